@@ -1,0 +1,9 @@
+//! The primitive operations that every instruction's meaning is built from, and their one evaluator.
+//!
+//! The generator checks specs against this table, and the runtime folds, interprets and emits from it.
+
+mod eval;
+mod op;
+
+pub use eval::evaluate;
+pub use op::{Class, Op, Slot, Type};

@@ -1,0 +1,284 @@
+//! The table of primitives.
+
+/// The width of a value. Values are plain bits: the operation says whether they are signed, unsigned or floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// One bit.
+    Bool,
+    /// 32 bits. A 16-bit float lies in the low half, and the high half is zero.
+    B32,
+    /// 64 bits.
+    B64,
+}
+
+impl Type {
+    /// The number of bits.
+    pub const fn bits(self) -> u32 {
+        match self {
+            Type::Bool => 1,
+            Type::B32 => 32,
+            Type::B64 => 64,
+        }
+    }
+
+    /// The value with every bit set.
+    pub const fn ones(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+}
+
+/// What an operand or a result may be. The `Any`, `Int` and `Float` slots of one operation share one [`Type`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// Any type.
+    Any,
+    /// A 32-bit or 64-bit integer.
+    Int,
+    /// A 32-bit or 64-bit float.
+    Float,
+    /// A boolean.
+    Bool,
+    /// A 32-bit integer.
+    I32,
+    /// A 64-bit integer.
+    I64,
+    /// A 32-bit float.
+    F32,
+    /// A 64-bit float.
+    F64,
+}
+
+impl Slot {
+    /// The slot's type, or `None` where it takes the operation's.
+    pub const fn fixed(self) -> Option<Type> {
+        match self {
+            Slot::Any | Slot::Int | Slot::Float => None,
+            Slot::Bool => Some(Type::Bool),
+            Slot::I32 | Slot::F32 => Some(Type::B32),
+            Slot::I64 | Slot::F64 => Some(Type::B64),
+        }
+    }
+}
+
+/// What a primitive promises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Class {
+    /// The same bits on every host, for all operands.
+    Integer,
+    /// The host's arithmetic: NaN bits, denormals, fusing and the last bits of approximations may differ.
+    HostFloat,
+    /// Reads other lanes of the wave, so [`evaluate`](crate::evaluate) does not apply.
+    Wave,
+}
+
+macro_rules! primitives {
+    ($($class:ident { $($(#[doc = $doc:literal])+ $op:ident $name:ident($($operand:ident),*) -> $result:ident;)* })*) => {
+        /// A pure operation on up to three values.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Op {
+            $($($(#[doc = $doc])+ $op,)*)*
+        }
+
+        impl Op {
+            /// Every primitive.
+            pub const ALL: &[Op] = &[$($(Op::$op,)*)*];
+
+            /// The name in specs and in printed IR.
+            pub const fn name(self) -> &'static str {
+                match self { $($(Op::$op => stringify!($name),)*)* }
+            }
+
+            /// What the primitive computes, in a sentence or two.
+            pub const fn doc(self) -> &'static str {
+                match self { $($(Op::$op => concat!($($doc),+),)*)* }
+            }
+
+            /// What the primitive promises.
+            #[inline]
+            pub const fn class(self) -> Class {
+                match self { $($(Op::$op => Class::$class,)*)* }
+            }
+
+            /// What each operand may be.
+            #[inline]
+            pub const fn operands(self) -> &'static [Slot] {
+                match self { $($(Op::$op => &[$(Slot::$operand),*],)*)* }
+            }
+
+            /// What the result is.
+            #[inline]
+            pub const fn result(self) -> Slot {
+                match self { $($(Op::$op => Slot::$result,)*)* }
+            }
+        }
+    };
+}
+
+impl Op {
+    /// Which operand gives the operation its type.
+    #[inline]
+    pub const fn typed_operand(self) -> usize {
+        matches!(self, Op::Select | Op::Assume) as usize
+    }
+
+    /// The type of the result, given that of the [typed operand](Op::typed_operand).
+    #[inline]
+    pub const fn result_type(self, ty: Type) -> Type {
+        match self.result().fixed() {
+            Some(fixed) => fixed,
+            None => ty,
+        }
+    }
+}
+
+primitives! {
+    Integer {
+        /// Bitwise and.
+        And and(Any, Any) -> Any;
+        /// Bitwise or.
+        Or or(Any, Any) -> Any;
+        /// Bitwise exclusive or.
+        Xor xor(Any, Any) -> Any;
+        /// Bitwise complement.
+        Not not(Any) -> Any;
+        /// The second operand where the first holds, else the third.
+        Select select(Bool, Any, Any) -> Any;
+        /// The second operand in the lanes where the first holds, and any value in the others.
+        /// Reading a register through it lets the translator drop the merge of a masked write.
+        Assume assume(Bool, Any) -> Any;
+        /// Whether the bits are equal.
+        Eq eq(Int, Int) -> Bool;
+        /// Unsigned less than.
+        ULt ult(Int, Int) -> Bool;
+        /// Signed less than.
+        SLt slt(Int, Int) -> Bool;
+        /// Wrapping sum.
+        Add add(Int, Int) -> Int;
+        /// Wrapping difference.
+        Sub sub(Int, Int) -> Int;
+        /// Wrapping product.
+        Mul mul(Int, Int) -> Int;
+        /// Shifts left, by the count modulo the width.
+        Shl shl(Int, I32) -> Int;
+        /// Shifts right and fills with zeros, by the count modulo the width.
+        LShr lshr(Int, I32) -> Int;
+        /// Shifts right and fills with the sign, by the count modulo the width.
+        AShr ashr(Int, I32) -> Int;
+        /// Unsigned minimum.
+        UMin umin(Int, Int) -> Int;
+        /// Unsigned maximum.
+        UMax umax(Int, Int) -> Int;
+        /// Signed minimum.
+        SMin smin(Int, Int) -> Int;
+        /// Signed maximum.
+        SMax smax(Int, Int) -> Int;
+        /// The high word of the unsigned product.
+        UMulHigh umul_high(I32, I32) -> I32;
+        /// The high word of the signed product.
+        SMulHigh smul_high(I32, I32) -> I32;
+        /// `a + b + carry`. With `carry`, it lets the translator rebuild a 64-bit sum from its halves.
+        AddWithCarry add_with_carry(I32, I32, Bool) -> I32;
+        /// Whether `a + b + carry` exceeds 32 bits.
+        Carry carry(I32, I32, Bool) -> Bool;
+        /// The low word of `high:low` shifted right by the count modulo 32.
+        FunnelShr funnel_shr(I32, I32, I32) -> I32;
+        /// The number of set bits.
+        BitCount bit_count(I32) -> I32;
+        /// The bits in reverse order.
+        BitReverse bit_reverse(I32) -> I32;
+        /// The index of the highest set bit, or all ones for zero.
+        FindMsb find_msb(I32) -> I32;
+        /// The index of the lowest set bit, or all ones for zero.
+        FindLsb find_lsb(I32) -> I32;
+        /// Joins a low and a high word.
+        Pack pack(I32, I32) -> I64;
+        /// The low word.
+        Low low(I64) -> I32;
+        /// The high word.
+        High high(I64) -> I32;
+        /// Extends the sign to 64 bits.
+        SignExtend sign_extend(I32) -> I64;
+    }
+    HostFloat {
+        /// Sum.
+        FAdd fadd(Float, Float) -> Float;
+        /// Difference.
+        FSub fsub(Float, Float) -> Float;
+        /// Product.
+        FMul fmul(Float, Float) -> Float;
+        /// `a * b + c`, fused where the host fuses.
+        Fma fma(Float, Float, Float) -> Float;
+        /// Approximate quotient.
+        FDiv fdiv(Float, Float) -> Float;
+        /// Negation.
+        FNeg fneg(Float) -> Float;
+        /// Magnitude.
+        FAbs fabs(Float) -> Float;
+        /// Minimum. A NaN loses to a number; of two zeros, either may win.
+        FMin fmin(Float, Float) -> Float;
+        /// Maximum. A NaN loses to a number; of two zeros, either may win.
+        FMax fmax(Float, Float) -> Float;
+        /// Rounds down to an integer.
+        Floor floor(Float) -> Float;
+        /// Rounds up to an integer.
+        Ceil ceil(Float) -> Float;
+        /// Rounds toward zero to an integer.
+        Trunc trunc(Float) -> Float;
+        /// Rounds to the nearest integer, ties to even.
+        RoundEven round_even(Float) -> Float;
+        /// Approximate square root.
+        Sqrt sqrt(Float) -> Float;
+        /// Approximate reciprocal square root.
+        Rsqrt rsqrt(Float) -> Float;
+        /// Approximate power of two.
+        Exp2 exp2(F32) -> F32;
+        /// Approximate base-2 logarithm.
+        Log2 log2(F32) -> F32;
+        /// Approximate sine of radians.
+        Sin sin(F32) -> F32;
+        /// Approximate cosine of radians.
+        Cos cos(F32) -> F32;
+        /// Ordered equal.
+        FEq feq(Float, Float) -> Bool;
+        /// Ordered less than.
+        FLt flt(Float, Float) -> Bool;
+        /// Ordered less than or equal.
+        FLe fle(Float, Float) -> Bool;
+        /// Whether the value is a NaN.
+        IsNan is_nan(Float) -> Bool;
+        /// Converts an unsigned integer, to nearest even.
+        U32ToF32 u32_to_f32(I32) -> F32;
+        /// Converts a signed integer, to nearest even.
+        I32ToF32 i32_to_f32(I32) -> F32;
+        /// Converts an unsigned integer.
+        U32ToF64 u32_to_f64(I32) -> F64;
+        /// Converts a signed integer.
+        I32ToF64 i32_to_f64(I32) -> F64;
+        /// Truncates to an unsigned integer. It saturates, and a NaN gives 0.
+        FloatToU32 float_to_u32(Float) -> I32;
+        /// Truncates to a signed integer. It saturates, and a NaN gives 0.
+        FloatToI32 float_to_i32(Float) -> I32;
+        /// Widens.
+        F32ToF64 f32_to_f64(F32) -> F64;
+        /// Narrows, to nearest even.
+        F64ToF32 f64_to_f32(F64) -> F32;
+        /// Widens the 16-bit float in the low half.
+        F16ToF32 f16_to_f32(I32) -> F32;
+        /// Narrows to a 16-bit float in the low half, rounding as the host does.
+        F32ToF16 f32_to_f16(F32) -> I32;
+    }
+    Wave {
+        /// One bit from each of lanes 0 to 31, whether the guest holds them active or not.
+        BallotLow ballot_low(Bool) -> I32;
+        /// The same for lanes 32 to 63. It is 0 in a narrower wave.
+        BallotHigh ballot_high(Bool) -> I32;
+        /// This lane's bit of a mask, given as its low and high words. A 32-lane wave ignores the high word.
+        LaneBit lane_bit(I32, I32) -> Bool;
+        /// Whether the operand holds in any lane, active or not.
+        AnyLane any_lane(Bool) -> Bool;
+        /// The first operand as it is in the lane that the second names, modulo the wave size, active or not.
+        Shuffle shuffle(I32, I32) -> I32;
+    }
+}

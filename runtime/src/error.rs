@@ -1,0 +1,150 @@
+//! Why a shader was refused, or went wrong while it ran.
+
+use std::fmt;
+
+/// A refusal or a fault, with the guest instruction where there is one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<(Cause, Option<Site>)>);
+
+impl Error {
+    pub(crate) fn at(site: Site, cause: Cause) -> Self {
+        Self(Box::new((cause, Some(site))))
+    }
+
+    /// What went wrong.
+    pub fn cause(&self) -> &Cause {
+        &self.0.0
+    }
+
+    /// Where it went wrong.
+    pub fn site(&self) -> Option<&Site> {
+        self.0.1.as_ref()
+    }
+}
+
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Self {
+        Self(Box::new((cause, None)))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.site() {
+            Some(site) => write!(f, "{site}: {}", self.cause()),
+            None => self.cause().fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A guest instruction.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Site {
+    /// Its guest address.
+    pub address: u64,
+    /// Its distance from the entry point, in bytes.
+    pub offset: i64,
+    /// Its text, if it decodes.
+    pub instruction: Option<String>,
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sign = if self.offset < 0 { '-' } else { '+' };
+        write!(f, "pc {:#x} (entry {sign} {:#x})", self.address, self.offset.unsigned_abs())?;
+        self.instruction.iter().try_for_each(|text| write!(f, ", `{text}`"))
+    }
+}
+
+/// What went wrong.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The launch state is impossible.
+    #[error("{0}")]
+    Launch(String),
+    /// Control reaches an address that holds no code.
+    #[error("control reaches {address:#x}, where there is no readable, aligned code")]
+    NoCode {
+        /// The guest address.
+        address: u64,
+    },
+    /// A reachable word is no instruction.
+    #[error("{word:#010x} is not a valid instruction")]
+    InvalidInstruction {
+        /// Its first word.
+        word: u32,
+    },
+    /// The code ends inside an instruction.
+    #[error("the code ends inside this instruction")]
+    TruncatedInstruction,
+    /// The spec gives the instruction no meaning.
+    #[error("this instruction is refused: {0}")]
+    Refused(&'static str),
+    /// Nothing is known of where an indirect jump goes.
+    #[error("the targets of this jump cannot be found")]
+    UnknownTarget,
+    /// A call reaches itself with no bound in sight.
+    #[error("this call recurses without a known bound")]
+    Recursion,
+    /// The shader passes one of the stated limits.
+    #[error("the limit of {limit} {what} is exceeded")]
+    Limit {
+        /// What is counted.
+        what: &'static str,
+        /// The most that is allowed.
+        limit: u64,
+    },
+    /// The host lacks something that the shader needs.
+    #[error("the host cannot run this shader: {0}")]
+    Host(String),
+    /// A path was demanded in the options and cannot be taken.
+    #[error("{0}")]
+    Forced(String),
+    /// The shader faulted while it ran.
+    #[error("fault: {kind}{}", address.map(|address| format!(" at {address:#x}")).unwrap_or_default())]
+    Fault {
+        /// What it did.
+        kind: FaultKind,
+        /// The guest address involved.
+        address: Option<u64>,
+    },
+    /// The translator broke one of its own rules.
+    #[error("internal error, please report it: {0}")]
+    Internal(String),
+}
+
+/// What a running shader did wrong. The number is its code in the fault buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+#[repr(u32)]
+pub enum FaultKind {
+    /// An access to unmapped memory.
+    #[error("access to unmapped memory")]
+    Unmapped = 1,
+    /// An atomic that is not aligned to its size.
+    #[error("misaligned atomic")]
+    Misaligned = 2,
+    /// A jump to a target that translation did not foresee.
+    #[error("jump to an unforeseen target")]
+    BadJump = 3,
+    /// The guest trapped.
+    #[error("the shader trapped")]
+    Trap = 4,
+    /// The guest did something that the spec gives no meaning, and that only showed at run time.
+    #[error("operands that cannot be emulated")]
+    Unsupported = 5,
+    /// The shader did what its translation assumed it would not: it changed a descriptor, or left a buffer whose
+    /// accesses were taken to be apart from another's. Translate it again with `Options::optimistic(false)`.
+    #[error("an assumption of the optimistic translation failed")]
+    Assumption = 6,
+}
+
+impl FaultKind {
+    /// Every kind.
+    pub const ALL: &[Self] =
+        &[Self::Unmapped, Self::Misaligned, Self::BadJump, Self::Trap, Self::Unsupported, Self::Assumption];
+}

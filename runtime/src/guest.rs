@@ -1,0 +1,149 @@
+//! What a translation or an interpretation is given: a launch state and one dispatch.
+
+use std::ops::Range;
+
+use crate::access::ADDRESS_MASK;
+use crate::error::{Cause, Error, Site};
+use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS};
+use crate::machine::{Machine, Pc};
+
+/// The most lanes in a workgroup.
+pub const MAX_WORKGROUP_LANES: u32 = 1024;
+/// The most shared memory that a workgroup may have.
+pub const MAX_SHARED_BYTES: u32 = 1 << 16;
+/// The most private memory that a lane may have.
+pub const MAX_PRIVATE_BYTES: u32 = 1 << 17;
+
+/// The sizes that a shader is launched with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    /// Lanes in a wave: 32 or 64.
+    pub wave: u32,
+    /// Lanes in a workgroup along each axis.
+    pub workgroup: [u32; 3],
+    /// Bytes of shared memory for each workgroup.
+    pub shared_bytes: u32,
+    /// Bytes of private memory for each lane.
+    pub private_bytes: u32,
+}
+
+impl Shape {
+    /// Lanes in a workgroup.
+    pub fn lanes(&self) -> u32 {
+        self.workgroup.iter().fold(1, |lanes, &size| lanes.saturating_mul(size))
+    }
+
+    /// Waves in a workgroup.
+    pub fn waves(&self) -> u32 {
+        self.lanes().div_ceil(self.wave)
+    }
+
+    /// Refuses sizes past the limits.
+    pub fn check(&self) -> Result<(), Error> {
+        let [x, y, z] = self.workgroup;
+        let problem = if !matches!(self.wave, 32 | 64) {
+            format!("a wave has 32 or 64 lanes, not {}", self.wave)
+        } else if !(1..=MAX_WORKGROUP_LANES).contains(&self.lanes()) {
+            format!("a workgroup has 1 to {MAX_WORKGROUP_LANES} lanes, not {x} x {y} x {z}")
+        } else if self.shared_bytes > MAX_SHARED_BYTES {
+            format!("a workgroup has at most {MAX_SHARED_BYTES} bytes of LDS, not {}", self.shared_bytes)
+        } else if self.private_bytes > MAX_PRIVATE_BYTES {
+            format!("a lane has at most {MAX_PRIVATE_BYTES} bytes of scratch, not {}", self.private_bytes)
+        } else {
+            return Ok(());
+        };
+        Err(Cause::Launch(problem).into())
+    }
+}
+
+/// A guest's launch state: all that is fixed about a shader besides its code.
+pub trait Guest {
+    /// The instruction set.
+    fn isa(&self) -> &dyn Isa;
+
+    /// The sizes.
+    fn shape(&self) -> Shape;
+
+    /// Writes the registers that a wave starts with.
+    fn enter(&self, machine: &mut dyn Machine);
+}
+
+/// A run of mapped guest memory that lies in one host buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Region {
+    /// Its guest addresses. Both ends are multiples of 4.
+    pub range: Range<u64>,
+    /// Where it starts in its host buffer, a multiple of 4.
+    pub buffer_offset: u64,
+}
+
+impl Region {
+    /// The region whose guest `range` starts at `buffer_offset` in its host buffer.
+    pub fn new(range: Range<u64>, buffer_offset: u64) -> Self {
+        Self { range, buffer_offset }
+    }
+}
+
+/// The guest's address space, as the emulator keeps it. Addresses are below 2^48.
+pub trait GuestMemory {
+    /// Copies from `address` on, across adjacent regions, and returns how many bytes were mapped.
+    fn read(&self, address: u64, bytes: &mut [u8]) -> usize;
+
+    /// The region that holds `address`.
+    fn region(&self, address: u64) -> Option<Region>;
+
+    /// Whether `read` gives what a dispatch recorded now will see. It is false while the GPU may still write there.
+    fn is_final(&self, range: Range<u64>) -> bool {
+        let _ = range;
+        true
+    }
+}
+
+/// What changes from one dispatch of a shader to the next.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Dispatch<'a> {
+    /// The guest address of the first instruction. Code is read from `memory`.
+    pub entry: u64,
+    /// The words that the launch state places in registers, such as user data.
+    pub arguments: &'a [u32],
+    /// Guest memory.
+    pub memory: &'a dyn GuestMemory,
+}
+
+impl<'a> Dispatch<'a> {
+    /// A dispatch of the code at `entry`.
+    pub fn new(entry: u64, arguments: &'a [u32], memory: &'a dyn GuestMemory) -> Self {
+        Self { entry, arguments, memory }
+    }
+
+    pub(crate) fn address_of(&self, pc: Pc) -> u64 {
+        self.entry.wrapping_add_signed(pc.0) & ADDRESS_MASK
+    }
+
+    /// Reads and decodes the instruction at `pc`.
+    pub(crate) fn fetch(&self, isa: &dyn Isa, pc: Pc) -> Result<Instruction, Cause> {
+        let address = self.address_of(pc);
+        let mut bytes = [[0; 4]; MAX_INSTRUCTION_WORDS];
+        let count = self.memory.read(address, bytes.as_flattened_mut()) / 4;
+        if count == 0 || !address.is_multiple_of(4) {
+            return Err(Cause::NoCode { address });
+        }
+        let words = bytes.map(u32::from_le_bytes);
+        isa.decode(&words[..count.min(words.len())], pc).map_err(|error| match error {
+            DecodeError::Invalid => Cause::InvalidInstruction { word: words[0] },
+            DecodeError::Truncated => Cause::TruncatedInstruction,
+        })
+    }
+
+    /// An error that names the instruction at `pc`.
+    pub(crate) fn error_at(&self, isa: &dyn Isa, pc: Pc, cause: Cause) -> Error {
+        let instruction = self.fetch(isa, pc).ok().map(|instruction| {
+            let mut text = String::new();
+            isa.disassemble(&instruction, pc, &mut text);
+            text
+        });
+        Error::at(Site { address: self.address_of(pc), offset: pc.0, instruction }, cause)
+    }
+}

@@ -1,0 +1,59 @@
+//! What a host offers, as plain data, so that translation needs no device and every fallback can be forced.
+
+/// The limits and features of a Vulkan device that translation depends on.
+///
+/// Every host has `shaderInt64`, `vulkanMemoryModel`, and basic, vote, ballot and shuffle subgroup operations.
+/// The default is a desktop GPU with 32-wide subgroups.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct HostProfile {
+    /// The minor version of the SPIR-V to write, from 3 to 6.
+    pub spirv_minor: u8,
+    /// The size of full subgroups that a pipeline can count on: a power of two from 4 to 128.
+    pub subgroup_size: u32,
+    /// `maxComputeWorkGroupInvocations`, and no more than `maxComputeWorkGroupSize[0]`.
+    pub max_invocations: u32,
+    /// `maxComputeSharedMemorySize`.
+    pub max_shared_bytes: u32,
+    /// `maxStorageBufferRange`.
+    pub max_buffer_range: u32,
+    /// `minStorageBufferOffsetAlignment`.
+    pub buffer_alignment: u32,
+    /// The storage buffers that one shader can bind.
+    pub max_buffers: u32,
+    /// `bufferDeviceAddress`. Without it, what cannot be traced is refused, and leaving a binding is a fault.
+    pub device_addresses: bool,
+    /// `shaderFloat64`.
+    pub float64: bool,
+    /// `shaderBufferInt64Atomics`.
+    pub buffer_atomics64: bool,
+    /// `shaderSharedInt64Atomics`.
+    pub shared_atomics64: bool,
+    /// `storageBuffer8BitAccess` and `storageBuffer16BitAccess`, with `shaderInt8` and `shaderInt16`.
+    pub narrow_storage: bool,
+    /// `workgroupMemoryExplicitLayout`, with its 8-bit and 16-bit access.
+    pub explicit_layout: bool,
+    /// `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
+    pub preserves_special_floats: bool,
+}
+
+impl Default for HostProfile {
+    fn default() -> Self {
+        Self {
+            spirv_minor: 5,
+            subgroup_size: 32,
+            max_invocations: 1024,
+            max_shared_bytes: 48 << 10,
+            max_buffer_range: u32::MAX,
+            buffer_alignment: 16,
+            max_buffers: 1 << 10,
+            device_addresses: true,
+            float64: true,
+            buffer_atomics64: true,
+            shared_atomics64: true,
+            narrow_storage: true,
+            explicit_layout: true,
+            preserves_special_floats: true,
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What the generator makes of a spec.
+
+use crate::Type;
+use crate::machine::{Machine, Pc};
+
+/// The most 32-bit words in one instruction.
+pub const MAX_INSTRUCTION_WORDS: usize = 5;
+
+/// A decoded instruction. Only the ISA that made it can read it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    /// Its words; those past its length are zero.
+    pub words: [u32; MAX_INSTRUCTION_WORDS],
+    /// Which instruction and form it is.
+    pub id: u16,
+    /// Its length in words, at least 1.
+    pub length: u8,
+}
+
+/// Why words are not an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DecodeError {
+    /// They match no encoding.
+    Invalid,
+    /// They end inside the instruction.
+    Truncated,
+}
+
+/// A run of like registers.
+#[derive(Clone, Copy, Debug)]
+pub struct RegisterFile {
+    /// Its name in the spec.
+    pub name: &'static str,
+    /// How many registers it has.
+    pub count: u16,
+    /// What each holds: a boolean or 32 bits.
+    pub ty: Type,
+}
+
+/// What an instruction may do besides compute, as derived from its body.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effects {
+    /// It may branch, call or end the wave.
+    pub control: bool,
+    /// It may wait at a barrier.
+    pub barrier: bool,
+    /// It may read memory.
+    pub loads: bool,
+    /// It may write memory.
+    pub stores: bool,
+    /// Bit `n` is set if it may read the `n`th register file.
+    pub reads: u32,
+    /// Bit `n` is set if it may write the `n`th register file.
+    pub writes: u32,
+}
+
+/// An instruction set, with its settings (such as a wave size or a chip) chosen.
+pub trait Isa {
+    /// Its registers.
+    fn registers(&self) -> &[RegisterFile];
+
+    /// Decodes the instruction that `words` start with.
+    fn decode(&self, words: &[u32], pc: Pc) -> Result<Instruction, DecodeError>;
+
+    /// Appends the instruction in the vendor's syntax.
+    fn disassemble(&self, instruction: &Instruction, pc: Pc, out: &mut String);
+
+    /// What the instruction may do.
+    fn effects(&self, instruction: &Instruction) -> Effects;
+
+    /// Runs the instruction's stub.
+    fn execute(&self, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine);
+}

@@ -1,0 +1,102 @@
+//! The caller's choices for a translation.
+
+/// How floats are computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FloatMode {
+    /// Host arithmetic: NaN bits, denormals, directed rounding and fusing are the host's.
+    #[default]
+    Fast,
+    /// Bit-exact, apart from approximate instructions.
+    Strict,
+}
+
+/// Where the guest's shared memory goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LdsPlacement {
+    /// Workgroup memory if it fits, else a buffer.
+    #[default]
+    Auto,
+    /// Workgroup memory; a shader that does not fit is refused.
+    Shared,
+    /// A storage buffer with a slice for each workgroup.
+    Buffer,
+}
+
+/// How guest lanes map to host invocations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaveLowering {
+    /// Lane-local where that is proved, else packed.
+    #[default]
+    Auto,
+    /// One subgroup runs one wave.
+    Packed,
+    /// One invocation runs one lane; a shader for which that is not proved is refused.
+    LaneLocal,
+}
+
+/// The caller's choices for a translation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub(crate) float: FloatMode,
+    pub(crate) lds: LdsPlacement,
+    pub(crate) waves: WaveLowering,
+    pub(crate) tracing: bool,
+    pub(crate) optimistic: bool,
+    pub(crate) indirect: bool,
+    pub(crate) keep_ir: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            float: FloatMode::Fast,
+            lds: LdsPlacement::Auto,
+            waves: WaveLowering::Auto,
+            tracing: true,
+            optimistic: true,
+            indirect: false,
+            keep_ir: false,
+        }
+    }
+}
+
+impl Options {
+    /// Chooses how floats are computed.
+    pub fn float(self, float: FloatMode) -> Self {
+        Self { float, ..self }
+    }
+
+    /// Chooses where shared memory goes.
+    pub fn lds(self, lds: LdsPlacement) -> Self {
+        Self { lds, ..self }
+    }
+
+    /// Chooses how lanes map to invocations.
+    pub fn waves(self, waves: WaveLowering) -> Self {
+        Self { waves, ..self }
+    }
+
+    /// Whether to trace pointers to storage buffers, the default. If not, every access goes through the page table.
+    pub fn tracing(self, tracing: bool) -> Self {
+        Self { tracing, ..self }
+    }
+
+    /// Whether to make the assumptions that only the running shader can check, the default.
+    /// One that fails is reported as [`FaultKind::Assumption`](crate::error::FaultKind::Assumption).
+    pub fn optimistic(self, optimistic: bool) -> Self {
+        Self { optimistic, ..self }
+    }
+
+    /// Whether the group counts lie in GPU memory. It matters only where shared memory goes to a buffer.
+    pub fn indirect(self, indirect: bool) -> Self {
+        Self { indirect, ..self }
+    }
+
+    /// Whether to verify the IR after each pass and keep its text in the report.
+    pub fn keep_ir(self, keep_ir: bool) -> Self {
+        Self { keep_ir, ..self }
+    }
+}

@@ -1,0 +1,129 @@
+//! A translated shader, and what a host must give it.
+
+use std::fmt;
+
+use crate::error::{Cause, Error, FaultKind};
+use crate::guest::{Dispatch, Guest};
+use crate::machine::Pc;
+use crate::plan::Plan;
+
+/// The words of the fault buffer: the [kind](FaultKind) or 0, the pc's offset from the entry point, then the low and
+/// high words of an address. The host zeroes it, and the first fault stays.
+pub const FAULT_WORDS: usize = 4;
+
+/// A translated compute shader. Its entry point is `main`.
+#[derive(Clone, Debug)]
+pub struct Shader {
+    pub(crate) spirv: Vec<u32>,
+    pub(crate) plan: Plan,
+    pub(crate) interface: Interface,
+    pub(crate) report: Report,
+}
+
+impl Shader {
+    /// The SPIR-V module.
+    pub fn spirv(&self) -> &[u32] {
+        &self.spirv
+    }
+
+    /// The resource plan.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What the pipeline needs.
+    pub fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    /// The paths that translation took, and why.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+}
+
+/// What a shader's pipeline needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Interface {
+    /// Every binding that the module declares.
+    pub bindings: Vec<Binding>,
+    /// If set, the pipeline needs full subgroups of this size.
+    pub subgroup_size: Option<u32>,
+    /// How to dispatch if shared memory went to a buffer. Otherwise one host workgroup runs one guest workgroup.
+    pub spill: Option<Spill>,
+}
+
+/// One descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Binding {
+    /// Its descriptor set.
+    pub set: u32,
+    /// Its number in the set.
+    pub binding: u32,
+    /// What to bind there.
+    pub kind: BindingKind,
+}
+
+/// What a descriptor holds. All but the parameters are storage buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BindingKind {
+    /// A uniform buffer with the evaluated plan's parameters.
+    Parameters,
+    /// [`FAULT_WORDS`] words.
+    Faults,
+    /// The page table, for accesses that were not traced or that leave their buffer.
+    PageTable,
+    /// [`PERSISTENT_BYTES`](crate::access::PERSISTENT_BYTES) that the caller keeps between dispatches.
+    Persistent,
+    /// The evaluated plan's resource of this index.
+    Resource(u32),
+    /// The slices of spilled shared memory, in a set of their own.
+    SharedSlices,
+    /// The buffer that holds an indirect dispatch's three group counts, for a [pooled](Spill::pooled) shader.
+    GroupCounts,
+}
+
+/// How to dispatch a shader whose shared memory lies in a buffer. It takes three words of push constants.
+///
+/// Host workgroup `(x, y, z)` of `(X, Y, Z)` uses slice `(z * Y + y) * X + x`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Spill {
+    /// The bytes in one slice, a multiple of 16.
+    pub slice_bytes: u32,
+    /// If false, the push constants are added to the host's workgroup id, so that a grid can be run in parts.
+    /// If true, any number of host workgroups along x take the guest's groups in turn, and the first push constant is
+    /// the index of the word in [`BindingKind::GroupCounts`] where the counts start.
+    pub pooled: bool,
+}
+
+/// The paths that a translation took, and why.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The IR as it went to the back end, if the options asked for it.
+    pub ir: Option<String>,
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Ok(())
+    }
+}
+
+/// Turns what a finished dispatch left in its fault buffer into an error that names the instruction.
+pub fn check_faults(words: [u32; FAULT_WORDS], guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), Error> {
+    let [code, offset, low, high] = words;
+    if code == 0 {
+        return Ok(());
+    }
+    let Some(&kind) = FaultKind::ALL.iter().find(|&&kind| kind as u32 == code) else {
+        return Err(Cause::Internal(format!("the fault buffer holds the unknown code {code}")).into());
+    };
+    let address = Some(u64::from(high) << 32 | u64::from(low))
+        .filter(|_| matches!(kind, FaultKind::Unmapped | FaultKind::Misaligned | FaultKind::BadJump));
+    Err(dispatch.error_at(guest.isa(), Pc((offset as i32).into()), Cause::Fault { kind, address }))
+}

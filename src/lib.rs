@@ -1,0 +1,1 @@
+//! Translates guest GPU shaders to SPIR-V and runs them on Vulkan.
