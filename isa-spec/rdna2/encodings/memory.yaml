@@ -1,0 +1,140 @@
+# Memory instructions other than images. A vector operand has the kind VectorReg: any number of words, or 8 or 16 bits
+# of a register (the high half with #[high]). A 16-bit result keeps the other half. Results obey EXEC by themselves;
+# a body passes `when: active` to its access.
+encodings:
+  # Operands: sdata, sbase (`u64` or `[u32; 4]`), and soffset (`u32`; 0 for null), which prints `offset` too.
+  SMEM:
+    match: {26..=31: 0b111101}
+    words: 2
+    fields:
+      {sbase: 0..=5, sdata: 6..=12 as ScalarReg, dlc: 14, glc: 16, op: 18..=25, offset: 32..=52 as i32, soffset: 57..=63}
+    operands:
+      sbase: "ScalarReg { code: sbase * 2 }"
+      soffset: "ScalarOffset { code: soffset, offset }"
+    print: |
+      mnemonic();
+      operands();
+      print_flag(glc, "glc");
+      print_flag(dlc, "dlc");
+
+  DS:
+    match: {26..=31: 0b110110}
+    words: 2
+    fields:
+      offset0: 0..=7
+      offset1: 8..=15
+      gds: 17
+      op: 18..=25
+      addr: 32..=39 as VectorReg
+      data0: 40..=47 as VectorReg
+      data1: 48..=55 as VectorReg
+      vdst: 56..=63 as VectorReg
+    values:
+      offset: offset1 << 8 | offset0
+      # True where the two offsets are separate.
+      paired: false
+      # True for ds_swizzle_b32, whose offset is a pattern.
+      swizzle: false
+    print: |
+      mnemonic();
+      operands();
+      if paired {
+          print_number("offset0", offset0 as i32);
+          print_number("offset1", offset1 as i32);
+      } else if swizzle {
+          print_swizzle(offset);
+      } else {
+          print_number("offset", offset as i32);
+      }
+      print_flag(gds, "gds");
+
+  # Operands: vdata, vaddr (`[u32; 2]`: the index and the offset, each 0 unless enabled), srsrc (`[u32; 4]`), soffset.
+  Buffer:
+    words: 2
+    fields:
+      offset: 0..=11
+      offen: 12
+      idxen: 13
+      glc: 14
+      dlc: 15
+      vaddr: 32..=39
+      vdata: 40..=47 as VectorReg
+      srsrc: 48..=52
+      slc: 54
+      tfe: 55
+      soffset: 56..=63 as ScalarSource
+    operands:
+      vaddr: "BufferAddress { code: vaddr, idxen, offen }"
+      srsrc: "ScalarReg { code: srsrc * 4 }"
+    valid: soffset != LITERAL || !has_operand("soffset")
+
+  MUBUF:
+    extends: Buffer
+    match: {26..=31: 0b111000}
+    fields: {lds: 16, op: 18..=25}
+    print: |
+      mnemonic();
+      operands();
+      if has_operand("srsrc") {
+          print_buffer_modifiers();
+          print_flag(lds, "lds");
+          print_flag(tfe, "tfe");
+      }
+
+  MTBUF:
+    extends: Buffer
+    match: {26..=31: 0b111010}
+    fields: {op: [16..=18, 53], format: 19..=25}
+    print: |
+      mnemonic();
+      operands();
+      print_buffer_format(format);
+      print_buffer_modifiers();
+
+  # Operands: vdst, addr, data, saddr. An atomic names `returned` in the place of vdst: it exists only with `glc`.
+  Flat:
+    words: 2
+    fields:
+      offset: 0..=11 as i32
+      dlc: 12
+      lds: 13
+      glc: 16
+      slc: 17
+      op: 18..=24
+      addr: 32..=39
+      data: 40..=47 as VectorReg
+      saddr: 48..=54
+      vdst: 56..=63 as VectorReg
+    operands:
+      returned: "Returned { code: vdst, glc }"
+    print: |
+      mnemonic();
+      operands();
+      print_number("offset", offset);
+      print_cache_flags();
+      print_flag(lds, "lds");
+
+  # `addr: u64`.
+  FLAT:
+    extends: Flat
+    match: {26..=31: 0b110111, 14..=15: 0}
+    operands:
+      addr: "VectorReg { code: addr }"
+
+  # `addr: u32` and `saddr: u32`; each reads 0 where it is off.
+  SCRATCH:
+    extends: Flat
+    match: {26..=31: 0b110111, 14..=15: 1}
+    operands:
+      addr: "FlatAddress { code: addr, words: (saddr == NULL) as u32 }"
+      saddr: "FlatBase { code: saddr, off: saddr == NULL || saddr == 127 }"
+
+  # `addr: u64` and `saddr: u64`. With `has_saddr`, addr is one register and its high word is 0; without, saddr is 0.
+  GLOBAL:
+    extends: Flat
+    match: {26..=31: 0b110111, 14..=15: 2}
+    values:
+      has_saddr: saddr != NULL
+    operands:
+      addr: "FlatAddress { code: addr, words: if has_saddr { 1 } else { 2 } }"
+      saddr: "FlatBase { code: saddr, off: !has_saddr }"

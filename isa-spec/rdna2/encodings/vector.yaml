@@ -1,0 +1,139 @@
+# The vector ALU. Its operands are:
+#   vdst              the result
+#   src0, src1, src2  the sources; `src2: bool` is a lane mask, which is VCC in the short forms
+#   sdst              `Out<bool>`: a compare's or a carry's mask
+#   exec              `Out<bool>`: the mask of v_cmpx, not printed
+#   vcc               `bool`: the mask that v_div_fmas reads, not printed
+#   scalar            an SGPR result in the place of vdst
+#   k                 the constant of v_fmamk and v_fmaak
+# Every form has `clamp` and `omod`. A float result gets them from its operand; an integer body reads `clamp` itself.
+encodings:
+  Short:
+    values: {clamp: false, omod: 0}
+    operands:
+      src0: "Source { code: src0 }"
+      sdst: "Mask { code: VCC }"
+      exec: "Mask { code: EXEC, hidden: true }"
+    print: |
+      mnemonic();
+      if has_form("VOP3") || has_form("VOP3B") || has_form("VOPC_E64") { print!("_e32"); }
+      operands();
+
+  VOP2:
+    extends: Short
+    match: {31: 0}
+    fields: {op: 25..=30, vdst: 17..=24 as VectorReg, vsrc1: 9..=16, src0: 0..=8}
+    operands:
+      src1: "Source { code: V0 + vsrc1 }"
+      src2: "Mask { code: VCC }"
+      k: Literal
+    brings: {VOP3: op + 0x100, VOP3B: op + 0x100, VOP2_SDWA: op, VOP2_DPP16: op, VOP2_DPP8: op, VOP2_DPP8_FI: op}
+
+  VOP1:
+    extends: Short
+    match: {25..=31: 0b0111111}
+    carved_from: VOP2
+    fields: {vdst: 17..=24 as VectorReg, op: 9..=16, src0: 0..=8}
+    operands:
+      scalar: "ScalarReg { code: vdst }"
+    brings: {VOP3: op + 0x180, VOP1_SDWA: op, VOP1_DPP16: op, VOP1_DPP8: op, VOP1_DPP8_FI: op}
+
+  VOPC:
+    extends: Short
+    match: {25..=31: 0b0111110}
+    carved_from: VOP2
+    fields: {op: 17..=24, vsrc1: 9..=16, src0: 0..=8}
+    operands:
+      src1: "Source { code: V0 + vsrc1 }"
+    brings: {VOPC_E64: op, VOPC_SDWA: op, VOPC_DPP16: op, VOPC_DPP8: op, VOPC_DPP8_FI: op}
+
+  # `without: [E64]` leaves out the long form.
+  E64:
+    words: 2
+    fields: {op: 16..=25, clamp: 15, src0: 32..=40, src1: 41..=49, src2: 50..=58, omod: 59..=60, neg: 61..=63}
+    values:
+      # How `op_sel` prints: "halves", "lanes" for v_permlane, or "none".
+      op_sel_style: '"halves"'
+    operands:
+      src0: "Source { code: src0, neg: bit(neg, 0), abs: bit(abs, 0), high: bit(op_sel, 0) }"
+      src1: "Source { code: src1, neg: bit(neg, 1), abs: bit(abs, 1), high: bit(op_sel, 1) }"
+      src2: "Source { code: src2, neg: bit(neg, 2), abs: bit(abs, 2), high: bit(op_sel, 2) }"
+    print: |
+      mnemonic();
+      if has_form("VOP1") || has_form("VOP2") || has_form("VOPC") || has_form("VINTRP") { print!("_e64"); }
+      operands();
+      let sources = has_operand("src0") as u32 + has_operand("src1") as u32 + has_operand("src2") as u32;
+      if op_sel_style == "lanes" {
+          print_bit_list("op_sel", op_sel, 2, false);
+      } else if op_sel_style == "halves" {
+          print_bit_list("op_sel", op_sel & (1 << sources) - 1 | op_sel >> 3 << sources, sources + 1, false);
+      }
+      print_output_modifiers(clamp, omod);
+
+  VOP3:
+    extends: E64
+    match: {26..=31: 0b110101}
+    fields: {vdst: 0..=7, abs: 8..=10, op_sel: 11..=14}
+    operands:
+      vdst: "VectorReg { code: vdst, high: bit(op_sel, 3), omod, clamp }"
+      scalar: "ScalarReg { code: vdst }"
+      vcc: "Mask { code: VCC, hidden: true }"
+
+  # With both a vector result and a mask. VOP2 brings it only where VOP3 cannot hold the operands.
+  VOP3B:
+    extends: E64
+    match: {26..=31: 0b110101}
+    carved_from: VOP3
+    fields: {vdst: 0..=7, sdst: 8..=14 as Mask}
+    values: {abs: 0, op_sel: 0}
+    operands:
+      vdst: "VectorReg { code: vdst, omod, clamp }"
+
+  VOPC_E64:
+    extends: E64
+    match: {24..=31: 0b11010100}
+    carved_from: [VOP3, VOP3B]
+    fields: {op: 16..=23, sdst: 0..=7 as Mask, abs: 8..=10, op_sel: 11..=14}
+    operands:
+      exec: "Mask { code: EXEC, hidden: true }"
+
+  # Sources are `[f16; 2]`, `[i16; 2]` or `[u16; 2]` for packed math, and any 32-bit type otherwise.
+  VOP3P:
+    match: {23..=31: 0b110011000}
+    words: 2
+    fields:
+      vdst: 0..=7
+      neg_hi: 8..=10
+      op_sel: 11..=13
+      op_sel_hi: [59..=60, 14]
+      clamp: 15
+      op: 16..=22
+      src0: 32..=40
+      src1: 41..=49
+      src2: 50..=58
+      neg_lo: 61..=63
+    values:
+      # True for v_fma_mix*.
+      mix: false
+    operands:
+      vdst: "VectorReg { code: vdst, clamp }"
+      src0: >-
+        PackedSource { code: src0, select_low: bit(op_sel, 0), select_high: bit(op_sel_hi, 0),
+                       neg_low: bit(neg_lo, 0), neg_high: bit(neg_hi, 0), mix }
+      src1: >-
+        PackedSource { code: src1, select_low: bit(op_sel, 1), select_high: bit(op_sel_hi, 1),
+                       neg_low: bit(neg_lo, 1), neg_high: bit(neg_hi, 1), mix }
+      src2: >-
+        PackedSource { code: src2, select_low: bit(op_sel, 2), select_high: bit(op_sel_hi, 2),
+                       neg_low: bit(neg_lo, 2), neg_high: bit(neg_hi, 2), mix }
+    print: |
+      mnemonic();
+      operands();
+      let sources = 2 + has_operand("src2") as u32;
+      print_bit_list("op_sel", op_sel, sources, false);
+      print_bit_list("op_sel_hi", op_sel_hi, sources, !mix);
+      if !mix {
+          print_bit_list("neg_lo", neg_lo, sources, false);
+          print_bit_list("neg_hi", neg_hi, sources, false);
+      }
+      print_flag(clamp, "clamp");

@@ -1,0 +1,78 @@
+# The state of an RDNA2 wave.
+name: Rdna2
+
+settings:
+  wave: [Wave32, Wave64]
+  chip: [Gfx1030, Gfx1013]
+
+registers:
+  # Numbered as operands are, so that VCC, M0 and EXEC lie among the SGPRs. Number 125 is `null` and is never written.
+  sgpr: "[u32; 128]"
+  vgpr: "[u32; 256]"
+  scc: bool
+  mode: u32
+  vcc_lo: sgpr[106]
+  vcc_hi: sgpr[107]
+  m0: sgpr[124]
+  exec_lo: sgpr[126]
+  exec_hi: sgpr[127]
+
+values:
+  # This lane's bit of EXEC.
+  active: mask_bit(EXEC)
+
+functions: |
+  const SGPR_COUNT: u32 = 106;
+  const VCC: u32 = 106;
+  const M0: u32 = 124;
+  const NULL: u32 = 125;
+  const EXEC: u32 = 126;
+  const LITERAL: u32 = 255;
+  /// The source code of v0.
+  const V0: u32 = 256;
+
+  /// The high words of flat addresses that reach LDS and scratch, as on a PS5.
+  const SHARED_APERTURE: u32 = 0x8000_0000;
+  const PRIVATE_APERTURE: u32 = 0x7000_0000;
+
+  fn lane_count() -> u32 {
+      if wave == Wave64 { 64 } else { 32 }
+  }
+
+  /// This lane's bit of the mask that starts at an SGPR.
+  fn mask_bit(code: u32) -> bool {
+      if wave == Wave64 { lane_bit(sgpr[code & !1], sgpr[code | 1]) } else { lane_bit(sgpr[code], 0) }
+  }
+
+  /// Stores a mask of the active lanes in which `hit` holds.
+  fn write_mask(code: u32, hit: bool) {
+      let hit = active & hit;
+      if code != NULL {
+          if wave == Wave64 {
+              sgpr[code & !1] = ballot_low(hit);
+              sgpr[code | 1] = ballot_high(hit);
+          } else {
+              sgpr[code] = ballot_low(hit);
+          }
+      }
+  }
+
+  /// EXEC as a number. Its high word is 0 in wave32.
+  fn exec_mask() -> u64 {
+      pack(exec_lo, if wave == Wave64 { exec_hi } else { 0 })
+  }
+
+  fn lane_is_active(lane: u32) -> bool {
+      if wave == Wave64 { bit(exec_mask(), lane) } else { bit(exec_lo, lane) }
+  }
+
+  /// The lowest active lane, or lane 0 if there is none.
+  fn first_active_lane() -> u32 {
+      if exec_lo != 0 {
+          find_lsb(exec_lo)
+      } else if wave == Wave64 && exec_hi != 0 {
+          32 + find_lsb(exec_hi)
+      } else {
+          0
+      }
+  }
