@@ -35,6 +35,10 @@ encodings:
       paired: false
       # True for ds_swizzle_b32, whose offset is a pattern.
       swizzle: false
+      # False for the atomics that leave out `returned`.
+      returns: true
+    operands:
+      returned: "Returned { code: vdst, glc: returns }"
     print: |
       mnemonic();
       operands();
@@ -72,6 +76,10 @@ encodings:
     extends: Buffer
     match: {26..=31: 0b111000}
     fields: {lds: 16, op: 18..=25}
+    values: {names_format: false, format: 0}
+    operands:
+      # What an atomic writes back to vdata with `glc`.
+      returned: "ReturnedInPlace { code: vdata, glc }"
     print: |
       mnemonic();
       operands();
@@ -85,6 +93,7 @@ encodings:
     extends: Buffer
     match: {26..=31: 0b111010}
     fields: {op: [16..=18, 53], format: 19..=25}
+    values: {names_format: true}
     print: |
       mnemonic();
       operands();
@@ -114,12 +123,13 @@ encodings:
       print_cache_flags();
       print_flag(lds, "lds");
 
-  # `addr: u64`.
+  # `addr: u64`. Its `saddr` is 0, and does not print.
   FLAT:
     extends: Flat
     match: {26..=31: 0b110111, 14..=15: 0}
     operands:
       addr: "VectorReg { code: addr }"
+      saddr: "Implied { code: NULL }"
 
   # `addr: u32` and `saddr: u32`; each reads 0 where it is off.
   SCRATCH:

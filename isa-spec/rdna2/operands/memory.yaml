@@ -42,6 +42,10 @@ kinds:
     print: if glc { print_range("v", code, T::WORDS) }
     write: if glc { write_vector(code, value, false, false, Addressing::Direct) }
 
+  ReturnedInPlace:
+    parameters: "code: u32, glc: bool"
+    write: if glc { write_vector(code, value, false, false, Addressing::Direct) }
+
 functions: |
   fn print_address(code: u32, words: u32) {
       if words == 0 { print!("off") } else { print_range("v", code, words) }

@@ -1,0 +1,137 @@
+# Memory through a buffer descriptor (V#), with no format. Out of range, a load gives 0 and a store is dropped.
+instructions:
+  BUFFER_LOAD_{size}:
+    for:
+      size, code, T, R:
+        UBYTE: [0x08, u8, u32]
+        SBYTE: [0x09, i8, u32]
+        USHORT: [0x0a, u16, u32]
+        SSHORT: [0x0b, i16, u32]
+        DWORD: [0x0c, u32, u32]
+        DWORDX2: [0x0d, "[u32; 2]", "[u32; 2]"]
+        DWORDX4: [0x0e, "[u32; 4]", "[u32; 4]"]
+        DWORDX3: [0x0f, "[u32; 3]", "[u32; 3]"]
+        UBYTE_D16: [0x20, u8, u16]
+        SBYTE_D16: [0x22, i8, u16]
+        SHORT_D16: [0x24, u16, u16]
+    encoding: {MUBUF: code}
+    operands: "vdata: Out<R>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: |
+      let loaded = extend_loaded::<R, T>(buffer_load::<T>(srsrc, vaddr, soffset));
+      if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
+
+  BUFFER_LOAD_{size}_D16_HI:
+    for:
+      size, code, T: {UBYTE: [0x21, u8], SBYTE: [0x23, i8], SHORT: [0x25, u16]}
+    encoding: {MUBUF: code}
+    operands: "#[high] vdata: Out<u16>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: |
+      let loaded = buffer_load::<T>(srsrc, vaddr, soffset) as u16;
+      if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
+
+  BUFFER_STORE_{size}:
+    for:
+      size, code, T:
+        BYTE: [0x18, u8]
+        SHORT: [0x1a, u16]
+        DWORD: [0x1c, u32]
+        DWORDX2: [0x1d, "[u32; 2]"]
+        DWORDX4: [0x1e, "[u32; 4]"]
+        DWORDX3: [0x1f, "[u32; 3]"]
+    encoding: {MUBUF: code}
+    operands: "vdata: T, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: buffer_store(srsrc, vaddr, soffset, vdata);
+
+  BUFFER_STORE_{size}_D16_HI:
+    for:
+      size, code, T: {BYTE: [0x19, u8], SHORT: [0x1b, u16]}
+    encoding: {MUBUF: code}
+    operands: "#[high] vdata: T, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: buffer_store(srsrc, vaddr, soffset, vdata);
+
+  # A compare-and-swap takes the new value and then the one to compare. With `glc`, the old value replaces the first.
+  BUFFER_ATOMIC_{name}{x}:
+    for:
+      name, code, operation, N:
+        SWAP: [0x30, "AtomicOp::Exchange", 1]
+        CMPSWAP: [0x31, "AtomicOp::CompareExchange", 2]
+        ADD: [0x32, "AtomicOp::Add", 1]
+        SUB: [0x33, "AtomicOp::Sub", 1]
+        CSUB: [0x34, "AtomicOp::SaturatingSub", 1]
+        SMIN: [0x35, "AtomicOp::SMin", 1]
+        UMIN: [0x36, "AtomicOp::UMin", 1]
+        SMAX: [0x37, "AtomicOp::SMax", 1]
+        UMAX: [0x38, "AtomicOp::UMax", 1]
+        AND: [0x39, "AtomicOp::And", 1]
+        OR: [0x3a, "AtomicOp::Or", 1]
+        XOR: [0x3b, "AtomicOp::Xor", 1]
+        INC: [0x3c, "AtomicOp::Increment", 1]
+        DEC: [0x3d, "AtomicOp::Decrement", 1]
+        FCMPSWAP: [0x3e, "AtomicOp::FCompareExchange", 2]
+        FMIN: [0x3f, "AtomicOp::FMin", 1]
+        FMAX: [0x40, "AtomicOp::FMax", 1]
+      x, wide, T: {"": [0, u32], _X2: [0x20, u64]}
+    where: name != CSUB || wide == 0
+    encoding: {MUBUF: code + wide}
+    operands: "vdata: [T; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32, returned: Out<T>"
+    does: returned = buffer_update(srsrc, vaddr, soffset, operation, vdata[0], vdata[N - 1]);
+
+  # The waves of a workgroup already agree on memory at a barrier, which is where compilers put this.
+  BUFFER_GL0_INV:
+    encoding: {MUBUF: 0x71}
+    does: "{}"
+
+  BUFFER_GL1_INV:
+    encoding: {MUBUF: 0x72}
+    does: fence();
+
+functions: |
+  fn buffer_load<T>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> T {
+      let access = buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, T::BITS >= 32);
+      if is_scratch(access) {
+          load::<T>(scratch_location(access))
+      } else if T::WORDS > 1 && is_scattered(access, T::WORDS) {
+          let mut words = [0u32; T::WORDS];
+          for i in 0..T::WORDS {
+              if is_in_range(access, 4 * i, 4) { words[i] = load::<u32>(buffer_location(access, 4 * i)); }
+          }
+          resize::<T>(words)
+      } else if access.bounds == BOUNDS_RAW {
+          load::<T>(raw_location(access))
+      } else if is_in_records(access, 0) {
+          load::<T>(buffer_location(access, 0))
+      } else {
+          zero::<T>()
+      }
+  }
+
+  fn buffer_store<T>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, value: T) {
+      let access = buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, T::BITS >= 32);
+      if is_scratch(access) {
+          store(scratch_location(access), value);
+      } else if T::WORDS > 1 && is_scattered(access, T::WORDS) {
+          let words = resize::<[u32; T::WORDS]>(value);
+          for i in 0..T::WORDS {
+              if is_in_range(access, 4 * i, 4) { store(buffer_location(access, 4 * i), words[i]); }
+          }
+      } else if access.bounds == BOUNDS_RAW {
+          store(raw_location(access), value);
+      } else if is_in_records(access, 0) {
+          store(buffer_location(access, 0), value);
+      }
+  }
+
+  fn buffer_update<T>(
+      descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, operation: AtomicOp, a: T, b: T,
+  ) -> T {
+      let access = buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, true);
+      if is_scratch(access) {
+          update(scratch_location(access), operation, a, b)
+      } else if access.bounds == BOUNDS_RAW {
+          update(raw_location(access), operation, a, b)
+      } else if is_in_records(access, 0) {
+          update(buffer_location(access, 0), operation, a, b)
+      } else {
+          zero::<T>()
+      }
+  }

@@ -1,0 +1,147 @@
+# Addresses and range checks of a buffer descriptor (V#).
+#
+#   word 0   the base's low word
+#   word 1   0..=15 the base's high bits; 16..=29 STRIDE; 31 SWIZZLE_ENABLE
+#   word 2   NUM_RECORDS
+#   word 3   0..=11 DST_SEL; 12..=18 FORMAT; 21..=22 INDEX_STRIDE; 23 ADD_TID; 28..=29 OOB_SELECT
+#
+# The bits that change the code are specialised on, so where the dispatch decides them only one arm remains. Where it
+# does not, the same functions decode the descriptor in the shader.
+functions: |
+  const BUFFER_LAYOUT_BITS: u32 = 0xbfff_0000;
+  const BUFFER_CONTROL_BITS: u32 = 0x30e0_0000;
+  const BUFFER_FORMAT_BITS: u32 = 0x0007_ffff;
+
+  // What OOB_SELECT checks: the index and the offset, the index, that there are records at all, or the byte.
+  const BOUNDS_INDEX_AND_OFFSET: u32 = 0;
+  const BOUNDS_ANY_RECORD: u32 = 2;
+  const BOUNDS_RAW: u32 = 3;
+
+  struct BufferAccess {
+      descriptor: [u32; 4],
+      /// The specialised bits of word 3.
+      control: u32,
+      stride: u32,
+      swizzled: bool,
+      bounds: u32,
+      index: u32,
+      /// The offset inside the record.
+      within: u32,
+      scalar_offset: u32,
+      /// The low address bits to drop.
+      dropped: u32,
+  }
+
+  /// A PS5 drops the low two address bits of an access to words, where a PC reads the exact bytes.
+  const fn buffer_access(
+      descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, control_bits: u32, words: bool,
+  ) -> BufferAccess {
+      if tfe { refuse("`tfe` reports the residency of pages, which is not modelled"); }
+      let layout = specialize(descriptor[1] & BUFFER_LAYOUT_BITS);
+      let control = specialize(descriptor[3] & control_bits);
+      BufferAccess {
+          descriptor,
+          control,
+          stride: bits(layout, 16, 14),
+          swizzled: bit(layout, 31),
+          bounds: bits(control, 28, 2),
+          index: if bit(control, 23) { address[0] + lane_index() } else { address[0] },
+          within: address[1] + offset,
+          scalar_offset,
+          dropped: if words && chip == Gfx1013 { 3 } else { 0 },
+      }
+  }
+
+  fn bytes_of_records(records: u32, stride: u32) -> u32 {
+      if umul_high(records, stride) == 0 { records * stride } else { u32::MAX }
+  }
+
+  /// Whether this is the descriptor that a loader makes for scratch: swizzled by lane, with a base of 0.
+  fn is_scratch(access: BufferAccess) -> bool {
+      !idxen && access.swizzled && bit(access.control, 23) && {
+          let base_bits = access.descriptor[0] | access.descriptor[1] & 0xffff;
+          specialize((base_bits == 0) as u32) != 0
+      }
+  }
+
+  /// The scalar offset counts the bytes of the whole wave.
+  fn scratch_location(access: BufferAccess) -> Location {
+      let frame = access.scalar_offset >> if wave == Wave64 { 6 } else { 5 };
+      Location { space: Space::Private, when: active, offset: frame + access.within, .. }
+  }
+
+  /// The distance from the base of the byte that lies `skip` bytes into the access.
+  /// Swizzling interleaves the words of 8, 16, 32 or 64 records.
+  fn buffer_offset(access: BufferAccess, skip: u32) -> u32 {
+      let within = access.within + skip;
+      let place = if access.swizzled {
+          let shift = 3 + bits(access.control, 21, 2);
+          let row = (access.index >> shift) * access.stride + (within & !3);
+          (row << shift) + (access.index & ((1 << shift) - 1)) * 4 + (within & 3)
+      } else {
+          access.index * access.stride + within
+      };
+      let place = place + access.scalar_offset;
+      if access.dropped == 0 { place } else { (place + (access.descriptor[0] & access.dropped)) & !access.dropped }
+  }
+
+  /// The range check of every mode but the raw one.
+  fn is_in_records(access: BufferAccess, skip: u32) -> bool {
+      let records = access.descriptor[2];
+      if access.bounds == BOUNDS_ANY_RECORD {
+          records != 0
+      } else {
+          access.index < records && (access.bounds != BOUNDS_INDEX_AND_OFFSET || access.within + skip < access.stride)
+      }
+  }
+
+  fn is_in_range(access: BufferAccess, skip: u32, bytes: u32) -> bool {
+      if access.bounds == BOUNDS_RAW {
+          let records = access.descriptor[2];
+          records >= bytes && buffer_offset(access, skip) <= records - bytes
+      } else {
+          is_in_records(access, skip)
+      }
+  }
+
+  /// Whether the words of an access lie apart, or on both sides of their record's end.
+  fn is_scattered(access: BufferAccess, words: u32) -> bool {
+      access.swizzled
+          || access.bounds == BOUNDS_INDEX_AND_OFFSET
+              && access.within < access.stride
+              && access.within + 4 * (words - 1) >= access.stride
+  }
+
+  /// The bytes that an access in range is likely to stay inside.
+  fn buffer_extent(access: BufferAccess) -> u32 {
+      let records = access.descriptor[2];
+      if access.bounds == BOUNDS_RAW || records == 0 {
+          records
+      } else if access.bounds == BOUNDS_ANY_RECORD || access.stride == 0 {
+          u32::MAX
+      } else if access.swizzled {
+          let last_block = (8 << bits(access.control, 21, 2)) - 1;
+          bytes_of_records(max(records, (records + last_block) & !last_block), access.stride)
+      } else {
+          bytes_of_records(records, access.stride)
+      }
+  }
+
+  /// A location whose range the caller checks.
+  fn buffer_location(access: BufferAccess, skip: u32) -> Location {
+      Location {
+          space: Space::Global,
+          when: active,
+          base: pack(access.descriptor[0] & !access.dropped, access.descriptor[1] & 0xffff),
+          offset: buffer_offset(access, skip),
+          coherent: glc || dlc,
+          windowed: true,
+          extent: buffer_extent(access),
+          descriptor: access.descriptor,
+          ..
+      }
+  }
+
+  fn raw_location(access: BufferAccess) -> Location {
+      Location { checked: true, extent: access.descriptor[2], ..buffer_location(access, 0) }
+  }

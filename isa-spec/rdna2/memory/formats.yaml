@@ -1,0 +1,195 @@
+# The formats of buffer elements, and their conversions. Stores saturate and round to nearest even, and a NaN is stored
+# as 0 where the format has none. No measurement of that rounding has been published.
+functions: |
+  // The kinds of number, in the order that the codes of one layout run through them.
+  const NUMBER_SNORM: u32 = 1;
+  const NUMBER_UINT: u32 = 4;
+  const NUMBER_SINT: u32 = 5;
+  const NUMBER_FLOAT: u32 = 6;
+
+  struct ElementFormat {
+      /// The bits in each channel: one byte each, x lowest.
+      widths: u32,
+      /// 0 to 6: UNORM, SNORM, USCALED, SSCALED, UINT, SINT, FLOAT.
+      number: u32,
+  }
+
+  /// Each layout's widths, its first code, and the code that its UNORM has or would have.
+  const ELEMENT_LAYOUTS: [(u32, u32, u32); 14] = [
+      (0x0000_0008, 1, 1), (0x0000_0010, 7, 7), (0x0000_0808, 14, 14), (0x0000_0020, 20, 16), (0x0000_1010, 23, 23),
+      (0x000a_0b0b, 30, 30), (0x000b_0b0a, 37, 37), (0x0a0a_0a02, 44, 44), (0x020a_0a0a, 50, 50),
+      (0x0808_0808, 56, 56), (0x0000_2020, 62, 58), (0x1010_1010, 65, 65), (0x0020_2020, 72, 68),
+      (0x2020_2020, 75, 71),
+  ];
+
+  /// Code 0 has no channels.
+  fn element_format(code: u32) -> ElementFormat {
+      if active && code > 77 { refuse("the descriptor's format is not one that a buffer can have"); }
+      let mut widths = 0;
+      let mut origin = 0;
+      for i in 0..14 {
+          let (layout, first, unorm) = ELEMENT_LAYOUTS[i];
+          if code >= first {
+              widths = layout;
+              origin = unorm;
+          }
+      }
+      ElementFormat { widths, number: code - origin }
+  }
+
+  fn element_bytes(element: ElementFormat) -> u32 {
+      element.widths * 0x0101_0101 >> 27
+  }
+
+  /// A channel's first bit and its width.
+  fn channel_place(element: ElementFormat, channel: u32) -> (u32, u32) {
+      (bits(element.widths * 0x0101_0100, 8 * channel, 8), bits(element.widths, 8 * channel, 8))
+  }
+
+  fn holds_integers(element: ElementFormat) -> bool {
+      element.number & 6 == NUMBER_UINT
+  }
+
+  /// The register that a DST_SEL selector makes of an element: 0, 1, or from 4 on a channel.
+  fn unpack_channel(element: ElementFormat, words: [u32; 4], selector: u32) -> u32 {
+      let (first, width) = channel_place(element, selector & 3);
+      if selector == 1 {
+          if holds_integers(element) { 1 } else { 0x3f80_0000 }
+      } else if selector < 4 || width == 0 {
+          0
+      } else {
+          let signed = bit(element.number, 0);
+          let top = words[first >> 5] << (32 - first - width);
+          let field = if signed { (top as i32 >> (32 - width)) as u32 } else { top >> (32 - width) };
+          if holds_integers(element) || width == 32 {
+              field
+          } else if element.number == NUMBER_FLOAT {
+              widen_stored_half(if width == 16 { field } else { field << (15 - width) })
+          } else if element.number > NUMBER_SNORM {
+              i32_to_f32(field).to_bits()
+          } else if signed {
+              divide_by_ones(i32_to_f32(max(field as i32, 1 - (1i32 << (width - 1)))), width - 1).to_bits()
+          } else {
+              divide_by_ones(i32_to_f32(field), width).to_bits()
+          }
+      }
+  }
+
+  fn pack_channels(element: ElementFormat, channels: [u32; 4]) -> [u32; 4] {
+      let mut words = [0u32; 4];
+      for channel in 0..4 {
+          let (first, width) = channel_place(element, channel);
+          let field = if width == 0 { 0 } else { encode_channel(element, channels[channel], width) };
+          for i in 0..channel + 1 {
+              if first >> 5 == i { words[i] |= field << first; }
+          }
+      }
+      words
+  }
+
+  fn encode_channel(element: ElementFormat, value: u32, width: u32) -> u32 {
+      let ones = u32::MAX >> (32 - width);
+      let signed = bit(element.number, 0);
+      if width == 32 {
+          value
+      } else if element.number == NUMBER_FLOAT {
+          if width == 16 {
+              narrow_to_stored_half(value)
+          } else if value >= 0x8000_0000 && value <= 0xff80_0000 {
+              0
+          } else {
+              narrow_magnitude(value, width - 5, true)
+          }
+      } else if element.number == NUMBER_UINT {
+          min(value, ones)
+      } else {
+          let greatest = (if signed { ones >> 1 } else { ones }) as i32;
+          let least = if !signed { 0 } else if element.number == NUMBER_SNORM { 0 - greatest } else { !greatest };
+          let integer = if element.number == NUMBER_SINT {
+              value as i32
+          } else {
+              let real = f32::from_bits(value);
+              let scaled = if element.number > NUMBER_SNORM { real } else { fmul(real, i32_to_f32(greatest)) };
+              float_to_i32(round_even(scaled)) as i32
+          };
+          min(max(integer, least), greatest) as u32 & ones
+      }
+  }
+
+  /// A 32-bit float is truncated to a half, and the other formats are rounded.
+  fn channel_to_half(element: ElementFormat, channel: u32) -> u16 {
+      let half = if holds_integers(element) {
+          channel
+      } else if bit(element.widths, 5) {
+          channel >> 16 & 0x8000 | narrow_magnitude(channel, 10, false)
+      } else {
+          narrow_to_stored_half(channel)
+      };
+      half as u16
+  }
+
+  fn channel_from_half(element: ElementFormat, value: u16) -> u32 {
+      if element.number == NUMBER_SINT {
+          value as i16 as u32
+      } else if element.number == NUMBER_UINT {
+          value as u32
+      } else {
+          widen_stored_half(value as u32)
+      }
+  }
+
+  /// `x / (2^n - 1)`, as `(x + x / (2^n - 1)) / 2^n`. For every integer that a channel holds it is correctly rounded,
+  /// whether or not the host fuses the sum.
+  fn divide_by_ones(x: f32, n: u32) -> f32 {
+      let reciprocal: u32 = match n {
+          1 => 0x3f80_0000,
+          2 => 0x3eaa_aaab,
+          7 => 0x3c01_0204,
+          8 => 0x3b80_8081,
+          9 => 0x3b00_4020,
+          10 => 0x3a80_2008,
+          11 => 0x3a00_1002,
+          15 => 0x3800_0100,
+          _ => 0x3780_0080,
+      };
+      fmul(fadd(x, fmul(x, f32::from_bits(reciprocal))), f32::from_bits((127 - n) << 23))
+  }
+
+  /// Formats ignore MODE: they keep denormals and the bits of a NaN.
+  fn widen_stored_half(half: u32) -> u32 {
+      if strict_floats() {
+          let magnitude = half & 0x7fff;
+          let wide = if magnitude < 0x400 {
+              fmul(u32_to_f32(magnitude), f32::from_bits(0x3380_0000)).to_bits()
+          } else {
+              (magnitude << 13) + if magnitude < 0x7c00 { 112 << 23 } else { 224 << 23 }
+          };
+          (half & 0x8000) << 16 | wide
+      } else {
+          f16_to_f32(half).to_bits()
+      }
+  }
+
+  fn narrow_to_stored_half(value: u32) -> u32 {
+      if strict_floats() {
+          value >> 16 & 0x8000 | narrow_magnitude(value, 10, true)
+      } else {
+          f32_to_f16(f32::from_bits(value))
+      }
+  }
+
+  /// The magnitude of an f32, as a float with five exponent bits. It rounds to nearest even, or else toward zero.
+  fn narrow_magnitude(value: u32, fraction_bits: u32, nearest: bool) -> u32 {
+      let magnitude = value & 0x7fff_ffff;
+      let infinity = 31 << fraction_bits;
+      let exponent = min(magnitude >> 23, 113);
+      let significand = if exponent == 113 { magnitude - (112 << 23) } else { magnitude & 0x7f_ffff | 0x80_0000 };
+      let shift = min(23 - fraction_bits + 113 - exponent, 25);
+      if magnitude > 0x7f80_0000 {
+          infinity | max((magnitude & 0x7f_ffff) >> shift, 1)
+      } else if nearest {
+          min((significand + (1 << (shift - 1)) - 1 + (significand >> shift & 1)) >> shift, infinity)
+      } else {
+          min(significand >> shift, infinity - (magnitude != 0x7f80_0000) as u32)
+      }
+  }

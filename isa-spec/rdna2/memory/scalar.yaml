@@ -1,0 +1,71 @@
+# Scalar memory. It ignores EXEC, and the low two bits of each term of an address.
+instructions:
+  S_LOAD_DWORD{x}:
+    for:
+      x, code, N: {"": [0, 1], X2: [1, 2], X4: [2, 4], X8: [3, 8], X16: [4, 16]}
+    encoding: {SMEM: code}
+    operands: "sdata: Out<[u32; N]>, sbase: u64, soffset: u32"
+    does: |
+      let base = pack(low(sbase) & !3, high(sbase)) + (offset & !3) as u64;
+      sdata = load_scalars::<N>(Location {
+          space: Space::Global, when: true, base, offset: soffset & !3, scalar: true, coherent: glc || dlc, ..
+      });
+
+  # Word 3 of the V# plays no part, and a stride only scales the range.
+  S_BUFFER_LOAD_DWORD{x}:
+    for:
+      x, code, N: {"": [8, 1], X2: [9, 2], X4: [10, 4], X8: [11, 8], X16: [12, 16]}
+    encoding: {SMEM: code}
+    operands: "sdata: Out<[u32; N]>, sbase: [u32; 4], soffset: u32"
+    does: |
+      let stride = bits(specialize(sbase[1] & BUFFER_LAYOUT_BITS), 16, 14);
+      sdata = load_scalars::<N>(Location {
+          space: Space::Global,
+          when: true,
+          base: pack(sbase[0] & !3, sbase[1] & 0xffff),
+          offset: (soffset + offset as u32) & !3,
+          scalar: true,
+          coherent: glc || dlc,
+          windowed: true,
+          checked: true,
+          extent: if stride == 0 { sbase[2] } else { bytes_of_records(sbase[2], stride) },
+          descriptor: sbase,
+          ..
+      });
+
+  S_{cache}_INV:
+    for:
+      cache: {GL1: 0x1f, DCACHE: 0x20}
+    encoding: {SMEM: cache}
+    does: fence();
+
+  S_{clock}:
+    for:
+      clock: {MEMTIME: 0x24, MEMREALTIME: 0x25}
+    encoding: {SMEM: clock}
+    operands: "sdata: Out<u64>"
+    refused: it reads a hardware clock
+
+  # These only warm the address translation cache.
+  S_ATC_{probe}:
+    for:
+      probe, code, Base: {PROBE: [0x26, u64], PROBE_BUFFER: [0x27, "[u32; 4]"]}
+    encoding: {SMEM: code}
+    fields: {probe_mode: 6..=12, sdata: ~}
+    operands: "probe_mode: u32, sbase: Base, soffset: u32"
+    does: "{}"
+
+functions: |
+  /// Loads up to four words at a time.
+  fn load_scalars<const N: u32>(at: Location) -> [u32; N] {
+      if N <= 4 {
+          load::<[u32; N]>(at)
+      } else {
+          let mut words = [0u32; N];
+          for part in 0..N / 4 {
+              let quad = load::<[u32; 4]>(Location { offset: at.offset + 16 * part, ..at });
+              for i in 0..4 { words[4 * part + i] = quad[i]; }
+          }
+          words
+      }
+  }

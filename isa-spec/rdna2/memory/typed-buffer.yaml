@@ -1,0 +1,161 @@
+# Buffer accesses that convert a format. MUBUF takes the format and the order of channels from the descriptor; MTBUF
+# names the format and keeps the order. An element is in range as a whole or not at all. Channels that the format
+# lacks load as 0, and channels that the instruction lacks are stored as 0.
+instructions:
+  BUFFER_LOAD_FORMAT_{channels}:
+    for:
+      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
+    encoding: {MUBUF: N - 1}
+    operands: "vdata: Out<[u32; N]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: |
+      let loaded = typed_load::<u32, N>(srsrc, vaddr, soffset);
+      if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
+
+  BUFFER_STORE_FORMAT_{channels}:
+    for:
+      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
+    encoding: {MUBUF: N + 3}
+    operands: "vdata: [u32; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: typed_store::<u32, N>(srsrc, vaddr, soffset, vdata);
+
+  BUFFER_LOAD_FORMAT_D16_{channels}:
+    for:
+      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
+    encoding: {MUBUF: 0x80 + N - 1}
+    operands: "vdata: InOut<[u16; (N + 1) / 2 * 2]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: |
+      let loaded = typed_load::<u16, N>(srsrc, vaddr, soffset);
+      for i in 0..N { vdata[i] = loaded[i]; }
+
+  BUFFER_STORE_FORMAT_D16_{channels}:
+    for:
+      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
+    encoding: {MUBUF: 0x80 + N + 3}
+    operands: "vdata: [u16; (N + 1) / 2 * 2], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: typed_store::<u16, N>(srsrc, vaddr, soffset, resize::<[u16; N]>(vdata));
+
+  BUFFER_LOAD_FORMAT_D16_HI_X:
+    encoding: {MUBUF: 0x26}
+    operands: "#[high] vdata: Out<u16>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: vdata = typed_load::<u16, 1>(srsrc, vaddr, soffset)[0];
+
+  BUFFER_STORE_FORMAT_D16_HI_X:
+    encoding: {MUBUF: 0x27}
+    operands: "#[high] vdata: u16, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: typed_store::<u16, 1>(srsrc, vaddr, soffset, [vdata]);
+
+  TBUFFER_LOAD_FORMAT_{channels}:
+    for:
+      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
+    encoding: {MTBUF: N - 1}
+    operands: "vdata: Out<[u32; N]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: vdata = typed_load::<u32, N>(srsrc, vaddr, soffset);
+
+  TBUFFER_STORE_FORMAT_{channels}:
+    for:
+      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
+    encoding: {MTBUF: N + 3}
+    operands: "vdata: [u32; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: typed_store::<u32, N>(srsrc, vaddr, soffset, vdata);
+
+  TBUFFER_LOAD_FORMAT_D16_{channels}:
+    for:
+      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
+    encoding: {MTBUF: 0x08 + N - 1}
+    operands: "vdata: InOut<[u16; (N + 1) / 2 * 2]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: |
+      let loaded = typed_load::<u16, N>(srsrc, vaddr, soffset);
+      for i in 0..N { vdata[i] = loaded[i]; }
+
+  TBUFFER_STORE_FORMAT_D16_{channels}:
+    for:
+      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
+    encoding: {MTBUF: 0x08 + N + 3}
+    operands: "vdata: [u16; (N + 1) / 2 * 2], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: typed_store::<u16, N>(srsrc, vaddr, soffset, resize::<[u16; N]>(vdata));
+
+functions: |
+  /// DST_SEL for x, y, z and w in their order.
+  const CHANNELS_IN_ORDER: u32 = 0xfac;
+
+  const fn typed_access(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> BufferAccess {
+      if names_format {
+          let access = buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, false);
+          BufferAccess { control: access.control | format << 12 | CHANNELS_IN_ORDER, ..access }
+      } else {
+          buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS | BUFFER_FORMAT_BITS, false)
+      }
+  }
+
+  fn typed_location(access: BufferAccess, skip: u32) -> Location {
+      Location { formatted: true, ..buffer_location(access, skip) }
+  }
+
+  /// Loads `N` channels, as words or as halves.
+  fn typed_load<T, const N: u32>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> [T; N] {
+      let access = typed_access(descriptor, address, scalar_offset);
+      let element = element_format(bits(access.control, 12, 7));
+      let words = load_element(access, element_bytes(element));
+      let mut channels = zero::<[T; N]>();
+      for i in 0..N {
+          let channel = unpack_channel(element, words, bits(access.control, 3 * i, 3));
+          channels[i] = if T == u16 { channel_to_half(element, channel) } else { channel };
+      }
+      channels
+  }
+
+  /// A channel in memory takes the first register that would load it.
+  fn typed_store<T, const N: u32>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, values: [T; N]) {
+      let access = typed_access(descriptor, address, scalar_offset);
+      let element = element_format(bits(access.control, 12, 7));
+      let mut channels = [0u32; 4];
+      for from_last in 0..N {
+          let value = values[N - 1 - from_last];
+          let word = if T == u16 { channel_from_half(element, value) } else { value };
+          let selector = bits(access.control, 3 * (N - 1 - from_last), 3);
+          for channel in 0..4 {
+              if selector == 4 + channel { channels[channel] = word; }
+          }
+      }
+      store_element(access, element_bytes(element), pack_channels(element, channels));
+  }
+
+  fn load_element(access: BufferAccess, bytes: u32) -> [u32; 4] {
+      let at = typed_location(access, 0);
+      let mut words = [0u32; 4];
+      if is_in_range(access, 0, bytes) {
+          if bytes == 1 {
+              words[0] = load::<u8>(at) as u32;
+          } else if bytes == 2 {
+              words[0] = load::<u16>(at) as u32;
+          } else if bytes == 8 && !access.swizzled {
+              words = resize::<[u32; 4]>(load::<[u32; 2]>(at));
+          } else if bytes == 16 && !access.swizzled {
+              words = load::<[u32; 4]>(at);
+          } else {
+              for i in 0..4 {
+                  if 4 * i < bytes { words[i] = load::<u32>(typed_location(access, 4 * i)); }
+              }
+          }
+      }
+      words
+  }
+
+  fn store_element(access: BufferAccess, bytes: u32, words: [u32; 4]) {
+      let at = typed_location(access, 0);
+      if is_in_range(access, 0, bytes) {
+          if bytes == 1 {
+              store(at, words[0] as u8);
+          } else if bytes == 2 {
+              store(at, words[0] as u16);
+          } else if bytes == 8 && !access.swizzled {
+              store(at, [words[0], words[1]]);
+          } else if bytes == 16 && !access.swizzled {
+              store(at, words);
+          } else {
+              for i in 0..4 {
+                  if 4 * i < bytes { store(typed_location(access, 4 * i), words[i]); }
+              }
+          }
+      }
+  }
