@@ -2,13 +2,24 @@
 
 use half::f16;
 
-use crate::{Op, Type};
+use crate::{Op, Type, exact};
 
 /// Computes one lane of `op`. `ty` is the type of its [typed operand](Op::typed_operand); unused operands are ignored.
 ///
 /// Operands and the result are zero-extended. Returns `None` for [wave operations](crate::Class::Wave).
-#[inline]
-pub fn evaluate(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
+pub fn evaluate(op: Op, ty: Type, operands: [u64; 3]) -> Option<u64> {
+    one_lane(op, ty, operands)
+}
+
+#[inline(always)]
+pub(crate) fn each_lane(op: Op, ty: Type, [a, b, c]: [&[u64]; 3], results: &mut [u64]) {
+    for (((result, &a), &b), &c) in results.iter_mut().zip(a).zip(b).zip(c) {
+        *result = one_lane(op, ty, [a, b, c]).unwrap_or(0);
+    }
+}
+
+#[inline(always)]
+fn one_lane(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
     let signed = |bits: u64| (bits << (64 - ty.bits())) as i64 >> (64 - ty.bits());
     let count = b as u32 & (ty.bits() - 1);
     let single = f32::from_bits(a as u32);
@@ -91,6 +102,14 @@ pub fn evaluate(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         Op::F64ToF32 => (f64::from_bits(a) as f32).to_bits().into(),
         Op::F16ToF32 => f16::from_bits(a as u16).to_f32().to_bits().into(),
         Op::F32ToF16 => f16::from_f32(single).to_bits().into(),
+        Op::WidenF16 => exact::widen_f16(a as u16).into(),
+        Op::WidenF32 => exact::widen_f32(a as u32),
+        Op::FmaToOdd => exact::fma_to_odd([a, b, c].map(|bits| f32::from_bits(bits as u32))),
+        Op::NarrowToF16 => exact::narrow_to_f16(a, b),
+        Op::NarrowToF32 => exact::narrow_to_f32(a, b),
+        Op::FmaFraction => exact::unrounded_fma([a, b, c]).0,
+        Op::FmaExponent => exact::unrounded_fma([a, b, c]).1 as u64,
+        Op::RoundToF64 => exact::round_to_f64(a, b as i32, c),
         Op::BallotLow | Op::BallotHigh | Op::LaneBit | Op::AnyLane | Op::Shuffle => return None,
     };
     Some(bits & op.result_type(ty).ones())

@@ -3,7 +3,8 @@
 //! The generator checks specs against this table, and the runtime folds, interprets and emits from it.
 
 mod eval;
+mod exact;
 mod op;
 
 pub use eval::evaluate;
-pub use op::{Class, Op, Slot, Type};
+pub use op::{Class, Op, Slot, Type, evaluate_lanes};

@@ -68,6 +68,12 @@ pub enum Class {
     Integer,
     /// The host's arithmetic: NaN bits, denormals, fusing and the last bits of approximations may differ.
     HostFloat,
+    /// IEEE arithmetic with the same bits on every host, denormals included. The translator builds it from integers.
+    ///
+    /// An operation is computed first and rounded second, so one rounding serves every operation. A `control` operand
+    /// holds the direction in bits 0 and 1: to nearest even, up, down, toward zero. With bit 2 set, a result that is
+    /// below the normal range even after rounding with an unbounded exponent becomes a zero of its sign.
+    ExactFloat,
     /// Reads other lanes of the wave, so [`evaluate`](crate::evaluate) does not apply.
     Wave,
 }
@@ -79,6 +85,12 @@ macro_rules! primitives {
         #[non_exhaustive]
         pub enum Op {
             $($($(#[doc = $doc])+ $op,)*)*
+        }
+
+        /// [`evaluate`](crate::evaluate) for each lane of `results`. The operands are at least as long.
+        pub fn evaluate_lanes(op: Op, ty: Type, operands: [&[u64]; 3], results: &mut [u64]) {
+            // Each arm is a loop of its own, with the choice of operation compiled out of it.
+            match op { $($(Op::$op => crate::eval::each_lane(Op::$op, ty, operands, results),)*)* }
         }
 
         impl Op {
@@ -268,6 +280,26 @@ primitives! {
         F16ToF32 f16_to_f32(I32) -> F32;
         /// Narrows to a 16-bit float in the low half, rounding as the host does.
         F32ToF16 f32_to_f16(F32) -> I32;
+    }
+    ExactFloat {
+        /// Widens the 16-bit float in the low half. A NaN keeps its bits, and is not quieted.
+        WidenF16 widen_f16(I32) -> F32;
+        /// Widens. A NaN keeps its bits, and is not quieted.
+        WidenF32 widen_f32(F32) -> F64;
+        /// `a * b + c`, rounded to odd, so that narrowing it rounds only once. Terms that cancel give +0, and every NaN
+        /// is the positive quiet one. It costs less where `b` is the constant 1 or `c` the constant -0.
+        FmaToOdd fma_to_odd(F32, F32, F32) -> F64;
+        /// Narrows to a 16-bit float under a control word. A NaN keeps its sign and top bits, and is quieted.
+        NarrowToF16 narrow_to_f16(F64, I32) -> I32;
+        /// The same, to a 32-bit float.
+        NarrowToF32 narrow_to_f32(F64, I32) -> F32;
+        /// The sign of `a * b + c` in bit 63, over a 55-bit fraction that is rounded to odd and has a hidden leading one.
+        /// A zero, an infinity or a NaN is given as `fma_to_odd` would give it.
+        FmaFraction fma_fraction(F64, F64, F64) -> I64;
+        /// The unbiased exponent that goes with `fma_fraction`, or 2^24 for a zero, an infinity or a NaN.
+        FmaExponent fma_exponent(F64, F64, F64) -> I32;
+        /// Rounds such a fraction and exponent under a control word. From an exponent of 2^23 up, it is the first operand.
+        RoundToF64 round_to_f64(I64, I32, I32) -> F64;
     }
     Wave {
         /// One bit from each of lanes 0 to 31, whether the guest holds them active or not.

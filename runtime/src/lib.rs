@@ -1,13 +1,17 @@
 //! wavelift's runtime: everything between a decoded instruction and a Vulkan dispatch. It knows no guest ISA.
 
 pub mod access;
+pub mod address_space;
+mod atomics;
 pub mod error;
 pub mod guest;
 pub mod host;
+pub mod interpreter;
 pub mod isa;
 pub mod machine;
 pub mod options;
 pub mod plan;
 pub mod shader;
+mod softfloat;
 
 pub use wavelift_primitives::{Class, Op, Type, evaluate};

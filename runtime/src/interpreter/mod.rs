@@ -1,0 +1,112 @@
+//! Runs a shader on the CPU, one instruction at a time, with exact floats.
+//!
+//! It steps the guest's real pc and registers through the same stubs that the translator lifts, and uses none of the
+//! translator's analyses, so it checks them all. Workgroups run one after another. Their waves take turns, so a wave
+//! that spins on another's write gets it. A barrier opens once every wave has reached one or ended.
+
+mod memory;
+mod values;
+mod wave;
+
+use memory::Memory;
+use values::Values;
+use wave::{State, Step, Wave};
+
+use crate::address_space::AddressSpace;
+use crate::error::{Cause, Error};
+use crate::guest::{Dispatch, Guest, Shape};
+use crate::isa::Isa;
+use crate::machine::Pc;
+
+/// Instructions in one wave's turn.
+const TURN: u32 = 256;
+
+/// Runs `groups` workgroups of the code at `entry`.
+///
+/// `persistent` is [`Space::Persistent`](crate::access::Space::Persistent). The run ends with [`Cause::Limit`] if the
+/// waves together need more than `step_limit` instructions. After an error, memory holds what was written before it.
+pub fn run(
+    guest: &dyn Guest,
+    entry: u64,
+    arguments: &[u32],
+    groups: [u32; 3],
+    memory: &mut AddressSpace,
+    persistent: &mut [u8],
+    step_limit: u64,
+) -> Result<(), Error> {
+    let (isa, shape) = (guest.isa(), guest.shape());
+    shape.check()?;
+    if groups.contains(&0) {
+        return Ok(());
+    }
+    let mut waves: Vec<_> = (0..shape.waves() as usize).map(|index| Wave::new(isa, index)).collect();
+    let (values, memory) = (Values::new(shape.wave as usize), Memory::new(memory, persistent, shape));
+    let mut group = Workgroup { isa, shape, entry, arguments, id: [0; 3], values, memory, steps: 0, step_limit };
+    for z in 0..groups[2] {
+        for y in 0..groups[1] {
+            for x in 0..groups[0] {
+                group.id = [x, y, z];
+                group.run(guest, &mut waves)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// All that the waves of the running workgroup share.
+struct Workgroup<'a> {
+    isa: &'a dyn Isa,
+    shape: Shape,
+    entry: u64,
+    arguments: &'a [u32],
+    id: [u32; 3],
+    values: Values,
+    memory: Memory<'a>,
+    steps: u64,
+    step_limit: u64,
+}
+
+impl Workgroup<'_> {
+    fn run(&mut self, guest: &dyn Guest, waves: &mut [Wave]) -> Result<(), Error> {
+        self.memory.start_workgroup();
+        for wave in waves.iter_mut() {
+            wave.restart();
+            Step::run(self, wave, |step| guest.enter(step))?;
+        }
+        while waves.iter().any(|wave| wave.state != State::Ended) {
+            let barrier_opens = waves.iter().all(|wave| wave.state != State::Running);
+            for wave in waves.iter_mut() {
+                if barrier_opens && wave.state == State::AtBarrier {
+                    wave.state = State::Running;
+                }
+                let mut left = TURN;
+                while left > 0 && wave.state == State::Running {
+                    self.step(wave)?;
+                    left -= 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn dispatch(&self) -> Dispatch<'_> {
+        Dispatch::new(self.entry, self.arguments, &*self.memory.global)
+    }
+
+    fn step(&mut self, wave: &mut Wave) -> Result<(), Error> {
+        let (isa, pc) = (self.isa, wave.pc);
+        if self.steps == self.step_limit {
+            let cause = Cause::Limit { what: "interpreted instructions", limit: self.step_limit };
+            return Err(self.dispatch().error_at(isa, pc, cause));
+        }
+        self.steps += 1;
+        let instruction = self.dispatch().fetch(isa, pc).map_err(|cause| {
+            // Where there is no code, the instruction that led there is the one to name.
+            let culprit = wave.previous.filter(|_| matches!(cause, Cause::NoCode { .. })).unwrap_or(pc);
+            self.dispatch().error_at(isa, culprit, cause)
+        })?;
+        (wave.previous, wave.pc) = (Some(pc), Pc(pc.0 + 4 * i64::from(instruction.length)));
+        Step::run(self, wave, |step| isa.execute(&instruction, pc, step))
+            .map_err(|cause| self.dispatch().error_at(isa, pc, cause))
+    }
+}

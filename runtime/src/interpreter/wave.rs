@@ -1,0 +1,248 @@
+//! One wave's registers, and the [`Machine`] that runs a stub on them.
+
+use super::Workgroup;
+use super::memory::Element;
+use super::values::MAX_LANES;
+use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location};
+use crate::error::{Cause, FaultKind};
+use crate::isa::Isa;
+use crate::machine::{Input, Machine, Ops, Pc, Register, Target, Value};
+use crate::{Op, Type, atomics};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Running,
+    AtBarrier,
+    Ended,
+}
+
+struct Held {
+    ty: Type,
+    /// The value of every lane, or `None` if they are in `lanes`.
+    uniform: Option<u64>,
+    lanes: Vec<u64>,
+}
+
+pub(super) struct Wave {
+    index: usize,
+    pub state: State,
+    /// The next instruction.
+    pub pc: Pc,
+    /// The last instruction that ran.
+    pub previous: Option<Pc>,
+    registers: Vec<Held>,
+}
+
+impl Wave {
+    pub fn new(isa: &dyn Isa, index: usize) -> Self {
+        let types = isa.registers().iter().flat_map(|file| std::iter::repeat_n(file.ty, file.count.into()));
+        let registers = types.map(|ty| Held { ty, uniform: Some(0), lanes: Vec::new() }).collect();
+        Self { index, state: State::Ended, pc: Pc(0), previous: None, registers }
+    }
+
+    pub fn restart(&mut self) {
+        (self.state, self.pc, self.previous) = (State::Running, Pc(0), None);
+        self.registers.iter_mut().for_each(|register| register.uniform = Some(0));
+    }
+}
+
+/// A wave while one stub runs.
+pub(super) struct Step<'a, 'b> {
+    group: &'a mut Workgroup<'b>,
+    wave: &'a mut Wave,
+    /// The first thing that went wrong. Memory is left alone after it.
+    outcome: Result<(), Cause>,
+}
+
+impl<'a, 'b> Step<'a, 'b> {
+    pub fn run(group: &'a mut Workgroup<'b>, wave: &'a mut Wave, stub: impl FnOnce(&mut Self)) -> Result<(), Cause> {
+        group.values.clear();
+        let mut step = Self { group, wave, outcome: Ok(()) };
+        stub(&mut step);
+        step.outcome
+    }
+
+    fn fail(&mut self, cause: Cause) {
+        if self.outcome.is_ok() {
+            self.outcome = Err(cause);
+        }
+    }
+
+    /// A value that is the same in every lane.
+    fn scalar(&self, value: Value) -> u64 {
+        self.group.values.lane(value, 0)
+    }
+
+    fn indexed(&self, first: Register, count: u16, index: Value) -> Option<Register> {
+        let index = self.scalar(index);
+        (index < count.into()).then(|| Register(first.0 + index as u16))
+    }
+
+    /// Visits each element of each lane that takes part, in lane order, with its lane and its index.
+    fn each_element(
+        &mut self,
+        access: Access,
+        at: Location,
+        mut visit: impl FnMut(&mut Workgroup, Element, usize, usize) -> Result<(), Cause>,
+    ) {
+        let mut lanes = self.group.values.ballot(at.when);
+        if access.scalar {
+            lanes = lanes.min(1);
+        }
+        while lanes != 0 && self.outcome.is_ok() {
+            let lane = lanes.trailing_zeros() as usize;
+            lanes &= lanes - 1;
+            self.outcome = (0..access.count.into()).try_for_each(|index| {
+                let element = self.group.memory.locate(&self.group.values, access, &at, [self.wave.index, lane, index]);
+                visit(self.group, element, lane, index)
+            });
+        }
+    }
+}
+
+impl Ops for Step<'_, '_> {
+    fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.group.values.constant(ty, bits)
+    }
+
+    fn as_constant(&self, value: Value) -> Option<u64> {
+        self.group.values.as_constant(value)
+    }
+
+    fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+        self.group.values.op(op, operands)
+    }
+}
+
+impl Machine for Step<'_, '_> {
+    fn strict_floats(&self) -> bool {
+        true
+    }
+
+    fn input(&mut self, input: Input) -> Value {
+        let Workgroup { values, shape, arguments, entry, id, .. } = &mut *self.group;
+        let (first, lanes) = (self.wave.index * values.width(), shape.lanes() as usize);
+        match input {
+            Input::Argument(index) => {
+                values.constant(Type::B32, arguments.get(usize::from(index)).map_or(0, |&word| word.into()))
+            }
+            Input::EntryAddress => values.constant(Type::B64, *entry),
+            Input::GroupId(axis) => values.constant(Type::B32, id[usize::from(axis)].into()),
+            Input::WaveIndex => values.constant(Type::B32, self.wave.index as u64),
+            Input::LaneIndex => values.each_lane(Type::B32, |_, lane| lane as u64),
+            Input::LocalId(axis) => {
+                let stride: u32 = shape.workgroup[..axis.into()].iter().product();
+                let size = shape.workgroup[usize::from(axis)];
+                values.each_lane(Type::B32, |_, lane| ((first + lane).min(lanes - 1) as u32 / stride % size).into())
+            }
+            Input::LaneExists => values.each_lane(Type::Bool, |_, lane| (first + lane < lanes).into()),
+        }
+    }
+
+    fn read(&mut self, register: Register) -> Value {
+        let held = &self.wave.registers[usize::from(register.0)];
+        match held.uniform {
+            Some(bits) => self.group.values.constant(held.ty, bits),
+            None => self.group.values.row(held.ty, &held.lanes),
+        }
+    }
+
+    fn write(&mut self, register: Register, value: Value) {
+        let (held, values) = (&mut self.wave.registers[usize::from(register.0)], &self.group.values);
+        held.uniform = values.as_constant(value);
+        if held.uniform.is_none() {
+            held.lanes.resize(values.width(), 0);
+            values.copy_to(value, &mut held.lanes);
+        }
+    }
+
+    fn read_indexed(&mut self, first: Register, count: u16, index: Value) -> Value {
+        match self.indexed(first, count, index) {
+            Some(register) => self.read(register),
+            None => self.constant(self.wave.registers[usize::from(first.0)].ty, 0),
+        }
+    }
+
+    fn write_indexed(&mut self, first: Register, count: u16, index: Value, when: Value, value: Value) {
+        if let Some(register) = self.indexed(first, count, index) {
+            let old = self.read(register);
+            let merged = self.op(Op::Select, &[when, value, old]);
+            self.write(register, merged);
+        }
+    }
+
+    fn specialize(&mut self, value: Value) -> Value {
+        value
+    }
+
+    fn load(&mut self, access: Access, at: Location) -> [Value; 4] {
+        let mut rows = [[0; MAX_LANES]; 4];
+        self.each_element(access, at, |group, element, lane, index| {
+            group.memory.read(element).map(|bits| rows[index][lane] = bits)
+        });
+        std::array::from_fn(|index| {
+            if access.scalar || index >= access.count.into() {
+                self.constant(Type::B32, rows[index][0])
+            } else {
+                self.group.values.row(Type::B32, &rows[index])
+            }
+        })
+    }
+
+    fn store(&mut self, access: Access, at: Location, data: &[Value]) {
+        self.each_element(access, at, |group, element, lane, index| {
+            group.memory.write(element, group.values.lane(data[index], lane))
+        });
+    }
+
+    fn atomic(&mut self, access: Access, at: Location, op: AtomicOp, operands: [Value; 2]) -> Value {
+        let ty = if access.size == 8 { Type::B64 } else { Type::B32 };
+        let mut olds = [0; MAX_LANES];
+        self.each_element(access, at, |Workgroup { values, memory, .. }, element, lane, _| {
+            element.check_alignment()?;
+            olds[lane] = memory.read(element)?;
+            let old = values.constant(ty, olds[lane]);
+            let operands = operands.map(|operand| values.constant(ty, values.lane(operand, lane)));
+            let new = atomics::update(values, op, ty, old, operands);
+            memory.write(element, values.lane(new, 0))
+        });
+        self.group.values.row(ty, &olds)
+    }
+
+    fn barrier(&mut self) {
+        self.wave.state = State::AtBarrier;
+    }
+
+    fn fence(&mut self) {}
+
+    fn branch(&mut self, when: Value, target: Target) {
+        if self.scalar(when) != 0 {
+            self.call(target);
+        }
+    }
+
+    fn call(&mut self, target: Target) {
+        self.wave.pc = match target {
+            Target::Direct(pc) => pc,
+            Target::Address(address) => {
+                Pc((self.scalar(address) & ADDRESS_MASK) as i64 - (self.group.entry & ADDRESS_MASK) as i64)
+            }
+        };
+    }
+
+    fn end(&mut self, when: Value) {
+        if self.scalar(when) != 0 {
+            self.wave.state = State::Ended;
+        }
+    }
+
+    fn fault(&mut self, when: Value, kind: FaultKind) {
+        if self.group.values.ballot(when) != 0 {
+            self.fail(Cause::Fault { kind, address: None });
+        }
+    }
+
+    fn refuse(&mut self, reason: &'static str) {
+        self.fail(Cause::Refused(reason));
+    }
+}
