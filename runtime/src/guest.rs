@@ -147,3 +147,29 @@ impl<'a> Dispatch<'a> {
         Error::at(Site { address: self.address_of(pc), offset: pc.0, instruction }, cause)
     }
 }
+
+/// How many workgroups a dispatch runs along each axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Groups {
+    /// These counts.
+    Direct([u32; 3]),
+    /// The three 32-bit counts that this guest address holds when the dispatch starts.
+    Indirect(u64),
+}
+
+impl Groups {
+    /// The counts, as `memory` holds them now.
+    pub fn counts(self, memory: &dyn GuestMemory) -> Result<[u32; 3], Error> {
+        let address = match self {
+            Self::Direct(counts) => return Ok(counts),
+            Self::Indirect(address) => address,
+        };
+        let mut words = [[0; 4]; 3];
+        if address <= ADDRESS_MASK && address.is_multiple_of(4) && memory.read(address, words.as_flattened_mut()) == 12
+        {
+            return Ok(words.map(u32::from_le_bytes));
+        }
+        let problem = format!("the indirect group counts at {address:#x} are not three aligned words of mapped memory");
+        Err(Cause::Launch(problem).into())
+    }
+}

@@ -10,8 +10,11 @@ pub mod interpreter;
 pub mod isa;
 pub mod machine;
 pub mod options;
+pub mod page_table;
 pub mod plan;
 pub mod shader;
 mod softfloat;
+#[cfg(feature = "vulkan")]
+pub mod vulkan;
 
 pub use wavelift_primitives::{Class, Op, Type, evaluate};
