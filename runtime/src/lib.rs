@@ -14,6 +14,8 @@ pub mod page_table;
 pub mod plan;
 pub mod shader;
 mod softfloat;
+#[doc(hidden)]
+pub mod stub;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 

@@ -1,0 +1,104 @@
+//! Turns an ISA spec into Rust: a decoder, a disassembler, effects and emission stubs.
+//!
+//! The stages are `parse` (YAML to a model that holds syn trees), `expand` (inheritance, families and forms), `check`
+//! and `lower` (the encodings' and the bodies' rules), and `emit`. Each carries on past an error, so that one build
+//! reports them all. `docs/spec-language.md` describes the language.
+
+mod check;
+mod decoder;
+mod diagnostic;
+mod emit;
+mod expand;
+mod layout;
+mod lower;
+mod model;
+mod parse;
+mod reference;
+mod text;
+mod yaml;
+
+use std::path::Path;
+use std::{fs, io};
+
+pub use diagnostic::{Diagnostic, Errors};
+use diagnostic::{Report, Source};
+
+/// The files that describe one instruction set.
+#[derive(Clone, Debug, Default)]
+pub struct Spec {
+    sources: Vec<Source>,
+}
+
+/// What a spec gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Generated {
+    /// Rust items: the type that the spec names, which implements `Isa`, and an enum for each setting.
+    pub code: String,
+    /// A Markdown page that lists every instruction and its status.
+    pub reference: String,
+}
+
+impl Spec {
+    /// A spec with no files.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds YAML text. Errors in it carry `name`.
+    pub fn add(&mut self, name: &str, yaml: &str) -> &mut Self {
+        self.sources.push(Source::new(name, yaml));
+        self
+    }
+
+    /// Adds a file, or every `.yaml` and `.yml` file under a folder.
+    pub fn read(&mut self, path: &Path) -> io::Result<&mut Self> {
+        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
+        if !path.is_dir() {
+            return Ok(self.add(&path.display().to_string(), &fs::read_to_string(path).map_err(named)?));
+        }
+        let entries = fs::read_dir(path).map_err(named)?;
+        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        paths.sort();
+        for path in paths {
+            let extension = path.extension().unwrap_or_default();
+            if path.is_dir() || extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml") {
+                self.read(&path)?;
+            }
+        }
+        Ok(self)
+    }
+
+    /// The names of the files, in the order that they were added.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.sources.iter().map(|source| source.name.as_str())
+    }
+
+    /// Checks the spec and generates its code, which reaches `wavelift-runtime` by the path `runtime`.
+    pub fn generate(&self, runtime: &str) -> Result<Generated, Errors> {
+        // Inside a procedural macro, only this implementation of tokens knows where in a string each one lies.
+        proc_macro2::fallback::force();
+        let mut sources = self.sources.clone();
+        sources.push(Source::new("prelude.yaml", include_str!("prelude.yaml")));
+        let report = Report::new(&sources);
+        let model = parse::parse(&sources, &report);
+        // An item that did not parse is missing, and each use of it would be reported.
+        if !model.complete {
+            return Err(report.into_errors());
+        }
+        let encodings = layout::flatten(&model, &report);
+        check::encodings(&encodings, &report);
+        let mut lowerer = lower::Lowerer::new(&model, &report);
+        let instructions = expand::expand(&model, &encodings, &mut lowerer, &report);
+        let tree = decoder::Tree::new(&instructions);
+        check::opcodes(&model, &tree, &report);
+        let program = lowerer.lower(&instructions);
+        match program {
+            Some(program) if report.is_empty() => Ok(Generated {
+                code: emit::emit(&model, &instructions, &tree, &program, runtime),
+                reference: reference::page(&model, &instructions),
+            }),
+            _ => Err(report.into_errors()),
+        }
+    }
+}

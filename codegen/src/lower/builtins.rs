@@ -1,0 +1,265 @@
+//! The functions that reach the machine, and those that reinterpret bits.
+
+use heck::ToUpperCamelCase;
+use syn::Expr;
+use wavelift_primitives::Type;
+
+use super::calls::Call;
+use super::code::list;
+use super::{At, Atom, Lowerer, Ty, Val};
+use crate::diagnostic::Result;
+
+pub(super) const BUILT_INS: &[&str] = &[
+    "bitcast",
+    "resize",
+    "zero",
+    "load",
+    "store",
+    "atomic",
+    "specialize",
+    "barrier",
+    "fence",
+    "branch",
+    "call",
+    "end",
+    "fault",
+    "refuse",
+    "strict_floats",
+    "lane_index",
+    "wave_index",
+    "lane_exists",
+    "group_id",
+    "local_id",
+    "argument",
+    "word",
+    "body",
+    "mnemonic",
+    "operands",
+    "has_operand",
+    "has_form",
+];
+
+/// A value of one of the prelude's enums, as the runtime's enum of the same name.
+fn runtime_enum(ty: &Ty, atom: &Atom) -> String {
+    let Ty::Enum(ty) = ty else { unreachable!("the prelude declares it as an enum") };
+    let variants: Vec<_> = ty.variants.iter().map(|variant| format!("{}::{variant}", ty.name)).collect();
+    match atom {
+        Atom::Const(index) => variants[*index as usize].clone(),
+        _ => format!("[{}][{atom} as usize % {}]", list(&variants), variants.len()),
+    }
+}
+
+impl Lowerer<'_> {
+    fn arguments<'s, const N: usize>(&self, call: &Call<'s>) -> Result<[&'s Expr; N]> {
+        self.arity(call.name, call.arguments.len(), N)?;
+        Ok(std::array::from_fn(|index| call.arguments[index]))
+    }
+
+    /// The type in the turbofish, or else the one that the context expects.
+    fn result_type(&self, call: &Call) -> Result<Ty> {
+        let ty = call.generics.first().map_or(call.hint.cloned(), Val::as_type);
+        ty.ok_or_else(|| self.error(call.name, "this needs a type", format!("write `{}::<u32>(..)`", call.name)))
+    }
+
+    fn sized(&self, ty: &Ty, at: At) -> Result<u32> {
+        ty.bits().ok_or_else(|| self.mismatch(at, "a number or an array of numbers", &ty.zero()))
+    }
+
+    /// `bitcast`, `from_bits` and `resize`.
+    pub(super) fn reinterpret(&mut self, call: &Call) -> Result<Val> {
+        let ([argument], to) = (self.arguments(call)?, self.result_type(call)?);
+        let bits = self.sized(&to, call.name)?;
+        let hint = Ty::unsigned(if [8, 16, 64].contains(&bits) { bits } else { 32 });
+        let value = self.expr(argument, Some(&hint))?;
+        let (from, value) = self.settle(value, Some(&hint), argument)?;
+        if self.sized(&from, argument)? != bits && call.name != "resize" {
+            let message = format!("type mismatch: `{from}` and `{to}` differ in size");
+            return Err(self.error(argument, message, "`resize::<T>(x)` drops or adds high bits"));
+        }
+        Ok(self.body.resize(&value, &to))
+    }
+
+    pub(super) fn built_in(&mut self, name: &str, call: &Call) -> Result<Val> {
+        match name {
+            "bitcast" | "resize" => return self.reinterpret(call),
+            "load" => return self.load(call),
+            "store" => self.store(call)?,
+            "atomic" => return self.atomic(call),
+            "mnemonic" | "operands" | "has_operand" | "has_form" => return self.syntax_built_in(name, call),
+            "specialize" | "branch" | "call" | "fault" | "refuse" | "group_id" | "local_id" | "argument" | "word" => {
+                let [argument] = self.arguments(call)?;
+                return self.with_one_argument(name, argument);
+            }
+            _ => {
+                let [] = self.arguments(call)?;
+                return self.without_arguments(name, call);
+            }
+        }
+        Ok(Val::UNIT)
+    }
+
+    fn without_arguments(&mut self, name: &str, call: &Call) -> Result<Val> {
+        match name {
+            "zero" => return Ok(self.result_type(call)?.zero()),
+            "strict_floats" => {
+                self.body.uses.machine = true;
+                return Ok(Val::Scalar(Ty::Bool, self.body.decode("x.machine.strict_floats() as u64")));
+            }
+            "barrier" => {
+                self.body.uses.effects.barrier = true;
+                self.body.effect("x.barrier()");
+            }
+            "fence" => self.body.effect("x.machine.fence()"),
+            "end" => {
+                self.body.uses.effects.control = true;
+                self.body.effect("x.end()");
+            }
+            "body" if self.body.wraps => self.body.effect("let body = x.body; body(x)"),
+            "body" => {
+                return Err(self.error(
+                    call.name,
+                    "there is no body to run here",
+                    "it belongs in an encoding's `does`",
+                ));
+            }
+            _ => {
+                let input = self.body.run(format_args!("x.machine.input(Input::{})", name.to_upper_camel_case()));
+                return Ok(Val::Scalar(if name == "lane_exists" { Ty::Bool } else { Ty::U32 }, input));
+            }
+        }
+        Ok(Val::UNIT)
+    }
+
+    fn with_one_argument(&mut self, name: &str, argument: &Expr) -> Result<Val> {
+        match name {
+            "specialize" => {
+                let value = self.expr(argument, None)?;
+                return Ok(value.map(&mut |_, atom| match atom {
+                    Atom::Run(_) => self.body.run(format_args!("x.machine.specialize({atom})")),
+                    known => known.clone(),
+                }));
+            }
+            "branch" | "call" => {
+                let target = match self.expr(argument, Some(&Ty::U64))? {
+                    Val::Scalar(Ty::Pc, offset) if !offset.is_run() => format!("Target::Direct(Pc({offset} as i64))"),
+                    address => {
+                        let address = self.scalar(address, &Ty::U64, argument)?;
+                        format!("Target::Address({})", self.body.materialize(Type::B64, &address))
+                    }
+                };
+                self.body.uses.effects.control = true;
+                self.body.effect(format_args!("x.{name}({target})"));
+            }
+            "fault" => {
+                let ty = self.built_in_type("FaultKind")?;
+                let kind = runtime_enum(&ty, &self.early(argument, &ty)?);
+                self.body.effect(format_args!("x.fault({kind})"));
+            }
+            "refuse" => {
+                let reason = self.early(argument, &Ty::Str)?;
+                self.body.effect(format_args!("x.refuse({reason})"));
+            }
+            "word" => {
+                let index = self.early(argument, &Ty::U32)?;
+                return Ok(Val::Scalar(Ty::U32, self.body.decode(format_args!("x.word({index})"))));
+            }
+            _ => {
+                let (index, input) = (self.early(argument, &Ty::U32)?, name.to_upper_camel_case());
+                let most = if name == "argument" { u16::MAX } else { 2 };
+                let value = self.body.run(format_args!("x.machine.input(Input::{input}({index}.min({most}) as _))"));
+                return Ok(Val::Scalar(Ty::U32, value));
+            }
+        }
+        Ok(Val::UNIT)
+    }
+
+    /// The first two arguments of a memory method: its `Access` and its `Location`.
+    fn access(&mut self, at: &Expr, size: u32, count: u32) -> Result<String> {
+        let ty = self.built_in_type("Location")?;
+        let location = self.typed(at, &ty)?;
+        let scalars = location.scalars();
+        let [space, when, base, offset, scalar, coherent, windowed, checked, formatted, window @ ..] = &scalars[..]
+        else {
+            unreachable!("the prelude declares these fields")
+        };
+        if [space, scalar, coherent, windowed, checked, formatted].iter().any(|(_, atom)| atom.is_run()) {
+            let message = "a location's space and flags must be known at decode time";
+            return Err(self.error(at, message, "choose between two accesses with `if`"));
+        }
+        let mut values = |scalars: &[(&Ty, &Atom)]| -> Vec<_> {
+            scalars.iter().map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect()
+        };
+        let place = list(values(&[*when, *base, *offset]));
+        let window = if *windowed.1 == Atom::Const(0) {
+            "None".into()
+        } else {
+            let values = values(window);
+            let (windowed, checked, formatted, extent, descriptor) =
+                (windowed.1, checked.1, formatted.1, &values[0], list(&values[1..]));
+            format!(
+                "({windowed} != 0).then_some(Window {{ extent: {extent}, checked: {checked} != 0, \
+                 formatted: {formatted} != 0, descriptor: [{descriptor}] }})"
+            )
+        };
+        let location = self.body.run(format_args!("x.location({place}, {window})"));
+        let (space, scalar, coherent) = (runtime_enum(space.0, space.1), scalar.1, coherent.1);
+        Ok(format!(
+            "Access {{ space: {space}, size: {size}, count: {count}, scalar: {scalar} != 0, coherent: {coherent} != 0 }}, {location}"
+        ))
+    }
+
+    /// The elements in which a type moves: their size in bytes, and how many.
+    fn elements(&self, ty: &Ty, at: At) -> Result<(u32, u32)> {
+        match self.sized(ty, at)? {
+            bits @ (8 | 16) => Ok((bits / 8, 1)),
+            bits @ (32 | 64 | 96 | 128) => Ok((4, bits / 32)),
+            _ => Err(self.error(at, format!("one access cannot move a `{ty}`"), "it moves 1, 2, 4, 8, 12 or 16 bytes")),
+        }
+    }
+
+    fn load(&mut self, call: &Call) -> Result<Val> {
+        let ([at], ty) = (self.arguments(call)?, self.result_type(call)?);
+        let (size, count) = self.elements(&ty, call.name)?;
+        let access = self.access(at, size, count)?;
+        let raw = Ty::Array(Ty::unsigned(size * 8).into(), count as usize).assemble(&mut |_| self.body.fresh(true));
+        self.body.uses.effects.loads = true;
+        self.body.effect(format_args!(
+            "let [{}, ..] = x.machine.load({access})",
+            list(raw.scalars().iter().map(|(_, atom)| atom))
+        ));
+        Ok(self.body.resize(&raw, &ty))
+    }
+
+    fn store(&mut self, call: &Call) -> Result<()> {
+        let ([at, data], given) = (self.arguments(call)?, call.generics.first().and_then(Val::as_type));
+        let value = match &given {
+            Some(ty) => self.typed(data, ty)?,
+            None => self.expr(data, None)?,
+        };
+        let (ty, value) = self.settle(value, None, data)?;
+        let (size, count) = self.elements(&ty, data)?;
+        let words = self.body.resize(&value, &Ty::Array(Ty::U32.into(), count as usize));
+        let words = list(words.scalars().iter().map(|(_, atom)| self.body.materialize(Type::B32, atom)));
+        let access = self.access(at, size, count)?;
+        self.body.uses.effects.stores = true;
+        self.body.effect(format_args!("x.machine.store({access}, &[{words}])"));
+        Ok(())
+    }
+
+    fn atomic(&mut self, call: &Call) -> Result<Val> {
+        let ([at, operation, first, second], operations) = (self.arguments(call)?, self.built_in_type("AtomicOp")?);
+        let operation = runtime_enum(&operations, &self.early(operation, &operations)?);
+        let hint = call.generics.first().and_then(Val::as_type).or(call.hint.cloned());
+        let (a, b) = (self.expr(first, hint.as_ref())?, self.expr(second, hint.as_ref())?);
+        let (a, b) = self.reconcile(a, b, hint.as_ref(), second)?;
+        let (Val::Scalar(ty, a), Val::Scalar(_, b), Some(bits @ (32 | 64))) = (&a, &b, a.ty().and_then(|ty| ty.bits()))
+        else {
+            return Err(self.mismatch(first, "a number of 32 or 64 bits", &a));
+        };
+        let (a, b) = (self.body.materialize(ty.held_in(), a), self.body.materialize(ty.held_in(), b));
+        let access = self.access(at, bits / 8, 1)?;
+        self.body.uses.effects.loads = true;
+        self.body.uses.effects.stores = true;
+        Ok(Val::Scalar(ty.clone(), self.body.run(format_args!("x.machine.atomic({access}, {operation}, [{a}, {b}])"))))
+    }
+}

@@ -1,0 +1,198 @@
+//! A spec as it is written: nothing is inherited, expanded or typed yet.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use syn::Expr;
+
+use crate::diagnostic::Span;
+use crate::text::{Code, Statements, Text};
+
+#[derive(Default)]
+pub(crate) struct Model {
+    /// False if something that others may refer to did not parse.
+    pub complete: bool,
+    pub name: Option<Text>,
+    pub settings: Vec<Setting>,
+    pub files: Vec<RegisterFile>,
+    /// Everything that a body can name, other than fields and locals.
+    pub globals: BTreeMap<String, Global>,
+    pub functions: BTreeMap<String, Code<syn::ItemFn>>,
+    pub kinds: BTreeMap<String, Rc<Kind>>,
+    pub encodings: Vec<Encoding>,
+    pub entries: Vec<Entry>,
+}
+
+/// A choice that is made when the ISA is instantiated. Each value of each setting has a bit of its own.
+pub(crate) struct Setting {
+    pub name: Text,
+    pub values: Vec<Text>,
+    pub first_bit: usize,
+}
+
+impl Setting {
+    pub fn mask(&self) -> u32 {
+        (((1u64 << self.values.len()) - 1) << self.first_bit) as u32
+    }
+}
+
+pub(crate) struct RegisterFile {
+    pub name: Text,
+    pub first: u16,
+    pub count: u16,
+    pub boolean: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Global {
+    /// An index into the register files.
+    File(usize),
+    Register {
+        file: usize,
+        index: u16,
+    },
+    Setting(usize),
+    SettingValue {
+        setting: usize,
+        index: usize,
+    },
+    /// A top-level value, with its slot in the stub's cache.
+    Value(usize, Code<Expr>),
+    Const(Code<syn::ItemConst>),
+    Struct(Code<syn::ItemStruct>),
+    Enum(Code<syn::ItemEnum>),
+    Alias(Code<syn::ItemType>),
+}
+
+pub(crate) struct Kind {
+    pub name: Text,
+    pub parameters: Vec<(String, Code<syn::Type>)>,
+    pub fit: Option<Statements>,
+    pub valid: Option<Statements>,
+    pub trailing: Option<Statements>,
+    pub print: Option<Statements>,
+    pub read: Option<Statements>,
+    pub write: Option<Statements>,
+}
+
+impl Kind {
+    pub fn has_parameter(&self, name: &str) -> bool {
+        self.parameters.iter().any(|(parameter, _)| parameter == name)
+    }
+}
+
+/// Fixed bits among an instruction's first 64.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Pattern {
+    pub mask: u64,
+    pub bits: u64,
+}
+
+impl Pattern {
+    pub fn overlaps(self, other: Self) -> bool {
+        (self.bits ^ other.bits) & self.mask & other.mask == 0
+    }
+
+    /// The words that match both.
+    pub fn and(self, other: Self) -> Self {
+        Self { mask: self.mask | other.mask, bits: self.bits | other.bits }
+    }
+
+    /// Whether every word that matches `other` matches this.
+    pub fn covers(self, other: Self) -> bool {
+        self.mask & !other.mask == 0 && self.overlaps(other)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Field {
+    /// Its bits, lowest part first.
+    pub parts: Vec<Range<u32>>,
+    pub signed: bool,
+    pub span: Span,
+}
+
+impl Field {
+    pub fn width(&self) -> u32 {
+        self.parts.iter().map(|part| part.end - part.start).sum()
+    }
+
+    pub fn positions(&self) -> impl Iterator<Item = u32> {
+        self.parts.iter().cloned().flatten()
+    }
+
+    pub fn mask(&self) -> u128 {
+        self.positions().fold(0, |mask, position| mask | 1 << position)
+    }
+
+    /// The words in which the field holds `value`, unless it does not fit or the field lies past bit 63.
+    pub fn holding(&self, value: u64) -> Option<Pattern> {
+        let mask = u64::try_from(self.mask()).ok().filter(|_| u128::from(value) >> self.width() == 0)?;
+        let bits =
+            self.positions().enumerate().fold(0, |bits, (index, position)| bits | (value >> index & 1) << position);
+        Some(Pattern { mask, bits })
+    }
+}
+
+/// An operand that an encoding offers.
+#[derive(Clone)]
+pub(crate) struct Slot {
+    pub kind: Text,
+    pub arguments: Vec<(Text, Code<Expr>)>,
+}
+
+/// The keys that encodings and instructions share.
+#[derive(Clone, Default)]
+pub(crate) struct Shape {
+    pub pattern: Option<Pattern>,
+    /// `None` drops an inherited field.
+    pub fields: Vec<(Text, Option<Field>)>,
+    pub slots: Vec<(Text, Slot)>,
+    pub values: Vec<(Text, Code<Expr>)>,
+    pub valid: Option<Statements>,
+    pub print: Option<Statements>,
+}
+
+pub(crate) struct Encoding {
+    pub name: Text,
+    pub extends: Option<Text>,
+    pub carved_from: Vec<Text>,
+    pub shape: Shape,
+    pub brings: Vec<(Text, Code<Expr>)>,
+    pub words: Option<Statements>,
+    pub does: Option<Statements>,
+}
+
+/// One dimension of a family: the first name takes a row's key, and the others its values.
+pub(crate) struct Variable {
+    pub names: Vec<String>,
+    pub rows: Vec<(Text, Vec<Code<Expr>>)>,
+}
+
+pub(crate) struct Operand {
+    pub name: Text,
+    pub reads: bool,
+    pub writes: bool,
+    pub kind: Option<Text>,
+    pub flags: Vec<Text>,
+    pub ty: Code<syn::Type>,
+}
+
+pub(crate) enum Meaning {
+    Does(Statements),
+    Refused(Text),
+}
+
+/// An instruction, or a family of them.
+pub(crate) struct Entry {
+    pub name: Text,
+    pub variables: Vec<Variable>,
+    pub condition: Option<Code<Expr>>,
+    pub opcodes: Vec<(Text, Code<Expr>)>,
+    pub without: Vec<Text>,
+    pub only: Vec<Text>,
+    pub operands: Vec<Operand>,
+    pub shape: Shape,
+    pub meaning: Meaning,
+}

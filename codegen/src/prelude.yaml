@@ -1,0 +1,60 @@
+# What every spec starts with. A spec's own function or kind of the same name takes the place of one here.
+kinds:
+  Number:
+    parameters: "code: u64"
+    print: print!("{}", resize::<T>(code))
+    read: resize::<T>(code)
+  Hex:
+    parameters: "code: u64"
+    print: print!("{:#x}", resize::<T::Bits>(code))
+    read: resize::<T>(code)
+
+functions: |
+  enum Space { Global, Shared, Private, Persistent }
+
+  enum AtomicOp {
+      Exchange, CompareExchange, Add, Sub, ReverseSub, SaturatingSub, Wrap, Increment, Decrement, SMin, SMax, UMin,
+      UMax, And, Or, Xor, MaskedOr, FAdd, FMin, FMax, FCompareExchange, FCompareExchangeFlushed,
+  }
+
+  enum FaultKind { Unmapped, Misaligned, BadJump, Trap, Unsupported }
+
+  struct Location {
+      space: Space, when: bool, base: u64, offset: u32, scalar: bool, coherent: bool,
+      windowed: bool, checked: bool, formatted: bool, extent: u32, descriptor: [u32; 4],
+  }
+
+  const fn to_bits<T>(x: T) -> T::Bits { bitcast::<T::Bits>(x) }
+
+  const fn bit<T>(x: T, n: u32) -> bool { x >> n & 1 != 0 }
+
+  const fn bits<T>(x: T, low: u32, width: u32) -> T {
+      let spare = T::BITS - width;
+      if T::SIGNED { x >> low << spare >> spare } else { x >> low & T::MAX >> spare }
+  }
+
+  const fn min<T>(a: T, b: T) -> T { if T::SIGNED { smin(a, b) } else { umin(a, b) } }
+
+  const fn max<T>(a: T, b: T) -> T { if T::SIGNED { smax(a, b) } else { umax(a, b) } }
+
+  const fn abs<T>(a: T) -> T { if T::SIGNED { smax(a, -a) } else { a } }
+
+  const fn float_add<T>(a: T, b: T) -> T { host_narrow::<T>(fadd(host_widen(a), host_widen(b))) }
+
+  const fn float_sub<T>(a: T, b: T) -> T { host_narrow::<T>(fsub(host_widen(a), host_widen(b))) }
+
+  const fn float_mul<T>(a: T, b: T) -> T { host_narrow::<T>(fmul(host_widen(a), host_widen(b))) }
+
+  const fn float_div<T>(a: T, b: T) -> T { host_narrow::<T>(fdiv(host_widen(a), host_widen(b))) }
+
+  const fn float_neg<T>(a: T) -> T { if T == f16 { T::from_bits(a.to_bits() ^ 0x8000) } else { fneg(a) } }
+
+  const fn float_eq<T>(a: T, b: T) -> bool { feq(host_widen(a), host_widen(b)) }
+
+  const fn float_lt<T>(a: T, b: T) -> bool { flt(host_widen(a), host_widen(b)) }
+
+  const fn float_le<T>(a: T, b: T) -> bool { fle(host_widen(a), host_widen(b)) }
+
+  const fn host_widen<T>(x: T) -> _ { if T == f16 { f16_to_f32(x) } else { x } }
+
+  const fn host_narrow<T, W>(x: W) -> T { if T == f16 { resize::<f16>(f32_to_f16(x)) } else { x } }

@@ -1,0 +1,238 @@
+# Branches, calls, waits and hardware registers.
+instructions:
+  S_BRANCH:
+    encoding: {SOPP: 0x02}
+    operands: "simm16: u16"
+    does: branch(relative_target(simm16));
+
+  S_CBRANCH_{test}:
+    for: {test: {SCC0: 0x04, SCC1: 0x05, VCCZ: 0x06, VCCNZ: 0x07, EXECZ: 0x08, EXECNZ: 0x09}}
+    encoding: {SOPP: test}
+    operands: "simm16: u16"
+    does: |
+      let taken = match test {
+          SCC0 => !scc,
+          SCC1 => scc,
+          VCCZ => !any_lane(mask_bit(VCC)),
+          VCCNZ => any_lane(mask_bit(VCC)),
+          EXECZ => !any_lane(active),
+          EXECNZ => any_lane(active),
+      };
+      if taken { branch(relative_target(simm16)) }
+
+  # Only a debugger sets the flags that these test.
+  S_CBRANCH_CDBG{flags}:
+    for: {flags: {SYS: 0x17, USER: 0x18, SYS_OR_USER: 0x19, SYS_AND_USER: 0x1a}}
+    encoding: {SOPP: flags}
+    operands: "simm16: u16"
+    does:
+
+  S_GETPC_B64:
+    encoding: {SOP1: 0x1f}
+    operands: "sdst: Out<u64>"
+    does: sdst = next_pc;
+
+  S_SETPC_B64:
+    encoding: {SOP1: 0x20}
+    operands: "ssrc0: u64"
+    does: branch(ssrc0);
+
+  S_SWAPPC_B64:
+    encoding: {SOP1: 0x21}
+    operands: "sdst: Out<u64>, ssrc0: u64"
+    does: |
+      sdst = next_pc;
+      call_or_jump(ssrc0);
+
+  S_CALL_B64:
+    encoding: {SOPK: 0x16}
+    operands: "sdst: Out<u64>, simm16: u16"
+    does: |
+      sdst = next_pc;
+      call_or_jump(relative_target(simm16));
+
+  # The loop runs once for each half of a wave64 that has active lanes; `sdst` holds the other half of EXEC.
+  S_SUBVECTOR_LOOP_BEGIN:
+    encoding: {SOPK: 0x1b}
+    operands: "sdst: InOut<u32>, simm16: u16"
+    does: |
+      if exec_lo | exec_hi == 0 {
+          branch(relative_target(simm16));
+      } else if exec_lo == 0 {
+          sdst = 0;
+      } else {
+          (sdst, exec_hi) = (exec_hi, 0);
+      }
+
+  S_SUBVECTOR_LOOP_END:
+    encoding: {SOPK: 0x1c}
+    operands: "sdst: InOut<u32>, simm16: u16"
+    does: |
+      if exec_hi != 0 {
+          exec_lo = sdst;
+      } else if sdst != 0 {
+          (exec_hi, sdst, exec_lo) = (sdst, exec_lo, 0);
+          branch(relative_target(simm16));
+      }
+
+  S_ENDPGM:
+    encoding: {SOPP: 0x01}
+    print: |
+      mnemonic();
+      if simm16 != 0 { print!(" {simm16}") }
+    does: end();
+
+  S_ENDPGM_{cause}:
+    for: {cause: {SAVED: 0x1b, ORDERED_PS_DONE: 0x1e}}
+    encoding: {SOPP: cause}
+    does: end();
+
+  S_SETKILL:
+    encoding: {SOPP: 0x0b}
+    operands: "simm16: Small<u16>"
+    does: if bit(simm16, 0) { end() }
+
+  S_TRAP:
+    encoding: {SOPP: 0x12}
+    operands: "simm16: Small<u16>"
+    does: |
+      fault(FaultKind::Trap);
+      end();
+
+  # Padding, which raises an exception if it runs.
+  S_CODE_END:
+    encoding: {SOPP: 0x1f}
+    does: |
+      fault(FaultKind::Trap);
+      end();
+
+  S_BARRIER:
+    encoding: {SOPP: 0x0a}
+    does: barrier();
+
+  # Every access is complete when its instruction ends. Waiting for stores is how a release is written.
+  S_WAITCNT_{counter}:
+    for: {counter: {VSCNT: 0x17, VMCNT: 0x18, EXPCNT: 0x19, LGKMCNT: 0x1a}}
+    encoding: {SOPK: counter}
+    operands: "sdst: u32, simm16: Hex<u16>"
+    does: if counter == VSCNT { fence() }
+
+  S_WAITCNT:
+    encoding: {SOPP: 0x0c}
+    operands: "simm16: Counters<u16>"
+    does:
+
+  S_WAITCNT_DEPCTR:
+    encoding: {SOPP: 0x23}
+    operands: "simm16: Dependencies<u16>"
+    does:
+
+  # Hints for the scheduler, the instruction cache and profilers. A shader cannot observe them.
+  S_{hint}:
+    for: {hint: {WAKEUP: 0x03, ICACHE_INV: 0x13, TTRACEDATA: 0x16, WAIT_IDLE: 0x22}}
+    encoding: {SOPP: hint}
+    does:
+
+  S_{counted_hint}:
+    for: {counted_hint: {NOP: 0x00, SLEEP: 0x0e, SETPRIO: 0x0f, INCPERFLEVEL: 0x14, DECPERFLEVEL: 0x15}}
+    encoding: {SOPP: counted_hint}
+    operands: "simm16: Small<u16>"
+    does:
+
+  S_{coded_hint}:
+    for: {coded_hint: {INST_PREFETCH: 0x20, CLAUSE: 0x21}}
+    encoding: {SOPP: coded_hint}
+    operands: "simm16: Hex<u16>"
+    does:
+
+  S_TTRACEDATA_IMM:
+    encoding: {SOPP: 0x28}
+    operands: "simm16: Hex<u16>"
+    does:
+
+  S_VERSION:
+    encoding: {SOPK: 0x01}
+    operands: "simm16: Version<u16>"
+    does:
+
+  S_ROUND_MODE:
+    encoding: {SOPP: 0x24}
+    operands: "simm16: Hex<u16>"
+    does: mode = mode & !0x0f | simm16 as u32 & 0xf;
+
+  S_DENORM_MODE:
+    encoding: {SOPP: 0x25}
+    operands: "simm16: Small<u16>"
+    does: mode = mode & !0xf0 | (simm16 as u32 & 0xf) << 4;
+
+  S_GETREG_B32:
+    encoding: {SOPK: 0x12}
+    operands: "sdst: Out<u32>, simm16: HardwareField<u32>"
+    does: |
+      let (register, low, width) = hardware_field(simm16);
+      let whole = match register {
+          HW_REG_MODE => mode,
+          HW_REG_SH_MEM_BASES => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
+          _ => {
+              refuse("only MODE and SH_MEM_BASES can be read outside real hardware");
+              0
+          }
+      };
+      sdst = bits(whole, low, width);
+
+  S_SETREG_B32:
+    encoding: {SOPK: 0x13}
+    operands: "simm16: HardwareField<u32>, sdst: u32"
+    does: set_hardware_field(simm16, sdst);
+
+  S_SETREG_IMM32_B32:
+    encoding: {SOPK: 0x15}
+    operands: "simm16: HardwareField<u32>, literal: Constant<u32>"
+    does: set_hardware_field(simm16, literal);
+
+  S_SETHALT:
+    encoding: {SOPP: 0x0d}
+    operands: "simm16: Small<u16>"
+    does: if bit(simm16, 0) { refuse("only a debugger can resume a halted wave") }
+
+  S_SENDMSG{halt}:
+    for: {halt: {"": 0x10, HALT: 0x11}}
+    encoding: {SOPP: halt}
+    operands: "simm16: Message<u16>"
+    refused: it signals the graphics pipeline or the host, which a compute dispatch does not have
+
+  S_RFE_B64:
+    encoding: {SOP1: 0x22}
+    operands: "ssrc0: u64"
+    refused: it returns from a trap handler, and none ever runs
+
+functions: |
+  const HW_REG_MODE: u32 = 1;
+  const HW_REG_SH_MEM_BASES: u32 = 15;
+  const HW_REG_FLAT_SCR_LO: u32 = 20;
+  const HW_REG_FLAT_SCR_HI: u32 = 21;
+
+  const fn relative_target(words: u16) -> Pc {
+      next_pc + words as i16 as i64 * 4
+  }
+
+  /// With no register for the link, nothing comes back.
+  fn call_or_jump<T>(target: T) {
+      if sdst == NULL { branch(target) } else { call(target) }
+  }
+
+  /// A hardware register's number, and a field's lowest bit and width.
+  const fn hardware_field(code: u32) -> (u32, u32, u32) {
+      (bits(code, 0, 6), bits(code, 6, 5), bits(code, 11, 5) + 1)
+  }
+
+  fn set_hardware_field(code: u32, value: u32) {
+      let (register, low, width) = hardware_field(code);
+      let mask = u32::MAX >> 32 - width << low;
+      match register {
+          HW_REG_MODE => mode = mode & !mask | value << low & mask,
+          // Each lane has its own scratch memory, wherever the shader believes it to lie.
+          HW_REG_FLAT_SCR_LO | HW_REG_FLAT_SCR_HI => {}
+          _ => refuse("only MODE and FLAT_SCRATCH can be written outside real hardware"),
+      }
+  }

@@ -1,0 +1,343 @@
+//! What generated code is built on. Nothing else should use it.
+//!
+//! [`Tables`] decodes with a decision tree and dispatches to generated functions. Those hold decode-time values as
+//! zero-extended `u64`s, and take one of three contexts: [`Fields`] if they only compute, [`Printer`] if they print,
+//! and [`Stub`] if they use the machine. A stub keeps the conditions of the run-time `if`s that it is inside, and adds
+//! them to every effect.
+#![allow(missing_docs)]
+
+use std::fmt::Write;
+use std::ops::Deref;
+
+use smallvec::SmallVec;
+
+pub use crate::access::{Access, AtomicOp, Location, Space, Window};
+pub use crate::error::FaultKind;
+use crate::isa::{DecodeError, Instruction, MAX_INSTRUCTION_WORDS};
+pub use crate::isa::{Effects, RegisterFile};
+pub use crate::machine::{Input, Pc, Target, Value};
+use crate::machine::{Machine, Register};
+pub use crate::{Op, Type};
+
+/// A shift, a width, a count and a first index. With a width it indexes child nodes; without, it lists forms.
+pub struct Node(pub u8, pub u8, pub u16, pub u32);
+
+/// A mask, its bits, the setting values that rule the form out, and its meaning and syntax.
+pub struct Form(pub u64, pub u64, pub u32, pub u16, pub u16);
+
+pub struct Syntax {
+    pub encoding: u16,
+    /// The length in words, or 0 if the fields are invalid.
+    pub measure: fn(&Fields) -> u64,
+    pub print: fn(&mut Printer),
+    pub wrap: Option<fn(&mut Stub)>,
+}
+
+pub struct Meaning {
+    pub mnemonic: &'static str,
+    pub stub: fn(&mut Stub),
+    pub effects: Effects,
+}
+
+pub struct Tables {
+    pub registers: &'static [RegisterFile],
+    pub nodes: &'static [Node],
+    pub forms: &'static [Form],
+    pub syntaxes: &'static [Syntax],
+    pub meanings: &'static [Meaning],
+}
+
+impl Tables {
+    pub fn decode(&self, settings: u32, code: &[u32], pc: Pc) -> Result<Instruction, DecodeError> {
+        if code.is_empty() {
+            return Err(DecodeError::Truncated);
+        }
+        let words = std::array::from_fn(|index| code.get(index).copied().unwrap_or(0));
+        let bits = u64::from(words[1]) << 32 | u64::from(words[0]);
+        let mut node = &self.nodes[0];
+        while let &Node(shift, width @ 1.., _, first) = node {
+            node = &self.nodes[first as usize + (bits >> shift & ((1 << width) - 1)) as usize];
+        }
+        for id in node.3..node.3 + u32::from(node.2) {
+            let Form(mask, fixed, excluded, _, syntax) = self.forms[id as usize];
+            if bits & mask != fixed || excluded & settings != 0 {
+                continue;
+            }
+            let Syntax { encoding, measure, .. } = self.syntaxes[usize::from(syntax)];
+            let length = measure(&Fields { words, pc: pc.0 as u64, length: 0, encoding, settings }) as usize;
+            match length {
+                1..=MAX_INSTRUCTION_WORDS if length > code.len() => return Err(DecodeError::Truncated),
+                1..=MAX_INSTRUCTION_WORDS => {
+                    let words = std::array::from_fn(|index| if index < length { words[index] } else { 0 });
+                    return Ok(Instruction { words, id: id as u16, length: length as u8 });
+                }
+                _ => {}
+            }
+        }
+        Err(DecodeError::Invalid)
+    }
+
+    #[inline]
+    fn look_up(&self, settings: u32, instruction: &Instruction, pc: Pc) -> Option<(Fields, &Syntax, &Meaning)> {
+        let &Form(.., meaning, syntax) = self.forms.get(usize::from(instruction.id))?;
+        let (syntax, length) = (&self.syntaxes[usize::from(syntax)], instruction.length.into());
+        let fields = Fields { words: instruction.words, pc: pc.0 as u64, length, encoding: syntax.encoding, settings };
+        Some((fields, syntax, &self.meanings[usize::from(meaning)]))
+    }
+
+    pub fn disassemble(&self, settings: u32, instruction: &Instruction, pc: Pc, out: &mut String) {
+        if let Some((fields, syntax, meaning)) = self.look_up(settings, instruction, pc) {
+            (syntax.print)(&mut Printer { fields, mnemonic: meaning.mnemonic, separator: " ", out });
+        }
+    }
+
+    pub fn effects(&self, instruction: &Instruction) -> Effects {
+        self.look_up(0, instruction, Pc(0)).map(|(_, _, meaning)| meaning.effects).unwrap_or_default()
+    }
+
+    pub fn execute(&self, settings: u32, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine) {
+        let Some((fields, syntax, meaning)) = self.look_up(settings, instruction, pc) else {
+            return machine.refuse("another instruction set decoded it");
+        };
+        let mut stub = Stub { fields, machine, body: meaning.stub, conditions: SmallVec::new(), cached: [None; 8] };
+        syntax.wrap.unwrap_or(meaning.stub)(&mut stub);
+    }
+}
+
+/// What is known at decode time.
+pub struct Fields {
+    pub words: [u32; MAX_INSTRUCTION_WORDS],
+    pub pc: u64,
+    pub length: u64,
+    pub encoding: u16,
+    /// One bit for the chosen value of each setting.
+    pub settings: u32,
+}
+
+impl Fields {
+    #[inline]
+    pub fn word(&self, index: u64) -> u64 {
+        pick(&self.words, index).into()
+    }
+}
+
+/// An element, or zero past the end.
+#[inline]
+pub fn pick<T: Copy + Default>(elements: &[T], index: u64) -> T {
+    usize::try_from(index).ok().and_then(|index| elements.get(index)).copied().unwrap_or_default()
+}
+
+/// A primitive at decode time.
+#[inline]
+pub fn fold(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
+    crate::evaluate(op, ty, operands).unwrap_or(0)
+}
+
+pub struct Printer<'a> {
+    fields: Fields,
+    pub mnemonic: &'static str,
+    separator: &'static str,
+    out: &'a mut String,
+}
+
+impl Deref for Printer<'_> {
+    type Target = Fields;
+
+    fn deref(&self) -> &Fields {
+        &self.fields
+    }
+}
+
+impl Printer<'_> {
+    pub fn text(&mut self, text: &str) {
+        self.out.push_str(text);
+    }
+
+    pub fn decimal(&mut self, number: i128) {
+        _ = write!(self.out, "{number}");
+    }
+
+    pub fn hex(&mut self, number: u64) {
+        _ = write!(self.out, "{number:x}");
+    }
+
+    /// Prints an operand after its separator, or neither if the operand has no text.
+    pub fn operand(&mut self, print: fn(&mut Printer)) {
+        let before = self.out.len();
+        self.out.push_str(self.separator);
+        print(self);
+        if self.out.len() == before + self.separator.len() {
+            self.out.truncate(before);
+        } else {
+            self.separator = ", ";
+        }
+    }
+}
+
+/// A run-time `if`.
+#[derive(Clone, Copy)]
+pub struct Fork {
+    condition: Value,
+    known: Option<bool>,
+}
+
+pub struct Stub<'a> {
+    fields: Fields,
+    pub machine: &'a mut dyn Machine,
+    pub body: fn(&mut Stub),
+    /// The undecided conditions around the running code, and which arm of each it is in.
+    conditions: SmallVec<[(Value, bool); 16]>,
+    /// The spec's top-level values, once computed.
+    pub cached: [Option<Value>; 8],
+}
+
+impl Deref for Stub<'_> {
+    type Target = Fields;
+
+    #[inline]
+    fn deref(&self) -> &Fields {
+        &self.fields
+    }
+}
+
+impl Stub<'_> {
+    /// Stands for a result of an arm that did not run.
+    pub const UNUSED: Value = Value(0);
+
+    #[inline]
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.machine.constant(ty, bits)
+    }
+
+    #[inline]
+    pub fn op1(&mut self, op: Op, a: Value) -> Value {
+        self.machine.op(op, &[a])
+    }
+
+    #[inline]
+    pub fn op2(&mut self, op: Op, a: Value, b: Value) -> Value {
+        self.machine.op(op, &[a, b])
+    }
+
+    #[inline]
+    pub fn op3(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
+        self.machine.op(op, &[a, b, c])
+    }
+
+    #[inline]
+    pub fn fork(&mut self, condition: Value) -> Fork {
+        let known = self.machine.as_constant(condition).map(|bits| bits != 0);
+        if known.is_none() {
+            self.conditions.push((condition, true));
+        }
+        Fork { condition, known }
+    }
+
+    /// Whether to run an arm.
+    #[inline]
+    pub fn enter(&mut self, fork: Fork, arm: bool) -> bool {
+        match (fork.known, self.conditions.last_mut()) {
+            (None, Some((_, current))) => {
+                *current = arm;
+                true
+            }
+            (known, _) => known == Some(arm),
+        }
+    }
+
+    /// Ends an `if`, and leaves its results in `then`.
+    pub fn join(&mut self, fork: Fork, then: &mut [Value], otherwise: &[Value]) {
+        match fork.known {
+            Some(true) => {}
+            Some(false) => then.copy_from_slice(otherwise),
+            None => {
+                self.conditions.pop();
+                for (result, &other) in then.iter_mut().zip(otherwise) {
+                    *result = self.op3(Op::Select, fork.condition, *result, other);
+                }
+            }
+        }
+    }
+
+    /// `when`, and every condition around the running code.
+    fn guard(&mut self, mut when: Option<Value>) -> Value {
+        for &(condition, arm) in &self.conditions {
+            let holds = if arm { condition } else { self.machine.op(Op::Not, &[condition]) };
+            when = Some(when.map_or(holds, |when| self.machine.op(Op::And, &[when, holds])));
+        }
+        when.unwrap_or_else(|| self.constant(Type::Bool, 1))
+    }
+
+    /// Reads register `first + index` of a run of `count`.
+    #[inline]
+    pub fn read(&mut self, first: u16, count: u64, index: u64, ty: Type) -> Value {
+        if index < count { self.machine.read(Register(first + index as u16)) } else { self.constant(ty, 0) }
+    }
+
+    #[inline]
+    pub fn write(&mut self, first: u16, count: u64, index: u64, mut value: Value) {
+        if index < count {
+            let register = Register(first + index as u16);
+            if !self.conditions.is_empty() {
+                let (when, old) = (self.guard(None), self.machine.read(register));
+                value = self.op3(Op::Select, when, value, old);
+            }
+            self.machine.write(register, value);
+        }
+    }
+
+    /// The part `start..end` of a run of `count` registers.
+    fn narrow(first: u16, count: u64, start: u64, end: u64) -> Option<(Register, u16)> {
+        let end = end.min(count);
+        (start < end).then(|| (Register(first + start as u16), (end - start) as u16))
+    }
+
+    pub fn read_indexed(&mut self, first: u16, count: u64, start: u64, end: u64, index: Value, ty: Type) -> Value {
+        match Self::narrow(first, count, start, end) {
+            Some((first, count)) => self.machine.read_indexed(first, count, index),
+            None => self.constant(ty, 0),
+        }
+    }
+
+    pub fn write_indexed(&mut self, first: u16, count: u64, start: u64, end: u64, index: Value, value: Value) {
+        if let Some((first, count)) = Self::narrow(first, count, start, end) {
+            let when = self.guard(None);
+            self.machine.write_indexed(first, count, index, when, value);
+        }
+    }
+
+    pub fn location(&mut self, when: Value, base: Value, offset: Value, window: Option<Window>) -> Location {
+        Location { when: self.guard(Some(when)), base, offset, window }
+    }
+
+    pub fn barrier(&mut self) {
+        if self.conditions.is_empty() {
+            self.machine.barrier();
+        } else {
+            self.machine.refuse("its barrier depends on a run-time condition");
+        }
+    }
+
+    pub fn branch(&mut self, target: Target) {
+        let when = self.guard(None);
+        self.machine.branch(when, target);
+    }
+
+    pub fn call(&mut self, target: Target) {
+        if self.conditions.is_empty() { self.machine.call(target) } else { self.branch(target) }
+    }
+
+    pub fn end(&mut self) {
+        let when = self.guard(None);
+        self.machine.end(when);
+    }
+
+    pub fn fault(&mut self, kind: FaultKind) {
+        let when = self.guard(None);
+        self.machine.fault(when, kind);
+    }
+
+    pub fn refuse(&mut self, reason: &'static str) {
+        if self.conditions.is_empty() { self.machine.refuse(reason) } else { self.fault(FaultKind::Unsupported) }
+    }
+}

@@ -1,0 +1,3 @@
+//! AMD RDNA2.
+
+pub mod isa;
