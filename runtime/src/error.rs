@@ -141,10 +141,20 @@ pub enum FaultKind {
     /// accesses were taken to be apart from another's. Translate it again with `Options::optimistic(false)`.
     #[error("an assumption of the optimistic translation failed")]
     Assumption = 6,
+    /// An access that is misaligned or leaves its buffer, on a host with no device addresses to fall back on.
+    #[error("misaligned access, or access outside the bound buffer")]
+    OutsideBinding = 7,
 }
 
 impl FaultKind {
     /// Every kind.
-    pub const ALL: &[Self] =
-        &[Self::Unmapped, Self::Misaligned, Self::BadJump, Self::Trap, Self::Unsupported, Self::Assumption];
+    pub const ALL: &[Self] = &[
+        Self::Unmapped,
+        Self::Misaligned,
+        Self::BadJump,
+        Self::Trap,
+        Self::Unsupported,
+        Self::Assumption,
+        Self::OutsideBinding,
+    ];
 }

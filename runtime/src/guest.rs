@@ -118,6 +118,10 @@ impl<'a> Dispatch<'a> {
         Self { entry, arguments, memory }
     }
 
+    pub(crate) fn argument(&self, index: u16) -> u32 {
+        self.arguments.get(usize::from(index)).copied().unwrap_or(0)
+    }
+
     pub(crate) fn address_of(&self, pc: Pc) -> u64 {
         self.entry.wrapping_add_signed(pc.0) & ADDRESS_MASK
     }

@@ -1,5 +1,7 @@
 //! What a host offers, as plain data, so that translation needs no device and every fallback can be forced.
 
+use crate::error::Cause;
+
 /// The limits and features of a Vulkan device that translation depends on.
 ///
 /// Every host has `shaderInt64`, `vulkanMemoryModel`, and basic, vote, ballot and shuffle subgroup operations.
@@ -11,6 +13,9 @@ pub struct HostProfile {
     pub spirv_minor: u8,
     /// The size of full subgroups that a pipeline can count on: a power of two from 4 to 128.
     pub subgroup_size: u32,
+    /// Whether a subgroup's invocations always run together, so that no control barrier is needed among them.
+    /// Lavapipe's do, and it would pair such a barrier with another subgroup's workgroup barrier.
+    pub lockstep_subgroups: bool,
     /// `maxComputeWorkGroupInvocations`, and no more than `maxComputeWorkGroupSize[0]`.
     pub max_invocations: u32,
     /// `maxComputeSharedMemorySize`.
@@ -37,11 +42,28 @@ pub struct HostProfile {
     pub preserves_special_floats: bool,
 }
 
+impl HostProfile {
+    /// Refuses values that no device has.
+    pub(crate) fn check(&self) -> Result<(), Cause> {
+        let Self { spirv_minor, subgroup_size, buffer_alignment, .. } = *self;
+        Err(Cause::Host(if !(3..=6).contains(&spirv_minor) {
+            format!("SPIR-V 1.{spirv_minor} is not one of 1.3 to 1.6")
+        } else if !subgroup_size.is_power_of_two() || !(4..=128).contains(&subgroup_size) {
+            format!("the subgroup size {subgroup_size} is not a power of two from 4 to 128")
+        } else if !buffer_alignment.is_power_of_two() || buffer_alignment > 256 {
+            format!("the buffer alignment {buffer_alignment} is not a power of two up to 256")
+        } else {
+            return Ok(());
+        }))
+    }
+}
+
 impl Default for HostProfile {
     fn default() -> Self {
         Self {
             spirv_minor: 5,
             subgroup_size: 32,
+            lockstep_subgroups: false,
             max_invocations: 1024,
             max_shared_bytes: 48 << 10,
             max_buffer_range: u32::MAX,

@@ -20,3 +20,14 @@ pub mod stub;
 pub mod vulkan;
 
 pub use wavelift_primitives::{Class, Op, Type, evaluate};
+
+mod cfg;
+mod ir;
+mod lift;
+mod passes;
+pub mod report;
+mod spirv;
+mod structure;
+mod translate;
+
+pub use translate::translate;

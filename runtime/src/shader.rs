@@ -1,15 +1,14 @@
 //! A translated shader, and what a host must give it.
 
-use std::fmt;
-
 use crate::error::{Cause, Error, FaultKind};
 use crate::guest::{Dispatch, Guest};
 use crate::machine::Pc;
 use crate::plan::Plan;
+pub use crate::report::Report;
 
 /// The words of the fault buffer: the [kind](FaultKind) or 0, the pc's offset from the entry point, then the low and
-/// high words of an address. The host zeroes it, and the first fault stays.
-pub const FAULT_WORDS: usize = 4;
+/// high words of an address, and a lock for emulated atomics. The host zeroes it, and the first fault stays.
+pub const FAULT_WORDS: usize = 5;
 
 /// A translated compute shader. Its entry point is `main`.
 #[derive(Clone, Debug)]
@@ -100,30 +99,17 @@ pub struct Spill {
     pub pooled: bool,
 }
 
-/// The paths that a translation took, and why.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Report {
-    /// The IR as it went to the back end, if the options asked for it.
-    pub ir: Option<String>,
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Ok(())
-    }
-}
-
 /// Turns what a finished dispatch left in its fault buffer into an error that names the instruction.
 pub fn check_faults(words: [u32; FAULT_WORDS], guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), Error> {
-    let [code, offset, low, high] = words;
+    let [code, offset, low, high, _] = words;
     if code == 0 {
         return Ok(());
     }
     let Some(&kind) = FaultKind::ALL.iter().find(|&&kind| kind as u32 == code) else {
         return Err(Cause::Internal(format!("the fault buffer holds the unknown code {code}")).into());
     };
-    let address = Some(u64::from(high) << 32 | u64::from(low))
-        .filter(|_| matches!(kind, FaultKind::Unmapped | FaultKind::Misaligned | FaultKind::BadJump));
+    let address = Some(u64::from(high) << 32 | u64::from(low)).filter(|_| {
+        matches!(kind, FaultKind::Unmapped | FaultKind::Misaligned | FaultKind::BadJump | FaultKind::OutsideBinding)
+    });
     Err(dispatch.error_at(guest.isa(), Pc((offset as i32).into()), Cause::Fault { kind, address }))
 }

@@ -1,0 +1,187 @@
+//! Builds the graph of blocks, with a copy of each callee for each chain of calls.
+
+use rustc_hash::FxHashMap;
+
+use super::probe::Control;
+use super::{Code, Graph, MAX_CALL_DEPTH, MAX_INSTRUCTIONS, Node, Work, order, resume};
+use crate::error::Cause;
+use crate::guest::Dispatch;
+use crate::isa::Isa;
+use crate::machine::Pc;
+
+/// How often one call may be open at once. Recursion is unrolled this far, in case constants end it.
+const MAX_RECURSION: usize = 8;
+
+/// An indirect jump or call, in one chain of calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CallSite {
+    pub context: u32,
+    pub pc: Pc,
+}
+
+/// One open call. Context 0 is the entry point's, and has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+struct Frame {
+    caller: u32,
+    link: Pc,
+}
+
+/// What recovery has learnt so far. It outlives each graph, since lifting one finds the targets for the next.
+pub(crate) struct Recovery<'a> {
+    isa: &'a dyn Isa,
+    dispatch: &'a Dispatch<'a>,
+    pub code: Code,
+    frames: Vec<Frame>,
+    contexts: FxHashMap<Frame, u32>,
+    targets: FxHashMap<CallSite, Vec<Pc>>,
+}
+
+/// The graph while it grows.
+struct Growth {
+    nodes: Vec<Node>,
+    blocks: FxHashMap<(u32, Pc), usize>,
+    pending: Vec<usize>,
+    stop_at_barriers: bool,
+}
+
+impl Growth {
+    fn add(&mut self, work: Work, next: &[usize]) -> usize {
+        self.nodes.push(Node::new(work, next));
+        self.nodes.len() - 1
+    }
+}
+
+impl<'a> Recovery<'a> {
+    pub fn new(isa: &'a dyn Isa, dispatch: &'a Dispatch<'a>) -> Result<Self, Cause> {
+        let mut code = Code::default();
+        code.explore(isa, dispatch, Pc(0))?;
+        let frames = vec![Frame::default()];
+        Ok(Self { isa, dispatch, code, frames, contexts: FxHashMap::default(), targets: FxHashMap::default() })
+    }
+
+    fn open_calls(&self, context: u32) -> impl Iterator<Item = Frame> {
+        let frame = |context: u32| (context != 0).then(|| self.frames[context as usize]);
+        std::iter::successors(frame(context), move |open| frame(open.caller))
+    }
+
+    /// Where a jump goes if it is a return.
+    fn expected_return(&self, site: CallSite) -> Option<Pc> {
+        let index = self.code.find(site.pc).ok()?;
+        let is_jump = matches!(self.code.instructions[index].control, Some(Control::Branch { .. }));
+        self.open_calls(site.context).next().filter(|_| is_jump).map(|frame| frame.link)
+    }
+
+    /// Proposes the addresses that a site may go to; `complete` says that there are no others.
+    /// With `keep`, earlier proposals stay. Returns whether the graph must be built again.
+    pub fn propose(&mut self, site: CallSite, addresses: &[u64], complete: bool, keep: bool) -> Result<bool, Cause> {
+        let entry = self.dispatch.address_of(Pc(0)) as i64;
+        let mut found: Vec<_> = addresses.iter().map(|&address| Pc(address as i64 - entry)).collect();
+        for &pc in &found {
+            self.code.explore(self.isa, self.dispatch, pc)?;
+        }
+        // A table's index is often known only roughly. If some targets are code, those that are not are not meant.
+        if found.iter().any(|&pc| self.code.find(pc).is_ok()) {
+            found.retain(|&pc| self.code.find(pc).is_ok());
+        }
+        let expected = self.expected_return(site);
+        let before = self.targets.get(&site).cloned().or_else(|| Some(vec![expected?]));
+        found.extend(expected.filter(|_| !complete));
+        found.extend(before.iter().flatten().filter(|_| keep));
+        found.sort_unstable();
+        found.dedup();
+        let changed = before.as_ref() != Some(&found);
+        self.targets.insert(site, found);
+        Ok(changed)
+    }
+
+    /// Builds the graph from what is known. If `resumable`, all barriers become one.
+    pub fn graph(&mut self, resumable: bool) -> Result<Graph, Cause> {
+        let (blocks, pending) = Default::default();
+        let mut growth = Growth { nodes: Vec::new(), blocks, pending, stop_at_barriers: resumable };
+        growth.add(Work::Enter, &[]);
+        let first = self.block(&mut growth, 0, Pc(0), Pc(0));
+        growth.nodes[0].next.push(first);
+        let mut instructions = 0;
+        while let Some(node) = growth.pending.pop() {
+            let Work::Run { instructions: ref range, context } = growth.nodes[node].work else { continue };
+            instructions += range.len();
+            if instructions + growth.nodes.len() / 4 > MAX_INSTRUCTIONS {
+                return Err(Cause::Limit { what: "instructions with calls inlined", limit: MAX_INSTRUCTIONS as u64 });
+            }
+            let last = self.code.instructions[range.end - 1];
+            let (site, after) = (CallSite { context, pc: last.pc }, last.next_pc());
+            let (taken, goes_on) = match last.control {
+                None => (None, true),
+                Some(Control::End { conditional }) => (Some(growth.add(Work::End, &[])), conditional),
+                Some(Control::Call { target }) => (Some(self.call(&mut growth, site, target, after)), false),
+                Some(Control::Branch { target: Some(target), conditional }) => {
+                    (Some(self.block(&mut growth, context, target, last.pc)), conditional)
+                }
+                Some(Control::Branch { target: None, conditional }) => {
+                    (Some(self.jump(&mut growth, site)), conditional)
+                }
+            };
+            let fallthrough = goes_on.then(|| self.block(&mut growth, context, after, last.pc));
+            growth.nodes[node].next.extend(taken.into_iter().chain(fallthrough));
+        }
+        if resumable {
+            resume::join_barriers(&mut growth.nodes, &self.code);
+        }
+        order::arrange(growth.nodes, instructions)
+    }
+
+    /// The node for the block at `pc`, which the instruction at `from` leads to.
+    fn block(&self, growth: &mut Growth, context: u32, pc: Pc, from: Pc) -> usize {
+        if let Some(&node) = growth.blocks.get(&(context, pc)) {
+            return node;
+        }
+        let start = match self.code.find(pc) {
+            Ok(start) => start,
+            Err(cause @ Cause::NoCode { .. }) => return growth.add(Work::Refuse(from, cause), &[]),
+            Err(cause) => return growth.add(Work::Refuse(pc, cause), &[]),
+        };
+        let pairs = self.code.instructions[start..].windows(2);
+        let unbroken = pairs.take_while(|pair| !(pair[1].leader || pair[0].barrier && growth.stop_at_barriers)).count();
+        let node = growth.add(Work::Run { instructions: start..start + unbroken + 1, context }, &[]);
+        growth.blocks.insert((context, pc), node);
+        growth.pending.push(node);
+        node
+    }
+
+    fn call(&mut self, growth: &mut Growth, site: CallSite, target: Option<Pc>, link: Pc) -> usize {
+        let repeats = self.open_calls(site.context).filter(|frame| frame.link == link).count();
+        let too_deep = self.open_calls(site.context).count() == MAX_CALL_DEPTH;
+        if repeats == MAX_RECURSION || too_deep {
+            let limit = Cause::Limit { what: "nested calls", limit: MAX_CALL_DEPTH as u64 };
+            return growth.add(Work::Refuse(site.pc, if repeats > 0 { Cause::Recursion } else { limit }), &[]);
+        }
+        let frame = Frame { caller: site.context, link };
+        let inner = *self.contexts.entry(frame).or_insert_with(|| {
+            self.frames.push(frame);
+            self.frames.len() as u32 - 1
+        });
+        match (target, self.targets.get(&site)) {
+            (Some(target), _) => self.block(growth, inner, target, site.pc),
+            (None, Some(targets)) => self.switch(growth, site, targets, |_| inner),
+            // Until the callee is known, go on as if it had returned, so that one round finds all calls of this depth.
+            (None, None) => self.block(growth, site.context, link, site.pc),
+        }
+    }
+
+    fn jump(&self, growth: &mut Growth, site: CallSite) -> usize {
+        let expected = self.expected_return(site);
+        let context_at = |target| {
+            self.open_calls(site.context).find(|frame| frame.link == target).map_or(site.context, |frame| frame.caller)
+        };
+        self.switch(growth, site, self.targets.get(&site).map_or(expected.as_slice(), Vec::as_slice), context_at)
+    }
+
+    fn switch(&self, growth: &mut Growth, site: CallSite, targets: &[Pc], context_at: impl Fn(Pc) -> u32) -> usize {
+        let miss = if targets.is_empty() { Work::Refuse(site.pc, Cause::UnknownTarget) } else { Work::Miss(site.pc) };
+        let miss = growth.add(miss, &[]);
+        targets.iter().rev().fold(miss, |otherwise, &target| {
+            let block = self.block(growth, context_at(target), target, site.pc);
+            growth.add(Work::Match(target), &[block, otherwise])
+        })
+    }
+}

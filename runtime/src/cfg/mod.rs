@@ -1,0 +1,95 @@
+//! Control-flow recovery: from guest code to a reducible graph in the order that the IR wants.
+//!
+//! Code is found by following branches. A callee is copied for each chain of calls that reaches it, so that a return
+//! has one expected target. The targets of an indirect jump are only proposed: the shader compares the real target
+//! with each in turn, and faults if none fits.
+
+mod code;
+mod graph;
+mod order;
+mod probe;
+mod resume;
+mod targets;
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+pub(crate) use code::Code;
+pub(crate) use graph::{CallSite, Recovery};
+pub(crate) use probe::written_registers;
+pub(crate) use targets::possible_values;
+
+use crate::error::Cause;
+use crate::ir::Nest;
+use crate::machine::Pc;
+
+/// The most instructions in a shader, with each copy of a callee counted.
+pub const MAX_INSTRUCTIONS: usize = 1 << 20;
+/// The most calls that may be open at once.
+pub const MAX_CALL_DEPTH: usize = 32;
+/// The most loops that may lie one inside another.
+pub const MAX_LOOP_DEPTH: usize = 400;
+
+/// A variable that recovery adds to the guest's registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Selector {
+    /// Which entry of an irreducible loop is meant.
+    Entry,
+    /// Which barrier the wave goes on from.
+    Resume,
+}
+
+/// What a node does. With two successors, the first is taken when its condition holds.
+#[derive(Clone, Debug)]
+pub(crate) enum Work {
+    /// Writes the launch registers.
+    Enter,
+    /// Runs these instructions of the [`Code`]. The last one gives the condition or the indirect target.
+    Run {
+        instructions: Range<usize>,
+        context: u32,
+    },
+    /// Tests whether the latest indirect target is this one.
+    Match(Pc),
+    Set(Selector, u32),
+    Test(Selector, u32),
+    /// Waits for the other waves, and tests whether [`Selector::Resume`] has this value in all of them.
+    Rendezvous(u32),
+    Nothing,
+    End,
+    /// Faults: the jump at this pc went to none of its proposed targets.
+    Miss(Pc),
+    /// The shader is refused if this is reachable.
+    Refuse(Pc, Cause),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub work: Work,
+    pub next: SmallVec<[usize; 2]>,
+}
+
+impl Node {
+    fn new(work: Work, next: &[usize]) -> Self {
+        Self { work, next: next.into() }
+    }
+}
+
+/// The recovered graph. Its nodes become the IR's blocks, one for one.
+pub(crate) struct Graph {
+    pub nodes: Vec<Node>,
+    pub nests: Vec<Nest>,
+    /// How many instructions its nodes run.
+    pub instructions: usize,
+    /// Whether an irreducible loop was given a single entry.
+    pub was_irreducible: bool,
+}
+
+/// Appends nodes that go to the target whose number `selector` holds, else to `last`, and returns the first.
+fn dispatch(nodes: &mut Vec<Node>, selector: Selector, targets: &[usize], last: usize) -> usize {
+    targets.iter().enumerate().rev().fold(last, |otherwise, (number, &target)| {
+        nodes.push(Node::new(Work::Test(selector, number as u32), &[target, otherwise]));
+        nodes.len() - 1
+    })
+}

@@ -1,0 +1,214 @@
+//! Puts a graph in the IR's order, and gives each irreducible loop a single entry.
+//!
+//! Loops are found by nested strongly connected components (Bourdoncle, "Efficient chaotic iteration strategies with
+//! widenings", 1993): sort a region's components, and treat each cyclic one as a region without its back edges.
+//! A component with several entries gets a header that dispatches on a selector, which is kept to that loop.
+
+use super::{Graph, MAX_LOOP_DEPTH, Node, Selector, Work, dispatch};
+use crate::error::Cause;
+use crate::ir::Nest;
+
+const NONE: usize = usize::MAX;
+
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    /// The header of the innermost region found so far that holds the node; 0 for the whole graph.
+    region: usize,
+    /// Its number in the latest search that met it.
+    number: usize,
+    lowest: usize,
+    /// The root of its component in that search, once the component is closed.
+    component: usize,
+}
+
+enum Step {
+    Place(usize),
+    /// Sorts the region of this header.
+    Open(usize),
+    Close,
+}
+
+struct Sorter {
+    nodes: Vec<Node>,
+    marks: Vec<Mark>,
+    numbered: usize,
+    was_irreducible: bool,
+}
+
+pub(super) fn arrange(nodes: Vec<Node>, instructions: usize) -> Result<Graph, Cause> {
+    let mut sorter = Sorter { marks: vec![Mark::default(); nodes.len()], nodes, numbered: 0, was_irreducible: false };
+    let (mut steps, mut headers) = (Vec::new(), Vec::new());
+    // Each node with its innermost header and the one around that.
+    let mut order = Vec::with_capacity(sorter.nodes.len());
+    sorter.sort_region(0, &mut steps);
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Place(node) => order.push((node, headers.last().copied(), headers.iter().rev().nth(1).copied())),
+            Step::Open(_) if headers.len() == MAX_LOOP_DEPTH => {
+                return Err(Cause::Limit { what: "nested loops", limit: MAX_LOOP_DEPTH as u64 });
+            }
+            Step::Open(header) => {
+                headers.push(header);
+                steps.push(Step::Close);
+                sorter.sort_region(header, &mut steps);
+            }
+            Step::Close => drop(headers.pop()),
+        }
+    }
+    let (nodes, nests) = split_edges(sorter.nodes, &order);
+    Ok(Graph { nodes, nests, instructions, was_irreducible: sorter.was_irreducible })
+}
+
+impl Sorter {
+    fn add(&mut self, node: Node) -> usize {
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    /// Pushes the steps for a region, last first.
+    fn sort_region(&mut self, header: usize, steps: &mut Vec<Step>) {
+        let members = self.components(header);
+        // Edges that enter each component, by the component's root.
+        let mut entering: Vec<(usize, usize, usize)> = Vec::new();
+        for &node in &members {
+            for (slot, &to) in self.nodes[node].next.iter().enumerate() {
+                let mark = self.marks[to];
+                if mark.region == header && to != header && mark.component != self.marks[node].component {
+                    entering.push((mark.component, node, slot));
+                }
+            }
+        }
+        entering.sort_unstable();
+        let roots: Vec<_> = members.iter().map(|&node| (self.marks[node].component, node)).collect();
+        for component in roots.chunk_by(|a, b| a.0 == b.0) {
+            let root = component[0].0;
+            if root == header || component.len() == 1 && !self.nodes[root].next.contains(&root) {
+                steps.push(Step::Place(root));
+                continue;
+            }
+            let edges = &entering[entering.partition_point(|edge| edge.0 < root)..];
+            let edges: Vec<_> = edges.iter().take_while(|edge| edge.0 == root).map(|edge| (edge.1, edge.2)).collect();
+            self.open_loop(component.iter().map(|member| member.1).collect(), &edges, steps);
+        }
+    }
+
+    fn open_loop(&mut self, mut members: Vec<usize>, entering: &[(usize, usize)], steps: &mut Vec<Step>) {
+        let mut entries: Vec<_> = entering.iter().map(|&(from, slot)| self.nodes[from].next[slot]).collect();
+        entries.sort_unstable();
+        entries.dedup();
+        let (mut header, mut outside) = (entries[0], 0..0);
+        if let [others @ .., last] = &entries[..]
+            && !others.is_empty()
+        {
+            self.was_irreducible = true;
+            let first_added = self.nodes.len();
+            header = dispatch(&mut self.nodes, Selector::Entry, others, *last);
+            let inner_edges = members.iter().flat_map(|&from| (0..self.nodes[from].next.len()).map(move |s| (from, s)));
+            self.redirect(&inner_edges.collect::<Vec<_>>(), &entries, header);
+            members.extend(first_added..self.nodes.len());
+            let first_outside = self.nodes.len();
+            self.redirect(entering, &entries, header);
+            outside = first_outside..self.nodes.len();
+            self.marks.resize(self.nodes.len(), Mark { region: NONE, ..Mark::default() });
+        }
+        members.iter().for_each(|&member| self.marks[member].region = header);
+        steps.push(Step::Open(header));
+        steps.extend(outside.map(Step::Place));
+    }
+
+    /// Sends those of `edges` that go to an entry through a node that selects it, and then to `header`.
+    fn redirect(&mut self, edges: &[(usize, usize)], entries: &[usize], header: usize) {
+        for &(from, slot) in edges {
+            if let Ok(number) = entries.binary_search(&self.nodes[from].next[slot]) {
+                self.nodes[from].next[slot] = self.add(Node::new(Work::Set(Selector::Entry, number as u32), &[header]));
+            }
+        }
+    }
+
+    /// Tarjan's search of a region, ignoring edges to its header. Returns its nodes by component, last first.
+    fn components(&mut self, header: usize) -> Vec<usize> {
+        let earlier = self.numbered;
+        let (mut closed, mut open, mut path) = (Vec::new(), Vec::new(), vec![(header, 0)]);
+        while let Some(&mut (node, ref mut slot)) = path.last_mut() {
+            if *slot == 0 {
+                self.numbered += 1;
+                let number = self.numbered;
+                self.marks[node] = Mark { region: header, number, lowest: number, component: NONE };
+                open.push(node);
+            }
+            *slot += 1;
+            if let Some(&to) = self.nodes[node].next.get(*slot - 1) {
+                let mark = self.marks[to];
+                if to == header || mark.region != header {
+                    continue;
+                } else if mark.number <= earlier {
+                    path.push((to, 0));
+                } else if mark.component == NONE {
+                    self.marks[node].lowest = self.marks[node].lowest.min(mark.number);
+                }
+                continue;
+            }
+            path.pop();
+            let Mark { number, lowest, .. } = self.marks[node];
+            if let Some(&(parent, _)) = path.last() {
+                self.marks[parent].lowest = self.marks[parent].lowest.min(lowest);
+            }
+            if lowest == number {
+                let start = open.iter().rposition(|&member| member == node).unwrap_or(0);
+                open[start..].iter().for_each(|&member| self.marks[member].component = node);
+                closed.extend(open.drain(start..));
+            }
+        }
+        closed
+    }
+}
+
+/// Numbers the nodes in order, with an empty node on each branch edge that joins others or changes loop.
+fn split_edges(mut nodes: Vec<Node>, order: &[(usize, Option<usize>, Option<usize>)]) -> (Vec<Node>, Vec<Nest>) {
+    let mut arrivals = vec![0_u32; nodes.len()];
+    let mut header_of = vec![None; nodes.len()];
+    for &(node, header, _) in order {
+        header_of[node] = header;
+        nodes[node].next.iter().for_each(|&to| arrivals[to] += 1);
+    }
+    let mut placed = Vec::with_capacity(2 * order.len());
+    for &(node, header, outer) in order {
+        placed.push((node, header, outer));
+        if nodes[node].next.len() < 2 {
+            continue;
+        }
+        for slot in 0..2 {
+            let to = nodes[node].next[slot];
+            if arrivals[to] > 1 || header_of[to] != header {
+                nodes[node].next[slot] = nodes.len();
+                placed.push((nodes.len(), header, outer));
+                nodes.push(Node::new(Work::Nothing, &[to]));
+            }
+        }
+    }
+    let mut number = vec![NONE; nodes.len()];
+    placed.iter().enumerate().for_each(|(index, &(node, ..))| number[node] = index);
+    let renumber = |header: Option<usize>| header.map(|header| number[header]);
+    let mut nests: Vec<_> = placed
+        .iter()
+        .map(|&(_, header, outer)| Nest { header: renumber(header), end: 0, outer: renumber(outer) })
+        .collect();
+    let mut ends = vec![0; nests.len()];
+    for (block, nest) in nests.iter_mut().enumerate().rev() {
+        let Some(header) = nest.header else {
+            nest.end = placed.len();
+            continue;
+        };
+        ends[header] = ends[header].max(block + 1);
+        nest.end = ends[header];
+        if let Some(outer) = nest.outer {
+            ends[outer] = ends[outer].max(nest.end);
+        }
+    }
+    let take = |&(node, ..): &(usize, _, _)| {
+        let mut node = std::mem::replace(&mut nodes[node], Node::new(Work::Nothing, &[]));
+        node.next.iter_mut().for_each(|to| *to = number[*to]);
+        node
+    };
+    (placed.iter().map(take).collect(), nests)
+}

@@ -1,0 +1,433 @@
+//! The SSA form that every pass reads and writes.
+//!
+//! All values of one translation lie in one arena, [`Ir`]. A [`Body`] is one version of the program: a pass reads a
+//! body and builds the next into the same arena, over the same [`Nest`]s, so block numbers never change.
+//!
+//! Invariants, which `verify` checks:
+//! - The graph is reducible. Blocks are in reverse postorder, and each loop is a run of blocks that its header opens.
+//! - A two-way branch leads to blocks of its own loop that have no other predecessor. Only jumps carry arguments.
+//! - A value is used only where it dominates, and only inside the loop that defines it.
+//! - A *floating* value belongs to no block: it is a constant, or the host can work it out from the dispatch.
+
+mod bounds;
+mod builder;
+mod fold;
+mod live;
+mod logic;
+mod print;
+mod rebuild;
+mod verify;
+
+use std::ops::{Index, Range};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(crate) use bounds::refine_alignment;
+pub(crate) use builder::Builder;
+pub(crate) use live::Live;
+pub(crate) use logic::consequences;
+pub(crate) use print::print;
+pub(crate) use rebuild::{Edge, Rewrite, ValueMap, rebuild};
+pub(crate) use verify::verify;
+
+use crate::access::{Access, AtomicOp};
+use crate::error::FaultKind;
+use crate::guest::Shape;
+use crate::machine::{Input, Pc, Value};
+use crate::{Op, Type};
+
+pub(crate) const FALSE: Value = Value(0);
+pub(crate) const TRUE: Value = Value(1);
+pub(crate) const ZERO: Value = Value(2);
+pub(crate) const ONES: Value = Value(3);
+pub(crate) const ZERO64: Value = Value(4);
+
+/// A block's index.
+pub(crate) type Block = usize;
+
+/// The block of a floating value.
+const FLOATING: u32 = u32::MAX;
+
+/// Floating values become words of a uniform buffer, which has room for 4,096 on every host.
+const FLOATING_WORDS: u32 = 3000;
+
+/// What computes a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Constant,
+    Input(Input),
+    Op(Op),
+    /// A block's parameter: a phi.
+    Param,
+    /// A word that the host reads from guest memory. Operands: whether to read it, and its address.
+    PlanLoad {
+        /// The shader may have stored something by the time it loads this word.
+        after_store: bool,
+    },
+    /// The bytes of a resource that are bound, from its base.
+    ResourceSize(u16),
+    /// The offset of a resource's base in its binding.
+    ResourcePadding(u16),
+    /// An index into [`Ir::memory`]. Its results are `Element`s.
+    Memory(u32),
+    Element(u8),
+    /// A workgroup barrier.
+    Barrier,
+    /// A barrier among the lanes of a packed wave.
+    WaveBarrier,
+    Fence,
+    /// A workgroup barrier that also answers whether its operand holds in every wave.
+    Rendezvous,
+    /// Operands: the condition and an address.
+    Fault(FaultKind, i32),
+    /// Stands for a result that depends on other lanes, while a body is tried lane by lane.
+    CrossLane(Op),
+    Subgroup(SubgroupOp),
+}
+
+/// The host operations that packed waves are made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum SubgroupOp {
+    Invocation,
+    /// One word of the ballot.
+    Ballot(u8),
+    Any,
+    Shuffle,
+    First,
+}
+
+/// A value, and what is known of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Inst {
+    pub kind: Kind,
+    pub ty: Type,
+    /// This many low bits are zero.
+    pub zeros: u8,
+    block: u32,
+    /// Unused operands are [`FALSE`].
+    pub operands: [Value; 3],
+    /// The low word of a 64-bit sum, so that the halves of a carry chain find each other again.
+    low: Value,
+    /// An unsigned upper bound; for a constant, its bits.
+    pub max: u64,
+}
+
+impl Inst {
+    pub fn is_floating(&self) -> bool {
+        self.block == FLOATING
+    }
+
+    pub fn block(&self) -> Option<Block> {
+        (!self.is_floating()).then_some(self.block as Block)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Load,
+    Store,
+    Atomic(AtomicOp),
+}
+
+/// What a memory operation addresses.
+///
+/// At every place but `Guest` and `Paged`, an operation that takes place is in range, and its offset counts
+/// elements, or whole accesses if it is wide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    /// The guest's space, as lifted.
+    Guest,
+    /// The guest address in `base`, through the page table. `extent` is the number of bytes to move, and a load
+    /// gives 0 for the rest. An `offset` other than 0 says that the access breaks an assumption.
+    Paged,
+    Resource(u16),
+    Shared,
+    Private,
+    Persistent,
+}
+
+/// What a descriptor adds to a memory operation, besides operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct WindowKind {
+    pub checked: bool,
+    pub formatted: bool,
+}
+
+/// A load, a store or an atomic.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MemoryOp {
+    pub action: Action,
+    pub access: Access,
+    pub place: Place,
+    pub window: Option<WindowKind>,
+    /// The offset is a multiple of the whole access, so that it can be one wide host access.
+    pub wide: bool,
+    pub pc: Pc,
+    pub when: Value,
+    pub base: Value,
+    pub offset: Value,
+    pub extent: Value,
+    pub data: [Value; 4],
+    /// Floating, or [`ZERO`].
+    pub descriptor: [Value; 4],
+}
+
+impl MemoryOp {
+    pub fn operands(&self) -> [Value; 8] {
+        let [a, b, c, d] = self.data;
+        [self.when, self.base, self.offset, self.extent, a, b, c, d]
+    }
+
+    pub fn map(self, mut map: impl FnMut(Value) -> Value) -> Self {
+        let [when, base, offset, extent, a, b, c, d] = self.operands().map(&mut map);
+        Self { when, base, offset, extent, data: [a, b, c, d], ..self }
+    }
+
+    /// The same operation on one of its elements, which lies at `offset`.
+    pub fn element(self, index: usize, offset: Value) -> Self {
+        let data = if self.action == Action::Store { [self.data[index], ZERO, ZERO, ZERO] } else { self.data };
+        Self { access: Access { count: 1, ..self.access }, offset, data, ..self }
+    }
+
+    pub fn writes(&self) -> bool {
+        self.action != Action::Load
+    }
+
+    pub fn element_type(&self) -> Type {
+        if self.access.size == 8 { Type::B64 } else { Type::B32 }
+    }
+}
+
+/// Where a block lies among the loops.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Nest {
+    /// The header of the innermost loop that holds the block. A header names itself.
+    pub header: Option<Block>,
+    /// One past that loop's last block, or past every block.
+    pub end: Block,
+    /// The header of the loop around that one.
+    pub outer: Option<Block>,
+}
+
+/// How a block ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Exit {
+    /// No path leads here.
+    #[default]
+    Unreached,
+    Jump(Block),
+    Branch(Value, [Block; 2]),
+    Return,
+    /// Returns after a fault, so no analysis need be exact about it.
+    Trap,
+}
+
+impl Exit {
+    pub fn successors(&self) -> &[Block] {
+        match self {
+            Exit::Jump(target) => std::slice::from_ref(target),
+            Exit::Branch(_, targets) => targets,
+            Exit::Unreached | Exit::Return | Exit::Trap => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BlockData {
+    /// In order, so back edges come last.
+    pub predecessors: SmallVec<[Block; 2]>,
+    pub dominator: Block,
+    /// Its depth in the dominator tree.
+    pub depth: usize,
+    pub params: Vec<Value>,
+    /// Its run of the arena. Floating values in the run are not its own.
+    values: Range<u32>,
+    pub exit: Exit,
+    /// One for each parameter of the block that it jumps to.
+    pub arguments: Vec<Value>,
+}
+
+impl BlockData {
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        self.values.clone().map(Value)
+    }
+}
+
+/// One version of the program. Block 0 is the entry.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Body {
+    pub blocks: Vec<BlockData>,
+}
+
+impl Body {
+    /// The blocks that some path reaches.
+    pub fn reached(&self) -> impl DoubleEndedIterator<Item = (Block, &BlockData)> {
+        self.blocks.iter().enumerate().filter(|(_, data)| data.exit != Exit::Unreached)
+    }
+
+    /// Whether a back edge leads to the block.
+    pub fn is_loop(&self, block: Block) -> bool {
+        self.blocks[block].predecessors.last().is_some_and(|&last| last >= block)
+    }
+
+    /// The block of a parameter, and its position there.
+    pub fn position(&self, ir: &Ir, param: Value) -> (Block, usize) {
+        (ir[param].block as Block, ir[param].low.index())
+    }
+
+    /// A parameter's argument from each predecessor.
+    pub fn incoming<'a>(&'a self, ir: &Ir, param: Value) -> impl Iterator<Item = Value> + use<'a> {
+        let (block, position) = self.position(ir, param);
+        self.blocks[block].predecessors.iter().map(move |&from| self.blocks[from].arguments[position])
+    }
+
+    /// For each block, whether every path from it ends in a trap with no further choice.
+    pub fn doomed(&self) -> Vec<bool> {
+        let mut doomed = vec![false; self.blocks.len()];
+        for (block, data) in self.reached().rev() {
+            doomed[block] = match data.exit {
+                Exit::Trap => true,
+                Exit::Jump(target) => doomed[target],
+                _ => false,
+            };
+        }
+        doomed
+    }
+}
+
+/// The arena of one translation.
+pub(crate) struct Ir {
+    pub shape: Shape,
+    pub nests: Vec<Nest>,
+    pub memory: Vec<MemoryOp>,
+    insts: Vec<Inst>,
+    constants: FxHashMap<(Type, u64), Value>,
+    floating: FxHashMap<(Kind, [Value; 3]), Value>,
+    /// Words left for floating values. Once they run out, the shader computes such values itself.
+    floating_words: u32,
+}
+
+impl Index<Value> for Ir {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value.index()]
+    }
+}
+
+impl Ir {
+    pub fn new(shape: Shape, nests: Vec<Nest>, expected_values: usize) -> Self {
+        let mut ir = Self {
+            shape,
+            nests,
+            memory: Vec::new(),
+            insts: Vec::with_capacity(expected_values),
+            constants: FxHashMap::with_capacity_and_hasher(64, Default::default()),
+            floating: FxHashMap::with_capacity_and_hasher(64, Default::default()),
+            floating_words: FLOATING_WORDS,
+        };
+        for (ty, bits) in [(Type::Bool, 0), (Type::Bool, 1), (Type::B32, 0), (Type::B32, u64::MAX), (Type::B64, 0)] {
+            ir.intern_constant(ty, bits & ty.ones());
+        }
+        ir
+    }
+
+    pub fn len(&self) -> usize {
+        self.insts.len()
+    }
+
+    #[inline]
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        match (ty, bits & ty.ones()) {
+            (Type::Bool, bit) => Value(bit as u32),
+            (Type::B32, 0) => ZERO,
+            (_, bits) => self.intern_constant(ty, bits),
+        }
+    }
+
+    fn intern_constant(&mut self, ty: Type, bits: u64) -> Value {
+        *self.constants.entry((ty, bits)).or_insert_with(|| {
+            let zeros = bits.trailing_zeros().min(ty.bits()) as u8;
+            let (operands, low) = ([FALSE; 3], FALSE);
+            self.insts.push(Inst { kind: Kind::Constant, ty, zeros, block: FLOATING, operands, low, max: bits });
+            Value(self.insts.len() as u32 - 1)
+        })
+    }
+
+    #[inline]
+    pub fn as_constant(&self, value: Value) -> Option<u64> {
+        let inst = &self[value];
+        matches!(inst.kind, Kind::Constant).then_some(inst.max)
+    }
+
+    /// The operands of `value`, if `op` computes it.
+    #[inline]
+    pub fn operands_of(&self, op: Op, value: Value) -> Option<[Value; 3]> {
+        let inst = &self[value];
+        matches!(inst.kind, Kind::Op(own) if own == op).then_some(inst.operands)
+    }
+
+    pub fn memory_op(&self, value: Value) -> Option<&MemoryOp> {
+        match self[value].kind {
+            Kind::Memory(index) => Some(&self.memory[index as usize]),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn for_each_operand(&self, value: Value, visit: impl FnMut(Value)) {
+        match self.memory_op(value) {
+            Some(op) => op.operands().into_iter().for_each(visit),
+            None => self[value].operands.into_iter().for_each(visit),
+        }
+    }
+
+    /// Whether the value must be computed even if nothing uses it.
+    pub fn has_effect(&self, value: Value) -> bool {
+        match self[value].kind {
+            Kind::Memory(index) => self.memory[index as usize].writes(),
+            Kind::Barrier | Kind::WaveBarrier | Kind::Fence | Kind::Rendezvous | Kind::Fault(..) => true,
+            _ => false,
+        }
+    }
+
+    pub fn has_floating(&self, kind: Kind) -> bool {
+        self.floating.keys().any(|key| key.0 == kind)
+    }
+
+    pub fn can_float(&self) -> bool {
+        self.floating_words >= 2
+    }
+
+    pub fn is_header(&self, block: Block) -> bool {
+        self.nests[block].header == Some(block)
+    }
+
+    /// The floating 64-bit value with these floating halves.
+    pub fn floating_pair(&mut self, low: Value, high: Value) -> Value {
+        match (self.as_constant(low), self.as_constant(high)) {
+            (Some(low), Some(high)) => self.constant(Type::B64, high << 32 | low),
+            _ => self.float(Kind::Op(Op::Pack), Type::B64, [low, high, FALSE]),
+        }
+    }
+
+    /// The floating value of this kind and operands.
+    pub fn float(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
+        if let Some(&value) = self.floating.get(&(kind, operands)) {
+            return value;
+        }
+        self.floating_words = self.floating_words.saturating_sub(ty.bits().div_ceil(32));
+        let value = self.push(kind, ty, operands, FLOATING);
+        self.floating.insert((kind, operands), value);
+        value
+    }
+
+    #[inline]
+    fn push(&mut self, kind: Kind, ty: Type, operands: [Value; 3], block: u32) -> Value {
+        let (max, zeros) = bounds::of(self, kind, ty, operands);
+        self.insts.push(Inst { kind, ty, zeros, block, operands, low: FALSE, max });
+        Value(self.insts.len() as u32 - 1)
+    }
+}

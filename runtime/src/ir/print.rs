@@ -1,0 +1,104 @@
+//! The IR as text. Live values are numbered afresh, so that the text does not depend on what was folded away.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+use super::{Action, Body, Exit, Ir, Kind, Live, MemoryOp, Place};
+use crate::Type;
+use crate::machine::Value;
+
+struct Printer<'a> {
+    ir: &'a Ir,
+    names: FxHashMap<Value, String>,
+}
+
+/// The floating values that the body uses, as `$n`, and then its blocks.
+pub(crate) fn print(ir: &Ir, body: &Body, live: &Live) -> String {
+    let mut floating = vec![false; ir.len()];
+    let mut note = |value: Value| floating[value.index()] = ir[value].is_floating();
+    for value in live.all() {
+        match ir[value].kind {
+            Kind::Param => body.incoming(ir, value).for_each(&mut note),
+            _ => ir.for_each_operand(value, &mut note),
+        }
+    }
+    for (_, data) in body.reached() {
+        if let Exit::Branch(condition, _) = data.exit {
+            note(condition);
+        }
+    }
+    for index in (0..ir.len()).rev() {
+        if floating[index] {
+            ir.insts[index].operands.iter().for_each(|operand| floating[operand.index()] = true);
+        }
+    }
+    let floating = (0..ir.len() as u32).map(Value).filter(|&v| floating[v.index()] && ir.as_constant(v).is_none());
+    let floating: Vec<_> = floating.collect();
+    let floating_names = floating.iter().enumerate().map(|(number, &value)| (value, format!("${number}")));
+    let pinned_names = live.all().enumerate().map(|(number, value)| (value, format!("%{number}")));
+    let printer = Printer { ir, names: floating_names.chain(pinned_names).collect() };
+
+    let mut lines: Vec<_> = floating.iter().map(|&value| printer.definition(value)).collect();
+    for (block, data) in body.reached() {
+        let params = printer.list(data.params.iter().copied().filter(|&param| live.contains(param)));
+        lines.push(format!("{} b{block}({params}):", if body.is_loop(block) { "loop" } else { "block" }));
+        let values = live.values(data).filter(|&value| ir[value].kind != Kind::Param);
+        lines.extend(values.map(|value| format!("    {}", printer.definition(value))));
+        lines.push(match data.exit {
+            Exit::Jump(to) => {
+                let edge = super::Edge { body, live, from: block, to };
+                format!("    jump b{to}({})", printer.list(edge.live_arguments().map(|(_, argument)| argument)))
+            }
+            Exit::Branch(condition, [a, b]) => format!("    branch {}, b{a}, b{b}", printer.name(condition)),
+            Exit::Trap => "    trap".into(),
+            Exit::Return | Exit::Unreached => "    return".into(),
+        });
+    }
+    lines.join("\n") + "\n"
+}
+
+impl Printer<'_> {
+    fn name(&self, value: Value) -> String {
+        match (self.ir.as_constant(value), self.ir[value].ty) {
+            (Some(bit), Type::Bool) => (bit != 0).to_string(),
+            (Some(bits @ 0..10), _) => bits.to_string(),
+            (Some(bits), _) => format!("{bits:#x}"),
+            (None, _) => self.names.get(&value).cloned().unwrap_or_else(|| format!("dead{}", value.0)),
+        }
+    }
+
+    fn list(&self, values: impl IntoIterator<Item = Value>) -> String {
+        values.into_iter().map(|value| self.name(value)).collect::<Vec<_>>().join(", ")
+    }
+
+    fn definition(&self, value: Value) -> String {
+        let inst = &self.ir[value];
+        let (name, count) = match inst.kind {
+            Kind::Memory(index) => {
+                return format!("{} = {}", self.name(value), self.memory(&self.ir.memory[index as usize]));
+            }
+            Kind::Op(op) => (op.name().to_owned(), op.operands().len()),
+            Kind::Input(input) => (format!("{input:?}"), 0),
+            Kind::Fault(kind, pc) => (format!("Fault({kind:?}, pc {pc:#x})"), 2),
+            kind => (format!("{kind:?}"), inst.operands.iter().rposition(|&v| v != super::FALSE).map_or(0, |n| n + 1)),
+        };
+        let operands = self.list(inst.operands[..count].iter().copied());
+        format!("{}: b{} = {name} {operands}", self.name(value), inst.ty.bits()).trim_end().to_owned()
+    }
+
+    fn memory(&self, op: &MemoryOp) -> String {
+        let place = if op.place == Place::Guest { format!("{:?}", op.access.space) } else { format!("{:?}", op.place) };
+        let address = self.list([op.base, op.offset, op.extent]);
+        let mut text = format!("{:?} {}x{} {place}[{address}]", op.action, op.access.count, op.access.size);
+        let data = match op.action {
+            Action::Load => &[][..],
+            Action::Store => &op.data[..op.access.count.into()],
+            Action::Atomic(_) => &op.data[..2],
+        };
+        if !data.is_empty() {
+            write!(text, " <- {}", self.list(data.iter().copied())).ok();
+        }
+        format!("{text} if {}  // pc {:#x}", self.name(op.when), op.pc.0)
+    }
+}

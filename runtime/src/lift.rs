@@ -1,0 +1,368 @@
+//! Lifts the recovered graph to SSA, in one pass over its nodes.
+//!
+//! The register file is the row that the builder carries along each edge. A loop's header gets parameters only for the
+//! registers that the loop writes, so constants and descriptors stay visible inside it.
+
+use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
+use crate::cfg::{CallSite, Code, Graph, Selector, Work, written_registers};
+use crate::error::{Cause, FaultKind};
+use crate::guest::Guest;
+use crate::ir::{Action, Block, Body, Builder, Exit, FALSE, Ir, Kind, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64};
+use crate::machine::{Input, Machine, Ops, Pc, Register, Target, Value};
+use crate::plan::Preview;
+use crate::{Op, Type};
+
+/// The most values that lifting may make.
+pub const MAX_VALUES: usize = 1 << 24;
+
+/// The choices that lifting depends on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Settings {
+    pub strict: bool,
+    /// Barriers are left to the graph's rendezvous.
+    pub resumable: bool,
+    /// Whether the host may load a word for the shader even if the shader may have stored something before.
+    pub plan_loads_after_stores: bool,
+}
+
+pub(crate) struct Lifted {
+    pub body: Body,
+    /// Floating values that the module is specialised on, with their bits.
+    pub guards: Vec<(Value, u64)>,
+    /// Each reachable indirect jump, with its block and its target.
+    pub jumps: Vec<(CallSite, Block, Value)>,
+    /// The first reachable thing that cannot run. It stands only if the graph is final.
+    pub refusal: Option<(Pc, Cause)>,
+}
+
+struct Lifter<'a, 'p> {
+    builder: Builder<'a>,
+    preview: &'a mut Preview<'p>,
+    settings: Settings,
+    /// The guest's registers, then the two selectors, then the latest indirect target's offset from the entry point.
+    registers: Vec<Value>,
+    site: CallSite,
+    condition: Value,
+    /// A global store may come before the current instruction.
+    after_store: bool,
+    guards: Vec<(Value, u64)>,
+    jumps: Vec<(CallSite, Block, Value)>,
+    refusal: Option<(Pc, Cause)>,
+}
+
+/// What a loop may change.
+#[derive(Clone, Default)]
+struct LoopEffects {
+    written: Vec<bool>,
+    stores: bool,
+}
+
+pub(crate) fn lift(
+    ir: &mut Ir,
+    guest: &dyn Guest,
+    (code, graph): (&Code, &Graph),
+    preview: &mut Preview<'_>,
+    settings: Settings,
+) -> Result<Lifted, Cause> {
+    let isa = guest.isa();
+    let zero = |ty| if ty == Type::Bool { FALSE } else { ZERO };
+    let files = isa.registers().iter().flat_map(|file| std::iter::repeat_n(zero(file.ty), file.count.into()));
+    let launch: Vec<_> = files.chain([ZERO, ZERO, ZERO64]).collect();
+    let target = launch.len() - 1;
+    let column = |selector: Selector| target - 2 + selector as usize;
+    let loops = loop_effects(guest, code, graph, settings, launch.len(), column);
+    let mut lifter = Lifter {
+        builder: Builder::new(ir, 2 * graph.instructions),
+        preview,
+        settings,
+        registers: Vec::new(),
+        site: CallSite { context: 0, pc: Pc(0) },
+        condition: TRUE,
+        after_store: false,
+        guards: Vec::new(),
+        jumps: Vec::new(),
+        refusal: None,
+    };
+    for (block, node) in graph.nodes.iter().enumerate() {
+        lifter.after_store |= loops[block].stores;
+        let Some(row) = lifter.builder.begin(block, |_, column, _| loops[block].written[column]) else { continue };
+        lifter.registers = row;
+        let mut exit = Exit::Return;
+        match node.work {
+            Work::Enter => {
+                lifter.registers.clone_from(&launch);
+                guest.enter(&mut lifter);
+            }
+            Work::Run { ref instructions, context } => {
+                lifter.condition = FALSE;
+                for decoded in &code.instructions[instructions.clone()] {
+                    lifter.site = CallSite { context, pc: decoded.pc };
+                    isa.execute(&decoded.instruction, decoded.pc, &mut lifter);
+                    if lifter.builder.ir.len() > MAX_VALUES {
+                        return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
+                    }
+                }
+            }
+            Work::Match(pc) => lifter.test(target, pc.0 as u64 & ADDRESS_MASK),
+            Work::Set(selector, number) => lifter.registers[column(selector)] = lifter.builder.word(number),
+            Work::Test(selector, number) => lifter.test(column(selector), number.into()),
+            Work::Rendezvous(ended) => {
+                lifter.test(column(Selector::Resume), ended.into());
+                lifter.condition = lifter.builder.emit(Kind::Rendezvous, Type::Bool, [lifter.condition, FALSE, FALSE]);
+            }
+            Work::Nothing | Work::End => {}
+            Work::Miss(pc) => {
+                let entry = lifter.builder.input(Input::EntryAddress);
+                let address = lifter.builder.op(Op::Add, &[entry, lifter.registers[target]]);
+                let address = lifter.builder.op_with(Op::And, address, ADDRESS_MASK);
+                lifter.builder.fault(TRUE, FaultKind::BadJump, pc, address);
+                exit = Exit::Trap;
+            }
+            Work::Refuse(pc, ref cause) => {
+                lifter.refusal.get_or_insert_with(|| (pc, cause.clone()));
+                exit = Exit::Trap;
+            }
+        }
+        let row = std::mem::take(&mut lifter.registers);
+        match node.next[..] {
+            [taken, other] => lifter.builder.branch(lifter.condition, [taken, other], row),
+            [next] => {
+                if lifter.builder.jump(next, row).iter().any(|&changed| changed != target) {
+                    return Err(Cause::Internal("a loop writes a register that its effects do not name".into()));
+                }
+            }
+            _ => lifter.builder.leave(exit),
+        }
+    }
+    let Lifter { builder, guards, jumps, refusal, .. } = lifter;
+    Ok(Lifted { body: builder.finish(), guards, jumps, refusal })
+}
+
+/// The effects of each loop, at its header's index.
+fn loop_effects(
+    guest: &dyn Guest,
+    code: &Code,
+    graph: &Graph,
+    settings: Settings,
+    columns: usize,
+    column: impl Fn(Selector) -> usize,
+) -> Vec<LoopEffects> {
+    let mut loops = vec![LoopEffects::default(); graph.nodes.len()];
+    for (block, (node, nest)) in graph.nodes.iter().zip(&graph.nests).enumerate().rev() {
+        let Some(header) = nest.header else { continue };
+        let effects = &mut loops[header];
+        effects.written.resize(columns, false);
+        match node.work {
+            Work::Set(selector, _) => effects.written[column(selector)] = true,
+            Work::Run { ref instructions, .. } => {
+                for decoded in &code.instructions[instructions.clone()] {
+                    let declared = guest.isa().effects(&decoded.instruction);
+                    effects.stores |= declared.stores || declared.barrier;
+                    if declared.writes != 0 {
+                        let written = &mut effects.written;
+                        written_registers(guest.isa(), &decoded.instruction, decoded.pc, settings.strict, written);
+                    }
+                }
+            }
+            _ => {}
+        }
+        if let Some(outer) = nest.outer.filter(|_| block == header)
+            && let Ok([outer, inner]) = loops.get_disjoint_mut([outer, header])
+        {
+            outer.stores |= inner.stores;
+            outer.written.resize(columns, false);
+            outer.written.iter_mut().zip(&inner.written).for_each(|(outer, inner)| *outer |= inner);
+        }
+    }
+    loops
+}
+
+impl Lifter<'_, '_> {
+    fn test(&mut self, column: usize, bits: u64) {
+        self.condition = self.builder.op_with(Op::Eq, self.registers[column], bits);
+    }
+
+    fn aim(&mut self, target: Target) {
+        let Target::Address(address) = target else { return };
+        self.jumps.push((self.site, self.builder.current(), address));
+        let entry = self.builder.input(Input::EntryAddress);
+        let distance = self.builder.op(Op::Sub, &[address, entry]);
+        let distance = self.builder.op_with(Op::And, distance, ADDRESS_MASK);
+        let distance = self.specialize(distance);
+        if let Some(column) = self.registers.last_mut() {
+            *column = distance;
+        }
+    }
+
+    fn memory_op(&self, action: Action, access: Access, at: Location, data: [Value; 4]) -> MemoryOp {
+        let is_global = access.space == Space::Global;
+        let window = at.window.filter(|_| is_global);
+        let reported = |words: &[Value; 4]| words.iter().all(|&word| self.builder.ir[word].is_floating());
+        MemoryOp {
+            action,
+            access,
+            place: Place::Guest,
+            window: window.map(|window| WindowKind { checked: window.checked, formatted: window.formatted }),
+            wide: false,
+            pc: self.site.pc,
+            when: self.builder.resolve(at.when),
+            base: if is_global { at.base } else { ZERO64 },
+            offset: at.offset,
+            extent: window.map_or(ZERO, |window| window.extent),
+            data,
+            descriptor: window.map(|window| window.descriptor).filter(reported).unwrap_or([ZERO; 4]),
+        }
+    }
+
+    /// Has the host make a scalar load, if the dispatch alone decides it and the memory is there and final.
+    fn load_in_plan(&mut self, op: &MemoryOp) -> Option<[Value; 4]> {
+        let Access { space: Space::Global, size: 4, scalar: true, coherent: false, count } = op.access else {
+            return None;
+        };
+        let builder = &mut self.builder;
+        if self.after_store && !self.settings.plan_loads_after_stores
+            || !op.operands().iter().all(|&operand| builder.ir[operand].is_floating())
+        {
+            return None;
+        }
+        let mut words = [ZERO; 4];
+        let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
+        let start = builder.op(Op::Add, &[op.base, offset]);
+        for (index, word) in words.iter_mut().enumerate().take(count.into()) {
+            let mut when = op.when;
+            if op.window.is_some_and(|window| window.checked) {
+                let inside = crate::passes::fits(builder, op.offset, 4 * (index as u32 + 1), op.extent);
+                when = builder.and(when, inside);
+            }
+            let address = builder.op_with(Op::Add, start, 4 * index as u64);
+            if !(builder.ir[when].is_floating() && builder.ir[address].is_floating() && builder.ir.can_float()) {
+                return None;
+            }
+            *word =
+                builder.ir.float(Kind::PlanLoad { after_store: self.after_store }, Type::B32, [when, address, FALSE]);
+            self.preview.value(builder.ir, *word)?;
+        }
+        Some(words)
+    }
+
+    /// The registers from `first` that `index` can reach, each with the test for it.
+    fn indexed(&mut self, first: Register, count: u16, index: Value) -> Vec<(usize, Value)> {
+        let reach = (0..count).take_while(|&number| u64::from(number) <= self.builder.ir[index].max);
+        let reach: Vec<_> = reach.map(usize::from).collect();
+        let tests =
+            reach.into_iter().map(|n| (usize::from(first.0) + n, self.builder.op_with(Op::Eq, index, n as u64)));
+        tests.filter(|&(register, test)| test != FALSE && register < self.registers.len() - 3).collect()
+    }
+}
+
+impl Ops for Lifter<'_, '_> {
+    fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.builder.constant(ty, bits)
+    }
+
+    fn as_constant(&self, value: Value) -> Option<u64> {
+        self.builder.as_constant(value)
+    }
+
+    fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+        self.builder.op(op, operands)
+    }
+}
+
+impl Machine for Lifter<'_, '_> {
+    fn strict_floats(&self) -> bool {
+        self.settings.strict
+    }
+
+    fn input(&mut self, input: Input) -> Value {
+        self.builder.input(input)
+    }
+
+    fn read(&mut self, register: Register) -> Value {
+        self.registers[usize::from(register.0)]
+    }
+
+    fn write(&mut self, register: Register, value: Value) {
+        self.registers[usize::from(register.0)] = value;
+    }
+
+    fn read_indexed(&mut self, first: Register, count: u16, index: Value) -> Value {
+        let tests = self.indexed(first, count, index);
+        tests.into_iter().fold(ZERO, |others, (register, test)| match self.registers[register] {
+            ZERO => others,
+            value => self.builder.select(test, value, others),
+        })
+    }
+
+    fn write_indexed(&mut self, first: Register, count: u16, index: Value, when: Value, value: Value) {
+        for (register, test) in self.indexed(first, count, index) {
+            let chosen = self.builder.and(when, test);
+            self.registers[register] = self.builder.select(chosen, value, self.registers[register]);
+        }
+    }
+
+    fn specialize(&mut self, value: Value) -> Value {
+        let inst = self.builder.ir[value];
+        if inst.kind == Kind::Constant || !inst.is_floating() {
+            return value;
+        }
+        let Some(bits) = self.preview.value(self.builder.ir, value) else { return value };
+        if !self.guards.iter().rev().take(16).any(|guard| guard.0 == value) {
+            self.guards.push((value, bits));
+        }
+        self.builder.constant(inst.ty, bits)
+    }
+
+    fn load(&mut self, access: Access, at: Location) -> [Value; 4] {
+        let op = self.memory_op(Action::Load, access, at, [ZERO; 4]);
+        // What another workgroup wrote can be relied on only after a coherent load, an atomic or a fence.
+        self.after_store |= access.coherent;
+        self.load_in_plan(&op).unwrap_or_else(|| self.builder.memory(op))
+    }
+
+    fn store(&mut self, access: Access, at: Location, data: &[Value]) {
+        let data = std::array::from_fn(|index| data.get(index).copied().unwrap_or(ZERO));
+        self.after_store |= access.space == Space::Global;
+        self.builder.memory(self.memory_op(Action::Store, access, at, data));
+    }
+
+    fn atomic(&mut self, access: Access, at: Location, op: AtomicOp, [a, b]: [Value; 2]) -> Value {
+        let zero = if access.size == 8 { ZERO64 } else { ZERO };
+        let b = if self.builder.ir[b].ty == self.builder.ir[a].ty { b } else { zero };
+        self.after_store |= access.space == Space::Global;
+        self.builder.memory(self.memory_op(Action::Atomic(op), access, at, [a, b, zero, zero]))[0]
+    }
+
+    fn barrier(&mut self) {
+        self.after_store = true;
+        if !self.settings.resumable {
+            self.builder.emit(Kind::Barrier, Type::Bool, [FALSE; 3]);
+        }
+    }
+
+    fn fence(&mut self) {
+        self.after_store = true;
+        self.builder.emit(Kind::Fence, Type::Bool, [FALSE; 3]);
+    }
+
+    fn branch(&mut self, when: Value, target: Target) {
+        self.condition = when;
+        self.aim(target);
+    }
+
+    fn call(&mut self, target: Target) {
+        self.aim(target);
+    }
+
+    fn end(&mut self, when: Value) {
+        self.condition = when;
+    }
+
+    fn fault(&mut self, when: Value, kind: FaultKind) {
+        self.builder.fault(when, kind, self.site.pc, ZERO64);
+    }
+
+    fn refuse(&mut self, reason: &'static str) {
+        self.refusal.get_or_insert((self.site.pc, Cause::Refused(reason)));
+    }
+}

@@ -1,0 +1,36 @@
+//! Optimistic rebuilding: guess that loops leave their booleans unchanged, and start again without the wrong guesses.
+//!
+//! A loop that narrows the execution mask and restores it does leave it unchanged, but that shows only at its end.
+
+use rustc_hash::FxHashSet;
+
+use crate::ir::Block;
+
+/// Rounds after which nothing is guessed.
+const MAX_ROUNDS: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Guesses {
+    wrong: FxHashSet<(Block, usize)>,
+    wrong_before: usize,
+    round: usize,
+}
+
+impl Guesses {
+    pub fn allows(&self, header: Block, column: usize) -> bool {
+        self.round < MAX_ROUNDS && !self.wrong.contains(&(header, column))
+    }
+
+    pub fn refute(&mut self, header: Block, column: usize) {
+        self.wrong.insert((header, column));
+    }
+
+    /// Whether a guess of this round has turned out wrong.
+    pub fn is_spoilt(&self) -> bool {
+        self.wrong.len() > self.wrong_before
+    }
+
+    pub fn next_round(&mut self) {
+        (self.wrong_before, self.round) = (self.wrong.len(), self.round + 1);
+    }
+}

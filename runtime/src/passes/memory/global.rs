@@ -1,0 +1,204 @@
+//! Accesses to guest memory: the binding of each candidate in turn, and then the page table.
+
+use super::{Lowering, access, can_be_wide, fits, is_multiple, limit};
+use crate::error::{Cause, FaultKind};
+use crate::ir::{Builder, FALSE, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
+use crate::machine::{Ops, Value};
+use crate::{Op, Type};
+
+/// How deep in a sum its pointer is looked for.
+const MAX_DEPTH: u32 = 6;
+
+/// A candidate's binding, as floating values.
+struct Bound {
+    place: Place,
+    base: Value,
+    /// The extent of its descriptor, if it has one.
+    extent: Option<Value>,
+    size: Value,
+    padding: Value,
+    /// Whether its base is aligned to the access's element, for the guest and for the host.
+    is_aligned: Value,
+}
+
+/// Returns the results, and whether the access can leave its bindings.
+pub(super) fn lower(
+    builder: &mut Builder<'_>,
+    lowering: &mut Lowering<'_, '_>,
+    op: MemoryOp,
+    candidates: &[u16],
+) -> ([Value; 4], bool) {
+    let checked = op.window.is_some_and(|window| window.checked);
+    let zero = builder.constant(op.element_type(), 0);
+    let (mut missed, mut escaped) = (op.when, TRUE);
+    let mut hits = Vec::new();
+    for &resource in candidates {
+        let bound = bound(builder, lowering, &op, resource);
+        if checked && let Some(results) = exactly_bound(builder, lowering, op, &bound) {
+            return (results, false);
+        }
+        let start = distance(builder, op.base, bound.base, MAX_DEPTH);
+        let start = start.unwrap_or_else(|| builder.op(Op::Sub, &[op.base, bound.base]));
+        let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
+        let offset = builder.op(Op::Add, &[start, offset]);
+        let low = builder.op(Op::Low, &[offset]);
+        let is_below = |builder: &mut Builder<'_>, limit| {
+            let limit = builder.op(Op::Pack, &[limit, ZERO]);
+            builder.op(Op::ULt, &[offset, limit])
+        };
+        let limit = limit(builder, op.access.bytes(), bound.size);
+        if is_watched(lowering, &op, resource) {
+            let is_inside = is_below(builder, limit);
+            escaped = builder.select(is_inside, FALSE, escaped);
+        }
+        let limit = builder.select(bound.is_aligned, limit, ZERO);
+        let mut hit = is_below(builder, limit);
+        let is_aligned = is_multiple(builder, low, op.access.size.into());
+        hit = builder.and(hit, is_aligned);
+        if checked && bound.extent.is_none() {
+            let in_range = fits(builder, op.offset, op.access.bytes(), op.extent);
+            hit = builder.and(hit, in_range);
+        }
+        let wide = is_wide(builder, lowering, &op, low, &bound, TRUE);
+        // A lane that takes no part may read all the same, which keeps its mask off the path to the address.
+        let when = if op.writes() { builder.and(missed, hit) } else { hit };
+        hits.push((
+            hit,
+            access(builder, MemoryOp { place: bound.place, when, offset: low, wide, ..op }, bound.padding),
+        ));
+        missed = builder.select(hit, FALSE, missed);
+    }
+    let is_watched = candidates.iter().any(|&resource| is_watched(lowering, &op, resource));
+    let escaped = if is_watched { escaped } else { FALSE };
+    if candidates.is_empty() && !lowering.host.device_addresses {
+        let cause = Cause::Host("this address cannot be traced, and the host has no device addresses".into());
+        lowering.refusal.get_or_insert((op.pc, cause));
+    }
+    let mut results = untraced(builder, lowering, MemoryOp { when: missed, ..op }, escaped).unwrap_or([zero; 4]);
+    for (hit, values) in hits.into_iter().rev() {
+        results.iter_mut().zip(values).for_each(|(result, value)| *result = builder.select(hit, value, *result));
+    }
+    (results, true)
+}
+
+/// Whether translation relies on this access staying in the resource.
+fn is_watched(lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: u16) -> bool {
+    lowering.trusts_stores && op.writes() || lowering.lockstep.disjoint.iter().any(|pair| pair.contains(&resource))
+}
+
+fn bound(builder: &mut Builder<'_>, lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: u16) -> Bound {
+    let traced = &lowering.preview.resources[usize::from(resource)];
+    let size = builder.ir.float(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
+    let padding = builder.ir.float(Kind::ResourcePadding(resource), Type::B32, [FALSE; 3]);
+    let low = builder.op(Op::Low, &[traced.base]);
+    let both = builder.or(low, padding);
+    let is_aligned = is_multiple(builder, both, op.access.size.into());
+    Bound { place: Place::Resource(resource), base: traced.base, extent: traced.extent, size, padding, is_aligned }
+}
+
+/// Whether `condition` holds for the dispatch being translated. If so, the plan will demand it of every dispatch.
+fn demand(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, condition: Value) -> bool {
+    let holds = builder.ir[condition].is_floating() && lowering.preview.value(builder.ir, condition) == Some(1);
+    lowering.guards.extend((holds && condition != TRUE).then_some((condition, 1)));
+    holds
+}
+
+/// Whether one wide host access will do, given that `also` holds.
+fn is_wide(
+    builder: &mut Builder<'_>,
+    lowering: &mut Lowering<'_, '_>,
+    op: &MemoryOp,
+    offset: Value,
+    bound: &Bound,
+    also: Value,
+) -> bool {
+    if !can_be_wide(builder, op, offset) || lowering.host.buffer_alignment < op.access.bytes() {
+        return false;
+    }
+    // A lane that misses reads the binding's first element.
+    let has_one = fits(builder, ZERO, op.access.bytes(), bound.size);
+    let is_aligned = is_multiple(builder, bound.padding, op.access.bytes());
+    let condition = [has_one, is_aligned].into_iter().fold(also, |all, one| builder.and(all, one));
+    demand(builder, lowering, condition)
+}
+
+/// Where a descriptor's whole range is bound, its range check is the only check, and nothing can miss.
+fn exactly_bound(
+    builder: &mut Builder<'_>,
+    lowering: &mut Lowering<'_, '_>,
+    op: MemoryOp,
+    bound: &Bound,
+) -> Option<[Value; 4]> {
+    let is_whole = builder.op(Op::Eq, &[bound.size, bound.extent?]);
+    let is_exact = builder.and(is_whole, bound.is_aligned);
+    if is_multiple(builder, op.offset, op.access.size.into()) != TRUE || !demand(builder, lowering, is_exact) {
+        return None;
+    }
+    let zero = builder.constant(op.element_type(), 0);
+    let checked = |builder: &mut Builder<'_>, part: MemoryOp, start: u32| {
+        let inside = fits(builder, op.offset, start + part.access.bytes(), bound.size);
+        let bias = builder.op_with(Op::Add, bound.padding, start.into());
+        let when = if op.writes() { builder.and(op.when, inside) } else { inside };
+        let results = access(builder, MemoryOp { place: bound.place, when, ..part }, bias);
+        std::array::from_fn(
+            |n| if n < part.access.count.into() { builder.select(inside, results[n], zero) } else { zero },
+        )
+    };
+    let none_straddles = is_multiple(builder, bound.size, op.access.bytes().next_power_of_two());
+    if is_wide(builder, lowering, &op, op.offset, bound, none_straddles) {
+        return Some(checked(builder, MemoryOp { wide: true, ..op }, 0));
+    }
+    let mut results = [zero; 4];
+    let size = u32::from(op.access.size);
+    for (index, result) in results.iter_mut().enumerate().take(op.access.count.into()) {
+        let [value, ..]: [Value; 4] = checked(builder, op.element(index, op.offset), size * index as u32);
+        *result = value;
+    }
+    Some(results)
+}
+
+/// `sum - term`, if `term` is one of its terms.
+fn distance(builder: &mut Builder<'_>, sum: Value, term: Value, depth: u32) -> Option<Value> {
+    if sum == term {
+        return Some(ZERO64);
+    }
+    let [a, b, _] = builder.ir.operands_of(Op::Add, sum).filter(|_| depth > 0)?;
+    let (rest, other) =
+        [(a, b), (b, a)].into_iter().find_map(|(x, y)| Some((distance(builder, x, term, depth - 1)?, y)))?;
+    Some(builder.op(Op::Add, &[rest, other]))
+}
+
+/// The access through the page table, or `None` where it is a fault for want of one.
+fn untraced(
+    builder: &mut Builder<'_>,
+    lowering: &Lowering<'_, '_>,
+    op: MemoryOp,
+    escaped: Value,
+) -> Option<[Value; 4]> {
+    let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
+    let address = builder.op(Op::Add, &[op.base, offset]);
+    let mut bytes = builder.word(op.access.bytes());
+    if op.window.is_some_and(|window| window.checked) {
+        let end = builder.op(Op::UMax, &[op.extent, op.offset]);
+        let room = builder.op(Op::Sub, &[end, op.offset]);
+        let whole_elements = builder.op_with(Op::And, room, !u64::from(op.access.size - 1));
+        bytes = builder.op(Op::UMin, &[whole_elements, bytes]);
+    }
+    let any = builder.op(Op::ULt, &[ZERO, bytes]);
+    let when = builder.and(op.when, any);
+    if !lowering.host.device_addresses {
+        builder.fault(when, FaultKind::OutsideBinding, op.pc, address);
+        return None;
+    }
+    let one = builder.word(1);
+    let offset = builder.select(escaped, one, ZERO);
+    Some(builder.memory(MemoryOp {
+        place: Place::Paged,
+        when,
+        base: address,
+        offset,
+        extent: bytes,
+        window: None,
+        ..op
+    }))
+}

@@ -1,0 +1,81 @@
+//! Accesses to the spaces whose size is fixed: shared, private and persistent memory.
+
+use super::{access, can_be_wide, fits, is_multiple, load_word};
+use crate::Op;
+use crate::access::{Access, PERSISTENT_BYTES, Space};
+use crate::error::FaultKind;
+use crate::ir::{Action, Builder, FALSE, MemoryOp, Place, TRUE, ZERO};
+use crate::machine::{Ops, Value};
+
+pub(super) fn lower(builder: &mut Builder<'_>, mut op: MemoryOp) -> [Value; 4] {
+    let (place, size) = match op.access.space {
+        Space::Shared => (Place::Shared, builder.ir.shape.shared_bytes),
+        Space::Private => (Place::Private, builder.ir.shape.private_bytes),
+        _ => (Place::Persistent, PERSISTENT_BYTES),
+    };
+    op.place = place;
+    let size = builder.word(size);
+    let element = u32::from(op.access.size);
+    let aligned = is_multiple(builder, op.offset, element);
+    if op.action == Action::Load {
+        // A lane that takes no part may read all the same, which spares a select.
+        op.when = TRUE;
+    }
+    if can_be_wide(builder, &op, op.offset) && size != ZERO {
+        let inside = fits(builder, op.offset, op.access.bytes(), size);
+        if inside == TRUE || is_multiple(builder, size, op.access.bytes()) == TRUE {
+            let when = builder.and(op.when, inside);
+            let results = access(builder, MemoryOp { when, wide: true, ..op }, ZERO);
+            return results.map(|result| builder.select(inside, result, ZERO));
+        }
+    }
+    let mut results = [ZERO; 4];
+    for (index, result) in results.iter_mut().enumerate().take(op.access.count.into()) {
+        let inside = fits(builder, op.offset, element * (index as u32 + 1), size);
+        let offset = builder.op_with(Op::Add, op.offset, u64::from(element) * index as u64);
+        let part = MemoryOp { when: builder.and(op.when, inside), ..op.element(index, offset) };
+        let value = match op.action {
+            Action::Load if aligned != TRUE => load_unaligned(builder, part),
+            Action::Load => access(builder, part, ZERO)[0],
+            Action::Store | Action::Atomic(_) => {
+                let misaligned = builder.not(aligned);
+                if op.action == Action::Store {
+                    let when = builder.and(part.when, misaligned);
+                    store_bytes(builder, MemoryOp { when, ..part });
+                } else {
+                    let (when, address) = (builder.and(op.when, misaligned), builder.op(Op::Pack, &[offset, ZERO]));
+                    builder.fault(when, FaultKind::Misaligned, op.pc, address);
+                }
+                let when = builder.and(part.when, aligned);
+                access(builder, MemoryOp { when, ..part }, ZERO)[0]
+            }
+        };
+        let zero = builder.constant(op.element_type(), 0);
+        *result = builder.select(inside, value, zero);
+    }
+    results
+}
+
+fn load_unaligned(builder: &mut Builder<'_>, op: MemoryOp) -> Value {
+    let [low, high] = [0, op.access.size - 1].map(|byte| load_word(builder, op, byte));
+    let shift = builder.op_with(Op::Shl, op.offset, 3);
+    let joined = builder.op(Op::FunnelShr, &[high, low, shift]);
+    builder.op_with(Op::And, joined, (1 << (8 * op.access.size)) - 1)
+}
+
+fn store_bytes(builder: &mut Builder<'_>, op: MemoryOp) {
+    if op.when == FALSE {
+        return;
+    }
+    // All operands come first, so that the stores can share one branch.
+    let byte = |index: u8| MemoryOp {
+        access: Access { size: 1, ..op.access },
+        offset: builder.op_with(Op::Add, op.offset, index.into()),
+        data: [builder.op_with(Op::LShr, op.data[0], 8 * u64::from(index)), ZERO, ZERO, ZERO],
+        ..op
+    };
+    let bytes: Vec<_> = (0..op.access.size).map(byte).collect();
+    for byte in bytes {
+        access(builder, byte, ZERO);
+    }
+}

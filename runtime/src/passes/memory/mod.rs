@@ -1,0 +1,191 @@
+//! Lowers the guest's accesses to aligned, in-range accesses of host memory, with the page table behind them.
+
+mod global;
+mod local;
+
+use super::{Lockstep, Program, Traces};
+use crate::access::Space;
+use crate::error::Cause;
+use crate::host::HostProfile;
+use crate::ir::{Action, Block, Builder, FALSE, Ir, Kind, MemoryOp, Rewrite, ValueMap, ZERO, rebuild};
+use crate::machine::{Ops, Pc, Value};
+use crate::plan::Preview;
+use crate::report::{AccessPath, AccessReport};
+use crate::{Op, Type};
+
+/// How deep an offset's terms are scaled one by one.
+const MAX_TERMS: u32 = 4;
+
+/// What lowering is given, and what it adds to.
+pub(crate) struct Lowering<'a, 'p> {
+    pub host: &'a HostProfile,
+    pub traces: &'a Traces,
+    pub lockstep: &'a Lockstep,
+    pub preview: &'a mut Preview<'p>,
+    pub guards: &'a mut Vec<(Value, u64)>,
+    /// The plan loads words that the shader may have written, trusting that stores stay in their buffers.
+    pub trusts_stores: bool,
+    pub accesses: Vec<AccessReport>,
+    /// The first access that the host has no way to make.
+    pub refusal: Option<(Pc, Cause)>,
+}
+
+/// The kinds of ordered access that some lanes may have made while others have not.
+#[derive(Clone, Copy, Default)]
+struct Unfinished {
+    reads: bool,
+    writes: bool,
+}
+
+struct Pass<'l, 'a, 'p> {
+    map: ValueMap,
+    lowering: &'l mut Lowering<'a, 'p>,
+    program: &'l Program,
+    /// At the end of each block, as far as it has been lowered.
+    unfinished: Vec<Option<Unfinished>>,
+}
+
+pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Lowering<'_, '_>) -> Program {
+    let unfinished = vec![None; program.body.blocks.len()];
+    let mut pass = Pass { map: ValueMap::new(&program.live), lowering, program, unfinished };
+    let body = rebuild(ir, &program.body, &program.live, &mut pass);
+    Program::new(ir, body)
+}
+
+/// The offsets at which `bytes` bytes fit into `extent` are those below this.
+fn limit(builder: &mut Builder<'_>, bytes: u32, extent: Value) -> Value {
+    let at_least = builder.op_with(Op::UMax, extent, (bytes - 1).into());
+    builder.op_with(Op::Sub, at_least, (bytes - 1).into())
+}
+
+/// Whether `offset + bytes <= extent`, with no wrapping.
+pub(crate) fn fits(builder: &mut Builder<'_>, offset: Value, bytes: u32, extent: Value) -> Value {
+    let limit = limit(builder, bytes, extent);
+    builder.op(Op::ULt, &[offset, limit])
+}
+
+fn is_multiple(builder: &mut Builder<'_>, value: Value, power_of_two: u32) -> Value {
+    let rest = builder.op_with(Op::And, value, (power_of_two - 1).into());
+    builder.op(Op::Eq, &[rest, ZERO])
+}
+
+/// Whether the whole access is one the host may have a wide form of, at an offset that is a multiple of its size.
+fn can_be_wide(builder: &Builder<'_>, op: &MemoryOp, offset: Value) -> bool {
+    matches!(op.access.count, 2 | 4) && u32::from(builder.ir[offset].zeros) >= op.access.bytes().ilog2()
+}
+
+/// Makes an access at `op.offset + bias`. Where it takes place, the sum does not wrap, and both are aligned.
+///
+/// A narrow load reads its whole word, so it needs nothing of the host.
+fn access(builder: &mut Builder<'_>, mut op: MemoryOp, bias: Value) -> [Value; 4] {
+    (op.base, op.extent, op.window, op.descriptor) = (crate::ir::ZERO64, ZERO, None, [ZERO; 4]);
+    if op.action != Action::Load || op.access.size >= 4 {
+        let unit = if op.wide { op.access.bytes() } else { op.access.size.into() };
+        let parts = [op.offset, bias].map(|bytes| scale_down(builder, bytes, unit.ilog2() as u8, MAX_TERMS));
+        op.offset = builder.op(Op::Add, &parts);
+        return builder.memory(op);
+    }
+    op.offset = builder.op(Op::Add, &[op.offset, bias]);
+    let word = load_word(builder, op, 0);
+    let shift = builder.op_with(Op::Shl, op.offset, 3);
+    let shift = builder.op_with(Op::And, shift, 24);
+    let shifted = builder.op(Op::LShr, &[word, shift]);
+    [builder.op_with(Op::And, shifted, (1 << (8 * op.access.size)) - 1), ZERO, ZERO, ZERO]
+}
+
+/// Loads the word that holds byte `index` of an access.
+fn load_word(builder: &mut Builder<'_>, mut op: MemoryOp, index: u8) -> Value {
+    (op.offset, op.access.size) = (builder.op_with(Op::Add, op.offset, index.into()), 4);
+    access(builder, op, ZERO)[0]
+}
+
+/// `bytes >> shift`, term by term, so that the host compiler still sees a base and a constant offset.
+fn scale_down(builder: &mut Builder<'_>, bytes: Value, shift: u8, depth: u32) -> Value {
+    let ir = &*builder.ir;
+    let [a, b, _] = ir[bytes].operands;
+    let is_exact = |max: Option<u64>| max.is_some_and(|max| max <= u32::MAX.into());
+    match ir[bytes].kind {
+        _ if depth == 0 || shift == 0 || ir[bytes].is_floating() => {}
+        Kind::Op(op @ (Op::Add | Op::Or))
+            if ir[a].zeros.min(ir[b].zeros) >= shift && is_exact(ir[a].max.checked_add(ir[b].max)) =>
+        {
+            let terms = [a, b].map(|term| scale_down(builder, term, shift, depth - 1));
+            return builder.op(op, &terms);
+        }
+        Kind::Op(Op::Shl)
+            if let Some(count) = ir.as_constant(b)
+                && count >= shift.into()
+                && is_exact(ir[a].max.checked_mul(1 << count)) =>
+        {
+            return builder.op_with(Op::Shl, a, count - u64::from(shift));
+        }
+        _ => {}
+    }
+    builder.op_with(Op::LShr, bytes, shift.into())
+}
+
+impl Pass<'_, '_, '_> {
+    fn unfinished(&mut self, block: Block) -> &mut Unfinished {
+        let body = &self.program.body;
+        let inherited = self.unfinished[block].unwrap_or_else(|| {
+            // Blocks with no ordered access were not visited, and pass on what they were given.
+            let (mut above, mut steps) = (block, 0);
+            while let &[only] = &body.blocks[above].predecessors[..]
+                && steps < 8
+            {
+                if let Some(state) = self.unfinished[only] {
+                    return state;
+                }
+                (above, steps) = (only, steps + 1);
+            }
+            Unfinished { reads: above != 0, writes: above != 0 }
+        });
+        self.unfinished[block].insert(inherited)
+    }
+
+    /// Lets all lanes finish the earlier accesses that this one may conflict with.
+    fn order(&mut self, builder: &mut Builder<'_>, op: &MemoryOp) {
+        let state = self.unfinished(builder.current());
+        if state.writes || state.reads && op.writes() {
+            builder.emit(Kind::WaveBarrier, Type::Bool, [FALSE; 3]);
+            *state = Unfinished::default();
+        }
+        *(if op.writes() { &mut state.writes } else { &mut state.reads }) = true;
+    }
+}
+
+impl Rewrite for Pass<'_, '_, '_> {
+    fn map(&mut self) -> &mut ValueMap {
+        &mut self.map
+    }
+
+    fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
+        let index = match builder.ir[old].kind {
+            Kind::Memory(index) => index,
+            Kind::Fence if !self.lowering.lockstep.needs_fences => return,
+            Kind::Barrier | Kind::Fence => {
+                self.unfinished[builder.current()] = Some(Unfinished::default());
+                return self.map.copy(builder, old);
+            }
+            _ => return self.map.copy(builder, old),
+        };
+        let op = builder.ir.memory[index as usize].map(|operand| self.map.get(builder, operand));
+        if self.lowering.lockstep.ordered.binary_search(&old).is_ok() {
+            self.order(builder, &op);
+        }
+        self.map.results = if op.access.space == Space::Global {
+            let candidates = self.lowering.traces.of(old);
+            let (results, falls_back) = global::lower(builder, self.lowering, op, candidates);
+            let path = match (candidates, falls_back) {
+                ([], _) => AccessPath::Untraced,
+                (_, true) => AccessPath::Traced,
+                (_, false) => AccessPath::Proved,
+            };
+            let resources = candidates.iter().map(|&resource| resource.into()).collect();
+            self.lowering.accesses.push(AccessReport { offset: op.pc.0, writes: op.writes(), path, resources });
+            results
+        } else {
+            local::lower(builder, op)
+        };
+    }
+}

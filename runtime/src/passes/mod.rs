@@ -1,0 +1,35 @@
+//! Analyses and rewrites of the IR. Each is one file with one entry point; `translate` runs them in order.
+
+mod ghost;
+mod guesses;
+mod lane_local;
+mod lockstep;
+mod masks;
+mod memory;
+mod pack;
+mod promote;
+mod trace;
+mod uniformity;
+
+pub(crate) use lane_local::lane_local;
+pub(crate) use lockstep::{Lockstep, lockstep};
+pub(crate) use masks::recover_masks;
+pub(crate) use memory::{Lowering, fits, lower_memory};
+pub(crate) use pack::pack;
+pub(crate) use promote::promote_private;
+pub(crate) use trace::{Traces, trace};
+pub(crate) use uniformity::{Level, Uniformity};
+
+use crate::ir::{Body, Ir, Live};
+
+/// A body with its live values.
+pub(crate) struct Program {
+    pub body: Body,
+    pub live: Live,
+}
+
+impl Program {
+    pub fn new(ir: &Ir, body: Body) -> Self {
+        Self { live: Live::of(ir, &body), body }
+    }
+}

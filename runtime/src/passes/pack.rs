@@ -1,0 +1,240 @@
+//! The packed lowering, which is always exact: one host subgroup runs one guest wave.
+//!
+//! With S invocations and W lanes, invocation `i` holds lanes `i`, `S + i`, `2S + i` and so on, one in each of its
+//! *slots*. A value that varies is computed for each slot, and a uniform one once. Every branch is uniform, so all
+//! invocations take part in every subgroup operation. Where S exceeds W, the surplus compute along and have no effect.
+
+use smallvec::SmallVec;
+
+use super::{Level, Program, Uniformity};
+use crate::ir::{Block, Builder, Edge, FALSE, Ir, Kind, MemoryOp, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, rebuild};
+use crate::machine::{Input, Ops, Value};
+use crate::{Op, Type, evaluate};
+
+/// How many values are evaluated to learn which lane a shuffle reads.
+const MAX_STEPS: u32 = 64;
+
+struct Packer<'a> {
+    /// One for each slot. A uniform value is in all of them.
+    maps: Vec<ValueMap>,
+    uniformity: &'a Uniformity,
+    subgroup: u32,
+    wave: u32,
+}
+
+pub(crate) fn pack(ir: &mut Ir, program: &Program, subgroup: u32) -> Program {
+    let (uniformity, wave) = (&Uniformity::of(ir, program), ir.shape.wave);
+    let maps = (0..wave.div_ceil(subgroup)).map(|_| ValueMap::new(&program.live)).collect();
+    let body = rebuild(ir, &program.body, &program.live, &mut Packer { maps, uniformity, subgroup, wave });
+    Program::new(ir, body)
+}
+
+fn subgroup_op(builder: &mut Builder<'_>, op: SubgroupOp, a: Value, b: Value) -> Value {
+    builder.pure(Kind::Subgroup(op), if op == SubgroupOp::Any { Type::Bool } else { Type::B32 }, [a, b, FALSE])
+}
+
+/// `number / divisor`, exact for numbers and divisors up to 1,024.
+fn divide(builder: &mut Builder<'_>, number: Value, divisor: u32) -> Value {
+    if divisor.is_power_of_two() {
+        return builder.op_with(Op::LShr, number, divisor.ilog2().into());
+    }
+    let scaled = builder.op_with(Op::Mul, number, (1_u64 << 22).div_ceil(divisor.into()));
+    builder.op_with(Op::LShr, scaled, 22)
+}
+
+/// The value in one lane, if nothing but the lane's index decides it.
+fn in_lane(ir: &Ir, value: Value, lane: u32, steps: &mut u32) -> Option<u64> {
+    let inst = &ir[value];
+    match inst.kind {
+        Kind::Constant => Some(inst.max),
+        Kind::Input(Input::LaneIndex) => Some(lane.into()),
+        Kind::Op(op) => {
+            *steps = steps.checked_sub(1)?;
+            let [a, b, c] = inst.operands.map(|operand| in_lane(ir, operand, lane, steps));
+            evaluate(op, ir[inst.operands[op.typed_operand()]].ty, [a?, b?, c?])
+        }
+        _ => None,
+    }
+}
+
+impl Packer<'_> {
+    fn varies(&self, old: Value) -> bool {
+        self.uniformity.get(old) == Level::Lane
+    }
+
+    fn slots(&self, builder: &Builder<'_>, old: Value) -> SmallVec<[Value; 8]> {
+        self.maps.iter().map(|map| map.get(builder, old)).collect()
+    }
+
+    fn set_uniform(&mut self, old: Value, new: Value) {
+        self.maps.iter_mut().for_each(|map| map.set(old, new));
+    }
+
+    fn lane(&self, builder: &mut Builder<'_>, slot: usize) -> Value {
+        let invocation = subgroup_op(builder, SubgroupOp::Invocation, FALSE, FALSE);
+        let invocation = builder.op_with(Op::And, invocation, (self.subgroup.min(self.wave) - 1).into());
+        builder.op_with(Op::Add, invocation, u64::from(self.subgroup) * slot as u64)
+    }
+
+    /// `condition`, in the invocations that hold a lane.
+    fn in_wave(&self, builder: &mut Builder<'_>, condition: Value) -> Value {
+        if self.subgroup <= self.wave {
+            return condition;
+        }
+        let invocation = subgroup_op(builder, SubgroupOp::Invocation, FALSE, FALSE);
+        let holds_lane = builder.op_with(Op::ULt, invocation, self.wave.into());
+        builder.and(condition, holds_lane)
+    }
+
+    fn input(&self, builder: &mut Builder<'_>, input: Input, slot: usize) -> Value {
+        let (shape, lane) = (builder.ir.shape, self.lane(builder, slot));
+        let wave = builder.input(Input::WaveIndex);
+        let first = builder.op_with(Op::Mul, wave, self.wave.into());
+        let index = builder.op(Op::Add, &[first, lane]);
+        match input {
+            Input::LaneExists => builder.op_with(Op::ULt, index, shape.lanes().into()),
+            Input::LocalId(axis) => {
+                let (below, size) = (&shape.workgroup[..axis.into()], shape.workgroup[usize::from(axis)]);
+                let index = builder.op_with(Op::UMin, index, (shape.lanes() - 1).into());
+                let rows = divide(builder, index, below.iter().product());
+                if size.is_power_of_two() {
+                    return builder.op_with(Op::And, rows, (size - 1).into());
+                }
+                let planes = divide(builder, rows, size);
+                let passed = builder.op_with(Op::Mul, planes, size.into());
+                builder.op(Op::Sub, &[rows, passed])
+            }
+            _ => lane,
+        }
+    }
+
+    fn ballot(&self, builder: &mut Builder<'_>, old: Value, word: u32) -> Value {
+        let slots = self.slots(builder, old);
+        if !self.varies(old) {
+            return builder.select(slots[0], crate::ir::ONES, ZERO);
+        }
+        if self.subgroup > 32 {
+            return subgroup_op(builder, SubgroupOp::Ballot(word as u8), slots[0], FALSE);
+        }
+        let parts = slots.chunks(32 / self.subgroup as usize).nth(word as usize).unwrap_or_default();
+        parts.iter().zip(0..).fold(ZERO, |mask, (&lanes, index)| {
+            let part = subgroup_op(builder, SubgroupOp::Ballot(0), lanes, FALSE);
+            let placed = builder.op_with(Op::Shl, part, index * u64::from(self.subgroup));
+            builder.or(mask, placed)
+        })
+    }
+
+    fn any(&self, builder: &mut Builder<'_>, old: Value) -> Value {
+        let some = self.slots(builder, old).into_iter().fold(FALSE, |some, lanes| builder.or(some, lanes));
+        if !self.varies(old) || some <= TRUE {
+            return some;
+        }
+        let some = self.in_wave(builder, some);
+        subgroup_op(builder, SubgroupOp::Any, some, FALSE)
+    }
+
+    /// What one slot of a shuffle gets.
+    fn shuffle(&self, builder: &mut Builder<'_>, [source, index]: [Value; 2], slot: usize) -> Value {
+        let sources = self.slots(builder, source);
+        if !self.varies(source) {
+            return sources[0];
+        }
+        let lane = self.maps[slot].get(builder, index);
+        let lane = builder.op_with(Op::And, lane, (self.wave - 1).into());
+        let invocation = builder.op_with(Op::And, lane, (self.subgroup - 1).into());
+        let from_slot = builder.op_with(Op::LShr, lane, self.subgroup.ilog2().into());
+        let own_lanes = (0..self.subgroup).map(|invocation| slot as u32 * self.subgroup + invocation);
+        let read_slot = |lane| {
+            Some(1 << (in_lane(builder.ir, index, lane, &mut { MAX_STEPS })? as u32 % self.wave / self.subgroup))
+        };
+        let possible: u32 = match sources.len() {
+            1 => 1,
+            _ => own_lanes.map(read_slot).try_fold(0, |all, one: Option<u32>| Some(all | one?)).unwrap_or(u32::MAX),
+        };
+        // With a uniform index every invocation wants the same slot, which can be picked before the exchange.
+        let picks_first = !self.varies(index);
+        let mut result = None;
+        for (number, &source) in sources.iter().enumerate().filter(|(number, _)| possible >> number & 1 != 0) {
+            let value =
+                if picks_first { source } else { subgroup_op(builder, SubgroupOp::Shuffle, source, invocation) };
+            let is_meant = builder.op_with(Op::Eq, from_slot, number as u64);
+            result = Some(result.map_or(value, |others| builder.select(is_meant, value, others)));
+        }
+        let result = result.unwrap_or(ZERO);
+        if picks_first { subgroup_op(builder, SubgroupOp::Shuffle, result, invocation) } else { result }
+    }
+
+    fn in_slot(&mut self, builder: &mut Builder<'_>, old: Value, slot: usize) {
+        let inst = builder.ir[old];
+        let [a, b, _] = inst.operands;
+        let new = match inst.kind {
+            Kind::Input(input @ (Input::LaneIndex | Input::LocalId(_) | Input::LaneExists)) => {
+                self.input(builder, input, slot)
+            }
+            Kind::Op(Op::BallotLow) => self.ballot(builder, a, 0),
+            Kind::Op(Op::BallotHigh) => self.ballot(builder, a, 1),
+            Kind::Op(Op::AnyLane) => self.any(builder, a),
+            Kind::Op(Op::Shuffle) => self.shuffle(builder, [a, b], slot),
+            Kind::Op(Op::LaneBit) => {
+                let (lane, [low, high]) =
+                    (self.lane(builder, slot), [a, b].map(|word| self.maps[slot].get(builder, word)));
+                let is_high = slot as u32 * self.subgroup >= 32;
+                let is_low = if is_high { FALSE } else { builder.op_with(Op::ULt, lane, 32) };
+                let word = builder.select(is_low, low, high);
+                let shifted = builder.op(Op::LShr, &[word, lane]);
+                let bit = builder.op_with(Op::And, shifted, 1);
+                builder.op(Op::ULt, &[ZERO, bit])
+            }
+            Kind::Memory(index) if self.varies(old) => {
+                let op = builder.ir.memory[index as usize].map(|operand| self.maps[slot].get(builder, operand));
+                let when = self.in_wave(builder, op.when);
+                self.maps[slot].results = builder.memory(MemoryOp { when, ..op });
+                return;
+            }
+            Kind::Element(element)
+                if !self.varies(old) && builder.ir.memory_op(a).is_some_and(|op| op.access.coherent) =>
+            {
+                // Another workgroup may write between two invocations' reads.
+                subgroup_op(builder, SubgroupOp::First, self.maps[slot].results[usize::from(element)], FALSE)
+            }
+            Kind::Fault(..) => {
+                let [when, address] = [a, b].map(|operand| self.maps[slot].get(builder, operand));
+                let when = self.in_wave(builder, when);
+                builder.remake(old, [when, address, FALSE])
+            }
+            _ => return self.maps[slot].copy(builder, old),
+        };
+        self.maps[slot].set(old, new);
+    }
+}
+
+impl Rewrite for Packer<'_> {
+    fn map(&mut self) -> &mut ValueMap {
+        &mut self.maps[0]
+    }
+
+    fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
+        (0..self.width(old)).for_each(|slot| self.in_slot(builder, old, slot));
+        if let Some(new) = self.maps[0].lookup(old).filter(|_| !self.varies(old)) {
+            self.set_uniform(old, new);
+        }
+    }
+
+    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
+        for (param, argument) in edge.live_arguments() {
+            row.extend(self.maps[..self.width(param)].iter().map(|map| map.get(builder, argument)));
+        }
+    }
+
+    fn parameters(&mut self, _: &mut Builder<'_>, _: Block, params: &[Value], mut row: &[Value]) {
+        for &param in params {
+            let own;
+            (own, row) = row.split_at(self.width(param));
+            self.maps.iter_mut().zip(own.iter().cycle()).for_each(|(map, &new)| map.set(param, new));
+        }
+    }
+
+    fn width(&self, param: Value) -> usize {
+        if self.varies(param) { self.maps.len() } else { 1 }
+    }
+}

@@ -1,0 +1,188 @@
+//! Traces global accesses to the pointers and descriptors that the dispatch supplies.
+//!
+//! The search goes back from an address through sums, selects, parameters and spills, until it meets floating values.
+//! It only proposes: an access checks its address against each candidate's binding, and a miss goes untraced. So the
+//! search may guess, and it does look at the dispatch being translated to tell a pointer from a 64-bit offset.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Program;
+use crate::Op;
+use crate::access::{ADDRESS_MASK, Space};
+use crate::ir::{Action, Ir, Kind, MemoryOp, ZERO};
+use crate::machine::{Input, Value};
+use crate::plan::{Preview, Traced, Usage};
+
+/// The most buffers that one access is checked against.
+const MAX_CANDIDATES: usize = 4;
+/// The most values that one search visits.
+const MAX_VISITS: usize = 128;
+
+/// The candidate resources of each global access. One that is missing is untraced.
+#[derive(Default)]
+pub(crate) struct Traces(FxHashMap<Value, SmallVec<[u16; MAX_CANDIDATES]>>);
+
+impl Traces {
+    pub fn of(&self, access: Value) -> &[u16] {
+        self.0.get(&access).map_or(&[], |resources| resources)
+    }
+}
+
+/// An address on its way back to its source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lead {
+    Whole(Value),
+    Halves(Value, Value),
+}
+
+/// Fills `preview.resources`, with at most `max_resources`.
+pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, max_resources: usize) -> Traces {
+    preview.resources.clear();
+    let accesses: Vec<_> = program.live.all().filter_map(|value| Some((value, *ir.memory_op(value)?))).collect();
+    let spilled: Vec<_> = accesses.iter().map(|(_, op)| op).filter(|op| is_spill(op, Action::Store)).collect();
+    let spilled: Vec<_> = spilled.iter().flat_map(|op| &op.data[..op.access.count.into()]).copied().collect();
+    let (mut traces, mut roots) = (Traces::default(), FxHashMap::default());
+    for (value, op) in accesses.iter().filter(|(_, op)| op.access.space == Space::Global) {
+        let is_whole_window = op.window.is_some() && ir[op.base].is_floating() && ir[op.extent].is_floating();
+        let bases = match is_whole_window {
+            true => std::slice::from_ref(&op.base),
+            false => roots.entry(op.base).or_insert_with(|| find_roots(ir, program, preview, &spilled, op.base)),
+        };
+        for &base in bases {
+            let extent = is_whole_window.then_some(op.extent);
+            let descriptor = Some(op.descriptor).filter(|&words| is_whole_window && words != [ZERO; 4]);
+            let resources = &mut preview.resources;
+            let same = |other: &Traced| (other.base, other.extent, other.descriptor) == (base, extent, descriptor);
+            let index = resources.iter().position(same).unwrap_or(resources.len());
+            if index == resources.len() {
+                if index >= max_resources {
+                    continue;
+                }
+                resources.push(Traced { base, extent, descriptor, usage: Usage::default() });
+            }
+            let usage = &mut resources[index].usage;
+            usage.read |= op.action != Action::Store;
+            usage.written |= op.writes();
+            usage.atomic |= matches!(op.action, Action::Atomic(_));
+            usage.formatted |= op.window.is_some_and(|window| window.formatted);
+            traces.0.entry(*value).or_default().push(index as u16);
+        }
+    }
+    traces
+}
+
+fn is_spill(op: &MemoryOp, action: Action) -> bool {
+    op.action == action && op.access.size == 4 && matches!(op.access.space, Space::Shared | Space::Private)
+}
+
+/// The floating pointers that `address` may be an offset from. `spilled` is every word stored locally, in order.
+fn find_roots(
+    ir: &mut Ir,
+    program: &Program,
+    preview: &mut Preview<'_>,
+    spilled: &[Value],
+    address: Value,
+) -> Vec<Value> {
+    let (mut leads, mut roots) = (vec![Lead::Whole(address)], Vec::new());
+    let mut is_guesswork = false;
+    let mut next = 0;
+    while let Some(&lead) = leads.get(next) {
+        next += 1;
+        let mut follow = |lead| {
+            if leads.len() < MAX_VISITS && !leads.contains(&lead) {
+                leads.push(lead);
+            }
+        };
+        match lead {
+            Lead::Whole(value) => {
+                let [a, b, c] = ir[value].operands;
+                match ir[value].kind {
+                    Kind::Op(Op::Add) => [a, b].map(Lead::Whole).into_iter().for_each(follow),
+                    Kind::Op(Op::Select) if !ir[value].is_floating() => {
+                        [b, c].map(Lead::Whole).into_iter().for_each(follow)
+                    }
+                    _ if ir[value].is_floating() => roots.extend(may_point(ir, value).then_some(value)),
+                    Kind::Op(Op::Pack) => follow(Lead::Halves(a, b)),
+                    Kind::Op(Op::And | Op::Or) => follow(Lead::Whole(a)),
+                    Kind::Param => program.body.incoming(ir, value).map(Lead::Whole).for_each(follow),
+                    _ => {}
+                }
+            }
+            Lead::Halves(_, ZERO) => {}
+            Lead::Halves(low, high) => {
+                if let Some([whole, ..]) = ir.operands_of(Op::High, high) {
+                    follow(Lead::Whole(whole));
+                } else if ir[low].is_floating() && ir[high].is_floating() {
+                    follow(Lead::Whole(ir.floating_pair(low, high)));
+                } else if matches!(ir[high].kind, Kind::Element(_)) {
+                    if ir.memory_op(ir[high].operands[0]).is_some_and(|op| is_spill(op, Action::Load)) {
+                        is_guesswork = true;
+                        let pairs = spilled.windows(2).take(8 * MAX_VISITS).filter(|pair| may_be_high(ir, pair[1]));
+                        pairs.for_each(|pair| follow(Lead::Halves(pair[0], pair[1])));
+                    }
+                } else {
+                    follow_halves(ir, program, [low, high], follow);
+                }
+            }
+        }
+    }
+    let mut is_mapped = |&root: &Value| {
+        preview.value(ir, root).is_some_and(|bits| preview.dispatch.memory.region(bits & ADDRESS_MASK).is_some())
+    };
+    let mapped: Vec<_> = roots.iter().copied().filter(|root| is_mapped(root)).collect();
+    if is_guesswork || !mapped.is_empty() {
+        roots = mapped;
+    } else {
+        roots.retain(|&root| ir.as_constant(root).is_none());
+    }
+    roots.truncate(MAX_CANDIDATES);
+    roots
+}
+
+fn may_be_high(ir: &Ir, word: Value) -> bool {
+    let is_source = matches!(ir[word].kind, Kind::Op(Op::High | Op::Select) | Kind::Param);
+    word != ZERO && (is_source || ir[word].is_floating())
+}
+
+/// Whether a floating term has the shape of a pointer, and not of a widened index.
+fn may_point(ir: &Ir, term: Value) -> bool {
+    match ir[term].kind {
+        Kind::Op(Op::Pack) => {
+            let high = ir[term].operands[1];
+            high != ZERO && ir.operands_of(Op::AShr, high).is_none()
+        }
+        Kind::Op(Op::And | Op::Or | Op::Select) | Kind::Input(Input::EntryAddress) | Kind::Constant => true,
+        _ => false,
+    }
+}
+
+/// Steps back through the later of two halves, and through both where they are chosen together.
+fn follow_halves(ir: &Ir, program: &Program, halves: [Value; 2], mut follow: impl FnMut(Lead)) {
+    let sources = |half: Value| -> SmallVec<[Value; 4]> {
+        let [a, b, c] = ir[half].operands;
+        match ir[half].kind {
+            _ if ir[half].is_floating() => SmallVec::new(),
+            Kind::Op(Op::Select) => [b, c][..].into(),
+            Kind::Op(Op::Add | Op::AddWithCarry | Op::And | Op::Or) => {
+                [a, b].into_iter().filter(|&term| ir.as_constant(term).is_none()).collect()
+            }
+            Kind::Param => program.body.incoming(ir, half).take(MAX_VISITS).collect(),
+            _ => SmallVec::new(),
+        }
+    };
+    let [low, high] = halves.map(|half| &ir[half]);
+    let together = match (low.kind, high.kind) {
+        (Kind::Op(Op::Select), Kind::Op(Op::Select)) => low.operands[0] == high.operands[0],
+        (Kind::Param, Kind::Param) => low.block() == high.block(),
+        _ => false,
+    };
+    let [lows, highs] = halves.map(sources);
+    if together && !lows.is_empty() && !highs.is_empty() {
+        lows.into_iter().zip(highs).for_each(|(low, high)| follow(Lead::Halves(low, high)));
+    } else if highs.is_empty() || !lows.is_empty() && halves[0] > halves[1] {
+        lows.into_iter().for_each(|low| follow(Lead::Halves(low, halves[1])));
+    } else {
+        highs.into_iter().for_each(|high| follow(Lead::Halves(halves[0], high)));
+    }
+}

@@ -1,0 +1,170 @@
+//! How widely each value is shared, and which blocks a whole workgroup enters together.
+//!
+//! Levels start at "the same in the whole workgroup" and rise until a sweep changes nothing. A branch that is not
+//! uniform taints the run of blocks up to where its paths must have met, and the parameters there.
+
+use super::Program;
+use crate::Op;
+use crate::ir::{Block, Exit, Ir, Kind};
+use crate::machine::{Input, Value};
+
+/// Sweeps after which levels are settled in a way that costs more to set up and is less precise.
+const MAX_SWEEPS: usize = 12;
+
+/// The widest group of lanes that agree on a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Level {
+    Workgroup,
+    Wave,
+    Lane,
+}
+
+pub(crate) struct Uniformity {
+    first: usize,
+    values: Vec<Level>,
+    /// The level of the choice to enter each block.
+    entered: Vec<Level>,
+    /// The level of the choice among each block's predecessors.
+    joined: Vec<Level>,
+}
+
+impl Uniformity {
+    pub fn of(ir: &Ir, Program { body, live }: &Program) -> Self {
+        let blocks = vec![Level::Workgroup; body.blocks.len()];
+        let values = vec![Level::Workgroup; live.span().len()];
+        let mut levels = Self { first: live.span().start, values, entered: blocks.clone(), joined: blocks };
+        let doomed = body.doomed();
+        let mut spread = vec![Level::Workgroup; body.blocks.len()];
+        let mut start = 0;
+        for sweep in 0.. {
+            // The first loop whose header saw a level that has risen since.
+            let mut stale = Block::MAX;
+            for (block, data) in body.reached().skip_while(|&(block, _)| block < start) {
+                for value in live.values(data) {
+                    let level = match ir[value].kind {
+                        Kind::Param => {
+                            body.incoming(ir, value).map(|v| levels.get(v)).fold(levels.joined[block], Ord::max)
+                        }
+                        _ => levels.compute(ir, value),
+                    };
+                    levels.raise(value, level);
+                }
+                match data.exit {
+                    Exit::Branch(condition, arms) if !arms.iter().any(|&arm| doomed[arm]) => {
+                        let level = levels.get(condition);
+                        if level > spread[block].max(levels.entered[block]) {
+                            spread[block] = level;
+                            let first = levels.diverge(ir, body, &doomed, block, level);
+                            stale = if first <= block { stale.min(first) } else { stale };
+                        }
+                    }
+                    Exit::Jump(header) if header <= block => {
+                        let mut edges = body.blocks[header].params.iter().zip(&data.arguments);
+                        if edges.any(|(&param, &v)| live.contains(param) && levels.get(v) > levels.get(param)) {
+                            stale = stale.min(header);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            if stale == Block::MAX {
+                break;
+            }
+            start = stale;
+            if sweep == MAX_SWEEPS {
+                levels.hurry(ir, body, live);
+                start = 0;
+            }
+        }
+        levels
+    }
+
+    #[inline]
+    pub fn get(&self, value: Value) -> Level {
+        self.values.get(value.index().wrapping_sub(self.first)).copied().unwrap_or(Level::Workgroup)
+    }
+
+    fn raise(&mut self, value: Value, level: Level) {
+        let own = &mut self.values[value.index() - self.first];
+        *own = level.max(*own);
+    }
+
+    /// Whether some lanes of a workgroup may reach a barrier and others not.
+    pub fn splits_barrier(&self, ir: &Ir, Program { body, live }: &Program) -> bool {
+        let mut divergent = body.reached().filter(|&(block, _)| self.entered[block] > Level::Workgroup);
+        divergent.any(|(_, data)| live.values(data).any(|value| ir[value].kind == Kind::Barrier))
+    }
+
+    #[inline]
+    fn compute(&self, ir: &Ir, value: Value) -> Level {
+        let [a, b, c] = ir[value].operands.map(|operand| self.get(operand));
+        match ir[value].kind {
+            Kind::Input(Input::GroupId(_)) | Kind::Rendezvous => Level::Workgroup,
+            Kind::Input(Input::WaveIndex) => Level::Wave,
+            Kind::Input(_) | Kind::Op(Op::LaneBit) | Kind::CrossLane(_) | Kind::Subgroup(_) => Level::Lane,
+            Kind::Op(Op::BallotLow | Op::BallotHigh | Op::AnyLane) => a.min(Level::Wave),
+            Kind::Op(Op::Shuffle) => a.min(b.max(Level::Wave)),
+            Kind::Memory(index) => {
+                let op = &ir.memory[index as usize];
+                let least = if op.access.coherent { Level::Wave } else { Level::Workgroup };
+                let operands = op.operands().into_iter().map(|operand| self.get(operand));
+                if op.access.scalar && !op.writes() { operands.fold(least, Ord::max) } else { Level::Lane }
+            }
+            _ => a.max(b).max(c),
+        }
+    }
+
+    /// Marks the shortest run of blocks that every path from `branch` leaves by one block, and returns its start.
+    /// A path that goes round or out of a loop holding the branch brings the whole loop in.
+    fn diverge(&mut self, ir: &Ir, body: &crate::ir::Body, doomed: &[bool], branch: Block, level: Level) -> Block {
+        let (mut start, mut end) = (branch + 1, branch + 1);
+        let mut pending = Vec::from_iter(Some(branch..branch + 1));
+        while let Some(run) = pending.pop() {
+            for block in run {
+                let (old_start, old_end) = (start, end);
+                if body.blocks[block].exit == Exit::Return {
+                    end = body.blocks.len();
+                }
+                for &to in body.blocks[block].exit.successors().iter().filter(|&&to| !doomed[to]) {
+                    end = end.max(if to <= block { ir.nests[to].end } else { to });
+                    start = start.min(to);
+                }
+                let mut nest = ir.nests[branch.min(start)];
+                while let Some(header) = nest.header.filter(|_| nest.end <= end) {
+                    start = start.min(header);
+                    let Some(outer) = nest.outer else { break };
+                    nest = ir.nests[outer];
+                }
+                pending.extend([start..old_start, old_end..end].into_iter().filter(|run| !run.is_empty()));
+            }
+        }
+        self.entered[start..end].iter_mut().for_each(|own| *own = level.max(*own));
+        self.joined.iter_mut().take(end + 1).skip(start).for_each(|own| *own = level.max(*own));
+        start
+    }
+
+    /// Settles a long chain of loop parameters at once, by following uses instead of sweeping.
+    fn hurry(&mut self, ir: &Ir, body: &crate::ir::Body, live: &crate::ir::Live) {
+        let mut users = vec![Vec::new(); self.values.len()];
+        for value in live.all() {
+            let mut note =
+                |used: Value| users.get_mut(used.index().wrapping_sub(self.first)).map(|list| list.push(value));
+            match ir[value].kind {
+                Kind::Param => body.incoming(ir, value).for_each(|used| _ = note(used)),
+                _ => ir.for_each_operand(value, |used| _ = note(used)),
+            }
+        }
+        // Giving up on which waves go where is safe: it only makes barriers resumable.
+        self.entered.iter_mut().chain(&mut self.joined).for_each(|own| *own = Level::Wave.max(*own));
+        let mut pending: Vec<_> = live.all().filter(|&value| self.get(value) == Level::Lane).collect();
+        while let Some(value) = pending.pop() {
+            for &user in &users[value.index() - self.first] {
+                let is_lane = ir[user].kind == Kind::Param || self.compute(ir, user) == Level::Lane;
+                if is_lane && self.get(user) != Level::Lane {
+                    self.raise(user, Level::Lane);
+                    pending.push(user);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Runs a plan for one dispatch.
+
+use std::ops::Range;
+
+use super::{Bindings, Limits, Mismatch, Plan, Resource, Step, Usage};
+use crate::access::ADDRESS_MASK;
+use crate::guest::{Dispatch, GuestMemory};
+
+/// Which assumption a dispatch breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Broken {
+    /// A specialised value differs, or a word that the plan reads is unmapped or not final.
+    Value,
+    /// The shader may write a word before it loads it, so the plan cannot load it.
+    WrittenWord,
+    /// Resources that were taken to be apart overlap.
+    Overlap,
+}
+
+pub(crate) fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
+pub(super) fn read_word(memory: &dyn GuestMemory, address: u64) -> Option<u64> {
+    let (address, mut bytes) = (address & ADDRESS_MASK, [0; 4]);
+    let is_there = memory.read(address, &mut bytes) == 4 && memory.is_final(address..address + 4);
+    is_there.then_some(u32::from_le_bytes(bytes).into())
+}
+
+/// As much from `base` on as lies in its region, in `extent` and in one binding. Returns the size beside it.
+pub(super) fn bind(memory: &dyn GuestMemory, limits: Limits, base: u64, extent: Option<u64>) -> (Resource, u64) {
+    let base = base & ADDRESS_MASK;
+    let mut resource = Resource { range: base..base, padding: 0, usage: Usage::default(), descriptor: None };
+    let Some(region) = memory.region(base).filter(|region| region.range.contains(&base) && extent != Some(0)) else {
+        return (resource, 0);
+    };
+    let padding = region.buffer_offset.wrapping_add(base - region.range.start) % u64::from(limits.alignment);
+    let room = u64::from(limits.max_range & !3).saturating_sub(padding);
+    let size = (region.range.end - base).min(room).min(extent.unwrap_or(u64::MAX));
+    (resource.range.end, resource.padding) = ((base + size).next_multiple_of(4), padding as u32);
+    (resource, size)
+}
+
+impl Plan {
+    /// Works out the parameters and buffers of a dispatch.
+    pub fn evaluate(&self, dispatch: &Dispatch<'_>) -> Result<Bindings, Mismatch> {
+        self.run(dispatch).map_err(|_| Mismatch)
+    }
+
+    pub(crate) fn run(&self, dispatch: &Dispatch<'_>) -> Result<Bindings, Broken> {
+        let mut values: Vec<u64> = Vec::with_capacity(self.steps.len());
+        let mut resources: Vec<Resource> = Vec::with_capacity(self.resources.len());
+        let mut late_words = Vec::new();
+        for step in &self.steps {
+            let value = |step: u32| values[step as usize];
+            values.push(match *step {
+                Step::Constant(bits) => bits,
+                Step::Argument(index) => dispatch.argument(index).into(),
+                Step::EntryAddress => dispatch.entry,
+                Step::Op(op, ty, operands) => crate::evaluate(op, ty, operands.map(value)).ok_or(Broken::Value)?,
+                Step::Load { when, .. } if value(when) == 0 => 0,
+                Step::Load { address, after_store, .. } => {
+                    late_words.extend(after_store.then(|| value(address) & ADDRESS_MASK));
+                    read_word(dispatch.memory, value(address)).ok_or(Broken::Value)?
+                }
+                Step::Bind { base, extent } => {
+                    let (resource, size) = bind(dispatch.memory, self.limits, value(base), extent.map(value));
+                    resources.push(resource);
+                    size
+                }
+                Step::Padding(resource) => resources[usize::from(resource)].padding.into(),
+            });
+        }
+        let value = |step: u32| values[step as usize];
+        if self.guards.iter().any(|&(step, bits)| value(step) != bits) {
+            return Err(Broken::Value);
+        }
+        for (resource, planned) in resources.iter_mut().zip(&self.resources) {
+            resource.usage = planned.usage;
+            resource.descriptor = planned.descriptor.map(|words| words.map(|step| value(step) as u32));
+            if resource.usage.written && late_words.iter().any(|&word| overlap(&resource.range, &(word..word + 4))) {
+                return Err(Broken::WrittenWord);
+            }
+        }
+        let range = |resource: u16| &resources[usize::from(resource)].range;
+        if self.disjoint.iter().any(|&[a, b]| overlap(range(a), range(b))) {
+            return Err(Broken::Overlap);
+        }
+        let word = |&(step, high): &(u32, bool)| (value(step) >> (32 * u32::from(high))) as u32;
+        let mut parameters: Vec<_> = self.parameters.iter().map(word).collect();
+        parameters.resize(parameters.len().next_multiple_of(4), 0);
+        Ok(Bindings { parameters, resources, untraced_writes: self.untraced_writes })
+    }
+}

@@ -1,0 +1,113 @@
+//! The resource plan: what the host works out for each dispatch.
+//!
+//! A plan is the IR's floating values as a straight-line program. It gives the parameters and the buffers, and checks
+//! all that translation assumed of the dispatch, so that a module holds no address and is never used where it is wrong.
+
+mod build;
+mod evaluate;
+
+use std::ops::Range;
+
+pub(crate) use build::{PlanBuilder, Preview, Traced};
+pub(crate) use evaluate::{Broken, overlap};
+
+use crate::{Op, Type};
+
+/// The index of a step.
+type StepId = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Step {
+    Constant(u64),
+    Argument(u16),
+    EntryAddress,
+    /// With the type of its typed operand.
+    Op(Op, Type, [StepId; 3]),
+    /// A word of guest memory, or 0 unless `when` holds.
+    Load {
+        when: StepId,
+        address: StepId,
+        after_store: bool,
+    },
+    /// Binds the next resource, and gives its size.
+    Bind {
+        base: StepId,
+        extent: Option<StepId>,
+    },
+    /// The padding of a resource that is bound already.
+    Padding(u16),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct PlannedResource {
+    usage: Usage,
+    descriptor: Option<[StepId; 4]>,
+}
+
+/// The host's limits on a binding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Limits {
+    alignment: u32,
+    max_range: u32,
+}
+
+/// How to find a shader's parameters and buffers for a dispatch.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    steps: Vec<Step>,
+    /// Steps that must give these bits.
+    guards: Vec<(StepId, u64)>,
+    /// Each word of the parameters: a step, and whether it is the high word.
+    parameters: Vec<(StepId, bool)>,
+    resources: Vec<PlannedResource>,
+    /// Resources that must not overlap.
+    disjoint: Vec<[u16; 2]>,
+    limits: Limits,
+    untraced_writes: bool,
+}
+
+/// The dispatch differs from what the shader was specialised for, and needs a translation of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("this translation does not fit the dispatch")]
+#[non_exhaustive]
+pub struct Mismatch;
+
+/// An evaluated plan.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Bindings {
+    /// The contents of the parameter buffer, a multiple of 16 bytes.
+    pub parameters: Vec<u32>,
+    /// The guest buffers, in the order of their indices.
+    pub resources: Vec<Resource>,
+    /// Whether the shader has stores or atomics that were not traced, and so may write any mapped address.
+    pub untraced_writes: bool,
+}
+
+/// A range of guest memory to bind as a storage buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resource {
+    /// The guest addresses, within one region. If it is empty, bind any buffer of 16 bytes or more.
+    pub range: Range<u64>,
+    /// The binding starts this many bytes before the range, so that its offset in the host buffer is aligned.
+    pub padding: u32,
+    /// What the shader does there.
+    pub usage: Usage,
+    /// The guest's descriptor, unless the resource comes from a bare pointer.
+    pub descriptor: Option<[u32; 4]>,
+}
+
+/// What a shader does with a resource.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// It loads, or updates atomically.
+    pub read: bool,
+    /// It stores, or updates atomically.
+    pub written: bool,
+    /// It updates atomically.
+    pub atomic: bool,
+    /// It converts a format.
+    pub formatted: bool,
+}

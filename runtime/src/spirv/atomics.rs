@@ -1,0 +1,136 @@
+//! Atomics: the host's own where it has them, else a compare-exchange loop, else a lock.
+//!
+//! A lock stands in for 64-bit atomics. Every atomic of that memory then takes it, so that the widths serialise.
+
+use rspirv::spirv::{Capability, Op as Spv, StorageClass};
+
+use super::memory::{Memory, Pointer, Storage, View, WORD, relaxed, scope_of};
+use super::module::{Id, Module, Scalar};
+use super::primitives::Direct;
+use crate::Type;
+use crate::access::AtomicOp;
+use crate::ir::Place;
+use crate::shader::{BindingKind, FAULT_WORDS};
+
+/// The element that an atomic updates.
+#[derive(Clone, Copy)]
+pub(super) enum Cell {
+    /// By its index, in units of its size.
+    Indexed(Place, Id),
+    /// By its device address.
+    Physical(Id),
+}
+
+fn updated(module: &mut Module, op: AtomicOp, ty: Type, old: Id, operands: [Id; 2]) -> Id {
+    let mut direct = Direct::new(module);
+    let (old, operands) = (direct.value(old, ty), operands.map(|id| direct.value(id, ty)));
+    let new = crate::atomics::update(&mut direct, op, ty, old, operands);
+    direct.id(new)
+}
+
+impl Memory<'_> {
+    /// Returns the old value.
+    pub fn atomic(&mut self, module: &mut Module, cell: Cell, op: AtomicOp, ty: Type, operands: [Id; 2]) -> Id {
+        let lock = match cell {
+            Cell::Indexed(Place::Private, _) => return self.update_words(module, cell, op, ty, operands),
+            Cell::Indexed(Place::Shared, _) => self.placement.lock.map(|word| (self.storage(Place::Shared), word)),
+            _ => self.placement.locks_buffers.then_some((Storage::Buffer(BindingKind::Faults), FAULT_WORDS as u32 - 1)),
+        };
+        if let Some((storage, word)) = lock {
+            let lock = self.word_at(module, storage, word);
+            return self.locked(module, lock, ty, |memory, module| memory.update_words(module, cell, op, ty, operands));
+        }
+        if ty == Type::B64 {
+            module.require(Capability::Int64Atomics);
+        }
+        let view = if ty == Type::B64 { View::Long } else { WORD };
+        let pointer = match cell {
+            Cell::Indexed(place, index) => self.element(module, self.storage(place), view, index),
+            Cell::Physical(address) => super::paging::physical(module, view, address),
+        };
+        let native = match op {
+            AtomicOp::CompareExchange => return relaxed(module, Spv::AtomicCompareExchange, pointer, &operands),
+            AtomicOp::Exchange => Spv::AtomicExchange,
+            AtomicOp::Add => Spv::AtomicIAdd,
+            AtomicOp::Sub => Spv::AtomicISub,
+            AtomicOp::SMin => Spv::AtomicSMin,
+            AtomicOp::SMax => Spv::AtomicSMax,
+            AtomicOp::UMin => Spv::AtomicUMin,
+            AtomicOp::UMax => Spv::AtomicUMax,
+            AtomicOp::And => Spv::AtomicAnd,
+            AtomicOp::Or => Spv::AtomicOr,
+            AtomicOp::Xor => Spv::AtomicXor,
+            _ => {
+                let first_guess = (view.element(module), relaxed(module, Spv::AtomicLoad, pointer, &[]));
+                return module.repeat([first_guess], |module, [guess]| {
+                    let new = updated(module, op, ty, guess, operands);
+                    let old = relaxed(module, Spv::AtomicCompareExchange, pointer, &[new, guess]);
+                    ([old], module.op(Spv::INotEqual, Scalar::Bool, &[old, guess]))
+                })[0];
+            }
+        };
+        relaxed(module, native, pointer, &operands[..1])
+    }
+
+    /// Runs `body` while holding `lock`. The body lies inside the loop, so a lane never waits for one of its own
+    /// subgroup that cannot run.
+    fn locked(
+        &mut self,
+        module: &mut Module,
+        lock: Pointer,
+        ty: Type,
+        body: impl FnOnce(&mut Self, &mut Module) -> Id,
+    ) -> Id {
+        let (ty, [free, held]) = (module.scalar(Scalar::bits_of(ty)), [0, 1].map(|bits| module.word(bits)));
+        let mut result = 0;
+        module.repeat([], |module, []| {
+            let before = relaxed(module, Spv::AtomicCompareExchange, lock, &[held, free]);
+            let won = module.op(Spv::IEqual, Scalar::Bool, &[before, free]);
+            result = module.when_else_zero(Some(won), ty, |module| {
+                self.barrier(module, None, scope_of(lock));
+                let old = body(self, module);
+                self.barrier(module, None, scope_of(lock));
+                relaxed(module, Spv::AtomicExchange, lock, &[free]);
+                old
+            });
+            // Asking the lock's value again, and not `won`, keeps a compiler from moving the body out of the loop.
+            let still_free = module.op(Spv::BitwiseAnd, Scalar::U32, &[before, held]);
+            ([], module.op(Spv::INotEqual, Scalar::Bool, &[still_free, free]))
+        });
+        result
+    }
+
+    /// Reads, updates and writes an element word by word, with nothing else able to reach it.
+    fn update_words(&mut self, module: &mut Module, cell: Cell, op: AtomicOp, ty: Type, operands: [Id; 2]) -> Id {
+        let count = ty.bits() as u8 / 32;
+        let words: Vec<_> = match cell {
+            Cell::Indexed(place, index) => {
+                let first = module.op_with(Spv::IMul, Scalar::U32, index, count.into());
+                self.words(module, self.storage(place), first, count)
+            }
+            Cell::Physical(address) => {
+                let word = |number: u64| {
+                    let address = module.op_with(Spv::IAdd, Scalar::U64, address, 4 * number);
+                    super::paging::physical(module, WORD, address)
+                };
+                (0..count.into()).map(word).collect()
+            }
+        };
+        let coherent = words[0].class != StorageClass::Private;
+        let halves: Vec<_> = words.iter().map(|&word| self.read(module, word, coherent)).collect();
+        let (bits, vector) = (Scalar::bits_of(ty), module.vector(Scalar::U32, count.into()));
+        let old = if count == 1 {
+            halves[0]
+        } else {
+            let pair = module.typed(Spv::CompositeConstruct, vector, &halves);
+            module.op(Spv::Bitcast, bits, &[pair])
+        };
+        let new = updated(module, op, ty, old, operands);
+        let new = if count == 1 { new } else { module.typed(Spv::Bitcast, vector, &[new]) };
+        for (word, number) in words.into_iter().zip(0..) {
+            let half = if count == 1 { new } else { module.op(Spv::CompositeExtract, Scalar::U32, &[new, number]) };
+            self.write(module, word, half, coherent);
+        }
+        old
+    }
+}

@@ -1,0 +1,240 @@
+//! The back end: a lowered body as a SPIR-V module, with the plan that feeds it.
+
+mod atomics;
+mod flow;
+mod memory;
+mod module;
+mod paging;
+mod placement;
+mod primitives;
+mod values;
+
+use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope, StorageClass};
+
+use self::memory::{Memory, Storage, WORD, relaxed};
+use self::module::{Id, Module, Scalar};
+pub(crate) use self::placement::{Placement, place};
+use crate::error::Cause;
+use crate::host::HostProfile;
+use crate::ir::{Ir, Place};
+use crate::machine::Value;
+use crate::passes::Program;
+use crate::plan::PlanBuilder;
+use crate::shader::{BindingKind, Interface, Spill};
+use crate::structure::{Statement, structure};
+
+/// SPIR-V's limit on ids.
+const MAX_IDS: u32 = (1 << 22) - 1;
+/// The most words in a function.
+const MAX_WORDS: usize = 1 << 26;
+/// The most edges that fit into one phi.
+const MAX_MERGED_EDGES: usize = 32_766;
+/// The words in the smallest uniform buffer that a host may have.
+const MAX_PARAMETER_WORDS: u32 = 4096;
+
+/// What the module is for.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub host: &'a HostProfile,
+    pub placement: Placement,
+    pub packed: bool,
+    pub indirect: bool,
+}
+
+/// A value in the module. An id of 0 is none.
+#[derive(Clone, Copy, Default)]
+struct Emitted {
+    id: Id,
+    scalar: Scalar,
+    /// The same bits as the other kind of number.
+    cast: Id,
+}
+
+struct Emitter<'a, 'p> {
+    ir: &'a Ir,
+    program: &'a Program,
+    module: Module,
+    memory: Memory<'a>,
+    plan: &'a mut PlanBuilder<'p>,
+    packed: bool,
+    tested: &'a [bool],
+    emitted: Vec<Emitted>,
+    /// The values whose parameter load or cast lies in an open scope, once for each.
+    cached: Vec<Value>,
+    /// The merge block and the breaks of each open loop.
+    loops: Vec<(Id, Vec<flow::Arrival>)>,
+    /// The variable of the parameter buffer, which is declared once its size is known.
+    parameters: Id,
+    /// The guest's group id, where it is not the host's.
+    group: Option<[Id; 3]>,
+}
+
+pub(crate) fn emit(
+    ir: &Ir,
+    program: &Program,
+    plan: &mut PlanBuilder<'_>,
+    Target { host, placement, packed, indirect }: Target<'_>,
+) -> Result<(Vec<u32>, Interface), Cause> {
+    let structure = structure(ir, program)?;
+    let mut module = Module::new(host.spirv_minor);
+    let mut emitter = Emitter {
+        ir,
+        program,
+        parameters: module.id(),
+        module,
+        memory: Memory::new(host, placement, ir.shape.private_bytes),
+        plan,
+        packed,
+        tested: &structure.tested,
+        emitted: vec![Emitted::default(); ir.len()],
+        cached: Vec::new(),
+        loops: Vec::new(),
+        group: None,
+    };
+    let spilled = placement.shared.filter(|shared| shared.spilled);
+    let spill = spilled.map(|shared| Spill { slice_bytes: shared.bytes.next_multiple_of(16), pooled: indirect });
+    let mut main = emitter.guest_function(&structure.statements, spill)?;
+    if spill.is_some() && indirect {
+        main = emitter.pool(main);
+    }
+    emitter.declare_parameters()?;
+
+    let Emitter { mut module, memory: Memory { mut bindings, .. }, .. } = emitter;
+    if module.uses(Scalar::F64) && !host.float64 {
+        return Err(Cause::Host("it has no 64-bit floats".into()));
+    }
+    let size = if packed { [ir.shape.waves() * host.subgroup_size, 1, 1] } else { ir.shape.workgroup };
+    let mut modes = vec![(ExecutionMode::LocalSize, &size[..])];
+    for (float, width) in [(Scalar::F32, &[32]), (Scalar::F64, &[64])] {
+        if module.uses(float) && host.preserves_special_floats {
+            module.require(Capability::SignedZeroInfNanPreserve);
+            modes.push((ExecutionMode::SignedZeroInfNanPreserve, width));
+        }
+    }
+    bindings.sort_unstable_by_key(|binding| (binding.set, binding.binding));
+    Ok((
+        module.finish(main, &modes),
+        Interface { bindings, subgroup_size: packed.then_some(host.subgroup_size), spill },
+    ))
+}
+
+impl Emitter<'_, '_> {
+    fn check_size(&self) -> Result<(), Cause> {
+        // The margin is for what is declared after the last statement.
+        match (self.module.bound() > MAX_IDS - 1024, self.module.code.len() > MAX_WORDS) {
+            (true, _) => Err(Cause::Limit { what: "SPIR-V ids", limit: MAX_IDS.into() }),
+            (_, true) => Err(Cause::Limit { what: "SPIR-V words", limit: MAX_WORDS as u64 }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The function that runs one guest workgroup. In a pool it takes the group's id.
+    fn guest_function(&mut self, statements: &[Statement], spill: Option<Spill>) -> Result<Id, Cause> {
+        let (void, word) = (self.module.shared_type(Spv::TypeVoid, &[]), self.module.scalar(Scalar::U32));
+        let pooled = spill.is_some_and(|spill| spill.pooled);
+        let (suspended, function, group) = self.module.open_function(void, &[word; 3][..if pooled { 3 } else { 0 }]);
+        self.module.code.reserve(8 * self.program.live.span().len());
+        if let Some(spill) = spill {
+            let [ids, counts] =
+                [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups].map(|built_in| self.components(built_in));
+            let slice = [1, 0].into_iter().fold(ids[2], |slice, axis| {
+                let scaled = self.module.op(Spv::IMul, Scalar::U32, &[slice, counts[axis]]);
+                self.module.op(Spv::IAdd, Scalar::U32, &[scaled, ids[axis]])
+            });
+            self.memory.slice = self.module.op_with(Spv::IMul, Scalar::U32, slice, spill.slice_bytes.into());
+            self.group = Some(group.try_into().unwrap_or_else(|_| {
+                let first = self.push_constants();
+                [0, 1, 2].map(|axis| self.module.op(Spv::IAdd, Scalar::U32, &[first[axis], ids[axis]]))
+            }));
+        }
+        self.clear_hidden_words();
+        if self.statements(statements, Vec::new())?.is_some() {
+            return Err(Cause::Internal("control falls off the end of the structured program".into()));
+        }
+        self.module.close_function(suspended);
+        Ok(function)
+    }
+
+    fn components(&mut self, built_in: BuiltIn) -> [Id; 3] {
+        [0, 1, 2].map(|axis| self.memory.built_in(&mut self.module, built_in, Some(axis)))
+    }
+
+    /// Declares the push constants and loads them. A module does so once.
+    fn push_constants(&mut self) -> [Id; 3] {
+        let module = &mut self.module;
+        let (variable, word) = (module.id(), module.scalar(Scalar::U32));
+        let (block, pointer) = (module.array_block(word, 4, Some(3)), module.pointer(StorageClass::PushConstant, word));
+        module.variable(variable, StorageClass::PushConstant, block);
+        [0, 1, 2].map(|index| {
+            let [member, index] = [0, index].map(|bits| module.word(bits));
+            let pointer = module.typed(Spv::AccessChain, pointer, &[variable, member, index]);
+            module.typed(Spv::Load, word, &[pointer])
+        })
+    }
+
+    fn clear_hidden_words(&mut self) {
+        let Placement { lock, roll, .. } = self.memory.placement;
+        if lock.or(roll).is_none() {
+            return;
+        }
+        let index = self.memory.built_in(&mut self.module, BuiltIn::LocalInvocationIndex, None);
+        let (is_first, zero) = (self.module.compare(Spv::IEqual, Scalar::U32, index, 0), self.module.word(0));
+        self.module.when(Some(is_first), |module| {
+            for word in lock.into_iter().chain(roll) {
+                let pointer = self.memory.word_at(module, self.memory.storage(Place::Shared), word);
+                relaxed(module, Spv::AtomicExchange, pointer, &[zero]);
+            }
+        });
+        self.memory.barrier(&mut self.module, Some(Scope::Workgroup), Scope::Workgroup);
+    }
+
+    /// An entry point whose workgroups take the guest's in turn.
+    fn pool(&mut self, guest: Id) -> Id {
+        use Scalar::{Bool, U32, U64};
+        let void = self.module.shared_type(Spv::TypeVoid, &[]);
+        let (suspended, main, _) = self.module.open_function(void, &[]);
+        let [first_count, ..] = self.push_constants();
+        let [[own, ..], [workers, ..]] =
+            [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups].map(|built_in| self.components(built_in));
+        let (module, memory) = (&mut self.module, &mut self.memory);
+        let [x, y, z] = [0, 1, 2].map(|axis| {
+            let index = module.op_with(Spv::IAdd, U32, first_count, axis);
+            let count = memory.element(module, Storage::Buffer(BindingKind::GroupCounts), WORD, index);
+            module.op(Spv::Load, U32, &[count.id])
+        });
+        let [own, workers, x, y, z] = [own, workers, x, y, z].map(|word| module.op(Spv::UConvert, U64, &[word]));
+        let plane = module.op(Spv::IMul, U64, &[x, y]);
+        let total = module.op(Spv::IMul, U64, &[plane, z]);
+        let (has_work, long) = (module.op(Spv::ULessThan, Bool, &[own, total]), module.scalar(U64));
+        module.when(Some(has_work), |module| {
+            module.repeat([(long, own)], |module, [number]| {
+                let row = module.op(Spv::UDiv, U64, &[number, x]);
+                let group = [(Spv::UMod, number, x), (Spv::UMod, row, y), (Spv::UDiv, row, y)].map(|(op, a, b)| {
+                    let id = module.op(op, U64, &[a, b]);
+                    module.op(Spv::UConvert, U32, &[id])
+                });
+                module.typed(Spv::FunctionCall, void, &[guest, group[0], group[1], group[2]]);
+                memory.barrier(module, Some(Scope::Workgroup), Scope::Workgroup);
+                let next = module.op(Spv::IAdd, U64, &[number, workers]);
+                ([next], module.op(Spv::ULessThan, Bool, &[next, total]))
+            });
+        });
+        module.statement(Spv::Return, &[]);
+        module.close_function(suspended);
+        main
+    }
+
+    fn declare_parameters(&mut self) -> Result<(), Cause> {
+        match self.plan.parameter_words() {
+            0 => {}
+            words @ 1..=MAX_PARAMETER_WORDS => {
+                let quad = self.module.vector(Scalar::U32, 4);
+                let block = self.module.array_block(quad, 16, Some(words.div_ceil(4)));
+                self.module.variable(self.parameters, StorageClass::Uniform, block);
+                self.memory.bind(&mut self.module, self.parameters, BindingKind::Parameters);
+            }
+            _ => return Err(Cause::Limit { what: "parameter words", limit: MAX_PARAMETER_WORDS.into() }),
+        }
+        Ok(())
+    }
+}

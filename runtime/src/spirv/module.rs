@@ -1,0 +1,404 @@
+//! Writes a module's words: ids, interned types and constants, and structured control flow.
+//!
+//! Function bodies go straight into a vector of words, since an instruction object for each would cost more than the
+//! rest of translation. rspirv supplies the grammar, and assembles the module's preamble.
+
+use rspirv::binary::Assemble;
+use rspirv::dr::{self, Operand};
+use rspirv::spirv::{self, Capability, Decoration, Op, StorageClass};
+use rustc_hash::FxHashMap;
+
+use crate::Type;
+
+pub(super) type Id = u32;
+
+/// The import of `GLSL.std.450`.
+const GLSL: Id = 1;
+
+/// A scalar type of the module.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) enum Scalar {
+    #[default]
+    Bool,
+    U8,
+    U16,
+    U32,
+    U64,
+    F32,
+    F64,
+}
+
+impl Scalar {
+    pub fn bits_of(ty: Type) -> Self {
+        match ty {
+            Type::Bool => Scalar::Bool,
+            Type::B32 => Scalar::U32,
+            Type::B64 => Scalar::U64,
+        }
+    }
+
+    pub fn float_of(ty: Type) -> Self {
+        if ty == Type::B64 { Scalar::F64 } else { Scalar::F32 }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Scalar::F32 | Scalar::F64)
+    }
+}
+
+pub(super) struct Module {
+    pub minor_version: u8,
+    next_id: Id,
+    capabilities: Vec<Capability>,
+    annotations: Vec<u32>,
+    globals: Vec<u32>,
+    /// Finished functions.
+    functions: Vec<u32>,
+    /// The function being written.
+    pub code: Vec<u32>,
+    /// The label of the block being written.
+    pub label: Id,
+    scalars: [Id; 7],
+    interned: FxHashMap<(Op, [u32; 3]), Id>,
+    signatures: FxHashMap<Vec<Id>, Id>,
+    variables: Vec<(Id, StorageClass)>,
+}
+
+#[inline]
+fn write(words: &mut Vec<u32>, op: Op, head: &[u32], operands: &[u32]) {
+    words.reserve(1 + head.len() + operands.len());
+    words.push(((1 + head.len() + operands.len()) as u32) << 16 | op as u32);
+    head.iter().chain(operands).for_each(|&word| words.push(word));
+}
+
+impl Module {
+    pub fn new(minor_version: u8) -> Self {
+        Self {
+            minor_version,
+            next_id: GLSL + 1,
+            capabilities: vec![Capability::Shader, Capability::VulkanMemoryModel],
+            annotations: Vec::with_capacity(256),
+            globals: Vec::with_capacity(512),
+            functions: Vec::new(),
+            code: Vec::new(),
+            label: 0,
+            scalars: [0; 7],
+            interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
+            signatures: FxHashMap::default(),
+            variables: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn id(&mut self) -> Id {
+        self.next_id += 1;
+        self.next_id - 1
+    }
+
+    pub fn bound(&self) -> Id {
+        self.next_id
+    }
+
+    pub fn require(&mut self, capability: Capability) {
+        if !self.has(capability) {
+            self.capabilities.push(capability);
+        }
+    }
+
+    pub fn has(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    pub fn uses(&self, scalar: Scalar) -> bool {
+        self.scalars[scalar as usize] != 0
+    }
+
+    /// Declares a type that is shared with no other, so that it can be decorated.
+    pub fn new_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let id = self.id();
+        write(&mut self.globals, op, &[id], operands);
+        id
+    }
+
+    /// A type of up to three operands.
+    pub fn shared_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let key = (op, std::array::from_fn(|index| operands.get(index).copied().unwrap_or(0)));
+        self.interned.get(&key).copied().unwrap_or_else(|| {
+            let id = self.new_type(op, operands);
+            self.interned.insert(key, id);
+            id
+        })
+    }
+
+    #[inline]
+    pub fn scalar(&mut self, scalar: Scalar) -> Id {
+        if !self.uses(scalar) {
+            self.declare_scalar(scalar);
+        }
+        self.scalars[scalar as usize]
+    }
+
+    #[cold]
+    fn declare_scalar(&mut self, scalar: Scalar) {
+        let (op, operands, capability): (_, &[u32], _) = match scalar {
+            Scalar::Bool => (Op::TypeBool, &[], Capability::Shader),
+            Scalar::U8 => (Op::TypeInt, &[8, 0], Capability::Int8),
+            Scalar::U16 => (Op::TypeInt, &[16, 0], Capability::Int16),
+            Scalar::U32 => (Op::TypeInt, &[32, 0], Capability::Shader),
+            Scalar::U64 => (Op::TypeInt, &[64, 0], Capability::Int64),
+            Scalar::F32 => (Op::TypeFloat, &[32], Capability::Shader),
+            Scalar::F64 => (Op::TypeFloat, &[64], Capability::Float64),
+        };
+        self.require(capability);
+        self.scalars[scalar as usize] = self.new_type(op, operands);
+    }
+
+    pub fn vector(&mut self, scalar: Scalar, count: u32) -> Id {
+        let scalar = self.scalar(scalar);
+        if count == 1 { scalar } else { self.shared_type(Op::TypeVector, &[scalar, count]) }
+    }
+
+    pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.shared_type(Op::TypePointer, &[class as u32, pointee])
+    }
+
+    fn intern(&mut self, op: Op, ty: Id, literals: &[u32]) -> Id {
+        let key = (op, [ty, literals.first().copied().unwrap_or(0), literals.get(1).copied().unwrap_or(0)]);
+        *self.interned.entry(key).or_insert_with(|| {
+            write(&mut self.globals, op, &[ty, self.next_id], literals);
+            self.next_id += 1;
+            self.next_id - 1
+        })
+    }
+
+    pub fn constant(&mut self, scalar: Scalar, bits: u64) -> Id {
+        let (ty, words) = (self.scalar(scalar), [bits as u32, (bits >> 32) as u32]);
+        match scalar {
+            Scalar::Bool => self.intern(if bits != 0 { Op::ConstantTrue } else { Op::ConstantFalse }, ty, &[]),
+            Scalar::U64 | Scalar::F64 => self.intern(Op::Constant, ty, &words),
+            _ => self.intern(Op::Constant, ty, &words[..1]),
+        }
+    }
+
+    pub fn word(&mut self, bits: u32) -> Id {
+        self.constant(Scalar::U32, bits.into())
+    }
+
+    pub fn null(&mut self, ty: Id) -> Id {
+        self.intern(Op::ConstantNull, ty, &[])
+    }
+
+    pub fn undefined(&mut self, ty: Id) -> Id {
+        self.intern(Op::Undef, ty, &[])
+    }
+
+    pub fn decorate(&mut self, id: Id, decoration: Decoration, literals: &[u32]) {
+        write(&mut self.annotations, Op::Decorate, &[id, decoration as u32], literals);
+    }
+
+    /// A block whose one member is an array, of a fixed length or not.
+    pub fn array_block(&mut self, element: Id, stride: u32, length: Option<u32>) -> Id {
+        let key = (Op::TypeStruct, [element, stride, length.unwrap_or(0)]);
+        if let Some(&block) = self.interned.get(&key) {
+            return block;
+        }
+        let array = match length.map(|length| self.word(length)) {
+            Some(length) => self.new_type(Op::TypeArray, &[element, length]),
+            None => self.new_type(Op::TypeRuntimeArray, &[element]),
+        };
+        let block = self.new_type(Op::TypeStruct, &[array]);
+        self.decorate(array, Decoration::ArrayStride, &[stride]);
+        self.decorate(block, Decoration::Block, &[]);
+        write(&mut self.annotations, Op::MemberDecorate, &[block, 0, Decoration::Offset as u32, 0], &[]);
+        self.interned.insert(key, block);
+        block
+    }
+
+    /// Declares a global variable under an id that may be in use already.
+    pub fn variable(&mut self, id: Id, class: StorageClass, ty: Id) {
+        let pointer = self.pointer(class, ty);
+        write(&mut self.globals, Op::Variable, &[pointer, id, class as u32], &[]);
+        self.variables.push((id, class));
+    }
+
+    /// Appends an instruction that has no result.
+    #[inline]
+    pub fn statement(&mut self, op: Op, operands: &[u32]) {
+        write(&mut self.code, op, &[], operands);
+    }
+
+    /// Appends an instruction with a result of any type.
+    #[inline]
+    pub fn typed(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        write(&mut self.code, op, &[ty, id], operands);
+        id
+    }
+
+    /// Appends an instruction with a scalar result.
+    #[inline]
+    pub fn op(&mut self, op: Op, scalar: Scalar, operands: &[u32]) -> Id {
+        let ty = self.scalar(scalar);
+        self.typed(op, ty, operands)
+    }
+
+    /// Applies `op` to a value and a constant of the same type, for a result of that type.
+    pub fn op_with(&mut self, op: Op, scalar: Scalar, value: Id, bits: u64) -> Id {
+        let constant = self.constant(scalar, bits);
+        self.op(op, scalar, &[value, constant])
+    }
+
+    /// Compares a value with a constant of the same type.
+    pub fn compare(&mut self, op: Op, scalar: Scalar, value: Id, bits: u64) -> Id {
+        let constant = self.constant(scalar, bits);
+        self.op(op, Scalar::Bool, &[value, constant])
+    }
+
+    pub fn glsl(&mut self, op: spirv::GlslStd450Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        write(&mut self.code, Op::ExtInst, &[ty, id, GLSL, op as u32], operands);
+        id
+    }
+
+    pub fn open(&mut self, label: Id) {
+        self.statement(Op::Label, &[label]);
+        self.label = label;
+    }
+
+    /// Ends the block with the branch of an if.
+    pub fn split(&mut self, condition: Id, arms: [Id; 2], merge: Id) {
+        self.statement(Op::SelectionMerge, &[merge, 0]);
+        self.statement(Op::BranchConditional, &[condition, arms[0], arms[1]]);
+    }
+
+    /// Runs `body` if `condition` holds or is `None`.
+    pub fn when(&mut self, condition: Option<Id>, body: impl FnOnce(&mut Self)) {
+        let Some(condition) = condition else { return body(self) };
+        let (arm, merge) = (self.id(), self.id());
+        self.split(condition, [arm, merge], merge);
+        self.open(arm);
+        body(self);
+        self.statement(Op::Branch, &[merge]);
+        self.open(merge);
+    }
+
+    /// The same for a body with a result, which is otherwise zero.
+    pub fn when_else_zero(&mut self, condition: Option<Id>, ty: Id, body: impl FnOnce(&mut Self) -> Id) -> Id {
+        let (before, mut result) = (self.label, [0; 2]);
+        self.when(condition, |module| result = [body(module), module.label]);
+        if condition.is_none() {
+            return result[0];
+        }
+        let zero = self.null(ty);
+        self.typed(Op::Phi, ty, &[result[0], result[1], zero, before])
+    }
+
+    /// Opens a loop's header with a phi for each `(type, first value)`, and then its body.
+    pub fn open_loop(&mut self, carried: &[(Id, Id)]) -> Loop {
+        let (before, [header, body, latch, merge]) = (self.label, [(); 4].map(|()| self.id()));
+        self.statement(Op::Branch, &[header]);
+        self.open(header);
+        let start = self.code.len();
+        let phis = carried.iter().map(|&(ty, first)| self.typed(Op::Phi, ty, &[first, before, first, latch])).collect();
+        self.statement(Op::LoopMerge, &[merge, latch, 0]);
+        self.statement(Op::Branch, &[body]);
+        self.open(body);
+        Loop { header, latch, merge, phis, start }
+    }
+
+    /// Says what a loop's phis get on its back edge.
+    pub fn feed_back(&mut self, the_loop: &Loop, next: impl IntoIterator<Item = Id>) {
+        const PHI_WORDS: usize = 7;
+        for (index, value) in next.into_iter().enumerate() {
+            self.code[the_loop.start + index * PHI_WORDS + 5] = value;
+        }
+    }
+
+    /// A loop that runs at least once. `body` gives the next carried values, and whether to go round again.
+    pub fn repeat<const N: usize>(
+        &mut self,
+        carried: [(Id, Id); N],
+        body: impl FnOnce(&mut Self, [Id; N]) -> ([Id; N], Id),
+    ) -> [Id; N] {
+        let the_loop = self.open_loop(&carried);
+        let (next, again) = body(self, std::array::from_fn(|index| the_loop.phis[index]));
+        self.feed_back(&the_loop, next);
+        self.statement(Op::Branch, &[the_loop.latch]);
+        self.open(the_loop.latch);
+        self.statement(Op::BranchConditional, &[again, the_loop.header, the_loop.merge]);
+        self.open(the_loop.merge);
+        next
+    }
+
+    /// Starts a function, setting aside the one being written. Returns its id and its parameters.
+    pub fn open_function(&mut self, result: Id, parameters: &[Id]) -> (Suspended, Id, Vec<Id>) {
+        let suspended = Suspended(std::mem::take(&mut self.code), self.label);
+        let types = [&[result], parameters].concat();
+        let signature = self.signatures.get(&types).copied().unwrap_or_else(|| self.new_type(Op::TypeFunction, &types));
+        self.signatures.insert(types, signature);
+        let function = self.typed(Op::Function, result, &[0, signature]);
+        let parameters = parameters.iter().map(|&ty| self.typed(Op::FunctionParameter, ty, &[])).collect();
+        let entry = self.id();
+        self.open(entry);
+        (suspended, function, parameters)
+    }
+
+    pub fn close_function(&mut self, suspended: Suspended) {
+        self.statement(Op::FunctionEnd, &[]);
+        self.functions.extend(&self.code);
+        Suspended(self.code, self.label) = suspended;
+    }
+
+    /// Assembles a compute module. Each execution mode comes with its literals.
+    pub fn finish(self, main: Id, modes: &[(spirv::ExecutionMode, &[u32])]) -> Vec<u32> {
+        let sections = [&self.annotations, &self.globals, &self.functions];
+        let mut words = Vec::with_capacity(200 + sections.iter().map(|section| section.len()).sum::<usize>());
+        let mut header = dr::ModuleHeader::new(self.next_id);
+        header.set_version(1, self.minor_version);
+        header.assemble_into(&mut words);
+        let mut add = |op, result, operands| dr::Instruction::new(op, None, result, operands).assemble_into(&mut words);
+        for &capability in &self.capabilities {
+            add(Op::Capability, None, vec![Operand::Capability(capability)]);
+        }
+        let extensions = [
+            (Capability::VulkanMemoryModel, "SPV_KHR_vulkan_memory_model", 5),
+            (Capability::PhysicalStorageBufferAddresses, "SPV_KHR_physical_storage_buffer", 5),
+            (Capability::StorageBuffer8BitAccess, "SPV_KHR_8bit_storage", 5),
+            (Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls", 4),
+            (Capability::WorkgroupMemoryExplicitLayoutKHR, "SPV_KHR_workgroup_memory_explicit_layout", u8::MAX),
+        ];
+        for (capability, name, core_since) in extensions {
+            if self.has(capability) && self.minor_version < core_since {
+                add(Op::Extension, None, vec![name.into()]);
+            }
+        }
+        add(Op::ExtInstImport, Some(GLSL), vec!["GLSL.std.450".into()]);
+        let addressing = match self.has(Capability::PhysicalStorageBufferAddresses) {
+            true => spirv::AddressingModel::PhysicalStorageBuffer64,
+            false => spirv::AddressingModel::Logical,
+        };
+        add(Op::MemoryModel, None, vec![addressing.into(), spirv::MemoryModel::Vulkan.into()]);
+        let listed =
+            self.variables.iter().filter(|variable| self.minor_version >= 4 || variable.1 == StorageClass::Input);
+        let entry = [spirv::ExecutionModel::GLCompute.into(), Operand::IdRef(main), "main".into()];
+        add(Op::EntryPoint, None, entry.into_iter().chain(listed.map(|variable| Operand::IdRef(variable.0))).collect());
+        for &(mode, literals) in modes {
+            write(&mut words, Op::ExecutionMode, &[main, mode as u32], literals);
+        }
+        sections.into_iter().for_each(|section| words.extend(section));
+        words
+    }
+}
+
+/// A loop that is being written.
+pub(super) struct Loop {
+    pub header: Id,
+    pub latch: Id,
+    pub merge: Id,
+    pub phis: Vec<Id>,
+    /// Where its phis lie in the code.
+    start: usize,
+}
+
+/// A function that waits while another is written.
+pub(super) struct Suspended(Vec<u32>, Id);

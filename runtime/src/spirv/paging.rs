@@ -1,0 +1,222 @@
+//! The untraced path and the fault report, as functions that a module holds once each.
+//!
+//! `page_table` has the table's layout. An access moves a word at a time where it is aligned and else a byte at a time,
+//! looking each up on its own, so it may straddle regions and never touches memory outside them.
+
+use rspirv::spirv::{Capability, Op as Spv, StorageClass};
+
+use super::memory::{Memory, Pointer, Storage, View, WORD, bit_offset, relaxed};
+use super::module::Scalar::{Bool, U32, U64};
+use super::module::{Id, Module};
+use crate::access::ADDRESS_MASK;
+use crate::error::FaultKind;
+use crate::shader::BindingKind;
+
+const HASH_MULTIPLIER: u32 = 0x9e37_79b1;
+
+/// A function of the module. Those that access memory take an address, a size in bytes, the pc's offset, and a word
+/// that is not 0 if the access breaks an assumption.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Routine {
+    /// Takes a fault's kind, pc and address.
+    Report,
+    /// Takes a guest address. Gives the device address, or 0.
+    Lookup,
+    /// Gives this many words.
+    Load { words: u32, coherent: bool },
+    /// Also takes this many words.
+    Store { words: u32, coherent: bool },
+    /// Gives the device address for an atomic, or 0 after a fault.
+    Resolve,
+}
+
+pub(super) fn physical(module: &mut Module, view: View, address: Id) -> Pointer {
+    module.require(Capability::PhysicalStorageBufferAddresses);
+    let (class, element) = (StorageClass::PhysicalStorageBuffer, view.element(module));
+    let ty = module.pointer(class, element);
+    Pointer { id: module.typed(Spv::ConvertUToPtr, ty, &[address]), class, view }
+}
+
+impl Routine {
+    /// The types of its result and its parameters.
+    fn signature(self, module: &mut Module) -> (Id, Vec<Id>) {
+        let (void, word, long) = (module.shared_type(Spv::TypeVoid, &[]), module.scalar(U32), module.scalar(U64));
+        match self {
+            Routine::Report => (void, vec![word, word, long]),
+            Routine::Lookup => (long, vec![long]),
+            Routine::Load { words, .. } => (module.vector(U32, words), vec![long, word, word, word]),
+            Routine::Store { words, .. } => (void, vec![long, word, word, word, module.vector(U32, words)]),
+            Routine::Resolve => (long, vec![long, word, word, word]),
+        }
+    }
+}
+
+impl Memory<'_> {
+    pub fn call(&mut self, module: &mut Module, routine: Routine, arguments: &[Id]) -> Id {
+        let (result, parameters) = routine.signature(module);
+        let known = self.routines.iter().find(|known| known.0 == routine).map(|known| known.1);
+        let function = known.unwrap_or_else(|| {
+            let (suspended, function, parameters) = module.open_function(result, &parameters);
+            let value = match routine {
+                Routine::Report => self.define_report(module, &parameters),
+                Routine::Lookup => Some(self.define_lookup(module, parameters[0])),
+                Routine::Load { words, coherent } | Routine::Store { words, coherent } => {
+                    self.define_transfer(module, &parameters, words, coherent)
+                }
+                Routine::Resolve => Some(self.define_resolve(module, &parameters)),
+            };
+            module.statement(if value.is_some() { Spv::ReturnValue } else { Spv::Return }, value.as_slice());
+            module.close_function(suspended);
+            self.routines.push((routine, function));
+            function
+        });
+        module.typed(Spv::FunctionCall, result, &[&[function], arguments].concat())
+    }
+
+    fn define_report(&mut self, module: &mut Module, parameters: &[Id]) -> Option<Id> {
+        let (faults, zero) = (Storage::Buffer(BindingKind::Faults), module.word(0));
+        let kind = self.word_at(module, faults, 0);
+        let earlier = relaxed(module, Spv::AtomicCompareExchange, kind, &[parameters[0], zero]);
+        let is_first = module.op(Spv::IEqual, Bool, &[earlier, zero]);
+        module.when(Some(is_first), |module| {
+            let high = module.op_with(Spv::ShiftRightLogical, U64, parameters[2], 32);
+            let [low, high] = [parameters[2], high].map(|half| module.op(Spv::UConvert, U32, &[half]));
+            for (index, word) in [(1, parameters[1]), (2, low), (3, high)] {
+                let pointer = self.word_at(module, faults, index);
+                module.statement(Spv::Store, &[pointer.id, word]);
+            }
+        });
+        None
+    }
+
+    fn define_lookup(&mut self, module: &mut Module, address: Id) -> Id {
+        let (word, quad, pair) = (module.scalar(U32), module.vector(U32, 4), module.vector(U32, 2));
+        let mut row = |module: &mut Module, index| {
+            let pointer = self.element(module, Storage::Buffer(BindingKind::PageTable), View::Words(4), index);
+            module.typed(Spv::Load, quad, &[pointer.id])
+        };
+        let long = |module: &mut Module, row, first| {
+            let halves = module.typed(Spv::VectorShuffle, pair, &[row, row, first, first + 1]);
+            module.op(Spv::Bitcast, U64, &[halves])
+        };
+        let zero = module.word(0);
+        let header = row(module, zero);
+        let [page_shift, hash_shift, slot_mask] =
+            [0, 1, 2].map(|field| module.op(Spv::CompositeExtract, U32, &[header, field]));
+        let page = module.op(Spv::ShiftRightLogical, U64, &[address, page_shift]);
+        let page = module.op(Spv::UConvert, U32, &[page]);
+        let hash = module.op_with(Spv::IMul, U32, page, HASH_MULTIPLIER.into());
+        let first = module.op(Spv::ShiftRightLogical, U32, &[hash, hash_shift]);
+        let mut found = [0; 3];
+        module.repeat([(word, first)], |module, [slot]| {
+            let doubled = module.op_with(Spv::ShiftLeftLogical, U32, slot, 1);
+            let index = module.op_with(Spv::IAdd, U32, doubled, 1);
+            let range = row(module, index);
+            let (start, size) = (long(module, range, 0), long(module, range, 2));
+            let offset = module.op(Spv::ISub, U64, &[address, start]);
+            let is_inside = module.op(Spv::ULessThan, Bool, &[offset, size]);
+            let is_empty = module.compare(Spv::IEqual, U64, size, 0);
+            let is_done = module.op(Spv::LogicalOr, Bool, &[is_inside, is_empty]);
+            let next = module.op_with(Spv::IAdd, U32, slot, 1);
+            found = [index, offset, is_inside];
+            ([module.op(Spv::BitwiseAnd, U32, &[next, slot_mask])], module.op(Spv::LogicalNot, Bool, &[is_done]))
+        });
+        let [index, offset, is_inside] = found;
+        let index = module.op_with(Spv::IAdd, U32, index, 1);
+        let target = row(module, index);
+        let (base, none) = (long(module, target, 0), module.constant(U64, 0));
+        let device = module.op(Spv::IAdd, U64, &[base, offset]);
+        module.op(Spv::Select, U64, &[is_inside, device, none])
+    }
+
+    /// Reports the first of these faults whose condition holds. The last is a broken assumption.
+    fn report_first(&mut self, module: &mut Module, parameters: &[Id], address: Id, faults: &[(Id, FaultKind)]) {
+        let is_broken = (module.compare(Spv::INotEqual, U32, parameters[3], 0), FaultKind::Assumption);
+        let none = module.word(0);
+        let kind = faults.iter().chain([&is_broken]).rev().fold(none, |later, &(holds, kind)| {
+            let kind = module.word(kind as u32);
+            module.op(Spv::Select, U32, &[holds, kind, later])
+        });
+        let any = module.op(Spv::INotEqual, Bool, &[kind, none]);
+        module.when(Some(any), |module| _ = self.call(module, Routine::Report, &[kind, parameters[2], address]));
+    }
+
+    /// A load, or a store if there is a fifth parameter.
+    fn define_transfer(&mut self, module: &mut Module, parameters: &[Id], words: u32, coherent: bool) -> Option<Id> {
+        let (start, bytes, stored) = (parameters[0], parameters[1], parameters.get(4).copied());
+        let (word, vector) = (module.scalar(U32), module.vector(U32, words));
+        let carried = [(word, module.word(0)), (vector, stored.unwrap_or_else(|| module.null(vector)))];
+        let mut last = [0; 2];
+        let [_, data] = module.repeat(carried, |module, [done, data]| {
+            let wide = module.op(Spv::UConvert, U64, &[done]);
+            let address = module.op(Spv::IAdd, U64, &[start, wide]);
+            let address = module.op_with(Spv::BitwiseAnd, U64, address, ADDRESS_MASK);
+            let device = self.call(module, Routine::Lookup, &[address]);
+            let is_mapped = module.compare(Spv::INotEqual, U64, device, 0);
+            let aligned = module.op_with(Spv::BitwiseAnd, U64, device, !3);
+            let pointer = physical(module, WORD, aligned);
+
+            let [byte, first_byte] = [address, start].map(|long| module.op(Spv::UConvert, U32, &[long]));
+            let ends = module.op(Spv::BitwiseOr, U32, &[first_byte, bytes]);
+            let ends = module.op_with(Spv::BitwiseAnd, U32, ends, 3);
+            let by_words = module.compare(Spv::IEqual, U32, ends, 0);
+            let (index, in_data) = (module.op_with(Spv::ShiftRightLogical, U32, done, 2), bit_offset(module, done));
+            let current = if words == 1 { data } else { module.op(Spv::VectorExtractDynamic, U32, &[data, index]) };
+            let data = if stored.is_some() {
+                module.when(Some(is_mapped), |module| {
+                    module.when(Some(by_words), |module| self.write(module, pointer, current, coherent));
+                    let by_bytes = module.op(Spv::LogicalNot, Bool, &[by_words]);
+                    module.when(Some(by_bytes), |module| {
+                        let piece = module.op(Spv::ShiftRightLogical, U32, &[current, in_data]);
+                        self.write_part(module, pointer, byte, 1, piece);
+                    });
+                });
+                data
+            } else {
+                let loaded =
+                    module.when_else_zero(Some(is_mapped), word, |module| self.read(module, pointer, coherent));
+                let in_word = bit_offset(module, byte);
+                let piece = module.op(Spv::ShiftRightLogical, U32, &[loaded, in_word]);
+                let piece = module.op_with(Spv::BitwiseAnd, U32, piece, 0xff);
+                let piece = module.op(Spv::ShiftLeftLogical, U32, &[piece, in_data]);
+                let merged = module.op(Spv::BitwiseOr, U32, &[current, piece]);
+                let new = module.op(Spv::Select, U32, &[by_words, loaded, merged]);
+                if words == 1 { new } else { module.typed(Spv::VectorInsertDynamic, vector, &[data, new, index]) }
+            };
+            let [four, one] = [4, 1].map(|bits| module.word(bits));
+            let step = module.op(Spv::Select, U32, &[by_words, four, one]);
+            let done = module.op(Spv::IAdd, U32, &[done, step]);
+            let has_more = module.op(Spv::ULessThan, Bool, &[done, bytes]);
+            last = [address, is_mapped];
+            ([done, data], module.op(Spv::LogicalAnd, Bool, &[has_more, is_mapped]))
+        });
+        let is_unmapped = module.op(Spv::LogicalNot, Bool, &[last[1]]);
+        self.report_first(module, parameters, last[0], &[(is_unmapped, FaultKind::Unmapped)]);
+        stored.is_none().then_some(data)
+    }
+
+    fn define_resolve(&mut self, module: &mut Module, parameters: &[Id]) -> Id {
+        let address = module.op_with(Spv::BitwiseAnd, U64, parameters[0], ADDRESS_MASK);
+        let size = module.op(Spv::UConvert, U64, &[parameters[1]]);
+        let (low_bits, to_last) = (module.op_with(Spv::ISub, U64, size, 1), module.op_with(Spv::ISub, U64, size, 4));
+        let last = module.op(Spv::IAdd, U64, &[address, to_last]);
+        let [device, device_last] = [address, last].map(|address| self.call(module, Routine::Lookup, &[address]));
+        let [is_misaligned, host_is_misaligned] = [address, device].map(|address| {
+            let rest = module.op(Spv::BitwiseAnd, U64, &[address, low_bits]);
+            module.compare(Spv::INotEqual, U64, rest, 0)
+        });
+        let missing = [device, device_last].map(|device| module.compare(Spv::IEqual, U64, device, 0));
+        let is_unmapped = module.op(Spv::LogicalOr, Bool, &missing);
+        let expected = module.op(Spv::IAdd, U64, &[device, to_last]);
+        let is_split = module.op(Spv::INotEqual, Bool, &[expected, device_last]);
+        let is_impossible = module.op(Spv::LogicalOr, Bool, &[is_split, host_is_misaligned]);
+        let faults = [
+            (is_misaligned, FaultKind::Misaligned),
+            (is_unmapped, FaultKind::Unmapped),
+            (is_impossible, FaultKind::Unsupported),
+        ];
+        self.report_first(module, parameters, address, &faults);
+        let none = module.constant(U64, 0);
+        faults.iter().fold(device, |device, &(holds, _)| module.op(Spv::Select, U64, &[holds, none, device]))
+    }
+}

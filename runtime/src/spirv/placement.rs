@@ -1,0 +1,73 @@
+//! LDS placement: workgroup memory if all of it fits, else a storage buffer with a slice for each workgroup.
+
+use crate::error::Cause;
+use crate::host::HostProfile;
+use crate::ir::{Action, Ir, Kind, Live, Place};
+use crate::options::{LdsPlacement, Options};
+use crate::report::SharedPath;
+
+/// Where memory goes, and what its accesses need.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Placement {
+    pub shared: Option<SharedPath>,
+    /// The index of the hidden word that every shared atomic takes, where the host has none of 64 bits.
+    pub lock: Option<u32>,
+    /// The index of the hidden word with a bit for each wave that has ended.
+    pub roll: Option<u32>,
+    /// Whether every atomic on a buffer takes the fault buffer's lock.
+    pub locks_buffers: bool,
+    pub writes_buffers: bool,
+    /// Whether one invocation's plain accesses may be ordered against another's.
+    pub synchronises: bool,
+    pub uses_private: bool,
+}
+
+pub(crate) fn place(ir: &Ir, live: &Live, host: &HostProfile, options: &Options) -> Result<Placement, Cause> {
+    let mut placement = Placement::default();
+    let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
+    for value in live.all() {
+        match ir[value].kind {
+            Kind::Memory(index) => {
+                let op = &ir.memory[index as usize];
+                let is_wide_atomic = matches!(op.action, Action::Atomic(_)) && op.access.size == 8;
+                match op.place {
+                    Place::Shared => {
+                        uses_shared = true;
+                        wants_views |= op.wide || op.access.size != 4;
+                        has_wide_atomics |= is_wide_atomic;
+                    }
+                    Place::Private => placement.uses_private = true,
+                    _ => {
+                        placement.writes_buffers |= op.writes();
+                        placement.locks_buffers |= is_wide_atomic && !host.buffer_atomics64;
+                    }
+                }
+                placement.synchronises |= op.access.coherent || matches!(op.action, Action::Atomic(_));
+            }
+            Kind::Rendezvous => (has_rendezvous, placement.synchronises) = (true, true),
+            Kind::Barrier | Kind::WaveBarrier | Kind::Fence => placement.synchronises = true,
+            _ => {}
+        }
+    }
+    if !uses_shared && !has_rendezvous {
+        return Ok(placement);
+    }
+    let guest_words = if uses_shared { ir.shape.shared_bytes.div_ceil(4) } else { 0 };
+    let lay_out = |spilled: bool| {
+        let typed = wants_views && (spilled || host.explicit_layout && host.spirv_minor >= 4);
+        let has_native_atomics = if spilled { host.buffer_atomics64 } else { typed && host.shared_atomics64 };
+        let lock = (has_wide_atomics && !has_native_atomics).then_some(guest_words);
+        let roll = has_rendezvous.then_some(guest_words + u32::from(lock.is_some()));
+        let bytes = 4 * (guest_words + u32::from(lock.is_some()) + u32::from(has_rendezvous));
+        (bytes, Placement { shared: Some(SharedPath { bytes, spilled, typed }), lock, roll, ..placement })
+    };
+    let (bytes, in_workgroup) = lay_out(false);
+    match options.lds {
+        LdsPlacement::Auto | LdsPlacement::Shared if bytes <= host.max_shared_bytes => Ok(in_workgroup),
+        LdsPlacement::Shared => Err(Cause::Forced(format!(
+            "{bytes} bytes of LDS do not fit the host's {} bytes of workgroup memory",
+            host.max_shared_bytes
+        ))),
+        LdsPlacement::Auto | LdsPlacement::Buffer => Ok(lay_out(true).1),
+    }
+}

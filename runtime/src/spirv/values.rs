@@ -1,0 +1,285 @@
+//! Emits a block's values.
+
+use rspirv::spirv::{BuiltIn, Capability, Op as Spv, Scope, StorageClass};
+
+use super::atomics::Cell;
+use super::memory::relaxed;
+use super::module::{Id, Scalar};
+use super::paging::Routine;
+use super::primitives::{scalar_of, shift_count};
+use super::{Emitted, Emitter};
+use crate::error::Cause;
+use crate::ir::{Action, Block, Kind, MemoryOp, Place, SubgroupOp, TRUE};
+use crate::machine::{Input, Value};
+use crate::{Op, Type};
+
+impl Emitter<'_, '_> {
+    pub(super) fn define(&mut self, value: Value, scalar: Scalar, id: Id) {
+        self.emitted[value.index()] = Emitted { id, scalar, cast: 0 };
+    }
+
+    /// The value as `scalar`. A parameter or a cast is emitted at its first use, and serves the rest of that scope.
+    #[inline]
+    pub(super) fn operand(&mut self, value: Value, scalar: Scalar) -> Id {
+        match self.emitted[value.index()] {
+            Emitted { id: id @ 1.., scalar: own, .. } if own == scalar => id,
+            Emitted { cast: id @ 1.., .. } => id,
+            _ => self.materialise(value, scalar),
+        }
+    }
+
+    fn materialise(&mut self, value: Value, scalar: Scalar) -> Id {
+        if let Some(bits) = self.ir.as_constant(value) {
+            let id = self.module.constant(scalar, bits);
+            self.define(value, scalar, id);
+            return id;
+        }
+        self.cached.push(value);
+        if self.emitted[value.index()].id == 0 {
+            let ty = self.ir[value].ty;
+            let id = self.parameter(value, ty);
+            self.define(value, Scalar::bits_of(ty), id);
+            return self.operand(value, scalar);
+        }
+        let cast = self.module.op(Spv::Bitcast, scalar, &[self.emitted[value.index()].id]);
+        self.emitted[value.index()].cast = cast;
+        cast
+    }
+
+    /// Forgets the parameters and casts that were emitted since `cached` had this length.
+    pub(super) fn forget_cached(&mut self, length: usize) {
+        for value in self.cached.drain(length..).rev() {
+            let emitted = &mut self.emitted[value.index()];
+            *(if emitted.cast != 0 { &mut emitted.cast } else { &mut emitted.id }) = 0;
+        }
+    }
+
+    fn parameter(&mut self, value: Value, ty: Type) -> Id {
+        let (slot, module) = (self.plan.slot(value), &mut self.module);
+        let word = module.scalar(Scalar::U32);
+        let pointer = module.pointer(StorageClass::Uniform, word);
+        let mut load = |slot: u32| {
+            let [member, row, column] = [0, slot / 4, slot % 4].map(|index| module.word(index));
+            let pointer = module.typed(Spv::AccessChain, pointer, &[self.parameters, member, row, column]);
+            module.typed(Spv::Load, word, &[pointer])
+        };
+        let low = load(slot);
+        match ty {
+            Type::Bool => module.compare(Spv::INotEqual, Scalar::U32, low, 0),
+            Type::B32 => low,
+            Type::B64 => {
+                let halves = [low, load(slot + 1)];
+                module.primitive(Op::Pack, Type::B32, &halves).unwrap_or(low)
+            }
+        }
+    }
+
+    fn bits(&mut self, value: Value) -> Id {
+        self.operand(value, Scalar::bits_of(self.ir[value].ty))
+    }
+
+    fn condition(&mut self, when: Value) -> Option<Id> {
+        (when != TRUE).then(|| self.bits(when))
+    }
+
+    pub(super) fn block(&mut self, block: Block) -> Result<(), Cause> {
+        let (ir, program) = (self.ir, self.program);
+        let mut values = program.live.values(&program.body.blocks[block]).peekable();
+        let mut results = [0; 4];
+        while let Some(value) = values.next() {
+            let inst = &ir[value];
+            let [a, b, _] = inst.operands;
+            let id = match inst.kind {
+                Kind::Param => continue,
+                Kind::Op(op) => {
+                    self.primitive(value, op)?;
+                    continue;
+                }
+                Kind::Memory(index) => {
+                    let op = &ir.memory[index as usize];
+                    let is_plain_store = |op: &MemoryOp| op.action == Action::Store && op.place != Place::Paged;
+                    if is_plain_store(op) {
+                        let shares_branch = |&v: &Value| {
+                            ir.memory_op(v).is_some_and(|next| is_plain_store(next) && next.when == op.when)
+                        };
+                        let others = std::iter::from_fn(|| ir.memory_op(values.next_if(shares_branch)?));
+                        self.stores(op.when, std::iter::once(op).chain(others));
+                    } else {
+                        results = self.access(op);
+                    }
+                    continue;
+                }
+                Kind::Element(element) => results[usize::from(element)],
+                Kind::Input(input) => self.input(input)?,
+                Kind::Subgroup(op) => self.subgroup_op(op, a, b),
+                Kind::Rendezvous => self.rendezvous(a),
+                Kind::Barrier | Kind::WaveBarrier | Kind::Fence => {
+                    self.barrier(inst.kind);
+                    continue;
+                }
+                Kind::Fault(kind, pc) => {
+                    let when = self.condition(a);
+                    let arguments = [self.module.word(kind as u32), self.module.word(pc as u32), self.bits(b)];
+                    self.module.when(when, |module| _ = self.memory.call(module, Routine::Report, &arguments));
+                    continue;
+                }
+                kind => return Err(Cause::Internal(format!("{kind:?} reached the back end"))),
+            };
+            self.define(value, Scalar::bits_of(inst.ty), id);
+        }
+        Ok(())
+    }
+
+    fn primitive(&mut self, value: Value, op: Op) -> Result<(), Cause> {
+        let operands = self.ir[value].operands;
+        let ty = self.ir[operands[op.typed_operand()]].ty;
+        let is_float = |value: Value| self.emitted[value.index()].scalar.is_float() && !self.ir[value].is_floating();
+        // A host may flush what passes through a float, so a select is one only if both arms are floats already.
+        if op == Op::Select && is_float(operands[1]) && is_float(operands[2]) {
+            let float = Scalar::float_of(ty);
+            let ids = [self.bits(operands[0]), self.operand(operands[1], float), self.operand(operands[2], float)];
+            let id = self.module.op(Spv::Select, float, &ids);
+            self.define(value, float, id);
+            return Ok(());
+        }
+        let (slots, mut ids) = (op.operands(), [0; 3]);
+        for (index, &slot) in slots.iter().enumerate() {
+            ids[index] = self.operand(operands[index], scalar_of(slot, ty));
+        }
+        if let Some((index, mask)) = shift_count(op, ty).filter(|&(index, mask)| self.ir[operands[index]].max > mask) {
+            ids[index] = self.module.op_with(Spv::BitwiseAnd, Scalar::U32, ids[index], mask);
+        }
+        let id = self.module.primitive(op, ty, &ids[..slots.len()]);
+        let id = id.ok_or_else(|| Cause::Internal(format!("{} reached the back end", op.name())))?;
+        self.define(value, scalar_of(op.result(), ty), id);
+        Ok(())
+    }
+
+    fn input(&mut self, input: Input) -> Result<Id, Cause> {
+        let (module, memory, wave) = (&mut self.module, &mut self.memory, self.ir.shape.wave);
+        Ok(match (input, self.group) {
+            (Input::GroupId(axis), Some(group)) => group[usize::from(axis)],
+            (Input::GroupId(axis), None) => memory.built_in(module, BuiltIn::WorkgroupId, Some(axis.into())),
+            (Input::LocalId(axis), _) => memory.built_in(module, BuiltIn::LocalInvocationId, Some(axis.into())),
+            (Input::WaveIndex, _) if self.packed => {
+                module.require(Capability::GroupNonUniform);
+                memory.built_in(module, BuiltIn::SubgroupId, None)
+            }
+            (Input::WaveIndex | Input::LaneIndex, _) => {
+                let index = memory.built_in(module, BuiltIn::LocalInvocationIndex, None);
+                module.op_with(
+                    if input == Input::WaveIndex { Spv::UDiv } else { Spv::UMod },
+                    Scalar::U32,
+                    index,
+                    wave.into(),
+                )
+            }
+            _ => return Err(Cause::Internal(format!("{input:?} reached the back end"))),
+        })
+    }
+
+    fn subgroup_op(&mut self, op: SubgroupOp, a: Value, b: Value) -> Id {
+        self.module.require(match op {
+            SubgroupOp::Invocation => Capability::GroupNonUniform,
+            SubgroupOp::Ballot(_) | SubgroupOp::First => Capability::GroupNonUniformBallot,
+            SubgroupOp::Any => Capability::GroupNonUniformVote,
+            SubgroupOp::Shuffle => Capability::GroupNonUniformShuffle,
+        });
+        if op == SubgroupOp::Invocation {
+            return self.memory.built_in(&mut self.module, BuiltIn::SubgroupLocalInvocationId, None);
+        }
+        let (scope, a) = (self.module.word(Scope::Subgroup as u32), self.bits(a));
+        match op {
+            SubgroupOp::Ballot(word) => {
+                let quad = self.module.vector(Scalar::U32, 4);
+                let ballot = self.module.typed(Spv::GroupNonUniformBallot, quad, &[scope, a]);
+                self.module.op(Spv::CompositeExtract, Scalar::U32, &[ballot, word.into()])
+            }
+            SubgroupOp::Any => self.module.op(Spv::GroupNonUniformAny, Scalar::Bool, &[scope, a]),
+            SubgroupOp::First => self.module.op(Spv::GroupNonUniformBroadcastFirst, Scalar::U32, &[scope, a]),
+            SubgroupOp::Shuffle | SubgroupOp::Invocation => {
+                let invocation = self.bits(b);
+                self.module.op(Spv::GroupNonUniformShuffle, Scalar::U32, &[scope, a, invocation])
+            }
+        }
+    }
+
+    fn barrier(&mut self, kind: Kind) {
+        let wave = (self.packed && !self.memory.host.lockstep_subgroups).then_some(Scope::Subgroup);
+        let (execution, memory) = match kind {
+            Kind::WaveBarrier => (wave, Scope::Subgroup),
+            Kind::Fence => (wave, Scope::QueueFamily),
+            _ => (Some(Scope::Workgroup), Scope::Workgroup),
+        };
+        self.memory.barrier(&mut self.module, execution, memory);
+    }
+
+    /// Each wave that has ended signs the roll. The second barrier keeps a later signature from a wave still reading it.
+    fn rendezvous(&mut self, has_ended: Value) -> Id {
+        let has_ended = self.condition(has_ended);
+        let storage = self.memory.storage(Place::Shared);
+        let roll = self.memory.word_at(&mut self.module, storage, self.memory.placement.roll.unwrap_or(0));
+        self.module.require(Capability::GroupNonUniform);
+        let (one, wave) = (self.module.word(1), self.memory.built_in(&mut self.module, BuiltIn::SubgroupId, None));
+        let signature = self.module.op(Spv::ShiftLeftLogical, Scalar::U32, &[one, wave]);
+        self.module.when(has_ended, |module| _ = relaxed(module, Spv::AtomicOr, roll, &[signature]));
+        self.barrier(Kind::Barrier);
+        let signed = relaxed(&mut self.module, Spv::AtomicLoad, roll, &[]);
+        self.barrier(Kind::Barrier);
+        self.module.compare(Spv::IEqual, Scalar::U32, signed, (1 << self.ir.shape.waves()) - 1)
+    }
+
+    fn stored_words(&mut self, op: &MemoryOp) -> Vec<Id> {
+        op.data[..op.access.count.into()].iter().map(|&word| self.bits(word)).collect()
+    }
+
+    fn stores<'o>(&mut self, when: Value, ops: impl Iterator<Item = &'o MemoryOp>) {
+        let ops: Vec<_> = ops.map(|op| (op, self.bits(op.offset), self.stored_words(op))).collect();
+        let when = self.condition(when);
+        self.module
+            .when(when, |module| ops.iter().for_each(|(op, index, data)| self.memory.store(module, op, *index, data)));
+    }
+
+    /// Any access but a store to a variable.
+    fn access(&mut self, op: &MemoryOp) -> [Id; 4] {
+        let (when, offset, ty) = (self.condition(op.when), self.bits(op.offset), op.element_type());
+        let paged = (op.place == Place::Paged)
+            .then(|| [self.bits(op.base), self.bits(op.extent), self.module.word(op.pc.0 as u32), offset]);
+        let (words, coherent) = (u32::from(op.access.count), op.access.coherent);
+        match (op.action, paged) {
+            (Action::Atomic(atomic), _) => {
+                let operands = [self.bits(op.data[0]), self.bits(op.data[1])];
+                let (element, memory) = (self.module.scalar(Scalar::bits_of(ty)), &mut self.memory);
+                let old = self.module.when_else_zero(when, element, |module| {
+                    let Some(paged) = paged else {
+                        return memory.atomic(module, Cell::Indexed(op.place, offset), atomic, ty, operands);
+                    };
+                    let device = memory.call(module, Routine::Resolve, &paged);
+                    let is_there = Some(module.compare(Spv::INotEqual, Scalar::U64, device, 0));
+                    module.when_else_zero(is_there, element, |module| {
+                        memory.atomic(module, Cell::Physical(device), atomic, ty, operands)
+                    })
+                });
+                [old; 4]
+            }
+            (Action::Load, Some(paged)) => {
+                let vector = self.module.vector(Scalar::U32, words);
+                let load = |module: &mut _| self.memory.call(module, Routine::Load { words, coherent }, &paged);
+                let mut results = [self.module.when_else_zero(when, vector, load); 4];
+                for (result, index) in results.iter_mut().zip(0..words).filter(|_| words > 1) {
+                    *result = self.module.op(Spv::CompositeExtract, Scalar::U32, &[*result, index]);
+                }
+                results
+            }
+            (Action::Store, Some([address, bytes, pc, broken])) => {
+                let (data, vector) = (self.stored_words(op), self.module.vector(Scalar::U32, words));
+                self.module.when(when, |module| {
+                    let data = if words == 1 { data[0] } else { module.typed(Spv::CompositeConstruct, vector, &data) };
+                    self.memory.call(module, Routine::Store { words, coherent }, &[address, bytes, pc, broken, data]);
+                });
+                [0; 4]
+            }
+            (_, None) => self.memory.load(&mut self.module, op, when, offset),
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! The translator's pipeline: recover control flow and lift, simplify, choose how waves run, lower memory, emit.
+
+use crate::cfg::{Graph, Recovery, possible_values};
+use crate::error::{Cause, Error};
+use crate::guest::{Dispatch, Guest};
+use crate::host::HostProfile;
+use crate::ir::{self, Ir, Kind};
+use crate::lift::{Settings, lift};
+use crate::machine::{Pc, Value};
+use crate::options::{FloatMode, Options, WaveLowering};
+use crate::passes::{self, Lockstep, Lowering, Program, Traces, Uniformity};
+use crate::plan::{Broken, PlanBuilder, Preview, overlap};
+use crate::report::{AccessPath, Obstacle, Report};
+use crate::shader::Shader;
+use crate::spirv;
+
+/// Each round finds the targets of the indirect jumps that the last one reached. Together they may lift this much.
+const MAX_LIFTED: usize = 8 * crate::cfg::MAX_INSTRUCTIONS;
+const MAX_ROUNDS: usize = 1024;
+/// From this round on, proposed targets are only added, so that the rounds end.
+const REPLACING_ROUNDS: usize = 2 * crate::cfg::MAX_CALL_DEPTH;
+/// The most resources in a shader. Further pointers go untraced.
+const MAX_RESOURCES: u32 = 128;
+/// The storage buffers that a shader may need for itself.
+const HIDDEN_BUFFERS: u32 = 5;
+/// `maxComputeWorkGroupSize[2]` on every host.
+const MAX_WORKGROUP_DEPTH: u32 = 64;
+
+/// Translates the shader at `dispatch.entry`.
+///
+/// The result serves `dispatch`, and every other whose [plan](Shader::plan) evaluates.
+pub fn translate(
+    guest: &dyn Guest,
+    dispatch: &Dispatch<'_>,
+    host: &HostProfile,
+    options: &Options,
+) -> Result<Shader, Error> {
+    guest.shape().check()?;
+    host.check()?;
+    let mut translator = Translator {
+        guest,
+        dispatch,
+        host,
+        options,
+        recovery: Recovery::new(guest.isa(), dispatch)?,
+        settings: Settings {
+            strict: options.float == FloatMode::Strict,
+            resumable: false,
+            plan_loads_after_stores: options.optimistic,
+        },
+    };
+    // Each retry switches off a setting for good.
+    loop {
+        if let Some(shader) = translator.attempt()? {
+            return Ok(shader);
+        }
+    }
+}
+
+struct Translator<'a> {
+    guest: &'a dyn Guest,
+    dispatch: &'a Dispatch<'a>,
+    host: &'a HostProfile,
+    options: &'a Options,
+    recovery: Recovery<'a>,
+    settings: Settings,
+}
+
+/// One attempt's program, and what goes with it.
+struct Unit<'a> {
+    ir: Ir,
+    program: Program,
+    graph: Graph,
+    preview: Preview<'a>,
+    guards: Vec<(Value, u64)>,
+}
+
+impl<'a> Translator<'a> {
+    fn refuse(&self, (pc, cause): (Pc, Cause)) -> Error {
+        self.dispatch.error_at(self.guest.isa(), pc, cause)
+    }
+
+    /// Makes a pass's result the current program.
+    fn advance(&self, unit: &mut Unit<'_>, pass: &str, program: Program) -> Result<(), Cause> {
+        if self.options.keep_ir {
+            ir::verify(&unit.ir, &program.body).map_err(|rule| Cause::Internal(format!("after {pass}: {rule}")))?;
+        }
+        unit.program = program;
+        Ok(())
+    }
+
+    /// Lifts until no indirect jump has a new target.
+    fn lift(&mut self) -> Result<Unit<'a>, Error> {
+        let mut lifted_so_far = 0;
+        for round in 0..MAX_ROUNDS {
+            let graph = self.recovery.graph(self.settings.resumable)?;
+            lifted_so_far += graph.instructions;
+            if lifted_so_far > MAX_LIFTED {
+                break;
+            }
+            let mut ir = Ir::new(self.guest.shape(), graph.nests.clone(), 8 * graph.instructions);
+            let mut preview = Preview::new(self.dispatch, self.host);
+            let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
+            let mut changed = false;
+            // Resumable segments hide where values come from, and the targets were settled before.
+            for &(site, block, target) in lifted.jumps.iter().filter(|_| !self.settings.resumable) {
+                let (addresses, complete) = possible_values(&ir, &lifted.body, &mut preview, block, target);
+                changed |= self.recovery.propose(site, &addresses, complete, round >= REPLACING_ROUNDS)?;
+            }
+            if changed {
+                continue;
+            }
+            if let Some(refusal) = lifted.refusal {
+                return Err(self.refuse(refusal));
+            }
+            if self.options.keep_ir {
+                ir::verify(&ir, &lifted.body).map_err(|rule| Cause::Internal(format!("after lifting: {rule}")))?;
+            }
+            return Ok(Unit { program: Program::new(&ir, lifted.body), ir, graph, preview, guards: lifted.guards });
+        }
+        Err(Cause::Limit { what: "rounds of finding jump targets", limit: MAX_ROUNDS as u64 }.into())
+    }
+
+    /// Returns `None` after changing a setting that the shader or the dispatch does not allow.
+    fn attempt(&mut self) -> Result<Option<Shader>, Error> {
+        let mut unit = self.lift()?;
+        if let Some(program) = passes::promote_private(&mut unit.ir, &unit.program) {
+            self.advance(&mut unit, "promoting private memory", program)?;
+        }
+        if let Some(program) = passes::recover_masks(&mut unit.ir, &unit.program) {
+            self.advance(&mut unit, "recovering masks", program)?;
+        }
+        let uniformity = Uniformity::of(&unit.ir, &unit.program);
+        if unit.ir.shape.waves() > 1 && uniformity.splits_barrier(&unit.ir, &unit.program) {
+            self.settings.resumable = true;
+            return Ok(None);
+        }
+        let (packed, traces, lockstep) = match self.lane_local(&mut unit, &uniformity) {
+            Ok((program, traces, lockstep)) => {
+                self.advance(&mut unit, "running lanes alone", program)?;
+                (None, traces, lockstep)
+            }
+            Err(obstacle) => {
+                self.check_packing(&unit.ir, obstacle)?;
+                let traces = self.trace(&mut unit.ir, &unit.program, &mut unit.preview);
+                let lockstep = passes::lockstep(&unit.ir, &unit.program, (&uniformity, &traces), |_, _| false);
+                (Some(obstacle), traces, lockstep)
+            }
+        };
+        self.finish(unit, packed, &traces, lockstep)
+    }
+
+    fn trace(&self, ir: &mut Ir, program: &Program, preview: &mut Preview<'_>) -> Traces {
+        ir::refine_alignment(ir, &program.body, &program.live);
+        let room = self.host.max_buffers.saturating_sub(HIDDEN_BUFFERS).min(MAX_RESOURCES);
+        passes::trace(ir, program, preview, if self.options.tracing { room as usize } else { 0 })
+    }
+
+    fn lane_local(
+        &self,
+        unit: &mut Unit<'_>,
+        uniformity: &Uniformity,
+    ) -> Result<(Program, Traces, Lockstep), Obstacle> {
+        let Unit { ir, program, preview, .. } = unit;
+        if self.options.waves == WaveLowering::Packed {
+            return Err(Obstacle::Requested);
+        } else if self.settings.resumable {
+            return Err(Obstacle::Barrier);
+        } else if ir.shape.lanes() > self.host.max_invocations || ir.shape.workgroup[2] > MAX_WORKGROUP_DEPTH {
+            return Err(Obstacle::Shape);
+        }
+        let alone = passes::lane_local(ir, program, uniformity)?;
+        let uniformity = Uniformity::of(ir, &alone);
+        if uniformity.splits_barrier(ir, &alone) {
+            return Err(Obstacle::Barrier);
+        }
+        let traces = self.trace(ir, &alone, preview);
+        let ranges: Vec<_> = (0..preview.resources.len()).map(|resource| preview.range(ir, resource as u16)).collect();
+        let are_apart = |a, b| self.options.optimistic && !overlap(&ranges[usize::from(a)], &ranges[usize::from(b)]);
+        let lockstep = passes::lockstep(ir, &alone, (&uniformity, &traces), are_apart);
+        match lockstep.example {
+            Some(pcs) => Err(Obstacle::Lockstep(pcs.map(|pc| pc.0))),
+            None => Ok((alone, traces, lockstep)),
+        }
+    }
+
+    fn check_packing(&self, ir: &Ir, obstacle: Obstacle) -> Result<(), Cause> {
+        let (waves, HostProfile { subgroup_size, max_invocations, .. }) = (ir.shape.waves(), self.host);
+        if self.options.waves == WaveLowering::LaneLocal {
+            Err(Cause::Forced(format!("the shader cannot run lane-local, because {obstacle}")))
+        } else if waves * subgroup_size > *max_invocations {
+            Err(Cause::Host(format!("{waves} subgroups of {subgroup_size} exceed its {max_invocations} invocations")))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn finish(
+        &mut self,
+        mut unit: Unit<'_>,
+        packed: Option<Obstacle>,
+        traces: &Traces,
+        lockstep: Lockstep,
+    ) -> Result<Option<Shader>, Error> {
+        let trusts_stores = unit.ir.has_floating(Kind::PlanLoad { after_store: true });
+        let mut lowering = Lowering {
+            host: self.host,
+            traces,
+            lockstep: &lockstep,
+            preview: &mut unit.preview,
+            guards: &mut unit.guards,
+            trusts_stores,
+            accesses: Vec::new(),
+            refusal: None,
+        };
+        let program = passes::lower_memory(&mut unit.ir, &unit.program, &mut lowering);
+        let Lowering { accesses, refusal, .. } = lowering;
+        let untraced_writes = accesses.iter().any(|access| access.writes && access.path == AccessPath::Untraced);
+        if trusts_stores && untraced_writes {
+            self.settings.plan_loads_after_stores = false;
+            return Ok(None);
+        }
+        if let Some(refusal) = refusal {
+            return Err(self.refuse(refusal));
+        }
+        self.advance(&mut unit, "lowering memory", program)?;
+        if packed.is_some() {
+            let program = passes::pack(&mut unit.ir, &unit.program, self.host.subgroup_size);
+            self.advance(&mut unit, "packing", program)?;
+        }
+
+        let Unit { ir, program, graph, preview, guards } = &unit;
+        let placement = spirv::place(ir, &program.live, self.host, self.options)?;
+        let target =
+            spirv::Target { host: self.host, placement, packed: packed.is_some(), indirect: self.options.indirect };
+        let mut plan = PlanBuilder::new(ir, self.host, &preview.resources, guards);
+        let (spirv, interface) = spirv::emit(ir, program, &mut plan, target)?;
+        let plan = plan.finish(lockstep.disjoint, untraced_writes);
+        match plan.run(self.dispatch) {
+            Ok(_) => {}
+            Err(Broken::WrittenWord) => {
+                self.settings.plan_loads_after_stores = false;
+                return Ok(None);
+            }
+            Err(_) => return Err(Cause::Launch("guest memory changed while the shader was translated".into()).into()),
+        }
+        let report = Report {
+            instructions: graph.instructions,
+            packed,
+            resumable: self.settings.resumable,
+            irreducible: graph.was_irreducible,
+            shared: placement.shared,
+            private_bytes: if placement.uses_private { ir.shape.private_bytes } else { 0 },
+            accesses,
+            ir: self.options.keep_ir.then(|| ir::print(ir, &program.body, &program.live)),
+        };
+        Ok(Some(Shader { spirv, plan, interface, report }))
+    }
+}
