@@ -1,0 +1,149 @@
+# Reciprocals, roots, logarithms, powers and sines. The hardware's last bits are not reproduced.
+instructions:
+  V_{function}_{ty}:
+    for:
+      function, single, half, which:
+        EXP: [0x25, 0x58, "Curve::Exp"]
+        LOG: [0x27, 0x57, "Curve::Log"]
+        RCP: [0x2a, 0x54, "Curve::Rcp"]
+        RSQ: [0x2e, 0x56, "Curve::Rsq"]
+        SQRT: [0x33, 0x55, "Curve::Sqrt"]
+        SIN: [0x35, 0x60, "Curve::Sin"]
+        COS: [0x36, 0x61, "Curve::Cos"]
+      ty: [F32, F16]
+    encoding: {VOP1: "if ty == F32 { single } else { half }"}
+    operands: "vdst: Out<ty>, src0: ty"
+    does: vdst = if ty == F32 { single_curve(which, src0) } else { half_curve(which, src0) };
+
+  V_{function}_F64:
+    for:
+      function, code, which: {RCP: [0x2f, "Curve::Rcp"], RSQ: [0x31, "Curve::Rsq"], SQRT: [0x34, "Curve::Sqrt"]}
+    encoding: {VOP1: code}
+    operands: "vdst: Out<f64>, src0: f64"
+    does: vdst = double_curve(which, src0);
+
+  # Compilers use this one for integer division.
+  V_RCP_IFLAG_F32:
+    encoding: {VOP1: 0x2b}
+    operands: "vdst: Out<f32>, src0: f32"
+    does: vdst = unless_nan(src0, rounded_reciprocal(src0));
+
+functions: |
+  enum Curve { Exp, Log, Rcp, Rsq, Sqrt, Sin, Cos }
+
+  const TURN: f32 = 6.2831855;
+
+  fn single_curve(curve: Curve, x: f32) -> f32 {
+      if !strict_floats() {
+          host_curve(curve, x)
+      } else if curve == Curve::Sin && magnitude(x) < power_of_two::<f32>(-20).to_bits() {
+          // Only the sine has denormals (measured).
+          x * TURN
+      } else {
+          unless_nan(x, careful_curve(curve, flush(x)))
+      }
+  }
+
+  fn half_curve(curve: Curve, x: f16) -> f16 {
+      // A host's sine may be off by more than a small f16's last place.
+      let careful = strict_floats() || curve == Curve::Sin || curve == Curve::Cos;
+      let wide = single_input(x);
+      let result = single_to_half(if careful { careful_curve(curve, wide) } else { host_curve(curve, wide) });
+      unless_nan(x, limit_overflow(result, is_finite(x)))
+  }
+
+  fn double_curve(curve: Curve, x: f64) -> f64 {
+      if strict_floats() {
+          // The host sees only a number near 1, as it may flush denormals. A root takes an even exponent out.
+          let (mantissa, exponent) = split_exponent(float_input(x));
+          let odd = curve != Curve::Rcp && exponent & 1 != 0;
+          let result = host_root(curve, if odd { fadd(mantissa, mantissa) } else { mantissa });
+          let n = match curve { Curve::Rcp => -exponent, Curve::Rsq => -(exponent >> 1), _ => exponent >> 1 };
+          unless_nan(x, if curve != Curve::Rcp && x < 0.0 { invalid::<f64>() } else { scaled(result, n) })
+      } else {
+          host_root(curve, x)
+      }
+  }
+
+  fn host_root<T>(curve: Curve, x: T) -> T {
+      match curve { Curve::Rcp => fdiv(power_of_two::<T>(0), x), Curve::Rsq => rsqrt(x), _ => sqrt(x) }
+  }
+
+  fn host_curve(curve: Curve, x: f32) -> f32 {
+      match curve {
+          Curve::Exp => exp2(x),
+          Curve::Log => log2(x),
+          Curve::Rcp => modest_reciprocal(x),
+          Curve::Sin => sin(fmul(part_of_turn(x), TURN)),
+          Curve::Cos => cos(fmul(part_of_turn(x), TURN)),
+          _ => host_root(curve, x),
+      }
+  }
+
+  /// Within a few last places on every host, for an `x` that is no denormal. Results are not denormal either.
+  fn careful_curve(curve: Curve, x: f32) -> f32 {
+      match curve {
+          Curve::Exp => if flt(x, -126.0) { 0.0 } else { exp2(x) },
+          Curve::Rcp => rounded_reciprocal(x),
+          Curve::Sin | Curve::Cos => if is_finite(x) { sine_or_cosine(curve, x) } else { invalid::<f32>() },
+          _ if flt(x, 0.0) => invalid::<f32>(),
+          Curve::Log => if flt(0.5, x) & flt(x, 2.0) { logarithm_near_one(x) } else { log2(x) },
+          _ => host_root(curve, x),
+      }
+  }
+
+  /// The host's reciprocal, with a Newton step where it is too large: integer division that starts from a reciprocal
+  /// recovers from a low one, but not from a high one. A step upward would overshoot on a host that splits `fma`.
+  fn modest_reciprocal(x: f32) -> f32 {
+      let guess = fdiv(1.0, x);
+      let excess = fma(x, guess, -1.0);
+      if excess.to_bits() < power_of_two::<f32>(-1).to_bits() { fma(fneg(excess), guess, guess) } else { guess }
+  }
+
+  /// The reciprocal rounded to nearest, from a host quotient that may be many last places off. Denormals count as zeros.
+  fn rounded_reciprocal(x: f32) -> f32 {
+      let divisor = (x.to_bits() & 0x7f_ffff | 0x80_0000) as i32;
+      let guess = fdiv(power_of_two::<f32>(47), i32_to_f32(divisor));
+      let quotient = float_to_i32(guess) as i32;
+      // The products are close to 2^47, so their low words are their signed distances from it.
+      let steps = fmul(i32_to_f32(quotient * divisor), fmul(guess, power_of_two::<f32>(-47)));
+      let below = quotient - float_to_i32(ceil(steps)) as i32;
+      let nearest = below + (-2 * below * divisor > divisor) as i32;
+      let size = nearest + ((252 - exponent_field(x)) << 23);
+      let size = if is_tiny(x) { infinity::<f32>() } else if size < 0x80_0000 { 0 } else { size as u32 };
+      if not_a_number(x) { x } else { f32::from_bits(sign_of(x) | size) }
+  }
+
+  /// Turns, reduced to [-0.5, 0.5]. It is exact.
+  fn part_of_turn(x: f32) -> f32 {
+      fsub(x, round_even(x))
+  }
+
+  /// A Taylor series over a quarter of a turn, so the zeros are exact, as on hardware.
+  fn sine_or_cosine(curve: Curve, x: f32) -> f32 {
+      let t = part_of_turn(x);
+      let u = if curve == Curve::Cos {
+          fsub(0.25, fabs(t))
+      } else if flt(0.25, fabs(t)) {
+          fsub(f32::from_bits(sign_of(t) | power_of_two::<f32>(-1).to_bits()), t)
+      } else if magnitude(x) == 0 {
+          x
+      } else {
+          t
+      };
+      odd_series(u, [3.8199526, -15.094643, 42.058694, -76.70586, 81.60525, -41.341702, TURN])
+  }
+
+  /// Hosts promise only an absolute error here. The series is that of 2 atanh(t) / ln 2.
+  fn logarithm_near_one(x: f32) -> f32 {
+      let t = fdiv(fsub(x, 1.0), fadd(x, 1.0));
+      odd_series(t, [0.2219531, 0.2623082, 0.3205989, 0.4121986, 0.577078, 0.9617967, 2.88539])
+  }
+
+  /// A polynomial in the odd powers of `x`, from the highest down.
+  fn odd_series(x: f32, coefficients: [f32; 7]) -> f32 {
+      let square = fmul(x, x);
+      let mut sum = coefficients[0];
+      for i in 1..7 { sum = fma(sum, square, coefficients[i]); }
+      fmul(sum, x)
+  }

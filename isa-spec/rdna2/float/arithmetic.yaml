@@ -1,0 +1,260 @@
+# Float arithmetic, comparison and modifiers. The `float_` functions give the operators their meaning.
+functions: |
+  fn float_neg<T>(x: T) -> T {
+      let flipped = T::from_bits(x.to_bits() ^ sign_mask::<T>());
+      if T == f16 { flipped } else if strict_floats() { flipped } else { fneg(x) }
+  }
+
+  fn float_abs<T>(x: T) -> T {
+      if T == f16 { T::from_bits(magnitude(x)) } else if strict_floats() { T::from_bits(magnitude(x)) } else { fabs(x) }
+  }
+
+  fn float_add<T>(a: T, b: T) -> T {
+      if strict_floats() {
+          exact_sum(float_input(a), power_of_two::<T>(0), float_input(b), 0)
+      } else if T == f16 {
+          single_to_half(fadd(f16_to_f32(a), f16_to_f32(b)))
+      } else {
+          fadd(a, b)
+      }
+  }
+
+  /// It negates `b` even if that is a NaN (measured).
+  fn float_sub<T>(a: T, b: T) -> T {
+      if T == f16 { a + -b } else if strict_floats() { a + -b } else { fsub(a, b) }
+  }
+
+  fn float_mul<T>(a: T, b: T) -> T {
+      if strict_floats() {
+          let (a, b) = (float_input(a), float_input(b));
+          let product = exact_fma(a, b, minus_zero::<T>(), false, 0, rounding_control::<T>());
+          if not_a_number(product) { first_nan(a, b, zero::<T>()) } else { product }
+      } else if T == f16 {
+          single_to_half(fmul(f16_to_f32(a), f16_to_f32(b)))
+      } else {
+          fmul(a, b)
+      }
+  }
+
+  fn fused<T>(a: T, b: T, c: T) -> T {
+      if strict_floats() {
+          exact_sum(float_input(a), float_input(b), float_input(c), 0)
+      } else if T == f16 {
+          single_to_half(fma(f16_to_f32(a), f16_to_f32(b), f16_to_f32(c)))
+      } else {
+          fma(a, b, c)
+      }
+  }
+
+  /// gfx1013's multiply-add, which rounds twice and has no denormals.
+  fn unfused(a: f32, b: f32, c: f32) -> f32 {
+      if strict_floats() { flush(flush(flush(a) * flush(b)) + flush(c)) } else { a * b + c }
+  }
+
+  /// The factors of a legacy product, in which a zero makes +0 of anything, a NaN too (measured).
+  fn legacy_factors(a: f32, b: f32) -> (f32, f32) {
+      if has_zero_factor(a, b) { (0.0, 0.0) } else { (a, b) }
+  }
+
+  fn has_zero_factor(a: f32, b: f32) -> bool {
+      is_zero(a) | is_zero(b)
+  }
+
+  fn legacy_product(a: f32, b: f32) -> f32 {
+      if has_zero_factor(a, b) { 0.0 } else { a * b }
+  }
+
+  const fn minus_zero<T>() -> T {
+      T::from_bits(sign_mask::<T>())
+  }
+
+  /// `(a * b + c) * 2^scale`, rounded once under MODE, from operands that are already flushed.
+  fn exact_sum<T>(a: T, b: T, c: T, scale: i32) -> T {
+      let sum = exact_fma(a, b, c, direction::<T>() == DOWNWARD, scale, rounding_control::<T>());
+      if not_a_number(sum) { first_nan(a, b, c) } else { sum }
+  }
+
+  /// Terms that cancel give -0 if `mirrored`, as rounding down wants. A NaN's bits are left to the caller.
+  fn exact_fma<T>(a: T, b: T, c: T, mirrored: bool, scale: i32, control: u32) -> T {
+      if T == f64 {
+          let (a, c) = (negated_if(mirrored, a), negated_if(mirrored, c));
+          let fraction = negated_if(mirrored, f64::from_bits(fma_fraction(a, b, c)));
+          round_to_f64(fraction.to_bits(), fma_exponent(a, b, c) as i32 + scale, control)
+      } else {
+          let [a, b, c] = if T == f16 { [widen_f16(a), widen_f16(b), widen_f16(c)] } else { [a, b, c] };
+          let sum = sum_to_odd(a, b, c, mirrored);
+          let scales = scale != 0 && is_finite(sum) && !is_tiny(sum);
+          narrow::<T>(if scales { f64::from_bits(sum.to_bits() + pack(0, scale << 20)) } else { sum }, control)
+      }
+  }
+
+  fn sum_to_odd(a: f32, b: f32, c: f32, mirrored: bool) -> f64 {
+      negated_if(mirrored, fma_to_odd(negated_if(mirrored, a), b, negated_if(mirrored, c)))
+  }
+
+  fn negated_if<T>(negate: bool, x: T) -> T {
+      if negate { T::from_bits(x.to_bits() ^ sign_mask::<T>()) } else { x }
+  }
+
+  /// The NaN that `a * b + c` gives: its first NaN operand, but `inf * 0` wins over a NaN addend (measured).
+  fn first_nan<T>(a: T, b: T, c: T) -> T {
+      let invalid_product = (min(magnitude(a), magnitude(b)) == 0) & (max(magnitude(a), magnitude(b)) == infinity::<T>());
+      let last = if not_a_number(c) & !invalid_product { c } else { invalid::<T>() };
+      passed_nan(if not_a_number(a) { a } else if not_a_number(b) { b } else { last })
+  }
+
+  /// `x * 2^n`, rounded under MODE, from an operand that is already flushed. A NaN's bits are left to the caller.
+  fn scaled<T>(x: T, n: i32) -> T {
+      let reach = 3 * bias::<T>();
+      let n = max(min(n, reach), -reach);
+      if strict_floats() || T == f64 {
+          exact_fma(x, power_of_two::<T>(0), minus_zero::<T>(), false, n, rounding_control::<T>())
+      } else if T == f16 {
+          single_to_half(fmul(f16_to_f32(x), power_of_two::<f32>(n)))
+      } else if T == f32 {
+          let field = exponent_field(x) + n;
+          let size = if field > 0 { min(magnitude(x) + (n << 23) as u32, infinity::<f32>()) } else { 0 };
+          let size = if field > 255 { infinity::<f32>() } else { size };
+          if is_finite(x) & !is_tiny(x) { f32::from_bits(sign_of(x) | size) } else { x }
+      } else {
+          x
+      }
+  }
+
+  /// A mantissa in [0.5, 1) and an exponent. A zero, an infinity or a NaN is itself, with exponent 0.
+  fn split_exponent<T>(x: T) -> (T, i32) {
+      let shift = if is_tiny(x) { fraction_bits::<T>() - top_bit(magnitude(x)) } else { 0 };
+      let fraction = x.to_bits() << shift & smallest_normal::<T>() - 1;
+      let mantissa = T::from_bits(sign_of(x) | power_of_two::<T>(-1).to_bits() | fraction);
+      let exponent = max(exponent_field(x), 1) - shift as i32 - (bias::<T>() - 1);
+      if is_finite(x) & (magnitude(x) != 0) { (mantissa, exponent) } else { (x, 0) }
+  }
+
+  fn round_to_integer<T>(x: T, toward: u32) -> T {
+      let operand = normal_input(x);
+      let rounded = if T == f16 {
+          resize::<f16>(f32_to_f16(host_round(f16_to_f32(operand), toward)))
+      } else {
+          host_round(operand, toward)
+      };
+      if strict_floats() { unless_nan(x, T::from_bits(rounded.to_bits() | sign_of(x))) } else { rounded }
+  }
+
+  fn host_round<T>(x: T, toward: u32) -> T {
+      if toward == TO_NEAREST {
+          round_even(x)
+      } else if toward == UPWARD {
+          ceil(x)
+      } else if toward == DOWNWARD {
+          floor(x)
+      } else {
+          trunc(x)
+      }
+  }
+
+  /// An integer that orders numbers as floats are ordered, with the zeros equal.
+  fn rank<T>(x: T) -> T::Signed {
+      let size = magnitude(float_input(x)) as T::Signed;
+      if sign_of(x) != 0 { -size } else { size }
+  }
+
+  fn unordered<T>(a: T, b: T) -> bool {
+      not_a_number(a) | not_a_number(b)
+  }
+
+  fn is_zero<T>(x: T) -> bool {
+      if strict_floats() { magnitude(float_input(x)) == 0 } else { x == zero::<T>() }
+  }
+
+  fn float_eq<T>(a: T, b: T) -> bool {
+      if strict_floats() {
+          !unordered(a, b) & (rank(a) == rank(b))
+      } else if T == f16 {
+          feq(f16_to_f32(a), f16_to_f32(b))
+      } else {
+          feq(a, b)
+      }
+  }
+
+  fn float_lt<T>(a: T, b: T) -> bool {
+      if strict_floats() {
+          !unordered(a, b) & (rank(a) < rank(b))
+      } else if T == f16 {
+          flt(f16_to_f32(a), f16_to_f32(b))
+      } else {
+          flt(a, b)
+      }
+  }
+
+  fn float_le<T>(a: T, b: T) -> bool {
+      if strict_floats() {
+          !unordered(a, b) & (rank(a) <= rank(b))
+      } else if T == f16 {
+          fle(f16_to_f32(a), f16_to_f32(b))
+      } else {
+          fle(a, b)
+      }
+  }
+
+  /// The greater or the lesser of two integers or floats. A NaN loses to a number, and -0 is below +0. In IEEE mode a
+  /// signalling NaN wins, the first one first (all measured).
+  const fn extreme<T>(greater: bool, a: T, b: T) -> T {
+      if T::FLOAT { float_extreme(greater, a, b) } else if greater { max(a, b) } else { min(a, b) }
+  }
+
+  fn float_extreme<T>(greater: bool, a: T, b: T) -> T {
+      let (a, b) = (float_input(a), float_input(b));
+      let (x, y) = (a.to_bits() as T::Signed, b.to_bits() as T::Signed);
+      if T != f16 && !strict_floats() {
+          let tie = T::from_bits(extreme(greater, x, y) as T::Bits);
+          if T == f16 { tie } else if feq(a, b) { tie } else if greater { fmax(a, b) } else { fmin(a, b) }
+      } else {
+          // Two negative floats are ordered against their bits.
+          let b_wins = (if greater { x < y } else { y < x }) != (x & y < 0);
+          if strict_floats() && ieee_mode() && (is_signalling(a) | is_signalling(b)) {
+              quieted(if is_signalling(a) { a } else { b })
+          } else if (b_wins | not_a_number(a)) & !not_a_number(b) {
+              b
+          } else {
+              a
+          }
+      }
+  }
+
+  /// With a NaN among them, it is their minimum (measured).
+  fn median<T>(a: T, b: T, c: T) -> T {
+      let (lesser, greater) = (extreme(false, a, b), extreme(true, a, b));
+      let any_nan = if T::FLOAT { unordered(a, b) | not_a_number(c) } else { false };
+      let capped = extreme(false, if any_nan { lesser } else { greater }, c);
+      if any_nan { capped } else { extreme(true, lesser, capped) }
+  }
+
+  fn input_modifiers<T>(x: T, neg: bool, abs: bool) -> T {
+      let x = if abs { float_abs(x) } else { x };
+      if neg { -x } else { x }
+  }
+
+  /// omod acts only outside IEEE mode, and only where denormal results are flushed (measured).
+  fn output_modifiers<T>(x: T, omod: u32, clamp: bool) -> T {
+      let x = if omod != 0 && !ieee_mode() && !keeps_denormal_results::<T>() { apply_omod(x, omod) } else { x };
+      if clamp { clamp_to_unit(x) } else { x }
+  }
+
+  /// It makes +0 of -0, but a negative number that `div:2` flushes is -0 (measured).
+  fn apply_omod<T>(x: T, omod: u32) -> T {
+      let n: i32 = if omod == 3 { -1 } else { omod as i32 };
+      let product = if strict_floats() { if is_finite(x) { scaled(x, n) } else { x } } else { x * power_of_two::<T>(n) };
+      if is_tiny(x) { zero::<T>() } else if omod == 3 { flush(product) } else { product }
+  }
+
+  /// A NaN becomes +0 with DX10_CLAMP, and otherwise passes.
+  fn clamp_to_unit<T>(x: T) -> T {
+      let one = power_of_two::<T>(0);
+      // Only +0 and the positive numbers lie at or below the bits of infinity.
+      let clamped = if x.to_bits() <= infinity::<T>() { T::from_bits(min(x.to_bits(), one.to_bits())) } else { zero::<T>() };
+      if !bit(mode, 8) && not_a_number(x) { x } else { clamped }
+  }
+
+  fn widen_mix_source(x: f16) -> f32 {
+      single_input(x)
+  }

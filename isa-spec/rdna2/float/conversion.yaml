@@ -1,0 +1,139 @@
+# Conversions to, from and between floats.
+instructions:
+  V_CVT_F32_{from}:
+    for: {from: {I32: 0x05, U32: 0x06}}
+    encoding: {VOP1: from}
+    operands: "vdst: Out<f32>, src0: from"
+    does: |
+      vdst = if strict_floats() && direction::<f32>() != TO_NEAREST {
+          // Each half converts exactly.
+          narrow_to_f32(fma_to_odd(i32_to_f32(src0 >> 16), 65536.0, i32_to_f32(src0 & 0xffff)), direction::<f32>())
+      } else if from == I32 {
+          i32_to_f32(src0)
+      } else {
+          u32_to_f32(src0)
+      };
+
+  V_CVT_F64_{from}:
+    for: {from: {I32: 0x04, U32: 0x16}}
+    encoding: {VOP1: from}
+    operands: "vdst: Out<f64>, src0: from"
+    does: vdst = if from == I32 { i32_to_f64(src0) } else { u32_to_f64(src0) };
+
+  V_CVT_F16_{from}:
+    for: {from: {U16: 0x50, I16: 0x51}}
+    encoding: {VOP1: from}
+    operands: "vdst: Out<f16>, src0: from"
+    does: vdst = single_to_half(i32_to_f32(src0 as i32));
+
+  V_CVT_F32_UBYTE{n}:
+    for: {n: {"0": 0, "1": 1, "2": 2, "3": 3}}
+    encoding: {VOP1: 0x11 + n}
+    operands: "vdst: Out<f32>, src0: u32"
+    does: vdst = u32_to_f32(bits(src0, 8 * n, 8));
+
+  V_CVT_OFF_F32_I4:
+    encoding: {VOP1: 0x0e}
+    operands: "vdst: Out<f32>, src0: i32"
+    does: vdst = fmul(i32_to_f32(bits(src0, 0, 4)), 0.0625);
+
+  # These saturate, and a NaN gives 0.
+  V_CVT_{types}:
+    for:
+      types, code, To, From:
+        I32_F64: [0x03, i32, f64]
+        U32_F64: [0x15, u32, f64]
+        U32_F32: [0x07, u32, f32]
+        I32_F32: [0x08, i32, f32]
+        U16_F16: [0x52, u16, f16]
+        I16_F16: [0x53, i16, f16]
+    encoding: {VOP1: code}
+    operands: "vdst: Out<To>, src0: From"
+    does: |
+      vdst = match To {
+          i32 => float_to_i32(src0) as i32,
+          u32 => float_to_u32(src0),
+          _ => saturate::<To, i32>(float_to_i32(f16_to_f32(src0)) as i32),
+      };
+
+  # rpi is floor(x + 0.5) with no rounding of the sum. A NaN saturates by its sign (both measured).
+  V_CVT_{how}_I32_F32:
+    for: {how: {RPI: 0x0c, FLR: 0x0d}}
+    encoding: {VOP1: how}
+    operands: "vdst: Out<i32>, src0: f32"
+    does: |
+      let x = normal_input(src0);
+      let rounds_up = how == RPI && fle(0.5, fsub(x, floor(x)));
+      let saturated = if sign_of(x) != 0 { i32::MIN } else { i32::MAX };
+      vdst = if not_a_number(x) { saturated } else { float_to_i32(floor(x)) as i32 + rounds_up as i32 };
+
+  # Narrowing quiets a NaN in any mode (measured).
+  V_CVT_F16_F32:
+    encoding: {VOP1: 0x0a}
+    operands: "vdst: Out<f16>, src0: f32"
+    does: vdst = single_to_half(float_input(src0));
+
+  V_CVT_F32_F64:
+    encoding: {VOP1: 0x0f}
+    operands: "vdst: Out<f32>, src0: f64"
+    does: vdst = if strict_floats() { narrow_to_f32(float_input(src0), rounding_control::<f32>()) } else { f64_to_f32(src0) };
+
+  V_CVT_F32_F16:
+    encoding: {VOP1: 0x0b}
+    operands: "vdst: Out<f32>, src0: f16"
+    does: vdst = unless_nan(single_input(src0), single_input(src0));
+
+  V_CVT_F64_F32:
+    encoding: {VOP1: 0x10}
+    operands: "vdst: Out<f64>, src0: f32"
+    does: vdst = if strict_floats() { widen_f32(unless_nan(src0, float_input(src0))) } else { f32_to_f64(src0) };
+
+  V_CVT_PKRTZ_F16_F32:
+    encoding: {VOP2: 0x2f}
+    operands: "vdst: Out<[f16; 2]>, src0: f32, src1: f32"
+    does: vdst = [truncate_to_half(src0), truncate_to_half(src1)];
+
+  V_PACK_B32_F16:
+    encoding: {VOP3: 0x311}
+    operands: "vdst: Out<[f16; 2]>, src0: f16, src1: f16"
+    does: vdst = [float_input(src0), float_input(src1)];
+
+  V_CVT_NORM_{to}_F16:
+    for: {to: {I16: 0x63, U16: 0x64}}
+    encoding: {VOP1: to}
+    operands: "vdst: Out<to>, src0: f16"
+    does: vdst = to_norm::<to>(single_input(src0));
+
+  V_CVT_PKNORM_{to}_{from}:
+    for: {to: {I16: 0, U16: 1}, from: {F16: 0x312, F32: 0x368}}
+    encoding: {VOP3: from + to}
+    operands: "vdst: Out<[to; 2]>, src0: from, src1: from"
+    does: vdst = [to_norm::<to>(single_input(src0)), to_norm::<to>(single_input(src1))];
+
+  # It rounds by MODE where the manual truncates (measured).
+  V_CVT_PK_U8_F32:
+    encoding: {VOP3: 0x15e}
+    operands: "vdst: Out<u32>, src0: f32, src1: u32, src2: u32"
+    does: |
+      let byte = min(float_to_u32(host_round(normal_input(src0), direction::<f32>())), 255);
+      vdst = src2 & !(0xff << (src1 * 8)) | byte << (src1 * 8);
+
+functions: |
+  fn truncate_to_half(x: f32) -> f16 {
+      if strict_floats() {
+          narrow::<f16>(widen_f32(float_input(x)), TOWARD_ZERO | flush_control::<f16>())
+      } else {
+          // However the host rounds, the answer is its result or the number before that.
+          let rounded = f32_to_f16(x);
+          resize::<f16>(rounded - flt(fabs(x), fabs(f16_to_f32(rounded))) as u32)
+      }
+  }
+
+  /// -1 and below give 0x8001, and a NaN gives 0 (measured).
+  fn to_norm<T>(x: f32) -> T {
+      let (least, scale): (f32, f32) = if T::SIGNED { (-1.0, 32767.0) } else { (0.0, 65535.0) };
+      let x = if not_a_number(x) { 0.0 } else { fmin(fmax(x, least), 1.0) };
+      // Adding 1.5 * 2^23 rounds the product to an integer, which is left in the low bits.
+      let sum = if strict_floats() { narrow_to_f32(fma_to_odd(x, scale, 12582912.0), TO_NEAREST) } else { fma(x, scale, 12582912.0) };
+      sum.to_bits() as T
+  }

@@ -1,0 +1,100 @@
+# Compares, and the instructions that choose among their operands. v_cmpx writes EXEC and no other mask.
+instructions:
+  V_CMP_{cond}_{ty}:
+    for: &integer_compares
+      ty: {I32: 0x80, I64: 0xa0, U32: 0xc0, U64: 0xe0, I16: 0x88, U16: 0xa8}
+      cond: {F: 0, LT: 1, EQ: 2, LE: 3, GT: 4, NE: 5, GE: 6, T: 7}
+    where: ty::BITS != 16 || cond != F && cond != T
+    encoding: {VOPC: ty + cond}
+    operands: "sdst: Out<bool>, src0: ty, src1: ty"
+    does: sdst = holds(cond, src0, src1);
+
+  V_CMPX_{cond}_{ty}:
+    for: *integer_compares
+    where: ty::BITS != 16 || cond != F && cond != T
+    encoding: {VOPC: 0x10 + ty + cond}
+    operands: "exec: Out<bool>, src0: ty, src1: ty"
+    does: exec = holds(cond, src0, src1);
+
+  V_CMP_{test}_{ty}:
+    for: &float_compares
+      ty, first, second: {F32: [0x00, 0x00], F64: [0x20, 0x20], F16: [0xc8, 0xe0]}
+      test: [F, LT, EQ, LE, GT, LG, GE, O, U, NGE, NLG, NGT, NLE, NEQ, NLT, TRU]
+    encoding: {VOPC: "test + if test < 8 { first } else { second }"}
+    operands: "sdst: Out<bool>, src0: ty, src1: ty"
+    does: sdst = holds(test, src0, src1);
+
+  V_CMPX_{test}_{ty}:
+    for: *float_compares
+    encoding: {VOPC: "0x10 + test + if test < 8 { first } else { second }"}
+    operands: "exec: Out<bool>, src0: ty, src1: ty"
+    does: exec = holds(test, src0, src1);
+
+  V_CMP_CLASS_{ty}:
+    for: {ty: {F32: 0x88, F16: 0x8f, F64: 0xa8}}
+    encoding: {VOPC: ty}
+    operands: "sdst: Out<bool>, src0: ty, src1: u32"
+    does: sdst = bit(src1, float_class(src0));
+
+  V_CMPX_CLASS_{ty}:
+    for: {ty: {F32: 0x98, F16: 0x9f, F64: 0xb8}}
+    encoding: {VOPC: ty}
+    operands: "exec: Out<bool>, src0: ty, src1: u32"
+    does: exec = bit(src1, float_class(src0));
+
+  # The sources are floats only so that they take neg and abs.
+  V_CNDMASK_B32:
+    encoding: {VOP2: 0x01}
+    operands: "vdst: Out<u32>, src0: f32, src1: f32, src2: bool"
+    does: vdst = select(src2, src1, src0).to_bits();
+
+  V_{which}_{ty}:
+    for:
+      ty, least, greatest:
+        F32: [0x0f, 0x10]
+        I32: [0x11, 0x12]
+        U32: [0x13, 0x14]
+        F16: [0x3a, 0x39]
+      which: [MIN, MAX]
+    encoding: {VOP2: "if which == MIN { least } else { greatest }"}
+    operands: "vdst: Out<ty>, src0: ty, src1: ty"
+    does: vdst = extreme(which == MAX, src0, src1);
+
+  V_{end}_{ty}:
+    for:
+      ty, least, greatest: {F64: [0x166, 0x167], U16: [0x30b, 0x309], I16: [0x30c, 0x30a]}
+      end: [MIN, MAX]
+    encoding: {VOP3: "if end == MIN { least } else { greatest }"}
+    operands: "vdst: Out<ty>, src0: ty, src1: ty"
+    does: vdst = extreme(end == MAX, src0, src1);
+
+  V_{which}3_{ty}:
+    for:
+      which: {MIN: 0, MAX: 3, MED: 6}
+      ty: {F32: 0x151, I32: 0x152, U32: 0x153, F16: 0x351, I16: 0x352, U16: 0x353}
+    encoding: {VOP3: ty + which}
+    operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
+    does: |
+      vdst = if which == MED { median(src0, src1, src2) } else { extreme(which == MAX, extreme(which == MAX, src0, src1), src2) };
+
+functions: |
+  /// Bits 0 to 3 of a condition accept less, equal, greater and unordered. So one of 8 or more is another's negation.
+  const fn holds<T>(condition: u32, a: T, b: T) -> bool {
+      let ordered = match if condition < 8 { condition } else { 15 - condition } {
+          0 => false,
+          1 => a < b,
+          2 => a == b,
+          3 => a <= b,
+          4 => a > b,
+          5 => if T::FLOAT { (a < b) | (a > b) } else { a != b },
+          6 => a >= b,
+          _ => if T::FLOAT { !unordered(a, b) } else { true },
+      };
+      if condition < 8 { ordered } else { !ordered }
+  }
+
+  /// 0 and 1 for the NaNs, then 2 to 9 from -inf to +inf. It sees a denormal in any mode (measured).
+  fn float_class<T>(x: T) -> u32 {
+      let size = if is_tiny(x) { (magnitude(x) != 0) as u32 } else if is_finite(x) { 2 } else { 3 };
+      if not_a_number(x) { !is_signalling(x) as u32 } else if sign_of(x) != 0 { 5 - size } else { 6 + size }
+  }

@@ -1,0 +1,171 @@
+# Float arithmetic of the vector ALU. The rules that it shares are under float/.
+instructions:
+  V_{operation}_{ty}:
+    for:
+      operation, single, half: {ADD: [0x03, 0x32], SUB: [0x04, 0x33], SUBREV: [0x05, 0x34], MUL: [0x08, 0x35]}
+      ty: [F32, F16]
+    encoding: {VOP2: "if ty == F32 { single } else { half }"}
+    operands: "vdst: Out<ty>, src0: ty, src1: ty"
+    does: |
+      vdst = match operation { ADD => src0 + src1, SUB => src0 - src1, SUBREV => src1 - src0, MUL => src0 * src1 };
+
+  V_{operation}_F64:
+    for: {operation: {ADD: 0x164, MUL: 0x165}}
+    encoding: {VOP3: operation}
+    operands: "vdst: Out<f64>, src0: f64, src1: f64"
+    does: vdst = if operation == ADD { src0 + src1 } else { src0 * src1 };
+
+  V_FMA_{ty}:
+    for: {ty: {F32: 0x14b, F64: 0x14c, F16: 0x34b}}
+    encoding: {VOP3: ty}
+    operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
+    does: vdst = fused(src0, src1, src2);
+
+  V_FMAC_{ty}:
+    for: {ty: {F32: 0x2b, F16: 0x36}}
+    encoding: {VOP2: ty}
+    without: [SDWA]
+    operands: "vdst: InOut<ty>, src0: ty, src1: ty"
+    does: vdst = fused(src0, src1, vdst);
+
+  V_FMAMK_{ty}:
+    for: {ty: {F32: 0x2c, F16: 0x37}}
+    encoding: {VOP2: ty}
+    operands: "vdst: Out<ty>, src0: ty, k: ty, src1: ty"
+    does: vdst = fused(src0, k, src1);
+
+  V_FMAAK_{ty}:
+    for: {ty: {F32: 0x2d, F16: 0x38}}
+    encoding: {VOP2: ty}
+    operands: "vdst: Out<ty>, src0: ty, src1: ty, k: ty"
+    does: vdst = fused(src0, src1, k);
+
+  V_MUL_LEGACY_F32:
+    encoding: {VOP2: 0x07}
+    operands: "vdst: Out<f32>, src0: f32, src1: f32"
+    does: vdst = legacy_product(src0, src1);
+
+  V_FMA_LEGACY_F32:
+    encoding: {VOP3: 0x140}
+    only: Gfx1030
+    operands: "vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
+    does: |
+      let (a, b) = legacy_factors(src0, src1);
+      vdst = fused(a, b, src2);
+
+  V_FMAC_LEGACY_F32:
+    encoding: {VOP2: 0x06}
+    only: Gfx1030
+    without: [SDWA]
+    operands: "vdst: InOut<f32>, src0: f32, src1: f32"
+    does: |
+      let (a, b) = legacy_factors(src0, src1);
+      vdst = fused(a, b, vdst);
+
+  V_MULLIT_F32:
+    encoding: {VOP3: 0x150}
+    operands: "vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
+    does: |
+      let lowest = f32::from_bits(0xff7f_ffff);
+      vdst = if (src1 > lowest) & (src2 > 0.0) { legacy_product(src0, src1) } else { lowest };
+
+  V_{how}_{ty}:
+    for:
+      how, single, double, half, toward:
+        TRUNC: [0x21, 0x17, 0x5d, TOWARD_ZERO]
+        CEIL: [0x22, 0x18, 0x5c, UPWARD]
+        RNDNE: [0x23, 0x19, 0x5e, TO_NEAREST]
+        FLOOR: [0x24, 0x1a, 0x5b, DOWNWARD]
+      ty: [F32, F64, F16]
+    encoding: {VOP1: "match ty { F32 => single, F64 => double, F16 => half }"}
+    operands: "vdst: Out<ty>, src0: ty"
+    does: vdst = round_to_integer(src0, toward);
+
+  # It stays below 1 where the difference rounds up (measured).
+  V_FRACT_{ty}:
+    for: {ty: {F32: 0x20, F64: 0x3e, F16: 0x5f}}
+    encoding: {VOP1: ty}
+    operands: "vdst: Out<ty>, src0: ty"
+    does: |
+      let (part, one) = (src0 - round_to_integer(src0, DOWNWARD), power_of_two::<ty>(0));
+      vdst = if part == one { ty::from_bits(one.to_bits() - 1) } else { part };
+
+  V_FREXP_MANT_{ty}:
+    for: {ty: {F32: 0x40, F64: 0x3d, F16: 0x59}}
+    encoding: {VOP1: ty}
+    operands: "vdst: Out<ty>, src0: ty"
+    does: |
+      let (mantissa, _) = split_exponent(float_input(src0));
+      vdst = unless_nan(src0, mantissa);
+
+  V_FREXP_EXP_{types}:
+    for:
+      types, code, To, From: {I32_F32: [0x3f, i32, f32], I32_F64: [0x3c, i32, f64], I16_F16: [0x5a, i16, f16]}
+    encoding: {VOP1: code}
+    operands: "vdst: Out<To>, src0: From"
+    does: |
+      let (_, exponent) = split_exponent(float_input(src0));
+      vdst = exponent as To;
+
+  V_LDEXP_{ty}:
+    for: {ty: {F32: 0x362, F64: 0x168}}
+    encoding: {VOP3: ty}
+    operands: "vdst: Out<ty>, src0: ty, src1: i32"
+    does: vdst = unless_nan(src0, scaled(float_input(src0), src1));
+
+  V_LDEXP_F16:
+    encoding: {VOP2: 0x3b}
+    operands: "vdst: Out<f16>, src0: f16, src1: i16"
+    does: vdst = unless_nan(src0, scaled(float_input(src0), src1 as i32));
+
+  # A direction's cube face, its two coordinates there, and twice its major axis. omod ignores the denormal mode (measured).
+  V_CUBE{part}_F32:
+    for: {part: {ID: 0x144, SC: 0x145, TC: 0x146, MA: 0x147}}
+    encoding: {VOP3: part}
+    operands: "#[exact] vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
+    does: |
+      let (x, y, z) = (float_input(src0), float_input(src1), float_input(src2));
+      let along_z = (float_abs(z) >= float_abs(x)) & (float_abs(z) >= float_abs(y));
+      let along_y = !along_z & (float_abs(y) >= float_abs(x));
+      let major = if along_z { z } else if along_y { y } else { x };
+      let backward = major < 0.0;
+      let result = match part {
+          ID => u32_to_f32((if along_z { 4 } else if along_y { 2 } else { 0 }) + backward as u32),
+          SC => if along_y { x } else { negated_if(backward, if along_z { x } else { -z }) },
+          TC => if along_y { negated_if(backward, z) } else { -y },
+          MA => major + major,
+      };
+      let result = unless_nan(result, result);
+      vdst = output_modifiers(if omod != 0 && !ieee_mode() { apply_omod(result, omod) } else { result }, 0, clamp);
+
+  # The unfused multiply-adds of the PS5's chip.
+  V_MAD{legacy}_F32:
+    for: {legacy: {_LEGACY: 0x140, "": 0x141}}
+    encoding: {VOP3: legacy}
+    only: Gfx1013
+    operands: "vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
+    does: |
+      let (a, b) = if legacy == _LEGACY { legacy_factors(src0, src1) } else { (src0, src1) };
+      vdst = unfused(a, b, src2);
+
+  V_MAC{legacy}_F32:
+    for: {legacy: {_LEGACY: 0x06, "": 0x1f}}
+    encoding: {VOP2: legacy}
+    only: Gfx1013
+    without: [SDWA]
+    operands: "vdst: InOut<f32>, src0: f32, src1: f32"
+    does: |
+      let (a, b) = if legacy == _LEGACY { legacy_factors(src0, src1) } else { (src0, src1) };
+      vdst = unfused(a, b, vdst);
+
+  V_MADMK_F32:
+    encoding: {VOP2: 0x20}
+    only: Gfx1013
+    operands: "vdst: Out<f32>, src0: f32, k: f32, src1: f32"
+    does: vdst = unfused(src0, k, src1);
+
+  V_MADAK_F32:
+    encoding: {VOP2: 0x21}
+    only: Gfx1013
+    operands: "vdst: Out<f32>, src0: f32, src1: f32, k: f32"
+    does: vdst = unfused(src0, src1, k);

@@ -1,0 +1,97 @@
+# Moves between registers and between lanes.
+instructions:
+  V_{nothing}:
+    for: {nothing: {NOP: 0x00, PIPEFLUSH: 0x1b, CLREXCP: 0x41}}
+    encoding: {VOP1: nothing}
+    without: [SDWA, DPP]
+    does: "{}"
+
+  V_ILLEGAL:
+    encoding: {VOP2: 0x00}
+    without: [E64, SDWA, DPP]
+    valid: word(0) == 0
+    does: fault(FaultKind::Trap);
+
+  V_MOV_B32:
+    encoding: {VOP1: 0x01}
+    operands: "vdst: Out<u32>, src0: u32"
+    does: vdst = src0;
+
+  V_MOVRELD_B32:
+    encoding: {VOP1: 0x42}
+    operands: "#[relative] vdst: Out<u32>, src0: u32"
+    does: vdst = src0;
+
+  V_MOVRELS_B32:
+    encoding: {VOP1: 0x43}
+    operands: "vdst: Out<u32>, #[relative] src0: u32"
+    does: vdst = src0;
+
+  V_MOVRELSD_B32:
+    encoding: {VOP1: 0x44}
+    operands: "#[relative] vdst: Out<u32>, #[relative] src0: u32"
+    does: vdst = src0;
+
+  V_MOVRELSD_2_B32:
+    encoding: {VOP1: 0x48}
+    operands: "#[relative_high] vdst: Out<u32>, #[relative_low] src0: u32"
+    does: vdst = src0;
+
+  V_SWAP_B32:
+    encoding: {VOP1: 0x65}
+    without: [E64, SDWA, DPP]
+    valid: src0 >= V0
+    operands: "vdst: InOut<u32>, src0: InOut<u32>"
+    does: |
+      let old = vdst;
+      vdst = src0;
+      src0 = old;
+
+  # If either register is out of range, neither is written (measured).
+  V_SWAPREL_B32:
+    encoding: {VOP1: 0x68}
+    without: [E64, SDWA, DPP]
+    valid: src0 >= V0
+    operands: "#[relative_high] vdst: InOut<u32>, #[relative_low] src0: InOut<u32>"
+    does: |
+      let (first, second) = if swaps_within_range() { (src0, vdst) } else { (vdst, src0) };
+      vdst = first;
+      src0 = second;
+
+  V_READFIRSTLANE_B32:
+    encoding: {VOP1: 0x02}
+    without: [E64, SDWA, DPP]
+    operands: "scalar: Out<u32>, #[raw] src0: u32"
+    does: scalar = shuffle(src0, first_active_lane());
+
+  V_READLANE_B32:
+    encoding: {VOP3: 0x360}
+    valid: src1 < V0
+    operands: "scalar: Out<u32>, #[raw] src0: u32, src1: u32"
+    does: scalar = shuffle(src0, src1);
+
+  V_WRITELANE_B32:
+    encoding: {VOP3: 0x361}
+    valid: src0 < V0 && src1 < V0
+    operands: "#[raw] vdst: InOut<u32>, src0: u32, src1: u32"
+    does: vdst = select(lane_index() == src1 & (lane_count() - 1), src0, vdst);
+
+  # Each lane reads its own row of 16, or the row beside it. op_sel holds FI and BOUND_CTRL.
+  V_PERMLANE{rows}_B32:
+    for:
+      rows, code, across: {"16": [0x377, 0], X16: [0x378, 16]}
+    encoding: {VOP3: code}
+    values: {op_sel_style: '"lanes"'}
+    operands: "vdst: InOut<u32>, #[raw] src0: u32, src1: u32, src2: u32"
+    does: |
+      let lane = lane_index();
+      let source = (lane & !15 ^ across) | (if lane & 8 == 0 { src1 } else { src2 }) >> (lane * 4) & 15;
+      let fetched = shuffle(src0, source);
+      vdst = if bit(op_sel, 0) || lane_is_active(source) { fetched } else if bit(op_sel, 1) { 0 } else { vdst };
+
+functions: |
+  fn swaps_within_range() -> bool {
+      let destination = vdst + relative_offset(Addressing::RelativeHigh);
+      let source = src0 - V0 + relative_offset(Addressing::RelativeLow);
+      max(destination, source) < 256
+  }

@@ -1,0 +1,136 @@
+# Arithmetic on pairs of 16-bit values, dot products, and fma of mixed precision.
+instructions:
+  # v_pk_mul_lo_u16 ignores `clamp` (measured).
+  V_PK_{name}:
+    for:
+      name, code, T, operation:
+        MUL_LO_U16: [0x01, u16, "Pairwise::Multiply"]
+        ADD_I16: [0x02, i16, "Pairwise::Add"]
+        SUB_I16: [0x03, i16, "Pairwise::Subtract"]
+        LSHLREV_B16: [0x04, u16, "Pairwise::ShiftLeft"]
+        LSHRREV_B16: [0x05, u16, "Pairwise::ShiftRight"]
+        ASHRREV_I16: [0x06, i16, "Pairwise::ShiftRight"]
+        MAX_I16: [0x07, i16, "Pairwise::Max"]
+        MIN_I16: [0x08, i16, "Pairwise::Min"]
+        ADD_U16: [0x0a, u16, "Pairwise::Add"]
+        SUB_U16: [0x0b, u16, "Pairwise::Subtract"]
+        MAX_U16: [0x0c, u16, "Pairwise::Max"]
+        MIN_U16: [0x0d, u16, "Pairwise::Min"]
+        ADD_F16: [0x0f, f16, "Pairwise::Add"]
+        MUL_F16: [0x10, f16, "Pairwise::Multiply"]
+        MIN_F16: [0x11, f16, "Pairwise::Min"]
+        MAX_F16: [0x12, f16, "Pairwise::Max"]
+    encoding: {VOP3P: code}
+    operands: "vdst: Out<[T; 2]>, src0: [T; 2], src1: [T; 2]"
+    does: |
+      for i in 0..2 {
+          let (a, b) = (src0[i], src1[i]);
+          vdst[i] = match operation {
+              Pairwise::Add => if T::FLOAT { a + b } else { clamped_sum(a, b) },
+              Pairwise::Subtract => clamped_difference(a, b),
+              Pairwise::Multiply => a * b,
+              Pairwise::ShiftLeft => b << a as u32,
+              Pairwise::ShiftRight => b >> a as u32,
+              Pairwise::Min => extreme(false, a, b),
+              Pairwise::Max => extreme(true, a, b),
+          };
+      }
+
+  V_PK_{multiply_add}:
+    for:
+      multiply_add, code, T: {MAD_I16: [0x00, i16], MAD_U16: [0x09, u16], FMA_F16: [0x0e, f16]}
+    encoding: {VOP3P: code}
+    operands: "vdst: Out<[T; 2]>, src0: [T; 2], src1: [T; 2], src2: [T; 2]"
+    does: |
+      for i in 0..2 {
+          vdst[i] = if T::FLOAT { fused(src0[i], src1[i], src2[i]) } else { clamped_product(src0[i], src1[i], src2[i]) };
+      }
+
+  V_PK_FMAC_F16:
+    encoding: {VOP2: 0x3c}
+    without: [E64, SDWA, DPP]
+    operands: "vdst: InOut<[f16; 2]>, src0: [f16; 2], src1: [f16; 2]"
+    does: for i in 0..2 { vdst[i] = fused(src0[i], src1[i], vdst[i]); }
+
+  V_DOT2_F32_F16:
+    encoding: {VOP3P: 0x13}
+    only: Gfx1030
+    operands: "vdst: Out<f32>, src0: [f16; 2], src1: [f16; 2], src2: f32"
+    does: vdst = half_dot(src0, src1, src2);
+
+  V_DOT2C_F32_F16:
+    encoding: {VOP2: 0x02}
+    only: Gfx1030
+    without: [E64, SDWA]
+    operands: "vdst: InOut<f32>, src0: [f16; 2], src1: [f16; 2]"
+    does: vdst = half_dot(src0, src1, vdst);
+
+  V_DOT{shape}:
+    for:
+      shape, code, T, Factors, width:
+        2_I32_I16: [0x14, i32, "[i16; 2]", 16]
+        2_U32_U16: [0x15, u32, "[u16; 2]", 16]
+        4_I32_I8: [0x16, i32, u32, 8]
+        4_U32_U8: [0x17, u32, u32, 8]
+        8_I32_I4: [0x18, i32, u32, 4]
+        8_U32_U4: [0x19, u32, u32, 4]
+    encoding: {VOP3P: code}
+    only: Gfx1030
+    operands: "vdst: Out<T>, src0: Factors, src1: Factors, src2: T"
+    does: vdst = integer_dot(bitcast::<T>(src0), bitcast::<T>(src1), src2, width);
+
+  V_DOT4C_I32_I8:
+    encoding: {VOP2: 0x0d}
+    only: Gfx1030
+    without: [E64, SDWA]
+    operands: "vdst: InOut<i32>, src0: i32, src1: i32"
+    does: vdst = integer_dot(src0, src1, vdst, 8);
+
+  V_FMA_MIX_F32:
+    encoding: {VOP3P: 0x20}
+    values: {mix: true}
+    operands: "vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
+    does: vdst = fused(src0, src1, src2);
+
+  V_FMA_MIXLO_F16:
+    encoding: {VOP3P: 0x21}
+    values: {mix: true}
+    operands: "vdst: Out<f16>, src0: f32, src1: f32, src2: f32"
+    does: vdst = fused_to_half(src0, src1, src2);
+
+  V_FMA_MIXHI_F16:
+    encoding: {VOP3P: 0x22}
+    values: {mix: true}
+    operands: "#[high] vdst: Out<f16>, src0: f32, src1: f32, src2: f32"
+    does: vdst = fused_to_half(src0, src1, src2);
+
+functions: |
+  enum Pairwise { Add, Subtract, Multiply, ShiftLeft, ShiftRight, Min, Max }
+
+  const fn integer_dot<T>(a: T, b: T, addend: T, width: u32) -> T {
+      let (mut wrapped, mut exact) = (addend, addend as i64);
+      for i in 0..32 / width {
+          let product = bits(a, i * width, width) * bits(b, i * width, width);
+          wrapped += product;
+          if clamp { exact += product as i64; }
+      }
+      if clamp { saturate::<T, i64>(exact) } else { wrapped }
+  }
+
+  /// Two fused steps. A NaN is quieted in any mode (measured); how hardware rounds the sum is not known.
+  fn half_dot(a: [f16; 2], b: [f16; 2], addend: f32) -> f32 {
+      let mut sum = addend;
+      for i in 0..2 { sum = fused(single_input(a[i]), single_input(b[i]), sum); }
+      if strict_floats() && not_a_number(sum) { quieted(sum) } else { sum }
+  }
+
+  /// It rounds once, by the f16 fields of MODE, and quiets a NaN in any mode (measured).
+  fn fused_to_half(a: f32, b: f32, c: f32) -> f16 {
+      if strict_floats() {
+          let (a, b, c) = (float_input(a), float_input(b), float_input(c));
+          let sum = sum_to_odd(a, b, c, direction::<f16>() == DOWNWARD);
+          narrow::<f16>(if not_a_number(sum) { widen_f32(first_nan(a, b, c)) } else { sum }, rounding_control::<f16>())
+      } else {
+          single_to_half(fma(a, b, c))
+      }
+  }
