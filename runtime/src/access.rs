@@ -69,6 +69,8 @@ pub struct Window {
     pub checked: bool,
     /// Whether the access converts a format. It is only reported.
     pub formatted: bool,
+    /// Whether it holds constants that no shader writes, and is best bound as a uniform buffer.
+    pub constant: bool,
     /// The raw descriptor. It is only reported.
     pub descriptor: [Value; 4],
 }

@@ -24,6 +24,8 @@ pub struct HostProfile {
     pub max_buffer_range: u32,
     /// `minStorageBufferOffsetAlignment`.
     pub buffer_alignment: u32,
+    /// `maxUniformBufferRange`.
+    pub max_uniform_range: u32,
     /// The storage buffers that one shader can bind.
     pub max_buffers: u32,
     /// `bufferDeviceAddress`. Without it, what cannot be traced is refused, and leaving a binding is a fault.
@@ -43,6 +45,11 @@ pub struct HostProfile {
 }
 
 impl HostProfile {
+    /// The most that is bound of a resource in a uniform buffer.
+    pub(crate) fn uniform_bytes(&self) -> u32 {
+        self.max_uniform_range.clamp(16, 1 << 16) & !15
+    }
+
     /// Refuses values that no device has.
     pub(crate) fn check(&self) -> Result<(), Cause> {
         let Self { spirv_minor, subgroup_size, buffer_alignment, .. } = *self;
@@ -68,6 +75,7 @@ impl Default for HostProfile {
             max_shared_bytes: 48 << 10,
             max_buffer_range: u32::MAX,
             buffer_alignment: 16,
+            max_uniform_range: 1 << 16,
             max_buffers: 1 << 10,
             device_addresses: true,
             float64: true,

@@ -60,6 +60,12 @@ pub trait Isa {
     /// Its registers.
     fn registers(&self) -> &[RegisterFile];
 
+    /// Whether each lane follows its own path. A stub then describes one lane: its conditions and targets may differ
+    /// from lane to lane, and its writes, effects and ballots take in only the lanes that are at its pc.
+    fn branches_per_lane(&self) -> bool {
+        false
+    }
+
     /// Decodes the instruction that `words` start with.
     fn decode(&self, words: &[u32], pc: Pc) -> Result<Instruction, DecodeError>;
 

@@ -39,6 +39,7 @@ struct Lifter<'a, 'p> {
     builder: Builder<'a>,
     preview: &'a mut Preview<'p>,
     settings: Settings,
+    per_lane: bool,
     /// The guest's registers, then the two selectors, then the latest indirect target's offset from the entry point.
     registers: Vec<Value>,
     site: CallSite,
@@ -75,6 +76,7 @@ pub(crate) fn lift(
         builder: Builder::new(ir, 2 * graph.instructions),
         preview,
         settings,
+        per_lane: isa.branches_per_lane(),
         registers: Vec::new(),
         site: CallSite { context: 0, pc: Pc(0) },
         condition: TRUE,
@@ -202,7 +204,7 @@ impl Lifter<'_, '_> {
             action,
             access,
             place: Place::Guest,
-            window: window.map(|window| WindowKind { checked: window.checked, formatted: window.formatted }),
+            window: window.map(|window| WindowKind { checked: window.checked, formatted: window.formatted, constant: window.constant }),
             wide: false,
             pc: self.site.pc,
             when: self.builder.resolve(at.when),
@@ -265,6 +267,11 @@ impl Ops for Lifter<'_, '_> {
     }
 
     fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+        if self.per_lane && matches!(op, Op::BallotLow | Op::BallotHigh | Op::AnyLane) {
+            let converged = self.builder.emit(Kind::Converged, Type::Bool, [FALSE; 3]);
+            let votes = self.builder.and(converged, operands[0]);
+            return self.builder.op(op, &[votes]);
+        }
         self.builder.op(op, operands)
     }
 }
@@ -352,6 +359,12 @@ impl Machine for Lifter<'_, '_> {
 
     fn call(&mut self, target: Target) {
         self.aim(target);
+    }
+
+    fn push_token(&mut self, _: u8, _: Pc) {}
+
+    fn pop_token(&mut self, when: Value, _: u8, _: bool) {
+        self.condition = when;
     }
 
     fn end(&mut self, when: Value) {

@@ -53,6 +53,9 @@ pub enum Target {
     Address(Value),
 }
 
+/// The kind of the token that [`Machine::call`] pushes.
+pub const CALL_TOKEN: u8 = 0;
+
 /// Pure computation.
 pub trait Ops {
     /// A constant. Bits beyond the type's width are dropped.
@@ -69,7 +72,8 @@ pub trait Ops {
 /// One wave of a guest. Nothing here knows of an execution mask: a spec applies its own, with [`Op::Select`] on
 /// writes, [`Op::Assume`] on reads and a condition on everything else.
 ///
-/// Control moves once the stub returns. A stub calls at most one of `branch`, `call` and `end`.
+/// Control moves once the stub returns. A stub calls at most one of `branch`, `call`, `end` and the
+/// two for tokens.
 pub trait Machine: Ops {
     /// Whether floats must be bit-exact.
     fn strict_floats(&self) -> bool;
@@ -114,6 +118,19 @@ pub trait Machine: Ops {
 
     /// Goes to `target`, which is expected to come back to the next instruction. The stub saves the link itself.
     fn call(&mut self, target: Target);
+
+    /// Pushes a token of this kind on the control stack, which leads to `target`.
+    fn push_token(&mut self, kind: u8, target: Pc) {
+        let _ = (kind, target);
+        self.refuse("there is no control stack");
+    }
+
+    /// If `when` holds, drops the tokens above the newest of this kind and goes to its target. The token itself is
+    /// dropped too, unless `keep`.
+    fn pop_token(&mut self, when: Value, kind: u8, keep: bool) {
+        let _ = (when, kind, keep);
+        self.refuse("there is no control stack");
+    }
 
     /// Ends the wave if `when` holds, which is the same in every lane.
     fn end(&mut self, when: Value);

@@ -65,7 +65,7 @@ pub struct Binding {
     pub kind: BindingKind,
 }
 
-/// What a descriptor holds. All but the parameters are storage buffers.
+/// What a descriptor holds. It is a storage buffer unless noted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BindingKind {
@@ -79,6 +79,8 @@ pub enum BindingKind {
     Persistent,
     /// The evaluated plan's resource of this index.
     Resource(u32),
+    /// The same, as a uniform buffer.
+    Constants(u32),
     /// The slices of spilled shared memory, in a set of their own.
     SharedSlices,
     /// The buffer that holds an indirect dispatch's three group counts, for a [pooled](Spill::pooled) shader.

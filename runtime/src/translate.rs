@@ -130,18 +130,26 @@ impl<'a> Translator<'a> {
         if let Some(program) = passes::recover_masks(&mut unit.ir, &unit.program) {
             self.advance(&mut unit, "recovering masks", program)?;
         }
-        let uniformity = Uniformity::of(&unit.ir, &unit.program);
+        let mut uniformity = Uniformity::of(&unit.ir, &unit.program);
         if unit.ir.shape.waves() > 1 && uniformity.splits_barrier(&unit.ir, &unit.program) {
             self.settings.resumable = true;
             return Ok(None);
         }
+        let per_lane = self.guest.isa().branches_per_lane();
         let (packed, traces, lockstep) = match self.lane_local(&mut unit, &uniformity) {
             Ok((program, traces, lockstep)) => {
-                self.advance(&mut unit, "running lanes alone", program)?;
+                if let Some(program) = program {
+                    self.advance(&mut unit, "running lanes alone", program)?;
+                }
                 (None, traces, lockstep)
             }
             Err(obstacle) => {
                 self.check_packing(&unit.ir, obstacle)?;
+                if per_lane {
+                    let program = passes::linearise(&mut unit.ir, &unit.program);
+                    self.advance(&mut unit, "turning branches into masks", program)?;
+                    uniformity = Uniformity::of(&unit.ir, &unit.program);
+                }
                 let traces = self.trace(&mut unit.ir, &unit.program, &mut unit.preview);
                 let lockstep = passes::lockstep(&unit.ir, &unit.program, (&uniformity, &traces), |_, _| false);
                 (Some(obstacle), traces, lockstep)
@@ -156,11 +164,12 @@ impl<'a> Translator<'a> {
         passes::trace(ir, program, preview, if self.options.tracing { room as usize } else { 0 })
     }
 
+    /// The program comes back only if it had to change.
     fn lane_local(
         &self,
         unit: &mut Unit<'_>,
         uniformity: &Uniformity,
-    ) -> Result<(Program, Traces, Lockstep), Obstacle> {
+    ) -> Result<(Option<Program>, Traces, Lockstep), Obstacle> {
         let Unit { ir, program, preview, .. } = unit;
         if self.options.waves == WaveLowering::Packed {
             return Err(Obstacle::Requested);
@@ -169,18 +178,19 @@ impl<'a> Translator<'a> {
         } else if ir.shape.lanes() > self.host.max_invocations || ir.shape.workgroup[2] > MAX_WORKGROUP_DEPTH {
             return Err(Obstacle::Shape);
         }
-        let alone = passes::lane_local(ir, program, uniformity)?;
-        let uniformity = Uniformity::of(ir, &alone);
-        if uniformity.splits_barrier(ir, &alone) {
+        let rewritten = passes::lane_local(ir, program, uniformity, self.guest.isa().branches_per_lane())?;
+        let own_uniformity = rewritten.as_ref().map(|alone| Uniformity::of(ir, alone));
+        let (alone, uniformity) = (rewritten.as_ref().unwrap_or(program), own_uniformity.as_ref().unwrap_or(uniformity));
+        if uniformity.splits_barrier(ir, alone) {
             return Err(Obstacle::Barrier);
         }
-        let traces = self.trace(ir, &alone, preview);
+        let traces = self.trace(ir, alone, preview);
         let ranges: Vec<_> = (0..preview.resources.len()).map(|resource| preview.range(ir, resource as u16)).collect();
         let are_apart = |a, b| self.options.optimistic && !overlap(&ranges[usize::from(a)], &ranges[usize::from(b)]);
-        let lockstep = passes::lockstep(ir, &alone, (&uniformity, &traces), are_apart);
+        let lockstep = passes::lockstep(ir, alone, (uniformity, &traces), are_apart);
         match lockstep.example {
             Some(pcs) => Err(Obstacle::Lockstep(pcs.map(|pc| pc.0))),
-            None => Ok((alone, traces, lockstep)),
+            None => Ok((rewritten, traces, lockstep)),
         }
     }
 

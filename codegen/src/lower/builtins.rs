@@ -197,7 +197,7 @@ impl Lowerer<'_> {
             let (windowed, checked, formatted, extent, descriptor) =
                 (windowed.1, checked.1, formatted.1, &values[0], list(&values[1..]));
             format!(
-                "({windowed} != 0).then_some(Window {{ extent: {extent}, checked: {checked} != 0, \
+                "({windowed} != 0).then_some(Window {{ constant: false, extent: {extent}, checked: {checked} != 0, \
                  formatted: {formatted} != 0, descriptor: [{descriptor}] }})"
             )
         };

@@ -7,10 +7,12 @@ use super::{Code, Graph, MAX_CALL_DEPTH, MAX_INSTRUCTIONS, Node, Work, order, re
 use crate::error::Cause;
 use crate::guest::Dispatch;
 use crate::isa::Isa;
-use crate::machine::Pc;
+use crate::machine::{CALL_TOKEN, Pc};
 
 /// How often one call may be open at once. Recursion is unrolled this far, in case constants end it.
 const MAX_RECURSION: usize = 8;
+/// The most tokens on the control stack.
+const MAX_TOKENS: usize = 512;
 
 /// An indirect jump or call, in one chain of calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,11 +21,12 @@ pub(crate) struct CallSite {
     pub pc: Pc,
 }
 
-/// One open call. Context 0 is the entry point's, and has none.
+/// The top of a control stack: an open call, or another token. Context 0 is the entry point's, and has none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 struct Frame {
     caller: u32,
     link: Pc,
+    kind: u8,
 }
 
 /// What recovery has learnt so far. It outlives each graph, since lifting one finds the targets for the next.
@@ -60,6 +63,17 @@ impl<'a> Recovery<'a> {
     }
 
     fn open_calls(&self, context: u32) -> impl Iterator<Item = Frame> {
+        self.stack(context).filter(|frame| frame.kind == CALL_TOKEN)
+    }
+
+    fn context(&mut self, frame: Frame) -> u32 {
+        *self.contexts.entry(frame).or_insert_with(|| {
+            self.frames.push(frame);
+            self.frames.len() as u32 - 1
+        })
+    }
+
+    fn stack(&self, context: u32) -> impl Iterator<Item = Frame> {
         let frame = |context: u32| (context != 0).then(|| self.frames[context as usize]);
         std::iter::successors(frame(context), move |open| frame(open.caller))
     }
@@ -112,6 +126,10 @@ impl<'a> Recovery<'a> {
             let (site, after) = (CallSite { context, pc: last.pc }, last.next_pc());
             let (taken, goes_on) = match last.control {
                 None => (None, true),
+                Some(Control::Push { kind, target }) => {
+                    (Some(self.push(&mut growth, site, Frame { caller: context, link: target, kind }, after)), false)
+                }
+                Some(Control::Pop { kind, keep, conditional }) => (Some(self.pop(&mut growth, site, kind, keep)), conditional),
                 Some(Control::End { conditional }) => (Some(growth.add(Work::End, &[])), conditional),
                 Some(Control::Call { target }) => (Some(self.call(&mut growth, site, target, after)), false),
                 Some(Control::Branch { target: Some(target), conditional }) => {
@@ -155,17 +173,29 @@ impl<'a> Recovery<'a> {
             let limit = Cause::Limit { what: "nested calls", limit: MAX_CALL_DEPTH as u64 };
             return growth.add(Work::Refuse(site.pc, if repeats > 0 { Cause::Recursion } else { limit }), &[]);
         }
-        let frame = Frame { caller: site.context, link };
-        let inner = *self.contexts.entry(frame).or_insert_with(|| {
-            self.frames.push(frame);
-            self.frames.len() as u32 - 1
-        });
+        let inner = self.context(Frame { caller: site.context, link, kind: CALL_TOKEN });
         match (target, self.targets.get(&site)) {
             (Some(target), _) => self.block(growth, inner, target, site.pc),
             (None, Some(targets)) => self.switch(growth, site, targets, |_| inner),
             // Until the callee is known, go on as if it had returned, so that one round finds all calls of this depth.
             (None, None) => self.block(growth, site.context, link, site.pc),
         }
+    }
+
+    fn push(&mut self, growth: &mut Growth, site: CallSite, token: Frame, after: Pc) -> usize {
+        if self.stack(site.context).nth(MAX_TOKENS - 1).is_some() {
+            let limit = Cause::Limit { what: "tokens on the control stack", limit: MAX_TOKENS as u64 };
+            return growth.add(Work::Refuse(site.pc, limit), &[]);
+        }
+        let inner = self.context(token);
+        self.block(growth, inner, after, site.pc)
+    }
+
+    fn pop(&self, growth: &mut Growth, site: CallSite, kind: u8, keep: bool) -> usize {
+        let Some(token) = self.stack(site.context).find(|frame| frame.kind == kind) else {
+            return growth.add(Work::Refuse(site.pc, Cause::Refused("the control stack has no token of its kind")), &[]);
+        };
+        self.block(growth, if keep { self.contexts[&token] } else { token.caller }, token.link, site.pc)
     }
 
     fn jump(&self, growth: &mut Growth, site: CallSite) -> usize {

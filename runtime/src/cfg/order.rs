@@ -193,18 +193,7 @@ fn split_edges(mut nodes: Vec<Node>, order: &[(usize, Option<usize>, Option<usiz
         .iter()
         .map(|&(_, header, outer)| Nest { header: renumber(header), end: 0, outer: renumber(outer) })
         .collect();
-    let mut ends = vec![0; nests.len()];
-    for (block, nest) in nests.iter_mut().enumerate().rev() {
-        let Some(header) = nest.header else {
-            nest.end = placed.len();
-            continue;
-        };
-        ends[header] = ends[header].max(block + 1);
-        nest.end = ends[header];
-        if let Some(outer) = nest.outer {
-            ends[outer] = ends[outer].max(nest.end);
-        }
-    }
+    Nest::find_ends(&mut nests);
     let take = |&(node, ..): &(usize, _, _)| {
         let mut node = std::mem::replace(&mut nodes[node], Node::new(Work::Nothing, &[]));
         node.next.iter_mut().for_each(|to| *to = number[*to]);

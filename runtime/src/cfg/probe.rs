@@ -16,6 +16,8 @@ pub(super) enum Control {
     Branch { target: Option<Pc>, conditional: bool },
     Call { target: Option<Pc> },
     End { conditional: bool },
+    Push { kind: u8, target: Pc },
+    Pop { kind: u8, keep: bool, conditional: bool },
 }
 
 struct Probe<'a> {
@@ -113,6 +115,16 @@ impl Machine for Probe<'_> {
 
     fn call(&mut self, target: Target) {
         self.control = Some(Control::Call { target: direct(target) });
+    }
+
+    fn push_token(&mut self, kind: u8, target: Pc) {
+        self.control = Some(Control::Push { kind, target });
+    }
+
+    fn pop_token(&mut self, when: Value, kind: u8, keep: bool) {
+        if when != NEVER {
+            self.control = Some(Control::Pop { kind, keep, conditional: when != ALWAYS });
+        }
     }
 
     fn end(&mut self, when: Value) {

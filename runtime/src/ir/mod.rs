@@ -81,6 +81,8 @@ pub(crate) enum Kind {
     Rendezvous,
     /// Operands: the condition and an address.
     Fault(FaultKind, i32),
+    /// Whether a lane is in this block, for a guest whose lanes branch one by one.
+    Converged,
     /// Stands for a result that depends on other lanes, while a body is tried lane by lane.
     CrossLane(Op),
     Subgroup(SubgroupOp),
@@ -142,6 +144,8 @@ pub(crate) enum Place {
     /// gives 0 for the rest. An `offset` other than 0 says that the access breaks an assumption.
     Paged,
     Resource(u16),
+    /// A resource that is bound as a uniform buffer.
+    Constants(u16),
     Shared,
     Private,
     Persistent,
@@ -152,6 +156,7 @@ pub(crate) enum Place {
 pub(crate) struct WindowKind {
     pub checked: bool,
     pub formatted: bool,
+    pub constant: bool,
 }
 
 /// A load, a store or an atomic.
@@ -208,6 +213,25 @@ pub(crate) struct Nest {
     pub end: Block,
     /// The header of the loop around that one.
     pub outer: Option<Block>,
+}
+
+impl Nest {
+    /// Fills in each `end` from the headers.
+    pub fn find_ends(nests: &mut [Nest]) {
+        let count = nests.len();
+        let mut ends = vec![0; count];
+        for (block, nest) in nests.iter_mut().enumerate().rev() {
+            let Some(header) = nest.header else {
+                nest.end = count;
+                continue;
+            };
+            ends[header] = ends[header].max(block + 1);
+            nest.end = ends[header];
+            if let Some(outer) = nest.outer {
+                ends[outer] = ends[outer].max(nest.end);
+            }
+        }
+    }
 }
 
 /// How a block ends.

@@ -20,9 +20,20 @@ struct Alone<'a> {
     obstacle: Option<Obstacle>,
 }
 
-pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity) -> Result<Program, Obstacle> {
+/// Returns `None` for a program that runs lane by lane as it is. With `per_lane`, its branches are each lane's own.
+pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity, per_lane: bool) -> Result<Option<Program>, Obstacle> {
+    let involves_wave = |value| match ir[value].kind {
+        Kind::Op(op) => op.class() == Class::Wave && op != Op::LaneBit,
+        kind => kind == Kind::Converged,
+    };
+    let is_whole = per_lane || ir.shape.lanes().is_multiple_of(ir.shape.wave);
+    match program.live.all().any(involves_wave) {
+        false if is_whole => return Ok(None),
+        true if per_lane => return Err(Obstacle::CrossLane),
+        _ => {}
+    }
     let mut prover = Prover::new(program, uniformity);
-    if !ir.shape.lanes().is_multiple_of(ir.shape.wave) {
+    if !is_whole {
         prover.absent_lanes_do_nothing(ir)?;
     }
     let map = ValueMap::new(&program.live);
@@ -41,7 +52,7 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
         Kind::CrossLane(_) => Some(Obstacle::MaskAsNumber),
         _ => None,
     });
-    crossing.or(pass.obstacle).map_or(Ok(alone), Err)
+    crossing.or(pass.obstacle).map_or(Ok(Some(alone)), Err)
 }
 
 impl Rewrite for Alone<'_> {

@@ -3,6 +3,7 @@
 mod ghost;
 mod guesses;
 mod lane_local;
+mod linearise;
 mod lockstep;
 mod masks;
 mod memory;
@@ -12,6 +13,7 @@ mod trace;
 mod uniformity;
 
 pub(crate) use lane_local::lane_local;
+pub(crate) use linearise::linearise;
 pub(crate) use lockstep::{Lockstep, lockstep};
 pub(crate) use masks::recover_masks;
 pub(crate) use memory::{Lowering, fits, lower_memory};

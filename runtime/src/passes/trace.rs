@@ -16,6 +16,8 @@ use crate::plan::{Preview, Traced, Usage};
 
 /// The most buffers that one access is checked against.
 const MAX_CANDIDATES: usize = 4;
+/// Every host has room for these beside the parameters. Further constants lie in storage buffers.
+const MAX_UNIFORM_BUFFERS: usize = 11;
 /// The most values that one search visits.
 const MAX_VISITS: usize = 128;
 
@@ -59,8 +61,11 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
                 if index >= max_resources {
                     continue;
                 }
-                resources.push(Traced { base, extent, descriptor, usage: Usage::default() });
+                let is_uniform = resources.iter().filter(|other| other.is_uniform).count() < MAX_UNIFORM_BUFFERS;
+                resources.push(Traced { base, extent, descriptor, usage: Usage::default(), is_uniform });
             }
+            let is_constant = op.window.is_some_and(|window| window.constant) && !op.writes() && !op.access.coherent;
+            resources[index].is_uniform &= is_constant;
             let usage = &mut resources[index].usage;
             usage.read |= op.action != Action::Store;
             usage.written |= op.writes();

@@ -17,11 +17,19 @@ pub(crate) struct Traced {
     pub extent: Option<Value>,
     pub descriptor: Option<[Value; 4]>,
     pub usage: Usage,
+    /// It is bound as a uniform buffer.
+    pub is_uniform: bool,
 }
 
-impl Limits {
-    fn of(host: &HostProfile) -> Self {
-        Self { alignment: host.buffer_alignment.max(4), max_range: host.max_buffer_range }
+/// No host asks for more of a uniform buffer's offset.
+const UNIFORM_ALIGNMENT: u32 = 256;
+
+impl Traced {
+    fn limits(&self, host: &HostProfile) -> Limits {
+        match self.is_uniform {
+            true => Limits { alignment: UNIFORM_ALIGNMENT, max_range: host.uniform_bytes() },
+            false => Limits { alignment: host.buffer_alignment.max(4), max_range: host.max_buffer_range },
+        }
     }
 }
 
@@ -29,13 +37,13 @@ impl Limits {
 pub(crate) struct Preview<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub resources: Vec<Traced>,
-    limits: Limits,
+    host: &'a HostProfile,
     known: rustc_hash::FxHashMap<Value, Option<u64>>,
 }
 
 impl<'a> Preview<'a> {
-    pub fn new(dispatch: &'a Dispatch<'a>, host: &HostProfile) -> Self {
-        Self { dispatch, resources: Vec::new(), limits: Limits::of(host), known: Default::default() }
+    pub fn new(dispatch: &'a Dispatch<'a>, host: &'a HostProfile) -> Self {
+        Self { dispatch, resources: Vec::new(), host, known: Default::default() }
     }
 
     /// `None` if the value needs a word that is unmapped or not final.
@@ -66,8 +74,8 @@ impl<'a> Preview<'a> {
         let [a, b, c] = needs(ir, &self.resources, value).map(|operand| self.recall(ir, operand));
         let operands = [a?, b?, c?];
         let bound = |index: u16| {
-            let extent = self.resources[usize::from(index)].extent.map(|_| operands[1]);
-            bind(self.dispatch.memory, self.limits, operands[0], extent)
+            let resource = &self.resources[usize::from(index)];
+            bind(self.dispatch.memory, resource.limits(self.host), operands[0], resource.extent.map(|_| operands[1]))
         };
         match inst.kind {
             Kind::Input(Input::Argument(index)) => Some(self.dispatch.argument(index).into()),
@@ -86,7 +94,7 @@ impl<'a> Preview<'a> {
         let Traced { base, extent, .. } = self.resources[usize::from(resource)];
         let extent = extent.and_then(|extent| self.value(ir, extent));
         let base = self.value(ir, base).unwrap_or(0);
-        bind(self.dispatch.memory, self.limits, base, extent).0.range
+        bind(self.dispatch.memory, self.resources[usize::from(resource)].limits(self.host), base, extent).0.range
     }
 }
 
@@ -113,14 +121,14 @@ pub(crate) struct PlanBuilder<'a> {
 
 impl<'a> PlanBuilder<'a> {
     pub fn new(ir: &'a Ir, host: &HostProfile, resources: &[Traced], guards: &[(Value, u64)]) -> Self {
-        let plan = Plan { limits: Limits::of(host), ..Plan::default() };
+        let plan = Plan::default();
         let mut builder = Self { ir, plan, steps: Default::default(), slots: Default::default(), sizes: Vec::new() };
         for resource in resources {
             let (base, extent) = (builder.step(resource.base), resource.extent.map(|extent| builder.step(extent)));
             let descriptor = resource.descriptor.map(|words| words.map(|word| builder.step(word)));
             builder.plan.resources.push(PlannedResource { usage: resource.usage, descriptor });
             builder.sizes.push(builder.plan.steps.len() as StepId);
-            builder.plan.steps.push(Step::Bind { base, extent });
+            builder.plan.steps.push(Step::Bind { base, extent, limits: resource.limits(host) });
         }
         builder.plan.guards = guards.iter().map(|&(value, bits)| (builder.step(value), bits)).collect();
         builder.plan.guards.sort_unstable();

@@ -63,8 +63,8 @@ impl Plan {
                     late_words.extend(after_store.then(|| value(address) & ADDRESS_MASK));
                     read_word(dispatch.memory, value(address)).ok_or(Broken::Value)?
                 }
-                Step::Bind { base, extent } => {
-                    let (resource, size) = bind(dispatch.memory, self.limits, value(base), extent.map(value));
+                Step::Bind { base, extent, limits } => {
+                    let (resource, size) = bind(dispatch.memory, limits, value(base), extent.map(value));
                     resources.push(resource);
                     size
                 }

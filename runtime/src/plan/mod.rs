@@ -33,6 +33,7 @@ enum Step {
     Bind {
         base: StepId,
         extent: Option<StepId>,
+        limits: Limits,
     },
     /// The padding of a resource that is bound already.
     Padding(u16),
@@ -62,7 +63,6 @@ pub struct Plan {
     resources: Vec<PlannedResource>,
     /// Resources that must not overlap.
     disjoint: Vec<[u16; 2]>,
-    limits: Limits,
     untraced_writes: bool,
 }
 

@@ -49,6 +49,8 @@ impl View {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Storage {
     Buffer(BindingKind),
+    /// A uniform buffer, which holds words in rows of four.
+    Constants(u32),
     Workgroup,
     Private,
 }
@@ -104,7 +106,7 @@ impl<'a> Memory<'a> {
             BindingKind::Faults => (0, 1),
             BindingKind::PageTable => (0, 2),
             BindingKind::Persistent => (0, 3),
-            BindingKind::Resource(index) => (0, 4 + index),
+            BindingKind::Resource(index) | BindingKind::Constants(index) => (0, 4 + index),
             BindingKind::SharedSlices => (1, 0),
             BindingKind::GroupCounts => (1, 1),
         };
@@ -119,7 +121,7 @@ impl<'a> Memory<'a> {
         match storage {
             Storage::Buffer(_) => true,
             Storage::Workgroup => self.placement.shared.is_some_and(|shared| shared.typed),
-            Storage::Private => false,
+            Storage::Constants(_) | Storage::Private => false,
         }
     }
 
@@ -146,6 +148,12 @@ impl<'a> Memory<'a> {
                     _ => module.decorate(variable, Decoration::Aliased, &[]),
                 }
             }
+            Storage::Constants(index) => {
+                let row = View::Words(4).element(module);
+                let block = module.array_block(row, 16, Some(self.host.uniform_bytes() / 16));
+                module.variable(variable, StorageClass::Uniform, block);
+                self.bind(module, variable, BindingKind::Constants(index));
+            }
             Storage::Workgroup if self.is_typed(storage) => {
                 let block = module.array_block(element, view.bytes(), Some((shared_bytes / view.bytes()).max(1)));
                 module.variable(variable, StorageClass::Workgroup, block);
@@ -171,6 +179,7 @@ impl<'a> Memory<'a> {
     pub fn storage(&self, place: Place) -> Storage {
         match place {
             Place::Resource(index) => Storage::Buffer(BindingKind::Resource(index.into())),
+            Place::Constants(index) => Storage::Constants(index.into()),
             Place::Shared if self.is_spilled() => Storage::Buffer(BindingKind::SharedSlices),
             Place::Shared => Storage::Workgroup,
             Place::Private => Storage::Private,
@@ -188,7 +197,11 @@ impl<'a> Memory<'a> {
         }
         let (class, element) = (class_of(storage), view.element(module));
         let ty = module.pointer(class, element);
-        let id = if self.is_typed(storage) {
+        let id = if class == StorageClass::Uniform {
+            let row = module.op_with(Spv::ShiftRightLogical, Scalar::U32, index, 2);
+            let (member, column) = (module.word(0), module.op_with(Spv::BitwiseAnd, Scalar::U32, index, 3));
+            module.typed(Spv::AccessChain, ty, &[variable, member, row, column])
+        } else if self.is_typed(storage) {
             let member = module.word(0);
             module.typed(Spv::AccessChain, ty, &[variable, member, index])
         } else {
@@ -213,7 +226,7 @@ impl<'a> Memory<'a> {
         if pointer.class == StorageClass::PhysicalStorageBuffer {
             (flags, words[1], count) = (MemoryAccess::ALIGNED, pointer.view.bytes(), 2);
         }
-        if pointer.class != StorageClass::Private && self.placement.synchronises {
+        if !matches!(pointer.class, StorageClass::Private | StorageClass::Uniform) && self.placement.synchronises {
             flags |= MemoryAccess::NON_PRIVATE_POINTER;
             if let Some(direction) = coherent {
                 flags |= direction | MemoryAccess::VOLATILE;
@@ -350,6 +363,7 @@ impl<'a> Memory<'a> {
 fn class_of(storage: Storage) -> StorageClass {
     match storage {
         Storage::Buffer(_) => StorageClass::StorageBuffer,
+        Storage::Constants(_) => StorageClass::Uniform,
         Storage::Workgroup => StorageClass::Workgroup,
         Storage::Private => StorageClass::Private,
     }

@@ -10,9 +10,8 @@ use super::module::Scalar::{Bool, U32, U64};
 use super::module::{Id, Module};
 use crate::access::ADDRESS_MASK;
 use crate::error::FaultKind;
+use crate::page_table::HASH_MULTIPLIER;
 use crate::shader::BindingKind;
-
-const HASH_MULTIPLIER: u32 = 0x9e37_79b1;
 
 /// A function of the module. Those that access memory take an address, a size in bytes, the pc's offset, and a word
 /// that is not 0 if the access breaks an assumption.

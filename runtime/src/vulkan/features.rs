@@ -193,6 +193,7 @@ impl Candidate {
             max_invocations,
             max_shared_bytes: limits.max_compute_shared_memory_size,
             max_buffer_range: limits.max_storage_buffer_range,
+            max_uniform_range: limits.max_uniform_buffer_range,
             buffer_alignment: limits.min_storage_buffer_offset_alignment as u32,
             max_buffers: (limits.max_per_stage_descriptor_storage_buffers)
                 .min(limits.max_descriptor_set_storage_buffers)

@@ -25,7 +25,7 @@ impl Pipeline {
             set: binding.set,
             binding: binding.binding,
             ty: match binding.kind {
-                BindingKind::Parameters => vk::DescriptorType::UNIFORM_BUFFER,
+                BindingKind::Parameters | BindingKind::Constants(_) => vk::DescriptorType::UNIFORM_BUFFER,
                 _ => vk::DescriptorType::STORAGE_BUFFER,
             },
         });

@@ -93,7 +93,8 @@ fn bound(builder: &mut Builder<'_>, lowering: &Lowering<'_, '_>, op: &MemoryOp, 
     let low = builder.op(Op::Low, &[traced.base]);
     let both = builder.or(low, padding);
     let is_aligned = is_multiple(builder, both, op.access.size.into());
-    Bound { place: Place::Resource(resource), base: traced.base, extent: traced.extent, size, padding, is_aligned }
+    let place = if traced.is_uniform { Place::Constants(resource) } else { Place::Resource(resource) };
+    Bound { place, base: traced.base, extent: traced.extent, size, padding, is_aligned }
 }
 
 /// Whether `condition` holds for the dispatch being translated. If so, the plan will demand it of every dispatch.
