@@ -204,7 +204,11 @@ impl Lifter<'_, '_> {
             action,
             access,
             place: Place::Guest,
-            window: window.map(|window| WindowKind { checked: window.checked, formatted: window.formatted, constant: window.constant }),
+            window: window.map(|window| WindowKind {
+                checked: window.checked,
+                formatted: window.formatted,
+                constant: window.constant,
+            }),
             wide: false,
             pc: self.site.pc,
             when: self.builder.resolve(at.when),

@@ -180,7 +180,8 @@ impl<'a> Translator<'a> {
         }
         let rewritten = passes::lane_local(ir, program, uniformity, self.guest.isa().branches_per_lane())?;
         let own_uniformity = rewritten.as_ref().map(|alone| Uniformity::of(ir, alone));
-        let (alone, uniformity) = (rewritten.as_ref().unwrap_or(program), own_uniformity.as_ref().unwrap_or(uniformity));
+        let (alone, uniformity) =
+            (rewritten.as_ref().unwrap_or(program), own_uniformity.as_ref().unwrap_or(uniformity));
         if uniformity.splits_barrier(ir, alone) {
             return Err(Obstacle::Barrier);
         }

@@ -65,7 +65,7 @@ impl Code {
                     Some(Control::Branch { target, conditional }) => (target, conditional),
                     Some(Control::Call { target }) => (target, true),
                     Some(Control::Push { target, .. }) => (Some(target), true),
- Some(Control::End { conditional } | Control::Pop { conditional, .. }) => (None, conditional),
+                    Some(Control::End { conditional } | Control::Pop { conditional, .. }) => (None, conditional),
                 };
                 pending.extend(target.into_iter().chain(goes_on.then_some(pc)));
                 break;

@@ -129,7 +129,9 @@ impl<'a> Recovery<'a> {
                 Some(Control::Push { kind, target }) => {
                     (Some(self.push(&mut growth, site, Frame { caller: context, link: target, kind }, after)), false)
                 }
-                Some(Control::Pop { kind, keep, conditional }) => (Some(self.pop(&mut growth, site, kind, keep)), conditional),
+                Some(Control::Pop { kind, keep, conditional }) => {
+                    (Some(self.pop(&mut growth, site, kind, keep)), conditional)
+                }
                 Some(Control::End { conditional }) => (Some(growth.add(Work::End, &[])), conditional),
                 Some(Control::Call { target }) => (Some(self.call(&mut growth, site, target, after)), false),
                 Some(Control::Branch { target: Some(target), conditional }) => {
@@ -193,7 +195,8 @@ impl<'a> Recovery<'a> {
 
     fn pop(&self, growth: &mut Growth, site: CallSite, kind: u8, keep: bool) -> usize {
         let Some(token) = self.stack(site.context).find(|frame| frame.kind == kind) else {
-            return growth.add(Work::Refuse(site.pc, Cause::Refused("the control stack has no token of its kind")), &[]);
+            return growth
+                .add(Work::Refuse(site.pc, Cause::Refused("the control stack has no token of its kind")), &[]);
         };
         self.block(growth, if keep { self.contexts[&token] } else { token.caller }, token.link, site.pc)
     }

@@ -21,7 +21,12 @@ struct Alone<'a> {
 }
 
 /// Returns `None` for a program that runs lane by lane as it is. With `per_lane`, its branches are each lane's own.
-pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity, per_lane: bool) -> Result<Option<Program>, Obstacle> {
+pub(crate) fn lane_local(
+    ir: &mut Ir,
+    program: &Program,
+    uniformity: &Uniformity,
+    per_lane: bool,
+) -> Result<Option<Program>, Obstacle> {
     let involves_wave = |value| match ir[value].kind {
         Kind::Op(op) => op.class() == Class::Wave && op != Op::LaneBit,
         kind => kind == Kind::Converged,

@@ -130,7 +130,12 @@ impl Lineariser<'_> {
     }
 
     fn live_params(&self, block: Block) -> Vec<Value> {
-        self.program.body.blocks[block].params.iter().copied().filter(|&param| self.program.live.contains(param)).collect()
+        self.program.body.blocks[block]
+            .params
+            .iter()
+            .copied()
+            .filter(|&param| self.program.live.contains(param))
+            .collect()
     }
 
     fn take_arrivals(&mut self, block: Block) -> Vec<Value> {
@@ -171,7 +176,12 @@ impl Lineariser<'_> {
 
     /// Branches to two new blocks, each of which jumps on with its row, and enters the block after them.
     /// `fill` fills the first.
-    fn fork(&mut self, condition: Value, jumps: [(Block, Vec<Value>); 2], fill: impl FnOnce(&mut Self, &mut Vec<Value>)) -> Vec<Value> {
+    fn fork(
+        &mut self,
+        condition: Value,
+        jumps: [(Block, Vec<Value>); 2],
+        fill: impl FnOnce(&mut Self, &mut Vec<Value>),
+    ) -> Vec<Value> {
         let first = self.builder.current() + 1;
         self.builder.branch(condition, [first, first + 1], Vec::new());
         let mut fill = Some(fill);

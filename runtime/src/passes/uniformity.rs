@@ -101,7 +101,9 @@ impl Uniformity {
         match ir[value].kind {
             Kind::Input(Input::GroupId(_)) | Kind::Rendezvous => Level::Workgroup,
             Kind::Input(Input::WaveIndex) => Level::Wave,
-            Kind::Input(_) | Kind::Op(Op::LaneBit) | Kind::CrossLane(_) | Kind::Converged | Kind::Subgroup(_) => Level::Lane,
+            Kind::Input(_) | Kind::Op(Op::LaneBit) | Kind::CrossLane(_) | Kind::Converged | Kind::Subgroup(_) => {
+                Level::Lane
+            }
             Kind::Op(Op::BallotLow | Op::BallotHigh | Op::AnyLane) => a.min(Level::Wave),
             Kind::Op(Op::Shuffle) => a.min(b.max(Level::Wave)),
             Kind::Memory(index) => {

@@ -90,11 +90,13 @@ impl<'a> Batch<'a> {
             BindingKind::PageTable => Ok(self.memory.page_table.whole()),
             BindingKind::Persistent => Ok(self.memory.persistent.whole()),
             BindingKind::SharedSlices => Ok(slices.unwrap_or(unused)),
-            BindingKind::Resource(index) | BindingKind::Constants(index) => match bindings.resources.get(index as usize) {
-                None => Err(Error::Invalid("the bindings come from another shader's plan".into())),
-                Some(resource) if resource.range.is_empty() => Ok(unused),
-                Some(resource) => self.memory.span(resource.range.clone(), resource.padding),
-            },
+            BindingKind::Resource(index) | BindingKind::Constants(index) => {
+                match bindings.resources.get(index as usize) {
+                    None => Err(Error::Invalid("the bindings come from another shader's plan".into())),
+                    Some(resource) if resource.range.is_empty() => Ok(unused),
+                    Some(resource) => self.memory.span(resource.range.clone(), resource.padding),
+                }
+            }
         };
         let spans = interface.bindings.iter().map(|binding| span_of(binding.kind)).collect::<Result<Vec<_>, _>>()?;
         let descriptors = Descriptors::new(&device, program, &spans)?;

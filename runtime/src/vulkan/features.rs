@@ -190,6 +190,8 @@ impl Candidate {
         let profile = HostProfile {
             spirv_minor,
             subgroup_size,
+            lockstep_subgroups: properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
+                && properties.device_type == vk::PhysicalDeviceType::CPU,
             max_invocations,
             max_shared_bytes: limits.max_compute_shared_memory_size,
             max_buffer_range: limits.max_storage_buffer_range,
