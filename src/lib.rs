@@ -1,3 +1,61 @@
 //! Translates guest GPU shaders to SPIR-V and runs them on Vulkan.
+//!
+//! [`translate`] takes a guest's launch state, such as [`rdna2::Launch`], one [`Dispatch`] and a [`HostProfile`]. It
+//! needs no device. The [`Shader`] holds the module, and a [`Plan`] that gives the buffers to bind for each dispatch.
+//!
+//! ```
+//! use wavelift::rdna2::{Launch, Wave};
+//! use wavelift::{AddressSpace, Dispatch, HostProfile, Options};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! // v_lshlrev_b32 v1, 2, v0; global_store_dword v1, v0, s[0:1]; s_endpgm
+//! let code = [0x3402_0082u32, 0xdc70_8000, 0x0000_0001, 0xbf81_0000];
+//! let mut memory = AddressSpace::new();
+//! memory.map(0x1000, code.iter().flat_map(|word| word.to_le_bytes()).collect())?;
+//! memory.map(0x2000, vec![0; 256])?;
+//!
+//! let launch = Launch::builder(Wave::Wave64, [64, 1, 1]).user_data(2).build()?;
+//! let dispatch = Dispatch::new(0x1000, &[0x2000, 0], &memory);
+//! let shader = wavelift::translate(&launch, &dispatch, &HostProfile::default(), &Options::default())?;
+//! assert_eq!(shader.plan().evaluate(&dispatch)?.resources[0].range, 0x2000..0x2100);
+//! # Ok(()) }
+//! ```
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `vulkan` | the `vulkan` module, which runs shaders |
+//! | `jobs` | the `job` module, which reads job files and AMDHSA code objects |
+//! | `cli` (default) | both, and the `wavelift` command |
 
+#[cfg(feature = "jobs")]
+pub mod job;
 pub mod rdna2;
+
+pub use wavelift_runtime::access::PERSISTENT_BYTES;
+pub use wavelift_runtime::address_space::{AddressSpace, MapError};
+pub use wavelift_runtime::error::{Cause, Error, FaultKind, Site};
+pub use wavelift_runtime::guest::{Dispatch, Groups, Guest, GuestMemory, Region};
+pub use wavelift_runtime::host::HostProfile;
+pub use wavelift_runtime::interpreter::run as interpret;
+pub use wavelift_runtime::options::{FloatMode, LdsPlacement, Options, WaveLowering};
+pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Usage};
+pub use wavelift_runtime::shader::{
+    Binding, BindingKind, FAULT_WORDS, Interface, Report, Shader, Spill, check_faults,
+};
+pub use wavelift_runtime::translate;
+
+/// Runs translated shaders on a Vulkan device.
+///
+/// A [`Device`](vulkan::Device) gives the profile to translate for. [`Memory`](vulkan::Memory) holds the guest's
+/// regions on it, a [`Pipeline`](vulkan::Pipeline) holds a shader, and a [`Batch`](vulkan::Batch) records dispatches
+/// into one command buffer.
+#[cfg(feature = "vulkan")]
+pub mod vulkan {
+    pub use wavelift_runtime::vulkan::{Batch, Device, DeviceBuilder, Error, Finished, Memory, Pipeline};
+}
+
+/// What generated code needs. It is no part of the stable API.
+#[doc(hidden)]
+pub mod __private {
+    pub use wavelift_runtime as runtime;
+}

@@ -1,0 +1,266 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use wavelift::{FloatMode, HostProfile, LdsPlacement, Options, WaveLowering};
+
+/// Translates guest GPU shaders to SPIR-V and runs them on Vulkan.
+#[derive(Parser)]
+#[command(name = "wavelift", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Runs a job, and writes each memory region as it stands afterwards
+    Run(Run),
+    /// Writes a job's SPIR-V module; needs no Vulkan device
+    Translate(Translate),
+    /// Prints raw instruction words in the vendor's syntax
+    Disasm(Disasm),
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The job file
+    pub job: PathBuf,
+    /// The folder for NAME.bin of each region
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Where to run
+    #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
+    pub backend: Backend,
+    /// Prints a region afterwards, as hex (the default), u32, i32 or f32
+    #[arg(long, value_name = "NAME[:TYPE]", value_parser = printed)]
+    pub print: Vec<(String, Format)>,
+    /// Takes a Vulkan device whose name contains this
+    #[arg(long, value_name = "TEXT")]
+    pub device: Option<String>,
+    /// Turns on the Vulkan validation layer, and fails if it has a message
+    #[arg(long)]
+    pub validate: bool,
+    /// The most instructions that the interpreter runs, over all waves
+    #[arg(long, value_name = "N", default_value_t = 100_000_000)]
+    pub step_limit: u64,
+    #[command(flatten)]
+    pub translation: Translation,
+    #[command(flatten)]
+    pub profile: Profile,
+}
+
+#[derive(Args)]
+pub struct Translate {
+    /// The job file
+    pub job: PathBuf,
+    /// The SPIR-V file to write
+    #[arg(short, long, value_name = "OUT.spv")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub translation: Translation,
+    #[command(flatten)]
+    pub profile: Profile,
+}
+
+#[derive(Args)]
+pub struct Disasm {
+    /// Little-endian instruction words
+    pub file: PathBuf,
+    /// The instruction set
+    #[arg(long, value_enum, ignore_case = true)]
+    pub isa: Isa,
+    /// Lanes in a wave
+    #[arg(long, value_enum, default_value = "64")]
+    pub wave: Wave,
+    /// The chip
+    #[arg(long, value_enum, ignore_case = true, default_value = "gfx1030")]
+    pub chip: Chip,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Backend {
+    /// Vulkan, or the interpreter where there is no device
+    Auto,
+    /// Vulkan, or fail
+    Vulkan,
+    /// The interpreter
+    Interp,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Isa {
+    Rdna2,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Wave {
+    #[value(name = "32")]
+    Wave32,
+    #[value(name = "64")]
+    Wave64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Chip {
+    Gfx1030,
+    Gfx1013,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Hex,
+    U32,
+    I32,
+    F32,
+}
+
+fn printed(text: &str) -> Result<(String, Format), String> {
+    let (name, format) = text.split_once(':').unwrap_or((text, "hex"));
+    Ok((name.into(), Format::from_str(format, true).map_err(|_| "the type is hex, u32, i32 or f32")?))
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Translation")]
+pub struct Translation {
+    /// Where LDS goes
+    #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
+    lds: Lds,
+    /// How guest lanes map to host invocations
+    #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
+    waves: Waves,
+    /// Overrides the job's float mode
+    #[arg(long, value_enum, ignore_case = true)]
+    float: Option<Float>,
+    /// Sends every access through the page table
+    #[arg(long)]
+    no_tracing: bool,
+    /// Makes none of the assumptions that only the running shader can check
+    #[arg(long)]
+    no_assumptions: bool,
+    /// Verifies the IR and prints it
+    #[arg(long)]
+    pub ir: bool,
+    /// Prints which paths translation took, and why
+    #[arg(long)]
+    pub report: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Lds {
+    Auto,
+    Shared,
+    Buffer,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Waves {
+    Auto,
+    Packed,
+    LaneLocal,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Float {
+    Fast,
+    Strict,
+}
+
+impl Translation {
+    pub fn apply(&self, options: Options) -> Options {
+        let options = match self.float {
+            None => options,
+            Some(Float::Fast) => options.float(FloatMode::Fast),
+            Some(Float::Strict) => options.float(FloatMode::Strict),
+        };
+        let lds = match self.lds {
+            Lds::Auto => LdsPlacement::Auto,
+            Lds::Shared => LdsPlacement::Shared,
+            Lds::Buffer => LdsPlacement::Buffer,
+        };
+        let waves = match self.waves {
+            Waves::Auto => WaveLowering::Auto,
+            Waves::Packed => WaveLowering::Packed,
+            Waves::LaneLocal => WaveLowering::LaneLocal,
+        };
+        options.lds(lds).waves(waves).tracing(!self.no_tracing).optimistic(!self.no_assumptions).keep_ir(self.ir)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Host profile (`run` can only weaken the device's)")]
+pub struct Profile {
+    /// Invocations in a subgroup
+    #[arg(long, value_name = "N", value_parser = power_of_two::<128>)]
+    subgroup: Option<u32>,
+    /// The version of SPIR-V to write, from 1.3 to 1.6
+    #[arg(long, value_name = "1.N", value_parser = spirv_minor)]
+    spirv_version: Option<u8>,
+    /// The most invocations in a workgroup
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(128..))]
+    max_invocations: Option<u32>,
+    /// The most bytes of workgroup memory
+    #[arg(long, value_name = "BYTES")]
+    max_shared: Option<u32>,
+    /// The most storage buffers that a shader binds
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(4..))]
+    max_buffers: Option<u32>,
+    /// The most bytes in one binding
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1 << 17..))]
+    max_buffer_range: Option<u32>,
+    /// What a binding's offset must be a multiple of
+    #[arg(long, value_name = "BYTES", value_parser = power_of_two::<256>)]
+    buffer_alignment: Option<u32>,
+    /// Features that the host lacks
+    #[arg(long, value_enum, ignore_case = true, value_name = "FEATURE", value_delimiter = ',')]
+    without: Vec<Feature>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Feature {
+    DeviceAddresses,
+    Float64,
+    BufferAtomics64,
+    SharedAtomics64,
+    NarrowStorage,
+    ExplicitLayout,
+    SpecialFloats,
+}
+
+fn power_of_two<const MOST: u32>(text: &str) -> Result<u32, String> {
+    let number = text.parse().ok().filter(|number: &u32| number.is_power_of_two() && (4..=MOST).contains(number));
+    number.ok_or_else(|| format!("it must be a power of two from 4 to {MOST}"))
+}
+
+fn spirv_minor(text: &str) -> Result<u8, &'static str> {
+    (3..=6).find(|minor| text == format!("1.{minor}")).ok_or("it must be 1.3, 1.4, 1.5 or 1.6")
+}
+
+impl Profile {
+    pub fn apply(&self, mut host: HostProfile) -> HostProfile {
+        host.spirv_minor = self.spirv_version.unwrap_or(host.spirv_minor);
+        for (field, value) in [
+            (&mut host.subgroup_size, self.subgroup),
+            (&mut host.max_invocations, self.max_invocations),
+            (&mut host.max_shared_bytes, self.max_shared),
+            (&mut host.max_buffers, self.max_buffers),
+            (&mut host.max_buffer_range, self.max_buffer_range),
+            (&mut host.buffer_alignment, self.buffer_alignment),
+        ] {
+            *field = value.unwrap_or(*field);
+        }
+        for feature in &self.without {
+            *match feature {
+                Feature::DeviceAddresses => &mut host.device_addresses,
+                Feature::Float64 => &mut host.float64,
+                Feature::BufferAtomics64 => &mut host.buffer_atomics64,
+                Feature::SharedAtomics64 => &mut host.shared_atomics64,
+                Feature::NarrowStorage => &mut host.narrow_storage,
+                Feature::ExplicitLayout => &mut host.explicit_layout,
+                Feature::SpecialFloats => &mut host.preserves_special_floats,
+            } = false;
+        }
+        host
+    }
+}

@@ -1,0 +1,156 @@
+//! Job files: one guest dispatch with its code, launch state and memory, to replay outside an emulator.
+//!
+//! `docs/jobs.md` describes the format.
+
+mod file;
+mod layout;
+mod rdna2;
+#[cfg(feature = "vulkan")]
+mod run;
+
+use std::path::{Path, PathBuf};
+
+use self::file::{Float, Isa, Word};
+pub(crate) use self::layout::Layout;
+use self::layout::Named;
+use crate::{AddressSpace, Dispatch, FloatMode, Groups, Guest, HostProfile, Options, PERSISTENT_BYTES, Shader};
+
+const MAX_CODE_BYTES: u64 = 64 << 20;
+
+/// Why a job was refused, or failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The job file cannot be read.
+    #[error("{0}")]
+    Unreadable(String),
+    /// The job file, or a file that it names, is wrong.
+    #[error("{}: {problem}", path.display())]
+    Invalid {
+        /// The job file.
+        path: PathBuf,
+        /// What is wrong.
+        problem: String,
+    },
+    /// The shader was refused, or faulted.
+    #[error(transparent)]
+    Shader(#[from] crate::Error),
+    /// The device failed.
+    #[cfg(feature = "vulkan")]
+    #[error(transparent)]
+    Vulkan(#[from] crate::vulkan::Error),
+}
+
+/// What a loader makes of a job's code.
+pub(crate) struct Program {
+    pub guest: Box<dyn Guest + Send + Sync>,
+    pub entry: u64,
+    pub arguments: Vec<u32>,
+}
+
+/// An argument of a kernel.
+pub(crate) enum Argument {
+    Value(Vec<u8>),
+    /// A pointer to this many bytes of LDS.
+    Lds(u32),
+}
+
+/// A loaded job. Running it leaves it unchanged.
+pub struct Job {
+    program: Program,
+    groups: Groups,
+    float: FloatMode,
+    memory: AddressSpace,
+    named: Vec<Named>,
+}
+
+impl Job {
+    /// Reads a job file and the files that it names.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let text = layout::read(path, file::MAX_BYTES).map_err(Error::Unreadable)?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        Self::from_text(&text, folder).map_err(|problem| Error::Invalid { path: path.into(), problem })
+    }
+
+    fn from_text(text: &[u8], folder: &Path) -> Result<Self, String> {
+        let mut job = file::parse(text)?;
+        let code = layout::read(&folder.join(&job.code), MAX_CODE_BYTES)?;
+        let mut layout = Layout::new(std::mem::take(&mut job.memory), folder)?;
+        let program = match job.isa {
+            Word(Isa::Rdna2) => rdna2::load(&job, code, &mut layout)?,
+        };
+        let float = match job.float {
+            Some(Word(Float::Fast)) | None => FloatMode::Fast,
+            Some(Word(Float::Strict)) => FloatMode::Strict,
+        };
+        Ok(Self { program, groups: job.groups, float, memory: layout.memory, named: layout.named })
+    }
+
+    /// The launch state.
+    pub fn guest(&self) -> &dyn Guest {
+        &*self.program.guest
+    }
+
+    /// The dispatch, on the job's initial memory.
+    pub fn dispatch(&self) -> Dispatch<'_> {
+        Dispatch::new(self.program.entry, &self.program.arguments, &self.memory)
+    }
+
+    /// The grid.
+    pub fn groups(&self) -> Groups {
+        self.groups
+    }
+
+    /// The initial memory, with the code and all else that the loader placed.
+    pub fn memory(&self) -> &AddressSpace {
+        &self.memory
+    }
+
+    /// The options that the job asks for: its float mode, and whether its grid is indirect.
+    pub fn options(&self) -> Options {
+        Options::default().float(self.float).indirect(matches!(self.groups, Groups::Indirect(_)))
+    }
+
+    /// Translates the job's shader. Start from [`Job::options`].
+    pub fn translate(&self, host: &HostProfile, options: &Options) -> Result<Shader, Error> {
+        Ok(crate::translate(self.guest(), &self.dispatch(), host, options)?)
+    }
+
+    /// Runs the job on the interpreter, for at most `step_limit` instructions over all waves.
+    pub fn interpret(&self, step_limit: u64) -> Result<Outcome, Error> {
+        let (counts, mut memory) = (self.groups.counts(&self.memory)?, self.memory.clone());
+        let Program { entry, arguments, .. } = &self.program;
+        let persistent = &mut vec![0; PERSISTENT_BYTES as usize];
+        crate::interpret(self.guest(), *entry, arguments, counts, &mut memory, persistent, step_limit)?;
+        Ok(Outcome { memory, named: self.named.clone(), shaders: Vec::new() })
+    }
+}
+
+/// What a job left in memory.
+#[derive(Debug)]
+pub struct Outcome {
+    memory: AddressSpace,
+    named: Vec<Named>,
+    shaders: Vec<Shader>,
+}
+
+impl Outcome {
+    /// The name and bytes of each region of the job file, in its order.
+    pub fn regions(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let mapped: std::collections::HashMap<_, _> = self.memory.iter().collect();
+        self.named.iter().map(move |Named { name, address, size }| {
+            (name.as_str(), mapped.get(address).map_or(&[][..], |bytes| &bytes[..*size]))
+        })
+    }
+
+    /// The bytes of one region.
+    pub fn region(&self, name: &str) -> Option<&[u8]> {
+        self.regions().find_map(|(found, bytes)| (found == name).then_some(bytes))
+    }
+
+    /// The shaders that ran: none on the interpreter, and a second where the first one's assumptions failed.
+    pub fn shaders(&self) -> &[Shader] {
+        &self.shaders
+    }
+}

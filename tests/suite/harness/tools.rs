@@ -1,0 +1,134 @@
+//! The outside programs that tests use.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, thread};
+
+use rspirv::spirv::Capability;
+use wavelift::{HostProfile, Shader};
+
+use super::{Wave, gpu, to_bytes, to_words};
+
+/// Something that a host may lack.
+#[derive(Clone, Copy)]
+pub enum Need {
+    /// LLVM 19's assembler, compiler and linker.
+    Llvm,
+    /// `spirv-val`.
+    SpirvTools,
+    /// A Vulkan device, the validation layer and `spirv-val`.
+    Vulkan,
+}
+
+impl Need {
+    /// If not, the running test is listed as skipped.
+    pub fn is_met(self) -> bool {
+        static LLVM: LazyLock<Option<String>> =
+            LazyLock::new(|| missing(&["llvm-mc-19", "llvm-objcopy-19", "clang-19", "ld.lld-19"]));
+        static SPIRV_TOOLS: LazyLock<Option<String>> = LazyLock::new(|| missing(&["spirv-val"]));
+        let lack = match self {
+            Need::Llvm => LLVM.clone(),
+            Need::SpirvTools => SPIRV_TOOLS.clone(),
+            Need::Vulkan => SPIRV_TOOLS.clone().or_else(gpu::lack),
+        };
+        lack.inspect(|why| skip(why)).is_none()
+    }
+}
+
+fn missing(programs: &[&str]) -> Option<String> {
+    let absent = programs.iter().find(|program| Command::new(program).arg("--version").output().is_err());
+    absent.map(|program| format!("{program} is not installed"))
+}
+
+pub(super) fn test_name() -> String {
+    thread::current().name().unwrap_or("a test").into()
+}
+
+/// Writes past the capture of output, so that passing tests show it.
+pub(super) fn announce(line: &str) {
+    io::stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
+}
+
+/// Lists the running test as one that this host cannot run in full.
+pub(super) fn skip(why: &str) {
+    assert!(env::var("CI").as_deref() != Ok("true"), "CI skips no test, and {why}");
+    let line = format!("{}: {why}", test_name());
+    match env::var_os("WAVELIFT_SKIPPED") {
+        Some(list) => {
+            let mut list = OpenOptions::new().append(true).create(true).open(list).unwrap();
+            list.write_all(format!("{line}\n").as_bytes()).unwrap();
+        }
+        None => announce(&format!("SKIPPED {line}")),
+    }
+}
+
+#[track_caller]
+fn succeed(command: &mut Command) {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; is a `require!` missing?"));
+    assert!(output.status.success(), "{command:?}:\n{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// Assembles gfx1030 text. The symbol `WAVE` is 32 or 64.
+#[track_caller]
+pub fn assemble(wave: Wave, text: &str) -> Vec<u32> {
+    let folder = tempfile::tempdir().unwrap();
+    let lanes = super::lanes(wave);
+    fs::write(folder.path().join("code.s"), format!("{text}\n")).unwrap();
+    succeed(
+        Command::new("llvm-mc-19")
+            .args(["-triple=amdgcn", "-mcpu=gfx1030", "-filetype=obj", "code.s", "-o", "code.o"])
+            .args([format!("-mattr=+wavefrontsize{lanes}"), format!("--defsym=WAVE={lanes}")])
+            .current_dir(&folder),
+    );
+    succeed(Command::new("llvm-objcopy-19").args(["-O", "binary", "-j", ".text", "code.o"]).current_dir(&folder));
+    to_words(&fs::read(folder.path().join("code.o")).unwrap())
+}
+
+/// Compiles OpenCL C to a code object. The source may include `prelude.h` of `tests/kernels`.
+#[track_caller]
+pub fn compile(wave: Wave, source: &str, flags: &[&str]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("kernel.cl"), source).unwrap();
+    succeed(
+        Command::new("clang-19")
+            .args(["-cl-std=CL1.2", "-O2", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1030", "-nogpulib"])
+            .arg(if wave == Wave::Wave64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" })
+            .arg("-I")
+            .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels"))
+            .args(flags)
+            .args(["kernel.cl", "-o", "kernel.hsaco"])
+            .current_dir(&folder),
+    );
+    fs::read(folder.path().join("kernel.hsaco")).unwrap()
+}
+
+/// Asserts that a module passes `spirv-val`, and declares no capability that `host` lacks.
+#[track_caller]
+pub fn validate(shader: &Shader, host: &HostProfile) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, to_bytes(shader.spirv().iter().copied())).unwrap();
+    let target = ["vulkan1.1", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.3"][usize::from(host.spirv_minor) - 3];
+    succeed(Command::new("spirv-val").args(["--target-env", target]).arg(file.path()));
+
+    for instruction in rspirv::dr::load_words(shader.spirv()).unwrap().capabilities {
+        let capability = instruction.operands[0].unwrap_capability();
+        let offered = match capability {
+            Capability::PhysicalStorageBufferAddresses => host.device_addresses,
+            Capability::Float64 => host.float64,
+            Capability::Int64Atomics => host.buffer_atomics64 || host.shared_atomics64,
+            Capability::StorageBuffer8BitAccess | Capability::StorageBuffer16BitAccess => host.narrow_storage,
+            Capability::WorkgroupMemoryExplicitLayoutKHR => host.explicit_layout,
+            Capability::SignedZeroInfNanPreserve => host.preserves_special_floats,
+            _ => true,
+        };
+        assert!(offered, "the module declares {capability:?}, which the profile lacks");
+    }
+}
+
+/// The `wavelift` command.
+pub fn wavelift() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_wavelift"))
+}

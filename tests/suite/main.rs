@@ -1,0 +1,13 @@
+//! The integration tests, as one binary. `scripts/test` installs what they need.
+
+#[macro_use]
+mod harness;
+
+mod cli;
+mod dispatch;
+mod end_to_end;
+mod jobs;
+mod launch;
+mod loader;
+mod resources;
+mod snapshots;
