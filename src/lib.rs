@@ -39,9 +39,8 @@ pub use wavelift_runtime::host::HostProfile;
 pub use wavelift_runtime::interpreter::run as interpret;
 pub use wavelift_runtime::options::{FloatMode, LdsPlacement, Options, WaveLowering};
 pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Usage};
-pub use wavelift_runtime::shader::{
-    Binding, BindingKind, FAULT_WORDS, Interface, Report, Shader, Spill, check_faults,
-};
+pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, SharedPath};
+pub use wavelift_runtime::shader::{Binding, BindingKind, FAULT_WORDS, Interface, Shader, Spill, check_faults};
 pub use wavelift_runtime::translate;
 
 /// Runs translated shaders on a Vulkan device.

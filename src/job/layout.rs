@@ -49,13 +49,16 @@ impl Layout {
             }
             total = total.saturating_add(size);
             let size = usize::try_from(size).ok().filter(|_| total <= MAX_MEMORY_BYTES);
-            let size = size.ok_or_else(|| format!("with `{name}`, the regions pass the limit of {MAX_MEMORY_BYTES} bytes"))?;
+            let size =
+                size.ok_or_else(|| format!("with `{name}`, the regions pass the limit of {MAX_MEMORY_BYTES} bytes"))?;
             layout.named.push(Named { name: name.clone(), address: entry.address, size });
         }
         for (index, (name, entry)) in entries.into_iter().enumerate() {
             let (size, mut bytes) = (layout.named[index].size, Vec::new());
             let padded = size.next_multiple_of(4);
-            bytes.try_reserve_exact(padded).map_err(|_| format!("there is no memory for the {size} bytes of `{name}`"))?;
+            bytes
+                .try_reserve_exact(padded)
+                .map_err(|_| format!("there is no memory for the {size} bytes of `{name}`"))?;
             if let Some(file) = entry.file {
                 read_into(&folder.join(file), size as u64, &mut bytes)?;
             }
@@ -101,7 +104,10 @@ fn check_name(name: &str) -> Result<(), String> {
              with no `.` first"
         ))
     } else if cfg!(windows)
-        && matches!(stem.as_bytes(), b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9'])
+        && matches!(
+            stem.as_bytes(),
+            b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
+        )
     {
         Err(format!("the region name {name:?} becomes a file name, and Windows keeps that one for a device"))
     } else {

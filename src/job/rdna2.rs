@@ -20,9 +20,9 @@ macro_rules! keys {
 fn code_object(job: &JobFile, code: &[u8], layout: &mut Layout) -> Result<Program, String> {
     let why = "is for raw code; a code object supplies its own launch state";
     forbid(keys!(job: chip wave user_data lds scratch mode rsrc1 rsrc2), why)?;
-    let arguments = (1..).zip(job.args.iter().flatten()).map(|(number, entry)| {
-        argument(entry, layout).map_err(|problem| format!("argument {number} {problem}"))
-    });
+    let arguments = (1..)
+        .zip(job.args.iter().flatten())
+        .map(|(number, entry)| argument(entry, layout).map_err(|problem| format!("argument {number} {problem}")));
     let request = hsa::Request {
         entry: job.entry.as_deref(),
         code_address: job.code_address,
@@ -58,7 +58,11 @@ fn argument(entry: &ArgumentEntry, layout: &Layout) -> Result<Argument, String> 
 fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout) -> Result<Program, String> {
     forbid(keys!(job: entry args stack), "is for code objects, and `code` is not an ELF file")?;
     if code.is_empty() || !code.len().is_multiple_of(4) {
-        return Err(format!("raw code is one or more 32-bit words, and {} has {} bytes", job.code.display(), code.len()));
+        return Err(format!(
+            "raw code is one or more 32-bit words, and {} has {} bytes",
+            job.code.display(),
+            code.len()
+        ));
     }
     let wave = match job.wave {
         Some(32) => Wave::Wave32,
@@ -86,7 +90,11 @@ fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout) -> Result<Program, Str
     }
     let launch = launch.build().map_err(|error| error.to_string())?;
     if launch.user_data() != arguments.len() {
-        return Err(format!("`rsrc2` takes {} words of user data, and `user_data` has {}", launch.user_data(), arguments.len()));
+        return Err(format!(
+            "`rsrc2` takes {} words of user data, and `user_data` has {}",
+            launch.user_data(),
+            arguments.len()
+        ));
     }
     Ok(Program { guest: Box::new(launch), entry: layout.place("the code", job.code_address, code)?, arguments })
 }

@@ -4,11 +4,11 @@
 //! TG_SIZE word, and the wave's scratch offset. Local ids fill v0 upward.
 
 use wavelift_runtime::Op;
+use wavelift_runtime::Type::B32;
 use wavelift_runtime::error::{Cause, Error};
 use wavelift_runtime::guest::{Guest, Shape};
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::machine::{Input, Machine, Register, Value};
-use wavelift_runtime::Type::B32;
 
 use super::isa::{Chip, Rdna2, Wave};
 
@@ -169,7 +169,8 @@ impl Guest for Launch {
 
     fn enter(&self, machine: &mut dyn Machine) {
         let mut sgprs = (Rdna2::SGPR.0..).map(Register);
-        let mut fill = |machine: &mut dyn Machine, value| sgprs.next().into_iter().for_each(|s| machine.write(s, value));
+        let mut fill =
+            |machine: &mut dyn Machine, value| sgprs.next().into_iter().for_each(|s| machine.write(s, value));
         for (fixed, index) in self.fixed[..self.user_data].iter().zip(0..) {
             let value = match *fixed {
                 Some(word) => machine.constant(B32, word.into()),

@@ -54,20 +54,26 @@ fn run_takes_vulkan_and_names_the_device() {
 
     let said = exits(1, &folder, wavelift().args(["run", EXAMPLE, "--out", "out", "--max-shared", "1000000000"]));
     assert_mentions(said, &["max_shared_bytes is 1000000000, but the device's is"]);
-    let said = exits(1, &folder, wavelift().args(["run", EXAMPLE, "--out", "out", "--backend=vulkan", "--device=Voodoo"]));
+    let said =
+        exits(1, &folder, wavelift().args(["run", EXAMPLE, "--out", "out", "--backend=vulkan", "--device=Voodoo"]));
     assert_mentions(said, &["is not named `voodoo`"]);
 }
 
 #[test]
 fn without_a_device_only_auto_falls_back() {
     let folder = tempdir().unwrap();
-    let said = exits(1, &folder, without_drivers(&folder).args(["run", EXAMPLE, "--out", "out", "--backend", "vulkan"]));
+    let said =
+        exits(1, &folder, without_drivers(&folder).args(["run", EXAMPLE, "--out", "out", "--backend", "vulkan"]));
     assert_mentions(said, &["no usable Vulkan device"]);
     assert!(!folder.path().join("out").exists());
 
-    let said = exits(0, &folder, without_drivers(&folder).args(["run", EXAMPLE, "--out", "out", "--print", "steps:u32"]));
+    let said =
+        exits(0, &folder, without_drivers(&folder).args(["run", EXAMPLE, "--out", "out", "--print", "steps:u32"]));
     let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_mentions(said, &["back end: interpreter, since there is no usable Vulkan device", "0] 0 1 7 2 5 8 16 3 steps["]);
+    assert_mentions(
+        said,
+        &["back end: interpreter, since there is no usable Vulkan device", "0] 0 1 7 2 5 8 16 3 steps["],
+    );
     assert_example_ran(&folder);
 }
 

@@ -142,7 +142,11 @@ impl Sequence {
             let shader: Shader = wavelift::translate(launch, &dispatch, self.device.profile(), &step.options).unwrap();
             validate(&shader, self.device.profile());
             let bindings = shader.plan().evaluate(&dispatch).unwrap();
-            batch.dispatch(pipeline.get_or_init(|| Pipeline::new(&self.device, &shader).unwrap()), &bindings, step.groups)?;
+            batch.dispatch(
+                pipeline.get_or_init(|| Pipeline::new(&self.device, &shader).unwrap()),
+                &bindings,
+                step.groups,
+            )?;
         }
         let finished = batch.submit()?;
         assert_validation_is_clean();
@@ -169,7 +173,8 @@ fn a_spilled_indirect_dispatch_takes_counts_that_an_earlier_one_wrote() {
     require!(Llvm, Vulkan);
     // With a pool smaller than the grid, and a larger one.
     for (wave, budget) in [(Wave::Wave32, 200_000), (Wave::Wave64, 200_000), (Wave::Wave64, 10 << 20)] {
-        let steps = [step(STORE_FOUR, &[&descriptor(TABLE, 16), &[0, 7, 5, 3]]), swap_step(A, Groups::Indirect(TABLE + 4))];
+        let steps =
+            [step(STORE_FOUR, &[&descriptor(TABLE, 16), &[0, 7, 5, 3]]), swap_step(A, Groups::Indirect(TABLE + 4))];
         let regions = [(A, &[0; SWAP_WORDS][..]), (TABLE, &[1; 4])];
         let mut sequence = Sequence::new(device().with_spill_budget(budget), wave, &regions, steps);
         sequence.run_clean();
@@ -181,7 +186,8 @@ fn a_spilled_indirect_dispatch_takes_counts_that_an_earlier_one_wrote() {
 fn a_plain_indirect_dispatch_takes_counts_that_an_earlier_one_wrote() {
     require!(Llvm, Vulkan);
     let count = step("v_mov_b32 v0, 1\nbuffer_atomic_add v0, off, s[0:3], 0\ns_endpgm", &[&descriptor(A, 4)]);
-    let steps = [step(STORE_FOUR, &[&descriptor(TABLE, 16), &[7, 5, 3, 0]]), Step { groups: Groups::Indirect(TABLE), ..count }];
+    let steps =
+        [step(STORE_FOUR, &[&descriptor(TABLE, 16), &[7, 5, 3, 0]]), Step { groups: Groups::Indirect(TABLE), ..count }];
     // The old counts are beyond any device, and must not be judged.
     let mut sequence = Sequence::new(device(), Wave::Wave64, &[(A, &[0]), (TABLE, &[u32::MAX; 4])], steps);
     sequence.run_clean();
@@ -240,7 +246,8 @@ fn a_descriptor_table_may_come_from_an_earlier_dispatch() {
     for (wave, tracing) in [(Wave::Wave32, true), (Wave::Wave64, true), (Wave::Wave64, false)] {
         // The table starts with a descriptor of A. The first step puts one of half of B there.
         let write = step(STORE_FOUR, &[&descriptor(TABLE, 16), &descriptor(B, 128)]);
-        let steps = [Step { options: Options::default().tracing(tracing), ..write }, step(through_table, &[&pointer(TABLE)])];
+        let steps =
+            [Step { options: Options::default().tracing(tracing), ..write }, step(through_table, &[&pointer(TABLE)])];
         let regions = [(A, &[99; 64][..]), (B, &[99; 64]), (TABLE, &descriptor(A, 256))];
         let mut sequence = Sequence::new(device(), wave, &regions, steps);
         sequence.run_clean();
@@ -254,7 +261,8 @@ fn written_memory_is_not_final_until_it_is_downloaded() {
     require!(Llvm, Vulkan);
     let mut profile = device().profile().clone();
     profile.device_addresses = false;
-    let (device, steps) = (device().with_profile(profile).unwrap(), [step(STORE_FOUR, &[&descriptor(A + 16, 16), &[1; 4]])]);
+    let (device, steps) =
+        (device().with_profile(profile).unwrap(), [step(STORE_FOUR, &[&descriptor(A + 16, 16), &[1; 4]])]);
     let mut sequence = Sequence::new(device, Wave::Wave64, &[(A, &[0; 16]), (B, &[0])], steps);
     sequence.run_clean();
     let ranges = [A..A + 16, A + 28..A + 36, A - 8..B + 8, A + 32..A + 64, B..B + 4];

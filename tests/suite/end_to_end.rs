@@ -42,7 +42,9 @@ fn mandelbrot(wave: Wave) -> Case {
     let (left, top, step) = (-2 << 24, -1 << 24, 1 << 21);
     let times = |a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 24) as i32;
     let escape = |i: i32| {
-        let next = |&(x, y): &_| Some((times(x, x) - times(y, y) + left + i % 24 * step, 2 * times(x, y) + top + i / 24 * step));
+        let next = |&(x, y): &_| {
+            Some((times(x, x) - times(y, y) + left + i % 24 * step, 2 * times(x, y) + top + i / 24 * step))
+        };
         let bounded = |point: &(i32, i32)| times(point.0, point.0) + times(point.1, point.1) <= 4 << 24;
         let orbit = std::iter::successors(Some((0, 0)), |point| next(point).filter(bounded));
         orbit.take(40).count() as u32
@@ -63,7 +65,8 @@ fn ballots(wave: Wave) -> Case {
             out[get_local_id(0)] = __builtin_amdgcn_uicmp(get_local_id(0) % 3, 0, 32 /* equal */);
         }"#;
     let size = crate::harness::lanes(wave);
-    let ballot = |i: u32| (i / size * size..80).take(size as usize).filter(|j| j % 3 == 0).map(|j| 1u64 << (j % size)).sum();
+    let ballot =
+        |i: u32| (i / size * size..80).take(size as usize).filter(|j| j % 3 == 0).map(|j| 1u64 << (j % size)).sum();
     Case::opencl(wave, source, &[])
         .workgroup([80, 1, 1])
         .pointer("out", [0; 160])
@@ -88,7 +91,8 @@ fn kernels_run_packed_at_each_subgroup_size() {
 
 #[test]
 fn kernels_run_untraced_with_lds_in_a_buffer() {
-    kernels().for_each(|case| drop(case.options(|options| options.tracing(false).lds(LdsPlacement::Buffer)).check_vulkan()));
+    kernels()
+        .for_each(|case| drop(case.options(|options| options.tracing(false).lds(LdsPlacement::Buffer)).check_vulkan()));
 }
 
 #[test]

@@ -36,7 +36,8 @@ fn regions_come_back_at_their_own_sizes() {
 
 #[test]
 fn a_file_as_users_save_it_means_the_same() {
-    let clean = format!("{START}float: strict\nchip: gfx1013\nuser_data: [16]\nmemory:\n  a: {{address: 4096, size: 4}}\n");
+    let clean =
+        format!("{START}float: strict\nchip: gfx1013\nuser_data: [16]\nmemory:\n  a: {{address: 4096, size: 4}}\n");
     let meaning = |job: Job| (job.options(), job.groups(), job.dispatch().arguments.to_vec(), job.memory().clone());
     for text in [
         clean.replace('\n', "\r\n"),

@@ -49,7 +49,8 @@ fn program_resources_choose_the_registers() {
     let rsrc1 = 0xff << 12 | 1 << 23;
     let row = "v_mad_u32_u24 v8, s4, 100, v0\ns_getreg_b32 s10, hwreg(HW_REG_MODE, 0, 10)";
     for wave in WAVES {
-        let tg_size = |index: u32| 100u32.div_ceil(lanes(wave)) | index << 6 | index << 20 | u32::from(index == 0) << 31;
+        let tg_size =
+            |index: u32| 100u32.div_ceil(lanes(wave)) | index << 6 | index << 20 | u32::from(index == 0) << 31;
         Case::assembly(wave, dump(row, &["s4", "s5", "s6", "s10"]))
             .workgroup([100, 1, 1])
             .groups([1, 2, 1])

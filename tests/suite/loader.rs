@@ -103,7 +103,8 @@ fn entry_chooses_among_kernels() {
 fn a_job_that_does_not_fit_its_kernel_is_refused() {
     require!(Llvm);
     let fill = |flags| kernel(Wave::Wave64, FILL, flags).pointer("out", [0; 64]);
-    let recursive = "uint f(uint n) { return n < 2 ? n : f(n - 1) * f(n - 2) + 1; } KERNEL k(__global uint *p) { *p = f(*p); }";
+    let recursive =
+        "uint f(uint n) { return n < 2 ? n : f(n - 1) * f(n - 2) + 1; } KERNEL k(__global uint *p) { *p = f(*p); }";
     for (case, part) in [
         (fill(&[]), "`fill` takes 2 arguments, and `args` has 1"),
         (fill(&[]).argument("u64: 1"), "argument 2 of `fill` has 4 bytes, and the job gives 8"),

@@ -138,8 +138,12 @@ fn one_word_past_the_end_is_a_fault() {
             let case = copy(wave, 0x5000, 0x9000).key("code_address", 0x100).region("near", 0x5104, [0]);
             traced_and_not(case.region("from", 0x5000, 0..from).region("to", 0x9000, 0..to))
         };
-        case(63, 64).iter().for_each(|case| case.check_fails(&["pc 0x104", "global_load_dword", "unmapped memory at 0x50fc"]));
-        case(64, 63).iter().for_each(|case| case.check_fails(&["pc 0x110", "global_store_dword", "unmapped memory at 0x90fc"]));
+        case(63, 64)
+            .iter()
+            .for_each(|case| case.check_fails(&["pc 0x104", "global_load_dword", "unmapped memory at 0x50fc"]));
+        case(64, 63)
+            .iter()
+            .for_each(|case| case.check_fails(&["pc 0x110", "global_store_dword", "unmapped memory at 0x90fc"]));
     }
 }
 

@@ -23,7 +23,7 @@ const COUNTS: u64 = 256;
 const UNUSED: u64 = 512;
 const PARAMETERS: u64 = 768;
 /// The size of each part but the parameters.
-const PART_BYTES: u64 = 16;
+const PART_BYTES: u64 = 4 * FAULT_WORDS as u64;
 
 /// The most workgroups that take an indirect grid's groups in turn: enough to fill a large GPU.
 const MAX_POOL: u32 = 2048;
@@ -135,12 +135,12 @@ impl<'a> Batch<'a> {
         self.recorded.push(Recorded { control: Some(control), stopwatch, _descriptors: descriptors });
 
         // A store that leaves its binding goes through the page table, and may land anywhere.
-        if interface.bindings.iter().any(|binding| binding.kind == BindingKind::PageTable) {
+        let written = || bindings.resources.iter().filter(|resource| resource.usage.written);
+        let may_stray = interface.bindings.iter().any(|binding| binding.kind == BindingKind::PageTable);
+        if bindings.untraced_writes || may_stray && written().next().is_some() {
             self.memory.mark_stale(0..u64::MAX);
         }
-        for resource in bindings.resources.iter().filter(|resource| resource.usage.written) {
-            self.memory.mark_stale(resource.range.clone());
-        }
+        written().for_each(|resource| self.memory.mark_stale(resource.range.clone()));
         Ok(())
     }
 

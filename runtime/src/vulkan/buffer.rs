@@ -7,6 +7,9 @@ use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use super::device::{Device, Owned};
 use super::error::{During, Error};
 
+/// What every buffer's device address is a multiple of: the size of the widest access.
+pub(super) const ALIGNMENT: u64 = 16;
+
 /// A buffer that serves any use.
 pub(super) struct Buffer {
     handle: Owned<vk::Buffer>,
@@ -42,6 +45,7 @@ impl Buffer {
         let handle = device.own(unsafe { device.raw().create_buffer(&info, None) }, "vkCreateBuffer")?;
         // SAFETY: the buffer comes from this device.
         let requirements = unsafe { device.raw().get_buffer_memory_requirements(*handle) };
+        let requirements = requirements.alignment(requirements.alignment.max(ALIGNMENT));
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let wanted = AllocationCreateDesc { name, requirements, location, linear: true, allocation_scheme };
         let allocation = device.shared.allocator().allocate(&wanted).map_err(|error| exhausted(error.to_string()))?;
@@ -76,12 +80,11 @@ impl Buffer {
     }
 
     pub fn span(&self, offset: u64, size: u64) -> Span {
-        assert!(size > 0 && offset + size <= self.size, "a span lies inside its buffer");
-        Span(vk::DescriptorBufferInfo { buffer: self.raw(), offset, range: size })
+        self.whole().part(offset, size)
     }
 
     pub fn whole(&self) -> Span {
-        self.span(0, self.size)
+        Span(vk::DescriptorBufferInfo { buffer: self.raw(), offset: 0, range: self.size })
     }
 }
 
@@ -95,3 +98,10 @@ impl Drop for Buffer {
 /// Some bytes of a buffer. Whoever records a command with it keeps the buffer until the command has run.
 #[derive(Clone, Copy)]
 pub(super) struct Span(pub vk::DescriptorBufferInfo);
+
+impl Span {
+    pub fn part(self, offset: u64, size: u64) -> Self {
+        assert!(size > 0 && offset + size <= self.0.range, "a part lies inside its span");
+        Self(self.0.offset(self.0.offset + offset).range(size))
+    }
+}

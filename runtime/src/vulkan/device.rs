@@ -157,7 +157,7 @@ impl Device {
                 }
             )*};
         }
-        check!(== subgroup_size);
+        check!(== subgroup_size lockstep_subgroups);
         check!(>= buffer_alignment);
         check!(<= spirv_minor max_invocations max_shared_bytes max_buffer_range max_uniform_range max_buffers);
         check!(<= device_addresses float64);

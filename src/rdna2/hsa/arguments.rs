@@ -74,7 +74,12 @@ fn dimensions(request: &Request<'_>) -> u16 {
 }
 
 /// An `hsa_kernel_dispatch_packet_t`, with no kernel object and no completion signal.
-pub(super) fn packet(request: &Request<'_>, scratch_bytes: u32, lds_bytes: u32, kernargs: u64) -> Result<Vec<u8>, Error> {
+pub(super) fn packet(
+    request: &Request<'_>,
+    scratch_bytes: u32,
+    lds_bytes: u32,
+    kernargs: u64,
+) -> Result<Vec<u8>, Error> {
     const KERNEL_DISPATCH: u16 = 2;
     let [x, y, z] = request.workgroup.map(|size| size as u16);
     let mut packet: Vec<u8> = [KERNEL_DISPATCH, dimensions(request), x, y, z, 0].map(u16::to_le_bytes).concat();

@@ -7,9 +7,9 @@
 mod arguments;
 mod object;
 
+use self::object::CodeObject;
 use super::{Launch, Wave};
 use crate::job::{Argument, Layout, Program};
-use self::object::CodeObject;
 
 /// The bits of a descriptor's kernel code properties. The first seven enable user data, in the order of its registers.
 const SCRATCH_DESCRIPTOR: u32 = 1 << 0;

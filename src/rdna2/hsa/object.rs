@@ -119,11 +119,12 @@ impl<'a> CodeObject<'a> {
         // Names are compared in place: a file could make each one as long as its whole string table.
         let names = sections.section(symbols.string_section())?.data(Le, file)?;
         let wanted = [kernel.symbol.as_bytes(), &[0]].concat();
-        let symbol = symbols.iter().find(|symbol| {
-            names.get(symbol.st_name(Le) as usize..).is_some_and(|name| name.starts_with(&wanted))
-        });
+        let symbol = symbols
+            .iter()
+            .find(|symbol| names.get(symbol.st_name(Le) as usize..).is_some_and(|name| name.starts_with(&wanted)));
         let address = symbol.ok_or_else(|| malformed(format!("it has no symbol `{}`", kernel.symbol)))?.st_value(Le);
-        let descriptor = descriptor(&image, address).ok_or_else(|| malformed("the kernel lies outside its segments"))?;
+        let descriptor =
+            descriptor(&image, address).ok_or_else(|| malformed("the kernel lies outside its segments"))?;
         Ok(Self { file, sections, symbols, image, chip, kernel, descriptor })
     }
 

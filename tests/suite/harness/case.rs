@@ -74,7 +74,17 @@ impl Case {
 
     fn new(wave: Wave, code: Code) -> Self {
         let (workgroup, groups) = ([lanes(wave), 1, 1], "[1, 1, 1]".into());
-        Self { wave, code, workgroup, groups, keys: vec![], inputs: vec![], regions: vec![], options: vec![], device: vec![] }
+        Self {
+            wave,
+            code,
+            workgroup,
+            groups,
+            keys: vec![],
+            inputs: vec![],
+            regions: vec![],
+            options: vec![],
+            device: vec![],
+        }
     }
 
     pub fn workgroup(self, workgroup: [u32; 3]) -> Self {
@@ -98,7 +108,8 @@ impl Case {
     /// Appends words to raw code's user data, or `u32` arguments to a kernel's.
     pub fn user_data(mut self, words: impl IntoIterator<Item = u32>) -> Self {
         let kernel = matches!(self.code, Code::OpenCl(..));
-        self.inputs.extend(words.into_iter().map(|word| if kernel { format!("{{u32: {word}}}") } else { word.to_string() }));
+        self.inputs
+            .extend(words.into_iter().map(|word| if kernel { format!("{{u32: {word}}}") } else { word.to_string() }));
         self
     }
 
@@ -241,11 +252,16 @@ impl Case {
     #[track_caller]
     pub fn on_vulkan(&self, job: &Job) -> Option<Result<Outcome, Error>> {
         let device = Need::Vulkan.is_met().then(device)?;
-        let (device, options) = (self.device.iter().fold(device, |device, change| change(device)), self.options_for(job));
+        let (device, options) =
+            (self.device.iter().fold(device, |device, change| change(device)), self.options_for(job));
         // An invalid module may crash the driver, so it is validated first.
-        job.translate(device.profile(), &options).iter().for_each(|shader| validate(shader, device.profile()));
+        let first = job.translate(device.profile(), &options).inspect(|shader| validate(shader, device.profile()));
         let result = job.run(&device, &options);
-        result.iter().flat_map(|outcome| &outcome.shaders()[1..]).for_each(|retry| validate(retry, device.profile()));
+        for shader in result.iter().flat_map(Outcome::shaders) {
+            if !first.as_ref().is_ok_and(|first| first.spirv() == shader.spirv()) {
+                validate(shader, device.profile());
+            }
+        }
         assert_validation_is_clean();
         Some(result)
     }
