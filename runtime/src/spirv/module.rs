@@ -198,7 +198,7 @@ impl Module {
 
     /// A block whose one member is an array, of a fixed length or not.
     pub fn array_block(&mut self, element: Id, stride: u32, length: Option<u32>) -> Id {
-        let key = (Op::TypeStruct, [element, stride, length.unwrap_or(0)]);
+        let key = (Op::TypeRuntimeArray, [element, stride, length.unwrap_or(0)]);
         if let Some(&block) = self.interned.get(&key) {
             return block;
         }
