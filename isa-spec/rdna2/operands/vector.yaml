@@ -28,7 +28,7 @@ kinds:
       if T == bool { print_mask(code) } else { print_modified::<T>(code, neg, abs, neg) }
     read: |
       if T == bool {
-          read_mask(code)
+          assume(active, read_mask(code))
       } else {
           let words = read_vector::<T>(code, raw, addressing(relative, relative_low, relative_high));
           modify_source(half::<T>(words, high), neg, abs)
@@ -40,7 +40,7 @@ kinds:
     parameters: "code: u32, hidden: bool"
     valid: hidden || source_valid(code, source_width::<bool>()) && code < V0 && code != LITERAL
     print: if !hidden { print_mask(code) }
-    read: read_mask(code)
+    read: assume(active, read_mask(code))
     write: write_mask(code, value)
 
   PackedSource:

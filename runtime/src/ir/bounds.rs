@@ -34,10 +34,7 @@ fn of_op(ir: &Ir, op: Op, ty: Type, operands: [Value; 3]) -> (u64, u8) {
     let common = a.zeros.min(b.zeros);
     let (max, zeros) = match op {
         Op::And => (a.max.min(b.max), a.zeros.max(b.zeros)),
-        Op::Or | Op::Xor => {
-            let filled = u64::MAX.checked_shr((a.max | b.max).leading_zeros()).unwrap_or(0);
-            (filled.min(a.max.saturating_add(b.max)), common)
-        }
+        Op::Or | Op::Xor => (filled(a.max | b.max).min(a.max.saturating_add(b.max)), common),
         Op::Add => (fit(a.max.checked_add(b.max)), common),
         Op::Sub | Op::SMin | Op::SMax => (ones, common),
         Op::Mul => (fit(a.max.checked_mul(b.max)), a.zeros + b.zeros),
@@ -58,6 +55,27 @@ fn of_op(ir: &Ir, op: Op, ty: Type, operands: [Value; 3]) -> (u64, u8) {
     };
     let zeros = zeros.min(bits);
     (max & u64::MAX.checked_shl(zeros.into()).unwrap_or(0), zeros)
+}
+
+impl Ir {
+    /// The bits that may be set in a value.
+    pub fn possible_bits(&self, value: Value) -> u64 {
+        let from_bounds = |value: Value| match &self[value] {
+            inst if inst.kind == Kind::Constant => inst.max,
+            inst => filled(inst.max) & u64::MAX.checked_shl(inst.zeros.into()).unwrap_or(0),
+        };
+        let [a, b, _] = self[value].operands.map(from_bounds);
+        match self[value].kind {
+            Kind::Op(Op::Or | Op::Xor) => a | b,
+            Kind::Op(Op::And) => a & b,
+            _ => from_bounds(value),
+        }
+    }
+}
+
+/// The number with every bit set up to the highest of `bits`.
+fn filled(bits: u64) -> u64 {
+    u64::MAX.checked_shr(bits.leading_zeros()).unwrap_or(0)
 }
 
 /// Finds the alignment of values that loops carry, which the builder cannot see when it meets their headers.

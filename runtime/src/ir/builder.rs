@@ -146,7 +146,9 @@ impl<'a> Builder<'a> {
         let Exit::Branch(condition, arms) = blocks[dominator].exit else { return None };
         let arm_of = |block| std::iter::successors(Some(block), |&b: &Block| Some(blocks[b].dominator)).take(32);
         let [a, b] = [a, b].map(|block| arm_of(block).find(|arm| arms.contains(arm)));
-        if a? == b? || self.ir.nests[dominator].end <= self.current {
+        // A mask test that only a branch uses can become the lane's own.
+        let tests_mask = self.ir.operands_of(Op::AnyLane, condition).is_some();
+        if a? == b? || tests_mask || self.ir.nests[dominator].end <= self.current {
             return None;
         }
         Some(if a? == arms[0] { condition } else { self.not(condition) })
@@ -213,8 +215,9 @@ impl<'a> Builder<'a> {
         if self.ir[value].ty != Type::Bool || value <= TRUE {
             return value;
         }
-        match self.decided.get(&value) {
-            Some(&(holds, block)) if self.reaches_from(block) => Value(holds.into()),
+        let inverse = self.ir.operands_of(Op::Not, value).map(|[inverse, ..]| inverse);
+        match self.decided.get(&inverse.unwrap_or(value)) {
+            Some(&(holds, block)) if self.reaches_from(block) => Value((holds != inverse.is_some()).into()),
             _ => value,
         }
     }

@@ -45,10 +45,7 @@ impl Builder<'_> {
         let width = u64::from(ty.bits());
         // `a` as `inner op constant`, for the same `op`.
         let chained = self.ir.operands_of(op, a).and_then(|[inner, b, _]| Some((inner, self.ir.as_constant(b)?)));
-        let may_be_set = || {
-            let below_max = u64::MAX.checked_shr(inst.max.leading_zeros()).unwrap_or(0);
-            below_max & u64::MAX.checked_shl(inst.zeros.into()).unwrap_or(0)
-        };
+        let may_be_set = || self.ir.possible_bits(a);
         Some(match op {
             Op::Shl | Op::LShr | Op::AShr if bits >= width => self.op_with(op, a, bits % width),
             Op::Add | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr | Op::UMax if bits == 0 => a,

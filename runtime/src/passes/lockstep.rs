@@ -186,7 +186,6 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
             let Some((value, factor)) = pending.pop() else { break };
             let [a, b, _] = ir[value].operands;
             let constant = ir.as_constant(b);
-            let below = |x: Value, y: Value| ir[x].max.checked_shr(ir[y].zeros.into()).unwrap_or(0) == 0;
             match (ir[value].kind, constant) {
                 (Kind::Constant, _) => {
                     sum.constant = sum.constant.wrapping_add(factor.wrapping_mul(ir[value].max as u32))
@@ -195,7 +194,7 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
                     axes[usize::from(axis)] = axes[usize::from(axis)].wrapping_add(factor);
                 }
                 (Kind::Op(Op::Add), _) => pending.extend([(a, factor), (b, factor)]),
-                (Kind::Op(Op::Or | Op::Xor), _) if below(a, b) || below(b, a) => {
+                (Kind::Op(Op::Or | Op::Xor), _) if ir.possible_bits(a) & ir.possible_bits(b) == 0 => {
                     pending.extend([(a, factor), (b, factor)])
                 }
                 (Kind::Op(Op::Sub), _) => pending.extend([(a, factor), (b, factor.wrapping_neg())]),
