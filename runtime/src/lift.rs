@@ -7,13 +7,12 @@ use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
 use crate::cfg::{CallSite, Code, Graph, Selector, Work, written_registers};
 use crate::error::{Cause, FaultKind};
 use crate::guest::Guest;
-use crate::ir::{Action, Block, Body, Builder, Exit, FALSE, Ir, Kind, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64};
+use crate::ir::{
+    Action, Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64,
+};
 use crate::machine::{Input, Machine, Ops, Pc, Register, Target, Value};
 use crate::plan::Preview;
 use crate::{Op, Type};
-
-/// The most values that lifting may make.
-pub const MAX_VALUES: usize = 1 << 24;
 
 /// The choices that lifting depends on.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +38,6 @@ struct Lifter<'a, 'p> {
     builder: Builder<'a>,
     preview: &'a mut Preview<'p>,
     settings: Settings,
-    per_lane: bool,
     /// The guest's registers, then the two selectors, then the latest indirect target's offset from the entry point.
     registers: Vec<Value>,
     site: CallSite,
@@ -76,7 +74,6 @@ pub(crate) fn lift(
         builder: Builder::new(ir, 2 * graph.instructions),
         preview,
         settings,
-        per_lane: isa.branches_per_lane(),
         registers: Vec::new(),
         site: CallSite { context: 0, pc: Pc(0) },
         condition: TRUE,
@@ -271,7 +268,7 @@ impl Ops for Lifter<'_, '_> {
     }
 
     fn op(&mut self, op: Op, operands: &[Value]) -> Value {
-        if self.per_lane && matches!(op, Op::BallotLow | Op::BallotHigh | Op::AnyLane) {
+        if self.builder.ir.per_lane && matches!(op, Op::BallotLow | Op::BallotHigh | Op::AnyLane) {
             let converged = self.builder.emit(Kind::Converged, Type::Bool, [FALSE; 3]);
             let votes = self.builder.and(converged, operands[0]);
             return self.builder.op(op, &[votes]);

@@ -6,9 +6,9 @@ use crate::machine::Pc;
 use crate::plan::Plan;
 pub use crate::report::Report;
 
-/// The words of the fault buffer: the [kind](FaultKind) or 0, the pc's offset from the entry point, then the low and
-/// high words of an address, and a lock for emulated atomics. The host zeroes it, and the first fault stays.
-pub const FAULT_WORDS: usize = 5;
+/// The words of the fault buffer: the [kind](FaultKind) or 0; two for the pc's offset from the entry point; two for an
+/// address; and a lock for emulated atomics. Low words come first. The host zeroes it, and the first fault stays.
+pub const FAULT_WORDS: usize = 6;
 
 /// A translated compute shader. Its entry point is `main`.
 #[derive(Clone, Debug)]
@@ -103,15 +103,15 @@ pub struct Spill {
 
 /// Turns what a finished dispatch left in its fault buffer into an error that names the instruction.
 pub fn check_faults(words: [u32; FAULT_WORDS], guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), Error> {
-    let [code, offset, low, high, _] = words;
+    let (code, long) = (words[0], |first: usize| u64::from(words[first + 1]) << 32 | u64::from(words[first]));
     if code == 0 {
         return Ok(());
     }
     let Some(&kind) = FaultKind::ALL.iter().find(|&&kind| kind as u32 == code) else {
         return Err(Cause::Internal(format!("the fault buffer holds the unknown code {code}")).into());
     };
-    let address = Some(u64::from(high) << 32 | u64::from(low)).filter(|_| {
+    let address = Some(long(3)).filter(|_| {
         matches!(kind, FaultKind::Unmapped | FaultKind::Misaligned | FaultKind::BadJump | FaultKind::OutsideBinding)
     });
-    Err(dispatch.error_at(guest.isa(), Pc((offset as i32).into()), Cause::Fault { kind, address }))
+    Err(dispatch.error_at(guest.isa(), Pc(long(1) as i64), Cause::Fault { kind, address }))
 }

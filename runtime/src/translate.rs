@@ -91,14 +91,14 @@ impl<'a> Translator<'a> {
 
     /// Lifts until no indirect jump has a new target.
     fn lift(&mut self) -> Result<Unit<'a>, Error> {
-        let mut lifted_so_far = 0;
+        let (mut lifted_so_far, per_lane) = (0, self.guest.isa().branches_per_lane());
         for round in 0..MAX_ROUNDS {
             let graph = self.recovery.graph(self.settings.resumable)?;
             lifted_so_far += graph.instructions;
             if lifted_so_far > MAX_LIFTED {
                 break;
             }
-            let mut ir = Ir::new(self.guest.shape(), graph.nests.clone(), 8 * graph.instructions);
+            let mut ir = Ir::new(self.guest.shape(), per_lane, graph.nests.clone(), 8 * graph.instructions);
             let mut preview = Preview::new(self.dispatch, self.host);
             let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
             let mut changed = false;
@@ -135,7 +135,6 @@ impl<'a> Translator<'a> {
             self.settings.resumable = true;
             return Ok(None);
         }
-        let per_lane = self.guest.isa().branches_per_lane();
         let (packed, traces, lockstep) = match self.lane_local(&mut unit, &uniformity) {
             Ok((program, traces, lockstep)) => {
                 if let Some(program) = program {
@@ -145,7 +144,7 @@ impl<'a> Translator<'a> {
             }
             Err(obstacle) => {
                 self.check_packing(&unit.ir, obstacle)?;
-                if per_lane {
+                if unit.ir.per_lane {
                     let program = passes::linearise(&mut unit.ir, &unit.program);
                     self.advance(&mut unit, "turning branches into masks", program)?;
                     uniformity = Uniformity::of(&unit.ir, &unit.program);
@@ -178,7 +177,7 @@ impl<'a> Translator<'a> {
         } else if ir.shape.lanes() > self.host.max_invocations || ir.shape.workgroup[2] > MAX_WORKGROUP_DEPTH {
             return Err(Obstacle::Shape);
         }
-        let rewritten = passes::lane_local(ir, program, uniformity, self.guest.isa().branches_per_lane())?;
+        let rewritten = passes::lane_local(ir, program, uniformity)?;
         let own_uniformity = rewritten.as_ref().map(|alone| Uniformity::of(ir, alone));
         let (alone, uniformity) =
             (rewritten.as_ref().unwrap_or(program), own_uniformity.as_ref().unwrap_or(uniformity));
@@ -236,7 +235,7 @@ impl<'a> Translator<'a> {
         }
         self.advance(&mut unit, "lowering memory", program)?;
         if packed.is_some() {
-            let program = passes::pack(&mut unit.ir, &unit.program, self.host.subgroup_size);
+            let program = passes::pack(&mut unit.ir, &unit.program, self.host.subgroup_size)?;
             self.advance(&mut unit, "packing", program)?;
         }
 

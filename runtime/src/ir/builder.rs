@@ -68,7 +68,9 @@ impl<'a> Builder<'a> {
         };
         self.find_dominator(&predecessors);
         if let Exit::Branch(condition, [taken, _]) = self.body.blocks[first].exit {
-            self.decide(condition, taken == block);
+            if !self.ir.per_lane {
+                self.decide(condition, taken == block);
+            }
             return Some(std::mem::take(&mut self.rows[block]));
         }
         let mut row = std::mem::take(&mut self.rows[first]);
@@ -290,7 +292,8 @@ impl<'a> Builder<'a> {
 
     pub fn fault(&mut self, when: Value, kind: FaultKind, pc: Pc, address: Value) {
         if when != FALSE {
-            self.emit(Kind::Fault(kind, pc.0 as i32), Type::Bool, [when, address, FALSE]);
+            let pc = self.ir.constant(Type::B64, pc.0 as u64);
+            self.emit(Kind::Fault(kind), Type::Bool, [when, address, pc]);
         }
     }
 

@@ -46,6 +46,9 @@ pub(crate) const ZERO64: Value = Value(4);
 /// A block's index.
 pub(crate) type Block = usize;
 
+/// The most values that lifting or packing may make.
+pub(crate) const MAX_VALUES: usize = 1 << 23;
+
 /// The block of a floating value.
 const FLOATING: u32 = u32::MAX;
 
@@ -79,8 +82,8 @@ pub(crate) enum Kind {
     Fence,
     /// A workgroup barrier that also answers whether its operand holds in every wave.
     Rendezvous,
-    /// Operands: the condition and an address.
-    Fault(FaultKind, i32),
+    /// Operands: the condition, an address, and the pc as a constant.
+    Fault(FaultKind),
     /// Whether a lane is in this block, for a guest whose lanes branch one by one.
     Converged,
     /// Stands for a result that depends on other lanes, while a body is tried lane by lane.
@@ -323,6 +326,8 @@ impl Body {
 /// The arena of one translation.
 pub(crate) struct Ir {
     pub shape: Shape,
+    /// Each lane takes its own branches, so what a branch decides holds for some of the wave's lanes only.
+    pub per_lane: bool,
     pub nests: Vec<Nest>,
     pub memory: Vec<MemoryOp>,
     insts: Vec<Inst>,
@@ -342,9 +347,10 @@ impl Index<Value> for Ir {
 }
 
 impl Ir {
-    pub fn new(shape: Shape, nests: Vec<Nest>, expected_values: usize) -> Self {
+    pub fn new(shape: Shape, per_lane: bool, nests: Vec<Nest>, expected_values: usize) -> Self {
         let mut ir = Self {
             shape,
+            per_lane,
             nests,
             memory: Vec::new(),
             insts: Vec::with_capacity(expected_values),

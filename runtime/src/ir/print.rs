@@ -80,7 +80,6 @@ impl Printer<'_> {
             }
             Kind::Op(op) => (op.name().to_owned(), op.operands().len()),
             Kind::Input(input) => (format!("{input:?}"), 0),
-            Kind::Fault(kind, pc) => (format!("Fault({kind:?}, pc {pc:#x})"), 2),
             kind => (format!("{kind:?}"), inst.operands.iter().rposition(|&v| v != super::FALSE).map_or(0, |n| n + 1)),
         };
         let operands = self.list(inst.operands[..count].iter().copied());

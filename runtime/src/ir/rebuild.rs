@@ -73,7 +73,7 @@ impl Builder<'_> {
         match inst.kind {
             Kind::Op(op) => self.fold(op, operands),
             Kind::Fault(..) if operands[0] == FALSE => FALSE,
-            kind if self.ir.has_effect(old) => self.emit(kind, inst.ty, operands),
+            kind if kind == Kind::Converged || self.ir.has_effect(old) => self.emit(kind, inst.ty, operands),
             kind => self.pure(kind, inst.ty, operands),
         }
     }

@@ -20,21 +20,16 @@ struct Alone<'a> {
     obstacle: Option<Obstacle>,
 }
 
-/// Returns `None` for a program that runs lane by lane as it is. With `per_lane`, its branches are each lane's own.
-pub(crate) fn lane_local(
-    ir: &mut Ir,
-    program: &Program,
-    uniformity: &Uniformity,
-    per_lane: bool,
-) -> Result<Option<Program>, Obstacle> {
+/// Returns `None` for a program that runs lane by lane as it is.
+pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity) -> Result<Option<Program>, Obstacle> {
     let involves_wave = |value| match ir[value].kind {
         Kind::Op(op) => op.class() == Class::Wave && op != Op::LaneBit,
         kind => kind == Kind::Converged,
     };
-    let is_whole = per_lane || ir.shape.lanes().is_multiple_of(ir.shape.wave);
+    let is_whole = ir.per_lane || ir.shape.lanes().is_multiple_of(ir.shape.wave);
     match program.live.all().any(involves_wave) {
         false if is_whole => return Ok(None),
-        true if per_lane => return Err(Obstacle::CrossLane),
+        true if ir.per_lane => return Err(Obstacle::CrossLane),
         _ => {}
     }
     let mut prover = Prover::new(program, uniformity);

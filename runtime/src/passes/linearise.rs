@@ -38,7 +38,7 @@ struct Lineariser<'a> {
 pub(crate) fn linearise(ir: &mut Ir, program: &Program) -> Program {
     let (steps, carried) = schedule(ir, program);
     let outlives = outliving(ir, program);
-    ir.nests = nests(&steps);
+    (ir.nests, ir.per_lane) = (nests(&steps), false);
     let (map, arrivals) = (ValueMap::new(&program.live), FxHashMap::default());
     let builder = Builder::new(ir, program.live.span().len());
     let mut pass = Lineariser { builder, program, map, arrivals, carried, headers: Vec::new(), outlives };
@@ -248,9 +248,9 @@ impl Lineariser<'_> {
                     map.results = builder.memory(MemoryOp { when, ..op });
                 }
                 Kind::Fault(..) => {
-                    let [when, address, _] = inst.operands.map(|operand| map.get(builder, operand));
+                    let [when, address, pc] = inst.operands.map(|operand| map.get(builder, operand));
                     let when = builder.and(lanes, when);
-                    builder.remake(old, [when, address, FALSE]);
+                    builder.remake(old, [when, address, pc]);
                 }
                 Kind::Rendezvous => {
                     let goes_on = builder.not(map.get(builder, inst.operands[0]));

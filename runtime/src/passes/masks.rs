@@ -28,6 +28,9 @@ struct Masks<'a> {
 
 /// Returns `None` if there is nothing to do.
 pub(crate) fn recover_masks(ir: &mut Ir, program: &Program) -> Option<Program> {
+    if ir.per_lane {
+        return None;
+    }
     let mut tests: FxHashMap<_, _> =
         program.live.all().filter_map(|v| Some((v, tested_mask(ir, &program.body, v)?))).collect();
     if !tests.is_empty() {

@@ -7,6 +7,8 @@
 use smallvec::SmallVec;
 
 use super::{Level, Program, Uniformity};
+use crate::error::Cause;
+use crate::ir::MAX_VALUES;
 use crate::ir::{Block, Builder, Edge, FALSE, Ir, Kind, MemoryOp, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, rebuild};
 use crate::machine::{Input, Ops, Value};
 use crate::{Op, Type, evaluate};
@@ -22,11 +24,14 @@ struct Packer<'a> {
     wave: u32,
 }
 
-pub(crate) fn pack(ir: &mut Ir, program: &Program, subgroup: u32) -> Program {
+pub(crate) fn pack(ir: &mut Ir, program: &Program, subgroup: u32) -> Result<Program, Cause> {
+    if program.live.all().count() * ir.shape.wave.div_ceil(subgroup) as usize > MAX_VALUES {
+        return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
+    }
     let (uniformity, wave) = (&Uniformity::of(ir, program), ir.shape.wave);
     let maps = (0..wave.div_ceil(subgroup)).map(|_| ValueMap::new(&program.live)).collect();
     let body = rebuild(ir, &program.body, &program.live, &mut Packer { maps, uniformity, subgroup, wave });
-    Program::new(ir, body)
+    Ok(Program::new(ir, body))
 }
 
 fn subgroup_op(builder: &mut Builder<'_>, op: SubgroupOp, a: Value, b: Value) -> Value {
@@ -198,9 +203,9 @@ impl Packer<'_> {
                 subgroup_op(builder, SubgroupOp::First, self.maps[slot].results[usize::from(element)], FALSE)
             }
             Kind::Fault(..) => {
-                let [when, address] = [a, b].map(|operand| self.maps[slot].get(builder, operand));
+                let [when, address, pc] = inst.operands.map(|operand| self.maps[slot].get(builder, operand));
                 let when = self.in_wave(builder, when);
-                builder.remake(old, [when, address, FALSE])
+                builder.remake(old, [when, address, pc])
             }
             _ => return self.maps[slot].copy(builder, old),
         };

@@ -41,11 +41,11 @@ impl Routine {
     fn signature(self, module: &mut Module) -> (Id, Vec<Id>) {
         let (void, word, long) = (module.shared_type(Spv::TypeVoid, &[]), module.scalar(U32), module.scalar(U64));
         match self {
-            Routine::Report => (void, vec![word, word, long]),
+            Routine::Report => (void, vec![word, long, long]),
             Routine::Lookup => (long, vec![long]),
-            Routine::Load { words, .. } => (module.vector(U32, words), vec![long, word, word, word]),
-            Routine::Store { words, .. } => (void, vec![long, word, word, word, module.vector(U32, words)]),
-            Routine::Resolve => (long, vec![long, word, word, word]),
+            Routine::Load { words, .. } => (module.vector(U32, words), vec![long, word, long, word]),
+            Routine::Store { words, .. } => (void, vec![long, word, long, word, module.vector(U32, words)]),
+            Routine::Resolve => (long, vec![long, word, long, word]),
         }
     }
 }
@@ -78,11 +78,14 @@ impl Memory<'_> {
         let earlier = relaxed(module, Spv::AtomicCompareExchange, kind, &[parameters[0], zero]);
         let is_first = module.op(Spv::IEqual, Bool, &[earlier, zero]);
         module.when(Some(is_first), |module| {
-            let high = module.op_with(Spv::ShiftRightLogical, U64, parameters[2], 32);
-            let [low, high] = [parameters[2], high].map(|half| module.op(Spv::UConvert, U32, &[half]));
-            for (index, word) in [(1, parameters[1]), (2, low), (3, high)] {
-                let pointer = self.word_at(module, faults, index);
-                module.statement(Spv::Store, &[pointer.id, word]);
+            let pair = module.vector(U32, 2);
+            for (&long, first) in parameters[1..].iter().zip([1, 3]) {
+                let halves = module.typed(Spv::Bitcast, pair, &[long]);
+                for half in 0..2 {
+                    let word = module.op(Spv::CompositeExtract, U32, &[halves, half]);
+                    let pointer = self.word_at(module, faults, first + half);
+                    module.statement(Spv::Store, &[pointer.id, word]);
+                }
             }
         });
         None

@@ -117,9 +117,9 @@ impl Emitter<'_, '_> {
                     self.barrier(inst.kind);
                     continue;
                 }
-                Kind::Fault(kind, pc) => {
+                Kind::Fault(kind) => {
                     let when = self.condition(a);
-                    let arguments = [self.module.word(kind as u32), self.module.word(pc as u32), self.bits(b)];
+                    let arguments = [self.module.word(kind as u32), self.bits(inst.operands[2]), self.bits(b)];
                     self.module.when(when, |module| _ = self.memory.call(module, Routine::Report, &arguments));
                     continue;
                 }
@@ -243,8 +243,9 @@ impl Emitter<'_, '_> {
     /// Any access but a store to a variable.
     fn access(&mut self, op: &MemoryOp) -> [Id; 4] {
         let (when, offset, ty) = (self.condition(op.when), self.bits(op.offset), op.element_type());
-        let paged = (op.place == Place::Paged)
-            .then(|| [self.bits(op.base), self.bits(op.extent), self.module.word(op.pc.0 as u32), offset]);
+        let paged = (op.place == Place::Paged).then(|| {
+            [self.bits(op.base), self.bits(op.extent), self.module.constant(Scalar::U64, op.pc.0 as u64), offset]
+        });
         let (words, coherent) = (u32::from(op.access.count), op.access.coherent);
         match (op.action, paged) {
             (Action::Atomic(atomic), _) => {
