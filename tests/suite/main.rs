@@ -4,6 +4,7 @@
 mod harness;
 
 mod cli;
+mod disassembly;
 mod dispatch;
 mod end_to_end;
 mod jobs;

@@ -69,9 +69,13 @@ pub(super) struct Instance {
     pub uses: Uses,
 }
 
-/// Booleans and enums that are known at build time select an instance. Other scalars are passed to it.
+/// A build-time value of a type with few values selects an instance. Other scalars are passed to it.
 fn is_passed(ty: &Ty, atom: &Atom) -> bool {
-    atom.is_variable() || !matches!(ty, Ty::Bool | Ty::Enum(_))
+    match ty {
+        Ty::Bool => atom.is_variable(),
+        Ty::Enum(ty) => atom.is_variable() || ty.variants.len() > 4,
+        _ => true,
+    }
 }
 
 fn rust_type(ty: &Ty, atom: &Atom) -> &'static str {

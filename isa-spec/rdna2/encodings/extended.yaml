@@ -30,11 +30,13 @@ encodings:
       vdst: "SdwaResult { code: vdst, select: dst_sel, unused: dst_unused, omod, clamp }"
     print: |
       mnemonic();
-      print!("_sdwa");
-      operands();
-      print_output_modifiers(clamp, omod);
-      print_sdwa_result(dst_sel, dst_unused);
-      print_selector("src0", src0_sel);
+      if has_operand("src0") {
+          print!("_sdwa");
+          operands();
+          print_output_modifiers(clamp, omod);
+          print_sdwa_result(dst_sel, dst_unused);
+          print_selector("src0", src0_sel);
+      }
       if has_operand("src1") { print_selector("src1", src1_sel); }
 
   VOP2_SDWA:
@@ -88,7 +90,7 @@ encodings:
     valid: eight || dpp_control_valid(bits(dpp, 8, 9))
     print: |
       mnemonic();
-      print!("_dpp");
+      if has_operand("src0") { print!("_dpp") }
       operands();
       if eight { print_dpp8(dpp, fetch_inactive) } else { print_dpp16(dpp) }
 

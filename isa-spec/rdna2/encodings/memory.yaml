@@ -14,8 +14,10 @@ encodings:
     print: |
       mnemonic();
       operands();
-      print_flag(glc, "glc");
-      print_flag(dlc, "dlc");
+      if has_operand("sdata") && has_operand("sbase") {
+          print_flag(glc, "glc");
+          print_flag(dlc, "dlc");
+      }
 
   DS:
     match: {26..=31: 0b110110}
@@ -62,15 +64,15 @@ encodings:
       glc: 14
       dlc: 15
       vaddr: 32..=39
-      vdata: 40..=47 as VectorReg
+      vdata: 40..=47
       srsrc: 48..=52
       slc: 54
       tfe: 55
       soffset: 56..=63 as ScalarSource
     operands:
+      vdata: "VectorReg { code: vdata }"
       vaddr: "BufferAddress { code: vaddr, idxen, offen }"
       srsrc: "ScalarReg { code: srsrc * 4 }"
-    valid: soffset != LITERAL || !has_operand("soffset")
 
   MUBUF:
     extends: Buffer
@@ -78,6 +80,7 @@ encodings:
     fields: {lds: 16, op: 18..=25}
     values: {names_format: false, format: 0}
     operands:
+      vdata: "VectorReg { code: vdata, hidden: lds, status: tfe }"
       # What an atomic writes back to vdata with `glc`.
       returned: "ReturnedInPlace { code: vdata, glc }"
     print: |
@@ -113,13 +116,14 @@ encodings:
       addr: 32..=39
       data: 40..=47 as VectorReg
       saddr: 48..=54
-      vdst: 56..=63 as VectorReg
+      vdst: 56..=63
     operands:
+      vdst: "VectorReg { code: vdst, hidden: lds }"
       returned: "Returned { code: vdst, glc }"
     print: |
       mnemonic();
       operands();
-      print_number("offset", offset);
+      print_number("offset", if word(0) & 0xc000 == 0 { offset & 0xfff } else { offset });
       print_cache_flags();
       print_flag(lds, "lds");
 

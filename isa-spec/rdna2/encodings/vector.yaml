@@ -16,7 +16,7 @@ encodings:
       exec: "Mask { code: EXEC, hidden: true }"
     print: |
       mnemonic();
-      if has_form("VOP3") || has_form("VOP3B") || has_form("VOPC_E64") { print!("_e32"); }
+      if has_operand("src0") && has_form("E64") { print!("_e32"); }
       operands();
 
   VOP2:
@@ -52,20 +52,26 @@ encodings:
     words: 2
     fields: {op: 16..=25, clamp: 15, src0: 32..=40, src1: 41..=49, src2: 50..=58, omod: 59..=60, neg: 61..=63}
     values:
-      # How `op_sel` prints: "halves", "lanes" for v_permlane, or "none".
-      op_sel_style: '"halves"'
+      # LLVM prints `op_sel` only for some instructions with 16-bit operands, and for v_permlane.
+      op_sel_style: |
+        match op {
+            0x303 | 0x304 | 0x30d | 0x30e | 0x311..=0x313 | 0x340 | 0x34b | 0x351..=0x359 | 0x35e | 0x35f | 0x373 | 0x375 => {
+                OpSel::Halves
+            }
+            _ => OpSel::Hidden,
+        }
     operands:
       src0: "Source { code: src0, neg: bit(neg, 0), abs: bit(abs, 0), high: bit(op_sel, 0) }"
       src1: "Source { code: src1, neg: bit(neg, 1), abs: bit(abs, 1), high: bit(op_sel, 1) }"
       src2: "Source { code: src2, neg: bit(neg, 2), abs: bit(abs, 2), high: bit(op_sel, 2) }"
     print: |
       mnemonic();
-      if has_form("VOP1") || has_form("VOP2") || has_form("VOPC") || has_form("VINTRP") { print!("_e64"); }
+      if has_operand("src0") && has_form("Short") { print!("_e64"); }
       operands();
       let sources = has_operand("src0") as u32 + has_operand("src1") as u32 + has_operand("src2") as u32;
-      if op_sel_style == "lanes" {
+      if op_sel_style == OpSel::Lanes {
           print_bit_list("op_sel", op_sel, 2, false);
-      } else if op_sel_style == "halves" {
+      } else if op_sel_style == OpSel::Halves {
           print_bit_list("op_sel", op_sel & (1 << sources) - 1 | op_sel >> 3 << sources, sources + 1, false);
       }
       print_output_modifiers(clamp, omod);

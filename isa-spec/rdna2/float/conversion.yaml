@@ -113,7 +113,7 @@ instructions:
   # It rounds by MODE where the manual truncates (measured).
   V_CVT_PK_U8_F32:
     encoding: {VOP3: 0x15e}
-    operands: "vdst: Out<u32>, src0: f32, src1: u32, src2: u32"
+    operands: "vdst: Out<u32>, src0: f32, #[extends] src1: u32, #[extends] src2: u32"
     does: |
       let byte = min(float_to_u32(host_round(normal_input(src0), direction::<f32>())), 255);
       vdst = src2 & !(0xff << (src1 * 8)) | byte << (src1 * 8);

@@ -63,7 +63,7 @@ instructions:
   # The src1-th 53 bits of 2/pi that matter to an angle as large as src0.
   V_TRIG_PREOP_F64:
     encoding: {VOP3: 0x174}
-    operands: "vdst: Out<f64>, src0: f64, src1: u32"
+    operands: "vdst: Out<f64>, src0: f64, #[extends] src1: u32"
     does: |
       let field = exponent_field(src0);
       let skipped = (src1 & 31) * 53 + max(field - 1077, 0) as u32;

@@ -72,6 +72,7 @@ instructions:
         FMAX: [0x40, "AtomicOp::FMax", 1]
       x, wide, T: {"": [0, u32], _X2: [0x20, u64]}
     where: name != CSUB || wide == 0
+    valid: op != 0x34 || chip == Gfx1030
     encoding: {MUBUF: code + wide}
     operands: "vdata: [T; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32, returned: Out<T>"
     does: returned = buffer_update(srsrc, vaddr, soffset, operation, vdata[0], vdata[N - 1]);
@@ -79,7 +80,7 @@ instructions:
   # The waves of a workgroup already agree on memory at a barrier, which is where compilers put this.
   BUFFER_GL0_INV:
     encoding: {MUBUF: 0x71}
-    does: "{}"
+    does:
 
   BUFFER_GL1_INV:
     encoding: {MUBUF: 0x72}

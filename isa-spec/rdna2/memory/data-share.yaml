@@ -193,7 +193,7 @@ instructions:
 
   DS_NOP:
     encoding: {DS: 0x14}
-    does: "{}"
+    does:
 
   DS_ORDERED_COUNT:
     encoding: {DS: 0x3f}

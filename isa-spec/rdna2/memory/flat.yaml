@@ -78,12 +78,14 @@ instructions:
         FMAX: [0x40, "AtomicOp::FMax", 1]
       x, wide, T: {"": [0, u32], _X2: [0x20, u64]}
     where: name != CSUB || (segment == GLOBAL && wide == 0)
+    valid: op != 0x34 || chip == Gfx1030
     encoding: {"{segment}": code + wide}
     operands: "returned: Out<T>, addr: u64, data: [T; N], saddr: u64"
     does: returned = flat_update(segment, addr, saddr, operation, data[0], data[N - 1]);
 
   GLOBAL_LOAD_DWORD_ADDTID:
     encoding: {GLOBAL: 0x16}
+    only: Gfx1030
     operands: "vdst: Out<u32>, saddr: u64"
     does: |
       let loaded = load::<u32>(global_location(saddr, lane_index() * 4));
@@ -91,6 +93,7 @@ instructions:
 
   GLOBAL_STORE_DWORD_ADDTID:
     encoding: {GLOBAL: 0x17}
+    only: Gfx1030
     operands: "data: u32, saddr: u64"
     does: store(global_location(saddr, lane_index() * 4), data);
 

@@ -5,11 +5,7 @@ instructions:
       x, code, N: {"": [0, 1], X2: [1, 2], X4: [2, 4], X8: [3, 8], X16: [4, 16]}
     encoding: {SMEM: code}
     operands: "sdata: Out<[u32; N]>, sbase: u64, soffset: u32"
-    does: |
-      let base = pack(low(sbase) & !3, high(sbase)) + (offset & !3) as u64;
-      sdata = load_scalars::<N>(Location {
-          space: Space::Global, when: true, base, offset: soffset & !3, scalar: true, coherent: glc || dlc, ..
-      });
+    does: sdata = load_scalars::<N>(scalar_location(sbase, soffset));
 
   # Word 3 of the V# plays no part, and a stride only scales the range.
   S_BUFFER_LOAD_DWORD{x}:
@@ -17,21 +13,7 @@ instructions:
       x, code, N: {"": [8, 1], X2: [9, 2], X4: [10, 4], X8: [11, 8], X16: [12, 16]}
     encoding: {SMEM: code}
     operands: "sdata: Out<[u32; N]>, sbase: [u32; 4], soffset: u32"
-    does: |
-      let stride = bits(specialize(sbase[1] & BUFFER_LAYOUT_BITS), 16, 14);
-      sdata = load_scalars::<N>(Location {
-          space: Space::Global,
-          when: true,
-          base: pack(sbase[0] & !3, sbase[1] & 0xffff),
-          offset: (soffset + offset as u32) & !3,
-          scalar: true,
-          coherent: glc || dlc,
-          windowed: true,
-          checked: true,
-          extent: if stride == 0 { sbase[2] } else { bytes_of_records(sbase[2], stride) },
-          descriptor: sbase,
-          ..
-      });
+    does: sdata = load_scalars::<N>(scalar_buffer_location(sbase, soffset));
 
   S_{cache}_INV:
     for:
@@ -52,10 +34,32 @@ instructions:
       probe, code, Base: {PROBE: [0x26, u64], PROBE_BUFFER: [0x27, "[u32; 4]"]}
     encoding: {SMEM: code}
     fields: {probe_mode: 6..=12, sdata: ~}
-    operands: "probe_mode: u32, sbase: Base, soffset: u32"
-    does: "{}"
+    operands: "probe_mode: Small<u32>, sbase: Base, soffset: u32"
+    does:
 
 functions: |
+  fn scalar_location(sbase: u64, soffset: u32) -> Location {
+      let base = pack(low(sbase) & !3, high(sbase)) + (offset & !3) as u64;
+      Location { space: Space::Global, when: true, base, offset: soffset & !3, scalar: true, coherent: glc || dlc, .. }
+  }
+
+  fn scalar_buffer_location(sbase: [u32; 4], soffset: u32) -> Location {
+      let stride = bits(specialize(sbase[1] & BUFFER_LAYOUT_BITS), 16, 14);
+      Location {
+          space: Space::Global,
+          when: true,
+          base: pack(sbase[0] & !3, sbase[1] & 0xffff),
+          offset: (soffset + offset as u32) & !3,
+          scalar: true,
+          coherent: glc || dlc,
+          windowed: true,
+          checked: true,
+          extent: if stride == 0 { sbase[2] } else { bytes_of_records(sbase[2], stride) },
+          descriptor: sbase,
+          ..
+      }
+  }
+
   /// Loads up to four words at a time.
   fn load_scalars<const N: u32>(at: Location) -> [u32; N] {
       if N <= 4 {

@@ -2,17 +2,20 @@
 kinds:
   ScalarReg:
     parameters: "code: u32"
-    valid: code < 128 && scalar_valid(code, T::WORDS)
-    print: print_scalar(code, T::WORDS)
+    valid: if code < 128 { scalar_valid(code, T::WORDS) } else { code != LITERAL && source_valid(code, 1) }
+    print: if code < 128 { print_scalar(code, T::WORDS) } else { print_source::<u32>(code) }
     read: read_scalar::<T>(code)
     write: write_scalar(code, value)
 
   # Reads as the register's number, for relative addressing.
   ScalarNumber:
     parameters: "code: u32"
-    valid: code < 128 && scalar_valid(code, T::WORDS)
-    print: print_scalar(code, T::WORDS)
-    read: aligned(code, T::WORDS) as T
+    valid: source_valid(code, T::WORDS)
+    trailing: (code == LITERAL) as u32
+    print: print_source::<T>(code)
+    read: |
+      if code >= 128 { refuse("only a register can be addressed relatively") }
+      aligned(code, T::WORDS) as T
 
   # A register that the syntax leaves out.
   Implied:
@@ -151,8 +154,8 @@ functions: |
 
   /// A constant prints by its value, so a literal that equals an inline constant looks like one.
   fn print_constant<T>(value: u64) {
-      let value = if T::BITS == 64 { value } else { value as u32 as u64 };
-      let integer = if T::BITS == 64 { value as i64 } else { value as i32 as i64 };
+      let value = match T { f16 => value & 0xffff, _ if T::BITS == 64 => value, _ => value & 0xffff_ffff };
+      let integer = match T { f16 => value as i16 as i64, _ if T::BITS == 64 => value as i64, _ => value as i32 as i64 };
       let mut name = 9;
       for i in 0..9 {
           if value == constant_bits::<T>(240 + i) { name = i; }
@@ -164,7 +167,7 @@ functions: |
       } else if name < 9 {
           print!("{}", INLINE_NAMES[name])
       } else {
-          print!("{:#x}", if T == f64 { value >> 32 } else { value })
+          print!("{:#x}", match T { f64 => value >> 32, i16 | u16 => value & 0xffff, _ => value })
       }
   }
 
@@ -177,6 +180,8 @@ functions: |
           ),
           251..=254 => print!("src_{}", ["vccz", "execz", "scc", "lds_direct"][code - 251]),
           256..=511 => print_range("v", code - V0, T::WORDS),
+          240..=248 if T == i16 || T == u16 => print!("{:#x}", INLINE_F16[code - 240]),
+          _ if T == i64 => print_constant::<u64>(constant_bits::<u64>(code)),
           _ => print_constant::<T>(constant_bits::<T>(code)),
       }
   }

@@ -4,15 +4,16 @@
 #   #[raw]       read it in inactive lanes too, as a cross-lane source needs; write it in every lane
 #   #[high]      a 16-bit value lies in the register's high half
 #   #[relative]  add M0 to the register's number; #[relative_low] and #[relative_high] add its bits 0..=9 and 16..=25
+#   #[extends]   an integer source beside float ones, whose `neg` bit prints as `sext`
 #   #[exact]     a float result that takes no omod or clamp
 kinds:
-  # A VGPR by its plain number, as results and memory operands have it.
+  # A VGPR by its plain number, as results and memory operands have it. With `status`, one more register is named.
   VectorReg:
     parameters: >-
-      code: u32, high: bool, omod: u32, clamp: bool, raw: bool, exact: bool,
+      code: u32, high: bool, omod: u32, clamp: bool, raw: bool, exact: bool, hidden: bool, status: bool,
       relative: bool, relative_low: bool, relative_high: bool
-    valid: code + T::WORDS <= 256
-    print: print_range("v", code, T::WORDS)
+    valid: hidden || code + T::WORDS + status as u32 <= 256
+    print: if !hidden { print_range("v", code, T::WORDS + status as u32) }
     read: half::<T>(read_vector::<T>(V0 + code, raw, addressing(relative, relative_low, relative_high)), high)
     write: |
       let value = if exact { value } else { modify_result(value, omod, clamp) };
@@ -20,12 +21,12 @@ kinds:
 
   Source:
     parameters: >-
-      code: u32, neg: bool, abs: bool, high: bool, raw: bool,
+      code: u32, neg: bool, abs: bool, high: bool, raw: bool, extends: bool,
       relative: bool, relative_low: bool, relative_high: bool
     valid: source_valid(code, source_width::<T>())
     trailing: (code == LITERAL) as u32
     print: |
-      if T == bool { print_mask(code) } else { print_modified::<T>(code, neg, abs, neg) }
+      if T == bool { print_mask(code) } else { print_modified::<T>(code, neg, abs, neg && extends, extends) }
     read: |
       if T == bool {
           assume(active, read_mask(code))
@@ -33,7 +34,9 @@ kinds:
           let words = read_vector::<T>(code, raw, addressing(relative, relative_low, relative_high));
           modify_source(half::<T>(words, high), neg, abs)
       }
-    write: write_vector(code - V0, value, false, raw, addressing(relative, relative_low, relative_high))
+    write: |
+      if code < V0 { refuse("its source is written too, so it must be a VGPR") }
+      write_vector(code - V0, value, false, raw, addressing(relative, relative_low, relative_high));
 
   # A lane mask, as `bool`: one SGPR in wave32 and a pair in wave64. Inactive lanes get 0.
   Mask:
@@ -48,7 +51,7 @@ kinds:
     valid: source_valid(code, 1)
     trailing: (code == LITERAL) as u32
     print: |
-      if mix { print_modified::<f16>(code, neg_low, neg_high, false) } else { print_source::<T>(code) }
+      if mix { print_modified::<f16>(code, neg_low, neg_high, false, false) } else { print_source::<T>(code) }
     read: |
       if T::LEN == 2 {
           let halves = bitcast::<T>(read_vector::<T>(code, false, Addressing::Direct));
@@ -64,6 +67,8 @@ kinds:
       }
 
 functions: |
+  enum OpSel { Hidden, Halves, Lanes }
+
   enum Addressing { Direct, Relative, RelativeLow, RelativeHigh }
 
   const fn addressing(relative: bool, low: bool, high: bool) -> Addressing {
@@ -165,7 +170,7 @@ functions: |
       if wave == Wave64 { print_source::<u64>(code) } else { print_source::<u32>(code) }
   }
 
-  fn print_modified<T>(code: u32, neg: bool, abs: bool, sext: bool) {
+  fn print_modified<T>(code: u32, neg: bool, abs: bool, sext: bool, extends: bool) {
       let constant = match code { 128..=208 | 240..=248 | LITERAL => true, _ => false };
       let (before, after) = if !T::Element::FLOAT {
           if sext { ("sext(", ")") } else { ("", "") }
@@ -177,7 +182,7 @@ functions: |
           (if neg { "-" } else { "" }, "")
       };
       print!("{before}");
-      print_source::<T>(code);
+      if extends && T::BITS == 16 { print_source::<f16>(code) } else { print_source::<T>(code) }
       print!("{after}");
   }
 

@@ -110,12 +110,12 @@ instructions:
   V_LDEXP_{ty}:
     for: {ty: {F32: 0x362, F64: 0x168}}
     encoding: {VOP3: ty}
-    operands: "vdst: Out<ty>, src0: ty, src1: i32"
+    operands: "vdst: Out<ty>, src0: ty, #[extends] src1: i32"
     does: vdst = unless_nan(src0, scaled(float_input(src0), src1));
 
   V_LDEXP_F16:
     encoding: {VOP2: 0x3b}
-    operands: "vdst: Out<f16>, src0: f16, src1: i16"
+    operands: "vdst: Out<f16>, src0: f16, #[extends] src1: i16"
     does: vdst = unless_nan(src0, scaled(float_input(src0), src1 as i32));
 
   # A direction's cube face, its two coordinates there, and twice its major axis. omod ignores the denormal mode (measured).

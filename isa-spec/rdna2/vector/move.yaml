@@ -1,10 +1,14 @@
 # Moves between registers and between lanes.
 instructions:
+  V_NOP:
+    encoding: {VOP1: 0x00}
+    does:
+
   V_{nothing}:
-    for: {nothing: {NOP: 0x00, PIPEFLUSH: 0x1b, CLREXCP: 0x41}}
+    for: {nothing: {PIPEFLUSH: 0x1b, CLREXCP: 0x41}}
     encoding: {VOP1: nothing}
     without: [SDWA, DPP]
-    does: "{}"
+    does:
 
   V_ILLEGAL:
     encoding: {VOP2: 0x00}
@@ -40,7 +44,6 @@ instructions:
   V_SWAP_B32:
     encoding: {VOP1: 0x65}
     without: [E64, SDWA, DPP]
-    valid: src0 >= V0
     operands: "vdst: InOut<u32>, src0: InOut<u32>"
     does: |
       let old = vdst;
@@ -51,7 +54,6 @@ instructions:
   V_SWAPREL_B32:
     encoding: {VOP1: 0x68}
     without: [E64, SDWA, DPP]
-    valid: src0 >= V0
     operands: "#[relative_high] vdst: InOut<u32>, #[relative_low] src0: InOut<u32>"
     does: |
       let (first, second) = if swaps_within_range() { (src0, vdst) } else { (vdst, src0) };
@@ -81,7 +83,7 @@ instructions:
     for:
       rows, code, across: {"16": [0x377, 0], X16: [0x378, 16]}
     encoding: {VOP3: code}
-    values: {op_sel_style: '"lanes"'}
+    values: {op_sel_style: "OpSel::Lanes"}
     operands: "vdst: InOut<u32>, #[raw] src0: u32, src1: u32, src2: u32"
     does: |
       let lane = lane_index();
