@@ -15,6 +15,7 @@ pub(crate) fn page(model: &Model, instructions: &[Instruction]) -> String {
         instructions.len(),
         instructions.len() - refused,
     );
+    page.push_str("An instruction that needs a setting, such as a chip, has it in brackets.\n");
     let mut sorted: Vec<_> = instructions.iter().map(|instruction| (&instruction.forms[0], instruction)).collect();
     sorted.sort_by_key(|(form, _)| (&form.layout.name.value, form.opcode));
     for group in sorted.chunk_by(|(a, _), (b, _)| a.layout.encoding == b.layout.encoding) {

@@ -189,16 +189,19 @@ fn compare(isa: Rdna2) -> usize {
 
 #[test]
 fn gfx1030_wave32_prints_as_llvm_does() {
+    require!(Llvm);
     assert_eq!(compare(Rdna2::new(Wave::Wave32, Chip::Gfx1030)), 1139);
 }
 
 #[test]
 fn gfx1030_wave64_prints_as_llvm_does() {
+    require!(Llvm);
     assert_eq!(compare(Rdna2::new(Wave::Wave64, Chip::Gfx1030)), 1139);
 }
 
 #[test]
 fn gfx1013_prints_as_llvm_does() {
+    require!(Llvm);
     for &wave in Wave::ALL {
         assert!(compare(Rdna2::new(wave, Chip::Gfx1013)) > 1139);
     }
@@ -206,6 +209,7 @@ fn gfx1013_prints_as_llvm_does() {
 
 #[test]
 fn accepts_what_hardware_runs_and_llvm_refuses() {
+    require!(Llvm);
     let isa = Rdna2::new(Wave::Wave32, Chip::Gfx1030);
     for (words, text) in [
         ([0xd569_0001, 0x0202_0b04], "v_mul_lo_u32 v1, v4, v5"),
@@ -223,4 +227,15 @@ fn tells_truncated_words_from_invalid_ones() {
     assert_eq!(ours(isa, &[0xbe84_03ff]), Err(DecodeError::Truncated));
     assert_eq!(ours(isa, &[]), Err(DecodeError::Truncated));
     assert_eq!(ours(isa, &[0xffff_ffff, 0]), Err(DecodeError::Invalid));
+}
+
+#[test]
+fn the_reference_page_is_current() {
+    let generated = include_str!(concat!(env!("OUT_DIR"), "/rdna2.md"));
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rdna2-opcodes.md");
+    if std::env::var_os("WAVELIFT_BLESS").is_some() {
+        std::fs::write(path, generated).unwrap();
+    }
+    let committed = std::fs::read_to_string(path).unwrap();
+    assert!(committed.lines().eq(generated.lines()), "run `WAVELIFT_BLESS=1 cargo test --test suite reference_page`");
 }

@@ -1,0 +1,73 @@
+//! Editing YAML and building is all it takes, shown on a scratch crate that has the project's own `build.rs`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+/// Prints an instruction, and what it leaves in memory when `r1` holds 6.
+const MAIN: &str = r#"
+use wavelift_runtime::{address_space::AddressSpace, guest::*, isa::Isa, machine::{Machine, Pc}};
+
+include!(concat!(env!("OUT_DIR"), "/toy.rs"));
+
+impl Guest for Toy {
+    fn isa(&self) -> &dyn Isa { self }
+    fn shape(&self) -> Shape { Shape { wave: 32, workgroup: [32, 1, 1], shared_bytes: 0, private_bytes: 0 } }
+    fn enter(&self, _: &mut dyn Machine) {}
+}
+
+fn main() {
+    let code = [0x8110_0006u32, 0x8921_0007, 0x8202_1000, 0x8300_0000];
+    let Ok(instruction) = Toy::new().decode(&code[1..], Pc(0)) else { return print!("invalid") };
+    let (mut text, mut memory, mut result) = (String::new(), AddressSpace::new(), [0]);
+    Toy::new().disassemble(&instruction, Pc(0), &mut text);
+    memory.map(0, code.iter().flat_map(|word| word.to_le_bytes()).collect()).unwrap();
+    memory.map(0x1000, vec![0; 128]).unwrap();
+    wavelift_runtime::interpreter::run(&Toy::new(), 0, &[], [1; 3], &mut memory, &mut [], 100).unwrap();
+    memory.read(0x1000, &mut result);
+    print!("{text} gives {}", result[0]);
+}
+"#;
+
+#[test]
+fn editing_yaml_adds_and_changes_an_instruction() {
+    let project = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR")).join("scratch-spec");
+    let spec = scratch.join("isa-spec/toy");
+    _ = fs::remove_dir_all(&spec);
+    fs::create_dir_all(&spec).unwrap();
+    fs::create_dir_all(scratch.join("src")).unwrap();
+    let manifest = format!(
+        "package = {{ name = 'scratch', edition = '2024' }}\nworkspace = {{}}\nprofile.dev.debug = false\n\
+         dependencies.wavelift-runtime.path = {:?}\nbuild-dependencies.wavelift-codegen.path = {:?}\n",
+        project.join("runtime"),
+        project.join("codegen"),
+    );
+    fs::write(scratch.join("Cargo.toml"), manifest).unwrap();
+    fs::write(scratch.join("src/main.rs"), MAIN).unwrap();
+    fs::write(spec.join("toy.yaml"), include_str!("../specs/toy.yaml")).unwrap();
+    for file in ["build.rs", "Cargo.lock"] {
+        fs::copy(project.join(file), scratch.join(file)).unwrap();
+    }
+    let build_and_run = || {
+        let mut cargo = Command::new(env!("CARGO"));
+        let output =
+            cargo.args(["run", "--quiet", "--offline", "--target-dir", "target"]).current_dir(&scratch).output();
+        let output = output.unwrap();
+        String::from_utf8(if output.status.success() { output.stdout } else { output.stderr }).unwrap()
+    };
+    let describe = |meaning: &str| {
+        let entry =
+            "instructions:\n  MIX:\n    encoding: {IMMEDIATE: 9}\n    operands: 'rd: Out<u32>, ra: u32, b: u32'";
+        fs::write(spec.join("new.yaml"), format!("{entry}\n    does: {meaning}\n")).unwrap();
+    };
+
+    assert_eq!(build_and_run(), "invalid");
+    describe("rd = ra * b;");
+    assert_eq!(build_and_run(), "mix r2, r1, 7 gives 42");
+    describe("rd = ra + b;");
+    assert_eq!(build_and_run(), "mix r2, r1, 7 gives 13");
+    describe("rd = ra + c;");
+    let failure = build_and_run();
+    assert!(failure.contains("unknown name `c`") && failure.contains("new.yaml:5:21"), "{failure}");
+}

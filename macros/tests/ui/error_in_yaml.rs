@@ -1,0 +1,5 @@
+wavelift_macros::isa! {
+    include: ["../specs/toy.yaml", "../specs/misspelt.yaml"],
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+wavelift_macros::isa! {
+    include: ["../specs/toy.yaml"],
+
+    registers: { accumulator },
+}
+
+fn main() {}
