@@ -10,5 +10,8 @@ mod end_to_end;
 mod jobs;
 mod launch;
 mod loader;
+mod memory;
+mod programs;
+mod random;
 mod resources;
 mod snapshots;

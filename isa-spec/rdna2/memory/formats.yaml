@@ -157,17 +157,7 @@ functions: |
 
   /// Formats ignore MODE: they keep denormals and the bits of a NaN.
   fn widen_stored_half(half: u32) -> u32 {
-      if strict_floats() {
-          let magnitude = half & 0x7fff;
-          let wide = if magnitude < 0x400 {
-              fmul(u32_to_f32(magnitude), f32::from_bits(0x3380_0000)).to_bits()
-          } else {
-              (magnitude << 13) + if magnitude < 0x7c00 { 112 << 23 } else { 224 << 23 }
-          };
-          (half & 0x8000) << 16 | wide
-      } else {
-          f16_to_f32(half).to_bits()
-      }
+      (if strict_floats() { widen_f16(half) } else { f16_to_f32(half) }).to_bits()
   }
 
   fn narrow_to_stored_half(value: u32) -> u32 {

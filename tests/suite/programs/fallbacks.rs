@@ -1,0 +1,103 @@
+//! The general paths that a run can be forced onto.
+
+use wavelift::vulkan::Device;
+use wavelift::{LdsPlacement, Options, WaveLowering};
+
+use crate::harness::Case;
+use crate::random::Random;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fallback {
+    Packed,
+    Untraced,
+    LdsInBuffer,
+    Pessimistic,
+    OldSpirv,
+    CoarseAlignment,
+    FewBuffers,
+    NoDeviceAddresses,
+    NoFloat64,
+    NoBufferAtomics64,
+    NoSharedAtomics64,
+    NoNarrowStorage,
+    NoExplicitLayout,
+    NoSpecialFloats,
+}
+
+use Fallback::*;
+
+/// Each fallback, and one in how many runs forces it.
+const ODDS: [(Fallback, u32); 14] = [
+    (Packed, 3),
+    (Untraced, 5),
+    (LdsInBuffer, 4),
+    (Pessimistic, 5),
+    (OldSpirv, 6),
+    (CoarseAlignment, 5),
+    (FewBuffers, 8),
+    (NoDeviceAddresses, 10),
+    (NoFloat64, 8),
+    (NoBufferAtomics64, 4),
+    (NoSharedAtomics64, 4),
+    (NoNarrowStorage, 4),
+    (NoExplicitLayout, 4),
+    (NoSpecialFloats, 8),
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Fallbacks(Vec<Fallback>);
+
+impl Fallbacks {
+    pub fn of_seed(seed: u64) -> Self {
+        let random = Random::new(!seed);
+        Self(ODDS.into_iter().filter(|&(_, odds)| random.one_in(odds)).map(|(fallback, _)| fallback).collect())
+    }
+
+    pub fn each(&self) -> Vec<Fallback> {
+        self.0.clone()
+    }
+
+    pub fn without(&self, dropped: Fallback) -> Self {
+        Self(self.0.iter().copied().filter(|&fallback| fallback != dropped).collect())
+    }
+
+    pub fn lacks_device_addresses(&self) -> bool {
+        self.0.contains(&NoDeviceAddresses)
+    }
+
+    pub fn options(&self, options: Options) -> Options {
+        self.0.iter().fold(options, |options, fallback| match fallback {
+            Packed => options.waves(WaveLowering::Packed),
+            Untraced => options.tracing(false),
+            LdsInBuffer => options.lds(LdsPlacement::Buffer),
+            Pessimistic => options.optimistic(false),
+            _ => options,
+        })
+    }
+
+    pub fn weaken(&self, device: Device) -> Device {
+        let mut host = device.profile().clone();
+        for fallback in &self.0 {
+            match fallback {
+                // Explicit layout needs SPIR-V 1.4.
+                OldSpirv => (host.spirv_minor, host.explicit_layout) = (3, false),
+                CoarseAlignment => host.buffer_alignment = 256,
+                FewBuffers => host.max_buffers = 6,
+                NoDeviceAddresses => host.device_addresses = false,
+                NoFloat64 => host.float64 = false,
+                NoBufferAtomics64 => host.buffer_atomics64 = false,
+                NoSharedAtomics64 => host.shared_atomics64 = false,
+                NoNarrowStorage => host.narrow_storage = false,
+                NoExplicitLayout => host.explicit_layout = false,
+                NoSpecialFloats => host.preserves_special_floats = false,
+                Packed | Untraced | LdsInBuffer | Pessimistic => {}
+            }
+        }
+        device.with_profile(host).unwrap()
+    }
+
+    pub fn force(&self, case: Case) -> Case {
+        let (options, device) = (self.clone(), self.clone());
+        case.options(move |given| options.options(given)).device(move |given| device.weaken(given))
+    }
+}

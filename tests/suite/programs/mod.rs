@@ -1,0 +1,249 @@
+//! Random programs with masks, loops, calls, cross-lane operations and memory, on Vulkan against the interpreter.
+//!
+//! A seed fixes a program, its data, and the fallbacks that its second run forces. `WAVELIFT_PROGRAMS` is the number of
+//! programs and `WAVELIFT_SEED` the first seed. The ignored tests are tools:
+//!
+//! - `shrink` cuts down the failing program of `WAVELIFT_SEED`, and leaves it as a job.
+//! - `write_folder` assembles programs into the folder `WAVELIFT_FOLDER`.
+//! - `run_folder` runs them from there. It needs only this binary and a device.
+
+mod control;
+mod fallbacks;
+mod generate;
+mod lanes;
+mod launch;
+mod memory;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::{env, fmt, fs};
+
+use wavelift::job::{Error, Outcome};
+use wavelift::vulkan::Device;
+use wavelift::{Cause, FaultKind};
+
+use self::fallbacks::Fallbacks;
+use self::generate::{Flavour, Program, assembly};
+use self::launch::{SCRATCH_BYTES, TALLY_BYTES};
+use self::tree::{Need, Node};
+use crate::harness::{Case, Wave, assemble, at_subgroup_sizes, device, to_bytes, to_words};
+
+const STEP_LIMIT: u64 = 50_000_000;
+
+fn setting(name: &str) -> Option<u64> {
+    env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+fn seeds(first: u64, count: u64) -> std::ops::Range<u64> {
+    let first = setting("WAVELIFT_SEED").unwrap_or(first);
+    first..first + setting("WAVELIFT_PROGRAMS").unwrap_or(count)
+}
+
+fn folder() -> PathBuf {
+    env::var_os("WAVELIFT_FOLDER").expect("set WAVELIFT_FOLDER").into()
+}
+
+/// Where programs run.
+enum Host {
+    /// The harness's device, with every module and call validated.
+    Validated,
+    Bare(Device),
+}
+
+struct Failure {
+    fallbacks: Fallbacks,
+    /// What shrinking must keep.
+    kind: &'static str,
+    details: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} with {:?}: {}", self.kind, self.fallbacks, self.details)
+    }
+}
+
+impl Program {
+    fn wave(&self) -> Wave {
+        if self.launch.wave == 64 { Wave::Wave64 } else { Wave::Wave32 }
+    }
+
+    fn code(&self, tree: &Node) -> Vec<u32> {
+        assemble(self.wave(), &assembly(&self.launch, tree).0)
+    }
+
+    /// Floats are strict, as formats and float atomics meet any bits.
+    fn case(&self, tree: &Node, code: &[u32]) -> Case {
+        let (launch, needs) = (&self.launch, assembly(&self.launch, tree).1);
+        let has_lds = needs.contains(&Need::Lds) || needs.contains(&Need::Tally);
+        let case = Case::words(self.wave(), code)
+            .workgroup(launch.workgroup)
+            .groups([launch.groups, 1, 1])
+            .key("float", "strict")
+            .key("lds", if has_lds { launch.lds_tally() + TALLY_BYTES } else { 0 })
+            .key("scratch", if needs.contains(&Need::Scratch) { SCRATCH_BYTES } else { 0 })
+            .user_data(launch.user_data.clone());
+        launch.regions.iter().fold(case, |case, region| case.region(region.name, region.address, region.words.clone()))
+    }
+
+    /// Runs once with each set of fallbacks. Gives the first run's outcome, unless its profile could not run it.
+    fn compare(&self, case: Case, host: &Host, runs: &[Fallbacks]) -> Result<Option<Outcome>, Failure> {
+        let job = case.load().unwrap();
+        let truth = job.interpret(STEP_LIMIT);
+        let truth = truth.map_err(|error| Failure {
+            fallbacks: runs[0].clone(),
+            kind: "no reference",
+            details: error.to_string(),
+        })?;
+        let case = truth.regions().fold(case, |case, (name, bytes)| case.expect(name, to_words(bytes)));
+        let mut outcomes = Vec::new();
+        for fallbacks in runs {
+            let fail = |kind, details| Err(Failure { fallbacks: fallbacks.clone(), kind, details });
+            let result = catch_unwind(AssertUnwindSafe(|| match host {
+                Host::Validated => fallbacks.force(case.clone()).on_vulkan(&job).expect("there is a device"),
+                Host::Bare(device) => job.run(&fallbacks.weaken(device.clone()), &fallbacks.options(job.options())),
+            }));
+            match result {
+                Err(panic) => return fail("a panic", panic.downcast_ref::<String>().cloned().unwrap_or_default()),
+                Ok(Err(error)) if fallbacks.lacks_device_addresses() && needs_device_addresses(&error) => {
+                    outcomes.push(None)
+                }
+                Ok(Err(error)) => return fail("an error", error.to_string()),
+                Ok(Ok(outcome)) => match case.difference(&outcome) {
+                    Some(difference) => return fail("a wrong result", format!("{difference}\n{}", report(&outcome))),
+                    None => outcomes.push(Some(outcome)),
+                },
+            }
+        }
+        Ok(outcomes.swap_remove(0))
+    }
+
+    fn runs(&self) -> [Fallbacks; 2] {
+        [Fallbacks::default(), Fallbacks::of_seed(self.seed)]
+    }
+}
+
+fn needs_device_addresses(error: &Error) -> bool {
+    let Error::Shader(error) = error else { return false };
+    match error.cause() {
+        Cause::Host(why) => why.contains("device address"),
+        cause => matches!(cause, Cause::Fault { kind: FaultKind::OutsideBinding, .. }),
+    }
+}
+
+fn report(outcome: &Outcome) -> &wavelift::Report {
+    outcome.shaders().last().expect("a shader ran").report()
+}
+
+/// Runs every program, and fails at the end with all the seeds that did and the first one's text.
+fn run_all(host: &Host, programs: impl Iterator<Item = (Program, Vec<u32>)>) {
+    let (mut failures, mut listing) = (Vec::new(), None);
+    let mut lowerings = BTreeMap::<Flavour, BTreeMap<String, u32>>::new();
+    for (program, code) in programs {
+        println!("seed {}", program.seed);
+        match program.compare(program.case(&program.tree, &code), host, &program.runs()) {
+            Ok(outcome) => {
+                let packed = report(&outcome.expect("the first run has device addresses")).packed;
+                let lowering = packed.map_or("LaneLocal".into(), |why| format!("{why:?}"));
+                let name = lowering.split('(').next().unwrap().to_owned();
+                println!("    {:?} ran as {lowering}", program.flavour);
+                *lowerings.entry(program.flavour).or_default().entry(name).or_default() += 1;
+            }
+            Err(failure) => {
+                failures.push(format!("seed {}, wave{}: {failure}", program.seed, program.launch.wave));
+                println!("FAILED {}", failures.last().unwrap());
+                listing.get_or_insert_with(|| assembly(&program.launch, &program.tree).0);
+            }
+        }
+    }
+    println!("{lowerings:#?}");
+    assert!(failures.is_empty(), "{}\nThe first of these programs:\n{}", failures.join("\n"), listing.unwrap());
+    assert!(!lowerings.is_empty(), "no program ran");
+
+    // A run that is too short for a fair sample says nothing of the share.
+    let local = lowerings.remove(&Flavour::Local).unwrap_or_default();
+    let (proved, all) = (local.get("LaneLocal").copied().unwrap_or(0), local.values().sum::<u32>());
+    assert!(
+        all < 16 || 2 * proved >= all,
+        "only {proved} of {all} programs that keep their lanes apart ran lane-local"
+    );
+}
+
+fn assembled(seed: u64) -> (Program, Vec<u32>) {
+    let program = Program::new(seed);
+    let code = program.code(&program.tree);
+    (program, code)
+}
+
+#[test]
+fn vulkan_agrees_with_the_interpreter() {
+    require!(Llvm, Vulkan);
+    run_all(&Host::Validated, seeds(0, 60).map(assembled));
+}
+
+#[test]
+fn vulkan_agrees_at_other_subgroup_sizes() {
+    require!(Llvm, Vulkan);
+    at_subgroup_sizes(&[4, 16], || {
+        let size = u64::from(device().profile().subgroup_size);
+        run_all(&Host::Validated, seeds(size * 1_000_000, 12).map(assembled));
+    });
+}
+
+#[test]
+#[ignore = "a tool"]
+fn shrink() {
+    let program = Program::new(setting("WAVELIFT_SEED").expect("set WAVELIFT_SEED"));
+    let attempt = |tree: &Node, runs: &[Fallbacks]| {
+        program.compare(program.case(tree, &program.code(tree)), &Host::Validated, runs).err()
+    };
+    let mut failure = attempt(&program.tree, &program.runs()).expect("this program passes");
+    for fallback in failure.fallbacks.each() {
+        let fewer = attempt(&program.tree, &[failure.fallbacks.without(fallback)]);
+        failure = fewer.filter(|fewer| fewer.kind == failure.kind).unwrap_or(failure);
+    }
+
+    // After a success the search goes on from the same place, and it ends after a whole round without one.
+    let (mut tree, mut next, mut tried) = (program.tree.clone(), 0, 0);
+    let mut candidates = tree.simplifications();
+    while tried < candidates.len() {
+        next %= candidates.len();
+        match attempt(&candidates[next], &[failure.fallbacks.clone()]) {
+            Some(smaller) if smaller.kind == failure.kind => {
+                (tree, failure, tried) = (candidates.swap_remove(next), smaller, 0);
+                candidates = tree.simplifications();
+            }
+            _ => (next, tried) = (next + 1, tried + 1),
+        }
+    }
+
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed-{}", program.seed));
+    fs::create_dir_all(&folder).unwrap();
+    let (text, job) = (assembly(&program.launch, &tree).0, program.case(&tree, &program.code(&tree)).write(&folder));
+    fs::write(folder.join("code.s"), &text).unwrap();
+    panic!("{failure}\n{text}\nThe job is {}", job.display());
+}
+
+/// Only the code is kept: a seed gives the rest again.
+#[test]
+#[ignore = "a tool"]
+fn write_folder() {
+    fs::create_dir_all(folder()).unwrap();
+    for (program, code) in seeds(0, 1000).map(assembled) {
+        fs::write(folder().join(program.seed.to_string()), to_bytes(code)).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "a tool"]
+fn run_folder() {
+    let device = Device::builder().open().unwrap();
+    println!("Vulkan on {device}");
+    let programs = seeds(0, 1000).map(|seed| {
+        let code = fs::read(folder().join(seed.to_string())).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        (Program::new(seed), to_words(&code))
+    });
+    run_all(&Host::Bare(device), programs);
+}
