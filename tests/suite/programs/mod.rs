@@ -4,6 +4,7 @@
 //! programs and `WAVELIFT_SEED` the first seed. The ignored tests are tools:
 //!
 //! - `shrink` cuts down the failing program of `WAVELIFT_SEED`, and leaves it as a job.
+//! - `write_jobs` leaves programs as jobs, for the command line.
 //! - `write_folder` assembles programs into the folder `WAVELIFT_FOLDER`.
 //! - `run_folder` runs them from there. It needs only this binary and a device.
 
@@ -120,6 +121,13 @@ impl Program {
         Ok(outcomes.swap_remove(0))
     }
 
+    fn write_job(&self, tree: &Node) -> PathBuf {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed-{}", self.seed));
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join("code.s"), assembly(&self.launch, tree).0).unwrap();
+        self.case(tree, &self.code(tree)).write(&folder)
+    }
+
     fn runs(&self) -> [Fallbacks; 2] {
         [Fallbacks::default(), Fallbacks::of_seed(self.seed)]
     }
@@ -219,11 +227,15 @@ fn shrink() {
         }
     }
 
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed-{}", program.seed));
-    fs::create_dir_all(&folder).unwrap();
-    let (text, job) = (assembly(&program.launch, &tree).0, program.case(&tree, &program.code(&tree)).write(&folder));
-    fs::write(folder.join("code.s"), &text).unwrap();
-    panic!("{failure}\n{text}\nThe job is {}", job.display());
+    panic!("{failure}\n{}\nThe job is {}", assembly(&program.launch, &tree).0, program.write_job(&tree).display());
+}
+
+#[test]
+#[ignore = "a tool"]
+fn write_jobs() {
+    for program in seeds(0, 1).map(Program::new) {
+        println!("{}", program.write_job(&program.tree).display());
+    }
 }
 
 /// Only the code is kept: a seed gives the rest again.
