@@ -15,6 +15,8 @@ use crate::machine::{Input, Pc, Value};
 
 /// The most terms of an address that are looked at.
 const MAX_TERMS: usize = 48;
+/// The most that the other varying terms of an address may add.
+const MAX_SLACK: u32 = 1 << 24;
 /// The most pairs that are compared between two barriers. Past it, every access there is taken to conflict.
 const MAX_PAIRS: usize = 1 << 12;
 
@@ -31,12 +33,13 @@ pub(crate) struct Lockstep {
     pub needs_fences: bool,
 }
 
-/// `stride * lane + uniform terms + constant`, modulo 2^32, where lanes count through the workgroup.
+/// `stride * lane + uniform terms + constant`, plus at most `slack`, modulo 2^32, where lanes count through the workgroup.
 #[derive(Default)]
 struct Linear {
     stride: u32,
     terms: SmallVec<[(Value, u32); 6]>,
     constant: u32,
+    slack: u32,
 }
 
 /// Accesses that no barrier need come between.
@@ -173,7 +176,7 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
         let reach = self.ir.shape.wave.min(self.ir.shape.lanes()) as i32;
         (1 - reach..reach).filter(|&lanes_apart| lanes_apart != 0).any(|lanes_apart| {
             let gap = y.constant.wrapping_sub(x.constant).wrapping_add(x.stride.wrapping_mul(lanes_apart as u32));
-            gap < a.1.access.bytes() || gap.wrapping_neg() < b.1.access.bytes()
+            gap < a.1.access.bytes() + x.slack || gap.wrapping_neg() < b.1.access.bytes() + y.slack
         })
     }
 
@@ -202,7 +205,10 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
                 (Kind::Op(Op::Shl), Some(count)) => pending.push((a, factor.checked_shl(count as u32).unwrap_or(0))),
                 (Kind::Op(Op::Mul), Some(by)) => pending.push((a, factor.wrapping_mul(by as u32))),
                 _ if self.uniformity.get(value) < Level::Lane => sum.terms.push((value, factor)),
-                _ => return None,
+                _ => {
+                    let reach = u32::try_from(ir[value].max).ok()?.checked_mul(factor)?;
+                    sum.slack = sum.slack.checked_add(reach).filter(|&slack| slack <= MAX_SLACK)?;
+                }
             }
         }
         let [x, y, z] = ir.shape.workgroup;

@@ -17,7 +17,7 @@ pub(crate) use linearise::linearise;
 pub(crate) use lockstep::{Lockstep, lockstep};
 pub(crate) use masks::recover_masks;
 pub(crate) use memory::{Lowering, fits, lower_memory};
-pub(crate) use pack::pack;
+pub(crate) use pack::{pack, private_stride};
 pub(crate) use promote::promote_private;
 pub(crate) use trace::{Traces, trace};
 pub(crate) use uniformity::{Level, Uniformity};

@@ -8,8 +8,11 @@ use smallvec::SmallVec;
 
 use super::{Level, Program, Uniformity};
 use crate::error::Cause;
+use crate::guest::Shape;
 use crate::ir::MAX_VALUES;
-use crate::ir::{Block, Builder, Edge, FALSE, Ir, Kind, MemoryOp, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, rebuild};
+use crate::ir::{
+    Block, Builder, Edge, FALSE, Ir, Kind, MemoryOp, Place, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, rebuild,
+};
 use crate::machine::{Input, Ops, Value};
 use crate::{Op, Type, evaluate};
 
@@ -32,6 +35,11 @@ pub(crate) fn pack(ir: &mut Ir, program: &Program, subgroup: u32) -> Result<Prog
     let maps = (0..wave.div_ceil(subgroup)).map(|_| ValueMap::new(&program.live)).collect();
     let body = rebuild(ir, &program.body, &program.live, &mut Packer { maps, uniformity, subgroup, wave });
     Ok(Program::new(ir, body))
+}
+
+/// The distance between the private memories of an invocation's slots. It is a multiple of every access.
+pub(crate) fn private_stride(shape: Shape) -> u32 {
+    shape.private_bytes.next_multiple_of(16)
 }
 
 fn subgroup_op(builder: &mut Builder<'_>, op: SubgroupOp, a: Value, b: Value) -> Value {
@@ -191,7 +199,12 @@ impl Packer<'_> {
                 builder.op(Op::ULt, &[ZERO, bit])
             }
             Kind::Memory(index) if self.varies(old) => {
-                let op = builder.ir.memory[index as usize].map(|operand| self.maps[slot].get(builder, operand));
+                let mut op = builder.ir.memory[index as usize].map(|operand| self.maps[slot].get(builder, operand));
+                if op.place == Place::Private {
+                    let unit = if op.wide { op.access.bytes() } else { op.access.size.into() };
+                    let start = slot as u32 * private_stride(builder.ir.shape);
+                    op.offset = builder.op_with(Op::Add, op.offset, (start / unit).into());
+                }
                 let when = self.in_wave(builder, op.when);
                 self.maps[slot].results = builder.memory(MemoryOp { when, ..op });
                 return;
@@ -202,8 +215,15 @@ impl Packer<'_> {
                 // Another workgroup may write between two invocations' reads.
                 subgroup_op(builder, SubgroupOp::First, self.maps[slot].results[usize::from(element)], FALSE)
             }
+            // One report serves all slots.
+            Kind::Fault(..) if slot > 0 => return,
             Kind::Fault(..) => {
-                let [when, address, pc] = inst.operands.map(|operand| self.maps[slot].get(builder, operand));
+                let slots = self.slots(builder, a).into_iter().zip(self.slots(builder, b)).rev();
+                let first = slots.reduce(|(later, other), (when, address)| {
+                    (builder.or(when, later), builder.select(when, address, other))
+                });
+                let ((when, address), pc) =
+                    (first.unwrap_or((FALSE, ZERO)), self.maps[0].get(builder, inst.operands[2]));
                 let when = self.in_wave(builder, when);
                 builder.remake(old, [when, address, pc])
             }

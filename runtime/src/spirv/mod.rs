@@ -7,6 +7,7 @@ mod module;
 mod paging;
 mod placement;
 mod primitives;
+mod routed;
 mod values;
 
 use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope, StorageClass};
@@ -18,7 +19,7 @@ use crate::error::Cause;
 use crate::host::HostProfile;
 use crate::ir::{Ir, Place};
 use crate::machine::Value;
-use crate::passes::Program;
+use crate::passes::{Program, private_stride};
 use crate::plan::PlanBuilder;
 use crate::shader::{BindingKind, Interface, Spill};
 use crate::structure::{Statement, structure};
@@ -77,12 +78,14 @@ pub(crate) fn emit(
 ) -> Result<(Vec<u32>, Interface), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host.spirv_minor);
+    let slots = if packed { ir.shape.wave.div_ceil(host.subgroup_size) } else { 1 };
+    let private_bytes = (slots - 1) * private_stride(ir.shape) + ir.shape.private_bytes;
     let mut emitter = Emitter {
         ir,
         program,
         parameters: module.id(),
         module,
-        memory: Memory::new(host, placement, ir.shape.private_bytes),
+        memory: Memory::new(host, placement, private_bytes),
         plan,
         packed,
         tested: &structure.tested,

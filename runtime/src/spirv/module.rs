@@ -322,12 +322,17 @@ impl Module {
     ) -> [Id; N] {
         let the_loop = self.open_loop(&carried);
         let (next, again) = body(self, std::array::from_fn(|index| the_loop.phis[index]));
-        self.feed_back(&the_loop, next);
+        self.close_loop(&the_loop, next, again);
+        next
+    }
+
+    /// Ends a loop's body, goes round with the `next` values if `again` holds, and opens what follows.
+    pub fn close_loop(&mut self, the_loop: &Loop, next: impl IntoIterator<Item = Id>, again: Id) {
+        self.feed_back(the_loop, next);
         self.statement(Op::Branch, &[the_loop.latch]);
         self.open(the_loop.latch);
         self.statement(Op::BranchConditional, &[again, the_loop.header, the_loop.merge]);
         self.open(the_loop.merge);
-        next
     }
 
     /// Starts a function, setting aside the one being written. Returns its id and its parameters.

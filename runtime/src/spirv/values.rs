@@ -1,12 +1,14 @@
 //! Emits a block's values.
 
+use std::iter::Peekable;
+
 use rspirv::spirv::{BuiltIn, Capability, Op as Spv, Scope, StorageClass};
 
-use super::atomics::Cell;
 use super::memory::relaxed;
 use super::module::{Id, Scalar};
 use super::paging::Routine;
 use super::primitives::{scalar_of, shift_count};
+use super::routed::MAX_TURNS;
 use super::{Emitted, Emitter};
 use crate::error::Cause;
 use crate::ir::{Action, Block, Kind, MemoryOp, Place, SubgroupOp, TRUE};
@@ -74,11 +76,11 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn bits(&mut self, value: Value) -> Id {
+    pub(super) fn bits(&mut self, value: Value) -> Id {
         self.operand(value, Scalar::bits_of(self.ir[value].ty))
     }
 
-    fn condition(&mut self, when: Value) -> Option<Id> {
+    pub(super) fn condition(&mut self, when: Value) -> Option<Id> {
         (when != TRUE).then(|| self.bits(when))
     }
 
@@ -98,14 +100,17 @@ impl Emitter<'_, '_> {
                 Kind::Memory(index) => {
                     let op = &ir.memory[index as usize];
                     let is_plain_store = |op: &MemoryOp| op.action == Action::Store && op.place != Place::Paged;
-                    if is_plain_store(op) {
+                    if op.is_routed() {
+                        self.routed_run(value, op, &mut values);
+                    } else if is_plain_store(op) {
                         let shares_branch = |&v: &Value| {
                             ir.memory_op(v).is_some_and(|next| is_plain_store(next) && next.when == op.when)
                         };
                         let others = std::iter::from_fn(|| ir.memory_op(values.next_if(shares_branch)?));
                         self.stores(op.when, std::iter::once(op).chain(others));
                     } else {
-                        results = self.access(op);
+                        let (when, offset) = (self.condition(op.when), self.bits(op.offset));
+                        results = self.memory.load(&mut self.module, op, when, offset);
                     }
                     continue;
                 }
@@ -240,47 +245,28 @@ impl Emitter<'_, '_> {
             .when(when, |module| ops.iter().for_each(|(op, index, data)| self.memory.store(module, op, *index, data)));
     }
 
-    /// Any access but a store to a variable.
-    fn access(&mut self, op: &MemoryOp) -> [Id; 4] {
-        let (when, offset, ty) = (self.condition(op.when), self.bits(op.offset), op.element_type());
-        let paged = (op.place == Place::Paged).then(|| {
-            [self.bits(op.base), self.bits(op.extent), self.module.constant(Scalar::U64, op.pc.0 as u64), offset]
-        });
-        let (words, coherent) = (u32::from(op.access.count), op.access.coherent);
-        match (op.action, paged) {
-            (Action::Atomic(atomic), _) => {
-                let operands = [self.bits(op.data[0]), self.bits(op.data[1])];
-                let (element, memory) = (self.module.scalar(Scalar::bits_of(ty)), &mut self.memory);
-                let old = self.module.when_else_zero(when, element, |module| {
-                    let Some(paged) = paged else {
-                        return memory.atomic(module, Cell::Indexed(op.place, offset), atomic, ty, operands);
-                    };
-                    let device = memory.call(module, Routine::Resolve, &paged);
-                    let is_there = Some(module.compare(Spv::INotEqual, Scalar::U64, device, 0));
-                    module.when_else_zero(is_there, element, |module| {
-                        memory.atomic(module, Cell::Physical(device), atomic, ty, operands)
-                    })
-                });
-                [old; 4]
-            }
-            (Action::Load, Some(paged)) => {
-                let vector = self.module.vector(Scalar::U32, words);
-                let load = |module: &mut _| self.memory.call(module, Routine::Load { words, coherent }, &paged);
-                let mut results = [self.module.when_else_zero(when, vector, load); 4];
-                for (result, index) in results.iter_mut().zip(0..words).filter(|_| words > 1) {
-                    *result = self.module.op(Spv::CompositeExtract, Scalar::U32, &[*result, index]);
+    /// Emits the access `first` and the like ones that follow it in `values`, and defines their results.
+    fn routed_run(&mut self, first: Value, op: &MemoryOp, values: &mut Peekable<impl Iterator<Item = Value>>) {
+        let ir = self.ir;
+        let (mut ops, mut elements) = (vec![op], Vec::new());
+        let is_at_hand = |operand: &Value| *operand < first || ir[*operand].is_floating();
+        while let Some(&value) = values.peek() {
+            match (ir[value].kind, ir.memory_op(value)) {
+                (Kind::Element(element), _) => {
+                    elements.push((value, (ops.len() - 1) * usize::from(op.access.count) + usize::from(element)));
                 }
-                results
+                (_, Some(next))
+                    if ops.len() < MAX_TURNS && next.is_like(op) && next.operands().iter().all(is_at_hand) =>
+                {
+                    ops.push(next);
+                }
+                _ => break,
             }
-            (Action::Store, Some([address, bytes, pc, broken])) => {
-                let (data, vector) = (self.stored_words(op), self.module.vector(Scalar::U32, words));
-                self.module.when(when, |module| {
-                    let data = if words == 1 { data[0] } else { module.typed(Spv::CompositeConstruct, vector, &data) };
-                    self.memory.call(module, Routine::Store { words, coherent }, &[address, bytes, pc, broken, data]);
-                });
-                [0; 4]
-            }
-            (_, None) => self.memory.load(&mut self.module, op, when, offset),
+            values.next();
+        }
+        let results = self.routed(&ops);
+        for (value, index) in elements {
+            self.define(value, Scalar::bits_of(ir[value].ty), results[index]);
         }
     }
 }

@@ -1,0 +1,144 @@
+//! Atomics and untraced accesses, whose code is long once a driver has inlined it.
+//!
+//! A packed wave has one copy of each for every slot. The copies share one body in a loop, in which an invocation
+//! takes those that it needs in their order.
+
+use rspirv::spirv::Op as Spv;
+
+use super::Emitter;
+use super::atomics::Cell;
+use super::memory::Memory;
+use super::module::Scalar::{U32, U64};
+use super::module::{Id, Module, Scalar};
+use super::paging::Routine;
+use crate::ir::{Action, MemoryOp, Place};
+
+/// The most accesses in one loop: each has a bit of a word.
+pub(super) const MAX_TURNS: usize = 32;
+
+impl MemoryOp {
+    pub(super) fn is_routed(&self) -> bool {
+        self.place == Place::Paged || matches!(self.action, Action::Atomic(_))
+    }
+
+    /// Whether the two differ only in their operands.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (self.action, self.access, self.place, self.pc) == (other.action, other.access, other.place, other.pc)
+    }
+
+    fn result_count(&self) -> usize {
+        if self.action == Action::Store { 0 } else { self.access.count.into() }
+    }
+}
+
+impl Memory<'_> {
+    /// Makes the access. `operands` are its offset, its address and size if it is paged, and then its data.
+    fn routed(&mut self, module: &mut Module, op: &MemoryOp, operands: &[Id]) -> Vec<Id> {
+        let (words, coherent, ty) = (u32::from(op.access.count), op.access.coherent, op.element_type());
+        if let (Action::Atomic(atomic), &[index, a, b]) = (op.action, operands) {
+            return vec![self.atomic(module, Cell::Indexed(op.place, index), atomic, ty, [a, b])];
+        }
+        let (place, data) =
+            ([operands[1], operands[2], module.constant(U64, op.pc.0 as u64), operands[0]], &operands[3..]);
+        match op.action {
+            Action::Atomic(atomic) => {
+                let (device, element) =
+                    (self.call(module, Routine::Resolve, &place), module.scalar(Scalar::bits_of(ty)));
+                let is_there = Some(module.compare(Spv::INotEqual, U64, device, 0));
+                let update =
+                    |module: &mut _| self.atomic(module, Cell::Physical(device), atomic, ty, [data[0], data[1]]);
+                vec![module.when_else_zero(is_there, element, update)]
+            }
+            Action::Load => {
+                let whole = self.call(module, Routine::Load { words, coherent }, &place);
+                let word =
+                    |index| if words == 1 { whole } else { module.op(Spv::CompositeExtract, U32, &[whole, index]) };
+                (0..words).map(word).collect()
+            }
+            Action::Store => {
+                let vector = module.vector(U32, words);
+                let whole = if words == 1 { data[0] } else { module.typed(Spv::CompositeConstruct, vector, data) };
+                self.call(module, Routine::Store { words, coherent }, &[&place[..], &[whole]].concat());
+                Vec::new()
+            }
+        }
+    }
+}
+
+/// An access's operands, with their types.
+type Operands = Vec<(Scalar, Id)>;
+
+impl Emitter<'_, '_> {
+    fn routed_operands(&mut self, op: &MemoryOp) -> Operands {
+        let data = match op.action {
+            Action::Load => 0,
+            Action::Store => op.access.count.into(),
+            Action::Atomic(_) => 2,
+        };
+        let place = &[op.offset, op.base, op.extent][..if op.place == Place::Paged { 3 } else { 1 }];
+        place
+            .iter()
+            .chain(&op.data[..data])
+            .map(|&value| (Scalar::bits_of(self.ir[value].ty), self.bits(value)))
+            .collect()
+    }
+
+    /// Makes like accesses whose operands are all at hand. Returns the results of each in turn, which are zeros where
+    /// it did not take place.
+    pub(super) fn routed(&mut self, ops: &[&MemoryOp]) -> Vec<Id> {
+        let (op, rows) = (ops[0], Vec::from_iter(ops.iter().map(|op| self.routed_operands(op))));
+        let (when, pending) = if ops.len() == 1 {
+            (self.condition(op.when), None)
+        } else {
+            let none = self.module.word(0);
+            let pending = ops.iter().zip(0..).fold(none, |pending, (op, turn)| {
+                let (when, bit) = (self.bits(op.when), self.module.word(1 << turn));
+                let bit = self.module.op(Spv::Select, U32, &[when, bit, none]);
+                self.module.op(Spv::BitwiseOr, U32, &[pending, bit])
+            });
+            (Some(self.module.compare(Spv::INotEqual, U32, pending, 0)), Some(pending))
+        };
+        let Self { module, memory, .. } = self;
+        let (before, mut after, mut results) = (module.label, 0, Vec::new());
+        module.when(when, |module| {
+            results = match pending {
+                Some(pending) => take_turns(module, memory, op, &rows, pending),
+                None => memory.routed(module, op, &Vec::from_iter(rows[0].iter().map(|operand| operand.1))),
+            };
+            after = module.label;
+        });
+        let element = Scalar::bits_of(op.element_type());
+        for result in results.iter_mut().filter(|_| when.is_some()) {
+            let zero = module.constant(element, 0);
+            *result = module.op(Spv::Phi, element, &[*result, after, zero, before]);
+        }
+        results
+    }
+}
+
+/// Makes the access once for each bit of `pending`, with that row of operands.
+fn take_turns(module: &mut Module, memory: &mut Memory<'_>, op: &MemoryOp, rows: &[Operands], pending: Id) -> Vec<Id> {
+    let (element, count) = (Scalar::bits_of(op.element_type()), op.result_count());
+    let mut carried = vec![(module.scalar(element), module.constant(element, 0)); rows.len() * count];
+    carried.push((module.scalar(U32), pending));
+    let the_loop = module.open_loop(&carried);
+    let mut next = the_loop.phis.clone();
+    let pending = next[rows.len() * count];
+    let lower = module.op_with(Spv::ISub, U32, pending, 1);
+    let rest = module.op(Spv::BitwiseAnd, U32, &[pending, lower]);
+    let current = module.op(Spv::BitwiseXor, U32, &[pending, rest]);
+    let is_turn = Vec::from_iter((0..rows.len()).map(|turn| module.compare(Spv::IEqual, U32, current, 1 << turn)));
+    let operand = |(column, &(scalar, first)): (usize, &(Scalar, Id))| {
+        let differing = rows.iter().zip(&is_turn).filter(|(row, _)| row[column].1 != first);
+        differing.fold(first, |other, (row, &is_turn)| module.op(Spv::Select, scalar, &[is_turn, row[column].1, other]))
+    };
+    let operands = Vec::from_iter(rows[0].iter().enumerate().map(operand));
+    let results = memory.routed(module, op, &operands);
+    for (index, kept) in next.iter_mut().enumerate().take(rows.len() * count) {
+        *kept = module.op(Spv::Select, element, &[is_turn[index / count], results[index % count], *kept]);
+    }
+    let again = module.compare(Spv::INotEqual, U32, rest, 0);
+    next.pop();
+    module.close_loop(&the_loop, next.iter().copied().chain([rest]), again);
+    next
+}
