@@ -10,10 +10,10 @@
 //! | v2, v3 | the offset of its row in memory and in LDS |
 //! | v4..v11, s20..s25, s36..s39 | the data: eight vectors, six scalars and two masks |
 //! | v12..v23, s26..s35 | temporaries, dead between nodes |
-//! | v24.., s40..s87 | a counter and three masks for each level of nesting |
+//! | v24.., s40..s83 | a counter and three masks for each level of nesting |
 //! | v[40:41], s[100:103] | a pointer and a descriptor that the program may change, always to what it may read |
 //! | v42, s88..s93 | saved links |
-//! | s[0:3], s[4:7], s[96:99] | descriptors of `input`, `rows` and scratch |
+//! | s[0:3], s[4:7], s[84:87], s[96:99] | descriptors of `input`, `rows`, `out` and scratch |
 //! | s[8:9], s[10:11], s[12:13], s[14:15] | pointers to `table`, `rows`, `input` and `far` |
 //! | s16, s17, s18 | two arguments, and the workgroup's index |
 
@@ -23,7 +23,7 @@ use crate::random::Random;
 /// The bytes in a lane's row.
 pub const ROW: u32 = 32;
 /// The bytes in each of `input`, `next` and `far`.
-pub const INPUT_BYTES: u32 = 0x3000;
+pub const INPUT_BYTES: u32 = 0x3c00;
 
 /// Where `table` holds eight descriptors of memory to read.
 pub const READABLE_DESCRIPTORS: u32 = 0;
@@ -33,11 +33,10 @@ pub const POINTERS: u32 = 0x80;
 pub const LINKS: u32 = 0xc0;
 /// Where it holds four descriptors of `spare`, whose records are rows. They are all swizzled alike.
 pub const SPARE_DESCRIPTORS: u32 = 0x100;
-/// Where it holds pointers to `out`, `mail`, `tally` and `twin`.
-pub const OUT: u32 = 0x140;
-pub const MAIL: u32 = 0x148;
-pub const TALLY: u32 = 0x150;
-pub const TWIN: u32 = 0x158;
+/// Where it holds pointers to `mail`, `tally` and `twin`.
+pub const MAIL: u32 = 0x140;
+pub const TALLY: u32 = 0x148;
+pub const TWIN: u32 = 0x150;
 
 /// After its row, a lane's LDS holds a spilled pointer, a word for its wave and a word for its workgroup.
 pub const LDS_SPILL: u32 = ROW;
@@ -127,13 +126,14 @@ impl Launch {
             let records = (lanes - random.below(lanes.min(8))) * if bounds == 3 { ROW } else { 1 };
             descriptor(spare, layout, records, any_format(random) | interleave | bounds << 28)
         }));
-        contents.extend([out, mail, tally, twin].into_iter().flat_map(split));
+        contents.extend([mail, tally, twin].into_iter().flat_map(split));
 
         let mut user_data = Vec::new();
-        user_data.extend(descriptor(input, 0, 0x1000 - random.below(64), RAW));
+        user_data.extend(descriptor(input, 0, INPUT_BYTES - random.below(64), RAW));
         user_data.extend(descriptor(rows, 0, lanes * ROW - random.below(ROW), RAW));
         user_data.extend([table, rows, input, far].into_iter().flat_map(split));
-        user_data.extend([random.word(), random.word()]);
+        user_data.extend([random.word(), random.word(), 0, 0]);
+        user_data.extend(descriptor(out, 0, lanes * 4 * ROW, RAW));
 
         let filled = |name, address, bytes: u32| Region {
             name,
@@ -172,13 +172,13 @@ impl Launch {
 
     pub fn prologue(&self, needs: &[Need]) -> String {
         let ([x, y, _], lanes) = (self.workgroup, self.lanes());
-        let mut text = String::new();
+        let mut text = "s_mov_b32 s18, s24; s_mov_b64 s[84:85], s[20:21]; s_mov_b64 s[86:87], s[22:23];".to_owned();
         if x != lanes {
             text += &format!("v_mad_u32_u24 v1, v2, {y}, v1; v_mad_u32_u24 v0, v1, {x}, v0;");
         }
         text += &format!(
             "s_mul_i32 s26, s18, {lanes}; v_add_nc_u32 v1, s26, v0; v_lshlrev_b32 v2, 5, v1;
-             global_load_dwordx4 v[4:7], v2, s[10:11]; global_load_dwordx4 v[8:11], v2, s[10:11] offset:16;
+             buffer_load_dwordx4 v[4:7], v2, s[0:3], 0 offen; buffer_load_dwordx4 v[8:11], v2, s[0:3], 0 offen offset:16;
              s_load_dwordx4 s[20:23], s[12:13], 0x20; s_mov_b32 s24, s16; s_add_u32 s25, s17, s18;"
         );
         if needs.contains(&Need::Lds) {
@@ -220,8 +220,7 @@ impl Launch {
         let put = |column: u32, data: &str, prepare: &str| {
             let size = if data.contains(':') { "x4" } else { "" };
             Node::code(format!(
-                "{prepare}; s_load_dwordx2 s[26:27], s[8:9], {OUT}; v_lshlrev_b32 v12, 2, v2;
-                 global_store_dword{size} v12, {data}, s[26:27] offset:{}",
+                "{prepare}; v_lshlrev_b32 v12, 2, v2; buffer_store_dword{size} {data}, v12, s[84:87], 0 offen offset:{}",
                 4 * column
             ))
         };

@@ -175,7 +175,7 @@ impl Generator {
             // This one runs on from `input` into `next`.
             5 => Route::new(offset(INPUT_BYTES.next_power_of_two() - 1), "global", "v12", "s[12:13]"),
             6 => Route::new(format!("{}; {}", offset(0xfff), add_pointer(12, 14, "v12")), "global", "v[12:13]", "off"),
-            _ => Route::new(offset(self.random.pick(&[0xfff, 0x1fff, !0])), "buffer", "v12", "s[0:3], 0 offen"),
+            _ => Route::new(offset(self.random.pick(&[0xfff, 0x3fff, !0])), "buffer", "v12", "s[0:3], 0 offen"),
         }
     }
 
