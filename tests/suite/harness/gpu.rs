@@ -59,6 +59,8 @@ pub fn at_subgroup_sizes(sizes: &[u32], test: impl FnOnce()) {
             .args(["--exact", &test_name()])
             .env(SUBGROUP_SIZE, size.to_string())
             .env("LP_NATIVE_VECTOR_WIDTH", (32 * size).to_string())
+            // Optimising takes lavapipe several times as long as all else in these tests.
+            .env("GALLIVM_PERF", "nopt")
             .output()
             .unwrap();
         let said = String::from_utf8_lossy(&output.stdout);

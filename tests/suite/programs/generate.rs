@@ -129,12 +129,14 @@ impl Program {
         let random = Random::new(seed);
         let flavour = random.pick(&[Flavour::Local, Flavour::NearMiss, Flavour::Wild]);
         let size = 4 + random.below(24);
+        // Addresses that the translator cannot follow make it pack, whatever else the program does.
+        let opaque = if flavour == Flavour::Wild { 2 } else { 8 };
         let features = Features {
             memory: !random.one_in(4),
             lds: random.one_in(2),
             scratch: random.one_in(3),
-            pointers: random.one_in(2),
-            descriptors: random.one_in(2),
+            pointers: random.one_in(opaque),
+            descriptors: random.one_in(opaque),
             unaligned: random.one_in(3),
             barriers: random.one_in(3),
             calls: random.one_in(3),

@@ -201,7 +201,7 @@ impl Generator {
         let features = &self.features;
         let route = match self.random.below(16) {
             0..=3 if features.lds => Route::new(from("v3"), "ds", "v12", "").needing(&[Need::Lds]),
-            4 if features.lds && features.scratch => {
+            4 if features.lds && features.scratch && features.pointers => {
                 let setup = format!(
                     "{pointer}; v_add_nc_u32 v15, v3, v14; s_mov_b64 s[26:27], src_shared_base; {};
                      s_mov_b64 s[26:27], src_private_base; {}",
@@ -231,7 +231,7 @@ impl Generator {
                     "off",
                 )
             }
-            12 if features.lds && self.random.one_in(3) => Route {
+            12 if features.lds && self.flavour == Flavour::Wild => Route {
                 flags: "gds",
                 ..Route::new(format!("s_mov_b32 m0, 0x100f000; {}", from("v2")), "ds", "v12", "")
             },

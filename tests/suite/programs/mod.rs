@@ -3,7 +3,8 @@
 //! A seed fixes a program, its data, and the fallbacks that its second run forces. `WAVELIFT_PROGRAMS` is the number of
 //! programs and `WAVELIFT_SEED` the first seed. The ignored tests are tools:
 //!
-//! - `shrink` cuts down the failing program of `WAVELIFT_SEED`, and leaves it as a job.
+//! - `shrink` cuts down the failing program of `WAVELIFT_SEED`, and leaves it as a job. On lavapipe,
+//!   `LP_NATIVE_VECTOR_WIDTH` set to 32 times the subgroup size gives the size at which it failed.
 //! - `write_jobs` leaves programs as jobs, for the command line.
 //! - `write_folder` assembles programs into the folder `WAVELIFT_FOLDER`.
 //! - `run_folder` runs them from there. It needs only this binary and a device.
@@ -29,7 +30,7 @@ use self::fallbacks::Fallbacks;
 use self::generate::{Flavour, Program, assembly};
 use self::launch::{SCRATCH_BYTES, TALLY_BYTES};
 use self::tree::{Need, Node};
-use crate::harness::{Case, Wave, assemble, at_subgroup_sizes, device, to_bytes, to_words};
+use crate::harness::{Case, Wave, assemble, at_subgroup_sizes, to_bytes, to_words};
 
 const STEP_LIMIT: u64 = 50_000_000;
 
@@ -185,19 +186,25 @@ fn assembled(seed: u64) -> (Program, Vec<u32>) {
     (program, code)
 }
 
-#[test]
-fn vulkan_agrees_with_the_interpreter() {
+/// Each size has seeds of its own, unless the first is given.
+fn agree_with_subgroups_of(size: u32, count: u64) {
     require!(Llvm, Vulkan);
-    run_all(&Host::Validated, seeds(0, 60).map(assembled));
+    at_subgroup_sizes(&[size], || run_all(&Host::Validated, seeds(u64::from(size) * 1_000_000, count).map(assembled)));
 }
 
 #[test]
-fn vulkan_agrees_at_other_subgroup_sizes() {
-    require!(Llvm, Vulkan);
-    at_subgroup_sizes(&[4, 16], || {
-        let size = u64::from(device().profile().subgroup_size);
-        run_all(&Host::Validated, seeds(size * 1_000_000, 12).map(assembled));
-    });
+fn vulkan_agrees_with_subgroups_of_4() {
+    agree_with_subgroups_of(4, 16);
+}
+
+#[test]
+fn vulkan_agrees_with_subgroups_of_8() {
+    agree_with_subgroups_of(8, 64);
+}
+
+#[test]
+fn vulkan_agrees_with_subgroups_of_16() {
+    agree_with_subgroups_of(16, 32);
 }
 
 #[test]
