@@ -1,0 +1,150 @@
+//! The choice between the two wave lowerings. Each program that must be packed would go wrong lane by lane.
+
+use wavelift::{HostProfile, Obstacle, WaveLowering};
+
+use crate::harness::{Case, WAVES, Wave, assert_mentions, at_subgroup_sizes};
+
+/// Runs `body` in wave64 with v1 = 4 * lane, and stores v2 from every lane.
+fn program(body: &str, lanes: u32, result: impl Fn(u32) -> u32) -> Case {
+    let text = format!(
+        "v_lshlrev_b32 v1, 2, v0\n v_mov_b32 v2, 0\n s_mov_b64 s[30:31], exec\n{body}
+        s_mov_b64 exec, s[30:31]\n buffer_store_dword v2, v1, s[0:3], 0 offen\n s_endpgm"
+    );
+    let expected = (0..256).map(|lane| if lane < lanes { result(lane) } else { 0xdead });
+    Case::assembly(Wave::Wave64, text).workgroup([lanes, 1, 1]).key("lds", 1024).buffer("out", [0xdead; 256]).expect("out", expected)
+}
+
+#[track_caller]
+fn assert_lowering(case: &Case, obstacle: Option<Obstacle>) {
+    case.check().iter().for_each(|shader| assert_eq!(shader.report().packed, obstacle));
+}
+
+/// Each lane counts to its own index, with the counter in a scalar register, as LLVM would have it.
+const COUNT: &str = "
+        s_mov_b32 s10, 0
+        s_mov_b64 s[12:13], 0
+    again:
+        v_mov_b32 v2, s10
+        v_cmp_gt_u32 vcc, v0, s10
+        s_mov_b64 s[16:17], -1
+        s_and_saveexec_b64 s[14:15], vcc
+        s_cbranch_execz flow
+        s_add_i32 s10, s10, 1
+        s_not_b64 s[16:17], exec
+    flow:
+        s_or_b64 exec, exec, s[14:15]
+        s_and_b64 s[14:15], exec, s[16:17]
+        s_or_b64 s[12:13], s[14:15], s[12:13]
+        s_andn2_b64 exec, exec, s[12:13]
+        s_cbranch_execnz again
+        s_or_b64 exec, exec, s[12:13]";
+
+#[test]
+fn a_skipped_scalar_write_is_harmless_only_if_no_inactive_lane_sees_it() {
+    assert_lowering(&program(COUNT, 100, |lane| lane), None);
+    let seen = format!("{COUNT}\n v_mov_b32 v2, s10");
+    assert_lowering(&program(&seen, 100, |lane| if lane < 64 { 63 } else { 99 }), Some(Obstacle::SkippedValue));
+}
+
+#[test]
+fn a_region_that_widens_the_mask_is_packed() {
+    let body = "
+        v_cmpx_eq_u32 70, v0
+        s_cbranch_execz skip
+        s_mov_b64 exec, -1
+        ds_write_b32 v1, v0
+    skip:
+        s_mov_b64 exec, -1
+        s_barrier
+        v_cmpx_le_u32 64, v0
+        ds_read_b32 v2, v1";
+    assert_lowering(&program(body, 128, |lane| if lane < 64 { 0 } else { lane }), Some(Obstacle::SkippedEffect));
+}
+
+#[test]
+fn lanes_past_the_end_act_if_the_mask_takes_them_in() {
+    let body = "
+        s_mov_b64 exec, -1
+        v_mov_b32 v3, 1
+        v_mov_b32 v4, 1020
+        buffer_atomic_add v3, v4, s[0:3], 0 offen";
+    let counted = (0..256).map(|index| [0, 0xdead, 0xdead + 64][usize::from(index >= 10) + usize::from(index == 255)]);
+    assert_lowering(&program(body, 10, |_| 0).expect("out", counted), Some(Obstacle::AbsentLanes));
+}
+
+#[test]
+fn an_exchange_needs_a_barrier_or_packing() {
+    let exchange = |between| format!("ds_write_b32 v1, v0\n {between}\n v_xor_b32 v3, 0xfc, v1\n ds_read_b32 v2, v3");
+    assert_lowering(&program(&exchange("s_barrier"), 128, |lane| lane ^ 63), None);
+    assert_lowering(&program(&exchange(""), 128, |lane| lane ^ 63), Some(Obstacle::Lockstep([0xc, 0x1c])));
+    let own_word = "ds_write_b32 v1, v0\n ds_add_u32 v1, v0\n ds_read_b32 v2, v1";
+    assert_lowering(&program(own_word, 128, |lane| 2 * lane), None);
+    let shift_down = "buffer_store_dword v0, v1, s[0:3], 0 offen\n buffer_load_dword v2, v1, s[0:3], 0 offen offset:4";
+    let shifted = program(shift_down, 64, |lane| if lane < 63 { lane + 1 } else { 0xdead });
+    assert_lowering(&shifted, Some(Obstacle::Lockstep([0xc, 0x14])));
+}
+
+#[test]
+fn packed_waves_are_exact_at_each_subgroup_size() {
+    at_subgroup_sizes(&[4, 8, 16], || {
+        let ballot = "v_and_b32 v3, 3, v0\n v_cmp_eq_u32 vcc, 1, v3\n s_bcnt1_i32_b64 s10, vcc\n v_mov_b32 v2, s10";
+        assert_lowering(&program(ballot, 90, |lane| if lane < 64 { 16 } else { 7 }), Some(Obstacle::MaskAsNumber));
+        let read = "v_readlane_b32 s10, v0, 37\n v_mov_b32 v2, s10";
+        assert_lowering(&program(read, 128, |lane| lane / 64 * 64 + 37), Some(Obstacle::CrossLane));
+    });
+}
+
+/// Wave 0 ends at once, and waves 1 and 2 swap words across different barrier instructions.
+const SPLIT_BARRIERS: &str = "
+        v_readfirstlane_b32 s10, v0
+        s_cmp_eq_u32 s10, 0
+        s_cbranch_scc1 done
+        ds_write_b32 v1, v0
+        s_cmp_eq_u32 s10, 64
+        s_cbranch_scc1 first
+        s_barrier
+        v_subrev_nc_u32 v3, 256, v1
+        ds_read_b32 v2, v3
+        s_branch done
+    first:
+        s_barrier
+        ds_read_b32 v2, v1 offset:256
+    done:";
+
+#[test]
+fn waves_may_end_early_and_meet_at_different_barriers() {
+    let case = program(SPLIT_BARRIERS, 192, |lane| [0, lane + 64, lane.wrapping_sub(64)][lane as usize / 64]);
+    assert!(case.check().iter().all(|shader| shader.report().resumable));
+}
+
+#[test]
+fn subgroups_wider_than_a_wave_give_valid_modules() {
+    require!(Llvm, SpirvTools);
+    let text = "
+        v_readfirstlane_b32 s10, v0
+        v_lshlrev_b32 v1, 2, v0
+        ds_bpermute_b32 v2, v0, v1
+        v_mov_b32_dpp v3, v2 row_shr:1
+        s_cmp_eq_u32 s10, 0
+        s_cbranch_scc1 done
+        s_barrier
+        v_cmpx_lt_u32 v3, v0
+        v_mbcnt_lo_u32_b32 v3, exec_lo, v3
+        buffer_store_dword v3, v1, s[0:3], 0 offen
+    done:
+        s_endpgm";
+    for (wave, subgroup_size) in WAVES.into_iter().flat_map(|wave| [(wave, 64), (wave, 128)]) {
+        let mut host = HostProfile::default();
+        host.subgroup_size = subgroup_size;
+        let shader = Case::assembly(wave, text).workgroup([100, 1, 1]).buffer("out", [0; 100]).translate(&host).unwrap();
+        assert_eq!((shader.interface().subgroup_size, shader.report().resumable), (Some(subgroup_size), true));
+    }
+}
+
+#[test]
+fn lane_local_is_refused_where_it_is_not_proved() {
+    require!(Llvm, SpirvTools);
+    let case = program("v_readlane_b32 s10, v0, 1\n v_mov_b32 v2, s10", 64, |_| 1);
+    let refusal = case.options(|options| options.waves(WaveLowering::LaneLocal)).translate(&HostProfile::default());
+    assert_mentions(refusal.unwrap_err(), &["lane-local", "another lane's value"]);
+}
