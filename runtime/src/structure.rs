@@ -12,21 +12,34 @@ use crate::passes::Program;
 /// SPIR-V allows 1,023 levels, and a memory access may add a few of its own.
 pub const MAX_NESTING: usize = 1000;
 
-#[derive(Debug)]
+/// Each `If` and `Guard` is followed by its `Else` and its `EndIf`, and each `Loop` by its `EndLoop`.
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Statement {
     /// A block's values. A jump to it has just been taken, unless a branch leads there.
     Run(Block),
     /// This block's jump is taken. Control goes on to the next statement.
     Take(Block),
-    If(Value, [Vec<Statement>; 2]),
-    /// Runs if the jump that was taken goes to this block.
-    Guard(Block, Vec<Statement>),
+    If(Value),
+    /// An if on whether the jump that was taken goes to this block.
+    Guard(Block),
+    Else,
+    EndIf,
     /// Repeats from this header while control reaches its end.
-    Loop(Block, Vec<Statement>),
+    Loop(Block),
+    EndLoop,
     Break,
-    /// Leaves the loop unless the jump that was taken goes to this header.
-    BreakUnless(Block),
     Return,
+}
+
+enum Task {
+    /// Places a block and all that it dominates, with its guard and its loop.
+    Place(Block),
+    /// The same, once those are open.
+    Fill(Block),
+    Else,
+    EndIf,
+    /// With the header, and how many breaks belong to outer loops.
+    EndLoop(Block, usize),
 }
 
 pub(crate) struct Structure {
@@ -49,6 +62,13 @@ struct Builder<'a> {
     tested: Vec<bool>,
     /// The targets of the breaks from the loops being built.
     breaks: Vec<Block>,
+    /// The targets of the jumps that are open at the end of the statements.
+    open: Vec<Block>,
+    /// For each construct being built, the jumps that will be open after it.
+    set_aside: Vec<Vec<Block>>,
+    /// Last first.
+    tasks: Vec<Task>,
+    statements: Vec<Statement>,
 }
 
 pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> {
@@ -63,6 +83,10 @@ pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> 
         returns: vec![false; count],
         tested: vec![false; count],
         breaks: Vec::new(),
+        open: Vec::new(),
+        set_aside: Vec::new(),
+        tasks: vec![Task::Place(0)],
+        statements: Vec::with_capacity(3 * count),
     };
     for (block, _) in body.reached() {
         let nest = ir.nests[block];
@@ -88,95 +112,93 @@ pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> 
             None => builder.followers[data.dominator].push(block),
         }
     }
-    let (statements, _) = builder.sequence(0, false, 0)?;
-    Ok(Structure { statements, tested: builder.tested })
+    while let Some(task) = builder.tasks.pop() {
+        builder.perform(task);
+        if builder.set_aside.len() > MAX_NESTING {
+            return Err(Cause::Limit { what: "nested ifs and loops", limit: MAX_NESTING as u64 });
+        }
+    }
+    Ok(Structure { statements: builder.statements, tested: builder.tested })
 }
 
 impl Builder<'_> {
-    /// Places `first` and all that it dominates. Returns the targets of the jumps that stay open.
-    /// With `is_body`, `first` is the header of the loop being built.
-    fn sequence(&mut self, first: Block, is_body: bool, depth: usize) -> Result<(Vec<Statement>, Vec<Block>), Cause> {
-        if depth > MAX_NESTING {
-            return Err(Cause::Limit { what: "nested ifs and loops", limit: MAX_NESTING as u64 });
-        }
-        let (mut statements, mut open, mut waiting) = (Vec::new(), Vec::new(), vec![first]);
-        while let Some(block) = waiting.pop() {
-            if open.iter().any(|&target| target != block) {
-                self.test(&mut open, block);
-                let (guarded, still_open) = self.sequence(block, false, depth + 1)?;
-                statements.push(Statement::Guard(block, guarded));
-                open.extend(still_open);
-            } else if self.loops[block] == Some(block) && !(is_body && block == first) {
-                open = self.place_loop(block, depth, &mut statements)?;
-                waiting.append(&mut self.after_loop[block]);
-            } else {
-                waiting.append(&mut self.followers[block]);
-                open = self.place_block(block, depth, &mut statements, &mut waiting)?;
+    fn perform(&mut self, task: Task) {
+        match task {
+            Task::Place(block) if self.close_jumps_to(block) => {
+                self.begin(Statement::Guard(block));
+                self.tasks.extend([Task::EndIf, Task::Else, Task::Place(block)]);
+            }
+            Task::Place(header) if self.loops[header] == Some(header) => {
+                self.begin(Statement::Loop(header));
+                self.tasks.extend(self.after_loop[header].drain(..).map(Task::Place));
+                self.tasks.extend([Task::EndLoop(header, self.breaks.len()), Task::Fill(header)]);
+            }
+            Task::Place(block) | Task::Fill(block) => self.fill(block),
+            Task::Else => {
+                self.statements.push(Statement::Else);
+                self.set_aside.last_mut().into_iter().for_each(|after| after.append(&mut self.open));
+            }
+            Task::EndIf => self.end(Statement::EndIf),
+            Task::EndLoop(header, outer_breaks) => {
+                // Jumps from an inner loop to beyond this one have fallen to here.
+                if self.close_jumps_to(header) {
+                    self.statements.extend([
+                        Statement::Guard(header),
+                        Statement::Else,
+                        Statement::Break,
+                        Statement::EndIf,
+                    ]);
+                }
+                self.open.extend(self.breaks.drain(outer_breaks..));
+                self.end(Statement::EndLoop);
             }
         }
-        Ok((statements, open))
     }
 
-    /// Closes the jumps to `block`, and notes that all open jumps meet a test.
-    fn test(&mut self, open: &mut Vec<Block>, block: Block) {
-        open.sort_unstable();
-        open.dedup();
-        open.iter().for_each(|&target| self.tested[target] = true);
-        open.retain(|&target| target != block);
+    fn begin(&mut self, construct: Statement) {
+        self.statements.push(construct);
+        self.set_aside.push(std::mem::take(&mut self.open));
     }
 
-    fn place_loop(
-        &mut self,
-        header: Block,
-        depth: usize,
-        statements: &mut Vec<Statement>,
-    ) -> Result<Vec<Block>, Cause> {
-        let outer_breaks = self.breaks.len();
-        let (mut body, mut open) = self.sequence(header, true, depth + 1)?;
-        if open.iter().all(|&target| target == header) {
-            open.clear();
-        } else {
-            self.test(&mut open, header);
-            body.push(Statement::BreakUnless(header));
-        }
-        statements.push(Statement::Loop(header, body));
-        open.extend(self.breaks.drain(outer_breaks..));
-        Ok(open)
+    fn end(&mut self, end: Statement) {
+        self.statements.push(end);
+        self.open.extend(self.set_aside.pop().into_iter().flatten());
     }
 
-    fn place_block(
-        &mut self,
-        block: Block,
-        depth: usize,
-        statements: &mut Vec<Statement>,
-        waiting: &mut Vec<Block>,
-    ) -> Result<Vec<Block>, Cause> {
-        statements.push(Statement::Run(block));
+    /// Returns whether other jumps are open too. All of them then meet a test.
+    fn close_jumps_to(&mut self, block: Block) -> bool {
+        self.open.retain(|&target| target != block);
+        self.open.sort_unstable();
+        self.open.dedup();
+        self.open.iter().for_each(|&target| self.tested[target] = true);
+        self.tested[block] |= !self.open.is_empty();
+        !self.open.is_empty()
+    }
+
+    fn fill(&mut self, block: Block) {
+        self.statements.push(Statement::Run(block));
+        self.tasks.extend(self.followers[block].drain(..).map(Task::Place));
         match self.program.body.blocks[block].exit {
-            Exit::Jump(to) if !self.returns[to] => {
-                statements.push(Statement::Take(block));
-                if !self.breaks_out(block, to) {
-                    return Ok(vec![to]);
-                }
+            Exit::Jump(to) if !self.returns[to] && self.breaks_out(block, to) => {
+                self.statements.extend([Statement::Take(block), Statement::Break]);
                 self.breaks.push(to);
-                statements.push(Statement::Break);
+            }
+            Exit::Jump(to) if !self.returns[to] => {
+                self.statements.push(Statement::Take(block));
+                self.open.push(to);
             }
             Exit::Branch(condition, arms) => {
+                self.begin(Statement::If(condition));
+                let [taken, other] = arms.map(Task::Place);
                 // If one arm never comes back, the other follows the if, and a run of early exits stays flat.
-                let follows = [1, 0].into_iter().find(|&arm| self.never_falls_out(arms[1 - arm]));
-                let (mut bodies, mut open) = ([Vec::new(), Vec::new()], Vec::new());
-                for arm in (0..2).filter(|&arm| Some(arm) != follows) {
-                    let still_open;
-                    (bodies[arm], still_open) = self.sequence(arms[arm], false, depth + 1)?;
-                    open.extend(still_open);
-                }
-                statements.push(Statement::If(condition, bodies));
-                waiting.extend(follows.map(|arm| arms[arm]));
-                return Ok(open);
+                self.tasks.extend(match arms.map(|arm| self.never_falls_out(arm)) {
+                    [true, _] => [other, Task::EndIf, Task::Else, taken],
+                    [_, true] => [taken, Task::EndIf, other, Task::Else],
+                    _ => [Task::EndIf, other, Task::Else, taken],
+                });
             }
-            _ => statements.push(Statement::Return),
+            _ => self.statements.push(Statement::Return),
         }
-        Ok(Vec::new())
     }
 
     fn breaks_out(&self, from: Block, to: Block) -> bool {

@@ -78,7 +78,9 @@ fn mixed_atomics(lds: u32) -> Case {
 fn atomics_of_both_widths_serialise_on_a_host_without_wide_ones() {
     mixed_atomics(8).check();
     let without = mixed_atomics(8).profile(|host| (host.buffer_atomics64, host.shared_atomics64) = (false, false));
-    for shader in [without.check_vulkan(), without.options(|options| options.lds(LdsPlacement::Buffer)).check_vulkan()].concat() {
+    for shader in
+        [without.check_vulkan(), without.options(|options| options.lds(LdsPlacement::Buffer)).check_vulkan()].concat()
+    {
         assert!(!capabilities(&shader).contains(&Capability::Int64Atomics));
     }
 }

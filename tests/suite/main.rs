@@ -3,15 +3,20 @@
 #[macro_use]
 mod harness;
 
+mod calls;
 mod cli;
+mod control_flow;
 mod disassembly;
 mod dispatch;
 mod end_to_end;
 mod jobs;
 mod launch;
+mod lds;
 mod loader;
 mod memory;
 mod programs;
 mod random;
 mod resources;
 mod snapshots;
+mod tracing;
+mod waves;

@@ -101,7 +101,8 @@ fn a_host_without_device_addresses_refuses_the_untraced_and_reports_a_miss() {
         let case = case.profile(|host| host.device_addresses = false);
         case.on_vulkan(&case.load().unwrap()).unwrap().map(drop).unwrap_err()
     };
-    let chase = "v_mov_b32 v0, 0\n global_load_dwordx2 v[0:1], v0, s[0:1]\n global_store_dword v[0:1], v0, off\n s_endpgm";
+    let chase =
+        "v_mov_b32 v0, 0\n global_load_dwordx2 v[0:1], v0, s[0:1]\n global_store_dword v[0:1], v0, off\n s_endpgm";
     assert_mentions(without(chase), &["entry + 0xc", "global_store_dword", "cannot be traced"]);
     let overrun = "v_lshlrev_b32 v0, 2, v0\n global_store_dword v0, v0, s[0:1]\n s_endpgm";
     assert_mentions(without(overrun), &["entry + 0x4", "global_store_dword", "outside the bound buffer"]);

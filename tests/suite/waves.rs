@@ -11,7 +11,11 @@ fn program(body: &str, lanes: u32, result: impl Fn(u32) -> u32) -> Case {
         s_mov_b64 exec, s[30:31]\n buffer_store_dword v2, v1, s[0:3], 0 offen\n s_endpgm"
     );
     let expected = (0..256).map(|lane| if lane < lanes { result(lane) } else { 0xdead });
-    Case::assembly(Wave::Wave64, text).workgroup([lanes, 1, 1]).key("lds", 1024).buffer("out", [0xdead; 256]).expect("out", expected)
+    Case::assembly(Wave::Wave64, text)
+        .workgroup([lanes, 1, 1])
+        .key("lds", 1024)
+        .buffer("out", [0xdead; 256])
+        .expect("out", expected)
 }
 
 #[track_caller]
@@ -136,7 +140,8 @@ fn subgroups_wider_than_a_wave_give_valid_modules() {
     for (wave, subgroup_size) in WAVES.into_iter().flat_map(|wave| [(wave, 64), (wave, 128)]) {
         let mut host = HostProfile::default();
         host.subgroup_size = subgroup_size;
-        let shader = Case::assembly(wave, text).workgroup([100, 1, 1]).buffer("out", [0; 100]).translate(&host).unwrap();
+        let shader =
+            Case::assembly(wave, text).workgroup([100, 1, 1]).buffer("out", [0; 100]).translate(&host).unwrap();
         assert_eq!((shader.interface().subgroup_size, shader.report().resumable), (Some(subgroup_size), true));
     }
 }

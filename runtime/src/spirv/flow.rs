@@ -6,7 +6,7 @@
 use rspirv::spirv::Op as Spv;
 
 use super::Emitter;
-use super::module::{Id, Scalar};
+use super::module::{Id, Loop, Scalar};
 use crate::error::Cause;
 use crate::ir::{Block, Edge, Exit, FALSE};
 use crate::machine::Value;
@@ -19,56 +19,101 @@ const DESTINATION: Value = FALSE;
 type Flight = Vec<(Value, Id)>;
 
 /// Control leaves a SPIR-V block with this flight.
-pub(super) struct Arrival {
+struct Arrival {
     label: Id,
     flight: Flight,
 }
 
+/// An if that is being emitted.
+struct OpenIf {
+    header: Id,
+    merge: Id,
+    /// Where the branch's targets lie in the code.
+    targets: usize,
+    /// Where the current arm's label lies in the code.
+    arm_start: usize,
+    scope: usize,
+    /// The flight that the second arm starts with.
+    waiting: Flight,
+    arrivals: Vec<Arrival>,
+}
+
+/// A loop that is being emitted.
+struct OpenLoop {
+    header: Block,
+    labels: Loop,
+    scope: usize,
+    breaks: Vec<Arrival>,
+}
+
+const LABEL_WORDS: usize = 2;
+
 impl Emitter<'_, '_> {
-    /// Returns the flight at the end, or `None` if control does not get there.
-    pub(super) fn statements(&mut self, statements: &[Statement], mut flight: Flight) -> Result<Option<Flight>, Cause> {
-        for statement in statements {
-            let next = match *statement {
-                Statement::Run(block) => {
-                    for &(param, id) in flight.iter().filter(|entry| self.ir[entry.0].block() == Some(block)) {
+    pub(super) fn statements(&mut self, statements: &[Statement]) -> Result<(), Cause> {
+        let unbalanced = || Cause::Internal("the structured program is unbalanced".into());
+        let (mut ifs, mut loops) = (Vec::new(), Vec::<OpenLoop>::new());
+        // `None` where control does not get.
+        let mut current = Some(Flight::new());
+        for &statement in statements {
+            current = match (statement, current) {
+                (Statement::Else, flight) => {
+                    let open = ifs.last_mut().ok_or_else(unbalanced)?;
+                    self.close_arm(open, 0, flight);
+                    Some(self.open_second_arm(open))
+                }
+                (Statement::EndIf, flight) => {
+                    let mut open = ifs.pop().ok_or_else(unbalanced)?;
+                    self.close_arm(&mut open, 1, flight);
+                    self.merge(open.merge, open.arrivals)?
+                }
+                (Statement::EndLoop, flight) => self.close_loop(loops.pop().ok_or_else(unbalanced)?, flight)?,
+                (_, None) => return Err(unbalanced()),
+                (Statement::Run(block), Some(flight)) => {
+                    for (param, id) in self.split(flight, block).0 {
                         self.define(param, Scalar::bits_of(self.ir[param].ty), id);
                     }
                     self.block(block)?;
                     Some(Flight::new())
                 }
-                Statement::Take(from) => Some(self.take(from)),
-                Statement::If(condition, [ref taken, ref other]) => {
+                (Statement::Take(from), _) => Some(self.take(from)),
+                (Statement::If(condition), _) => {
                     let condition = self.operand(condition, Scalar::Bool);
-                    self.branch(condition, [(taken, Flight::new()), (other, Flight::new())])?
+                    ifs.push(self.open_if(condition, Flight::new()));
+                    Some(Flight::new())
                 }
-                Statement::Guard(block, ref body) => {
-                    let condition = self.goes_to(&flight, block);
-                    let (own, rest) = flight.into_iter().partition(|entry| self.ir[entry.0].block() == Some(block));
-                    self.branch(condition, [(body, own), (&[], rest)])?
+                (Statement::Guard(block), Some(flight)) => {
+                    let condition = self.module.compare(Spv::IEqual, Scalar::U32, flight[0].1, block as u64);
+                    let (own, others) = self.split(flight, block);
+                    ifs.push(self.open_if(condition, others));
+                    Some(own)
                 }
-                Statement::Loop(header, ref body) => self.the_loop(header, body, &flight)?,
-                Statement::BreakUnless(header) => {
-                    let condition = self.goes_to(&flight, header);
-                    let (own, rest) = flight.into_iter().partition(|entry| self.ir[entry.0].block() == Some(header));
-                    self.branch(condition, [(&[], own), (&[Statement::Break], rest)])?
+                (Statement::Loop(header), Some(flight)) => {
+                    let entering = self.split(flight, header).0;
+                    let carried: Vec<_> = entering.iter().map(|&(param, id)| (self.type_of(param), id)).collect();
+                    let labels = self.module.open_loop(&carried);
+                    let params = entering.iter().map(|entry| entry.0).zip(labels.phis.iter().copied()).collect();
+                    loops.push(OpenLoop { header, labels, scope: self.cached.len(), breaks: Vec::new() });
+                    Some(params)
                 }
-                Statement::Break => {
-                    if let Some((merge, breaks)) = self.loops.last_mut() {
-                        self.module.statement(Spv::Branch, &[*merge]);
-                        breaks.push(Arrival { label: self.module.label, flight });
-                    }
+                (Statement::Break, Some(flight)) => {
+                    let open = loops.last_mut().ok_or_else(unbalanced)?;
+                    self.module.statement(Spv::Branch, &[open.labels.merge]);
+                    open.breaks.push(Arrival { label: self.module.label, flight });
                     None
                 }
-                Statement::Return => {
+                (Statement::Return, _) => {
                     self.module.statement(Spv::Return, &[]);
                     None
                 }
             };
-            let Some(next) = next else { return Ok(None) };
-            flight = next;
             self.check_size()?;
         }
-        Ok(Some(flight))
+        current.map_or(Ok(()), |_| Err(unbalanced()))
+    }
+
+    /// The part of a flight that is for this block, and the rest.
+    fn split(&self, flight: Flight, block: Block) -> (Flight, Flight) {
+        flight.into_iter().partition(|entry| self.ir[entry.0].block() == Some(block))
     }
 
     fn take(&mut self, from: Block) -> Flight {
@@ -81,56 +126,58 @@ impl Emitter<'_, '_> {
         flight
     }
 
-    fn goes_to(&mut self, flight: &Flight, block: Block) -> Id {
-        self.module.compare(Spv::IEqual, Scalar::U32, flight[0].1, block as u64)
-    }
-
     fn type_of(&mut self, key: Value) -> Id {
         self.module.scalar(if key == DESTINATION { Scalar::U32 } else { Scalar::bits_of(self.ir[key].ty) })
     }
 
-    fn branch(&mut self, condition: Id, arms: [(&[Statement], Flight); 2]) -> Result<Option<Flight>, Cause> {
+    /// Opens an if and its first arm.
+    fn open_if(&mut self, condition: Id, waiting: Flight) -> OpenIf {
         let (header, labels, merge) = (self.module.label, [self.module.id(), self.module.id()], self.module.id());
         self.module.split(condition, labels, merge);
-        let targets = self.module.code.len() - 2;
-        let (mut arrivals, mut may_skip) = (Vec::new(), true);
-        for (arm, (statements, flight)) in arms.into_iter().enumerate() {
-            let (start, scope) = (self.module.code.len(), self.cached.len());
-            self.module.open(labels[arm]);
-            let is_empty_at = self.module.code.len();
-            let flight = self.statements(statements, flight)?;
-            self.forget_cached(scope);
-            let Some(flight) = flight else { continue };
-            if self.module.code.len() == is_empty_at && std::mem::take(&mut may_skip) {
-                self.module.code.truncate(start);
-                self.module.code[targets + arm] = merge;
-                arrivals.push(Arrival { label: header, flight });
-            } else {
-                self.module.statement(Spv::Branch, &[merge]);
-                arrivals.push(Arrival { label: self.module.label, flight });
-            }
+        let arm_start = self.module.code.len();
+        self.module.open(labels[0]);
+        OpenIf {
+            header,
+            merge,
+            targets: arm_start - 2,
+            arm_start,
+            scope: self.cached.len(),
+            waiting,
+            arrivals: Vec::new(),
         }
-        self.merge(merge, arrivals)
     }
 
-    fn the_loop(&mut self, header: Block, body: &[Statement], flight: &Flight) -> Result<Option<Flight>, Cause> {
-        let own = |flight: &Flight, emitter: &Self| -> Flight {
-            flight.iter().copied().filter(|entry| emitter.ir[entry.0].block() == Some(header)).collect()
-        };
-        let entering = own(flight, self);
-        let carried: Vec<_> = entering.iter().map(|&(param, id)| (self.type_of(param), id)).collect();
-        let (the_loop, scope) = (self.module.open_loop(&carried), self.cached.len());
-        self.loops.push((the_loop.merge, Vec::new()));
-        let params = entering.iter().map(|entry| entry.0).zip(the_loop.phis.iter().copied());
-        if let Some(flight) = self.statements(body, params.collect())? {
-            self.module.feed_back(&the_loop, own(&flight, self).into_iter().map(|entry| entry.1));
-            self.module.statement(Spv::Branch, &[the_loop.latch]);
+    fn open_second_arm(&mut self, open: &mut OpenIf) -> Flight {
+        open.arm_start = self.module.code.len();
+        self.module.open(self.module.code[open.targets + 1]);
+        std::mem::take(&mut open.waiting)
+    }
+
+    fn close_arm(&mut self, open: &mut OpenIf, arm: usize, flight: Option<Flight>) {
+        self.forget_cached(open.scope);
+        let Some(flight) = flight else { return };
+        // One empty arm needs no block: the branch can go straight to the merge.
+        if self.module.code.len() == open.arm_start + LABEL_WORDS && self.module.code[open.targets] != open.merge {
+            self.module.code.truncate(open.arm_start);
+            self.module.code[open.targets + arm] = open.merge;
+            open.arrivals.push(Arrival { label: open.header, flight });
+        } else {
+            self.module.statement(Spv::Branch, &[open.merge]);
+            open.arrivals.push(Arrival { label: self.module.label, flight });
+        }
+    }
+
+    fn close_loop(&mut self, open: OpenLoop, flight: Option<Flight>) -> Result<Option<Flight>, Cause> {
+        let OpenLoop { header, labels, scope, breaks } = open;
+        if let Some(flight) = flight {
+            let next = self.split(flight, header).0;
+            self.module.feed_back(&labels, next.into_iter().map(|entry| entry.1));
+            self.module.statement(Spv::Branch, &[labels.latch]);
         }
         self.forget_cached(scope);
-        self.module.open(the_loop.latch);
-        self.module.statement(Spv::Branch, &[the_loop.header]);
-        let breaks = self.loops.pop().map(|(_, breaks)| breaks).unwrap_or_default();
-        self.merge(the_loop.merge, breaks)
+        self.module.open(labels.latch);
+        self.module.statement(Spv::Branch, &[labels.header]);
+        self.merge(labels.merge, breaks)
     }
 
     fn merge(&mut self, label: Id, mut arrivals: Vec<Arrival>) -> Result<Option<Flight>, Cause> {

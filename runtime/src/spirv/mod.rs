@@ -62,8 +62,6 @@ struct Emitter<'a, 'p> {
     emitted: Vec<Emitted>,
     /// The values whose parameter load or cast lies in an open scope, once for each.
     cached: Vec<Value>,
-    /// The merge block and the breaks of each open loop.
-    loops: Vec<(Id, Vec<flow::Arrival>)>,
     /// The variable of the parameter buffer, which is declared once its size is known.
     parameters: Id,
     /// The guest's group id, where it is not the host's.
@@ -91,7 +89,6 @@ pub(crate) fn emit(
         tested: &structure.tested,
         emitted: vec![Emitted::default(); ir.len()],
         cached: Vec::new(),
-        loops: Vec::new(),
         group: None,
     };
     let spilled = placement.shared.filter(|shared| shared.spilled);
@@ -151,9 +148,7 @@ impl Emitter<'_, '_> {
             }));
         }
         self.clear_hidden_words();
-        if self.statements(statements, Vec::new())?.is_some() {
-            return Err(Cause::Internal("control falls off the end of the structured program".into()));
-        }
+        self.statements(statements)?;
         self.module.close_function(suspended);
         Ok(function)
     }
