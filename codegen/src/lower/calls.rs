@@ -288,9 +288,9 @@ impl Lowerer<'_> {
         })?;
         let open = values.iter().zip(op.operands()).find(|(_, slot)| slot.fixed().is_none());
         let shared = shared.or_else(|| open?.0.likely_type(hint)).unwrap_or(Ty::U32);
-        let atoms = each(values.into_iter().zip(op.operands()).zip(&call.arguments), |((value, slot), at)| {
-            self.primitive_operand(value, *slot, &shared, at)
-        })?;
+        let operands = values.into_iter().zip(op.operands()).zip(&call.arguments);
+        let atoms = operands.map(|((value, slot), at)| self.primitive_operand(value, *slot, &shared, at));
+        let atoms = atoms.collect::<Result<Vec<_>>>()?;
         let held = op.operands().get(op.typed_operand()).and_then(|slot| slot.fixed()).unwrap_or(shared.held_in());
         let atom = self.body.op(op, held, &atoms.iter().collect::<Vec<_>>());
         Ok(match slot_type(op.result()) {

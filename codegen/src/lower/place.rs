@@ -79,10 +79,10 @@ impl Lowerer<'_> {
         }
         let array = self.expr(&place.expr, None)?;
         let index = self.element_index(&array, place)?;
-        if let (Val::Group(_, elements), &Atom::Const(index)) = (&array, &index) {
-            if let Some(element) = elements.get(index as usize) {
-                return Ok(element.clone());
-            }
+        if let (Val::Group(_, elements), &Atom::Const(index)) = (&array, &index)
+            && let Some(element) = elements.get(index as usize)
+        {
+            return Ok(element.clone());
         }
         let hint = hint.map(|element| Ty::Array(element.clone().into(), 1));
         let (Ty::Array(ty, _), Val::Group(_, elements)) = self.settle(array, hint.as_ref(), &place.expr)? else {
