@@ -17,6 +17,7 @@ mod memory;
 mod programs;
 mod random;
 mod resources;
+mod scalar;
 mod snapshots;
 mod tracing;
 mod waves;
