@@ -2,6 +2,8 @@
 functions: |
   /// An atomic under the wave's float mode. `b` is the second operand of the operations that have one.
   fn update<T>(at: Location, operation: AtomicOp, a: T, b: T) -> T {
+      // On an atomic, `glc` only asks for the old value.
+      let at = Location { coherent: false, ..at };
       let denormals = bits(mode, if T::BITS == 32 { 4 } else { 6 }, 2);
       match operation {
           AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax => atomic(at, operation, a, denormals as T),

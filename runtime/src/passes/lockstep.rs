@@ -33,7 +33,7 @@ pub(crate) struct Lockstep {
     pub needs_fences: bool,
 }
 
-/// `stride * lane + uniform terms + constant`, plus at most `slack`, modulo 2^32, where lanes count through the workgroup.
+/// `stride * lane + uniform terms + constant` and up to `slack` more, modulo 2^32. Lanes count through the workgroup.
 #[derive(Default)]
 struct Linear {
     stride: u32,
@@ -168,10 +168,17 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
             }
         }
         let (Some(x), Some(y)) = (&self.addresses[&a.0], &self.addresses[&b.0]) else { return true };
-        if (x.stride, &x.terms) != (y.stride, &y.terms)
-            || is_cyclic && x.terms.iter().any(|term| self.is_in_loop(term.0))
-        {
+        if x.terms != y.terms || is_cyclic && x.terms.iter().any(|term| self.is_in_loop(term.0)) {
             return true;
+        }
+        if x.stride != y.stride {
+            // They may still lie in different arrays.
+            let last_lane = u64::from(self.ir.shape.lanes() - 1);
+            let reaches = |from: &Linear, op: &MemoryOp, to: &Linear| {
+                let span = u64::from(from.stride) * last_lane + u64::from(from.slack + op.access.bytes());
+                u64::from(to.constant.wrapping_sub(from.constant)) < span
+            };
+            return reaches(x, a.1, y) || reaches(y, b.1, x);
         }
         let reach = self.ir.shape.wave.min(self.ir.shape.lanes()) as i32;
         (1 - reach..reach).filter(|&lanes_apart| lanes_apart != 0).any(|lanes_apart| {

@@ -144,7 +144,7 @@ impl Program {
             ends: random.one_in(3),
         };
         let generator = Generator {
-            launch: Launch::new(&random),
+            launch: Launch::new(&random, random.one_in(opaque)),
             flavour,
             features,
             nodes_left: Cell::new(size),

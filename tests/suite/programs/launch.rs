@@ -13,7 +13,7 @@
 //! | v24.., s40..s83 | a counter and three masks for each level of nesting |
 //! | v[40:41], s[100:103] | a pointer and a descriptor that the program may change, always to what it may read |
 //! | v42, s88..s93 | saved links |
-//! | s[0:3], s[4:7], s[84:87], s[96:99] | descriptors of `input`, `rows`, `out` and scratch |
+//! | s[0:3], s[4:7], s[84:87], s[96:99] | descriptors of `input`, `rows` or `twin`, `out` and scratch |
 //! | s[8:9], s[10:11], s[12:13], s[14:15] | pointers to `table`, `rows`, `input` and `far` |
 //! | s16, s17, s18 | two arguments, and the workgroup's index |
 
@@ -93,7 +93,8 @@ fn readable_descriptor(random: &Random, base: u64) -> [u32; 4] {
 }
 
 impl Launch {
-    pub fn new(random: &Random) -> Self {
+    /// If `aliased`, the descriptor in s[4:7] opens `rows`, as the pointer in s[10:11] does. Otherwise it opens `twin`.
+    pub fn new(random: &Random, aliased: bool) -> Self {
         let wave = random.pick(&[32, 64]);
         let workgroup = random.pick(&[
             [wave, 1, 1],
@@ -130,7 +131,7 @@ impl Launch {
 
         let mut user_data = Vec::new();
         user_data.extend(descriptor(input, 0, INPUT_BYTES - random.below(64), RAW));
-        user_data.extend(descriptor(rows, 0, lanes * ROW - random.below(ROW), RAW));
+        user_data.extend(descriptor(if aliased { rows } else { twin }, 0, lanes * ROW - random.below(ROW), RAW));
         user_data.extend([table, rows, input, far].into_iter().flat_map(split));
         user_data.extend([random.word(), random.word(), 0, 0]);
         user_data.extend(descriptor(out, 0, lanes * 4 * ROW, RAW));
