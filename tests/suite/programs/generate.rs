@@ -132,7 +132,7 @@ impl Program {
         // Addresses that the translator cannot follow make it pack, whatever else the program does.
         let opaque = if flavour == Flavour::Wild { 2 } else { 8 };
         let features = Features {
-            memory: !random.one_in(4),
+            memory: random.one_in(2) || flavour == Flavour::Wild,
             lds: random.one_in(2),
             scratch: random.one_in(3),
             pointers: random.one_in(opaque),

@@ -1,6 +1,6 @@
 //! Arithmetic that keeps lanes apart, and the nodes that tell how they are grouped.
 
-use super::generate::{Agreement, Generator, Place};
+use super::generate::{Agreement, Flavour, Generator, Place};
 use super::tree::{Need, Node};
 
 impl Generator {
@@ -57,6 +57,9 @@ impl Generator {
                 self.condition()
             )),
             3 => with_masks(format!("v_cndmask_b32 {target}, {target}, {}, {mask}", self.vector())),
+            // These hide what a skipped write would have told.
+            5 if unmasked => Node::code(format!("s_mov_b32 {}, s17", self.scalar())),
+            6 if unmasked => with_masks(format!("{}; s_mov_bW {mask}, VCC", self.condition())),
             4 if self.random.one_in(3) => {
                 let access = if self.random.one_in(2) {
                     format!("v_movrels_b32 v13, v4; {}", self.absorb("v13"))
@@ -71,11 +74,12 @@ impl Generator {
 
     /// A node whose result depends on which lanes share a wave.
     pub fn telling(&self, place: Place) -> Node {
-        match self.random.below(8) {
+        // The later kinds take more to notice.
+        match self.random.below(if self.flavour == Flavour::Wild { 8 } else { 20 }) {
             0 | 1 => Node::code(self.cross_lane()),
             2 => self.mask_as_number(),
-            3 => self.wave_exchange(),
-            4 => self.other_lanes(place),
+            3 | 8 => self.wave_exchange(),
+            4 | 9..=12 => self.other_lanes(place),
             _ => self.unmasked_effect(),
         }
     }

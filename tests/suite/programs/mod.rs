@@ -24,7 +24,7 @@ use std::{env, fmt, fs};
 
 use wavelift::job::{Error, Outcome};
 use wavelift::vulkan::Device;
-use wavelift::{Cause, FaultKind};
+use wavelift::{Cause, FaultKind, HostProfile};
 
 use self::fallbacks::Fallbacks;
 use self::generate::{Flavour, Program, assembly};
@@ -129,8 +129,8 @@ impl Program {
         self.case(tree, &self.code(tree)).write(&folder)
     }
 
-    fn runs(&self) -> [Fallbacks; 2] {
-        [Fallbacks::default(), Fallbacks::of_seed(self.seed)]
+    fn runs(&self) -> Vec<Fallbacks> {
+        vec![Fallbacks::default(), Fallbacks::of_seed(self.seed)]
     }
 }
 
@@ -147,12 +147,12 @@ fn report(outcome: &Outcome) -> &wavelift::Report {
 }
 
 /// Runs every program, and fails at the end with all the seeds that did and the first one's text.
-fn run_all(host: &Host, programs: impl Iterator<Item = (Program, Vec<u32>)>) {
+fn run_all(host: &Host, programs: impl Iterator<Item = (Program, Vec<u32>)>, runs: fn(&Program) -> Vec<Fallbacks>) {
     let (mut failures, mut listing) = (Vec::new(), None);
     let mut lowerings = BTreeMap::<Flavour, BTreeMap<String, u32>>::new();
     for (program, code) in programs {
         println!("seed {}", program.seed);
-        match program.compare(program.case(&program.tree, &code), host, &program.runs()) {
+        match program.compare(program.case(&program.tree, &code), host, &runs(&program)) {
             Ok(outcome) => {
                 let packed = report(&outcome.expect("the first run has device addresses")).packed;
                 let lowering = packed.map_or("LaneLocal".into(), |why| format!("{why:?}"));
@@ -189,7 +189,9 @@ fn assembled(seed: u64) -> (Program, Vec<u32>) {
 /// Each size has seeds of its own, unless the first is given.
 fn agree_with_subgroups_of(size: u32, count: u64) {
     require!(Llvm, Vulkan);
-    at_subgroup_sizes(&[size], || run_all(&Host::Validated, seeds(u64::from(size) * 1_000_000, count).map(assembled)));
+    at_subgroup_sizes(&[size], || {
+        run_all(&Host::Validated, seeds(u64::from(size) * 1_000_000, count).map(assembled), Program::runs)
+    });
 }
 
 #[test]
@@ -205,6 +207,22 @@ fn vulkan_agrees_with_subgroups_of_8() {
 #[test]
 fn vulkan_agrees_with_subgroups_of_16() {
     agree_with_subgroups_of(16, 32);
+}
+
+/// Compiling a packed wave takes a driver far longer than translating it. So here many programs are translated, for
+/// subgroups that lavapipe lacks, and only those run that are not meant to be lane-local and are proved so all the same.
+#[test]
+fn near_misses_that_are_proved_lane_local_agree() {
+    require!(Llvm, Vulkan);
+    let is_proved = |(program, code): &(Program, Vec<u32>)| {
+        let mut host = HostProfile::default();
+        host.subgroup_size = 32 << (program.seed % 3);
+        let shader = catch_unwind(AssertUnwindSafe(|| program.case(&program.tree, code).translate(&host)));
+        let Ok(Ok(shader)) = shader else { panic!("seed {}: {:?}", program.seed, shader.map(Result::err)) };
+        shader.report().packed.is_none()
+    };
+    let programs = seeds(0, 120).filter(|&seed| Program::new(seed).flavour != Flavour::Local).map(assembled);
+    run_all(&Host::Validated, programs.filter(is_proved), |_| vec![Fallbacks::default()]);
 }
 
 #[test]
@@ -264,5 +282,5 @@ fn run_folder() {
         let code = fs::read(folder().join(seed.to_string())).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         (Program::new(seed), to_words(&code))
     });
-    run_all(&Host::Bare(device), programs);
+    run_all(&Host::Bare(device), programs, Program::runs);
 }
