@@ -93,6 +93,7 @@ impl Emitter<'_, '_> {
             let [a, b, _] = inst.operands;
             let id = match inst.kind {
                 Kind::Param => continue,
+                Kind::Op(Op::LaneBit) => self.lane_bit(a, b)?,
                 Kind::Op(op) => {
                     self.primitive(value, op)?;
                     continue;
@@ -181,6 +182,18 @@ impl Emitter<'_, '_> {
             }
             _ => return Err(Cause::Internal(format!("{input:?} reached the back end"))),
         })
+    }
+
+    /// The bit of a mask that was made as a number, for a lane that runs alone.
+    fn lane_bit(&mut self, low: Value, high: Value) -> Result<Id, Cause> {
+        let (lane, halves) = (self.input(Input::LaneIndex)?, [self.bits(low), self.bits(high)]);
+        let module = &mut self.module;
+        let is_low = module.compare(Spv::ULessThan, Scalar::U32, lane, 32);
+        let word = module.op(Spv::Select, Scalar::U32, &[is_low, halves[0], halves[1]]);
+        let count = module.op_with(Spv::BitwiseAnd, Scalar::U32, lane, 31);
+        let shifted = module.op(Spv::ShiftRightLogical, Scalar::U32, &[word, count]);
+        let bit = module.op_with(Spv::BitwiseAnd, Scalar::U32, shifted, 1);
+        Ok(module.compare(Spv::INotEqual, Scalar::U32, bit, 0))
     }
 
     fn subgroup_op(&mut self, op: SubgroupOp, a: Value, b: Value) -> Id {

@@ -146,6 +146,7 @@ impl Generator {
                     "s_brev_bW VCC, #",
                     "s_wqm_bW VCC, #",
                     "s_mov_b32 vcc_lo, s16",
+                    "s_mov_bW VCC, 0x5a0ff0a5",
                 ]);
                 format!("{}; v_cndmask_b32 v13, v0, v4, VCC", change.replace('#', mask))
             }
@@ -153,10 +154,11 @@ impl Generator {
         Node::code(format!("{}; {used}; {}", self.condition(), self.absorb("v13"))).needing(&[Need::Masks])
     }
 
-    /// Computes in lanes that are not active here. They touch no memory.
+    /// Computes in other lanes than those that are active here. They touch no memory.
     fn other_lanes(&self, place: Place) -> Node {
         let saved = self.launch.mask(32);
-        let widen = match (self.random.below(4), place.outer_exec) {
+        let widen = match (self.random.below(5), place.outer_exec) {
+            (4, _) => "s_and_b32 exec_lo, exec_lo, s17".into(),
             (0, _) => "s_mov_bW EXEC, -1".into(),
             (1, _) => "s_not_bW EXEC, EXEC".into(),
             (2, _) | (_, None) => "s_wqm_bW EXEC, EXEC".into(),

@@ -214,15 +214,22 @@ fn vulkan_agrees_with_subgroups_of_16() {
 #[test]
 fn near_misses_that_are_proved_lane_local_agree() {
     require!(Llvm, Vulkan);
+    let mut untranslated = Vec::new();
     let is_proved = |(program, code): &(Program, Vec<u32>)| {
         let mut host = HostProfile::default();
         host.subgroup_size = 32 << (program.seed % 3);
         let shader = catch_unwind(AssertUnwindSafe(|| program.case(&program.tree, code).translate(&host)));
-        let Ok(Ok(shader)) = shader else { panic!("seed {}: {:?}", program.seed, shader.map(Result::err)) };
-        shader.report().packed.is_none()
+        let is_local = shader.map(|shader| shader.map(|shader| shader.report().packed.is_none()));
+        let Ok(Ok(is_local)) = is_local else {
+            untranslated.push(format!("seed {}, subgroups of {}: {is_local:?}", program.seed, host.subgroup_size));
+            println!("FAILED {}", untranslated.last().unwrap());
+            return false;
+        };
+        is_local
     };
     let programs = seeds(0, 120).filter(|&seed| Program::new(seed).flavour != Flavour::Local).map(assembled);
     run_all(&Host::Validated, programs.filter(is_proved), |_| vec![Fallbacks::default()]);
+    assert!(untranslated.is_empty(), "{}", untranslated.join("\n"));
 }
 
 #[test]
