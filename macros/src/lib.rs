@@ -33,8 +33,8 @@ use crate::transcribe::{Error, Input};
 ///     },
 ///
 ///     #[instruction(encoding = IMMEDIATE, op = 0x01)]
-///     fn addi(rd: InOut<i32>, imm: i16) {
-///         rd += imm as i32;
+///     fn addi(rd: InOut<u32>, imm: i16) {
+///         rd += imm as u32;
 ///     }
 /// }
 ///

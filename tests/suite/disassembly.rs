@@ -10,7 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::process::{Command, Stdio};
 
+use wavelift::rdna2::Launch;
 use wavelift::rdna2::isa::{Chip, Rdna2, Wave};
+use wavelift::{AddressSpace, Guest, PERSISTENT_BYTES};
 use wavelift_runtime::isa::{DecodeError, Isa};
 use wavelift_runtime::machine::Pc;
 
@@ -207,6 +209,25 @@ fn gfx1013_prints_as_llvm_does() {
     }
 }
 
+/// `s_version`, `s_getreg_b32`, `s_waitcnt`, `s_sendmsg`, `s_waitcnt_depctr` and `ds_swizzle_b32`.
+#[test]
+fn every_immediate_with_a_notation_prints_as_llvm_does() {
+    require!(Llvm);
+    for &chip in Chip::ALL {
+        let isa = Rdna2::new(Wave::Wave32, chip);
+        for opcode in [0xb080_0000, 0xb900_0000, 0xbf8c_0000, 0xbf90_0000, 0xbfa3_0000, 0xd8d4_0000] {
+            let length = 1 + usize::from(opcode >> 30 == 3);
+            let words: Vec<_> =
+                (0..1 << 16).flat_map(|immediate| [opcode | immediate, 0].into_iter().take(length)).collect();
+            let expected = llvm(isa, &[&words]).concat();
+            assert_eq!(expected.len(), 1 << 16);
+            for (words, expected) in words.chunks(length).zip(expected) {
+                assert_eq!(ours(isa, words), Ok((expected, length)), "{words:08x?} on {chip:?}");
+            }
+        }
+    }
+}
+
 #[test]
 fn accepts_what_hardware_runs_and_llvm_refuses() {
     require!(Llvm);
@@ -218,6 +239,23 @@ fn accepts_what_hardware_runs_and_llvm_refuses() {
         assert_eq!(llvm(isa, &[&words])[0], [""; 0]);
         assert_eq!(ours(isa, &words), Ok((text.into(), 2)));
     }
+}
+
+/// Whatever decodes also runs to a result or to an error, without a panic.
+#[test]
+fn stubs_survive_any_fields() {
+    let mut random = fastrand::Rng::with_seed(setting("WAVELIFT_SEED", 1));
+    let (launch, mut finished) = (Launch::builder(Wave::Wave32, [1, 1, 1]).build().unwrap(), 0);
+    for seed in seeds() {
+        let words = (0..12).fold(seed, |case, _| mutate(case, &mut random)).words;
+        let Ok(instruction) = launch.isa().decode(&words, Pc(0)) else { continue };
+        let code = words[..instruction.length.into()].iter().chain(&[0xbf81_0000]).flat_map(|word| word.to_le_bytes());
+        let mut memory = AddressSpace::new();
+        memory.map(0, code.collect()).unwrap();
+        let mut persistent = vec![0; PERSISTENT_BYTES as usize];
+        finished += usize::from(wavelift::interpret(&launch, 0, &[], [1; 3], &mut memory, &mut persistent, 4).is_ok());
+    }
+    assert!(finished > 1139, "only {finished} ran to the end");
 }
 
 #[test]

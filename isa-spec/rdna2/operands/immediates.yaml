@@ -14,16 +14,21 @@ kinds:
   Version:
     parameters: "code: u32"
     print: |
-      let (number, known) = (code & 0xff, code & 0x1f00 == 0);
-      let name = if known { ["GFX7", "", "", "", "GFX10", "", "GFX11", "", "", "GFX12"][number] } else { "" };
-      match number {
-          _ if !known => print!("{code:#x}"),
-          0 | 4 | 6 | 9 => print!("UC_VERSION_{name}"),
-          _ if code > 0xff || code <= 64 => print!("{number}"),
-          _ => print!("{number}"),
-      }
-      for (position, flag) in [(13, "W64"), (14, "W32"), (15, "MDP")] {
-          if known && bit(code, position) { print!("|UC_VERSION_{flag}_BIT") }
+      let (number, mut flags) = (code & 0xff, bit_count(code >> 13));
+      if code & 0x1f00 != 0 {
+          print!("{code:#x}");
+      } else {
+          print!("{}", ["", "", "(", "(("][flags]);
+          match number {
+              0 | 4 | 6 | 9 => print!("UC_VERSION_GFX{}", [7, 0, 0, 0, 10, 0, 11, 0, 0, 12][number]),
+              _ => print!("{number}"),
+          }
+          for (position, flag) in [(13, "W64"), (14, "W32"), (15, "MDP")] {
+              if bit(code, position) {
+                  flags -= 1;
+                  print!("|UC_VERSION_{flag}_BIT{}", if flags != 0 { ")" } else { "" });
+              }
+          }
       }
     read: code as T
 
@@ -81,7 +86,7 @@ kinds:
       let (message, operation, stream) = (bits(code, 0, 4), bits(code, 4, 3), bits(code, 8, 2));
       let name = MESSAGES[message];
       match (message, operation, stream) {
-          (1 | 4..=7 | 9..=11, 0, 0) => print!("sendmsg(MSG_{name})"),
+          (1 | 4..=11, 0, 0) => print!("sendmsg(MSG_{name})"),
           (3, 0, 0) => print!("sendmsg(MSG_{name}, GS_OP_NOP)"),
           (2 | 3, 1..=3, _) => print!("sendmsg(MSG_{name}, GS_OP_{}, {stream})", ["", "CUT", "EMIT", "EMIT_CUT"][operation]),
           (15, 1 | 2 | 4, 0) => {
@@ -100,8 +105,8 @@ functions: |
   ];
 
   const MESSAGES: [&str; 16] = [
-      "", "INTERRUPT", "GS", "GS_DONE", "SAVEWAVE", "STALL_WAVE_GEN", "HALT_WAVES", "ORDERED_PS_DONE", "",
-      "GS_ALLOC_REQ", "GET_DOORBELL", "GET_DDID", "", "", "", "SYSMSG",
+      "", "INTERRUPT", "GS", "GS_DONE", "SAVEWAVE", "STALL_WAVE_GEN", "HALT_WAVES", "ORDERED_PS_DONE",
+      "EARLY_PRIM_DEALLOC", "GS_ALLOC_REQ", "GET_DOORBELL", "GET_DDID", "", "", "", "SYSMSG",
   ];
 
   /// Takes each counter's name, value and largest value. Those at their largest are left out, unless all are.
