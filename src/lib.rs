@@ -24,11 +24,12 @@
 //! | feature | adds |
 //! | --- | --- |
 //! | `vulkan` | the `vulkan` module, which runs shaders |
-//! | `jobs` | the `job` module, which reads job files and AMDHSA code objects |
+//! | `jobs` | the `job` module, which reads job files, AMDHSA code objects and cubins |
 //! | `cli` (default) | both, and the `wavelift` command |
 
 #[cfg(feature = "jobs")]
 pub mod job;
+pub mod maxwell;
 pub mod rdna2;
 
 pub use wavelift_runtime::access::PERSISTENT_BYTES;

@@ -21,7 +21,11 @@ pub(crate) fn fields(layout: &Layout, fixed: Pattern, report: &Report) {
 }
 
 pub(crate) fn encodings(encodings: &Encodings, report: &Report) {
-    let concrete: Vec<_> = encodings.0.iter().filter_map(|layout| Some((&**layout, layout.pattern?))).collect();
+    // A prefix is different for each instruction, so only `opcodes` can tell whether such encodings overlap.
+    let (prefixed, others): (Vec<_>, Vec<_>) =
+        encodings.0.iter().partition(|layout| layout.names.contains_key("prefix"));
+    prefixed.iter().for_each(|layout| fields(layout, layout.pattern.unwrap_or_default(), report));
+    let concrete: Vec<_> = others.into_iter().filter_map(|layout| Some((&**layout, layout.pattern?))).collect();
     for (index, &(layout, pattern)) in concrete.iter().enumerate() {
         fields(layout, pattern, report);
         for &(other, other_pattern) in concrete[..index].iter().filter(|(_, other)| other.overlaps(pattern)) {

@@ -1,7 +1,8 @@
 //! Builds the decoder's decision tree.
 //!
 //! A node indexes its children by the longest run of bits that all of its forms fix and no ancestor has used, so each
-//! form lies in exactly one leaf. A leaf lists its forms with the most fixed bits first.
+//! form lies in exactly one leaf. A leaf lists its forms with the most fixed bits first. Forms that fix no
+//! bits, such as a word that is known by its place in the code, stay out of the tree and are tried before it.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -28,6 +29,8 @@ pub(crate) struct Tree<'a> {
     /// The root comes first.
     pub nodes: Vec<Node>,
     pub candidates: Vec<Candidate<'a>>,
+    /// How many candidates, from the first, fix no bits.
+    pub placed: usize,
 }
 
 impl<'a> Tree<'a> {
@@ -36,8 +39,9 @@ impl<'a> Tree<'a> {
             let forms = instruction.forms.iter().enumerate();
             forms.map(move |(inner, form)| Candidate { instruction, form, index: (outer, inner) })
         });
-        let mut tree = Self { nodes: vec![Node::Leaf(0..0)], candidates: Vec::new() };
-        tree.fill(0, all.collect(), 0);
+        let (placed, others): (Vec<_>, _) = all.partition(|candidate| candidate.form.pattern.mask == 0);
+        let mut tree = Self { nodes: vec![Node::Leaf(0..0)], placed: placed.len(), candidates: placed };
+        tree.fill(0, others, 0);
         tree
     }
 

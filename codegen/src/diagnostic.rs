@@ -87,7 +87,7 @@ impl<'a> Report<'a> {
     }
 
     pub fn is_prelude(&self, span: Span) -> bool {
-        span.file + 1 == self.sources.len()
+        span.file + 2 >= self.sources.len()
     }
 
     /// The line's number and text, and the text before `span` in it.

@@ -57,6 +57,7 @@ fn interface(model: &Model) -> TokenStream {
             }
         }
     });
+    let per_lane = model.branches_per_lane;
     let registers = model.globals.iter().filter_map(|(name, global)| {
         let (number, doc) = match *global {
             Global::File(file) => (model.files[file].first, format!("The first register of `{name}`.")),
@@ -93,6 +94,8 @@ fn interface(model: &Model) -> TokenStream {
         impl runtime::isa::Isa for #isa {
             fn registers(&self) -> &[runtime::isa::RegisterFile] { super::TABLES.registers }
 
+            fn branches_per_lane(&self) -> bool { #per_lane }
+
             fn decode(&self, words: &[u32], pc: runtime::machine::Pc)
                 -> ::core::result::Result<runtime::isa::Instruction, runtime::isa::DecodeError>
             {
@@ -125,7 +128,7 @@ fn tables(code: &mut String, model: &Model, instructions: &[Instruction], tree: 
         let ty = if file.boolean { "Bool" } else { "B32" };
         _ = writeln!(code, "RegisterFile {{ name: {:?}, count: {}, ty: Type::{ty} }},", file.name.value, file.count);
     }
-    code.push_str("],\nnodes: &[\n");
+    _ = write!(code, "],\nplaced: {},\nnodes: &[\n", tree.placed);
     for node in &tree.nodes {
         _ = match node {
             Node::Switch { shift, width, first_child } => writeln!(code, "Node({shift}, {width}, 0, {first_child}),"),
@@ -155,8 +158,9 @@ fn tables(code: &mut String, model: &Model, instructions: &[Instruction], tree: 
         let Effects { control, barrier, loads, stores, reads, writes } = lowered.effects;
         _ = writeln!(
             code,
-            "Meaning {{ mnemonic: {:?}, stub: {}, effects: Effects {{ control: {control}, barrier: {barrier}, \
+            "Meaning {{ name: {:?}, mnemonic: {:?}, stub: {}, effects: Effects {{ control: {control}, barrier: {barrier}, \
              loads: {loads}, stores: {stores}, reads: {reads:#x}, writes: {writes:#x} }} }},",
+            instruction.name,
             instruction.name.to_lowercase(),
             lowered.stub,
         );

@@ -219,8 +219,8 @@ impl<'a> Expander<'a, '_> {
                 Err(misfit) => return Ok(Err(misfit)),
             }
         }
-        let (Some(fixed), Some(Definition::Field(field))) = (layout.pattern, layout.names.get("op")) else {
-            let help = "an encoding that holds instructions has `match` and a field named `op`";
+        let Some((fixed, field, taken)) = layout.opcode_field() else {
+            let help = "an encoding that holds instructions has `match` and a field named `op`, or one named `prefix`";
             return Err(self.report.error(span, format!("{encoding} cannot hold an instruction"), help));
         };
         let Some(pattern) = u64::try_from(opcode).ok().and_then(|opcode| field.holding(opcode)) else {
@@ -232,6 +232,11 @@ impl<'a> Expander<'a, '_> {
             );
             return Err(self.report.error(span, message, help));
         };
+        if pattern.bits & taken != 0 {
+            let message = format!("opcode {opcode:#x} of {} sets a bit that a field holds", instruction.name);
+            return Err(self.report.error(span, message, "write zeros where fields lie on `prefix`"));
+        }
+        let pattern = Pattern { mask: pattern.mask & !taken, ..pattern };
         if !fixed.overlaps(pattern) {
             return Err(self.report.error(span, "this opcode contradicts `match`", "give each bit one value"));
         }

@@ -64,11 +64,24 @@ impl Layout {
         self.print = shape.print.clone().or(self.print.take());
     }
 
-    pub fn fields(&self) -> impl Iterator<Item = (&str, &Field)> {
+    fn all_fields(&self) -> impl Iterator<Item = (&str, &Field)> {
         self.names.iter().filter_map(|(name, definition)| match definition {
             Definition::Field(field) => Some((name.as_str(), field)),
             _ => None,
         })
+    }
+
+    /// The fields that own their bits. `prefix`, and ignored fields such as `_spare`, yield theirs to any other.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Field)> {
+        self.all_fields().filter(|(name, _)| *name != "prefix" && !name.starts_with('_'))
+    }
+
+    /// The bits that `match` fixes, the field that holds the opcode, and the bits of it that other fields have taken.
+    pub fn opcode_field(&self) -> Option<(Pattern, &Field, u64)> {
+        let named = |wanted| self.all_fields().find_map(|(name, field)| (name == wanted).then_some(field));
+        let Some(prefix) = named("prefix") else { return Some((self.pattern?, named("op")?, 0)) };
+        let others = self.all_fields().filter(|(name, _)| *name != "prefix");
+        Some((self.pattern.unwrap_or_default(), prefix, others.fold(0, |bits, (_, field)| bits | field.mask() as u64)))
     }
 }
 

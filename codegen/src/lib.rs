@@ -80,6 +80,7 @@ impl Spec {
         proc_macro2::fallback::force();
         let mut sources = self.sources.clone();
         sources.push(Source::new("prelude.yaml", include_str!("prelude.yaml")));
+        sources.push(Source::new("floats.yaml", include_str!("floats.yaml")));
         let report = Report::new(&sources);
         let model = parse::parse(&sources, &report);
         // An item that did not parse is missing, and each use of it would be reported.

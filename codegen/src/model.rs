@@ -14,6 +14,7 @@ pub(crate) struct Model {
     /// False if something that others may refer to did not parse.
     pub complete: bool,
     pub name: Option<Text>,
+    pub branches_per_lane: bool,
     pub settings: Vec<Setting>,
     pub files: Vec<RegisterFile>,
     /// Everything that a body can name, other than fields and locals.

@@ -19,9 +19,11 @@ functions: |
 
   enum FaultKind { Unmapped, Misaligned, BadJump, Trap, Unsupported }
 
+  const CALL_TOKEN: u32 = 0;
+
   struct Location {
       space: Space, when: bool, base: u64, offset: u32, scalar: bool, coherent: bool,
-      windowed: bool, checked: bool, formatted: bool, extent: u32, descriptor: [u32; 4],
+      windowed: bool, checked: bool, formatted: bool, constant: bool, extent: u32, descriptor: [u32; 4],
   }
 
   const fn to_bits<T>(x: T) -> T::Bits { bitcast::<T::Bits>(x) }
@@ -46,8 +48,6 @@ functions: |
   const fn float_mul<T>(a: T, b: T) -> T { host_narrow::<T>(fmul(host_widen(a), host_widen(b))) }
 
   const fn float_div<T>(a: T, b: T) -> T { host_narrow::<T>(fdiv(host_widen(a), host_widen(b))) }
-
-  const fn float_neg<T>(a: T) -> T { if T == f16 { T::from_bits(a.to_bits() ^ 0x8000) } else { fneg(a) } }
 
   const fn float_eq<T>(a: T, b: T) -> bool { feq(host_widen(a), host_widen(b)) }
 

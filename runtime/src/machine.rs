@@ -120,17 +120,11 @@ pub trait Machine: Ops {
     fn call(&mut self, target: Target);
 
     /// Pushes a token of this kind on the control stack, which leads to `target`.
-    fn push_token(&mut self, kind: u8, target: Pc) {
-        let _ = (kind, target);
-        self.refuse("there is no control stack");
-    }
+    fn push_token(&mut self, kind: u8, target: Pc);
 
     /// If `when` holds, drops the tokens above the newest of this kind and goes to its target. The token itself is
     /// dropped too, unless `keep`.
-    fn pop_token(&mut self, when: Value, kind: u8, keep: bool) {
-        let _ = (when, kind, keep);
-        self.refuse("there is no control stack");
-    }
+    fn pop_token(&mut self, when: Value, kind: u8, keep: bool);
 
     /// Ends the wave if `when` holds, which is the same in every lane.
     fn end(&mut self, when: Value);

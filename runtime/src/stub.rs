@@ -34,6 +34,7 @@ pub struct Syntax {
 }
 
 pub struct Meaning {
+    pub name: &'static str,
     pub mnemonic: &'static str,
     pub stub: fn(&mut Stub),
     pub effects: Effects,
@@ -41,6 +42,8 @@ pub struct Meaning {
 
 pub struct Tables {
     pub registers: &'static [RegisterFile],
+    /// How many forms, from the first, are tried before the tree.
+    pub placed: u32,
     pub nodes: &'static [Node],
     pub forms: &'static [Form],
     pub syntaxes: &'static [Syntax],
@@ -58,7 +61,7 @@ impl Tables {
         while let &Node(shift, width @ 1.., _, first) = node {
             node = &self.nodes[first as usize + (bits >> shift & ((1 << width) - 1)) as usize];
         }
-        for id in node.3..node.3 + u32::from(node.2) {
+        for id in (0..self.placed).chain(node.3..node.3 + u32::from(node.2)) {
             let Form(mask, fixed, excluded, _, syntax) = self.forms[id as usize];
             if bits & mask != fixed || excluded & settings != 0 {
                 continue;
@@ -87,7 +90,13 @@ impl Tables {
 
     pub fn disassemble(&self, settings: u32, instruction: &Instruction, pc: Pc, out: &mut String) {
         if let Some((fields, syntax, meaning)) = self.look_up(settings, instruction, pc) {
-            (syntax.print)(&mut Printer { fields, mnemonic: meaning.mnemonic, separator: " ", out });
+            (syntax.print)(&mut Printer {
+                fields,
+                name: meaning.name,
+                mnemonic: meaning.mnemonic,
+                separator: " ",
+                out,
+            });
         }
     }
 
@@ -135,6 +144,7 @@ pub fn fold(op: Op, ty: Type, operands: [u64; 3]) -> u64 {
 
 pub struct Printer<'a> {
     fields: Fields,
+    pub name: &'static str,
     pub mnemonic: &'static str,
     separator: &'static str,
     out: &'a mut String,
@@ -161,6 +171,23 @@ impl Printer<'_> {
         _ = write!(self.out, "{number:x}");
     }
 
+    /// As C's `%.Ne`.
+    pub fn scientific(&mut self, number: f64, decimals: usize) {
+        let (digits, exponent) = split_decimal(number, decimals);
+        _ = write!(self.out, "{digits}e{exponent:+03}");
+    }
+
+    /// As C's `%.Ng`.
+    pub fn general(&mut self, number: f64, significant: usize) {
+        let (digits, exponent) = split_decimal(number, significant - 1);
+        let decimals = usize::try_from(significant as i32 - 1 - exponent).ok().filter(|_| exponent >= -4);
+        let digits = decimals.map_or(digits, |decimals| format!("{number:.decimals$}"));
+        self.text(if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits });
+        if decimals.is_none() {
+            _ = write!(self.out, "e{exponent:+03}");
+        }
+    }
+
     /// Prints an operand after its separator, or neither if the operand has no text.
     pub fn operand(&mut self, print: fn(&mut Printer)) {
         let before = self.out.len();
@@ -172,6 +199,13 @@ impl Printer<'_> {
             self.separator = ", ";
         }
     }
+}
+
+/// A number's digits, with one before the point, and its power of ten.
+fn split_decimal(number: f64, decimals: usize) -> (String, i32) {
+    let text = format!("{number:.decimals$e}");
+    let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    (digits.into(), exponent.parse().unwrap_or(0))
 }
 
 /// A run-time `if`.
@@ -325,6 +359,19 @@ impl Stub<'_> {
 
     pub fn call(&mut self, target: Target) {
         if self.conditions.is_empty() { self.machine.call(target) } else { self.branch(target) }
+    }
+
+    pub fn push_token(&mut self, kind: u8, target: Pc) {
+        if self.conditions.is_empty() {
+            self.machine.push_token(kind, target);
+        } else {
+            self.machine.refuse("its token depends on a run-time condition");
+        }
+    }
+
+    pub fn pop_token(&mut self, kind: u8) {
+        let when = self.guard(None);
+        self.machine.pop_token(when, kind, false);
     }
 
     pub fn end(&mut self) {

@@ -1,5 +1,6 @@
 //! The YAML of a job file. This is the one file of the crate that knows the parser.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -38,6 +39,11 @@ pub(super) struct JobFile {
     pub mode: Option<u32>,
     pub rsrc1: Option<u32>,
     pub rsrc2: Option<u32>,
+
+    pub banks: Option<BTreeMap<usize, String>>,
+    pub local: Option<u32>,
+    pub lds_window: Option<u32>,
+    pub local_window: Option<u32>,
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<JobFile, String> {
@@ -52,6 +58,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<JobFile, String> {
 #[serde(rename_all = "lowercase")]
 pub(super) enum Isa {
     Rdna2,
+    Maxwell,
 }
 
 #[derive(Clone, Copy, Deserialize)]

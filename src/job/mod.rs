@@ -3,7 +3,9 @@
 //! `docs/jobs.md` describes the format.
 
 mod file;
+mod keys;
 mod layout;
+mod maxwell;
 mod rdna2;
 #[cfg(feature = "vulkan")]
 mod run;
@@ -79,6 +81,7 @@ impl Job {
         let mut layout = Layout::new(std::mem::take(&mut job.memory), folder)?;
         let program = match job.isa {
             Word(Isa::Rdna2) => rdna2::load(&job, code, &mut layout)?,
+            Word(Isa::Maxwell) => maxwell::load(&job, code, &mut layout)?,
         };
         let float = match job.float {
             Some(Word(Float::Fast)) | None => FloatMode::Fast,

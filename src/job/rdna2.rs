@@ -1,58 +1,27 @@
 //! Turns the RDNA2 fields of a job into a program, from a code object or from raw words.
 
-use super::file::{self, ArgumentEntry, JobFile, Word};
-use super::{Argument, Layout, Program};
+use super::file::{self, JobFile, Word};
+use super::keys::{arguments, forbid, keys};
+use super::{Layout, Program};
 use crate::rdna2::{Chip, Launch, Wave, hsa};
 
 pub(super) fn load(job: &JobFile, code: Vec<u8>, layout: &mut Layout) -> Result<Program, String> {
+    forbid(keys!(job: banks local lds_window local_window), "is for Maxwell")?;
     if code.starts_with(b"\x7fELF") { code_object(job, &code, layout) } else { raw(job, code, layout) }
-}
-
-/// Refuses the first key that is present.
-fn forbid(keys: &[(&str, bool)], why: &str) -> Result<(), String> {
-    keys.iter().find(|(_, present)| *present).map_or(Ok(()), |(key, _)| Err(format!("`{key}` {why}")))
-}
-
-macro_rules! keys {
-    ($job:ident: $($key:ident)*) => { &[$((stringify!($key), $job.$key.is_some())),*] };
 }
 
 fn code_object(job: &JobFile, code: &[u8], layout: &mut Layout) -> Result<Program, String> {
     let why = "is for raw code; a code object supplies its own launch state";
     forbid(keys!(job: chip wave user_data lds scratch mode rsrc1 rsrc2), why)?;
-    let arguments = (1..)
-        .zip(job.args.iter().flatten())
-        .map(|(number, entry)| argument(entry, layout).map_err(|problem| format!("argument {number} {problem}")));
     let request = hsa::Request {
         entry: job.entry.as_deref(),
         code_address: job.code_address,
         workgroup: job.workgroup,
         groups: job.groups.counts(&layout.memory).map_err(|error| error.to_string())?,
-        arguments: &arguments.collect::<Result<Vec<_>, _>>()?,
+        arguments: &arguments(job, layout)?,
         stack: job.stack,
     };
     hsa::load(code, &request, layout).map_err(|error| error.to_string())
-}
-
-fn argument(entry: &ArgumentEntry, layout: &Layout) -> Result<Argument, String> {
-    let pointer = match (&entry.ptr, entry.offset) {
-        (None, None) => None,
-        (None, Some(_)) => return Err("has an `offset` but no `ptr`".into()),
-        (Some(name), offset) => {
-            let region = layout.named.iter().find(|region| region.name == *name);
-            let region = region.ok_or_else(|| format!("points to `{name}`, which is no region of `memory`"))?;
-            Some(region.address.wrapping_add_signed(offset.unwrap_or(0)))
-        }
-    };
-    let narrow = [entry.u32, entry.i32.map(i32::cast_unsigned), entry.f32.map(f32::to_bits)];
-    let wide = [pointer, entry.u64, entry.i64.map(i64::cast_unsigned), entry.f64.map(f64::to_bits)];
-    let values = narrow.into_iter().flatten().map(|value| value.to_le_bytes().to_vec());
-    let values = values.chain(wide.into_iter().flatten().map(|value| value.to_le_bytes().to_vec()));
-    let mut given = values.chain(entry.bytes.clone()).map(Argument::Value).chain(entry.lds.map(Argument::Lds));
-    match (given.next(), given.next()) {
-        (Some(argument), None) => Ok(argument),
-        _ => Err("needs exactly one of `ptr`, `u32`, `i32`, `u64`, `i64`, `f32`, `f64`, `bytes` and `lds`".into()),
-    }
 }
 
 fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout) -> Result<Program, String> {

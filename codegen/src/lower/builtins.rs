@@ -22,6 +22,9 @@ pub(super) const BUILT_INS: &[&str] = &[
     "branch",
     "call",
     "end",
+    "push_token",
+    "pop_token",
+    "position",
     "fault",
     "refuse",
     "strict_floats",
@@ -34,6 +37,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "word",
     "body",
     "mnemonic",
+    "spelled_name",
     "operands",
     "has_operand",
     "has_form",
@@ -85,7 +89,10 @@ impl Lowerer<'_> {
             "load" => return self.load(call),
             "store" => self.store(call)?,
             "atomic" => return self.atomic(call),
-            "mnemonic" | "operands" | "has_operand" | "has_form" => return self.syntax_built_in(name, call),
+            "push_token" | "pop_token" => self.token(name, call)?,
+            "mnemonic" | "spelled_name" | "operands" | "has_operand" | "has_form" => {
+                return self.syntax_built_in(name, call);
+            }
             "specialize" | "branch" | "call" | "fault" | "refuse" | "group_id" | "local_id" | "argument" | "word" => {
                 let [argument] = self.arguments(call)?;
                 return self.with_one_argument(name, argument);
@@ -98,9 +105,27 @@ impl Lowerer<'_> {
         Ok(Val::UNIT)
     }
 
+    /// `push_token(kind, place)` and `pop_token(kind)`.
+    fn token(&mut self, name: &str, call: &Call) -> Result<()> {
+        self.arity(call.name, call.arguments.len(), if name == "push_token" { 2 } else { 1 })?;
+        if !self.model.branches_per_lane {
+            return Err(self.error(call.name, "this spec has no control stack", "it comes with `branches: per_lane`"));
+        }
+        let kind = self.early(call.arguments[0], &Ty::U32)?;
+        let place = match call.arguments.get(1).map(|&place| (place, self.expr(place, None))) {
+            None => String::new(),
+            Some((_, Ok(Val::Scalar(Ty::Pc, offset)))) if !offset.is_run() => format!(", Pc({offset} as i64)"),
+            Some((place, other)) => return Err(self.mismatch(place, "a place that is known at decode time", &other?)),
+        };
+        self.body.uses.effects.control = true;
+        self.body.effect(format_args!("x.{name}({kind} as u8{place})"));
+        Ok(())
+    }
+
     fn without_arguments(&mut self, name: &str, call: &Call) -> Result<Val> {
         match name {
             "zero" => return Ok(self.result_type(call)?.zero()),
+            "position" => return Ok(Val::Scalar(Ty::U64, self.body.decode("x.pc"))),
             "strict_floats" => {
                 self.body.uses.machine = true;
                 return Ok(Val::Scalar(Ty::Bool, self.body.decode("x.machine.strict_floats() as u64")));
@@ -178,11 +203,12 @@ impl Lowerer<'_> {
         let ty = self.built_in_type("Location")?;
         let location = self.typed(at, &ty)?;
         let scalars = location.scalars();
-        let [space, when, base, offset, scalar, coherent, windowed, checked, formatted, window @ ..] = &scalars[..]
+        let [space, when, base, offset, scalar, coherent, windowed, checked, formatted, constant, window @ ..] =
+            &scalars[..]
         else {
             unreachable!("the prelude declares these fields")
         };
-        if [space, scalar, coherent, windowed, checked, formatted].iter().any(|(_, atom)| atom.is_run()) {
+        if [space, scalar, coherent, windowed, checked, formatted, constant].iter().any(|(_, atom)| atom.is_run()) {
             let message = "a location's space and flags must be known at decode time";
             return Err(self.error(at, message, "choose between two accesses with `if`"));
         }
@@ -194,10 +220,10 @@ impl Lowerer<'_> {
             "None".into()
         } else {
             let values = values(window);
-            let (windowed, checked, formatted, extent, descriptor) =
-                (windowed.1, checked.1, formatted.1, &values[0], list(&values[1..]));
+            let (windowed, checked, formatted, constant, extent, descriptor) =
+                (windowed.1, checked.1, formatted.1, constant.1, &values[0], list(&values[1..]));
             format!(
-                "({windowed} != 0).then_some(Window {{ constant: false, extent: {extent}, checked: {checked} != 0, \
+                "({windowed} != 0).then_some(Window {{ constant: {constant} != 0, extent: {extent}, checked: {checked} != 0, \
                  formatted: {formatted} != 0, descriptor: [{descriptor}] }})"
             )
         };

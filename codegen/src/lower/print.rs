@@ -42,7 +42,11 @@ impl Lowerer<'_> {
             return Err(self.error(call, "`print!` starts with a string", "write `print!(\"{}\", x)`"));
         };
         let malformed = |this: &Self| {
-            this.error(template, "this does not fit its arguments", "it takes `{}`, `{name}`, `{:x}` and `{:#x}`")
+            this.error(
+                template,
+                "this does not fit its arguments",
+                "it takes `{}`, `{name}`, `{:x}`, `{:#x}`, `{:.6e}` and `{:.6g}`",
+            )
         };
         let (spelling, mut text) = (template.value(), String::new());
         let mut rest = spelling.as_str();
@@ -64,13 +68,19 @@ impl Lowerer<'_> {
                 syn::parse_str::<syn::Ident>(name).map_err(|_| malformed(self))?;
                 self.name(&syn::Ident::new(name.trim().trim_start_matches("r#"), template.span()), "name")?
             };
-            match style {
-                "" | "x" => {}
-                "#x" => text += "0x",
-                _ => return Err(malformed(self)),
+            if style == "#x" {
+                text += "0x";
             }
             self.print_text(&mut text);
-            self.print_value(value, !style.is_empty(), call)?;
+            let digits = style.strip_prefix('.').and_then(|style| style.strip_suffix(['e', 'g'])?.parse::<u8>().ok());
+            match (style, digits, value) {
+                ("" | "x" | "#x", _, value) => self.print_value(value, !style.is_empty(), call)?,
+                (_, Some(digits @ 1..), Val::Scalar(Ty::Float(64), bits)) if !bits.is_run() => {
+                    let method = if style.ends_with('e') { "scientific" } else { "general" };
+                    self.printer(format_args!("{method}(f64::from_bits({bits}), {digits})"));
+                }
+                _ => return Err(malformed(self)),
+            }
             rest = after;
         }
         self.print_text(&mut (text + rest));
@@ -99,6 +109,7 @@ impl Lowerer<'_> {
         };
         match name {
             "mnemonic" => self.printer("text(x.mnemonic)"),
+            "spelled_name" => self.printer("text(x.name)"),
             "operands" => {
                 self.body.uses.printer = true;
                 facts.printers.iter().for_each(|printer| self.printer(format_args!("operand({printer})")));

@@ -14,7 +14,7 @@ use crate::text::{Code, Statements, Text};
 use crate::yaml::{self, Node};
 
 const SECTIONS: &[&str] =
-    &["name", "settings", "registers", "values", "functions", "kinds", "encodings", "instructions"];
+    &["name", "branches", "settings", "registers", "values", "functions", "kinds", "encodings", "instructions"];
 const KIND_KEYS: &[&str] = &["parameters", "fit", "valid", "trailing", "print", "read", "write"];
 const ENCODING_KEYS: &[&str] =
     &["extends", "match", "carved_from", "fields", "values", "operands", "brings", "words", "valid", "print", "does"];
@@ -28,7 +28,7 @@ const MOST_SETTING_VALUES: usize = 32;
 const MOST_FILES: usize = 32;
 const MOST_VALUES: usize = 8;
 
-/// Parses every source. The last one is the prelude.
+/// Parses every source. The last two are the prelude.
 pub(crate) fn parse(sources: &[Source], report: &Report) -> Model {
     let mut parser = Parser { report, model: Model::default(), defined: HashMap::new(), aliases: Vec::new() };
     let mut complete = true;
@@ -176,6 +176,13 @@ impl Parser<'_> {
                 self.define("key", section)?;
                 self.model.name = Some(name.clone());
                 Ok(())
+            }
+            "branches" => {
+                let (choice, choices) = (self.scalar(node)?, ["per_wave", "per_lane"]);
+                self.define("key", section)?;
+                self.model.branches_per_lane = &**choice == "per_lane";
+                let unknown = || self.report.error(choice.span, "unknown way to branch", suggest(choice, choices));
+                choices.contains(&&**choice).then_some(()).ok_or_else(unknown)
             }
             "functions" => self.items(self.scalar(node)?),
             section => each(self.map(node)?, |(name, node)| self.definition(section, name, node)).map(drop),

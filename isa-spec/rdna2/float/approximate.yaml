@@ -92,28 +92,6 @@ functions: |
       }
   }
 
-  /// The host's reciprocal, with a Newton step where it is too large: integer division that starts from a reciprocal
-  /// recovers from a low one, but not from a high one. A step upward would overshoot on a host that splits `fma`.
-  fn modest_reciprocal(x: f32) -> f32 {
-      let guess = fdiv(1.0, x);
-      let excess = fma(x, guess, -1.0);
-      if excess.to_bits() < power_of_two::<f32>(-1).to_bits() { fma(fneg(excess), guess, guess) } else { guess }
-  }
-
-  /// The reciprocal rounded to nearest, from a host quotient that may be many last places off. Denormals count as zeros.
-  fn rounded_reciprocal(x: f32) -> f32 {
-      let divisor = (x.to_bits() & 0x7f_ffff | 0x80_0000) as i32;
-      let guess = fdiv(power_of_two::<f32>(47), i32_to_f32(divisor));
-      let quotient = float_to_i32(guess) as i32;
-      // The products are close to 2^47, so their low words are their signed distances from it.
-      let steps = fmul(i32_to_f32(quotient * divisor), fmul(guess, power_of_two::<f32>(-47)));
-      let below = quotient - float_to_i32(ceil(steps)) as i32;
-      let nearest = below + (-2 * below * divisor > divisor) as i32;
-      let size = nearest + ((252 - exponent_field(x)) << 23);
-      let size = if is_tiny(x) { infinity::<f32>() } else if size < 0x80_0000 { 0 } else { size as u32 };
-      if not_a_number(x) { x } else { f32::from_bits(sign_of(x) | size) }
-  }
-
   /// Turns, reduced to [-0.5, 0.5]. It is exact.
   fn part_of_turn(x: f32) -> f32 {
       fsub(x, round_even(x))

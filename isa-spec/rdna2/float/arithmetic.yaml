@@ -1,14 +1,5 @@
 # Float arithmetic, comparison and modifiers. The `float_` functions give the operators their meaning.
 functions: |
-  fn float_neg<T>(x: T) -> T {
-      let flipped = T::from_bits(x.to_bits() ^ sign_mask::<T>());
-      if T == f16 { flipped } else if strict_floats() { flipped } else { fneg(x) }
-  }
-
-  fn float_abs<T>(x: T) -> T {
-      if T == f16 { T::from_bits(magnitude(x)) } else if strict_floats() { T::from_bits(magnitude(x)) } else { fabs(x) }
-  }
-
   fn float_add<T>(a: T, b: T) -> T {
       if strict_floats() {
           exact_sum(float_input(a), power_of_two::<T>(0), float_input(b), 0)
@@ -64,36 +55,10 @@ functions: |
       if has_zero_factor(a, b) { 0.0 } else { a * b }
   }
 
-  const fn minus_zero<T>() -> T {
-      T::from_bits(sign_mask::<T>())
-  }
-
   /// `(a * b + c) * 2^scale`, rounded once under MODE, from operands that are already flushed.
   fn exact_sum<T>(a: T, b: T, c: T, scale: i32) -> T {
       let sum = exact_fma(a, b, c, direction::<T>() == DOWNWARD, scale, rounding_control::<T>());
       if not_a_number(sum) { first_nan(a, b, c) } else { sum }
-  }
-
-  /// Terms that cancel give -0 if `mirrored`, as rounding down wants. A NaN's bits are left to the caller.
-  fn exact_fma<T>(a: T, b: T, c: T, mirrored: bool, scale: i32, control: u32) -> T {
-      if T == f64 {
-          let (a, c) = (negated_if(mirrored, a), negated_if(mirrored, c));
-          let fraction = negated_if(mirrored, f64::from_bits(fma_fraction(a, b, c)));
-          round_to_f64(fraction.to_bits(), fma_exponent(a, b, c) as i32 + scale, control)
-      } else {
-          let [a, b, c] = if T == f16 { [widen_f16(a), widen_f16(b), widen_f16(c)] } else { [a, b, c] };
-          let sum = sum_to_odd(a, b, c, mirrored);
-          let scales = scale != 0 && is_finite(sum) && !is_tiny(sum);
-          narrow::<T>(if scales { f64::from_bits(sum.to_bits() + pack(0, scale << 20)) } else { sum }, control)
-      }
-  }
-
-  fn sum_to_odd(a: f32, b: f32, c: f32, mirrored: bool) -> f64 {
-      negated_if(mirrored, fma_to_odd(negated_if(mirrored, a), b, negated_if(mirrored, c)))
-  }
-
-  fn negated_if<T>(negate: bool, x: T) -> T {
-      if negate { T::from_bits(x.to_bits() ^ sign_mask::<T>()) } else { x }
   }
 
   /// The NaN that `a * b + c` gives: its first NaN operand, but `inf * 0` wins over a NaN addend (measured).
@@ -140,26 +105,10 @@ functions: |
       if strict_floats() { unless_nan(x, T::from_bits(rounded.to_bits() | sign_of(x))) } else { rounded }
   }
 
-  fn host_round<T>(x: T, toward: u32) -> T {
-      if toward == TO_NEAREST {
-          round_even(x)
-      } else if toward == UPWARD {
-          ceil(x)
-      } else if toward == DOWNWARD {
-          floor(x)
-      } else {
-          trunc(x)
-      }
-  }
-
   /// An integer that orders numbers as floats are ordered, with the zeros equal.
   fn rank<T>(x: T) -> T::Signed {
       let size = magnitude(float_input(x)) as T::Signed;
       if sign_of(x) != 0 { -size } else { size }
-  }
-
-  fn unordered<T>(a: T, b: T) -> bool {
-      not_a_number(a) | not_a_number(b)
   }
 
   fn is_zero<T>(x: T) -> bool {

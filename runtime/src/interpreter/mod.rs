@@ -5,6 +5,7 @@
 //! that spins on another's write gets it. A barrier opens once every wave has reached one or ended.
 
 mod memory;
+mod paths;
 mod values;
 mod wave;
 
@@ -72,6 +73,7 @@ impl Workgroup<'_> {
         for wave in waves.iter_mut() {
             wave.restart();
             Step::run(self, wave, |step| guest.enter(step))?;
+            wave.drop_missing_lanes(self.shape);
         }
         while waves.iter().any(|wave| wave.state != State::Ended) {
             let barrier_opens = waves.iter().all(|wave| wave.state != State::Running);

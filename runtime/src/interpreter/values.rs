@@ -2,6 +2,7 @@
 //!
 //! A value is one number for the whole wave, or a row with a number for each lane. Rows come from a pool that is reused
 //! by every instruction. A boolean that agrees across the wave is kept as one number, so stubs skip untaken arms.
+//! Where lanes branch one by one, ballots and that agreement take in only the active lanes.
 
 use wavelift_primitives::evaluate_lanes;
 
@@ -20,6 +21,7 @@ enum Held {
 
 pub(super) struct Values {
     width: usize,
+    active: u64,
     held: Vec<(Type, Held)>,
     pool: Vec<u64>,
     used: usize,
@@ -27,7 +29,7 @@ pub(super) struct Values {
 
 impl Values {
     pub fn new(width: usize) -> Self {
-        Self { width, held: Vec::new(), pool: Vec::new(), used: 0 }
+        Self { width, active: 0, held: Vec::new(), pool: Vec::new(), used: 0 }
     }
 
     /// Lanes in the wave.
@@ -35,7 +37,9 @@ impl Values {
         self.width
     }
 
-    pub fn clear(&mut self) {
+    /// Starts an instruction that runs in these lanes.
+    pub fn clear(&mut self, active: u64) {
+        self.active = active & u64::MAX >> (64 - self.width);
         self.held.clear();
         self.used = 0;
     }
@@ -50,9 +54,24 @@ impl Values {
     /// One bit for each lane in which a boolean holds.
     pub fn ballot(&self, value: Value) -> u64 {
         match self.held[value.index()].1 {
-            Held::Uniform(holds) => holds * (u64::MAX >> (64 - self.width)),
-            Held::Row(start) => self.pool[start..start + self.width].iter().rfold(0, |mask, bit| mask << 1 | bit),
+            Held::Uniform(holds) => holds * self.active,
+            Held::Row(start) => self.row_ballot(start),
         }
+    }
+
+    fn row_ballot(&self, start: usize) -> u64 {
+        self.pool[start..start + self.width].iter().rfold(0, |mask, bit| mask << 1 | bit) & self.active
+    }
+
+    /// `new` in the active lanes, and `old` in the others.
+    pub fn merge(&self, new: Value, old: &mut [u64]) {
+        for lane in (0..self.width).filter(|lane| self.active >> lane & 1 != 0) {
+            old[lane] = self.lane(new, lane);
+        }
+    }
+
+    pub fn all_active(&self) -> bool {
+        self.active.count_ones() as usize == self.width
     }
 
     /// Copies a value's lanes to the start of `lanes`.
@@ -92,9 +111,8 @@ impl Values {
     }
 
     fn finish(&mut self, ty: Type, start: usize) -> Value {
-        let row = &self.pool[start..start + self.width];
-        let agrees = ty == Type::Bool && row[1..] == row[..self.width - 1];
-        self.push(ty, if agrees { Held::Uniform(row[0]) } else { Held::Row(start) })
+        let agreed = (ty == Type::Bool).then(|| self.row_ballot(start)).filter(|&set| set == 0 || set == self.active);
+        self.push(ty, agreed.map_or(Held::Row(start), |set| Held::Uniform((set != 0).into())))
     }
 
     /// Where a row with the value starts.

@@ -2,11 +2,13 @@
 
 use super::Workgroup;
 use super::memory::Element;
+use super::paths::Paths;
 use super::values::MAX_LANES;
 use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location};
 use crate::error::{Cause, FaultKind};
+use crate::guest::Shape;
 use crate::isa::Isa;
-use crate::machine::{Input, Machine, Ops, Pc, Register, Target, Value};
+use crate::machine::{CALL_TOKEN, Input, Machine, Ops, Pc, Register, Target, Value};
 use crate::{Op, Type, atomics};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,18 +33,31 @@ pub(super) struct Wave {
     /// The last instruction that ran.
     pub previous: Option<Pc>,
     registers: Vec<Held>,
+    /// Unless lanes branch one by one, all of them are always active.
+    paths: Paths,
+    per_lane: bool,
 }
 
 impl Wave {
     pub fn new(isa: &dyn Isa, index: usize) -> Self {
         let types = isa.registers().iter().flat_map(|file| std::iter::repeat_n(file.ty, file.count.into()));
         let registers = types.map(|ty| Held { ty, uniform: Some(0), lanes: Vec::new() }).collect();
-        Self { index, state: State::Ended, pc: Pc(0), previous: None, registers }
+        let (paths, per_lane) = (Paths::default(), isa.branches_per_lane());
+        Self { index, state: State::Ended, pc: Pc(0), previous: None, registers, paths, per_lane }
     }
 
     pub fn restart(&mut self) {
         (self.state, self.pc, self.previous) = (State::Running, Pc(0), None);
         self.registers.iter_mut().for_each(|register| register.uniform = Some(0));
+        self.paths.restart(u64::MAX);
+    }
+
+    /// Where lanes branch one by one, those past the workgroup's end never run.
+    pub fn drop_missing_lanes(&mut self, shape: Shape) {
+        if self.per_lane {
+            let lanes = (shape.lanes() - self.index as u32 * shape.wave).min(shape.wave);
+            self.paths.restart(u64::MAX >> (64 - lanes));
+        }
     }
 }
 
@@ -56,9 +71,15 @@ pub(super) struct Step<'a, 'b> {
 
 impl<'a, 'b> Step<'a, 'b> {
     pub fn run(group: &'a mut Workgroup<'b>, wave: &'a mut Wave, stub: impl FnOnce(&mut Self)) -> Result<(), Cause> {
-        group.values.clear();
+        group.values.clear(wave.paths.active);
         let mut step = Self { group, wave, outcome: Ok(()) };
         stub(&mut step);
+        if step.wave.paths.active == 0 {
+            match step.wave.paths.resume() {
+                Some(pc) => step.wave.pc = pc,
+                None => step.wave.state = State::Ended,
+            }
+        }
         step.outcome
     }
 
@@ -68,9 +89,36 @@ impl<'a, 'b> Step<'a, 'b> {
         }
     }
 
-    /// A value that is the same in every lane.
+    fn steer(&mut self, change: impl FnOnce(&mut Paths) -> Result<(), Cause>) {
+        if let Err(cause) = change(&mut self.wave.paths) {
+            self.fail(cause);
+        }
+    }
+
+    /// A value that is the same in every active lane.
     fn scalar(&self, value: Value) -> u64 {
-        self.group.values.lane(value, 0)
+        self.group.values.lane(value, self.wave.paths.active.trailing_zeros() as usize)
+    }
+
+    fn place(&self, target: Target, lane: usize) -> Pc {
+        match target {
+            Target::Direct(pc) => pc,
+            Target::Address(address) => {
+                let address = self.group.values.lane(address, lane);
+                Pc((address & ADDRESS_MASK) as i64 - (self.group.entry & ADDRESS_MASK) as i64)
+            }
+        }
+    }
+
+    /// Sends each of `lanes` to its own target.
+    fn scatter(&mut self, mut lanes: u64, target: Target) {
+        while lanes != 0 {
+            let pc = self.place(target, lanes.trailing_zeros() as usize);
+            let alike = (0..MAX_LANES).filter(|&lane| lanes >> lane & 1 != 0 && self.place(target, lane) == pc);
+            let alike = alike.fold(0, |mask, lane| mask | 1 << lane);
+            self.steer(|paths| paths.branch(alike, pc));
+            lanes &= !alike;
+        }
     }
 
     fn indexed(&self, first: Register, count: u16, index: Value) -> Option<Register> {
@@ -87,7 +135,7 @@ impl<'a, 'b> Step<'a, 'b> {
     ) {
         let mut lanes = self.group.values.ballot(at.when);
         if access.scalar {
-            lanes = lanes.min(1);
+            lanes &= lanes.wrapping_neg();
         }
         while lanes != 0 && self.outcome.is_ok() {
             let lane = lanes.trailing_zeros() as usize;
@@ -149,6 +197,13 @@ impl Machine for Step<'_, '_> {
 
     fn write(&mut self, register: Register, value: Value) {
         let (held, values) = (&mut self.wave.registers[usize::from(register.0)], &self.group.values);
+        if !values.all_active() {
+            if let Some(bits) = held.uniform.take() {
+                held.lanes.clear();
+                held.lanes.resize(values.width(), bits);
+            }
+            return values.merge(value, &mut held.lanes);
+        }
         held.uniform = values.as_constant(value);
         if held.uniform.is_none() {
             held.lanes.resize(values.width(), 0);
@@ -178,7 +233,7 @@ impl Machine for Step<'_, '_> {
     fn load(&mut self, access: Access, at: Location) -> [Value; 4] {
         let mut rows = [[0; MAX_LANES]; 4];
         self.each_element(access, at, |group, element, lane, index| {
-            group.memory.read(element).map(|bits| rows[index][lane] = bits)
+            group.memory.read(element).map(|bits| rows[index][if access.scalar { 0 } else { lane }] = bits)
         });
         std::array::from_fn(|index| {
             if access.scalar || index >= access.count.into() {
@@ -216,22 +271,35 @@ impl Machine for Step<'_, '_> {
     fn fence(&mut self) {}
 
     fn branch(&mut self, when: Value, target: Target) {
-        if self.scalar(when) != 0 {
+        if self.wave.per_lane {
+            self.scatter(self.group.values.ballot(when), target);
+        } else if self.scalar(when) != 0 {
             self.call(target);
         }
     }
 
     fn call(&mut self, target: Target) {
-        self.wave.pc = match target {
-            Target::Direct(pc) => pc,
-            Target::Address(address) => {
-                Pc((self.scalar(address) & ADDRESS_MASK) as i64 - (self.group.entry & ADDRESS_MASK) as i64)
-            }
-        };
+        if self.wave.per_lane {
+            self.push_token(CALL_TOKEN, self.wave.pc);
+            self.scatter(self.wave.paths.active, target);
+        } else {
+            self.wave.pc = self.place(target, 0);
+        }
+    }
+
+    fn push_token(&mut self, kind: u8, target: Pc) {
+        self.steer(|paths| paths.push_token(kind, target));
+    }
+
+    fn pop_token(&mut self, when: Value, kind: u8, keep: bool) {
+        let lanes = self.group.values.ballot(when);
+        self.steer(|paths| paths.pop_token(lanes, kind, keep));
     }
 
     fn end(&mut self, when: Value) {
-        if self.scalar(when) != 0 {
+        if self.wave.per_lane {
+            self.wave.paths.active &= !self.group.values.ballot(when);
+        } else if self.scalar(when) != 0 {
             self.wave.state = State::Ended;
         }
     }

@@ -92,6 +92,7 @@ pub enum Backend {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Isa {
     Rdna2,
+    Maxwell,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -11,7 +11,7 @@ use std::sync::mpsc;
 use clap::Parser;
 use wavelift::job::{Job, Outcome};
 use wavelift::vulkan::{self, Device};
-use wavelift::{HostProfile, Shader, rdna2};
+use wavelift::{HostProfile, Shader, maxwell, rdna2};
 
 use crate::flags::{Backend, Chip, Cli, Command, Disasm, Format, Isa, Run, Translate, Translation, Wave};
 
@@ -143,8 +143,32 @@ fn disasm(flags: &Disasm, out: &mut impl Write) -> Result {
     if bytes.len() as u64 > MAX_DISASM_BYTES {
         return Err(format!("{path} is over the limit of {MAX_DISASM_BYTES} bytes").into());
     } else if bytes.starts_with(b"\x7fELF") {
-        return Err(format!("{path} is an ELF file; take out its code with `llvm-objcopy -O binary -j .text`").into());
-    } else if !bytes.len().is_multiple_of(4) {
+        let section = if matches!(flags.isa, Isa::Maxwell) { ".text.KERNEL" } else { ".text" };
+        let command = format!("llvm-objcopy -O binary -j {section}");
+        return Err(format!("{path} is an ELF file; take out its code with `{command}`").into());
+    }
+    match flags.isa {
+        Isa::Rdna2 => disasm_rdna2(flags, &bytes, out),
+        Isa::Maxwell => disasm_maxwell(flags, &bytes, out),
+    }
+}
+
+fn disasm_maxwell(flags: &Disasm, bytes: &[u8], out: &mut impl Write) -> Result {
+    let (words, []) = bytes.as_chunks() else {
+        return Err(
+            format!("code is whole 64-bit words, and {} has {} bytes", flags.file.display(), bytes.len()).into()
+        );
+    };
+    let code: Vec<_> = words.iter().map(|&word| u64::from_le_bytes(word)).collect();
+    for (index, (text, word)) in maxwell::disassemble(&code).zip(&code).enumerate() {
+        writeln!(out, "{text:<60} // {:06x}: {word:016x}", 8 * index)?;
+    }
+    Ok(())
+}
+
+fn disasm_rdna2(flags: &Disasm, bytes: &[u8], out: &mut impl Write) -> Result {
+    let path = flags.file.display();
+    if !bytes.len().is_multiple_of(4) {
         return Err(format!("code is whole 32-bit words, and {path} has {} bytes", bytes.len()).into());
     }
     let wave = match flags.wave {
@@ -155,11 +179,8 @@ fn disasm(flags: &Disasm, out: &mut impl Write) -> Result {
         Chip::Gfx1030 => rdna2::Chip::Gfx1030,
         Chip::Gfx1013 => rdna2::Chip::Gfx1013,
     };
-    let (code, mut offset) = (words(&bytes), 0);
-    let lines = match flags.isa {
-        Isa::Rdna2 => rdna2::disassemble(wave, chip, &code),
-    };
-    for (words, text) in lines {
+    let (code, mut offset) = (words(bytes), 0);
+    for (words, text) in rdna2::disassemble(wave, chip, &code) {
         write!(out, "{text:<60} // {offset:06x}:")?;
         words.iter().try_for_each(|word| write!(out, " {word:08x}"))?;
         writeln!(out)?;

@@ -1,0 +1,162 @@
+# The part of the prelude that takes IEEE floats apart and rounds them. It holds no rule of any one machine.
+functions: |
+  /// Rounding directions, as the control word of an exact primitive numbers them.
+  const TO_NEAREST: u32 = 0;
+  const UPWARD: u32 = 1;
+  const DOWNWARD: u32 = 2;
+  const TOWARD_ZERO: u32 = 3;
+  const FLUSH_RESULT: u32 = 4;
+
+  const fn fraction_bits<T>() -> u32 {
+      match T { f16 => 10, f32 => 23, _ => 52 }
+  }
+
+  const fn bias<T>() -> i32 {
+      match T { f16 => 15, f32 => 127, _ => 1023 }
+  }
+
+  const fn sign_mask<T>() -> T::Bits {
+      (1 as T::Bits) << (T::BITS - 1)
+  }
+
+  const fn smallest_normal<T>() -> T::Bits {
+      (1 as T::Bits) << fraction_bits::<T>()
+  }
+
+  const fn quiet_bit<T>() -> T::Bits {
+      smallest_normal::<T>() >> 1
+  }
+
+  const fn infinity<T>() -> T::Bits {
+      sign_mask::<T>() - smallest_normal::<T>()
+  }
+
+  /// `2^n`, for an `n` in the normal range.
+  const fn power_of_two<T>(n: i32) -> T {
+      T::from_bits(((n + bias::<T>()) as u32 as T::Bits) << fraction_bits::<T>())
+  }
+
+  const fn minus_zero<T>() -> T {
+      T::from_bits(sign_mask::<T>())
+  }
+
+  fn magnitude<T>(x: T) -> T::Bits {
+      x.to_bits() & !sign_mask::<T>()
+  }
+
+  fn sign_of<T>(x: T) -> T::Bits {
+      x.to_bits() & sign_mask::<T>()
+  }
+
+  fn exponent_field<T>(x: T) -> i32 {
+      (magnitude(x) >> fraction_bits::<T>()) as i32
+  }
+
+  fn is_finite<T>(x: T) -> bool {
+      magnitude(x) < infinity::<T>()
+  }
+
+  fn is_infinite<T>(x: T) -> bool {
+      magnitude(x) == infinity::<T>()
+  }
+
+  /// Whether it is a zero or a denormal.
+  fn is_tiny<T>(x: T) -> bool {
+      magnitude(x) < smallest_normal::<T>()
+  }
+
+  fn not_a_number<T>(x: T) -> bool {
+      if T == f16 { magnitude(x) > infinity::<T>() } else if strict_floats() { magnitude(x) > infinity::<T>() } else { is_nan(x) }
+  }
+
+  fn unordered<T>(a: T, b: T) -> bool {
+      not_a_number(a) | not_a_number(b)
+  }
+
+  /// The index of the highest set bit of a number that is not 0.
+  fn top_bit<B>(x: B) -> u32 {
+      if B::BITS < 64 { find_msb(x) } else if high(x) != 0 { find_msb(high(x)) + 32 } else { find_msb(low(x)) }
+  }
+
+  fn flush<T>(x: T) -> T {
+      if is_tiny(x) { T::from_bits(sign_of(x)) } else { x }
+  }
+
+  fn quieted<T>(x: T) -> T {
+      T::from_bits(x.to_bits() | quiet_bit::<T>())
+  }
+
+  fn negated_if<T>(negate: bool, x: T) -> T {
+      if negate { T::from_bits(x.to_bits() ^ sign_mask::<T>()) } else { x }
+  }
+
+  fn float_neg<T>(x: T) -> T {
+      let flipped = T::from_bits(x.to_bits() ^ sign_mask::<T>());
+      if T == f16 { flipped } else if strict_floats() { flipped } else { fneg(x) }
+  }
+
+  fn float_abs<T>(x: T) -> T {
+      if T == f16 { T::from_bits(magnitude(x)) } else if strict_floats() { T::from_bits(magnitude(x)) } else { fabs(x) }
+  }
+
+  /// The same bits for a NaN, and no flush.
+  fn half_to_single(x: f16) -> f32 {
+      if strict_floats() { widen_f16(x) } else { f16_to_f32(x) }
+  }
+
+  /// Terms that cancel give -0 if `mirrored`, as rounding down wants. A NaN's bits are left to the caller.
+  fn exact_fma<T>(a: T, b: T, c: T, mirrored: bool, scale: i32, control: u32) -> T {
+      if T == f64 {
+          let (a, c) = (negated_if(mirrored, a), negated_if(mirrored, c));
+          let fraction = negated_if(mirrored, f64::from_bits(fma_fraction(a, b, c)));
+          round_to_f64(fraction.to_bits(), fma_exponent(a, b, c) as i32 + scale, control)
+      } else {
+          let [a, b, c] = if T == f16 { [widen_f16(a), widen_f16(b), widen_f16(c)] } else { [a, b, c] };
+          let sum = sum_to_odd(a, b, c, mirrored);
+          let scales = scale != 0 && is_finite(sum) && !is_tiny(sum);
+          narrow::<T>(if scales { f64::from_bits(sum.to_bits() + pack(0, scale << 20)) } else { sum }, control)
+      }
+  }
+
+  fn sum_to_odd(a: f32, b: f32, c: f32, mirrored: bool) -> f64 {
+      negated_if(mirrored, fma_to_odd(negated_if(mirrored, a), b, negated_if(mirrored, c)))
+  }
+
+  /// Rounds a double, which may itself be rounded to odd, to f16 or f32.
+  fn narrow<T>(x: f64, control: u32) -> T {
+      if T == f16 { resize::<f16>(narrow_to_f16(x, control)) } else { narrow_to_f32(x, control) }
+  }
+
+  fn host_round<T>(x: T, toward: u32) -> T {
+      if toward == TO_NEAREST {
+          round_even(x)
+      } else if toward == UPWARD {
+          ceil(x)
+      } else if toward == DOWNWARD {
+          floor(x)
+      } else {
+          trunc(x)
+      }
+  }
+
+  /// The host's reciprocal, with a Newton step where it is too large: integer division that starts from a reciprocal
+  /// recovers from a low one, but not from a high one. A step upward would overshoot on a host that splits `fma`.
+  fn modest_reciprocal(x: f32) -> f32 {
+      let guess = fdiv(1.0, x);
+      let excess = fma(x, guess, -1.0);
+      if excess.to_bits() < power_of_two::<f32>(-1).to_bits() { fma(fneg(excess), guess, guess) } else { guess }
+  }
+
+  /// The reciprocal rounded to nearest, from a host quotient that may be many last places off. Denormals count as zeros.
+  fn rounded_reciprocal(x: f32) -> f32 {
+      let divisor = (x.to_bits() & 0x7f_ffff | 0x80_0000) as i32;
+      let guess = fdiv(power_of_two::<f32>(47), i32_to_f32(divisor));
+      let quotient = float_to_i32(guess) as i32;
+      // The products are close to 2^47, so their low words are their signed distances from it.
+      let steps = fmul(i32_to_f32(quotient * divisor), fmul(guess, power_of_two::<f32>(-47)));
+      let below = quotient - float_to_i32(ceil(steps)) as i32;
+      let nearest = below + (-2 * below * divisor > divisor) as i32;
+      let size = nearest + ((252 - exponent_field(x)) << 23);
+      let size = if is_tiny(x) { infinity::<f32>() } else if size < 0x80_0000 { 0 } else { size as u32 };
+      if not_a_number(x) { x } else { f32::from_bits(sign_of(x) | size) }
+  }

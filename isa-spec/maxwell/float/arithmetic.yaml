@@ -1,0 +1,182 @@
+# Single and double precision.
+instructions:
+  FADD:
+    encoding: {ALU: 0x5c58}
+    fields: {rounding: 39..=40, ftz: 44, neg_b: 45, abs_a: 46, cc: 47, neg_a: 48, abs_b: 49, sat: 50}
+    values: {slot_b: 4}
+    operands: "d: Out<f32>, a: f32, b: f32"
+    print: float_syntax()
+    does: d = sum(a, b);
+
+  FADD32I:
+    encoding: {IMM32: 0x0800}
+    fields: {cc: 52, neg_b: 53, abs_a: 54, ftz: 55, neg_a: 56, abs_b: 57}
+    operands: "d: Out<f32>, a: f32, b: f32"
+    print: float_syntax()
+    does: d = sum(a, b);
+
+  FMUL:
+    encoding: {ALU: 0x5c68}
+    fields: {rounding: 39..=40, scale: 41..=43, denormals: 44..=45, cc: 47, neg_b: 48, sat: 50}
+    valid: scale != 7 && denormals != 3
+    operands: "d: Out<f32>, a: f32, b: f32"
+    print: |
+      let scales = ["", ".D2", ".D4", ".D8", ".M8", ".M4", ".M2"];
+      syntax([DENORMALS[denormals], scales[scale], ROUNDINGS[rounding], on(sat, ".SAT")])
+    does: d = product(a, b, [0i32, -1, -2, -3, 3, 2, 1][scale]);
+
+  FMUL32I:
+    encoding: {IMM32: 0x1e00}
+    fields: {cc: 52, denormals: 53..=54, sat: 55}
+    valid: denormals != 3
+    operands: "d: Out<f32>, a: f32, b: f32"
+    print: float_syntax()
+    does: d = product(a, b, 0);
+
+  FFMA:
+    encoding: {ALU3: 0x5980}
+    fields: {cc: 47, neg_b: 48, neg_c: 49, sat: 50, rounding: 51..=52, denormals: 53..=54}
+    valid: denormals != 3
+    operands: "d: Out<f32>, a: f32, b: f32, c: f32"
+    print: float_syntax()
+    does: d = fused(a, b, c);
+
+  FFMA32I:
+    encoding: {IMM32: 0x0c00}
+    fields: {cc: 52, denormals: 53..=54, sat: 55, neg_a: 56, neg_c: 57}
+    valid: denormals != 3
+    operands: "d: Out<f32>, a: f32, b: f32, c: f32"
+    print: float_syntax()
+    does: d = fused(a, b, c);
+
+  # The minimum if the predicate holds.
+  FMNMX:
+    encoding: {ALU: 0x5c60}
+    fields: {pc_in: 39..=42, ftz: 44, neg_b: 45, abs_a: 46, cc: 47, neg_a: 48, abs_b: 49}
+    operands: "d: Out<f32>, a: f32, b: f32, pc_in: bool"
+    print: float_syntax()
+    does: d = extreme(pc_in, a, b);
+
+  # Each lane of a quad has its own signs.
+  FSWZADD:
+    encoding: {REG: 0x50f8}
+    fields: {signs: 28..=35 as QuadSigns, ndv: 38, rounding: 39..=40, ftz: 44, cc: 47}
+    values: {slot_b: 4}
+    operands: "d: Out<f32>, a: f32, b: f32, signs: u32"
+    print: syntax([DENORMALS[denormals], ROUNDINGS[rounding], on(ndv, ".NDV")])
+    does: |
+      let own = bits(signs, 2 * (lane_index() & 3), 2);
+      d = sum(if own == 3 { 0.0 } else { negated_if(own == 1, a) }, negated_if(own == 2, b));
+
+  DADD:
+    encoding: {ALU: 0x5c70}
+    fields: {rounding: 39..=40, neg_b: 45, abs_a: 46, cc: 47, neg_a: 48, abs_b: 49}
+    values: {slot_b: 4}
+    operands: "d: Out<f64>, a: f64, b: f64"
+    print: float_syntax()
+    does: d = sum(a, b);
+
+  DMUL:
+    encoding: {ALU: 0x5c80}
+    fields: {rounding: 39..=40, cc: 47, neg_b: 48}
+    operands: "d: Out<f64>, a: f64, b: f64"
+    print: float_syntax()
+    does: d = product(a, b, 0);
+
+  DFMA:
+    encoding: {ALU3: 0x5b70}
+    fields: {cc: 47, neg_b: 48, neg_c: 49, rounding: 50..=51}
+    operands: "d: Out<f64>, a: f64, b: f64, c: f64"
+    print: float_syntax()
+    does: d = fused(a, b, c);
+
+  DMNMX:
+    encoding: {ALU: 0x5c50}
+    fields: {pc_in: 39..=42, neg_b: 45, abs_a: 46, cc: 47, neg_a: 48, abs_b: 49}
+    values: {slot_b: 0}
+    operands: "d: Out<f64>, a: f64, b: f64, pc_in: bool"
+    does: d = extreme(pc_in, a, b);
+
+  # Whether `a / b` needs more than a refined reciprocal: an operand, the quotient or the remainder is not normal.
+  FCHK:
+    encoding: {ALU: 0x5c88}
+    fields: {pd: 3..=5, mode: 39..=44, neg_b: 45, abs_a: 46, neg_a: 48, abs_b: 49}
+    valid: mode == 0
+    operands: "pd: Out<bool>, a: f32, b: f32"
+    print: syntax([".DIVIDE"])
+    does: |
+      let (upper, lower) = (exponent_field(a) - 127, exponent_field(b) - 127);
+      pd = outside(upper, -102, 127) | outside(lower, -125, 124) | outside(upper - lower, -124, 126);
+
+  # The hardware turns the operand into a fixed-point form that only MUFU reads. Here MUFU takes the float itself.
+  RRO:
+    encoding: {ALU: 0x5c90}
+    fields: {exponential: 39, neg_b: 45, abs_b: 49}
+    operands: "d: Out<f32>, b: f32"
+    print: syntax([if exponential { ".EX2" } else { ".SINCOS" }])
+    does: d = b;
+
+  # Approximations, whose last bits are not the hardware's. The 64H ones work on the high word of an f64.
+  MUFU:
+    encoding: {PLAIN: 0x5080}
+    fields: {function: 20..=23, abs_a: 46, neg_a: 48, sat: 50}
+    values: {slot_b: 0}
+    valid: function <= 8
+    operands: "d: Out<f32>, a: f32"
+    print: |
+      let names = [".COS", ".SIN", ".EX2", ".LG2", ".RCP", ".RSQ", ".RCP64H", ".RSQ64H", ".SQRT"];
+      syntax([names[function], on(sat, ".SAT")])
+    does: |
+      d = if function == 6 || function == 7 {
+          f32::from_bits(high_word_root(a.to_bits(), function == 7))
+      } else if strict_floats() {
+          canonical(flush(approximate(function, flush(a))))
+      } else {
+          approximate(function, a)
+      };
+
+kinds:
+  QuadSigns:
+    parameters: "code: u32"
+    print: for i in 0..4 { print!("{}", ["PP", "NP", "PN", "ZP"][bits(code, 6 - 2 * i, 2)]); }
+    read: code
+
+functions: |
+  const fn float_syntax() {
+      syntax([DENORMALS[denormals], ROUNDINGS[rounding], on(sat, ".SAT")]);
+  }
+
+  fn outside(value: i32, least: i32, most: i32) -> bool {
+      (value - least) as u32 > (most - least) as u32
+  }
+
+  fn approximate(function: u32, a: f32) -> f32 {
+      match function {
+          0 => cos(a),
+          1 => sin(a),
+          2 => exp2(a),
+          3 => log2(a),
+          4 => if strict_floats() { rounded_reciprocal(a) } else { modest_reciprocal(a) },
+          5 => rsqrt(a),
+          _ => sqrt(a),
+      }
+  }
+
+  /// The host sees only an f32 near 1, so its f64 functions and its denormals do not matter.
+  fn high_word_root(word: u32, square_root: bool) -> u32 {
+      let (sign, field) = (word & 0x8000_0000, bits(word, 20, 11) as i32);
+      let power = if square_root { field - 1023 >> 1 } else { field - 1023 };
+      let odd = square_root && field & 1 == 0;
+      let near_one = f32::from_bits((127 + odd as u32) << 23 | bits(word, 0, 20) << 3);
+      let root = if square_root { rsqrt(near_one) } else { fdiv(1.0, near_one) };
+      let size = (root.to_bits() >> 3) as i32 + (1023 - 127 - power << 20);
+      if word & 0x7fff_ffff > 0x7ff0_0000 || square_root && (sign != 0) & (field != 0) {
+          0x7fff_ffff
+      } else if field == 0 {
+          sign | 0x7ff0_0000
+      } else if (field == 0x7ff) | (size < 0x10_0000) {
+          sign
+      } else {
+          sign | size as u32
+      }
+  }

@@ -1,0 +1,120 @@
+# Float arithmetic under an instruction's `rounding` and `denormals`. A directed rounding is exact in fast mode too,
+# because compilers build division from it.
+functions: |
+  const ROUNDINGS: [&str; 4] = ["", ".RM", ".RP", ".RZ"];
+  const DENORMALS: [&str; 3] = ["", ".FTZ", ".FMZ"];
+
+  fn direction() -> u32 {
+      [TO_NEAREST, DOWNWARD, UPWARD, TOWARD_ZERO][rounding]
+  }
+
+  fn is_exact() -> bool {
+      strict_floats() || rounding != 0
+  }
+
+  fn control() -> u32 {
+      direction() | if denormals != 0 { FLUSH_RESULT } else { 0 }
+  }
+
+  fn operand<T>(value: T) -> T {
+      if denormals != 0 && is_exact() { flush(value) } else { value }
+  }
+
+  fn signed_as<T>(value: T, neg: bool, abs: bool) -> T {
+      let value = if abs { float_abs(value) } else { value };
+      if neg { -value } else { value }
+  }
+
+  /// The one NaN that f16 and f32 arithmetic gives.
+  const fn canonical_nan<T>() -> T {
+      T::from_bits(!sign_mask::<T>())
+  }
+
+  fn canonical<T>(value: T) -> T {
+      if strict_floats() && not_a_number(value) { canonical_nan::<T>() } else { value }
+  }
+
+  /// An f64 operation passes on a NaN operand instead, quieted.
+  fn double_nan(a: f64, b: f64, c: f64) -> f64 {
+      quieted(if not_a_number(b) { b } else if not_a_number(c) { c } else if not_a_number(a) { a } else {
+          f64::from_bits(sign_mask::<f64>() | infinity::<f64>())
+      })
+  }
+
+  /// `.SAT` clamps to [+0, 1], and makes +0 of a NaN.
+  fn finished<T>(value: T) -> T {
+      if !sat {
+          value
+      } else if value.to_bits() <= infinity::<T>() {
+          T::from_bits(min(value.to_bits(), power_of_two::<T>(0).to_bits()))
+      } else {
+          zero::<T>()
+      }
+  }
+
+  /// `(a * b + c) * 2^scale`, rounded once.
+  fn exactly<T>(a: T, b: T, c: T, scale: i32) -> T {
+      let result = exact_fma(operand(a), operand(b), operand(c), direction() == DOWNWARD, scale, control());
+      if T != f64 { canonical(result) } else if not_a_number(result) { double_nan(a, b, c) } else { result }
+  }
+
+  fn sum<T>(a: T, b: T) -> T {
+      if is_exact() { exactly(a, power_of_two::<T>(0), b, 0) } else { host_narrow::<T>(fadd(host_widen(a), host_widen(b))) }
+  }
+
+  /// With `.FMZ`, a zero makes +0 of any other factor.
+  fn factors<T>(a: T, b: T) -> (T, T) {
+      if denormals == 2 && is_tiny(a) | is_tiny(b) { (zero::<T>(), zero::<T>()) } else { (a, b) }
+  }
+
+  fn product<T>(a: T, b: T, scale: i32) -> T {
+      let (a, b) = factors(a, b);
+      if is_exact() {
+          // Of the two zeros, the one that leaves a zero product as it is.
+          exactly(a, b, if direction() == DOWNWARD { zero::<T>() } else { minus_zero::<T>() }, scale)
+      } else {
+          let wide = fmul(host_widen(a), host_widen(b));
+          host_narrow::<T>(if T == f32 { if scale != 0 { fmul(wide, power_of_two::<f32>(scale)) } else { wide } } else { wide })
+      }
+  }
+
+  fn fused<T>(a: T, b: T, c: T) -> T {
+      let (a, b) = factors(a, b);
+      if is_exact() { exactly(a, b, c, 0) } else { host_narrow::<T>(fma(host_widen(a), host_widen(b), host_widen(c))) }
+  }
+
+  /// An integer that orders numbers as floats are ordered, with the zeros equal.
+  fn rank<T>(value: T) -> T::Signed {
+      let size = magnitude(value) as T::Signed;
+      if sign_of(value) != 0 { -size } else { size }
+  }
+
+  fn float_eq<T>(a: T, b: T) -> bool {
+      if strict_floats() { !unordered(a, b) & (rank(a) == rank(b)) } else { feq(host_widen(a), host_widen(b)) }
+  }
+
+  fn float_lt<T>(a: T, b: T) -> bool {
+      if strict_floats() { !unordered(a, b) & (rank(a) < rank(b)) } else { flt(host_widen(a), host_widen(b)) }
+  }
+
+  fn float_le<T>(a: T, b: T) -> bool {
+      if strict_floats() { !unordered(a, b) & (rank(a) <= rank(b)) } else { fle(host_widen(a), host_widen(b)) }
+  }
+
+  /// A NaN loses to a number, and -0 is below +0.
+  fn extreme<T>(lesser: bool, a: T, b: T) -> T {
+      let (a, b) = (operand(a), operand(b));
+      let (left, right) = (a.to_bits() as T::Signed, b.to_bits() as T::Signed);
+      if strict_floats() {
+          // Two negative floats are ordered against their bits.
+          let b_wins = ((right < left) == lesser) != (left & right < 0);
+          let winner = if (b_wins & !not_a_number(b)) | not_a_number(a) { b } else { a };
+          if T != f64 { canonical(winner) } else if not_a_number(winner) { quieted(winner) } else { winner }
+      } else if feq(a, b) {
+          T::from_bits((if lesser { min(left, right) } else { max(left, right) }) as T::Bits)
+      } else if lesser {
+          fmin(a, b)
+      } else {
+          fmax(a, b)
+      }
+  }

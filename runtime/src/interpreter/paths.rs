@@ -1,0 +1,75 @@
+//! The control stack of a wave whose lanes branch one by one.
+//!
+//! The active lanes run in lockstep. A lane that parts from them waits on the stack: at a token, or in an entry of its
+//! own for the target of a branch. Once no lane is active, entries are popped until one has lanes to resume. So the
+//! lanes that a token covers rejoin at its target, and lanes rejoin nowhere else.
+
+use crate::error::{Cause, FaultKind};
+use crate::machine::Pc;
+
+/// The most entries on one wave's stack.
+const MAX_DEPTH: usize = 4096;
+
+struct Entry {
+    /// `None` for lanes that a branch left to run later.
+    token: Option<u8>,
+    target: Pc,
+    waiting: u64,
+    /// Whether the token outlasts the lanes that resume from it.
+    kept: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Paths {
+    pub active: u64,
+    stack: Vec<Entry>,
+}
+
+impl Paths {
+    pub fn restart(&mut self, lanes: u64) {
+        self.active = lanes;
+        self.stack.clear();
+    }
+
+    fn push(&mut self, token: Option<u8>, target: Pc, waiting: u64) -> Result<(), Cause> {
+        if self.stack.len() == MAX_DEPTH {
+            return Err(Cause::Limit { what: "entries on the control stack", limit: MAX_DEPTH as u64 });
+        }
+        self.stack.push(Entry { token, target, waiting, kept: false });
+        self.active &= !waiting;
+        Ok(())
+    }
+
+    pub fn push_token(&mut self, kind: u8, target: Pc) -> Result<(), Cause> {
+        self.push(Some(kind), target, 0)
+    }
+
+    /// Sends some of the active lanes to `target`, after the others.
+    pub fn branch(&mut self, lanes: u64, target: Pc) -> Result<(), Cause> {
+        self.push(None, target, lanes)
+    }
+
+    /// Makes some of the active lanes wait at the newest token of a kind.
+    pub fn pop_token(&mut self, lanes: u64, kind: u8, keep: bool) -> Result<(), Cause> {
+        if lanes != 0 {
+            let entry = self.stack.iter_mut().rfind(|entry| entry.token == Some(kind));
+            let entry = entry.ok_or(Cause::Fault { kind: FaultKind::BadJump, address: None })?;
+            (entry.waiting, entry.kept) = (entry.waiting | lanes, keep);
+            self.active &= !lanes;
+        }
+        Ok(())
+    }
+
+    /// Where to go on once no lane is active, or `None` if every lane has ended.
+    pub fn resume(&mut self) -> Option<Pc> {
+        loop {
+            let entry = self.stack.pop()?;
+            if entry.waiting != 0 {
+                let target = entry.target;
+                self.active = entry.waiting;
+                self.stack.extend(entry.kept.then_some(Entry { waiting: 0, ..entry }));
+                return Some(target);
+            }
+        }
+    }
+}

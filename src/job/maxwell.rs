@@ -1,0 +1,86 @@
+//! Turns the Maxwell fields of a job into a program, from a cubin or from raw words.
+
+use super::file::JobFile;
+use super::keys::{arguments, forbid, keys};
+use super::{Argument, Layout, Program};
+use crate::maxwell::cubin::Kernel;
+use crate::maxwell::{self, Launch};
+
+pub(super) fn load(job: &JobFile, code: Vec<u8>, layout: &mut Layout) -> Result<Program, String> {
+    forbid(keys!(job: chip wave user_data scratch mode rsrc1 rsrc2), "is for RDNA2")?;
+    let mut launch = Launch::builder(job.workgroup).lds(job.lds.unwrap_or(0)).local(job.local.unwrap_or(0));
+    if let Some(base) = job.lds_window {
+        launch = launch.lds_window(base);
+    }
+    if let Some(base) = job.local_window {
+        launch = launch.local_window(base);
+    }
+    if code.starts_with(b"\x7fELF") { cubin(job, &code, launch, layout) } else { raw(job, code, launch, layout) }
+}
+
+fn cubin(job: &JobFile, file: &[u8], launch: maxwell::LaunchBuilder, layout: &mut Layout) -> Result<Program, String> {
+    forbid(keys!(job: banks local), "is for raw code; a cubin supplies its own launch state")?;
+    let kernel = Kernel::parse(file, job.entry.as_deref()).map_err(|error| error.to_string())?;
+    let (name, [x, y, z]) = (kernel.name, job.workgroup);
+    if let Some([a, b, c]) = kernel.required_workgroup.filter(|&required| required != job.workgroup) {
+        return Err(format!("`{name}` needs a workgroup of {a} x {b} x {c}, not {x} x {y} x {z}"));
+    } else if let Some(most) = kernel.max_lanes.filter(|&most| x.saturating_mul(y).saturating_mul(z) > most) {
+        return Err(format!("`{name}` has at most {most} lanes in a workgroup, not {x} x {y} x {z}"));
+    } else if kernel.stack_bytes.or(job.stack).is_none() {
+        return Err(format!("`{name}` recurses, so its stack has no known size; give `stack` in bytes a lane"));
+    }
+    let stack = kernel.stack_bytes.unwrap_or(0).saturating_add(job.stack.unwrap_or(0));
+    let launch = launch.cuda().lds(kernel.lds_bytes.saturating_add(job.lds.unwrap_or(0)));
+    // The stack pointer starts at the top, and stays aligned for the widest access.
+    let launch = launch.local(stack.saturating_add(15) & !15).build().map_err(|error| error.to_string())?;
+
+    let groups = job.groups.counts(&layout.memory).map_err(|error| error.to_string())?;
+    let driver_words = launch.driver_words(groups).into_iter().flat_map(u32::to_le_bytes).collect();
+    let first = fill_parameters(driver_words, &kernel, &arguments(job, layout)?)?;
+    let entry = layout.place("the code", job.code_address, kernel.code.into())?;
+    let others = kernel.banks.iter().filter(|(bank, _)| *bank != 0).map(|&(bank, bytes)| (bank, bytes.to_vec()));
+    let mut banks = Vec::new();
+    for (bank, mut bytes) in [(0, first)].into_iter().chain(others) {
+        bytes.resize(bytes.len().next_multiple_of(16), 0);
+        let size = bytes.len() as u64;
+        let start = layout.place(&format!("constant bank {bank}"), None, bytes)?;
+        banks.push((bank, start..start + size));
+    }
+    let arguments = maxwell::arguments(banks).map_err(|error| error.to_string())?;
+    Ok(Program { guest: Box::new(launch), entry, arguments })
+}
+
+fn fill_parameters(mut bank: Vec<u8>, kernel: &Kernel<'_>, arguments: &[Argument]) -> Result<Vec<u8>, String> {
+    let (name, wanted, given) = (kernel.name, kernel.parameters.len(), arguments.len());
+    if wanted != given {
+        return Err(format!("`{name}` takes {wanted} arguments, and `args` has {given}"));
+    }
+    for (number, (&(offset, size), argument)) in (1..).zip(kernel.parameters.iter().zip(arguments)) {
+        let Argument::Value(bytes) = argument else {
+            return Err(format!("argument {number} is `lds`; a cubin takes its dynamic LDS from the job's own `lds`"));
+        };
+        if bytes.len() != size {
+            return Err(format!("argument {number} of `{name}` has {size} bytes, not {}", bytes.len()));
+        }
+        bank.resize(bank.len().max(offset + size), 0);
+        bank[offset..offset + size].copy_from_slice(bytes);
+    }
+    Ok(bank)
+}
+
+fn raw(job: &JobFile, code: Vec<u8>, launch: maxwell::LaunchBuilder, layout: &mut Layout) -> Result<Program, String> {
+    forbid(keys!(job: entry args stack), "is for cubins, and `code` is not an ELF file")?;
+    if code.is_empty() || !code.len().is_multiple_of(8) {
+        let (path, size) = (job.code.display(), code.len());
+        return Err(format!("raw code is one or more 64-bit words, and {path} has {size} bytes"));
+    }
+    let banks = job.banks.iter().flatten().map(|(&bank, name)| {
+        let region = layout.named.iter().find(|region| region.name == *name);
+        let region = region.ok_or_else(|| format!("bank {bank} is `{name}`, which is no region of `memory`"))?;
+        Ok((bank, region.address..region.address + region.size.next_multiple_of(4) as u64))
+    });
+    let arguments =
+        maxwell::arguments(banks.collect::<Result<Vec<_>, String>>()?).map_err(|error| error.to_string())?;
+    let guest = Box::new(launch.build().map_err(|error| error.to_string())?);
+    Ok(Program { guest, entry: layout.place("the code", job.code_address, code)?, arguments })
+}

@@ -1,0 +1,138 @@
+//! The state that a compute warp starts in.
+//!
+//! A thread's registers start undefined: it reads its ids with `S2R`, and all else from the constant banks.
+
+use std::ops::Range;
+
+use wavelift_runtime::Type::B32;
+use wavelift_runtime::access::ADDRESS_MASK;
+use wavelift_runtime::error::{Cause, Error};
+use wavelift_runtime::guest::{Guest, Shape};
+use wavelift_runtime::isa::Isa;
+use wavelift_runtime::machine::{Machine, Register};
+
+use super::isa::{Driver, Maxwell};
+
+const BANKS: usize = 18;
+pub(crate) const MAX_BANK_BYTES: u64 = 1 << 16;
+const WINDOW_BYTES: u32 = 1 << 24;
+
+/// The arguments of a dispatch whose constant banks, numbered 0 to 17, lie at these guest addresses. A bank has at
+/// most 64 KiB. Past its end, or if it is not given, it reads as zeros.
+pub fn arguments(banks: impl IntoIterator<Item = (usize, Range<u64>)>) -> Result<Vec<u32>, Error> {
+    let mut words = [[0; 3]; BANKS];
+    for (bank, Range { start, end }) in banks {
+        let size = end.saturating_sub(start);
+        let problem = if bank >= BANKS {
+            format!("the constant banks are numbered 0 to {}, not {bank}", BANKS - 1)
+        } else if size > MAX_BANK_BYTES {
+            format!("a constant bank has at most {MAX_BANK_BYTES} bytes, and bank {bank} has {size}")
+        } else if !start.is_multiple_of(4) || start > ADDRESS_MASK {
+            format!("bank {bank} is at {start:#x}, which is not a multiple of 4 below 2^48")
+        } else {
+            words[bank] = [start as u32, (start >> 32) as u32, size as u32];
+            continue;
+        };
+        return Err(Cause::Launch(problem).into());
+    }
+    Ok(words.concat())
+}
+
+/// All that is fixed about a Maxwell compute shader besides its code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Launch {
+    isa: Maxwell,
+    shape: Shape,
+    shared_window: u32,
+    local_window: u32,
+}
+
+/// Builds a [`Launch`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct LaunchBuilder(Launch);
+
+impl Launch {
+    /// Starts with no LDS or local memory, and their windows at `0xfe00_0000` and `0xff00_0000`.
+    pub fn builder(workgroup: [u32; 3]) -> LaunchBuilder {
+        LaunchBuilder(Self {
+            isa: Maxwell::new(Driver::Other),
+            shape: Shape { wave: 32, workgroup, shared_bytes: 0, private_bytes: 0 },
+            shared_window: 0xfe00_0000,
+            local_window: 0xff00_0000,
+        })
+    }
+
+    /// The words that CUDA's driver puts at the start of bank 0.
+    #[cfg(feature = "jobs")]
+    pub(crate) fn driver_words(&self, groups: [u32; 3]) -> Vec<u32> {
+        let Shape { workgroup, private_bytes, .. } = self.shape;
+        [&[self.shared_window, self.local_window][..], &workgroup, &groups, &[private_bytes]].concat()
+    }
+}
+
+impl LaunchBuilder {
+    /// Sets the bytes of LDS (shared memory) for each workgroup.
+    pub fn lds(mut self, bytes: u32) -> Self {
+        self.0.shape.shared_bytes = bytes;
+        self
+    }
+
+    /// Sets the bytes of local memory for each thread. Its addresses start at 0.
+    pub fn local(mut self, bytes: u32) -> Self {
+        self.0.shape.private_bytes = bytes;
+        self
+    }
+
+    /// Sets where `LD` and `ST` reach LDS: a multiple of 16 MiB.
+    pub fn lds_window(self, base: u32) -> Self {
+        Self(Launch { shared_window: base, ..self.0 })
+    }
+
+    /// Sets where `LD` and `ST` reach local memory: a multiple of 16 MiB.
+    pub fn local_window(self, base: u32) -> Self {
+        Self(Launch { local_window: base, ..self.0 })
+    }
+
+    /// Promises that bank 0 starts with [`Launch::driver_words`], so that translation can fold them.
+    #[cfg(feature = "jobs")]
+    pub(crate) fn cuda(self) -> Self {
+        Self(Launch { isa: Maxwell::new(Driver::Cuda), ..self.0 })
+    }
+
+    /// Refuses a state that the hardware cannot have.
+    pub fn build(self) -> Result<Launch, Error> {
+        let Launch { shape, shared_window: shared, local_window: local, .. } = self.0;
+        shape.check()?;
+        if shared == local || !(shared | local).is_multiple_of(WINDOW_BYTES) {
+            let rule = "the LDS and local windows start at two different multiples of 16 MiB";
+            return Err(Cause::Launch(format!("{rule}, not at {shared:#x} and {local:#x}")).into());
+        }
+        Ok(self.0)
+    }
+}
+
+impl Guest for Launch {
+    fn isa(&self) -> &dyn Isa {
+        &self.isa
+    }
+
+    /// A reducing barrier borrows the first word of LDS, so there always is one.
+    fn shape(&self) -> Shape {
+        Shape { shared_bytes: self.shape.shared_bytes.max(4), ..self.shape }
+    }
+
+    fn enter(&self, machine: &mut dyn Machine) {
+        let sizes = (Maxwell::GROUP_SIZE.0..).map(Register).zip(self.shape.workgroup);
+        let others = [
+            (Maxwell::SHARED_BYTES, self.shape.shared_bytes),
+            (Maxwell::LOCAL_BYTES, self.shape.private_bytes),
+            (Maxwell::SHARED_WINDOW, self.shared_window),
+            (Maxwell::LOCAL_WINDOW, self.local_window),
+        ];
+        for (register, word) in sizes.chain(others) {
+            let value = machine.constant(B32, word.into());
+            machine.write(register, value);
+        }
+    }
+}
