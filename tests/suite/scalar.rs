@@ -40,7 +40,9 @@ fn position(width: u32, found: impl Fn(u32) -> bool) -> u64 {
 }
 
 #[derive(Default)]
-struct Table(Vec<(String, Box<dyn Fn(State) -> State>)>);
+struct Table(Vec<(String, Model)>);
+
+type Model = Box<dyn Fn(State) -> State>;
 
 impl Table {
     fn row(&mut self, text: impl Into<String>, model: impl Fn(State) -> State + 'static) {
