@@ -91,6 +91,15 @@ fn add_pointer(target: u32, base: u32, offset: &str) -> String {
     format!("v_add_co_u32 v{target}, VCC, s{base}, {offset}; v_add_co_ci_u32 v{high}, VCC, s{base_high}, 0, VCC")
 }
 
+/// Turns the pointer in a pair of VGPRs into `input + (pointer - input)`, which leads tracing astray.
+fn by_way_of_input(low: u32) -> String {
+    let high = low + 1;
+    format!(
+        "v_sub_co_u32 v22, VCC, v{low}, s12; v_subrev_co_ci_u32 v23, VCC, s13, v{high}, VCC;
+         v_add_co_u32 v{low}, VCC, s12, v22; v_add_co_ci_u32 v{high}, VCC, s13, v23, VCC"
+    )
+}
+
 impl Generator {
     pub fn memory(&self) -> Node {
         let width = self.random.pick(&WIDTHS);
@@ -235,6 +244,9 @@ impl Generator {
                 flags: "gds",
                 ..Route::new(format!("s_mov_b32 m0, 0x100f000; {}", from("v2")), "ds", "v12", "")
             },
+            15 if features.pointers => {
+                Route::new(format!("{pointer}; {}", by_way_of_input(12)), "global", "v[12:13]", "off")
+            }
             13 => Route::new(pointer, "global", "v[12:13]", "off"),
             choice if choice % 2 == 0 => Route::new(from("v2"), "global", "v12", "s[10:11]"),
             _ => Route::new(from("v2"), "buffer", "v12", "s[4:7], 0 offen"),
@@ -354,10 +366,7 @@ impl Generator {
                         fresh(22),
                         self.condition()
                     ),
-                    // `input + (pointer - input)`.
-                    3 => "v_sub_co_u32 v12, VCC, v40, s12; v_subrev_co_ci_u32 v13, VCC, s13, v41, VCC;
-                          v_add_co_u32 v40, VCC, s12, v12; v_add_co_ci_u32 v41, VCC, s13, v13, VCC"
-                        .into(),
+                    3 => by_way_of_input(40),
                     _ => fresh(40),
                 };
                 (text, Need::Pointer)
