@@ -16,6 +16,9 @@ pub struct HostProfile {
     /// Whether a subgroup's invocations always run together, so that no control barrier is needed among them.
     /// Lavapipe's do, and it would pair such a barrier with another subgroup's workgroup barrier.
     pub lockstep_subgroups: bool,
+    /// Whether 64-bit values must be joined and masked by arithmetic on their halves. With subgroups of 16, lavapipe 26
+    /// aborts on the usual forms.
+    pub splits_long_logic: bool,
     /// `maxComputeWorkGroupInvocations`, and no more than `maxComputeWorkGroupSize[0]`.
     pub max_invocations: u32,
     /// `maxComputeSharedMemorySize`.
@@ -71,6 +74,7 @@ impl Default for HostProfile {
             spirv_minor: 5,
             subgroup_size: 32,
             lockstep_subgroups: false,
+            splits_long_logic: false,
             max_invocations: 1024,
             max_shared_bytes: 48 << 10,
             max_buffer_range: u32::MAX,

@@ -118,17 +118,10 @@ impl Memory<'_> {
         };
         let coherent = words[0].class != StorageClass::Private;
         let halves: Vec<_> = words.iter().map(|&word| self.read(module, word, coherent)).collect();
-        let (bits, vector) = (Scalar::bits_of(ty), module.vector(Scalar::U32, count.into()));
-        let old = if count == 1 {
-            halves[0]
-        } else {
-            let pair = module.typed(Spv::CompositeConstruct, vector, &halves);
-            module.op(Spv::Bitcast, bits, &[pair])
-        };
+        let old = if count == 1 { halves[0] } else { module.pack(halves[0], halves[1]) };
         let new = updated(module, op, ty, old, operands);
-        let new = if count == 1 { new } else { module.typed(Spv::Bitcast, vector, &[new]) };
-        for (word, number) in words.into_iter().zip(0..) {
-            let half = if count == 1 { new } else { module.op(Spv::CompositeExtract, Scalar::U32, &[new, number]) };
+        let halves = if count == 1 { [new; 2] } else { module.halves(new, [0, 1]) };
+        for (word, half) in words.into_iter().zip(halves) {
             self.write(module, word, half, coherent);
         }
         old

@@ -75,7 +75,7 @@ pub(crate) fn emit(
     Target { host, placement, packed, indirect }: Target<'_>,
 ) -> Result<(Vec<u32>, Interface), Cause> {
     let structure = structure(ir, program)?;
-    let mut module = Module::new(host.spirv_minor);
+    let mut module = Module::new(host);
     let slots = if packed { ir.shape.wave.div_ceil(host.subgroup_size) } else { 1 };
     let private_bytes = (slots - 1) * private_stride(ir.shape) + ir.shape.private_bytes;
     let mut emitter = Emitter {

@@ -9,6 +9,7 @@ use rspirv::spirv::{self, Capability, Decoration, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
 use crate::Type;
+use crate::host::HostProfile;
 
 pub(super) type Id = u32;
 
@@ -47,7 +48,8 @@ impl Scalar {
 }
 
 pub(super) struct Module {
-    pub minor_version: u8,
+    minor_version: u8,
+    pub splits_long_logic: bool,
     next_id: Id,
     capabilities: Vec<Capability>,
     annotations: Vec<u32>,
@@ -72,9 +74,10 @@ fn write(words: &mut Vec<u32>, op: Op, head: &[u32], operands: &[u32]) {
 }
 
 impl Module {
-    pub fn new(minor_version: u8) -> Self {
+    pub fn new(host: &HostProfile) -> Self {
         Self {
-            minor_version,
+            minor_version: host.spirv_minor,
+            splits_long_logic: host.splits_long_logic,
             next_id: GLSL + 1,
             capabilities: vec![Capability::Shader, Capability::VulkanMemoryModel],
             annotations: Vec::with_capacity(256),

@@ -78,12 +78,9 @@ impl Memory<'_> {
         let earlier = relaxed(module, Spv::AtomicCompareExchange, kind, &[parameters[0], zero]);
         let is_first = module.op(Spv::IEqual, Bool, &[earlier, zero]);
         module.when(Some(is_first), |module| {
-            let pair = module.vector(U32, 2);
             for (&long, first) in parameters[1..].iter().zip([1, 3]) {
-                let halves = module.typed(Spv::Bitcast, pair, &[long]);
-                for half in 0..2 {
-                    let word = module.op(Spv::CompositeExtract, U32, &[halves, half]);
-                    let pointer = self.word_at(module, faults, first + half);
+                for (word, index) in module.halves(long, [0, 1]).into_iter().zip(first..) {
+                    let pointer = self.word_at(module, faults, index);
                     module.statement(Spv::Store, &[pointer.id, word]);
                 }
             }
@@ -92,14 +89,14 @@ impl Memory<'_> {
     }
 
     fn define_lookup(&mut self, module: &mut Module, address: Id) -> Id {
-        let (word, quad, pair) = (module.scalar(U32), module.vector(U32, 4), module.vector(U32, 2));
+        let (word, quad) = (module.scalar(U32), module.vector(U32, 4));
         let mut row = |module: &mut Module, index| {
             let pointer = self.element(module, Storage::Buffer(BindingKind::PageTable), View::Words(4), index);
             module.typed(Spv::Load, quad, &[pointer.id])
         };
         let long = |module: &mut Module, row, first| {
-            let halves = module.typed(Spv::VectorShuffle, pair, &[row, row, first, first + 1]);
-            module.op(Spv::Bitcast, U64, &[halves])
+            let [low, high] = [first, first + 1].map(|index| module.op(Spv::CompositeExtract, U32, &[row, index]));
+            module.pack(low, high)
         };
         let zero = module.word(0);
         let header = row(module, zero);
@@ -152,10 +149,10 @@ impl Memory<'_> {
         let [_, data] = module.repeat(carried, |module, [done, data]| {
             let wide = module.op(Spv::UConvert, U64, &[done]);
             let address = module.op(Spv::IAdd, U64, &[start, wide]);
-            let address = module.op_with(Spv::BitwiseAnd, U64, address, ADDRESS_MASK);
+            let address = module.masked(address, ADDRESS_MASK);
             let device = self.call(module, Routine::Lookup, &[address]);
             let is_mapped = module.compare(Spv::INotEqual, U64, device, 0);
-            let aligned = module.op_with(Spv::BitwiseAnd, U64, device, !3);
+            let aligned = module.masked(device, !3);
             let pointer = physical(module, WORD, aligned);
 
             let [byte, first_byte] = [address, start].map(|long| module.op(Spv::UConvert, U32, &[long]));
@@ -198,14 +195,16 @@ impl Memory<'_> {
     }
 
     fn define_resolve(&mut self, module: &mut Module, parameters: &[Id]) -> Id {
-        let address = module.op_with(Spv::BitwiseAnd, U64, parameters[0], ADDRESS_MASK);
+        let address = module.masked(parameters[0], ADDRESS_MASK);
         let size = module.op(Spv::UConvert, U64, &[parameters[1]]);
-        let (low_bits, to_last) = (module.op_with(Spv::ISub, U64, size, 1), module.op_with(Spv::ISub, U64, size, 4));
+        let (low_bits, to_last) =
+            (module.op_with(Spv::ISub, U32, parameters[1], 1), module.op_with(Spv::ISub, U64, size, 4));
         let last = module.op(Spv::IAdd, U64, &[address, to_last]);
         let [device, device_last] = [address, last].map(|address| self.call(module, Routine::Lookup, &[address]));
         let [is_misaligned, host_is_misaligned] = [address, device].map(|address| {
-            let rest = module.op(Spv::BitwiseAnd, U64, &[address, low_bits]);
-            module.compare(Spv::INotEqual, U64, rest, 0)
+            let low = module.op(Spv::UConvert, U32, &[address]);
+            let rest = module.op(Spv::BitwiseAnd, U32, &[low, low_bits]);
+            module.compare(Spv::INotEqual, U32, rest, 0)
         });
         let missing = [device, device_last].map(|device| module.compare(Spv::IEqual, U64, device, 0));
         let is_unmapped = module.op(Spv::LogicalOr, Bool, &missing);

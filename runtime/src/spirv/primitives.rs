@@ -44,6 +44,8 @@ impl Module {
         let result = scalar_of(op.result(), ty);
         let logic = |on_bools, on_bits| Core(if ty == Type::Bool { on_bools } else { on_bits });
         let form = match op {
+            Op::And if ty == Type::B64 => return Some(self.long_logic(Spv::BitwiseAnd, [operands[0], operands[1]])),
+            Op::Or if ty == Type::B64 => return Some(self.long_logic(Spv::BitwiseOr, [operands[0], operands[1]])),
             Op::And => logic(Spv::LogicalAnd, Spv::BitwiseAnd),
             Op::Or => logic(Spv::LogicalOr, Spv::BitwiseOr),
             Op::Xor => logic(Spv::LogicalNotEqual, Spv::BitwiseXor),
@@ -135,21 +137,12 @@ impl Module {
                 self.op(Spv::Select, Bool, &[carry, reaches, beyond])
             }
             (Op::FunnelShr, &[high, low, count]) => {
-                let whole = self.composite(Op::Pack, ty, &[low, high])?;
+                let whole = self.pack(low, high);
                 let shifted = self.op(Spv::ShiftRightLogical, U64, &[whole, count]);
                 self.op(Spv::UConvert, U32, &[shifted])
             }
-            (Op::Pack, &[low, high]) if high == self.word(0) => self.op(Spv::UConvert, U64, &[low]),
-            (Op::Pack, _) => {
-                let pair = self.vector(U32, 2);
-                let pair = self.typed(Spv::CompositeConstruct, pair, operands);
-                self.op(Spv::Bitcast, U64, &[pair])
-            }
-            (Op::High, _) => {
-                let pair = self.vector(U32, 2);
-                let pair = self.typed(Spv::Bitcast, pair, operands);
-                self.op(Spv::CompositeExtract, U32, &[pair, 1])
-            }
+            (Op::Pack, &[low, high]) => self.pack(low, high),
+            (Op::High, &[whole]) => self.halves(whole, [1])[0],
             (Op::FloatToU32 | Op::FloatToI32, &[value]) => {
                 self.saturate(op == Op::FloatToI32, Scalar::float_of(ty), value)
             }
@@ -165,6 +158,44 @@ impl Module {
             }
             _ => return None,
         })
+    }
+
+    /// The 64-bit value with these halves.
+    pub(super) fn pack(&mut self, low: Id, high: Id) -> Id {
+        if high == self.word(0) {
+            self.op(Spv::UConvert, Scalar::U64, &[low])
+        } else if self.splits_long_logic {
+            let ([low, high], count) =
+                ([low, high].map(|half| self.op(Spv::UConvert, Scalar::U64, &[half])), self.word(32));
+            let high = self.op(Spv::ShiftLeftLogical, Scalar::U64, &[high, count]);
+            self.op(Spv::IAdd, Scalar::U64, &[low, high])
+        } else {
+            let pair = self.vector(Scalar::U32, 2);
+            let pair = self.typed(Spv::CompositeConstruct, pair, &[low, high]);
+            self.op(Spv::Bitcast, Scalar::U64, &[pair])
+        }
+    }
+
+    /// The wanted halves of a 64-bit value; 0 is the low one.
+    pub(super) fn halves<const N: usize>(&mut self, whole: Id, wanted: [u32; N]) -> [Id; N] {
+        let pair = self.vector(Scalar::U32, 2);
+        let pair = self.typed(Spv::Bitcast, pair, &[whole]);
+        wanted.map(|half| self.op(Spv::CompositeExtract, Scalar::U32, &[pair, half]))
+    }
+
+    fn long_logic(&mut self, op: Spv, operands: [Id; 2]) -> Id {
+        if !self.splits_long_logic {
+            return self.op(op, Scalar::U64, &operands);
+        }
+        let [a, b] = operands.map(|whole| self.halves(whole, [0, 1]));
+        let [low, high] = [0, 1].map(|half| self.op(op, Scalar::U32, &[a[half], b[half]]));
+        self.pack(low, high)
+    }
+
+    /// A 64-bit value under a constant mask.
+    pub(super) fn masked(&mut self, value: Id, mask: u64) -> Id {
+        let mask = self.constant(Scalar::U64, mask);
+        self.long_logic(Spv::BitwiseAnd, [value, mask])
     }
 
     /// Converts a float to an integer. SPIR-V leaves every case out of range undefined.

@@ -70,8 +70,8 @@ impl Emitter<'_, '_> {
             Type::Bool => module.compare(Spv::INotEqual, Scalar::U32, low, 0),
             Type::B32 => low,
             Type::B64 => {
-                let halves = [low, load(slot + 1)];
-                module.primitive(Op::Pack, Type::B32, &halves).unwrap_or(low)
+                let high = load(slot + 1);
+                module.pack(low, high)
             }
         }
     }

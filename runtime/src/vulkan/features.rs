@@ -187,11 +187,13 @@ impl Candidate {
             2 => 5,
             _ => 6,
         };
+        let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
+            && properties.device_type == vk::PhysicalDeviceType::CPU;
         let profile = HostProfile {
             spirv_minor,
             subgroup_size,
-            lockstep_subgroups: properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
-                && properties.device_type == vk::PhysicalDeviceType::CPU,
+            lockstep_subgroups: is_lavapipe,
+            splits_long_logic: is_lavapipe && subgroup_size >= 16,
             max_invocations,
             max_shared_bytes: limits.max_compute_shared_memory_size,
             max_buffer_range: limits.max_storage_buffer_range,
