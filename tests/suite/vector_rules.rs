@@ -78,10 +78,18 @@ fn both_float_modes_keep_the_guests_rules() {
         ("v_cvt_pkrtz_f16_f32 v8, v1, v2", &[0x3f80_3fff, 0xd000_0000], [0xfbff_3c01, OLD]),
         ("v_cvt_pknorm_u16_f32 v8, v1, v2", &[0x3e80_0000, TWO], [0xffff_4000, OLD]),
         ("v_cvt_pk_u8_f32 v8, v1, v2, v3", &[0x4060_0000, 5, u32::MAX], [0xffff_04ff, OLD]),
-        ("v_ldexp_f32 v8, v1, v2\n v_ldexp_f32 v9, v1, v3", &[0x0080_0000, 253, 0x7fff_ffff], [0x7f00_0000, 0x7f80_0000]),
+        (
+            "v_ldexp_f32 v8, v1, v2\n v_ldexp_f32 v9, v1, v3",
+            &[0x0080_0000, 253, 0x7fff_ffff],
+            [0x7f00_0000, 0x7f80_0000],
+        ),
         ("v_dot2_f32_f16 v8, v1, v2, v3", &[0x4000_3c00, 0x4400_4200, ONE], [0x4140_0000, OLD]),
         ("v_fma_mixhi_f16 v8, v1, v2, v3 op_sel_hi:[1,0,0]", &[0x4000, TWO, ONE], [0x4500_1234, OLD]),
-        ("v_cndmask_b32 v8, -v1, -v1, vcc_lo\n v_cndmask_b32 v9, -v2, -v2, vcc_lo", &[1, 0x7f80_0001], [MINUS | 1, 0xff80_0001]),
+        (
+            "v_cndmask_b32 v8, -v1, -v1, vcc_lo\n v_cndmask_b32 v9, -v2, -v2, vcc_lo",
+            &[1, 0x7f80_0001],
+            [MINUS | 1, 0xff80_0001],
+        ),
         // The first 53 bits of 2/pi, and the next 53.
         ("v_trig_preop_f64 v[8:9], v[1:2], 0", &[0, 0x3ff0_0000], [0x6dc9_c882, 0x3fe4_5f30]),
         ("v_trig_preop_f64 v[8:9], v[1:2], 1", &[0, 0x3ff0_0000], [0x9d5f_47d4, 0x3c94_a7f0]),
@@ -103,7 +111,11 @@ fn strict_floats_round_in_modes_direction() {
         ("v_ldexp_f32 v8, v1, -1", &[3], [2, 2, 1, 1]),
         ("v_add_f64 v[10:11], v[1:2], v[3:4]\n v_mov_b32 v8, v10", &[5, 0x3ff0_0000, 1, MINUS], [5, 5, 4, 4]),
         // Rounding to f32 first would give 0xf89e to nearest.
-        ("v_fma_f16 v8, v1, v2, v3\n v_and_b32 v8, 0xffff, v8", &[0x62e9, 0xd159, 0x23ec], [0xf89f, 0xf89e, 0xf89f, 0xf89e]),
+        (
+            "v_fma_f16 v8, v1, v2, v3\n v_and_b32 v8, 0xffff, v8",
+            &[0x62e9, 0xd159, 0x23ec],
+            [0xf89f, 0xf89e, 0xf89f, 0xf89e],
+        ),
     ];
     for direction in 0..4 {
         let rows = rows.map(|(instruction, operands, results)| (instruction, operands, [results[direction], OLD]));
@@ -125,7 +137,11 @@ fn fp16_overflow_spares_infinite_operands() {
 #[test]
 fn the_ps5s_multiply_add_rounds_twice() {
     // v_mad_f32 v8, v1, v1, v2. The product's 2^-46 is lost before the sum.
-    let row = (".long 0xd5410008, 0x040a0301\n v_fma_f32 v9, v1, v1, v2", &[ONE + 1, MINUS | (ONE + 2)][..], [0, 0x2880_0000]);
+    let row = (
+        ".long 0xd5410008, 0x040a0301\n v_fma_f32 v9, v1, v1, v2",
+        &[ONE + 1, MINUS | (ONE + 2)][..],
+        [0, 0x2880_0000],
+    );
     case(&[row], 0x1c0, "strict").key("chip", "gfx1013").check();
 }
 

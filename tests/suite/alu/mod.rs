@@ -130,7 +130,8 @@ impl Setting {
 fn sources<'a>(assembly: &str, input: &'a [u32], lane: usize) -> Vec<&'a [u32]> {
     let held = |operand: &str| {
         let name = operand.trim_start_matches(['-', '|']).trim_start_matches("sext(");
-        let digits = name.strip_prefix(['v', 's'])?.split(|c: char| !c.is_ascii_digit()).find(|part| !part.is_empty())?;
+        let digits =
+            name.strip_prefix(['v', 's'])?.split(|c: char| !c.is_ascii_digit()).find(|part| !part.is_empty())?;
         let row = if name.starts_with('s') { lane / LANES as usize } else { lane };
         let words = input.chunks(operands::WORDS as usize).nth(row)?;
         let first = digits.parse::<usize>().ok()?.checked_sub(operands::FIRST as usize)?;
@@ -165,7 +166,8 @@ fn run_batch(seed: u64, opcodes: &[&Opcode], float: FloatMode) -> Vec<String> {
 
     let mut differences = Vec::new();
     for (instance, (expected, found)) in instances.iter().zip(expected.chunks(section).zip(found.chunks(section))) {
-        let records = |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&bytes| u128::from_le_bytes(bytes)).collect::<Vec<_>>();
+        let records =
+            |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&bytes| u128::from_le_bytes(bytes)).collect::<Vec<_>>();
         let (kind, tolerance) = (instance.opcode.result(), setting.tolerance(&instance.opcode));
         let agree = |a: u128, b: u128| a >> 64 == b >> 64 && kind.agree(a as u64, b as u64, tolerance);
         let pairs = records(expected).into_iter().zip(records(found));
@@ -195,7 +197,8 @@ fn sweep(float: FloatMode, chosen: fn(&Opcode) -> bool) {
         random.shuffle(&mut order);
         order.sort_by_key(|opcode| family(opcode));
         for batch in order.chunk_by(|a, b| family(a) == family(b)).flat_map(|alike| alike.chunks(BATCH)) {
-            differences.extend(run_batch(random.u64(..), batch, float).iter().map(|text| format!("seed {seed}: {text}")));
+            differences
+                .extend(run_batch(random.u64(..), batch, float).iter().map(|text| format!("seed {seed}: {text}")));
         }
     }
     assert!(differences.is_empty(), "{} instructions differ:\n{}", differences.len(), differences.join("\n"));

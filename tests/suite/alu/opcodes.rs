@@ -57,7 +57,8 @@ pub fn all() -> Vec<Opcode> {
         encodings.extend([(Vop1(extension), 256), (Vop2(extension), 0x3e), (Vopc(extension), 256)]);
     }
     let (random, mut found) = (&mut Rng::with_seed(0), Vec::new());
-    for (encoding, number) in encodings.into_iter().flat_map(|(encoding, count)| (0..count).map(move |n| (encoding, n))) {
+    for (encoding, number) in encodings.into_iter().flat_map(|(encoding, count)| (0..count).map(move |n| (encoding, n)))
+    {
         let mut known = None;
         for chip in [Chip::Gfx1030, Chip::Gfx1013] {
             let mut opcode = Opcode { encoding, number, chip, mnemonic: String::new() };
@@ -117,7 +118,8 @@ impl Opcode {
     pub fn instance(&self, random: &mut Rng, wave: Wave, fast: bool) -> Option<Instance> {
         // Later tries have fewer modifiers, which some opcodes forbid.
         (0..48).find_map(|attempt| {
-            let words = Fields { opcode: self, random, typed: fast && self.uses_floats(), plain: attempt >= 16 }.encode();
+            let words =
+                Fields { opcode: self, random, typed: fast && self.uses_floats(), plain: attempt >= 16 }.encode();
             let (words, text) = disassemble(wave, self.chip, &words).next()?;
             let (words, opcode) = (words.to_vec(), self.clone());
             (!text.starts_with(".long")).then_some(Instance { opcode, words, text })

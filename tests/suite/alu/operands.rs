@@ -35,7 +35,8 @@ impl Kind {
     fn numbers(self, random: &mut Rng, tame: bool) -> u64 {
         let (width, _) = self.layout();
         (0..64 / width).fold(0, |bits, index| {
-            bits | (if self == Self::Integer { integer(random).into() } else { self.float(random, tame) }) << (index * width)
+            bits | (if self == Self::Integer { integer(random).into() } else { self.float(random, tame) })
+                << (index * width)
         })
     }
 
