@@ -1,4 +1,8 @@
 # Float arithmetic, comparison and modifiers. The `float_` functions give the operators their meaning.
+values:
+  # An instruction sets it where its sources may be any bits, which a host's negation could flush or quiet.
+  moves_bits: false
+
 functions: |
   fn float_add<T>(a: T, b: T) -> T {
       if strict_floats() {
@@ -179,8 +183,8 @@ functions: |
   }
 
   fn input_modifiers<T>(x: T, neg: bool, abs: bool) -> T {
-      let x = if abs { float_abs(x) } else { x };
-      if neg { -x } else { x }
+      let x = if !abs { x } else if moves_bits { T::from_bits(magnitude(x)) } else { float_abs(x) };
+      if !neg { x } else if moves_bits { negated_if(true, x) } else { -x }
   }
 
   /// omod acts only outside IEEE mode, and only where denormal results are flushed (measured).

@@ -45,6 +45,7 @@ instructions:
   # The sources are floats only so that they take neg and abs.
   V_CNDMASK_B32:
     encoding: {VOP2: 0x01}
+    values: {moves_bits: true}
     operands: "vdst: Out<u32>, src0: f32, src1: f32, src2: bool"
     does: vdst = select(src2, src1, src0).to_bits();
 

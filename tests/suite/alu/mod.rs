@@ -21,11 +21,11 @@ use crate::harness::{Case, Wave};
 const RESULT: u32 = 48;
 const MASK: u32 = 106;
 
-const BATCH: usize = 24;
+const BATCH: usize = 32;
 /// Lanes in a workgroup, workgroups, and the bytes that a lane stores for one instruction.
 const LANES: u32 = 64;
-const GROUPS: u32 = 8;
-const RECORD: u32 = 16;
+const GROUPS: u32 = 4;
+const RECORD: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 struct Setting {
@@ -62,7 +62,7 @@ impl Setting {
         };
         let (stride, integers) = (4 * operands::WORDS, Kind::Integer.first_register());
         let mut text = format!(
-            "v_mad_u32_u24 v0, s5, {LANES}, v0\n v_mul_u32_u24 v1, {stride}, v0\n v_mul_u32_u24 v2, {RECORD}, v0
+            "s_mul_i32 s6, s5, {LANES}\n v_add_nc_u32 v0, s6, v0\n v_mul_lo_u32 v1, {stride}, v0\n v_mul_lo_u32 v2, {BATCH}*{RECORD}, v0
              s_mul_i32 s6, s5, {stride}\n"
         );
         for word in (0..operands::WORDS).step_by(4) {
@@ -80,7 +80,7 @@ impl Setting {
         if self.late_mode {
             text += "s_setreg_b32 hwreg(HW_REG_MODE), s4\n";
         }
-        for Instance { opcode, words, text: assembly } in instances {
+        for (index, Instance { opcode, words, text: assembly }) in instances.iter().enumerate() {
             let old = opcode.result().first_register();
             for word in 0..4 {
                 writeln!(text, "v_mov_b32 v[{RESULT}+{word}], v[{old}+{word}]").unwrap();
@@ -102,8 +102,7 @@ impl Setting {
             if !opcode.is(&["mqsad_u32"]) {
                 writeln!(text, "v_cndmask_b32 v[{RESULT}+2], 0, 1, {vcc}").unwrap();
             }
-            writeln!(text, "global_store_dwordx4 v2, v[{RESULT}:{RESULT}+3], s[2:3]").unwrap();
-            writeln!(text, "v_add_nc_u32 v2, {}, v2", LANES * GROUPS * RECORD).unwrap();
+            writeln!(text, "global_store_dwordx4 v2, v[{RESULT}:{RESULT}+3], s[2:3] offset:{index}*{RECORD}").unwrap();
         }
         text + "s_endpgm\n"
     }
@@ -149,14 +148,13 @@ fn run_batch(seed: u64, opcodes: &[&Opcode], float: FloatMode) -> Vec<String> {
     let mut input = Vec::new();
     (0..LANES * GROUPS).for_each(|_| operands::fill(random, fast, &mut input));
 
-    let section = (LANES * GROUPS * RECORD) as usize;
     let case = Case::assembly(setting.wave, setting.listing(&instances))
         .workgroup([LANES, 1, 1])
         .groups([GROUPS, 1, 1])
         .key("chip", if setting.chip == Chip::Gfx1013 { "gfx1013" } else { "gfx1030" })
         .key("mode", if setting.late_mode { 0 } else { setting.mode })
         .pointer("in", input.iter().copied())
-        .pointer("out", vec![0xcdcd_cdcd; section / 4 * instances.len()])
+        .pointer("out", vec![0xcdcd_cdcd; (LANES * GROUPS) as usize * BATCH * RECORD / 4])
         .user_data([setting.mode])
         .options(move |options| options.float(float).waves(setting.lowering));
     let (job, listing) = (case.load().unwrap(), || setting.listing(&instances));
@@ -165,9 +163,10 @@ fn run_batch(seed: u64, opcodes: &[&Opcode], float: FloatMode) -> Vec<String> {
     let [expected, found] = outcomes.each_ref().map(|outcome| outcome.region("out").unwrap());
 
     let mut differences = Vec::new();
-    for (instance, (expected, found)) in instances.iter().zip(expected.chunks(section).zip(found.chunks(section))) {
-        let records =
-            |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&bytes| u128::from_le_bytes(bytes)).collect::<Vec<_>>();
+    for (index, instance) in instances.iter().enumerate() {
+        let records = |bytes: &[u8]| -> Vec<_> {
+            bytes.as_chunks().0[index..].iter().step_by(BATCH).map(|&record| u128::from_le_bytes(record)).collect()
+        };
         let (kind, tolerance) = (instance.opcode.result(), setting.tolerance(&instance.opcode));
         let agree = |a: u128, b: u128| a >> 64 == b >> 64 && kind.agree(a as u64, b as u64, tolerance);
         let pairs = records(expected).into_iter().zip(records(found));
