@@ -3,14 +3,13 @@
 #[macro_use]
 mod harness;
 
+mod alu;
 mod calls;
 mod cli;
 mod control_flow;
 mod disassembly;
-mod alu;
-mod division;
-mod vector_rules;
 mod dispatch;
+mod division;
 mod end_to_end;
 mod jobs;
 mod launch;
@@ -23,4 +22,5 @@ mod resources;
 mod scalar;
 mod snapshots;
 mod tracing;
+mod vector_rules;
 mod waves;

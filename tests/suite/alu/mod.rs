@@ -1,12 +1,15 @@
-//! Runs every ALU opcode, in every form, on Vulkan and on the interpreter, and compares the results.
+//! Runs every ALU opcode on Vulkan and on the interpreter, and compares the results.
 //!
 //! A shader holds a batch of instructions with random operand fields and modifiers. Each runs under a random EXEC, on
-//! edge and random numbers, and its results are stored. The wave size, the lowering and MODE change from batch to batch.
-//! `WAVELIFT_ALU_ROUNDS` repeats the whole sweep, and `WAVELIFT_SEED` changes the first seed.
+//! edge and random numbers. The wave size, the lowering and MODE change from batch to batch.
+//! Stores are slow to compile, so exact results are folded into a checksum, and a batch whose checksum differs is split.
+//! By default each opcode runs in one of its forms. `WAVELIFT_ALU_ROUNDS` runs them all that many times, and
+//! `WAVELIFT_SEED` changes the first seed.
 
 mod opcodes;
 mod operands;
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use fastrand::Rng;
@@ -45,7 +48,7 @@ impl Setting {
         let packed = first.sees_other_lanes() || random.u8(..3) == 0;
         Self {
             chip: first.chip,
-            wave: if random.u8(..3) == 0 { Wave::Wave64 } else { Wave::Wave32 },
+            wave: if random.u8(..4) == 0 { Wave::Wave64 } else { Wave::Wave32 },
             lowering: if packed { WaveLowering::Packed } else { WaveLowering::LaneLocal },
             float,
             // Fast floats round as the host does.
@@ -54,7 +57,7 @@ impl Setting {
         }
     }
 
-    /// s[0:1] and s[2:3] point to the input and the output, s4 is MODE and s5 the workgroup.
+    /// s[0:3] and s[4:7] describe the input and the output, s8 is MODE and s9 the workgroup.
     fn listing(self, instances: &[Instance]) -> String {
         let [bits, vcc, exec, launched, active, incoming] = match self.wave {
             Wave::Wave32 => ["b32", "vcc_lo", "exec_lo", "s60", "s62", "s64"],
@@ -62,13 +65,13 @@ impl Setting {
         };
         let (stride, integers) = (4 * operands::WORDS, Kind::Integer.first_register());
         let mut text = format!(
-            "s_mul_i32 s6, s5, {LANES}\n v_add_nc_u32 v0, s6, v0\n v_mul_lo_u32 v1, {stride}, v0\n v_mul_lo_u32 v2, {BATCH}*{RECORD}, v0
-             s_mul_i32 s6, s5, {stride}\n"
+            "s_mov_b64 s[40:41], s[8:9]\n s_mul_i32 s42, s41, {LANES}\n v_add_nc_u32 v0, s42, v0\n v_mul_lo_u32 v1, {stride}, v0\n v_mul_lo_u32 v2, ({BATCH}+1)*{RECORD}, v0
+             s_mul_i32 s42, s41, {stride}\n"
         );
         for word in (0..operands::WORDS).step_by(4) {
             let (range, offset) = (format!("[{0}:{0}+3]", operands::FIRST + word), 4 * word);
-            writeln!(text, "global_load_dwordx4 v{range}, v1, s[0:1] offset:{offset}").unwrap();
-            writeln!(text, "s_load_dwordx4 s{range}, s[0:1], s6 offset:{offset}").unwrap();
+            writeln!(text, "buffer_load_dwordx4 v{range}, v1, s[0:3], 0 offen offset:{offset}").unwrap();
+            writeln!(text, "s_buffer_load_dwordx4 s{range}, s[0:3], s42 offset:{offset}").unwrap();
         }
         writeln!(
             text,
@@ -77,8 +80,9 @@ impl Setting {
              v_cmp_lt_u32 {incoming}, v[{integers}+6], v[{integers}+7]"
         )
         .unwrap();
+        text += "v_mov_b32 v4, 0\n";
         if self.late_mode {
-            text += "s_setreg_b32 hwreg(HW_REG_MODE), s4\n";
+            text += "s_setreg_b32 hwreg(HW_REG_MODE), s40\n";
         }
         for (index, Instance { opcode, words, text: assembly }) in instances.iter().enumerate() {
             let old = opcode.result().first_register();
@@ -97,14 +101,32 @@ impl Setting {
             .unwrap();
             if assembly.starts_with("s_") || opcode.is(&["v_read"]) {
                 writeln!(text, "v_mov_b32 v{RESULT}, s{RESULT}\n v_mov_b32 v[{RESULT}+1], s[{RESULT}+1]").unwrap();
-                writeln!(text, "s_cselect_b32 s6, 1, 0\n v_mov_b32 v[{RESULT}+3], s6").unwrap();
+                writeln!(text, "s_cselect_b32 s42, 1, 0\n v_mov_b32 v[{RESULT}+3], s42").unwrap();
             }
             if !opcode.is(&["mqsad_u32"]) {
                 writeln!(text, "v_cndmask_b32 v[{RESULT}+2], 0, 1, {vcc}").unwrap();
             }
-            writeln!(text, "global_store_dwordx4 v2, v[{RESULT}:{RESULT}+3], s[2:3] offset:{index}*{RECORD}").unwrap();
+            let stored = match opcode.result() {
+                _ if instances.len() == 1 => 4,
+                _ if !self.may_differ(opcode) => 0,
+                Kind::Double => 2,
+                _ => 1,
+            };
+            for word in 0..4 {
+                let (register, offset) = (format!("v[{RESULT}+{word}]"), RECORD * index + 4 * word);
+                text += &if word < stored {
+                    format!("buffer_store_dword {register}, v2, s[4:7], 0 offen offset:{offset}\n")
+                } else {
+                    format!("v_alignbit_b32 v4, v4, v4, 7\n v_add_nc_u32 v4, v4, {register}\n")
+                };
+            }
         }
-        text + "s_endpgm\n"
+        text + &format!("buffer_store_dword v4, v2, s[4:7], 0 offen offset:{RECORD}*{BATCH}\n s_endpgm")
+    }
+
+    /// Whether the result need not have the interpreter's bits.
+    fn may_differ(self, opcode: &Opcode) -> bool {
+        opcode.is_approximate() || self.float == FloatMode::Fast && opcode.result() != Kind::Integer
     }
 
     fn tolerance(self, opcode: &Opcode) -> Tolerance {
@@ -139,65 +161,78 @@ fn sources<'a>(assembly: &str, input: &'a [u32], lane: usize) -> Vec<&'a [u32]> 
     assembly.split(", ").skip(1).filter_map(held).collect()
 }
 
-/// Runs one batch, and describes the first difference of each instruction that has one.
-fn run_batch(seed: u64, opcodes: &[&Opcode], float: FloatMode) -> Vec<String> {
-    let random = &mut Rng::with_seed(seed);
-    let (setting, fast) = (Setting::random(random, opcodes[0], float), float == FloatMode::Fast);
-    let instance = |opcode: &&Opcode| opcode.instance(random, setting.wave, fast).expect(&opcode.mnemonic);
-    let instances: Vec<_> = opcodes.iter().map(instance).collect();
-    let mut input = Vec::new();
-    (0..LANES * GROUPS).for_each(|_| operands::fill(random, fast, &mut input));
-
-    let case = Case::assembly(setting.wave, setting.listing(&instances))
+/// Runs instructions on both back ends, and describes the first difference of each that has one.
+fn differences(setting: Setting, instances: &[Instance], input: &[u32]) -> Vec<String> {
+    let case = Case::assembly(setting.wave, setting.listing(instances))
         .workgroup([LANES, 1, 1])
         .groups([GROUPS, 1, 1])
         .key("chip", if setting.chip == Chip::Gfx1013 { "gfx1013" } else { "gfx1030" })
         .key("mode", if setting.late_mode { 0 } else { setting.mode })
-        .pointer("in", input.iter().copied())
-        .pointer("out", vec![0xcdcd_cdcd; (LANES * GROUPS) as usize * BATCH * RECORD / 4])
+        .buffer("in", input.iter().copied())
+        .buffer("out", vec![0; (LANES * GROUPS) as usize * (BATCH + 1) * RECORD / 4])
         .user_data([setting.mode])
-        .options(move |options| options.float(float).waves(setting.lowering));
-    let (job, listing) = (case.load().unwrap(), || setting.listing(&instances));
-    let outcomes = [job.interpret(1 << 20), case.on_vulkan(&job).unwrap()]
-        .map(|outcome| outcome.unwrap_or_else(|error| panic!("{error} ({setting:x?}) in\n{}", listing())));
-    let [expected, found] = outcomes.each_ref().map(|outcome| outcome.region("out").unwrap());
+        .options(move |options| options.float(setting.float).waves(setting.lowering));
+    let job = case.load().unwrap();
+    let [expected, found] = [job.interpret(1 << 20), case.on_vulkan(&job).unwrap()].map(|outcome| {
+        let outcome =
+            outcome.unwrap_or_else(|error| panic!("{error} ({setting:x?}) in\n{}", setting.listing(instances)));
+        outcome.region("out").unwrap().as_chunks().0.iter().copied().map(u128::from_le_bytes).collect::<Vec<_>>()
+    });
+    let column = |index| expected.iter().copied().zip(found.iter().copied()).skip(index).step_by(BATCH + 1);
 
-    let mut differences = Vec::new();
-    for (index, instance) in instances.iter().enumerate() {
-        let records = |bytes: &[u8]| -> Vec<_> {
-            bytes.as_chunks().0[index..].iter().step_by(BATCH).map(|&record| u128::from_le_bytes(record)).collect()
-        };
-        let (kind, tolerance) = (instance.opcode.result(), setting.tolerance(&instance.opcode));
-        let agree = |a: u128, b: u128| a >> 64 == b >> 64 && kind.agree(a as u64, b as u64, tolerance);
-        let pairs = records(expected).into_iter().zip(records(found));
-        if let Some((lane, (expected, found))) = pairs.enumerate().find(|&(_, (a, b))| !agree(a, b)) {
-            let (text, sources) = (&instance.text, sources(&instance.text, &input, lane));
-            differences.push(format!(
-                "`{text}` of {sources:08x?} in lane {lane} gives {found:032x}, not {expected:032x} ({setting:x?})"
-            ));
-        }
+    let describe = |(index, Instance { opcode, text, .. }): (usize, &Instance)| {
+        let kind = if setting.may_differ(opcode) { opcode.result() } else { Kind::Integer };
+        let agree = |a: u128, b: u128| a >> 64 == b >> 64 && kind.agree(a as u64, b as u64, setting.tolerance(opcode));
+        let (lane, (expected, found)) = column(index).enumerate().find(|&(_, (a, b))| !agree(a, b))?;
+        let sources = sources(text, input, lane);
+        Some(format!(
+            "`{text}` of {sources:08x?} in lane {lane} gives {found:032x}, not {expected:032x} ({setting:x?})"
+        ))
+    };
+    let mut described: Vec<_> = instances.iter().enumerate().filter_map(describe).collect();
+    if column(BATCH).any(|(expected, found)| expected != found) {
+        described =
+            instances.chunks(instances.len().div_ceil(4)).flat_map(|part| differences(setting, part, input)).collect();
+        assert!(!described.is_empty(), "only the whole batch differs ({setting:x?}):\n{}", setting.listing(instances));
     }
-    differences
+    described
 }
 
-fn number_from(variable: &str, default: u64) -> u64 {
-    std::env::var(variable).map_or(default, |text| text.parse().expect(variable))
+fn run_batch(random: &mut Rng, opcodes: &[&Opcode], setting: Setting) -> Vec<String> {
+    let fast = setting.float == FloatMode::Fast;
+    let instance = |opcode: &&Opcode| opcode.instance(random, setting.wave, fast).expect(&opcode.mnemonic);
+    let instances: Vec<_> = opcodes.iter().map(instance).collect();
+    let mut input = Vec::new();
+    (0..LANES * GROUPS).for_each(|_| operands::fill(random, fast, &mut input));
+    differences(setting, &instances, &input)
+}
+
+fn number_from(variable: &str) -> Option<u64> {
+    std::env::var(variable).ok().map(|text| text.parse().expect(variable))
 }
 
 fn sweep(float: FloatMode, chosen: fn(&Opcode) -> bool) {
     require!(Llvm, Vulkan);
     let opcodes: Vec<_> = opcodes::all().into_iter().filter(chosen).collect();
-    assert!(opcodes.len() > 500, "the decoder knows only {} of these opcodes", opcodes.len());
-    let (first_seed, mut differences) = (number_from("WAVELIFT_SEED", 0), Vec::new());
-    for seed in first_seed..first_seed + number_from("WAVELIFT_ALU_ROUNDS", 1) {
-        let random = &mut Rng::with_seed(seed);
+    assert!(opcodes.len() > 500, "the decoder knows only {} of these forms", opcodes.len());
+    let (first_seed, rounds) = (number_from("WAVELIFT_SEED").unwrap_or(0), number_from("WAVELIFT_ALU_ROUNDS"));
+    let mut differences = Vec::new();
+    for seed in first_seed..first_seed + rounds.unwrap_or(1) {
+        let (random, mut seen) = (&mut Rng::with_seed(seed), HashSet::new());
         let family = |opcode: &Opcode| (opcode.chip == Chip::Gfx1013, opcode.sees_other_lanes());
         let mut order: Vec<_> = opcodes.iter().collect();
         random.shuffle(&mut order);
+        order.retain(|opcode| rounds.is_some() || seen.insert(opcode.name()));
         order.sort_by_key(|opcode| family(opcode));
-        for batch in order.chunk_by(|a, b| family(a) == family(b)).flat_map(|alike| alike.chunks(BATCH)) {
-            differences
-                .extend(run_batch(random.u64(..), batch, float).iter().map(|text| format!("seed {seed}: {text}")));
+        for mut alike in order.chunk_by(|a, b| family(a) == family(b)) {
+            while let Some(first) = alike.first() {
+                let setting = Setting::random(random, first, float);
+                // A driver's time grows faster than a shader, and packing makes several copies of each instruction.
+                let size =
+                    if setting.lowering == WaveLowering::Packed && first.uses_floats() { BATCH / 4 } else { BATCH };
+                let batch = alike.split_off(..size.min(alike.len())).unwrap();
+                differences.extend(run_batch(random, batch, setting).iter().map(|text| format!("seed {seed}: {text}")));
+            }
         }
     }
     assert!(differences.is_empty(), "{} instructions differ:\n{}", differences.len(), differences.join("\n"));

@@ -9,7 +9,7 @@ use super::{MASK, RESULT};
 /// What reads or changes state that the test's frame does not set or look at, or has no result.
 const LEFT_OUT: &[&str] =
     &["pc_b64", "s_call", "s_rfe", "etreg", "waitcnt", "subvector", "s_version", "interp", "v_illegal"];
-const SEES_OTHER_LANES: &[&str] = &["lane", "mbcnt", "exec", "_dpp"];
+const SEES_OTHER_LANES: &[&str] = &["lane", "mbcnt", "exec", "_dpp", "s_movrel"];
 const APPROXIMATE: &[&str] = &["v_rcp", "v_rsq", "v_sqrt", "v_exp", "v_log", "v_sin", "v_cos"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +76,12 @@ impl Opcode {
     /// Whether the mnemonic has one of these parts.
     pub fn is(&self, parts: &[&str]) -> bool {
         parts.iter().any(|part| self.mnemonic.contains(part))
+    }
+
+    /// The mnemonic without its form.
+    pub fn name(&self) -> &str {
+        let suffixes = ["_e32", "_e64", "_sdwa", "_dpp"];
+        suffixes.iter().find_map(|suffix| self.mnemonic.strip_suffix(suffix)).unwrap_or(&self.mnemonic)
     }
 
     pub fn sees_other_lanes(&self) -> bool {
@@ -152,6 +158,7 @@ impl Fields<'_> {
 
     fn scalar(&mut self, index: usize) -> u32 {
         match self.random.u8(..8) {
+            _ if self.opcode.is(&["movrel"]) => self.register(index, false),
             0 if !self.typed => self.random.u32(128..=208),
             1 if !self.typed => 255,
             2 => self.random.u32(240..=248),
