@@ -70,6 +70,8 @@ impl Machine for Sloppy<&mut dyn Machine> {
         end(when: Value);
         fault(when: Value, kind: FaultKind);
         refuse(reason: &'static str);
+        push_token(kind: u8, target: Pc);
+        pop_token(when: Value, kind: u8, keep: bool);
     }
 }
 

@@ -11,6 +11,7 @@ mod disassembly;
 mod dispatch;
 mod division;
 mod end_to_end;
+mod interpreter;
 mod jobs;
 mod launch;
 mod lds;

@@ -90,6 +90,7 @@ fn both_float_modes_keep_the_guests_rules() {
             &[1, 0x7f80_0001],
             [MINUS | 1, 0xff80_0001],
         ),
+        ("v_trunc_f64 v[8:9], v[1:2]", &[u32::MAX, 0x41bf_ffff], [0xff00_0000, 0x41bf_ffff]),
         // The first 53 bits of 2/pi, and the next 53.
         ("v_trig_preop_f64 v[8:9], v[1:2], 0", &[0, 0x3ff0_0000], [0x6dc9_c882, 0x3fe4_5f30]),
         ("v_trig_preop_f64 v[8:9], v[1:2], 1", &[0, 0x3ff0_0000], [0x9d5f_47d4, 0x3c94_a7f0]),

@@ -28,8 +28,10 @@ impl Builder<'_> {
             constant = known[0];
         }
         let simpler = match op.class() {
-            Class::HostFloat => None,
-            Class::ExactFloat => Some(crate::softfloat::expand(self, op, ty, &operands[..op.operands().len()])),
+            Class::HostFloat if !crate::softfloat::distrusts(op, ty) => None,
+            Class::HostFloat | Class::ExactFloat => {
+                Some(crate::softfloat::expand(self, op, ty, &operands[..op.operands().len()]))
+            }
             Class::Wave => self.fold_wave(op, operands),
             _ if ty == Type::Bool => return self.fold_boolean(op, operands),
             _ => constant

@@ -91,6 +91,26 @@ impl Format {
         to.with_sign(negative, field + (significand.resize(to.ty) << (to.fraction_bits - self.fraction_bits)))
     }
 
+    /// Applies one of the four primitives that round to an integer.
+    pub(super) fn round_to_integer(self, x: Word, op: Op) -> Word {
+        let (size, negative) = (self.magnitude(x), self.is_negative(x));
+        let places = ((self.bias() + self.fraction_bits) - (size >> self.fraction_bits).resize(B32)).smax(0);
+        let below_point = (x.constant(self.ty, 1) << places) - 1;
+        let (increment, reaches_one) = if op == Op::RoundEven {
+            let half = self.one() - self.smallest_normal();
+            ((below_point + ((size >> places) & 1)) >> 1, !size.ult(half + 1))
+        } else {
+            let away = match op {
+                Op::Floor => negative,
+                Op::Ceil => !negative,
+                _ => x.constant(Type::Bool, 0),
+            };
+            (away.select(below_point, 0), away & !size.eq(0))
+        };
+        let rounded = (size + increment) & !below_point;
+        self.with_sign(negative, rounded.unless(size.ult(self.one()), reaches_one.then(self.ty, self.one())))
+    }
+
     /// Rounds the double `x` to this narrower format.
     pub(super) fn narrow<'a>(self, x: Word<'a>, control: Word<'a>) -> Word<'a> {
         const POINT: i64 = 30;

@@ -22,7 +22,12 @@ const FRACTION_BITS: i64 = 55;
 /// The exponent of a zero, an infinity or a NaN.
 const SPECIAL_EXPONENT: i64 = 1 << 24;
 
-/// Applies `op`, whose typed operand is a `ty`. An exact float primitive reaches `ops` as integer ones.
+/// Whether a host float primitive is built from integers too. Lavapipe leaves doubles above 2^24 unrounded.
+pub(crate) fn distrusts(op: Op, ty: Type) -> bool {
+    ty == Type::B64 && matches!(op, Op::Floor | Op::Ceil | Op::Trunc | Op::RoundEven)
+}
+
+/// Applies `op`, whose typed operand is a `ty`. An exact or distrusted float primitive reaches `ops` as integer ones.
 pub(crate) fn expand(ops: &mut dyn Ops, op: Op, ty: Type, operands: &[Value]) -> Value {
     let builder = Builder::new(ops);
     let operand = |index: usize| builder.word(op.operands()[index].fixed().unwrap_or(ty), operands[index]);
@@ -54,6 +59,7 @@ pub(crate) fn expand(ops: &mut dyn Ops, op: Op, ty: Type, operands: &[Value]) ->
             let rounded = fraction & DOUBLE.sign() | DOUBLE.round(number, FRACTION_BITS, operand(2));
             exponent.slt(SPECIAL_EXPONENT / 2).select(rounded, fraction)
         }
+        _ if distrusts(op, ty) => DOUBLE.round_to_integer(operand(0), op),
         _ => return ops.op(op, operands),
     };
     result.value

@@ -43,7 +43,7 @@ pub(crate) fn updated(op: AtomicOp, ty: Type, values: [u64; 3]) -> u64 {
 
 /// Checks `op` with its operands known and unknown, and returns the result.
 fn check(op: Op, bits: [u64; 3]) -> u64 {
-    let types = || op.operands().iter().map(|slot| slot.fixed().unwrap());
+    let types = || op.operands().iter().map(|slot| slot.fixed().unwrap_or(Type::B64));
     let ty = types().next().unwrap();
     let expected = evaluate(op, ty, bits).unwrap();
     for hides_constants in [false, true] {
@@ -137,4 +137,15 @@ fn flushing_is_judged_after_rounding() {
     let product = |a| check(Op::NarrowToF32, [check(Op::FmaToOdd, a), 4, 0]);
     assert_eq!(product([0x3f7f_fffe, 0x0080_0001, 1 << 31]), 0x0080_0000);
     assert_eq!(product([0x3f7f_ffff, 0x0080_0000, 1 << 31]), 0);
+}
+
+#[test]
+fn doubles_round_to_integers_as_on_the_cpu() {
+    let random = &mut fastrand::Rng::with_seed(4);
+    for _ in 0..ROUNDS {
+        let x = f64::from_bits(float(random, DOUBLE)) * f64::from(1u32 << random.u32(..28)).powi(random.i32(0..3));
+        for op in [Op::Floor, Op::Ceil, Op::Trunc, Op::RoundEven].into_iter().filter(|_| !x.is_nan()) {
+            check(op, [x.to_bits(), 0, 0]);
+        }
+    }
 }

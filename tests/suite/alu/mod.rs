@@ -207,11 +207,19 @@ fn run_batch(random: &mut Rng, opcodes: &[&Opcode], setting: Setting) -> Vec<Str
     differences(setting, &instances, &input)
 }
 
+/// Whether (1 + 2^-23)^2 - (1 + 2^-22) leaves anything.
+fn host_fuses() -> bool {
+    let text = "buffer_load_dword v1, off, s[0:3], 0\n v_fma_f32 v1, v1, v1, 0xbf800002
+                buffer_store_dword v1, off, s[0:3], 0\n s_endpgm";
+    let case = Case::assembly(Wave::Wave32, text).workgroup([1, 1, 1]).buffer("x", [0x3f80_0001]);
+    case.on_vulkan(&case.load().unwrap()).unwrap().unwrap().region("x") != Some(&[0; 4])
+}
+
 fn number_from(variable: &str) -> Option<u64> {
     std::env::var(variable).ok().map(|text| text.parse().expect(variable))
 }
 
-fn sweep(float: FloatMode, chosen: fn(&Opcode) -> bool) {
+fn sweep(float: FloatMode, chosen: impl Fn(&Opcode) -> bool) {
     require!(Llvm, Vulkan);
     let opcodes: Vec<_> = opcodes::all().into_iter().filter(chosen).collect();
     assert!(opcodes.len() > 500, "the decoder knows only {} of these forms", opcodes.len());
@@ -250,5 +258,8 @@ fn strict_float_opcodes_match_the_interpreter() {
 
 #[test]
 fn fast_float_opcodes_match_the_interpreter() {
-    sweep(FloatMode::Fast, Opcode::uses_floats);
+    require!(Llvm, Vulkan);
+    // Outside a division, the sum in v_div_fmas may overflow before it is scaled.
+    let left_out: &[_] = if host_fuses() { &["div_fmas"] } else { &["fma", "dot2", "norm"] };
+    sweep(FloatMode::Fast, |opcode| opcode.uses_floats() && !opcode.is(left_out));
 }
