@@ -103,9 +103,8 @@ fn entry_chooses_among_kernels() {
 fn a_job_that_does_not_fit_its_kernel_is_refused() {
     require!(Llvm);
     let fill = |flags| kernel(Wave::Wave64, FILL, flags).pointer("out", [0; 64]);
-    let indirect = "#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
-        KERNEL k(__global ulong *p) { ((void (*)(void))*p)(); }";
-    let indirect = kernel(Wave::Wave64, indirect, &[]).pointer("p", [0; 2]);
+    let source = "__attribute__((visibility(\"default\"))) void elsewhere(void); KERNEL k(void) { elsewhere(); }";
+    let unknown_callee = kernel(Wave::Wave64, source, &["-Wl,-z,undefs"]);
     for (case, part) in [
         (fill(&[]), "`fill` takes 2 arguments, and `args` has 1"),
         (fill(&[]).argument("u64: 1"), "argument 2 of `fill` has 4 bytes, and the job gives 8"),
@@ -118,11 +117,13 @@ fn a_job_that_does_not_fit_its_kernel_is_refused() {
         (fill(&["-DWORKGROUP=8,8,1"]), "needs a workgroup of 8 x 8 x 1, not 64 x 1 x 1"),
         (fill(&["-mcpu=gfx1100"]), "it is for amdgcn-amd-amdhsa--gfx1100"),
         (fill(&["-c"]), "it is not linked"),
-        (indirect.clone(), "give `stack`"),
+        (unknown_callee.clone(), "give `stack`"),
+        (unknown_callee.key("stack", 512), "it needs the undefined symbol `elsewhere`"),
     ] {
         assert_mentions(case.load().err().expect(part), &[part]);
     }
-    assert_eq!(indirect.key("stack", 512).load().unwrap().guest().shape().private_bytes, 512);
+    let job = fill(&[]).user_data([1]).key("stack", 512).load().unwrap();
+    assert_eq!(job.guest().shape().private_bytes, 512);
 }
 
 #[test]

@@ -183,7 +183,7 @@ fn a_job_runs_again_from_its_initial_memory_when_an_assumption_fails() {
         v_lshlrev_b32 v1, 2, v0
         buffer_store_dword v0, v1, s[8:11], 0 offen
         s_endpgm";
-    Case::assembly(Wave::Wave32, code)
+    let shaders = Case::assembly(Wave::Wave32, code)
         .user_data([0x1000, 0, 0x3000, 0, 0x800, 0])
         .region("counter", 0x800, [0, 0x800])
         .region("table", 0x1000, descriptor(0x2000, 128))
@@ -193,4 +193,5 @@ fn a_job_runs_again_from_its_initial_memory_when_an_assumption_fails() {
         .expect("table", descriptor(0x3000, 128))
         .expect("new", 0..32)
         .check();
+    assert!(matches!(shaders.len(), 0 | 2), "the job ran only once");
 }
