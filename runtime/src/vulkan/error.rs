@@ -51,3 +51,16 @@ impl<T> During<T> for VkResult<T> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_become_errors_that_name_their_cause() {
+        let error = |result| VkResult::<()>::Err(result).during("vkQueueSubmit").unwrap_err();
+        assert_eq!(error(vk::Result::ERROR_DEVICE_LOST), Error::DeviceLost);
+        assert_eq!(error(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY), Error::OutOfMemory("vkQueueSubmit".into()));
+        assert_eq!(error(vk::Result::ERROR_UNKNOWN).to_string(), "vkQueueSubmit failed with VK_ERROR_UNKNOWN");
+    }
+}

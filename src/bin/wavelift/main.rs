@@ -85,11 +85,12 @@ fn run(flags: &Run, out: &mut impl Write) -> Result {
         }
         explain(shader, &flags.translation, out)?;
     }
+    flags.print.iter().try_for_each(|(name, format)| print_region(&outcome, name, *format, out))?;
     fs::create_dir_all(&flags.out).map_err(|error| format!("cannot create {}: {error}", flags.out.display()))?;
     for (name, bytes) in outcome.regions() {
         write(&flags.out.join(format!("{name}.bin")), bytes)?;
     }
-    flags.print.iter().try_for_each(|(name, format)| print_region(&outcome, name, *format, out))
+    Ok(())
 }
 
 fn open_device(flags: &Run, messages: mpsc::Sender<String>) -> Option<std::result::Result<Device, vulkan::Error>> {
