@@ -293,12 +293,12 @@ primitives! {
         NarrowToF16 narrow_to_f16(F64, I32) -> I32;
         /// The same, to a 32-bit float.
         NarrowToF32 narrow_to_f32(F64, I32) -> F32;
-        /// The sign of `a * b + c` in bit 63, over a 55-bit fraction that is rounded to odd and has a hidden leading one.
-        /// A zero, an infinity or a NaN is given as `fma_to_odd` would give it.
+        /// The sign of `a * b + c` in bit 63, over a 55-bit fraction that is rounded to odd and has a hidden leading
+        /// one. A zero, an infinity or a NaN is given as `fma_to_odd` would give it.
         FmaFraction fma_fraction(F64, F64, F64) -> I64;
         /// The unbiased exponent that goes with `fma_fraction`, or 2^24 for a zero, an infinity or a NaN.
         FmaExponent fma_exponent(F64, F64, F64) -> I32;
-        /// Rounds such a fraction and exponent under a control word. From an exponent of 2^23 up, it is the first operand.
+        /// Rounds such a fraction and exponent under a control word. From exponent 2^23 up, it is the first operand.
         RoundToF64 round_to_f64(I64, I32, I32) -> F64;
     }
     Wave {

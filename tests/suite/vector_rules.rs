@@ -16,7 +16,8 @@ fn case(rows: &[Row], mode: u32, float: &str) -> Case {
     for (index, (instruction, ..)) in rows.iter().enumerate() {
         let (input, output) = (32 * index, 8 * index);
         text += &format!(
-            "global_load_dwordx4 v[1:4], v0, s[0:1] offset:{input}\n global_load_dwordx2 v[5:6], v0, s[0:1] offset:{input}+16
+            "global_load_dwordx4 v[1:4], v0, s[0:1] offset:{input}
+             global_load_dwordx2 v[5:6], v0, s[0:1] offset:{input}+16
              v_mov_b32 v8, {OLD}\n v_mov_b32 v9, {OLD}\n {instruction}
              global_store_dwordx2 v0, v[8:9], s[2:3] offset:{output}\n"
         );

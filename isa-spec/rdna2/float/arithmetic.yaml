@@ -67,7 +67,8 @@ functions: |
 
   /// The NaN that `a * b + c` gives: its first NaN operand, but `inf * 0` wins over a NaN addend (measured).
   fn first_nan<T>(a: T, b: T, c: T) -> T {
-      let invalid_product = (min(magnitude(a), magnitude(b)) == 0) & (max(magnitude(a), magnitude(b)) == infinity::<T>());
+      let (lesser, greater) = (min(magnitude(a), magnitude(b)), max(magnitude(a), magnitude(b)));
+      let invalid_product = (lesser == 0) & (greater == infinity::<T>());
       let last = if not_a_number(c) & !invalid_product { c } else { invalid::<T>() };
       passed_nan(if not_a_number(a) { a } else if not_a_number(b) { b } else { last })
   }
@@ -196,7 +197,11 @@ functions: |
   /// It makes +0 of -0, but a negative number that `div:2` flushes is -0 (measured).
   fn apply_omod<T>(x: T, omod: u32) -> T {
       let n: i32 = if omod == 3 { -1 } else { omod as i32 };
-      let product = if strict_floats() { if is_finite(x) { scaled(x, n) } else { x } } else { x * power_of_two::<T>(n) };
+      let product = if strict_floats() {
+          if is_finite(x) { scaled(x, n) } else { x }
+      } else {
+          x * power_of_two::<T>(n)
+      };
       if is_tiny(x) { zero::<T>() } else if omod == 3 { flush(product) } else { product }
   }
 
@@ -204,7 +209,11 @@ functions: |
   fn clamp_to_unit<T>(x: T) -> T {
       let one = power_of_two::<T>(0);
       // Only +0 and the positive numbers lie at or below the bits of infinity.
-      let clamped = if x.to_bits() <= infinity::<T>() { T::from_bits(min(x.to_bits(), one.to_bits())) } else { zero::<T>() };
+      let clamped = if x.to_bits() <= infinity::<T>() {
+          T::from_bits(min(x.to_bits(), one.to_bits()))
+      } else {
+          zero::<T>()
+      };
       if !bit(mode, 8) && not_a_number(x) { x } else { clamped }
   }
 

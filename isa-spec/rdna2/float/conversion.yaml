@@ -76,7 +76,12 @@ instructions:
   V_CVT_F32_F64:
     encoding: {VOP1: 0x0f}
     operands: "vdst: Out<f32>, src0: f64"
-    does: vdst = if strict_floats() { narrow_to_f32(float_input(src0), rounding_control::<f32>()) } else { f64_to_f32(src0) };
+    does: |
+      vdst = if strict_floats() {
+          narrow_to_f32(float_input(src0), rounding_control::<f32>())
+      } else {
+          f64_to_f32(src0)
+      };
 
   V_CVT_F32_F16:
     encoding: {VOP1: 0x0b}
@@ -134,6 +139,10 @@ functions: |
       let (least, scale): (f32, f32) = if T::SIGNED { (-1.0, 32767.0) } else { (0.0, 65535.0) };
       let x = if not_a_number(x) { 0.0 } else { fmin(fmax(x, least), 1.0) };
       // Adding 1.5 * 2^23 rounds the product to an integer, which is left in the low bits.
-      let sum = if strict_floats() { narrow_to_f32(fma_to_odd(x, scale, 12582912.0), TO_NEAREST) } else { fma(x, scale, 12582912.0) };
+      let sum = if strict_floats() {
+          narrow_to_f32(fma_to_odd(x, scale, 12582912.0), TO_NEAREST)
+      } else {
+          fma(x, scale, 12582912.0)
+      };
       sum.to_bits() as T
   }

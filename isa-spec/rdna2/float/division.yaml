@@ -38,7 +38,11 @@ instructions:
     does: |
       let large = exponent_field(src2) > bias::<ty>();
       let n = if !vcc { 0 } else if large { division_scale::<ty>() } else { -division_scale::<ty>() };
-      vdst = if strict_floats() { exact_sum(src0, src1, src2, n) } else { fused(src0, src1, src2) * power_of_two::<ty>(n) };
+      vdst = if strict_floats() {
+          exact_sum(src0, src1, src2, n)
+      } else {
+          fused(src0, src1, src2) * power_of_two::<ty>(n)
+      };
 
   # The quotient src0 is never flushed (measured). One that is no number has overflowed on the way.
   V_DIV_FIXUP_{ty}:
@@ -51,7 +55,13 @@ instructions:
       let vanishes = is_zero(numerator) | is_infinite(denominator);
       let gap = exponent_field(numerator) - exponent_field(denominator);
       let underflows = ty != F16 && gap < -(bias::<ty>() + fraction_bits::<ty>() as i32);
-      let size = if infinite { infinity::<ty>() } else if vanishes | underflows { 0 } else { min(magnitude(src0), infinity::<ty>()) };
+      let size = if infinite {
+          infinity::<ty>()
+      } else if vanishes | underflows {
+          0
+      } else {
+          min(magnitude(src0), infinity::<ty>())
+      };
       let quotient = ty::from_bits(sign_of(denominator) ^ sign_of(numerator) | size);
       let quotient = if ty == F16 { limit_overflow(quotient, !infinite) } else { quotient };
       vdst = if unordered(numerator, denominator) | infinite & vanishes {

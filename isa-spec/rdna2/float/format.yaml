@@ -42,7 +42,11 @@ functions: |
   /// The same, with a number that no host flushes in the place of a denormal.
   fn normal_input<T>(x: T) -> T {
       let x = float_input(x);
-      if strict_floats() && is_tiny(x) && magnitude(x) != 0 { T::from_bits(x.to_bits() | smallest_normal::<T>()) } else { x }
+      if strict_floats() && is_tiny(x) && magnitude(x) != 0 {
+          T::from_bits(x.to_bits() | smallest_normal::<T>())
+      } else {
+          x
+      }
   }
 
   /// A NaN operand as a result. It is quieted only in IEEE mode (measured).
@@ -67,7 +71,11 @@ functions: |
 
   /// Rounds a double, which may itself be rounded to odd, to f16 or f32.
   fn narrow<T>(x: f64, control: u32) -> T {
-      if T == f16 { limit_overflow(resize::<f16>(narrow_to_f16(x, control)), is_finite(x)) } else { narrow_to_f32(x, control) }
+      if T == f16 {
+          limit_overflow(resize::<f16>(narrow_to_f16(x, control)), is_finite(x))
+      } else {
+          narrow_to_f32(x, control)
+      }
   }
 
   fn single_to_half(x: f32) -> f16 {

@@ -76,7 +76,11 @@ instructions:
     encoding: {VOP3: ty + which}
     operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
     does: |
-      vdst = if which == MED { median(src0, src1, src2) } else { extreme(which == MAX, extreme(which == MAX, src0, src1), src2) };
+      vdst = if which == MED {
+          median(src0, src1, src2)
+      } else {
+          extreme(which == MAX, extreme(which == MAX, src0, src1), src2)
+      };
 
 functions: |
   /// Bits 0 to 3 of a condition accept less, equal, greater and unordered. So one of 8 or more is another's negation.

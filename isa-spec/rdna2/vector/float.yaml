@@ -118,7 +118,8 @@ instructions:
     operands: "vdst: Out<f16>, src0: f16, #[extends] src1: i16"
     does: vdst = unless_nan(src0, scaled(float_input(src0), src1 as i32));
 
-  # A direction's cube face, its two coordinates there, and twice its major axis. omod ignores the denormal mode (measured).
+  # A direction's cube face, its two coordinates there, and twice its major axis.
+  # omod ignores the denormal mode (measured).
   V_CUBE{part}_F32:
     for: {part: {ID: 0x144, SC: 0x145, TC: 0x146, MA: 0x147}}
     encoding: {VOP3: part}

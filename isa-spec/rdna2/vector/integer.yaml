@@ -114,7 +114,12 @@ instructions:
 
   V_{sum}:
     for:
-      sum, code, width: {SAD_U8: [0x15a, 8], SAD_HI_U8: [0x15b, 8], SAD_U16: [0x15c, 16], SAD_U32: [0x15d, 32], MSAD_U8: [0x171, 8]}
+      sum, code, width:
+        SAD_U8: [0x15a, 8]
+        SAD_HI_U8: [0x15b, 8]
+        SAD_U16: [0x15c, 16]
+        SAD_U32: [0x15d, 32]
+        MSAD_U8: [0x171, 8]
     encoding: {VOP3: code}
     operands: "vdst: Out<u32>, src0: u32, src1: u32, src2: u32"
     does: |
@@ -124,13 +129,17 @@ instructions:
   # Four sums, of the windows of src0 that start at its first four bytes.
   V_{sums}_U8:
     for:
-      sums, code, T, Whole: {QSAD_PK_U16: [0x172, u16, u64], MQSAD_PK_U16: [0x173, u16, u64], MQSAD_U32: [0x175, u32, "[u32; 4]"]}
+      sums, code, T, Whole:
+        QSAD_PK_U16: [0x172, u16, u64]
+        MQSAD_PK_U16: [0x173, u16, u64]
+        MQSAD_U32: [0x175, u32, "[u32; 4]"]
     encoding: {VOP3: code}
     operands: "vdst: Out<Whole>, src0: u64, src1: u32, src2: Whole"
     does: |
       let mut totals = bitcast::<[T; 4]>(src2);
       for i in 0..4 {
-          totals[i] = clamped_sum(absolute_differences(low(src0 >> (8 * i)), src1, 8, sums != QSAD_PK_U16) as T, totals[i]);
+          let total = absolute_differences(low(src0 >> (8 * i)), src1, 8, sums != QSAD_PK_U16);
+          totals[i] = clamped_sum(total as T, totals[i]);
       }
       vdst = bitcast::<Whole>(totals);
 

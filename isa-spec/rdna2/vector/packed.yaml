@@ -43,7 +43,11 @@ instructions:
     operands: "vdst: Out<[T; 2]>, src0: [T; 2], src1: [T; 2], src2: [T; 2]"
     does: |
       for i in 0..2 {
-          vdst[i] = if T::FLOAT { fused(src0[i], src1[i], src2[i]) } else { clamped_product(src0[i], src1[i], src2[i]) };
+          vdst[i] = if T::FLOAT {
+              fused(src0[i], src1[i], src2[i])
+          } else {
+              clamped_product(src0[i], src1[i], src2[i])
+          };
       }
 
   V_PK_FMAC_F16:

@@ -2,7 +2,7 @@
 //!
 //! A shader holds a batch of instructions with random operand fields and modifiers. Each runs under a random EXEC, on
 //! edge and random numbers. The wave size, the lowering and MODE change from batch to batch.
-//! Stores are slow to compile, so exact results are folded into a checksum, and a batch whose checksum differs is split.
+//! Stores are slow to compile, so exact results go into a checksum, and a batch whose checksum differs is split.
 //! By default each opcode runs in one of its forms. `WAVELIFT_ALU_ROUNDS` runs them all that many times, and
 //! `WAVELIFT_SEED` changes the first seed.
 
@@ -65,7 +65,8 @@ impl Setting {
         };
         let (stride, integers) = (4 * operands::WORDS, Kind::Integer.first_register());
         let mut text = format!(
-            "s_mov_b64 s[40:41], s[8:9]\n s_mul_i32 s42, s41, {LANES}\n v_add_nc_u32 v0, s42, v0\n v_mul_lo_u32 v1, {stride}, v0\n v_mul_lo_u32 v2, ({BATCH}+1)*{RECORD}, v0
+            "s_mov_b64 s[40:41], s[8:9]\n s_mul_i32 s42, s41, {LANES}\n v_add_nc_u32 v0, s42, v0
+             v_mul_lo_u32 v1, {stride}, v0\n v_mul_lo_u32 v2, ({BATCH}+1)*{RECORD}, v0
              s_mul_i32 s42, s41, {stride}\n"
         );
         for word in (0..operands::WORDS).step_by(4) {
