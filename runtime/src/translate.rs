@@ -104,8 +104,8 @@ impl<'a> Translator<'a> {
             let mut changed = false;
             // Resumable segments hide where values come from, and the targets were settled before.
             for &(site, block, target) in lifted.jumps.iter().filter(|_| !self.settings.resumable) {
-                let (addresses, complete) = possible_values(&ir, &lifted.body, &mut preview, block, target);
-                changed |= self.recovery.propose(site, &addresses, complete, round >= REPLACING_ROUNDS)?;
+                let (addresses, coverage) = possible_values(&ir, &lifted.body, &mut preview, block, target);
+                changed |= self.recovery.propose(site, &addresses, coverage, round >= REPLACING_ROUNDS)?;
             }
             if changed {
                 continue;

@@ -111,11 +111,14 @@ fn a_table_behind_a_range_test_and_a_selected_callee_are_found() {
     two:
         digit 2
         s_setpc_b64 s[20:21]";
+    // Without the test, the table is read up to its first entry that leads to no code.
+    let untested = text.replace("s_cmp_lt_u32 s4, 3", "s_cmp_lg_u32 s4, 3");
     // s4 is the group id, which translation does not know. One group does the work.
     for (group, digits) in [2567, 167, 27, 2].into_iter().enumerate() {
         let only_one = format!("s_cmp_eq_u32 s4, {group}\n s_cbranch_scc1 go\n s_endpgm\n go:\n");
-        let text = format!("{only_one}{text}");
-        spelling(Wave::Wave32, &text, digits).groups([4, 1, 1]).check();
+        for text in [text, &untested] {
+            spelling(Wave::Wave32, &format!("{only_one}{text}"), digits).groups([4, 1, 1]).check();
+        }
     }
 }
 

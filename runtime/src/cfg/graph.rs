@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::probe::Control;
-use super::{Code, Graph, MAX_CALL_DEPTH, MAX_INSTRUCTIONS, Node, Work, order, resume};
+use super::{Code, Coverage, Graph, MAX_CALL_DEPTH, MAX_INSTRUCTIONS, Node, Work, order, resume};
 use crate::error::Cause;
 use crate::guest::Dispatch;
 use crate::isa::Isa;
@@ -37,6 +37,8 @@ pub(crate) struct Recovery<'a> {
     frames: Vec<Frame>,
     contexts: FxHashMap<Frame, u32>,
     targets: FxHashMap<CallSite, Vec<Pc>>,
+    /// Some targets come from a table of unknown length, and may not be meant at all.
+    scanned: bool,
 }
 
 /// The graph while it grows.
@@ -59,7 +61,7 @@ impl<'a> Recovery<'a> {
         let mut code = Code::default();
         code.explore(isa, dispatch, Pc(0))?;
         let frames = vec![Frame::default()];
-        Ok(Self { isa, dispatch, code, frames, contexts: FxHashMap::default(), targets: FxHashMap::default() })
+        Ok(Self { isa, dispatch, code, frames, contexts: FxHashMap::default(), targets: FxHashMap::default(), scanned: false })
     }
 
     fn open_calls(&self, context: u32) -> impl Iterator<Item = Frame> {
@@ -85,13 +87,17 @@ impl<'a> Recovery<'a> {
         self.open_calls(site.context).next().filter(|_| is_jump).map(|frame| frame.link)
     }
 
-    /// Proposes the addresses that a site may go to; `complete` says that there are no others.
+    /// Proposes the addresses that a site may go to.
     /// With `keep`, earlier proposals stay. Returns whether the graph must be built again.
-    pub fn propose(&mut self, site: CallSite, addresses: &[u64], complete: bool, keep: bool) -> Result<bool, Cause> {
+    pub fn propose(&mut self, site: CallSite, addresses: &[u64], coverage: Coverage, keep: bool) -> Result<bool, Cause> {
         let entry = self.dispatch.address_of(Pc(0)) as i64;
         let mut found: Vec<_> = addresses.iter().map(|&address| Pc(address as i64 - entry)).collect();
         for &pc in &found {
             self.code.explore(self.isa, self.dispatch, pc)?;
+        }
+        if coverage == Coverage::Scanned {
+            found.truncate(found.iter().take_while(|&&pc| self.code.find(pc).is_ok()).count());
+            self.scanned |= !found.is_empty();
         }
         // A table's index is often known only roughly. If some targets are code, those that are not are not meant.
         if found.iter().any(|&pc| self.code.find(pc).is_ok()) {
@@ -99,7 +105,7 @@ impl<'a> Recovery<'a> {
         }
         let expected = self.expected_return(site);
         let before = self.targets.get(&site).cloned().or_else(|| Some(vec![expected?]));
-        found.extend(expected.filter(|_| !complete));
+        found.extend(expected.filter(|_| coverage != Coverage::Complete));
         found.extend(before.iter().flatten().filter(|_| keep));
         found.sort_unstable();
         found.dedup();
@@ -143,6 +149,12 @@ impl<'a> Recovery<'a> {
             };
             let fallthrough = goes_on.then(|| self.block(&mut growth, context, after, last.pc));
             growth.nodes[node].next.extend(taken.into_iter().chain(fallthrough));
+        }
+        // Where a guessed target leads nowhere, only a shader that goes there is at fault.
+        for node in growth.nodes.iter_mut().filter(|_| self.scanned) {
+            if let Work::Refuse(pc, _) = node.work {
+                node.work = Work::Miss(pc);
+            }
         }
         if resumable {
             resume::join_barriers(&mut growth.nodes, &self.code);

@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 pub(crate) use code::Code;
 pub(crate) use graph::{CallSite, Recovery};
 pub(crate) use probe::written_registers;
-pub(crate) use targets::possible_values;
+pub(crate) use targets::{Coverage, possible_values};
 
 use crate::error::Cause;
 use crate::ir::Nest;

@@ -34,32 +34,49 @@ struct Search<'a, 'p> {
     /// Loops whose back edge is being followed. Their parameters are then those of an earlier trip.
     reentered: Vec<Block>,
     steps: usize,
+    /// How many loads' addresses are being evaluated.
+    open_loads: usize,
+    /// An index of unknown range was counted up from 0.
+    scanned: bool,
 }
 
-/// The addresses found for `target`, which `site` computes, and whether they are all.
+/// How sure a list of targets is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Coverage {
+    /// There are no others.
+    Complete,
+    /// There may be others.
+    Partial,
+    /// They are the entries of a table of unknown length, in order, and whatever follows it.
+    Scanned,
+}
+
+/// The addresses found for `target`, which `site` computes.
 pub(crate) fn possible_values(
     ir: &Ir,
     body: &Body,
     preview: &mut Preview<'_>,
     site: Block,
     target: Value,
-) -> (Vec<u64>, bool) {
+) -> (Vec<u64>, Coverage) {
     let (choices, known, edges, reentered) = Default::default();
-    let mut search = Search { ir, body, preview, site, choices, made: 0, known, edges, reentered, steps: 0 };
-    let (mut found, mut complete) = (Vec::new(), true);
+    let mut search = Search { ir, body, preview, site, choices, made: 0, known, edges, reentered, steps: 0, open_loads: 0, scanned: false };
+    let (mut found, mut coverage) = (Vec::new(), Coverage::Complete);
     loop {
         match search.value(target, None, 0).map(|address| address & ADDRESS_MASK) {
             Some(address) if found.contains(&address) => {}
             Some(address) => found.push(address),
-            None => complete = false,
+            None => coverage = Coverage::Partial,
         }
         if !search.advance() {
-            return (found, complete);
+            break;
         }
         if search.steps > MAX_STEPS || found.len() as u64 >= MAX_CHOICES {
-            return (found, false);
+            coverage = Coverage::Partial;
+            break;
         }
     }
+    (found, if search.scanned { Coverage::Scanned } else { coverage })
 }
 
 impl Search<'_, '_> {
@@ -119,6 +136,10 @@ impl Search<'_, '_> {
                 let lane = self.ir.as_constant(b).map(|lane| lane % u64::from(self.ir.shape.wave));
                 self.value(a, lane, depth)
             }
+            Kind::Op(Op::Shl) if let Some(scale @ (2 | 3)) = self.ir.as_constant(b) => {
+                let index = self.value(a, lane, depth).or_else(|| self.scan(lane));
+                Some(index? << scale & inst.ty.ones())
+            }
             Kind::Op(op) => {
                 let operands = [self.value(a, lane, depth)?, self.value(b, lane, depth)?, self.value(c, lane, depth)?];
                 evaluate(op, self.ir[inst.operands[op.typed_operand()]].ty, operands)
@@ -127,7 +148,10 @@ impl Search<'_, '_> {
             Kind::Element(element) => {
                 let op =
                     self.ir.memory_op(a).filter(|op| op.action == Action::Load && op.access.space == Space::Global)?;
-                let start = self.value(op.base, lane, depth)?.wrapping_add(self.value(op.offset, lane, depth)?);
+                self.open_loads += 1;
+                let [base, offset] = [op.base, op.offset].map(|part| self.value(part, lane, depth));
+                self.open_loads -= 1;
+                let start = base?.wrapping_add(offset?);
                 let mut bytes = [0; 8];
                 let size = usize::from(op.access.size);
                 let address = start.wrapping_add(4 * u64::from(element)) & ADDRESS_MASK;
@@ -136,6 +160,13 @@ impl Search<'_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// Chooses an entry of a table whose index nothing bounds.
+    fn scan(&mut self, lane: Option<u64>) -> Option<u64> {
+        let is_index = lane.is_none() && self.open_loads > 0;
+        self.scanned |= is_index;
+        is_index.then(|| self.choose(MAX_CHOICES))
     }
 
     fn condition(&mut self, condition: Value, lane: Option<u64>) -> u64 {
