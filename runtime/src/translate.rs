@@ -14,8 +14,9 @@ use crate::report::{AccessPath, Obstacle, Report};
 use crate::shader::Shader;
 use crate::spirv;
 
-/// Each round finds the targets of the indirect jumps that the last one reached. Together they may lift this much.
-const MAX_LIFTED: usize = 8 * crate::cfg::MAX_INSTRUCTIONS;
+/// Each round finds the targets of the indirect jumps that the last one reached. Together they may lift this
+/// many instructions, with each value that the search for targets visits counted as one.
+const MAX_WORK: usize = 8 * crate::cfg::MAX_INSTRUCTIONS;
 const MAX_ROUNDS: usize = 1024;
 /// From this round on, proposed targets are only added, so that the rounds end.
 const REPLACING_ROUNDS: usize = 2 * crate::cfg::MAX_CALL_DEPTH;
@@ -91,20 +92,23 @@ impl<'a> Translator<'a> {
 
     /// Lifts until no indirect jump has a new target.
     fn lift(&mut self) -> Result<Unit<'a>, Error> {
-        let (mut lifted_so_far, per_lane) = (0, self.guest.isa().branches_per_lane());
+        let (mut work, per_lane) = (0, self.guest.isa().branches_per_lane());
         for round in 0..MAX_ROUNDS {
             let graph = self.recovery.graph(self.settings.resumable)?;
-            lifted_so_far += graph.instructions;
-            if lifted_so_far > MAX_LIFTED {
-                break;
-            }
+            work += graph.instructions + graph.nodes.len();
             let mut ir = Ir::new(self.guest.shape(), per_lane, graph.nests.clone(), 8 * graph.instructions);
             let mut preview = Preview::new(self.dispatch, self.host);
             let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
             let mut changed = false;
             // Resumable segments hide where values come from, and the targets were settled before.
             for &(site, block, target) in lifted.jumps.iter().filter(|_| !self.settings.resumable) {
-                let (addresses, coverage) = possible_values(&ir, &lifted.body, &mut preview, block, target);
+                let (addresses, coverage) = possible_values(&ir, &lifted.body, &mut preview, block, target, &mut work);
+                if work > MAX_WORK {
+                    return Err(self.refuse((
+                        site.pc,
+                        Cause::Limit { what: "steps to find jump targets", limit: MAX_WORK as u64 },
+                    )));
+                }
                 changed |= self.recovery.propose(site, &addresses, coverage, round >= REPLACING_ROUNDS)?;
             }
             if changed {

@@ -61,7 +61,15 @@ impl<'a> Recovery<'a> {
         let mut code = Code::default();
         code.explore(isa, dispatch, Pc(0))?;
         let frames = vec![Frame::default()];
-        Ok(Self { isa, dispatch, code, frames, contexts: FxHashMap::default(), targets: FxHashMap::default(), scanned: false })
+        Ok(Self {
+            isa,
+            dispatch,
+            code,
+            frames,
+            contexts: FxHashMap::default(),
+            targets: FxHashMap::default(),
+            scanned: false,
+        })
     }
 
     fn open_calls(&self, context: u32) -> impl Iterator<Item = Frame> {
@@ -89,14 +97,20 @@ impl<'a> Recovery<'a> {
 
     /// Proposes the addresses that a site may go to.
     /// With `keep`, earlier proposals stay. Returns whether the graph must be built again.
-    pub fn propose(&mut self, site: CallSite, addresses: &[u64], coverage: Coverage, keep: bool) -> Result<bool, Cause> {
+    pub fn propose(
+        &mut self,
+        site: CallSite,
+        addresses: &[u64],
+        coverage: Coverage,
+        keep: bool,
+    ) -> Result<bool, Cause> {
         let entry = self.dispatch.address_of(Pc(0)) as i64;
         let mut found: Vec<_> = addresses.iter().map(|&address| Pc(address as i64 - entry)).collect();
         for &pc in &found {
             self.code.explore(self.isa, self.dispatch, pc)?;
         }
         if coverage == Coverage::Scanned {
-            found.truncate(found.iter().take_while(|&&pc| self.code.find(pc).is_ok()).count());
+            found.truncate(found.iter().take_while(|&&pc| pc > site.pc && self.code.find(pc).is_ok()).count());
             self.scanned |= !found.is_empty();
         }
         // A table's index is often known only roughly. If some targets are code, those that are not are not meant.

@@ -51,16 +51,30 @@ pub(crate) enum Coverage {
     Scanned,
 }
 
-/// The addresses found for `target`, which `site` computes.
+/// The addresses found for `target`, which `site` computes. Adds the values that it visits to `steps`.
 pub(crate) fn possible_values(
     ir: &Ir,
     body: &Body,
     preview: &mut Preview<'_>,
     site: Block,
     target: Value,
+    steps: &mut usize,
 ) -> (Vec<u64>, Coverage) {
     let (choices, known, edges, reentered) = Default::default();
-    let mut search = Search { ir, body, preview, site, choices, made: 0, known, edges, reentered, steps: 0, open_loads: 0, scanned: false };
+    let mut search = Search {
+        ir,
+        body,
+        preview,
+        site,
+        choices,
+        made: 0,
+        known,
+        edges,
+        reentered,
+        steps: 0,
+        open_loads: 0,
+        scanned: false,
+    };
     let (mut found, mut coverage) = (Vec::new(), Coverage::Complete);
     loop {
         match search.value(target, None, 0).map(|address| address & ADDRESS_MASK) {
@@ -71,11 +85,14 @@ pub(crate) fn possible_values(
         if !search.advance() {
             break;
         }
-        if search.steps > MAX_STEPS || found.len() as u64 >= MAX_CHOICES {
+        // One scan has seen the whole table, whatever else the index depends on.
+        let has_scanned = search.scanned && search.choices.last().is_some_and(|choice| choice.1 != MAX_CHOICES);
+        if has_scanned || search.steps > MAX_STEPS || found.len() as u64 >= MAX_CHOICES {
             coverage = Coverage::Partial;
             break;
         }
     }
+    *steps += search.steps;
     (found, if search.scanned { Coverage::Scanned } else { coverage })
 }
 
@@ -151,6 +168,9 @@ impl Search<'_, '_> {
                 self.open_loads += 1;
                 let [base, offset] = [op.base, op.offset].map(|part| self.value(part, lane, depth));
                 self.open_loads -= 1;
+                if op.window.is_some_and(|window| window.checked) && offset? >= self.value(op.extent, lane, depth)? {
+                    return None;
+                }
                 let start = base?.wrapping_add(offset?);
                 let mut bytes = [0; 8];
                 let size = usize::from(op.access.size);

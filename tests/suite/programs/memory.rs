@@ -111,7 +111,7 @@ impl Generator {
             5 | 6 => self.load(&self.readable(width.0), width, self.random.below(32) & self.alignment(width.0)),
             choice => {
                 let (route, offset) = self.own_row(width.0, self.alignment(width.0), false);
-                if choice % 2 == 0 {
+                if choice.is_multiple_of(2) {
                     return self.load(&route, width, offset);
                 }
                 let name = if route.family == "ds" {
@@ -248,7 +248,7 @@ impl Generator {
                 Route::new(format!("{pointer}; {}", by_way_of_input(12)), "global", "v[12:13]", "off")
             }
             13 => Route::new(pointer, "global", "v[12:13]", "off"),
-            choice if choice % 2 == 0 => Route::new(from("v2"), "global", "v12", "s[10:11]"),
+            choice if choice.is_multiple_of(2) => Route::new(from("v2"), "global", "v12", "s[10:11]"),
             _ => Route::new(from("v2"), "buffer", "v12", "s[4:7], 0 offen"),
         };
         (route, offset)

@@ -248,7 +248,7 @@ fn shrink() {
     let mut candidates = tree.simplifications();
     while tried < candidates.len() {
         next %= candidates.len();
-        match attempt(&candidates[next], &[failure.fallbacks.clone()]) {
+        match attempt(&candidates[next], std::slice::from_ref(&failure.fallbacks)) {
             Some(smaller) if smaller.kind == failure.kind => {
                 (tree, failure, tried) = (candidates.swap_remove(next), smaller, 0);
                 candidates = tree.simplifications();
@@ -273,8 +273,20 @@ fn write_jobs() {
 #[ignore = "a tool"]
 fn write_folder() {
     fs::create_dir_all(folder()).unwrap();
-    for (program, code) in seeds(0, 1000).map(assembled) {
-        fs::write(folder().join(program.seed.to_string()), to_bytes(code)).unwrap();
+    for wave in crate::harness::WAVES {
+        // The assembler is slow to start, so it takes all programs at once, each after its length.
+        let (mut text, mut members) = (String::new(), Vec::new());
+        for program in seeds(0, 1000).map(Program::new).filter(|program| program.wave() == wave) {
+            let (seed, own) = (program.seed, assembly(&program.launch, &program.tree).0);
+            let own = (0..10).fold(own, |own, digit| own.replace(&format!("L{digit}"), &format!("p{seed}_{digit}")));
+            text += &format!(".long (end{seed} - start{seed}) / 4\nstart{seed}:\n{own}end{seed}:\n");
+            members.push(seed);
+        }
+        let mut words = assemble(wave, &text).into_iter();
+        for seed in members {
+            let length = words.next().unwrap() as usize;
+            fs::write(folder().join(seed.to_string()), to_bytes(words.by_ref().take(length))).unwrap();
+        }
     }
 }
 
