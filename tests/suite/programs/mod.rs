@@ -17,7 +17,7 @@ mod launch;
 mod memory;
 mod tree;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
@@ -278,7 +278,10 @@ fn write_folder() {
         let (mut text, mut members) = (String::new(), Vec::new());
         for program in seeds(0, 1000).map(Program::new).filter(|program| program.wave() == wave) {
             let (seed, own) = (program.seed, assembly(&program.launch, &program.tree).0);
-            let own = (0..10).fold(own, |own, digit| own.replace(&format!("L{digit}"), &format!("p{seed}_{digit}")));
+            let labels = own.lines().filter_map(|line| line.strip_suffix(':')).map(|label| &label[..2]);
+            let own = BTreeSet::from_iter(labels)
+                .iter()
+                .fold(own.clone(), |own, start| own.replace(start, &format!("p{seed}_{start}")));
             text += &format!(".long (end{seed} - start{seed}) / 4\nstart{seed}:\n{own}end{seed}:\n");
             members.push(seed);
         }
