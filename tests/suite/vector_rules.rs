@@ -12,22 +12,22 @@ const MINUS: u32 = 0x8000_0000;
 
 /// One lane runs each row, with its operands loaded from memory.
 fn case(rows: &[Row], mode: u32, float: &str) -> Case {
-    let mut text = "v_mov_b32 v0, 0\n".to_owned();
+    let mut text = String::new();
     for (index, (instruction, ..)) in rows.iter().enumerate() {
         let (input, output) = (32 * index, 8 * index);
         text += &format!(
-            "global_load_dwordx4 v[1:4], v0, s[0:1] offset:{input}
-             global_load_dwordx2 v[5:6], v0, s[0:1] offset:{input}+16
+            "buffer_load_dwordx4 v[1:4], off, s[0:3], 0 offset:{input}
+             buffer_load_dword v5, off, s[0:3], 0 offset:{input}+16
              v_mov_b32 v8, {OLD}\n v_mov_b32 v9, {OLD}\n {instruction}
-             global_store_dwordx2 v0, v[8:9], s[2:3] offset:{output}\n"
+             buffer_store_dwordx2 v[8:9], off, s[4:7], 0 offset:{output}\n"
         );
     }
     Case::assembly(Wave::Wave32, text + "s_endpgm")
         .workgroup([1, 1, 1])
         .key("mode", mode)
         .key("float", float)
-        .pointer("in", rows.iter().flat_map(|row| row.1.iter().copied().chain([0; 8]).take(8)))
-        .pointer("out", vec![0; 2 * rows.len()])
+        .buffer("in", rows.iter().flat_map(|row| row.1.iter().copied().chain([0; 8]).take(8)))
+        .buffer("out", vec![0; 2 * rows.len()])
         .expect("out", rows.iter().flat_map(|row| row.2))
 }
 
