@@ -49,7 +49,12 @@ impl Setting {
         Self {
             chip: first.chip,
             wave: if random.u8(..4) == 0 { Wave::Wave64 } else { Wave::Wave32 },
-            lowering: if packed { WaveLowering::Packed } else { WaveLowering::LaneLocal },
+            lowering: match first.chip {
+                _ if packed => WaveLowering::Packed,
+                // Its buffer accesses drop low address bits, which may hide that lanes keep apart.
+                Chip::Gfx1013 => WaveLowering::Auto,
+                _ => WaveLowering::LaneLocal,
+            },
             float,
             // Fast floats round as the host does.
             mode: if float == FloatMode::Fast { mode & !0xf } else { mode },
