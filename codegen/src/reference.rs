@@ -15,8 +15,21 @@ pub(crate) fn page(model: &Model, instructions: &[Instruction]) -> String {
         instructions.len(),
         instructions.len() - refused,
     );
-    page.push_str("An instruction that needs a setting, such as a chip, has it in brackets.\n");
-    let mut sorted: Vec<_> = instructions.iter().map(|instruction| (&instruction.forms[0], instruction)).collect();
+    if instructions.iter().any(|instruction| instruction.excluded != 0) {
+        page.push_str("An instruction that needs a setting, such as a chip, has it in brackets.\n");
+    }
+    // A prefix places an instruction among all the others, so those that have one share a table.
+    let (mut prefixed, others): (Vec<_>, Vec<_>) =
+        instructions.iter().partition(|instruction| instruction.forms[0].layout.names.contains_key("prefix"));
+    prefixed.sort_by_key(|instruction| &instruction.name);
+    if !prefixed.is_empty() {
+        page.push_str("\n| instruction | opcodes | status |\n| --- | --- | --- |\n");
+    }
+    for instruction in prefixed {
+        let opcodes: Vec<_> = instruction.forms.iter().map(|form| format!("{:#06x}", form.opcode)).collect();
+        _ = writeln!(page, "| `{}` | {} | {} |", instruction.name, opcodes.join(", "), status(instruction));
+    }
+    let mut sorted: Vec<_> = others.into_iter().map(|instruction| (&instruction.forms[0], instruction)).collect();
     sorted.sort_by_key(|(form, _)| (&form.layout.name.value, form.opcode));
     for group in sorted.chunk_by(|(a, _), (b, _)| a.layout.encoding == b.layout.encoding) {
         _ = writeln!(page, "\n## {}\n", group[0].0.layout.name.value);
@@ -25,18 +38,23 @@ pub(crate) fn page(model: &Model, instructions: &[Instruction]) -> String {
             let prefix = format!("{}_", form.layout.name.value);
             let forms: Vec<_> =
                 instruction.forms[1..].iter().map(|form| form.layout.name.trim_start_matches(&prefix)).collect();
-            let mut status = match &instruction.entry.meaning {
-                Meaning::Does(_) => "runs".into(),
-                Meaning::Refused(reason) => {
-                    format!("refused: {}", reason.trim().replace('|', "\\|").replace('\n', " "))
-                }
-            };
-            for value in &instruction.entry.only {
-                _ = write!(status, " ({})", value.value);
-            }
+            let status = status(instruction);
             let mnemonic = instruction.name.to_lowercase();
             _ = writeln!(page, "| {:#x} | `{mnemonic}` | {} | {status} |", form.opcode, forms.join(", "));
         }
     }
     page
+}
+
+fn status(instruction: &Instruction) -> String {
+    let mut status = match &instruction.entry.meaning {
+        Meaning::Does(_) => "runs".into(),
+        Meaning::Refused(reason) => {
+            format!("refused: {}", reason.trim().replace('|', "\\|").replace('\n', " "))
+        }
+    };
+    for value in &instruction.entry.only {
+        _ = write!(status, " ({})", value.value);
+    }
+    status
 }

@@ -194,6 +194,11 @@ instructions:
           barrier();
       }
 
+  BAR.SYNCALL:
+    encoding: {UNGUARDED: 0xf0a8}
+    match: {20..=27: 0xff, 32..=34: 4, 39..=42: 7}
+    refused: it is for the trap handler
+
   B2R:
     encoding: {PLAIN: 0xf0b8}
     fields: {state: 32..=33 as BarrierState, pd: 45..=47}

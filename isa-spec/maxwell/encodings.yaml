@@ -14,7 +14,8 @@ encodings:
     fields: {prefix: 48..=63, first: 0..=20, second: 21..=41, third: 42..=62, _last: 63}
     valid: position() & 31 == 0
 
-  # A disassembler may put the instruction's 21 bits of the scheduling word after its own 64.
+  # A disassembler may put the instruction's 21 bits of the scheduling word after its own 64. They are for
+  # printing alone: while it is decoded, the next instruction lies there.
   Word:
     words: 2
     fields: {prefix: 48..=63, _spare: 48..=50, reuse: 81..=83}

@@ -5,7 +5,6 @@ encodings:
     extends: PLAIN
     fields: {rb: 20..=27, shape: 28..=30 as Shape, mask: 31..=34 as Hex, handle: 36..=48 as Hex, nodep: 49}
     values: {bindless: false, slot_b: 0}
-    valid: reuse & 3 != 3
     operands:
       b: "Gpr { code: rb }"
   BINDLESS:
@@ -191,7 +190,7 @@ instructions:
     encoding: {UNGUARDED: 0xeea0}
     fields: {phase: 20..=27 as Hex, waits: 31}
     operands: "phase: u32"
-    print: syntax([on(waits, ".WAIT")])
+    print: syntax([on(waits, ".WAIT"), PHASES[reuse & 3]])
     refused: textures are not emulated
 
   SULD:
@@ -240,12 +239,13 @@ instructions:
 functions: |
   const COMPONENTS: [&str; 4] = [".R", ".G", ".B", ".A"];
   const DIMENSIONS: [&str; 6] = [".1D", ".1D_BUFFER", ".1D_ARRAY", ".2D", ".2D_ARRAY", ".3D"];
+  const PHASES: [&str; 4] = ["", ".T", ".P", ".INVALIDPHASE3"];
   const CLAMPS: [&str; 3] = [".IGN", "", ".TRAP"];
 
   /// The bits that elsewhere mean reuse give a texture instruction's phase.
   const fn texture_syntax<const N: u32>(suffixes: [&str; N]) {
       head(suffixes);
-      print!("{}{}", on(nodep, ".NODEP"), ["", ".T", ".P"][reuse & 3]);
+      print!("{}{}", on(nodep, ".NODEP"), PHASES[reuse & 3]);
       operands();
   }
 

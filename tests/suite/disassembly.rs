@@ -268,12 +268,17 @@ fn tells_truncated_words_from_invalid_ones() {
 }
 
 #[test]
-fn the_reference_page_is_current() {
-    let generated = include_str!(concat!(env!("OUT_DIR"), "/rdna2.md"));
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rdna2-opcodes.md");
-    if std::env::var_os("WAVELIFT_BLESS").is_some() {
-        std::fs::write(path, generated).unwrap();
+fn the_reference_pages_are_current() {
+    for isa in ["rdna2", "maxwell"] {
+        let generated = std::fs::read_to_string(format!("{}/{isa}.md", env!("OUT_DIR"))).unwrap();
+        let path = format!("{}/docs/{isa}-opcodes.md", env!("CARGO_MANIFEST_DIR"));
+        if std::env::var_os("WAVELIFT_BLESS").is_some() {
+            std::fs::write(&path, &generated).unwrap();
+        }
+        let committed = std::fs::read_to_string(path).unwrap();
+        assert!(
+            committed.lines().eq(generated.lines()),
+            "run `WAVELIFT_BLESS=1 cargo test --test suite reference_page`"
+        );
     }
-    let committed = std::fs::read_to_string(path).unwrap();
-    assert!(committed.lines().eq(generated.lines()), "run `WAVELIFT_BLESS=1 cargo test --test suite reference_page`");
 }

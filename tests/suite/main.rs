@@ -16,6 +16,7 @@ mod jobs;
 mod launch;
 mod lds;
 mod loader;
+mod maxwell;
 mod memory;
 mod programs;
 mod random;

@@ -21,6 +21,11 @@ encodings:
     fields: {wraps: 49}
     values: {signed_b: false}
 
+  # With a 32-bit factor it runs in the multiplier, which has no reuse cache.
+  VMAD:
+    extends: VIDEO
+    values: {slot_b: "if select_a == 6 || select_b == 6 { 0 } else { 2 }"}
+
 kinds:
   VideoSource:
     print: |
@@ -132,7 +137,7 @@ instructions:
       (pd, pe) = both_ways(related(relation, a < b, a == b), pc_in);
 
   VMAD:
-    encoding: {VIDEO: 0x5f00}
+    encoding: {VMAD: 0x5f00}
     fields: {cc: 47, scale: 51..=52, neg_c: 53, neg_a: 54, sat: 55}
     values: {has_plus_one: true}
     valid: scale != 3

@@ -8,7 +8,7 @@ use wavelift::job::{Error, Job, Outcome};
 use wavelift::vulkan::Device;
 use wavelift::{HostProfile, Options, Shader};
 
-use super::{Need, Wave, assemble, assert_mentions, assert_validation_is_clean, compile, device};
+use super::{Need, Wave, assemble, assert_mentions, assert_validation_is_clean, compile, compile_ptx, device};
 use super::{lanes, to_bytes, to_words, validate};
 
 const STEP_LIMIT: u64 = 20_000_000;
@@ -28,6 +28,8 @@ enum Code {
     Assembly(String),
     OpenCl(String, Vec<&'static str>),
     Words(Vec<u32>),
+    Ptx(String),
+    Maxwell(Vec<u64>),
 }
 
 #[derive(Clone)]
@@ -72,6 +74,16 @@ impl Case {
         Self::new(wave, Code::OpenCl(source.into(), flags.into()))
     }
 
+    /// A Maxwell cubin from PTX.
+    pub fn ptx(source: impl Into<String>) -> Self {
+        Self::new(Wave::Wave32, Code::Ptx(source.into()))
+    }
+
+    /// Raw Maxwell code, with its scheduling words.
+    pub fn maxwell(words: &[u64]) -> Self {
+        Self::new(Wave::Wave32, Code::Maxwell(words.into()))
+    }
+
     fn new(wave: Wave, code: Code) -> Self {
         let (workgroup, groups) = ([lanes(wave), 1, 1], "[1, 1, 1]".into());
         Self {
@@ -107,7 +119,7 @@ impl Case {
 
     /// Appends words to raw code's user data, or `u32` arguments to a kernel's.
     pub fn user_data(mut self, words: impl IntoIterator<Item = u32>) -> Self {
-        let kernel = matches!(self.code, Code::OpenCl(..));
+        let kernel = matches!(self.code, Code::OpenCl(..) | Code::Ptx(_));
         self.inputs
             .extend(words.into_iter().map(|word| if kernel { format!("{{u32: {word}}}") } else { word.to_string() }));
         self
@@ -141,7 +153,7 @@ impl Case {
     pub fn pointer(self, name: &str, words: impl IntoIterator<Item = u32>) -> Self {
         let address = Self::address(self.regions.len());
         match self.code {
-            Code::OpenCl(..) => self.argument(format!("ptr: {name}")),
+            Code::OpenCl(..) | Code::Ptx(_) => self.argument(format!("ptr: {name}")),
             _ => self.user_data(pointer(address)),
         }
         .region(name, address, words)
@@ -182,9 +194,12 @@ impl Case {
             Code::Assembly(text) => (to_bytes(assemble(self.wave, text)), raw.as_str()),
             Code::Words(words) => (to_bytes(words.iter().copied()), raw.as_str()),
             Code::OpenCl(source, flags) => (compile(self.wave, source, flags), "args"),
+            Code::Ptx(source) => (compile_ptx(source), "args"),
+            Code::Maxwell(words) => (words.iter().flat_map(|word| word.to_le_bytes()).collect(), "# inputs"),
         };
+        let isa = if matches!(self.code, Code::Ptx(_) | Code::Maxwell(_)) { "maxwell" } else { "rdna2" };
         fs::write(folder.join("code"), code).unwrap();
-        let mut job = format!("isa: rdna2\ncode: code\nworkgroup: {:?}\ngroups: {}\n", self.workgroup, self.groups);
+        let mut job = format!("isa: {isa}\ncode: code\nworkgroup: {:?}\ngroups: {}\n", self.workgroup, self.groups);
         job += &format!("{}{inputs}: [{}]\nmemory:\n", self.keys.concat(), self.inputs.join(", "));
         for Region { name, address, initial, .. } in &self.regions {
             fs::write(folder.join(format!("{name}.in")), to_bytes(initial.iter().copied())).unwrap();
@@ -204,7 +219,12 @@ impl Case {
     /// The job, or `None` where this host cannot build it.
     #[track_caller]
     fn job(&self) -> Option<Job> {
-        (matches!(self.code, Code::Words(_)) || Need::Llvm.is_met()).then(|| self.load().unwrap())
+        let buildable = match self.code {
+            Code::Words(_) | Code::Maxwell(_) => true,
+            Code::Ptx(_) => Need::Cuda.is_met(),
+            _ => Need::Llvm.is_met(),
+        };
+        buildable.then(|| self.load().unwrap())
     }
 
     fn options_for(&self, job: &Job) -> Options {

@@ -17,7 +17,7 @@ mod tools;
 
 pub use case::{Case, descriptor, pointer};
 pub use gpu::{assert_validation_is_clean, at_subgroup_sizes, device};
-pub use tools::{Need, assemble, compile, validate, wavelift};
+pub use tools::{Need, assemble, compile, compile_ptx, validate, wavelift};
 pub use wavelift::rdna2::Wave;
 
 /// Both wave sizes.

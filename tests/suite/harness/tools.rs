@@ -17,6 +17,8 @@ use super::{Wave, gpu, to_bytes, to_words};
 pub enum Need {
     /// LLVM 19's assembler, compiler and linker.
     Llvm,
+    /// CUDA 12's `ptxas` and `nvdisasm`.
+    Cuda,
     /// `spirv-val`.
     SpirvTools,
     /// A Vulkan device, the validation layer and `spirv-val`.
@@ -29,7 +31,9 @@ impl Need {
         static LLVM: LazyLock<Option<String>> =
             LazyLock::new(|| missing(&["llvm-mc-19", "llvm-objcopy-19", "clang-19", "ld.lld-19"]));
         static SPIRV_TOOLS: LazyLock<Option<String>> = LazyLock::new(|| missing(&["spirv-val"]));
+        static CUDA: LazyLock<Option<String>> = LazyLock::new(|| missing(&["ptxas", "nvdisasm"]));
         let lack = match self {
+            Need::Cuda => CUDA.clone(),
             Need::Llvm => LLVM.clone(),
             Need::SpirvTools => SPIRV_TOOLS.clone(),
             Need::Vulkan => SPIRV_TOOLS.clone().or_else(gpu::lack),
@@ -103,6 +107,15 @@ pub fn compile(wave: Wave, source: &str, flags: &[&str]) -> Vec<u8> {
             .current_dir(&folder),
     );
     fs::read(folder.path().join("kernel.hsaco")).unwrap()
+}
+
+/// Compiles PTX to a cubin for SM 5.3.
+#[track_caller]
+pub fn compile_ptx(source: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("kernel.ptx"), source).unwrap();
+    succeed(Command::new("ptxas").args(["-arch=sm_53", "kernel.ptx", "-o", "kernel.cubin"]).current_dir(&folder));
+    fs::read(folder.path().join("kernel.cubin")).unwrap()
 }
 
 /// Asserts that a module passes `spirv-val`, and declares no capability that `host` lacks.
