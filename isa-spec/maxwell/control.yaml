@@ -189,7 +189,9 @@ instructions:
       if mode & 1 == 1 {
           refuse("only barriers that wait for the whole workgroup can run");
       } else {
-          if (count != 0) & (count < group_lanes()) { refuse("only barriers that wait for the whole workgroup can run"); }
+          if (count != 0) & (count < group_lanes()) {
+              refuse("only barriers that wait for the whole workgroup can run");
+          }
           if mode == 2 { reduce_step(vote); }
           barrier();
       }
@@ -261,7 +263,11 @@ functions: |
   const LONG_JUMP_TOKEN: u32 = 4;
 
   const fn push_target(token: u32) {
-      if from_constant { refuse("a token's target must be in the instruction") } else { push_token(token, next_pc + distance as u64) }
+      if from_constant {
+          refuse("a token's target must be in the instruction")
+      } else {
+          push_token(token, next_pc + distance as u64)
+      }
   }
 
   /// A reducing barrier runs five times, and borrows the first word of shared memory between the first and the last.

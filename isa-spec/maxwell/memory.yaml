@@ -1,5 +1,6 @@
 # Loads, stores and atomics. `[Ra + offset]` is 32 bits wide, or with `.E` a register pair. The hardware wants every
-# access aligned to its size; here any address works, except in an atomic.
+# access aligned to its size, so a load or a store of LDS or local memory drops the low bits of its address, which
+# spares it a path for other alignments.
 encodings:
   MEMORY:
     extends: PLAIN
@@ -95,14 +96,14 @@ instructions:
     valid: size != 7
     operands: "data: u32, address: u32"
     print: syntax([on(uniform, ".U"), if uniform && size == 4 { ".32" } else { SIZES[size] }])
-    does: write_loaded(load_sized(on_chip(Space::Shared, address)));
+    does: write_loaded(load_sized(aligned(Space::Shared, address)));
 
   STS:
     encoding: {SIZED: 0xef58}
     valid: size != 7
     operands: "address: u32, data: u32"
     print: syntax([SIZES[size]])
-    does: store_sized(on_chip(Space::Shared, address));
+    does: store_sized(aligned(Space::Shared, address));
 
   LDL:
     encoding: {SIZED: 0xef40}
@@ -110,7 +111,7 @@ instructions:
     valid: size != 7
     operands: "data: u32, address: u32"
     print: syntax([if cache == 1 { ".LU" } else { LOAD_CACHES[cache] }, SIZES[size]])
-    does: write_loaded(load_sized(on_chip(Space::Private, address)));
+    does: write_loaded(load_sized(aligned(Space::Private, address)));
 
   STL:
     encoding: {SIZED: 0xef50}
@@ -118,7 +119,7 @@ instructions:
     valid: size != 7
     operands: "address: u32, data: u32"
     print: syntax([STORE_CACHES[cache], SIZES[size]])
-    does: store_sized(on_chip(Space::Private, address));
+    does: store_sized(aligned(Space::Private, address));
 
   LD:
     encoding: {GENERIC: 0x8000}
@@ -126,9 +127,9 @@ instructions:
     print: syntax([on(wide, ".E"), LOAD_CACHES[cache], SIZES[size]])
     does: |
       write_loaded(if in_window(address, local_window) {
-          load_sized(on_chip(Space::Private, low(address) & WINDOW_MASK))
+          load_sized(aligned(Space::Private, low(address) & WINDOW_MASK))
       } else if in_window(address, shared_window) {
-          load_sized(on_chip(Space::Shared, low(address) & WINDOW_MASK))
+          load_sized(aligned(Space::Shared, low(address) & WINDOW_MASK))
       } else {
           load_sized(global(address))
       });
@@ -140,9 +141,9 @@ instructions:
     print: syntax([on(wide, ".E"), STORE_CACHES[cache], SIZES[size]])
     does: |
       if in_window(address, local_window) {
-          store_sized(on_chip(Space::Private, low(address) & WINDOW_MASK));
+          store_sized(aligned(Space::Private, low(address) & WINDOW_MASK));
       } else if in_window(address, shared_window) {
-          store_sized(on_chip(Space::Shared, low(address) & WINDOW_MASK));
+          store_sized(aligned(Space::Shared, low(address) & WINDOW_MASK));
       } else {
           store_sized(global(address));
       }
@@ -282,19 +283,29 @@ functions: |
       Location { space, when: true, offset, .. }
   }
 
+  const fn aligned(space: Space, offset: u32) -> Location {
+      on_chip(space, offset & !([1u32, 1, 2, 2, 4, 8, 16, 16][size] - 1))
+  }
+
   fn in_window(address: u64, window: u32) -> bool {
       (high(address) == 0) & (low(address) & !WINDOW_MASK == window)
   }
 
   fn indexed_constant<T>(bank: u32, index: u32, offset: u32) -> T {
-      if index == RZ { read_constant::<T>(bank, offset) } else { load::<T>(bank_location(bank, r[index] + offset & 0xffff)) }
+      if index == RZ {
+          read_constant::<T>(bank, offset)
+      } else {
+          load::<T>(bank_location(bank, r[index] + offset & 0xffff))
+      }
   }
 
   fn banked_location(first: u32) -> Location {
       let index = if mode == 1 { r[ra] + offset as u32 } else { r[ra] };
       let (wanted, mut base, mut extent) = (first + (index >> 16), 0u64, 0u32);
       for i in 0..BANKS {
-          if (mode != 3 || i < 14) && wanted == i { (base, extent) = (bank_location(i, 0).base, bank_location(i, 0).extent); }
+          if (mode != 3 || i < 14) && wanted == i {
+              (base, extent) = (bank_location(i, 0).base, bank_location(i, 0).extent);
+          }
       }
       Location { base, extent, ..bank_location(0, (if mode == 1 { index } else { index + offset as u32 }) & 0xffff) }
   }
@@ -312,7 +323,8 @@ functions: |
   }
 
   fn write_loaded(words: [u32; 4]) {
-      match size { 0..=4 => r[rd] = words[0], 5 => write_registers(rd, [words[0], words[1]]), _ => write_registers(rd, words) }
+      match size { 0..=4 => r[rd] = words[0], 5 => write_registers(rd, [words[0], words[1]]),
+          _ => write_registers(rd, words) }
   }
 
   fn store_sized(at: Location) {

@@ -74,7 +74,8 @@ instructions:
     does: |
       let (lane, step, segment) = (lane_index(), b & 31, bits(c, 8, 5));
       let bound = lane & segment | c & 31 & !segment;
-      let source = match mode { 0 => lane & segment | step & !segment, 1 => lane - step, 2 => lane + step, _ => lane ^ step };
+      let source = match mode { 0 => lane & segment | step & !segment, 1 => lane - step, 2 => lane + step,
+          _ => lane ^ step };
       pd = if mode == 1 { source as i32 >= bound as i32 } else { source <= bound };
       d = shuffle(a, if pd { source } else { lane });
 
@@ -91,7 +92,8 @@ instructions:
 
 functions: |
   const SPECIAL_REGISTERS: [&str; 64] = [
-      "SR_LANEID", "SR_CLOCK", "SR_VIRTCFG", "SR_VIRTID", "", "", "", "", "", "", "", "", "", "", "", "SR_ORDERING_TICKET",
+      "SR_LANEID", "SR_CLOCK", "SR_VIRTCFG", "SR_VIRTID", "", "", "", "", "", "", "", "", "", "", "",
+      "SR_ORDERING_TICKET",
       "SR_PRIM_TYPE", "SR_INVOCATION_ID", "SR_Y_DIRECTION", "SR_THREAD_KILL", "SM_SHADER_TYPE",
       "SR_DIRECTCBEWRITEADDRESSLOW", "SR_DIRECTCBEWRITEADDRESSHIGH", "SR_DIRECTCBEWRITEENABLED", "", "", "", "",
       "SR_AFFINITY", "SR_INVOCATION_INFO", "SR_WSCALEFACTOR_XY", "SR_WSCALEFACTOR_Z",

@@ -102,7 +102,8 @@ functions: |
   }
 
   fn print_constant(neg: bool, abs: bool, invert: bool, part: &str) {
-      print!("{}{}{}c[{bank:#x}]{}[", on(neg, "-"), on(invert, "~"), on(abs, "|"), on(spaced_constant && has_parts, " "));
+      print!("{}{}{}c[{bank:#x}]{}[", on(neg, "-"), on(invert, "~"), on(abs, "|"), on(spaced_constant && has_parts,
+          " "));
       print_signed(word_offset * 4);
       print!("]{part}{}", on(abs, "|"));
   }
@@ -123,7 +124,8 @@ functions: |
   fn print_float<T>(code: u64) {
       let (negative, size) = (bit(code, T::BITS - 1), code & sign_mask::<T>() as u64 - 1);
       if size >= infinity::<T>() as u64 {
-          print!("{}{} ", if negative { "-" } else { "+" }, if size == infinity::<T>() as u64 { "INF" } else { "QNAN" });
+          print!("{}{} ", if negative { "-" } else { "+" },
+              if size == infinity::<T>() as u64 { "INF" } else { "QNAN" });
       } else if size == 0 {
           print!("{}", if negative { "-0.0 " } else { "0" });
       } else {

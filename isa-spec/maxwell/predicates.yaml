@@ -47,7 +47,8 @@ instructions:
   FSET:
     encoding: {ALU: 0x5800}
     fields:
-      {pc_in: 39..=42, neg_a: 43, abs_b: 44, join: 45..=46, cc: 47, relation: 48..=51, as_float: 52, neg_b: 53, abs_a: 54,
+      {pc_in: 39..=42, neg_a: 43, abs_b: 44, join: 45..=46, cc: 47, relation: 48..=51, as_float: 52, neg_b: 53,
+       abs_a: 54,
        ftz: 55}
     valid: join != 3
     operands: "d: Out<u32>, a: f32, b: f32, pc_in: bool"
@@ -57,7 +58,8 @@ instructions:
   DSET:
     encoding: {ALU: 0x5900}
     fields:
-      {pc_in: 39..=42, neg_a: 43, abs_b: 44, join: 45..=46, cc: 47, relation: 48..=51, as_float: 52, neg_b: 53, abs_a: 54}
+      {pc_in: 39..=42, neg_a: 43, abs_b: 44, join: 45..=46, cc: 47, relation: 48..=51, as_float: 52, neg_b: 53,
+       abs_a: 54}
     values: {slot_b: 0}
     valid: join != 3
     operands: "d: Out<u32>, a: f64, b: f64, pc_in: bool"
@@ -84,7 +86,8 @@ instructions:
   PSET:
     encoding: {PLAIN: 0x5088}
     fields:
-      {a: 12..=15 as Predicate, operation: 24..=25, b: 29..=32 as Predicate, pc_in: 39..=42, as_float: 44, join: 45..=46,
+      {a: 12..=15 as Predicate, operation: 24..=25, b: 29..=32 as Predicate, pc_in: 39..=42, as_float: 44,
+       join: 45..=46,
        cc: 47}
     valid: operation != 3 && join != 3
     operands: "d: Out<u32>, a: bool, b: bool, pc_in: bool"

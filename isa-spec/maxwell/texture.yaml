@@ -27,7 +27,8 @@ encodings:
   SURFACE:
     extends: PLAIN
     fields: {dimension: 33..=35, clamp: 49..=50, bound: 51, raw: 52}
-    values: {slot_b: 0, sparse: false, resident: 0, rb: "bits(word(0), 20, 8)", kind: "bits(word(1), 4, 3)", typed: false}
+    values: {slot_b: 0, sparse: false, resident: 0, rb: "bits(word(0), 20, 8)", kind: "bits(word(1), 4, 3)",
+        typed: false}
     valid: dimension < 6 && clamp != 3
     operands:
       address: "Address { offset: 0 }"
@@ -91,7 +92,8 @@ instructions:
     operands: "extra: bool, d: u32, a: u32, #[optional] b: u32, handle: u32, shape: u32, mask: u32"
     print: |
       let lods = ["", ".LZ", ".LB", ".LL", "", "", ".LBA", ".LLA"];
-      texture_syntax([on(bindless, ".B"), lods[lod], on(lc, ".LC"), on(aoffi, ".AOFFI"), on(dc, ".DC"), on(ndv, ".NDV")])
+      texture_syntax([on(bindless, ".B"), lods[lod], on(lc, ".LC"), on(aoffi, ".AOFFI"), on(dc, ".DC"), on(ndv,
+          ".NDV")])
     refused: textures are not emulated
 
   TLD:
@@ -99,7 +101,8 @@ instructions:
     fields: {aoffi: 35, ms: 50, extra: 51..=53, cl: 54, ll: 55}
     operands: "extra: bool, d: u32, a: u32, #[optional] b: u32, handle: u32, shape: u32, mask: u32"
     print: |
-      texture_syntax([on(bindless, ".B"), if ll { ".LL" } else { ".LZ" }, on(aoffi, ".AOFFI"), on(ms, ".MS"), on(cl, ".CL")])
+      texture_syntax([on(bindless, ".B"), if ll { ".LL" } else { ".LZ" }, on(aoffi, ".AOFFI"), on(ms, ".MS"), on(cl,
+          ".CL")])
     refused: textures are not emulated
 
   TLD4:
@@ -108,7 +111,8 @@ instructions:
     valid: offsets != 3
     operands: "extra: bool, d: u32, a: u32, #[optional] b: u32, handle: u32, shape: u32, mask: u32"
     print: |
-      texture_syntax([COMPONENTS[component], on(bindless, ".B"), ["", ".AOFFI", ".PTP"][offsets], on(dc, ".DC"), on(ndv, ".NDV")])
+      texture_syntax([COMPONENTS[component], on(bindless, ".B"), ["", ".AOFFI", ".PTP"][offsets], on(dc, ".DC"),
+          on(ndv, ".NDV")])
     refused: textures are not emulated
 
   TXD:

@@ -30,7 +30,8 @@ instructions:
     valid: size_d != 0 && float_b != 0
     operands: "d: u32, b: u64"
     print: |
-      syntax([DENORMALS[denormals], integer_type(size_d, signed_d), FLOATS[float_b], on(rounding != 0, INTEGRAL[rounding])])
+      syntax([DENORMALS[denormals], integer_type(size_d, signed_d), FLOATS[float_b], on(rounding != 0,
+          INTEGRAL[rounding])])
     does: |
       match float_b {
           1 => float_to_integer(half_to_single(float_source::<f16>(b))),
@@ -62,7 +63,8 @@ instructions:
   I2I:
     encoding: {ALU: 0x5ce0}
     fields:
-      {size_d: 8..=9, size_b: 10..=11, signed_d: 12, signed_b: 13, byte_b: 41..=42, neg_b: 45, cc: 47, abs_b: 49, sat: 50}
+      {size_d: 8..=9, size_b: 10..=11, signed_d: 12, signed_b: 13, byte_b: 41..=42, neg_b: 45, cc: 47, abs_b: 49,
+       sat: 50}
     values: {slot_b: 0, spaced_constant: true}
     valid: size_d != 3 && size_b != 3 && (size_b != 1 || byte_b & 1 == 0)
     operands: "d: Out<u32>, b: u32"
@@ -103,7 +105,11 @@ functions: |
 
   /// `.FTZ` concerns only f32.
   fn float_source<T>(raw: u64) -> T {
-      let value = if T == f64 { bitcast::<T>(raw) } else { resize::<T>(if T == f16 && high_b { low(raw) >> 16 } else { low(raw) }) };
+      let value = if T == f64 {
+          bitcast::<T>(raw)
+      } else {
+          resize::<T>(if T == f16 && high_b { low(raw) >> 16 } else { low(raw) })
+      };
       signed_as(if T == f32 { operand(value) } else { value }, neg_b, abs_b)
   }
 
@@ -118,7 +124,11 @@ functions: |
   fn float_to_float<T>(value: T) {
       if size_d == float_b {
           let result = if integral { to_integral(value) } else { value };
-          write_result(if T != f64 { canonical(result) } else if not_a_number(value) { quieted(value) } else { result });
+          write_result(if T != f64 { canonical(result) } else if not_a_number(value) {
+              quieted(value)
+          } else {
+              result
+          });
       } else if !is_exact() && (T != f64 || size_d == 2) {
           let single = if T == f64 { f64_to_f32(value) } else { host_widen(value) };
           match size_d {

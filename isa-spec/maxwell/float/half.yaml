@@ -160,7 +160,11 @@ instructions:
     print: syntax([FLAG_TESTS[relation], on(option, ".H_AND"), DENORMALS[denormals], LOGIC[join]])
     does: |
       let (lower, upper) = (compare_floats(a[0], b[0]), compare_floats(a[1], b[1]));
-      (pd, pe) = if option { both_ways(lower & upper, pc_in) } else { (logic(join, lower, pc_in), logic(join, upper, pc_in)) };
+      (pd, pe) = if option {
+          both_ways(lower & upper, pc_in)
+      } else {
+          (logic(join, lower, pc_in), logic(join, upper, pc_in))
+      };
 
 functions: |
   type Pair = [f16; 2];

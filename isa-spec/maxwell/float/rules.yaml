@@ -59,7 +59,11 @@ functions: |
   }
 
   fn sum<T>(a: T, b: T) -> T {
-      if is_exact() { exactly(a, power_of_two::<T>(0), b, 0) } else { host_narrow::<T>(fadd(host_widen(a), host_widen(b))) }
+      if is_exact() {
+          exactly(a, power_of_two::<T>(0), b, 0)
+      } else {
+          host_narrow::<T>(fadd(host_widen(a), host_widen(b)))
+      }
   }
 
   /// With `.FMZ`, a zero makes +0 of any other factor.
@@ -74,7 +78,8 @@ functions: |
           exactly(a, b, if direction() == DOWNWARD { zero::<T>() } else { minus_zero::<T>() }, scale)
       } else {
           let wide = fmul(host_widen(a), host_widen(b));
-          host_narrow::<T>(if T == f32 { if scale != 0 { fmul(wide, power_of_two::<f32>(scale)) } else { wide } } else { wide })
+          host_narrow::<T>(if T == f32 { if scale != 0 { fmul(wide,
+              power_of_two::<f32>(scale)) } else { wide } } else { wide })
       }
   }
 

@@ -67,7 +67,11 @@ instructions:
       let c = inverted_if(neg_c, half_of(c, half_c));
       let (first_in, second_in) = if x { (carry_flag, second_carry) } else { (neg_a || neg_b, neg_c) };
       let (pair, carried) = (add_with_carry(a, b, first_in), carry(a, b, first_in));
-      let (pair, carried) = if neg_a && neg_b && !x { (pair + 1, carried | (pair == u32::MAX)) } else { (pair, carried) };
+      let (pair, carried) = if neg_a && neg_b && !x {
+          (pair + 1, carried | (pair == u32::MAX))
+      } else {
+          (pair, carried)
+      };
       let (pair, carried) = match shift {
           1 => (funnel_shr(carried as u32, pair, 16), false),
           2 => (pair << 16, false),

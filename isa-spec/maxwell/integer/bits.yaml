@@ -75,7 +75,8 @@ instructions:
     does: |
       if extension != 0 { refuse(SHIFT_THROUGH_FLAGS); }
       let a = if reverses { bit_reverse(a) } else { a };
-      d = if signed { (a as i32 >> if wraps { b } else { min(b, 31) }) as u32 } else if wraps || b < 32 { a >> b } else { 0 };
+      d = if signed { (a as i32 >> if wraps { b } else { min(b,
+          31) }) as u32 } else if wraps || b < 32 { a >> b } else { 0 };
 
   # Shifts `c:a`. To the left it gives the high word; to the right the low one, or with `.HI` the high.
   SHF.{way}:

@@ -46,13 +46,15 @@ kinds:
     print: |
       print_register(ra);
       let names = [
-          ".0000", ".1111", ".2222", ".3333", "", ".4321", ".5432", ".6543", ".3201", ".3012", ".0213", ".3120", ".1230",
+          ".0000", ".1111", ".2222", ".3333", "", ".4321", ".5432", ".6543", ".3201", ".3012", ".0213", ".3120",
+          ".1230",
           ".2310",
       ];
       print!("{}{}", names[code], on(reuse_a, ".reuse"));
     valid: code < 14
     read: |
-      [0u32, 0x1111, 0x2222, 0x3333, 0x3210, 0x4321, 0x5432, 0x6543, 0x3201, 0x3012, 0x0213, 0x3120, 0x1230, 0x2310][code]
+      [0u32, 0x1111, 0x2222, 0x3333, 0x3210, 0x4321, 0x5432, 0x6543, 0x3201, 0x3012, 0x0213, 0x3120, 0x1230,
+          0x2310][code]
 
   SecondQuartet:
     parameters: "code: u32"
@@ -187,7 +189,11 @@ instructions:
       let mut result = c;
       for i in 0..4 {
           let a = quartet_byte(bits(first, 4 * i, 4), signed_a);
-          let b = if second == 0 { extract(rb, 0, 8, signed_b) as i32 } else { quartet_byte(bits(second, 4 * i, 4), signed_b) };
+          let b = if second == 0 {
+              extract(rb, 0, 8, signed_b) as i32
+          } else {
+              quartet_byte(bits(second, 4 * i, 4), signed_b)
+          };
           let distance = min(abs(a - b) as u32, if !sat { u32::MAX } else if signed_d { 127 } else { 255 });
           if bit(written, i) {
               result = if accumulates == 1 { result + distance } else { merged(result, distance, 8 * i, 8) };

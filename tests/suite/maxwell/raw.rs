@@ -62,6 +62,13 @@ fn generic_addresses_reach_the_windows_that_the_job_gives() {
 }
 
 #[test]
+fn a_misaligned_lds_address_loses_its_low_bits() {
+    // SHL R4, R0, 0x2; STS [R4], R0; BAR.SYNC 0x0; LDS R1, [R0]
+    let body = [0x3848_0000_0027_0004, 0xef5c_0000_0007_0400, 0xf0a8_1b80_0007_0000, 0xef4c_0000_0007_0001];
+    case(&body).key("lds", 128).expect("out", (0..32).map(|lane| lane / 4)).check();
+}
+
+#[test]
 fn lanes_rejoin_at_the_targets_of_continue_and_break() {
     let body = [
         0xe2a0_0000_0700_0000, // 0x28: PBK 0xa0
