@@ -45,6 +45,9 @@ pub struct HostProfile {
     pub explicit_layout: bool,
     /// `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
     pub preserves_special_floats: bool,
+    /// Whether `Fma` is known to be fused, or a quotient never to be too large. Otherwise fast reciprocals are rounded
+    /// in integers, so that integer division stays exact.
+    pub tame_reciprocals: bool,
 }
 
 impl HostProfile {
@@ -88,6 +91,7 @@ impl Default for HostProfile {
             narrow_storage: true,
             explicit_layout: true,
             preserves_special_floats: true,
+            tame_reciprocals: true,
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::{Op, Type};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
     pub strict: bool,
+    pub tame_reciprocals: bool,
     /// Barriers are left to the graph's rendezvous.
     pub resumable: bool,
     /// Whether the host may load a word for the shader even if the shader may have stored something before.
@@ -280,6 +281,10 @@ impl Ops for Lifter<'_, '_> {
 impl Machine for Lifter<'_, '_> {
     fn strict_floats(&self) -> bool {
         self.settings.strict
+    }
+
+    fn tame_reciprocals(&self) -> bool {
+        self.settings.tame_reciprocals
     }
 
     fn input(&mut self, input: Input) -> Value {

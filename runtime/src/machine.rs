@@ -78,6 +78,11 @@ pub trait Machine: Ops {
     /// Whether floats must be bit-exact.
     fn strict_floats(&self) -> bool;
 
+    /// Whether `fma` is fused, or a quotient is never too large.
+    fn tame_reciprocals(&self) -> bool {
+        true
+    }
+
     /// Reads a launch value.
     fn input(&mut self, input: Input) -> Value;
 

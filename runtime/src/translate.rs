@@ -46,6 +46,7 @@ pub fn translate(
         recovery: Recovery::new(guest.isa(), dispatch)?,
         settings: Settings {
             strict: options.float == FloatMode::Strict,
+            tame_reciprocals: host.tame_reciprocals,
             resumable: false,
             plan_loads_after_stores: options.optimistic,
         },

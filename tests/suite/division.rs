@@ -53,6 +53,10 @@ impl Machine for Sloppy<&mut dyn Machine> {
         self.1.strict
     }
 
+    fn tame_reciprocals(&self) -> bool {
+        !self.1.splits || self.1.places <= 0
+    }
+
     forward! {
         input(input: Input) -> Value;
         read(register: Register) -> Value;
@@ -177,10 +181,6 @@ fn integer_division_is_exact_with_a_sloppy_reciprocal() {
         let job = case.load().unwrap();
         let dispatch = job.dispatch();
         for (places, splits, strict) in HOSTS {
-            // A fast v_rcp_f32 cannot see a small excess through a split fma.
-            if quotient.contains("plain") && places > 0 && splits && !strict {
-                continue;
-            }
             let (guest, mut memory) =
                 (Sloppy(job.guest(), Sloppiness { places, splits, strict }), job.memory().clone());
             wavelift::interpret(

@@ -28,6 +28,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "fault",
     "refuse",
     "strict_floats",
+    "tame_reciprocals",
     "lane_index",
     "wave_index",
     "lane_exists",
@@ -126,9 +127,9 @@ impl Lowerer<'_> {
         match name {
             "zero" => return Ok(self.result_type(call)?.zero()),
             "position" => return Ok(Val::Scalar(Ty::U64, self.body.decode("x.pc"))),
-            "strict_floats" => {
+            "strict_floats" | "tame_reciprocals" => {
                 self.body.uses.machine = true;
-                return Ok(Val::Scalar(Ty::Bool, self.body.decode("x.machine.strict_floats() as u64")));
+                return Ok(Val::Scalar(Ty::Bool, self.body.decode(format_args!("x.machine.{name}() as u64"))));
             }
             "barrier" => {
                 self.body.uses.effects.barrier = true;

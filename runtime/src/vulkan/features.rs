@@ -15,6 +15,9 @@ use crate::host::HostProfile;
 type Extension = (&'static CStr, u32);
 
 const NOT_CORE: u32 = u32::MAX;
+/// The PCI vendor id.
+const NVIDIA: u32 = 0x10de;
+
 const DRIVER_PROPERTIES: Extension = (khr::driver_properties::NAME, 2);
 const FLOAT_CONTROLS: Extension = (khr::shader_float_controls::NAME, 2);
 const SPIRV_1_4: Extension = (khr::spirv_1_4::NAME, 2);
@@ -192,6 +195,7 @@ impl Candidate {
         let profile = HostProfile {
             spirv_minor,
             subgroup_size,
+            tame_reciprocals: is_lavapipe || properties.vendor_id == NVIDIA,
             lockstep_subgroups: is_lavapipe,
             splits_long_logic: is_lavapipe && subgroup_size >= 16,
             max_invocations,
