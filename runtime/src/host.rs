@@ -48,6 +48,9 @@ pub struct HostProfile {
     /// Whether `Fma` is known to be fused, or a quotient never to be too large. Otherwise fast reciprocals are rounded
     /// in integers, so that integer division stays exact.
     pub tame_reciprocals: bool,
+    /// Whether the driver is known to respect `Aliased`. NVIDIA's keeps a load from a variable that is never written
+    /// across loop trips and barriers, so elsewhere each buffer load is made visible on its own.
+    pub honours_aliasing: bool,
 }
 
 impl HostProfile {
@@ -92,6 +95,7 @@ impl Default for HostProfile {
             explicit_layout: true,
             preserves_special_floats: true,
             tame_reciprocals: true,
+            honours_aliasing: false,
         }
     }
 }

@@ -220,11 +220,13 @@ impl Lifter<'_, '_> {
 
     /// Has the host make a scalar load, if the dispatch alone decides it and the memory is there and final.
     fn load_in_plan(&mut self, op: &MemoryOp) -> Option<[Value; 4]> {
-        let Access { space: Space::Global, size: 4, scalar: true, coherent: false, count } = op.access else {
+        let Access { space: Space::Global, size: 4, scalar, coherent: false, count } = op.access else {
             return None;
         };
         let builder = &mut self.builder;
-        if self.after_store && !self.settings.plan_loads_after_stores
+        // A guest whose lanes branch alone has no scalar unit, so any of its loads may stand for one.
+        if !(scalar || builder.ir.per_lane)
+            || self.after_store && !self.settings.plan_loads_after_stores
             || !op.operands().iter().all(|&operand| builder.ir[operand].is_floating())
         {
             return None;

@@ -51,6 +51,30 @@ fn a_module_declares_only_what_it_uses() {
     assert_eq!((unused.report().shared, unused.interface().bindings.len()), (None, 0));
 }
 
+#[test]
+fn a_view_that_is_only_read_sees_each_trips_stores() {
+    let text = "
+        v_lshlrev_b32 v1, 2, v0
+        v_mov_b32 v2, 0
+        v_mov_b32 v3, 0
+    again:
+        v_add_nc_u32 v8, s4, v0
+        ds_write_b32 v1, v8
+        s_barrier
+        ds_read_b128 v[4:7], v3
+        v_add3_u32 v2, v2, v4, v7
+        s_barrier
+        s_sub_u32 s4, s4, 1
+        s_cbranch_scc0 again
+        buffer_store_dword v2, v1, s[0:3], 0 offen
+        s_endpgm";
+    let total = (0..=4).map(|trip| 2 * trip + 3).sum();
+    let case = Case::assembly(Wave::Wave32, text).key("lds", 128).buffer("out", [0; 32]).user_data([4]);
+    let case = case.expect("out", [total; 32]).options(|options| options.lds(LdsPlacement::Buffer));
+    case.check();
+    case.profile(|host| host.honours_aliasing = false).check_vulkan();
+}
+
 /// Every lane adds 2^32 - 1 to a 64-bit cell, in LDS and in a buffer, and 5 to the cell's high word.
 fn mixed_atomics(lds: u32) -> Case {
     let text = "

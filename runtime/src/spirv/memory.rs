@@ -220,33 +220,38 @@ impl<'a> Memory<'a> {
         &self,
         module: &mut Module,
         pointer: Pointer,
-        coherent: Option<MemoryAccess>,
+        is_load: bool,
+        coherent: bool,
     ) -> ([u32; 3], usize) {
         let (mut flags, mut words, mut count) = (MemoryAccess::NONE, [0; 3], 1);
         if pointer.class == StorageClass::PhysicalStorageBuffer {
             (flags, words[1], count) = (MemoryAccess::ALIGNED, pointer.view.bytes(), 2);
         }
-        if !matches!(pointer.class, StorageClass::Private | StorageClass::Uniform) && self.placement.synchronises {
-            flags |= MemoryAccess::NON_PRIVATE_POINTER;
-            if let Some(direction) = coherent {
-                flags |= direction | MemoryAccess::VOLATILE;
-                (words[count], count) = (module.word(scope_of(pointer) as u32), count + 1);
-            }
+        let is_shared = !matches!(pointer.class, StorageClass::Private | StorageClass::Uniform);
+        let may_be_hoisted = is_load
+            && pointer.class == StorageClass::StorageBuffer
+            && !self.host.honours_aliasing
+            && (self.placement.writes_buffers || self.is_spilled());
+        let scope =
+            if coherent && is_shared { Some(scope_of(pointer)) } else { may_be_hoisted.then_some(Scope::Workgroup) };
+        flags.set(MemoryAccess::NON_PRIVATE_POINTER, is_shared && self.placement.synchronises || scope.is_some());
+        flags.set(MemoryAccess::VOLATILE, coherent && is_shared);
+        if let Some(scope) = scope {
+            flags |= if is_load { MemoryAccess::MAKE_POINTER_VISIBLE } else { MemoryAccess::MAKE_POINTER_AVAILABLE };
+            (words[count], count) = (module.word(scope as u32), count + 1);
         }
         words[0] = flags.bits();
         (words, if flags.is_empty() { 0 } else { count })
     }
 
     pub fn read(&self, module: &mut Module, pointer: Pointer, coherent: bool) -> Id {
-        let ([a, b, c], count) =
-            self.access_operands(module, pointer, coherent.then_some(MemoryAccess::MAKE_POINTER_VISIBLE));
+        let ([a, b, c], count) = self.access_operands(module, pointer, true, coherent);
         let ty = pointer.view.element(module);
         module.typed(Spv::Load, ty, &[pointer.id, a, b, c][..1 + count])
     }
 
     pub fn write(&self, module: &mut Module, pointer: Pointer, value: Id, coherent: bool) {
-        let ([a, b, c], count) =
-            self.access_operands(module, pointer, coherent.then_some(MemoryAccess::MAKE_POINTER_AVAILABLE));
+        let ([a, b, c], count) = self.access_operands(module, pointer, false, coherent);
         module.statement(Spv::Store, &[pointer.id, value, a, b, c][..2 + count]);
     }
 

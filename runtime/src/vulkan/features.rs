@@ -196,6 +196,7 @@ impl Candidate {
             spirv_minor,
             subgroup_size,
             tame_reciprocals: is_lavapipe || properties.vendor_id == NVIDIA,
+            honours_aliasing: is_lavapipe,
             lockstep_subgroups: is_lavapipe,
             splits_long_logic: is_lavapipe && subgroup_size >= 16,
             max_invocations,
