@@ -90,7 +90,11 @@ fn find_roots(
     address: Value,
 ) -> Vec<Value> {
     let (mut leads, mut roots) = (vec![Lead::Whole(address)], Vec::new());
-    let mut is_guesswork = false;
+    // A high word of 0 marks a widened index, unless that is all there is to the address.
+    let unshifted = ir.operands_of(Op::Add, address).filter(|terms| ir.as_constant(terms[1]).is_some());
+    let is_narrow =
+        ir.operands_of(Op::Pack, unshifted.map_or(address, |terms| terms[0])).is_some_and(|halves| halves[1] == ZERO);
+    let mut is_guesswork = is_narrow;
     let mut next = 0;
     while let Some(&lead) = leads.get(next) {
         next += 1;
@@ -107,14 +111,14 @@ fn find_roots(
                     Kind::Op(Op::Select) if !ir[value].is_floating() => {
                         [b, c].map(Lead::Whole).into_iter().for_each(follow)
                     }
-                    _ if ir[value].is_floating() => roots.extend(may_point(ir, value).then_some(value)),
+                    _ if ir[value].is_floating() => roots.extend((is_narrow || may_point(ir, value)).then_some(value)),
                     Kind::Op(Op::Pack) => follow(Lead::Halves(a, b)),
                     Kind::Op(Op::And | Op::Or) => follow(Lead::Whole(a)),
                     Kind::Param => program.body.incoming(ir, value).map(Lead::Whole).for_each(follow),
                     _ => {}
                 }
             }
-            Lead::Halves(_, ZERO) => {}
+            Lead::Halves(_, ZERO) if !is_narrow => {}
             Lead::Halves(low, high) => {
                 if let Some([whole, ..]) = ir.operands_of(Op::High, high) {
                     follow(Lead::Whole(whole));
