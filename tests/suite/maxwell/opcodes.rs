@@ -81,7 +81,7 @@ fn samples() -> Vec<u64> {
         for top in tops {
             // Most samples run in every lane.
             let word = random_word(&mut random, top) & !(u64::from(round % 4 != 3) << 19)
-                | u64::from(round % 4 != 3) * (7 << 16);
+                | (u64::from(round % 4 != 3) * (7 << 16));
             let Some(instruction) = decode(word) else { continue };
             let (effects, found) = (ISA.effects(&instruction), forms.entry(instruction.id).or_default());
             let wanted = found.len() < SAMPLES && effects.writes != 0 && !effects.control && !effects.stores;
