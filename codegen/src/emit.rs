@@ -8,13 +8,16 @@ use std::fmt::Write;
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
+use twox_hash::XxHash3_128;
 
 use crate::decoder::{Node, Tree};
+use crate::diagnostic::Source;
 use crate::expand::Instruction;
-use crate::lower::{Effects, Program};
+use crate::lower::Program;
 use crate::model::{Global, Model};
 
 pub(crate) fn emit(
+    sources: &[Source],
     model: &Model,
     instructions: &[Instruction],
     tree: &Tree,
@@ -33,7 +36,16 @@ pub(crate) fn emit(
         interface(model)
     );
     tables(&mut code, model, instructions, tree, program);
-    code + &program.functions + "}\n"
+    code += &program.functions;
+    let fingerprint = fingerprint(sources, &code);
+    code + &format!("const FINGERPRINT: u128 = {fingerprint:#x};\n}}\n")
+}
+
+/// Leaves out the files' names, which differ from one checkout to the next.
+fn fingerprint(sources: &[Source], code: &str) -> u128 {
+    let texts = sources.iter().map(|source| source.text.as_str()).chain([code]);
+    let hashes: Vec<_> = texts.map(|text| XxHash3_128::oneshot(text.as_bytes()).to_le_bytes()).collect();
+    XxHash3_128::oneshot(hashes.as_flattened())
 }
 
 fn interface(model: &Model) -> TokenStream {
@@ -57,7 +69,6 @@ fn interface(model: &Model) -> TokenStream {
             }
         }
     });
-    let per_lane = model.branches_per_lane;
     let registers = model.globals.iter().filter_map(|(name, global)| {
         let (number, doc) = match *global {
             Global::File(file) => (model.files[file].first, format!("The first register of `{name}`.")),
@@ -87,43 +98,19 @@ fn interface(model: &Model) -> TokenStream {
                 /// The value chosen for this setting.
                 pub const fn #names(&self) -> #types { self.#names }
             )*
-
-            const fn chosen_settings(&self) -> u32 { 0 #(| 1 << (#first_bits + self.#names as u32))* }
         }
 
-        impl runtime::isa::Isa for #isa {
-            fn registers(&self) -> &[runtime::isa::RegisterFile] { super::TABLES.registers }
+        impl runtime::stub::Generated for #isa {
+            const TABLES: &'static runtime::stub::Tables = &super::TABLES;
 
-            fn branches_per_lane(&self) -> bool { #per_lane }
-
-            fn decode(&self, words: &[u32], pc: runtime::machine::Pc)
-                -> ::core::result::Result<runtime::isa::Instruction, runtime::isa::DecodeError>
-            {
-                super::TABLES.decode(self.chosen_settings(), words, pc)
-            }
-
-            fn disassemble(&self, instruction: &runtime::isa::Instruction, pc: runtime::machine::Pc, out: &mut String) {
-                super::TABLES.disassemble(self.chosen_settings(), instruction, pc, out)
-            }
-
-            fn effects(&self, instruction: &runtime::isa::Instruction) -> runtime::isa::Effects {
-                super::TABLES.effects(instruction)
-            }
-
-            fn execute(
-                &self,
-                instruction: &runtime::isa::Instruction,
-                pc: runtime::machine::Pc,
-                machine: &mut dyn runtime::machine::Machine,
-            ) {
-                super::TABLES.execute(self.chosen_settings(), instruction, pc, machine)
-            }
+            fn settings(&self) -> u32 { 0 #(| 1 << (#first_bits + self.#names as u32))* }
         }
     }
 }
 
 fn tables(code: &mut String, model: &Model, instructions: &[Instruction], tree: &Tree, program: &Program) {
-    code.push_str("static TABLES: Tables = Tables {\nregisters: &[\n");
+    code.push_str("static TABLES: Tables = Tables {\nfingerprint: FINGERPRINT,\n");
+    _ = write!(code, "branches_per_lane: {},\nregisters: &[\n", model.branches_per_lane);
     for file in &model.files {
         let ty = if file.boolean { "Bool" } else { "B32" };
         _ = writeln!(code, "RegisterFile {{ name: {:?}, count: {}, ty: Type::{ty} }},", file.name.value, file.count);
@@ -155,14 +142,13 @@ fn tables(code: &mut String, model: &Model, instructions: &[Instruction], tree: 
     }
     _ = write!(code, "],\nsyntaxes: &[\n{rows}],\nmeanings: &[\n");
     for (instruction, lowered) in instructions.iter().zip(&program.instructions) {
-        let Effects { control, barrier, loads, stores, reads, writes } = lowered.effects;
         _ = writeln!(
             code,
-            "Meaning {{ name: {:?}, mnemonic: {:?}, stub: {}, effects: Effects {{ control: {control}, barrier: {barrier}, \
-             loads: {loads}, stores: {stores}, reads: {reads:#x}, writes: {writes:#x} }} }},",
+            "Meaning {{ name: {:?}, mnemonic: {:?}, stub: {}, effects: {:?} }},",
             instruction.name,
             instruction.name.to_lowercase(),
             lowered.stub,
+            lowered.effects,
         );
     }
     code.push_str("],\n};\n");

@@ -96,7 +96,7 @@ impl Spec {
         let program = lowerer.lower(&instructions);
         match program {
             Some(program) if report.is_empty() => Ok(Generated {
-                code: emit::emit(&model, &instructions, &tree, &program, runtime),
+                code: emit::emit(&sources, &model, &instructions, &tree, &program, runtime),
                 reference: reference::page(&model, &instructions),
             }),
             _ => Err(report.into_errors()),

@@ -210,11 +210,12 @@ fn one_build_reports_every_error() {
 
 #[test]
 fn line_ends_and_file_order_change_nothing() {
-    let clean = generate(GOOD).unwrap();
-    assert_eq!(generate(&format!("\u{feff}\r\n{}", GOOD.replace('\n', "\r\n"))).unwrap().code, clean.code);
+    let stubs = |generated: Generated| generated.code.split_once("const FINGERPRINT").unwrap().0.to_owned();
+    let clean = stubs(generate(GOOD).unwrap());
+    assert_eq!(stubs(generate(&format!("\u{feff}\r\n{}", GOOD.replace('\n', "\r\n"))).unwrap()), clean);
     let (first, second) = GOOD.split_at(GOOD.find("instructions:").unwrap());
     let split = Spec::new().add("b", second).add("empty", "# nothing\n").add("a", first).generate("runtime");
-    assert_eq!(split.unwrap().code, clean.code);
+    assert_eq!(stubs(split.unwrap()), clean);
 }
 
 /// A slip of any one character gives errors or code, and never a panic.
@@ -244,4 +245,17 @@ fn the_schema_has_the_keys_that_the_parser_has() {
         let described = schema.pointer(pointer).unwrap()["properties"].as_object().unwrap();
         assert_eq!(described.keys().map(String::as_str).collect::<BTreeSet<_>>(), parsed);
     }
+}
+
+#[test]
+fn the_fingerprint_follows_the_text_and_not_its_name_or_line_ends() {
+    let fingerprint = |name: &str, yaml: &str| {
+        let code = Spec::new().add(name, yaml).generate("runtime").unwrap().code;
+        code.lines().find(|line| line.starts_with("const FINGERPRINT")).unwrap().to_owned()
+    };
+    let good = fingerprint("toy.yaml", GOOD);
+    assert_eq!(good, fingerprint("elsewhere\\toy.yaml", &format!("\u{feff}{}", GOOD.replace('\n', "\r\n"))));
+    let edits = [("ra + imm", "ra - imm"), ("0x01", "0x11"), ("with a comment", "with a remark")];
+    let edited = edits.map(|(old, new)| fingerprint("toy.yaml", &GOOD.replace(old, new)));
+    assert_eq!(BTreeSet::from_iter(edited.into_iter().chain([good])).len(), 4);
 }

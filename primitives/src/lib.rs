@@ -2,9 +2,11 @@
 //!
 //! The generator checks specs against this table, and the runtime folds, interprets and emits from it.
 
+mod effects;
 mod eval;
 mod exact;
 mod op;
 
+pub use effects::Effects;
 pub use eval::evaluate;
 pub use op::{Class, Op, Slot, Type, evaluate_lanes};

@@ -1,5 +1,7 @@
 //! What the generator makes of a spec.
 
+pub use wavelift_primitives::Effects;
+
 use crate::Type;
 use crate::machine::{Machine, Pc};
 
@@ -38,25 +40,12 @@ pub struct RegisterFile {
     pub ty: Type,
 }
 
-/// What an instruction may do besides compute, as derived from its body.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Effects {
-    /// It may branch, call or end the wave.
-    pub control: bool,
-    /// It may wait at a barrier.
-    pub barrier: bool,
-    /// It may read memory.
-    pub loads: bool,
-    /// It may write memory.
-    pub stores: bool,
-    /// Bit `n` is set if it may read the `n`th register file.
-    pub reads: u32,
-    /// Bit `n` is set if it may write the `n`th register file.
-    pub writes: u32,
-}
-
 /// An instruction set, with its settings (such as a wave size or a chip) chosen.
 pub trait Isa {
+    /// A hash of the spec's text and of the code generated from it, with the settings and any added instructions.
+    /// It is the same in every process and on every platform.
+    fn fingerprint(&self) -> u128;
+
     /// Its registers.
     fn registers(&self) -> &[RegisterFile];
 

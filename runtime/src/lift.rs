@@ -371,7 +371,7 @@ impl Machine for Lifter<'_, '_> {
 
     fn push_token(&mut self, _: u8, _: Pc) {}
 
-    fn pop_token(&mut self, when: Value, _: u8, _: bool) {
+    fn pop_token(&mut self, when: Value, _: u8) {
         self.condition = when;
     }
 

@@ -127,9 +127,8 @@ pub trait Machine: Ops {
     /// Pushes a token of this kind on the control stack, which leads to `target`.
     fn push_token(&mut self, kind: u8, target: Pc);
 
-    /// If `when` holds, drops the tokens above the newest of this kind and goes to its target. The token itself is
-    /// dropped too, unless `keep`.
-    fn pop_token(&mut self, when: Value, kind: u8, keep: bool);
+    /// If `when` holds, drops the newest token of this kind and those above it, and goes to its target.
+    fn pop_token(&mut self, when: Value, kind: u8);
 
     /// Ends the wave if `when` holds, which is the same in every lane.
     fn end(&mut self, when: Value);

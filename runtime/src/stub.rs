@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 pub use crate::access::{Access, AtomicOp, Location, Space, Window};
 pub use crate::error::FaultKind;
-use crate::isa::{DecodeError, Instruction, MAX_INSTRUCTION_WORDS};
+use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS};
 pub use crate::isa::{Effects, RegisterFile};
 pub use crate::machine::{Input, Pc, Target, Value};
 use crate::machine::{Machine, Register};
@@ -41,6 +41,8 @@ pub struct Meaning {
 }
 
 pub struct Tables {
+    pub fingerprint: u128,
+    pub branches_per_lane: bool,
     pub registers: &'static [RegisterFile],
     /// How many forms, from the first, are tried before the tree.
     pub placed: u32,
@@ -110,6 +112,44 @@ impl Tables {
         };
         let mut stub = Stub { fields, machine, body: meaning.stub, conditions: SmallVec::new(), cached: [None; 8] };
         syntax.wrap.unwrap_or(meaning.stub)(&mut stub);
+    }
+}
+
+/// The type that a spec names.
+pub trait Generated {
+    const TABLES: &'static Tables;
+
+    /// One bit for the chosen value of each setting.
+    fn settings(&self) -> u32;
+}
+
+impl<T: Generated> Isa for T {
+    fn fingerprint(&self) -> u128 {
+        T::TABLES.fingerprint ^ u128::from(self.settings())
+    }
+
+    fn registers(&self) -> &[RegisterFile] {
+        T::TABLES.registers
+    }
+
+    fn branches_per_lane(&self) -> bool {
+        T::TABLES.branches_per_lane
+    }
+
+    fn decode(&self, words: &[u32], pc: Pc) -> Result<Instruction, DecodeError> {
+        T::TABLES.decode(self.settings(), words, pc)
+    }
+
+    fn disassemble(&self, instruction: &Instruction, pc: Pc, out: &mut String) {
+        T::TABLES.disassemble(self.settings(), instruction, pc, out);
+    }
+
+    fn effects(&self, instruction: &Instruction) -> Effects {
+        T::TABLES.effects(instruction)
+    }
+
+    fn execute(&self, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine) {
+        T::TABLES.execute(self.settings(), instruction, pc, machine);
     }
 }
 
@@ -371,7 +411,7 @@ impl Stub<'_> {
 
     pub fn pop_token(&mut self, kind: u8) {
         let when = self.guard(None);
-        self.machine.pop_token(when, kind, false);
+        self.machine.pop_token(when, kind);
     }
 
     pub fn end(&mut self) {

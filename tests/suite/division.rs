@@ -75,11 +75,15 @@ impl Machine for Sloppy<&mut dyn Machine> {
         fault(when: Value, kind: FaultKind);
         refuse(reason: &'static str);
         push_token(kind: u8, target: Pc);
-        pop_token(when: Value, kind: u8, keep: bool);
+        pop_token(when: Value, kind: u8);
     }
 }
 
 impl Isa for Sloppy<&dyn Guest> {
+    fn fingerprint(&self) -> u128 {
+        !self.0.isa().fingerprint()
+    }
+
     fn registers(&self) -> &[RegisterFile] {
         self.0.isa().registers()
     }

@@ -6,22 +6,11 @@ use std::fmt::{Display, Write};
 use std::rc::Rc;
 
 use heck::ToSnakeCase;
-use wavelift_primitives::{Class, Op, Type, evaluate};
+use wavelift_primitives::{Class, Effects, Op, Type, evaluate};
 
 use super::print::Facts;
 use super::{Atom, Lowerer, Ty, Val};
 use crate::diagnostic::Result;
-
-/// The runtime's `Effects`.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Effects {
-    pub control: bool,
-    pub barrier: bool,
-    pub loads: bool,
-    pub stores: bool,
-    pub reads: u32,
-    pub writes: u32,
-}
 
 /// What a function needs and does.
 #[derive(Clone, Copy, Default)]
@@ -38,13 +27,7 @@ impl Uses {
         self.machine |= other.machine;
         self.printer |= other.printer;
         self.fields |= other.fields;
-        let (effects, other) = (&mut self.effects, other.effects);
-        effects.control |= other.control;
-        effects.barrier |= other.barrier;
-        effects.loads |= other.loads;
-        effects.stores |= other.stores;
-        effects.reads |= other.reads;
-        effects.writes |= other.writes;
+        self.effects |= other.effects;
     }
 }
 

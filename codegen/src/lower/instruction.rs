@@ -5,9 +5,9 @@
 
 use std::rc::Rc;
 
-use wavelift_primitives::{Op, Type};
+use wavelift_primitives::{Effects, Op, Type};
 
-use super::code::{Effects, Instance, list};
+use super::code::{Instance, list};
 use super::print::Facts;
 use super::{At, Atom, Lowerer, Role, Ty, Val};
 use crate::diagnostic::Result;

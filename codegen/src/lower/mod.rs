@@ -26,7 +26,6 @@ use std::rc::Rc;
 use syn::Expr;
 use syn::spanned::Spanned;
 
-pub(crate) use self::code::Effects;
 use self::code::{Body, Instance};
 pub(crate) use self::instruction::Program;
 use self::value::Atom;

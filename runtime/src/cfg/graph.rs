@@ -149,9 +149,7 @@ impl<'a> Recovery<'a> {
                 Some(Control::Push { kind, target }) => {
                     (Some(self.push(&mut growth, site, Frame { caller: context, link: target, kind }, after)), false)
                 }
-                Some(Control::Pop { kind, keep, conditional }) => {
-                    (Some(self.pop(&mut growth, site, kind, keep)), conditional)
-                }
+                Some(Control::Pop { kind, conditional }) => (Some(self.pop(&mut growth, site, kind)), conditional),
                 Some(Control::End { conditional }) => (Some(growth.add(Work::End, &[])), conditional),
                 Some(Control::Call { target }) => (Some(self.call(&mut growth, site, target, after)), false),
                 Some(Control::Branch { target: Some(target), conditional }) => {
@@ -219,12 +217,12 @@ impl<'a> Recovery<'a> {
         self.block(growth, inner, after, site.pc)
     }
 
-    fn pop(&self, growth: &mut Growth, site: CallSite, kind: u8, keep: bool) -> usize {
+    fn pop(&self, growth: &mut Growth, site: CallSite, kind: u8) -> usize {
         let Some(token) = self.stack(site.context).find(|frame| frame.kind == kind) else {
             return growth
                 .add(Work::Refuse(site.pc, Cause::Refused("the control stack has no token of its kind")), &[]);
         };
-        self.block(growth, if keep { self.contexts[&token] } else { token.caller }, token.link, site.pc)
+        self.block(growth, token.caller, token.link, site.pc)
     }
 
     fn jump(&self, growth: &mut Growth, site: CallSite) -> usize {

@@ -17,7 +17,7 @@ pub(super) enum Control {
     Call { target: Option<Pc> },
     End { conditional: bool },
     Push { kind: u8, target: Pc },
-    Pop { kind: u8, keep: bool, conditional: bool },
+    Pop { kind: u8, conditional: bool },
 }
 
 struct Probe<'a> {
@@ -121,9 +121,9 @@ impl Machine for Probe<'_> {
         self.control = Some(Control::Push { kind, target });
     }
 
-    fn pop_token(&mut self, when: Value, kind: u8, keep: bool) {
+    fn pop_token(&mut self, when: Value, kind: u8) {
         if when != NEVER {
-            self.control = Some(Control::Pop { kind, keep, conditional: when != ALWAYS });
+            self.control = Some(Control::Pop { kind, conditional: when != ALWAYS });
         }
     }
 

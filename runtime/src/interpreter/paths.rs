@@ -15,8 +15,6 @@ struct Entry {
     token: Option<u8>,
     target: Pc,
     waiting: u64,
-    /// Whether the token outlasts the lanes that resume from it.
-    kept: bool,
 }
 
 #[derive(Default)]
@@ -35,7 +33,7 @@ impl Paths {
         if self.stack.len() == MAX_DEPTH {
             return Err(Cause::Limit { what: "entries on the control stack", limit: MAX_DEPTH as u64 });
         }
-        self.stack.push(Entry { token, target, waiting, kept: false });
+        self.stack.push(Entry { token, target, waiting });
         self.active &= !waiting;
         Ok(())
     }
@@ -50,11 +48,11 @@ impl Paths {
     }
 
     /// Makes some of the active lanes wait at the newest token of a kind.
-    pub fn pop_token(&mut self, lanes: u64, kind: u8, keep: bool) -> Result<(), Cause> {
+    pub fn pop_token(&mut self, lanes: u64, kind: u8) -> Result<(), Cause> {
         if lanes != 0 {
             let entry = self.stack.iter_mut().rfind(|entry| entry.token == Some(kind));
             let entry = entry.ok_or(Cause::Fault { kind: FaultKind::BadJump, address: None })?;
-            (entry.waiting, entry.kept) = (entry.waiting | lanes, keep);
+            entry.waiting |= lanes;
             self.active &= !lanes;
         }
         Ok(())
@@ -65,10 +63,8 @@ impl Paths {
         loop {
             let entry = self.stack.pop()?;
             if entry.waiting != 0 {
-                let target = entry.target;
                 self.active = entry.waiting;
-                self.stack.extend(entry.kept.then_some(Entry { waiting: 0, ..entry }));
-                return Some(target);
+                return Some(entry.target);
             }
         }
     }

@@ -291,9 +291,9 @@ impl Machine for Step<'_, '_> {
         self.steer(|paths| paths.push_token(kind, target));
     }
 
-    fn pop_token(&mut self, when: Value, kind: u8, keep: bool) {
+    fn pop_token(&mut self, when: Value, kind: u8) {
         let lanes = self.group.values.ballot(when);
-        self.steer(|paths| paths.pop_token(lanes, kind, keep));
+        self.steer(|paths| paths.pop_token(lanes, kind));
     }
 
     fn end(&mut self, when: Value) {
