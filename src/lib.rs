@@ -42,7 +42,7 @@ pub use wavelift_runtime::options::{FloatMode, LdsPlacement, Options, WaveLoweri
 pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Usage};
 pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, SharedPath};
 pub use wavelift_runtime::shader::{Binding, BindingKind, FAULT_WORDS, Interface, Shader, Spill, check_faults};
-pub use wavelift_runtime::translate;
+pub use wavelift_runtime::{FormatError, translate};
 
 /// Runs translated shaders on a Vulkan device.
 ///

@@ -7,6 +7,7 @@ use crate::{Op, Type, exact};
 /// Computes one lane of `op`. `ty` is the type of its [typed operand](Op::typed_operand); unused operands are ignored.
 ///
 /// Operands and the result are zero-extended. Returns `None` for [wave operations](crate::Class::Wave).
+/// It never panics, even for operands that are wider than their types.
 pub fn evaluate(op: Op, ty: Type, operands: [u64; 3]) -> Option<u64> {
     one_lane(op, ty, operands)
 }
@@ -55,10 +56,10 @@ fn one_lane(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         Op::UMax => a.max(b),
         Op::SMin => signed(a).min(signed(b)) as u64,
         Op::SMax => signed(a).max(signed(b)) as u64,
-        Op::UMulHigh => (a * b) >> 32,
-        Op::SMulHigh => ((signed(a) * signed(b)) >> 32) as u64,
-        Op::AddWithCarry => a + b + c,
-        Op::Carry => (a + b + c) >> 32,
+        Op::UMulHigh => a.wrapping_mul(b) >> 32,
+        Op::SMulHigh => (signed(a).wrapping_mul(signed(b)) >> 32) as u64,
+        Op::AddWithCarry => a.wrapping_add(b).wrapping_add(c),
+        Op::Carry => a.wrapping_add(b).wrapping_add(c) >> 32,
         Op::FunnelShr => (a << 32 | b) >> (c & 31),
         Op::BitCount => a.count_ones().into(),
         Op::BitReverse => (a as u32).reverse_bits().into(),

@@ -27,7 +27,9 @@ mod lift;
 mod passes;
 pub mod report;
 mod spirv;
+mod stored;
 mod structure;
 mod translate;
 
+pub use stored::FormatError;
 pub use translate::translate;

@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// The paths that a translation took, and why.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Report {
     /// The guest instructions translated, with each copy of a callee counted.
@@ -25,7 +28,8 @@ pub struct Report {
 }
 
 /// Why a shader cannot run lane-local.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Obstacle {
     /// The options ask for packing.
@@ -61,7 +65,8 @@ pub enum Obstacle {
 }
 
 /// Where shared memory went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SharedPath {
     /// Its size, with the words that translation adds.
@@ -73,7 +78,8 @@ pub struct SharedPath {
 }
 
 /// One access to guest memory.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AccessReport {
     /// Its instruction's distance from the entry point, in bytes.
@@ -87,7 +93,8 @@ pub struct AccessReport {
 }
 
 /// How an access reaches guest memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AccessPath {
     /// Through a storage buffer that it cannot leave.

@@ -1,5 +1,7 @@
 //! A translated shader, and what a host must give it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Cause, Error, FaultKind};
 use crate::guest::{Dispatch, Guest};
 use crate::machine::Pc;
@@ -11,7 +13,9 @@ pub use crate::report::Report;
 pub const FAULT_WORDS: usize = 6;
 
 /// A translated compute shader. Its entry point is `main`.
-#[derive(Clone, Debug)]
+///
+/// It serializes whole, by [`Shader::to_bytes`] or through serde.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Shader {
     pub(crate) spirv: Vec<u32>,
     pub(crate) plan: Plan,
@@ -42,7 +46,8 @@ impl Shader {
 }
 
 /// What a shader's pipeline needs.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Interface {
     /// Every binding that the module declares.
@@ -54,7 +59,8 @@ pub struct Interface {
 }
 
 /// One descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Binding {
     /// Its descriptor set.
@@ -66,7 +72,8 @@ pub struct Binding {
 }
 
 /// What a descriptor holds. It is a storage buffer unless noted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum BindingKind {
     /// A uniform buffer with the evaluated plan's parameters.
@@ -90,7 +97,8 @@ pub enum BindingKind {
 /// How to dispatch a shader whose shared memory lies in a buffer. It takes three words of push constants.
 ///
 /// Host workgroup `(x, y, z)` of `(X, Y, Z)` uses slice `(z * Y + y) * X + x`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Spill {
     /// The bytes in one slice, a multiple of 16.

@@ -4,25 +4,30 @@
 //! all that translation assumed of the dispatch, so that a module holds no address and is never used where it is wrong.
 
 mod build;
+mod check;
 mod evaluate;
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use build::{PlanBuilder, Preview, Traced};
 pub(crate) use evaluate::{Broken, overlap};
 
+use crate::stored::{TypeName, op_name};
 use crate::{Op, Type};
 
 /// The index of a step.
 type StepId = u32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Step {
     Constant(u64),
     Argument(u16),
     EntryAddress,
     /// With the type of its typed operand.
-    Op(Op, Type, [StepId; 3]),
+    Op(#[serde(with = "op_name")] Op, #[serde(with = "TypeName")] Type, [StepId; 3]),
     /// A word of guest memory, or 0 unless `when` holds.
     Load {
         when: StepId,
@@ -39,21 +44,23 @@ enum Step {
     Padding(u16),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct PlannedResource {
     usage: Usage,
     descriptor: Option<[StepId; 4]>,
 }
 
 /// The host's limits on a binding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Limits {
     alignment: u32,
     max_range: u32,
 }
 
 /// How to find a shader's parameters and buffers for a dispatch.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Plan {
     steps: Vec<Step>,
     /// Steps that must give these bits.
@@ -99,7 +106,8 @@ pub struct Resource {
 }
 
 /// What a shader does with a resource.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Usage {
     /// It loads, or updates atomically.

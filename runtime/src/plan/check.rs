@@ -1,0 +1,87 @@
+//! Reads a stored plan, which is untrusted. Every index in it is checked here, so that evaluating it cannot panic.
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+use super::{Plan, PlannedResource, Step, StepId};
+
+/// Far more than translation makes. Evaluation compares each resource with each late word.
+const MAX_RESOURCES: usize = 1024;
+
+#[derive(Deserialize)]
+#[serde(remote = "Plan", deny_unknown_fields)]
+struct Unchecked {
+    steps: Vec<Step>,
+    guards: Vec<(StepId, u64)>,
+    parameters: Vec<(StepId, bool)>,
+    resources: Vec<PlannedResource>,
+    disjoint: Vec<[u16; 2]>,
+    untraced_writes: bool,
+}
+
+impl<'de> Deserialize<'de> for Plan {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let plan = Unchecked::deserialize(deserializer)?;
+        if plan.is_sound() { Ok(plan) } else { Err(D::Error::custom("the plan has an impossible index or limit")) }
+    }
+}
+
+impl Plan {
+    pub(crate) fn has_resource(&self, index: u32) -> bool {
+        (index as usize) < self.resources.len()
+    }
+
+    fn is_sound(&self) -> bool {
+        let Self { steps, guards, parameters, resources, disjoint, untraced_writes: _ } = self;
+        let mut bound = 0;
+        let are_ordered = steps.iter().enumerate().all(|(index, step)| {
+            let is_earlier = |step: StepId| (step as usize) < index;
+            match *step {
+                Step::Constant(_) | Step::Argument(_) | Step::EntryAddress => true,
+                Step::Op(_, _, operands) => operands.into_iter().all(is_earlier),
+                Step::Load { when, address, after_store: _ } => is_earlier(when) && is_earlier(address),
+                Step::Bind { base, extent, limits } => {
+                    bound += 1;
+                    is_earlier(base) && extent.is_none_or(is_earlier) && limits.alignment.is_power_of_two()
+                }
+                Step::Padding(resource) => usize::from(resource) < bound,
+            }
+        });
+        let exists = |step: StepId| (step as usize) < steps.len();
+        are_ordered
+            && bound == resources.len()
+            && bound <= MAX_RESOURCES
+            && guards.iter().all(|&(step, _)| exists(step))
+            && parameters.iter().all(|&(step, _)| exists(step))
+            && resources.iter().flat_map(|resource| resource.descriptor).flatten().all(exists)
+            && disjoint.as_flattened().iter().all(|&resource| self.has_resource(resource.into()))
+    }
+}
+
+#[cfg(test)]
+impl Plan {
+    /// A plan with every kind of step, and a value other than the default in every field.
+    pub(crate) fn sample() -> Self {
+        use super::{Limits, Usage};
+
+        let limits = Limits { alignment: 16, max_range: 1 << 20 };
+        let usage = Usage { read: true, written: true, atomic: true, formatted: true };
+        Self {
+            steps: vec![
+                Step::EntryAddress,
+                Step::Argument(1),
+                Step::Constant(0x100),
+                Step::Op(crate::Op::Add, crate::Type::B64, [0, 2, 1]),
+                Step::Load { when: 2, address: 1, after_store: true },
+                Step::Bind { base: 3, extent: Some(4), limits },
+                Step::Bind { base: 0, extent: Some(2), limits },
+                Step::Padding(1),
+            ],
+            guards: vec![(4, 64)],
+            parameters: vec![(5, false), (3, true), (7, false)],
+            resources: vec![PlannedResource { usage, descriptor: Some([1, 2, 4, 5]) }; 2],
+            disjoint: vec![[0, 1]],
+            untraced_writes: true,
+        }
+    }
+}

@@ -1,0 +1,144 @@
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::address_space::AddressSpace;
+use crate::guest::Dispatch;
+use crate::report::{AccessPath, AccessReport, Obstacle, SharedPath};
+use crate::shader::{Binding, Spill};
+use crate::{Op, evaluate};
+
+const ENTRY: u64 = 0x7_0000_1004;
+const ARGUMENTS: [u32; 2] = [0, 0x2000];
+
+/// Every field is spelled out, so a new one stops this compiling. Give it a value other than its default.
+fn sample() -> Shader {
+    Shader {
+        spirv: vec![0x0723_0203, 0x0001_0500, 0, u32::MAX],
+        plan: Plan::sample(),
+        interface: Interface {
+            bindings: vec![
+                Binding { set: 2, binding: 9, kind: BindingKind::Resource(1) },
+                Binding { set: 1, binding: 3, kind: BindingKind::SharedSlices },
+            ],
+            subgroup_size: Some(16),
+            spill: Some(Spill { slice_bytes: 0x1_0010, pooled: true }),
+        },
+        report: Report {
+            instructions: 12,
+            packed: Some(Obstacle::Lockstep([-4, 8])),
+            resumable: true,
+            irreducible: true,
+            shared: Some(SharedPath { bytes: 0x1_0004, spilled: true, typed: true }),
+            private_bytes: 32,
+            accesses: vec![AccessReport { offset: -8, writes: true, path: AccessPath::Traced, resources: vec![1] }],
+            ir: Some("return".into()),
+        },
+    }
+}
+
+/// Memory in which the sample's plan holds.
+fn memory() -> AddressSpace {
+    let mut memory = AddressSpace::new();
+    memory.map(ENTRY - 4, vec![0; 0x200]).unwrap();
+    memory.map(0x2000, 64u32.to_le_bytes().into()).unwrap();
+    memory
+}
+
+/// Visits each value inside `value`, with its JSON pointer.
+fn walk(value: &Value, pointer: &str, visit: &mut impl FnMut(&str, &Value)) {
+    visit(pointer, value);
+    match value {
+        Value::Array(items) => (0..).zip(items).for_each(|(n, item)| walk(item, &format!("{pointer}/{n}"), visit)),
+        Value::Object(fields) => fields.iter().for_each(|(name, item)| walk(item, &format!("{pointer}/{name}"), visit)),
+        _ => {}
+    }
+}
+
+#[test]
+fn every_field_survives_with_a_value_other_than_its_default() {
+    let (shader, defaults) = (sample(), [json!(null), json!(false), json!(0), json!(""), json!([])]);
+    assert_eq!(Shader::from_bytes(&shader.to_bytes()).as_ref(), Ok(&shader));
+
+    let (tree, mut is_set) = (serde_json::to_value(&shader).unwrap(), BTreeMap::<String, bool>::new());
+    walk(&tree, "", &mut |pointer, value| {
+        let field: Vec<_> = pointer.split('/').filter(|part| part.parse::<usize>().is_err()).collect();
+        if pointer.rsplit('/').next() == field.last().copied() {
+            *is_set.entry(field.join(".")).or_default() |= !defaults.contains(value);
+        }
+    });
+    assert!(is_set.contains_key(".interface.spill.slice_bytes"));
+    is_set.retain(|_, is_set| !*is_set);
+    assert!(is_set.is_empty(), "the sample leaves these at their defaults: {is_set:?}");
+    assert_eq!(serde_json::from_value::<Shader>(tree).unwrap(), shader);
+}
+
+#[test]
+fn damage_is_told_from_a_later_format() {
+    let bytes = sample().to_bytes();
+    for index in 0..bytes.len() {
+        let mut flipped = bytes.clone();
+        flipped[index] ^= 2;
+        let expected = match index {
+            0..8 => FormatError::Foreign,
+            8..12 => FormatError::Version(1 ^ 2 << (8 * (index - 8))),
+            _ => FormatError::Checksum,
+        };
+        assert_eq!(Shader::from_bytes(&flipped), Err(expected));
+        assert!(Shader::from_bytes(&bytes[..index]).is_err());
+    }
+}
+
+#[test]
+fn a_name_from_a_later_release_is_refused() {
+    let tree = serde_json::to_value(sample()).unwrap();
+    walk(&tree, "", &mut |pointer, _| {
+        let mut later = tree.clone();
+        match later.pointer_mut(pointer).unwrap() {
+            Value::Object(fields) => drop(fields.insert("novelty".into(), json!(1))),
+            Value::String(name) if pointer != "/report/ir" => *name = "novelty".into(),
+            _ => return,
+        }
+        let opened = Shader::from_bytes(&seal(SHADER, &encode(&later)));
+        assert!(matches!(opened, Err(FormatError::Malformed(_))), "{pointer}");
+    });
+}
+
+#[test]
+fn no_number_in_a_stored_shader_makes_evaluation_panic() {
+    let (tree, memory, mut refused) = (serde_json::to_value(sample()).unwrap(), memory(), 0);
+    let dispatch = Dispatch::new(ENTRY, &ARGUMENTS, &memory);
+    assert!(sample().plan.evaluate(&dispatch).is_ok());
+    walk(&tree, "", &mut |pointer, value| {
+        let numbers = (0..20).chain([u16::MAX.into(), u32::MAX.into(), u64::MAX]).map(Value::from);
+        let replacements = if value.is_array() { vec![json!([])] } else { numbers.collect() };
+        for replacement in replacements.into_iter().filter(|_| value.is_array() || value.is_number()) {
+            let mut changed = tree.clone();
+            *changed.pointer_mut(pointer).unwrap() = replacement;
+            match serde_json::from_value::<Shader>(changed) {
+                Ok(shader) => {
+                    let Ok(bindings) = shader.plan.evaluate(&dispatch) else { continue };
+                    for binding in &shader.interface.bindings {
+                        if let BindingKind::Resource(index) = binding.kind {
+                            assert!((index as usize) < bindings.resources.len(), "{pointer}");
+                        }
+                    }
+                }
+                Err(_) => refused += 1,
+            }
+        }
+    });
+    assert!(refused > 0);
+}
+
+#[test]
+fn an_operation_takes_operands_of_any_width() {
+    let edges = [0, 1, u32::MAX.into(), 1 << 63, u64::MAX >> 1, u64::MAX];
+    for (&op, ty) in Op::ALL.iter().flat_map(|op| [Type::Bool, Type::B32, Type::B64].map(|ty| (op, ty))) {
+        for index in 0..edges.len().pow(3) {
+            let operands = [0, 1, 2].map(|place| edges[index / edges.len().pow(place) % edges.len()]);
+            assert!(evaluate(op, ty, operands).is_none_or(|bits| bits <= op.result_type(ty).ones()));
+        }
+    }
+}
