@@ -39,6 +39,7 @@ pub use wavelift_runtime::guest::{Dispatch, Groups, Guest, GuestMemory, Region};
 pub use wavelift_runtime::host::HostProfile;
 pub use wavelift_runtime::interpreter::run as interpret;
 pub use wavelift_runtime::options::{FloatMode, LdsPlacement, Options, WaveLowering};
+pub use wavelift_runtime::page_table::{PageTable, Snapshot as PageTableSnapshot};
 pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Usage};
 pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, SharedPath};
 pub use wavelift_runtime::shader::{Binding, BindingKind, FAULT_WORDS, Interface, Shader, Spill, check_faults};
@@ -46,12 +47,16 @@ pub use wavelift_runtime::{FormatError, translate};
 
 /// Runs translated shaders on a Vulkan device.
 ///
-/// A [`Device`](vulkan::Device) gives the profile to translate for. [`Memory`](vulkan::Memory) holds the guest's
-/// regions on it, a [`Pipeline`](vulkan::Pipeline) holds a shader, and a [`Batch`](vulkan::Batch) records dispatches
-/// into one command buffer.
+/// An emulator enables the [`Requirements`](vulkan::Requirements) on its own device and wraps it as a
+/// [`Device`](vulkan::Device). A [`Pipeline`](vulkan::Pipeline) holds a shader, and a [`Recorder`](vulkan::Recorder)
+/// writes dispatches into the emulator's command buffers.
+///
+/// A program with no Vulkan code of its own opens a device with a [`DeviceBuilder`](vulkan::DeviceBuilder), keeps the
+/// guest's regions in a [`Memory`](vulkan::Memory), and runs a [`Batch`](vulkan::Batch).
 #[cfg(feature = "vulkan")]
 pub mod vulkan {
     pub use wavelift_runtime::vulkan::{Batch, Device, DeviceBuilder, Error, Finished, Memory, Pipeline};
+    pub use wavelift_runtime::vulkan::{Fault, Feedback, Frame, GuestBuffers, Recorder, Requirements, ash};
 }
 
 /// What generated code needs. It is no part of the stable API.

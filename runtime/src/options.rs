@@ -46,6 +46,7 @@ pub struct Options {
     pub(crate) tracing: bool,
     pub(crate) optimistic: bool,
     pub(crate) indirect: bool,
+    pub(crate) track_writes: bool,
     pub(crate) keep_ir: bool,
 }
 
@@ -58,6 +59,7 @@ impl Default for Options {
             tracing: true,
             optimistic: true,
             indirect: false,
+            track_writes: false,
             keep_ir: false,
         }
     }
@@ -93,6 +95,12 @@ impl Options {
     /// Whether the group counts lie in GPU memory. It matters only where shared memory goes to a buffer.
     pub fn indirect(self, indirect: bool) -> Self {
         Self { indirect, ..self }
+    }
+
+    /// Whether a write that goes through the page table marks its page in
+    /// [`BindingKind::WrittenPages`](crate::shader::BindingKind::WrittenPages). It is off by default.
+    pub fn track_writes(self, track_writes: bool) -> Self {
+        Self { track_writes, ..self }
     }
 
     /// Whether to verify the IR after each pass and keep its text in the report.

@@ -56,6 +56,8 @@ pub struct Interface {
     pub subgroup_size: Option<u32>,
     /// How to dispatch if shared memory went to a buffer. Otherwise one host workgroup runs one guest workgroup.
     pub spill: Option<Spill>,
+    /// Whether the shader can write through the page table: by a store that was not traced, or that leaves its buffer.
+    pub paged_writes: bool,
 }
 
 /// One descriptor.
@@ -82,6 +84,8 @@ pub enum BindingKind {
     Faults,
     /// The page table, for accesses that were not traced or that leave their buffer.
     PageTable,
+    /// The bitmap of pages that were written through the page table. The host zeroes it.
+    WrittenPages,
     /// [`PERSISTENT_BYTES`](crate::access::PERSISTENT_BYTES) that the caller keeps between dispatches.
     Persistent,
     /// The evaluated plan's resource of this index.

@@ -23,7 +23,7 @@ const REPLACING_ROUNDS: usize = 2 * crate::cfg::MAX_CALL_DEPTH;
 /// The most resources in a shader. Further pointers go untraced.
 const MAX_RESOURCES: u32 = 128;
 /// The storage buffers that a shader may need for itself.
-const HIDDEN_BUFFERS: u32 = 5;
+const HIDDEN_BUFFERS: u32 = 6;
 /// `maxComputeWorkGroupSize[2]` on every host.
 const MAX_WORKGROUP_DEPTH: u32 = 64;
 

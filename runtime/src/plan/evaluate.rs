@@ -89,6 +89,6 @@ impl Plan {
         let word = |&(step, high): &(u32, bool)| (value(step) >> (32 * u32::from(high))) as u32;
         let mut parameters: Vec<_> = self.parameters.iter().map(word).collect();
         parameters.resize(parameters.len().next_multiple_of(4), 0);
-        Ok(Bindings { parameters, resources, untraced_writes: self.untraced_writes })
+        Ok(Bindings { entry: dispatch.entry, parameters, resources, untraced_writes: self.untraced_writes })
     }
 }

@@ -83,6 +83,8 @@ pub struct Mismatch;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Bindings {
+    /// The guest address of the shader.
+    pub entry: u64,
     /// The contents of the parameter buffer, a multiple of 16 bytes.
     pub parameters: Vec<u32>,
     /// The guest buffers, in the order of their indices.

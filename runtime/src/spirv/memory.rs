@@ -106,7 +106,8 @@ impl<'a> Memory<'a> {
             BindingKind::Faults => (0, 1),
             BindingKind::PageTable => (0, 2),
             BindingKind::Persistent => (0, 3),
-            BindingKind::Resource(index) | BindingKind::Constants(index) => (0, 4 + index),
+            BindingKind::WrittenPages => (0, 4),
+            BindingKind::Resource(index) | BindingKind::Constants(index) => (0, 5 + index),
             BindingKind::SharedSlices => (1, 0),
             BindingKind::GroupCounts => (1, 1),
         };
@@ -144,7 +145,7 @@ impl<'a> Memory<'a> {
                     BindingKind::Resource(_) if !self.placement.writes_buffers => {
                         module.decorate(variable, Decoration::NonWritable, &[]);
                     }
-                    BindingKind::Faults => {}
+                    BindingKind::Faults | BindingKind::WrittenPages => {}
                     _ => module.decorate(variable, Decoration::Aliased, &[]),
                 }
             }

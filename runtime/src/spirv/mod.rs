@@ -99,6 +99,7 @@ pub(crate) fn emit(
     }
     emitter.declare_parameters()?;
 
+    let paged_writes = emitter.memory.has_paged_writes();
     let Emitter { mut module, memory: Memory { mut bindings, .. }, .. } = emitter;
     if module.uses(Scalar::F64) && !host.float64 {
         return Err(Cause::Host("it has no 64-bit floats".into()));
@@ -114,7 +115,7 @@ pub(crate) fn emit(
     bindings.sort_unstable_by_key(|binding| (binding.set, binding.binding));
     Ok((
         module.finish(main, &modes),
-        Interface { bindings, subgroup_size: packed.then_some(host.subgroup_size), spill },
+        Interface { bindings, subgroup_size: packed.then_some(host.subgroup_size), spill, paged_writes },
     ))
 }
 

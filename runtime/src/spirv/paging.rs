@@ -19,8 +19,8 @@ use crate::shader::BindingKind;
 pub(super) enum Routine {
     /// Takes a fault's kind, pc and address.
     Report,
-    /// Takes a guest address. Gives the device address, or 0.
-    Lookup,
+    /// Takes a guest address. Gives the device address, or 0. It may mark the page as written.
+    Lookup { marks: bool },
     /// Gives this many words.
     Load { words: u32, coherent: bool },
     /// Also takes this many words.
@@ -42,7 +42,7 @@ impl Routine {
         let (void, word, long) = (module.shared_type(Spv::TypeVoid, &[]), module.scalar(U32), module.scalar(U64));
         match self {
             Routine::Report => (void, vec![word, long, long]),
-            Routine::Lookup => (long, vec![long]),
+            Routine::Lookup { .. } => (long, vec![long]),
             Routine::Load { words, .. } => (module.vector(U32, words), vec![long, word, long, word]),
             Routine::Store { words, .. } => (void, vec![long, word, long, word, module.vector(U32, words)]),
             Routine::Resolve => (long, vec![long, word, long, word]),
@@ -58,7 +58,7 @@ impl Memory<'_> {
             let (suspended, function, parameters) = module.open_function(result, &parameters);
             let value = match routine {
                 Routine::Report => self.define_report(module, &parameters),
-                Routine::Lookup => Some(self.define_lookup(module, parameters[0])),
+                Routine::Lookup { marks } => Some(self.define_lookup(module, parameters[0], marks)),
                 Routine::Load { words, coherent } | Routine::Store { words, coherent } => {
                     self.define_transfer(module, &parameters, words, coherent)
                 }
@@ -88,7 +88,7 @@ impl Memory<'_> {
         None
     }
 
-    fn define_lookup(&mut self, module: &mut Module, address: Id) -> Id {
+    fn define_lookup(&mut self, module: &mut Module, address: Id, marks: bool) -> Id {
         let (word, quad) = (module.scalar(U32), module.vector(U32, 4));
         let mut row = |module: &mut Module, index| {
             let pointer = self.element(module, Storage::Buffer(BindingKind::PageTable), View::Words(4), index);
@@ -125,7 +125,31 @@ impl Memory<'_> {
         let target = row(module, index);
         let (base, none) = (long(module, target, 0), module.constant(U64, 0));
         let device = module.op(Spv::IAdd, U64, &[base, offset]);
+        if marks {
+            module.when(Some(is_inside), |module| self.mark_written(module, address, header, target));
+        }
         module.op(Spv::Select, U64, &[is_inside, device, none])
+    }
+
+    /// Sets the bit of an address, given the table's header and the second half of its slot.
+    fn mark_written(&mut self, module: &mut Module, address: Id, header: Id, target: Id) {
+        let [shift, bias] = [[header, 3], [target, 2]].map(|field| module.op(Spv::CompositeExtract, U32, &field));
+        let page = module.op(Spv::ShiftRightLogical, U64, &[address, shift]);
+        let page = module.op(Spv::UConvert, U32, &[page]);
+        let bit = module.op(Spv::IAdd, U32, &[page, bias]);
+        let (index, one) = (module.op_with(Spv::ShiftRightLogical, U32, bit, 5), module.word(1));
+        let in_word = module.op_with(Spv::BitwiseAnd, U32, bit, 31);
+        let mask = module.op(Spv::ShiftLeftLogical, U32, &[one, in_word]);
+        let pointer = self.element(module, Storage::Buffer(BindingKind::WrittenPages), WORD, index);
+        // Most writes find the bit set, and a load does not contend.
+        let word = relaxed(module, Spv::AtomicLoad, pointer, &[]);
+        let marked = module.op(Spv::BitwiseAnd, U32, &[word, mask]);
+        let is_new = module.compare(Spv::IEqual, U32, marked, 0);
+        module.when(Some(is_new), |module| _ = relaxed(module, Spv::AtomicOr, pointer, &[mask]));
+    }
+
+    pub fn has_paged_writes(&self) -> bool {
+        self.routines.iter().any(|(routine, _)| matches!(routine, Routine::Store { .. } | Routine::Resolve))
     }
 
     /// Reports the first of these faults whose condition holds. The last is a broken assumption.
@@ -150,7 +174,8 @@ impl Memory<'_> {
             let wide = module.op(Spv::UConvert, U64, &[done]);
             let address = module.op(Spv::IAdd, U64, &[start, wide]);
             let address = module.masked(address, ADDRESS_MASK);
-            let device = self.call(module, Routine::Lookup, &[address]);
+            let marks = stored.is_some() && self.placement.tracks_writes;
+            let device = self.call(module, Routine::Lookup { marks }, &[address]);
             let is_mapped = module.compare(Spv::INotEqual, U64, device, 0);
             let aligned = module.masked(device, !3);
             let pointer = physical(module, WORD, aligned);
@@ -200,7 +225,8 @@ impl Memory<'_> {
         let (low_bits, to_last) =
             (module.op_with(Spv::ISub, U32, parameters[1], 1), module.op_with(Spv::ISub, U64, size, 4));
         let last = module.op(Spv::IAdd, U64, &[address, to_last]);
-        let [device, device_last] = [address, last].map(|address| self.call(module, Routine::Lookup, &[address]));
+        let lookup = Routine::Lookup { marks: self.placement.tracks_writes };
+        let [device, device_last] = [address, last].map(|address| self.call(module, lookup, &[address]));
         let [is_misaligned, host_is_misaligned] = [address, device].map(|address| {
             let low = module.op(Spv::UConvert, U32, &[address]);
             let rest = module.op(Spv::BitwiseAnd, U32, &[low, low_bits]);

@@ -20,10 +20,12 @@ pub(crate) struct Placement {
     /// Whether one invocation's plain accesses may be ordered against another's.
     pub synchronises: bool,
     pub uses_private: bool,
+    /// Whether writes through the page table mark their pages.
+    pub tracks_writes: bool,
 }
 
 pub(crate) fn place(ir: &Ir, live: &Live, host: &HostProfile, options: &Options) -> Result<Placement, Cause> {
-    let mut placement = Placement::default();
+    let mut placement = Placement { tracks_writes: options.track_writes, ..Placement::default() };
     let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
     for value in live.all() {
         match ir[value].kind {

@@ -1,11 +1,14 @@
 //! Buffers with their memory.
 
+use std::{ptr, slice};
+
 use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 
-use super::device::{Device, Owned};
+use super::device::Device;
 use super::error::{During, Error};
+use super::object::Owned;
 
 /// What every buffer's device address is a multiple of: the size of the widest access.
 pub(super) const ALIGNMENT: u64 = 16;
@@ -28,18 +31,14 @@ impl Buffer {
         Self::new(device, size, "staging", MemoryLocation::GpuToCpu)
     }
 
-    fn new(device: &Device, size: u64, name: &str, location: MemoryLocation) -> Result<Self, Error> {
+    pub fn new(device: &Device, size: u64, name: &str, location: MemoryLocation) -> Result<Self, Error> {
         use vk::BufferUsageFlags as Usage;
         let adapter = &device.shared.adapter;
         let exhausted = |why: String| Error::OutOfMemory(format!("{size} bytes of {name} ({why})"));
         if size > adapter.max_allocation {
             return Err(exhausted(format!("one allocation has at most {} bytes", adapter.max_allocation)));
         }
-        let mut usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER;
-        usage |= Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        if adapter.profile.device_addresses {
-            usage |= Usage::SHADER_DEVICE_ADDRESS;
-        }
+        let usage = device.buffer_usage() | Usage::INDIRECT_BUFFER | Usage::TRANSFER_DST;
         let info = vk::BufferCreateInfo::default().size(size).usage(usage);
         // SAFETY: no caller asks for an empty buffer, and every usage is enabled.
         let handle = device.own(unsafe { device.raw().create_buffer(&info, None) }, "vkCreateBuffer")?;
@@ -71,12 +70,22 @@ impl Buffer {
         &mut self.allocation.mapped_slice_mut().expect("staging memory is mapped")[..self.size as usize]
     }
 
-    /// Where shaders find the buffer, on a device that has addresses.
-    pub fn device_address(&self) -> Option<u64> {
-        let device = &self.handle.device;
-        let info = vk::BufferDeviceAddressInfo::default().buffer(self.raw());
-        // SAFETY: with the feature on, the buffer was made and bound for this use.
-        device.adapter.profile.device_addresses.then(|| unsafe { device.buffer_address(&info) })
+    /// Where `count` words at `offset` lie in a buffer that is not device-local.
+    fn words(&self, offset: u64, count: usize) -> *mut u32 {
+        assert!(offset.is_multiple_of(4) && offset + 4 * count as u64 <= self.size, "the words lie in the buffer");
+        self.allocation.mapped_ptr().expect("the memory is mapped").as_ptr().wrapping_byte_add(offset as usize).cast()
+    }
+
+    /// Writes words that no submitted command uses. The device may be using others.
+    pub fn write(&mut self, offset: u64, words: &[u32]) {
+        // SAFETY: the words lie in the mapping, which nothing else on the host refers to.
+        unsafe { ptr::copy_nonoverlapping(words.as_ptr(), self.words(offset, words.len()), words.len()) }
+    }
+
+    /// Words that the device has finished with.
+    pub fn read(&self, offset: u64, count: usize) -> &[u32] {
+        // SAFETY: the words lie in the mapping, which the host writes only through `&mut self`.
+        unsafe { slice::from_raw_parts(self.words(offset, count), count) }
     }
 
     pub fn span(&self, offset: u64, size: u64) -> Span {
@@ -103,5 +112,72 @@ impl Span {
     pub fn part(self, offset: u64, size: u64) -> Self {
         assert!(size > 0 && offset + size <= self.0.range, "a part lies inside its span");
         Self(self.0.offset(self.0.offset + offset).range(size))
+    }
+}
+
+/// The least that an arena grows by.
+const CHUNK_BYTES: u64 = 256 << 10;
+
+/// Hands out spans one after another, and takes them all back at once. It keeps its buffers for the next time.
+pub(super) struct Arena {
+    name: &'static str,
+    location: MemoryLocation,
+    chunks: Vec<Buffer>,
+    /// The next free byte.
+    next: Place,
+}
+
+/// Where a span lies in its arena.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    chunk: usize,
+    offset: u64,
+}
+
+impl Arena {
+    pub fn new(name: &'static str, location: MemoryLocation) -> Self {
+        Self { name, location, chunks: Vec::new(), next: Place::default() }
+    }
+
+    /// Takes `bytes`, which is not 0, where a buffer of any kind can be bound.
+    pub fn take(&mut self, device: &Device, bytes: u64) -> Result<(Span, Place), Error> {
+        if self.chunks.get(self.next.chunk).is_none_or(|chunk| self.next.offset + bytes > chunk.size) {
+            self.make_room(device, bytes)?;
+        }
+        let limits = &device.shared.adapter.limits;
+        let alignment = limits.min_uniform_buffer_offset_alignment.max(device.profile().buffer_alignment.into());
+        let (place, mask) = (self.next, alignment.max(ALIGNMENT) - 1);
+        self.next.offset += (bytes + mask) & !mask;
+        Ok((self.chunks[place.chunk].span(place.offset, bytes), place))
+    }
+
+    /// Moves to the start of an unused chunk that is large enough.
+    #[cold]
+    fn make_room(&mut self, device: &Device, bytes: u64) -> Result<(), Error> {
+        let chunk = self.next.chunk + usize::from(self.next.offset > 0);
+        if self.chunks.get(chunk).is_none_or(|unused| unused.size < bytes) {
+            let larger = Buffer::new(device, bytes.next_power_of_two().max(CHUNK_BYTES), self.name, self.location)?;
+            match self.chunks.get_mut(chunk) {
+                Some(unused) => *unused = larger,
+                None => self.chunks.push(larger),
+            }
+        }
+        self.next = Place { chunk, offset: 0 };
+        Ok(())
+    }
+
+    /// Takes a span that holds these words, from an arena that is not device-local.
+    pub fn put(&mut self, device: &Device, words: &[u32]) -> Result<(Span, Place), Error> {
+        let (span, place) = self.take(device, size_of_val(words) as u64)?;
+        self.chunks[place.chunk].write(place.offset, words);
+        Ok((span, place))
+    }
+
+    pub fn read(&self, place: Place, count: usize) -> &[u32] {
+        self.chunks[place.chunk].read(place.offset, count)
+    }
+
+    pub fn reset(&mut self) {
+        self.next = Place::default();
     }
 }

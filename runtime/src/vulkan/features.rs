@@ -1,58 +1,128 @@
-//! What a physical device offers, the profile that follows from it, and what to enable on it.
+//! The features and extensions that we want, and how they join the caller's `VkDeviceCreateInfo`.
 //!
-//! Each feature is asked for through its own structure, which serves both the extension and the core version.
+//! Each feature is asked for through its own structure, which serves both the extension and the core version. Vulkan
+//! forbids that structure beside a second copy, or beside the `VkPhysicalDeviceVulkanNNFeatures` that took it in, so
+//! where the caller chains either, the flags are set there.
 
-use std::ffi::CStr;
-use std::ptr;
+use std::ffi::{CStr, c_char, c_void};
+use std::{fmt, iter, ptr, slice};
 
+use ash::vk::TaggedStructure;
 use ash::{ext, khr, vk};
 
-use super::error::{During, Error};
-use super::instance::API_MINOR;
+use super::adapter::Adapter;
+use super::error::Error;
 use crate::host::HostProfile;
 
 /// An extension, and the minor version of Vulkan that took it in.
-type Extension = (&'static CStr, u32);
+pub(super) type Extension = (&'static CStr, u32);
 
 const NOT_CORE: u32 = u32::MAX;
-/// The PCI vendor id.
-const NVIDIA: u32 = 0x10de;
 
-const DRIVER_PROPERTIES: Extension = (khr::driver_properties::NAME, 2);
-const FLOAT_CONTROLS: Extension = (khr::shader_float_controls::NAME, 2);
-const SPIRV_1_4: Extension = (khr::spirv_1_4::NAME, 2);
-const SIZE_CONTROL: Extension = (ext::subgroup_size_control::NAME, 3);
+pub(super) const DRIVER_PROPERTIES: Extension = (khr::driver_properties::NAME, 2);
+pub(super) const FLOAT_CONTROLS: Extension = (khr::shader_float_controls::NAME, 2);
+pub(super) const SPIRV_1_4: Extension = (khr::spirv_1_4::NAME, 2);
+pub(super) const SIZE_CONTROL: Extension = (ext::subgroup_size_control::NAME, 3);
+pub(super) const PUSH_DESCRIPTORS: Extension = (khr::push_descriptor::NAME, 4);
+
+/// The extensions that we want and that have no features.
+const PLAIN_EXTENSIONS: &[Extension] = &[FLOAT_CONTROLS, SPIRV_1_4, PUSH_DESCRIPTORS];
 
 /// A device's version and extensions.
-struct Offer {
-    minor: u32,
-    extensions: Vec<vk::ExtensionProperties>,
+pub(super) struct Offer {
+    pub minor: u32,
+    pub extensions: Vec<vk::ExtensionProperties>,
 }
 
 impl Offer {
-    fn has(&self, (name, core): Extension) -> bool {
+    pub fn has(&self, (name, core): Extension) -> bool {
         self.minor >= core || self.extensions.iter().any(|offered| offered.extension_name_as_c_str() == Ok(name))
     }
 }
 
+type Vulkan11 = vk::PhysicalDeviceVulkan11Features<'static>;
+type Vulkan12 = vk::PhysicalDeviceVulkan12Features<'static>;
+type Vulkan13 = vk::PhysicalDeviceVulkan13Features<'static>;
+
+/// `VkPhysicalDeviceVulkan14Features`, which ash lacks.
+#[repr(C)]
+struct Vulkan14 {
+    s_type: vk::StructureType,
+    p_next: *mut c_void,
+    before: [vk::Bool32; 15],
+    maintenance5: vk::Bool32,
+    between: [vk::Bool32; 4],
+    push_descriptor: vk::Bool32,
+}
+
+// SAFETY: the structure has Vulkan's layout for this type.
+unsafe impl TaggedStructure for Vulkan14 {
+    const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw(55);
+}
+
+/// Sets each of these flags that is set in `$from`.
+macro_rules! raise {
+    ($to:expr, $from:expr, [$($flag:ident),*]) => {{ $($to.$flag |= $from.$flag;)* }};
+}
+
+/// The names of those of these flags that are set.
+macro_rules! raised {
+    ($from:expr, [$($flag:ident),*]) => {
+        [$((stringify!($flag), $from.$flag)),*].into_iter().filter(|flag| flag.1 != vk::FALSE).map(|flag| flag.0)
+    };
+}
+
 macro_rules! features {
-    ($($field:ident: $structure:ident = $extension:expr;)*) => {
-        #[derive(Clone, Copy, Default)]
-        struct Features {
-            core: vk::PhysicalDeviceFeatures,
-            $($field: vk::$structure<'static>,)*
+    (core $core:tt; $($field:ident: $structure:ty $(| $version:ty)? = $extension:expr, $flags:tt;)*) => {
+        /// Those of the features that we want which a device has.
+        #[derive(Default)]
+        pub(super) struct Features {
+            pub core: vk::PhysicalDeviceFeatures,
+            $(pub $field: $structure,)*
         }
 
         impl Features {
-            const EXTENSIONS: &[Extension] = &[FLOAT_CONTROLS, SPIRV_1_4, $($extension),*];
+            const EXTENSIONS: &[Extension] = &[$($extension),*];
 
-            /// Links the structures that the device knows.
-            fn chain(&mut self, offer: &Offer) -> vk::PhysicalDeviceFeatures2<'_> {
-                let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
+            /// # Safety
+            /// `physical` comes from `instance`, and both have Vulkan 1.1.
+            pub unsafe fn query(instance: &ash::Instance, physical: vk::PhysicalDevice, offer: &Offer) -> Self {
+                let (mut offered, mut wanted) = (Self::default(), Self::default());
+                let mut chain = vk::PhysicalDeviceFeatures2::default();
                 $(if offer.has($extension) {
-                    self.$field.p_next = ptr::null_mut();
-                    chain = chain.push_next(&mut self.$field);
+                    chain = chain.push_next(&mut offered.$field);
                 })*
+                // SAFETY: the chain borrows its links, and holds only structures that the device knows.
+                unsafe { instance.get_physical_device_features2(physical, &mut chain) };
+                raise!(wanted.core, chain.features, $core);
+                $(raise!(wanted.$field, offered.$field, $flags);)*
+                wanted
+            }
+
+            fn names(&self) -> Vec<&'static str> {
+                raised!(self.core, $core)$(.chain(raised!(self.$field, $flags)))*.collect()
+            }
+
+            fn raise_core(&self, theirs: &mut vk::PhysicalDeviceFeatures) {
+                raise!(theirs, self.core, $core)
+            }
+
+            /// Sets our flags in the chain's structures, and links ours where it has none. Returns the new chain.
+            ///
+            /// # Safety
+            /// As for [`find`].
+            unsafe fn join(&mut self, mut chain: *const c_void) -> *const c_void {
+                // SAFETY: the caller promises a valid chain, and each link that is added is ours.
+                unsafe {
+                    $($(if let Some(theirs) = find::<$version>(chain) {
+                        raise!(theirs, self.$field, $flags)
+                    } else)? if let Some(theirs) = find::<$structure>(chain) {
+                        raise!(theirs, self.$field, $flags)
+                    } else if raised!(self.$field, $flags).next().is_some() {
+                        self.$field.p_next = chain.cast_mut();
+                        chain = ptr::from_mut(&mut self.$field).cast();
+                    })*
+                }
                 chain
             }
         }
@@ -60,205 +130,136 @@ macro_rules! features {
 }
 
 features! {
-    storage16: PhysicalDevice16BitStorageFeatures = (khr::_16bit_storage::NAME, 1);
-    storage8: PhysicalDevice8BitStorageFeatures = (khr::_8bit_storage::NAME, 2);
-    int8: PhysicalDeviceShaderFloat16Int8Features = (khr::shader_float16_int8::NAME, 2);
-    memory_model: PhysicalDeviceVulkanMemoryModelFeatures = (khr::vulkan_memory_model::NAME, 2);
-    addresses: PhysicalDeviceBufferDeviceAddressFeatures = (khr::buffer_device_address::NAME, 2);
-    atomics64: PhysicalDeviceShaderAtomicInt64Features = (khr::shader_atomic_int64::NAME, 2);
-    size_control: PhysicalDeviceSubgroupSizeControlFeatures = SIZE_CONTROL;
-    explicit_layout: PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR =
-        (khr::workgroup_memory_explicit_layout::NAME, NOT_CORE);
+    core [shader_int16, shader_int64, shader_float64];
+    storage16: vk::PhysicalDevice16BitStorageFeatures<'static> | Vulkan11 = (khr::_16bit_storage::NAME, 1),
+        [storage_buffer16_bit_access];
+    storage8: vk::PhysicalDevice8BitStorageFeatures<'static> | Vulkan12 = (khr::_8bit_storage::NAME, 2),
+        [storage_buffer8_bit_access];
+    int8: vk::PhysicalDeviceShaderFloat16Int8Features<'static> | Vulkan12 = (khr::shader_float16_int8::NAME, 2),
+        [shader_int8];
+    // Without the device scope, enabling the memory model would make the caller's own atomics invalid.
+    memory_model: vk::PhysicalDeviceVulkanMemoryModelFeatures<'static> | Vulkan12 = (khr::vulkan_memory_model::NAME, 2),
+        [vulkan_memory_model, vulkan_memory_model_device_scope];
+    addresses: vk::PhysicalDeviceBufferDeviceAddressFeatures<'static> | Vulkan12 = (khr::buffer_device_address::NAME, 2),
+        [buffer_device_address];
+    atomics64: vk::PhysicalDeviceShaderAtomicInt64Features<'static> | Vulkan12 = (khr::shader_atomic_int64::NAME, 2),
+        [shader_buffer_int64_atomics, shader_shared_int64_atomics];
+    size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static> | Vulkan13 = SIZE_CONTROL,
+        [subgroup_size_control, compute_full_subgroups];
+    explicit_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static> =
+        (khr::workgroup_memory_explicit_layout::NAME, NOT_CORE),
+        [
+            workgroup_memory_explicit_layout,
+            workgroup_memory_explicit_layout8_bit_access,
+            workgroup_memory_explicit_layout16_bit_access
+        ];
 }
 
-/// How a pipeline gets full subgroups of the profile's size.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum SubgroupControl {
-    /// The device has one size and no way to ask.
-    None,
-    /// The pipeline asks for full subgroups, whose size is fixed.
-    Full,
-    /// The pipeline asks for their size too.
-    FullAndSized,
+/// The structure of a type in a `pNext` chain.
+///
+/// # Safety
+/// The chain is valid and writable, and nothing else uses the structure during `'a`.
+unsafe fn find<'a, T: TaggedStructure>(chain: *const c_void) -> Option<&'a mut T> {
+    let first = ptr::NonNull::new(chain.cast_mut().cast::<vk::BaseOutStructure<'_>>());
+    // SAFETY: every link starts with its type and the next link.
+    unsafe {
+        let mut links = iter::successors(first, |link| ptr::NonNull::new(link.as_ref().p_next));
+        links.find(|link| link.as_ref().s_type == T::STRUCTURE_TYPE).map(|link| link.cast().as_mut())
+    }
 }
 
-/// A physical device that can run our shaders.
-pub(super) struct Adapter {
-    pub physical: vk::PhysicalDevice,
-    pub name: String,
-    pub kind: vk::PhysicalDeviceType,
-    pub driver: String,
-    pub api_minor: u32,
-    pub limits: vk::PhysicalDeviceLimits,
-    /// `maxMemoryAllocationSize`.
-    pub max_allocation: u64,
-    pub queue_family: u32,
-    pub timestamp_bits: u32,
-    pub subgroup_control: SubgroupControl,
-    pub profile: HostProfile,
-}
-
-/// An adapter, with what its device must enable.
-pub(super) struct Candidate {
-    pub adapter: Adapter,
-    offer: Offer,
+/// What wavelift wants enabled on a physical device: all that it needs, and all that it can use of what is offered.
+///
+/// [`enable`](Self::enable) adds them to the caller's `VkDeviceCreateInfo`, and [`Device::wrap`](super::Device::wrap)
+/// takes the device that results.
+pub struct Requirements {
+    pub(super) adapter: Adapter,
     features: Features,
+    extensions: Vec<&'static CStr>,
+    /// What the last `enable` pointed its result to.
+    all_extensions: Vec<*const c_char>,
+    all_core: vk::PhysicalDeviceFeatures,
 }
 
-fn text<E>(name: Result<&CStr, E>) -> String {
-    name.unwrap_or_default().to_string_lossy().into_owned()
-}
+impl Requirements {
+    /// Examines a physical device. [`Error::NoDevice`] names what it lacks.
+    ///
+    /// # Safety
+    /// `physical` comes from `instance`, which was created with this `api_version`.
+    pub unsafe fn new(instance: &ash::Instance, physical: vk::PhysicalDevice, api_version: u32) -> Result<Self, Error> {
+        // SAFETY: the caller promises the same.
+        let examined = unsafe { Adapter::examine(instance, physical, vk::api_version_minor(api_version)) };
+        let (adapter, offer, features) = examined.map_err(Error::NoDevice)?;
+        let wanted = PLAIN_EXTENSIONS.iter().chain(Features::EXTENSIONS);
+        let extensions = wanted.filter(|&&wanted| offer.minor < wanted.1 && offer.has(wanted)).map(|wanted| wanted.0);
+        let (all_extensions, all_core) = Default::default();
+        Ok(Self { adapter, features, extensions: extensions.collect(), all_extensions, all_core })
+    }
 
-impl Candidate {
-    /// Fails with a sentence that says what the device lacks.
-    pub fn examine(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Result<Self, String> {
-        // SAFETY: `physical` comes from `instance`.
-        let (properties, extensions, families) = unsafe {
-            (
-                instance.get_physical_device_properties(physical),
-                instance.enumerate_device_extension_properties(physical).unwrap_or_default(),
-                instance.get_physical_device_queue_family_properties(physical),
-            )
-        };
-        let name = text(properties.device_name_as_c_str());
-        let require = |offered: bool, what: &str| if offered { Ok(()) } else { Err(format!("{name} lacks {what}")) };
-        let offer = Offer { minor: vk::api_version_minor(properties.api_version).min(API_MINOR), extensions };
-        require(offer.minor >= 1, "Vulkan 1.1")?;
+    /// The profile that the device will have. Translation can start before the device exists.
+    pub fn profile(&self) -> &HostProfile {
+        &self.adapter.profile
+    }
 
-        let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
-        let mut memory = vk::PhysicalDeviceMaintenance3Properties::default();
-        let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
-        let mut floats = vk::PhysicalDeviceFloatControlsProperties::default();
-        let mut driver = vk::PhysicalDeviceDriverProperties::default();
-        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups).push_next(&mut memory);
-        if offer.has(SIZE_CONTROL) {
-            chain = chain.push_next(&mut sizes);
-        }
-        if offer.has(FLOAT_CONTROLS) {
-            chain = chain.push_next(&mut floats);
-        }
-        if offer.has(DRIVER_PROPERTIES) {
-            chain = chain.push_next(&mut driver);
-        }
-        let mut features = Features::default();
-        let mut feature_chain = features.chain(&offer);
-        // SAFETY: both chains borrow their links, and hold only structures that the device knows.
+    /// The first queue family that can run compute shaders. Any other that can will do too.
+    pub fn queue_family(&self) -> u32 {
+        self.adapter.queue_family
+    }
+
+    /// The device extensions that are wanted.
+    pub fn extensions(&self) -> &[&'static CStr] {
+        &self.extensions
+    }
+
+    /// The features that are wanted, by the names of ash's fields, such as `shader_int64`.
+    pub fn features(&self) -> Vec<&'static str> {
+        self.features.names()
+    }
+
+    /// Does without `VK_KHR_push_descriptor`. Descriptor sets then come from pools that frames recycle.
+    pub fn without_push_descriptors(mut self) -> Self {
+        self.adapter.max_push_descriptors = 0;
+        self.extensions.retain(|&name| name != PUSH_DESCRIPTORS.0);
+        self
+    }
+
+    /// Adds the extensions and features to `info`, and keeps all that it asks for already.
+    ///
+    /// A feature is set in the structure that `info` chains for it, if there is one, such as
+    /// `VkPhysicalDeviceFeatures2` or `VkPhysicalDeviceVulkan12Features`. Otherwise a structure is added.
+    ///
+    /// # Safety
+    /// `info` is valid, and the structures of its chain may be written, as they may if `push_next` linked them.
+    #[must_use]
+    pub unsafe fn enable<'a>(&'a mut self, mut info: vk::DeviceCreateInfo<'a>) -> vk::DeviceCreateInfo<'a> {
+        // SAFETY: the caller promises that all of `info`'s pointers are valid, and that its chain may be written.
         unsafe {
-            instance.get_physical_device_properties2(physical, &mut chain);
-            instance.get_physical_device_features2(physical, &mut feature_chain);
+            let theirs = match info.enabled_extension_count {
+                0 => &[],
+                count => slice::from_raw_parts(info.pp_enabled_extension_names, count as usize),
+            };
+            let added = self.extensions.iter().filter(|&&ours| theirs.iter().all(|&name| CStr::from_ptr(name) != ours));
+            self.all_extensions = theirs.iter().copied().chain(added.map(|name| name.as_ptr())).collect();
+
+            if let Some(theirs) = find::<vk::PhysicalDeviceFeatures2<'_>>(info.p_next) {
+                self.features.raise_core(&mut theirs.features);
+            } else {
+                self.all_core = info.p_enabled_features.as_ref().copied().unwrap_or_default();
+                self.features.raise_core(&mut self.all_core);
+                info = info.enabled_features(&self.all_core);
+            }
+            if let Some(theirs) = find::<Vulkan14>(info.p_next) {
+                theirs.push_descriptor |= vk::Bool32::from(self.adapter.max_push_descriptors > 0);
+            }
+            info.p_next = self.features.join(info.p_next);
         }
-        let core = feature_chain.features;
-        features.core = vk::PhysicalDeviceFeatures {
-            robust_buffer_access: core.robust_buffer_access,
-            shader_int16: core.shader_int16,
-            shader_int64: core.shader_int64,
-            shader_float64: core.shader_float64,
-            ..Default::default()
-        };
-        features.addresses.buffer_device_address_capture_replay = vk::FALSE;
-        features.addresses.buffer_device_address_multi_device = vk::FALSE;
-
-        use vk::SubgroupFeatureFlags as Subgroup;
-        let operations = Subgroup::BASIC | Subgroup::VOTE | Subgroup::BALLOT | Subgroup::SHUFFLE;
-        require(all([core.shader_int64]), "shaderInt64")?;
-        require(all([features.memory_model.vulkan_memory_model]), "vulkanMemoryModel")?;
-        require(subgroups.supported_operations.contains(operations), "subgroup vote, ballot or shuffle")?;
-        require(subgroups.subgroup_size >= 4, "subgroups of 4 or more")?;
-        let (family, queue_family) = (families.iter().zip(0..))
-            .find(|(family, _)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
-            .ok_or_else(|| format!("{name} lacks a compute queue"))?;
-
-        let limits = properties.limits;
-        let mut subgroup_size = subgroups.subgroup_size;
-        let mut max_invocations = limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]);
-        let subgroup_control = if !all([features.size_control.compute_full_subgroups]) {
-            SubgroupControl::None
-        } else if sizes.min_subgroup_size == sizes.max_subgroup_size {
-            SubgroupControl::Full
-        } else {
-            let stages = sizes.required_subgroup_size_stages;
-            require(stages.contains(vk::ShaderStageFlags::COMPUTE), "a way to fix the subgroup size")?;
-            // No guest wave is narrower than 32, so 32 leaves no invocation idle.
-            subgroup_size = sizes.max_subgroup_size.min(32).max(sizes.min_subgroup_size);
-            max_invocations = max_invocations.min(sizes.max_compute_workgroup_subgroups.saturating_mul(subgroup_size));
-            SubgroupControl::FullAndSized
-        };
-
-        let small_integers = all([features.int8.shader_int8, core.shader_int16]);
-        let spirv_minor = match offer.minor {
-            1 => 3 + u8::from(offer.has(SPIRV_1_4)),
-            2 => 5,
-            _ => 6,
-        };
-        let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
-            && properties.device_type == vk::PhysicalDeviceType::CPU;
-        let profile = HostProfile {
-            spirv_minor,
-            subgroup_size,
-            tame_reciprocals: is_lavapipe || properties.vendor_id == NVIDIA,
-            honours_aliasing: is_lavapipe,
-            lockstep_subgroups: is_lavapipe,
-            splits_long_logic: is_lavapipe && subgroup_size >= 16,
-            max_invocations,
-            max_shared_bytes: limits.max_compute_shared_memory_size,
-            max_buffer_range: limits.max_storage_buffer_range,
-            max_uniform_range: limits.max_uniform_buffer_range,
-            buffer_alignment: limits.min_storage_buffer_offset_alignment as u32,
-            max_buffers: (limits.max_per_stage_descriptor_storage_buffers)
-                .min(limits.max_descriptor_set_storage_buffers)
-                .min(limits.max_per_stage_resources - 1),
-            device_addresses: all([features.addresses.buffer_device_address]),
-            float64: all([core.shader_float64]),
-            buffer_atomics64: all([features.atomics64.shader_buffer_int64_atomics]),
-            shared_atomics64: all([features.atomics64.shader_shared_int64_atomics]),
-            narrow_storage: small_integers
-                && all([features.storage8.storage_buffer8_bit_access, features.storage16.storage_buffer16_bit_access]),
-            explicit_layout: small_integers
-                && all([
-                    features.explicit_layout.workgroup_memory_explicit_layout,
-                    features.explicit_layout.workgroup_memory_explicit_layout8_bit_access,
-                    features.explicit_layout.workgroup_memory_explicit_layout16_bit_access,
-                ]),
-            preserves_special_floats: all([
-                floats.shader_signed_zero_inf_nan_preserve_float32,
-                floats.shader_signed_zero_inf_nan_preserve_float64,
-            ]),
-        };
-        let adapter = Adapter {
-            physical,
-            name,
-            kind: properties.device_type,
-            driver: text(driver.driver_info_as_c_str()),
-            api_minor: offer.minor,
-            limits,
-            max_allocation: memory.max_memory_allocation_size,
-            queue_family,
-            timestamp_bits: family.timestamp_valid_bits,
-            subgroup_control,
-            profile,
-        };
-        Ok(Self { adapter, offer, features })
-    }
-
-    /// Creates a device with one compute queue and every feature of the profile.
-    pub fn create_device(&mut self, instance: &ash::Instance) -> Result<ash::Device, Error> {
-        let extensions: Vec<_> = (Features::EXTENSIONS.iter())
-            .filter(|&&extension| self.offer.minor < extension.1 && self.offer.has(extension))
-            .map(|(name, _)| name.as_ptr())
-            .collect();
-        let queues = [vk::DeviceQueueCreateInfo::default()
-            .queue_family_index(self.adapter.queue_family)
-            .queue_priorities(&[1.0])];
-        let mut features = self.features.chain(&self.offer);
-        let info = vk::DeviceCreateInfo::default()
-            .queue_create_infos(&queues)
-            .enabled_extension_names(&extensions)
-            .push_next(&mut features);
-        // SAFETY: `info` borrows all that it points to, and asks only for what the device offered.
-        unsafe { instance.create_device(self.adapter.physical, &info, None) }.during("vkCreateDevice")
+        info.enabled_extension_names(&self.all_extensions)
     }
 }
 
-fn all<const N: usize>(flags: [vk::Bool32; N]) -> bool {
-    !flags.contains(&vk::FALSE)
+impl fmt::Debug for Requirements {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Requirements");
+        fields.field("extensions", &self.extensions).field("features", &self.features()).finish_non_exhaustive()
+    }
 }

@@ -1,9 +1,60 @@
 //! Fits a guest's grid to the device: whole, or in parts that each fit the buffer of spilled shared memory.
 
+use super::device::Device;
 use super::error::Error;
+use crate::guest::{Groups, GuestMemory};
+use crate::shader::Spill;
 
 /// The most dispatches that one grid is split into.
 const MAX_PARTS: u128 = 1 << 16;
+/// The most workgroups that take an indirect grid's groups in turn: enough to fill a large GPU.
+const MAX_POOL: u32 = 2048;
+
+/// The host dispatches that run a guest's grid.
+#[derive(Clone, Copy)]
+pub(super) enum Grid {
+    Whole([u32; 3]),
+    Indirect,
+    Parts(Split),
+    Pool(u32),
+}
+
+impl Grid {
+    /// Indirect counts are checked against the device's limits only if they are final now.
+    pub fn fit(device: &Device, spill: Option<Spill>, groups: Groups, memory: &dyn GuestMemory) -> Result<Self, Error> {
+        let limits = device.shared.adapter.limits.max_compute_work_group_count;
+        let counts = groups.counts(memory).map_err(|error| Error::Invalid(error.to_string()))?;
+        let Some(Spill { slice_bytes, pooled, .. }) = spill else {
+            return match groups {
+                Groups::Direct(_) => check(counts, limits).map(|()| Self::Whole(counts)),
+                Groups::Indirect(address) if !memory.is_final(address..address + 12) => Ok(Self::Indirect),
+                Groups::Indirect(_) => check(counts, limits).map(|()| Self::Indirect),
+            };
+        };
+        let (budget, range) = (device.spill_budget, device.profile().max_buffer_range);
+        let slices = budget.min(range.into()) as u32 / slice_bytes.max(1);
+        match groups {
+            _ if slices == 0 => Err(Error::Unsupported(format!(
+                "one workgroup's LDS takes {slice_bytes} bytes of a buffer; the budget is {budget} bytes, and the \
+                 device binds at most {range}"
+            ))),
+            _ if pooled => Ok(Self::Pool(slices.min(MAX_POOL))),
+            Groups::Direct(_) => split(counts, limits, slices).map(Self::Parts),
+            Groups::Indirect(_) => Err(Error::Invalid(
+                "this shader keeps its LDS in a buffer, so an indirect dispatch needs `Options::indirect(true)`".into(),
+            )),
+        }
+    }
+
+    /// How many slices of spilled shared memory it uses.
+    pub fn slices(self) -> u64 {
+        match self {
+            Self::Whole(_) | Self::Indirect => 0,
+            Self::Parts(split) => split.parts().next().map_or(0, |part| part.workgroups()),
+            Self::Pool(size) => size.into(),
+        }
+    }
+}
 
 /// One host dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,10 +79,26 @@ pub(super) fn check(counts: [u32; 3], limits: [u32; 3]) -> Result<(), Error> {
     Err(Error::Unsupported(format!("the grid has {counts} workgroups, and the device runs at most {limits}")))
 }
 
-/// Covers a grid with boxes of at most `slices` workgroups, which is not 0. No box is larger than the first.
-pub(super) fn split(counts: [u32; 3], limits: [u32; 3], slices: u32) -> Result<Vec<Part>, Error> {
+/// A grid cut into boxes. No box is larger than the first.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Split {
+    counts: [u32; 3],
+    step: [u32; 3],
+}
+
+impl Split {
+    pub fn parts(self) -> impl Iterator<Item = Part> {
+        let Self { counts, step } = self;
+        let starts = move |axis: usize| (0..counts[axis]).step_by(step[axis] as usize);
+        let firsts = starts(2).flat_map(move |z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
+        firsts.map(move |first| Part { first, counts: [0, 1, 2].map(|i| step[i].min(counts[i] - first[i])) })
+    }
+}
+
+/// Covers a grid with boxes of at most `slices` workgroups, which is not 0.
+fn split(counts: [u32; 3], limits: [u32; 3], slices: u32) -> Result<Split, Error> {
     if counts.contains(&0) {
-        return Ok(Vec::new());
+        return Ok(Split { counts: [0; 3], step: [1; 3] });
     }
     let mut room = slices;
     let step = [0, 1, 2].map(|axis| {
@@ -47,9 +114,7 @@ pub(super) fn split(counts: [u32; 3], limits: [u32; 3], slices: u32) -> Result<V
             text(counts)
         )));
     }
-    let starts = move |axis: usize| (0..counts[axis]).step_by(step[axis] as usize);
-    let firsts = starts(2).flat_map(|z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
-    Ok(firsts.map(|first| Part { first, counts: [0, 1, 2].map(|i| step[i].min(counts[i] - first[i])) }).collect())
+    Ok(Split { counts, step })
 }
 
 fn text([x, y, z]: [u32; 3]) -> String {
@@ -64,7 +129,7 @@ mod tests {
     fn parts_cover_each_workgroup_once_within_the_limits() {
         for slices in 1..=110 {
             let (mut seen, limits) = ([[[0; 7]; 5]; 3], [6, 9, 2]);
-            let parts = split([7, 5, 3], limits, slices).unwrap();
+            let parts: Vec<_> = split([7, 5, 3], limits, slices).unwrap().parts().collect();
             for part @ Part { first, counts } in &parts {
                 assert!(part.workgroups() <= parts[0].workgroups().min(slices.into()));
                 check(*counts, limits).unwrap();
@@ -79,8 +144,8 @@ mod tests {
 
     #[test]
     fn a_grid_that_fits_stays_whole() {
-        assert_eq!(split([7, 5, 3], [9; 3], 105), Ok(vec![Part { first: [0; 3], counts: [7, 5, 3] }]));
-        assert_eq!(split([7, 0, 3], [9; 3], 1), Ok(vec![]));
+        assert!(split([7, 5, 3], [9; 3], 105).unwrap().parts().eq([Part { first: [0; 3], counts: [7, 5, 3] }]));
+        assert_eq!(split([7, 0, 3], [9; 3], 1).unwrap().parts().count(), 0);
     }
 
     #[test]

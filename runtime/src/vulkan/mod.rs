@@ -1,27 +1,31 @@
 //! Runs translated shaders on a Vulkan device.
 //!
-//! A [`Device`] gives the profile to translate for. [`Memory`] holds the guest's regions on it, a [`Pipeline`] holds
-//! a shader, and a [`Batch`] records dispatches into one command buffer, each ordered after the one before.
+//! [`Requirements`] say what to enable on a device, a [`Device`] wraps it, a [`Pipeline`] holds a shader, and a
+//! [`Recorder`] writes dispatches into the caller's command buffers. Nothing there submits or waits.
+//! `standalone` is one such caller, for programs that have no Vulkan code of their own.
 //!
-//! Every Vulkan object has one owner that destroys it and keeps the device alive. Submitting waits for the device, so
-//! no object is in use when its owner drops.
+//! Every Vulkan object has one owner that destroys it. A [`Frame`] shares or owns all of ours that its commands use.
 #![allow(unsafe_code)]
 
-mod batch;
+mod adapter;
 mod buffer;
 mod commands;
 mod descriptors;
 mod device;
 mod error;
 mod features;
+mod frame;
 mod grid;
-mod instance;
-mod memory;
-pub mod native;
+mod object;
 mod pipeline;
+mod recorder;
+mod standalone;
 
-pub use batch::{Batch, Finished};
-pub use device::{Device, DeviceBuilder};
+pub use ash;
+pub use device::Device;
 pub use error::Error;
-pub use memory::Memory;
+pub use features::Requirements;
+pub use frame::{Fault, Feedback, Frame};
 pub use pipeline::Pipeline;
+pub use recorder::{GuestBuffers, Recorder};
+pub use standalone::{Batch, DeviceBuilder, Finished, Memory, native};

@@ -1,83 +1,63 @@
 //! Compute pipelines.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use ash::vk;
 
-use super::device::{Device, Owned};
+use super::adapter::SubgroupControl;
+use super::descriptors::{SetLayout, Slot};
+use super::device::Device;
 use super::error::Error;
-use super::features::SubgroupControl;
-use crate::shader::{BindingKind, Interface, Shader};
+use super::object::Owned;
+use crate::shader::{Interface, Shader};
 
 /// The push constants of a shader whose shared memory is spilled.
 const SPILL_PUSH_WORDS: u32 = 3;
 
-/// A translated shader, compiled for a device.
+/// A translated shader, compiled for a device. It may be dropped while frames that use it are in flight.
 pub struct Pipeline {
-    pub(super) program: Program,
+    pub(super) program: Arc<Program>,
     pub(super) interface: Interface,
 }
 
 impl Pipeline {
-    /// Compiles a shader that was translated for the device's [profile](Device::profile).
+    /// Compiles a shader that was translated for the device's [profile](Device::profile). Any thread may do so.
     pub fn new(device: &Device, shader: &Shader) -> Result<Self, Error> {
         let interface = shader.interface().clone();
-        let push_words = if interface.spill.is_some() { SPILL_PUSH_WORDS } else { 0 };
-        let slots = interface.bindings.iter().map(|binding| Slot {
-            set: binding.set,
-            binding: binding.binding,
-            ty: match binding.kind {
-                BindingKind::Parameters | BindingKind::Constants(_) => vk::DescriptorType::UNIFORM_BUFFER,
-                _ => vk::DescriptorType::STORAGE_BUFFER,
-            },
-        });
-        let program = Program::new(device, shader.spirv(), slots.collect(), push_words, interface.subgroup_size)?;
-        Ok(Self { program, interface })
+        let push = 0..if interface.spill.is_some() { 4 * SPILL_PUSH_WORDS } else { 0 };
+        let slots = interface.bindings.iter().map(Slot::of).collect();
+        Ok(Self { program: Program::new(device, shader.spirv(), slots, push, interface.subgroup_size)?, interface })
     }
-}
-
-/// Where a descriptor goes.
-pub(super) struct Slot {
-    pub set: u32,
-    pub binding: u32,
-    pub ty: vk::DescriptorType,
 }
 
 /// A pipeline with its layouts.
 pub(super) struct Program {
     pub pipeline: Owned<vk::Pipeline>,
     pub layout: Owned<vk::PipelineLayout>,
-    pub set_layouts: Vec<Owned<vk::DescriptorSetLayout>>,
-    pub slots: Vec<Slot>,
+    /// By set number.
+    pub sets: Vec<SetLayout>,
 }
 
 impl Program {
+    /// A dispatch gives its descriptors in the order of `slots`. `push` is the bytes of the push constants.
     pub fn new(
         device: &Device,
         spirv: &[u32],
         slots: Vec<Slot>,
-        push_words: u32,
+        push: Range<u32>,
         subgroup_size: Option<u32>,
-    ) -> Result<Self, Error> {
-        check_fit(device, spirv, &slots, subgroup_size)?;
+    ) -> Result<Arc<Self>, Error> {
+        check_fit(device, spirv, &slots, &push, subgroup_size)?;
         let (raw, stage) = (device.raw(), vk::ShaderStageFlags::COMPUTE);
-        let set_layout = |set| {
-            let bindings = slots.iter().filter(|slot| slot.set == set).map(|slot| {
-                let binding = vk::DescriptorSetLayoutBinding::default().binding(slot.binding);
-                binding.descriptor_type(slot.ty).descriptor_count(1).stage_flags(stage)
-            });
-            let bindings: Vec<_> = bindings.collect();
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            // SAFETY: `info` borrows all that it points to.
-            device.own(unsafe { raw.create_descriptor_set_layout(&info, None) }, "vkCreateDescriptorSetLayout")
-        };
-        let sets = slots.iter().map(|slot| slot.set + 1).max().unwrap_or(0);
-        let set_layouts = (0..sets).map(set_layout).collect::<Result<Vec<_>, _>>()?;
-
-        let handles: Vec<_> = set_layouts.iter().map(|layout| **layout).collect();
-        let push =
-            (push_words > 0).then_some(vk::PushConstantRange { stage_flags: stage, offset: 0, size: 4 * push_words });
+        let mut sets = SetLayout::all(device, &slots)?;
+        let handles: Vec<_> = sets.iter().map(SetLayout::raw).collect();
+        let range = vk::PushConstantRange { stage_flags: stage, offset: push.start, size: push.len() as u32 };
+        let push = (!push.is_empty()).then_some(range);
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&handles).push_constant_ranges(push.as_slice());
         // SAFETY: `info` borrows all that it points to.
         let layout = device.own(unsafe { raw.create_pipeline_layout(&info, None) }, "vkCreatePipelineLayout")?;
+        sets.iter_mut().try_for_each(|set| set.make_template(device, &slots, *layout))?;
 
         let info = vk::ShaderModuleCreateInfo::default().code(spirv);
         // SAFETY: the words are valid SPIR-V, from the translator or a compiler.
@@ -96,13 +76,24 @@ impl Program {
         // SAFETY: the layout covers all that the module declares.
         let created = unsafe { raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
         let created = created.map(|pipelines| pipelines[0]).map_err(|(_, result)| result);
-        Ok(Self { pipeline: device.own(created, "vkCreateComputePipelines")?, layout, set_layouts, slots })
+        Ok(Arc::new(Self { pipeline: device.own(created, "vkCreateComputePipelines")?, layout, sets }))
+    }
+
+    pub fn check_device(&self, device: &Device) -> Result<(), Error> {
+        let is_same = Arc::ptr_eq(&device.shared, &self.pipeline.device);
+        if is_same { Ok(()) } else { Err(Error::Invalid("the pipeline belongs to another device".into())) }
     }
 }
 
 /// Refuses a module that was plainly made for another profile.
-fn check_fit(device: &Device, spirv: &[u32], slots: &[Slot], subgroup_size: Option<u32>) -> Result<(), Error> {
-    let profile = device.profile();
+fn check_fit(
+    device: &Device,
+    spirv: &[u32],
+    slots: &[Slot],
+    push: &Range<u32>,
+    subgroup_size: Option<u32>,
+) -> Result<(), Error> {
+    let (profile, limits) = (device.profile(), &device.shared.adapter.limits);
     let minor = spirv.get(1).map_or(0, |version| (version >> 8) as u8);
     let buffers = slots.iter().filter(|slot| slot.ty == vk::DescriptorType::STORAGE_BUFFER).count();
     let (needed, offered) = if minor > profile.spirv_minor {
@@ -111,6 +102,10 @@ fn check_fit(device: &Device, spirv: &[u32], slots: &[Slot], subgroup_size: Opti
         (format!("{buffers} storage buffers"), profile.max_buffers.to_string())
     } else if let Some(size) = subgroup_size.filter(|&size| size != profile.subgroup_size) {
         (format!("subgroups of {size}"), profile.subgroup_size.to_string())
+    } else if let Some(slot) = slots.iter().find(|slot| slot.set >= limits.max_bound_descriptor_sets) {
+        (format!("descriptor set {}", slot.set), format!("{} sets", limits.max_bound_descriptor_sets))
+    } else if !push.is_empty() && push.end > limits.max_push_constants_size {
+        (format!("{} bytes of push constants", push.end), limits.max_push_constants_size.to_string())
     } else {
         return Ok(());
     };

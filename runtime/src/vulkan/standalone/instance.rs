@@ -4,12 +4,12 @@ use std::ffi::{CStr, c_void};
 
 use ash::{ext, vk};
 
-use super::error::{During, Error};
+use crate::vulkan::adapter::API_MINOR;
+use crate::vulkan::error::{During, Error};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
-/// The newest Vulkan whose rules we follow. Newer devices run it too.
-pub(super) const API_MINOR: u32 = 3;
+pub(super) const API_VERSION: u32 = vk::make_api_version(0, 1, API_MINOR, 0);
 
 pub(super) type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
@@ -27,9 +27,7 @@ impl Instance {
         // SAFETY: this runs the system loader's initialisers, and `_loader` outlives every call into it.
         let loader = unsafe { ash::Entry::load() }
             .map_err(|error| Error::NoDevice(format!("the Vulkan loader cannot be opened ({error})")))?;
-        let application = vk::ApplicationInfo::default()
-            .engine_name(c"wavelift")
-            .api_version(vk::make_api_version(0, 1, API_MINOR, 0));
+        let application = vk::ApplicationInfo::default().engine_name(c"wavelift").api_version(API_VERSION);
         let layers = [VALIDATION_LAYER.as_ptr()];
         let extensions = [ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()];
         let mut checks = vk::ValidationFeaturesEXT::default()

@@ -8,29 +8,33 @@ use std::collections::BTreeMap;
 use std::iter;
 use std::ops::Range;
 
-use super::buffer::{ALIGNMENT, Buffer, Span};
-use super::commands::Commands;
-use super::device::Device;
-use super::error::Error;
+use ash::vk;
+
+use super::queue::Submission;
 use crate::access::PERSISTENT_BYTES;
 use crate::address_space::AddressSpace;
 use crate::guest::{GuestMemory, Region};
-use crate::page_table::{self, Mapping};
+use crate::page_table::PageTable;
+use crate::plan::Usage;
+use crate::vulkan::buffer::{ALIGNMENT, Buffer, Span};
+use crate::vulkan::{Device, Error, GuestBuffers, Recorder};
 
 /// The most that one transfer stages.
 const STAGING_BYTES: usize = 32 << 20;
 
 /// Guest memory on a device, with the persistent memory (GDS) that its dispatches share.
 pub struct Memory {
-    pub(super) device: Device,
-    host: AddressSpace,
+    pub(super) recorder: Recorder,
+    pub(super) guest: Regions,
     host_persistent: Vec<u8>,
+}
+
+/// What an emulator would keep itself.
+pub(super) struct Regions {
+    host: AddressSpace,
     /// By guest address.
     regions: BTreeMap<u64, DeviceRegion>,
-    pub(super) persistent: Buffer,
-    pub(super) page_table: Buffer,
-    /// Spilled shared memory, kept for the next dispatch.
-    pub(super) slices: Option<Buffer>,
+    page_table: PageTable,
 }
 
 struct DeviceRegion {
@@ -54,70 +58,73 @@ impl DeviceRegion {
 impl Memory {
     /// Uploads every region. Persistent memory starts as zeros.
     pub fn new(device: &Device, mut host: AddressSpace) -> Result<Self, Error> {
-        let mut regions = BTreeMap::new();
-        let mut mappings = Vec::new();
+        let (mut regions, mut page_table) = (BTreeMap::new(), PageTable::new());
         for (address, bytes) in host.iter() {
             let range = address..address + bytes.len() as u64;
             let buffer = Buffer::local(device, range.end - address / ALIGNMENT * ALIGNMENT, "guest memory")?;
             let region = DeviceRegion { range: range.clone(), buffer, stale: None };
-            let device_address = region.buffer.device_address().map(|start| start + region.lead());
-            mappings.extend(device_address.map(|device_address| Mapping { range, device_address }));
+            // SAFETY: every buffer of ours has the usage, and is bound.
+            let device_address = unsafe { device.buffer_address(region.buffer.raw()) } + region.lead();
+            page_table.map(range, device_address).map_err(|error| Error::Invalid(error.to_string()))?;
             regions.insert(address, region);
         }
-        let mut table: Vec<u8> = page_table::build(&mappings).into_iter().flat_map(u32::to_le_bytes).collect();
-        let page_table = Buffer::local(device, table.len() as u64, "page table")?;
-        let persistent = Buffer::local(device, PERSISTENT_BYTES.into(), "persistent memory")?;
-        let mut host_persistent = vec![0; PERSISTENT_BYTES as usize];
-
-        let guest = regions.values().zip(host.iter_mut()).map(|(region, (_, bytes))| (region.contents(), bytes));
-        let hidden = [(page_table.whole(), &mut table[..]), (persistent.whole(), &mut host_persistent[..])];
-        transfer(device, Direction::Upload, guest.chain(hidden))?;
-        Ok(Self { device: device.clone(), host, host_persistent, regions, persistent, page_table, slices: None })
+        let pairs = regions.values().zip(host.iter_mut()).map(|(region, (_, bytes))| (region.contents(), bytes));
+        transfer(device, Direction::Upload, pairs)?;
+        let guest = Regions { host, regions, page_table };
+        Ok(Self { recorder: Recorder::new(device)?, guest, host_persistent: vec![0; PERSISTENT_BYTES as usize] })
     }
 
     /// Reads back what dispatches may have written, and returns all of guest memory.
     pub fn download(&mut self) -> Result<&AddressSpace, Error> {
-        let pairs = self.regions.values().zip(self.host.iter_mut());
-        let stale = pairs.filter(|(region, _)| region.stale.is_some());
-        transfer(&self.device, Direction::Download, stale.map(|(region, (_, bytes))| (region.contents(), bytes)))?;
-        self.regions.values_mut().for_each(|region| region.stale = None);
-        Ok(&self.host)
+        let Regions { host, regions, .. } = &mut self.guest;
+        let stale = regions.values().zip(host.iter_mut()).filter(|(region, _)| region.stale.is_some());
+        let pairs = stale.map(|(region, (_, bytes))| (region.contents(), bytes));
+        transfer(&self.recorder.device, Direction::Download, pairs)?;
+        regions.values_mut().for_each(|region| region.stale = None);
+        Ok(host)
     }
 
     /// Reads back guest memory, and frees the device's.
     pub fn into_address_space(mut self) -> Result<AddressSpace, Error> {
         self.download()?;
-        Ok(self.host)
+        Ok(self.guest.host)
     }
 
     /// Reads back persistent memory.
     pub fn download_persistent(&mut self) -> Result<&[u8], Error> {
-        transfer(
-            &self.device,
-            Direction::Download,
-            iter::once((self.persistent.whole(), &mut self.host_persistent[..])),
-        )?;
+        self.transfer_persistent(Direction::Download)?;
         Ok(&self.host_persistent)
     }
 
     /// Replaces persistent memory.
     pub fn upload_persistent(&mut self, bytes: &[u8; PERSISTENT_BYTES as usize]) -> Result<(), Error> {
         self.host_persistent.copy_from_slice(bytes);
-        transfer(&self.device, Direction::Upload, iter::once((self.persistent.whole(), &mut self.host_persistent[..])))
+        self.transfer_persistent(Direction::Upload)
     }
 
-    /// The bytes of a guest range within one region, from `padding` bytes before it.
-    pub(super) fn span(&self, range: Range<u64>, padding: u32) -> Result<Span, Error> {
-        let found = self.regions.range(..=range.start).next_back().and_then(|(start, region)| {
-            let first = start - region.lead();
-            let (from, to) = ((range.start - first).checked_sub(padding.into())?, range.end.checked_sub(first)?);
-            (from < to && to <= region.buffer.size()).then(|| region.buffer.span(from, to - from))
-        });
-        found.ok_or_else(|| Error::Invalid(format!("{:#x}..{:#x} is not mapped guest memory", range.start, range.end)))
+    fn transfer_persistent(&mut self, direction: Direction) -> Result<(), Error> {
+        let pair = (self.recorder.persistent.whole(), &mut self.host_persistent[..]);
+        transfer(&self.recorder.device, direction, iter::once(pair))
+    }
+}
+
+impl GuestMemory for Memory {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
+        self.guest.read(address, bytes)
     }
 
+    fn region(&self, address: u64) -> Option<Region> {
+        self.guest.region(address)
+    }
+
+    fn is_final(&self, range: Range<u64>) -> bool {
+        self.guest.is_final(range)
+    }
+}
+
+impl Regions {
     /// Notes that a dispatch may write a range.
-    pub(super) fn mark_stale(&mut self, range: Range<u64>) {
+    pub fn mark_stale(&mut self, range: Range<u64>) {
         let touched = self.regions.range_mut(..range.end).rev();
         for (_, region) in touched.take_while(|(_, region)| region.range.end > range.start) {
             let old = region.stale.take().unwrap_or(range.clone());
@@ -126,7 +133,18 @@ impl Memory {
     }
 }
 
-impl GuestMemory for Memory {
+impl GuestBuffers for Regions {
+    fn buffer(&mut self, range: Range<u64>, _: Usage) -> Option<(vk::Buffer, u64)> {
+        let (start, region) = self.regions.range(..=range.start).next_back()?;
+        (range.end <= region.range.end).then(|| (region.buffer.raw(), region.lead() + range.start - start))
+    }
+
+    fn page_table(&self) -> &PageTable {
+        &self.page_table
+    }
+}
+
+impl GuestMemory for Regions {
     fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
         self.host.read(address, bytes)
     }
@@ -169,20 +187,20 @@ fn transfer<'a>(
     let mut staging = Buffer::staging(device, capacity as u64)?;
     let mut pieces = pieces.into_iter().peekable();
     while pieces.peek().is_some() {
-        let mut commands = Commands::begin(device)?;
+        let submission = Submission::begin(device)?;
         let (mut used, mut arrivals) = (0, Vec::new());
         while let Some((span, bytes)) = pieces.next_if(|(_, bytes)| used + bytes.len() <= capacity) {
             let (place, stage) = (used..used + bytes.len(), staging.span(used as u64, bytes.len() as u64));
             used = place.end;
             if direction == Direction::Upload {
                 staging.mapped()[place].copy_from_slice(bytes);
-                commands.copy(stage, span);
+                submission.commands().copy(stage, span);
             } else {
-                commands.copy(span, stage);
+                submission.commands().copy(span, stage);
                 arrivals.push((place, bytes));
             }
         }
-        commands.submit()?;
+        submission.submit()?;
         for (place, bytes) in arrivals {
             bytes.copy_from_slice(&staging.mapped()[place]);
         }

@@ -1,0 +1,184 @@
+//! What a physical device offers, and the profile that follows from it.
+
+use std::ffi::CStr;
+
+use ash::vk;
+
+use super::features::{DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, Offer, PUSH_DESCRIPTORS, SIZE_CONTROL, SPIRV_1_4};
+use crate::host::HostProfile;
+
+/// The newest Vulkan whose rules we follow. Newer devices run it too.
+pub(super) const API_MINOR: u32 = 3;
+/// The PCI vendor id.
+const NVIDIA: u32 = 0x10de;
+
+/// How a pipeline gets full subgroups of the profile's size.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SubgroupControl {
+    /// The device has one size and no way to ask.
+    None,
+    /// The pipeline asks for full subgroups, whose size is fixed.
+    Full,
+    /// The pipeline asks for their size too.
+    FullAndSized,
+}
+
+/// A physical device that can run our shaders.
+#[derive(Clone)]
+pub(super) struct Adapter {
+    pub physical: vk::PhysicalDevice,
+    pub name: String,
+    pub kind: vk::PhysicalDeviceType,
+    pub driver: String,
+    pub api_minor: u32,
+    pub limits: vk::PhysicalDeviceLimits,
+    /// `maxMemoryAllocationSize`.
+    pub max_allocation: u64,
+    pub queue_family: u32,
+    /// `maxPushDescriptors`, or 0.
+    pub max_push_descriptors: u32,
+    pub subgroup_control: SubgroupControl,
+    pub profile: HostProfile,
+}
+
+fn text<E>(name: Result<&CStr, E>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Adapter {
+    /// Fails with a sentence that says what the device lacks.
+    ///
+    /// # Safety
+    /// `physical` comes from `instance`, which was created for this minor version of Vulkan.
+    pub unsafe fn examine(
+        instance: &ash::Instance,
+        physical: vk::PhysicalDevice,
+        api_minor: u32,
+    ) -> Result<(Self, Offer, Features), String> {
+        // SAFETY: `physical` comes from `instance`.
+        let (properties, extensions, families) = unsafe {
+            (
+                instance.get_physical_device_properties(physical),
+                instance.enumerate_device_extension_properties(physical).unwrap_or_default(),
+                instance.get_physical_device_queue_family_properties(physical),
+            )
+        };
+        let name = text(properties.device_name_as_c_str());
+        let require = |offered: bool, what: &str| if offered { Ok(()) } else { Err(format!("{name} lacks {what}")) };
+        let minor = vk::api_version_minor(properties.api_version).min(api_minor).min(API_MINOR);
+        let offer = Offer { minor, extensions };
+        require(api_minor >= 1, "an instance of Vulkan 1.1")?;
+        require(offer.minor >= 1, "Vulkan 1.1")?;
+
+        let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
+        let mut memory = vk::PhysicalDeviceMaintenance3Properties::default();
+        let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+        let mut floats = vk::PhysicalDeviceFloatControlsProperties::default();
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut push = vk::PhysicalDevicePushDescriptorPropertiesKHR::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups).push_next(&mut memory);
+        if offer.has(SIZE_CONTROL) {
+            chain = chain.push_next(&mut sizes);
+        }
+        if offer.has(FLOAT_CONTROLS) {
+            chain = chain.push_next(&mut floats);
+        }
+        if offer.has(DRIVER_PROPERTIES) {
+            chain = chain.push_next(&mut driver);
+        }
+        if offer.has(PUSH_DESCRIPTORS) {
+            chain = chain.push_next(&mut push);
+        }
+        // SAFETY: the chain borrows its links, and holds only structures that the device knows.
+        let features = unsafe {
+            instance.get_physical_device_properties2(physical, &mut chain);
+            Features::query(instance, physical, &offer)
+        };
+        let core = features.core;
+
+        use vk::SubgroupFeatureFlags as Subgroup;
+        let operations = Subgroup::BASIC | Subgroup::VOTE | Subgroup::BALLOT | Subgroup::SHUFFLE;
+        require(all([core.shader_int64]), "shaderInt64")?;
+        require(all([features.memory_model.vulkan_memory_model]), "vulkanMemoryModel")?;
+        require(subgroups.supported_operations.contains(operations), "subgroup vote, ballot or shuffle")?;
+        require(subgroups.subgroup_size >= 4, "subgroups of 4 or more")?;
+        let (_, queue_family) = (families.iter().zip(0..))
+            .find(|(family, _)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .ok_or_else(|| format!("{name} lacks a compute queue"))?;
+
+        let limits = properties.limits;
+        let mut subgroup_size = subgroups.subgroup_size;
+        let mut max_invocations = limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]);
+        let subgroup_control = if !all([features.size_control.compute_full_subgroups]) {
+            SubgroupControl::None
+        } else if sizes.min_subgroup_size == sizes.max_subgroup_size {
+            SubgroupControl::Full
+        } else {
+            let stages = sizes.required_subgroup_size_stages;
+            require(stages.contains(vk::ShaderStageFlags::COMPUTE), "a way to fix the subgroup size")?;
+            // No guest wave is narrower than 32, so 32 leaves no invocation idle.
+            subgroup_size = sizes.max_subgroup_size.min(32).max(sizes.min_subgroup_size);
+            max_invocations = max_invocations.min(sizes.max_compute_workgroup_subgroups.saturating_mul(subgroup_size));
+            SubgroupControl::FullAndSized
+        };
+
+        let small_integers = all([features.int8.shader_int8, core.shader_int16]);
+        let spirv_minor = match offer.minor {
+            1 => 3 + u8::from(offer.has(SPIRV_1_4)),
+            2 => 5,
+            _ => 6,
+        };
+        let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
+            && properties.device_type == vk::PhysicalDeviceType::CPU;
+        let profile = HostProfile {
+            spirv_minor,
+            subgroup_size,
+            tame_reciprocals: is_lavapipe || properties.vendor_id == NVIDIA,
+            honours_aliasing: is_lavapipe,
+            lockstep_subgroups: is_lavapipe,
+            splits_long_logic: is_lavapipe && subgroup_size >= 16,
+            max_invocations,
+            max_shared_bytes: limits.max_compute_shared_memory_size,
+            max_buffer_range: limits.max_storage_buffer_range,
+            max_uniform_range: limits.max_uniform_buffer_range,
+            buffer_alignment: limits.min_storage_buffer_offset_alignment as u32,
+            max_buffers: (limits.max_per_stage_descriptor_storage_buffers)
+                .min(limits.max_descriptor_set_storage_buffers)
+                .min(limits.max_per_stage_resources - 1),
+            device_addresses: all([features.addresses.buffer_device_address]),
+            float64: all([core.shader_float64]),
+            buffer_atomics64: all([features.atomics64.shader_buffer_int64_atomics]),
+            shared_atomics64: all([features.atomics64.shader_shared_int64_atomics]),
+            narrow_storage: small_integers
+                && all([features.storage8.storage_buffer8_bit_access, features.storage16.storage_buffer16_bit_access]),
+            explicit_layout: small_integers
+                && all([
+                    features.explicit_layout.workgroup_memory_explicit_layout,
+                    features.explicit_layout.workgroup_memory_explicit_layout8_bit_access,
+                    features.explicit_layout.workgroup_memory_explicit_layout16_bit_access,
+                ]),
+            preserves_special_floats: all([
+                floats.shader_signed_zero_inf_nan_preserve_float32,
+                floats.shader_signed_zero_inf_nan_preserve_float64,
+            ]),
+        };
+        let adapter = Adapter {
+            physical,
+            name,
+            kind: properties.device_type,
+            driver: text(driver.driver_info_as_c_str()),
+            api_minor: offer.minor,
+            limits,
+            max_allocation: memory.max_memory_allocation_size,
+            queue_family,
+            max_push_descriptors: push.max_push_descriptors,
+            subgroup_control,
+            profile,
+        };
+        Ok((adapter, offer, features))
+    }
+}
+
+fn all<const N: usize>(flags: [vk::Bool32; N]) -> bool {
+    !flags.contains(&vk::FALSE)
+}

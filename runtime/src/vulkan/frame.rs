@@ -1,0 +1,216 @@
+//! What a frame's dispatches use until they have run, and what they leave behind.
+//!
+//! All storage is kept when a frame is reset, so a frame that is no larger than an earlier one allocates nothing.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk::PipelineStageFlags as Stage;
+use gpu_allocator::MemoryLocation;
+
+use super::buffer::{Arena, Buffer, Place, Span};
+use super::commands::Commands;
+use super::descriptors::{Descriptor, Pools};
+use super::device::Device;
+use super::error::Error;
+use super::pipeline::Program;
+use crate::error::FaultKind;
+use crate::guest::{Dispatch, Guest, GuestMemory};
+use crate::page_table::Snapshot;
+use crate::shader::{FAULT_WORDS, check_faults};
+
+/// All of wavelift's that some recorded dispatches use: parameters, descriptors, page tables and pipelines.
+///
+/// Keep it until their commands have run, and then give it to [`Recorder::retire`](super::Recorder::retire). Drop it
+/// instead if they were never submitted, or if the device was lost.
+#[must_use = "the recorded commands use what the frame holds"]
+pub struct Frame {
+    pub(super) dispatches: usize,
+    /// What the host writes for shaders to read.
+    pub(super) upload: Arena,
+    /// What only the device touches.
+    pub(super) local: Arena,
+    /// What the device writes for the host to read.
+    readback: Arena,
+    pools: Pools,
+    programs: Vec<Arc<Program>>,
+    /// The recorder's buffers, which it may replace before the frame has run.
+    buffers: Vec<Arc<Buffer>>,
+    /// The dispatches that can fault.
+    pub(super) watched: Vec<Watched>,
+    /// One for each page table through which a dispatch can write.
+    writes: Vec<PagedWrites>,
+}
+
+pub(super) struct Watched {
+    pub dispatch: usize,
+    pub entry: u64,
+    pub faults: Place,
+}
+
+struct PagedWrites {
+    table: Arc<Snapshot>,
+    /// The bitmap of written pages, with its copy for the host.
+    bitmap: Option<(Span, (Span, Place))>,
+    /// Whether a shader that marks no pages can write.
+    untracked: bool,
+}
+
+impl Frame {
+    pub(super) fn new() -> Self {
+        Self {
+            dispatches: 0,
+            upload: Arena::new("parameters", MemoryLocation::CpuToGpu),
+            local: Arena::new("group counts and written pages", MemoryLocation::GpuOnly),
+            readback: Arena::new("feedback", MemoryLocation::GpuToCpu),
+            pools: Pools::default(),
+            programs: Vec::new(),
+            buffers: Vec::new(),
+            watched: Vec::new(),
+            writes: Vec::new(),
+        }
+    }
+
+    /// Keeps a buffer until the frame has run.
+    pub(super) fn keep(&mut self, buffer: &Arc<Buffer>) {
+        if !self.buffers.iter().rev().any(|kept| Arc::ptr_eq(kept, buffer)) {
+            self.buffers.push(buffer.clone());
+        }
+    }
+
+    /// Binds a program, and keeps it until the frame has run.
+    pub(super) fn bind(
+        &mut self,
+        device: &Device,
+        commands: Commands<'_>,
+        program: &Arc<Program>,
+        descriptors: &[Descriptor],
+    ) -> Result<(), Error> {
+        if self.programs.last().is_none_or(|last| !Arc::ptr_eq(last, program)) {
+            self.programs.push(program.clone());
+        }
+        self.pools.bind(device, commands, program, descriptors)
+    }
+
+    /// A cleared fault buffer.
+    pub(super) fn fault_buffer(&mut self, device: &Device) -> Result<(Span, Place), Error> {
+        self.readback.put(device, &[0; FAULT_WORDS])
+    }
+
+    fn writes_through(&mut self, table: &Arc<Snapshot>) -> usize {
+        if self.writes.last().is_none_or(|last| !Arc::ptr_eq(&last.table, table)) {
+            self.writes.push(PagedWrites { table: table.clone(), bitmap: None, untracked: false });
+        }
+        self.writes.len() - 1
+    }
+
+    /// Notes that a dispatch may write anything in a page table, and will not say what.
+    pub(super) fn may_write_all(&mut self, table: &Arc<Snapshot>) {
+        let index = self.writes_through(table);
+        self.writes[index].untracked = true;
+    }
+
+    /// The bitmap in which dispatches mark the pages of a table that they write. It is cleared on first use.
+    pub(super) fn written_pages(
+        &mut self,
+        device: &Device,
+        commands: Commands<'_>,
+        table: &Arc<Snapshot>,
+    ) -> Result<Span, Error> {
+        let index = self.writes_through(table);
+        if let Some((bitmap, _)) = self.writes[index].bitmap {
+            return Ok(bitmap);
+        }
+        let bytes = 4 * table.bitmap_words() as u64;
+        let ((bitmap, _), copy) = (self.local.take(device, bytes)?, self.readback.take(device, bytes)?);
+        commands.clear(bitmap);
+        commands.order(Stage::TRANSFER, Stage::COMPUTE_SHADER);
+        self.writes[index].bitmap = Some((bitmap, copy));
+        Ok(bitmap)
+    }
+
+    /// Makes what the dispatches leave behind visible to the host.
+    pub(super) fn end(&self, commands: Commands<'_>) {
+        let mut bitmaps = self.writes.iter().filter_map(|writes| writes.bitmap).peekable();
+        let has_bitmaps = bitmaps.peek().is_some();
+        if has_bitmaps {
+            commands.order(Stage::COMPUTE_SHADER, Stage::TRANSFER);
+            bitmaps.for_each(|(bitmap, (copy, _))| commands.copy(bitmap, copy));
+        }
+        if has_bitmaps || !self.watched.is_empty() {
+            commands.order(Stage::COMPUTE_SHADER | Stage::TRANSFER, Stage::HOST);
+        }
+    }
+
+    /// Reads what the dispatches left behind, once they have run.
+    pub(super) fn feedback(&self) -> Feedback {
+        let faults = self.watched.iter().filter_map(|&Watched { dispatch, entry, faults }| {
+            let words = *self.readback.read(faults, FAULT_WORDS).first_chunk()?;
+            Some(Fault { dispatch, entry, words }).filter(|fault| fault.words[0] != 0)
+        });
+        let mut written = Vec::new();
+        for PagedWrites { table, bitmap, untracked } in &self.writes {
+            if *untracked {
+                written.extend(table.mapped());
+            } else if let Some((_, (_, copy))) = bitmap {
+                written.extend(table.written(self.readback.read(*copy, table.bitmap_words())));
+            }
+        }
+        written.sort_unstable_by_key(|range| range.start);
+        written.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+            touches
+        });
+        Feedback { faults: faults.collect(), written }
+    }
+
+    /// Empties the frame, once no command uses it.
+    pub(super) fn reset(&mut self) {
+        self.dispatches = 0;
+        [&mut self.upload, &mut self.local, &mut self.readback].into_iter().for_each(Arena::reset);
+        self.pools.reset();
+        self.programs.clear();
+        self.buffers.clear();
+        self.watched.clear();
+        self.writes.clear();
+    }
+}
+
+/// What came of a frame's dispatches.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[must_use = "a dispatch may have faulted"]
+pub struct Feedback {
+    /// The first fault of each dispatch that had one, in the order of recording.
+    pub faults: Vec<Fault>,
+    /// Guest memory that was written through the page table, and so perhaps outside the written resources of the plans:
+    /// ranges that are sorted and apart. With [`Options::track_writes`](crate::options::Options::track_writes) they
+    /// are the pages that really were written. A shader that can write that way without it counts as writing all.
+    pub written: Vec<Range<u64>>,
+}
+
+/// The first fault of one dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The dispatch's number in its frame, as [`Recorder::dispatch`](super::Recorder::dispatch) gave it.
+    pub dispatch: usize,
+    /// The guest address of the shader.
+    pub entry: u64,
+    /// The fault buffer, as [`FAULT_WORDS`] lays it out.
+    pub words: [u32; FAULT_WORDS],
+}
+
+impl Fault {
+    /// What the shader did, unless its fault buffer was overwritten.
+    pub fn kind(&self) -> Option<FaultKind> {
+        FaultKind::ALL.iter().copied().find(|&kind| kind as u32 == self.words[0])
+    }
+
+    /// The fault as an error with its address and pc. It names the instruction that `memory` holds there now.
+    pub fn error(&self, guest: &dyn Guest, memory: &dyn GuestMemory) -> crate::error::Error {
+        let checked = check_faults(self.words, guest, &Dispatch::new(self.entry, &[], memory));
+        checked.err().unwrap_or_else(|| crate::error::Cause::Internal("the fault has no kind".into()).into())
+    }
+}

@@ -1,0 +1,299 @@
+//! Writes dispatches into the caller's command buffers.
+//!
+//! Whatever a dispatch needs for itself comes from the current [`Frame`], so recording creates no Vulkan object and
+//! allocates nothing once frames have reached their size. A page table on the device never changes: new mappings get
+//! another buffer, and the old one is used again when no frame shares it. So frames may be submitted late, or never.
+
+use std::mem;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk::{self, PipelineStageFlags as Stage};
+use gpu_allocator::MemoryLocation;
+
+use super::buffer::{ALIGNMENT, Buffer, Place, Span};
+use super::commands::Commands;
+use super::descriptors::{Descriptor, descriptor_type};
+use super::device::Device;
+use super::error::Error;
+use super::frame::{Feedback, Frame, Watched};
+use super::grid::Grid;
+use super::pipeline::Pipeline;
+use crate::access::PERSISTENT_BYTES;
+use crate::guest::{Groups, GuestMemory};
+use crate::page_table::{PageTable, Snapshot};
+use crate::plan::{Bindings, Usage};
+use crate::shader::BindingKind;
+
+/// Guest memory as the emulator keeps it on the device, in buffers with the [usage](Device::buffer_usage).
+pub trait GuestBuffers: GuestMemory {
+    /// The buffer that holds `range`, and the offset there of its first byte. The range lies in one
+    /// [region](GuestMemory::region), and the offset must be the one that the region implies.
+    ///
+    /// It is called for each resource before the dispatch is bound, so it may record an upload or a barrier.
+    fn buffer(&mut self, range: Range<u64>, usage: Usage) -> Option<(vk::Buffer, u64)>;
+
+    /// Where all mapped memory lies, for accesses that were not traced. A dispatch sees it as it is when recorded.
+    fn page_table(&self) -> &PageTable;
+}
+
+/// The bytes of a guest range within one region, from `padding` bytes before it.
+#[inline]
+pub(super) fn resolve(
+    memory: &mut dyn GuestBuffers,
+    range: &Range<u64>,
+    padding: u32,
+    usage: Usage,
+) -> Result<Span, Error> {
+    let found = memory.buffer(range.clone(), usage).and_then(|(buffer, offset)| {
+        let (offset, range) = (offset.checked_sub(padding.into())?, range.end - range.start + u64::from(padding));
+        Some(Span(vk::DescriptorBufferInfo { buffer, offset, range }))
+    });
+    found.ok_or_else(|| Error::Invalid(format!("{:#x}..{:#x} is not mapped guest memory", range.start, range.end)))
+}
+
+/// Records dispatches into the caller's command buffers. It never submits or waits.
+///
+/// Dispatches are gathered into frames: [`end_frame`](Self::end_frame) closes one, and [`retire`](Self::retire) takes
+/// it back once the caller's fence says that it has run. Any number may be in flight.
+///
+/// A recorder's command buffers all go to one queue. It orders its own buffers itself; the barriers between dispatches
+/// that share guest memory or persistent memory are the caller's.
+pub struct Recorder {
+    pub(super) device: Device,
+    pub(super) frame: Frame,
+    /// Retired frames, to use again.
+    spare: Vec<Frame>,
+    /// Those of the dispatch being recorded.
+    descriptors: Vec<Descriptor>,
+    pub(super) persistent: Arc<Buffer>,
+    /// Stands in for a resource that is empty.
+    unused: Arc<Buffer>,
+    /// Spilled shared memory, which dispatches take in turn.
+    slices: Option<Arc<Buffer>>,
+    /// The page table that was last uploaded, and its buffer.
+    table: Option<(Arc<Snapshot>, Arc<Buffer>)>,
+    /// The buffers of earlier tables.
+    old_tables: Vec<Arc<Buffer>>,
+}
+
+/// The dispatch being recorded.
+struct Recording<'a> {
+    commands: Commands<'a>,
+    pipeline: &'a Pipeline,
+    bindings: &'a Bindings,
+    memory: &'a mut dyn GuestBuffers,
+    grid: Grid,
+    /// The group counts, if the device reads them.
+    counts: Option<Span>,
+    faults: Option<Place>,
+    tracks_writes: bool,
+}
+
+impl Recorder {
+    /// A recorder with an empty frame, and persistent memory that is all zeros.
+    pub fn new(device: &Device) -> Result<Self, Error> {
+        let zeroed = |bytes: u64, name| {
+            let mut buffer = Buffer::new(device, bytes, name, MemoryLocation::CpuToGpu)?;
+            buffer.mapped().fill(0);
+            Ok(Arc::new(buffer))
+        };
+        Ok(Self {
+            device: device.clone(),
+            frame: Frame::new(),
+            spare: Vec::new(),
+            descriptors: Vec::new(),
+            persistent: zeroed(PERSISTENT_BYTES.into(), "persistent memory")?,
+            unused: zeroed(ALIGNMENT, "an empty resource")?,
+            slices: None,
+            table: None,
+            old_tables: Vec::new(),
+        })
+    }
+
+    /// The buffer of persistent memory (GDS), which the caller may copy to and from or fill.
+    pub fn persistent(&self) -> vk::Buffer {
+        self.persistent.raw()
+    }
+
+    /// Records a dispatch, with the bindings that its shader's plan gave, and returns its number in the frame.
+    ///
+    /// It replaces the command buffer's compute pipeline, descriptor sets and push constants. After an error nothing
+    /// has been dispatched, and recording can go on. Indirect counts are read after a full barrier, and are checked
+    /// against the device's limits only if they are [final](GuestMemory::is_final) now.
+    ///
+    /// # Safety
+    /// `commands` is the device's, is recording outside a render pass, and will be submitted once at most. The buffers
+    /// that `memory` gives and that its page table maps hold their ranges, and live until the commands have run. So
+    /// does the frame: the recorder, and then what [`end_frame`](Self::end_frame) returns.
+    pub unsafe fn dispatch(
+        &mut self,
+        commands: vk::CommandBuffer,
+        pipeline: &Pipeline,
+        bindings: &Bindings,
+        groups: Groups,
+        memory: &mut dyn GuestBuffers,
+    ) -> Result<usize, Error> {
+        let Pipeline { program, interface } = pipeline;
+        program.check_device(&self.device)?;
+        // SAFETY: the caller promises that the buffer is recording.
+        let commands = unsafe { Commands::new(&program.pipeline.device, commands) };
+        let grid = Grid::fit(&self.device, interface.spill, groups, memory)?;
+        let counts = match (groups, grid) {
+            (Groups::Indirect(address), _) => Some(self.copy_counts(commands, address, memory)?),
+            (Groups::Direct(counts), Grid::Pool(_)) => Some(self.frame.upload.put(&self.device, &counts)?.0),
+            (Groups::Direct(_), _) => None,
+        };
+        let mut recording =
+            Recording { commands, pipeline, bindings, memory, grid, counts, faults: None, tracks_writes: false };
+        self.descriptors.clear();
+        for binding in &interface.bindings {
+            self.describe(binding.kind, &mut recording)?;
+        }
+        self.frame.bind(&self.device, commands, program, &self.descriptors)?;
+
+        match grid {
+            Grid::Whole(counts) => commands.dispatch(counts),
+            Grid::Indirect => counts.into_iter().for_each(|counts| commands.dispatch_indirect(counts)),
+            Grid::Pool(size) => {
+                commands.order(Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER);
+                commands.push(program, 0, &[0; 3]);
+                commands.dispatch([size, 1, 1]);
+            }
+            Grid::Parts(split) => split.parts().for_each(|part| {
+                commands.order(Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER);
+                commands.push(program, 0, &part.first);
+                commands.dispatch(part.counts);
+            }),
+        }
+
+        let dispatch = self.frame.dispatches;
+        self.frame.dispatches += 1;
+        self.frame.watched.extend(recording.faults.map(|faults| Watched { dispatch, entry: bindings.entry, faults }));
+        if interface.paged_writes && !recording.tracks_writes {
+            self.frame.may_write_all(recording.memory.page_table().snapshot());
+        }
+        Ok(dispatch)
+    }
+
+    /// Adds the descriptors of one binding to the dispatch's.
+    #[inline]
+    fn describe(&mut self, kind: BindingKind, recording: &mut Recording<'_>) -> Result<(), Error> {
+        let foreign = || Error::Invalid("the bindings come from another shader's plan".into());
+        let span = match kind {
+            BindingKind::Resource(index) | BindingKind::Constants(index) => {
+                match recording.bindings.resources.get(index as usize).ok_or_else(foreign)? {
+                    resource if resource.range.is_empty() => self.unused(),
+                    resource => resolve(recording.memory, &resource.range, resource.padding, resource.usage)?,
+                }
+            }
+            BindingKind::Parameters if recording.bindings.parameters.is_empty() => return Err(foreign()),
+            BindingKind::Parameters => self.frame.upload.put(&self.device, &recording.bindings.parameters)?.0,
+            BindingKind::Faults => {
+                let (span, place) = self.frame.fault_buffer(&self.device)?;
+                recording.faults = Some(place);
+                span
+            }
+            BindingKind::PageTable => self.page_table(recording.memory.page_table().snapshot())?,
+            BindingKind::WrittenPages => {
+                recording.tracks_writes = true;
+                self.frame.written_pages(&self.device, recording.commands, recording.memory.page_table().snapshot())?
+            }
+            BindingKind::Persistent => {
+                self.frame.keep(&self.persistent);
+                self.persistent.whole()
+            }
+            BindingKind::SharedSlices => {
+                let slice_bytes = recording.pipeline.interface.spill.map_or(0, |spill| spill.slice_bytes);
+                self.slices(recording.grid.slices() * u64::from(slice_bytes))?
+            }
+            BindingKind::GroupCounts => recording.counts.ok_or_else(foreign)?,
+        };
+        self.descriptors.push(Descriptor::buffer(&self.device, descriptor_type(kind), span)?);
+        Ok(())
+    }
+
+    fn unused(&mut self) -> Span {
+        self.frame.keep(&self.unused);
+        self.unused.whole()
+    }
+
+    /// Counts are copied, since they may straddle regions and the shader may overwrite them.
+    fn copy_counts(
+        &mut self,
+        commands: Commands<'_>,
+        address: u64,
+        memory: &mut dyn GuestBuffers,
+    ) -> Result<Span, Error> {
+        let read = Usage { read: true, ..Usage::default() };
+        let mut word = |offset| resolve(memory, &(address + offset..address + offset + 4), 0, read);
+        let (words, (counts, _)) = ([word(0)?, word(4)?, word(8)?], self.frame.local.take(&self.device, 12)?);
+        commands.order(Stage::ALL_COMMANDS, Stage::TRANSFER);
+        words.into_iter().zip([0, 4, 8]).for_each(|(word, offset)| commands.copy(word, counts.part(offset, 4)));
+        commands.order(Stage::TRANSFER, Stage::DRAW_INDIRECT | Stage::COMPUTE_SHADER);
+        Ok(counts)
+    }
+
+    /// Makes the buffer of spilled shared memory large enough, and returns the part to bind.
+    fn slices(&mut self, bytes: u64) -> Result<Span, Error> {
+        let buffer = match &self.slices {
+            _ if bytes == 0 => return Ok(self.unused()),
+            Some(buffer) if buffer.size() >= bytes => buffer,
+            _ => {
+                let size = bytes.next_power_of_two().min(self.device.spill_budget).max(bytes);
+                self.slices.insert(Arc::new(Buffer::local(&self.device, size, "spilled LDS")?))
+            }
+        };
+        self.frame.keep(buffer);
+        Ok(buffer.span(0, bytes))
+    }
+
+    /// A page table on the device.
+    fn page_table(&mut self, snapshot: &Arc<Snapshot>) -> Result<Span, Error> {
+        let bytes = size_of_val(snapshot.words()) as u64;
+        let (_, buffer) = match &self.table {
+            Some(table) if Arc::ptr_eq(&table.0, snapshot) => table,
+            _ => {
+                self.old_tables.extend(self.table.take().map(|(_, buffer)| buffer));
+                let is_idle = |buffer: &Arc<Buffer>| Arc::strong_count(buffer) == 1;
+                self.old_tables.retain(|buffer| !is_idle(buffer) || buffer.size() >= bytes);
+                let idle = self.old_tables.iter().position(is_idle).map(|index| self.old_tables.swap_remove(index));
+                let mut buffer = match idle.and_then(Arc::into_inner) {
+                    Some(buffer) => buffer,
+                    None => Buffer::new(&self.device, bytes, "page table", MemoryLocation::CpuToGpu)?,
+                };
+                buffer.write(0, snapshot.words());
+                self.table.insert((snapshot.clone(), Arc::new(buffer)))
+            }
+        };
+        self.frame.keep(buffer);
+        Ok(buffer.span(0, bytes))
+    }
+
+    /// Closes the frame of all dispatches since the last call, with commands that bring their feedback to the host.
+    ///
+    /// # Safety
+    /// `commands` is the device's, is recording outside a render pass, and runs after all of those dispatches, if at
+    /// all. The result lives until the commands have run.
+    pub unsafe fn end_frame(&mut self, commands: vk::CommandBuffer) -> Frame {
+        // SAFETY: the caller promises that the buffer is recording.
+        self.frame.end(unsafe { Commands::new(&self.device.shared, commands) });
+        mem::replace(&mut self.frame, self.spare.pop().unwrap_or_else(Frame::new))
+    }
+
+    /// Reads what a frame's dispatches left behind, and keeps its storage for a later frame.
+    ///
+    /// # Safety
+    /// The frame is this recorder's, and the caller has seen that all of its commands have run, such as by a fence.
+    pub unsafe fn retire(&mut self, mut frame: Frame) -> Feedback {
+        let feedback = frame.feedback();
+        frame.reset();
+        self.spare.push(frame);
+        feedback
+    }
+
+    /// Forgets the current frame, whose commands will never be submitted.
+    pub(super) fn discard_frame(&mut self) {
+        self.frame.reset();
+    }
+}

@@ -1,0 +1,15 @@
+//! A caller of the recorder, for programs with no Vulkan code of their own. It opens a device, keeps guest memory on
+//! it, and waits for each submission.
+
+mod batch;
+mod instance;
+mod memory;
+pub mod native;
+mod open;
+mod queue;
+
+pub use batch::{Batch, Finished};
+pub use memory::Memory;
+pub use open::DeviceBuilder;
+pub(super) use open::OwnedDevice;
+pub(super) use queue::Queue;
