@@ -24,6 +24,7 @@ fn sample() -> Shader {
             ],
             subgroup_size: Some(16),
             spill: Some(Spill { slice_bytes: 0x1_0010, pooled: true }),
+            paged_writes: true,
         },
         report: Report {
             instructions: 12,
