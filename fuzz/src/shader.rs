@@ -1,0 +1,146 @@
+//! Makes a shader, with all that its translation takes, from any bytes.
+//!
+//! | words | hold |
+//! | --- | --- |
+//! | 0, 1, 2 | the choices of the launch state, the options and the host; zeros are the defaults |
+//! | 3, 4 | `COMPUTE_PGM_RSRC1` and `RSRC2` |
+//! | 5 to 20 | user data |
+//! | 21 to 52 | data, which every mapped page and constant bank repeats |
+//! | the rest | code |
+
+use wavelift::rdna2::{Chip, Wave};
+use wavelift::{
+    AddressSpace, Dispatch, FloatMode, Guest, HostProfile, LdsPlacement, Options, WaveLowering, maxwell, rdna2,
+};
+use wavelift_runtime::machine::Pc;
+
+use crate::{to_bytes, to_words};
+
+const ENTRY: u64 = 0x8_0000_0000;
+const BANK: u64 = 0x9_0000_0000;
+const PAGE: u64 = 0x1000;
+/// Where the parameters of a CUDA kernel start in bank 0.
+const CUDA_PARAMETERS: usize = 0x140;
+
+pub struct Input {
+    pub guest: Box<dyn Guest>,
+    pub options: Options,
+    pub host: HostProfile,
+    pub arguments: Vec<u32>,
+    pub memory: AddressSpace,
+}
+
+/// A word that is used up from its low bits.
+struct Choices(u32);
+
+impl Choices {
+    fn of<T: Copy, const N: usize>(&mut self, values: [T; N]) -> T {
+        let bits = N.next_power_of_two().ilog2();
+        let value = values[(self.0 & ((1 << bits) - 1)) as usize % N];
+        self.0 >>= bits;
+        value
+    }
+
+    fn flag(&mut self) -> bool {
+        self.of([false, true])
+    }
+}
+
+impl Input {
+    pub fn new(bytes: &[u8]) -> Option<Self> {
+        let words = to_words(bytes);
+        let (&[launch, options, host, rsrc1, rsrc2], rest) = words.split_first_chunk()?;
+        let (user_data, rest) = rest.split_at_checked(16)?;
+        let (data, code) = rest.split_at_checked(32)?;
+
+        let launch = &mut Choices(launch);
+        let is_maxwell = launch.flag();
+        let (wave, chip) = (launch.of([Wave::Wave64, Wave::Wave32]), launch.of([Chip::Gfx1030, Chip::Gfx1013]));
+        let workgroup =
+            launch.of([[64, 1, 1], [32, 1, 1], [1, 1, 1], [16, 16, 1], [5, 3, 7], [128, 1, 1], [1, 1, 96], [1024, 1, 1]]);
+        let (lds, scratch) = (launch.of([4096, 0, 4, 65536]), launch.of([256, 0, 4, 4096]));
+        let mut code = code.to_vec();
+        let mut page: Vec<u8> = to_bytes(data).repeat(PAGE as usize / size_of_val(data));
+        let (guest, arguments, nop, end): (Box<dyn Guest>, _, &[u32], &[u32]) = if is_maxwell {
+            code.truncate(code.len() & !1);
+            page.rotate_right(CUDA_PARAMETERS);
+            let launch = maxwell::Launch::builder(workgroup).lds(lds).local(scratch).build().ok()?;
+            let arguments = maxwell::arguments((0..4).map(|bank| (bank, BANK..BANK + PAGE))).ok()?;
+            (Box::new(launch), arguments, &[0x0007_0f00, 0x50b0_0000], &[0x0007_000f, 0xe300_0000].repeat(2))
+        } else {
+            let launch = rdna2::Launch::builder(wave, workgroup).chip(chip).program_resources(rsrc1, rsrc2);
+            let launch = launch.lds(lds).scratch(scratch).build().ok()?;
+            (Box::new(launch), user_data.to_vec(), &[0xbf80_0000], &[0xbf81_0000; 4])
+        };
+        if !launch.flag() {
+            repair(&*guest, &mut code, nop);
+            code.extend(end);
+        }
+
+        let mut memory = AddressSpace::new();
+        memory.map(ENTRY, to_bytes(&code)).ok()?;
+        let pairs = user_data.as_chunks().0.iter().chain(data.as_chunks().0);
+        for address in pairs.map(|&[low, high]| u64::from(high & 0xffff) << 32 | u64::from(low)).chain([BANK]) {
+            // Pointers may share a page.
+            _ = memory.map(address & !(PAGE - 1), page.clone());
+        }
+        Some(Self { guest, options: self::options(Choices(options)), host: self::host(Choices(host)), arguments, memory })
+    }
+
+    pub fn dispatch(&self) -> Dispatch<'_> {
+        Dispatch::new(ENTRY, &self.arguments, &self.memory)
+    }
+}
+
+/// Replaces each word that starts no instruction, so that most inputs get past the decoder.
+fn repair(guest: &dyn Guest, code: &mut [u32], nop: &[u32]) {
+    let mut index = 0;
+    while index < code.len() {
+        index += match guest.isa().decode(&code[index..], Pc(4 * index as i64)) {
+            Ok(instruction) => instruction.length.into(),
+            Err(_) => {
+                code[index..][..nop.len()].copy_from_slice(nop);
+                nop.len()
+            }
+        };
+    }
+}
+
+fn options(mut choose: Choices) -> Options {
+    Options::default()
+        .float(choose.of([FloatMode::Fast, FloatMode::Strict]))
+        .lds(choose.of([LdsPlacement::Auto, LdsPlacement::Shared, LdsPlacement::Buffer]))
+        .waves(choose.of([WaveLowering::Auto, WaveLowering::Packed, WaveLowering::LaneLocal]))
+        .tracing(!choose.flag())
+        .optimistic(!choose.flag())
+        .indirect(choose.flag())
+        .keep_ir(choose.flag())
+}
+
+fn host(mut choose: Choices) -> HostProfile {
+    let mut host = HostProfile::default();
+    host.spirv_minor = choose.of([5, 3, 4, 6]);
+    host.subgroup_size = choose.of([32, 64, 16, 8, 4, 128]);
+    host.max_invocations = choose.of([1024, 128]);
+    host.max_shared_bytes = choose.of([48 << 10, 16 << 10, 64 << 10, 0]);
+    host.max_buffer_range = choose.of([u32::MAX, 1 << 27]);
+    host.buffer_alignment = choose.of([16, 256, 4, 1]);
+    host.max_uniform_range = choose.of([1 << 16, 1 << 14]);
+    host.max_buffers = choose.of([1024, 8, 6, 4]);
+    for feature in [
+        &mut host.lockstep_subgroups,
+        &mut host.splits_long_logic,
+        &mut host.device_addresses,
+        &mut host.float64,
+        &mut host.buffer_atomics64,
+        &mut host.shared_atomics64,
+        &mut host.narrow_storage,
+        &mut host.explicit_layout,
+        &mut host.preserves_special_floats,
+        &mut host.tame_reciprocals,
+        &mut host.honours_aliasing,
+    ] {
+        *feature ^= choose.flag();
+    }
+    host
+}
