@@ -6,20 +6,13 @@ mod effects;
 mod eval;
 mod exact;
 mod op;
+#[doc(hidden)]
+pub mod source;
 
 pub use effects::Effects;
 pub use eval::evaluate;
 pub use op::{Class, Op, Slot, Type, evaluate_lanes};
 
-/// This crate's source, from which the runtime works out the version in its cache keys.
+/// Changes whenever this crate's source does.
 #[doc(hidden)]
-pub const SOURCE: [&str; 4] =
-    [include_str!("eval.rs"), include_str!("exact.rs"), include_str!("lib.rs"), include_str!("op.rs")];
-
-#[test]
-fn the_source_is_listed_whole() {
-    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap() {
-        let path = file.unwrap().path();
-        assert!(SOURCE.contains(&&*std::fs::read_to_string(&path).unwrap()), "{}", path.display());
-    }
-}
+pub const SOURCE_VERSION: &str = env!("WAVELIFT_SOURCE_VERSION");

@@ -1,5 +1,6 @@
 //! What a translation or an interpretation is given: a launch state and one dispatch.
 
+use std::hash::Hasher;
 use std::ops::Range;
 
 use crate::access::ADDRESS_MASK;
@@ -66,6 +67,10 @@ pub trait Guest {
 
     /// Writes the registers that a wave starts with.
     fn enter(&self, machine: &mut dyn Machine);
+
+    /// Hashes all that the other methods depend on, for a [cache](crate::cache::Cache) key: every field, and the version
+    /// of their code. It must be the same in every process, so it takes in no address.
+    fn identify(&self, state: &mut dyn Hasher);
 }
 
 /// A run of mapped guest memory that lies in one host buffer.

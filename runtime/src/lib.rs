@@ -3,6 +3,7 @@
 pub mod access;
 pub mod address_space;
 mod atomics;
+pub mod cache;
 pub mod error;
 pub mod guest;
 pub mod host;

@@ -33,6 +33,8 @@ pub(crate) struct Lifted {
     pub jumps: Vec<(CallSite, Block, Value)>,
     /// The first reachable thing that cannot run. It stands only if the graph is final.
     pub refusal: Option<(Pc, Cause)>,
+    /// Whether some jump may go to none of its proposed targets.
+    pub may_miss: bool,
 }
 
 struct Lifter<'a, 'p> {
@@ -83,6 +85,7 @@ pub(crate) fn lift(
         jumps: Vec::new(),
         refusal: None,
     };
+    let mut may_miss = false;
     for (block, node) in graph.nodes.iter().enumerate() {
         lifter.after_store |= loops[block].stores;
         let Some(row) = lifter.builder.begin(block, |_, column, _| loops[block].written[column]) else { continue };
@@ -112,6 +115,7 @@ pub(crate) fn lift(
             }
             Work::Nothing | Work::End => {}
             Work::Miss(pc) => {
+                may_miss = true;
                 let entry = lifter.builder.input(Input::EntryAddress);
                 let address = lifter.builder.op(Op::Add, &[entry, lifter.registers[target]]);
                 let address = lifter.builder.op_with(Op::And, address, ADDRESS_MASK);
@@ -135,7 +139,7 @@ pub(crate) fn lift(
         }
     }
     let Lifter { builder, guards, jumps, refusal, .. } = lifter;
-    Ok(Lifted { body: builder.finish(), guards, jumps, refusal })
+    Ok(Lifted { body: builder.finish(), guards, jumps, refusal, may_miss })
 }
 
 /// The effects of each loop, at its header's index.

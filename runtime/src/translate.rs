@@ -36,36 +36,18 @@ pub fn translate(
     host: &HostProfile,
     options: &Options,
 ) -> Result<Shader, Error> {
-    guest.shape().check()?;
-    host.check()?;
-    let mut translator = Translator {
-        guest,
-        dispatch,
-        host,
-        options,
-        recovery: Recovery::new(guest.isa(), dispatch)?,
-        settings: Settings {
-            strict: options.float == FloatMode::Strict,
-            tame_reciprocals: host.tame_reciprocals,
-            resumable: false,
-            plan_loads_after_stores: options.optimistic,
-        },
-    };
-    // Each retry switches off a setting for good.
-    loop {
-        if let Some(shader) = translator.attempt()? {
-            return Ok(shader);
-        }
-    }
+    Translator::new(guest, dispatch, host, options)?.run()
 }
 
-struct Translator<'a> {
+pub(crate) struct Translator<'a> {
     guest: &'a dyn Guest,
     dispatch: &'a Dispatch<'a>,
     host: &'a HostProfile,
     options: &'a Options,
-    recovery: Recovery<'a>,
+    pub recovery: Recovery<'a>,
     settings: Settings,
+    /// Whether some jump of the latest program may go to none of its proposed targets.
+    pub may_miss: bool,
 }
 
 /// One attempt's program, and what goes with it.
@@ -78,6 +60,40 @@ struct Unit<'a> {
 }
 
 impl<'a> Translator<'a> {
+    /// Decodes the code that direct branches reach.
+    pub fn new(
+        guest: &'a dyn Guest,
+        dispatch: &'a Dispatch<'a>,
+        host: &'a HostProfile,
+        options: &'a Options,
+    ) -> Result<Self, Error> {
+        guest.shape().check()?;
+        host.check()?;
+        let settings = Settings {
+            strict: options.float == FloatMode::Strict,
+            tame_reciprocals: host.tame_reciprocals,
+            resumable: false,
+            plan_loads_after_stores: options.optimistic,
+        };
+        let recovery = Recovery::new(guest.isa(), dispatch)?;
+        Ok(Self { guest, dispatch, host, options, recovery, settings, may_miss: false })
+    }
+
+    pub fn run(&mut self) -> Result<Shader, Error> {
+        // Each retry switches off a setting for good.
+        loop {
+            if let Some(shader) = self.attempt()? {
+                return Ok(shader);
+            }
+        }
+    }
+
+    /// Goes only as far as finding the targets of indirect jumps.
+    pub fn recover(mut self) -> Result<Recovery<'a>, Error> {
+        self.lift()?;
+        Ok(self.recovery)
+    }
+
     fn refuse(&self, (pc, cause): (Pc, Cause)) -> Error {
         self.dispatch.error_at(self.guest.isa(), pc, cause)
     }
@@ -121,6 +137,7 @@ impl<'a> Translator<'a> {
             if self.options.keep_ir {
                 ir::verify(&ir, &lifted.body).map_err(|rule| Cause::Internal(format!("after lifting: {rule}")))?;
             }
+            self.may_miss = lifted.may_miss;
             return Ok(Unit { program: Program::new(&ir, lifted.body), ir, graph, preview, guards: lifted.guards });
         }
         Err(Cause::Limit { what: "rounds of finding jump targets", limit: MAX_ROUNDS as u64 }.into())

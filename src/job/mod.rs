@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use self::file::{Float, Isa, Word};
 pub(crate) use self::layout::Layout;
 use self::layout::Named;
-use crate::{AddressSpace, Dispatch, FloatMode, Groups, Guest, HostProfile, Options, PERSISTENT_BYTES, Shader};
+use crate::{AddressSpace, Cache, Dispatch, FloatMode, Groups, Guest, HostProfile, Options, PERSISTENT_BYTES, Shader};
 
 const MAX_CODE_BYTES: u64 = 64 << 20;
 
@@ -64,6 +64,7 @@ pub struct Job {
     float: FloatMode,
     memory: AddressSpace,
     named: Vec<Named>,
+    cache: Cache,
 }
 
 impl Job {
@@ -87,7 +88,13 @@ impl Job {
             Some(Word(Float::Fast)) | None => FloatMode::Fast,
             Some(Word(Float::Strict)) => FloatMode::Strict,
         };
-        Ok(Self { program, groups: job.groups, float, memory: layout.memory, named: layout.named })
+        Ok(Self { program, groups: job.groups, float, memory: layout.memory, named: layout.named, cache: Cache::off() })
+    }
+
+    /// Makes the job translate through `cache`.
+    #[must_use]
+    pub fn with_cache(self, cache: Cache) -> Self {
+        Self { cache, ..self }
     }
 
     /// The launch state.
@@ -117,7 +124,7 @@ impl Job {
 
     /// Translates the job's shader. Start from [`Job::options`].
     pub fn translate(&self, host: &HostProfile, options: &Options) -> Result<Shader, Error> {
-        Ok(crate::translate(self.guest(), &self.dispatch(), host, options)?)
+        Ok(self.cache.translate(self.guest(), &self.dispatch(), host, options)?)
     }
 
     /// Runs the job on the interpreter, for at most `step_limit` instructions over all waves.

@@ -22,7 +22,7 @@ impl Job {
     fn attempt(&self, device: &Device, options: &Options, shaders: &mut Vec<Shader>) -> Result<AddressSpace, Error> {
         let mut memory = Memory::new(device, self.memory.clone())?;
         let dispatch = Dispatch::new(self.program.entry, &self.program.arguments, &memory);
-        let shader = crate::translate(self.guest(), &dispatch, device.profile(), options)?;
+        let shader = self.cache.translate(self.guest(), &dispatch, device.profile(), options)?;
         let bindings = shader.plan().evaluate(&dispatch);
         let bindings = bindings.map_err(|mismatch| crate::Error::from(Cause::Internal(mismatch.to_string())))?;
         let pipeline = Pipeline::new(device, &shader)?;

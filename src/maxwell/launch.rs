@@ -2,6 +2,7 @@
 //!
 //! A thread's registers start undefined: it reads its ids with `S2R`, and all else from the constant banks.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use wavelift_runtime::Type::B32;
@@ -120,6 +121,10 @@ impl Guest for Launch {
     /// A reducing barrier borrows the first word of LDS, so there always is one.
     fn shape(&self) -> Shape {
         Shape { shared_bytes: self.shape.shared_bytes.max(4), ..self.shape }
+    }
+
+    fn identify(&self, mut state: &mut dyn Hasher) {
+        (env!("WAVELIFT_SOURCE_VERSION"), self).hash(&mut state);
     }
 
     fn enter(&self, machine: &mut dyn Machine) {

@@ -3,6 +3,8 @@
 //! SGPRs are filled from s0 with those of these that are enabled: the user data, the workgroup's ids x, y and z, the
 //! TG_SIZE word, and the wave's scratch offset. Local ids fill v0 upward.
 
+use std::hash::{Hash, Hasher};
+
 use wavelift_runtime::Op;
 use wavelift_runtime::Type::B32;
 use wavelift_runtime::error::{Cause, Error};
@@ -165,6 +167,10 @@ impl Guest for Launch {
 
     fn shape(&self) -> Shape {
         self.shape
+    }
+
+    fn identify(&self, mut state: &mut dyn Hasher) {
+        (env!("WAVELIFT_SOURCE_VERSION"), self).hash(&mut state);
     }
 
     fn enter(&self, machine: &mut dyn Machine) {

@@ -117,6 +117,10 @@ impl Guest for Sloppy<&dyn Guest> {
     fn enter(&self, machine: &mut dyn Machine) {
         self.0.enter(machine);
     }
+
+    fn identify(&self, state: &mut dyn std::hash::Hasher) {
+        self.0.identify(state);
+    }
 }
 
 /// A kernel that stores `quotient` of each pair of `ulong`s `a` and `b`.

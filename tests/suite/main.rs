@@ -4,6 +4,7 @@
 mod harness;
 
 mod alu;
+mod cache;
 mod calls;
 mod cli;
 mod control_flow;

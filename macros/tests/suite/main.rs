@@ -25,6 +25,8 @@ impl<I: Isa> Guest for OneWave<I> {
     }
 
     fn enter(&self, _: &mut dyn Machine) {}
+
+    fn identify(&self, _: &mut dyn std::hash::Hasher) {}
 }
 
 /// Runs one wave with `data` at [`DATA`], and returns what is there afterwards.

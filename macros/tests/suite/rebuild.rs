@@ -14,6 +14,7 @@ impl Guest for Toy {
     fn isa(&self) -> &dyn Isa { self }
     fn shape(&self) -> Shape { Shape { wave: 32, workgroup: [32, 1, 1], shared_bytes: 0, private_bytes: 0 } }
     fn enter(&self, _: &mut dyn Machine) {}
+    fn identify(&self, _: &mut dyn std::hash::Hasher) {}
 }
 
 fn main() {

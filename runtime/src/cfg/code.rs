@@ -20,7 +20,11 @@ pub(crate) struct Decoded {
 }
 
 impl Decoded {
-    pub(super) fn next_pc(&self) -> Pc {
+    pub fn words(&self) -> &[u32] {
+        &self.instruction.words[..self.instruction.length.into()]
+    }
+
+    pub fn next_pc(&self) -> Pc {
         Pc(self.pc.0 + 4 * i64::from(self.instruction.length))
     }
 }

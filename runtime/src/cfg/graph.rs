@@ -72,6 +72,14 @@ impl<'a> Recovery<'a> {
         })
     }
 
+    /// The proposed targets of each indirect jump, in a fixed order.
+    pub fn proposals(&self) -> Vec<((u32, Pc), &[Pc])> {
+        let mut proposals: Vec<_> =
+            self.targets.iter().map(|(site, pcs)| ((site.context, site.pc), &pcs[..])).collect();
+        proposals.sort_unstable();
+        proposals
+    }
+
     fn open_calls(&self, context: u32) -> impl Iterator<Item = Frame> {
         self.stack(context).filter(|frame| frame.kind == CALL_TOKEN)
     }

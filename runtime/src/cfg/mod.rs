@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-pub(crate) use code::Code;
+pub(crate) use code::{Code, Decoded};
 pub(crate) use graph::{CallSite, Recovery};
 pub(crate) use probe::written_registers;
 pub(crate) use targets::{Coverage, possible_values};

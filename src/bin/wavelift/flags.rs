@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use wavelift::{FloatMode, HostProfile, LdsPlacement, Options, WaveLowering};
+use wavelift::{Cache, FloatMode, HostProfile, LdsPlacement, Options, WaveLowering};
 
 /// Translates guest GPU shaders to SPIR-V and runs them on Vulkan.
 #[derive(Parser)]
@@ -146,6 +146,12 @@ pub struct Translation {
     /// Prints which paths translation took, and why
     #[arg(long)]
     pub report: bool,
+    /// Keeps translations and pipelines in this folder; without it, nothing is cached
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// The most bytes in the cache; 0 turns it off
+    #[arg(long, value_name = "BYTES", requires = "cache", default_value_t = Cache::DEFAULT_MAX_BYTES)]
+    cache_limit: u64,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -169,6 +175,10 @@ enum Float {
 }
 
 impl Translation {
+    pub fn cache(&self) -> Cache {
+        self.cache.as_ref().map_or_else(Cache::off, |folder| Cache::new(folder, self.cache_limit))
+    }
+
     pub fn apply(&self, options: Options) -> Options {
         let options = match self.float {
             None => options,

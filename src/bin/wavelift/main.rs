@@ -11,7 +11,7 @@ use std::sync::mpsc;
 use clap::Parser;
 use wavelift::job::{Job, Outcome};
 use wavelift::vulkan::{self, Device};
-use wavelift::{HostProfile, Shader, maxwell, rdna2};
+use wavelift::{Cache, CacheStats, HostProfile, Shader, maxwell, rdna2};
 
 use crate::flags::{Backend, Chip, Cli, Command, Disasm, Format, Isa, Run, Translate, Translation, Wave};
 
@@ -53,7 +53,8 @@ impl<W: Write> Write for Output<W> {
 }
 
 fn run(flags: &Run, out: &mut impl Write) -> Result {
-    let job = Job::load(&flags.job)?;
+    let cache = flags.translation.cache();
+    let job = Job::load(&flags.job)?.with_cache(cache.clone());
     let (sender, messages) = mpsc::channel();
     let outcome = match open_device(flags, sender) {
         Some(Ok(device)) => {
@@ -78,6 +79,7 @@ fn run(flags: &Run, out: &mut impl Write) -> Result {
     if !messages.is_empty() {
         return Err(format!("the validation layer says:\n{}", messages.join("\n")).into());
     }
+    report_cache(&cache);
     let outcome = outcome?;
     for (attempt, shader) in outcome.shaders().iter().enumerate() {
         if attempt > 0 {
@@ -119,11 +121,20 @@ fn print_region(outcome: &Outcome, name: &str, format: Format, out: &mut impl Wr
 }
 
 fn translate(flags: &Translate, out: &mut impl Write) -> Result {
-    let job = Job::load(&flags.job)?;
+    let cache = flags.translation.cache();
+    let job = Job::load(&flags.job)?.with_cache(cache.clone());
     let host = flags.profile.apply(HostProfile::default());
     let shader = job.translate(&host, &flags.translation.apply(job.options()))?;
+    report_cache(&cache);
     write(&flags.output, &shader.spirv().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;
     Ok(explain(&shader, &flags.translation, out)?)
+}
+
+fn report_cache(cache: &Cache) {
+    let stats @ CacheStats { hits, misses, damaged, failed_writes, .. } = cache.stats();
+    if stats != CacheStats::default() {
+        eprintln!("cache: {hits} found, {misses} translated, {damaged} damaged, {failed_writes} not written");
+    }
 }
 
 fn explain(shader: &Shader, flags: &Translation, out: &mut impl Write) -> io::Result<()> {

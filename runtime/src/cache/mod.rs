@@ -1,0 +1,184 @@
+//! The disk cache of translations.
+//!
+//! Code has no length, so a lookup first decodes all that direct branches reach. That code, by its distance from the
+//! entry point, goes into the key with everything else that translation is given. A key has numbered variants. One
+//! serves a dispatch if:
+//!
+//! - its plan evaluates, which checks the specialised bits and each call through a pointer that the dispatch decides;
+//! - the code that it reached through indirect jumps is still there, word for word;
+//! - where a jump may miss its targets, as one through a table may, control-flow recovery finds the same targets again.
+//!   A table may lie anywhere and hold addresses, so comparing its bytes in place would prove too little.
+
+mod folder;
+mod key;
+
+use std::cell::OnceCell;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use serde::{Deserialize, Serialize};
+
+use self::folder::{Damaged, Folder};
+use self::key::Key;
+use crate::cfg::Decoded;
+use crate::error::Error;
+use crate::guest::{Dispatch, Guest};
+use crate::host::HostProfile;
+use crate::machine::Pc;
+use crate::options::Options;
+use crate::shader::Shader;
+use crate::stored::{decode, encode};
+use crate::translate::Translator;
+
+/// The most variants of one key. A further one replaces an earlier one.
+const MAX_VARIANTS: u32 = 32;
+
+/// A folder of translations, and of other data that is costly to make again. The default is [off](Cache::off).
+///
+/// Threads and processes may share the folder. Whatever goes wrong with it costs a retranslation at most.
+/// Clones share their statistics.
+#[derive(Clone, Debug, Default)]
+pub struct Cache(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    folder: Option<Folder>,
+    hits: AtomicU64,
+    misses: AtomicU64,
+    damaged: AtomicU64,
+    failed_writes: AtomicU64,
+}
+
+/// What a [`Cache`] has done since it was made. One that is off counts nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheStats {
+    /// Shaders that were read from the folder.
+    pub hits: u64,
+    /// Shaders that had to be translated.
+    pub misses: u64,
+    /// Files that were cut short, corrupt or unreadable.
+    pub damaged: u64,
+    /// Files that could not be written, as on a full disk.
+    pub failed_writes: u64,
+}
+
+/// One stored translation.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Variant {
+    /// Each run of code that is not in the key, with its distance from the entry point.
+    far_code: Vec<(i64, Vec<u32>)>,
+    /// What recovery found, if a jump may miss its targets.
+    targets: Option<Key>,
+    shader: Shader,
+}
+
+impl Cache {
+    /// A size limit that suits one game: 1 GiB.
+    pub const DEFAULT_MAX_BYTES: u64 = 1 << 30;
+
+    /// A cache in `folder`, which the first write creates. The least recently used files go, to keep it within
+    /// `max_bytes`. With a limit of 0 it is off.
+    pub fn new(folder: impl Into<PathBuf>, max_bytes: u64) -> Self {
+        let folder = (max_bytes > 0).then(|| Folder::new(folder.into(), max_bytes));
+        Self(Arc::new(Shared { folder, ..Shared::default() }))
+    }
+
+    /// A cache that reads and writes nothing.
+    pub fn off() -> Self {
+        Self::default()
+    }
+
+    /// Does what [`translate`](crate::translate()) does, with a stored shader if one serves `dispatch`.
+    /// A refusal is not stored.
+    pub fn translate(
+        &self,
+        guest: &dyn Guest,
+        dispatch: &Dispatch<'_>,
+        host: &HostProfile,
+        options: &Options,
+    ) -> Result<Shader, Error> {
+        let start = || Translator::new(guest, dispatch, host, options);
+        let mut translator = start()?;
+        if self.0.folder.is_none() {
+            return translator.run();
+        }
+        let near_code = translator.recovery.code.instructions.len();
+        let key = Key::of_shader(guest, host, options, &translator.recovery.code.instructions);
+        let found = OnceCell::new();
+        let targets = || *found.get_or_init(|| Some(Key::of_targets(&start().ok()?.recover().ok()?)));
+
+        let mut vacant = None;
+        for slot in (0..MAX_VARIANTS).map(|number| key.variant(number)) {
+            let Some(variant) = self.read(slot, |bytes| decode::<Variant>(&bytes).map_err(|_| Damaged)) else {
+                vacant = Some(slot);
+                break;
+            };
+            if variant.fits(dispatch) && (variant.targets.is_none() || variant.targets == targets()) {
+                self.0.hits.fetch_add(1, Relaxed);
+                return Ok(variant.shader);
+            }
+        }
+
+        self.0.misses.fetch_add(1, Relaxed);
+        let shader = translator.run()?;
+        let targets = match translator.may_miss.then(targets) {
+            Some(None) => return Ok(shader),
+            targets => targets.flatten(),
+        };
+        let variant = Variant { far_code: runs(&translator.recovery.code.instructions[near_code..]), targets, shader };
+        let bytes = encode(&variant);
+        // The failure is counted, and the caller has its shader.
+        _ = self.write(vacant.unwrap_or_else(|| key.variant(Key::of_blob(&bytes).below(MAX_VARIANTS))), &bytes);
+        Ok(variant.shader)
+    }
+
+    /// The bytes last [stored](Cache::store) under `name`, unless they were evicted or damaged.
+    pub fn load(&self, name: &[u8]) -> Option<Vec<u8>> {
+        self.read(Key::of_blob(name), Ok)
+    }
+
+    /// Keeps `bytes` under `name`, within the size limit. A cache that is off drops them.
+    pub fn store(&self, name: &[u8], bytes: &[u8]) -> io::Result<()> {
+        self.write(Key::of_blob(name), bytes)
+    }
+
+    /// What this cache and its clones have done.
+    pub fn stats(&self) -> CacheStats {
+        let Shared { hits, misses, damaged, failed_writes, .. } = &*self.0;
+        let [hits, misses, damaged, failed_writes] = [hits, misses, damaged, failed_writes].map(|n| n.load(Relaxed));
+        CacheStats { hits, misses, damaged, failed_writes }
+    }
+
+    fn read<T>(&self, key: Key, parse: impl FnOnce(Vec<u8>) -> Result<T, Damaged>) -> Option<T> {
+        let result = self.0.folder.as_ref()?.read(key)?.and_then(parse);
+        self.0.damaged.fetch_add(result.is_err().into(), Relaxed);
+        result.ok()
+    }
+
+    fn write(&self, key: Key, bytes: &[u8]) -> io::Result<()> {
+        let result = self.0.folder.as_ref().map_or(Ok(()), |folder| folder.write(key, bytes));
+        self.0.failed_writes.fetch_add(result.is_err().into(), Relaxed);
+        result
+    }
+}
+
+impl Variant {
+    fn fits(&self, dispatch: &Dispatch<'_>) -> bool {
+        let is_there = |(offset, words): &(i64, Vec<u32>)| {
+            let mut bytes = vec![[0; 4]; words.len()];
+            dispatch.memory.read(dispatch.address_of(Pc(*offset)), bytes.as_flattened_mut()) == 4 * words.len()
+                && bytes.into_iter().map(u32::from_le_bytes).eq(words.iter().copied())
+        };
+        self.far_code.iter().all(is_there) && self.shader.plan.evaluate(dispatch).is_ok()
+    }
+}
+
+/// Joins instructions that follow one another.
+fn runs(code: &[Decoded]) -> Vec<(i64, Vec<u32>)> {
+    let runs = code.chunk_by(|first, second| first.next_pc() == second.pc);
+    runs.map(|run| (run[0].pc.0, run.iter().flat_map(Decoded::words).copied().collect())).collect()
+}
