@@ -56,8 +56,16 @@ impl Input {
         let launch = &mut Choices(launch);
         let is_maxwell = launch.flag();
         let (wave, chip) = (launch.of([Wave::Wave64, Wave::Wave32]), launch.of([Chip::Gfx1030, Chip::Gfx1013]));
-        let workgroup =
-            launch.of([[64, 1, 1], [32, 1, 1], [1, 1, 1], [16, 16, 1], [5, 3, 7], [128, 1, 1], [1, 1, 96], [1024, 1, 1]]);
+        let workgroup = launch.of([
+            [64, 1, 1],
+            [32, 1, 1],
+            [1, 1, 1],
+            [16, 16, 1],
+            [5, 3, 7],
+            [128, 1, 1],
+            [1, 1, 96],
+            [1024, 1, 1],
+        ]);
         let (lds, scratch) = (launch.of([4096, 0, 4, 65536]), launch.of([256, 0, 4, 4096]));
         let mut code = code.to_vec();
         let mut page: Vec<u8> = to_bytes(data).repeat(PAGE as usize / size_of_val(data));
@@ -84,7 +92,13 @@ impl Input {
             // Pointers may share a page.
             _ = memory.map(address & !(PAGE - 1), page.clone());
         }
-        Some(Self { guest, options: self::options(Choices(options)), host: self::host(Choices(host)), arguments, memory })
+        Some(Self {
+            guest,
+            options: self::options(Choices(options)),
+            host: self::host(Choices(host)),
+            arguments,
+            memory,
+        })
     }
 
     pub fn dispatch(&self) -> Dispatch<'_> {

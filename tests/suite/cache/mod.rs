@@ -159,7 +159,7 @@ fn a_callee_behind_a_pointer_is_part_of_the_entry() {
         request.arguments.extend(pointer(entry - 0x1000 * chosen));
         // v_mov_b32 v1, value; s_setpc_b64 s[20:21]
         let callee = |(place, value)| (entry - place * 0x1000, vec![0x7e02_02ff, value, 0xbe80_2014]);
-        request.regions.extend([1, 2].into_iter().zip(values).map(callee));
+        request.regions.extend([1u64, 2].into_iter().zip(values).map(callee));
         request
     };
     calling(ENTRY, 1, [100, 200]).assert_new(&cache);
