@@ -39,6 +39,7 @@ pub use wavelift_runtime::error::{Cause, Error, FaultKind, Site};
 pub use wavelift_runtime::guest::{Dispatch, Groups, Guest, GuestMemory, Region};
 pub use wavelift_runtime::host::HostProfile;
 pub use wavelift_runtime::interpreter::run as interpret;
+pub use wavelift_runtime::layout::Layout;
 pub use wavelift_runtime::options::{FloatMode, LdsPlacement, Options, WaveLowering};
 pub use wavelift_runtime::page_table::{PageTable, Snapshot as PageTableSnapshot};
 pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Usage};

@@ -9,6 +9,7 @@ pub mod guest;
 pub mod host;
 pub mod interpreter;
 pub mod isa;
+pub mod layout;
 pub mod machine;
 pub mod options;
 pub mod page_table;

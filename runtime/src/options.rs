@@ -1,5 +1,7 @@
 //! The caller's choices for a translation.
 
+use crate::layout::Layout;
+
 /// How floats are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -47,6 +49,7 @@ pub struct Options {
     pub(crate) optimistic: bool,
     pub(crate) indirect: bool,
     pub(crate) track_writes: bool,
+    pub(crate) layout: Layout,
     pub(crate) keep_ir: bool,
 }
 
@@ -60,6 +63,7 @@ impl Default for Options {
             optimistic: true,
             indirect: false,
             track_writes: false,
+            layout: Layout::default(),
             keep_ir: false,
         }
     }
@@ -101,6 +105,11 @@ impl Options {
     /// [`BindingKind::WrittenPages`](crate::shader::BindingKind::WrittenPages). It is off by default.
     pub fn track_writes(self, track_writes: bool) -> Self {
         Self { track_writes, ..self }
+    }
+
+    /// Chooses descriptor sets, binding numbers and push constants.
+    pub fn layout(self, layout: Layout) -> Self {
+        Self { layout, ..self }
     }
 
     /// Whether to verify the IR after each pass and keep its text in the report.

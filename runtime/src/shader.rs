@@ -1,7 +1,10 @@
 //! A translated shader, and what a host must give it.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
+use crate::access::ADDRESS_MASK;
 use crate::error::{Cause, Error, FaultKind};
 use crate::guest::{Dispatch, Guest};
 use crate::machine::Pc;
@@ -21,6 +24,8 @@ pub struct Shader {
     pub(crate) plan: Plan,
     pub(crate) interface: Interface,
     pub(crate) report: Report,
+    /// Each run of instructions: its distance from the entry point, and its bytes.
+    pub(crate) code: Vec<(i64, u32)>,
 }
 
 impl Shader {
@@ -39,6 +44,14 @@ impl Shader {
         &self.interface
     }
 
+    /// The guest code that was translated, if the shader starts at `entry`. It must not change while the shader is used.
+    pub fn code_ranges(&self, entry: u64) -> impl Iterator<Item = Range<u64>> {
+        self.code.iter().map(move |&(offset, bytes)| {
+            let start = entry.wrapping_add_signed(offset) & ADDRESS_MASK;
+            start..start + u64::from(bytes)
+        })
+    }
+
     /// The paths that translation took, and why.
     pub fn report(&self) -> &Report {
         &self.report
@@ -50,8 +63,10 @@ impl Shader {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Interface {
-    /// Every binding that the module declares.
+    /// Every binding that the module declares, hidden ones too, in order of set and number.
     pub bindings: Vec<Binding>,
+    /// The bytes of push constants that it declares, which [`Bindings::push_constants`](crate::plan::Bindings) fill.
+    pub push_constants: Range<u32>,
     /// If set, the pipeline needs full subgroups of this size.
     pub subgroup_size: Option<u32>,
     /// How to dispatch if shared memory went to a buffer. Otherwise one host workgroup runs one guest workgroup.
@@ -78,7 +93,7 @@ pub struct Binding {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum BindingKind {
-    /// A uniform buffer with the evaluated plan's parameters.
+    /// A uniform buffer with those of the evaluated plan's parameters that are not push constants.
     Parameters,
     /// [`FAULT_WORDS`] words.
     Faults,
@@ -92,13 +107,16 @@ pub enum BindingKind {
     Resource(u32),
     /// The same, as a uniform buffer.
     Constants(u32),
-    /// The slices of spilled shared memory, in a set of their own.
+    /// The slices of spilled shared memory. They need no initial value.
     SharedSlices,
     /// The buffer that holds an indirect dispatch's three group counts, for a [pooled](Spill::pooled) shader.
     GroupCounts,
 }
 
-/// How to dispatch a shader whose shared memory lies in a buffer. It takes three words of push constants.
+/// How to dispatch a shader whose shared memory lies in a buffer.
+///
+/// The host steers it through three words that the plan leaves as zeros: the first three push constants or, if the
+/// shader has none, the first three parameters.
 ///
 /// Host workgroup `(x, y, z)` of `(X, Y, Z)` uses slice `(z * Y + y) * X + x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,8 +125,8 @@ pub enum BindingKind {
 pub struct Spill {
     /// The bytes in one slice, a multiple of 16.
     pub slice_bytes: u32,
-    /// If false, the push constants are added to the host's workgroup id, so that a grid can be run in parts.
-    /// If true, any number of host workgroups along x take the guest's groups in turn, and the first push constant is
+    /// If false, the three words are added to the host's workgroup id, so that a grid can be run in parts.
+    /// If true, any number of host workgroups along x take the guest's groups in turn, and the first word is
     /// the index of the word in [`BindingKind::GroupCounts`] where the counts start.
     pub pooled: bool,
 }

@@ -263,8 +263,13 @@ impl<'a> Translator<'a> {
 
         let Unit { ir, program, graph, preview, guards } = &unit;
         let placement = spirv::place(ir, &program.live, self.host, self.options)?;
-        let target =
-            spirv::Target { host: self.host, placement, packed: packed.is_some(), indirect: self.options.indirect };
+        let target = spirv::Target {
+            host: self.host,
+            placement,
+            packed: packed.is_some(),
+            indirect: self.options.indirect,
+            layout: &self.options.layout,
+        };
         let mut plan = PlanBuilder::new(ir, self.host, &preview.resources, guards);
         let (spirv, interface) = spirv::emit(ir, program, &mut plan, target)?;
         let plan = plan.finish(lockstep.disjoint, untraced_writes);
@@ -286,6 +291,6 @@ impl<'a> Translator<'a> {
             accesses,
             ir: self.options.keep_ir.then(|| ir::print(ir, &program.body, &program.live)),
         };
-        Ok(Some(Shader { spirv, plan, interface, report }))
+        Ok(Some(Shader { spirv, plan, interface, report, code: self.recovery.code.runs() }))
     }
 }

@@ -78,6 +78,12 @@ impl Code {
         Ok(())
     }
 
+    /// Each run of instructions that follow one another: its distance from the entry point, and its bytes.
+    pub fn runs(&self) -> Vec<(i64, u32)> {
+        let runs = self.instructions.chunk_by(|first, second| first.next_pc() == second.pc);
+        runs.map(|run| (run[0].pc.0, (run[run.len() - 1].next_pc().0 - run[0].pc.0) as u32)).collect()
+    }
+
     /// The index of the instruction at an explored pc, or why there is none.
     pub(super) fn find(&self, pc: Pc) -> Result<usize, Cause> {
         let failure = || self.failures.get(&pc).cloned().unwrap_or(Cause::UnknownTarget);

@@ -180,6 +180,18 @@ impl<'a> PlanBuilder<'a> {
         slot
     }
 
+    /// Adds parameters that are zeros, for the host to overwrite.
+    pub fn reserve(&mut self, words: u32) {
+        let zero = self.step(crate::ir::ZERO);
+        self.plan.parameters.extend((0..words).map(|_| (zero, false)));
+    }
+
+    /// Makes the first parameters push constants, as many as there is room for. Returns how many that is.
+    pub fn push(&mut self, room: u32) -> u32 {
+        self.plan.pushed = room.min(self.parameter_words());
+        self.plan.pushed
+    }
+
     pub fn parameter_words(&self) -> u32 {
         self.plan.parameters.len() as u32
     }

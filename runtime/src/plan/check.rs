@@ -14,6 +14,7 @@ struct Unchecked {
     steps: Vec<Step>,
     guards: Vec<(StepId, u64)>,
     parameters: Vec<(StepId, bool)>,
+    pushed: u32,
     resources: Vec<PlannedResource>,
     disjoint: Vec<[u16; 2]>,
     untraced_writes: bool,
@@ -32,7 +33,7 @@ impl Plan {
     }
 
     fn is_sound(&self) -> bool {
-        let Self { steps, guards, parameters, resources, disjoint, untraced_writes: _ } = self;
+        let Self { steps, guards, parameters, pushed, resources, disjoint, untraced_writes: _ } = self;
         let mut bound = 0;
         let are_ordered = steps.iter().enumerate().all(|(index, step)| {
             let is_earlier = |step: StepId| (step as usize) < index;
@@ -52,6 +53,7 @@ impl Plan {
             && bound == resources.len()
             && bound <= MAX_RESOURCES
             && guards.iter().all(|&(step, _)| exists(step))
+            && *pushed as usize <= parameters.len()
             && parameters.iter().all(|&(step, _)| exists(step))
             && resources.iter().flat_map(|resource| resource.descriptor).flatten().all(exists)
             && disjoint.as_flattened().iter().all(|&resource| self.has_resource(resource.into()))
@@ -79,6 +81,7 @@ impl Plan {
             ],
             guards: vec![(4, 64)],
             parameters: vec![(5, false), (3, true), (7, false)],
+            pushed: 1,
             resources: vec![PlannedResource { usage, descriptor: Some([1, 2, 4, 5]) }; 2],
             disjoint: vec![[0, 1]],
             untraced_writes: true,

@@ -47,10 +47,23 @@ impl Plan {
         self.run(dispatch).map_err(|_| Mismatch)
     }
 
+    /// The same, into bindings whose storage is used again. After a mismatch they hold nothing of use.
+    pub fn evaluate_into(&self, dispatch: &Dispatch<'_>, bindings: &mut Bindings) -> Result<(), Mismatch> {
+        self.run_into(dispatch, bindings).map_err(|_| Mismatch)
+    }
+
     pub(crate) fn run(&self, dispatch: &Dispatch<'_>) -> Result<Bindings, Broken> {
-        let mut values: Vec<u64> = Vec::with_capacity(self.steps.len());
-        let mut resources: Vec<Resource> = Vec::with_capacity(self.resources.len());
-        let mut late_words = Vec::new();
+        let mut bindings = Bindings::default();
+        self.run_into(dispatch, &mut bindings).map(|()| bindings)
+    }
+
+    fn run_into(&self, dispatch: &Dispatch<'_>, bindings: &mut Bindings) -> Result<(), Broken> {
+        (bindings.entry, bindings.untraced_writes) = (dispatch.entry, self.untraced_writes);
+        let Bindings { push_constants, parameters, resources, values, .. } = bindings;
+        resources.clear();
+        values.clear();
+        values.reserve(self.steps.len());
+        let mut has_late_words = false;
         for step in &self.steps {
             let value = |step: u32| values[step as usize];
             values.push(match *step {
@@ -60,7 +73,7 @@ impl Plan {
                 Step::Op(op, ty, operands) => crate::evaluate(op, ty, operands.map(value)).ok_or(Broken::Value)?,
                 Step::Load { when, .. } if value(when) == 0 => 0,
                 Step::Load { address, after_store, .. } => {
-                    late_words.extend(after_store.then(|| value(address) & ADDRESS_MASK));
+                    has_late_words |= after_store;
                     read_word(dispatch.memory, value(address)).ok_or(Broken::Value)?
                 }
                 Step::Bind { base, extent, limits } => {
@@ -75,10 +88,19 @@ impl Plan {
         if self.guards.iter().any(|&(step, bits)| value(step) != bits) {
             return Err(Broken::Value);
         }
+        let is_loaded_late = |range: &Range<u64>| {
+            self.steps.iter().any(|step| match *step {
+                Step::Load { when, address, after_store: true } if value(when) != 0 => {
+                    let word = value(address) & ADDRESS_MASK;
+                    overlap(range, &(word..word + 4))
+                }
+                _ => false,
+            })
+        };
         for (resource, planned) in resources.iter_mut().zip(&self.resources) {
             resource.usage = planned.usage;
             resource.descriptor = planned.descriptor.map(|words| words.map(|step| value(step) as u32));
-            if resource.usage.written && late_words.iter().any(|&word| overlap(&resource.range, &(word..word + 4))) {
+            if resource.usage.written && has_late_words && is_loaded_late(&resource.range) {
                 return Err(Broken::WrittenWord);
             }
         }
@@ -87,8 +109,13 @@ impl Plan {
             return Err(Broken::Overlap);
         }
         let word = |&(step, high): &(u32, bool)| (value(step) >> (32 * u32::from(high))) as u32;
-        let mut parameters: Vec<_> = self.parameters.iter().map(word).collect();
+        let (pushed, buffered) = self.parameters.split_at(self.pushed as usize);
+        for (words, steps) in [(push_constants, pushed), (&mut *parameters, buffered)] {
+            words.clear();
+            words.extend(steps.iter().map(word));
+        }
         parameters.resize(parameters.len().next_multiple_of(4), 0);
-        Ok(Bindings { entry: dispatch.entry, parameters, resources, untraced_writes: self.untraced_writes })
+        values.clear();
+        Ok(())
     }
 }

@@ -67,6 +67,8 @@ pub struct Plan {
     guards: Vec<(StepId, u64)>,
     /// Each word of the parameters: a step, and whether it is the high word.
     parameters: Vec<(StepId, bool)>,
+    /// How many of them are push constants.
+    pushed: u32,
     resources: Vec<PlannedResource>,
     /// Resources that must not overlap.
     disjoint: Vec<[u16; 2]>,
@@ -85,12 +87,16 @@ pub struct Mismatch;
 pub struct Bindings {
     /// The guest address of the shader.
     pub entry: u64,
+    /// The contents of [the push constants](crate::shader::Interface::push_constants).
+    pub push_constants: Vec<u32>,
     /// The contents of the parameter buffer, a multiple of 16 bytes.
     pub parameters: Vec<u32>,
     /// The guest buffers, in the order of their indices.
     pub resources: Vec<Resource>,
     /// Whether the shader has stores or atomics that were not traced, and so may write any mapped address.
     pub untraced_writes: bool,
+    /// Room for the result of each step. It is empty between evaluations.
+    values: Vec<u64>,
 }
 
 /// A range of guest memory to bind as a storage buffer.

@@ -11,6 +11,7 @@ use super::paging::Routine;
 use super::placement::Placement;
 use crate::host::HostProfile;
 use crate::ir::{MemoryOp, Place};
+use crate::layout::Layout;
 use crate::shader::{Binding, BindingKind};
 
 /// The element type through which memory is seen.
@@ -65,6 +66,7 @@ pub(super) struct Pointer {
 
 pub(super) struct Memory<'a> {
     pub host: &'a HostProfile,
+    layout: &'a Layout,
     pub placement: Placement,
     private_bytes: u32,
     variables: FxHashMap<(Storage, View), Id>,
@@ -76,9 +78,9 @@ pub(super) struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(host: &'a HostProfile, placement: Placement, private_bytes: u32) -> Self {
+    pub fn new(host: &'a HostProfile, layout: &'a Layout, placement: Placement, private_bytes: u32) -> Self {
         let (variables, built_ins, routines, bindings) = Default::default();
-        Self { host, placement, private_bytes, variables, built_ins, routines, bindings, slice: 0 }
+        Self { host, layout, placement, private_bytes, variables, built_ins, routines, bindings, slice: 0 }
     }
 
     pub fn is_spilled(&self) -> bool {
@@ -101,16 +103,7 @@ impl<'a> Memory<'a> {
     }
 
     pub fn bind(&mut self, module: &mut Module, variable: Id, kind: BindingKind) {
-        let (set, binding) = match kind {
-            BindingKind::Parameters => (0, 0),
-            BindingKind::Faults => (0, 1),
-            BindingKind::PageTable => (0, 2),
-            BindingKind::Persistent => (0, 3),
-            BindingKind::WrittenPages => (0, 4),
-            BindingKind::Resource(index) | BindingKind::Constants(index) => (0, 5 + index),
-            BindingKind::SharedSlices => (1, 0),
-            BindingKind::GroupCounts => (1, 1),
-        };
+        let (set, binding) = self.layout.place(kind);
         module.decorate(variable, Decoration::DescriptorSet, &[set]);
         module.decorate(variable, Decoration::Binding, &[binding]);
         if !self.bindings.iter().any(|known| known.kind == kind) {

@@ -5,19 +5,22 @@ mod flow;
 mod memory;
 mod module;
 mod paging;
+mod parameters;
 mod placement;
 mod primitives;
 mod routed;
 mod values;
 
-use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
 
 use self::memory::{Memory, Storage, WORD, relaxed};
 use self::module::{Id, Module, Scalar};
+use self::parameters::Parameters;
 pub(crate) use self::placement::{Placement, place};
 use crate::error::Cause;
 use crate::host::HostProfile;
 use crate::ir::{Ir, Place};
+use crate::layout::{self, Layout, SPILL_WORDS};
 use crate::machine::Value;
 use crate::passes::{Program, private_stride};
 use crate::plan::PlanBuilder;
@@ -30,8 +33,6 @@ const MAX_IDS: u32 = (1 << 22) - 1;
 const MAX_WORDS: usize = 1 << 26;
 /// The most edges that fit into one phi.
 const MAX_MERGED_EDGES: usize = 32_766;
-/// The words in the smallest uniform buffer that a host may have.
-const MAX_PARAMETER_WORDS: u32 = 4096;
 
 /// What the module is for.
 #[derive(Clone, Copy)]
@@ -40,6 +41,7 @@ pub(crate) struct Target<'a> {
     pub placement: Placement,
     pub packed: bool,
     pub indirect: bool,
+    pub layout: &'a Layout,
 }
 
 /// A value in the module. An id of 0 is none.
@@ -62,8 +64,7 @@ struct Emitter<'a, 'p> {
     emitted: Vec<Emitted>,
     /// The values whose parameter load or cast lies in an open scope, once for each.
     cached: Vec<Value>,
-    /// The variable of the parameter buffer, which is declared once its size is known.
-    parameters: Id,
+    parameters: Parameters,
     /// The guest's group id, where it is not the host's.
     group: Option<[Id; 3]>,
 }
@@ -72,18 +73,22 @@ pub(crate) fn emit(
     ir: &Ir,
     program: &Program,
     plan: &mut PlanBuilder<'_>,
-    Target { host, placement, packed, indirect }: Target<'_>,
+    Target { host, placement, packed, indirect, layout }: Target<'_>,
 ) -> Result<(Vec<u32>, Interface), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
     let slots = if packed { ir.shape.wave.div_ceil(host.subgroup_size) } else { 1 };
     let private_bytes = (slots - 1) * private_stride(ir.shape) + ir.shape.private_bytes;
+    let spilled = placement.shared.filter(|shared| shared.spilled);
+    if spilled.is_some() {
+        plan.reserve(SPILL_WORDS);
+    }
     let mut emitter = Emitter {
         ir,
         program,
-        parameters: module.id(),
+        parameters: Parameters::new(&mut module, layout.push_room(spilled.is_some())?),
         module,
-        memory: Memory::new(host, placement, private_bytes),
+        memory: Memory::new(host, layout, placement, private_bytes),
         plan,
         packed,
         tested: &structure.tested,
@@ -91,13 +96,12 @@ pub(crate) fn emit(
         cached: Vec::new(),
         group: None,
     };
-    let spilled = placement.shared.filter(|shared| shared.spilled);
     let spill = spilled.map(|shared| Spill { slice_bytes: shared.bytes.next_multiple_of(16), pooled: indirect });
     let mut main = emitter.guest_function(&structure.statements, spill)?;
     if spill.is_some() && indirect {
         main = emitter.pool(main);
     }
-    emitter.declare_parameters()?;
+    let push_constants = emitter.parameters.declare(&mut emitter.module, &mut emitter.memory, emitter.plan)?;
 
     let paged_writes = emitter.memory.has_paged_writes();
     let Emitter { mut module, memory: Memory { mut bindings, .. }, .. } = emitter;
@@ -112,10 +116,16 @@ pub(crate) fn emit(
             modes.push((ExecutionMode::SignedZeroInfNanPreserve, width));
         }
     }
-    bindings.sort_unstable_by_key(|binding| (binding.set, binding.binding));
+    layout::sort(&mut bindings)?;
     Ok((
         module.finish(main, &modes),
-        Interface { bindings, subgroup_size: packed.then_some(host.subgroup_size), spill, paged_writes },
+        Interface {
+            bindings,
+            push_constants,
+            subgroup_size: packed.then_some(host.subgroup_size),
+            spill,
+            paged_writes,
+        },
     ))
 }
 
@@ -144,7 +154,7 @@ impl Emitter<'_, '_> {
             });
             self.memory.slice = self.module.op_with(Spv::IMul, Scalar::U32, slice, spill.slice_bytes.into());
             self.group = Some(group.try_into().unwrap_or_else(|_| {
-                let first = self.push_constants();
+                let first = self.spill_words();
                 [0, 1, 2].map(|axis| self.module.op(Spv::IAdd, Scalar::U32, &[first[axis], ids[axis]]))
             }));
         }
@@ -158,17 +168,9 @@ impl Emitter<'_, '_> {
         [0, 1, 2].map(|axis| self.memory.built_in(&mut self.module, built_in, Some(axis)))
     }
 
-    /// Declares the push constants and loads them. A module does so once.
-    fn push_constants(&mut self) -> [Id; 3] {
-        let module = &mut self.module;
-        let (variable, word) = (module.id(), module.scalar(Scalar::U32));
-        let (block, pointer) = (module.array_block(word, 4, Some(3)), module.pointer(StorageClass::PushConstant, word));
-        module.variable(variable, StorageClass::PushConstant, block);
-        [0, 1, 2].map(|index| {
-            let [member, index] = [0, index].map(|bits| module.word(bits));
-            let pointer = module.typed(Spv::AccessChain, pointer, &[variable, member, index]);
-            module.typed(Spv::Load, word, &[pointer])
-        })
+    /// Loads the parameters through which the host steers a spilled shader.
+    fn spill_words(&mut self) -> [Id; SPILL_WORDS as usize] {
+        [0, 1, 2].map(|slot| self.parameters.load(&mut self.module, slot))
     }
 
     fn clear_hidden_words(&mut self) {
@@ -192,7 +194,7 @@ impl Emitter<'_, '_> {
         use Scalar::{Bool, U32, U64};
         let void = self.module.shared_type(Spv::TypeVoid, &[]);
         let (suspended, main, _) = self.module.open_function(void, &[]);
-        let [first_count, ..] = self.push_constants();
+        let [first_count, ..] = self.spill_words();
         let [[own, ..], [workers, ..]] =
             [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups].map(|built_in| self.components(built_in));
         let (module, memory) = (&mut self.module, &mut self.memory);
@@ -221,19 +223,5 @@ impl Emitter<'_, '_> {
         module.statement(Spv::Return, &[]);
         module.close_function(suspended);
         main
-    }
-
-    fn declare_parameters(&mut self) -> Result<(), Cause> {
-        match self.plan.parameter_words() {
-            0 => {}
-            words @ 1..=MAX_PARAMETER_WORDS => {
-                let quad = self.module.vector(Scalar::U32, 4);
-                let block = self.module.array_block(quad, 16, Some(words.div_ceil(4)));
-                self.module.variable(self.parameters, StorageClass::Uniform, block);
-                self.memory.bind(&mut self.module, self.parameters, BindingKind::Parameters);
-            }
-            _ => return Err(Cause::Limit { what: "parameter words", limit: MAX_PARAMETER_WORDS.into() }),
-        }
-        Ok(())
     }
 }

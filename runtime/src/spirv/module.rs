@@ -205,6 +205,13 @@ impl Module {
         if let Some(&block) = self.interned.get(&key) {
             return block;
         }
+        let block = self.new_array_block(element, stride, length, 0);
+        self.interned.insert(key, block);
+        block
+    }
+
+    /// The same, shared with no other, and with the array at this byte.
+    pub fn new_array_block(&mut self, element: Id, stride: u32, length: Option<u32>, offset: u32) -> Id {
         let array = match length.map(|length| self.word(length)) {
             Some(length) => self.new_type(Op::TypeArray, &[element, length]),
             None => self.new_type(Op::TypeRuntimeArray, &[element]),
@@ -212,8 +219,7 @@ impl Module {
         let block = self.new_type(Op::TypeStruct, &[array]);
         self.decorate(array, Decoration::ArrayStride, &[stride]);
         self.decorate(block, Decoration::Block, &[]);
-        write(&mut self.annotations, Op::MemberDecorate, &[block, 0, Decoration::Offset as u32, 0], &[]);
-        self.interned.insert(key, block);
+        write(&mut self.annotations, Op::MemberDecorate, &[block, 0, Decoration::Offset as u32, offset], &[]);
         block
     }
 

@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use rspirv::spirv::{BuiltIn, Capability, Op as Spv, Scope, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Op as Spv, Scope};
 
 use super::memory::relaxed;
 use super::module::{Id, Scalar};
@@ -57,21 +57,14 @@ impl Emitter<'_, '_> {
     }
 
     fn parameter(&mut self, value: Value, ty: Type) -> Id {
-        let (slot, module) = (self.plan.slot(value), &mut self.module);
-        let word = module.scalar(Scalar::U32);
-        let pointer = module.pointer(StorageClass::Uniform, word);
-        let mut load = |slot: u32| {
-            let [member, row, column] = [0, slot / 4, slot % 4].map(|index| module.word(index));
-            let pointer = module.typed(Spv::AccessChain, pointer, &[self.parameters, member, row, column]);
-            module.typed(Spv::Load, word, &[pointer])
-        };
-        let low = load(slot);
+        let slot = self.plan.slot(value);
+        let low = self.parameters.load(&mut self.module, slot);
         match ty {
-            Type::Bool => module.compare(Spv::INotEqual, Scalar::U32, low, 0),
+            Type::Bool => self.module.compare(Spv::INotEqual, Scalar::U32, low, 0),
             Type::B32 => low,
             Type::B64 => {
-                let high = load(slot + 1);
-                module.pack(low, high)
+                let high = self.parameters.load(&mut self.module, slot + 1);
+                self.module.pack(low, high)
             }
         }
     }

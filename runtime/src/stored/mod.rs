@@ -87,6 +87,7 @@ struct Unchecked {
     plan: Plan,
     interface: Interface,
     report: Report,
+    code: Vec<(i64, u32)>,
 }
 
 impl<'de> Deserialize<'de> for Shader {

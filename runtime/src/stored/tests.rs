@@ -17,6 +17,7 @@ fn sample() -> Shader {
     Shader {
         spirv: vec![0x0723_0203, 0x0001_0500, 0, u32::MAX],
         plan: Plan::sample(),
+        code: vec![(-4, 24)],
         interface: Interface {
             bindings: vec![
                 Binding { set: 2, binding: 9, kind: BindingKind::Resource(1) },
@@ -25,6 +26,7 @@ fn sample() -> Shader {
             subgroup_size: Some(16),
             spill: Some(Spill { slice_bytes: 0x1_0010, pooled: true }),
             paged_writes: true,
+            push_constants: 16..20,
         },
         report: Report {
             instructions: 12,

@@ -49,6 +49,13 @@ impl<'a> Commands<'a> {
         unsafe { self.device.raw.cmd_fill_buffer(self.buffer, span.buffer, span.offset, span.range, 0) }
     }
 
+    /// Writes a few words at the start of a span.
+    pub fn update(self, span: Span, words: &[u32]) {
+        let Span(to) = span.part(0, size_of_val(words) as u64);
+        // SAFETY: the buffer is recording, and the bytes lie in the span.
+        unsafe { self.device.raw.cmd_update_buffer(self.buffer, to.buffer, to.offset, bytemuck::cast_slice(words)) }
+    }
+
     /// Sets push constants, from the byte at `offset`.
     pub fn push(self, program: &Program, offset: u32, words: &[u32]) {
         if !words.is_empty() {

@@ -12,9 +12,6 @@ use super::error::Error;
 use super::object::Owned;
 use crate::shader::{Interface, Shader};
 
-/// The push constants of a shader whose shared memory is spilled.
-const SPILL_PUSH_WORDS: u32 = 3;
-
 /// A translated shader, compiled for a device. It may be dropped while frames that use it are in flight.
 pub struct Pipeline {
     pub(super) program: Arc<Program>,
@@ -25,7 +22,7 @@ impl Pipeline {
     /// Compiles a shader that was translated for the device's [profile](Device::profile). Any thread may do so.
     pub fn new(device: &Device, shader: &Shader) -> Result<Self, Error> {
         let interface = shader.interface().clone();
-        let push = 0..if interface.spill.is_some() { 4 * SPILL_PUSH_WORDS } else { 0 };
+        let push = interface.push_constants.clone();
         let slots = interface.bindings.iter().map(Slot::of).collect();
         Ok(Self { program: Program::new(device, shader.spirv(), slots, push, interface.subgroup_size)?, interface })
     }

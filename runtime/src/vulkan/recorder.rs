@@ -17,7 +17,7 @@ use super::descriptors::{Descriptor, descriptor_type};
 use super::device::Device;
 use super::error::Error;
 use super::frame::{Feedback, Frame, Watched};
-use super::grid::Grid;
+use super::grid::{Grid, Part};
 use super::pipeline::Pipeline;
 use crate::access::PERSISTENT_BYTES;
 use crate::guest::{Groups, GuestMemory};
@@ -86,8 +86,30 @@ struct Recording<'a> {
     grid: Grid,
     /// The group counts, if the device reads them.
     counts: Option<Span>,
+    parameters: Option<Span>,
     faults: Option<Place>,
     tracks_writes: bool,
+}
+
+impl Recording<'_> {
+    /// Runs part of a grid once the last user of the slices has finished. The plan's words suit the first part.
+    fn dispatch_spilled(&self, Part { first, counts }: Part) {
+        let (commands, Pipeline { program, interface }) = (self.commands, self.pipeline);
+        commands.order(Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER | Stage::TRANSFER);
+        match self.parameters {
+            _ if first == [0; 3] => {}
+            Some(parameters) if interface.push_constants.is_empty() => {
+                commands.update(parameters, &first);
+                commands.order(Stage::TRANSFER, Stage::COMPUTE_SHADER);
+            }
+            _ => commands.push(program, interface.push_constants.start, &first),
+        }
+        commands.dispatch(counts);
+    }
+}
+
+fn foreign() -> Error {
+    Error::Invalid("the bindings come from another shader's plan".into())
 }
 
 impl Recorder {
@@ -144,27 +166,32 @@ impl Recorder {
             (Groups::Direct(counts), Grid::Pool(_)) => Some(self.frame.upload.put(&self.device, &counts)?.0),
             (Groups::Direct(_), _) => None,
         };
-        let mut recording =
-            Recording { commands, pipeline, bindings, memory, grid, counts, faults: None, tracks_writes: false };
+        if 4 * bindings.push_constants.len() != interface.push_constants.len() {
+            return Err(foreign());
+        }
+        let mut recording = Recording {
+            commands,
+            pipeline,
+            bindings,
+            memory,
+            grid,
+            counts,
+            parameters: None,
+            faults: None,
+            tracks_writes: false,
+        };
         self.descriptors.clear();
         for binding in &interface.bindings {
             self.describe(binding.kind, &mut recording)?;
         }
         self.frame.bind(&self.device, commands, program, &self.descriptors)?;
+        commands.push(program, interface.push_constants.start, &bindings.push_constants);
 
         match grid {
             Grid::Whole(counts) => commands.dispatch(counts),
             Grid::Indirect => counts.into_iter().for_each(|counts| commands.dispatch_indirect(counts)),
-            Grid::Pool(size) => {
-                commands.order(Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER);
-                commands.push(program, 0, &[0; 3]);
-                commands.dispatch([size, 1, 1]);
-            }
-            Grid::Parts(split) => split.parts().for_each(|part| {
-                commands.order(Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER);
-                commands.push(program, 0, &part.first);
-                commands.dispatch(part.counts);
-            }),
+            Grid::Pool(size) => recording.dispatch_spilled(Part { first: [0; 3], counts: [size, 1, 1] }),
+            Grid::Parts(split) => split.parts().for_each(|part| recording.dispatch_spilled(part)),
         }
 
         let dispatch = self.frame.dispatches;
@@ -179,7 +206,6 @@ impl Recorder {
     /// Adds the descriptors of one binding to the dispatch's.
     #[inline]
     fn describe(&mut self, kind: BindingKind, recording: &mut Recording<'_>) -> Result<(), Error> {
-        let foreign = || Error::Invalid("the bindings come from another shader's plan".into());
         let span = match kind {
             BindingKind::Resource(index) | BindingKind::Constants(index) => {
                 match recording.bindings.resources.get(index as usize).ok_or_else(foreign)? {
@@ -188,7 +214,9 @@ impl Recorder {
                 }
             }
             BindingKind::Parameters if recording.bindings.parameters.is_empty() => return Err(foreign()),
-            BindingKind::Parameters => self.frame.upload.put(&self.device, &recording.bindings.parameters)?.0,
+            BindingKind::Parameters => {
+                *recording.parameters.insert(self.frame.upload.put(&self.device, &recording.bindings.parameters)?.0)
+            }
             BindingKind::Faults => {
                 let (span, place) = self.frame.fault_buffer(&self.device)?;
                 recording.faults = Some(place);

@@ -1,0 +1,101 @@
+//! Where a module's descriptors and push constants go.
+
+use std::ops::Range;
+
+use crate::error::Cause;
+use crate::shader::{Binding, BindingKind};
+
+/// The binding numbers that the default layout keeps for hidden bindings.
+const HIDDEN_BINDINGS: u32 = 16;
+/// The push constants that every device has.
+const DEFAULT_PUSH_BYTES: u32 = 128;
+/// The words through which a host steers a shader whose shared memory is spilled.
+pub(crate) const SPILL_WORDS: u32 = 3;
+
+/// A descriptor set, and the first of a run of binding numbers in it.
+type Start = (u32, u32);
+
+/// The caller's choice of descriptor sets, binding numbers and push constants.
+///
+/// Bindings come in runs, and each kind has a fixed place in its run. A module declares only those that it uses.
+/// Runs may share a set; a shader in which two bindings would meet is refused.
+///
+/// | run | default set, first binding | holds, from its first binding on |
+/// | --- | --- | --- |
+/// | hidden | 0, 0 | `Parameters`, `Faults`, `PageTable`, `Persistent`, `WrittenPages`; 16 numbers are kept for it |
+/// | buffers | 0, 16 | the plan's resources |
+/// | spill | 1, 0 | `SharedSlices`, `GroupCounts` |
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Layout {
+    hidden: Start,
+    buffers: Start,
+    spill: Start,
+    push_constants: Range<u32>,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self { hidden: (0, 0), buffers: (0, HIDDEN_BINDINGS), spill: (1, 0), push_constants: 0..DEFAULT_PUSH_BYTES }
+    }
+}
+
+impl Layout {
+    /// Places the bindings that the guest does not know of.
+    pub fn hidden(self, set: u32, first_binding: u32) -> Self {
+        Self { hidden: (set, first_binding), ..self }
+    }
+
+    /// Places the guest's buffers.
+    pub fn buffers(self, set: u32, first_binding: u32) -> Self {
+        Self { buffers: (set, first_binding), ..self }
+    }
+
+    /// Places the two bindings of a shader whose shared memory is spilled.
+    pub fn spill(self, set: u32, first_binding: u32) -> Self {
+        Self { spill: (set, first_binding), ..self }
+    }
+
+    /// Chooses the bytes of push constants that a shader may use: `0..128` by default. Both ends are multiples of 4,
+    /// and the range may be empty. Parameters that do not fit go to [`BindingKind::Parameters`].
+    pub fn push_constants(self, bytes: Range<u32>) -> Self {
+        Self { push_constants: bytes, ..self }
+    }
+
+    /// The set and the binding number of a kind.
+    pub(crate) fn place(&self, kind: BindingKind) -> (u32, u32) {
+        let ((set, first), index) = match kind {
+            BindingKind::Parameters => (self.hidden, 0),
+            BindingKind::Faults => (self.hidden, 1),
+            BindingKind::PageTable => (self.hidden, 2),
+            BindingKind::Persistent => (self.hidden, 3),
+            BindingKind::WrittenPages => (self.hidden, 4),
+            BindingKind::SharedSlices => (self.spill, 0),
+            BindingKind::GroupCounts => (self.spill, 1),
+            BindingKind::Resource(index) | BindingKind::Constants(index) => (self.buffers, index),
+        };
+        (set, first.saturating_add(index))
+    }
+
+    /// The first byte of the push constants, and how many words they may hold. A spill's words stay together.
+    pub(crate) fn push_room(&self, is_spilled: bool) -> Result<(u32, u32), Cause> {
+        let Range { start, end } = self.push_constants;
+        if start > end || !(start | end).is_multiple_of(4) {
+            return Err(Cause::Forced(format!("the layout's push constants, {start}..{end}, are not whole words")));
+        }
+        let words = (end - start) / 4;
+        Ok((start, if is_spilled && words < SPILL_WORDS { 0 } else { words }))
+    }
+}
+
+/// Puts bindings in order, and refuses two in one place.
+pub(crate) fn sort(bindings: &mut [Binding]) -> Result<(), Cause> {
+    bindings.sort_by_key(|binding| (binding.set, binding.binding));
+    match bindings.array_windows().find(|[a, b]| (a.set, a.binding) == (b.set, b.binding)) {
+        Some([a, b]) => Err(Cause::Forced(format!(
+            "the layout puts both {:?} and {:?} at binding {} of set {}",
+            a.kind, b.kind, a.binding, a.set
+        ))),
+        None => Ok(()),
+    }
+}
