@@ -32,9 +32,23 @@ pub(crate) fn read(file: usize, report: &Report) -> Result<Node> {
     let mut reader = Reader { source, file, cursor: 0 };
     reader.deserialize(serde_yaml::Deserializer::from_str(source)).map_err(|error| {
         let start = source.floor_char_boundary(error.location().map_or(0, |location| location.index()));
-        let help = "code that holds `: ` or ` #`, or starts with a bracket or a sign, needs quotes or a `|` block";
-        report.error(Span { file, start, end: start }, format!("this is not valid YAML: {error}"), help)
+        report.error(Span { file, start, end: start }, format!("this is not valid YAML: {error}"), help(source, start))
     })
+}
+
+/// The likely cause of a syntax error at `start`.
+fn help(source: &str, start: usize) -> String {
+    let (before, rest) = source.split_at(start);
+    // The parser notices a key that lost its space only some lines later.
+    if let Some(line) = before.lines().position(|line| line.contains(":\u{a0}")) {
+        format!("line {} has a no-break space; use a plain one", line + 1)
+    } else if rest.starts_with('\t') {
+        "indent with spaces, not tabs".into()
+    } else if rest.starts_with("```") {
+        "remove the Markdown fence".into()
+    } else {
+        "code that holds `: ` or ` #`, or starts with a bracket or a sign, needs quotes or a `|` block".into()
+    }
 }
 
 struct Reader<'a> {

@@ -209,6 +209,15 @@ fn one_build_reports_every_error() {
 }
 
 #[test]
+fn what_pasting_leaves_behind_is_named() {
+    refuses("name: Toy", "§```yaml\nname: Toy", "not valid YAML", "remove the Markdown fence");
+    refuses("  model:", "§\tmodel:", "not valid YAML", "indent with spaces");
+    refuses("name: Toy\nsettings:", "name:\u{a0}Toy\nsettings§:", "not valid YAML", "line 1 has a no-break space");
+    refuses("name: Toy", "name§:", "a value is missing", "give one");
+    refuses("    does: branch", "    §Does: branch", "unknown key `Does`", "did you mean `does`?");
+}
+
+#[test]
 fn line_ends_and_file_order_change_nothing() {
     let stubs = |generated: Generated| generated.code.split_once("const FINGERPRINT").unwrap().0.to_owned();
     let clean = stubs(generate(GOOD).unwrap());

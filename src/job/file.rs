@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::marker::PhantomData;
 use std::path::PathBuf;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
@@ -40,6 +41,7 @@ pub(super) struct JobFile {
     pub rsrc1: Option<u32>,
     pub rsrc2: Option<u32>,
 
+    #[serde(default, deserialize_with = "banks")]
     pub banks: Option<BTreeMap<usize, String>>,
     pub local: Option<u32>,
     pub lds_window: Option<u32>,
@@ -51,7 +53,41 @@ pub(super) fn parse(bytes: &[u8]) -> Result<JobFile, String> {
     if text.matches(['[', '{']).count() > MAX_BRACKETS {
         return Err(format!("a job file has at most {MAX_BRACKETS} brackets and braces"));
     }
-    serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())
+    let text = text.trim_start_matches('\u{feff}');
+    serde_yaml::from_str(text).map_err(|error| {
+        let (message, line) = (error.to_string(), error.location().map(|location| location.line()));
+        let explained = line.and_then(|line| {
+            // A key that lost its space shows only on the next line.
+            let stray = || stray_character(text, line).or_else(|| stray_character(text, line - 1));
+            unknown_key(&message, line).or_else(|| Some(format!("{} ({message})", stray()?)))
+        });
+        explained.unwrap_or(message)
+    })
+}
+
+/// Names what pasting or an editor left on the line of an error, which the parser's own message does not.
+fn stray_character(text: &str, number: usize) -> Option<String> {
+    let line = text.lines().nth(number.checked_sub(1)?)?.split('#').next()?;
+    let problem = if line.starts_with("```") {
+        "is a Markdown fence; remove it"
+    } else if line.trim_start_matches(' ').starts_with('\t') {
+        "is indented with a tab; use spaces"
+    } else if line.contains(|character: char| character.is_whitespace() && !character.is_ascii()) {
+        "has a no-break or other special space; use plain ones"
+    } else {
+        return None;
+    };
+    Some(format!("line {number} {problem}"))
+}
+
+/// Rewrites serde's "unknown field `a`, expected one of `b`, `c`", so that every map of a job is covered.
+fn unknown_key(message: &str, line: usize) -> Option<String> {
+    let (path, rest) = message.split_once("unknown field `")?;
+    let (key, expected) = rest.rsplit_once("`, expected ")?;
+    let (names, typed) = (expected.split('`').skip(1).step_by(2), key.to_lowercase());
+    let nearest = names.clone().min_by_key(|name| strsim::osa_distance(&typed, name))?;
+    let all = names.collect::<Vec<_>>().join(", ");
+    Some(format!("{path}unknown key `{key}` at line {line}; did you mean `{nearest}`? The keys here are: {all}"))
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -81,7 +117,7 @@ pub(super) struct Word<T>(pub T);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Word<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct AnyCase<T>(std::marker::PhantomData<T>);
+        struct AnyCase<T>(PhantomData<T>);
         impl<'de, T: Deserialize<'de>> Visitor<'de> for AnyCase<T> {
             type Value = T;
 
@@ -93,7 +129,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Word<T> {
                 T::deserialize(name.to_lowercase().into_deserializer())
             }
         }
-        deserializer.deserialize_str(AnyCase(std::marker::PhantomData)).map(Self)
+        deserializer.deserialize_str(AnyCase(PhantomData)).map(Self)
     }
 }
 
@@ -147,28 +183,41 @@ fn groups<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Groups, D::Error
     deserializer.deserialize_any(Either)
 }
 
-/// Keeps the regions in order, and keeps a repeated name for the check that refuses it.
+/// A repeated name is kept, for the check that refuses it.
 fn regions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, RegionEntry)>, D::Error> {
-    const MAX_REGIONS: usize = 4096;
+    deserializer.deserialize_map(Entries("regions", PhantomData))
+}
 
-    struct Entries;
-    impl<'de> Visitor<'de> for Entries {
-        type Value = Vec<(String, RegionEntry)>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("regions by name")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-            let mut entries = Vec::new();
-            while let Some(entry) = map.next_entry()? {
-                if entries.len() == MAX_REGIONS {
-                    return Err(A::Error::custom(format!("a job has at most {MAX_REGIONS} regions")));
-                }
-                entries.push(entry);
-            }
-            Ok(entries)
+fn banks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<BTreeMap<usize, String>>, D::Error> {
+    let mut banks = BTreeMap::new();
+    for (bank, name) in deserializer.deserialize_map(Entries("banks", PhantomData))? {
+        if banks.insert(bank, name).is_some() {
+            return Err(D::Error::custom(format!("`banks` gives bank {bank} twice")));
         }
     }
-    deserializer.deserialize_map(Entries)
+    Ok(Some(banks))
+}
+
+/// Reads a map of these things in order, where serde's own maps would silently drop a repeated key.
+struct Entries<K, V>(&'static str, PhantomData<(K, V)>);
+
+impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for Entries<K, V> {
+    type Value = Vec<(K, V)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a map of {}", self.0)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        const MAX_ENTRIES: usize = 4096;
+
+        let mut entries = Vec::new();
+        while let Some(entry) = map.next_entry()? {
+            if entries.len() == MAX_ENTRIES {
+                return Err(A::Error::custom(format!("a job has at most {MAX_ENTRIES} {}", self.0)));
+            }
+            entries.push(entry);
+        }
+        Ok(entries)
+    }
 }

@@ -53,9 +53,15 @@ fn a_file_as_users_save_it_means_the_same() {
 #[test]
 fn a_wrong_key_or_value_is_refused_with_its_line() {
     for (line, part) in [
-        ("wrokgroup: 1", "unknown field `wrokgroup`"),
-        ("memory: {a: {address: 0, sise: 4}}", "unknown field `sise`"),
-        ("args: [{u16: 1}]", "unknown field `u16`"),
+        ("wrokgroup: 1", "unknown key `wrokgroup` at line 5; did you mean `workgroup`?"),
+        ("LDS: 4", "did you mean `lds`?"),
+        ("user-data: []", "did you mean `user_data`?"),
+        ("memory: {a: {address: 0, sise: 4}}", "memory.a: unknown key `sise` at line 5; did you mean `size`?"),
+        ("args: [{u16: 1}]", "unknown key `u16`"),
+        ("args: [{pointer: a}]", "did you mean `ptr`? The keys here are: ptr, offset, u32"),
+        ("```", "is a Markdown fence"),
+        ("\tlds: 4", "is indented with a tab"),
+        ("lds: \u{a0}4", "no-break"),
         ("float: exact", "`fast` or `strict`"),
         ("user_data: [0x100000000]", "expected u32"),
         ("lds: -4", "expected u32"),
@@ -65,6 +71,10 @@ fn a_wrong_key_or_value_is_refused_with_its_line() {
     }
     assert_refused(START.replace("groups: [1, 1, 1]", "groups: 4"), &["[x, y, z] or {indirect: ADDRESS}", "line 4"]);
     assert_refused(START.replace("groups: [1, 1, 1]", "groups: [1, 1, 1, 1]"), &["invalid length 4", "line 4"]);
+    assert_refused(START.replace("groups: [1, 1, 1]", "groups: {indirekt: 0}"), &["line 4; did you mean `indirect`?"]);
+    assert_refused(START.replace("isa: ", "isa:\u{a0}"), &["line 1 has a no-break"]);
+    assert_refused(START.replace("code: ", "code:\u{a0}"), &["line 2 has a no-break"]);
+    assert_refused(format!("{START}banks: {{1: a, 0x1: b}}"), &["bank 1 twice"]);
     assert_refused(format!("{START}isa: rdna2"), &["duplicate field `isa`"]);
     assert_refused("", &["missing field `isa`"]);
     assert_refused(b"\xff\xfei\0", &["UTF-8"]);

@@ -79,6 +79,7 @@ impl Parser<'_> {
     fn scalar<'n>(&self, node: &'n Node) -> Result<&'n Text> {
         match node {
             Node::Scalar(text) => Ok(text),
+            Node::Null(span) => Err(self.report.error(*span, "a value is missing", "give one, or remove the key")),
             _ => Err(self.report.error(node.span(), "expected text", "put code that starts with a bracket in quotes")),
         }
     }
