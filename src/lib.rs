@@ -26,12 +26,20 @@
 //! | `vulkan` | the `vulkan` module, which runs shaders |
 //! | `jobs` | the `job` module, which reads job files, AMDHSA code objects and cubins |
 //! | `cli` (default) | both, and the `wavelift` command |
+//! | `macros` (default) | `isa!`, `#[instruction]` and the `custom` module, for instructions of your own |
 
+#[cfg(feature = "macros")]
+pub mod custom;
 #[cfg(feature = "jobs")]
 pub mod job;
+mod listing;
+#[cfg(feature = "macros")]
+mod macros;
 pub mod maxwell;
 pub mod rdna2;
 
+#[cfg(feature = "macros")]
+pub use wavelift_macros::instruction;
 pub use wavelift_runtime::access::PERSISTENT_BYTES;
 pub use wavelift_runtime::address_space::{AddressSpace, MapError};
 pub use wavelift_runtime::cache::{Cache, CacheStats};
@@ -64,5 +72,7 @@ pub mod vulkan {
 /// What generated code needs. It is no part of the stable API.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "macros")]
+    pub use wavelift_macros::isa;
     pub use wavelift_runtime as runtime;
 }

@@ -63,8 +63,7 @@ pub(crate) fn opcodes(model: &Model, tree: &Tree, report: &Report) {
         for (index, second) in leaf.iter().enumerate() {
             for first in &leaf[..index] {
                 let (wide, narrow) = (second.form.pattern, first.form.pattern);
-                let excluded = first.instruction.excluded | second.instruction.excluded;
-                let coexist = model.settings.iter().all(|setting| setting.mask() & !excluded != 0);
+                let coexist = model.allows_avoiding(first.instruction.excluded | second.instruction.excluded);
                 if !coexist || !wide.overlaps(narrow) || (wide != narrow && wide.covers(narrow)) {
                     continue;
                 }

@@ -74,12 +74,14 @@ pub(crate) type Result<T> = std::result::Result<T, Reported>;
 /// Collects errors. It keeps one for each place, since a family repeats its mistakes.
 pub(crate) struct Report<'a> {
     sources: &'a [Source],
+    /// How many sources, from the first, are the spec that an extension extends.
+    inherited: usize,
     found: RefCell<Vec<Diagnostic>>,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(sources: &'a [Source]) -> Self {
-        Self { sources, found: RefCell::default() }
+    pub fn new(sources: &'a [Source], inherited: usize) -> Self {
+        Self { sources, inherited, found: RefCell::default() }
     }
 
     pub fn source(&self, file: usize) -> &'a str {
@@ -88,6 +90,24 @@ impl<'a> Report<'a> {
 
     pub fn is_prelude(&self, span: Span) -> bool {
         span.file + 2 >= self.sources.len()
+    }
+
+    pub fn is_extension(&self) -> bool {
+        self.inherited > 0
+    }
+
+    pub fn is_inherited(&self, span: Span) -> bool {
+        span.file < self.inherited
+    }
+
+    /// Whether the author of the spec or of the extension wrote this.
+    pub fn is_own(&self, span: Span) -> bool {
+        !self.is_inherited(span) && !self.is_prelude(span)
+    }
+
+    /// The start of the author's first file.
+    pub fn start(&self) -> Span {
+        Span { file: self.inherited, ..Span::default() }
     }
 
     /// The line's number and text, and the text before `span` in it.

@@ -2,7 +2,7 @@
 //!
 //! The tables have the layout of `wavelift_runtime::stub::Tables`, which does the decoding and the dispatch.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
@@ -16,29 +16,39 @@ use crate::expand::Instruction;
 use crate::lower::Program;
 use crate::model::{Global, Model};
 
-pub(crate) fn emit(
-    sources: &[Source],
-    model: &Model,
-    instructions: &[Instruction],
-    tree: &Tree,
-    program: &Program,
-    runtime: &str,
-) -> String {
-    let module = format!("{}_generated", model.name.as_deref().unwrap_or_default().to_snake_case());
-    let mut code = format!("pub use self::{module}::public::*;\n");
-    _ = writeln!(
-        code,
-        "#[allow(unused, unused_comparisons, non_snake_case, clippy::all, clippy::pedantic)]\nmod {module} {{"
-    );
-    _ = writeln!(
-        code,
-        "use {runtime}::stub::*;\npub mod public {{\nuse {runtime} as runtime;\n{}\n}}",
-        interface(model)
-    );
-    tables(&mut code, model, instructions, tree, program);
-    code += &program.functions;
-    let fingerprint = fingerprint(sources, &code);
-    code + &format!("const FINGERPRINT: u128 = {fingerprint:#x};\n}}\n")
+/// A checked spec.
+pub(crate) struct Module<'a> {
+    pub model: &'a Model,
+    pub instructions: &'a [Instruction<'a>],
+    pub tree: &'a Tree<'a>,
+    pub program: &'a Program,
+    pub overrides: BTreeSet<&'a str>,
+}
+
+impl Module<'_> {
+    /// `runtime` is the path of that crate, and `extension` that of an extension's type.
+    pub fn emit(&self, sources: &[Source], runtime: &str, extension: Option<&str>) -> String {
+        let name = self.model.name.as_deref().unwrap_or_default();
+        let module = format!("{}_generated", name.to_snake_case());
+        let public = match extension {
+            Some(ty) => format!("/// An extension.\npub const {name}: {ty} = <{ty}>::new(&super::TABLES);"),
+            None => interface(self.model).to_string(),
+        };
+        let mut code = format!(
+            "#[allow(unused)]\npub use {module}::public::*;\n\
+             #[allow(unused, unused_comparisons, nonstandard_style, clippy::all, clippy::pedantic)]\nmod {module} {{\n\
+             use {runtime}::stub::*;\npub mod public {{\nuse {runtime} as runtime;\n{public}\n}}\n\
+             static TABLES: Tables = Tables {{\nname: {name:?},\nfingerprint: FINGERPRINT,\n"
+        );
+        tables(&mut code, self);
+        code += &self.program.functions;
+        let fingerprint = fingerprint(sources, &code);
+        code + &format!("const FINGERPRINT: u128 = {fingerprint:#x};\n}}\n")
+    }
+}
+
+fn optional(function: Option<&str>) -> String {
+    function.map_or("None".into(), |function| format!("Some({function})"))
 }
 
 /// Leaves out the files' names, which differ from one checkout to the next.
@@ -108,8 +118,13 @@ fn interface(model: &Model) -> TokenStream {
     }
 }
 
-fn tables(code: &mut String, model: &Model, instructions: &[Instruction], tree: &Tree, program: &Program) {
-    code.push_str("static TABLES: Tables = Tables {\nfingerprint: FINGERPRINT,\n");
+fn tables(code: &mut String, Module { model, instructions, tree, program, overrides }: &Module) {
+    _ = writeln!(
+        code,
+        "launch: {},\noverrides: &{:?},",
+        optional(program.launch.as_deref()),
+        Vec::from_iter(overrides)
+    );
     _ = write!(code, "branches_per_lane: {},\nregisters: &[\n", model.branches_per_lane);
     for file in &model.files {
         let ty = if file.boolean { "Bool" } else { "B32" };
@@ -127,7 +142,7 @@ fn tables(code: &mut String, model: &Model, instructions: &[Instruction], tree: 
     for candidate in &tree.candidates {
         let (instruction, form) = candidate.index;
         let (syntax, encoding) = (&program.instructions[instruction].forms[form], candidate.form.layout.encoding);
-        let wrap = syntax.wrap.as_ref().map_or("None".into(), |wrap| format!("Some({wrap})"));
+        let wrap = optional(syntax.wrap.as_deref());
         let row = format!(
             "Syntax {{ encoding: {encoding}, measure: {}, print: {}, wrap: {wrap} }},\n",
             syntax.measure, syntax.print

@@ -20,6 +20,8 @@ pub(crate) struct Instruction<'a> {
     pub bindings: Bindings,
     /// The setting values under which it does not exist.
     pub excluded: u32,
+    /// The built-in instructions that it takes the place of.
+    pub overrides: Vec<Text>,
     /// The type of each of the entry's operands.
     pub types: Vec<Ty>,
     pub forms: Vec<Form>,
@@ -156,8 +158,9 @@ impl<'a> Expander<'a, '_> {
         }
         let types = each(&entry.operands, |operand| self.lowerer.operand_type(&operand.ty, &bindings))?;
         each(&entry.without, |name| self.encodings.find(name, self.report))?;
+        let overrides = each(&entry.overrides, |name| self.substitute(name, entry, &bindings))?;
         let mut instruction =
-            Instruction { name, entry, bindings, excluded: self.excluded(entry)?, types, forms: Vec::new() };
+            Instruction { name, entry, bindings, excluded: self.excluded(entry)?, overrides, types, forms: Vec::new() };
         for (encoding, code) in &entry.opcodes {
             let base = self.encodings.find(&self.substitute(encoding, entry, &instruction.bindings)?, self.report)?;
             let (opcode, span) = (self.lowerer.number(code, &instruction.bindings)?, code.origin.span);

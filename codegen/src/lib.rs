@@ -9,6 +9,7 @@ mod decoder;
 mod diagnostic;
 mod emit;
 mod expand;
+mod extension;
 mod layout;
 mod lower;
 mod model;
@@ -27,13 +28,16 @@ use diagnostic::{Report, Source};
 #[derive(Clone, Debug, Default)]
 pub struct Spec {
     sources: Vec<Source>,
+    /// For an extension: how many sources are the built-in spec, and the path of the type to generate a constant of.
+    extends: Option<(usize, String)>,
 }
 
 /// What a spec gives.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Generated {
-    /// Rust items: the type that the spec names, which implements `Isa`, and an enum for each setting.
+    /// Rust items: the type that the spec names, which implements `Isa`, and an enum for each setting. For an
+    /// extension, one constant.
     pub code: String,
     /// A Markdown page that lists every instruction and its status.
     pub reference: String,
@@ -69,9 +73,16 @@ impl Spec {
         Ok(self)
     }
 
-    /// The names of the files, in the order that they were added.
-    pub fn files(&self) -> impl Iterator<Item = &str> {
-        self.sources.iter().map(|source| source.name.as_str())
+    /// Takes the files so far as a built-in spec, and those that follow as an extension of it. Code is generated for
+    /// the extension's instructions alone, as a constant of the `Extension` type at the path `ty`.
+    pub fn start_extension(&mut self, ty: &str) -> &mut Self {
+        self.extends = Some((self.sources.len(), ty.into()));
+        self
+    }
+
+    /// The name and the text of each file, in the order that they were added.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.sources.iter().map(|source| (source.name.as_str(), source.text.as_str()))
     }
 
     /// Checks the spec and generates its code, which reaches `wavelift-runtime` by the path `runtime`.
@@ -81,7 +92,7 @@ impl Spec {
         let mut sources = self.sources.clone();
         sources.push(Source::new("prelude.yaml", include_str!("prelude.yaml")));
         sources.push(Source::new("floats.yaml", include_str!("floats.yaml")));
-        let report = Report::new(&sources);
+        let report = Report::new(&sources, self.extends.as_ref().map_or(0, |(inherited, _)| *inherited));
         let model = parse::parse(&sources, &report);
         // An item that did not parse is missing, and each use of it would be reported.
         if !model.complete {
@@ -91,14 +102,17 @@ impl Spec {
         check::encodings(&encodings, &report);
         let mut lowerer = lower::Lowerer::new(&model, &report);
         let instructions = expand::expand(&model, &encodings, &mut lowerer, &report);
-        let tree = decoder::Tree::new(&instructions);
+        let (built_in, instructions) =
+            instructions.split_at(instructions.partition_point(|one| report.is_inherited(one.entry.name.span)));
+        let overrides = extension::check(&model, built_in, instructions, &report);
+        let tree = decoder::Tree::new(instructions);
         check::opcodes(&model, &tree, &report);
-        let program = lowerer.lower(&instructions);
-        match program {
-            Some(program) if report.is_empty() => Ok(Generated {
-                code: emit::emit(&sources, &model, &instructions, &tree, &program, runtime),
-                reference: reference::page(&model, &instructions),
-            }),
+        match lowerer.lower(instructions) {
+            Some(program) if report.is_empty() => {
+                let module = emit::Module { model: &model, instructions, tree: &tree, program: &program, overrides };
+                let code = module.emit(&sources, runtime, self.extends.as_ref().map(|(_, ty)| ty.as_str()));
+                Ok(Generated { code, reference: reference::page(&model, instructions) })
+            }
             _ => Err(report.into_errors()),
         }
     }

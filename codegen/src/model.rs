@@ -15,6 +15,7 @@ pub(crate) struct Model {
     pub complete: bool,
     pub name: Option<Text>,
     pub branches_per_lane: bool,
+    pub launch: Option<Statements>,
     pub settings: Vec<Setting>,
     pub files: Vec<RegisterFile>,
     /// Everything that a body can name, other than fields and locals.
@@ -23,6 +24,13 @@ pub(crate) struct Model {
     pub kinds: BTreeMap<String, Rc<Kind>>,
     pub encodings: Vec<Encoding>,
     pub entries: Vec<Entry>,
+}
+
+impl Model {
+    /// Whether some choice of settings has none of these values.
+    pub fn allows_avoiding(&self, excluded: u32) -> bool {
+        self.settings.iter().all(|setting| setting.mask() & !excluded != 0)
+    }
 }
 
 /// A choice that is made when the ISA is instantiated. Each value of each setting has a bit of its own.
@@ -191,6 +199,7 @@ pub(crate) struct Entry {
     pub variables: Vec<Variable>,
     pub condition: Option<Code<Expr>>,
     pub opcodes: Vec<(Text, Code<Expr>)>,
+    pub overrides: Vec<Text>,
     pub without: Vec<Text>,
     pub only: Vec<Text>,
     pub operands: Vec<Operand>,

@@ -1,81 +1,99 @@
-//! Defines an instruction set in Rust source, with the generator and the checker that `build.rs` uses.
+//! The procedural macros behind `wavelift::isa!` and `wavelift::instruction`. Use them through that crate.
+//!
+//! They call the generator and the checker that `build.rs` uses.
 
+mod attribute;
 mod transcribe;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proc_macro::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
-use wavelift_codegen::Spec;
+use wavelift_codegen::{Diagnostic, Spec};
 
-use crate::transcribe::{Error, Input};
+use crate::transcribe::{Error, Input, is_word};
 
-/// Generates a type that implements `wavelift_runtime::isa::Isa`.
-///
-/// The input is a spec's sections as `key: value,` pairs, with maps in braces and code as plain tokens. Between them
-/// may come shared items (`fn`, `const`, `struct`, `enum`, `type`), and instructions as functions. The attribute
-/// `#[instruction(..)]` takes the other keys of an instruction's entry, and `name` where the function's will not do.
-///
-/// Two keys are the macro's own. `include: ["toy.yaml"]` adds YAML files or folders, relative to the source file.
-/// `runtime: path` says where `wavelift-runtime` is, if it is not `::wavelift_runtime`.
-///
-/// ```
-/// use wavelift_runtime::isa::Isa;
-/// use wavelift_runtime::machine::Pc;
-///
-/// wavelift_macros::isa! {
-///     name: Toy,
-///     registers: { r: [u32; 16] },
-///     kinds: {
-///         Reg: { parameters: (code: u32), print: print!("r{code}"), read: r[code], write: r[code] = value },
-///     },
-///     encodings: {
-///         IMMEDIATE: { match: { 31: 1 }, fields: { op: 24..=30, rd: 16..=19 as Reg, imm: 0..=15 } },
-///     },
-///
-///     #[instruction(encoding = IMMEDIATE, op = 0x01)]
-///     fn addi(rd: InOut<u32>, imm: i16) {
-///         rd += imm as u32;
-///     }
-/// }
-///
-/// # fn main() {
-/// let (toy, mut text) = (Toy::new(), String::new());
-/// toy.disassemble(&toy.decode(&[0x8103_fffe], Pc(0)).unwrap(), Pc(0), &mut text);
-/// assert_eq!(text, "addi r3, -2");
-/// # }
-/// ```
+/// Stands for the `wavelift` crate in generated text, which cannot spell `$crate`.
+const ROOT: &str = "__wavelift";
+
+/// `wavelift::isa!`, which puts two keys before its input: `crate`, with its own path, and `built_in`, with the files
+/// of each spec that can be extended, as `{ name: ["file" = "text", "file or folder to read"] }`.
+#[doc(hidden)]
 #[proc_macro]
 pub fn isa(input: TokenStream) -> TokenStream {
     expand(input).unwrap_or_else(|errors| errors.into_iter().map(compile_error).collect())
 }
 
+/// Makes a function an instruction of the built-in instruction set that `isa` names.
+///
+/// It is short for an `isa!` that holds this one function. The extension is a constant with the function's name in
+/// capitals.
+#[proc_macro_attribute]
+pub fn instruction(keys: TokenStream, item: TokenStream) -> TokenStream {
+    attribute::expand(keys, item).unwrap_or_else(compile_error)
+}
+
+/// A spec, and for each of its files the token that brought it.
+#[derive(Default)]
+struct Files {
+    spec: Spec,
+    origins: Vec<Span>,
+    /// Those that were read from the disk.
+    read: Vec<PathBuf>,
+}
+
+impl Files {
+    /// Adds text, or else the file or folder at `path` from the source file that `origin` is in.
+    fn add(&mut self, path: &str, text: Option<&str>, origin: Span) -> Result<(), Vec<Error>> {
+        if let Some(text) = text {
+            self.spec.add(path, text);
+        } else {
+            let path = origin.local_file().unwrap_or_default().parent().unwrap_or(Path::new("")).join(path);
+            self.spec.read(&path).map_err(|error| vec![Error::at(origin, format!("cannot read {error}"))])?;
+            let new = self.spec.files().skip(self.origins.len());
+            self.read.extend(new.filter_map(|(name, _)| std::path::absolute(name).ok()));
+        }
+        self.origins.resize(self.spec.files().count(), origin);
+        Ok(())
+    }
+}
+
 fn expand(input: TokenStream) -> Result<TokenStream, Vec<Error>> {
     let input = Input::new(input).map_err(|error| vec![error])?;
-    let mut spec = Spec::new();
-    // For each file, the `include` that brought it.
-    let mut includes = Vec::new();
-    for (path, span) in &input.includes {
-        let source = span.local_file().unwrap_or_default();
-        let path = source.parent().unwrap_or(Path::new("")).join(path);
-        spec.read(&path).map_err(|error| vec![Error::at(*span, format!("cannot read {error}"))])?;
-        includes.resize(spec.files().count(), *span);
+    let mut files = Files::default();
+    if let Some(base) = &input.extends {
+        base.files.iter().try_for_each(|(path, text)| files.add(path, text.as_deref(), base.span))?;
+        files.spec.start_extension(&format!("{ROOT}::{}::Extension", base.name));
     }
+    input.includes.iter().try_for_each(|(path, span)| files.add(path, None, *span))?;
     // The tokens come last, so that a clash with an included file is shown at them.
-    spec.add("isa!", &input.yaml.text);
-    let generated = spec.generate(&input.runtime).map_err(|errors| {
-        let error = |found: &wavelift_codegen::Diagnostic| match includes.get(found.file) {
-            None => Error {
-                spans: input.yaml.spans(found.bytes.clone()),
-                message: format!("{}\nhelp: {}", found.message, found.help),
-            },
-            Some(include) => Error::at(*include, found.to_string()),
-        };
-        errors.iter().map(error).collect::<Vec<_>>()
-    })?;
+    files.spec.add("isa!", &input.yaml.text);
+    let error = |found: &Diagnostic| match files.origins.get(found.file) {
+        None => Error {
+            spans: input.yaml.spans(found.bytes.clone()),
+            message: format!("{}\nhelp: {}", found.message, found.help),
+        },
+        Some(origin) => Error::at(*origin, found.to_string()),
+    };
+    let generated = files.spec.generate(&format!("{ROOT}::__private::runtime"));
+    let code = generated.map_err(|errors| errors.iter().map(error).collect::<Vec<_>>())?.code;
     // Including a file makes cargo build again when it changes.
-    let files = spec.files().take(includes.len()).filter_map(|file| std::path::absolute(file).ok());
-    let code = files.fold(generated.code, |code, file| code + &format!("const _: &[u8] = include_bytes!({file:?});\n"));
-    code.parse().map_err(|error| vec![Error::at(Span::call_site(), format!("internal error: {error}"))])
+    let code =
+        files.read.iter().fold(code, |code, file| code + &format!("const _: &[u8] = include_bytes!({file:?});\n"));
+    let tokens =
+        code.parse().map_err(|error| vec![Error::at(Span::call_site(), format!("internal error: {error}"))])?;
+    Ok(with_root(tokens, &input.root, 2))
+}
+
+/// Puts `root` in the place of [`ROOT`], down to `depth` groups deep.
+fn with_root(tokens: TokenStream, root: &TokenStream, depth: u32) -> TokenStream {
+    let replace = |token: TokenTree| match token {
+        TokenTree::Group(group) if depth > 0 => {
+            TokenTree::from(Group::new(group.delimiter(), with_root(group.stream(), root, depth - 1))).into()
+        }
+        _ if is_word(&token, &[ROOT]) => root.clone(),
+        _ => token.into(),
+    };
+    tokens.into_iter().map(replace).collect()
 }
 
 /// The compiler marks everything from the call's first token to its last.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use proc_macro::{Delimiter, Spacing, Span, TokenStream, TokenTree};
 
 /// Keys whose value is code, even when it is in braces or brackets.
-const CODE_KEYS: &[&str] = &["does", "print", "read", "write", "valid", "fit", "trailing", "words", "where"];
+const CODE_KEYS: &[&str] = &["does", "print", "read", "write", "valid", "fit", "trailing", "words", "where", "launch"];
 const ITEM_KEYWORDS: &[&str] = &["fn", "const", "struct", "enum", "type"];
 
 pub struct Error {
@@ -23,20 +23,20 @@ impl Error {
     }
 }
 
-type Tokens = [TokenTree];
+pub type Tokens = [TokenTree];
 
 /// A key, and its value.
-type Pair<'t> = (&'t Tokens, &'t Tokens);
+pub type Pair<'t> = (&'t Tokens, &'t Tokens);
 
 fn is_punct(token: &TokenTree, character: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if *punct == character)
 }
 
-fn is_word(token: &TokenTree, words: &[&str]) -> bool {
+pub fn is_word(token: &TokenTree, words: &[&str]) -> bool {
     matches!(token, TokenTree::Ident(ident) if words.contains(&ident.to_string().as_str()))
 }
 
-fn is_key(key: &Tokens, words: &[&str]) -> bool {
+pub fn is_key(key: &Tokens, words: &[&str]) -> bool {
     matches!(key, [word] if is_word(word, words))
 }
 
@@ -53,11 +53,11 @@ fn string(tokens: &Tokens) -> Option<String> {
     syn::parse_str::<syn::LitStr>(&literal.to_string()).ok().map(|literal| literal.value())
 }
 
-fn comma_separated(tokens: &Tokens) -> impl Iterator<Item = &Tokens> {
+pub fn comma_separated(tokens: &Tokens) -> impl Iterator<Item = &Tokens> {
     tokens.split(|token| is_punct(token, ',')).filter(|part| !part.is_empty())
 }
 
-fn pair(tokens: &Tokens, separator: char) -> Result<Pair<'_>, Error> {
+pub fn pair(tokens: &Tokens, separator: char) -> Result<Pair<'_>, Error> {
     match tokens.iter().position(|token| is_punct(token, separator)) {
         Some(middle) if middle > 0 && middle + 1 < tokens.len() => Ok((&tokens[..middle], &tokens[middle + 1..])),
         _ => {
@@ -192,10 +192,23 @@ impl Yaml {
     }
 }
 
+#[derive(Default)]
 pub struct Input {
     pub yaml: Yaml,
     pub includes: Vec<(String, Span)>,
-    pub runtime: String,
+    pub extends: Option<Extends>,
+    /// The path of the `wavelift` crate.
+    pub root: TokenStream,
+    /// The pairs of the key `built_in`. They are long, and only those that are extended are read.
+    built_in: Vec<TokenTree>,
+}
+
+/// The built-in spec that the input extends.
+pub struct Extends {
+    pub name: String,
+    pub span: Span,
+    /// The name of each file, with its text unless it is to be read.
+    pub files: Vec<(String, Option<String>)>,
 }
 
 /// The length of the item that `tokens` start with.
@@ -210,7 +223,7 @@ fn item_length(tokens: &Tokens) -> usize {
 
 impl Input {
     pub fn new(input: TokenStream) -> Result<Self, Error> {
-        let mut this = Self { yaml: Yaml::default(), includes: Vec::new(), runtime: "::wavelift_runtime".into() };
+        let mut this = Self::default();
         let tokens: Vec<_> = input.into_iter().collect();
         let (mut rest, mut attribute, mut items, mut instructions) = (&tokens[..], None, Vec::new(), Yaml::default());
         this.yaml.text.push('{');
@@ -226,6 +239,8 @@ impl Input {
                     _ => return Err(Error::at(after[0].span(), "the only attribute is `#[instruction(..)]`")),
                 }
                 rest = &after[1..];
+            } else if is_word(first, &["pub"]) {
+                rest = after;
             } else if is_word(first, ITEM_KEYWORDS) {
                 let (item, after) = rest.split_at(item_length(rest));
                 match attribute.take() {
@@ -259,9 +274,30 @@ impl Input {
         Ok(this)
     }
 
+    fn find_built_in(&self, wanted: &Tokens) -> Result<Extends, Error> {
+        let text =
+            |tokens: &Tokens| string(tokens).unwrap_or_else(|| TokenStream::from_iter(tokens.to_vec()).to_string());
+        let specs = comma_separated(&self.built_in).map(|spec| pair(spec, ':')).collect::<Result<Vec<_>, _>>()?;
+        let span = wanted[0].span();
+        let Some((name, files)) = specs.iter().find(|(name, _)| text(name).eq_ignore_ascii_case(&text(wanted))) else {
+            let known: Vec<_> = specs.iter().map(|(name, _)| text(name)).collect();
+            let help = format!("expected one of `{}`", known.join("`, `"));
+            return Err(Error::at(span, format!("unknown instruction set `{}`\nhelp: {help}", text(wanted))));
+        };
+        let files = inside(files, Delimiter::Bracket).unwrap_or_default();
+        let files = comma_separated(&files).map(|file| (text(&file[..1]), file.get(2..).and_then(string)));
+        Ok(Extends { name: text(name), span, files: files.collect() })
+    }
+
     fn section(&mut self, (key, value): Pair) -> Result<(), Error> {
-        if is_key(key, &["runtime"]) {
-            self.runtime = value.iter().cloned().collect::<TokenStream>().to_string();
+        if is_key(key, &["crate"]) {
+            self.root = value.iter().cloned().collect();
+        } else if is_key(key, &["built_in"]) {
+            self.built_in = inside(value, Delimiter::Brace).unwrap_or_default();
+        } else if is_key(key, &["extends"]) {
+            if self.extends.replace(self.find_built_in(value)?).is_some() {
+                return Err(Error::at(key[0].span(), "the key `extends` appears twice"));
+            }
         } else if is_key(key, &["include"]) {
             for path in comma_separated(inside(value, Delimiter::Bracket).as_deref().unwrap_or(value)) {
                 let text = string(path).ok_or_else(|| Error::at(path[0].span(), "expected a path in quotes"))?;

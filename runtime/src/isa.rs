@@ -17,6 +17,8 @@ pub struct Instruction {
     pub id: u16,
     /// Its length in words, at least 1.
     pub length: u8,
+    /// Which extension it is from, counted from 1, or 0 for none.
+    pub extension: u8,
 }
 
 /// Why words are not an instruction.
@@ -40,30 +42,42 @@ pub struct RegisterFile {
     pub ty: Type,
 }
 
-/// An instruction set, with its settings (such as a wave size or a chip) chosen.
+/// An instruction set, with its settings (such as a wave size or a chip) chosen. Only generated code implements it.
 pub trait Isa {
     /// A hash of the spec's text and of the code generated from it, with the settings and any added instructions.
     /// It is the same in every process and on every platform.
     fn fingerprint(&self) -> u128;
 
     /// Its registers.
+    #[doc(hidden)]
     fn registers(&self) -> &[RegisterFile];
 
     /// Whether each lane follows its own path. A stub then describes one lane: its conditions and targets may differ
     /// from lane to lane, and its writes, effects and ballots take in only the lanes that are at its pc.
+    #[doc(hidden)]
     fn branches_per_lane(&self) -> bool {
         false
     }
 
+    /// Runs the spec's `launch` code.
+    #[doc(hidden)]
+    fn launch(&self, machine: &mut dyn Machine) {
+        let _ = machine;
+    }
+
     /// Decodes the instruction that `words` start with.
+    #[doc(hidden)]
     fn decode(&self, words: &[u32], pc: Pc) -> Result<Instruction, DecodeError>;
 
     /// Appends the instruction in the vendor's syntax.
+    #[doc(hidden)]
     fn disassemble(&self, instruction: &Instruction, pc: Pc, out: &mut String);
 
     /// What the instruction may do.
+    #[doc(hidden)]
     fn effects(&self, instruction: &Instruction) -> Effects;
 
     /// Runs the instruction's stub.
+    #[doc(hidden)]
     fn execute(&self, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine);
 }

@@ -5,6 +5,7 @@ pub mod address_space;
 mod atomics;
 pub mod cache;
 pub mod error;
+pub mod extension;
 pub mod guest;
 pub mod host;
 pub mod interpreter;

@@ -41,8 +41,12 @@ pub struct Meaning {
 }
 
 pub struct Tables {
+    pub name: &'static str,
     pub fingerprint: u128,
     pub branches_per_lane: bool,
+    pub launch: Option<fn(&mut Stub)>,
+    /// The names of the built-in instructions that an extension overrides.
+    pub overrides: &'static [&'static str],
     pub registers: &'static [RegisterFile],
     /// How many forms, from the first, are tried before the tree.
     pub placed: u32,
@@ -52,11 +56,20 @@ pub struct Tables {
     pub meanings: &'static [Meaning],
 }
 
-impl Tables {
-    pub fn decode(&self, settings: u32, code: &[u32], pc: Pc) -> Result<Instruction, DecodeError> {
-        if code.is_empty() {
-            return Err(DecodeError::Truncated);
+impl Instruction {
+    /// The instruction, unless its words run past the end of `code`.
+    pub(crate) fn within(found: Option<Self>, code: &[u32]) -> Result<Self, DecodeError> {
+        match found {
+            Some(instruction) if usize::from(instruction.length) <= code.len() => Ok(instruction),
+            None if !code.is_empty() => Err(DecodeError::Invalid),
+            _ => Err(DecodeError::Truncated),
         }
+    }
+}
+
+impl Tables {
+    /// The instruction that `code` starts with, if zeros follow it.
+    pub(crate) fn find(&self, settings: u32, code: &[u32], pc: Pc) -> Option<Instruction> {
         let words = std::array::from_fn(|index| code.get(index).copied().unwrap_or(0));
         let bits = u64::from(words[1]) << 32 | u64::from(words[0]);
         let mut node = &self.nodes[0];
@@ -70,16 +83,12 @@ impl Tables {
             }
             let Syntax { encoding, measure, .. } = self.syntaxes[usize::from(syntax)];
             let length = measure(&Fields { words, pc: pc.0 as u64, length: 0, encoding, settings }) as usize;
-            match length {
-                1..=MAX_INSTRUCTION_WORDS if length > code.len() => return Err(DecodeError::Truncated),
-                1..=MAX_INSTRUCTION_WORDS => {
-                    let words = std::array::from_fn(|index| if index < length { words[index] } else { 0 });
-                    return Ok(Instruction { words, id: id as u16, length: length as u8 });
-                }
-                _ => {}
+            if (1..=MAX_INSTRUCTION_WORDS).contains(&length) {
+                let words = std::array::from_fn(|index| if index < length { words[index] } else { 0 });
+                return Some(Instruction { words, id: id as u16, length: length as u8, extension: 0 });
             }
         }
-        Err(DecodeError::Invalid)
+        None
     }
 
     #[inline]
@@ -90,7 +99,7 @@ impl Tables {
         Some((fields, syntax, &self.meanings[usize::from(meaning)]))
     }
 
-    pub fn disassemble(&self, settings: u32, instruction: &Instruction, pc: Pc, out: &mut String) {
+    pub(crate) fn disassemble(&self, settings: u32, instruction: &Instruction, pc: Pc, out: &mut String) {
         if let Some((fields, syntax, meaning)) = self.look_up(settings, instruction, pc) {
             (syntax.print)(&mut Printer {
                 fields,
@@ -102,16 +111,15 @@ impl Tables {
         }
     }
 
-    pub fn effects(&self, instruction: &Instruction) -> Effects {
+    pub(crate) fn effects(&self, instruction: &Instruction) -> Effects {
         self.look_up(0, instruction, Pc(0)).map(|(_, _, meaning)| meaning.effects).unwrap_or_default()
     }
 
-    pub fn execute(&self, settings: u32, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine) {
+    pub(crate) fn execute(&self, settings: u32, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine) {
         let Some((fields, syntax, meaning)) = self.look_up(settings, instruction, pc) else {
             return machine.refuse("another instruction set decoded it");
         };
-        let mut stub = Stub { fields, machine, body: meaning.stub, conditions: SmallVec::new(), cached: [None; 8] };
-        syntax.wrap.unwrap_or(meaning.stub)(&mut stub);
+        syntax.wrap.unwrap_or(meaning.stub)(&mut Stub::new(fields, machine, meaning.stub));
     }
 }
 
@@ -136,8 +144,15 @@ impl<T: Generated> Isa for T {
         T::TABLES.branches_per_lane
     }
 
+    fn launch(&self, machine: &mut dyn Machine) {
+        if let Some(body) = T::TABLES.launch {
+            let fields = Fields { words: Default::default(), pc: 0, length: 0, encoding: 0, settings: self.settings() };
+            body(&mut Stub::new(fields, machine, body));
+        }
+    }
+
     fn decode(&self, words: &[u32], pc: Pc) -> Result<Instruction, DecodeError> {
-        T::TABLES.decode(self.settings(), words, pc)
+        Instruction::within(T::TABLES.find(self.settings(), words, pc), words)
     }
 
     fn disassemble(&self, instruction: &Instruction, pc: Pc, out: &mut String) {
@@ -274,9 +289,14 @@ impl Deref for Stub<'_> {
     }
 }
 
-impl Stub<'_> {
+impl<'a> Stub<'a> {
     /// Stands for a result of an arm that did not run.
     pub const UNUSED: Value = Value(0);
+
+    #[inline]
+    fn new(fields: Fields, machine: &'a mut dyn Machine, body: fn(&mut Stub)) -> Self {
+        Self { fields, machine, body, conditions: SmallVec::new(), cached: [None; 8] }
+    }
 
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {

@@ -68,6 +68,20 @@ pub struct Job {
 }
 
 impl Job {
+    /// A job that is in no file, for any guest. Each region of `memory` is named by its address, as in `0x1000`.
+    pub fn new(
+        guest: impl Guest + Send + Sync + 'static,
+        entry: u64,
+        arguments: &[u32],
+        groups: Groups,
+        memory: AddressSpace,
+    ) -> Self {
+        let named =
+            memory.iter().map(|(address, bytes)| Named { name: format!("{address:#x}"), address, size: bytes.len() });
+        let program = Program { guest: Box::new(guest), entry, arguments: arguments.into() };
+        Self { program, groups, float: FloatMode::Fast, named: named.collect(), memory }
+    }
+
     /// Reads a job file and the files that it names.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();

@@ -8,10 +8,12 @@ use std::ops::Range;
 use wavelift_runtime::Type::B32;
 use wavelift_runtime::access::ADDRESS_MASK;
 use wavelift_runtime::error::{Cause, Error};
+use wavelift_runtime::extension::Extended;
 use wavelift_runtime::guest::{Guest, Shape};
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::machine::{Machine, Register};
 
+use super::Extension;
 use super::isa::{Driver, Maxwell};
 
 const BANKS: usize = 18;
@@ -42,7 +44,7 @@ pub fn arguments(banks: impl IntoIterator<Item = (usize, Range<u64>)>) -> Result
 /// All that is fixed about a Maxwell compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launch {
-    isa: Maxwell,
+    isa: Extended<Maxwell>,
     shape: Shape,
     shared_window: u32,
     local_window: u32,
@@ -57,11 +59,16 @@ impl Launch {
     /// Starts with no LDS or local memory, and their windows at `0xfe00_0000` and `0xff00_0000`.
     pub fn builder(workgroup: [u32; 3]) -> LaunchBuilder {
         LaunchBuilder(Self {
-            isa: Maxwell::new(Driver::Other),
+            isa: Extended::new(Maxwell::new(Driver::Other)),
             shape: Shape { wave: 32, workgroup, shared_bytes: 0, private_bytes: 0 },
             shared_window: 0xfe00_0000,
             local_window: 0xff00_0000,
         })
+    }
+
+    /// As [`disassemble`](super::disassemble), with the launch's extensions.
+    pub fn disassemble<'a>(&self, code: &'a [u64]) -> impl Iterator<Item = String> + use<'a> {
+        super::listing(self.isa.clone(), code)
     }
 
     /// The words that CUDA's driver puts at the start of bank 0.
@@ -73,6 +80,12 @@ impl Launch {
 }
 
 impl LaunchBuilder {
+    /// Adds instructions, or overrides some. Two extensions of one launch cannot match the same word.
+    pub fn extension(mut self, extension: Extension) -> Self {
+        self.0.isa.add(extension);
+        self
+    }
+
     /// Sets the bytes of LDS (shared memory) for each workgroup.
     pub fn lds(mut self, bytes: u32) -> Self {
         self.0.shape.shared_bytes = bytes;
@@ -97,14 +110,16 @@ impl LaunchBuilder {
 
     /// Promises that bank 0 starts with [`Launch::driver_words`], so that translation can fold them.
     #[cfg(feature = "jobs")]
-    pub(crate) fn cuda(self) -> Self {
-        Self(Launch { isa: Maxwell::new(Driver::Cuda), ..self.0 })
+    pub(crate) fn cuda(mut self) -> Self {
+        self.0.isa.base = Maxwell::new(Driver::Cuda);
+        self
     }
 
     /// Refuses a state that the hardware cannot have.
     pub fn build(self) -> Result<Launch, Error> {
         let Launch { shape, shared_window: shared, local_window: local, .. } = self.0;
         shape.check()?;
+        self.0.isa.check()?;
         if shared == local || !(shared | local).is_multiple_of(WINDOW_BYTES) {
             let rule = "the LDS and local windows start at two different multiples of 16 MiB";
             return Err(Cause::Launch(format!("{rule}, not at {shared:#x} and {local:#x}")).into());

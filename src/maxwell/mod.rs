@@ -34,13 +34,19 @@ pub use launch::{Launch, LaunchBuilder, arguments};
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::machine::Pc;
 
+/// Instructions to add to Maxwell or to override in it, for [`LaunchBuilder::extension`]. The macros make one.
+pub type Extension = wavelift_runtime::extension::Extension<isa::Maxwell>;
+
 /// Disassembles code that starts with a scheduling word, in nvdisasm's syntax. There is one line for each word.
 /// A scheduling word is given as a comment, and a word that is no instruction as `.quad`.
 pub fn disassemble(code: &[u64]) -> impl Iterator<Item = String> {
+    listing(isa::Maxwell::new(isa::Driver::Other), code)
+}
+
+fn listing(isa: impl Isa, code: &[u64]) -> impl Iterator<Item = String> {
     /// The bits of a scheduling word for each instruction.
     const CONTROL_BITS: usize = 21;
 
-    let isa = isa::Maxwell::new(isa::Driver::Other);
     code.iter().enumerate().map(move |(index, &word)| {
         let pc = Pc(8 * index as i64);
         let Ok(mut instruction) = isa.decode(&[word as u32, (word >> 32) as u32], pc) else {

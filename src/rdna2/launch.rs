@@ -8,11 +8,14 @@ use std::hash::{Hash, Hasher};
 use wavelift_runtime::Op;
 use wavelift_runtime::Type::B32;
 use wavelift_runtime::error::{Cause, Error};
+use wavelift_runtime::extension::Extended;
 use wavelift_runtime::guest::{Guest, Shape};
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::machine::{Input, Machine, Register, Value};
 
+use super::Extension;
 use super::isa::{Chip, Rdna2, Wave};
+use crate::listing::listing;
 
 const MAX_USER_DATA: usize = 32;
 /// MODE as console shaders have it: f32 denormals flushed, others kept, and DX10_CLAMP.
@@ -23,7 +26,7 @@ const LDS_GRANULE: u32 = 512;
 /// All that is fixed about an RDNA2 compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launch {
-    isa: Rdna2,
+    isa: Extended<Rdna2>,
     shape: Shape,
     user_data: usize,
     /// User data that is no argument of a dispatch.
@@ -45,7 +48,7 @@ impl Launch {
     pub fn builder(wave: Wave, workgroup: [u32; 3]) -> LaunchBuilder {
         let lanes = if wave == Wave::Wave32 { 32 } else { 64 };
         LaunchBuilder(Self {
-            isa: Rdna2::new(wave, Chip::Gfx1030),
+            isa: Extended::new(Rdna2::new(wave, Chip::Gfx1030)),
             shape: Shape { wave: lanes, workgroup, shared_bytes: 0, private_bytes: 0 },
             user_data: 0,
             fixed: [None; MAX_USER_DATA],
@@ -62,10 +65,15 @@ impl Launch {
         self.user_data
     }
 
+    /// As [`disassemble`](super::disassemble), with the launch's wave size, chip and extensions.
+    pub fn disassemble<'a>(&self, code: &'a [u32]) -> impl Iterator<Item = (&'a [u32], String)> + use<'a> {
+        listing(self.isa.clone(), code)
+    }
+
     /// The waves in the workgroup at bit 0, this wave's index at bit 6, and whether it is the first at bit 31.
     /// GFX10.3 has the index at bit 20 too.
     fn tg_size_word(&self, machine: &mut dyn Machine) -> Value {
-        let places = if self.isa.chip() == Chip::Gfx1030 { 1 << 6 | 1 << 20 } else { 1 << 6 };
+        let places = if self.isa.base.chip() == Chip::Gfx1030 { 1 << 6 | 1 << 20 } else { 1 << 6 };
         let waves = u64::from(self.shape.waves());
         let [zero, places, first, later] = [0, places, waves | 1 << 31, waves].map(|bits| machine.constant(B32, bits));
         let index = machine.input(Input::WaveIndex);
@@ -77,8 +85,15 @@ impl Launch {
 
 impl LaunchBuilder {
     /// Chooses the chip.
-    pub fn chip(self, chip: Chip) -> Self {
-        Self(Launch { isa: Rdna2::new(self.0.isa.wave(), chip), ..self.0 })
+    pub fn chip(mut self, chip: Chip) -> Self {
+        self.0.isa.base = Rdna2::new(self.0.isa.base.wave(), chip);
+        self
+    }
+
+    /// Adds instructions, or overrides some. Two extensions of one launch cannot match the same word.
+    pub fn extension(mut self, extension: Extension) -> Self {
+        self.0.isa.add(extension);
+        self
     }
 
     /// Sets how many of a dispatch's arguments go to s0 upward: 32 at most.
@@ -149,6 +164,7 @@ impl LaunchBuilder {
     pub fn build(self) -> Result<Launch, Error> {
         let Launch { shape, user_data, local_ids, .. } = self.0;
         shape.check()?;
+        self.0.isa.check()?;
         let problem = if user_data > MAX_USER_DATA {
             format!("there are at most {MAX_USER_DATA} words of user data, not {user_data}")
         } else if !(1..=3).contains(&local_ids) {

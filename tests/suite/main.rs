@@ -17,6 +17,7 @@ mod jobs;
 mod launch;
 mod lds;
 mod loader;
+mod macros;
 mod maxwell;
 mod memory;
 mod programs;

@@ -252,7 +252,8 @@ impl Lowerer<'_> {
                 _ => self.item(name, global),
             };
         }
-        for (name, function) in &self.model.functions {
+        let report = self.report;
+        for (name, function) in self.model.functions.iter().filter(|(_, code)| !report.is_inherited(code.origin.span)) {
             let signature = &function.syntax.sig;
             if BUILT_INS.contains(&name.as_str()) || Op::ALL.iter().any(|op| op.name() == name) {
                 let taken = |this: &mut Self, _: &_| {

@@ -15,11 +15,12 @@ use crate::expand::{Form, Instruction};
 use crate::layout::Layout;
 use crate::model::{Kind, Meaning};
 use crate::parse::each;
-use crate::text::Statements;
+use crate::text::{Statements, Text};
 
 /// The generated functions, and which of them each instruction uses.
 pub(crate) struct Program {
     pub functions: String,
+    pub launch: Option<Rc<str>>,
     pub instructions: Vec<Lowered>,
 }
 
@@ -81,13 +82,27 @@ impl Lowerer<'_> {
     /// Returns `None` if an instruction has errors.
     pub fn lower(mut self, instructions: &[Instruction]) -> Option<Program> {
         let lowered = each(instructions, |instruction| {
-            self.subject.clone_from(&instruction.name);
+            self.subject = Some(Text { value: instruction.name.as_str().into(), span: instruction.entry.name.span });
             self.instruction(instruction)
         });
+        self.subject = None;
+        let launch = self.model.launch.as_ref().filter(|code| self.report.is_own(code.origin.span));
+        let launch = launch.map(|code| self.launch(code)).transpose();
         let functions = std::mem::take(&mut self.functions);
-        self.subject.clear();
         self.check_unused();
-        Some(Program { functions, instructions: lowered.ok()? })
+        Some(Program { functions, launch: launch.ok()?, instructions: lowered.ok()? })
+    }
+
+    fn launch(&mut self, code: &Statements) -> Result<Rc<str>> {
+        let instance = self.function("launch", "of a wave", &[], |this, _| {
+            this.for_table(Phase::Running);
+            this.piece(code, &[], &Ty::UNIT, Phase::Running)
+        })?;
+        if (Effects { reads: 0, writes: 0, ..instance.uses.effects }) != Effects::default() {
+            let message = "`launch` reaches memory, waits or branches";
+            return Err(self.report.error(code.origin.span, message, "it can only compute and set registers"));
+        }
+        Ok(table_name(&instance))
     }
 
     fn in_forms<T>(&mut self, forms: Vec<Rc<Layout>>, lower: impl FnOnce(&mut Self) -> T) -> T {
@@ -248,8 +263,7 @@ impl Lowerer<'_> {
             .filter_map(|index| self.operand(instruction, form, index, Duty::Print, &[]))
             .collect();
         self.facts(instruction, each(printers, |printer| Ok(table_name(&*printer?)))?);
-        let usual =
-            || crate::text::Text { value: "mnemonic(); operands();".into(), span: form.span }.statements(self.report);
+        let usual = || Text { value: "mnemonic(); operands();".into(), span: form.span }.statements(self.report);
         let code = form.layout.print.clone().map_or_else(usual, Ok)?;
         self.piece(&code, &[], &Ty::UNIT, Phase::Printing)
     }

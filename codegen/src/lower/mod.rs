@@ -69,7 +69,7 @@ struct Frame {
     /// The address of its syntax, to notice recursion.
     identity: usize,
     variables: Vec<Variable>,
-    /// The latest call that it made, where errors inside the prelude are shown.
+    /// The latest call that it made, where errors inside the prelude or an extended spec are shown.
     call: Option<proc_macro2::Span>,
 }
 
@@ -83,7 +83,7 @@ pub(crate) struct Lowerer<'a> {
     /// The encodings that the current code must work in.
     forms: Vec<Rc<Layout>>,
     /// The instruction being lowered, for messages.
-    subject: String,
+    subject: Option<Text>,
     /// A function that nothing calls is being checked.
     unused_function: bool,
     globals: HashMap<String, Result<Val>>,
@@ -104,7 +104,7 @@ impl<'a> Lowerer<'a> {
             frames: Vec::new(),
             body: Body::default(),
             forms: Vec::new(),
-            subject: String::new(),
+            subject: None,
             unused_function: false,
             globals: HashMap::new(),
             instances: HashMap::new(),
@@ -127,14 +127,19 @@ impl<'a> Lowerer<'a> {
     }
 
     fn error(&self, at: At, message: impl Into<String>, help: impl Into<String>) -> Reported {
-        let depth = self.frames.iter().rposition(|frame| !self.report.is_prelude(frame.origin.span));
+        let depth = self.frames.iter().rposition(|frame| self.report.is_own(frame.origin.span));
         let frame = &self.frames[depth.unwrap_or(self.frames.len() - 1)];
         let syntax =
             if depth.is_some_and(|depth| depth + 1 < self.frames.len()) { frame.call } else { Some(at.span()) };
-        let span = syntax.map_or(frame.origin.span, |syntax| frame.origin.locate(syntax.byte_range(), self.report));
+        let mut span = syntax.map_or(frame.origin.span, |syntax| frame.origin.locate(syntax.byte_range(), self.report));
         let mut help = help.into();
-        if self.frames.len() > 1 && !self.subject.is_empty() {
-            help += &format!(" (found while checking {})", self.subject);
+        match &self.subject {
+            Some(subject) if self.report.is_inherited(span) => {
+                help += &format!(" (found at {})", self.report.place(span));
+                span = subject.span;
+            }
+            Some(subject) if self.frames.len() > 1 => help += &format!(" (found while checking {})", subject.value),
+            _ => {}
         }
         self.report.error(span, message, help)
     }

@@ -13,13 +13,35 @@ use crate::model::{Encoding, Entry, Global, Kind, Meaning, Model, RegisterFile, 
 use crate::text::{Code, Statements, Text};
 use crate::yaml::{self, Node};
 
-const SECTIONS: &[&str] =
-    &["name", "branches", "settings", "registers", "values", "functions", "kinds", "encodings", "instructions"];
+const SECTIONS: &[&str] = &[
+    "name",
+    "branches",
+    "settings",
+    "registers",
+    "launch",
+    "values",
+    "functions",
+    "kinds",
+    "encodings",
+    "instructions",
+];
 const KIND_KEYS: &[&str] = &["parameters", "fit", "valid", "trailing", "print", "read", "write"];
 const ENCODING_KEYS: &[&str] =
     &["extends", "match", "carved_from", "fields", "values", "operands", "brings", "words", "valid", "print", "does"];
 const INSTRUCTION_KEYS: &[&str] = &[
-    "for", "where", "encoding", "without", "only", "operands", "does", "refused", "values", "fields", "match", "valid",
+    "for",
+    "where",
+    "encoding",
+    "overrides",
+    "without",
+    "only",
+    "operands",
+    "does",
+    "refused",
+    "values",
+    "fields",
+    "match",
+    "valid",
     "print",
 ];
 
@@ -39,7 +61,7 @@ pub(crate) fn parse(sources: &[Source], report: &Report) -> Model {
         complete &= parser.alias(&name, &place).is_ok();
     }
     if complete && parser.model.name.is_none() {
-        report.error(Span::default(), "the spec has no name", "add `name: MyIsa` to one of its files");
+        report.error(report.start(), "the spec has no name", "add `name: MyIsa` to one of its files");
     }
     Model { complete, ..parser.model }
 }
@@ -168,9 +190,25 @@ impl Parser<'_> {
         Err(self.report.error(at.span, format!("too many {what}"), format!("a spec may have {most}")))
     }
 
+    /// Whether an extension says this.
+    fn is_added(&self, text: &Text) -> bool {
+        self.report.is_extension() && self.report.is_own(text.span)
+    }
+
     fn file(&mut self, root: &Node) -> Result<()> {
         let sections = self.record(root, SECTIONS)?.0;
         let section = |(section, node): (&Text, &Node)| match &**section {
+            // An extension has a name of its own.
+            "name" if self.report.is_inherited(section.span) => Ok(()),
+            "branches" | "settings" | "launch" if self.is_added(section) => {
+                let message = format!("an extension cannot have `{}`", section.value);
+                Err(self.report.error(section.span, message, "it takes that from the instruction set that it extends"))
+            }
+            "launch" => {
+                self.define("key", section)?;
+                self.model.launch = Some(self.scalar(node)?.statements(self.report)?);
+                Ok(())
+            }
             "name" => {
                 let name = self.scalar(node)?;
                 self.identifier(name)?;
@@ -229,6 +267,10 @@ impl Parser<'_> {
             Expr::Index(place) => {
                 self.aliases.push((name.clone(), text.code(place.clone())));
                 return Ok(());
+            }
+            _ if self.is_added(name) => {
+                let help = "it can give another name to one that exists, as in `file[3]`";
+                return Err(self.report.error(name.span, "an extension cannot add a register", help));
             }
             Expr::Repeat(array) => (&*array.expr, Some(self.number::<u16>(text, &array.len)?)),
             single => (single, None),
@@ -374,6 +416,7 @@ impl Parser<'_> {
                 .or_empty("for", |node| each(self.map(node)?, |(names, rows)| self.variable(names, rows)))?,
             condition: record.optional("where", |node| self.scalar(node)?.expression(self.report))?,
             opcodes,
+            overrides: record.or_empty("overrides", |node| self.list(node))?,
             without: record.or_empty("without", |node| self.list(node))?,
             only: record.or_empty("only", |node| self.list(node))?,
             operands: operands?,

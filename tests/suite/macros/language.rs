@@ -1,13 +1,13 @@
 //! Bodies mean what Rust means, whether their operands are known at build time, at decode time or at run time.
 
-use crate::{LANES, run};
+use super::{LANES, run};
 
 const CONSTANTS: [u32; 2] = [0x8765_f0a1, 0x0000_8113];
 
 /// Each row is an expression of `a` and `b`, and then the same in Rust where it must be spelled otherwise.
 macro_rules! cases {
     (|$a:ident, $b:ident| $({ $($spec:tt)* } $(=> $rust:expr)?,)*) => {
-        wavelift_macros::isa! {
+        wavelift::isa! {
             name: Stages,
             encodings: { ONLY: { match: { 8: 1 }, words: 3, fields: { op: 0..=7 } } },
 

@@ -1,13 +1,15 @@
 //! A YAML spec, with instructions added in Rust.
 
-use wavelift_runtime::error::Cause;
-use wavelift_runtime::isa::{Effects, Isa};
-use wavelift_runtime::machine::{Pc, Register};
+use wavelift::__private::runtime::isa::Effects;
+use wavelift::__private::runtime::machine::Pc;
+use wavelift::Cause;
+use wavelift::custom::{Isa, Launch, Register};
 
-use crate::{LANES, run};
+use super::{LANES, run};
+use crate::harness::assert_mentions;
 
-wavelift_macros::isa! {
-    include: ["../specs/toy.yaml"],
+wavelift::isa! {
+    include: ["../../../macros/tests/specs/toy.yaml"],
     settings: { model: [Basic, Deluxe] },
 
     #[instruction(encoding = IMMEDIATE, op = 4)]
@@ -96,4 +98,18 @@ fn settings_choose_instructions_and_reasons_stay_text() {
     let causes = Model::ALL.iter().map(|&model| run(Toy::new(model), &[brew], &[0]).unwrap_err().cause().clone());
     let expected = [Cause::InvalidInstruction { word: brew }, Cause::Refused("it \"brews\" {coffee}\\")];
     assert_eq!(causes.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn presets_stay_inside_their_file() {
+    let build =
+        |first, values: &[u32]| Launch::builder(Toy::new(Model::Basic), 32, [1; 3]).registers(first, values).build();
+    build(Toy::R, &[1; 16]).unwrap();
+    assert_mentions(build(Toy::R, &[1; 17]).unwrap_err(), &["17 values", "room for 16"]);
+    assert_mentions(build(Register(17), &[1]).unwrap_err(), &["room for 0"]);
+}
+
+#[test]
+fn the_fingerprint_covers_the_settings() {
+    assert_ne!(Toy::new(Model::Basic).fingerprint(), Toy::new(Model::Deluxe).fingerprint());
 }
