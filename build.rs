@@ -11,7 +11,7 @@ use wavelift_codegen::Spec;
 
 fn generate() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=isa-spec");
-    wavelift_primitives::source::export_version(&["src/maxwell", "src/rdna2"])?;
+    wavelift_primitives::source::export_version(&["src/custom", "src/maxwell", "src/rdna2"])?;
     let out_dir = env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?;
     let mut specs = String::new();
     for entry in fs::read_dir("isa-spec")? {

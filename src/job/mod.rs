@@ -79,7 +79,7 @@ impl Job {
         let named =
             memory.iter().map(|(address, bytes)| Named { name: format!("{address:#x}"), address, size: bytes.len() });
         let program = Program { guest: Box::new(guest), entry, arguments: arguments.into() };
-        Self { program, groups, float: FloatMode::Fast, named: named.collect(), memory }
+        Self { program, groups, float: FloatMode::Fast, named: named.collect(), memory, cache: Cache::off() }
     }
 
     /// Reads a job file and the files that it names.

@@ -37,12 +37,16 @@ fn editing_yaml_adds_and_changes_an_instruction() {
     let spec = scratch.join("isa-spec/toy");
     _ = fs::remove_dir_all(&spec);
     fs::create_dir_all(&spec).unwrap();
-    fs::create_dir_all(scratch.join("src")).unwrap();
+    for guest in ["custom", "maxwell", "rdna2"] {
+        fs::create_dir_all(scratch.join("src").join(guest)).unwrap();
+    }
     let manifest = format!(
         "package = {{ name = 'scratch', edition = '2024' }}\nworkspace = {{}}\nprofile.dev.debug = false\n\
-         dependencies.wavelift-runtime.path = {:?}\nbuild-dependencies.wavelift-codegen.path = {:?}\n",
+         dependencies.wavelift-runtime.path = {:?}\nbuild-dependencies.wavelift-codegen.path = {:?}\n\
+         build-dependencies.wavelift-primitives.path = {:?}\n",
         project.join("runtime"),
         project.join("codegen"),
+        project.join("primitives"),
     );
     fs::write(scratch.join("Cargo.toml"), manifest).unwrap();
     fs::write(scratch.join("src/main.rs"), MAIN).unwrap();
