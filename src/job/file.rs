@@ -14,6 +14,8 @@ use crate::Groups;
 /// The parser's time grows with the tokens times the brackets left open, so both are limited.
 pub(super) const MAX_BYTES: u64 = 256 << 10;
 const MAX_BRACKETS: usize = 8192;
+/// Each alias may repeat most of the file.
+const MAX_ALIASES: usize = 128;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a job, with keys such as `isa` and `code`")]
@@ -52,6 +54,11 @@ pub(super) fn parse(bytes: &[u8]) -> Result<JobFile, String> {
     let text = str::from_utf8(bytes).map_err(|error| format!("a job file is UTF-8 text ({error})"))?;
     if text.matches(['[', '{']).count() > MAX_BRACKETS {
         return Err(format!("a job file has at most {MAX_BRACKETS} brackets and braces"));
+    }
+    let words = text.split(|character: char| character.is_whitespace() || "[{,:".contains(character));
+    let aliases = words.filter_map(|word| word.strip_prefix('*')?.chars().next()).filter(|&first| first != '*');
+    if aliases.count() > MAX_ALIASES {
+        return Err(format!("a job file has at most {MAX_ALIASES} aliases, such as `*name`"));
     }
     let text = text.trim_start_matches('\u{feff}');
     serde_yaml::from_str(text).map_err(|error| {

@@ -12,6 +12,9 @@ type Header = elf::FileHeader64<Le>;
 
 /// The most sections. Each may cover the whole file.
 const MAX_SECTIONS: usize = 4096;
+/// The most bytes in a name, and in all of a kernel's `.nv.info` sections. Many may share the same bytes of the file.
+const MAX_NAME_BYTES: usize = 8 << 10;
+const MAX_ATTRIBUTE_BYTES: usize = 1 << 20;
 
 const SIZED_FORMAT: u8 = 4;
 const MAX_THREADS: u8 = 0x05;
@@ -72,6 +75,7 @@ impl<'a> Kernel<'a> {
         let (symbol, name) = choose(&entries.collect::<Result<Vec<_>, Error>>()?, entry)?;
 
         let mut kernel = Self { name, stack_bytes: Some(0), ..Self::default() };
+        let mut attribute_bytes = 0;
         for section in sections.iter() {
             let (whole, data) = (text(sections.section_name(Le, section)?)?, section.data(Le, file)?);
             let own = whole.strip_suffix(name).and_then(|kind| kind.strip_suffix('.'));
@@ -79,7 +83,13 @@ impl<'a> Kernel<'a> {
             let bank = |prefix| kind.strip_prefix(prefix).and_then(|number| number.parse::<usize>().ok());
             match kind {
                 ".text" => kernel.code = data,
-                ".nv.info" => kernel.read_attributes(data, symbol)?,
+                ".nv.info" => {
+                    attribute_bytes += data.len();
+                    if attribute_bytes > MAX_ATTRIBUTE_BYTES {
+                        return Err(Error::Unsupported(format!("its attributes pass {MAX_ATTRIBUTE_BYTES} bytes")));
+                    }
+                    kernel.read_attributes(data, symbol)?;
+                }
                 ".nv.shared" => kernel.lds_bytes = section.sh_size(Le).try_into().unwrap_or(u32::MAX),
                 _ if !data.is_empty()
                     && (matches!(kind, ".rel.text" | ".rela.text")
@@ -129,6 +139,9 @@ impl<'a> Kernel<'a> {
 }
 
 fn text(name: &[u8]) -> Result<&str, Error> {
+    if name.len() > MAX_NAME_BYTES {
+        return Err(Error::Unsupported(format!("a name in it has more than {MAX_NAME_BYTES} bytes")));
+    }
     str::from_utf8(name).map_err(|_| Error::Malformed("a name is not UTF-8".into()))
 }
 

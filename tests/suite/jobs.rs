@@ -117,6 +117,9 @@ fn limits_are_stated() {
     assert_refused(format!("{START}memory: {{a: {{address: 0, size: 0xffffffffffffffff}}}}"), &["8589934592 bytes"]);
     assert_refused(format!("{START}#{}", " ".repeat(256 << 10)), &["over the limit of 262144"]);
     assert_refused(format!("{START}args: {}", "[".repeat(100_000)), &["at most 8192 brackets"]);
+    let aliases = |count| format!("{START}user_data: [&one 1{}]", ", *one".repeat(count));
+    assert_eq!(load(aliases(3)).unwrap().dispatch().arguments, [1; 4]);
+    assert_refused(aliases(129), &["at most 128 aliases"]);
     let regions: String = (0..4097).map(|n| format!("  r{n}: {{address: {}, size: 4}}\n", 4 * n)).collect();
     assert_refused(format!("{START}memory:\n{regions}"), &["at most 4096 regions"]);
 }

@@ -1,10 +1,10 @@
-//! AMDHSA code objects.
+//! AMDHSA code objects, and the limits that keep a crafted ELF file of either kind cheap to refuse.
 
 use std::fs;
 
 use wavelift::job::Job;
 
-use crate::harness::{Case, WAVES, Wave, assert_mentions, pointer};
+use crate::harness::{Case, WAVES, Wave, assert_mentions, pointer, to_bytes};
 
 fn kernel(wave: Wave, source: &str, flags: &[&'static str]) -> Case {
     Case::opencl(wave, format!("#include \"prelude.h\"\n{source}"), flags).workgroup([64, 1, 1])
@@ -117,6 +117,7 @@ fn a_job_that_does_not_fit_its_kernel_is_refused() {
         (fill(&["-DWORKGROUP=8,8,1"]), "needs a workgroup of 8 x 8 x 1, not 64 x 1 x 1"),
         (fill(&["-mcpu=gfx1100"]), "it is for amdgcn-amd-amdhsa--gfx1100"),
         (fill(&["-c"]), "it is not linked"),
+        (kernel(Wave::Wave64, &FILL.replace("fill", &"n".repeat(8192)), &[]), "name has more than 8192 bytes"),
         (unknown_callee.clone(), "give `stack`"),
         (unknown_callee.key("stack", 512), "it needs the undefined symbol `elsewhere`"),
     ] {
@@ -149,4 +150,35 @@ fn a_damaged_code_object_never_panics_the_loader() {
         refuses(&damaged);
     }
     assert!(refused > 300, "only {refused} damaged files were refused");
+}
+
+/// A cubin with the kernel `k`, and `count` sections of one name that all cover the same 64 KiB of zeros.
+fn overlapping_cubin(name: &str, count: u32) -> Vec<u8> {
+    const PART: u32 = 1 << 16;
+    let [symbols, names, zeros, headers] = [64, 128, PART, 2 * PART];
+    let header = [0x464c_457f, 0x01_0102, 0, 0, 190 << 16 | 2, 1, 0, 0, 0, 0, headers, 0, 53, 64, 64 << 16];
+    let mut file = to_bytes(header.into_iter().chain([1 << 16 | (3 + count)]));
+    file.extend(to_bytes([[0; 6], [1, 0x1000, 0, 0, 0, 0]].concat()));
+    file.resize(names as usize, 0);
+    file.extend(format!("\0k\0{name}").bytes());
+    file.resize(headers as usize, 0);
+    let section = |name, kind, offset, size| to_bytes([name, kind, 0, 0, 0, 0, offset, 0, size, 0, 1, 0, 0, 0, 24, 0]);
+    file.extend([section(0, 0, 0, 0), section(0, 3, names, zeros - names), section(0, 2, symbols, 48)].concat());
+    file.extend(section(3, 1, zeros, PART).repeat(count as usize));
+    file
+}
+
+#[test]
+fn sections_of_a_cubin_cannot_multiply_the_work_by_sharing_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = Case::maxwell(&[]).write(folder.path());
+    for (name, count, part) in [
+        (".nv.info", 16, "`.text.k` is missing"),
+        (".nv.info", 4000, "its attributes pass 1048576 bytes"),
+        (&"n".repeat(60_000), 4000, "a name in it has more than 8192 bytes"),
+        ("other", 5000, "more than 4096 sections"),
+    ] {
+        fs::write(folder.path().join("code"), overlapping_cubin(name, count)).unwrap();
+        assert_mentions(Job::load(&job).err().expect(part), &[part]);
+    }
 }

@@ -14,6 +14,8 @@ const MAX_IMAGE_BYTES: u64 = 64 << 20;
 /// The most segments, and the most sections. Each may cover the whole file.
 const MAX_HEADERS: usize = 64;
 const MAX_METADATA_DEPTH: usize = 16;
+/// The most bytes in a kernel's symbol, which every other is compared with.
+const MAX_NAME_BYTES: usize = 8 << 10;
 
 const NT_AMDGPU_METADATA: u32 = 32;
 const R_AMDGPU_ABS64: u32 = 3;
@@ -113,6 +115,9 @@ impl<'a> CodeObject<'a> {
             }
         };
         let kernel = choose(kernels, entry)?;
+        if kernel.symbol.len() > MAX_NAME_BYTES {
+            return Err(Error::Unsupported(format!("the kernel's name has more than {MAX_NAME_BYTES} bytes")));
+        }
         let image = image(segments, file)?;
 
         let symbols = sections.symbols(Le, file, elf::SHT_DYNSYM)?;
