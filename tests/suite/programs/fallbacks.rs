@@ -53,12 +53,13 @@ impl Fallbacks {
         Self(ODDS.into_iter().filter(|&(_, odds)| random.one_in(odds)).map(|(fallback, _)| fallback).collect())
     }
 
-    pub fn each(&self) -> Vec<Fallback> {
-        self.0.clone()
+    pub fn count(&self) -> usize {
+        self.0.len()
     }
 
-    pub fn without(&self, dropped: Fallback) -> Self {
-        Self(self.0.iter().copied().filter(|&fallback| fallback != dropped).collect())
+    /// Those whose bit is set in `kept`.
+    pub fn subset(&self, kept: u64) -> Self {
+        Self((0..self.count()).filter(|index| kept >> index & 1 != 0).map(|index| self.0[index]).collect())
     }
 
     pub fn lacks_device_addresses(&self) -> bool {

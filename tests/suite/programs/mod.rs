@@ -1,13 +1,7 @@
 //! Random programs with masks, loops, calls, cross-lane operations and memory, on Vulkan against the interpreter.
 //!
 //! A seed fixes a program, its data, and the fallbacks that its second run forces. `WAVELIFT_PROGRAMS` is the number of
-//! programs and `WAVELIFT_SEED` the first seed. The ignored tests are tools:
-//!
-//! - `shrink` cuts down the failing program of `WAVELIFT_SEED`, and leaves it as a job. On lavapipe,
-//!   `LP_NATIVE_VECTOR_WIDTH` set to 32 times the subgroup size gives the size at which it failed.
-//! - `write_jobs` leaves programs as jobs, for the command line.
-//! - `write_folder` assembles programs into the folder `WAVELIFT_FOLDER`.
-//! - `run_folder` runs them from there. It needs only this binary and a device.
+//! programs and `WAVELIFT_SEED` the first seed. [`tools`] has the long run and the shrinker.
 
 mod control;
 mod fallbacks;
@@ -15,12 +9,12 @@ mod generate;
 mod lanes;
 mod launch;
 mod memory;
+mod tools;
 mod tree;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
-use std::{env, fmt, fs};
+use std::{env, fmt};
 
 use wavelift::job::{Error, Outcome};
 use wavelift::vulkan::Device;
@@ -30,7 +24,7 @@ use self::fallbacks::Fallbacks;
 use self::generate::{Flavour, Program, assembly};
 use self::launch::{SCRATCH_BYTES, TALLY_BYTES};
 use self::tree::{Need, Node};
-use crate::harness::{Case, Wave, assemble, at_subgroup_sizes, to_bytes, to_words};
+use crate::harness::{Case, Wave, assemble, at_subgroup_sizes, to_words};
 
 const STEP_LIMIT: u64 = 50_000_000;
 
@@ -41,10 +35,6 @@ fn setting(name: &str) -> Option<u64> {
 fn seeds(first: u64, count: u64) -> std::ops::Range<u64> {
     let first = setting("WAVELIFT_SEED").unwrap_or(first);
     first..first + setting("WAVELIFT_PROGRAMS").unwrap_or(count)
-}
-
-fn folder() -> PathBuf {
-    env::var_os("WAVELIFT_FOLDER").expect("set WAVELIFT_FOLDER").into()
 }
 
 /// Where programs run.
@@ -120,13 +110,6 @@ impl Program {
             }
         }
         Ok(outcomes.swap_remove(0))
-    }
-
-    fn write_job(&self, tree: &Node) -> PathBuf {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed-{}", self.seed));
-        fs::create_dir_all(&folder).unwrap();
-        fs::write(folder.join("code.s"), assembly(&self.launch, tree).0).unwrap();
-        self.case(tree, &self.code(tree)).write(&folder)
     }
 
     fn runs(&self) -> Vec<Fallbacks> {
@@ -228,79 +211,4 @@ fn near_misses_that_are_proved_lane_local_agree() {
     let programs = seeds(0, 120).filter(|&seed| Program::new(seed).flavour != Flavour::Local).map(assembled);
     run_all(&Host::Validated, programs.filter(is_proved), |_| vec![Fallbacks::default()]);
     assert!(untranslated.is_empty(), "{}", untranslated.join("\n"));
-}
-
-#[test]
-#[ignore = "a tool"]
-fn shrink() {
-    let program = Program::new(setting("WAVELIFT_SEED").expect("set WAVELIFT_SEED"));
-    let attempt = |tree: &Node, runs: &[Fallbacks]| {
-        program.compare(program.case(tree, &program.code(tree)), &Host::Validated, runs).err()
-    };
-    let mut failure = attempt(&program.tree, &program.runs()).expect("this program passes");
-    for fallback in failure.fallbacks.each() {
-        let fewer = attempt(&program.tree, &[failure.fallbacks.without(fallback)]);
-        failure = fewer.filter(|fewer| fewer.kind == failure.kind).unwrap_or(failure);
-    }
-
-    // After a success the search goes on from the same place, and it ends after a whole round without one.
-    let (mut tree, mut next, mut tried) = (program.tree.clone(), 0, 0);
-    let mut candidates = tree.simplifications();
-    while tried < candidates.len() {
-        next %= candidates.len();
-        match attempt(&candidates[next], std::slice::from_ref(&failure.fallbacks)) {
-            Some(smaller) if smaller.kind == failure.kind => {
-                (tree, failure, tried) = (candidates.swap_remove(next), smaller, 0);
-                candidates = tree.simplifications();
-            }
-            _ => (next, tried) = (next + 1, tried + 1),
-        }
-    }
-
-    panic!("{failure}\n{}\nThe job is {}", assembly(&program.launch, &tree).0, program.write_job(&tree).display());
-}
-
-#[test]
-#[ignore = "a tool"]
-fn write_jobs() {
-    for program in seeds(0, 1).map(Program::new) {
-        println!("{}", program.write_job(&program.tree).display());
-    }
-}
-
-/// Only the code is kept: a seed gives the rest again.
-#[test]
-#[ignore = "a tool"]
-fn write_folder() {
-    fs::create_dir_all(folder()).unwrap();
-    for wave in crate::harness::WAVES {
-        // The assembler is slow to start, so it takes all programs at once, each after its length.
-        let (mut text, mut members) = (String::new(), Vec::new());
-        for program in seeds(0, 1000).map(Program::new).filter(|program| program.wave() == wave) {
-            let (seed, own) = (program.seed, assembly(&program.launch, &program.tree).0);
-            let labels = own.lines().filter_map(|line| line.strip_suffix(':')).map(|label| &label[..2]);
-            let own = BTreeSet::from_iter(labels)
-                .iter()
-                .fold(own.clone(), |own, start| own.replace(start, &format!("p{seed}_{start}")));
-            text += &format!(".long (end{seed} - start{seed}) / 4\nstart{seed}:\n{own}end{seed}:\n");
-            members.push(seed);
-        }
-        let mut words = assemble(wave, &text).into_iter();
-        for seed in members {
-            let length = words.next().unwrap() as usize;
-            fs::write(folder().join(seed.to_string()), to_bytes(words.by_ref().take(length))).unwrap();
-        }
-    }
-}
-
-#[test]
-#[ignore = "a tool"]
-fn run_folder() {
-    let device = Device::builder().open().unwrap();
-    println!("Vulkan on {device}");
-    let programs = seeds(0, 1000).map(|seed| {
-        let code = fs::read(folder().join(seed.to_string())).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        (Program::new(seed), to_words(&code))
-    });
-    run_all(&Host::Bare(device), programs, Program::runs);
 }
