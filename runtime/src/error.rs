@@ -144,6 +144,9 @@ pub enum FaultKind {
     /// An access that is misaligned or leaves its buffer, on a host with no device addresses to fall back on.
     #[error("misaligned access, or access outside the bound buffer")]
     OutsideBinding = 7,
+    /// A loop used up the [loop budget](crate::options::Options::loop_budget).
+    #[error("the loop budget is spent, so this loop may never end")]
+    LoopBudget = 8,
 }
 
 impl FaultKind {
@@ -156,5 +159,6 @@ impl FaultKind {
         Self::Unsupported,
         Self::Assumption,
         Self::OutsideBinding,
+        Self::LoopBudget,
     ];
 }

@@ -19,6 +19,9 @@ pub struct HostProfile {
     /// Whether 64-bit values must be joined and masked by arithmetic on their halves. With subgroups of 16, lavapipe 26
     /// aborts on the usual forms.
     pub splits_long_logic: bool,
+    /// Whether the driver may load through a device address that all invocations share, even if none of them runs the
+    /// load. Lavapipe 26 does, and crashes.
+    pub speculates_uniform_loads: bool,
     /// `maxComputeWorkGroupInvocations`, and no more than `maxComputeWorkGroupSize[0]`.
     pub max_invocations: u32,
     /// `maxComputeSharedMemorySize`.
@@ -81,6 +84,7 @@ impl Default for HostProfile {
             subgroup_size: 32,
             lockstep_subgroups: false,
             splits_long_logic: false,
+            speculates_uniform_loads: false,
             max_invocations: 1024,
             max_shared_bytes: 48 << 10,
             max_buffer_range: u32::MAX,

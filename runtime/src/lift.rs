@@ -113,6 +113,10 @@ pub(crate) fn lift(
                 lifter.test(column(Selector::Resume), ended.into());
                 lifter.condition = lifter.builder.emit(Kind::Rendezvous, Type::Bool, [lifter.condition, FALSE, FALSE]);
             }
+            Work::Spend(pc) => {
+                lifter.condition = lifter.builder.emit(Kind::Spend, Type::Bool, [FALSE; 3]);
+                lifter.builder.fault(lifter.condition, FaultKind::LoopBudget, pc, ZERO64);
+            }
             Work::Nothing | Work::End => {}
             Work::Miss(pc) => {
                 may_miss = true;

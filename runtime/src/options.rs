@@ -50,6 +50,7 @@ pub struct Options {
     pub(crate) indirect: bool,
     pub(crate) track_writes: bool,
     pub(crate) layout: Layout,
+    pub(crate) loop_budget: Option<u32>,
     pub(crate) keep_ir: bool,
 }
 
@@ -64,6 +65,7 @@ impl Default for Options {
             indirect: false,
             track_writes: false,
             layout: Layout::default(),
+            loop_budget: None,
             keep_ir: false,
         }
     }
@@ -110,6 +112,16 @@ impl Options {
     /// Chooses descriptor sets, binding numbers and push constants.
     pub fn layout(self, layout: Layout) -> Self {
         Self { layout, ..self }
+    }
+
+    /// Bounds the work that an invocation does in loops, which by default is unbounded. A shader that needs more ends
+    /// with [`FaultKind::LoopBudget`](crate::error::FaultKind::LoopBudget).
+    ///
+    /// A trip costs about 1 for each host operation in its loop, 32 for an access, 256 for a barrier, and 1,024 for an
+    /// atomic or coherent access to a buffer. A budget of `1 << 28` lasts for seconds. With a budget, any fault also
+    /// keeps the remaining workgroups of a shader that has loops from running.
+    pub fn loop_budget(self, loop_budget: Option<u32>) -> Self {
+        Self { loop_budget, ..self }
     }
 
     /// Whether to verify the IR after each pass and keep its text in the report.

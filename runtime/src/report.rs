@@ -13,7 +13,8 @@ pub struct Report {
     pub instructions: usize,
     /// Why waves were packed, or `None` if the shader runs lane-local.
     pub packed: Option<Obstacle>,
-    /// Whether waves run as resumable segments, because they may not all meet at the same barriers.
+    /// Whether waves run as resumable segments, because they may not all meet at the same barriers or because the host
+    /// has too few subgroups to give each its own.
     pub resumable: bool,
     /// Whether a loop with several entries was given a dispatching header.
     pub irreducible: bool,
@@ -113,7 +114,11 @@ impl fmt::Display for Report {
             None => writeln!(f, "waves: lane-local, because no lane can tell how lanes are grouped")?,
         }
         if self.resumable {
-            writeln!(f, "barriers: resumable segments, because waves may not all meet at the same barriers")?;
+            let why = match self.packed {
+                Some(Obstacle::Barrier) => "waves may not all meet at the same barriers",
+                _ => "waves may not all meet at the same barriers, or must share subgroups",
+            };
+            writeln!(f, "barriers: resumable segments, because {why}")?;
         }
         if self.irreducible {
             writeln!(f, "control flow: a dispatching header, because a loop has several entries")?;

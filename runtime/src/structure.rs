@@ -26,7 +26,8 @@ pub(crate) enum Statement {
     EndIf,
     /// Repeats from this header while control reaches its end.
     Loop(Block),
-    EndLoop,
+    /// With a block that a jump out of the loop goes to, if there is one that does not just trap.
+    EndLoop(Option<Block>),
     Break,
     Return,
 }
@@ -59,6 +60,7 @@ struct Builder<'a> {
     loops: Vec<Option<Block>>,
     /// Blocks that do nothing but return. A jump to one is a return itself.
     returns: Vec<bool>,
+    doomed: Vec<bool>,
     tested: Vec<bool>,
     /// The targets of the breaks from the loops being built.
     breaks: Vec<Block>,
@@ -79,7 +81,8 @@ pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> 
         program,
         followers: vec![Vec::new(); count],
         after_loop: vec![Vec::new(); count],
-        loops: vec![None; count],
+        loops: body.innermost_loops(ir),
+        doomed: body.doomed(),
         returns: vec![false; count],
         tested: vec![false; count],
         breaks: Vec::new(),
@@ -88,12 +91,6 @@ pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> 
         tasks: vec![Task::Place(0)],
         statements: Vec::with_capacity(3 * count),
     };
-    for (block, _) in body.reached() {
-        let nest = ir.nests[block];
-        let around = if nest.header == Some(block) { nest.outer } else { nest.header };
-        builder.loops[block] =
-            if body.is_loop(block) { Some(block) } else { around.and_then(|outer| builder.loops[outer]) };
-    }
     for (block, data) in body.reached().rev() {
         let is_empty = live.values(data).next().is_none();
         builder.returns[block] = match data.exit {
@@ -150,7 +147,7 @@ impl Builder<'_> {
                     ]);
                 }
                 self.open.extend(self.breaks.drain(outer_breaks..));
-                self.end(Statement::EndLoop);
+                self.end(Statement::EndLoop(self.open.iter().copied().find(|&to| !self.doomed[to])));
             }
         }
     }

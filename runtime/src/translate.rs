@@ -1,6 +1,6 @@
 //! The translator's pipeline: recover control flow and lift, simplify, choose how waves run, lower memory, emit.
 
-use crate::cfg::{Graph, Recovery, possible_values};
+use crate::cfg::{Barriers, Graph, Recovery, possible_values};
 use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Guest};
 use crate::host::HostProfile;
@@ -48,6 +48,8 @@ pub(crate) struct Translator<'a> {
     settings: Settings,
     /// Whether some jump of the latest program may go to none of its proposed targets.
     pub may_miss: bool,
+    /// Why a resumable shader is packed.
+    obstacle: Obstacle,
 }
 
 /// One attempt's program, and what goes with it.
@@ -76,7 +78,7 @@ impl<'a> Translator<'a> {
             plan_loads_after_stores: options.optimistic,
         };
         let recovery = Recovery::new(guest.isa(), dispatch)?;
-        Ok(Self { guest, dispatch, host, options, recovery, settings, may_miss: false })
+        Ok(Self { guest, dispatch, host, options, recovery, settings, may_miss: false, obstacle: Obstacle::Barrier })
     }
 
     pub fn run(&mut self) -> Result<Shader, Error> {
@@ -110,8 +112,10 @@ impl<'a> Translator<'a> {
     /// Lifts until no indirect jump has a new target.
     fn lift(&mut self) -> Result<Unit<'a>, Error> {
         let (mut work, per_lane) = (0, self.guest.isa().branches_per_lane());
+        let budgeted = self.options.loop_budget.is_some();
+        let barriers = if self.settings.resumable { Barriers::Joined { budgeted } } else { Barriers::AsWritten };
         for round in 0..MAX_ROUNDS {
-            let graph = self.recovery.graph(self.settings.resumable)?;
+            let graph = self.recovery.graph(barriers)?;
             work += graph.instructions + graph.nodes.len();
             let mut ir = Ir::new(self.guest.shape(), per_lane, graph.nests.clone(), 8 * graph.instructions);
             let mut preview = Preview::new(self.dispatch, self.host);
@@ -165,7 +169,11 @@ impl<'a> Translator<'a> {
                 (None, traces, lockstep)
             }
             Err(obstacle) => {
-                self.check_packing(&unit.ir, obstacle)?;
+                self.check_packing(obstacle)?;
+                if self.turns() > 1 && !self.settings.resumable {
+                    (self.settings.resumable, self.obstacle) = (true, obstacle);
+                    return Ok(None);
+                }
                 if unit.ir.per_lane {
                     let program = passes::linearise(&mut unit.ir, &unit.program);
                     self.advance(&mut unit, "turning branches into masks", program)?;
@@ -195,7 +203,7 @@ impl<'a> Translator<'a> {
         if self.options.waves == WaveLowering::Packed {
             return Err(Obstacle::Requested);
         } else if self.settings.resumable {
-            return Err(Obstacle::Barrier);
+            return Err(self.obstacle);
         } else if ir.shape.lanes() > self.host.max_invocations || ir.shape.workgroup[2] > MAX_WORKGROUP_DEPTH {
             return Err(Obstacle::Shape);
         }
@@ -216,12 +224,18 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn check_packing(&self, ir: &Ir, obstacle: Obstacle) -> Result<(), Cause> {
-        let (waves, HostProfile { subgroup_size, max_invocations, .. }) = (ir.shape.waves(), self.host);
+    /// The fewest packed waves that a subgroup must run in turn, if all are to run equally many.
+    fn turns(&self) -> u32 {
+        let (waves, subgroups) = (self.guest.shape().waves(), self.host.max_invocations / self.host.subgroup_size);
+        (1..waves).find(|&turns| waves.is_multiple_of(turns) && waves / turns <= subgroups).unwrap_or(waves)
+    }
+
+    fn check_packing(&self, obstacle: Obstacle) -> Result<(), Cause> {
+        let HostProfile { subgroup_size, max_invocations, .. } = self.host;
         if self.options.waves == WaveLowering::LaneLocal {
             Err(Cause::Forced(format!("the shader cannot run lane-local, because {obstacle}")))
-        } else if waves * subgroup_size > *max_invocations {
-            Err(Cause::Host(format!("{waves} subgroups of {subgroup_size} exceed its {max_invocations} invocations")))
+        } else if subgroup_size > max_invocations {
+            Err(Cause::Host(format!("a subgroup of {subgroup_size} exceeds its {max_invocations} invocations")))
         } else {
             Ok(())
         }
@@ -234,6 +248,11 @@ impl<'a> Translator<'a> {
         traces: &Traces,
         lockstep: Lockstep,
     ) -> Result<Option<Shader>, Error> {
+        let budget = self
+            .options
+            .loop_budget
+            .map(|amount| spirv::Budget::new(amount, &unit.ir, &unit.program, packed.is_some()));
+        let turns = if packed.is_some() { self.turns() } else { 1 };
         let trusts_stores = unit.ir.has_floating(Kind::PlanLoad { after_store: true });
         let mut lowering = Lowering {
             host: self.host,
@@ -262,12 +281,14 @@ impl<'a> Translator<'a> {
         }
 
         let Unit { ir, program, graph, preview, guards } = &unit;
-        let placement = spirv::place(ir, &program.live, self.host, self.options)?;
+        let placement = spirv::place(ir, &program.live, self.host, self.options, budget.as_ref())?;
         let target = spirv::Target {
             host: self.host,
             placement,
             packed: packed.is_some(),
+            turns,
             indirect: self.options.indirect,
+            budget: budget.as_ref(),
             layout: &self.options.layout,
         };
         let mut plan = PlanBuilder::new(ir, self.host, &preview.resources, guards);

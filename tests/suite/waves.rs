@@ -121,6 +121,41 @@ fn waves_may_end_early_and_meet_at_different_barriers() {
     assert!(case.check().iter().all(|shader| shader.report().resumable));
 }
 
+/// Three times over, each lane adds the word of the lane 64 further on to its own, and to a cell of its scratch.
+const RING: &str = "
+        v_add_nc_u32 v3, 256, v1
+        v_and_b32 v3, 1023, v3
+        v_and_b32 v4, 4, v1
+        v_mov_b32 v2, v0
+        s_mov_b32 s10, 2
+        scratch_store_dword v4, v0, off
+    again:
+        ds_write_b32 v1, v2
+        s_barrier
+        ds_read_b32 v5, v3
+        s_barrier
+        v_add_nc_u32 v2, v2, v5
+        s_sub_u32 s10, s10, 1
+        s_cbranch_scc0 again
+        scratch_load_dword v5, v4, off
+        v_mad_u32_u24 v2, v5, 0x10000, v2";
+
+#[test]
+fn waves_take_turns_where_the_host_has_too_few_subgroups() {
+    let with_subgroups = |case: &Case, count: u32| {
+        let case = case.clone().profile(move |host| host.max_invocations = count * host.subgroup_size);
+        assert!(case.check().iter().all(|shader| shader.report().resumable));
+    };
+    let ahead = |lane: u32, steps: u32| (lane + 64 * steps) % 256;
+    let ring =
+        program(RING, 256, |lane| (lane << 16) + lane + 3 * ahead(lane, 1) + 3 * ahead(lane, 2) + ahead(lane, 3));
+    let ring = ring.key("scratch", 8);
+    [1, 3].into_iter().for_each(|count| with_subgroups(&ring, count));
+    with_subgroups(&program(SPLIT_BARRIERS, 192, |lane| [0, lane + 64, lane.wrapping_sub(64)][lane as usize / 64]), 2);
+    let read = "v_readlane_b32 s10, v0, 7\n v_mov_b32 v2, s10";
+    with_subgroups(&program(read, 200, |lane| lane / 64 * 64 + 7), 2);
+}
+
 #[test]
 fn subgroups_wider_than_a_wave_give_valid_modules() {
     require!(Llvm, SpirvTools);
@@ -141,7 +176,7 @@ fn subgroups_wider_than_a_wave_give_valid_modules() {
         let mut host = HostProfile::default();
         host.subgroup_size = subgroup_size;
         let shader =
-            Case::assembly(wave, text).workgroup([100, 1, 1]).buffer("out", [0; 100]).translate(&host).unwrap();
+            Case::assembly(wave, text).workgroup([1024, 1, 1]).buffer("out", [0; 100]).translate(&host).unwrap();
         assert_eq!((shader.interface().subgroup_size, shader.report().resumable), (Some(subgroup_size), true));
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::probe::Control;
-use super::{Code, Coverage, Graph, MAX_CALL_DEPTH, MAX_INSTRUCTIONS, Node, Work, order, resume};
+use super::{Barriers, Code, Coverage, Graph, MAX_CALL_DEPTH, MAX_INSTRUCTIONS, Node, Work, order, resume};
 use crate::error::Cause;
 use crate::guest::Dispatch;
 use crate::isa::Isa;
@@ -136,10 +136,11 @@ impl<'a> Recovery<'a> {
         Ok(changed)
     }
 
-    /// Builds the graph from what is known. If `resumable`, all barriers become one.
-    pub fn graph(&mut self, resumable: bool) -> Result<Graph, Cause> {
+    /// Builds the graph from what is known.
+    pub fn graph(&mut self, barriers: Barriers) -> Result<Graph, Cause> {
         let (blocks, pending) = Default::default();
-        let mut growth = Growth { nodes: Vec::new(), blocks, pending, stop_at_barriers: resumable };
+        let mut growth =
+            Growth { nodes: Vec::new(), blocks, pending, stop_at_barriers: barriers != Barriers::AsWritten };
         growth.add(Work::Enter, &[]);
         let first = self.block(&mut growth, 0, Pc(0), Pc(0));
         growth.nodes[0].next.push(first);
@@ -176,10 +177,20 @@ impl<'a> Recovery<'a> {
                 node.work = Work::Miss(pc);
             }
         }
-        if resumable {
+        if let Barriers::Joined { budgeted } = barriers {
+            if budgeted {
+                resume::pay_for_loops(&mut growth.nodes, &self.code);
+            }
             resume::join_barriers(&mut growth.nodes, &self.code);
         }
-        order::arrange(growth.nodes, instructions)
+        let mut graph = order::arrange(growth.nodes, instructions)?;
+        // A header that only dispatches takes the pc of the next node that runs code.
+        let mut pc = Pc(0);
+        for (node, nest) in graph.nodes.iter().zip(&mut graph.nests).rev() {
+            pc = node.first_pc(&self.code).unwrap_or(pc);
+            nest.pc = pc;
+        }
+        Ok(graph)
     }
 
     /// The node for the block at `pc`, which the instruction at `from` leads to.

@@ -56,6 +56,8 @@ pub(crate) enum Work {
     Test(Selector, u32),
     /// Waits for the other waves, and tests whether [`Selector::Resume`] has this value in all of them.
     Rendezvous(u32),
+    /// Tests whether the loop budget is spent, and if so faults at this pc.
+    Spend(Pc),
     Nothing,
     End,
     /// Faults: the jump at this pc went to none of its proposed targets.
@@ -74,6 +76,11 @@ impl Node {
     fn new(work: Work, next: &[usize]) -> Self {
         Self { work, next: next.into() }
     }
+
+    fn first_pc(&self, code: &Code) -> Option<Pc> {
+        let Work::Run { instructions, .. } = &self.work else { return None };
+        Some(code.instructions[instructions.start].pc)
+    }
 }
 
 /// The recovered graph. Its nodes become the IR's blocks, one for one.
@@ -84,6 +91,16 @@ pub(crate) struct Graph {
     pub instructions: usize,
     /// Whether an irreducible loop was given a single entry.
     pub was_irreducible: bool,
+}
+
+/// Whether all barriers become one, around which waves run as resumable segments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Barriers {
+    AsWritten,
+    Joined {
+        /// Whether a wave that has spent the loop budget ends.
+        budgeted: bool,
+    },
 }
 
 /// Appends nodes that go to the target whose number `selector` holds, else to `last`, and returns the first.

@@ -7,6 +7,7 @@
 use super::{Graph, MAX_LOOP_DEPTH, Node, Selector, Work, dispatch};
 use crate::error::Cause;
 use crate::ir::Nest;
+use crate::machine::Pc;
 
 const NONE: usize = usize::MAX;
 
@@ -191,7 +192,7 @@ fn split_edges(mut nodes: Vec<Node>, order: &[(usize, Option<usize>, Option<usiz
     let renumber = |header: Option<usize>| header.map(|header| number[header]);
     let mut nests: Vec<_> = placed
         .iter()
-        .map(|&(_, header, outer)| Nest { header: renumber(header), end: 0, outer: renumber(outer) })
+        .map(|&(_, header, outer)| Nest { header: renumber(header), end: 0, outer: renumber(outer), pc: Pc(0) })
         .collect();
     Nest::find_ends(&mut nests);
     let take = |&(node, ..): &(usize, _, _)| {

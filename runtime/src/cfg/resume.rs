@@ -1,11 +1,30 @@
 //! Turns a program into resumable segments around one barrier in a loop.
 //!
 //! A guest's waves may meet at different barrier instructions, or end while others wait; a host's may not. Here a wave
-//! notes where it stopped and goes to the one rendezvous. A wave that has ended keeps attending until all have.
+//! notes where it stopped and goes to the one rendezvous. A wave that has ended or faulted keeps attending until all have.
 
 use super::{Code, Node, Selector, Work, dispatch};
 
 const ENDED: u32 = u32::MAX;
+
+/// Puts a test of the loop budget on each edge that closes a cycle in a depth-first search. A wave that fails it ends.
+pub(super) fn pay_for_loops(nodes: &mut Vec<Node>, code: &Code) {
+    let (mut seen, mut on_path) = (vec![false; nodes.len()], vec![false; nodes.len()]);
+    let (mut path, end) = (vec![(0, 0)], nodes.len());
+    nodes.push(Node::new(Work::End, &[]));
+    while let Some((node, slot)) = path.pop() {
+        let next = nodes[node].next.get(slot).copied();
+        (seen[node], on_path[node]) = (true, next.is_some());
+        let Some(to) = next else { continue };
+        path.push((node, slot + 1));
+        if !seen[to] {
+            path.push((to, 0));
+        } else if let Some(pc) = nodes[to].first_pc(code).filter(|_| on_path[to]) {
+            nodes[node].next[slot] = nodes.len();
+            nodes.push(Node::new(Work::Spend(pc), &[end, to]));
+        }
+    }
+}
 
 /// Node 0 is the entry, and a barrier is the last instruction of its node.
 pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
@@ -16,6 +35,11 @@ pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
     for node in 0..original {
         match &nodes[node].work {
             Work::End => nodes[node] = Node::new(Work::Set(Selector::Resume, ENDED), &[rendezvous]),
+            Work::Miss(_) => {
+                let ended = nodes.len();
+                nodes.push(Node::new(Work::Set(Selector::Resume, ENDED), &[rendezvous]));
+                nodes[node].next.push(ended);
+            }
             Work::Run { instructions, .. } if code.instructions[instructions.end - 1].barrier => {
                 let stop = nodes.len();
                 nodes.push(Node::new(Work::Set(Selector::Resume, segments.len() as u32), &[rendezvous]));

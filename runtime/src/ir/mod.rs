@@ -82,6 +82,8 @@ pub(crate) enum Kind {
     Fence,
     /// A workgroup barrier that also answers whether its operand holds in every wave.
     Rendezvous,
+    /// Pays for a trip round a loop of a resumable shader, and answers whether the loop budget is spent.
+    Spend,
     /// Operands: the condition, an address, and the pc as a constant.
     Fault(FaultKind),
     /// Whether a lane is in this block, for a guest whose lanes branch one by one.
@@ -216,6 +218,8 @@ pub(crate) struct Nest {
     pub end: Block,
     /// The header of the loop around that one.
     pub outer: Option<Block>,
+    /// For a header, an instruction of its loop.
+    pub pc: Pc,
 }
 
 impl Nest {
@@ -296,6 +300,17 @@ impl Body {
     /// Whether a back edge leads to the block.
     pub fn is_loop(&self, block: Block) -> bool {
         self.blocks[block].predecessors.last().is_some_and(|&last| last >= block)
+    }
+
+    /// For each block, the header of the innermost loop that holds it and still has a back edge.
+    pub fn innermost_loops(&self, ir: &Ir) -> Vec<Option<Block>> {
+        let mut loops = vec![None; self.blocks.len()];
+        for (block, _) in self.reached() {
+            let nest = ir.nests[block];
+            let around = if nest.header == Some(block) { nest.outer } else { nest.header };
+            loops[block] = if self.is_loop(block) { Some(block) } else { around.and_then(|outer| loops[outer]) };
+        }
+        loops
     }
 
     /// The block of a parameter, and its position there.
@@ -418,7 +433,7 @@ impl Ir {
     pub fn has_effect(&self, value: Value) -> bool {
         match self[value].kind {
             Kind::Memory(index) => self.memory[index as usize].writes(),
-            Kind::Barrier | Kind::WaveBarrier | Kind::Fence | Kind::Rendezvous | Kind::Fault(..) => true,
+            Kind::Barrier | Kind::WaveBarrier | Kind::Fence | Kind::Rendezvous | Kind::Spend | Kind::Fault(..) => true,
             _ => false,
         }
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Program;
 use crate::ir::{Block, Builder, Edge, Exit, FALSE, Ir, Kind, MemoryOp, Nest, ValueMap};
-use crate::machine::{Input, Ops, Value};
+use crate::machine::{Input, Ops, Pc, Value};
 use crate::{Op, Type};
 
 /// A block with fewer values than this, and no effect or access, costs less to run than to skip.
@@ -38,7 +38,7 @@ struct Lineariser<'a> {
 pub(crate) fn linearise(ir: &mut Ir, program: &Program) -> Program {
     let (steps, carried) = schedule(ir, program);
     let outlives = outliving(ir, program);
-    (ir.nests, ir.per_lane) = (nests(&steps), false);
+    (ir.nests, ir.per_lane) = (nests(&ir.nests, &steps), false);
     let (map, arrivals) = (ValueMap::new(&program.live), FxHashMap::default());
     let builder = Builder::new(ir, program.live.span().len());
     let mut pass = Lineariser { builder, program, map, arrivals, carried, headers: Vec::new(), outlives };
@@ -95,18 +95,20 @@ fn outliving(ir: &Ir, Program { body, live }: &Program) -> Vec<bool> {
 }
 
 /// The new blocks: a header for each loop, two arms and a merge for each skip, and two edges and an exit for each latch.
-fn nests(steps: &[Step]) -> Vec<Nest> {
+fn nests(old: &[Nest], steps: &[Step]) -> Vec<Nest> {
     let (mut nests, mut open) = (Vec::new(), Vec::new());
     let add = |nests: &mut Vec<Nest>, open: &[Block], count| {
-        let nest = Nest { header: open.last().copied(), end: 0, outer: open.iter().rev().nth(1).copied() };
+        let nest = Nest { header: open.last().copied(), end: 0, outer: open.iter().rev().nth(1).copied(), pc: Pc(0) };
         nests.extend(std::iter::repeat_n(nest, count));
     };
     add(&mut nests, &open, 1);
     for step in steps {
         match step {
-            Step::Open(_) => {
-                open.push(nests.len());
+            &Step::Open(header) => {
+                let new = nests.len();
+                open.push(new);
                 add(&mut nests, &open, 1);
+                nests[new].pc = old[header].pc;
             }
             Step::Run { skippable, .. } => add(&mut nests, &open, 3 * usize::from(*skippable)),
             Step::Close(_) => {

@@ -28,6 +28,16 @@ pub(crate) struct Uniformity {
     joined: Vec<Level>,
 }
 
+/// Whether a block heads a loop with no way out. A lane that enters it is lost to the others, as if it had returned.
+fn is_endless(ir: &Ir, body: &crate::ir::Body, doomed: &[bool], header: Block) -> bool {
+    let blocks = header..ir.nests[header].end;
+    let leaves = |block: Block| match body.blocks[block].exit {
+        Exit::Jump(to) => !blocks.contains(&to) && !doomed[to],
+        _ => false,
+    };
+    body.is_loop(header) && !blocks.clone().rev().any(leaves)
+}
+
 impl Uniformity {
     pub fn of(ir: &Ir, Program { body, live }: &Program) -> Self {
         let blocks = vec![Level::Workgroup; body.blocks.len()];
@@ -89,6 +99,11 @@ impl Uniformity {
         *own = level.max(*own);
     }
 
+    /// Whether the whole workgroup enters a block together.
+    pub fn is_common(&self, block: Block) -> bool {
+        self.entered[block] == Level::Workgroup
+    }
+
     /// Whether some lanes of a workgroup may reach a barrier and others not.
     pub fn splits_barrier(&self, ir: &Ir, Program { body, live }: &Program) -> bool {
         let mut divergent = body.reached().filter(|&(block, _)| self.entered[block] > Level::Workgroup);
@@ -100,7 +115,7 @@ impl Uniformity {
         let [a, b, c] = ir[value].operands.map(|operand| self.get(operand));
         match ir[value].kind {
             Kind::Input(Input::GroupId(_)) | Kind::Rendezvous => Level::Workgroup,
-            Kind::Input(Input::WaveIndex) => Level::Wave,
+            Kind::Input(Input::WaveIndex) | Kind::Spend => Level::Wave,
             Kind::Input(_) | Kind::Op(Op::LaneBit) | Kind::CrossLane(_) | Kind::Converged | Kind::Subgroup(_) => {
                 Level::Lane
             }
@@ -124,7 +139,7 @@ impl Uniformity {
         while let Some(run) = pending.pop() {
             for block in run {
                 let (old_start, old_end) = (start, end);
-                if body.blocks[block].exit == Exit::Return {
+                if body.blocks[block].exit == Exit::Return || is_endless(ir, body, doomed, block) {
                     end = body.blocks.len();
                 }
                 for &to in body.blocks[block].exit.successors().iter().filter(|&&to| !doomed[to]) {

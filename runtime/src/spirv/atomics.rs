@@ -10,6 +10,7 @@ use super::primitives::Direct;
 use crate::Type;
 use crate::access::AtomicOp;
 use crate::ir::Place;
+use crate::machine::Pc;
 use crate::shader::{BindingKind, FAULT_WORDS};
 
 /// The element that an atomic updates.
@@ -30,7 +31,7 @@ fn updated(module: &mut Module, op: AtomicOp, ty: Type, old: Id, operands: [Id; 
 
 impl Memory<'_> {
     /// Returns the old value.
-    pub fn atomic(&mut self, module: &mut Module, cell: Cell, op: AtomicOp, ty: Type, operands: [Id; 2]) -> Id {
+    pub fn atomic(&mut self, module: &mut Module, cell: Cell, op: AtomicOp, ty: Type, operands: [Id; 2], pc: Pc) -> Id {
         let lock = match cell {
             Cell::Indexed(Place::Private, _) => return self.update_words(module, cell, op, ty, operands),
             Cell::Indexed(Place::Shared, _) => self.placement.lock.map(|word| (self.storage(Place::Shared), word)),
@@ -38,7 +39,8 @@ impl Memory<'_> {
         };
         if let Some((storage, word)) = lock {
             let lock = self.word_at(module, storage, word);
-            return self.locked(module, lock, ty, |memory, module| memory.update_words(module, cell, op, ty, operands));
+            return self
+                .locked(module, lock, ty, pc, |memory, module| memory.update_words(module, cell, op, ty, operands));
         }
         if ty == Type::B64 {
             module.require(Capability::Int64Atomics);
@@ -65,7 +67,8 @@ impl Memory<'_> {
                 return module.repeat([first_guess], |module, [guess]| {
                     let new = updated(module, op, ty, guess, operands);
                     let old = relaxed(module, Spv::AtomicCompareExchange, pointer, &[new, guess]);
-                    ([old], module.op(Spv::INotEqual, Scalar::Bool, &[old, guess]))
+                    let failed = module.op(Spv::INotEqual, Scalar::Bool, &[old, guess]);
+                    ([old], self.may_retry(module, failed, pc))
                 })[0];
             }
         };
@@ -79,6 +82,7 @@ impl Memory<'_> {
         module: &mut Module,
         lock: Pointer,
         ty: Type,
+        pc: Pc,
         body: impl FnOnce(&mut Self, &mut Module) -> Id,
     ) -> Id {
         let (ty, [free, held]) = (module.scalar(Scalar::bits_of(ty)), [0, 1].map(|bits| module.word(bits)));
@@ -95,7 +99,8 @@ impl Memory<'_> {
             });
             // Asking the lock's value again, and not `won`, keeps a compiler from moving the body out of the loop.
             let still_free = module.op(Spv::BitwiseAnd, Scalar::U32, &[before, held]);
-            ([], module.op(Spv::INotEqual, Scalar::Bool, &[still_free, free]))
+            let failed = module.op(Spv::INotEqual, Scalar::Bool, &[still_free, free]);
+            ([], self.may_retry(module, failed, pc))
         });
         result
     }

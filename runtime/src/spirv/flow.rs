@@ -7,6 +7,7 @@ use rspirv::spirv::Op as Spv;
 
 use super::Emitter;
 use super::module::{Id, Loop, Scalar};
+use super::turns::Rota;
 use crate::error::Cause;
 use crate::ir::{Block, Edge, Exit, FALSE};
 use crate::machine::Value;
@@ -44,6 +45,8 @@ struct OpenLoop {
     labels: Loop,
     scope: usize,
     breaks: Vec<Arrival>,
+    /// Set for the loop in which waves take turns.
+    rota: Option<Rota>,
 }
 
 const LABEL_WORDS: usize = 2;
@@ -54,6 +57,7 @@ impl Emitter<'_, '_> {
         let (mut ifs, mut loops) = (Vec::new(), Vec::<OpenLoop>::new());
         // `None` where control does not get.
         let mut current = Some(Flight::new());
+        let mut rota = self.open_rota();
         for &statement in statements {
             current = match (statement, current) {
                 (Statement::Else, flight) => {
@@ -66,7 +70,9 @@ impl Emitter<'_, '_> {
                     self.close_arm(&mut open, 1, flight);
                     self.merge(open.merge, open.arrivals)?
                 }
-                (Statement::EndLoop, flight) => self.close_loop(loops.pop().ok_or_else(unbalanced)?, flight)?,
+                (Statement::EndLoop(exit), flight) => {
+                    self.close_loop(loops.pop().ok_or_else(unbalanced)?, flight, exit)?
+                }
                 (_, None) => return Err(unbalanced()),
                 (Statement::Run(block), Some(flight)) => {
                     for (param, id) in self.split(flight, block).0 {
@@ -90,9 +96,13 @@ impl Emitter<'_, '_> {
                 (Statement::Loop(header), Some(flight)) => {
                     let entering = self.split(flight, header).0;
                     let carried: Vec<_> = entering.iter().map(|&(param, id)| (self.type_of(param), id)).collect();
-                    let labels = self.module.open_loop(&carried);
+                    let mut rota = rota.take();
+                    let labels = match &mut rota {
+                        Some(rota) => self.begin_turn(rota, &carried),
+                        None => self.module.open_loop(&carried),
+                    };
                     let params = entering.iter().map(|entry| entry.0).zip(labels.phis.iter().copied()).collect();
-                    loops.push(OpenLoop { header, labels, scope: self.cached.len(), breaks: Vec::new() });
+                    loops.push(OpenLoop { header, labels, scope: self.cached.len(), breaks: Vec::new(), rota });
                     Some(params)
                 }
                 (Statement::Break, Some(flight)) => {
@@ -116,10 +126,15 @@ impl Emitter<'_, '_> {
         flight.into_iter().partition(|entry| self.ir[entry.0].block() == Some(block))
     }
 
+    /// The flight of a jump to this block, without its arguments.
+    fn destination(&mut self, to: Block) -> Flight {
+        Flight::from_iter(self.tested[to].then(|| (DESTINATION, self.module.word(to as u32))))
+    }
+
     fn take(&mut self, from: Block) -> Flight {
         let (body, live) = (&self.program.body, &self.program.live);
         let Exit::Jump(to) = body.blocks[from].exit else { return Flight::new() };
-        let mut flight = Flight::from_iter(self.tested[to].then(|| (DESTINATION, self.module.word(to as u32))));
+        let mut flight = self.destination(to);
         for (param, argument) in (Edge { body, live, from, to }).live_arguments() {
             flight.push((param, self.operand(argument, Scalar::bits_of(self.ir[param].ty))));
         }
@@ -167,11 +182,44 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn close_loop(&mut self, open: OpenLoop, flight: Option<Flight>) -> Result<Option<Flight>, Cause> {
-        let OpenLoop { header, labels, scope, breaks } = open;
+    /// Pays for a trip. An invocation that cannot pay returns, or else breaks out to `exit` with zeros.
+    fn keep_budget(&mut self, header: Block, merge: Id, exit: Option<Block>) -> Option<Arrival> {
+        let (is_spent, may_return) = self.pay_for_trip(header)?;
+        let [stop, go] = [self.module.id(), self.module.id()];
+        self.module.split(is_spent, [stop, go], go);
+        self.module.open(stop);
+        self.memory.report_endless(&mut self.module, self.ir.nests[header].pc);
+        // No barrier follows a loop that some lanes never leave, unless the shader is resumable.
+        let arrival = exit.filter(|_| !may_return).map(|to| {
+            let mut flight = self.destination(to);
+            for &param in self.program.body.blocks[to].params.iter().filter(|&&param| self.program.live.contains(param))
+            {
+                flight.push((param, self.module.constant(Scalar::bits_of(self.ir[param].ty), 0)));
+            }
+            Arrival { label: stop, flight }
+        });
+        match arrival {
+            Some(_) => self.module.statement(Spv::Branch, &[merge]),
+            None => self.module.statement(Spv::Return, &[]),
+        }
+        self.module.open(go);
+        arrival
+    }
+
+    fn close_loop(
+        &mut self,
+        open: OpenLoop,
+        flight: Option<Flight>,
+        exit: Option<Block>,
+    ) -> Result<Option<Flight>, Cause> {
+        let OpenLoop { header, labels, scope, mut breaks, rota } = open;
         if let Some(flight) = flight {
-            let next = self.split(flight, header).0;
-            self.module.feed_back(&labels, next.into_iter().map(|entry| entry.1));
+            breaks.extend(self.keep_budget(header, labels.merge, exit));
+            let next = self.split(flight, header).0.into_iter().map(|entry| entry.1);
+            match rota {
+                Some(rota) => self.end_turn(&rota, next),
+                None => self.module.feed_back(&labels, next),
+            }
             self.module.statement(Spv::Branch, &[labels.latch]);
         }
         self.forget_cached(scope);

@@ -75,12 +75,37 @@ pub(super) struct Memory<'a> {
     pub bindings: Vec<Binding>,
     /// The byte offset of this workgroup's slice of spilled shared memory.
     pub slice: Id,
+    /// Which of its waves the subgroup is running, if it has several.
+    pub turn: Option<Id>,
+    /// The distance between the private memories of those waves.
+    turn_bytes: u32,
+    /// The variables of the loop budget.
+    pub counters: [Option<Id>; 3],
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(host: &'a HostProfile, layout: &'a Layout, placement: Placement, private_bytes: u32) -> Self {
+    pub fn new(
+        host: &'a HostProfile,
+        layout: &'a Layout,
+        placement: Placement,
+        private_bytes: u32,
+        turn_bytes: u32,
+    ) -> Self {
         let (variables, built_ins, routines, bindings) = Default::default();
-        Self { host, layout, placement, private_bytes, variables, built_ins, routines, bindings, slice: 0 }
+        Self {
+            host,
+            layout,
+            placement,
+            private_bytes,
+            variables,
+            built_ins,
+            routines,
+            bindings,
+            slice: 0,
+            turn: None,
+            turn_bytes,
+            counters: [None; 3],
+        }
     }
 
     pub fn is_spilled(&self) -> bool {
@@ -187,6 +212,9 @@ impl<'a> Memory<'a> {
             self.variables.get(&(storage, view)).copied().unwrap_or_else(|| self.declare(module, storage, view));
         if storage == Storage::Buffer(BindingKind::SharedSlices) {
             let first = module.op_with(Spv::ShiftRightLogical, Scalar::U32, self.slice, view.bytes().ilog2().into());
+            index = module.op(Spv::IAdd, Scalar::U32, &[first, index]);
+        } else if let (Storage::Private, Some(turn)) = (storage, self.turn) {
+            let first = module.op_with(Spv::IMul, Scalar::U32, turn, (self.turn_bytes / view.bytes()).into());
             index = module.op(Spv::IAdd, Scalar::U32, &[first, index]);
         }
         let (class, element) = (class_of(storage), view.element(module));

@@ -1,6 +1,7 @@
 //! The back end: a lowered body as a SPIR-V module, with the plan that feeds it.
 
 mod atomics;
+mod budget;
 mod flow;
 mod memory;
 mod module;
@@ -9,10 +10,13 @@ mod parameters;
 mod placement;
 mod primitives;
 mod routed;
+mod turns;
 mod values;
 
 use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
 
+pub(crate) use self::budget::Budget;
+use self::budget::{Counter, Meter};
 use self::memory::{Memory, Storage, WORD, relaxed};
 use self::module::{Id, Module, Scalar};
 use self::parameters::Parameters;
@@ -40,8 +44,11 @@ pub(crate) struct Target<'a> {
     pub host: &'a HostProfile,
     pub placement: Placement,
     pub packed: bool,
+    /// How many waves a subgroup runs. It divides their number.
+    pub turns: u32,
     pub indirect: bool,
     pub layout: &'a Layout,
+    pub budget: Option<&'a Budget>,
 }
 
 /// A value in the module. An id of 0 is none.
@@ -60,6 +67,8 @@ struct Emitter<'a, 'p> {
     memory: Memory<'a>,
     plan: &'a mut PlanBuilder<'p>,
     packed: bool,
+    turns: u32,
+    meter: Option<Meter<'a>>,
     tested: &'a [bool],
     emitted: Vec<Emitted>,
     /// The values whose parameter load or cast lies in an open scope, once for each.
@@ -73,12 +82,12 @@ pub(crate) fn emit(
     ir: &Ir,
     program: &Program,
     plan: &mut PlanBuilder<'_>,
-    Target { host, placement, packed, indirect, layout }: Target<'_>,
+    Target { host, placement, packed, turns, indirect, budget, layout }: Target<'_>,
 ) -> Result<(Vec<u32>, Interface), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
     let slots = if packed { ir.shape.wave.div_ceil(host.subgroup_size) } else { 1 };
-    let private_bytes = (slots - 1) * private_stride(ir.shape) + ir.shape.private_bytes;
+    let private_bytes = (slots * turns - 1) * private_stride(ir.shape) + ir.shape.private_bytes;
     let spilled = placement.shared.filter(|shared| shared.spilled);
     if spilled.is_some() {
         plan.reserve(SPILL_WORDS);
@@ -88,9 +97,11 @@ pub(crate) fn emit(
         program,
         parameters: Parameters::new(&mut module, layout.push_room(spilled.is_some())?),
         module,
-        memory: Memory::new(host, layout, placement, private_bytes),
+        memory: Memory::new(host, layout, placement, private_bytes, slots * private_stride(ir.shape)),
         plan,
         packed,
+        turns,
+        meter: budget.map(|budget| Meter::new(budget, ir, program)),
         tested: &structure.tested,
         emitted: vec![Emitted::default(); ir.len()],
         cached: Vec::new(),
@@ -108,7 +119,7 @@ pub(crate) fn emit(
     if module.uses(Scalar::F64) && !host.float64 {
         return Err(Cause::Host("it has no 64-bit floats".into()));
     }
-    let size = if packed { [ir.shape.waves() * host.subgroup_size, 1, 1] } else { ir.shape.workgroup };
+    let size = if packed { [ir.shape.waves() / turns * host.subgroup_size, 1, 1] } else { ir.shape.workgroup };
     let mut modes = vec![(ExecutionMode::LocalSize, &size[..])];
     for (float, width) in [(Scalar::F32, &[32]), (Scalar::F64, &[64])] {
         if module.uses(float) && host.preserves_special_floats {
@@ -158,6 +169,7 @@ impl Emitter<'_, '_> {
                 [0, 1, 2].map(|axis| self.module.op(Spv::IAdd, Scalar::U32, &[first[axis], ids[axis]]))
             }));
         }
+        self.start_budget(pooled);
         self.clear_hidden_words();
         self.statements(statements)?;
         self.module.close_function(suspended);
@@ -217,7 +229,12 @@ impl Emitter<'_, '_> {
                 module.typed(Spv::FunctionCall, void, &[guest, group[0], group[1], group[2]]);
                 memory.barrier(module, Some(Scope::Workgroup), Scope::Workgroup);
                 let next = module.op(Spv::IAdd, U64, &[number, workers]);
-                ([next], module.op(Spv::ULessThan, Bool, &[next, total]))
+                let (has_more, is_solvent) =
+                    (module.op(Spv::ULessThan, Bool, &[next, total]), memory.has_left(module, Counter::Together));
+                (
+                    [next],
+                    is_solvent.map_or(has_more, |is_solvent| module.op(Spv::LogicalAnd, Bool, &[has_more, is_solvent])),
+                )
             });
         });
         module.statement(Spv::Return, &[]);

@@ -411,7 +411,7 @@ pub(super) struct Loop {
     pub merge: Id,
     pub phis: Vec<Id>,
     /// Where its phis lie in the code.
-    start: usize,
+    pub start: usize,
 }
 
 /// A function that waits while another is written.

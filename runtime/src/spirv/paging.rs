@@ -3,7 +3,7 @@
 //! `page_table` has the table's layout. An access moves a word at a time where it is aligned and else a byte at a time,
 //! looking each up on its own, so it may straddle regions and never touches memory outside them.
 
-use rspirv::spirv::{Capability, Op as Spv, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Op as Spv, StorageClass};
 
 use super::memory::{Memory, Pointer, Storage, View, WORD, bit_offset, relaxed};
 use super::module::Scalar::{Bool, U32, U64};
@@ -124,7 +124,15 @@ impl Memory<'_> {
         let index = module.op_with(Spv::IAdd, U32, index, 1);
         let target = row(module, index);
         let (base, none) = (long(module, target, 0), module.constant(U64, 0));
-        let device = module.op(Spv::IAdd, U64, &[base, offset]);
+        let mut device = module.op(Spv::IAdd, U64, &[base, offset]);
+        if self.host.speculates_uniform_loads {
+            // A zero that the driver cannot tell to be the same in all invocations.
+            let index = self.built_in(module, BuiltIn::LocalInvocationIndex, None);
+            let zero = module.op_with(Spv::ShiftRightLogical, U32, page_shift, 8);
+            let zero = module.op(Spv::BitwiseAnd, U32, &[zero, index]);
+            let zero = module.op(Spv::UConvert, U64, &[zero]);
+            device = module.op(Spv::IAdd, U64, &[device, zero]);
+        }
         if marks {
             module.when(Some(is_inside), |module| self.mark_written(module, address, header, target));
         }

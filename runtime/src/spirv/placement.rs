@@ -1,5 +1,6 @@
 //! LDS placement: workgroup memory if all of it fits, else a storage buffer with a slice for each workgroup.
 
+use super::Budget;
 use crate::error::Cause;
 use crate::host::HostProfile;
 use crate::ir::{Action, Ir, Kind, Live, Place};
@@ -24,7 +25,13 @@ pub(crate) struct Placement {
     pub tracks_writes: bool,
 }
 
-pub(crate) fn place(ir: &Ir, live: &Live, host: &HostProfile, options: &Options) -> Result<Placement, Cause> {
+pub(crate) fn place(
+    ir: &Ir,
+    live: &Live,
+    host: &HostProfile,
+    options: &Options,
+    budget: Option<&Budget>,
+) -> Result<Placement, Cause> {
     let mut placement = Placement { tracks_writes: options.track_writes, ..Placement::default() };
     let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
     for value in live.all() {
@@ -51,7 +58,9 @@ pub(crate) fn place(ir: &Ir, live: &Live, host: &HostProfile, options: &Options)
             _ => {}
         }
     }
-    if !uses_shared && !has_rendezvous {
+    let starts_together = budget.is_some_and(|budget| budget.agrees_to_start(false));
+    placement.synchronises |= starts_together;
+    if !uses_shared && !has_rendezvous && !starts_together {
         return Ok(placement);
     }
     let guest_words = if uses_shared { ir.shape.shared_bytes.div_ceil(4) } else { 0 };
@@ -60,7 +69,8 @@ pub(crate) fn place(ir: &Ir, live: &Live, host: &HostProfile, options: &Options)
         let has_native_atomics = if spilled { host.buffer_atomics64 } else { typed && host.shared_atomics64 };
         let lock = (has_wide_atomics && !has_native_atomics).then_some(guest_words);
         let roll = has_rendezvous.then_some(guest_words + u32::from(lock.is_some()));
-        let bytes = 4 * (guest_words + u32::from(lock.is_some()) + u32::from(has_rendezvous));
+        let bytes =
+            4 * (guest_words + u32::from(lock.is_some()) + u32::from(has_rendezvous)).max(starts_together.into());
         (bytes, Placement { shared: Some(SharedPath { bytes, spilled, typed }), lock, roll, ..placement })
     };
     let (bytes, in_workgroup) = lay_out(false);

@@ -36,7 +36,7 @@ impl Memory<'_> {
     fn routed(&mut self, module: &mut Module, op: &MemoryOp, operands: &[Id]) -> Vec<Id> {
         let (words, coherent, ty) = (u32::from(op.access.count), op.access.coherent, op.element_type());
         if let (Action::Atomic(atomic), &[index, a, b]) = (op.action, operands) {
-            return vec![self.atomic(module, Cell::Indexed(op.place, index), atomic, ty, [a, b])];
+            return vec![self.atomic(module, Cell::Indexed(op.place, index), atomic, ty, [a, b], op.pc)];
         }
         let (place, data) =
             ([operands[1], operands[2], module.constant(U64, op.pc.0 as u64), operands[0]], &operands[3..]);
@@ -46,7 +46,7 @@ impl Memory<'_> {
                     (self.call(module, Routine::Resolve, &place), module.scalar(Scalar::bits_of(ty)));
                 let is_there = Some(module.compare(Spv::INotEqual, U64, device, 0));
                 let update =
-                    |module: &mut _| self.atomic(module, Cell::Physical(device), atomic, ty, [data[0], data[1]]);
+                    |module: &mut _| self.atomic(module, Cell::Physical(device), atomic, ty, [data[0], data[1]], op.pc);
                 vec![module.when_else_zero(is_there, element, update)]
             }
             Action::Load => {
@@ -98,6 +98,7 @@ impl Emitter<'_, '_> {
             });
             (Some(self.module.compare(Spv::INotEqual, U32, pending, 0)), Some(pending))
         };
+        let when = if op.writes() { self.while_solvent(when) } else { when };
         let Self { module, memory, .. } = self;
         let (before, mut after, mut results) = (module.label, 0, Vec::new());
         module.when(when, |module| {

@@ -112,6 +112,7 @@ impl Emitter<'_, '_> {
                 Kind::Input(input) => self.input(input)?,
                 Kind::Subgroup(op) => self.subgroup_op(op, a, b),
                 Kind::Rendezvous => self.rendezvous(a),
+                Kind::Spend => self.spend(block),
                 Kind::Barrier | Kind::WaveBarrier | Kind::Fence => {
                     self.barrier(inst.kind);
                     continue;
@@ -160,10 +161,7 @@ impl Emitter<'_, '_> {
             (Input::GroupId(axis), Some(group)) => group[usize::from(axis)],
             (Input::GroupId(axis), None) => memory.built_in(module, BuiltIn::WorkgroupId, Some(axis.into())),
             (Input::LocalId(axis), _) => memory.built_in(module, BuiltIn::LocalInvocationId, Some(axis.into())),
-            (Input::WaveIndex, _) if self.packed => {
-                module.require(Capability::GroupNonUniform);
-                memory.built_in(module, BuiltIn::SubgroupId, None)
-            }
+            (Input::WaveIndex, _) if self.packed => self.wave_index(),
             (Input::WaveIndex | Input::LaneIndex, _) => {
                 let index = memory.built_in(module, BuiltIn::LocalInvocationIndex, None);
                 module.op_with(
@@ -230,8 +228,7 @@ impl Emitter<'_, '_> {
         let has_ended = self.condition(has_ended);
         let storage = self.memory.storage(Place::Shared);
         let roll = self.memory.word_at(&mut self.module, storage, self.memory.placement.roll.unwrap_or(0));
-        self.module.require(Capability::GroupNonUniform);
-        let (one, wave) = (self.module.word(1), self.memory.built_in(&mut self.module, BuiltIn::SubgroupId, None));
+        let (one, wave) = (self.module.word(1), self.wave_index());
         let signature = self.module.op(Spv::ShiftLeftLogical, Scalar::U32, &[one, wave]);
         self.module.when(has_ended, |module| _ = relaxed(module, Spv::AtomicOr, roll, &[signature]));
         self.barrier(Kind::Barrier);
@@ -247,6 +244,7 @@ impl Emitter<'_, '_> {
     fn stores<'o>(&mut self, when: Value, ops: impl Iterator<Item = &'o MemoryOp>) {
         let ops: Vec<_> = ops.map(|op| (op, self.bits(op.offset), self.stored_words(op))).collect();
         let when = self.condition(when);
+        let when = self.while_solvent(when);
         self.module
             .when(when, |module| ops.iter().for_each(|(op, index, data)| self.memory.store(module, op, *index, data)));
     }

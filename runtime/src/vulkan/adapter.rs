@@ -136,6 +136,7 @@ impl Adapter {
             tame_reciprocals: is_lavapipe || properties.vendor_id == NVIDIA,
             honours_aliasing: is_lavapipe,
             lockstep_subgroups: is_lavapipe,
+            speculates_uniform_loads: is_lavapipe,
             splits_long_logic: is_lavapipe && subgroup_size >= 16,
             max_invocations,
             max_shared_bytes: limits.max_compute_shared_memory_size,

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use wavelift::{Cache, FloatMode, HostProfile, LdsPlacement, Options, WaveLowering};
 
+/// Ends an endless loop in seconds.
+pub const LOOP_BUDGET: u32 = 1 << 28;
+
 /// Translates guest GPU shaders to SPIR-V and runs them on Vulkan.
 #[derive(Parser)]
 #[command(name = "wavelift", version)]
@@ -140,6 +143,9 @@ pub struct Translation {
     /// Makes none of the assumptions that only the running shader can check
     #[arg(long)]
     no_assumptions: bool,
+    /// About how many operations an invocation may spend in loops, or 0 for no limit [default: 268435456 to run, 0 to translate]
+    #[arg(long, value_name = "N")]
+    loop_budget: Option<u32>,
     /// Verifies the IR and prints it
     #[arg(long)]
     pub ir: bool,
@@ -185,6 +191,8 @@ impl Translation {
             Some(Float::Fast) => options.float(FloatMode::Fast),
             Some(Float::Strict) => options.float(FloatMode::Strict),
         };
+        let options =
+            self.loop_budget.into_iter().fold(options, |options, n| options.loop_budget((n > 0).then_some(n)));
         let lds = match self.lds {
             Lds::Auto => LdsPlacement::Auto,
             Lds::Shared => LdsPlacement::Shared,

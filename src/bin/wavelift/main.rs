@@ -63,7 +63,7 @@ fn run(flags: &Run, out: &mut impl Write) -> Result {
             writeln!(out, "back end: Vulkan on {device}")?;
             device.warning().into_iter().for_each(|warning| eprintln!("warning: {warning}"));
             out.flush()?;
-            job.run(&device, &flags.translation.apply(job.options()))
+            job.run(&device, &flags.translation.apply(job.options().loop_budget(Some(flags::LOOP_BUDGET))))
         }
         Some(Err(why @ vulkan::Error::NoDevice(_))) if flags.backend == Backend::Auto => {
             writeln!(out, "back end: interpreter, since there is {why}")?;

@@ -11,6 +11,9 @@ mod operands;
 
 use std::collections::HashSet;
 use std::fmt::Write;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
+use std::{env, fs};
 
 use fastrand::Rng;
 use opcodes::{Instance, Opcode};
@@ -18,7 +21,10 @@ use operands::{Kind, Tolerance};
 use wavelift::rdna2::Chip;
 use wavelift::{FloatMode, WaveLowering};
 
-use crate::harness::{Case, Wave};
+use wavelift::vulkan::Device;
+
+use crate::carry::{Host, assemble_all, folder};
+use crate::harness::{Case, WAVES, Wave, assemble, at_subgroup_sizes, to_bytes, to_words};
 
 /// The SGPR and the VGPR that instructions write, and the SGPR that holds masks in the long forms.
 const RESULT: u32 = 48;
@@ -168,8 +174,13 @@ fn sources<'a>(assembly: &str, input: &'a [u32], lane: usize) -> Vec<&'a [u32]> 
 }
 
 /// Runs instructions on both back ends, and describes the first difference of each that has one.
-fn differences(setting: Setting, instances: &[Instance], input: &[u32]) -> Vec<String> {
-    let case = Case::assembly(setting.wave, setting.listing(instances))
+fn differences(host: &Host, setting: Setting, instances: &[Instance], input: &[u32]) -> Vec<String> {
+    let code = match host {
+        Host::Validated => assemble(setting.wave, &setting.listing(instances)),
+        Host::Bare(_) => to_words(&fs::read(path_of(&setting.listing(instances))).unwrap()),
+    };
+    let options = move |options: wavelift::Options| options.float(setting.float).waves(setting.lowering);
+    let case = Case::words(setting.wave, &code)
         .workgroup([LANES, 1, 1])
         .groups([GROUPS, 1, 1])
         .key("chip", if setting.chip == Chip::Gfx1013 { "gfx1013" } else { "gfx1030" })
@@ -177,9 +188,13 @@ fn differences(setting: Setting, instances: &[Instance], input: &[u32]) -> Vec<S
         .buffer("in", input.iter().copied())
         .buffer("out", vec![0; (LANES * GROUPS) as usize * (BATCH + 1) * RECORD / 4])
         .user_data([setting.mode])
-        .options(move |options| options.float(setting.float).waves(setting.lowering));
+        .options(options);
     let job = case.load().unwrap();
-    let [expected, found] = [job.interpret(1 << 20), case.on_vulkan(&job).unwrap()].map(|outcome| {
+    let on_vulkan = match host {
+        Host::Validated => case.on_vulkan(&job).unwrap(),
+        Host::Bare(device) => job.run(device, &options(job.options())),
+    };
+    let [expected, found] = [job.interpret(1 << 20), on_vulkan].map(|outcome| {
         let outcome =
             outcome.unwrap_or_else(|error| panic!("{error} ({setting:x?}) in\n{}", setting.listing(instances)));
         outcome.region("out").unwrap().as_chunks().0.iter().copied().map(u128::from_le_bytes).collect::<Vec<_>>()
@@ -197,20 +212,23 @@ fn differences(setting: Setting, instances: &[Instance], input: &[u32]) -> Vec<S
     };
     let mut described: Vec<_> = instances.iter().enumerate().filter_map(describe).collect();
     if column(BATCH).any(|(expected, found)| expected != found) {
-        described =
-            instances.chunks(instances.len().div_ceil(4)).flat_map(|part| differences(setting, part, input)).collect();
+        described = quarters(instances).flat_map(|part| differences(host, setting, part, input)).collect();
         assert!(!described.is_empty(), "only the whole batch differs ({setting:x?}):\n{}", setting.listing(instances));
     }
     described
 }
 
-fn run_batch(random: &mut Rng, opcodes: &[&Opcode], setting: Setting) -> Vec<String> {
-    let fast = setting.float == FloatMode::Fast;
-    let instance = |opcode: &&Opcode| opcode.instance(random, setting.wave, fast).expect(&opcode.mnemonic);
-    let instances: Vec<_> = opcodes.iter().map(instance).collect();
-    let mut input = Vec::new();
-    (0..LANES * GROUPS).for_each(|_| operands::fill(random, fast, &mut input));
-    differences(setting, &instances, &input)
+/// Instructions that run as one shader.
+struct Batch {
+    seed: u64,
+    setting: Setting,
+    instances: Vec<Instance>,
+    input: Vec<u32>,
+}
+
+/// The parts that a batch is split into.
+fn quarters(instances: &[Instance]) -> impl Iterator<Item = &[Instance]> {
+    instances.chunks(instances.len().div_ceil(4))
 }
 
 /// Whether (1 + 2^-23)^2 - (1 + 2^-22) leaves anything.
@@ -222,50 +240,131 @@ fn host_fuses() -> bool {
 }
 
 fn number_from(variable: &str) -> Option<u64> {
-    std::env::var(variable).ok().map(|text| text.parse().expect(variable))
+    env::var(variable).ok().map(|text| text.parse().expect(variable))
 }
 
-fn sweep(float: FloatMode, chosen: impl Fn(&Opcode) -> bool) {
-    require!(Llvm, Vulkan);
-    let opcodes: Vec<_> = opcodes::all().into_iter().filter(chosen).collect();
-    assert!(opcodes.len() > 500, "the decoder knows only {} of these forms", opcodes.len());
-    let (first_seed, rounds) = (number_from("WAVELIFT_SEED").unwrap_or(0), number_from("WAVELIFT_ALU_ROUNDS"));
-    let mut differences = Vec::new();
-    for seed in first_seed..first_seed + rounds.unwrap_or(1) {
-        let (random, mut seen) = (&mut Rng::with_seed(seed), HashSet::new());
-        let family = |opcode: &Opcode| (opcode.chip == Chip::Gfx1013, opcode.sees_other_lanes());
-        let mut order: Vec<_> = opcodes.iter().collect();
-        random.shuffle(&mut order);
-        order.retain(|opcode| rounds.is_some() || seen.insert(opcode.name()));
-        order.sort_by_key(|opcode| family(opcode));
-        for mut alike in order.chunk_by(|a, b| family(a) == family(b)) {
-            while let Some(first) = alike.first() {
-                let setting = Setting::random(random, first, float);
-                // A driver's time grows faster than a shader, and packing makes several copies of each instruction.
-                let size =
-                    if setting.lowering == WaveLowering::Packed && first.uses_floats() { BATCH / 4 } else { BATCH };
-                let batch = alike.split_off(..size.min(alike.len())).unwrap();
-                differences.extend(run_batch(random, batch, setting).iter().map(|text| format!("seed {seed}: {text}")));
-            }
+#[derive(Clone, Copy)]
+enum Sweep {
+    Integers,
+    StrictFloats,
+    FastFloats { host_fuses: bool },
+}
+
+impl Sweep {
+    fn takes(self, opcode: &Opcode) -> bool {
+        match self {
+            Sweep::Integers => !opcode.uses_floats(),
+            Sweep::StrictFloats => opcode.uses_floats(),
+            // Outside a division, the sum in v_div_fmas may overflow before it is scaled.
+            Sweep::FastFloats { host_fuses: true } => opcode.uses_floats() && !opcode.is(&["div_fmas"]),
+            Sweep::FastFloats { host_fuses: false } => opcode.uses_floats() && !opcode.is(&["fma", "dot2", "norm"]),
         }
     }
-    assert!(differences.is_empty(), "{} instructions differ:\n{}", differences.len(), differences.join("\n"));
+
+    fn batches(self, wanted: impl Fn(&Opcode) -> bool) -> Vec<Batch> {
+        let float = if matches!(self, Sweep::StrictFloats) { FloatMode::Strict } else { FloatMode::Fast };
+        let mut opcodes: Vec<_> = opcodes::all().into_iter().filter(|opcode| self.takes(opcode)).collect();
+        assert!(opcodes.len() > 500, "the decoder knows only {} of these forms", opcodes.len());
+        opcodes.retain(wanted);
+        let (first_seed, rounds) = (number_from("WAVELIFT_SEED").unwrap_or(0), number_from("WAVELIFT_ALU_ROUNDS"));
+        let (mut batches, fast) = (Vec::new(), float == FloatMode::Fast);
+        for seed in first_seed..first_seed + rounds.unwrap_or(1) {
+            let (random, mut seen) = (&mut Rng::with_seed(seed), HashSet::new());
+            let family = |opcode: &Opcode| (opcode.chip == Chip::Gfx1013, opcode.sees_other_lanes());
+            let mut order: Vec<_> = opcodes.iter().collect();
+            random.shuffle(&mut order);
+            order.retain(|opcode| rounds.is_some() || seen.insert(opcode.name()));
+            order.sort_by_key(|opcode| family(opcode));
+            for mut alike in order.chunk_by(|a, b| family(a) == family(b)) {
+                while let Some(first) = alike.first() {
+                    let setting = Setting::random(random, first, float);
+                    // A driver's time grows faster than a shader, and packing makes several copies of each instruction.
+                    let size =
+                        if setting.lowering == WaveLowering::Packed && first.uses_floats() { BATCH / 4 } else { BATCH };
+                    let instance =
+                        |opcode: &&Opcode| opcode.instance(random, setting.wave, fast).expect(&opcode.mnemonic);
+                    let instances = alike.split_off(..size.min(alike.len())).unwrap().iter().map(instance).collect();
+                    let mut input = Vec::new();
+                    (0..LANES * GROUPS).for_each(|_| operands::fill(random, fast, &mut input));
+                    batches.push(Batch { seed, setting, instances, input });
+                }
+            }
+        }
+        batches
+    }
+}
+
+fn assert_agree(host: &Host, batches: &[Batch]) {
+    let mut found = Vec::new();
+    for Batch { seed, setting, instances, input } in batches {
+        found.extend(differences(host, *setting, instances, input).iter().map(|text| format!("seed {seed}: {text}")));
+    }
+    let count: usize = batches.iter().map(|batch| batch.instances.len()).sum();
+    assert!(found.is_empty(), "{} of {count} instructions differ:\n{}", found.len(), found.join("\n"));
+    assert!(count > 0, "no instruction ran");
+    println!("{count} instructions agree");
 }
 
 #[test]
 fn integer_opcodes_match_the_interpreter() {
-    sweep(FloatMode::Fast, |opcode| !opcode.uses_floats());
+    require!(Llvm, Vulkan);
+    assert_agree(&Host::Validated, &Sweep::Integers.batches(|_| true));
 }
 
 #[test]
 fn strict_float_opcodes_match_the_interpreter() {
-    sweep(FloatMode::Strict, Opcode::uses_floats);
+    require!(Llvm, Vulkan);
+    assert_agree(&Host::Validated, &Sweep::StrictFloats.batches(|_| true));
 }
 
 #[test]
 fn fast_float_opcodes_match_the_interpreter() {
     require!(Llvm, Vulkan);
-    // Outside a division, the sum in v_div_fmas may overflow before it is scaled.
-    let left_out: &[_] = if host_fuses() { &["div_fmas"] } else { &["fma", "dot2", "norm"] };
-    sweep(FloatMode::Fast, |opcode| opcode.uses_floats() && !opcode.is(left_out));
+    assert_agree(&Host::Validated, &Sweep::FastFloats { host_fuses: host_fuses() }.batches(|_| true));
+}
+
+/// The subgroup's size matters to the opcodes that see other lanes. `LP_NATIVE_VECTOR_WIDTH` runs all of them so.
+#[test]
+fn a_sample_matches_with_subgroups_of_4_and_16() {
+    require!(Llvm, Vulkan);
+    at_subgroup_sizes(&[4, 16], || {
+        let wanted =
+            |opcode: &Opcode| opcode.is(&["lane", "mbcnt", "v_mov_b32_dpp", "v_add_nc_u32_dpp", "cmpx_lt_u", "_co_"]);
+        assert_agree(&Host::Validated, &Sweep::Integers.batches(wanted));
+    });
+}
+
+/// The sweeps of a folder, which are for a GPU.
+const CARRIED: [Sweep; 3] = [Sweep::Integers, Sweep::StrictFloats, Sweep::FastFloats { host_fuses: true }];
+
+/// Assembles every batch into `WAVELIFT_FOLDER`, with all the parts that it may be split into.
+#[test]
+#[ignore = "a tool"]
+fn write_folder() {
+    let batches: Vec<_> = CARRIED.iter().flat_map(|sweep| sweep.batches(|_| true)).collect();
+    for wave in WAVES {
+        let mut listings = Vec::new();
+        for batch in batches.iter().filter(|batch| batch.setting.wave == wave) {
+            let mut pending = vec![&batch.instances[..]];
+            while let Some(instances) = pending.pop() {
+                listings.push(batch.setting.listing(instances));
+                pending.extend(quarters(instances).filter(|_| instances.len() > 1));
+            }
+        }
+        for (listing, code) in listings.iter().zip(assemble_all(wave, &listings)) {
+            fs::write(path_of(listing), to_bytes(code)).unwrap();
+        }
+    }
+}
+
+/// Runs what `write_folder` assembled under the same settings. It needs only this binary and a device.
+#[test]
+#[ignore = "a tool"]
+fn run_folder() {
+    let host = Host::Bare(Device::builder().open().unwrap());
+    assert_agree(&host, &Vec::from_iter(CARRIED.iter().flat_map(|sweep| sweep.batches(|_| true))));
+}
+
+fn path_of(listing: &str) -> PathBuf {
+    folder().join(format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(listing)))
 }

@@ -22,12 +22,14 @@ pub enum Fallback {
     NoNarrowStorage,
     NoExplicitLayout,
     NoSpecialFloats,
+    LoopBudget,
+    FewInvocations,
 }
 
 use Fallback::*;
 
 /// Each fallback, and one in how many runs forces it.
-const ODDS: [(Fallback, u32); 14] = [
+const ODDS: [(Fallback, u32); 16] = [
     (Packed, 3),
     (Untraced, 5),
     (LdsInBuffer, 4),
@@ -42,6 +44,8 @@ const ODDS: [(Fallback, u32); 14] = [
     (NoNarrowStorage, 4),
     (NoExplicitLayout, 4),
     (NoSpecialFloats, 8),
+    (LoopBudget, 2),
+    (FewInvocations, 6),
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -72,6 +76,7 @@ impl Fallbacks {
             Untraced => options.tracing(false),
             LdsInBuffer => options.lds(LdsPlacement::Buffer),
             Pessimistic => options.optimistic(false),
+            LoopBudget => options.loop_budget(Some(1 << 28)),
             _ => options,
         })
     }
@@ -91,7 +96,8 @@ impl Fallbacks {
                 NoNarrowStorage => host.narrow_storage = false,
                 NoExplicitLayout => host.explicit_layout = false,
                 NoSpecialFloats => host.preserves_special_floats = false,
-                Packed | Untraced | LdsInBuffer | Pessimistic => {}
+                FewInvocations => host.max_invocations = 2 * host.subgroup_size,
+                Packed | Untraced | LdsInBuffer | Pessimistic | LoopBudget => {}
             }
         }
         device.with_profile(host).unwrap()

@@ -17,13 +17,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{env, fmt};
 
 use wavelift::job::{Error, Outcome};
-use wavelift::vulkan::Device;
 use wavelift::{Cause, FaultKind, HostProfile};
 
 use self::fallbacks::Fallbacks;
 use self::generate::{Flavour, Program, assembly};
 use self::launch::{SCRATCH_BYTES, TALLY_BYTES};
 use self::tree::{Need, Node};
+use crate::carry::Host;
 use crate::harness::{Case, Wave, assemble, at_subgroup_sizes, to_words};
 
 const STEP_LIMIT: u64 = 50_000_000;
@@ -35,13 +35,6 @@ fn setting(name: &str) -> Option<u64> {
 fn seeds(first: u64, count: u64) -> std::ops::Range<u64> {
     let first = setting("WAVELIFT_SEED").unwrap_or(first);
     first..first + setting("WAVELIFT_PROGRAMS").unwrap_or(count)
-}
-
-/// Where programs run.
-enum Host {
-    /// The harness's device, with every module and call validated.
-    Validated,
-    Bare(Device),
 }
 
 struct Failure {
@@ -174,10 +167,9 @@ fn agree_with_subgroups_of(size: u32, first: u64, count: u64) {
     at_subgroup_sizes(&[size], || run_all(&Host::Validated, seeds(first, count).map(assembled), Program::runs));
 }
 
-/// Seed 4,000,003 crashes lavapipe 26 at this size, untraced and without 64-bit buffer atomics. Its module is valid.
 #[test]
 fn vulkan_agrees_with_subgroups_of_4() {
-    agree_with_subgroups_of(4, 4_000_004, 12);
+    agree_with_subgroups_of(4, 4_000_000, 12);
 }
 
 #[test]
@@ -188,6 +180,34 @@ fn vulkan_agrees_with_subgroups_of_8() {
 #[test]
 fn vulkan_agrees_with_subgroups_of_16() {
     agree_with_subgroups_of(16, 16_000_000, 20);
+}
+
+/// Lavapipe 26 makes such a load all the same, unless it is kept from knowing that the address is uniform.
+#[test]
+fn a_uniform_untraced_load_that_no_lane_makes_is_harmless() {
+    let text = "
+            v_lshlrev_b32 v1, 2, v0
+            v_and_b32 v2, 3, v0
+        top:
+            v_cmpx_ne_u32 0, v2
+            s_cbranch_execz done
+            s_load_dword s10, s[4:5], 0
+            v_add_nc_u32 v3, s10, v3
+            v_add_nc_u32 v2, -1, v2
+            s_branch top
+        done:
+            s_mov_b32 exec_lo, -1
+            buffer_store_dword v3, v1, s[0:3], 0 offen
+            s_endpgm";
+    let case = |text: &str| {
+        let case = Case::assembly(
+            Wave::Wave32,
+            format!("buffer_store_dword v3, off, s[0:3], 0 offset:128\n s_barrier\n{text}"),
+        );
+        case.buffer("out", [0; 33]).options(|options| options.tracing(false).optimistic(false))
+    };
+    case(text).pointer("step", [5]).expect("out", (0..32).map(|lane| lane % 4 * 5).chain([0])).check();
+    case(text).user_data([0x1000, 0]).check_fails(&["unmapped", "s_load_dword"]);
 }
 
 /// Compiling a packed wave takes a driver far longer than translating it. So here many programs are translated, for

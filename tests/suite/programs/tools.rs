@@ -22,8 +22,9 @@ use wavelift::vulkan::Device;
 use super::fallbacks::Fallbacks;
 use super::generate::{Program, assembly};
 use super::tree::Node;
-use super::{Host, report, seeds, setting};
-use crate::harness::{WAVES, assemble, to_bytes, to_words};
+use super::{report, seeds, setting};
+use crate::carry::{Host, assemble_all, folder};
+use crate::harness::{WAVES, to_bytes, to_words};
 
 /// Holds a child's task.
 const TASK: &str = "WAVELIFT_TASK";
@@ -31,10 +32,6 @@ const TASK: &str = "WAVELIFT_TASK";
 const PATIENCE: Duration = Duration::from_secs(300);
 const FAILED: &str = "FAILED ";
 const CRASH: &str = "a crash or a hang";
-
-fn folder() -> PathBuf {
-    env::var_os("WAVELIFT_FOLDER").expect("set WAVELIFT_FOLDER").into()
-}
 
 fn task() -> Option<Vec<u64>> {
     Some(env::var(TASK).ok()?.split(' ').map(|number| number.parse().unwrap()).collect())
@@ -78,23 +75,20 @@ fn write_jobs() {
 #[test]
 #[ignore = "a tool"]
 fn write_folder() {
-    fs::create_dir_all(folder()).unwrap();
+    let text_of = |program: &Program| {
+        let (seed, text) = (program.seed, assembly(&program.launch, &program.tree).0);
+        let starts =
+            BTreeSet::from_iter(text.lines().filter_map(|line| line.strip_suffix(':')).map(|label| &label[..2]));
+        starts.iter().fold(text.clone(), |text, start| text.replace(start, &format!("p{seed}_{start}")))
+    };
+    let programs = Vec::from_iter(
+        seeds(0, 1000).map(Program::new).map(|program| (program.seed, program.wave(), text_of(&program))),
+    );
     for wave in WAVES {
-        // The assembler is slow to start, so it takes all programs at once, each after its length.
-        let (mut text, mut members) = (String::new(), Vec::new());
-        for program in seeds(0, 1000).map(Program::new).filter(|program| program.wave() == wave) {
-            let (seed, own) = (program.seed, assembly(&program.launch, &program.tree).0);
-            let labels = own.lines().filter_map(|line| line.strip_suffix(':')).map(|label| &label[..2]);
-            let own = BTreeSet::from_iter(labels)
-                .iter()
-                .fold(own.clone(), |own, start| own.replace(start, &format!("p{seed}_{start}")));
-            text += &format!(".long (end{seed} - start{seed}) / 4\nstart{seed}:\n{own}end{seed}:\n");
-            members.push(seed);
-        }
-        let mut words = assemble(wave, &text).into_iter();
-        for seed in members {
-            let length = words.next().unwrap() as usize;
-            fs::write(folder().join(seed.to_string()), to_bytes(words.by_ref().take(length))).unwrap();
+        let own = programs.iter().filter(|program| program.1 == wave);
+        let (seeds, texts): (Vec<_>, Vec<_>) = own.map(|(seed, _, text)| (seed, text.clone())).unzip();
+        for (seed, code) in seeds.into_iter().zip(assemble_all(wave, &texts)) {
+            fs::write(folder().join(u64::to_string(seed)), to_bytes(code)).unwrap();
         }
     }
 }

@@ -1,0 +1,228 @@
+//! The loop budget: counters that end a shader that would loop for ever.
+//!
+//! Each trip takes its loop's cost from a counter. An invocation whose counter is spent reports a fault and returns.
+//! Once a dispatch has a fault, workgroups return as they start, so a large grid takes no longer than a small one.
+//!
+//! No invocation may return while others go on to a barrier. So where there are barriers, the loops that the whole
+//! workgroup runs together have a counter of their own, which is spent everywhere at once. An invocation that spends the
+//! other counter leaves its loop with zeros for results, and goes on with its writes masked. Those results are not
+//! uniform, so they decide no barrier. A resumable shader needs none of this: its graph ends the wave.
+
+use rspirv::spirv::{BuiltIn, Capability, Op as Spv, Scope, StorageClass};
+
+use super::Emitter;
+use super::memory::{Memory, Storage, relaxed};
+use super::module::Scalar::{Bool, U32, U64};
+use super::module::{Id, Module};
+use super::paging::Routine;
+use crate::error::FaultKind;
+use crate::ir::{Action, Block, Ir, Kind, Place};
+use crate::machine::{Pc, Value};
+use crate::passes::{Program, Uniformity};
+use crate::shader::BindingKind;
+
+/// Costs, in plain operations. They follow the time that each takes when a whole device is doing it.
+const TRIP: u32 = 4;
+const ACCESS: u32 = 32;
+const BARRIER: u32 = 256;
+const CONTENDED_ACCESS: u32 = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Counter {
+    /// The same in the whole workgroup.
+    Together,
+    /// The same in a packed wave.
+    Alone,
+    /// For the loops of emulated atomics.
+    Retries,
+}
+
+/// What the back end must know to keep a budget.
+pub(crate) struct Budget {
+    amount: u32,
+    has_loops: bool,
+    resumable: bool,
+    /// Whether an invocation that returned alone could miss a barrier.
+    pub(super) has_barriers: bool,
+    /// If so, the blocks that the whole workgroup enters together.
+    together: Vec<bool>,
+}
+
+impl Budget {
+    /// `program` is the one whose barriers were proved uniform, or made resumable.
+    pub fn new(amount: u32, ir: &Ir, program: &Program, packed: bool) -> Self {
+        let has = |kind| program.live.all().any(|value| ir[value].kind == kind);
+        let is_repeated = |(block, _)| program.body.is_loop(block);
+        let resumable = has(Kind::Spend);
+        let has_loops = resumable || !has(Kind::Rendezvous) && program.body.reached().any(is_repeated);
+        let has_barriers = resumable || has_loops && has(Kind::Barrier) && !(packed && ir.shape.waves() == 1);
+        let uniformity = has_barriers.then(|| Uniformity::of(ir, program));
+        let together = uniformity.iter().flat_map(|levels| (0..ir.nests.len()).map(|block| levels.is_common(block)));
+        Self { amount, has_loops, resumable, has_barriers, together: together.collect() }
+    }
+
+    /// Whether a workgroup must agree to skip its work. It does so through the first word of shared memory.
+    pub(super) fn agrees_to_start(&self, pooled: bool) -> bool {
+        self.has_barriers || self.has_loops && pooled
+    }
+}
+
+/// The budget while a module is written.
+pub(super) struct Meter<'a> {
+    budget: &'a Budget,
+    /// For each block, the cost of a trip round its innermost loop, without the loops inside that.
+    costs: Vec<u32>,
+    /// Whether an invocation may go on after it has spent its counter.
+    masks_writes: bool,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(budget: &'a Budget, ir: &Ir, Program { body, live }: &Program) -> Self {
+        let (loops, mut totals) = (body.innermost_loops(ir), vec![TRIP; body.blocks.len()]);
+        for (header, data) in body.reached().filter_map(|(block, data)| Some((loops[block]?, data))) {
+            totals[header] = live.values(data).map(|value| cost(ir, value)).fold(totals[header], u32::saturating_add);
+        }
+        let strays = |(block, _)| body.is_loop(block) && !budget.together[block];
+        Self {
+            budget,
+            costs: loops.iter().map(|header| header.map_or(TRIP, |header| totals[header])).collect(),
+            masks_writes: budget.has_barriers && !budget.resumable && body.reached().any(strays),
+        }
+    }
+}
+
+fn cost(ir: &Ir, value: Value) -> u32 {
+    match (ir[value].kind, ir.memory_op(value)) {
+        (Kind::Barrier | Kind::Rendezvous | Kind::Fence, _) => BARRIER,
+        (_, Some(op)) if matches!(op.place, Place::Shared | Place::Private) => ACCESS,
+        (_, Some(op)) if op.access.coherent || matches!(op.action, Action::Atomic(_)) => CONTENDED_ACCESS,
+        (_, Some(_)) => ACCESS,
+        _ => 1,
+    }
+}
+
+impl Memory<'_> {
+    fn counter(&mut self, module: &mut Module, counter: Counter) -> Id {
+        *self.counters[counter as usize].get_or_insert_with(|| {
+            let (variable, word) = (module.id(), module.scalar(U32));
+            module.variable(variable, StorageClass::Private, word);
+            variable
+        })
+    }
+
+    fn set_counter(&mut self, module: &mut Module, counter: Counter, value: Id) {
+        let variable = self.counter(module, counter);
+        module.statement(Spv::Store, &[variable, value]);
+    }
+
+    /// Whether a counter is in use and has something left.
+    pub fn has_left(&self, module: &mut Module, counter: Counter) -> Option<Id> {
+        let left = module.op(Spv::Load, U32, &[self.counters[counter as usize]?]);
+        Some(module.compare(Spv::INotEqual, U32, left, 0))
+    }
+
+    /// Takes `cost` from a counter, and gives whether it is spent.
+    fn spend(&mut self, module: &mut Module, counter: Counter, cost: u32) -> Id {
+        let (variable, zero) = (self.counter(module, counter), module.word(0));
+        let left = module.op(Spv::Load, U32, &[variable]);
+        let is_spent = module.compare(Spv::ULessThanEqual, U32, left, cost.into());
+        let rest = module.op_with(Spv::ISub, U32, left, cost.into());
+        let rest = module.op(Spv::Select, U32, &[is_spent, zero, rest]);
+        self.set_counter(module, counter, rest);
+        is_spent
+    }
+
+    pub fn report_endless(&mut self, module: &mut Module, pc: Pc) {
+        let kind = module.word(FaultKind::LoopBudget as u32);
+        let [pc, address] = [pc.0 as u64, 0].map(|bits| module.constant(U64, bits));
+        self.call(module, Routine::Report, &[kind, pc, address]);
+    }
+
+    /// Whether an emulated atomic that has `failed` may try again.
+    pub fn may_retry(&mut self, module: &mut Module, failed: Id, pc: Pc) -> Id {
+        if self.counters[Counter::Retries as usize].is_none() {
+            return failed;
+        }
+        let boolean = module.scalar(Bool);
+        module.when_else_zero(Some(failed), boolean, |module| {
+            let is_spent = self.spend(module, Counter::Retries, ACCESS);
+            module.when(Some(is_spent), |module| self.report_endless(module, pc));
+            module.op(Spv::LogicalNot, Bool, &[is_spent])
+        })
+    }
+
+    fn first_fault(&mut self, module: &mut Module) -> Id {
+        let kind = self.word_at(module, Storage::Buffer(BindingKind::Faults), 0);
+        relaxed(module, Spv::AtomicLoad, kind, &[])
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// Fills the counters, and returns if the dispatch has a fault already.
+    pub(super) fn start_budget(&mut self, pooled: bool) {
+        let Self { module, memory, ir, program, meter: Some(Meter { budget, .. }), .. } = self else { return };
+        let (amount, zero) = (module.word(budget.amount.max(1)), module.word(0));
+        let is_atomic = |value| ir.memory_op(value).is_some_and(|op| matches!(op.action, Action::Atomic(_)));
+        if program.live.all().any(is_atomic) {
+            memory.set_counter(module, Counter::Retries, amount);
+        }
+        if !budget.has_loops {
+            return;
+        }
+        memory.set_counter(module, Counter::Alone, amount);
+        let has_fault = if budget.agrees_to_start(pooled) {
+            let word = memory.word_at(module, memory.storage(Place::Shared), 0);
+            let index = memory.built_in(module, BuiltIn::LocalInvocationIndex, None);
+            let is_first = module.compare(Spv::IEqual, U32, index, 0);
+            module.when(Some(is_first), |module| {
+                let fault = memory.first_fault(module);
+                relaxed(module, Spv::AtomicExchange, word, &[fault]);
+            });
+            memory.barrier(module, Some(Scope::Workgroup), Scope::Workgroup);
+            let fault = relaxed(module, Spv::AtomicLoad, word, &[]);
+            memory.barrier(module, Some(Scope::Workgroup), Scope::Workgroup);
+            let has_fault = module.compare(Spv::INotEqual, U32, fault, 0);
+            let amount = module.op(Spv::Select, U32, &[has_fault, zero, amount]);
+            memory.set_counter(module, Counter::Together, amount);
+            has_fault
+        } else {
+            let mut fault = memory.first_fault(module);
+            if self.packed {
+                module.require(Capability::GroupNonUniformBallot);
+                let scope = module.word(Scope::Subgroup as u32);
+                fault = module.op(Spv::GroupNonUniformBroadcastFirst, U32, &[scope, fault]);
+            }
+            module.compare(Spv::INotEqual, U32, fault, 0)
+        };
+        let [stop, go] = [module.id(), module.id()];
+        module.split(has_fault, [stop, go], go);
+        module.open(stop);
+        module.statement(Spv::Return, &[]);
+        module.open(go);
+    }
+
+    /// Pays for a trip round the loop of `header`, unless its graph does. Gives whether the counter is spent, and whether
+    /// the invocation may then return.
+    pub(super) fn pay_for_trip(&mut self, header: Block) -> Option<(Id, bool)> {
+        let Meter { budget, costs, .. } = self.meter.as_ref()?;
+        if budget.resumable || !budget.has_loops {
+            return None;
+        }
+        let is_together = budget.has_barriers && budget.together[header];
+        let counter = if is_together { Counter::Together } else { Counter::Alone };
+        Some((self.memory.spend(&mut self.module, counter, costs[header]), is_together || !budget.has_barriers))
+    }
+
+    /// A [`Kind::Spend`] in this block.
+    pub(super) fn spend(&mut self, block: Block) -> Id {
+        let cost = self.meter.as_ref().map_or(0, |meter| meter.costs[block]);
+        self.memory.spend(&mut self.module, Counter::Alone, cost)
+    }
+
+    /// The condition of a write, which an invocation that has spent its counter no longer makes.
+    pub(super) fn while_solvent(&mut self, when: Option<Id>) -> Option<Id> {
+        let masks_writes = self.meter.as_ref().is_some_and(|meter| meter.masks_writes);
+        let solvent = masks_writes.then(|| self.memory.has_left(&mut self.module, Counter::Alone)).flatten();
+        when.into_iter().chain(solvent).reduce(|a, b| self.module.op(Spv::LogicalAnd, Bool, &[a, b]))
+    }
+}
