@@ -15,7 +15,7 @@ use wavelift::vulkan::{Batch, Device, Memory, Pipeline};
 use wavelift::{AddressSpace, Bindings, Dispatch, Groups, GuestMemory, LdsPlacement, Options, WaveLowering};
 use wavelift_runtime::vulkan::native::NativePipeline;
 
-use crate::kernels::{KERNELS, Kernel, PRELUDE, Work};
+use crate::kernels::{KERNELS, Kernel, OPENCL_FOLDER, Work};
 use crate::{Result, tool};
 
 const WAVES: [u32; 2] = [32, 64];
@@ -39,10 +39,11 @@ pub struct Settings {
 
 pub fn prepare(folder: &Path) -> Result {
     fs::create_dir_all(folder)?;
-    fs::write(folder.join("prelude.h"), PRELUDE)?;
-    for Kernel { name, opencl, glsl, .. } in KERNELS {
+    let copy = |file: &str| fs::copy(Path::new(OPENCL_FOLDER).join(file), folder.join(file));
+    copy("prelude.h")?;
+    for Kernel { name, glsl, .. } in KERNELS {
         let (opencl_file, glsl_file) = (format!("{name}.cl"), format!("{name}.comp"));
-        fs::write(folder.join(&opencl_file), opencl)?;
+        copy(&opencl_file)?;
         fs::write(folder.join(&glsl_file), glsl)?;
         for wave in WAVES {
             tool(

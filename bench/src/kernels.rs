@@ -5,7 +5,6 @@
 /// A kernel in both languages.
 pub struct Kernel {
     pub name: &'static str,
-    pub opencl: &'static str,
     pub glsl: &'static str,
     /// Makes its work, for a number of halvings of the full size.
     pub work: fn(u32) -> Work,
@@ -21,13 +20,13 @@ pub struct Work {
     pub expected: Vec<u32>,
 }
 
-pub const PRELUDE: &str = include_str!("../../tests/kernels/prelude.h");
+/// The OpenCL sources are the tests'. They lie outside this package, so they are read when it runs.
+pub const OPENCL_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/kernels");
 
 macro_rules! kernels {
     ($($name:ident)*) => {
         [$(Kernel {
             name: stringify!($name),
-            opencl: include_str!(concat!("../../tests/kernels/", stringify!($name), ".cl")),
             glsl: include_str!(concat!("../glsl/", stringify!($name), ".comp")),
             work: $name,
         }),*]

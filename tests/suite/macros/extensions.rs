@@ -172,3 +172,16 @@ fn maxwell_is_extended_from_yaml() {
     let job = Job::new(launch, CODE, &[], Groups::Direct([1; 3]), memory);
     assert_stores(&job, 32, |lane| (100 + lane.count_ones() + 10) / 2);
 }
+
+#[test]
+fn the_cache_tells_added_instructions_apart() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = wavelift::Cache::new(folder.path(), 1 << 20);
+    let translate = |extension| {
+        let job = job(builder(Wave::Wave32).extension(extension), &BODY).with_cache(cache.clone());
+        job.translate(&Default::default(), &job.options()).unwrap()
+    };
+    let shaders = [PATCHES, V_TWICE, PATCHES, V_TWICE].map(translate);
+    assert!(shaders[0] != shaders[1] && shaders[..2] == shaders[2..]);
+    assert_eq!((cache.stats().misses, cache.stats().hits), (2, 2));
+}
