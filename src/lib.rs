@@ -53,6 +53,7 @@ pub use wavelift_runtime::page_table::{PageTable, Snapshot as PageTableSnapshot}
 pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Usage};
 pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, SharedPath};
 pub use wavelift_runtime::shader::{Binding, BindingKind, FAULT_WORDS, Interface, Shader, Spill, check_faults};
+pub use wavelift_runtime::variants::{Variant, Variants};
 pub use wavelift_runtime::{FormatError, translate};
 
 /// Runs translated shaders on a Vulkan device.
@@ -66,7 +67,9 @@ pub use wavelift_runtime::{FormatError, translate};
 #[cfg(feature = "vulkan")]
 pub mod vulkan {
     pub use wavelift_runtime::vulkan::{Batch, Device, DeviceBuilder, Error, Finished, Memory, Pipeline};
-    pub use wavelift_runtime::vulkan::{Fault, Feedback, Frame, GuestBuffers, Recorder, Requirements, ash};
+    pub use wavelift_runtime::vulkan::{
+        Fault, Feedback, Frame, GuestBuffers, PipelineCache, Recorder, Requirements, ash,
+    };
 }
 
 /// What generated code needs. It is no part of the stable API.

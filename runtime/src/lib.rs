@@ -19,6 +19,7 @@ pub mod shader;
 mod softfloat;
 #[doc(hidden)]
 pub mod stub;
+pub mod variants;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 

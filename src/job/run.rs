@@ -1,7 +1,7 @@
 //! Runs a job on Vulkan.
 
 use super::{Error, Job, Outcome};
-use crate::vulkan::{Batch, Device, Memory, Pipeline};
+use crate::vulkan::{Batch, Device, Memory, PipelineCache};
 use crate::{AddressSpace, Cause, Dispatch, FaultKind, Options, Shader};
 
 impl Job {
@@ -25,7 +25,9 @@ impl Job {
         let shader = self.cache.translate(self.guest(), &dispatch, device.profile(), options)?;
         let bindings = shader.plan().evaluate(&dispatch);
         let bindings = bindings.map_err(|mismatch| crate::Error::from(Cause::Internal(mismatch.to_string())))?;
-        let pipeline = Pipeline::new(device, &shader)?;
+        let pipelines = PipelineCache::new(device, &self.cache)?;
+        let pipeline = pipelines.compile(&shader)?;
+        pipelines.save()?;
         shaders.push(shader);
         let mut batch = Batch::new(&mut memory)?;
         batch.dispatch(&pipeline, &bindings, self.groups)?;

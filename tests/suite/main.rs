@@ -12,6 +12,7 @@ mod control_flow;
 mod disassembly;
 mod dispatch;
 mod division;
+mod embedding;
 mod end_to_end;
 mod interpreter;
 mod jobs;

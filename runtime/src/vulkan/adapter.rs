@@ -37,6 +37,8 @@ pub(super) struct Adapter {
     pub queue_family: u32,
     /// `maxPushDescriptors`, or 0.
     pub max_push_descriptors: u32,
+    /// Names the device and the driver that a pipeline cache is good for.
+    pub pipeline_cache_name: Vec<u8>,
     pub subgroup_control: SubgroupControl,
     pub profile: HostProfile,
 }
@@ -163,6 +165,7 @@ impl Adapter {
                 floats.shader_signed_zero_inf_nan_preserve_float64,
             ]),
         };
+        let ids = [properties.vendor_id, properties.device_id, properties.driver_version].map(u32::to_le_bytes);
         let adapter = Adapter {
             physical,
             name,
@@ -173,6 +176,8 @@ impl Adapter {
             max_allocation: memory.max_memory_allocation_size,
             queue_family,
             max_push_descriptors: push.max_push_descriptors,
+            pipeline_cache_name: [&b"vulkan pipelines"[..], ids.as_flattened(), &properties.pipeline_cache_uuid]
+                .concat(),
             subgroup_control,
             profile,
         };

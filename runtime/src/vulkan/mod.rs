@@ -18,6 +18,7 @@ mod frame;
 mod grid;
 mod object;
 mod pipeline;
+mod pipeline_cache;
 mod recorder;
 mod standalone;
 
@@ -27,5 +28,6 @@ pub use error::Error;
 pub use features::Requirements;
 pub use frame::{Fault, Feedback, Frame};
 pub use pipeline::Pipeline;
+pub use pipeline_cache::PipelineCache;
 pub use recorder::{GuestBuffers, Recorder};
 pub use standalone::{Batch, DeviceBuilder, Finished, Memory, native};

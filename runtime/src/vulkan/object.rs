@@ -35,6 +35,7 @@ destroy! {
     DescriptorUpdateTemplate destroy_descriptor_update_template,
     Fence destroy_fence,
     Pipeline destroy_pipeline,
+    PipelineCache destroy_pipeline_cache,
     PipelineLayout destroy_pipeline_layout,
     QueryPool destroy_query_pool,
     ShaderModule destroy_shader_module,

@@ -21,10 +21,17 @@ pub struct Pipeline {
 impl Pipeline {
     /// Compiles a shader that was translated for the device's [profile](Device::profile). Any thread may do so.
     pub fn new(device: &Device, shader: &Shader) -> Result<Self, Error> {
+        Self::compile(device, shader, vk::PipelineCache::null())
+    }
+
+    pub(super) fn compile(device: &Device, shader: &Shader, cache: vk::PipelineCache) -> Result<Self, Error> {
         let interface = shader.interface().clone();
         let push = interface.push_constants.clone();
         let slots = interface.bindings.iter().map(Slot::of).collect();
-        Ok(Self { program: Program::new(device, shader.spirv(), slots, push, interface.subgroup_size)?, interface })
+        Ok(Self {
+            program: Program::new(device, shader.spirv(), slots, push, interface.subgroup_size, cache)?,
+            interface,
+        })
     }
 }
 
@@ -44,6 +51,7 @@ impl Program {
         slots: Vec<Slot>,
         push: Range<u32>,
         subgroup_size: Option<u32>,
+        cache: vk::PipelineCache,
     ) -> Result<Arc<Self>, Error> {
         check_fit(device, spirv, &slots, &push, subgroup_size)?;
         let (raw, stage) = (device.raw(), vk::ShaderStageFlags::COMPUTE);
@@ -71,7 +79,7 @@ impl Program {
         }
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(*layout);
         // SAFETY: the layout covers all that the module declares.
-        let created = unsafe { raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        let created = unsafe { raw.create_compute_pipelines(cache, &[info], None) };
         let created = created.map(|pipelines| pipelines[0]).map_err(|(_, result)| result);
         Ok(Arc::new(Self { pipeline: device.own(created, "vkCreateComputePipelines")?, layout, sets }))
     }

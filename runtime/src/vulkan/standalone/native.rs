@@ -25,7 +25,14 @@ impl NativePipeline {
     /// Compiles a valid module, which will be given these ranges of guest memory and up to 32 push constants.
     pub fn new(device: &Device, spirv: &[u32], buffers: Vec<Range<u64>>, constants: Vec<u32>) -> Result<Self, Error> {
         let slots = (0..buffers.len() as u32).map(|binding| Slot { set: 0, binding, ty: STORAGE, count: 1 });
-        let program = Program::new(device, spirv, slots.collect(), 0..4 * constants.len() as u32, None)?;
+        let program = Program::new(
+            device,
+            spirv,
+            slots.collect(),
+            0..4 * constants.len() as u32,
+            None,
+            vk::PipelineCache::null(),
+        )?;
         Ok(Self { program, buffers, constants })
     }
 
