@@ -4,13 +4,13 @@
 #![allow(unsafe_code)]
 
 mod bare;
-#[path = "../../../../examples/emulator/gpu.rs"]
+#[path = "../../../examples/emulator/gpu.rs"]
 #[allow(dead_code)]
 mod gpu;
 mod heap;
-#[path = "../../../../examples/emulator/memory.rs"]
+#[path = "../../../examples/emulator/memory.rs"]
 mod memory;
-#[path = "../../../../tests/suite/embedding/spy.rs"]
+#[path = "../../../tests/suite/embedding/spy.rs"]
 mod spy;
 
 use std::collections::VecDeque;
@@ -20,11 +20,11 @@ use std::time::Instant;
 use clap::Parser;
 use wavelift::rdna2::{Launch, Wave};
 use wavelift::vulkan::ash::vk;
-use wavelift::vulkan::{Device, GuestBuffers, Pipeline, Recorder, Requirements};
+use wavelift::vulkan::{Device, Frame, GuestBuffers, Pipeline, Recorder, Requirements};
 use wavelift::{Bindings, Cache, Dispatch, Groups, GuestMemory, Options, Variants};
 
 use crate::bare::Bare;
-use crate::gpu::{API_VERSION, Gpu};
+use crate::gpu::{API_VERSION, Gpu, Submission};
 use crate::memory::Memory;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -64,12 +64,14 @@ struct Cli {
     rounds: usize,
 }
 
+/// Fields drop in order: memory waits for the device, and the device goes last.
 struct Emulator {
     memory: Memory,
     shaders: Variants<Launch, Pipeline>,
     launch: Launch,
     bindings: Bindings,
     recorder: Recorder,
+    in_flight: VecDeque<(Submission, Frame)>,
     translations: usize,
     per_frame: u32,
     device: Device,
@@ -173,11 +175,11 @@ impl Emulator {
     /// Runs frames whose memory is mapped at ever new addresses. Every fourth dispatch goes through the page table.
     fn soak(&mut self) -> Result {
         let options = [Options::default().tracing(false).track_writes(true), Options::default()];
-        let (mut in_flight, mut allocations, mut warm) = (VecDeque::new(), 0, None);
+        let (mut allocations, mut warm) = (0, None);
         println!("\n| dispatches | translations | Vulkan objects made | heap bytes | allocations in recording |");
         println!("| ---: | ---: | ---: | ---: | ---: |");
         for frame in 0..FRAMES + FRAMES_IN_FLIGHT {
-            if let Some((submission, recorded)) = in_flight.pop_front_if(|_| frame >= FRAMES_IN_FLIGHT) {
+            if let Some((submission, recorded)) = self.in_flight.pop_front_if(|_| frame >= FRAMES_IN_FLIGHT) {
                 self.gpu.wait(submission)?;
                 // SAFETY: the frame has run.
                 if let Some(fault) = unsafe { self.recorder.retire(recorded) }.faults.first() {
@@ -197,7 +199,7 @@ impl Emulator {
             self.gpu.barrier(commands);
             // SAFETY: the buffer is recording, and the frame is kept until it has run.
             let recorded = unsafe { self.recorder.end_frame(commands) };
-            in_flight.push_back((self.gpu.submit(commands)?, recorded));
+            self.in_flight.push_back((self.gpu.submit(commands)?, recorded));
 
             let objects = spy::BOOKS.with_borrow(|books| books.created);
             let now @ [translations, objects, bytes, allocations] =
@@ -228,6 +230,7 @@ fn main() -> Result {
         launch: Launch::builder(Wave::Wave64, [64, 1, 1]).user_data(16).build()?,
         bindings: Bindings::default(),
         recorder: Recorder::new(&device)?,
+        in_flight: VecDeque::new(),
         translations: 0,
         per_frame,
         device,
