@@ -26,6 +26,46 @@ functions: |
       windowed: bool, checked: bool, formatted: bool, constant: bool, extent: u32, descriptor: [u32; 4],
   }
 
+  enum ImageUse { Sample, Load, Store }
+
+  /// An image, and a place in it.
+  struct Texels {
+      when: bool,
+      descriptor: [u32; 8],
+      /// A number that all views of one image share.
+      identity: u32,
+      /// The index in `ImageShape::ALL` of the view's shape.
+      shape: u32,
+      /// 0 for floats, 1 for unsigned integers and 2 for signed ones.
+      texels: u32,
+      /// The levels in view.
+      levels: u32,
+      /// Whether a load or a store moves the texel's bits as they are.
+      raw: bool,
+      /// Whether a load may go through a storage view, and so see the shader's own stores.
+      storable: bool,
+      /// Whether a sample applies the descriptor's swizzle.
+      swizzled: bool,
+      coherent: bool,
+      /// These three hold floats for a sample or a gather. A multisampled image's level is its sample.
+      position: [u32; 3], layer: u32, level: u32,
+  }
+
+  struct Filtering {
+      sampler: [u32; 4], compares: bool, has_slopes: bool, has_min_lod: bool,
+      /// The one that a gather takes.
+      channel: u32,
+      offset: [i32; 3], reference: f32, min_lod: f32,
+      /// Three for each direction.
+      slopes: [f32; 6],
+  }
+
+  struct Ray {
+      when: bool, scene: [u32; 4], flags: u32, mask: u32, near: f32, far: f32, origin: [f32; 3], direction: [f32; 3],
+  }
+
+  enum HitField { Hit, Distance, U, V, Primitive, Geometry, Instance, CustomIndex, FrontFace }
+
   const fn to_bits<T>(x: T) -> T::Bits { bitcast::<T::Bits>(x) }
 
   const fn bit<T>(x: T, n: u32) -> bool { x >> n & 1 != 0 }

@@ -17,6 +17,8 @@ pub enum Space {
     Private,
     /// A small memory that all workgroups share and that outlasts the dispatch, at `offset`.
     Persistent,
+    /// Images and acceleration structures, which only [`Machine::unit`](crate::machine::Machine::unit) reaches.
+    Image,
 }
 
 /// The size of [`Space::Persistent`].

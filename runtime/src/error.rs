@@ -101,6 +101,9 @@ pub enum Cause {
     /// The host lacks something that the shader needs.
     #[error("the host cannot run this shader: {0}")]
     Host(String),
+    /// An image or a sampler cannot be served from guest memory.
+    #[error("{0}")]
+    Image(String),
     /// A path was demanded in the options and cannot be taken.
     #[error("{0}")]
     Forced(String),
@@ -147,6 +150,9 @@ pub enum FaultKind {
     /// A loop used up the [loop budget](crate::options::Options::loop_budget).
     #[error("the loop budget is spent, so this loop may never end")]
     LoopBudget = 8,
+    /// A descriptor that the shader picked is not in the descriptor table. The access gave zeros.
+    #[error("a descriptor that the shader picked is not in the descriptor table")]
+    MissingDescriptor = 9,
 }
 
 impl FaultKind {
@@ -160,5 +166,6 @@ impl FaultKind {
         Self::Assumption,
         Self::OutsideBinding,
         Self::LoopBudget,
+        Self::MissingDescriptor,
     ];
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::access::ADDRESS_MASK;
 use crate::error::{Cause, Error, Site};
+use crate::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse};
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS};
 use crate::machine::{Machine, Pc};
 
@@ -68,6 +69,11 @@ pub trait Guest {
     /// Writes the registers that a wave starts with.
     fn enter(&self, machine: &mut dyn Machine);
 
+    /// How its image and sampler descriptors are read, if it has any.
+    fn descriptors(&self) -> Option<DescriptorFormat> {
+        None
+    }
+
     /// Hashes all that the other methods depend on, for a [cache](crate::cache::Cache) key: every field, and the version
     /// of their code. It must be the same in every process, so it takes in no address.
     fn identify(&self, state: &mut dyn Hasher);
@@ -115,12 +121,24 @@ pub struct Dispatch<'a> {
     pub arguments: &'a [u32],
     /// Guest memory.
     pub memory: &'a dyn GuestMemory,
+    images: Option<&'a dyn ImagePolicy>,
 }
 
 impl<'a> Dispatch<'a> {
     /// A dispatch of the code at `entry`.
     pub fn new(entry: u64, arguments: &'a [u32], memory: &'a dyn GuestMemory) -> Self {
-        Self { entry, arguments, memory }
+        Self { entry, arguments, memory, images: None }
+    }
+
+    /// The same dispatch, with the emulator's say in how its images are viewed.
+    pub fn with_images(self, policy: &'a dyn ImagePolicy) -> Self {
+        Self { images: Some(policy), ..self }
+    }
+
+    pub(crate) fn conversion(&self, descriptor: Option<&[u32; 8]>, usage: ImageUse) -> Conversion {
+        let Conversion { swizzle, format } = self.images.map_or(Conversion::FORMAT, |policy| policy.conversion(descriptor, usage));
+        // An answer that changes no module is not worth a variant.
+        Conversion { swizzle: swizzle && usage == ImageUse::Sample, format: format && usage != ImageUse::Sample }
     }
 
     pub(crate) fn argument(&self, index: u16) -> u32 {

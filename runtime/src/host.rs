@@ -1,6 +1,7 @@
 //! What a host offers, as plain data, so that translation needs no device and every fallback can be forced.
 
 use crate::error::Cause;
+use crate::heap::DescriptorSizes;
 
 /// The limits and features of a Vulkan device that translation depends on.
 ///
@@ -54,6 +55,26 @@ pub struct HostProfile {
     /// Whether the driver is known to respect `Aliased`. NVIDIA's keeps a load from a variable that is never written
     /// across loop trips and barriers, so elsewhere each buffer load is made visible on its own.
     pub honours_aliasing: bool,
+    /// The sampled and storage images that one shader can bind.
+    pub max_images: u32,
+    /// The samplers that one shader can bind.
+    pub max_samplers: u32,
+    /// `shaderStorageImageReadWithoutFormat` and `shaderStorageImageWriteWithoutFormat`.
+    pub storage_images: bool,
+    /// `shaderStorageImageMultisample`.
+    pub multisampled_storage: bool,
+    /// `shaderImageInt64Atomics`.
+    pub image_atomics64: bool,
+    /// `imageCubeArray`.
+    pub cube_arrays: bool,
+    /// `shaderResourceMinLod`. Without it, the shader picks the levels of a clamped sample itself.
+    pub min_lod: bool,
+    /// Partly bound arrays of images and samplers that can be updated while in use, and indexed lane by lane.
+    pub descriptor_indexing: bool,
+    /// The sizes of descriptors, if the device has `VK_EXT_descriptor_heap`. It is then used in place of indexing.
+    pub descriptor_heap: Option<DescriptorSizes>,
+    /// `rayQuery` and `accelerationStructure`.
+    pub ray_queries: bool,
 }
 
 impl HostProfile {
@@ -100,6 +121,16 @@ impl Default for HostProfile {
             preserves_special_floats: true,
             tame_reciprocals: true,
             honours_aliasing: false,
+            max_images: 1 << 10,
+            max_samplers: 1 << 10,
+            storage_images: true,
+            multisampled_storage: true,
+            image_atomics64: true,
+            cube_arrays: true,
+            min_lod: true,
+            descriptor_indexing: true,
+            descriptor_heap: None,
+            ray_queries: false,
         }
     }
 }

@@ -7,6 +7,10 @@ use crate::shader::{Binding, BindingKind};
 
 /// The binding numbers that the default layout keeps for hidden bindings.
 const HIDDEN_BINDINGS: u32 = 16;
+/// The most images and samplers that a shader binds, and where the default layout starts them.
+pub(crate) const MAX_IMAGES: u32 = 256;
+pub(crate) const MAX_SAMPLERS: u32 = 128;
+const FIRST_IMAGE: u32 = 144;
 /// The push constants that every device has.
 const DEFAULT_PUSH_BYTES: u32 = 128;
 /// The words through which a host steers a shader whose shared memory is spilled.
@@ -22,21 +26,27 @@ type Start = (u32, u32);
 ///
 /// | run | default set, first binding | holds, from its first binding on |
 /// | --- | --- | --- |
-/// | hidden | 0, 0 | `Parameters`, `Faults`, `PageTable`, `Persistent`, `WrittenPages`; 16 numbers are kept for it |
+/// | hidden | 0, 0 | `Parameters`, `Faults`, `PageTable`, `Persistent`, `WrittenPages`, `DescriptorTable`, `Misses`; 16 numbers are kept for it |
 /// | buffers | 0, 16 | the plan's resources |
+/// | images | 0, 144 | the plan's images |
+/// | samplers | 0, 400 | the plan's samplers |
+/// | arrays | 2, 0 | `SampledImageArray`, `StorageImageArray`, `SamplerArray`, `SceneArray`, in a set of their own |
 /// | spill | 1, 0 | `SharedSlices`, `GroupCounts` |
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Layout {
     hidden: Start,
     buffers: Start,
+    images: Start,
+    samplers: Start,
+    arrays: u32,
     spill: Start,
     push_constants: Range<u32>,
 }
 
 impl Default for Layout {
     fn default() -> Self {
-        Self { hidden: (0, 0), buffers: (0, HIDDEN_BINDINGS), spill: (1, 0), push_constants: 0..DEFAULT_PUSH_BYTES }
+        Self { hidden: (0, 0), buffers: (0, HIDDEN_BINDINGS), images: (0, FIRST_IMAGE), samplers: (0, FIRST_IMAGE + MAX_IMAGES), arrays: 2, spill: (1, 0), push_constants: 0..DEFAULT_PUSH_BYTES }
     }
 }
 
@@ -49,6 +59,21 @@ impl Layout {
     /// Places the guest's buffers.
     pub fn buffers(self, set: u32, first_binding: u32) -> Self {
         Self { buffers: (set, first_binding), ..self }
+    }
+
+    /// Places the guest's images.
+    pub fn images(self, set: u32, first_binding: u32) -> Self {
+        Self { images: (set, first_binding), ..self }
+    }
+
+    /// Places the guest's samplers.
+    pub fn samplers(self, set: u32, first_binding: u32) -> Self {
+        Self { samplers: (set, first_binding), ..self }
+    }
+
+    /// Chooses the set of the arrays that stand in for a heap, on a host with descriptor indexing.
+    pub fn arrays(self, set: u32) -> Self {
+        Self { arrays: set, ..self }
     }
 
     /// Places the two bindings of a shader whose shared memory is spilled.
@@ -70,6 +95,14 @@ impl Layout {
             BindingKind::PageTable => (self.hidden, 2),
             BindingKind::Persistent => (self.hidden, 3),
             BindingKind::WrittenPages => (self.hidden, 4),
+            BindingKind::DescriptorTable => (self.hidden, 5),
+            BindingKind::Misses => (self.hidden, 6),
+            BindingKind::SampledImage(index) | BindingKind::StorageImage(index) => (self.images, index),
+            BindingKind::Sampler(index) => (self.samplers, index),
+            BindingKind::SampledImageArray => ((self.arrays, 0), 0),
+            BindingKind::StorageImageArray => ((self.arrays, 0), 1),
+            BindingKind::SamplerArray => ((self.arrays, 0), 2),
+            BindingKind::SceneArray => ((self.arrays, 0), 3),
             BindingKind::SharedSlices => (self.spill, 0),
             BindingKind::GroupCounts => (self.spill, 1),
             BindingKind::Resource(index) | BindingKind::Constants(index) => (self.buffers, index),
@@ -91,7 +124,10 @@ impl Layout {
 /// Puts bindings in order, and refuses two in one place.
 pub(crate) fn sort(bindings: &mut [Binding]) -> Result<(), Cause> {
     bindings.sort_by_key(|binding| (binding.set, binding.binding));
-    match bindings.array_windows().find(|[a, b]| (a.set, a.binding) == (b.set, b.binding)) {
+    match bindings.array_windows().find(|[a, b]| a.set == b.set && (a.binding == b.binding || a.kind.is_array() != b.kind.is_array())) {
+        Some([a, b]) if a.binding != b.binding => {
+            Err(Cause::Forced(format!("the layout puts both {:?} and {:?} in set {}, which the arrays need alone", a.kind, b.kind, a.set)))
+        }
         Some([a, b]) => Err(Cause::Forced(format!(
             "the layout puts both {:?} and {:?} at binding {} of set {}",
             a.kind, b.kind, a.binding, a.set

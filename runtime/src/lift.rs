@@ -3,6 +3,8 @@
 //! The register file is the row that the builder carries along each edge. A loop's header gets parameters only for the
 //! registers that the loop writes, so constants and descriptors stay visible inside it.
 
+mod units;
+
 use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
 use crate::cfg::{CallSite, Code, Graph, Selector, Work, written_registers};
 use crate::error::{Cause, FaultKind};
@@ -10,7 +12,7 @@ use crate::guest::Guest;
 use crate::ir::{
     Action, Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64,
 };
-use crate::machine::{Input, Machine, Ops, Pc, Register, Target, Value};
+use crate::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
 use crate::plan::Preview;
 use crate::{Op, Type};
 
@@ -354,6 +356,10 @@ impl Machine for Lifter<'_, '_> {
         let b = if self.builder.ir[b].ty == self.builder.ir[a].ty { b } else { zero };
         self.after_store |= access.space == Space::Global;
         self.builder.memory(self.memory_op(Action::Atomic(op), access, at, [a, b, zero, zero]))[0]
+    }
+
+    fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
+        self.unit_call(call, operands)
     }
 
     fn barrier(&mut self) {

@@ -2,6 +2,7 @@
 
 use crate::access::{Access, AtomicOp, Location};
 use crate::error::FaultKind;
+pub use crate::image::access::UnitCall;
 use crate::{Op, Type};
 
 /// A handle to a value, which may differ from lane to lane. It is valid until the stub that made it returns.
@@ -111,6 +112,9 @@ pub trait Machine: Ops {
     /// Updates one element of 4 or 8 bytes and returns what it held. An operation that takes one operand ignores the
     /// second. A misaligned address is a fault.
     fn atomic(&mut self, access: Access, at: Location, op: AtomicOp, operands: [Value; 2]) -> Value;
+
+    /// Calls the texture or ray unit with the scalars of a built-in function's arguments.
+    fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4];
 
     /// Waits for every wave of the workgroup that has not ended, and makes their writes visible.
     fn barrier(&mut self);

@@ -1,6 +1,7 @@
 //! The caller's choices for a translation.
 
 use crate::layout::Layout;
+use crate::heap::HeapLayout;
 
 /// How floats are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -52,6 +53,7 @@ pub struct Options {
     pub(crate) layout: Layout,
     pub(crate) loop_budget: Option<u32>,
     pub(crate) keep_ir: bool,
+    pub(crate) heap: HeapLayout,
 }
 
 impl Default for Options {
@@ -67,6 +69,7 @@ impl Default for Options {
             layout: Layout::default(),
             loop_budget: None,
             keep_ir: false,
+            heap: HeapLayout::default(),
         }
     }
 }
@@ -122,6 +125,12 @@ impl Options {
     /// keeps the remaining workgroups of a shader that has loops from running.
     pub fn loop_budget(self, loop_budget: Option<u32>) -> Self {
         Self { loop_budget, ..self }
+    }
+
+    /// Widens the shader's own heap layout to its union with this one, for shaders that share a heap. An explicit
+    /// stride that the host's descriptors do not fit is refused.
+    pub fn heap(self, heap: HeapLayout) -> Self {
+        Self { heap, ..self }
     }
 
     /// Whether to verify the IR after each pass and keep its text in the report.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::access::ADDRESS_MASK;
 use crate::error::{Cause, Error, FaultKind};
 use crate::guest::{Dispatch, Guest};
+use crate::heap::HeapLayout;
 use crate::machine::Pc;
 use crate::plan::Plan;
 pub use crate::report::Report;
@@ -73,6 +74,9 @@ pub struct Interface {
     pub spill: Option<Spill>,
     /// Whether the shader can write through the page table: by a store that was not traced, or that leaves its buffer.
     pub paged_writes: bool,
+    /// Set if the module indexes the heaps of `VK_EXT_descriptor_heap`. Its pipeline then has no layout, and its
+    /// bindings must be mapped into the heaps too.
+    pub heap: Option<HeapLayout>,
 }
 
 /// One descriptor.
@@ -111,6 +115,31 @@ pub enum BindingKind {
     SharedSlices,
     /// The buffer that holds an indirect dispatch's three group counts, for a [pooled](Spill::pooled) shader.
     GroupCounts,
+    /// The evaluated plan's image of this index, as a sampled image.
+    SampledImage(u32),
+    /// The same, as a storage image.
+    StorageImage(u32),
+    /// The evaluated plan's sampler of this index.
+    Sampler(u32),
+    /// The [table](crate::heap::descriptor_table) that gives each descriptor that the shader picks its slot.
+    DescriptorTable,
+    /// [`MISS_WORDS`](crate::heap::MISS_WORDS) words, for the keys that the table lacks. The host zeroes it.
+    Misses,
+    /// With descriptor indexing, the sampled images of the resource heap, by slot.
+    SampledImageArray,
+    /// The same for its storage images.
+    StorageImageArray,
+    /// The same for its acceleration structures.
+    SceneArray,
+    /// The same for the sampler heap.
+    SamplerArray,
+}
+
+impl BindingKind {
+    /// Whether it is an array that stands in for a heap. Those lie in a set of their own.
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::SampledImageArray | Self::StorageImageArray | Self::SceneArray | Self::SamplerArray)
+    }
 }
 
 /// How to dispatch a shader whose shared memory lies in a buffer.

@@ -15,7 +15,7 @@ pub use crate::access::{Access, AtomicOp, Location, Space, Window};
 pub use crate::error::FaultKind;
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS};
 pub use crate::isa::{Effects, RegisterFile};
-pub use crate::machine::{Input, Pc, Target, Value};
+pub use crate::machine::{Input, Pc, Target, UnitCall, Value};
 use crate::machine::{Machine, Register};
 pub use crate::{Op, Type};
 
@@ -402,6 +402,14 @@ impl<'a> Stub<'a> {
 
     pub fn location(&mut self, when: Value, base: Value, offset: Value, window: Option<Window>) -> Location {
         Location { when: self.guard(Some(when)), base, offset, window }
+    }
+
+    /// The first operand of an access says which lanes take part.
+    pub fn unit(&mut self, call: UnitCall, operands: &mut [Value]) -> [Value; 4] {
+        if call != UnitCall::ImageConversion {
+            operands[0] = self.guard(Some(operands[0]));
+        }
+        self.machine.unit(call, operands)
     }
 
     pub fn barrier(&mut self) {

@@ -291,7 +291,7 @@ impl<'a> Translator<'a> {
             budget: budget.as_ref(),
             layout: &self.options.layout,
         };
-        let mut plan = PlanBuilder::new(ir, self.host, &preview.resources, guards);
+        let mut plan = PlanBuilder::new(ir, preview, guards);
         let (spirv, interface) = spirv::emit(ir, program, &mut plan, target)?;
         let plan = plan.finish(lockstep.disjoint, untraced_writes);
         match plan.run(self.dispatch) {

@@ -10,6 +10,7 @@ use wavelift_runtime::Type::B32;
 use wavelift_runtime::error::{Cause, Error};
 use wavelift_runtime::extension::Extended;
 use wavelift_runtime::guest::{Guest, Shape};
+use wavelift_runtime::image::DescriptorFormat;
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::machine::{Input, Machine, Register, Value};
 
@@ -183,6 +184,10 @@ impl Guest for Launch {
 
     fn shape(&self) -> Shape {
         self.shape
+    }
+
+    fn descriptors(&self) -> Option<DescriptorFormat> {
+        Some(super::image::descriptor_format(self.isa.chip()))
     }
 
     fn identify(&self, mut state: &mut dyn Hasher) {

@@ -2,10 +2,12 @@
 
 #[cfg(feature = "jobs")]
 pub(crate) mod hsa;
+mod image;
 #[doc(hidden)]
 pub mod isa;
 mod launch;
 
+pub use image::{decode_image, decode_sampler};
 pub use isa::{Chip, Wave};
 pub use launch::{Launch, LaunchBuilder};
 

@@ -16,6 +16,14 @@ pub(super) const BUILT_INS: &[&str] = &[
     "load",
     "store",
     "atomic",
+    "image_conversion",
+    "image_load",
+    "image_store",
+    "image_atomic",
+    "image_sample",
+    "image_gather",
+    "trace_ray",
+    "is_known",
     "specialize",
     "barrier",
     "fence",
@@ -90,6 +98,9 @@ impl Lowerer<'_> {
             "load" => return self.load(call),
             "store" => self.store(call)?,
             "atomic" => return self.atomic(call),
+            "image_conversion" | "image_load" | "image_store" | "image_atomic" | "image_sample" | "image_gather"
+            | "trace_ray" => return self.unit_call(name, call),
+            "is_known" => return self.is_known(call),
             "push_token" | "pop_token" => self.token(name, call)?,
             "mnemonic" | "spelled_name" | "operands" | "has_operand" | "has_form" => {
                 return self.syntax_built_in(name, call);
@@ -104,6 +115,44 @@ impl Lowerer<'_> {
             }
         }
         Ok(Val::UNIT)
+    }
+
+    fn is_known(&mut self, call: &Call) -> Result<Val> {
+        let [argument] = self.arguments(call)?;
+        let value = self.expr(argument, None)?;
+        let unsure = value.scalars().into_iter().map(|(_, atom)| atom).filter(|atom| atom.is_run());
+        let tests: Vec<_> = unsure.map(|atom| format!("x.machine.as_constant({atom}).is_some()")).collect();
+        if tests.is_empty() {
+            return Ok(Val::bool(true));
+        }
+        self.body.uses.machine = true;
+        Ok(Val::Scalar(Ty::Bool, self.body.decode(format_args!("({}) as u64", tests.join(" && ")))))
+    }
+
+    /// A call of the texture or ray unit, which takes the scalars of its arguments in order.
+    fn unit_call(&mut self, name: &str, call: &Call) -> Result<Val> {
+        let array = |ty: Ty, length| Ty::Array(ty.into(), length);
+        let (texels, words) = (self.built_in_type("Texels")?, array(Ty::U32, 4));
+        let (parameters, result) = match name {
+            "image_conversion" => (vec![array(Ty::U32, 8), self.built_in_type("ImageUse")?], Some(Ty::U32)),
+            "image_load" => (vec![texels], Some(words)),
+            "image_store" => (vec![texels, words], None),
+            "image_atomic" => (vec![texels, self.built_in_type("AtomicOp")?, Ty::Bool, Ty::U64, Ty::U64], Some(Ty::U64)),
+            "trace_ray" => (vec![self.built_in_type("Ray")?, array(self.built_in_type("HitField")?, 4)], Some(words)),
+            _ => (vec![texels, self.built_in_type("Filtering")?], Some(words)),
+        };
+        self.arity(call.name, call.arguments.len(), parameters.len())?;
+        let arguments = call.arguments.iter().zip(&parameters).map(|(argument, ty)| self.typed(argument, ty));
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
+        let scalars = arguments.iter().flat_map(Val::scalars);
+        let operands = list(scalars.map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect::<Vec<_>>());
+        self.body.uses.effects.loads |= !matches!(name, "image_conversion" | "image_store");
+        self.body.uses.effects.stores |= matches!(name, "image_store" | "image_atomic");
+        let result = result.map_or(Val::UNIT, |ty| ty.assemble(&mut |_| self.body.fresh(true)));
+        let results: String = result.scalars().iter().map(|(_, atom)| format!("{atom}, ")).collect();
+        let unit = name.to_upper_camel_case();
+        self.body.effect(format_args!("let [{results}..] = x.unit(UnitCall::{unit}, &mut [{operands}])"));
+        Ok(result)
     }
 
     /// `push_token(kind, place)` and `pop_token(kind)`.

@@ -22,9 +22,13 @@ functions: |
       (0x2020_2020, 75, 71),
   ];
 
-  /// Code 0 has no channels.
   fn element_format(code: u32) -> ElementFormat {
       if active && code > 77 { refuse("the descriptor's format is not one that a buffer can have"); }
+      element_layout(code)
+  }
+
+  /// Code 0 has no channels.
+  fn element_layout(code: u32) -> ElementFormat {
       let mut widths = 0;
       let mut origin = 0;
       for i in 0..14 {
@@ -144,6 +148,9 @@ functions: |
       let reciprocal: u32 = match n {
           1 => 0x3f80_0000,
           2 => 0x3eaa_aaab,
+          4 => 0x3d88_8889,
+          5 => 0x3d04_2108,
+          6 => 0x3c82_0821,
           7 => 0x3c01_0204,
           8 => 0x3b80_8081,
           9 => 0x3b00_4020,

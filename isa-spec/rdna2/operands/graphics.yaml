@@ -37,8 +37,8 @@ functions: |
   }
 
   fn image_address_words() -> u32 {
-      let position = if coordinates { [1, 2, 3, 3, 2, 3, 3, 4][dim] } else { 0 } + level as u32;
-      let axes = [1, 2, 3, 2, 1, 2, 2, 2][dim];
+      let position = if coordinates { coordinate_count() } else { 0 } + level as u32;
+      let axes = slope_axes();
       let slopes = match gradients {
           Gradients::None => 0,
           Gradients::Words => 2 * axes,

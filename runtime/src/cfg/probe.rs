@@ -3,7 +3,7 @@
 use crate::access::{Access, AtomicOp, Location};
 use crate::error::FaultKind;
 use crate::isa::{Instruction, Isa};
-use crate::machine::{Input, Machine, Ops, Pc, Register, Target, Value};
+use crate::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
 use crate::{Op, Type};
 
 const UNKNOWN: Value = Value(0);
@@ -101,6 +101,10 @@ impl Machine for Probe<'_> {
 
     fn atomic(&mut self, _: Access, _: Location, _: AtomicOp, _: [Value; 2]) -> Value {
         UNKNOWN
+    }
+
+    fn unit(&mut self, _: UnitCall, _: &[Value]) -> [Value; 4] {
+        [UNKNOWN; 4]
     }
 
     fn barrier(&mut self) {}

@@ -6,6 +6,8 @@
 
 mod memory;
 mod paths;
+mod sampling;
+mod units;
 mod values;
 mod wave;
 
@@ -16,6 +18,7 @@ use wave::{State, Step, Wave};
 use crate::address_space::AddressSpace;
 use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Guest, Shape};
+use crate::image::DescriptorFormat;
 use crate::isa::Isa;
 use crate::machine::Pc;
 
@@ -42,7 +45,7 @@ pub fn run(
     }
     let mut waves: Vec<_> = (0..shape.waves() as usize).map(|index| Wave::new(isa, index)).collect();
     let (values, memory) = (Values::new(shape.wave as usize), Memory::new(memory, persistent, shape));
-    let mut group = Workgroup { isa, shape, entry, arguments, id: [0; 3], values, memory, steps: 0, step_limit };
+    let mut group = Workgroup { isa, descriptors: guest.descriptors(), shape, entry, arguments, id: [0; 3], values, memory, steps: 0, step_limit };
     for z in 0..groups[2] {
         for y in 0..groups[1] {
             for x in 0..groups[0] {
@@ -57,6 +60,7 @@ pub fn run(
 /// All that the waves of the running workgroup share.
 struct Workgroup<'a> {
     isa: &'a dyn Isa,
+    descriptors: Option<DescriptorFormat>,
     shape: Shape,
     entry: u64,
     arguments: &'a [u32],

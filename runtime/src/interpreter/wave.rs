@@ -8,7 +8,7 @@ use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location};
 use crate::error::{Cause, FaultKind};
 use crate::guest::Shape;
 use crate::isa::Isa;
-use crate::machine::{CALL_TOKEN, Input, Machine, Ops, Pc, Register, Target, Value};
+use crate::machine::{CALL_TOKEN, Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
 use crate::{Op, Type, atomics};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -262,6 +262,13 @@ impl Machine for Step<'_, '_> {
             memory.write(element, values.lane(new, 0))
         });
         self.group.values.row(ty, &olds)
+    }
+
+    fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
+        self.outcome.clone().and_then(|()| self.group.unit_call(call, operands)).unwrap_or_else(|cause| {
+            self.fail(cause);
+            [self.constant(if call == UnitCall::ImageAtomic { Type::B64 } else { Type::B32 }, 0); 4]
+        })
     }
 
     fn barrier(&mut self) {

@@ -12,6 +12,7 @@
 mod bounds;
 mod builder;
 mod fold;
+mod image;
 mod live;
 mod logic;
 mod print;
@@ -25,6 +26,7 @@ use smallvec::SmallVec;
 
 pub(crate) use bounds::refine_alignment;
 pub(crate) use builder::Builder;
+pub(crate) use image::{Address, FilterOp, ImageOp, Source, UnitOp};
 pub(crate) use live::Live;
 pub(crate) use logic::consequences;
 pub(crate) use print::print;
@@ -91,6 +93,12 @@ pub(crate) enum Kind {
     /// Stands for a result that depends on other lanes, while a body is tried lane by lane.
     CrossLane(Op),
     Subgroup(SubgroupOp),
+    /// Two items of a list, and the rest of it.
+    List,
+    /// The heap slot of a key, or all ones. Operands: the key's first word, and the list of its others.
+    Find,
+    /// Reports that the descriptor table lacks a key. Operands: the condition, and the key.
+    Miss,
 }
 
 /// The host operations that packed waves are made of.
@@ -154,6 +162,8 @@ pub(crate) enum Place {
     Shared,
     Private,
     Persistent,
+    /// An index into [`Ir::units`].
+    Unit(u32),
 }
 
 /// What a descriptor adds to a memory operation, besides operands.
@@ -345,6 +355,7 @@ pub(crate) struct Ir {
     pub per_lane: bool,
     pub nests: Vec<Nest>,
     pub memory: Vec<MemoryOp>,
+    pub units: Vec<UnitOp>,
     insts: Vec<Inst>,
     constants: FxHashMap<(Type, u64), Value>,
     floating: FxHashMap<(Kind, [Value; 3]), Value>,
@@ -368,6 +379,7 @@ impl Ir {
             per_lane,
             nests,
             memory: Vec::new(),
+            units: Vec::new(),
             insts: Vec::with_capacity(expected_values),
             constants: FxHashMap::with_capacity_and_hasher(64, Default::default()),
             floating: FxHashMap::with_capacity_and_hasher(64, Default::default()),
@@ -433,7 +445,7 @@ impl Ir {
     pub fn has_effect(&self, value: Value) -> bool {
         match self[value].kind {
             Kind::Memory(index) => self.memory[index as usize].writes(),
-            Kind::Barrier | Kind::WaveBarrier | Kind::Fence | Kind::Rendezvous | Kind::Spend | Kind::Fault(..) => true,
+            Kind::Barrier | Kind::WaveBarrier | Kind::Fence | Kind::Rendezvous | Kind::Spend | Kind::Fault(..) | Kind::Miss => true,
             _ => false,
         }
     }

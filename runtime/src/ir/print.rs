@@ -87,7 +87,11 @@ impl Printer<'_> {
     }
 
     fn memory(&self, op: &MemoryOp) -> String {
-        let place = if op.place == Place::Guest { format!("{:?}", op.access.space) } else { format!("{:?}", op.place) };
+        let place = match self.ir.unit_op(op) {
+            Some(unit) => format!("{unit:?}"),
+            None if op.place == Place::Guest => format!("{:?}", op.access.space),
+            None => format!("{:?}", op.place),
+        };
         let address = self.list([op.base, op.offset, op.extent]);
         let mut text = format!("{:?} {}x{} {place}[{address}]", op.action, op.access.count, op.access.size);
         let data = match op.action {

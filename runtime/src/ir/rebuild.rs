@@ -72,7 +72,8 @@ impl Builder<'_> {
         let inst = &self.ir[old];
         match inst.kind {
             Kind::Op(op) => self.fold(op, operands),
-            Kind::Fault(..) if operands[0] == FALSE => FALSE,
+            Kind::Fault(..) | Kind::Miss if operands[0] == FALSE => FALSE,
+            Kind::List => self.list_node(operands),
             kind if kind == Kind::Converged || self.ir.has_effect(old) => self.emit(kind, inst.ty, operands),
             kind => self.pure(kind, inst.ty, operands),
         }

@@ -56,7 +56,8 @@ fn is_well_typed(ir: &Ir, value: Value) -> bool {
         }
         Kind::Memory(index) => {
             let op = &ir.memory[index as usize];
-            [op.when, op.base, op.offset, op.extent].map(|v| ir[v].ty) == [Type::Bool, Type::B64, Type::B32, Type::B32]
+            let base = if ir.unit_op(op).is_some() { Type::B32 } else { Type::B64 };
+            [op.when, op.base, op.offset, op.extent].map(|v| ir[v].ty) == [Type::Bool, base, Type::B32, Type::B32]
                 && op.data.iter().all(|&data| ir[data].ty == op.element_type())
         }
         Kind::Element(element) => ir.memory_op(inst.operands[0]).is_some_and(|op| element < op.access.count),

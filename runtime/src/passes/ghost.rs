@@ -284,7 +284,7 @@ impl<'a> Prover<'a> {
             (Kind::Op(Op::Not), Same(TRUE), _) | (Kind::Op(Op::Xor), Same(TRUE), Same(TRUE)) => Same(FALSE),
             _ if operands.contains(&Differs) => Differs,
             (Kind::Op(op), ..) if op.class() == crate::Class::Wave && op != Op::LaneBit => Unknown,
-            (Kind::Op(_) | Kind::Input(_), ..) if operands == inst.operands.map(Same) => Same(value),
+            (Kind::Op(_) | Kind::Input(_) | Kind::List, ..) if operands == inst.operands.map(Same) => Same(value),
             _ => Unknown,
         })
     }

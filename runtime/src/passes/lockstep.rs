@@ -2,7 +2,7 @@
 //!
 //! A guest instruction completes for all lanes before the next, so lanes can talk through memory with no barrier.
 //! Two accesses do not rely on that if a barrier always parts them, if neither writes, if their buffers are apart, or
-//! if their addresses are the same linear function of the lane, so that no lane touches another's bytes.
+//! if their addresses are the same linear function of the lane, so that no lane touches another's bytes or texel.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Level, Program, Traces, Uniformity};
 use crate::Op;
 use crate::access::{AtomicOp, Space};
-use crate::ir::{Action, Ir, Kind, MemoryOp};
+use crate::ir::{Action, Address, Ir, Kind, MemoryOp};
 use crate::machine::{Input, Pc, Value};
 
 /// The most terms of an address that are looked at.
@@ -156,6 +156,11 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
         if a.1.access.space != b.1.access.space || commute {
             return false;
         }
+        if a.1.access.space == Space::Image {
+            let images = self.ir.image_op(a.1).zip(self.ir.image_op(b.1));
+            return images.is_some_and(|(write, other)| self.traces.images.may_meet(write, other))
+                && !self.keep_to_own_texel([a.1, b.1], is_cyclic);
+        }
         let (these, those) = (self.traces.of(a.0), self.traces.of(b.0));
         let pairs = || these.iter().flat_map(|&x| those.iter().map(move |&y| [x.min(y), x.max(y)]));
         if pairs().next().is_some() && pairs().all(|[x, y]| x != y && (self.are_apart)(x, y)) {
@@ -187,11 +192,29 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
         })
     }
 
-    /// The low 32 bits of an address. Addresses that differ there do not meet.
-    fn linear(&self, op: &MemoryOp) -> Option<Linear> {
+    /// Whether two image accesses have one position, in which no two lanes of a wave agree.
+    fn keep_to_own_texel(&self, ops: [&MemoryOp; 2], is_cyclic: bool) -> bool {
+        let [position, other] = ops.map(|op| Address::of(self.ir, op).position);
+        let follows = |axis: usize, coordinate: Value| {
+            self.sum(&[coordinate]).is_some_and(|(sum, axes)| {
+                let is_steady = !is_cyclic || !sum.terms.iter().any(|term| self.is_in_loop(term.0));
+                let is_alone = (0..3).all(|other| (axes[other] != 0) == (other == axis));
+                is_steady && is_alone && sum.slack < axes[axis] && axes[axis] < MAX_SLACK >> 4
+            })
+        };
+        let ([x, y, z], wave) = (self.ir.shape.workgroup, self.ir.shape.wave);
+        let mut steps = [(x, 1), (y, x), (z, x * y)].into_iter().enumerate();
+        position == other
+            && steps.all(|(axis, (size, step))| {
+                size == 1 || step.is_multiple_of(wave) || position.iter().any(|&coordinate| follows(axis, coordinate))
+            })
+    }
+
+    /// The low 32 bits of the values' sum, with the factor of each local id beside it.
+    fn sum(&self, values: &[Value]) -> Option<(Linear, [u32; 3])> {
         let ir = self.ir;
         let (mut sum, mut axes) = (Linear::default(), [0_u32; 3]);
-        let mut pending: SmallVec<[(Value, u32); 8]> = [(op.base, 1), (op.offset, 1)][..].into();
+        let mut pending: SmallVec<[(Value, u32); 8]> = values.iter().map(|&value| (value, 1)).collect();
         for _ in 0..MAX_TERMS {
             let Some((value, factor)) = pending.pop() else { break };
             let [a, b, _] = ir[value].operands;
@@ -218,6 +241,12 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
                 }
             }
         }
+        pending.is_empty().then_some((sum, axes))
+    }
+
+    /// The low 32 bits of an address. Addresses that differ there do not meet.
+    fn linear(&self, op: &MemoryOp) -> Option<Linear> {
+        let (ir, (mut sum, axes)) = (self.ir, self.sum(&[op.base, op.offset])?);
         let [x, y, z] = ir.shape.workgroup;
         let steps = [(x, 1), (y, x), (z, x * y)];
         sum.stride = steps.iter().position(|step| step.0 > 1).map_or(0, |axis| axes[axis]);
@@ -230,6 +259,6 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
             }
         }
         sum.terms.sort_unstable();
-        pending.is_empty().then_some(sum)
+        Some(sum)
     }
 }

@@ -1,5 +1,6 @@
 //! Analyses and rewrites of the IR. Each is one file with one entry point; `translate` runs them in order.
 
+mod aliasing;
 mod ghost;
 mod guesses;
 mod lane_local;

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Program;
+use super::aliasing::Aliasing;
 use crate::Op;
 use crate::access::{ADDRESS_MASK, Space};
 use crate::ir::{Action, Ir, Kind, MemoryOp, ZERO};
@@ -21,13 +22,15 @@ const MAX_UNIFORM_BUFFERS: usize = 11;
 /// The most values that one search visits.
 const MAX_VISITS: usize = 128;
 
-/// The candidate resources of each global access. One that is missing is untraced.
-#[derive(Default)]
-pub(crate) struct Traces(FxHashMap<Value, SmallVec<[u16; MAX_CANDIDATES]>>);
+pub(crate) struct Traces {
+    /// The candidate resources of each global access. One that is missing is untraced.
+    candidates: FxHashMap<Value, SmallVec<[u16; MAX_CANDIDATES]>>,
+    pub images: Aliasing,
+}
 
 impl Traces {
     pub fn of(&self, access: Value) -> &[u16] {
-        self.0.get(&access).map_or(&[], |resources| resources)
+        self.candidates.get(&access).map_or(&[], |resources| resources)
     }
 }
 
@@ -44,7 +47,8 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
     let accesses: Vec<_> = program.live.all().filter_map(|value| Some((value, *ir.memory_op(value)?))).collect();
     let spilled: Vec<_> = accesses.iter().map(|(_, op)| op).filter(|op| is_spill(op, Action::Store)).collect();
     let spilled: Vec<_> = spilled.iter().flat_map(|op| &op.data[..op.access.count.into()]).copied().collect();
-    let (mut traces, mut roots) = (Traces::default(), FxHashMap::default());
+    let mut traces = Traces { candidates: FxHashMap::default(), images: Aliasing::of(ir, program, preview) };
+    let mut roots = FxHashMap::default();
     for (value, op) in accesses.iter().filter(|(_, op)| op.access.space == Space::Global) {
         let is_whole_window = op.window.is_some() && ir[op.base].is_floating() && ir[op.extent].is_floating();
         let bases = match is_whole_window {
@@ -71,7 +75,7 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
             usage.written |= op.writes();
             usage.atomic |= matches!(op.action, Action::Atomic(_));
             usage.formatted |= op.window.is_some_and(|window| window.formatted);
-            traces.0.entry(*value).or_default().push(index as u16);
+            traces.candidates.entry(*value).or_default().push(index as u16);
         }
     }
     traces

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::evaluate::{bind, read_word};
-use super::{Limits, Plan, PlannedResource, Step, StepId, Usage};
+use super::{Asked, Descriptor, Limits, Plan, PlannedImages, PlannedResource, Step, StepId, Usage};
 use crate::guest::Dispatch;
 use crate::host::HostProfile;
 use crate::ir::{Ir, Kind};
@@ -37,13 +37,17 @@ impl Traced {
 pub(crate) struct Preview<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub resources: Vec<Traced>,
-    host: &'a HostProfile,
+    pub images: Vec<Descriptor<[Value; 8]>>,
+    pub samplers: Vec<Descriptor<[Value; 4]>>,
+    pub asked: Vec<Asked<Value>>,
+    pub host: &'a HostProfile,
     known: rustc_hash::FxHashMap<Value, Option<u64>>,
 }
 
 impl<'a> Preview<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>, host: &'a HostProfile) -> Self {
-        Self { dispatch, resources: Vec::new(), host, known: Default::default() }
+        let (resources, images, samplers, asked, known) = Default::default();
+        Self { dispatch, resources, images, samplers, asked, host, known }
     }
 
     /// `None` if the value needs a word that is unmapped or not final.
@@ -120,16 +124,23 @@ pub(crate) struct PlanBuilder<'a> {
 }
 
 impl<'a> PlanBuilder<'a> {
-    pub fn new(ir: &'a Ir, host: &HostProfile, resources: &[Traced], guards: &[(Value, u64)]) -> Self {
+    pub fn new(ir: &'a Ir, preview: &Preview<'_>, guards: &[(Value, u64)]) -> Self {
         let plan = Plan::default();
         let mut builder = Self { ir, plan, steps: Default::default(), slots: Default::default(), sizes: Vec::new() };
-        for resource in resources {
+        for resource in &preview.resources {
             let (base, extent) = (builder.step(resource.base), resource.extent.map(|extent| builder.step(extent)));
             let descriptor = resource.descriptor.map(|words| words.map(|word| builder.step(word)));
             builder.plan.resources.push(PlannedResource { usage: resource.usage, descriptor });
             builder.sizes.push(builder.plan.steps.len() as StepId);
-            builder.plan.steps.push(Step::Bind { base, extent, limits: resource.limits(host) });
+            builder.plan.steps.push(Step::Bind { base, extent, limits: resource.limits(preview.host) });
         }
+        let mut step = |value| builder.step(value);
+        let asked = |&Asked { descriptor, usage, answer }: &Asked<Value>| Asked { descriptor: descriptor.map(|words| words.map(&mut step)), usage, answer };
+        builder.plan.images = PlannedImages {
+            asked: preview.asked.iter().map(asked).collect(),
+            images: preview.images.iter().map(|image| image.planned(&mut step)).collect(),
+            samplers: preview.samplers.iter().map(|sampler| sampler.planned(&mut step)).collect(),
+        };
         builder.plan.guards = guards.iter().map(|&(value, bits)| (builder.step(value), bits)).collect();
         builder.plan.guards.sort_unstable();
         builder.plan.guards.dedup();

@@ -3,7 +3,7 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use super::{Plan, PlannedResource, Step, StepId};
+use super::{Plan, PlannedImages, PlannedResource, Step, StepId};
 
 /// Far more than translation makes. Evaluation compares each resource with each late word.
 const MAX_RESOURCES: usize = 1024;
@@ -18,6 +18,7 @@ struct Unchecked {
     resources: Vec<PlannedResource>,
     disjoint: Vec<[u16; 2]>,
     untraced_writes: bool,
+    images: PlannedImages,
 }
 
 impl<'de> Deserialize<'de> for Plan {
@@ -32,8 +33,16 @@ impl Plan {
         (index as usize) < self.resources.len()
     }
 
+    pub(crate) fn has_image(&self, index: u32) -> bool {
+        (index as usize) < self.images.images.len()
+    }
+
+    pub(crate) fn has_sampler(&self, index: u32) -> bool {
+        (index as usize) < self.images.samplers.len()
+    }
+
     fn is_sound(&self) -> bool {
-        let Self { steps, guards, parameters, pushed, resources, disjoint, untraced_writes: _ } = self;
+        let Self { steps, guards, parameters, pushed, resources, disjoint, untraced_writes: _, images } = self;
         let mut bound = 0;
         let are_ordered = steps.iter().enumerate().all(|(index, step)| {
             let is_earlier = |step: StepId| (step as usize) < index;
@@ -56,6 +65,7 @@ impl Plan {
             && *pushed as usize <= parameters.len()
             && parameters.iter().all(|&(step, _)| exists(step))
             && resources.iter().flat_map(|resource| resource.descriptor).flatten().all(exists)
+            && images.steps().all(exists)
             && disjoint.as_flattened().iter().all(|&resource| self.has_resource(resource.into()))
     }
 }
@@ -64,7 +74,8 @@ impl Plan {
 impl Plan {
     /// A plan with every kind of step, and a value other than the default in every field.
     pub(crate) fn sample() -> Self {
-        use super::{Limits, Usage};
+        use super::{Asked, Descriptor, Limits, Usage};
+        use crate::image::{Conversion, ImageUse};
 
         let limits = Limits { alignment: 16, max_range: 1 << 20 };
         let usage = Usage { read: true, written: true, atomic: true, formatted: true };
@@ -85,6 +96,14 @@ impl Plan {
             resources: vec![PlannedResource { usage, descriptor: Some([1, 2, 4, 5]) }; 2],
             disjoint: vec![[0, 1]],
             untraced_writes: true,
+            images: PlannedImages {
+                images: vec![Descriptor { words: [1, 2, 4, 5, 1, 2, 4, 5], bits: 0x295, usage, offset: -4 }],
+                samplers: vec![Descriptor { words: [4, 2, 1, 7], bits: 3, usage, offset: 12 }],
+                asked: vec![
+                    Asked { descriptor: Some([2; 8]), usage: ImageUse::Sample, answer: Conversion::SWIZZLE },
+                    Asked { descriptor: None, usage: ImageUse::Store, answer: Conversion::FORMAT },
+                ],
+            },
         }
     }
 }

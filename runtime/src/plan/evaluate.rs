@@ -59,7 +59,7 @@ impl Plan {
 
     fn run_into(&self, dispatch: &Dispatch<'_>, bindings: &mut Bindings) -> Result<(), Broken> {
         (bindings.entry, bindings.untraced_writes) = (dispatch.entry, self.untraced_writes);
-        let Bindings { push_constants, parameters, resources, values, .. } = bindings;
+        let Bindings { push_constants, parameters, resources, images, samplers, values, .. } = bindings;
         resources.clear();
         values.clear();
         values.reserve(self.steps.len());
@@ -107,6 +107,9 @@ impl Plan {
         let range = |resource: u16| &resources[usize::from(resource)].range;
         if self.disjoint.iter().any(|&[a, b]| overlap(range(a), range(b))) {
             return Err(Broken::Overlap);
+        }
+        if !self.images.evaluate(dispatch, |step| value(step) as u32, images, samplers) {
+            return Err(Broken::Value);
         }
         let word = |&(step, high): &(u32, bool)| (value(step) >> (32 * u32::from(high))) as u32;
         let (pushed, buffered) = self.parameters.split_at(self.pushed as usize);

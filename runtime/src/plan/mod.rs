@@ -6,6 +6,7 @@
 mod build;
 mod check;
 mod evaluate;
+mod images;
 
 use std::ops::Range;
 
@@ -13,7 +14,10 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use build::{PlanBuilder, Preview, Traced};
 pub(crate) use evaluate::{Broken, overlap};
+use images::PlannedImages;
+pub(crate) use images::{Asked, Descriptor};
 
+use crate::image::{ImageBinding, SamplerBinding};
 use crate::stored::{TypeName, op_name};
 use crate::{Op, Type};
 
@@ -73,6 +77,7 @@ pub struct Plan {
     /// Resources that must not overlap.
     disjoint: Vec<[u16; 2]>,
     untraced_writes: bool,
+    images: PlannedImages,
 }
 
 /// The dispatch differs from what the shader was specialised for, and needs a translation of its own.
@@ -93,6 +98,10 @@ pub struct Bindings {
     pub parameters: Vec<u32>,
     /// The guest buffers, in the order of their indices.
     pub resources: Vec<Resource>,
+    /// The images, in the order of their indices.
+    pub images: Vec<ImageBinding>,
+    /// The samplers, in the order of their indices.
+    pub samplers: Vec<SamplerBinding>,
     /// Whether the shader has stores or atomics that were not traced, and so may write any mapped address.
     pub untraced_writes: bool,
     /// Room for the result of each step. It is empty between evaluations.

@@ -50,6 +50,11 @@ impl Memory<'_> {
             Cell::Indexed(place, index) => self.element(module, self.storage(place), view, index),
             Cell::Physical(address) => super::paging::physical(module, view, address),
         };
+        self.update(module, pointer, op, ty, operands, pc)
+    }
+
+    /// Updates an element by the host's atomics, and returns its old value.
+    pub fn update(&mut self, module: &mut Module, pointer: Pointer, op: AtomicOp, ty: Type, operands: [Id; 2], pc: Pc) -> Id {
         let native = match op {
             AtomicOp::CompareExchange => return relaxed(module, Spv::AtomicCompareExchange, pointer, &operands),
             AtomicOp::Exchange => Spv::AtomicExchange,
@@ -63,7 +68,7 @@ impl Memory<'_> {
             AtomicOp::Or => Spv::AtomicOr,
             AtomicOp::Xor => Spv::AtomicXor,
             _ => {
-                let first_guess = (view.element(module), relaxed(module, Spv::AtomicLoad, pointer, &[]));
+                let first_guess = (pointer.view.element(module), relaxed(module, Spv::AtomicLoad, pointer, &[]));
                 return module.repeat([first_guess], |module, [guess]| {
                     let new = updated(module, op, ty, guess, operands);
                     let old = relaxed(module, Spv::AtomicCompareExchange, pointer, &[new, guess]);

@@ -6,6 +6,7 @@
 use rspirv::spirv::{BuiltIn, Capability, Decoration, MemoryAccess, MemorySemantics, Op as Spv, Scope, StorageClass};
 use rustc_hash::FxHashMap;
 
+use super::heap::Descriptors;
 use super::module::{Id, Module, Scalar};
 use super::paging::Routine;
 use super::placement::Placement;
@@ -71,6 +72,7 @@ pub(super) struct Memory<'a> {
     private_bytes: u32,
     variables: FxHashMap<(Storage, View), Id>,
     built_ins: Vec<(BuiltIn, Id)>,
+    pub descriptors: Descriptors,
     pub routines: Vec<(Routine, Id)>,
     pub bindings: Vec<Binding>,
     /// The byte offset of this workgroup's slice of spilled shared memory.
@@ -99,6 +101,7 @@ impl<'a> Memory<'a> {
             private_bytes,
             variables,
             built_ins,
+            descriptors: Descriptors::default(),
             routines,
             bindings,
             slice: 0,
@@ -157,13 +160,13 @@ impl<'a> Memory<'a> {
                 narrow(Capability::StorageBuffer8BitAccess, Capability::StorageBuffer16BitAccess)
                     .for_each(|(_, capability)| module.require(capability));
                 match kind {
-                    BindingKind::PageTable | BindingKind::GroupCounts => {
+                    BindingKind::PageTable | BindingKind::GroupCounts | BindingKind::DescriptorTable => {
                         module.decorate(variable, Decoration::NonWritable, &[])
                     }
                     BindingKind::Resource(_) if !self.placement.writes_buffers => {
                         module.decorate(variable, Decoration::NonWritable, &[]);
                     }
-                    BindingKind::Faults | BindingKind::WrittenPages => {}
+                    BindingKind::Faults | BindingKind::WrittenPages | BindingKind::Misses => {}
                     _ => module.decorate(variable, Decoration::Aliased, &[]),
                 }
             }
@@ -202,7 +205,7 @@ impl<'a> Memory<'a> {
             Place::Shared if self.is_spilled() => Storage::Buffer(BindingKind::SharedSlices),
             Place::Shared => Storage::Workgroup,
             Place::Private => Storage::Private,
-            Place::Persistent | Place::Guest | Place::Paged => Storage::Buffer(BindingKind::Persistent),
+            Place::Persistent | Place::Guest | Place::Paged | Place::Unit(_) => Storage::Buffer(BindingKind::Persistent),
         }
     }
 
@@ -371,6 +374,7 @@ impl<'a> Memory<'a> {
         let mut storage = MemorySemantics::RELAXED;
         storage.set(MemorySemantics::WORKGROUP_MEMORY, self.placement.shared.is_some() && !self.is_spilled());
         storage.set(MemorySemantics::UNIFORM_MEMORY, self.placement.writes_buffers || self.is_spilled());
+        storage.set(MemorySemantics::IMAGE_MEMORY, self.placement.writes_images);
         let order = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
         if storage.is_empty() { storage } else { storage | order }
     }

@@ -3,13 +3,17 @@
 mod atomics;
 mod budget;
 mod flow;
+mod heap;
+mod image;
 mod memory;
 mod module;
 mod paging;
 mod parameters;
 mod placement;
 mod primitives;
+mod ray;
 mod routed;
+mod table;
 mod turns;
 mod values;
 
@@ -131,7 +135,7 @@ pub(crate) fn emit(
     Ok((
         module.finish(main, &modes),
         Interface {
-            bindings,
+            bindings, heap: placement.heap,
             push_constants,
             subgroup_size: packed.then_some(host.subgroup_size),
             spill,

@@ -62,7 +62,7 @@ pub(super) struct Module {
     pub label: Id,
     scalars: [Id; 7],
     interned: FxHashMap<(Op, [u32; 3]), Id>,
-    signatures: FxHashMap<Vec<Id>, Id>,
+    long_types: FxHashMap<(Op, Vec<u32>), Id>,
     variables: Vec<(Id, StorageClass)>,
 }
 
@@ -87,7 +87,7 @@ impl Module {
             label: 0,
             scalars: [0; 7],
             interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
-            signatures: FxHashMap::default(),
+            long_types: FxHashMap::default(),
             variables: Vec::new(),
         }
     }
@@ -131,6 +131,13 @@ impl Module {
             self.interned.insert(key, id);
             id
         })
+    }
+
+    /// A type of any number of operands.
+    pub fn long_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let key = (op, operands.to_vec());
+        let id = self.long_types.get(&key).copied().unwrap_or_else(|| self.new_type(op, operands));
+        *self.long_types.entry(key).or_insert(id)
     }
 
     #[inline]
@@ -183,6 +190,24 @@ impl Module {
         }
     }
 
+    /// A constant of one or more words of this type.
+    pub fn constant_vector(&mut self, ty: Id, words: impl Iterator<Item = u32>) -> Id {
+        let parts: Vec<_> = words.map(|word| self.intern(Op::Constant, ty, &[word])).collect();
+        if let [only] = parts[..] {
+            return only;
+        }
+        let (vector, id) = (self.shared_type(Op::TypeVector, &[ty, parts.len() as u32]), self.id());
+        write(&mut self.globals, Op::ConstantComposite, &[vector, id], &parts);
+        id
+    }
+
+    /// Declares a value that the device works out when it makes the pipeline.
+    pub fn global(&mut self, op: Op, scalar: Scalar, operands: &[u32]) -> Id {
+        let (ty, id) = (self.scalar(scalar), self.id());
+        write(&mut self.globals, op, &[ty, id], operands);
+        id
+    }
+
     pub fn word(&mut self, bits: u32) -> Id {
         self.constant(Scalar::U32, bits.into())
     }
@@ -197,6 +222,17 @@ impl Module {
 
     pub fn decorate(&mut self, id: Id, decoration: Decoration, literals: &[u32]) {
         write(&mut self.annotations, Op::Decorate, &[id, decoration as u32], literals);
+    }
+
+    pub fn decorate_with_id(&mut self, id: Id, decoration: Decoration, value: Id) {
+        write(&mut self.annotations, Op::DecorateId, &[id, decoration as u32, value], &[]);
+    }
+
+    pub fn untyped_variable(&mut self, class: StorageClass) -> Id {
+        let (pointer, id) = (self.shared_type(Op::TypeUntypedPointerKHR, &[class as u32]), self.id());
+        write(&mut self.globals, Op::UntypedVariableKHR, &[pointer, id, class as u32], &[]);
+        self.variables.push((id, class));
+        id
     }
 
     /// A block whose one member is an array, of a fixed length or not.
@@ -347,9 +383,7 @@ impl Module {
     /// Starts a function, setting aside the one being written. Returns its id and its parameters.
     pub fn open_function(&mut self, result: Id, parameters: &[Id]) -> (Suspended, Id, Vec<Id>) {
         let suspended = Suspended(std::mem::take(&mut self.code), self.label);
-        let types = [&[result], parameters].concat();
-        let signature = self.signatures.get(&types).copied().unwrap_or_else(|| self.new_type(Op::TypeFunction, &types));
-        self.signatures.insert(types, signature);
+        let signature = self.long_type(Op::TypeFunction, &[&[result], parameters].concat());
         let function = self.typed(Op::Function, result, &[0, signature]);
         let parameters = parameters.iter().map(|&ty| self.typed(Op::FunctionParameter, ty, &[])).collect();
         let entry = self.id();
@@ -380,6 +414,11 @@ impl Module {
             (Capability::StorageBuffer8BitAccess, "SPV_KHR_8bit_storage", 5),
             (Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls", 4),
             (Capability::WorkgroupMemoryExplicitLayoutKHR, "SPV_KHR_workgroup_memory_explicit_layout", u8::MAX),
+            (Capability::ShaderNonUniform, "SPV_EXT_descriptor_indexing", 5),
+            (Capability::Int64ImageEXT, "SPV_EXT_shader_image_int64", u8::MAX),
+            (Capability::DescriptorHeapEXT, "SPV_EXT_descriptor_heap", u8::MAX),
+            (Capability::UntypedPointersKHR, "SPV_KHR_untyped_pointers", u8::MAX),
+            (Capability::RayQueryKHR, "SPV_KHR_ray_query", u8::MAX),
         ];
         for (capability, name, core_since) in extensions {
             if self.has(capability) && self.minor_version < core_since {

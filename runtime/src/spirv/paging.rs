@@ -10,6 +10,7 @@ use super::module::Scalar::{Bool, U32, U64};
 use super::module::{Id, Module};
 use crate::access::ADDRESS_MASK;
 use crate::error::FaultKind;
+use crate::heap::KEY_WORDS;
 use crate::page_table::HASH_MULTIPLIER;
 use crate::shader::BindingKind;
 
@@ -27,6 +28,10 @@ pub(super) enum Routine {
     Store { words: u32, coherent: bool },
     /// Gives the device address for an atomic, or 0 after a fault.
     Resolve,
+    /// Takes the words of a descriptor's key. Gives its slot, or all ones.
+    Find,
+    /// Takes the same words, and lists them as missing.
+    Miss,
 }
 
 pub(super) fn physical(module: &mut Module, view: View, address: Id) -> Pointer {
@@ -46,6 +51,8 @@ impl Routine {
             Routine::Load { words, .. } => (module.vector(U32, words), vec![long, word, long, word]),
             Routine::Store { words, .. } => (void, vec![long, word, long, word, module.vector(U32, words)]),
             Routine::Resolve => (long, vec![long, word, long, word]),
+            Routine::Find => (word, vec![word; KEY_WORDS]),
+            Routine::Miss => (void, vec![word; KEY_WORDS]),
         }
     }
 }
@@ -63,6 +70,8 @@ impl Memory<'_> {
                     self.define_transfer(module, &parameters, words, coherent)
                 }
                 Routine::Resolve => Some(self.define_resolve(module, &parameters)),
+                Routine::Find => Some(self.define_find(module, &parameters)),
+                Routine::Miss => self.define_miss(module, &parameters),
             };
             module.statement(if value.is_some() { Spv::ReturnValue } else { Spv::Return }, value.as_slice());
             module.close_function(suspended);

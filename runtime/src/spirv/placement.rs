@@ -2,6 +2,7 @@
 
 use super::Budget;
 use crate::error::Cause;
+use crate::heap::HeapLayout;
 use crate::host::HostProfile;
 use crate::ir::{Action, Ir, Kind, Live, Place};
 use crate::options::{LdsPlacement, Options};
@@ -18,6 +19,15 @@ pub(crate) struct Placement {
     /// Whether every atomic on a buffer takes the fault buffer's lock.
     pub locks_buffers: bool,
     pub writes_buffers: bool,
+    pub writes_images: bool,
+    /// Whether it loads or updates through a storage view.
+    pub reads_storage_images: bool,
+    /// Whether it loads an acceleration structure.
+    pub traces_rays: bool,
+    /// The heap's layout, if the module indexes the device's heaps.
+    pub heap: Option<HeapLayout>,
+    /// The heap's stride, unless the module can compute it from the descriptors that it loads.
+    pub heap_stride: Option<u32>,
     /// Whether one invocation's plain accesses may be ordered against another's.
     pub synchronises: bool,
     pub uses_private: bool,
@@ -34,6 +44,7 @@ pub(crate) fn place(
 ) -> Result<Placement, Cause> {
     let mut placement = Placement { tracks_writes: options.track_writes, ..Placement::default() };
     let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
+    let mut picks_descriptors = false;
     for value in live.all() {
         match ir[value].kind {
             Kind::Memory(index) => {
@@ -46,6 +57,13 @@ pub(crate) fn place(
                         has_wide_atomics |= is_wide_atomic;
                     }
                     Place::Private => placement.uses_private = true,
+                    Place::Unit(_) => {
+                        let image = ir.image_op(op);
+                        let is_storage = image.is_some_and(|image| image.view.storage_level.is_some());
+                        placement.writes_images |= op.writes();
+                        placement.reads_storage_images |= is_storage && op.action != Action::Store;
+                        placement.traces_rays |= image.is_none();
+                    }
                     _ => {
                         placement.writes_buffers |= op.writes();
                         placement.locks_buffers |= is_wide_atomic && !host.buffer_atomics64;
@@ -55,8 +73,15 @@ pub(crate) fn place(
             }
             Kind::Rendezvous => (has_rendezvous, placement.synchronises) = (true, true),
             Kind::Barrier | Kind::WaveBarrier | Kind::Fence => placement.synchronises = true,
+            Kind::Find => picks_descriptors = true,
             _ => {}
         }
+    }
+    if let Some(sizes) = host.descriptor_heap.filter(|_| picks_descriptors) {
+        let own = HeapLayout { acceleration_structures: placement.traces_rays, explicit_stride: None };
+        let shared = own.union(options.heap);
+        let stride = shared.stride(&sizes).map_err(|error| error.cause().clone())?;
+        (placement.heap, placement.heap_stride) = (Some(shared), (shared != own).then_some(stride));
     }
     let starts_together = budget.is_some_and(|budget| budget.agrees_to_start(false));
     placement.synchronises |= starts_together;

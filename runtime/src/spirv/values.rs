@@ -11,7 +11,7 @@ use super::primitives::{scalar_of, shift_count};
 use super::routed::MAX_TURNS;
 use super::{Emitted, Emitter};
 use crate::error::Cause;
-use crate::ir::{Action, Block, Kind, MemoryOp, Place, SubgroupOp, TRUE};
+use crate::ir::{Action, Block, Kind, MemoryOp, Place, SubgroupOp, TRUE, UnitOp};
 use crate::machine::{Input, Value};
 use crate::{Op, Type};
 
@@ -85,7 +85,23 @@ impl Emitter<'_, '_> {
             let inst = &ir[value];
             let [a, b, _] = inst.operands;
             let id = match inst.kind {
-                Kind::Param => continue,
+                Kind::Param | Kind::List => continue,
+                Kind::Find => {
+                    let key = self.key(a, b);
+                    self.memory.call(&mut self.module, Routine::Find, &key)
+                }
+                Kind::Miss => {
+                    let (when, key) = (self.condition(a), self.key(b, inst.operands[2]));
+                    self.module.when(when, |module| _ = self.memory.call(module, Routine::Miss, &key));
+                    continue;
+                }
+                Kind::Memory(index) if let Some(unit) = ir.unit_op(&ir.memory[index as usize]) => {
+                    results = match unit {
+                        UnitOp::Image(image) => self.image_access(&ir.memory[index as usize], image),
+                        UnitOp::Ray(fields) => self.trace_ray(&ir.memory[index as usize], *fields),
+                    };
+                    continue;
+                }
                 Kind::Op(Op::LaneBit) => self.lane_bit(a, b)?,
                 Kind::Op(op) => {
                     self.primitive(value, op)?;
@@ -93,7 +109,7 @@ impl Emitter<'_, '_> {
                 }
                 Kind::Memory(index) => {
                     let op = &ir.memory[index as usize];
-                    let is_plain_store = |op: &MemoryOp| op.action == Action::Store && op.place != Place::Paged;
+                    let is_plain_store = |op: &MemoryOp| op.action == Action::Store && !matches!(op.place, Place::Paged | Place::Unit(_));
                     if op.is_routed() {
                         self.routed_run(value, op, &mut values);
                     } else if is_plain_store(op) {

@@ -95,6 +95,8 @@ impl<'de> Deserialize<'de> for Shader {
         let shader = Unchecked::deserialize(deserializer)?;
         let is_planned = |kind| match kind {
             BindingKind::Resource(index) | BindingKind::Constants(index) => shader.plan.has_resource(index),
+            BindingKind::SampledImage(index) | BindingKind::StorageImage(index) => shader.plan.has_image(index),
+            BindingKind::Sampler(index) => shader.plan.has_sampler(index),
             _ => true,
         };
         if !shader.interface.bindings.iter().all(|binding| is_planned(binding.kind)) {

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::address_space::AddressSpace;
 use crate::guest::Dispatch;
+use crate::heap::HeapLayout;
+use crate::image::{Conversion, ImagePolicy, ImageUse};
 use crate::report::{AccessPath, AccessReport, Obstacle, SharedPath};
 use crate::shader::{Binding, Spill};
 use crate::{Op, evaluate};
@@ -22,11 +24,14 @@ fn sample() -> Shader {
             bindings: vec![
                 Binding { set: 2, binding: 9, kind: BindingKind::Resource(1) },
                 Binding { set: 1, binding: 3, kind: BindingKind::SharedSlices },
+                Binding { set: 2, binding: 10, kind: BindingKind::StorageImage(0) },
+                Binding { set: 2, binding: 11, kind: BindingKind::Sampler(0) },
             ],
             subgroup_size: Some(16),
             spill: Some(Spill { slice_bytes: 0x1_0010, pooled: true }),
             paged_writes: true,
             push_constants: 16..20,
+            heap: Some(HeapLayout::default().with_acceleration_structures().with_stride(96)),
         },
         report: Report {
             instructions: 12,
@@ -47,6 +52,14 @@ fn memory() -> AddressSpace {
     memory.map(ENTRY - 4, vec![0; 0x200]).unwrap();
     memory.map(0x2000, 64u32.to_le_bytes().into()).unwrap();
     memory
+}
+
+struct InShader;
+
+impl ImagePolicy for InShader {
+    fn conversion(&self, _: Option<&[u32; 8]>, _: ImageUse) -> Conversion {
+        Conversion::BOTH
+    }
 }
 
 /// Visits each value inside `value`, with its JSON pointer.
@@ -111,7 +124,7 @@ fn a_name_from_a_later_release_is_refused() {
 #[test]
 fn no_number_in_a_stored_shader_makes_evaluation_panic() {
     let (tree, memory, mut refused) = (serde_json::to_value(sample()).unwrap(), memory(), 0);
-    let dispatch = Dispatch::new(ENTRY, &ARGUMENTS, &memory);
+    let dispatch = Dispatch::new(ENTRY, &ARGUMENTS, &memory).with_images(&InShader);
     assert!(sample().plan.evaluate(&dispatch).is_ok());
     walk(&tree, "", &mut |pointer, value| {
         let numbers = (0..20).chain([u16::MAX.into(), u32::MAX.into(), u64::MAX]).map(Value::from);

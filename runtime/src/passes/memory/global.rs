@@ -1,6 +1,6 @@
 //! Accesses to guest memory: the binding of each candidate in turn, and then the page table.
 
-use super::{Lowering, access, can_be_wide, fits, is_multiple, limit};
+use super::{Lowering, access, can_be_wide, demand, fits, is_multiple, limit};
 use crate::error::{Cause, FaultKind};
 use crate::ir::{Builder, FALSE, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
 use crate::machine::{Ops, Value};
@@ -95,13 +95,6 @@ fn bound(builder: &mut Builder<'_>, lowering: &Lowering<'_, '_>, op: &MemoryOp, 
     let is_aligned = is_multiple(builder, both, op.access.size.into());
     let place = if traced.is_uniform { Place::Constants(resource) } else { Place::Resource(resource) };
     Bound { place, base: traced.base, extent: traced.extent, size, padding, is_aligned }
-}
-
-/// Whether `condition` holds for the dispatch being translated. If so, the plan will demand it of every dispatch.
-fn demand(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, condition: Value) -> bool {
-    let holds = builder.ir[condition].is_floating() && lowering.preview.value(builder.ir, condition) == Some(1);
-    lowering.guards.extend((holds && condition != TRUE).then_some((condition, 1)));
-    holds
 }
 
 /// Whether one wide host access will do, given that `also` holds.

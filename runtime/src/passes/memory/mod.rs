@@ -1,13 +1,14 @@
 //! Lowers the guest's accesses to aligned, in-range accesses of host memory, with the page table behind them.
 
 mod global;
+mod image;
 mod local;
 
 use super::{Lockstep, Program, Traces};
 use crate::access::Space;
 use crate::error::Cause;
 use crate::host::HostProfile;
-use crate::ir::{Action, Block, Builder, FALSE, Ir, Kind, MemoryOp, Rewrite, ValueMap, ZERO, rebuild};
+use crate::ir::{Action, Block, Builder, FALSE, Ir, Kind, MemoryOp, Rewrite, TRUE, ValueMap, ZERO, rebuild};
 use crate::machine::{Ops, Pc, Value};
 use crate::plan::Preview;
 use crate::report::{AccessPath, AccessReport};
@@ -46,10 +47,20 @@ struct Pass<'l, 'a, 'p> {
 }
 
 pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Lowering<'_, '_>) -> Program {
+    let images = &lowering.traces.images;
+    lowering.guards.extend(&images.guards);
+    lowering.refusal.clone_from(&images.refusal);
     let unfinished = vec![None; program.body.blocks.len()];
     let mut pass = Pass { map: ValueMap::new(&program.live), lowering, program, unfinished };
     let body = rebuild(ir, &program.body, &program.live, &mut pass);
     Program::new(ir, body)
+}
+
+/// Whether `condition` holds for the dispatch being translated. If so, the plan will demand it of every dispatch.
+fn demand(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, condition: Value) -> bool {
+    let holds = builder.ir[condition].is_floating() && lowering.preview.value(builder.ir, condition) == Some(1);
+    lowering.guards.extend((holds && condition != TRUE).then_some((condition, 1)));
+    holds
 }
 
 /// The offsets at which `bytes` bytes fit into `extent` are those below this.
@@ -184,6 +195,8 @@ impl Rewrite for Pass<'_, '_, '_> {
             let resources = candidates.iter().map(|&resource| resource.into()).collect();
             self.lowering.accesses.push(AccessReport { offset: op.pc.0, writes: op.writes(), path, resources });
             results
+        } else if op.access.space == Space::Image {
+            image::lower(builder, self.lowering, old, op)
         } else {
             local::lower(builder, op)
         };

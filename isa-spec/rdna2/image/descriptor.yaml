@@ -1,0 +1,153 @@
+# What image instructions share: the T#, the address registers and the result registers.
+#
+# DIM says which registers are coordinates, and the T#'s type what they mean. `tfe` reports every texel as resident.
+functions: |
+  const SHAPE_VOLUME: u32 = 2;
+  const SHAPE_CUBE: u32 = 3;
+  const SHAPE_LINE_ARRAY: u32 = 4;
+  const SHAPE_PLANE_ARRAY: u32 = 5;
+  const SHAPE_MULTISAMPLED: u32 = 6;
+  const SHAPE_CUBE_ARRAY: u32 = 8;
+
+  struct Texture {
+      words: [u32; 8],
+      exists: bool,
+      /// The T#'s type, less 8.
+      kind: u32,
+      /// The type of the host's view: the same, or where the shader picks the T#, the one that DIM suggests.
+      shape: u32,
+      format: u32,
+      /// The size of level 0.
+      size: [u32; 3],
+      first_level: u32,
+      levels: u32,
+      layers: u32,
+      samples: u32,
+  }
+
+  /// True only if the translator can tell.
+  const fn surely(holds: bool) -> bool {
+      if is_known(holds) { holds } else { false }
+  }
+
+  /// A refusal if the translator can tell, and else a fault once a lane gets here.
+  const fn refuse_if(holds: bool, why: &str) {
+      if holds && (is_known(holds) && !is_known(active) || active) { refuse(why); }
+  }
+
+  fn decode_texture(given: [u32; 8]) -> Texture {
+      let mut words = given;
+      for i in 4..8 { if r128 { words[i] = 0; } }
+      let code = specialize(words[3] >> 28);
+      let kind = code & 7;
+      let (first_level, last_level, last) = (bits(words[3], 12, 4), bits(words[3], 16, 4), bits(words[4], 0, 13));
+      let multisampled = kind >= SHAPE_MULTISAMPLED;
+      let width = (words[1] >> 30 | bits(words[2], 0, 12) << 2) + 1;
+      let height = if kind & 3 == 0 { 1 } else { bits(words[2], 14, 14) + 1 };
+      Texture {
+          words,
+          exists: code >= 8,
+          kind,
+          shape: kind,
+          format: bits(words[1], 20, 9),
+          size: [width, height, if kind == SHAPE_VOLUME { last + 1 } else { 1 }],
+          first_level: if multisampled { 0 } else { first_level },
+          levels: if multisampled { 1 } else { max(last_level + 1, first_level) - first_level },
+          layers: if has_layers(kind) { max(last + 1, bits(words[4], 16, 13)) - bits(words[4], 16, 13) } else { 1 },
+          samples: if multisampled { 1 << last_level } else { 1 },
+      }
+  }
+
+  const fn has_layers(kind: u32) -> bool { bit(0b1011_1000u32, kind) }
+
+  /// The texels of a cube are those of its layers.
+  fn open_texture(words: [u32; 8], by_texel: bool) -> Texture {
+      let texture = decode_texture(words);
+      let kind = if by_texel && texture.kind == SHAPE_CUBE { SHAPE_PLANE_ARRAY } else { texture.kind };
+      let shape = if is_known(kind) { kind } else if by_texel && dim == SHAPE_CUBE { SHAPE_PLANE_ARRAY } else { dim };
+      // A type and its array share a digit.
+      let [own, viewed] = [bits(0x6610_3210, 4 * kind, 4), bits(0x6610_3210, 4 * shape, 4)];
+      refuse_if(texture.exists && own != viewed, "the T# that it picks is not of the type that DIM names");
+      refuse_if(lwe, "no host warns of a level of detail");
+      Texture { kind, shape, ..texture }
+  }
+
+  fn size_at(texture: Texture, level: u32) -> [u32; 3] {
+      let mut size = texture.size;
+      for axis in 0..3 { size[axis] = max(size[axis] >> (texture.first_level + level), 1); }
+      size
+  }
+
+  /// 0 for floats, 1 for unsigned integers and 2 for signed ones. Up to code 77, each SINT follows its UINT.
+  fn texel_type(format: u32) -> u32 {
+      let unsigned = if format < 64 { 0x5041_0204_0814_0820u64 } else if format < 128 { 0x920 } else { 0x1ff_f003_4000 };
+      let is_plain = format < 128;
+      specialize(if format < 192 && bit(unsigned, format) { 1u32 } else if is_plain && bit(unsigned << 1, format) { 2 } else { 0 })
+  }
+
+  fn texels_of(texture: Texture) -> Texels {
+      Texels {
+          when: active && texture.exists,
+          descriptor: texture.words,
+          identity: texture.words[0] ^ texture.words[1] << 24,
+          shape: texture.shape,
+          levels: texture.levels,
+          coherent: glc || dlc,
+          ..
+      }
+  }
+
+  fn selectors_of(texture: Texture) -> u32 {
+      if texture.exists { specialize(texture.words[3] & 0xfff) } else { 0 }
+  }
+
+  /// What one DST_SEL selector makes of a texel.
+  fn select_channel(texel: [u32; 4], selector: u32, texels: u32) -> u32 {
+      if selector >= 4 { texel[selector & 3] } else if selector != 1 { 0 } else if texels == 0 { 0x3f80_0000 } else { 1 }
+  }
+
+  fn swizzle_texel(texel: [u32; 4], selectors: u32, texels: u32) -> [u32; 4] {
+      let mut channels = texel;
+      for i in 0..4 { channels[i] = select_channel(texel, bits(selectors, 3 * i, 3), texels); }
+      channels
+  }
+
+  /// With NSA, each register after the first has a byte of the words that follow.
+  fn address_word(index: u32, raw: bool) -> u32 {
+      if nsa != 0 && index > 4 * nsa { refuse("its NSA words name too few registers"); }
+      let number = if nsa == 0 || index == 0 {
+          vaddr + index
+      } else {
+          bits(word(2 + (index - 1) / 4), (index - 1) % 4 * 8, 8)
+      };
+      read_vgpr(number, raw, Addressing::Direct)
+  }
+
+  /// One of the words, or of the halves, that start at address register `first`.
+  fn address_item(first: u32, index: u32, halves: bool, raw: bool) -> u32 {
+      if halves { bits(address_word(first + index / 2, raw), index % 2 * 16, 16) } else { address_word(first + index, raw) }
+  }
+
+  const fn coordinate_count() -> u32 { [1, 2, 3, 3, 2, 3, 3, 4][dim] }
+
+  /// The registers, or their halves, hold the channels that `mask` names one after another.
+  fn write_channels(texture: Texture, channels: [u32; 4], mask: u32, texels: u32) {
+      let format = texture.format;
+      let is_wide = d16 && specialize(format == 22 || format == 64 || format == 74 || format == 77);
+      let element = ElementFormat { widths: if is_wide { 32 } else { 0 }, number: if texels == 0 { 0 } else { NUMBER_UINT } };
+      for i in 0..4 {
+          let place = bit_count(mask & ((1 << i) - 1));
+          if bit(max(mask, 1), i) {
+              let value = if mask == 0 { 0 } else { channels[i] };
+              if d16 {
+                  write_vector(vdata + place / 2, channel_to_half(element, value), bit(place, 0), false, Addressing::Direct);
+              } else {
+                  write_vgpr(vdata + place, value, false, Addressing::Direct);
+              }
+          }
+      }
+      if tfe {
+          let count = max(bit_count(mask), 1);
+          write_vgpr(vdata + if d16 { (count + 1) / 2 } else { count }, 0, false, Addressing::Direct);
+      }
+  }

@@ -1,0 +1,222 @@
+# Image instructions that name a texel. One outside the image loads as zeros before DST_SEL, and is not written.
+instructions:
+  IMAGE_LOAD{mip}{packing}:
+    for:
+      mip: ["", _MIP]
+      packing, code, mip_step: {"": [0, 1], _PCK: [2, 2], _PCK_SGN: [3, 2]}
+    encoding: {MIMG: code + mip * mip_step}
+    values: {level: mip == _MIP}
+    operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8]"
+    does: |
+      if code == 0 { load_image(srsrc, level) } else { load_packed_image(srsrc, level, packing == _PCK_SGN) }
+
+  # It takes one channel of four samples. No measurement says which four, unless the first is a multiple of 4.
+  IMAGE_MSAA_LOAD:
+    encoding: {MIMG: 0x80}
+    operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8]"
+    does: |
+      let texture = open_texture(srsrc, true);
+      refuse_if(texture.exists && texture.kind < SHAPE_MULTISAMPLED, "its image has no samples");
+      let at = texel_at(texture, false);
+      if at.when && at.level & 3 != 0 { refuse("its first sample is no multiple of 4"); }
+      let mut samples = [0u32; 4];
+      for i in 0..4 {
+          let when = at.when && at.level + i < texture.samples;
+          if bit(dmask, i) { samples[i] = load_texel(texture, Texels { when, level: at.level + i, ..at })[0]; }
+      }
+      write_channels(texture, samples, dmask, texel_type(texture.format));
+
+  IMAGE_STORE{mip}{packing}:
+    for:
+      mip: ["", _MIP]
+      packing: {"": 8, _PCK: 10}
+    encoding: {MIMG: packing + mip}
+    values: {level: mip == _MIP}
+    operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8]"
+    does: store_image(srsrc, level, packing == _PCK);
+
+  # A cube counts its faces as layers. Past the last level, every size is 0.
+  IMAGE_GET_RESINFO:
+    encoding: {MIMG: 0x0e}
+    values: {coordinates: false, level: true}
+    operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8]"
+    does: |
+      let texture = decode_texture(srsrc);
+      let mip = address_item(0, 0, a16, false);
+      let mut size = size_at(texture, mip);
+      if texture.kind == SHAPE_LINE_ARRAY {
+          size[1] = texture.layers;
+      } else if has_layers(texture.kind) {
+          size[2] = texture.layers;
+      }
+      if !texture.exists || mip >= texture.levels { size = [0; 3]; }
+      write_channels(texture, [size[0], size[1], size[2], if texture.exists { texture.levels } else { 0 }], dmask, 1);
+
+  IMAGE_ATOMIC_{update}:
+    for:
+      update, code, operation:
+        SWAP: [0x0f, "AtomicOp::Exchange"]
+        CMPSWAP: [0x10, "AtomicOp::CompareExchange"]
+        ADD: [0x11, "AtomicOp::Add"]
+        SUB: [0x12, "AtomicOp::Sub"]
+        SMIN: [0x14, "AtomicOp::SMin"]
+        UMIN: [0x15, "AtomicOp::UMin"]
+        SMAX: [0x16, "AtomicOp::SMax"]
+        UMAX: [0x17, "AtomicOp::UMax"]
+        AND: [0x18, "AtomicOp::And"]
+        OR: [0x19, "AtomicOp::Or"]
+        XOR: [0x1a, "AtomicOp::Xor"]
+        INC: [0x1b, "AtomicOp::Increment"]
+        DEC: [0x1c, "AtomicOp::Decrement"]
+        FCMPSWAP: [0x1d, "AtomicOp::FCompareExchange"]
+        FMIN: [0x1e, "AtomicOp::FMin"]
+        FMAX: [0x1f, "AtomicOp::FMax"]
+    encoding: {MIMG: code}
+    values:
+      data: match update { CMPSWAP | FCMPSWAP => ImageData::Swap, _ => ImageData::Atomic }
+    operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8]"
+    does: update_image(srsrc, operation, data == ImageData::Swap);
+
+  IMAGE_BVH{pointer}_INTERSECT_RAY:
+    for: {pointer: ["", 64]}
+    encoding: {MIMG: 0xe6 + pointer}
+    values: {extras: 1 + pointer}
+    operands: "vdata: VectorReg<[u32; 4]>, vaddr: RayAddress<u32>, srsrc: [u32; 4]"
+    print: |
+      mnemonic();
+      operands();
+      print_flag(a16, "a16");
+    refused: it walks a tree in the hardware's own node format
+
+functions: |
+  /// Whether the shader can convert the format's texels.
+  fn is_convertible(format: u32) -> bool {
+      format - 1 < 71 || format - 75 < 3 || format - 133 < 5
+  }
+
+  fn image_element(texture: Texture) -> ElementFormat {
+      match specialize(texture.format) {
+          133 => ElementFormat { widths: 0x0005_0605, .. },
+          134 => ElementFormat { widths: 0x0105_0505, .. },
+          135 => ElementFormat { widths: 0x0505_0501, .. },
+          136 => ElementFormat { widths: 0x0404_0404, .. },
+          137 => ElementFormat { widths: 0x0000_0404, .. },
+          _ => element_layout(specialize(texture.format)),
+      }
+  }
+
+  /// The texel that the address registers name, for the lanes in which it exists.
+  fn texel_at(texture: Texture, has_level: bool) -> Texels {
+      let has_sample = dim >= SHAPE_MULTISAMPLED;
+      let count = coordinate_count() - has_sample as u32;
+      let mut given = [0u32; 3];
+      for i in 0..3 { if i < count { given[i] = address_item(0, i, a16, false); } }
+      let shape = texture.shape;
+      let position = [given[0], if shape & 3 == 0 { 0 } else { given[1] }, if shape == SHAPE_VOLUME { given[2] } else { 0 }];
+      let layer = if shape == SHAPE_LINE_ARRAY { given[1] } else { given[2] };
+      let layer = if has_layers(shape) && has_layers(texture.kind) { layer } else { 0 };
+      let multisampled = shape >= SHAPE_MULTISAMPLED;
+      let level = if has_level && !multisampled { address_item(0, coordinate_count(), a16, false) } else { 0 };
+      let sample = if has_sample && multisampled { address_item(0, count, a16, false) } else { 0 };
+      let size = size_at(texture, level);
+      let is_inside = (position[0] < size[0]) & (position[1] < size[1]) & (position[2] < size[2])
+          & ((layer < texture.layers) & (level < texture.levels) & (sample < texture.samples));
+      let is_sliced = specialize(texture.kind == SHAPE_VOLUME && bits(texture.words[4], 16, 13) != 0);
+      refuse_if(texture.exists && is_sliced, "its T# is a range of a volume's slices");
+      let at = texels_of(texture);
+      Texels { when: at.when & is_inside, position, layer, level: level | sample, ..at }
+  }
+
+  fn load_texel(texture: Texture, at: Texels) -> [u32; 4] {
+      let (wants_raw, selectors) = (bit(image_conversion(texture.words, ImageUse::Load), 1), selectors_of(texture));
+      let mut channels = [0u32; 4];
+      if wants_raw && specialize(is_convertible(texture.format)) {
+          let (words, element) = (image_load(Texels { raw: true, storable: true, ..at }), image_element(texture));
+          for i in 0..4 { channels[i] = unpack_channel(element, words, bits(selectors, 3 * i, 3)); }
+      } else {
+          let texels = texel_type(texture.format);
+          channels = swizzle_texel(image_load(Texels { texels, storable: !wants_raw, ..at }), selectors, texels);
+      }
+      channels
+  }
+
+  fn load_image(words: [u32; 8], has_level: bool) {
+      let texture = open_texture(words, true);
+      write_channels(texture, load_texel(texture, texel_at(texture, has_level)), dmask, texel_type(texture.format));
+  }
+
+  /// The texel for an instruction that needs its bits.
+  fn raw_texel_at(texture: Texture, has_level: bool) -> Texels {
+      let is_possible = specialize(is_convertible(texture.format));
+      refuse_if(texture.exists && !is_possible, "the texels of its image's format can only be sampled, or loaded converted");
+      let at = texel_at(texture, has_level);
+      Texels { when: at.when & is_possible, raw: true, storable: true, ..at }
+  }
+
+  fn load_packed_image(words: [u32; 8], has_level: bool, signed: bool) {
+      let texture = open_texture(words, true);
+      let (mut texel, bytes) = (image_load(raw_texel_at(texture, has_level)), element_bytes(image_element(texture)));
+      if signed && bytes < 4 { texel[0] = bits(texel[0] as i32, 0, 8 * bytes) as u32; }
+      for i in 1..4 { if 4 * i >= bytes { texel[i] = 0; } }
+      write_channels(texture, texel, dmask, 1);
+  }
+
+  /// A channel in memory takes the first register that would load it, and is 0 if there is none.
+  fn store_image(words: [u32; 8], has_level: bool, packed: bool) {
+      let texture = open_texture(words, true);
+      let (at, element) = (raw_texel_at(texture, has_level), image_element(texture));
+      let selectors = if packed { CHANNELS_IN_ORDER } else { selectors_of(texture) };
+      let mut channels = [0u32; 4];
+      for from_last in 0..4 {
+          let i = 3 - from_last;
+          let place = bit_count(dmask & ((1 << i) - 1));
+          if bit(dmask, i) {
+              let register = read_vgpr(vdata + if d16 { place / 2 } else { place }, false, Addressing::Direct);
+              let value = if d16 { channel_from_half(element, (register >> (place % 2 * 16)) as u16) } else { register };
+              for channel in 0..4 {
+                  if bits(selectors, 3 * i, 3) == 4 + channel { channels[channel] = value; }
+              }
+          }
+      }
+      if packed {
+          let bytes = element_bytes(element);
+          if bytes < 4 { channels[0] = bits(channels[0], 0, 8 * bytes); }
+          image_store(at, channels);
+      } else if bit(image_conversion(texture.words, ImageUse::Store), 1) {
+          image_store(at, pack_channels(element, channels));
+      } else {
+          // A host need not saturate integers.
+          for channel in 0..4 {
+              let width = max(channel_place(element, channel).1, 1);
+              let field = encode_channel(element, channels[channel], width);
+              if element.number == NUMBER_UINT { channels[channel] = field; }
+              if element.number == NUMBER_SINT { channels[channel] = bits(field as i32, 0, width) as u32; }
+          }
+          image_store(Texels { raw: false, texels: texel_type(texture.format), ..at }, channels);
+      }
+  }
+
+  /// DMASK counts the words of data, and so says whether the texel has 32 or 64 bits.
+  fn update_image(words: [u32; 8], operation: AtomicOp, compares: bool) {
+      let texture = open_texture(words, true);
+      let is_long = dmask == if compares { 15 } else { 3 };
+      if !is_long && dmask != if compares { 3 } else { 1 } { refuse("its DMASK is not that of an atomic"); }
+      let at = raw_texel_at(texture, false);
+      let fits = element_bytes(image_element(texture)) == if is_long { 8 } else { 4 };
+      refuse_if(texture.exists && !fits, "its image's texels are not of the atomic's size");
+      let at = Texels { when: at.when & fits, ..at };
+      let denormals = bits(mode, if is_long { 6 } else { 4 }, 2);
+      let a = atomic_operand(vdata, is_long);
+      let b = if compares { atomic_operand(vdata + 1 + is_long as u32, is_long) } else { denormals as u64 };
+      let old = if operation == AtomicOp::FCompareExchange && !bit(denormals, 0) {
+          image_atomic(at, AtomicOp::FCompareExchangeFlushed, is_long, a, b)
+      } else {
+          image_atomic(at, operation, is_long, a, b)
+      };
+      if glc { write_channels(texture, [low(old), high(old), 0, 0], if is_long { 3 } else { 1 }, 1); }
+  }
+
+  fn atomic_operand(number: u32, is_long: bool) -> u64 {
+      let upper = if is_long { read_vgpr(number + 1, false, Addressing::Direct) } else { 0 };
+      pack(read_vgpr(number, false, Addressing::Direct), upper)
+  }

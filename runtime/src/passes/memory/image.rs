@@ -1,0 +1,163 @@
+//! Gives each descriptor of an image access or a ray query a binding, or a slot of the heap.
+//!
+//! One that the dispatch decides is bound. One that the shader picks is looked up in the descriptor table, and the
+//! access is made once for each type of texel that it may have, under a test of that type.
+
+use super::{Lowering, demand};
+use crate::error::{Cause, FaultKind};
+use crate::heap::{IMAGE_TAG, SAMPLER_TAG, SCENE_TAG};
+use crate::image::{ImageShape, SamplerUse, TexelType, View, ViewFormat};
+use crate::ir::{Action, Address, Builder, FALSE, ImageOp, Kind, MemoryOp, ONES, Source, TRUE, UnitOp, ZERO, ZERO64};
+use crate::layout::{MAX_IMAGES, MAX_SAMPLERS};
+use crate::machine::{Ops, Pc, Value};
+use crate::plan::Descriptor;
+use crate::{Op, Type};
+
+/// The most levels that an image has.
+const MAX_LEVELS: u64 = 16;
+
+pub(super) fn lower(builder: &mut Builder<'_>, lowering: &mut Lowering<'_, '_>, old: Value, op: MemoryOp) -> [Value; 4] {
+    let Some(mut image) = builder.ir.image_op(&op).copied() else {
+        let has_rays = lowering.host.ray_queries && lowering.host.spirv_minor >= 4;
+        require(lowering, op.pc, has_rays, "ray queries");
+        let tag = builder.word(SCENE_TAG);
+        let (offset, when) = find(builder, lowering, &op, op.when, tag, op.offset);
+        return builder.memory(MemoryOp { when, offset, ..op });
+    };
+    let address = Address::of(builder.ir, &op);
+    let is_storage = op.writes() || lowering.traces.images.needs_storage(old);
+    image.view.storage_level = is_storage.then_some(0);
+    check_host(lowering, &op, &image);
+    let level = if is_storage && !image.view.shape.is_multisampled() { address.level } else { ZERO };
+    let mut op = MemoryOp { base: Address { texels: ZERO, ..address }.list(builder), ..op };
+    op.access.coherent &= is_storage;
+
+    if let Some(filter) = &mut image.filter {
+        let compares = image.view.format == ViewFormat::Depth;
+        if let (Source::Dispatch, Some(texels)) = (filter.sampler, builder.as_constant(address.texels)) {
+            let usage = SamplerUse { compares, integers: texels != 0 };
+            let words = builder.ir.items(op.extent);
+            filter.sampler = Source::Binding(Descriptor::add(&mut lowering.preview.samplers, words, usage.to_bits(), &op));
+            op.extent = ZERO;
+        } else if filter.sampler == Source::Heap {
+            let integers = builder.op_with(Op::UMin, address.texels, 1);
+            let integers = builder.op_with(Op::Shl, integers, 1);
+            let bits = builder.op_with(Op::Or, integers, (SAMPLER_TAG | u32::from(compares)).into());
+            (op.extent, op.when) = find(builder, lowering, &op, op.when, bits, op.extent);
+        }
+    }
+
+    let mut parts = Vec::new();
+    if image.image == Source::Heap {
+        let texels = builder.op_with(Op::Shl, address.texels, View::TEXELS_SHIFT.into());
+        let level = builder.op_with(Op::And, level, MAX_LEVELS - 1);
+        let level = builder.op_with(Op::Shl, level, View::LEVEL_SHIFT.into());
+        let bits = builder.or(texels, level);
+        let bits = builder.op_with(Op::Or, bits, (IMAGE_TAG | image.view.to_bits()).into());
+        (op.offset, op.when) = find(builder, lowering, &op, op.when, bits, op.offset);
+        for texels in TexelType::ALL {
+            parts.push((builder.op_with(Op::Eq, address.texels, texels as u64), View { texels, ..image.view }));
+        }
+    } else {
+        image.view.texels = TexelType::ALL[builder.as_constant(address.texels).unwrap_or(0).min(2) as usize];
+        for number in levels(builder, lowering, &image, level) {
+            let storage_level = is_storage.then_some(number as u32);
+            parts.push((builder.op_with(Op::Eq, level, number), View { storage_level, ..image.view }));
+        }
+    }
+
+    let mut results = [builder.constant(op.element_type(), 0); 4];
+    for (is_taken, view) in parts.into_iter().filter(|part| part.0 != FALSE) {
+        let values = bound_access(builder, lowering, op, is_taken, ImageOp { view, ..image });
+        results.iter_mut().zip(values).for_each(|(result, value)| *result = builder.or(*result, value));
+    }
+    results
+}
+
+/// The levels that a bound access may take. Each is a storage view of its own, so the module is specialised on which
+/// exist. The stub has checked that a lane's level does.
+fn levels(builder: &mut Builder<'_>, lowering: &mut Lowering<'_, '_>, image: &ImageOp, level: Value) -> Vec<u64> {
+    if level == ZERO {
+        return vec![0];
+    }
+    let count = lowering.preview.value(builder.ir, image.levels).unwrap_or(0);
+    lowering.guards.push((image.levels, count));
+    let given = builder.ir[level].is_floating().then(|| lowering.preview.value(builder.ir, level)).flatten();
+    let given = given.filter(|&number| {
+        let is_that = builder.op_with(Op::Eq, level, number);
+        demand(builder, lowering, is_that)
+    });
+    (0..count.min(MAX_LEVELS)).filter(|&number| given.is_none_or(|given| given == number)).collect()
+}
+
+/// Binds what the dispatch decides, and makes the access. It gives zeros where it does not take place.
+fn bound_access(
+    builder: &mut Builder<'_>,
+    lowering: &mut Lowering<'_, '_>,
+    mut op: MemoryOp,
+    is_taken: Value,
+    mut image: ImageOp,
+) -> [Value; 4] {
+    let preview = &mut *lowering.preview;
+    if image.image == Source::Dispatch {
+        let index = Descriptor::add(&mut preview.images, builder.ir.items(op.offset), image.view.to_bits(), &op);
+        (image.image, op.offset) = (Source::Binding(index), ZERO);
+    }
+    if let Some(filter) = &mut image.filter {
+        if filter.sampler == Source::Dispatch {
+            let usage = SamplerUse { compares: false, integers: image.view.texels != TexelType::Float };
+            let index = Descriptor::add(&mut preview.samplers, builder.ir.items(op.extent), usage.to_bits(), &op);
+            (filter.sampler, op.extent) = (Source::Binding(index), ZERO);
+        }
+        // Any coordinates are safe to sample, so a lane that takes no part spares the branch.
+        if image.image != Source::Heap && filter.sampler != Source::Heap {
+            op.when = TRUE;
+        }
+    }
+    let (max_images, max_samplers) = (lowering.host.max_images.min(MAX_IMAGES), lowering.host.max_samplers.min(MAX_SAMPLERS));
+    for (count, limit, what) in [(preview.images.len(), max_images, "bound images"), (preview.samplers.len(), max_samplers, "bound samplers")] {
+        if count > limit as usize {
+            lowering.refusal.get_or_insert((op.pc, Cause::Limit { what, limit: limit.into() }));
+        }
+    }
+    let (when, place) = (builder.and(op.when, is_taken), builder.ir.add_unit_op(UnitOp::Image(image)));
+    builder.memory(MemoryOp { when, place, ..op })
+}
+
+/// Looks a descriptor up, and reports a miss. Returns its slot, and the lanes that can go on.
+fn find(
+    builder: &mut Builder<'_>,
+    lowering: &mut Lowering<'_, '_>,
+    op: &MemoryOp,
+    when: Value,
+    bits: Value,
+    descriptor: Value,
+) -> (Value, Value) {
+    let has_heap = lowering.host.descriptor_heap.is_some() || lowering.host.descriptor_indexing;
+    require(lowering, op.pc, has_heap, "descriptor heap or descriptor indexing, for a descriptor that the shader picks");
+    let slot = builder.pure(Kind::Find, Type::B32, [bits, descriptor, FALSE]);
+    let is_missing = builder.op(Op::Eq, &[slot, ONES]);
+    let misses = builder.and(when, is_missing);
+    builder.emit(Kind::Miss, Type::Bool, [misses, bits, descriptor]);
+    builder.fault(misses, FaultKind::MissingDescriptor, op.pc, ZERO64);
+    (slot, builder.select(is_missing, FALSE, when))
+}
+
+fn check_host(lowering: &mut Lowering<'_, '_>, op: &MemoryOp, image: &ImageOp) {
+    let (host, View { shape, format, storage_level, .. }) = (lowering.host, image.view);
+    let is_storage = storage_level.is_some();
+    let needs = [
+        (is_storage && !matches!(op.action, Action::Atomic(_)), host.storage_images, "storage images without a format"),
+        (is_storage && shape.is_multisampled(), host.multisampled_storage, "multisampled storage images"),
+        (format == ViewFormat::Raw64, host.image_atomics64, "64-bit image atomics"),
+        (shape == ImageShape::CubeArray, host.cube_arrays, "cube arrays"),
+        (image.filter.is_some_and(|filter| filter.has_min_lod), host.min_lod, "`shaderResourceMinLod`"),
+    ];
+    needs.into_iter().for_each(|(is_needed, is_there, what)| require(lowering, op.pc, !is_needed || is_there, what));
+}
+
+fn require(lowering: &mut Lowering<'_, '_>, pc: Pc, is_there: bool, what: &str) {
+    if !is_there {
+        lowering.refusal.get_or_insert_with(|| (pc, Cause::Host(format!("it has no {what}"))));
+    }
+}
