@@ -216,7 +216,9 @@ impl Memory<'_> {
         let sampler = self.handle(module, kind, sampler_type, operands.slots[1]);
         let (sampler_id, combined) = (sampler.load(module), module.shared_type(Spv::TypeSampledImage, &[handle.ty]));
         let source = module.typed(Spv::SampledImage, combined, &[source, sampler_id]);
-        [handle, sampler].into_iter().find(Handle::is_indexed).inspect(|handle| handle.mark(module, source));
+        if let Some(indexed) = [handle, sampler].into_iter().find(Handle::is_indexed) {
+            indexed.mark(module, source);
+        }
         match (filter.gathers, operands.reference) {
             (None, None) => module.typed(Spv::ImageSampleExplicitLod, ty, &operands.after(&[source, coordinates])),
             (None, Some(reference)) => {

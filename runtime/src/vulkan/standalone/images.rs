@@ -1,0 +1,245 @@
+//! Serves linear images from guest memory. Each dispatch gets host images of its own, which are filled before it and
+//! copied back after it, so between dispatches guest memory is the only copy.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ash::vk;
+use rustc_hash::FxHashMap;
+
+use super::surface::{Piece, Surface, SurfaceKey};
+use crate::heap::HeapKey;
+use crate::image::{AddressMode, DescriptorFormat, Image, Reduction, SamplerUse, View};
+use crate::plan::{Resource, Usage, overlap};
+use crate::vulkan::object::Owned;
+use crate::vulkan::textures::{HostSampler, HostView, Textures, sampler_info, view_info};
+use crate::vulkan::{Device, Error};
+
+/// The most levels and slices that one dispatch's images may have together.
+const MAX_PIECES: usize = 1 << 20;
+
+/// A descriptor that a dispatch may use.
+pub(super) struct Wanted {
+    pub key: HeapKey,
+    pub is_written: bool,
+    /// The first instruction that uses it, if that is known.
+    pub offset: Option<i64>,
+}
+
+impl Wanted {
+    pub fn refuse(&self, cause: String) -> Error {
+        Error::Image { offset: self.offset, cause }
+    }
+}
+
+struct ServedView {
+    handle: Owned<vk::ImageView>,
+    info: vk::ImageViewCreateInfo<'static>,
+    usage: vk::ImageViewUsageCreateInfo<'static>,
+    min_lod: vk::ImageViewMinLodCreateInfoEXT<'static>,
+}
+
+struct ServedSampler {
+    handle: Owned<vk::Sampler>,
+    info: vk::SamplerCreateInfo<'static>,
+    reduction: vk::SamplerReductionModeCreateInfo<'static>,
+}
+
+/// The images and samplers of one dispatch.
+#[derive(Default)]
+pub(super) struct Served {
+    views: FxHashMap<HeapKey, ServedView>,
+    samplers: FxHashMap<HeapKey, ServedSampler>,
+    pub surfaces: Vec<Surface>,
+}
+
+/// The views of one host image, with the pieces that they reach by level and slice.
+struct Group<'w> {
+    views: Vec<(&'w Wanted, Image, View)>,
+    pieces: BTreeMap<(u32, u32), Piece>,
+}
+
+impl Group<'_> {
+    fn written(&self) -> impl Iterator<Item = &Range<u64>> {
+        self.pieces.values().filter(|piece| piece.is_written).map(|piece| &piece.rows)
+    }
+
+    /// From its first byte to its last.
+    fn extent(&self) -> Range<u64> {
+        let rows = || self.pieces.values().map(|piece| &piece.rows);
+        rows().map(|rows| rows.start).min().unwrap_or(0)..rows().map(|rows| rows.end).max().unwrap_or(0)
+    }
+}
+
+impl Served {
+    /// `is_mapped` says whether guest memory holds all of a range.
+    pub fn new(
+        device: &Device,
+        format: DescriptorFormat,
+        wanted: &[Wanted],
+        resources: &[Resource],
+        is_mapped: impl Fn(&Range<u64>) -> bool,
+    ) -> Result<Self, Error> {
+        let (mut served, mut groups, mut total) = (Self::default(), FxHashMap::<_, Group<'_>>::default(), 0);
+        for one in wanted {
+            let (words, view) = match one.key {
+                HeapKey::Image(words, view) => (words, view),
+                HeapKey::Sampler(words, usage) => {
+                    served.samplers.insert(one.key, ServedSampler::new(device, format, one, words, usage)?);
+                    continue;
+                }
+                HeapKey::Scene(_) => return Err(one.refuse("guest memory holds no host acceleration structure".into())),
+            };
+            let image = (format.image)(words).ok_or_else(|| one.refuse("the image's descriptor is null".into()))?;
+            let key = SurfaceKey::of(&image, view.format).map_err(|cause| one.refuse(cause))?;
+            let group = groups.entry(key).or_insert_with(|| Group { views: Vec::new(), pieces: BTreeMap::new() });
+            let only = view.storage_level.map(|level| image.levels.start + level);
+            for level in image.levels.clone().filter(|&level| only.is_none_or(|only| only == level)) {
+                for slice in image.layers.start..image.layers.end.max(image.size_of(level)[2]) {
+                    let rows = image.rows(level, slice).map_err(|cause| one.refuse(cause))?;
+                    total += 1;
+                    if total > MAX_PIECES {
+                        return Err(one.refuse(format!("the dispatch's images have over {MAX_PIECES} levels and slices")));
+                    } else if !is_mapped(&rows) {
+                        return Err(one.refuse(format!("the image's rows at {rows:#x?} are not mapped guest memory")));
+                    }
+                    let piece = Piece { level, slice, rows, is_written: false };
+                    group.pieces.entry((level, slice)).or_insert(piece).is_written |= one.is_written;
+                }
+            }
+            group.views.push((one, image, view));
+        }
+        check_aliasing(&Vec::from_iter(groups.values()), resources)?;
+        for (key, Group { views, pieces }) in groups {
+            let (first, layers) = (&views[0], views.iter().map(|view| view.1.layers.end).max().unwrap_or(1));
+            let info = key.info(device, layers).map_err(|cause| first.0.refuse(cause))?;
+            let mut described = Vec::new();
+            for (one, image, view) in &views {
+                described.push(describe_view(device, &info, image, *view).map_err(|cause| one.refuse(cause))?);
+            }
+            let surface = Surface::new(device, first.1.clone(), &info, pieces.into_values().collect())?;
+            for ((one, image, view), info) in views.iter().zip(described) {
+                served.views.insert(one.key, ServedView::new(device, info.image(*surface.handle), image, *view)?);
+            }
+            served.surfaces.push(surface);
+        }
+        Ok(served)
+    }
+}
+
+/// A host image is a copy, so nothing else may share bytes that it or the other side writes. How far a bare pointer is
+/// used is not known, so only its first byte counts.
+fn check_aliasing(groups: &[&Group<'_>], resources: &[Resource]) -> Result<(), Error> {
+    let extents: Vec<_> = groups.iter().map(|group| group.extent()).collect();
+    for (index, group) in groups.iter().enumerate() {
+        let meets_buffer = resources.iter().any(|Resource { range, descriptor, usage, .. }| {
+            let range = if descriptor.is_some() { range.clone() } else { range.start..range.end.min(range.start + 1) };
+            let mut pieces = group.pieces.values();
+            overlap(&extents[index], &range) && pieces.any(|piece| (usage.written || piece.is_written) && overlap(&piece.rows, &range))
+        });
+        let meets_image = group.written().next().is_some()
+            && (0..groups.len()).any(|other| other != index && overlap(&extents[index], &extents[other]) && group.written().any(|rows| overlap(rows, &extents[other])));
+        if meets_buffer || meets_image {
+            let (one, image, _) = &group.views[0];
+            let other = if meets_buffer { "a buffer" } else { "an image of another size or format" };
+            let address = image.address;
+            return Err(one.refuse(format!("the image at {address:#x} shares memory with {other}, and the dispatch writes one")));
+        }
+    }
+    Ok(())
+}
+
+fn describe_view(
+    device: &Device,
+    surface: &vk::ImageCreateInfo<'_>,
+    image: &Image,
+    view: View,
+) -> Result<vk::ImageViewCreateInfo<'static>, String> {
+    let impossible = || format!("the device has no {:?} {:?} view of {image:x?}", view.format, view.shape);
+    let info = view_info(image, view).ok_or_else(impossible)?;
+    // SAFETY: the physical device comes from the instance.
+    let features = unsafe { device.instance().get_physical_device_format_properties(device.physical(), info.format) };
+    let is_storage = view.storage_level.is_some();
+    let needed = if is_storage { vk::FormatFeatureFlags::STORAGE_IMAGE } else { vk::FormatFeatureFlags::SAMPLED_IMAGE };
+    let range = info.subresource_range;
+    let is_possible = features.optimal_tiling_features.contains(needed)
+        && range.base_mip_level + range.level_count <= surface.mip_levels
+        && (!view.shape.is_cube() || surface.flags.contains(vk::ImageCreateFlags::CUBE_COMPATIBLE))
+        && (is_storage || image.min_lod <= image.levels.start as f32 || device.shared.adapter.sampling.view_min_lod);
+    if is_possible { Ok(info) } else { Err(impossible()) }
+}
+
+impl ServedView {
+    fn new(device: &Device, info: vk::ImageViewCreateInfo<'static>, image: &Image, view: View) -> Result<Self, Error> {
+        let is_storage = view.storage_level.is_some();
+        let usage = if is_storage { vk::ImageUsageFlags::STORAGE } else { vk::ImageUsageFlags::SAMPLED };
+        let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
+        let least = image.min_lod.min((image.levels.end - 1) as f32);
+        let least = if is_storage || least <= image.levels.start as f32 { 0.0 } else { least };
+        let mut min_lod = vk::ImageViewMinLodCreateInfoEXT::default().min_lod(least);
+        // SAFETY: `describe_view` checked the view against the device and the image.
+        let handle = unsafe { device.raw().create_image_view(&chain_view(info, &mut usage, &mut min_lod), None) };
+        Ok(Self { handle: device.own(handle, "vkCreateImageView")?, info, usage, min_lod })
+    }
+}
+
+fn chain_view<'a>(
+    info: vk::ImageViewCreateInfo<'a>,
+    usage: &'a mut vk::ImageViewUsageCreateInfo<'static>,
+    min_lod: &'a mut vk::ImageViewMinLodCreateInfoEXT<'static>,
+) -> vk::ImageViewCreateInfo<'a> {
+    (usage.p_next, min_lod.p_next) = (std::ptr::null(), std::ptr::null());
+    if min_lod.min_lod > 0.0 { info.push_next(usage).push_next(min_lod) } else { info.push_next(usage) }
+}
+
+impl ServedSampler {
+    fn new(device: &Device, format: DescriptorFormat, one: &Wanted, words: [u32; 4], usage: SamplerUse) -> Result<Self, Error> {
+        let (sampler, adapter) = ((format.sampler)(words), &device.shared.adapter);
+        let (offered, limits) = (adapter.sampling, &adapter.limits);
+        sampler.check_border().map_err(|cause| one.refuse(cause))?;
+        let lacks = [
+            (sampler.address.contains(&AddressMode::MirrorThenEdge) && !offered.mirror_once, "mirroring once"),
+            (sampler.reduction != Reduction::Average && (usage.compares || !offered.min_max), "such a reduction"),
+            (!sampler.seamless && !offered.cube_seams, "cubes with seams"),
+            (sampler.bias.abs() > limits.max_sampler_lod_bias, "so large a bias"),
+        ];
+        let (info, lack) = (sampler_info(&sampler, usage), lacks.into_iter().find(|lack| lack.0));
+        let Some(mut info) = info.filter(|_| lack.is_none()) else {
+            let lack = lack.map_or_else(|| format!("the address modes {:?}", sampler.address), |lack| lack.1.into());
+            return Err(one.refuse(format!("the device has no sampler with {lack}")));
+        };
+        info.anisotropy_enable &= vk::Bool32::from(offered.anisotropy);
+        info.max_anisotropy = info.max_anisotropy.min(limits.max_sampler_anisotropy);
+        if !sampler.seamless {
+            info.flags |= vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT;
+        }
+        let mode = vk::SamplerReductionMode::from_raw(sampler.reduction as i32);
+        let mut reduction = vk::SamplerReductionModeCreateInfo::default().reduction_mode(mode);
+        // SAFETY: the device has all that the sampler uses.
+        let handle = unsafe { device.raw().create_sampler(&chain_sampler(info, &mut reduction), None) };
+        Ok(Self { handle: device.own(handle, "vkCreateSampler")?, info, reduction })
+    }
+}
+
+fn chain_sampler<'a>(
+    info: vk::SamplerCreateInfo<'a>,
+    reduction: &'a mut vk::SamplerReductionModeCreateInfo<'static>,
+) -> vk::SamplerCreateInfo<'a> {
+    if reduction.reduction_mode == vk::SamplerReductionMode::WEIGHTED_AVERAGE { info } else { info.push_next(reduction) }
+}
+
+impl Textures for Served {
+    fn view(&mut self, descriptor: &[u32; 8], view: View, _: Usage) -> Result<HostView<'_>, Error> {
+        let ServedView { handle, info, usage, min_lod } = self.views.get_mut(&HeapKey::Image(*descriptor, view)).ok_or_else(unserved)?;
+        Ok(HostView::new(**handle, chain_view(*info, usage, min_lod), vk::ImageLayout::GENERAL))
+    }
+
+    fn sampler(&mut self, descriptor: &[u32; 4], usage: SamplerUse) -> Result<HostSampler<'_>, Error> {
+        let ServedSampler { handle, info, reduction } = self.samplers.get_mut(&HeapKey::Sampler(*descriptor, usage)).ok_or_else(unserved)?;
+        Ok(HostSampler::new(**handle, chain_sampler(*info, reduction)))
+    }
+}
+
+fn unserved() -> Error {
+    Error::Invalid("the dispatch did not list this descriptor".into())
+}

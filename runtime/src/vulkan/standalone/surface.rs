@@ -1,0 +1,178 @@
+//! A host image that holds a linear guest image for the length of one dispatch.
+
+use std::ops::Range;
+
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+
+use crate::image::{Format, Image, ImageShape, Number, ViewFormat};
+use crate::vulkan::buffer::{Buffer, Span};
+use crate::vulkan::commands::Commands;
+use crate::vulkan::error::During;
+use crate::vulkan::object::Owned;
+use crate::vulkan::textures::view_format;
+use crate::vulkan::{Device, Error};
+
+/// What the views of one host image agree on.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct SurfaceKey {
+    address: u64,
+    kind: vk::ImageType,
+    format: vk::Format,
+    size: [u32; 3],
+    levels: Vec<(u64, u32)>,
+}
+
+impl SurfaceKey {
+    /// Views of one size of texel share an image of plain integers. Depths and blocks have their own formats.
+    pub fn of(image: &Image, view: ViewFormat) -> Result<Self, String> {
+        let (layout, ..) = image.linear()?;
+        let format = match (view, image.format) {
+            (ViewFormat::Depth, format) => view_format(format, view),
+            (_, Format::Blocks(scheme, number)) => {
+                let plain = if matches!(number, Number::Float | Number::Ufloat) { Number::Ufloat } else { Number::Unorm };
+                view_format(Format::Blocks(scheme, plain), view)
+            }
+            (_, format) => view_format(format, ViewFormat::Raw),
+        };
+        let (format, _) = format.ok_or_else(|| format!("Vulkan has no {view:?} view of the format {:?}", image.format))?;
+        let kind = match image.shape {
+            ImageShape::Line | ImageShape::LineArray => vk::ImageType::TYPE_1D,
+            ImageShape::Volume => vk::ImageType::TYPE_3D,
+            _ => vk::ImageType::TYPE_2D,
+        };
+        Ok(Self { address: image.address, kind, format, size: image.size, levels: layout.levels.clone() })
+    }
+
+    /// How to create the image with this many layers, if the device can.
+    pub fn info(&self, device: &Device, layers: u32) -> Result<vk::ImageCreateInfo<'static>, String> {
+        use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
+        let [width, height, depth] = self.size;
+        let is_plain = self.format.as_raw() < vk::Format::D16_UNORM.as_raw();
+        let usage = Usage::SAMPLED | Usage::TRANSFER_DST | if is_plain { Usage::STORAGE | Usage::TRANSFER_SRC } else { Usage::empty() };
+        let can_be_cube = self.kind == vk::ImageType::TYPE_2D && width == height && layers >= 6;
+        let flags = Flags::MUTABLE_FORMAT | if can_be_cube { Flags::CUBE_COMPATIBLE } else { Flags::empty() };
+        // The guest may lay out more levels than its size allows a host.
+        let levels = (self.levels.len() as u32).min(width.max(height).max(depth).ilog2() + 1);
+        let (instance, tiling) = (device.instance(), vk::ImageTiling::OPTIMAL);
+        // SAFETY: the physical device comes from the instance.
+        let limits = unsafe {
+            instance.get_physical_device_image_format_properties(device.physical(), self.format, self.kind, tiling, usage, flags)
+        };
+        let fits = limits.is_ok_and(|limits| {
+            let vk::Extent3D { width: x, height: y, depth: z } = limits.max_extent;
+            width <= x && height <= y && depth <= z && layers <= limits.max_array_layers && levels <= limits.max_mip_levels
+        });
+        if !fits {
+            return Err(format!("the device has no image of {width} x {height} x {depth} in {layers} layers of {:?}", self.format));
+        }
+        let info = vk::ImageCreateInfo::default().flags(flags).image_type(self.kind).format(self.format).usage(usage);
+        let info = info.extent(vk::Extent3D { width, height, depth }).samples(vk::SampleCountFlags::TYPE_1);
+        Ok(info.mip_levels(levels).array_layers(layers))
+    }
+}
+
+/// One level of one slice, and where its rows lie in guest memory.
+pub(super) struct Piece {
+    pub level: u32,
+    pub slice: u32,
+    pub rows: Range<u64>,
+    pub is_written: bool,
+}
+
+pub(super) struct Surface {
+    pub handle: Owned<vk::Image>,
+    allocation: Allocation,
+    image: Image,
+    aspect: vk::ImageAspectFlags,
+    /// A copy's offset in its buffer must be a multiple of a texel, and rows may straddle regions, so they pass
+    /// through here. It holds each piece at the offset beside it.
+    staging: Buffer,
+    pub pieces: Vec<(Piece, u64)>,
+}
+
+impl Surface {
+    /// `image` is any of its views, and `info` comes from its key.
+    pub fn new(device: &Device, image: Image, info: &vk::ImageCreateInfo<'_>, pieces: Vec<Piece>) -> Result<Self, Error> {
+        let mut bytes = 0;
+        let placed = |piece: Piece| {
+            let offset = bytes;
+            bytes += (piece.rows.end - piece.rows.start).next_multiple_of(16);
+            (piece, offset)
+        };
+        let pieces = pieces.into_iter().map(placed).collect();
+        let staging = Buffer::local(device, bytes, "an image's rows")?;
+        // SAFETY: the device said that it has such an image.
+        let handle = device.own(unsafe { device.raw().create_image(info, None) }, "vkCreateImage")?;
+        // SAFETY: the image comes from this device.
+        let requirements = unsafe { device.raw().get_image_memory_requirements(*handle) };
+        let (location, allocation_scheme) = (MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
+        let wanted = AllocationCreateDesc { name: "image", requirements, location, linear: false, allocation_scheme };
+        let allocation = device.shared.allocator().allocate(&wanted);
+        let allocation = allocation.map_err(|error| Error::OutOfMemory(format!("an image ({error})")))?;
+        let is_depth = matches!(info.format, vk::Format::D16_UNORM | vk::Format::D32_SFLOAT);
+        let aspect = if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
+        let surface = Self { handle, allocation, image, aspect, staging, pieces };
+        // SAFETY: the allocation meets the image's requirements, and lives as long as it does.
+        unsafe { device.raw().bind_image_memory(*surface.handle, surface.allocation.memory(), surface.allocation.offset()) }
+            .during("vkBindImageMemory")?;
+        Ok(surface)
+    }
+
+    /// Where a piece's rows are staged.
+    pub fn staged(&self, (piece, offset): &(Piece, u64)) -> Span {
+        self.staging.span(*offset, piece.rows.end - piece.rows.start)
+    }
+
+    fn regions(&self, only_written: bool) -> Vec<vk::BufferImageCopy> {
+        let Ok((layout, bytes, side)) = self.image.linear() else { return Vec::new() };
+        let region = |&(Piece { level, slice, .. }, buffer_offset): &(Piece, u64)| {
+            let [width, height, _] = self.image.size_of(level);
+            let (z, layer) = if self.image.shape == ImageShape::Volume { (slice, 0) } else { (0, slice) };
+            vk::BufferImageCopy {
+                buffer_offset,
+                buffer_row_length: layout.levels[level as usize].1 / bytes * side,
+                buffer_image_height: 0,
+                image_subresource: vk::ImageSubresourceLayers { aspect_mask: self.aspect, mip_level: level, base_array_layer: layer, layer_count: 1 },
+                image_offset: vk::Offset3D { x: 0, y: 0, z: z as i32 },
+                image_extent: vk::Extent3D { width, height, depth: 1 },
+            }
+        };
+        self.pieces.iter().filter(|(piece, _)| piece.is_written || !only_written).map(region).collect()
+    }
+
+    /// Fills the image from the staged rows, once they are there. It stays in the general layout.
+    pub fn fill(&self, commands: Commands<'_>) {
+        let (raw, general, stage) = (&commands.device.raw, vk::ImageLayout::GENERAL, vk::PipelineStageFlags::TRANSFER);
+        let all = vk::ImageSubresourceRange::default().aspect_mask(self.aspect);
+        let barrier = vk::ImageMemoryBarrier::default()
+            .image(*self.handle)
+            .subresource_range(all.level_count(vk::REMAINING_MIP_LEVELS).layer_count(vk::REMAINING_ARRAY_LAYERS))
+            .new_layout(general)
+            .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED);
+        // SAFETY: the buffer is recording, the image is new, and each region lies in both it and the staging buffer.
+        unsafe {
+            raw.cmd_pipeline_barrier(commands.buffer, stage, stage, vk::DependencyFlags::empty(), &[], &[], &[barrier]);
+            raw.cmd_copy_buffer_to_image(commands.buffer, self.staging.raw(), *self.handle, general, &self.regions(false));
+        }
+    }
+
+    /// Copies the written pieces over their staged rows, whose padding stays.
+    pub fn drain(&self, commands: Commands<'_>) {
+        let (regions, general) = (self.regions(true), vk::ImageLayout::GENERAL);
+        if !regions.is_empty() {
+            // SAFETY: the buffer is recording, and each region lies in both the image and the staging buffer.
+            unsafe { commands.device.raw.cmd_copy_image_to_buffer(commands.buffer, *self.handle, general, self.staging.raw(), &regions) }
+        }
+    }
+}
+
+impl Drop for Surface {
+    fn drop(&mut self) {
+        // Freeing fails only for an allocation of another allocator.
+        let _ = self.handle.device.allocator().free(std::mem::take(&mut self.allocation));
+    }
+}
