@@ -72,6 +72,7 @@ pub mod vulkan {
     pub use wavelift_runtime::vulkan::{
         Fault, Feedback, Frame, GuestBuffers, PipelineCache, Recorder, Requirements, ash,
     };
+    pub use wavelift_runtime::vulkan::{Heap, HostSampler, HostView, Textures, sampler_info, view_info};
 }
 
 /// What generated code needs. It is no part of the stable API.

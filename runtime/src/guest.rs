@@ -136,7 +136,8 @@ impl<'a> Dispatch<'a> {
     }
 
     pub(crate) fn conversion(&self, descriptor: Option<&[u32; 8]>, usage: ImageUse) -> Conversion {
-        let Conversion { swizzle, format } = self.images.map_or(Conversion::FORMAT, |policy| policy.conversion(descriptor, usage));
+        let Conversion { swizzle, format } =
+            self.images.map_or(Conversion::FORMAT, |policy| policy.conversion(descriptor, usage));
         // An answer that changes no module is not worth a variant.
         Conversion { swizzle: swizzle && usage == ImageUse::Sample, format: format && usage != ImageUse::Sample }
     }

@@ -46,7 +46,15 @@ pub struct Layout {
 
 impl Default for Layout {
     fn default() -> Self {
-        Self { hidden: (0, 0), buffers: (0, HIDDEN_BINDINGS), images: (0, FIRST_IMAGE), samplers: (0, FIRST_IMAGE + MAX_IMAGES), arrays: 2, spill: (1, 0), push_constants: 0..DEFAULT_PUSH_BYTES }
+        Self {
+            hidden: (0, 0),
+            buffers: (0, HIDDEN_BINDINGS),
+            images: (0, FIRST_IMAGE),
+            samplers: (0, FIRST_IMAGE + MAX_IMAGES),
+            arrays: 2,
+            spill: (1, 0),
+            push_constants: 0..DEFAULT_PUSH_BYTES,
+        }
     }
 }
 
@@ -124,10 +132,14 @@ impl Layout {
 /// Puts bindings in order, and refuses two in one place.
 pub(crate) fn sort(bindings: &mut [Binding]) -> Result<(), Cause> {
     bindings.sort_by_key(|binding| (binding.set, binding.binding));
-    match bindings.array_windows().find(|[a, b]| a.set == b.set && (a.binding == b.binding || a.kind.is_array() != b.kind.is_array())) {
-        Some([a, b]) if a.binding != b.binding => {
-            Err(Cause::Forced(format!("the layout puts both {:?} and {:?} in set {}, which the arrays need alone", a.kind, b.kind, a.set)))
-        }
+    match bindings
+        .array_windows()
+        .find(|[a, b]| a.set == b.set && (a.binding == b.binding || a.kind.is_array() != b.kind.is_array()))
+    {
+        Some([a, b]) if a.binding != b.binding => Err(Cause::Forced(format!(
+            "the layout puts both {:?} and {:?} in set {}, which the arrays need alone",
+            a.kind, b.kind, a.set
+        ))),
         Some([a, b]) => Err(Cause::Forced(format!(
             "the layout puts both {:?} and {:?} at binding {} of set {}",
             a.kind, b.kind, a.binding, a.set

@@ -1,7 +1,7 @@
 //! The caller's choices for a translation.
 
-use crate::layout::Layout;
 use crate::heap::HeapLayout;
+use crate::layout::Layout;
 
 /// How floats are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,8 +1,8 @@
 //! T# and S# as typed values. The linear layout is that of AMD's addrlib for gfx10.
 
 use wavelift_runtime::image::{
-    AddressMode, Border, Compression, DescriptorFormat, Filter, Format, Image, ImageShape, Layout, LinearLayout, Number,
-    Reduction, Sampler, Swizzle,
+    AddressMode, Border, Compression, DescriptorFormat, Filter, Format, Image, ImageShape, Layout, LinearLayout,
+    Number, Reduction, Sampler, Swizzle,
 };
 
 use super::Chip;
@@ -39,7 +39,8 @@ pub fn decode_image(chip: Chip, words: [u32; 8]) -> Option<Image> {
     let mut image = Image::default();
     image.address = (u64::from(words[1] & 0xff) << 32 | u64::from(words[0])) << 8;
     image.format = decode_format(field(words[1], 20, 9));
-    image.size = [(words[1] >> 30 | field(words[2], 0, 12) << 2) + 1, height, if shape == Volume { last + 1 } else { 1 }];
+    image.size =
+        [(words[1] >> 30 | field(words[2], 0, 12) << 2) + 1, height, if shape == Volume { last + 1 } else { 1 }];
     let has_layers = matches!(shape, Cube | LineArray | PlaneArray | MultisampledArray);
     image.layers = if has_layers { field(words[4], 16, 13)..last + 1 } else { 0..1 };
     image.shape = if shape == Cube && image.layers.len() > 6 { CubeArray } else { shape };
@@ -57,7 +58,9 @@ pub fn decode_image(chip: Chip, words: [u32; 8]) -> Option<Image> {
     let has_pitch = chip == Chip::Gfx1030 && matches!(shape, Line | Plane) && image.total_levels == 1;
     image.layout = match field(words[3], 20, 5) {
         mode @ 1.. => Layout::Tiled(mode, TILINGS[mode as usize]),
-        0 if matches!(shape, Multisampled | MultisampledArray) => Layout::Opaque("hardware has no linear layout for samples"),
+        0 if matches!(shape, Multisampled | MultisampledArray) => {
+            Layout::Opaque("hardware has no linear layout for samples")
+        }
         0 if field(words[6], 21, 1) != 0 => Layout::Opaque("it has compression metadata"),
         0 => Layout::Linear(linear_layout(&image, if has_pitch { field(words[4], 0, 14) + 1 } else { 0 })),
     };
@@ -70,7 +73,11 @@ fn linear_layout(image: &Image, least_pitch: u32) -> LinearLayout {
     let mut layout = LinearLayout::default();
     for level in (0..image.total_levels).rev() {
         let [width, height, _] = image.size.map(|size| size.div_ceil(side).div_ceil(1 << level));
-        let pitch = (width.max(least_pitch) * bytes).next_multiple_of(if bytes == 12 { 3 * ROW_ALIGNMENT } else { ROW_ALIGNMENT });
+        let pitch = (width.max(least_pitch) * bytes).next_multiple_of(if bytes == 12 {
+            3 * ROW_ALIGNMENT
+        } else {
+            ROW_ALIGNMENT
+        });
         layout.levels.push((layout.slice_bytes, pitch));
         layout.slice_bytes += u64::from(pitch) * u64::from(height);
     }
@@ -103,9 +110,10 @@ fn decode_format(code: u32) -> Format {
         75..=77 => run([32; 4], 71),
         128..=130 => Format::Channels([[8, 0, 0, 0], [8, 8, 0, 0], [8; 4]][code as usize - 128], Srgb),
         132 => Format::SharedExponent,
-        133..=137 => {
-            Format::Channels([[5, 6, 5, 0], [5, 5, 5, 1], [1, 5, 5, 5], [4; 4], [4, 4, 0, 0]][code as usize - 133], Unorm)
-        }
+        133..=137 => Format::Channels(
+            [[5, 6, 5, 0], [5, 5, 5, 1], [1, 5, 5, 5], [4; 4], [4, 4, 0, 0]][code as usize - 133],
+            Unorm,
+        ),
         169..=174 => pair([Bc1, Bc2, Bc3][(code as usize - 169) / 2], [Unorm, Srgb]),
         175..=178 => pair([Bc4, Bc5][(code as usize - 175) / 2], [Unorm, Snorm]),
         179..=180 => pair(Bc6, [Ufloat, Float]),
@@ -117,7 +125,8 @@ fn decode_format(code: u32) -> Format {
 /// Decodes an S#. Unnormalised coordinates and forced degamma are not in the result, since the shader applies them.
 pub fn decode_sampler(words: [u32; 4]) -> Sampler {
     use AddressMode::{Edge, HalfBorder, Mirror, MirrorThenBorder, MirrorThenEdge, MirrorThenHalfBorder, Repeat};
-    let modes = [Repeat, Mirror, Edge, MirrorThenEdge, HalfBorder, MirrorThenHalfBorder, AddressMode::Border, MirrorThenBorder];
+    let modes =
+        [Repeat, Mirror, Edge, MirrorThenEdge, HalfBorder, MirrorThenHalfBorder, AddressMode::Border, MirrorThenBorder];
     let filters = [Filter::Nearest, Filter::Linear];
     let mut sampler = Sampler::default();
     sampler.address = [0, 3, 6].map(|low| modes[field(words[0], low, 3) as usize]);
@@ -128,7 +137,8 @@ pub fn decode_sampler(words: [u32; 4]) -> Sampler {
     [sampler.min_lod, sampler.max_lod] = [0, 12].map(|low| field(words[1], low, 12) as f32 / 256.0);
     sampler.compare = field(words[0], 12, 3) as u8;
     sampler.reduction = [Reduction::Average, Reduction::Min, Reduction::Max][field(words[0], 29, 2) as usize % 3];
-    sampler.border = [Border::Clear, Border::Black, Border::White, Border::Table(words[3] & 0xfff)][words[3] as usize >> 30];
+    sampler.border =
+        [Border::Clear, Border::Black, Border::White, Border::Table(words[3] & 0xfff)][words[3] as usize >> 30];
     sampler.seamless = field(words[0], 28, 1) == 0;
     sampler
 }

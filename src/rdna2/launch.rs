@@ -187,7 +187,7 @@ impl Guest for Launch {
     }
 
     fn descriptors(&self) -> Option<DescriptorFormat> {
-        Some(super::image::descriptor_format(self.isa.chip()))
+        Some(super::image::descriptor_format(self.isa.base.chip()))
     }
 
     fn identify(&self, mut state: &mut dyn Hasher) {

@@ -137,7 +137,9 @@ impl Lowerer<'_> {
             "image_conversion" => (vec![array(Ty::U32, 8), self.built_in_type("ImageUse")?], Some(Ty::U32)),
             "image_load" => (vec![texels], Some(words)),
             "image_store" => (vec![texels, words], None),
-            "image_atomic" => (vec![texels, self.built_in_type("AtomicOp")?, Ty::Bool, Ty::U64, Ty::U64], Some(Ty::U64)),
+            "image_atomic" => {
+                (vec![texels, self.built_in_type("AtomicOp")?, Ty::Bool, Ty::U64, Ty::U64], Some(Ty::U64))
+            }
             "trace_ray" => (vec![self.built_in_type("Ray")?, array(self.built_in_type("HitField")?, 4)], Some(words)),
             _ => (vec![texels, self.built_in_type("Filtering")?], Some(words)),
         };

@@ -80,7 +80,7 @@ functions: |
 
   /// 0 for floats, 1 for unsigned integers and 2 for signed ones. Up to code 77, each SINT follows its UINT.
   fn texel_type(format: u32) -> u32 {
-      let unsigned = if format < 64 { 0x5041_0204_0814_0820u64 } else if format < 128 { 0x920 } else { 0x1ff_f003_4000 };
+      let unsigned = if format < 64 { 0x5041_0204_0814_0820u64 } else if format < 128 { 0x920u64 } else { 0x1ff_f003_4000u64 };
       let is_plain = format < 128;
       specialize(if format < 192 && bit(unsigned, format) { 1u32 } else if is_plain && bit(unsigned << 1, format) { 2 } else { 0 })
   }

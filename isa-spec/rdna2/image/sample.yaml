@@ -295,7 +295,7 @@ functions: |
           if form.has_offset && axis < slope_axes() {
               let offset = bits(address_word(0, false) as i32, 8 * axis, 6);
               how.offset[axis] = offset;
-              host_offsets = host_offsets && surely(offset == 0 || !is_cube && (offset + 8) as u32 < 16);
+              host_offsets = host_offsets && surely(offset == 0 || !is_cube && offset >= -8 && offset <= 7);
           }
       }
 

@@ -57,7 +57,21 @@ impl Texels {
         let (when, descriptor) = (operands.one(), operands.take());
         let [identity, shape, texels, levels, raw, storable, swizzled, coherent] = operands.take();
         let (position, [layer, level]) = (operands.take(), operands.take());
-        Self { when, descriptor, identity, shape, texels, levels, raw, storable, swizzled, coherent, position, layer, level }
+        Self {
+            when,
+            descriptor,
+            identity,
+            shape,
+            texels,
+            levels,
+            raw,
+            storable,
+            swizzled,
+            coherent,
+            position,
+            layer,
+            level,
+        }
     }
 }
 

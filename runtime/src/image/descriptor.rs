@@ -243,7 +243,9 @@ impl Image {
         let layout = match &self.layout {
             Layout::Linear(layout) => layout,
             Layout::Tiled(mode, name) => {
-                return Err(format!("the image at {address:#x} is tiled (mode {mode}, {name}), and only linear ones are served"));
+                return Err(format!(
+                    "the image at {address:#x} is tiled (mode {mode}, {name}), and only linear ones are served"
+                ));
             }
             Layout::Opaque(why) => return Err(format!("the image at {address:#x} cannot be served: {why}")),
         };
@@ -251,7 +253,10 @@ impl Image {
             return Err(format!("the image at {address:#x} has the unknown format {:?}", self.format));
         };
         if self.levels.is_empty() || self.layers.is_empty() || self.levels.end as usize > layout.levels.len() {
-            return Err(format!("the image at {address:#x} has no levels {:?} of layers {:?}", self.levels, self.layers));
+            return Err(format!(
+                "the image at {address:#x} has no levels {:?} of layers {:?}",
+                self.levels, self.layers
+            ));
         }
         Ok((layout, bytes, side))
     }

@@ -6,8 +6,8 @@ mod texel;
 mod view;
 
 pub use descriptor::{
-    AddressMode, Border, Compression, DescriptorFormat, Filter, Format, Image, ImageShape, Layout, LinearLayout, Number,
-    Reduction, Sampler, Swizzle,
+    AddressMode, Border, Compression, DescriptorFormat, Filter, Format, Image, ImageShape, Layout, LinearLayout,
+    Number, Reduction, Sampler, Swizzle,
 };
 pub use view::{
     Conversion, ImageBinding, ImagePolicy, ImageUse, SamplerBinding, SamplerUse, TexelType, View, ViewFormat,

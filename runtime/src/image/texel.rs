@@ -50,7 +50,9 @@ fn channel_value(field: u32, width: u32, number: Number) -> u32 {
         (Number::Snorm, _) => (signed as f32 / (ones >> 1) as f32).max(-1.0),
         (Number::Uscaled, _) => field as f32,
         (Number::Sscaled, _) => signed as f32,
-        (Number::Float | Number::Ufloat, _) => half::f16::from_bits((field << 15u32.saturating_sub(width)) as u16).into(),
+        (Number::Float | Number::Ufloat, _) => {
+            half::f16::from_bits((field << 15u32.saturating_sub(width)) as u16).into()
+        }
         (Number::Srgb, _) => match f64::from(field) / f64::from(ones) {
             low @ ..=0.04045 => (low / 12.92) as f32,
             high => ((high + 0.055) / 1.055).powf(2.4) as f32,

@@ -45,7 +45,18 @@ pub fn run(
     }
     let mut waves: Vec<_> = (0..shape.waves() as usize).map(|index| Wave::new(isa, index)).collect();
     let (values, memory) = (Values::new(shape.wave as usize), Memory::new(memory, persistent, shape));
-    let mut group = Workgroup { isa, descriptors: guest.descriptors(), shape, entry, arguments, id: [0; 3], values, memory, steps: 0, step_limit };
+    let mut group = Workgroup {
+        isa,
+        descriptors: guest.descriptors(),
+        shape,
+        entry,
+        arguments,
+        id: [0; 3],
+        values,
+        memory,
+        steps: 0,
+        step_limit,
+    };
     for z in 0..groups[2] {
         for y in 0..groups[1] {
             for x in 0..groups[0] {

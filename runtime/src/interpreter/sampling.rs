@@ -53,7 +53,9 @@ fn wrap(mode: AddressMode, place: i64, size: i64) -> Option<i64> {
         AddressMode::Edge => Some(place.clamp(0, size - 1)),
         AddressMode::MirrorThenEdge => Some(mirrored(place).min(size - 1)),
         AddressMode::Border | AddressMode::HalfBorder => (0..size).contains(&place).then_some(place),
-        AddressMode::MirrorThenBorder | AddressMode::MirrorThenHalfBorder => Some(mirrored(place)).filter(|&at| at < size),
+        AddressMode::MirrorThenBorder | AddressMode::MirrorThenHalfBorder => {
+            Some(mirrored(place)).filter(|&at| at < size)
+        }
     }
 }
 
@@ -102,7 +104,8 @@ impl Sampling<'_> {
     /// The face, and along each axis the first texel and the weight of the next.
     fn footprint(&self, level: u32, filter: Filter) -> (usize, [(i64, f32); 3]) {
         let Lookup { shape, position, offset, .. } = self.lookup;
-        let ((face, position), size) = (if shape.is_cube() { project(position) } else { (0, position) }, self.image.size_of(level));
+        let ((face, position), size) =
+            (if shape.is_cube() { project(position) } else { (0, position) }, self.image.size_of(level));
         let along = |axis: usize| {
             let size = size[axis] as f32;
             let mut place = position[axis] * size + offset[axis] as f32;
@@ -126,7 +129,8 @@ impl Sampling<'_> {
         let mut taps = Vec::new();
         for corner in 0..8 {
             let is_next = |axis: usize| corner >> axis & 1 != 0;
-            let weight: f32 = (0..3).map(|axis| if is_next(axis) { footprint[axis].1 } else { 1.0 - footprint[axis].1 }).product();
+            let weight: f32 =
+                (0..3).map(|axis| if is_next(axis) { footprint[axis].1 } else { 1.0 - footprint[axis].1 }).product();
             if weight > 0.0 {
                 let place = [0, 1, 2].map(|axis| footprint[axis].0 + i64::from(is_next(axis)));
                 taps.push((self.texel(level, face, place)?, weight));
@@ -174,7 +178,9 @@ impl Sampling<'_> {
     fn addressed(&self, level: u32, face: usize, place: [i64; 3]) -> Result<Texel, Cause> {
         let size = self.image.size_of(level).map(i64::from);
         if !(self.lookup.shape.is_cube() && self.sampler.seamless) {
-            let wrapped = |axis| if axis < self.axes() { wrap(self.sampler.address[axis], place[axis], size[axis]) } else { Some(0) };
+            let wrapped = |axis| {
+                if axis < self.axes() { wrap(self.sampler.address[axis], place[axis], size[axis]) } else { Some(0) }
+            };
             return match [0, 1, 2].map(wrapped) {
                 [Some(x), Some(y), Some(z)] => self.read(level, face, [x, y, z]),
                 _ => Ok(self.border()),
@@ -190,7 +196,8 @@ impl Sampling<'_> {
             }
             _ => {
                 // The texel lies half a step over the edge, and so half a step behind this face's plane.
-                let [s, t] = [0, 1].map(|axis| ((2 * place[axis] + 1) as f32 / size[axis] as f32 - 1.0).clamp(-1.0, 1.0));
+                let [s, t] =
+                    [0, 1].map(|axis| ((2 * place[axis] + 1) as f32 / size[axis] as f32 - 1.0).clamp(-1.0, 1.0));
                 let mut direction = [0.0; 3];
                 for (axis, value) in FACES[face].into_iter().zip([s, t, 1.0 - 1.0 / size[0].max(2) as f32]) {
                     direction[axis.unsigned_abs() as usize - 1] = value * axis.signum() as f32;

@@ -42,7 +42,8 @@ impl Workgroup<'_> {
                 let lookup = self.lookup(&at, &how, lane);
                 let sampling = Sampling { image, sampler, memory: &*self.memory.global, lookup };
                 let channel = self.word(how.channel, lane) as usize & 3;
-                if call == UnitCall::ImageSample { sampling.sample()? } else { sampling.gather(channel)? }.map(u64::from)
+                if call == UnitCall::ImageSample { sampling.sample()? } else { sampling.gather(channel)? }
+                    .map(u64::from)
             } else {
                 self.texel_access(call, image, &at, operands, lane)?
             };

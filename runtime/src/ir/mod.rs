@@ -445,7 +445,13 @@ impl Ir {
     pub fn has_effect(&self, value: Value) -> bool {
         match self[value].kind {
             Kind::Memory(index) => self.memory[index as usize].writes(),
-            Kind::Barrier | Kind::WaveBarrier | Kind::Fence | Kind::Rendezvous | Kind::Spend | Kind::Fault(..) | Kind::Miss => true,
+            Kind::Barrier
+            | Kind::WaveBarrier
+            | Kind::Fence
+            | Kind::Rendezvous
+            | Kind::Spend
+            | Kind::Fault(..)
+            | Kind::Miss => true,
             _ => false,
         }
     }

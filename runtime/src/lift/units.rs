@@ -30,7 +30,8 @@ impl Lifter<'_, '_> {
     fn preview<const N: usize>(&mut self, words: [Value; N]) -> Option<[u32; N]> {
         let (ir, mut bits) = (&*self.builder.ir, [0; N]);
         for (bits, word) in bits.iter_mut().zip(words) {
-            *bits = self.preview.value(ir, Some(word).filter(|&word| ir[word].is_floating() && ir.can_float())?)? as u32;
+            *bits =
+                self.preview.value(ir, Some(word).filter(|&word| ir[word].is_floating() && ir.can_float())?)? as u32;
         }
         Some(bits)
     }
@@ -50,7 +51,13 @@ impl Lifter<'_, '_> {
         self.as_constant(value).map(|bit| bit != 0)
     }
 
-    fn unit_memory_op(&self, action: Action, when: Value, place: Place, [base, offset, extent]: [Value; 3]) -> MemoryOp {
+    fn unit_memory_op(
+        &self,
+        action: Action,
+        when: Value,
+        place: Place,
+        [base, offset, extent]: [Value; 3],
+    ) -> MemoryOp {
         MemoryOp {
             action,
             access: Access { space: Space::Image, size: 4, count: 4, scalar: false, coherent: false },

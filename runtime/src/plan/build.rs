@@ -135,7 +135,11 @@ impl<'a> PlanBuilder<'a> {
             builder.plan.steps.push(Step::Bind { base, extent, limits: resource.limits(preview.host) });
         }
         let mut step = |value| builder.step(value);
-        let asked = |&Asked { descriptor, usage, answer }: &Asked<Value>| Asked { descriptor: descriptor.map(|words| words.map(&mut step)), usage, answer };
+        let asked = |&Asked { descriptor, usage, answer }: &Asked<Value>| Asked {
+            descriptor: descriptor.map(|words| words.map(&mut step)),
+            usage,
+            answer,
+        };
         builder.plan.images = PlannedImages {
             asked: preview.asked.iter().map(asked).collect(),
             images: preview.images.iter().map(|image| image.planned(&mut step)).collect(),

@@ -64,7 +64,13 @@ impl PlannedImages {
     }
 
     /// Fills in the images and samplers. Returns whether the emulator still answers as it did.
-    pub fn evaluate(&self, dispatch: &Dispatch<'_>, word: impl Fn(StepId) -> u32, images: &mut Vec<ImageBinding>, samplers: &mut Vec<SamplerBinding>) -> bool {
+    pub fn evaluate(
+        &self,
+        dispatch: &Dispatch<'_>,
+        word: impl Fn(StepId) -> u32,
+        images: &mut Vec<ImageBinding>,
+        samplers: &mut Vec<SamplerBinding>,
+    ) -> bool {
         images.clear();
         images.extend(self.images.iter().map(|&Descriptor { words, bits, usage, offset }| ImageBinding {
             descriptor: words.map(&word),

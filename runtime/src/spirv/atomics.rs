@@ -54,7 +54,15 @@ impl Memory<'_> {
     }
 
     /// Updates an element by the host's atomics, and returns its old value.
-    pub fn update(&mut self, module: &mut Module, pointer: Pointer, op: AtomicOp, ty: Type, operands: [Id; 2], pc: Pc) -> Id {
+    pub fn update(
+        &mut self,
+        module: &mut Module,
+        pointer: Pointer,
+        op: AtomicOp,
+        ty: Type,
+        operands: [Id; 2],
+        pc: Pc,
+    ) -> Id {
         let native = match op {
             AtomicOp::CompareExchange => return relaxed(module, Spv::AtomicCompareExchange, pointer, &operands),
             AtomicOp::Exchange => Spv::AtomicExchange,

@@ -3,7 +3,6 @@
 use rspirv::spirv::{Capability, Dim, ImageFormat, ImageOperands, Op as Spv, Scope, StorageClass};
 
 use super::Emitter;
-use super::atomics::update;
 use super::heap::Handle;
 use super::memory::{Memory, Pointer, View as Width, WORD};
 use super::module::Scalar::{F32, U32, U64};
@@ -108,7 +107,7 @@ impl Emitter<'_, '_> {
                     let handle = memory.image_handle(module, image, operands.slots[0], true);
                     let id = handle.texel_pointer(module, element, [operands.coordinates, sample]);
                     let pointer = Pointer { id, class: StorageClass::Image, view: width };
-                    update(module, pointer, atomic, ty, [operands.data[0], operands.data[1]])
+                    memory.update(module, pointer, atomic, ty, [operands.data[0], operands.data[1]], op.pc)
                 });
                 [old; 4]
             }
@@ -116,7 +115,11 @@ impl Emitter<'_, '_> {
                 let quad = module.vector(U32, 4);
                 let words = module.when_else_zero(when, quad, |module| {
                     let texel = memory.read_texel(module, image, &operands);
-                    if image.view.texels == TexelType::Uint { texel } else { module.typed(Spv::Bitcast, quad, &[texel]) }
+                    if image.view.texels == TexelType::Uint {
+                        texel
+                    } else {
+                        module.typed(Spv::Bitcast, quad, &[texel])
+                    }
                 });
                 [0, 1, 2, 3].map(|channel| module.op(Spv::CompositeExtract, U32, &[words, channel]))
             }

@@ -205,7 +205,9 @@ impl<'a> Memory<'a> {
             Place::Shared if self.is_spilled() => Storage::Buffer(BindingKind::SharedSlices),
             Place::Shared => Storage::Workgroup,
             Place::Private => Storage::Private,
-            Place::Persistent | Place::Guest | Place::Paged | Place::Unit(_) => Storage::Buffer(BindingKind::Persistent),
+            Place::Persistent | Place::Guest | Place::Paged | Place::Unit(_) => {
+                Storage::Buffer(BindingKind::Persistent)
+            }
         }
     }
 

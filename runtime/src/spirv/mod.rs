@@ -135,7 +135,8 @@ pub(crate) fn emit(
     Ok((
         module.finish(main, &modes),
         Interface {
-            bindings, heap: placement.heap,
+            bindings,
+            heap: placement.heap,
             push_constants,
             subgroup_size: packed.then_some(host.subgroup_size),
             spill,

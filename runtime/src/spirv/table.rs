@@ -46,8 +46,9 @@ impl Memory<'_> {
                 let index = module.op_with(Spv::IAdd, U32, start, after_header);
                 row(module, index)
             });
-            let held: [Id; KEY_WORDS + 1] =
-                std::array::from_fn(|index| module.op(Spv::CompositeExtract, U32, &[rows[index / 4], index as u32 % 4]));
+            let held: [Id; KEY_WORDS + 1] = std::array::from_fn(|index| {
+                module.op(Spv::CompositeExtract, U32, &[rows[index / 4], index as u32 % 4])
+            });
             let difference = key.iter().zip(held).fold(zero, |difference, (&wanted, held)| {
                 let differs = module.op(Spv::BitwiseXor, U32, &[wanted, held]);
                 module.op(Spv::BitwiseOr, U32, &[difference, differs])

@@ -109,7 +109,9 @@ impl Emitter<'_, '_> {
                 }
                 Kind::Memory(index) => {
                     let op = &ir.memory[index as usize];
-                    let is_plain_store = |op: &MemoryOp| op.action == Action::Store && !matches!(op.place, Place::Paged | Place::Unit(_));
+                    let is_plain_store = |op: &MemoryOp| {
+                        op.action == Action::Store && !matches!(op.place, Place::Paged | Place::Unit(_))
+                    };
                     if op.is_routed() {
                         self.routed_run(value, op, &mut values);
                     } else if is_plain_store(op) {

@@ -4,7 +4,12 @@ use std::ffi::CStr;
 
 use ash::vk;
 
-use super::features::{DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, Offer, PUSH_DESCRIPTORS, SIZE_CONTROL, SPIRV_1_4};
+use super::features::{
+    DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, HEAP, MIN_MAX, MIRROR_ONCE, Offer, PUSH_DESCRIPTORS, SIZE_CONTROL,
+    SPIRV_1_4,
+};
+use super::heap::{HeapLimits, extension};
+use crate::heap::DescriptorSizes;
 use crate::host::HostProfile;
 
 /// The newest Vulkan whose rules we follow. Newer devices run it too.
@@ -21,6 +26,16 @@ pub(super) enum SubgroupControl {
     Full,
     /// The pipeline asks for their size too.
     FullAndSized,
+}
+
+/// What a device's views and samplers can do, beyond what translation depends on.
+#[derive(Clone, Copy)]
+pub(super) struct Sampling {
+    pub anisotropy: bool,
+    pub mirror_once: bool,
+    pub min_max: bool,
+    pub cube_seams: bool,
+    pub view_min_lod: bool,
 }
 
 /// A physical device that can run our shaders.
@@ -40,6 +55,11 @@ pub(super) struct Adapter {
     /// Names the device and the driver that a pipeline cache is good for.
     pub pipeline_cache_name: Vec<u8>,
     pub subgroup_control: SubgroupControl,
+    pub sampling: Sampling,
+    /// Of the resource heap and the sampler heap.
+    pub heap_limits: [HeapLimits; 2],
+    /// `maxPushDataSize`, or 0.
+    pub max_push_data: u64,
     pub profile: HostProfile,
 }
 
@@ -68,7 +88,7 @@ impl Adapter {
         let name = text(properties.device_name_as_c_str());
         let require = |offered: bool, what: &str| if offered { Ok(()) } else { Err(format!("{name} lacks {what}")) };
         let minor = vk::api_version_minor(properties.api_version).min(api_minor).min(API_MINOR);
-        let offer = Offer { minor, extensions };
+        let offer = Offer::new(minor, extensions);
         require(api_minor >= 1, "an instance of Vulkan 1.1")?;
         require(offer.minor >= 1, "Vulkan 1.1")?;
 
@@ -78,6 +98,7 @@ impl Adapter {
         let mut floats = vk::PhysicalDeviceFloatControlsProperties::default();
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let mut push = vk::PhysicalDevicePushDescriptorPropertiesKHR::default();
+        let mut heap = extension::Properties::default();
         let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups).push_next(&mut memory);
         if offer.has(SIZE_CONTROL) {
             chain = chain.push_next(&mut sizes);
@@ -90,6 +111,9 @@ impl Adapter {
         }
         if offer.has(PUSH_DESCRIPTORS) {
             chain = chain.push_next(&mut push);
+        }
+        if offer.has(HEAP) {
+            chain = chain.push_next(&mut heap);
         }
         // SAFETY: the chain borrows its links, and holds only structures that the device knows.
         let features = unsafe {
@@ -132,6 +156,15 @@ impl Adapter {
         };
         let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
             && properties.device_type == vk::PhysicalDeviceType::CPU;
+        let heap_alignment = heap.image_alignment.max(heap.buffer_alignment) as u32;
+        let sizes = DescriptorSizes::new(
+            heap.image_size as u32,
+            heap.buffer_size as u32,
+            heap.sampler_size as u32,
+            heap_alignment,
+        );
+        let has_heap = all([features.heap.descriptor_heap, features.untyped_pointers.shader_untyped_pointers]);
+        let indexing = &features.indexing;
         let profile = HostProfile {
             spirv_minor,
             subgroup_size,
@@ -164,6 +197,33 @@ impl Adapter {
                 floats.shader_signed_zero_inf_nan_preserve_float32,
                 floats.shader_signed_zero_inf_nan_preserve_float64,
             ]),
+            max_images: limits
+                .max_per_stage_descriptor_sampled_images
+                .min(limits.max_per_stage_descriptor_storage_images),
+            max_samplers: limits.max_per_stage_descriptor_samplers,
+            storage_images: all([
+                core.shader_storage_image_read_without_format,
+                core.shader_storage_image_write_without_format,
+            ]),
+            multisampled_storage: all([core.shader_storage_image_multisample]),
+            image_atomics64: all([features.image_atomics64.shader_image_int64_atomics]),
+            cube_arrays: all([core.image_cube_array]),
+            min_lod: all([core.shader_resource_min_lod]),
+            descriptor_indexing: all([
+                indexing.runtime_descriptor_array,
+                indexing.descriptor_binding_partially_bound,
+                indexing.descriptor_binding_update_unused_while_pending,
+                indexing.descriptor_binding_sampled_image_update_after_bind,
+                indexing.descriptor_binding_storage_image_update_after_bind,
+                indexing.shader_sampled_image_array_non_uniform_indexing,
+                indexing.shader_storage_image_array_non_uniform_indexing,
+            ]),
+            descriptor_heap: has_heap.then_some(sizes),
+            ray_queries: all([
+                features.ray_queries.ray_query,
+                features.scenes.acceleration_structure,
+                features.scenes.descriptor_binding_acceleration_structure_update_after_bind,
+            ]),
         };
         let ids = [properties.vendor_id, properties.device_id, properties.driver_version].map(u32::to_le_bytes);
         let adapter = Adapter {
@@ -179,6 +239,26 @@ impl Adapter {
             pipeline_cache_name: [&b"vulkan pipelines"[..], ids.as_flattened(), &properties.pipeline_cache_uuid]
                 .concat(),
             subgroup_control,
+            sampling: Sampling {
+                anisotropy: all([core.sampler_anisotropy]),
+                mirror_once: offer.has(MIRROR_ONCE),
+                min_max: offer.has(MIN_MAX),
+                cube_seams: all([features.cube_seams.non_seamless_cube_map]),
+                view_min_lod: all([features.view_min_lod.min_lod]),
+            },
+            heap_limits: [
+                HeapLimits {
+                    alignment: heap.resource_heap_alignment,
+                    reserved: heap.resource_reserved,
+                    most: heap.max_resource_heap,
+                },
+                HeapLimits {
+                    alignment: heap.sampler_heap_alignment,
+                    reserved: heap.sampler_reserved,
+                    most: heap.max_sampler_heap,
+                },
+            ],
+            max_push_data: heap.max_push_data,
             profile,
         };
         Ok((adapter, offer, features))

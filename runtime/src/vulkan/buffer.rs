@@ -32,19 +32,35 @@ impl Buffer {
     }
 
     pub fn new(device: &Device, size: u64, name: &str, location: MemoryLocation) -> Result<Self, Error> {
+        Self::create(device, size, name, location, vk::BufferUsageFlags::empty(), ALIGNMENT)
+    }
+
+    /// A mapped buffer with one more use, at an address that is a multiple of `alignment`.
+    pub fn for_heap(device: &Device, size: u64, usage: vk::BufferUsageFlags, alignment: u64) -> Result<Self, Error> {
+        Self::create(device, size, "descriptor heap", MemoryLocation::CpuToGpu, usage, alignment.max(ALIGNMENT))
+    }
+
+    fn create(
+        device: &Device,
+        size: u64,
+        name: &str,
+        location: MemoryLocation,
+        usage: vk::BufferUsageFlags,
+        alignment: u64,
+    ) -> Result<Self, Error> {
         use vk::BufferUsageFlags as Usage;
         let adapter = &device.shared.adapter;
         let exhausted = |why: String| Error::OutOfMemory(format!("{size} bytes of {name} ({why})"));
         if size > adapter.max_allocation {
             return Err(exhausted(format!("one allocation has at most {} bytes", adapter.max_allocation)));
         }
-        let usage = device.buffer_usage() | Usage::INDIRECT_BUFFER | Usage::TRANSFER_DST;
+        let usage = usage | device.buffer_usage() | Usage::INDIRECT_BUFFER | Usage::TRANSFER_DST;
         let info = vk::BufferCreateInfo::default().size(size).usage(usage);
         // SAFETY: no caller asks for an empty buffer, and every usage is enabled.
         let handle = device.own(unsafe { device.raw().create_buffer(&info, None) }, "vkCreateBuffer")?;
         // SAFETY: the buffer comes from this device.
         let requirements = unsafe { device.raw().get_buffer_memory_requirements(*handle) };
-        let requirements = requirements.alignment(requirements.alignment.max(ALIGNMENT));
+        let requirements = requirements.alignment(requirements.alignment.max(alignment));
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let wanted = AllocationCreateDesc { name, requirements, location, linear: true, allocation_scheme };
         let allocation = device.shared.allocator().allocate(&wanted).map_err(|error| exhausted(error.to_string()))?;
@@ -71,7 +87,7 @@ impl Buffer {
     }
 
     /// Where `count` words at `offset` lie in a buffer that is not device-local.
-    fn words(&self, offset: u64, count: usize) -> *mut u32 {
+    pub fn words(&self, offset: u64, count: usize) -> *mut u32 {
         assert!(offset.is_multiple_of(4) && offset + 4 * count as u64 <= self.size, "the words lie in the buffer");
         self.allocation.mapped_ptr().expect("the memory is mapped").as_ptr().wrapping_byte_add(offset as usize).cast()
     }

@@ -4,7 +4,8 @@ use ash::vk;
 
 use super::buffer::Span;
 use super::device::Shared;
-use super::pipeline::Program;
+use super::heap::extension::{HostRange, PushData};
+use super::pipeline::{Binder, Program};
 
 /// A command buffer that is recording, outside a render pass.
 #[derive(Clone, Copy)]
@@ -58,10 +59,18 @@ impl<'a> Commands<'a> {
 
     /// Sets push constants, from the byte at `offset`.
     pub fn push(self, program: &Program, offset: u32, words: &[u32]) {
-        if !words.is_empty() {
-            let (stage, bytes) = (vk::ShaderStageFlags::COMPUTE, bytemuck::cast_slice(words));
-            // SAFETY: the buffer is recording, and the layout's range holds the words.
-            unsafe { self.device.raw.cmd_push_constants(self.buffer, *program.layout, stage, offset, bytes) }
+        match (program.binder, &self.device.heap_functions) {
+            _ if words.is_empty() => {}
+            (Binder::Heap { .. }, Some(functions)) => {
+                let data = HostRange { address: words.as_ptr().cast(), size: size_of_val(words) };
+                // SAFETY: the buffer is recording, and the program checked that the words fit the push data.
+                unsafe { (functions.push_data)(self.buffer, &PushData { offset, data, ..Default::default() }) }
+            }
+            _ => {
+                let (stage, bytes) = (vk::ShaderStageFlags::COMPUTE, bytemuck::cast_slice(words));
+                // SAFETY: the buffer is recording, and the layout's range holds the words.
+                unsafe { self.device.raw.cmd_push_constants(self.buffer, program.layout(), stage, offset, bytes) }
+            }
         }
     }
 

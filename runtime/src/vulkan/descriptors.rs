@@ -10,6 +10,7 @@ use super::buffer::Span;
 use super::commands::Commands;
 use super::device::Device;
 use super::error::{During, Error};
+use super::heap;
 use super::object::Owned;
 use super::pipeline::Program;
 use crate::shader::{Binding, BindingKind};
@@ -24,19 +25,20 @@ pub(super) struct Slot {
     pub set: u32,
     pub binding: u32,
     pub ty: vk::DescriptorType,
-    /// The length of its array, or 1.
-    pub count: u32,
 }
 
 impl Slot {
     pub fn of(&Binding { set, binding, kind }: &Binding) -> Self {
-        Self { set, binding, ty: descriptor_type(kind), count: 1 }
+        Self { set, binding, ty: descriptor_type(kind) }
     }
 }
 
 pub(super) fn descriptor_type(kind: BindingKind) -> vk::DescriptorType {
     match kind {
         BindingKind::Parameters | BindingKind::Constants(_) => vk::DescriptorType::UNIFORM_BUFFER,
+        BindingKind::SampledImage(_) => vk::DescriptorType::SAMPLED_IMAGE,
+        BindingKind::StorageImage(_) => vk::DescriptorType::STORAGE_IMAGE,
+        BindingKind::Sampler(_) => vk::DescriptorType::SAMPLER,
         _ => vk::DescriptorType::STORAGE_BUFFER,
     }
 }
@@ -45,7 +47,8 @@ pub(super) fn descriptor_type(kind: BindingKind) -> vk::DescriptorType {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) union Descriptor {
-    buffer: vk::DescriptorBufferInfo,
+    pub buffer: vk::DescriptorBufferInfo,
+    pub image: vk::DescriptorImageInfo,
 }
 
 impl Descriptor {
@@ -91,19 +94,28 @@ pub(super) struct SetLayout {
 }
 
 impl SetLayout {
-    /// Every set up to the last that has a slot.
-    pub fn all(device: &Device, slots: &[Slot]) -> Result<Vec<Self>, Error> {
+    /// Every set up to the last that has a slot or the heap's arrays.
+    pub fn all(device: &Device, slots: &[Slot], arrays: Option<u32>) -> Result<Vec<Self>, Error> {
         let of_set = |number| slots.iter().filter(move |slot| slot.set == number);
-        let total = |number| of_set(number).map(|slot| slot.count).sum::<u32>();
-        let numbers = 0..slots.iter().map(|slot| slot.set + 1).max().unwrap_or(0);
+        let total = |number| of_set(number).count() as u32;
+        let numbers = 0..slots.iter().map(|slot| slot.set).chain(arrays).max().map_or(0, |last| last + 1);
         let can_push = |&number: &u32| (1..=device.shared.adapter.max_push_descriptors).contains(&total(number));
         let pushed = numbers.clone().filter(can_push).max_by_key(|&number| total(number));
         let create = |number| {
             let (mut sizes, mut bindings) = (Sizes::new(), Vec::new());
+            if arrays == Some(number) {
+                return Ok(Self {
+                    number,
+                    layout: heap::arrays::set_layout(device)?,
+                    sizes,
+                    is_pushed: false,
+                    template: None,
+                });
+            }
             for slot in of_set(number) {
-                *count_of(&mut sizes, slot.ty) += slot.count;
+                *count_of(&mut sizes, slot.ty) += 1;
                 let binding = vk::DescriptorSetLayoutBinding::default().binding(slot.binding).descriptor_type(slot.ty);
-                bindings.push(binding.descriptor_count(slot.count).stage_flags(vk::ShaderStageFlags::COMPUTE));
+                bindings.push(binding.descriptor_count(1).stage_flags(vk::ShaderStageFlags::COMPUTE));
             }
             let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             let is_pushed = pushed == Some(number);
@@ -132,10 +144,9 @@ impl SetLayout {
         let (stride, mut offset, mut entries) = (size_of::<Descriptor>(), 0, Vec::new());
         for slot in slots {
             let entry = vk::DescriptorUpdateTemplateEntry::default().dst_binding(slot.binding).descriptor_type(slot.ty);
-            entries.extend(
-                (slot.set == self.number).then_some(entry.descriptor_count(slot.count).offset(offset).stride(stride)),
-            );
-            offset += stride * slot.count as usize;
+            entries
+                .extend((slot.set == self.number).then_some(entry.descriptor_count(1).offset(offset).stride(stride)));
+            offset += stride;
         }
         if entries.is_empty() {
             return Ok(());
@@ -192,7 +203,7 @@ pub(super) struct Pools {
 }
 
 impl Pools {
-    /// Binds a program with its descriptors: one for each element of each slot, of the slot's type.
+    /// Binds a program with its descriptors: one for each slot, of the slot's type.
     pub fn bind(
         &mut self,
         device: &Device,
@@ -200,7 +211,8 @@ impl Pools {
         program: &Program,
         descriptors: &[Descriptor],
     ) -> Result<(), Error> {
-        let (raw, buffer, layout, data) = (device.raw(), commands.buffer, *program.layout, descriptors.as_ptr().cast());
+        let (raw, buffer, layout, data) =
+            (device.raw(), commands.buffer, program.layout(), descriptors.as_ptr().cast());
         // SAFETY: the buffer is recording.
         unsafe { raw.cmd_bind_pipeline(buffer, COMPUTE, *program.pipeline) };
         for set in &program.sets {

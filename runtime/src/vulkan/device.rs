@@ -10,10 +10,14 @@ use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use super::adapter::Adapter;
 use super::error::Error;
 use super::features::Requirements;
+use super::heap::extension::Functions;
 use super::standalone::{OwnedDevice, Queue};
 use crate::host::HostProfile;
 
 const DEFAULT_SPILL_BUDGET: u64 = 256 << 20;
+const DEFAULT_HEAP_SLOTS: u32 = 1 << 14;
+/// With its bindings, a heap this large still fits the least that any device allows.
+const MAX_HEAP_SLOTS: u32 = 200_000;
 
 /// What every object of one device shares.
 pub(super) struct Shared {
@@ -22,6 +26,7 @@ pub(super) struct Shared {
     pub adapter: Adapter,
     /// Callable only if the adapter can push descriptors.
     pub push_descriptors: khr::push_descriptor::Device,
+    pub heap_functions: Option<Functions>,
     /// Before Vulkan 1.2, device addresses come from an extension.
     addresses: Option<khr::buffer_device_address::Device>,
     allocator: Mutex<Allocator>,
@@ -41,6 +46,7 @@ pub struct Device {
     pub(super) shared: Arc<Shared>,
     profile: HostProfile,
     pub(super) spill_budget: u64,
+    pub(super) heap_slots: u32,
     pub(super) queue: Option<Arc<Queue>>,
 }
 
@@ -75,9 +81,17 @@ impl Device {
         let allocator = Mutex::new(allocator.map_err(|error| Error::OutOfMemory(format!("its allocator ({error})")))?);
         let addresses = (adapter.api_minor < 2).then(|| khr::buffer_device_address::Device::new(&instance, &raw));
         let push_descriptors = khr::push_descriptor::Device::new(&instance, &raw);
+        let heap_functions = adapter.profile.descriptor_heap.and_then(|_| Functions::load(&instance, raw.handle()));
         let profile = adapter.profile.clone();
-        let shared = Shared { raw, instance, adapter, push_descriptors, addresses, allocator, _owned: owned };
-        Ok(Self { shared: Arc::new(shared), profile, spill_budget: DEFAULT_SPILL_BUDGET, queue: None })
+        let shared =
+            Shared { raw, instance, adapter, push_descriptors, heap_functions, addresses, allocator, _owned: owned };
+        Ok(Self {
+            shared: Arc::new(shared),
+            profile,
+            spill_budget: DEFAULT_SPILL_BUDGET,
+            heap_slots: DEFAULT_HEAP_SLOTS,
+            queue: None,
+        })
     }
 
     /// The profile to translate for.
@@ -102,6 +116,14 @@ impl Device {
         check!(<= spirv_minor max_invocations max_shared_bytes max_buffer_range max_uniform_range max_buffers);
         check!(<= device_addresses float64 tame_reciprocals honours_aliasing);
         check!(<= buffer_atomics64 shared_atomics64 narrow_storage explicit_layout preserves_special_floats);
+        check!(<= max_images max_samplers storage_images multisampled_storage image_atomics64 cube_arrays min_lod);
+        check!(<= descriptor_indexing ray_queries);
+        if profile.descriptor_heap.is_some() && profile.descriptor_heap != real.descriptor_heap {
+            let (asked, has) = (profile.descriptor_heap, real.descriptor_heap);
+            return Err(Error::Unsupported(format!(
+                "the profile's descriptor_heap is {asked:?}, but the device's is {has:?}"
+            )));
+        }
         Ok(Self { profile, ..self })
     }
 
@@ -109,6 +131,12 @@ impl Device {
     /// more runs in parts.
     pub fn with_spill_budget(self, bytes: u64) -> Self {
         Self { spill_budget: bytes, ..self }
+    }
+
+    /// The same device, whose [heaps](super::Heap) hold this many images and acceleration structures: 16,384 by
+    /// default, and from 1 to 200,000. Set it before making a pipeline or a heap.
+    pub fn with_heap_slots(self, slots: u32) -> Self {
+        Self { heap_slots: slots.clamp(1, MAX_HEAP_SLOTS), ..self }
     }
 
     /// A fault of this driver that can make results wrong, for the user to see.

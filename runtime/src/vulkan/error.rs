@@ -3,6 +3,10 @@
 use ash::prelude::VkResult;
 use ash::vk;
 
+use crate::error::Cause;
+use crate::guest::{Dispatch, Guest};
+use crate::machine::Pc;
+
 /// Why the Vulkan layer could not do as asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -25,6 +29,14 @@ pub enum Error {
     /// The request contradicts itself, or the memory that it names.
     #[error("{0}")]
     Invalid(String),
+    /// An image or a sampler cannot be served.
+    #[error("{cause}")]
+    Image {
+        /// The first instruction that uses it, in bytes from the entry point, if that is known.
+        offset: Option<i64>,
+        /// Why not.
+        cause: String,
+    },
     /// Another Vulkan call failed.
     #[error("{call} failed with {result}")]
     Call {
@@ -33,6 +45,14 @@ pub enum Error {
         /// The name of its result code.
         result: String,
     },
+}
+
+impl Error {
+    /// A refusal of an image, as an error that names the guest's instruction.
+    pub fn at_instruction(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Option<crate::error::Error> {
+        let Self::Image { offset: Some(offset), cause } = self else { return None };
+        Some(dispatch.error_at(guest.isa(), Pc(*offset), Cause::Image(cause.clone())))
+    }
 }
 
 /// Turns a Vulkan result into ours.

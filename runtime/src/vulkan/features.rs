@@ -12,6 +12,7 @@ use ash::{ext, khr, vk};
 
 use super::adapter::Adapter;
 use super::error::Error;
+use super::heap::extension as heap;
 use crate::host::HostProfile;
 
 /// An extension, and the minor version of Vulkan that took it in.
@@ -24,9 +25,22 @@ pub(super) const FLOAT_CONTROLS: Extension = (khr::shader_float_controls::NAME, 
 pub(super) const SPIRV_1_4: Extension = (khr::spirv_1_4::NAME, 2);
 pub(super) const SIZE_CONTROL: Extension = (ext::subgroup_size_control::NAME, 3);
 pub(super) const PUSH_DESCRIPTORS: Extension = (khr::push_descriptor::NAME, 4);
+// Vulkan 1.2 took these two in as optional features, which the extensions still stand for.
+pub(super) const MIRROR_ONCE: Extension = (khr::sampler_mirror_clamp_to_edge::NAME, NOT_CORE);
+pub(super) const MIN_MAX: Extension = (ext::sampler_filter_minmax::NAME, NOT_CORE);
+pub(super) const HEAP: Extension = (heap::NAME, NOT_CORE);
+const MAINTENANCE_5: Extension = (khr::maintenance5::NAME, 4);
+const SCENES: Extension = (khr::acceleration_structure::NAME, NOT_CORE);
+const RAY_QUERIES: Extension = (khr::ray_query::NAME, NOT_CORE);
+const DEFERRED_OPERATIONS: Extension = (khr::deferred_host_operations::NAME, NOT_CORE);
 
 /// The extensions that we want and that have no features.
-const PLAIN_EXTENSIONS: &[Extension] = &[FLOAT_CONTROLS, SPIRV_1_4, PUSH_DESCRIPTORS];
+const PLAIN_EXTENSIONS: &[Extension] =
+    &[FLOAT_CONTROLS, SPIRV_1_4, PUSH_DESCRIPTORS, MIRROR_ONCE, MIN_MAX, DEFERRED_OPERATIONS];
+
+/// Extensions that we take only together, and from the minor version of Vulkan that has all else that they need.
+const BUNDLES: [([Extension; 3], u32); 2] =
+    [([HEAP, MAINTENANCE_5, (heap::UNTYPED_POINTERS, NOT_CORE)], 3), ([SCENES, RAY_QUERIES, DEFERRED_OPERATIONS], 2)];
 
 /// A device's version and extensions.
 pub(super) struct Offer {
@@ -35,6 +49,18 @@ pub(super) struct Offer {
 }
 
 impl Offer {
+    pub fn new(minor: u32, extensions: Vec<vk::ExtensionProperties>) -> Self {
+        let mut offer = Self { minor, extensions };
+        for (bundle, least) in BUNDLES {
+            if minor < least || !bundle.iter().all(|&extension| offer.has(extension)) {
+                offer
+                    .extensions
+                    .retain(|offered| bundle.iter().all(|(name, _)| offered.extension_name_as_c_str() != Ok(name)));
+            }
+        }
+        offer
+    }
+
     pub fn has(&self, (name, core): Extension) -> bool {
         self.minor >= core || self.extensions.iter().any(|offered| offered.extension_name_as_c_str() == Ok(name))
     }
@@ -130,7 +156,34 @@ macro_rules! features {
 }
 
 features! {
-    core [shader_int16, shader_int64, shader_float64];
+    core [
+        shader_int16, shader_int64, shader_float64, image_cube_array, sampler_anisotropy, texture_compression_bc,
+        shader_resource_min_lod, shader_storage_image_extended_formats, shader_storage_image_multisample,
+        shader_storage_image_read_without_format, shader_storage_image_write_without_format,
+        shader_sampled_image_array_dynamic_indexing, shader_storage_image_array_dynamic_indexing
+    ];
+    indexing: vk::PhysicalDeviceDescriptorIndexingFeatures<'static> | Vulkan12 = (ext::descriptor_indexing::NAME, 2),
+        [
+            runtime_descriptor_array,
+            descriptor_binding_partially_bound,
+            descriptor_binding_update_unused_while_pending,
+            descriptor_binding_sampled_image_update_after_bind,
+            descriptor_binding_storage_image_update_after_bind,
+            shader_sampled_image_array_non_uniform_indexing,
+            shader_storage_image_array_non_uniform_indexing
+        ];
+    image_atomics64: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static> =
+        (ext::shader_image_atomic_int64::NAME, NOT_CORE), [shader_image_int64_atomics];
+    cube_seams: vk::PhysicalDeviceNonSeamlessCubeMapFeaturesEXT<'static> = (ext::non_seamless_cube_map::NAME, NOT_CORE),
+        [non_seamless_cube_map];
+    view_min_lod: vk::PhysicalDeviceImageViewMinLodFeaturesEXT<'static> = (ext::image_view_min_lod::NAME, NOT_CORE),
+        [min_lod];
+    heap: heap::Features = HEAP, [descriptor_heap];
+    untyped_pointers: heap::UntypedFeatures = (heap::UNTYPED_POINTERS, NOT_CORE), [shader_untyped_pointers];
+    maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static> | Vulkan14 = MAINTENANCE_5, [maintenance5];
+    scenes: vk::PhysicalDeviceAccelerationStructureFeaturesKHR<'static> = SCENES,
+        [acceleration_structure, descriptor_binding_acceleration_structure_update_after_bind];
+    ray_queries: vk::PhysicalDeviceRayQueryFeaturesKHR<'static> = RAY_QUERIES, [ray_query];
     storage16: vk::PhysicalDevice16BitStorageFeatures<'static> | Vulkan11 = (khr::_16bit_storage::NAME, 1),
         [storage_buffer16_bit_access];
     storage8: vk::PhysicalDevice8BitStorageFeatures<'static> | Vulkan12 = (khr::_8bit_storage::NAME, 2),
@@ -250,6 +303,10 @@ impl Requirements {
             }
             if let Some(theirs) = find::<Vulkan14>(info.p_next) {
                 theirs.push_descriptor |= vk::Bool32::from(self.adapter.max_push_descriptors > 0);
+            }
+            if let Some(theirs) = find::<Vulkan12>(info.p_next) {
+                theirs.sampler_mirror_clamp_to_edge |= vk::Bool32::from(self.adapter.sampling.mirror_once);
+                theirs.sampler_filter_minmax |= vk::Bool32::from(self.adapter.sampling.min_max);
             }
             info.p_next = self.features.join(info.p_next);
         }

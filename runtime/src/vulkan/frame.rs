@@ -2,6 +2,7 @@
 //!
 //! All storage is kept when a frame is reset, so a frame that is no larger than an earlier one allocates nothing.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use super::error::Error;
 use super::pipeline::Program;
 use crate::error::FaultKind;
 use crate::guest::{Dispatch, Guest, GuestMemory};
+use crate::heap::{HeapKey, MISS_WORDS};
 use crate::page_table::Snapshot;
 use crate::shader::{FAULT_WORDS, check_faults};
 
@@ -36,6 +38,10 @@ pub struct Frame {
     programs: Vec<Arc<Program>>,
     /// The recorder's buffers, which it may replace before the frame has run.
     buffers: Vec<Arc<Buffer>>,
+    /// Heaps, and the chunks of their slots that it uses.
+    held: Vec<Arc<dyn Any + Send + Sync>>,
+    /// Where its dispatches list the descriptors that they miss.
+    misses: Option<(Span, Place)>,
     /// The dispatches that can fault.
     pub(super) watched: Vec<Watched>,
     /// One for each page table through which a dispatch can write.
@@ -66,6 +72,8 @@ impl Frame {
             pools: Pools::default(),
             programs: Vec::new(),
             buffers: Vec::new(),
+            held: Vec::new(),
+            misses: None,
             watched: Vec::new(),
             writes: Vec::new(),
         }
@@ -76,6 +84,18 @@ impl Frame {
         if !self.buffers.iter().rev().any(|kept| Arc::ptr_eq(kept, buffer)) {
             self.buffers.push(buffer.clone());
         }
+    }
+
+    /// Shares a part of a heap until the frame has run.
+    pub(super) fn hold(&mut self, part: &Arc<impl Any + Send + Sync>) {
+        if !self.held.iter().rev().take(4).any(|held| std::ptr::addr_eq(Arc::as_ptr(held), Arc::as_ptr(part))) {
+            self.held.push(part.clone());
+        }
+    }
+
+    pub(super) fn miss_buffer(&mut self, device: &Device) -> Result<Span, Error> {
+        let misses = self.misses.map_or_else(|| self.readback.put(device, &[0; MISS_WORDS]), Ok)?;
+        Ok(self.misses.insert(misses).0)
     }
 
     /// Binds a program, and keeps it until the frame has run.
@@ -162,7 +182,8 @@ impl Frame {
             kept.end = if touches { kept.end.max(next.end) } else { kept.end };
             touches
         });
-        Feedback { faults: faults.collect(), written }
+        let missed = self.misses.iter().flat_map(|&(_, place)| HeapKey::missed(self.readback.read(place, MISS_WORDS)));
+        Feedback { faults: faults.collect(), written, missed: missed.collect() }
     }
 
     /// Empties the frame, once no command uses it.
@@ -172,6 +193,8 @@ impl Frame {
         self.pools.reset();
         self.programs.clear();
         self.buffers.clear();
+        self.held.clear();
+        self.misses = None;
         self.watched.clear();
         self.writes.clear();
     }
@@ -188,6 +211,8 @@ pub struct Feedback {
     /// ranges that are sorted and apart. With [`Options::track_writes`](crate::options::Options::track_writes) they
     /// are the pages that really were written. A shader that can write that way without it counts as writing all.
     pub written: Vec<Range<u64>>,
+    /// Descriptors that shaders picked and the [heap](super::Heap) lacked: up to 256 a frame, each once.
+    pub missed: Vec<HeapKey>,
 }
 
 /// The first fault of one dispatch.

@@ -34,10 +34,13 @@ destroy! {
     DescriptorSetLayout destroy_descriptor_set_layout,
     DescriptorUpdateTemplate destroy_descriptor_update_template,
     Fence destroy_fence,
+    Image destroy_image,
+    ImageView destroy_image_view,
     Pipeline destroy_pipeline,
     PipelineCache destroy_pipeline_cache,
     PipelineLayout destroy_pipeline_layout,
     QueryPool destroy_query_pool,
+    Sampler destroy_sampler,
     ShaderModule destroy_shader_module,
 }
 

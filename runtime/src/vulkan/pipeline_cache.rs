@@ -25,7 +25,7 @@ impl PipelineCache {
 
     /// Does what [`Pipeline::new`] does, through this cache.
     pub fn compile(&self, shader: &Shader) -> Result<Pipeline, Error> {
-        Pipeline::compile(&self.device, shader, *self.raw)
+        Pipeline::of_module(&self.device, shader.spirv(), shader.interface().clone(), *self.raw)
     }
 
     /// Adds its pipelines to those in the disk cache, where another process may have put some meanwhile.

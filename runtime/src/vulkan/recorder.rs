@@ -18,9 +18,12 @@ use super::device::Device;
 use super::error::Error;
 use super::frame::{Feedback, Frame, Watched};
 use super::grid::{Grid, Part};
-use super::pipeline::Pipeline;
+use super::heap::{Content, Heap};
+use super::pipeline::{Binder, Pipeline};
+use super::textures::Textures;
 use crate::access::PERSISTENT_BYTES;
 use crate::guest::{Groups, GuestMemory};
+use crate::heap::{HeapKey, HeapLayout};
 use crate::page_table::{PageTable, Snapshot};
 use crate::plan::{Bindings, Usage};
 use crate::shader::BindingKind;
@@ -35,6 +38,11 @@ pub trait GuestBuffers: GuestMemory {
 
     /// Where all mapped memory lies, for accesses that were not traced. A dispatch sees it as it is when recorded.
     fn page_table(&self) -> &PageTable;
+
+    /// The texture cache. Without one, a shader that binds an image is refused.
+    fn textures(&mut self) -> Option<&mut dyn Textures> {
+        None
+    }
 }
 
 /// The bytes of a guest range within one region, from `padding` bytes before it.
@@ -66,6 +74,9 @@ pub struct Recorder {
     spare: Vec<Frame>,
     /// Those of the dispatch being recorded.
     descriptors: Vec<Descriptor>,
+    /// Their slots instead, where it uses the device's heaps.
+    slots: Vec<u32>,
+    heap: Option<Heap>,
     pub(super) persistent: Arc<Buffer>,
     /// Stands in for a resource that is empty.
     unused: Arc<Buffer>,
@@ -112,6 +123,20 @@ fn foreign() -> Error {
     Error::Invalid("the bindings come from another shader's plan".into())
 }
 
+fn heap_of<'a>(heap: &'a mut Option<Heap>, device: &Device) -> Result<&'a mut Heap, Error> {
+    let layout = HeapLayout { acceleration_structures: device.profile().ray_queries, explicit_stride: None };
+    match heap {
+        Some(heap) => Ok(heap),
+        None => Ok(heap.insert(Heap::new(device, layout)?)),
+    }
+}
+
+fn textures(memory: &mut dyn GuestBuffers) -> Result<&mut dyn Textures, Error> {
+    memory
+        .textures()
+        .ok_or_else(|| Error::Invalid("the shader binds an image, and guest memory has no textures".into()))
+}
+
 impl Recorder {
     /// A recorder with an empty frame, and persistent memory that is all zeros.
     pub fn new(device: &Device) -> Result<Self, Error> {
@@ -125,6 +150,8 @@ impl Recorder {
             frame: Frame::new(),
             spare: Vec::new(),
             descriptors: Vec::new(),
+            slots: Vec::new(),
+            heap: None,
             persistent: zeroed(PERSISTENT_BYTES.into(), "persistent memory")?,
             unused: zeroed(ALIGNMENT, "an empty resource")?,
             slices: None,
@@ -138,16 +165,27 @@ impl Recorder {
         self.persistent.raw()
     }
 
+    /// The descriptors that shaders can pick while they run. The first use makes an empty heap, whose layout has room
+    /// for all that the device can trace or sample.
+    pub fn heap(&mut self) -> Result<&mut Heap, Error> {
+        heap_of(&mut self.heap, &self.device)
+    }
+
+    /// Replaces the heap, such as by one with a stride of the caller's own.
+    pub fn set_heap(&mut self, heap: Heap) {
+        self.heap = Some(heap);
+    }
+
     /// Records a dispatch, with the bindings that its shader's plan gave, and returns its number in the frame.
     ///
-    /// It replaces the command buffer's compute pipeline, descriptor sets and push constants. After an error nothing
+    /// It replaces the command buffer's compute pipeline, descriptor sets or heaps, and push constants. After an error nothing
     /// has been dispatched, and recording can go on. Indirect counts are read after a full barrier, and are checked
     /// against the device's limits only if they are [final](GuestMemory::is_final) now.
     ///
     /// # Safety
     /// `commands` is the device's, is recording outside a render pass, and will be submitted once at most. The buffers
     /// that `memory` gives and that its page table maps hold their ranges, and live until the commands have run. So
-    /// does the frame: the recorder, and then what [`end_frame`](Self::end_frame) returns.
+    /// do its textures, and the frame: the recorder, and then what [`end_frame`](Self::end_frame) returns.
     pub unsafe fn dispatch(
         &mut self,
         commands: vk::CommandBuffer,
@@ -181,10 +219,20 @@ impl Recorder {
             tracks_writes: false,
         };
         self.descriptors.clear();
+        self.slots.clear();
         for binding in &interface.bindings {
             self.describe(binding.kind, &mut recording)?;
         }
         self.frame.bind(&self.device, commands, program, &self.descriptors)?;
+        if !matches!(program.binder, Binder::Sets { arrays: None }) {
+            heap_of(&mut self.heap, &self.device)?.bind(&mut self.frame, commands, program)?;
+        }
+        if let Binder::Heap { list_offset, .. } = program.binder {
+            let (Span(list), _) = self.frame.upload.put(&self.device, &self.slots)?;
+            // SAFETY: every buffer of ours has the usage, and is bound.
+            let address = unsafe { self.device.buffer_address(list.buffer) } + list.offset;
+            commands.push(program, list_offset, &[address as u32, (address >> 32) as u32]);
+        }
         commands.push(program, interface.push_constants.start, &bindings.push_constants);
 
         match grid {
@@ -206,7 +254,25 @@ impl Recorder {
     /// Adds the descriptors of one binding to the dispatch's.
     #[inline]
     fn describe(&mut self, kind: BindingKind, recording: &mut Recording<'_>) -> Result<(), Error> {
+        let (binder, ty) = (recording.pipeline.program.binder, descriptor_type(kind));
         let span = match kind {
+            BindingKind::SampledImage(index) | BindingKind::StorageImage(index) => {
+                let image = recording.bindings.images.get(index as usize).ok_or_else(foreign)?;
+                let view = textures(recording.memory)?.view(&image.descriptor, image.view, image.usage)?;
+                return self.add(binder, Descriptor { image: view.descriptor() }, Content::Image(ty, view), None);
+            }
+            BindingKind::Sampler(index) => {
+                let wanted = recording.bindings.samplers.get(index as usize).ok_or_else(foreign)?;
+                let sampler = textures(recording.memory)?.sampler(&wanted.descriptor, wanted.usage)?;
+                let key = Some(HeapKey::Sampler(wanted.descriptor, wanted.usage));
+                return self.add(binder, Descriptor { image: sampler.descriptor() }, Content::Sampler(sampler), key);
+            }
+            BindingKind::SampledImageArray
+            | BindingKind::StorageImageArray
+            | BindingKind::SamplerArray
+            | BindingKind::SceneArray => return Ok(()),
+            BindingKind::DescriptorTable => heap_of(&mut self.heap, &self.device)?.table(&mut self.frame)?,
+            BindingKind::Misses => self.frame.miss_buffer(&self.device)?,
             BindingKind::Resource(index) | BindingKind::Constants(index) => {
                 match recording.bindings.resources.get(index as usize).ok_or_else(foreign)? {
                     resource if resource.range.is_empty() => self.unused(),
@@ -237,7 +303,24 @@ impl Recorder {
             }
             BindingKind::GroupCounts => recording.counts.ok_or_else(foreign)?,
         };
-        self.descriptors.push(Descriptor::buffer(&self.device, descriptor_type(kind), span)?);
+        self.add(binder, Descriptor::buffer(&self.device, ty, span)?, Content::Buffer(ty, span), None)
+    }
+
+    /// Adds one descriptor, for a set or in the heap.
+    #[inline]
+    fn add(
+        &mut self,
+        binder: Binder,
+        descriptor: Descriptor,
+        content: Content<'_>,
+        key: Option<HeapKey>,
+    ) -> Result<(), Error> {
+        if let Binder::Heap { .. } = binder {
+            // SAFETY: the caller of `dispatch` promises its buffers and textures, and the frame keeps ours.
+            self.slots.push(unsafe { heap_of(&mut self.heap, &self.device)?.lend(&mut self.frame, content, key) }?);
+        } else {
+            self.descriptors.push(descriptor);
+        }
         Ok(())
     }
 

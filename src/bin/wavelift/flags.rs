@@ -245,6 +245,8 @@ enum Feature {
     NarrowStorage,
     ExplicitLayout,
     SpecialFloats,
+    DescriptorHeap,
+    MinLod,
 }
 
 fn power_of_two<const MOST: u32>(text: &str) -> Result<u32, String> {
@@ -278,6 +280,11 @@ impl Profile {
                 Feature::NarrowStorage => &mut host.narrow_storage,
                 Feature::ExplicitLayout => &mut host.explicit_layout,
                 Feature::SpecialFloats => &mut host.preserves_special_floats,
+                Feature::MinLod => &mut host.min_lod,
+                Feature::DescriptorHeap => {
+                    host.descriptor_heap = None;
+                    continue;
+                }
             } = false;
         }
         host

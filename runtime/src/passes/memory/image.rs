@@ -16,7 +16,12 @@ use crate::{Op, Type};
 /// The most levels that an image has.
 const MAX_LEVELS: u64 = 16;
 
-pub(super) fn lower(builder: &mut Builder<'_>, lowering: &mut Lowering<'_, '_>, old: Value, op: MemoryOp) -> [Value; 4] {
+pub(super) fn lower(
+    builder: &mut Builder<'_>,
+    lowering: &mut Lowering<'_, '_>,
+    old: Value,
+    op: MemoryOp,
+) -> [Value; 4] {
     let Some(mut image) = builder.ir.image_op(&op).copied() else {
         let has_rays = lowering.host.ray_queries && lowering.host.spirv_minor >= 4;
         require(lowering, op.pc, has_rays, "ray queries");
@@ -37,7 +42,8 @@ pub(super) fn lower(builder: &mut Builder<'_>, lowering: &mut Lowering<'_, '_>, 
         if let (Source::Dispatch, Some(texels)) = (filter.sampler, builder.as_constant(address.texels)) {
             let usage = SamplerUse { compares, integers: texels != 0 };
             let words = builder.ir.items(op.extent);
-            filter.sampler = Source::Binding(Descriptor::add(&mut lowering.preview.samplers, words, usage.to_bits(), &op));
+            filter.sampler =
+                Source::Binding(Descriptor::add(&mut lowering.preview.samplers, words, usage.to_bits(), &op));
             op.extent = ZERO;
         } else if filter.sampler == Source::Heap {
             let integers = builder.op_with(Op::UMin, address.texels, 1);
@@ -114,8 +120,11 @@ fn bound_access(
             op.when = TRUE;
         }
     }
-    let (max_images, max_samplers) = (lowering.host.max_images.min(MAX_IMAGES), lowering.host.max_samplers.min(MAX_SAMPLERS));
-    for (count, limit, what) in [(preview.images.len(), max_images, "bound images"), (preview.samplers.len(), max_samplers, "bound samplers")] {
+    let (max_images, max_samplers) =
+        (lowering.host.max_images.min(MAX_IMAGES), lowering.host.max_samplers.min(MAX_SAMPLERS));
+    for (count, limit, what) in
+        [(preview.images.len(), max_images, "bound images"), (preview.samplers.len(), max_samplers, "bound samplers")]
+    {
         if count > limit as usize {
             lowering.refusal.get_or_insert((op.pc, Cause::Limit { what, limit: limit.into() }));
         }
@@ -134,7 +143,12 @@ fn find(
     descriptor: Value,
 ) -> (Value, Value) {
     let has_heap = lowering.host.descriptor_heap.is_some() || lowering.host.descriptor_indexing;
-    require(lowering, op.pc, has_heap, "descriptor heap or descriptor indexing, for a descriptor that the shader picks");
+    require(
+        lowering,
+        op.pc,
+        has_heap,
+        "descriptor heap or descriptor indexing, for a descriptor that the shader picks",
+    );
     let slot = builder.pure(Kind::Find, Type::B32, [bits, descriptor, FALSE]);
     let is_missing = builder.op(Op::Eq, &[slot, ONES]);
     let misses = builder.and(when, is_missing);

@@ -26,7 +26,8 @@ pub(in crate::vulkan) fn set_layout(device: &Device) -> Result<Owned<vk::Descrip
         binding.descriptor_count(array.descriptor_count).stage_flags(vk::ShaderStageFlags::COMPUTE)
     };
     let bindings: Vec<_> = arrays(device).into_iter().zip(0..).map(binding).collect();
-    let flags = vec![Flags::PARTIALLY_BOUND | Flags::UPDATE_AFTER_BIND | Flags::UPDATE_UNUSED_WHILE_PENDING; bindings.len()];
+    let flags =
+        vec![Flags::PARTIALLY_BOUND | Flags::UPDATE_AFTER_BIND | Flags::UPDATE_UNUSED_WHILE_PENDING; bindings.len()];
     let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
     let info = vk::DescriptorSetLayoutCreateInfo::default()
         .flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL)
@@ -64,7 +65,10 @@ impl Arrays {
         let write = match content {
             Content::Image(ty, view) => {
                 image = [view.descriptor()];
-                write.dst_binding((ty == vk::DescriptorType::STORAGE_IMAGE).into()).descriptor_type(ty).image_info(&image)
+                write
+                    .dst_binding((ty == vk::DescriptorType::STORAGE_IMAGE).into())
+                    .descriptor_type(ty)
+                    .image_info(&image)
             }
             Content::Sampler(sampler) => {
                 image = [sampler.descriptor()];
@@ -72,7 +76,8 @@ impl Arrays {
             }
             Content::Scene(handle, _) => {
                 scenes = [handle];
-                scene_write = vk::WriteDescriptorSetAccelerationStructureKHR::default().acceleration_structures(&scenes);
+                scene_write =
+                    vk::WriteDescriptorSetAccelerationStructureKHR::default().acceleration_structures(&scenes);
                 let write = write.dst_binding(3).descriptor_type(vk::DescriptorType::ACCELERATION_STRUCTURE_KHR);
                 write.descriptor_count(1).push_next(&mut scene_write)
             }
@@ -85,6 +90,15 @@ impl Arrays {
     pub fn bind(&self, commands: Commands<'_>, program: &Program, number: u32) {
         let point = vk::PipelineBindPoint::COMPUTE;
         // SAFETY: the buffer is recording, and the program's layout has a set like ours at this number.
-        unsafe { commands.device.raw.cmd_bind_descriptor_sets(commands.buffer, point, program.layout(), number, &[self.set], &[]) }
+        unsafe {
+            commands.device.raw.cmd_bind_descriptor_sets(
+                commands.buffer,
+                point,
+                program.layout(),
+                number,
+                &[self.set],
+                &[],
+            )
+        }
     }
 }

@@ -125,7 +125,9 @@ impl Functions {
         /// `F` is the function's type.
         unsafe fn get<F>(instance: &ash::Instance, device: vk::Device, name: &CStr) -> Option<F> {
             // SAFETY: the device comes from the instance, and the caller promises the type.
-            unsafe { instance.get_device_proc_addr(device, name.as_ptr()).map(|function| mem::transmute_copy(&function)) }
+            unsafe {
+                instance.get_device_proc_addr(device, name.as_ptr()).map(|function| mem::transmute_copy(&function))
+            }
         }
         // SAFETY: each field has the type that the extension gives its function.
         unsafe {

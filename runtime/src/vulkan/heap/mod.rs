@@ -89,8 +89,19 @@ impl Heap {
             None => return Err(Error::Unsupported("the device has no descriptor heap or descriptor indexing".into())),
         };
         let (slots, table, retired, bound_samplers, chunks) = Default::default();
-        let free = [device.heap_slots, SAMPLER_SLOTS].map(|count| FreeSlots { returned: Vec::new(), untouched: 0..count });
-        Ok(Self { device: device.clone(), backing: Arc::new(backing), slots, free, table, retired, bound_samplers, chunks, next: 0 })
+        let free =
+            [device.heap_slots, SAMPLER_SLOTS].map(|count| FreeSlots { returned: Vec::new(), untouched: 0..count });
+        Ok(Self {
+            device: device.clone(),
+            backing: Arc::new(backing),
+            slots,
+            free,
+            table,
+            retired,
+            bound_samplers,
+            chunks,
+            next: 0,
+        })
     }
 
     /// Adds a view of the image that a descriptor names, or replaces it.
@@ -107,7 +118,12 @@ impl Heap {
     ///
     /// # Safety
     /// As for [`insert_image`](Self::insert_image).
-    pub unsafe fn insert_sampler(&mut self, descriptor: [u32; 4], usage: SamplerUse, host: HostSampler<'_>) -> Result<(), Error> {
+    pub unsafe fn insert_sampler(
+        &mut self,
+        descriptor: [u32; 4],
+        usage: SamplerUse,
+        host: HostSampler<'_>,
+    ) -> Result<(), Error> {
         // SAFETY: the caller promises the same.
         unsafe { self.insert(HeapKey::Sampler(descriptor, usage), Content::Sampler(host)) }
     }
@@ -116,7 +132,12 @@ impl Heap {
     ///
     /// # Safety
     /// As for [`insert_image`](Self::insert_image). `address` is its device address.
-    pub unsafe fn insert_scene(&mut self, words: [u32; 4], handle: vk::AccelerationStructureKHR, address: u64) -> Result<(), Error> {
+    pub unsafe fn insert_scene(
+        &mut self,
+        words: [u32; 4],
+        handle: vk::AccelerationStructureKHR,
+        address: u64,
+    ) -> Result<(), Error> {
         let fits = match (&*self.backing, self.device.profile().descriptor_heap) {
             (Backing::Native(native), Some(sizes)) => native.stride() >= sizes.acceleration_structure,
             _ => true,
@@ -204,7 +225,12 @@ impl Heap {
     ///
     /// # Safety
     /// The content is valid on the device.
-    pub(super) unsafe fn lend(&mut self, frame: &mut Frame, content: Content<'_>, key: Option<HeapKey>) -> Result<u32, Error> {
+    pub(super) unsafe fn lend(
+        &mut self,
+        frame: &mut Frame,
+        content: Content<'_>,
+        key: Option<HeapKey>,
+    ) -> Result<u32, Error> {
         if let Some(key) = key {
             if let Some(&slot) = self.bound_samplers.get(&key) {
                 return Ok(slot);
@@ -234,13 +260,17 @@ impl Heap {
     pub(super) fn bind(&self, frame: &mut Frame, commands: Commands<'_>, program: &Program) -> Result<(), Error> {
         frame.hold(&self.backing);
         match (&*self.backing, program.binder) {
-            (Backing::Arrays(arrays), Binder::Sets { arrays: Some((set, slots)) }) if slots == self.device.heap_slots => {
+            (Backing::Arrays(arrays), Binder::Sets { arrays: Some((set, slots)) })
+                if slots == self.device.heap_slots =>
+            {
                 arrays.bind(commands, program, set);
                 Ok(())
             }
             // Every access through the heap turned out to be dead.
             (_, Binder::Sets { arrays: None }) => Ok(()),
-            (Backing::Native(native), Binder::Heap { stride, .. }) if stride == native.stride() => native.bind(&self.device, commands),
+            (Backing::Native(native), Binder::Heap { stride, .. }) if stride == native.stride() => {
+                native.bind(&self.device, commands)
+            }
             (Backing::Native(native), Binder::Heap { stride, .. }) => Err(Error::Invalid(format!(
                 "the shader's heap stride is {stride} bytes, and the heap's {}; translate with the heap's layout",
                 native.stride()

@@ -5,7 +5,9 @@ use std::ptr;
 use ash::vk;
 
 use super::Content;
-use super::extension::{BUFFER_USAGE, BindHeap, DeviceRange, Functions, HostRange, ImageDescriptor, ResourceDescriptor};
+use super::extension::{
+    BUFFER_USAGE, BindHeap, DeviceRange, Functions, HostRange, ImageDescriptor, ResourceDescriptor,
+};
 use crate::heap::DescriptorSizes;
 use crate::vulkan::buffer::{Buffer, Span};
 use crate::vulkan::commands::Commands;
@@ -34,7 +36,9 @@ impl Storage {
         let size = reserved + limits.reserved;
         if size > limits.most {
             let most = limits.most;
-            return Err(Error::Unsupported(format!("a heap of {slots} slots takes {size} bytes, and the device's has at most {most}")));
+            return Err(Error::Unsupported(format!(
+                "a heap of {slots} slots takes {size} bytes, and the device's has at most {most}"
+            )));
         }
         let buffer = Buffer::for_heap(device, size, BUFFER_USAGE, limits.alignment)?;
         // SAFETY: every buffer of ours has the usage, and is bound.
@@ -87,15 +91,24 @@ impl Native {
             Content::Sampler(sampler) => {
                 let (info, place) = (ptr::from_ref(&sampler.info).cast(), self.samplers.slot(slot, self.sizes.sampler));
                 // SAFETY: the caller promises the sampler and the slot, which has room for one descriptor.
-                return unsafe { (functions.write_samplers)(handle, 1, info, &place) }.result().during("vkWriteSamplerDescriptorsEXT");
+                return unsafe { (functions.write_samplers)(handle, 1, info, &place) }
+                    .result()
+                    .during("vkWriteSamplerDescriptorsEXT");
             }
             Content::Image(ty, view) => {
-                image = ImageDescriptor { view: ptr::from_ref(&view.info).cast(), layout: view.layout, ..Default::default() };
+                image = ImageDescriptor {
+                    view: ptr::from_ref(&view.info).cast(),
+                    layout: view.layout,
+                    ..Default::default()
+                };
                 (*ty, ptr::from_ref(&image).cast(), self.sizes.image)
             }
             &Content::Buffer(ty, Span(span)) => {
                 // SAFETY: the caller promises a buffer with the usage.
-                range = DeviceRange { address: unsafe { device.buffer_address(span.buffer) } + span.offset, size: span.range };
+                range = DeviceRange {
+                    address: unsafe { device.buffer_address(span.buffer) } + span.offset,
+                    size: span.range,
+                };
                 (ty, ptr::from_ref(&range).cast(), self.sizes.buffer)
             }
             &Content::Scene(_, address) => {
@@ -106,7 +119,9 @@ impl Native {
         };
         let (info, place) = (ResourceDescriptor { ty, data, ..Default::default() }, self.resources.slot(slot, size));
         // SAFETY: `data` points to what its type asks for, and the stride leaves room for the descriptor.
-        unsafe { (functions.write_resources)(handle, 1, &info, &place) }.result().during("vkWriteResourceDescriptorsEXT")
+        unsafe { (functions.write_resources)(handle, 1, &info, &place) }
+            .result()
+            .during("vkWriteResourceDescriptorsEXT")
     }
 
     pub fn bind(&self, device: &Device, commands: Commands<'_>) -> Result<(), Error> {

@@ -2,21 +2,26 @@
 
 use std::time::Duration;
 
+use super::images::{Served, Wanted};
 use super::memory::Memory;
 use super::queue::{Stopwatch, Submission};
 use crate::guest::{Dispatch, Groups, Guest};
-use crate::plan::Bindings;
-use crate::shader::{FAULT_WORDS, check_faults};
-use crate::vulkan::{Error, Pipeline};
+use crate::heap::HeapKey;
+use crate::plan::{Bindings, Usage};
+use crate::shader::{BindingKind, FAULT_WORDS, check_faults};
+use crate::vulkan::buffer::Span;
+use crate::vulkan::{Error, Pipeline, Textures};
 
 /// Dispatches that run in order, in one submission. Dropping the batch runs none of them.
 pub struct Batch<'a> {
-    pub(super) submission: Submission,
-    pub(super) memory: &'a mut Memory,
+    submission: Submission,
+    memory: &'a mut Memory,
     /// One for each dispatch, if the queue has timestamps.
     stopwatches: Vec<Option<Stopwatch>>,
     /// Those that refused dispatches started.
     abandoned: Vec<Stopwatch>,
+    /// The images of its dispatches.
+    served: Vec<Served>,
 }
 
 impl<'a> Batch<'a> {
@@ -25,7 +30,7 @@ impl<'a> Batch<'a> {
         // What an earlier batch recorded and never submitted.
         memory.recorder.discard_frame();
         let submission = Submission::begin(&memory.recorder.device)?;
-        Ok(Self { submission, memory, stopwatches: Vec::new(), abandoned: Vec::new() })
+        Ok(Self { submission, memory, stopwatches: Vec::new(), abandoned: Vec::new(), served: Vec::new() })
     }
 
     /// The memory to translate and to evaluate plans against. What recorded dispatches may write is not final in it.
@@ -37,10 +42,17 @@ impl<'a> Batch<'a> {
     ///
     /// Indirect counts are checked against the device's limits only if they are final now.
     pub fn dispatch(&mut self, pipeline: &Pipeline, bindings: &Bindings, groups: Groups) -> Result<(), Error> {
-        self.record(|submission, Memory { recorder, guest, .. }| {
+        self.serve_images(pipeline, bindings)?;
+        let recorded = self.record(|submission, Memory { recorder, guest, .. }| {
             // SAFETY: the buffer is recording, and the memory's buffers stay until the batch has been waited for.
             unsafe { recorder.dispatch(submission.buffer, pipeline, bindings, groups, guest) }.map(drop)
-        })?;
+        });
+        let served = std::mem::take(&mut self.memory.guest.served);
+        if recorded.is_ok() {
+            self.copy_back(&served);
+        }
+        self.served.push(served);
+        recorded?;
         // A store that leaves its binding goes through the page table, and may land anywhere.
         if pipeline.interface.paged_writes {
             self.memory.guest.mark_stale(0..u64::MAX);
@@ -50,11 +62,74 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
+    /// Makes and fills the dispatch's images, and puts those that it may pick into the heap.
+    fn serve_images(&mut self, pipeline: &Pipeline, bindings: &Bindings) -> Result<(), Error> {
+        let picks = pipeline.interface.bindings.iter().any(|binding| binding.kind == BindingKind::DescriptorTable);
+        let picked = if picks { self.memory.picked.clone() } else { Vec::new() };
+        let images = bindings
+            .images
+            .iter()
+            .map(|image| (HeapKey::Image(image.descriptor, image.view), image.usage.written, image.offset));
+        let samplers = bindings
+            .samplers
+            .iter()
+            .map(|sampler| (HeapKey::Sampler(sampler.descriptor, sampler.usage), false, sampler.offset));
+        let bound =
+            images.chain(samplers).map(|(key, is_written, offset)| Wanted { key, is_written, offset: Some(offset) });
+        let wanted = Vec::from_iter(bound.chain(picked.iter().copied().map(Wanted::picked)));
+        let mut served = self.memory.serve(&wanted, &bindings.resources)?;
+        for key in picked {
+            let heap = self.memory.recorder.heap()?;
+            // SAFETY: the batch keeps what was served, and the next dispatch that picks replaces every key.
+            unsafe {
+                match key {
+                    HeapKey::Image(words, view) => {
+                        heap.insert_image(words, view, served.view(&words, view, Usage::default())?)
+                    }
+                    HeapKey::Sampler(words, usage) => heap.insert_sampler(words, usage, served.sampler(&words, usage)?),
+                    HeapKey::Scene(_) => Ok(()),
+                }
+            }?;
+        }
+        if !served.surfaces.is_empty() {
+            let commands = self.submission.commands();
+            self.each_part(&served, false, |guest, staged| commands.copy(guest, staged));
+            commands.barrier();
+            served.surfaces.iter().for_each(|surface| surface.fill(commands));
+            commands.barrier();
+        }
+        self.memory.guest.served = served;
+        Ok(())
+    }
+
+    fn copy_back(&mut self, served: &Served) {
+        let pieces = served.surfaces.iter().flat_map(|surface| &surface.pieces);
+        let mut written = pieces.filter(|(piece, _)| piece.is_written).peekable();
+        if written.peek().is_some() {
+            let commands = self.submission.commands();
+            served.surfaces.iter().for_each(|surface| surface.drain(commands));
+            commands.barrier();
+            self.each_part(served, true, |guest, staged| commands.copy(staged, guest));
+            commands.barrier();
+            written.for_each(|(piece, _)| self.memory.guest.mark_stale(piece.rows.clone()));
+        }
+    }
+
+    /// Visits each run of an image's rows that lies in one region, with the place where it is staged.
+    fn each_part(&self, served: &Served, only_written: bool, mut visit: impl FnMut(Span, Span)) {
+        for surface in &served.surfaces {
+            for placed in surface.pieces.iter().filter(|(piece, _)| piece.is_written || !only_written) {
+                let mut offset = 0;
+                for guest in self.memory.guest.spans(placed.0.rows.clone()) {
+                    visit(guest, surface.staged(placed).part(offset, guest.0.range));
+                    offset += guest.0.range;
+                }
+            }
+        }
+    }
+
     /// Times one of the recorder's dispatches, and orders it before the next.
-    pub(super) fn record(
-        &mut self,
-        dispatch: impl FnOnce(&Submission, &mut Memory) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    fn record(&mut self, dispatch: impl FnOnce(&Submission, &mut Memory) -> Result<(), Error>) -> Result<(), Error> {
         let stopwatch = self.submission.start_stopwatch()?;
         if let Err(refusal) = dispatch(&self.submission, self.memory) {
             self.abandoned.extend(stopwatch);
@@ -78,6 +153,7 @@ impl<'a> Batch<'a> {
         let finished = times.map(|time| Ok(Finished { faults: [0; FAULT_WORDS], time: time? }));
         let mut finished = finished.collect::<Result<Vec<_>, Error>>()?;
         feedback.faults.iter().for_each(|fault| finished[fault.dispatch].faults = fault.words);
+        self.memory.missed = feedback.missed;
         Ok(finished)
     }
 }

@@ -27,6 +27,11 @@ pub(super) struct Wanted {
 }
 
 impl Wanted {
+    /// One that a shader may pick, and through a storage view may write.
+    pub fn picked(key: HeapKey) -> Self {
+        Self { key, is_written: matches!(key, HeapKey::Image(_, view) if view.storage_level.is_some()), offset: None }
+    }
+
     pub fn refuse(&self, cause: String) -> Error {
         Error::Image { offset: self.offset, cause }
     }
@@ -99,7 +104,9 @@ impl Served {
                     let rows = image.rows(level, slice).map_err(|cause| one.refuse(cause))?;
                     total += 1;
                     if total > MAX_PIECES {
-                        return Err(one.refuse(format!("the dispatch's images have over {MAX_PIECES} levels and slices")));
+                        return Err(
+                            one.refuse(format!("the dispatch's images have over {MAX_PIECES} levels and slices"))
+                        );
                     } else if !is_mapped(&rows) {
                         return Err(one.refuse(format!("the image's rows at {rows:#x?} are not mapped guest memory")));
                     }
@@ -135,15 +142,21 @@ fn check_aliasing(groups: &[&Group<'_>], resources: &[Resource]) -> Result<(), E
         let meets_buffer = resources.iter().any(|Resource { range, descriptor, usage, .. }| {
             let range = if descriptor.is_some() { range.clone() } else { range.start..range.end.min(range.start + 1) };
             let mut pieces = group.pieces.values();
-            overlap(&extents[index], &range) && pieces.any(|piece| (usage.written || piece.is_written) && overlap(&piece.rows, &range))
+            overlap(&extents[index], &range)
+                && pieces.any(|piece| (usage.written || piece.is_written) && overlap(&piece.rows, &range))
         });
         let meets_image = group.written().next().is_some()
-            && (0..groups.len()).any(|other| other != index && overlap(&extents[index], &extents[other]) && group.written().any(|rows| overlap(rows, &extents[other])));
+            && (0..groups.len()).any(|other| {
+                other != index
+                    && overlap(&extents[index], &extents[other])
+                    && group.written().any(|rows| overlap(rows, &extents[other]))
+            });
         if meets_buffer || meets_image {
             let (one, image, _) = &group.views[0];
             let other = if meets_buffer { "a buffer" } else { "an image of another size or format" };
             let address = image.address;
-            return Err(one.refuse(format!("the image at {address:#x} shares memory with {other}, and the dispatch writes one")));
+            return Err(one
+                .refuse(format!("the image at {address:#x} shares memory with {other}, and the dispatch writes one")));
         }
     }
     Ok(())
@@ -193,7 +206,13 @@ fn chain_view<'a>(
 }
 
 impl ServedSampler {
-    fn new(device: &Device, format: DescriptorFormat, one: &Wanted, words: [u32; 4], usage: SamplerUse) -> Result<Self, Error> {
+    fn new(
+        device: &Device,
+        format: DescriptorFormat,
+        one: &Wanted,
+        words: [u32; 4],
+        usage: SamplerUse,
+    ) -> Result<Self, Error> {
         let (sampler, adapter) = ((format.sampler)(words), &device.shared.adapter);
         let (offered, limits) = (adapter.sampling, &adapter.limits);
         sampler.check_border().map_err(|cause| one.refuse(cause))?;
@@ -225,17 +244,23 @@ fn chain_sampler<'a>(
     info: vk::SamplerCreateInfo<'a>,
     reduction: &'a mut vk::SamplerReductionModeCreateInfo<'static>,
 ) -> vk::SamplerCreateInfo<'a> {
-    if reduction.reduction_mode == vk::SamplerReductionMode::WEIGHTED_AVERAGE { info } else { info.push_next(reduction) }
+    if reduction.reduction_mode == vk::SamplerReductionMode::WEIGHTED_AVERAGE {
+        info
+    } else {
+        info.push_next(reduction)
+    }
 }
 
 impl Textures for Served {
     fn view(&mut self, descriptor: &[u32; 8], view: View, _: Usage) -> Result<HostView<'_>, Error> {
-        let ServedView { handle, info, usage, min_lod } = self.views.get_mut(&HeapKey::Image(*descriptor, view)).ok_or_else(unserved)?;
+        let ServedView { handle, info, usage, min_lod } =
+            self.views.get_mut(&HeapKey::Image(*descriptor, view)).ok_or_else(unserved)?;
         Ok(HostView::new(**handle, chain_view(*info, usage, min_lod), vk::ImageLayout::GENERAL))
     }
 
     fn sampler(&mut self, descriptor: &[u32; 4], usage: SamplerUse) -> Result<HostSampler<'_>, Error> {
-        let ServedSampler { handle, info, reduction } = self.samplers.get_mut(&HeapKey::Sampler(*descriptor, usage)).ok_or_else(unserved)?;
+        let ServedSampler { handle, info, reduction } =
+            self.samplers.get_mut(&HeapKey::Sampler(*descriptor, usage)).ok_or_else(unserved)?;
         Ok(HostSampler::new(**handle, chain_sampler(*info, reduction)))
     }
 }

@@ -10,14 +10,17 @@ use std::ops::Range;
 
 use ash::vk;
 
+use super::images::{Served, Wanted};
 use super::queue::Submission;
 use crate::access::PERSISTENT_BYTES;
 use crate::address_space::AddressSpace;
 use crate::guest::{GuestMemory, Region};
+use crate::heap::HeapKey;
+use crate::image::DescriptorFormat;
 use crate::page_table::PageTable;
-use crate::plan::Usage;
+use crate::plan::{Resource, Usage};
 use crate::vulkan::buffer::{ALIGNMENT, Buffer, Span};
-use crate::vulkan::{Device, Error, GuestBuffers, Recorder};
+use crate::vulkan::{Device, Error, GuestBuffers, Heap, Recorder, Textures};
 
 /// The most that one transfer stages.
 const STAGING_BYTES: usize = 32 << 20;
@@ -27,6 +30,10 @@ pub struct Memory {
     pub(super) recorder: Recorder,
     pub(super) guest: Regions,
     host_persistent: Vec<u8>,
+    pub(super) descriptors: Option<DescriptorFormat>,
+    /// The images and samplers that shaders can pick while they run.
+    pub(super) picked: Vec<HeapKey>,
+    pub(super) missed: Vec<HeapKey>,
 }
 
 /// What an emulator would keep itself.
@@ -35,6 +42,8 @@ pub(super) struct Regions {
     /// By guest address.
     regions: BTreeMap<u64, DeviceRegion>,
     page_table: PageTable,
+    /// Those of the dispatch being recorded.
+    pub served: Served,
 }
 
 struct DeviceRegion {
@@ -70,8 +79,55 @@ impl Memory {
         }
         let pairs = regions.values().zip(host.iter_mut()).map(|(region, (_, bytes))| (region.contents(), bytes));
         transfer(device, Direction::Upload, pairs)?;
-        let guest = Regions { host, regions, page_table };
-        Ok(Self { recorder: Recorder::new(device)?, guest, host_persistent: vec![0; PERSISTENT_BYTES as usize] })
+        let guest = Regions { host, regions, page_table, served: Served::default() };
+        Ok(Self {
+            recorder: Recorder::new(device)?,
+            guest,
+            host_persistent: vec![0; PERSISTENT_BYTES as usize],
+            descriptors: None,
+            picked: Vec::new(),
+            missed: Vec::new(),
+        })
+    }
+
+    /// The same memory, which serves linear images to shaders whose descriptors have this
+    /// [format](crate::guest::Guest::descriptors).
+    pub fn with_images(self, descriptors: Option<DescriptorFormat>) -> Self {
+        Self { descriptors, ..self }
+    }
+
+    /// Lets shaders pick this image or sampler while they run, or says why it cannot be served.
+    pub fn add_descriptor(&mut self, key: HeapKey) -> Result<(), Error> {
+        if !self.picked.contains(&key) {
+            self.serve(&[Wanted::picked(key)], &[])?;
+            self.picked.push(key);
+        }
+        Ok(())
+    }
+
+    /// Descriptors that the latest batch's shaders picked, and that had not been added.
+    pub fn missed(&self) -> &[HeapKey] {
+        &self.missed
+    }
+
+    /// The heap, for acceleration structures. Its images and samplers are this memory's to manage.
+    pub fn heap(&mut self) -> Result<&mut Heap, Error> {
+        self.recorder.heap()
+    }
+
+    /// Replaces the heap, such as by one with a stride of the caller's own.
+    pub fn set_heap(&mut self, heap: Heap) {
+        self.recorder.set_heap(heap);
+    }
+
+    pub(super) fn serve(&self, wanted: &[Wanted], resources: &[Resource]) -> Result<Served, Error> {
+        let Some(first) = wanted.first() else { return Ok(Served::default()) };
+        let format =
+            self.descriptors.ok_or_else(|| first.refuse("guest memory was given no format of descriptors".into()))?;
+        let is_mapped = |rows: &Range<u64>| {
+            self.guest.spans(rows.clone()).map(|span| span.0.range).sum::<u64>() == rows.end - rows.start
+        };
+        Served::new(&self.recorder.device, format, wanted, resources, is_mapped)
     }
 
     /// Reads back what dispatches may have written, and returns all of guest memory.
@@ -123,6 +179,16 @@ impl GuestMemory for Memory {
 }
 
 impl Regions {
+    /// The parts of a range, up to its first byte that is not mapped.
+    pub fn spans(&self, mut range: Range<u64>) -> impl Iterator<Item = Span> {
+        iter::from_fn(move || {
+            let (_, region) = self.regions.range(..=range.start).next_back()?;
+            let size = range.end.min(region.range.end).checked_sub(range.start).filter(|&size| size > 0)?;
+            range.start += size;
+            Some(region.contents().part(range.start - size - region.range.start, size))
+        })
+    }
+
     /// Notes that a dispatch may write a range.
     pub fn mark_stale(&mut self, range: Range<u64>) {
         let touched = self.regions.range_mut(..range.end).rev();
@@ -141,6 +207,10 @@ impl GuestBuffers for Regions {
 
     fn page_table(&self) -> &PageTable {
         &self.page_table
+    }
+
+    fn textures(&mut self) -> Option<&mut dyn Textures> {
+        Some(&mut self.served)
     }
 }
 

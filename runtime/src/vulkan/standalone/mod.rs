@@ -2,11 +2,13 @@
 //! it, and waits for each submission.
 
 mod batch;
+mod images;
 mod instance;
 mod memory;
 pub mod native;
 mod open;
 mod queue;
+mod surface;
 
 pub use batch::{Batch, Finished};
 pub use memory::Memory;

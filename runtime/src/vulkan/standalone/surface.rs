@@ -31,12 +31,14 @@ impl SurfaceKey {
         let format = match (view, image.format) {
             (ViewFormat::Depth, format) => view_format(format, view),
             (_, Format::Blocks(scheme, number)) => {
-                let plain = if matches!(number, Number::Float | Number::Ufloat) { Number::Ufloat } else { Number::Unorm };
+                let plain =
+                    if matches!(number, Number::Float | Number::Ufloat) { Number::Ufloat } else { Number::Unorm };
                 view_format(Format::Blocks(scheme, plain), view)
             }
             (_, format) => view_format(format, ViewFormat::Raw),
         };
-        let (format, _) = format.ok_or_else(|| format!("Vulkan has no {view:?} view of the format {:?}", image.format))?;
+        let (format, _) =
+            format.ok_or_else(|| format!("Vulkan has no {view:?} view of the format {:?}", image.format))?;
         let kind = match image.shape {
             ImageShape::Line | ImageShape::LineArray => vk::ImageType::TYPE_1D,
             ImageShape::Volume => vk::ImageType::TYPE_3D,
@@ -50,7 +52,9 @@ impl SurfaceKey {
         use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
         let [width, height, depth] = self.size;
         let is_plain = self.format.as_raw() < vk::Format::D16_UNORM.as_raw();
-        let usage = Usage::SAMPLED | Usage::TRANSFER_DST | if is_plain { Usage::STORAGE | Usage::TRANSFER_SRC } else { Usage::empty() };
+        let usage = Usage::SAMPLED
+            | Usage::TRANSFER_DST
+            | if is_plain { Usage::STORAGE | Usage::TRANSFER_SRC } else { Usage::empty() };
         let can_be_cube = self.kind == vk::ImageType::TYPE_2D && width == height && layers >= 6;
         let flags = Flags::MUTABLE_FORMAT | if can_be_cube { Flags::CUBE_COMPATIBLE } else { Flags::empty() };
         // The guest may lay out more levels than its size allows a host.
@@ -58,14 +62,28 @@ impl SurfaceKey {
         let (instance, tiling) = (device.instance(), vk::ImageTiling::OPTIMAL);
         // SAFETY: the physical device comes from the instance.
         let limits = unsafe {
-            instance.get_physical_device_image_format_properties(device.physical(), self.format, self.kind, tiling, usage, flags)
+            instance.get_physical_device_image_format_properties(
+                device.physical(),
+                self.format,
+                self.kind,
+                tiling,
+                usage,
+                flags,
+            )
         };
         let fits = limits.is_ok_and(|limits| {
             let vk::Extent3D { width: x, height: y, depth: z } = limits.max_extent;
-            width <= x && height <= y && depth <= z && layers <= limits.max_array_layers && levels <= limits.max_mip_levels
+            width <= x
+                && height <= y
+                && depth <= z
+                && layers <= limits.max_array_layers
+                && levels <= limits.max_mip_levels
         });
         if !fits {
-            return Err(format!("the device has no image of {width} x {height} x {depth} in {layers} layers of {:?}", self.format));
+            return Err(format!(
+                "the device has no image of {width} x {height} x {depth} in {layers} layers of {:?}",
+                self.format
+            ));
         }
         let info = vk::ImageCreateInfo::default().flags(flags).image_type(self.kind).format(self.format).usage(usage);
         let info = info.extent(vk::Extent3D { width, height, depth }).samples(vk::SampleCountFlags::TYPE_1);
@@ -94,7 +112,12 @@ pub(super) struct Surface {
 
 impl Surface {
     /// `image` is any of its views, and `info` comes from its key.
-    pub fn new(device: &Device, image: Image, info: &vk::ImageCreateInfo<'_>, pieces: Vec<Piece>) -> Result<Self, Error> {
+    pub fn new(
+        device: &Device,
+        image: Image,
+        info: &vk::ImageCreateInfo<'_>,
+        pieces: Vec<Piece>,
+    ) -> Result<Self, Error> {
         let mut bytes = 0;
         let placed = |piece: Piece| {
             let offset = bytes;
@@ -115,8 +138,10 @@ impl Surface {
         let aspect = if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
         let surface = Self { handle, allocation, image, aspect, staging, pieces };
         // SAFETY: the allocation meets the image's requirements, and lives as long as it does.
-        unsafe { device.raw().bind_image_memory(*surface.handle, surface.allocation.memory(), surface.allocation.offset()) }
-            .during("vkBindImageMemory")?;
+        unsafe {
+            device.raw().bind_image_memory(*surface.handle, surface.allocation.memory(), surface.allocation.offset())
+        }
+        .during("vkBindImageMemory")?;
         Ok(surface)
     }
 
@@ -134,7 +159,12 @@ impl Surface {
                 buffer_offset,
                 buffer_row_length: layout.levels[level as usize].1 / bytes * side,
                 buffer_image_height: 0,
-                image_subresource: vk::ImageSubresourceLayers { aspect_mask: self.aspect, mip_level: level, base_array_layer: layer, layer_count: 1 },
+                image_subresource: vk::ImageSubresourceLayers {
+                    aspect_mask: self.aspect,
+                    mip_level: level,
+                    base_array_layer: layer,
+                    layer_count: 1,
+                },
                 image_offset: vk::Offset3D { x: 0, y: 0, z: z as i32 },
                 image_extent: vk::Extent3D { width, height, depth: 1 },
             }
@@ -156,7 +186,13 @@ impl Surface {
         // SAFETY: the buffer is recording, the image is new, and each region lies in both it and the staging buffer.
         unsafe {
             raw.cmd_pipeline_barrier(commands.buffer, stage, stage, vk::DependencyFlags::empty(), &[], &[], &[barrier]);
-            raw.cmd_copy_buffer_to_image(commands.buffer, self.staging.raw(), *self.handle, general, &self.regions(false));
+            raw.cmd_copy_buffer_to_image(
+                commands.buffer,
+                self.staging.raw(),
+                *self.handle,
+                general,
+                &self.regions(false),
+            );
         }
     }
 
@@ -165,7 +201,15 @@ impl Surface {
         let (regions, general) = (self.regions(true), vk::ImageLayout::GENERAL);
         if !regions.is_empty() {
             // SAFETY: the buffer is recording, and each region lies in both the image and the staging buffer.
-            unsafe { commands.device.raw.cmd_copy_image_to_buffer(commands.buffer, *self.handle, general, self.staging.raw(), &regions) }
+            unsafe {
+                commands.device.raw.cmd_copy_image_to_buffer(
+                    commands.buffer,
+                    *self.handle,
+                    general,
+                    self.staging.raw(),
+                    &regions,
+                )
+            }
         }
     }
 }
