@@ -56,7 +56,7 @@ pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Usage};
 pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, SharedPath};
 pub use wavelift_runtime::shader::{Binding, BindingKind, FAULT_WORDS, Interface, Shader, Spill, check_faults};
 pub use wavelift_runtime::variants::{Variant, Variants};
-pub use wavelift_runtime::{FormatError, translate};
+pub use wavelift_runtime::{FormatError, control_flow_graph, translate};
 
 /// Runs translated shaders on a Vulkan device.
 ///

@@ -130,6 +130,14 @@ fn tables(code: &mut String, Module { model, instructions, tree, program, overri
         let ty = if file.boolean { "Bool" } else { "B32" };
         _ = writeln!(code, "RegisterFile {{ name: {:?}, count: {}, ty: Type::{ty} }},", file.name.value, file.count);
     }
+    code.push_str("],\naliases: &[");
+    for (name, global) in &model.globals {
+        if let Global::Register { file, index } = *global
+            && *model.files[file].name != **name
+        {
+            _ = write!(code, "({name:?}, {}),", model.files[file].first + index);
+        }
+    }
     _ = write!(code, "],\nplaced: {},\nnodes: &[\n", tree.placed);
     for node in &tree.nodes {
         _ = match node {

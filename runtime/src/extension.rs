@@ -11,7 +11,7 @@ use std::marker::PhantomData;
 
 use crate::error::{Cause, Error};
 use crate::isa::{DecodeError, Effects, Instruction, Isa, RegisterFile};
-use crate::machine::{Machine, Pc};
+use crate::machine::{Machine, Pc, Register};
 use crate::stub::{Form, Generated, Meaning, Tables};
 
 /// Instructions to add to the instruction set `I`, or to override in it. The macros make one.
@@ -125,6 +125,10 @@ impl<I: Generated> Isa for Extended<I> {
 
     fn registers(&self) -> &[RegisterFile] {
         self.base.registers()
+    }
+
+    fn alias(&self, register: Register) -> Option<&str> {
+        self.base.alias(register)
     }
 
     fn branches_per_lane(&self) -> bool {

@@ -3,7 +3,7 @@
 pub use wavelift_primitives::Effects;
 
 use crate::Type;
-use crate::machine::{Machine, Pc};
+use crate::machine::{Machine, Pc, Register};
 
 /// The most 32-bit words in one instruction.
 pub const MAX_INSTRUCTION_WORDS: usize = 5;
@@ -52,6 +52,13 @@ pub trait Isa {
     #[doc(hidden)]
     fn registers(&self) -> &[RegisterFile];
 
+    /// The name that a register has besides its place in its file.
+    #[doc(hidden)]
+    fn alias(&self, register: Register) -> Option<&str> {
+        let _ = register;
+        None
+    }
+
     /// Whether each lane follows its own path. A stub then describes one lane: its conditions and targets may differ
     /// from lane to lane, and its writes, effects and ballots take in only the lanes that are at its pc.
     #[doc(hidden)]
@@ -80,4 +87,25 @@ pub trait Isa {
     /// Runs the instruction's stub.
     #[doc(hidden)]
     fn execute(&self, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine);
+}
+
+impl dyn Isa + '_ {
+    /// The instruction's text on one line.
+    pub(crate) fn line(&self, instruction: &Instruction, pc: Pc) -> String {
+        let mut text = String::new();
+        self.disassemble(instruction, pc, &mut text);
+        text.trim_end().replace(char::is_control, " ")
+    }
+
+    /// The file that holds a register, and its index there.
+    #[doc(hidden)]
+    pub fn locate(&self, Register(mut index): Register) -> Option<(&RegisterFile, u16)> {
+        for file in self.registers() {
+            match index.checked_sub(file.count) {
+                Some(rest) => index = rest,
+                None => return Some((file, index)),
+            }
+        }
+        None
+    }
 }

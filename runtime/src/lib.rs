@@ -21,6 +21,7 @@ pub mod shader;
 mod softfloat;
 #[doc(hidden)]
 pub mod stub;
+pub mod survey;
 pub mod variants;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
@@ -37,5 +38,6 @@ mod stored;
 mod structure;
 mod translate;
 
+pub use cfg::control_flow_graph;
 pub use stored::FormatError;
 pub use translate::translate;

@@ -102,6 +102,7 @@ pub(crate) fn lift(
                 lifter.condition = FALSE;
                 for decoded in &code.instructions[instructions.clone()] {
                     lifter.site = CallSite { context, pc: decoded.pc };
+                    lifter.builder.ir.mark(block, decoded.pc);
                     isa.execute(&decoded.instruction, decoded.pc, &mut lifter);
                     if lifter.builder.ir.len() > MAX_VALUES {
                         return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });

@@ -23,6 +23,12 @@ pub struct Register(pub u16);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Pc(pub i64);
 
+impl std::fmt::Display for Pc {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{:#06x}", if self.0 < 0 { '-' } else { '+' }, self.0.unsigned_abs())
+    }
+}
+
 /// A value that a wave starts with. All are 32 bits wide unless noted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -54,6 +54,7 @@ pub struct Options {
     pub(crate) loop_budget: Option<u32>,
     pub(crate) keep_ir: bool,
     pub(crate) heap: HeapLayout,
+    pub(crate) debug_info: bool,
 }
 
 impl Default for Options {
@@ -70,6 +71,7 @@ impl Default for Options {
             loop_budget: None,
             keep_ir: false,
             heap: HeapLayout::default(),
+            debug_info: false,
         }
     }
 }
@@ -131,6 +133,12 @@ impl Options {
     /// stride that the host's descriptors do not fit is refused.
     pub fn heap(self, heap: HeapLayout) -> Self {
         Self { heap, ..self }
+    }
+
+    /// Whether the module holds the guest's disassembly as its source text, and ties its code to that with `OpLine`.
+    /// It is off by default, and changes nothing else in the module.
+    pub fn debug_info(self, debug_info: bool) -> Self {
+        Self { debug_info, ..self }
     }
 
     /// Whether to verify the IR after each pass and keep its text in the report.

@@ -48,6 +48,8 @@ pub struct Tables {
     /// The names of the built-in instructions that an extension overrides.
     pub overrides: &'static [&'static str],
     pub registers: &'static [RegisterFile],
+    /// Other names for registers of a file.
+    pub aliases: &'static [(&'static str, u16)],
     /// How many forms, from the first, are tried before the tree.
     pub placed: u32,
     pub nodes: &'static [Node],
@@ -138,6 +140,10 @@ impl<T: Generated> Isa for T {
 
     fn registers(&self) -> &[RegisterFile] {
         T::TABLES.registers
+    }
+
+    fn alias(&self, register: Register) -> Option<&str> {
+        T::TABLES.aliases.iter().find_map(|&(name, number)| (number == register.0).then_some(name))
     }
 
     fn branches_per_lane(&self) -> bool {

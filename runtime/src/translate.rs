@@ -96,6 +96,12 @@ impl<'a> Translator<'a> {
         Ok(self.recovery)
     }
 
+    /// The same, and gives what was found even if the shader is refused.
+    pub fn explore(mut self) -> Recovery<'a> {
+        _ = self.lift();
+        self.recovery
+    }
+
     fn refuse(&self, (pc, cause): (Pc, Cause)) -> Error {
         self.dispatch.error_at(self.guest.isa(), pc, cause)
     }
@@ -118,6 +124,7 @@ impl<'a> Translator<'a> {
             let graph = self.recovery.graph(barriers)?;
             work += graph.instructions + graph.nodes.len();
             let mut ir = Ir::new(self.guest.shape(), per_lane, graph.nests.clone(), 8 * graph.instructions);
+            ir.origins = self.options.debug_info.then(Default::default);
             let mut preview = Preview::new(self.dispatch, self.host);
             let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
             let mut changed = false;
@@ -282,7 +289,9 @@ impl<'a> Translator<'a> {
 
         let Unit { ir, program, graph, preview, guards } = &unit;
         let placement = spirv::place(ir, &program.live, self.host, self.options, budget.as_ref())?;
+        let listing = self.options.debug_info.then(|| spirv::Listing::new(self.guest.isa(), &self.recovery.code));
         let target = spirv::Target {
+            listing: listing.as_ref(),
             host: self.host,
             placement,
             packed: packed.is_some(),

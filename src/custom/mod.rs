@@ -45,14 +45,8 @@ impl<I: Isa + Copy> Launch<I> {
     }
 
     /// What a register holds, and how many registers its file has from it on.
-    fn room(&self, Register(mut index): Register) -> Option<(Type, usize)> {
-        for file in self.isa.registers() {
-            match index.checked_sub(file.count) {
-                Some(rest) => index = rest,
-                None => return Some((file.ty, usize::from(file.count - index))),
-            }
-        }
-        None
+    fn room(&self, register: Register) -> Option<(Type, usize)> {
+        <dyn Isa>::locate(&self.isa, register).map(|(file, index)| (file.ty, usize::from(file.count - index)))
     }
 }
 

@@ -29,6 +29,7 @@ pub(super) struct JobFile {
     pub groups: Groups,
     #[serde(default, deserialize_with = "regions")]
     pub memory: Vec<(String, RegionEntry)>,
+    pub extensions: Option<Vec<String>>,
 
     pub entry: Option<String>,
     pub args: Option<Vec<ArgumentEntry>>,
@@ -42,9 +43,14 @@ pub(super) struct JobFile {
     pub mode: Option<u32>,
     pub rsrc1: Option<u32>,
     pub rsrc2: Option<u32>,
+    pub group_ids: Option<[bool; 3]>,
+    pub local_ids: Option<u8>,
+    pub tg_size: Option<bool>,
+    pub scratch_offset: Option<bool>,
+    pub gds: Option<PathBuf>,
 
     #[serde(default, deserialize_with = "banks")]
-    pub banks: Option<BTreeMap<usize, String>>,
+    pub banks: Option<BTreeMap<usize, Bank>>,
     pub local: Option<u32>,
     pub lds_window: Option<u32>,
     pub local_window: Option<u32>,
@@ -195,7 +201,42 @@ fn regions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, Re
     deserializer.deserialize_map(Entries("regions", PhantomData))
 }
 
-fn banks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<BTreeMap<usize, String>>, D::Error> {
+pub(super) enum Bank {
+    /// The region of this name.
+    Region(String),
+    Range(BankRange),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BankRange {
+    pub address: u64,
+    pub size: u64,
+}
+
+impl<'de> Deserialize<'de> for Bank {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> Visitor<'de> for Either {
+            type Value = Bank;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a region's name, in quotes if it is a number, or {address: ADDRESS, size: BYTES}")
+            }
+
+            fn visit_str<E>(self, name: &str) -> Result<Bank, E> {
+                Ok(Bank::Region(name.into()))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Bank, A::Error> {
+                Deserialize::deserialize(MapAccessDeserializer::new(map)).map(Bank::Range)
+            }
+        }
+        deserializer.deserialize_any(Either)
+    }
+}
+
+fn banks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<BTreeMap<usize, Bank>>, D::Error> {
     let mut banks = BTreeMap::new();
     for (bank, name) in deserializer.deserialize_map(Entries("banks", PhantomData))? {
         if banks.insert(bank, name).is_some() {

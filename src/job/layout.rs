@@ -9,7 +9,7 @@ use super::file::RegionEntry;
 use crate::{AddressSpace, MapError};
 
 /// The most bytes in all of a job's regions.
-const MAX_MEMORY_BYTES: u64 = 8 << 30;
+pub(super) const MAX_MEMORY_BYTES: u64 = 8 << 30;
 const MAX_NAME_BYTES: usize = 64;
 /// Where the search for room starts.
 const FIRST_FREE: u64 = 0x8_0000_0000;

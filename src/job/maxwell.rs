@@ -1,14 +1,25 @@
 //! Turns the Maxwell fields of a job into a program, from a cubin or from raw words.
 
-use super::file::JobFile;
+use super::file::{Bank, BankRange, JobFile};
 use super::keys::{arguments, forbid, keys};
-use super::{Argument, Layout, Program};
+use super::{Argument, Extensions, Layout, Program};
 use crate::maxwell::cubin::Kernel;
 use crate::maxwell::{self, Launch};
 
-pub(super) fn load(job: &JobFile, code: Vec<u8>, layout: &mut Layout) -> Result<Program, String> {
-    forbid(keys!(job: chip wave user_data scratch mode rsrc1 rsrc2), "is for RDNA2")?;
+pub(super) fn load(
+    job: &JobFile,
+    code: Vec<u8>,
+    layout: &mut Layout,
+    extensions: &Extensions,
+) -> Result<Program, String> {
+    forbid(
+        keys!(job: chip wave user_data scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset gds),
+        "is for RDNA2",
+    )?;
     let mut launch = Launch::builder(job.workgroup).lds(job.lds.unwrap_or(0)).local(job.local.unwrap_or(0));
+    launch = super::extensions::needed(job, &extensions.maxwell)?
+        .into_iter()
+        .fold(launch, maxwell::LaunchBuilder::extension);
     if let Some(base) = job.lds_window {
         launch = launch.lds_window(base);
     }
@@ -74,7 +85,11 @@ fn raw(job: &JobFile, code: Vec<u8>, launch: maxwell::LaunchBuilder, layout: &mu
         let (path, size) = (job.code.display(), code.len());
         return Err(format!("raw code is one or more 64-bit words, and {path} has {size} bytes"));
     }
-    let banks = job.banks.iter().flatten().map(|(&bank, name)| {
+    let banks = job.banks.iter().flatten().map(|(&bank, place)| {
+        let name = match *place {
+            Bank::Region(ref name) => name,
+            Bank::Range(BankRange { address, size }) => return Ok((bank, address..address.saturating_add(size))),
+        };
         let region = layout.named.iter().find(|region| region.name == *name);
         let region = region.ok_or_else(|| format!("bank {bank} is `{name}`, which is no region of `memory`"))?;
         Ok((bank, region.address..region.address + region.size.next_multiple_of(4) as u64))

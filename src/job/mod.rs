@@ -2,6 +2,9 @@
 //!
 //! `docs/jobs.md` describes the format.
 
+mod capture;
+mod compare;
+mod extensions;
 mod file;
 mod keys;
 mod layout;
@@ -10,8 +13,16 @@ mod rdna2;
 #[cfg(feature = "vulkan")]
 mod run;
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use wavelift_runtime::interpreter::{Observer, Run, WritableMemory, run_observed};
+pub use wavelift_runtime::interpreter::{RegisterUse, TraceStep};
+
+pub(crate) use self::capture::Describe;
+pub use self::capture::{Capture, Captured};
+pub use self::compare::{Difference, Writer};
+pub use self::extensions::Extensions;
 use self::file::{Float, Isa, Word};
 pub(crate) use self::layout::Layout;
 use self::layout::Named;
@@ -34,6 +45,9 @@ pub enum Error {
         /// What is wrong.
         problem: String,
     },
+    /// A dispatch cannot be written as a job.
+    #[error("cannot capture the dispatch: {0}")]
+    Capture(String),
     /// The shader was refused, or faulted.
     #[error(transparent)]
     Shader(#[from] crate::Error),
@@ -64,6 +78,8 @@ pub struct Job {
     float: FloatMode,
     memory: AddressSpace,
     named: Vec<Named>,
+    /// What GDS starts with, before its zeros.
+    gds: Vec<u8>,
     cache: Cache,
 }
 
@@ -79,30 +95,55 @@ impl Job {
         let named =
             memory.iter().map(|(address, bytes)| Named { name: format!("{address:#x}"), address, size: bytes.len() });
         let program = Program { guest: Box::new(guest), entry, arguments: arguments.into() };
-        Self { program, groups, float: FloatMode::Fast, named: named.collect(), memory, cache: Cache::off() }
+        Self {
+            program,
+            groups,
+            float: FloatMode::Fast,
+            named: named.collect(),
+            memory,
+            gds: Vec::new(),
+            cache: Cache::off(),
+        }
     }
 
     /// Reads a job file and the files that it names.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::load_with(path, &Extensions::default())
+    }
+
+    /// The same, for a job that may name `extensions`.
+    pub fn load_with(path: impl AsRef<Path>, extensions: &Extensions) -> Result<Self, Error> {
         let path = path.as_ref();
         let text = layout::read(path, file::MAX_BYTES).map_err(Error::Unreadable)?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        Self::from_text(&text, folder).map_err(|problem| Error::Invalid { path: path.into(), problem })
+        Self::from_text(&text, folder, extensions).map_err(|problem| Error::Invalid { path: path.into(), problem })
     }
 
-    fn from_text(text: &[u8], folder: &Path) -> Result<Self, String> {
+    fn from_text(text: &[u8], folder: &Path, extensions: &Extensions) -> Result<Self, String> {
         let mut job = file::parse(text)?;
         let code = layout::read(&folder.join(&job.code), MAX_CODE_BYTES)?;
         let mut layout = Layout::new(std::mem::take(&mut job.memory), folder)?;
         let program = match job.isa {
-            Word(Isa::Rdna2) => rdna2::load(&job, code, &mut layout)?,
-            Word(Isa::Maxwell) => maxwell::load(&job, code, &mut layout)?,
+            Word(Isa::Rdna2) => rdna2::load(&job, code, &mut layout, extensions)?,
+            Word(Isa::Maxwell) => maxwell::load(&job, code, &mut layout, extensions)?,
         };
+        let gds = job
+            .gds
+            .as_ref()
+            .map_or(Ok(Vec::new()), |file| layout::read(&folder.join(file), PERSISTENT_BYTES.into()))?;
         let float = match job.float {
             Some(Word(Float::Fast)) | None => FloatMode::Fast,
             Some(Word(Float::Strict)) => FloatMode::Strict,
         };
-        Ok(Self { program, groups: job.groups, float, memory: layout.memory, named: layout.named, cache: Cache::off() })
+        Ok(Self {
+            program,
+            groups: job.groups,
+            float,
+            memory: layout.memory,
+            named: layout.named,
+            gds,
+            cache: Cache::off(),
+        })
     }
 
     /// Makes the job translate through `cache`.
@@ -143,12 +184,43 @@ impl Job {
 
     /// Runs the job on the interpreter, for at most `step_limit` instructions over all waves.
     pub fn interpret(&self, step_limit: u64) -> Result<Outcome, Error> {
-        let (counts, mut memory) = (self.groups.counts(&self.memory)?, self.memory.clone());
-        let Program { entry, arguments, .. } = &self.program;
-        let persistent = &mut vec![0; PERSISTENT_BYTES as usize];
-        crate::interpret(self.guest(), *entry, arguments, counts, &mut memory, persistent, step_limit)?;
+        self.observe(step_limit, None)
+    }
+
+    /// The same, and shows `observer` each instruction once it has run or failed.
+    ///
+    /// A break ends the run with [`Cause::Forced`](crate::Cause::Forced).
+    pub fn trace(
+        &self,
+        step_limit: u64,
+        mut observer: impl FnMut(&TraceStep<'_>) -> ControlFlow<()>,
+    ) -> Result<Outcome, Error> {
+        self.observe(step_limit, Some(&mut observer))
+    }
+
+    fn observe(&self, step_limit: u64, observer: Option<Observer<'_>>) -> Result<Outcome, Error> {
+        let mut memory = self.memory.clone();
+        self.interpret_on(&mut memory, step_limit, observer)?;
         Ok(Outcome { memory, named: self.named.clone(), shaders: Vec::new() })
     }
+
+    fn interpret_on(
+        &self,
+        memory: &mut dyn WritableMemory,
+        step_limit: u64,
+        observer: Option<Observer<'_>>,
+    ) -> Result<(), crate::Error> {
+        let (Program { entry, arguments, .. }, groups) = (&self.program, self.groups.counts(&self.memory)?);
+        let run = Run { guest: self.guest(), entry: *entry, arguments, groups, step_limit };
+        run_observed(run, memory, &mut *persistent(&self.gds), observer.map(|observer| observer as _))
+    }
+}
+
+/// The whole of GDS, when it starts with these bytes.
+fn persistent(start: &[u8]) -> Box<[u8; PERSISTENT_BYTES as usize]> {
+    let mut bytes = Box::new([0; PERSISTENT_BYTES as usize]);
+    bytes.iter_mut().zip(start).for_each(|(byte, &given)| *byte = given);
+    bytes
 }
 
 /// What a job left in memory.
@@ -166,6 +238,11 @@ impl Outcome {
         self.named.iter().map(move |Named { name, address, size }| {
             (name.as_str(), mapped.get(address).map_or(&[][..], |bytes| &bytes[..*size]))
         })
+    }
+
+    /// All of guest memory.
+    pub fn memory(&self) -> &AddressSpace {
+        &self.memory
     }
 
     /// The bytes of one region.

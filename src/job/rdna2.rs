@@ -2,17 +2,25 @@
 
 use super::file::{self, JobFile, Word};
 use super::keys::{arguments, forbid, keys};
-use super::{Layout, Program};
-use crate::rdna2::{Chip, Launch, Wave, hsa};
+use super::{Extensions, Layout, Program};
+use crate::rdna2::{Chip, Launch, LaunchBuilder, Wave, hsa};
 
-pub(super) fn load(job: &JobFile, code: Vec<u8>, layout: &mut Layout) -> Result<Program, String> {
+pub(super) fn load(
+    job: &JobFile,
+    code: Vec<u8>,
+    layout: &mut Layout,
+    extensions: &Extensions,
+) -> Result<Program, String> {
     forbid(keys!(job: banks local lds_window local_window), "is for Maxwell")?;
-    if code.starts_with(b"\x7fELF") { code_object(job, &code, layout) } else { raw(job, code, layout) }
+    if code.starts_with(b"\x7fELF") { code_object(job, &code, layout) } else { raw(job, code, layout, extensions) }
 }
 
 fn code_object(job: &JobFile, code: &[u8], layout: &mut Layout) -> Result<Program, String> {
     let why = "is for raw code; a code object supplies its own launch state";
-    forbid(keys!(job: chip wave user_data lds scratch mode rsrc1 rsrc2), why)?;
+    forbid(
+        keys!(job: chip wave user_data lds scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset extensions),
+        why,
+    )?;
     let request = hsa::Request {
         entry: job.entry.as_deref(),
         code_address: job.code_address,
@@ -24,7 +32,7 @@ fn code_object(job: &JobFile, code: &[u8], layout: &mut Layout) -> Result<Progra
     hsa::load(code, &request, layout).map_err(|error| error.to_string())
 }
 
-fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout) -> Result<Program, String> {
+fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extensions) -> Result<Program, String> {
     forbid(keys!(job: entry args stack), "is for code objects, and `code` is not an ELF file")?;
     if code.is_empty() || !code.len().is_multiple_of(4) {
         return Err(format!(
@@ -44,13 +52,19 @@ fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout) -> Result<Program, Str
     };
     let arguments = job.user_data.clone().unwrap_or_default();
     let mut launch = Launch::builder(wave, job.workgroup).chip(chip).scratch(job.scratch.unwrap_or(0));
+    launch = super::extensions::needed(job, &extensions.rdna2)?.into_iter().fold(launch, LaunchBuilder::extension);
     match (job.rsrc1, job.rsrc2) {
         (Some(rsrc1), Some(rsrc2)) => {
-            forbid(keys!(job: lds mode), "is set by `rsrc1` and `rsrc2`; give one or the other")?;
+            forbid(
+                keys!(job: lds mode group_ids local_ids tg_size scratch_offset),
+                "is set by `rsrc1` and `rsrc2`; give one or the other",
+            )?;
             launch = launch.program_resources(rsrc1, rsrc2);
         }
         (None, None) => {
             launch = launch.user_data(arguments.len()).lds(job.lds.unwrap_or(0));
+            launch = launch.group_ids(job.group_ids.unwrap_or([true; 3])).local_ids(job.local_ids.unwrap_or(3));
+            launch = launch.tg_size(job.tg_size.unwrap_or(false)).scratch_offset(job.scratch_offset.unwrap_or(false));
             if let Some(mode) = job.mode {
                 launch = launch.mode(mode);
             }

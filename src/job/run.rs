@@ -25,6 +25,9 @@ impl Job {
 
     fn attempt(&self, device: &Device, options: &Options, shaders: &mut Vec<Shader>) -> Result<AddressSpace, Error> {
         let mut memory = self.device_memory(device)?;
+        if !self.gds.is_empty() {
+            memory.upload_persistent(&super::persistent(&self.gds))?;
+        }
         let dispatch = Dispatch::new(self.program.entry, &self.program.arguments, &memory);
         let shader = self.cache.translate(self.guest(), &dispatch, device.profile(), options)?;
         let bindings = shader.plan().evaluate(&dispatch);

@@ -156,3 +156,29 @@ impl Guest for Launch {
         }
     }
 }
+
+#[cfg(feature = "jobs")]
+impl crate::job::Describe for Launch {
+    fn word_bytes(&self) -> u64 {
+        8
+    }
+
+    fn job_keys(&self, words: &[u32]) -> Result<String, String> {
+        let Self { isa: _, shape: Shape { shared_bytes, private_bytes, .. }, shared_window, local_window } = *self;
+        let word = |index: usize| u64::from(words.get(index).copied().unwrap_or(0));
+        let banks = (0..BANKS).map(|bank| (bank, word(3 * bank + 1) << 32 | word(3 * bank), word(3 * bank + 2)));
+        let banks: Vec<_> = banks.filter(|&(_, _, size)| size > 0).collect();
+        arguments(banks.iter().map(|&(bank, start, size)| (bank, start..start.saturating_add(size))))
+            .map_err(|error| error.to_string())?;
+        let banks = banks.iter().map(|(bank, start, size)| format!("{bank}: {{address: {start:#x}, size: {size}}}"));
+        Ok(format!(
+            "isa: maxwell\nbanks: {{{}}}\nlds: {shared_bytes}\nlocal: {private_bytes}\n\
+             lds_window: {shared_window:#x}\nlocal_window: {local_window:#x}\n",
+            Vec::from_iter(banks).join(", ")
+        ))
+    }
+
+    fn extension_names(&self) -> Vec<&'static str> {
+        self.isa.extensions.iter().map(Extension::name).collect()
+    }
+}

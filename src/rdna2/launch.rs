@@ -232,3 +232,27 @@ impl Guest for Launch {
         machine.write(Rdna2::MODE, mode);
     }
 }
+
+#[cfg(feature = "jobs")]
+impl crate::job::Describe for Launch {
+    fn word_bytes(&self) -> u64 {
+        4
+    }
+
+    fn job_keys(&self, arguments: &[u32]) -> Result<String, String> {
+        let Self { ref isa, shape, user_data, fixed, group_ids, tg_size, scratch_offset, local_ids, mode } = *self;
+        let Shape { wave, shared_bytes, private_bytes, .. } = shape;
+        let word = |index: usize| format!("{:#x}", fixed[index].or(arguments.get(index).copied()).unwrap_or(0));
+        let user_data = Vec::from_iter((0..user_data).map(word)).join(", ");
+        let chip = format!("{:?}", isa.base.chip()).to_lowercase();
+        Ok(format!(
+            "isa: rdna2\nchip: {chip}\nwave: {wave}\nuser_data: [{user_data}]\ngroup_ids: {group_ids:?}\n\
+             tg_size: {tg_size}\nscratch_offset: {scratch_offset}\nlocal_ids: {local_ids}\nmode: {mode:#x}\n\
+             lds: {shared_bytes}\nscratch: {private_bytes}\n"
+        ))
+    }
+
+    fn extension_names(&self) -> Vec<&'static str> {
+        self.isa.extensions.iter().map(Extension::name).collect()
+    }
+}

@@ -7,11 +7,11 @@ use tempfile::{TempDir, tempdir};
 
 use crate::harness::{Case, Wave, assemble, assert_mentions, to_bytes, to_words, wavelift};
 
-const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/collatz/job.yaml");
+pub const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/collatz/job.yaml");
 
 /// Runs in `folder`, asserts the exit status, and returns the output: standard error, if the command failed.
 #[track_caller]
-fn exits(status: i32, folder: &TempDir, command: &mut Command) -> String {
+pub fn exits(status: i32, folder: &TempDir, command: &mut Command) -> String {
     let output = command.current_dir(folder).output().unwrap();
     let [out, error] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert_eq!(output.status.code(), Some(status), "{command:?}\n{out}{error}");

@@ -9,6 +9,7 @@ mod calls;
 mod carry;
 mod cli;
 mod control_flow;
+mod debugging;
 mod disassembly;
 mod dispatch;
 mod division;

@@ -5,6 +5,7 @@
 //! with each in turn, and faults if none fits.
 
 mod code;
+mod dot;
 mod graph;
 mod order;
 mod probe;
@@ -16,6 +17,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 pub(crate) use code::{Code, Decoded};
+pub use dot::control_flow_graph;
 pub(crate) use graph::{CallSite, Recovery};
 pub(crate) use probe::written_registers;
 pub(crate) use targets::{Coverage, possible_values};

@@ -6,9 +6,21 @@ use crate::address_space::{AddressSpace, copy};
 use crate::error::{Cause, FaultKind};
 use crate::guest::{GuestMemory, Shape};
 
+/// Guest memory that the interpreter can run on.
+pub trait WritableMemory: GuestMemory {
+    /// Copies `bytes` to `address` on, across adjacent regions, and returns how many were mapped.
+    fn write(&mut self, address: u64, bytes: &[u8]) -> usize;
+}
+
+impl WritableMemory for AddressSpace {
+    fn write(&mut self, address: u64, bytes: &[u8]) -> usize {
+        AddressSpace::write(self, address, bytes)
+    }
+}
+
 /// Every space that a workgroup reaches.
 pub(super) struct Memory<'a> {
-    pub global: &'a mut AddressSpace,
+    pub global: &'a mut dyn WritableMemory,
     persistent: &'a mut [u8],
     shape: Shape,
     /// Shared and private memory are held only up to the last byte written, so a workgroup pays for what it uses.
@@ -42,7 +54,7 @@ impl Element {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(global: &'a mut AddressSpace, persistent: &'a mut [u8], shape: Shape) -> Self {
+    pub fn new(global: &'a mut dyn WritableMemory, persistent: &'a mut [u8], shape: Shape) -> Self {
         let private = vec![Vec::new(); (shape.waves() * shape.wave) as usize];
         Self { global, persistent, shape, shared: Vec::new(), private }
     }

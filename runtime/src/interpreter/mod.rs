@@ -7,11 +7,15 @@
 mod memory;
 mod paths;
 mod sampling;
+mod trace;
 mod units;
 mod values;
 mod wave;
 
 use memory::Memory;
+pub use memory::WritableMemory;
+use trace::Tracer;
+pub use trace::{Observer, RegisterUse, TraceStep};
 use values::Values;
 use wave::{State, Step, Wave};
 
@@ -38,6 +42,27 @@ pub fn run(
     persistent: &mut [u8],
     step_limit: u64,
 ) -> Result<(), Error> {
+    run_observed(Run { guest, entry, arguments, groups, step_limit }, memory, persistent, None)
+}
+
+/// The arguments of [`run`] that it does not change.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Run<'a> {
+    pub guest: &'a dyn Guest,
+    pub entry: u64,
+    pub arguments: &'a [u32],
+    pub groups: [u32; 3],
+    pub step_limit: u64,
+}
+
+/// As [`run`], on any memory. An observer is shown each instruction once it has run or failed.
+pub fn run_observed<'a>(
+    Run { guest, entry, arguments, groups, step_limit }: Run<'a>,
+    memory: &'a mut dyn WritableMemory,
+    persistent: &'a mut [u8],
+    observer: Option<Observer<'a>>,
+) -> Result<(), Error> {
     let (isa, shape) = (guest.isa(), guest.shape());
     shape.check()?;
     if groups.contains(&0) {
@@ -56,6 +81,7 @@ pub fn run(
         memory,
         steps: 0,
         step_limit,
+        tracer: observer.map(Tracer::new),
     };
     for z in 0..groups[2] {
         for y in 0..groups[1] {
@@ -80,6 +106,7 @@ struct Workgroup<'a> {
     memory: Memory<'a>,
     steps: u64,
     step_limit: u64,
+    tracer: Option<Tracer<'a>>,
 }
 
 impl Workgroup<'_> {
@@ -123,7 +150,10 @@ impl Workgroup<'_> {
             self.dispatch().error_at(isa, culprit, cause)
         })?;
         (wave.previous, wave.pc) = (Some(pc), Pc(pc.0 + 4 * i64::from(instruction.length)));
-        Step::run(self, wave, |step| isa.execute(&instruction, pc, step))
-            .map_err(|cause| self.dispatch().error_at(isa, pc, cause))
+        let result = match self.tracer {
+            None => Step::run(self, wave, |step| isa.execute(&instruction, pc, step)),
+            Some(_) => self.traced_step(wave, &instruction, pc),
+        };
+        result.map_err(|cause| self.dispatch().error_at(isa, pc, cause))
     }
 }

@@ -26,7 +26,7 @@ struct Held {
 }
 
 pub(super) struct Wave {
-    index: usize,
+    pub index: usize,
     pub state: State,
     /// The next instruction.
     pub pc: Pc,
@@ -50,6 +50,17 @@ impl Wave {
         (self.state, self.pc, self.previous) = (State::Running, Pc(0), None);
         self.registers.iter_mut().for_each(|register| register.uniform = Some(0));
         self.paths.restart(u64::MAX);
+    }
+
+    /// The lanes that are at the wave's pc.
+    pub fn active(&self) -> u64 {
+        self.paths.active
+    }
+
+    /// A register's value in each lane, or its one value.
+    pub fn lanes_of(&self, register: Register) -> &[u64] {
+        let held = &self.registers[usize::from(register.0)];
+        held.uniform.as_ref().map_or(&held.lanes, std::slice::from_ref)
     }
 
     /// Where lanes branch one by one, those past the workgroup's end never run.
@@ -188,6 +199,9 @@ impl Machine for Step<'_, '_> {
     }
 
     fn read(&mut self, register: Register) -> Value {
+        if let Some(tracer) = &mut self.group.tracer {
+            tracer.note_read(register, self.wave.lanes_of(register));
+        }
         let held = &self.wave.registers[usize::from(register.0)];
         match held.uniform {
             Some(bits) => self.group.values.constant(held.ty, bits),
@@ -196,6 +210,9 @@ impl Machine for Step<'_, '_> {
     }
 
     fn write(&mut self, register: Register, value: Value) {
+        if let Some(tracer) = &mut self.group.tracer {
+            tracer.note_write(register);
+        }
         let (held, values) = (&mut self.wave.registers[usize::from(register.0)], &self.group.values);
         if !values.all_active() {
             if let Some(bits) = held.uniform.take() {

@@ -15,6 +15,7 @@ mod fold;
 mod image;
 mod live;
 mod logic;
+mod origins;
 mod print;
 mod rebuild;
 mod verify;
@@ -29,6 +30,7 @@ pub(crate) use builder::Builder;
 pub(crate) use image::{Address, FilterOp, ImageOp, Source, UnitOp};
 pub(crate) use live::Live;
 pub(crate) use logic::consequences;
+use origins::Origins;
 pub(crate) use print::print;
 pub(crate) use rebuild::{Edge, Rewrite, ValueMap, rebuild};
 pub(crate) use verify::verify;
@@ -356,6 +358,7 @@ pub(crate) struct Ir {
     pub nests: Vec<Nest>,
     pub memory: Vec<MemoryOp>,
     pub units: Vec<UnitOp>,
+    pub origins: Option<Origins>,
     insts: Vec<Inst>,
     constants: FxHashMap<(Type, u64), Value>,
     floating: FxHashMap<(Kind, [Value; 3]), Value>,
@@ -380,6 +383,7 @@ impl Ir {
             nests,
             memory: Vec::new(),
             units: Vec::new(),
+            origins: None,
             insts: Vec::with_capacity(expected_values),
             constants: FxHashMap::with_capacity_and_hasher(64, Default::default()),
             floating: FxHashMap::with_capacity_and_hasher(64, Default::default()),

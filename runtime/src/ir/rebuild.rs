@@ -160,6 +160,7 @@ pub(crate) fn rebuild(ir: &mut Ir, body: &Body, live: &Live, pass: &mut impl Rew
         }
         for value in live.values(data) {
             if builder.ir[value].kind != Kind::Param {
+                builder.ir.inherit(value);
                 pass.value(&mut builder, value);
             }
         }
@@ -170,6 +171,7 @@ pub(crate) fn rebuild(ir: &mut Ir, body: &Body, live: &Live, pass: &mut impl Rew
                 builder.jump(to, row).into_iter().for_each(|column| pass.guessed_wrong(to, column));
             }
             Exit::Branch(condition, targets) => {
+                builder.ir.inherit(condition);
                 let condition = pass.condition(&mut builder, condition);
                 pass.state(&mut row);
                 builder.branch(condition, targets, row);

@@ -39,6 +39,7 @@ pub(crate) fn linearise(ir: &mut Ir, program: &Program) -> Program {
     let (steps, carried) = schedule(ir, program);
     let outlives = outliving(ir, program);
     (ir.nests, ir.per_lane) = (nests(&ir.nests, &steps), false);
+    ir.origins.iter_mut().for_each(|origins| origins.exits.clear());
     let (map, arrivals) = (ValueMap::new(&program.live), FxHashMap::default());
     let builder = Builder::new(ir, program.live.span().len());
     let mut pass = Lineariser { builder, program, map, arrivals, carried, headers: Vec::new(), outlives };
@@ -240,6 +241,7 @@ impl Lineariser<'_> {
     fn values(&mut self, block: Block, lanes: Value) {
         let (builder, map) = (&mut self.builder, &mut self.map);
         for old in self.program.live.values(&self.program.body.blocks[block]) {
+            builder.ir.inherit(old);
             let inst = builder.ir[old];
             match inst.kind {
                 Kind::Param => {}

@@ -79,6 +79,11 @@ impl Emitter<'_, '_> {
                         self.define(param, Scalar::bits_of(self.ir[param].ty), id);
                     }
                     self.block(block)?;
+                    if let (Some(origins), Exit::Branch(condition, _)) =
+                        (&self.ir.origins, self.program.body.blocks[block].exit)
+                    {
+                        self.module.mark(origins.of_branch(block, condition));
+                    }
                     Some(Flight::new())
                 }
                 (Statement::Take(from), _) => Some(self.take(from)),

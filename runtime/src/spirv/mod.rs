@@ -5,6 +5,7 @@ mod budget;
 mod flow;
 mod heap;
 mod image;
+mod lines;
 mod memory;
 mod module;
 mod paging;
@@ -21,6 +22,7 @@ use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
 
 pub(crate) use self::budget::Budget;
 use self::budget::{Counter, Meter};
+pub(crate) use self::lines::Listing;
 use self::memory::{Memory, Storage, WORD, relaxed};
 use self::module::{Id, Module, Scalar};
 use self::parameters::Parameters;
@@ -52,6 +54,8 @@ pub(crate) struct Target<'a> {
     pub turns: u32,
     pub indirect: bool,
     pub layout: &'a Layout,
+    /// The source text, if the module is to name guest pcs.
+    pub listing: Option<&'a Listing>,
     pub budget: Option<&'a Budget>,
 }
 
@@ -86,7 +90,7 @@ pub(crate) fn emit(
     ir: &Ir,
     program: &Program,
     plan: &mut PlanBuilder<'_>,
-    Target { host, placement, packed, turns, indirect, budget, layout }: Target<'_>,
+    Target { host, placement, packed, turns, indirect, budget, layout, listing }: Target<'_>,
 ) -> Result<(Vec<u32>, Interface), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
@@ -112,7 +116,7 @@ pub(crate) fn emit(
         group: None,
     };
     let spill = spilled.map(|shared| Spill { slice_bytes: shared.bytes.next_multiple_of(16), pooled: indirect });
-    let mut main = emitter.guest_function(&structure.statements, spill)?;
+    let mut main = emitter.guest_function(&structure.statements, spill, listing)?;
     if spill.is_some() && indirect {
         main = emitter.pool(main);
     }
@@ -156,7 +160,12 @@ impl Emitter<'_, '_> {
     }
 
     /// The function that runs one guest workgroup. In a pool it takes the group's id.
-    fn guest_function(&mut self, statements: &[Statement], spill: Option<Spill>) -> Result<Id, Cause> {
+    fn guest_function(
+        &mut self,
+        statements: &[Statement],
+        spill: Option<Spill>,
+        listing: Option<&Listing>,
+    ) -> Result<Id, Cause> {
         let (void, word) = (self.module.shared_type(Spv::TypeVoid, &[]), self.module.scalar(Scalar::U32));
         let pooled = spill.is_some_and(|spill| spill.pooled);
         let (suspended, function, group) = self.module.open_function(void, &[word; 3][..if pooled { 3 } else { 0 }]);
@@ -176,7 +185,9 @@ impl Emitter<'_, '_> {
         }
         self.start_budget(pooled);
         self.clear_hidden_words();
+        self.module.marks = listing.map(|_| Vec::new());
         self.statements(statements)?;
+        listing.into_iter().for_each(|listing| self.module.add_lines(listing));
         self.module.close_function(suspended);
         Ok(function)
     }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Type;
 use crate::host::HostProfile;
+use crate::machine::Pc;
 
 pub(super) type Id = u32;
 
@@ -60,6 +61,8 @@ pub(super) struct Module {
     pub code: Vec<u32>,
     /// The label of the block being written.
     pub label: Id,
+    /// Places in that function with their guest pcs, while lines are kept.
+    pub marks: Option<Vec<(usize, Option<Pc>)>>,
     scalars: [Id; 7],
     interned: FxHashMap<(Op, [u32; 3]), Id>,
     long_types: FxHashMap<(Op, Vec<u32>), Id>,
@@ -85,6 +88,7 @@ impl Module {
             functions: Vec::new(),
             code: Vec::new(),
             label: 0,
+            marks: None,
             scalars: [0; 7],
             interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             long_types: FxHashMap::default(),
@@ -218,6 +222,11 @@ impl Module {
 
     pub fn undefined(&mut self, ty: Id) -> Id {
         self.intern(Op::Undef, ty, &[])
+    }
+
+    /// Adds debug instructions, which come before all annotations.
+    pub fn prepend_debug(&mut self, words: Vec<u32>) {
+        self.annotations.splice(..0, words);
     }
 
     pub fn decorate(&mut self, id: Id, decoration: Decoration, literals: &[u32]) {

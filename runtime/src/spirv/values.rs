@@ -83,6 +83,9 @@ impl Emitter<'_, '_> {
         let mut results = [0; 4];
         while let Some(value) = values.next() {
             let inst = &ir[value];
+            if let Some(origins) = ir.origins.as_ref().filter(|_| inst.kind != Kind::Param) {
+                self.module.mark(origins.of(value));
+            }
             let [a, b, _] = inst.operands;
             let id = match inst.kind {
                 Kind::Param | Kind::List => continue,
@@ -263,8 +266,12 @@ impl Emitter<'_, '_> {
         let ops: Vec<_> = ops.map(|op| (op, self.bits(op.offset), self.stored_words(op))).collect();
         let when = self.condition(when);
         let when = self.while_solvent(when);
-        self.module
-            .when(when, |module| ops.iter().for_each(|(op, index, data)| self.memory.store(module, op, *index, data)));
+        self.module.when(when, |module| {
+            for (op, index, data) in &ops {
+                module.mark(Some(op.pc));
+                self.memory.store(module, op, *index, data);
+            }
+        });
     }
 
     /// Emits the access `first` and the like ones that follow it in `values`, and defines their results.

@@ -7,6 +7,7 @@ use wavelift::{Cache, FloatMode, HostProfile, LdsPlacement, Options, WaveLowerin
 
 /// Ends an endless loop in seconds.
 pub const LOOP_BUDGET: u32 = 1 << 28;
+const STEP_LIMIT: u64 = 100_000_000;
 
 /// Translates guest GPU shaders to SPIR-V and runs them on Vulkan.
 #[derive(Parser)]
@@ -20,10 +21,27 @@ pub struct Cli {
 pub enum Command {
     /// Runs a job, and writes each memory region as it stands afterwards
     Run(Run),
-    /// Writes a job's SPIR-V module; needs no Vulkan device
+    /// Writes a job's SPIR-V module, or translates every job in a folder; needs no Vulkan device
     Translate(Translate),
+    /// Runs a job on the interpreter and on Vulkan, with strict floats, and shows the first difference
+    Check(Check),
+    /// Prints each instruction that the interpreter runs, with its registers
+    Trace(Trace),
+    /// Writes a job's control-flow graph for Graphviz
+    Graph(Graph),
     /// Prints raw instruction words in the vendor's syntax
     Disasm(Disasm),
+}
+
+impl Command {
+    pub fn wants_json(&self) -> bool {
+        match self {
+            Self::Run(Run { translation, .. })
+            | Self::Translate(Translate { translation, .. })
+            | Self::Check(Check { translation, .. }) => translation.json,
+            Self::Trace(_) | Self::Graph(_) | Self::Disasm(_) => false,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -37,17 +55,10 @@ pub struct Run {
     #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
     pub backend: Backend,
     /// Prints a region afterwards, as hex (the default), u32, i32 or f32
-    #[arg(long, value_name = "NAME[:TYPE]", value_parser = printed)]
+    #[arg(long, value_name = "NAME[:TYPE]", value_parser = printed, conflicts_with = "json")]
     pub print: Vec<(String, Format)>,
-    /// Takes a Vulkan device whose name contains this
-    #[arg(long, value_name = "TEXT")]
-    pub device: Option<String>,
-    /// Turns on the Vulkan validation layer, and fails if it has a message
-    #[arg(long)]
-    pub validate: bool,
-    /// The most instructions that the interpreter runs, over all waves
-    #[arg(long, value_name = "N", default_value_t = 100_000_000)]
-    pub step_limit: u64,
+    #[command(flatten)]
+    pub execution: Execution,
     #[command(flatten)]
     pub translation: Translation,
     #[command(flatten)]
@@ -55,12 +66,73 @@ pub struct Run {
 }
 
 #[derive(Args)]
-pub struct Translate {
+pub struct Execution {
+    /// Takes a Vulkan device whose name contains this
+    #[arg(long, value_name = "TEXT")]
+    pub device: Option<String>,
+    /// Turns on the Vulkan validation layer, and fails if it has a message
+    #[arg(long)]
+    pub validate: bool,
+    /// The most instructions that the interpreter runs, over all waves
+    #[arg(long, value_name = "N", default_value_t = STEP_LIMIT)]
+    pub step_limit: u64,
+}
+
+#[derive(Args)]
+pub struct Check {
     /// The job file
     pub job: PathBuf,
-    /// The SPIR-V file to write
-    #[arg(short, long, value_name = "OUT.spv")]
-    pub output: PathBuf,
+    #[command(flatten)]
+    pub execution: Execution,
+    #[command(flatten)]
+    pub translation: Translation,
+    #[command(flatten)]
+    pub profile: Profile,
+}
+
+#[derive(Args)]
+pub struct Trace {
+    /// The job file
+    pub job: PathBuf,
+    /// Shows one workgroup, and stops after it
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = group)]
+    pub group: Option<[u32; 3]>,
+    /// Shows the wave with this index in its workgroup
+    #[arg(long, value_name = "N")]
+    pub wave: Option<u32>,
+    /// Shows the values of one lane of the wave, and only the instructions that it is at
+    #[arg(long, value_name = "N")]
+    pub lane: Option<u32>,
+    /// The most instructions that the interpreter runs, over all waves
+    #[arg(long, value_name = "N", default_value_t = STEP_LIMIT)]
+    pub step_limit: u64,
+}
+
+fn group(text: &str) -> Result<[u32; 3], &'static str> {
+    let ids: Result<Vec<u32>, _> = text.split(',').map(|id| id.trim().parse()).collect();
+    let ids = ids.ok().filter(|ids| ids.len() <= 3).ok_or("it is one to three numbers, as in 4,0,1")?;
+    Ok(std::array::from_fn(|axis| ids.get(axis).copied().unwrap_or(0)))
+}
+
+#[derive(Args)]
+pub struct Graph {
+    /// The job file
+    pub job: PathBuf,
+    /// The file to write, in place of standard output
+    #[arg(short, long, value_name = "OUT.dot")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Translate {
+    /// The job file, or a folder with job files at any depth
+    pub job: PathBuf,
+    /// The SPIR-V file to write; for a folder of jobs, the folder to write to. Without it, no module is written
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// How many jobs of a folder to translate at once [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
     #[command(flatten)]
     pub translation: Translation,
     #[command(flatten)]
@@ -152,6 +224,12 @@ pub struct Translation {
     /// Prints which paths translation took, and why
     #[arg(long)]
     pub report: bool,
+    /// Prints the report, or the failure, as one JSON document and nothing else
+    #[arg(long)]
+    pub json: bool,
+    /// Puts the guest's disassembly in the module, and ties the SPIR-V to it with OpLine
+    #[arg(long)]
+    debug_info: bool,
     /// Keeps translations and pipelines in this folder; without it, nothing is cached
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
@@ -203,6 +281,7 @@ impl Translation {
             Waves::Packed => WaveLowering::Packed,
             Waves::LaneLocal => WaveLowering::LaneLocal,
         };
+        let options = options.debug_info(self.debug_info);
         options.lds(lds).waves(waves).tracing(!self.no_tracing).optimistic(!self.no_assumptions).keep_ir(self.ir)
     }
 }

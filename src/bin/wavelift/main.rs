@@ -1,31 +1,46 @@
 //! The `wavelift` command. It exits with 0 when done, 1 when refused or failed, and 2 on wrong usage.
 
+mod check;
 mod flags;
+mod folder;
+mod inspect;
+mod output;
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::mpsc;
 
 use clap::Parser;
+use serde_json::json;
 use wavelift::job::{Job, Outcome};
 use wavelift::vulkan::{self, Device};
-use wavelift::{Cache, CacheStats, HostProfile, Shader, maxwell, rdna2};
+use wavelift::{Cache, CacheStats, HostProfile, Options, Report, Shader, maxwell, rdna2};
 
-use crate::flags::{Backend, Chip, Cli, Command, Disasm, Format, Isa, Run, Translate, Translation, Wave};
+use crate::flags::{
+    Backend, Chip, Cli, Command, Disasm, Execution, Format, Isa, Profile, Run, Translate, Translation, Wave,
+};
+use crate::output::{Failure, Output};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const MAX_DISASM_BYTES: u64 = 256 << 20;
 
 fn main() -> ExitCode {
-    let out = &mut Output(BufWriter::new(io::stdout().lock()));
-    let result = match Cli::parse().command {
-        Command::Run(flags) => run(&flags, out),
-        Command::Translate(flags) => translate(&flags, out),
-        Command::Disasm(flags) => disasm(&flags, out),
+    let (command, out) = (Cli::parse().command, &mut Output::new());
+    let result = match &command {
+        Command::Run(flags) => run(flags, out),
+        Command::Translate(flags) if flags.job.is_dir() => folder::translate(flags, out),
+        Command::Translate(flags) => translate(flags, out),
+        Command::Check(flags) => check::check(flags, out),
+        Command::Trace(flags) => inspect::trace(flags, out),
+        Command::Graph(flags) => inspect::graph(flags, out),
+        Command::Disasm(flags) => disasm(flags, out),
     };
+    if let (Err(error), true) = (&result, command.wants_json() && out.is_empty()) {
+        _ = out.json(&json!({ "error": Failure::new(&**error) }));
+    }
     match result.and(out.flush().map_err(Into::into)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -35,72 +50,74 @@ fn main() -> ExitCode {
     }
 }
 
-/// Standard output. A reader that leaves early, as `head` does, is no failure.
-struct Output<W>(W);
-
-fn unless_closed<T>(result: io::Result<T>, closed: T) -> io::Result<T> {
-    result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(closed) } else { Err(error) })
+/// A device, and what its validation layer says.
+struct Gpu {
+    device: Device,
+    messages: mpsc::Receiver<String>,
 }
 
-impl<W: Write> Write for Output<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        unless_closed(self.0.write(bytes), bytes.len())
+impl Gpu {
+    fn open(flags: &Execution, profile: &Profile) -> std::result::Result<Self, vulkan::Error> {
+        let (sender, messages) = mpsc::channel();
+        let mut builder = Device::builder().name(flags.device.as_deref().unwrap_or_default());
+        if flags.validate {
+            builder = builder.validation(move |message| drop(sender.send(message.into())));
+        }
+        let device = builder.open()?;
+        let profile = profile.apply(device.profile().clone());
+        let device = device.with_profile(profile)?;
+        device.warning().into_iter().for_each(|warning| eprintln!("warning: {warning}"));
+        Ok(Self { device, messages })
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        unless_closed(self.0.flush(), ())
+    /// Runs a job with `options` as `flags` change them. A message from the layer is a failure.
+    fn run(self, job: &Job, options: Options, flags: &Translation) -> Result<Outcome> {
+        let outcome = job.run(&self.device, &flags.apply(options.loop_budget(Some(flags::LOOP_BUDGET))));
+        // The layer finds leaks as the device closes.
+        drop(self.device);
+        let messages: Vec<_> = self.messages.try_iter().collect();
+        if !messages.is_empty() {
+            return Err(format!("the validation layer says:\n{}", messages.join("\n")).into());
+        }
+        Ok(outcome?)
     }
 }
 
-fn run(flags: &Run, out: &mut impl Write) -> Result {
+fn run(flags: &Run, out: &mut Output) -> Result {
     let cache = flags.translation.cache();
     let job = Job::load(&flags.job)?.with_cache(cache.clone());
-    let (sender, messages) = mpsc::channel();
-    let outcome = match open_device(flags, sender) {
-        Some(Ok(device)) => {
-            let profile = flags.profile.apply(device.profile().clone());
-            let device = device.with_profile(profile)?;
-            writeln!(out, "back end: Vulkan on {device}")?;
-            device.warning().into_iter().for_each(|warning| eprintln!("warning: {warning}"));
-            out.flush()?;
-            job.run(&device, &flags.translation.apply(job.options().loop_budget(Some(flags::LOOP_BUDGET))))
-        }
+    let (back_end, gpu) = match (flags.backend != Backend::Interp).then(|| Gpu::open(&flags.execution, &flags.profile))
+    {
+        Some(Ok(gpu)) => (format!("Vulkan on {}", gpu.device), Some(gpu)),
         Some(Err(why @ vulkan::Error::NoDevice(_))) if flags.backend == Backend::Auto => {
-            writeln!(out, "back end: interpreter, since there is {why}")?;
-            job.interpret(flags.step_limit)
+            (format!("interpreter, since there is {why}"), None)
         }
         Some(Err(error)) => return Err(error.into()),
-        None => {
-            writeln!(out, "back end: interpreter")?;
-            job.interpret(flags.step_limit)
-        }
+        None => ("interpreter".into(), None),
     };
-    let messages: Vec<_> = messages.try_iter().collect();
-    if !messages.is_empty() {
-        return Err(format!("the validation layer says:\n{}", messages.join("\n")).into());
+    if !flags.translation.json {
+        writeln!(out, "back end: {back_end}")?;
+        out.flush()?;
     }
+    let device = gpu.as_ref().map(|gpu| gpu.device.to_string());
+    let outcome = match gpu {
+        Some(gpu) => gpu.run(&job, job.options(), &flags.translation),
+        None => job.interpret(flags.execution.step_limit).map_err(Into::into),
+    };
     report_cache(&cache);
     let outcome = outcome?;
-    for (attempt, shader) in outcome.shaders().iter().enumerate() {
-        if attempt > 0 {
-            writeln!(out, "an assumption of the translation failed, so the job ran again without any")?;
-        }
-        explain(shader, &flags.translation, out)?;
-    }
+    explain_all(&outcome, &flags.translation, out)?;
     flags.print.iter().try_for_each(|(name, format)| print_region(&outcome, name, *format, out))?;
     fs::create_dir_all(&flags.out).map_err(|error| format!("cannot create {}: {error}", flags.out.display()))?;
     for (name, bytes) in outcome.regions() {
         write(&flags.out.join(format!("{name}.bin")), bytes)?;
     }
-    Ok(())
-}
-
-fn open_device(flags: &Run, messages: mpsc::Sender<String>) -> Option<std::result::Result<Device, vulkan::Error>> {
-    let mut builder = Device::builder().name(flags.device.as_deref().unwrap_or_default());
-    if flags.validate {
-        builder = builder.validation(move |message| drop(messages.send(message.into())));
+    if flags.translation.json {
+        out.json(
+            &json!({ "device": device, "reports": Vec::from_iter(outcome.shaders().iter().map(Shader::report)) }),
+        )?;
     }
-    (flags.backend != Backend::Interp).then(|| builder.open())
+    Ok(())
 }
 
 fn print_region(outcome: &Outcome, name: &str, format: Format, out: &mut impl Write) -> Result {
@@ -120,14 +137,24 @@ fn print_region(outcome: &Outcome, name: &str, format: Format, out: &mut impl Wr
     Ok(())
 }
 
-fn translate(flags: &Translate, out: &mut impl Write) -> Result {
+fn translate(flags: &Translate, out: &mut Output) -> Result {
     let cache = flags.translation.cache();
-    let job = Job::load(&flags.job)?.with_cache(cache.clone());
-    let host = flags.profile.apply(HostProfile::default());
-    let shader = job.translate(&host, &flags.translation.apply(job.options()))?;
+    let shader = translate_job(&flags.job, flags, &cache)?;
     report_cache(&cache);
-    write(&flags.output, &shader.spirv().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;
-    Ok(explain(&shader, &flags.translation, out)?)
+    flags.output.iter().try_for_each(|path| write_module(path, &shader))?;
+    if flags.translation.json {
+        out.json(&json!({ "report": shader.report() }))?;
+    }
+    Ok(explain(shader.report(), &flags.translation, out)?)
+}
+
+fn translate_job(path: &Path, flags: &Translate, cache: &Cache) -> Result<Shader> {
+    let job = Job::load(path)?.with_cache(cache.clone());
+    Ok(job.translate(&flags.profile.apply(HostProfile::default()), &flags.translation.apply(job.options()))?)
+}
+
+fn write_module(path: &Path, shader: &Shader) -> Result {
+    write(path, &shader.spirv().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
 }
 
 fn report_cache(cache: &Cache) {
@@ -137,12 +164,23 @@ fn report_cache(cache: &Cache) {
     }
 }
 
-fn explain(shader: &Shader, flags: &Translation, out: &mut impl Write) -> io::Result<()> {
-    if let Some(ir) = shader.report().ir.as_ref().filter(|_| flags.ir) {
+fn explain_all(outcome: &Outcome, flags: &Translation, out: &mut impl Write) -> io::Result<()> {
+    for (attempt, shader) in outcome.shaders().iter().enumerate() {
+        if attempt > 0 && !flags.json {
+            writeln!(out, "an assumption of the translation failed, so the job ran again without any")?;
+        }
+        explain(shader.report(), flags, out)?;
+    }
+    Ok(())
+}
+
+/// Prints what the flags ask for as text.
+fn explain(report: &Report, flags: &Translation, out: &mut impl Write) -> io::Result<()> {
+    if let Some(ir) = report.ir.as_ref().filter(|_| flags.ir && !flags.json) {
         writeln!(out, "{}", ir.trim_end())?;
     }
-    if flags.report {
-        writeln!(out, "{}", shader.report().to_string().trim_end())?;
+    if flags.report && !flags.json {
+        writeln!(out, "{}", report.to_string().trim_end())?;
     }
     Ok(())
 }

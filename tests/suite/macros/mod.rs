@@ -2,7 +2,7 @@
 
 #[path = "../../../examples/toy_isa.rs"]
 #[allow(dead_code)]
-mod example;
+pub mod example;
 pub mod extensions;
 mod language;
 mod toy;
@@ -32,8 +32,8 @@ fn run(isa: impl Isa + Copy + Hash, code: &[u32], data: &[u32]) -> Result<Vec<u3
 }
 
 /// What the interpreter gives, and what Vulkan gives by the best wave lowering and by the general one.
-fn everywhere(job: &Job) -> Vec<Outcome> {
-    let mut outcomes = vec![job.interpret(100_000).unwrap()];
+pub fn everywhere(job: &Job) -> Vec<Outcome> {
+    let mut outcomes = vec![job.interpret(1_000_000).unwrap()];
     if let Some(device) = Need::Vulkan.is_met().then(device) {
         for options in [job.options(), job.options().waves(WaveLowering::Packed)] {
             validate(&job.translate(device.profile(), &options).unwrap(), device.profile());

@@ -1,0 +1,137 @@
+//! Finds the guest memory that a dispatch needs, without changing any.
+//!
+//! The dispatch is translated and then interpreted on a copy of guest memory that is made as it is touched. That finds
+//! code on paths that do not run, and accesses that no analysis can trace. The buffers of its plan are added, since a
+//! device may reach parts of them that the interpreter did not.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::ops::{ControlFlow, Range};
+
+use crate::access::ADDRESS_MASK;
+use crate::address_space::AddressSpace;
+use crate::cfg::Code;
+use crate::error::{Cause, Error};
+use crate::guest::{Dispatch, Groups, Guest, GuestMemory, Region};
+use crate::host::HostProfile;
+use crate::interpreter::{Run, TraceStep, WritableMemory, run_observed};
+use crate::options::Options;
+use crate::translate::{Translator, translate};
+
+/// Memory is taken in aligned chunks of this size, cut to their regions.
+pub const CHUNK_BYTES: u64 = 64 << 10;
+/// The most that is taken of a buffer besides what was touched. A pointer's buffer runs to its region's end.
+const MAX_BUFFER_BYTES: u64 = 16 << 20;
+/// Padding or data of this size does not end the code.
+const MAX_CODE_GAP: i64 = 256;
+
+/// What a dispatch needs.
+#[derive(Debug, Default)]
+pub struct Survey {
+    /// Mapped ranges, in no order. Each lies in one region.
+    pub ranges: Vec<Range<u64>>,
+    /// The bytes of code that follow the entry point.
+    pub code_bytes: u64,
+    /// The [extensions](crate::isa::Instruction::extension) that it has instructions of.
+    pub extensions: BTreeSet<u8>,
+    /// Why the interpreter did not finish.
+    pub stopped: Option<Error>,
+}
+
+/// Surveys a dispatch. It fails only if that touches more than `max_bytes`.
+pub fn survey(
+    guest: &dyn Guest,
+    dispatch: &Dispatch<'_>,
+    (groups, options): (Groups, &Options),
+    persistent: &mut [u8],
+    step_limit: u64,
+    max_bytes: u64,
+) -> Result<Survey, Error> {
+    let mut memory = Copied { original: dispatch.memory, copy: RefCell::default(), room: Cell::new(Some(max_bytes)) };
+    let (mut survey, host) = (Survey::default(), HostProfile::default());
+    let on_copy = Dispatch { memory: &memory, ..*dispatch };
+    if let Ok(translator) = Translator::new(guest, &on_copy, &host, options) {
+        let code = translator.explore().code;
+        survey.code_bytes = leading_bytes(&code);
+        survey.extensions.extend(code.instructions.iter().map(|decoded| decoded.instruction.extension));
+    }
+    let shader = translate(guest, &on_copy, &host, options).ok();
+    if let Some(bindings) = shader.and_then(|shader| shader.plan().evaluate(&on_copy).ok()) {
+        for Range { start, end } in bindings.resources.iter().map(|resource| resource.range.clone()) {
+            survey.ranges.extend((start < end).then_some(start & !3..end.min((start & !3) + MAX_BUFFER_BYTES)));
+        }
+    }
+    let mut observer = |step: &TraceStep<'_>| {
+        survey.extensions.insert(step.instruction.extension);
+        ControlFlow::Continue(())
+    };
+    let result = groups.counts(&memory).and_then(|groups| {
+        let run = Run { guest, entry: dispatch.entry, arguments: dispatch.arguments, groups, step_limit };
+        run_observed(run, &mut memory, persistent, Some(&mut observer))
+    });
+    if memory.room.get().is_none() {
+        return Err(Cause::Limit { what: "bytes in a job", limit: max_bytes }.into());
+    }
+    survey.stopped = result.err();
+    survey.ranges.extend(memory.copy.into_inner().iter().map(|(start, bytes)| start..start + bytes.len() as u64));
+    Ok(survey)
+}
+
+fn leading_bytes(code: &Code) -> u64 {
+    let mut runs = code.runs();
+    runs.sort_unstable();
+    let extend = |end: i64, (start, bytes): (i64, u32)| {
+        if start <= end + MAX_CODE_GAP { end.max(start + i64::from(bytes)) } else { end }
+    };
+    runs.into_iter().fold(0, extend) as u64
+}
+
+/// Guest memory whose chunks are copied when they are first touched.
+struct Copied<'a> {
+    original: &'a dyn GuestMemory,
+    copy: RefCell<AddressSpace>,
+    /// The bytes that may still be copied, or `None` once a chunk did not fit.
+    room: Cell<Option<u64>>,
+}
+
+impl Copied<'_> {
+    /// Copies the chunk that holds `address`, unless that is unmapped.
+    fn fetch(&self, address: u64) -> Option<()> {
+        let region = self.original.region(address).filter(|region| region.range.contains(&address))?.range;
+        let first = (address & ADDRESS_MASK) & !(CHUNK_BYTES - 1);
+        let start = region.start.max(first);
+        let size = region.end.min(first + CHUNK_BYTES).checked_sub(start)?;
+        self.room.set(self.room.get()?.checked_sub(size));
+        let mut bytes = vec![0; size as usize];
+        let mapped = self.original.read(start, &mut bytes);
+        bytes.truncate(mapped & !3);
+        let holds_address = address - start < bytes.len() as u64;
+        holds_address.then(|| self.copy.borrow_mut().map(start, bytes).ok())?
+    }
+
+    /// Repeats an access of `size` bytes until all that is mapped of it has been copied.
+    fn access(&self, address: u64, size: usize, mut attempt: impl FnMut(&mut AddressSpace) -> usize) -> usize {
+        loop {
+            let done = attempt(&mut self.copy.borrow_mut());
+            if done == size || self.fetch(address + done as u64).is_none() {
+                return done;
+            }
+        }
+    }
+}
+
+impl GuestMemory for Copied<'_> {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
+        self.access(address, bytes.len(), |copy| copy.read(address, bytes))
+    }
+
+    fn region(&self, address: u64) -> Option<Region> {
+        self.original.region(address)
+    }
+}
+
+impl WritableMemory for Copied<'_> {
+    fn write(&mut self, address: u64, bytes: &[u8]) -> usize {
+        self.access(address, bytes.len(), |copy| copy.write(address, bytes))
+    }
+}

@@ -1,0 +1,56 @@
+//! `wavelift check`: both back ends on one job.
+
+use std::io::Write;
+
+use serde_json::json;
+use wavelift::job::{Job, Outcome};
+use wavelift::{FloatMode, Shader};
+
+use crate::flags::Check;
+use crate::output::{Failure, Output};
+use crate::{Gpu, Result, explain_all, report_cache};
+
+pub fn check(flags: &Check, out: &mut Output) -> Result {
+    let (cache, step_limit) = (flags.translation.cache(), flags.execution.step_limit);
+    let job = Job::load(&flags.job)?.with_cache(cache.clone());
+    let gpu = Gpu::open(&flags.execution, &flags.profile)?;
+    let device = gpu.device.to_string();
+    if !flags.translation.json {
+        writeln!(out, "comparing the interpreter with Vulkan on {device}")?;
+        out.flush()?;
+    }
+    let interpreted: Result<Outcome> = job.interpret(step_limit).map_err(Into::into);
+    // The interpreter's floats are strict, so only strict ones can be expected to agree.
+    let on_device = gpu.run(&job, job.options().float(FloatMode::Strict), &flags.translation);
+    report_cache(&cache);
+    let both = interpreted.as_ref().ok().zip(on_device.as_ref().ok());
+    let difference = both.and_then(|(interpreted, on_device)| job.compare(interpreted, on_device, step_limit));
+    let failures = [&interpreted, &on_device].map(|result| result.as_ref().err().map(|error| Failure::new(&**error)));
+    let problem = match &failures {
+        [None, None] => difference.as_ref().map(|_| "the back ends differ".into()),
+        [Some(own), None] => Some(format!("only the interpreter fails: {}", own.message)),
+        [None, Some(own)] => Some(format!("only Vulkan fails: {}", own.message)),
+        [Some(first), Some(second)] if first.message == second.message => {
+            Some(format!("both fail alike: {}", first.message))
+        }
+        [Some(first), Some(second)] => {
+            Some(format!("the interpreter fails: {}\nVulkan fails: {}", first.message, second.message))
+        }
+    };
+    on_device.iter().try_for_each(|outcome| explain_all(outcome, &flags.translation, out))?;
+    if flags.translation.json {
+        out.json(&json!({
+            "device": device,
+            "agree": problem.is_none(),
+            "difference": difference,
+            "interpreter_error": failures[0],
+            "device_error": failures[1],
+            "reports": Vec::from_iter(on_device.iter().flat_map(Outcome::shaders).map(Shader::report)),
+        }))?;
+    } else if let Some(difference) = &difference {
+        writeln!(out, "{difference}")?;
+    } else if problem.is_none() {
+        writeln!(out, "they agree on all of guest memory")?;
+    }
+    problem.map_or(Ok(()), |problem: String| Err(problem.into()))
+}

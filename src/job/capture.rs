@@ -1,0 +1,233 @@
+//! Writes a dispatch from an emulator as a job folder.
+//!
+//! The runtime's survey says which memory the dispatch needs. Its ranges are joined into the job's regions, which keep
+//! the emulator's own boundaries unless there are too many of those.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use wavelift_runtime::access::ADDRESS_MASK;
+use wavelift_runtime::survey::{CHUNK_BYTES, survey};
+
+use super::layout::MAX_MEMORY_BYTES;
+use super::{Error, MAX_CODE_BYTES, persistent};
+use crate::{Dispatch, FloatMode, Groups, Guest, GuestMemory, Options, PERSISTENT_BYTES};
+
+/// A job has room for these, and for one more where the code parts a region.
+const MAX_REGIONS: usize = 4000;
+
+/// A launch state that a job file can hold.
+pub trait Describe: Guest {
+    /// The bytes in a word of its code.
+    fn word_bytes(&self) -> u64;
+
+    /// The lines of a job that give this state, with these arguments.
+    fn job_keys(&self, arguments: &[u32]) -> Result<String, String>;
+
+    /// The names of its extensions, in order.
+    fn extension_names(&self) -> Vec<&'static str>;
+}
+
+/// Writes a dispatch as a job folder, with all the guest memory that it needs.
+///
+/// ```no_run
+/// # use wavelift::{job::Capture, rdna2::Launch, Dispatch, Groups};
+/// # fn example(launch: &Launch, dispatch: &Dispatch<'_>) -> Result<(), wavelift::job::Error> {
+/// Capture::new(launch, dispatch, Groups::Direct([8, 8, 1])).write("dumps/frame12-dispatch3")?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct Capture<'a> {
+    launch: &'a dyn Describe,
+    dispatch: Dispatch<'a>,
+    groups: Groups,
+    float: FloatMode,
+    gds: &'a [u8],
+    step_limit: u64,
+}
+
+/// A job that was captured.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Captured {
+    /// The job file.
+    pub path: PathBuf,
+    /// Why the interpreter did not finish the dispatch. The job replays up to that point, and may lack memory that
+    /// only later instructions touch.
+    pub stopped: Option<crate::Error>,
+}
+
+impl<'a> Capture<'a> {
+    /// `launch` is an [`rdna2::Launch`](crate::rdna2::Launch) or a [`maxwell::Launch`](crate::maxwell::Launch).
+    pub fn new(launch: &'a impl Describe, dispatch: &Dispatch<'a>, groups: Groups) -> Self {
+        Self { launch, dispatch: *dispatch, groups, float: FloatMode::Fast, gds: &[], step_limit: 100_000_000 }
+    }
+
+    /// Sets the job's float mode.
+    pub fn float(self, float: FloatMode) -> Self {
+        Self { float, ..self }
+    }
+
+    /// Gives what GDS holds before the dispatch. Without it, GDS starts as zeros.
+    pub fn gds(self, bytes: &'a [u8; PERSISTENT_BYTES as usize]) -> Self {
+        Self { gds: bytes, ..self }
+    }
+
+    /// Sets how many instructions the interpreter may run to find the memory. The default is 100,000,000.
+    pub fn step_limit(self, step_limit: u64) -> Self {
+        Self { step_limit, ..self }
+    }
+
+    /// Writes `job.yaml` and its files into `folder`. Call it before the dispatch runs, while nothing changes guest
+    /// memory. It changes none itself, and a dispatch that is refused or faults is captured too.
+    pub fn write(self, folder: impl AsRef<Path>) -> Result<Captured, Error> {
+        self.write_into(folder.as_ref()).map_err(Error::Capture)
+    }
+
+    fn write_into(&self, folder: &Path) -> Result<Captured, String> {
+        let Self { launch, dispatch, groups, .. } = *self;
+        let (mut keys, options) = (launch.job_keys(dispatch.arguments)?, Options::default().float(self.float));
+        let found = survey(
+            launch,
+            &dispatch,
+            (groups, &options),
+            &mut *persistent(self.gds),
+            self.step_limit,
+            MAX_MEMORY_BYTES,
+        )
+        .map_err(|error| error.to_string())?;
+        let code = self.code(found.code_bytes)?;
+        let regions = regions(found.ranges, dispatch.memory, &code)?;
+        if let Some(Range { start, end }) =
+            regions.iter().chain([&code]).find(|&range| !dispatch.memory.is_final(range.clone()))
+        {
+            return Err(format!("the GPU may still write between {start:#x} and {end:#x}; wait for it first"));
+        }
+
+        let names = launch.extension_names().into_iter().zip(1..=u8::MAX);
+        let used: Vec<_> =
+            names.filter(|(_, number)| found.extensions.contains(number)).map(|(name, _)| name).collect();
+        if !used.is_empty() {
+            keys += &format!("extensions: {used:?}\n");
+        }
+        let path = folder.join("job.yaml");
+        let text = self.text(keys, &code, &regions, found.stopped.as_ref());
+        self.store(&path, folder, &text, &code, &regions)
+            .map_err(|error| format!("cannot write {}: {error}", folder.display()))?;
+        Ok(Captured { path, stopped: found.stopped })
+    }
+
+    /// The whole words of mapped code from the entry point on: at least one, even if it is no instruction.
+    fn code(&self, found: u64) -> Result<Range<u64>, String> {
+        let (entry, word) = (self.dispatch.entry & ADDRESS_MASK, self.launch.word_bytes());
+        let mapped = self.dispatch.memory.read(entry, &mut vec![0; found.clamp(word, MAX_CODE_BYTES) as usize]) as u64;
+        if mapped < word || !entry.is_multiple_of(4) {
+            return Err(crate::Cause::NoCode { address: entry }.to_string());
+        }
+        Ok(entry..entry + mapped / word * word)
+    }
+
+    fn text(
+        &self,
+        mut keys: String,
+        code: &Range<u64>,
+        regions: &[Range<u64>],
+        stopped: Option<&crate::Error>,
+    ) -> String {
+        if let Some(error) = stopped {
+            let why = error.to_string().replace(|character: char| !character.is_ascii_graphic(), " ");
+            keys.insert_str(0, &format!("# The interpreter stopped early while this was captured: {why}\n"));
+        }
+        let groups = match self.groups {
+            Groups::Direct(counts) => format!("{counts:?}"),
+            Groups::Indirect(address) => format!("{{indirect: {address:#x}}}"),
+        };
+        let (workgroup, float) =
+            (self.launch.shape().workgroup, if self.float == FloatMode::Strict { "strict" } else { "fast" });
+        keys += &format!("workgroup: {workgroup:?}\ngroups: {groups}\nfloat: {float}\n");
+        keys += &format!("code: code.bin\ncode_address: {:#x}\n", code.start);
+        keys += if self.gds.is_empty() { "" } else { "gds: gds.bin\n" };
+        keys += if regions.is_empty() { "" } else { "memory:\n" };
+        let lines = regions
+            .iter()
+            .enumerate()
+            .map(|(n, range)| format!("  m{n}: {{address: {:#x}, file: m{n}.bin}}\n", range.start));
+        keys.extend(lines);
+        keys
+    }
+
+    /// The job file goes first and comes back last, so that a folder that has one is whole.
+    fn store(
+        &self,
+        path: &Path,
+        folder: &Path,
+        text: &str,
+        code: &Range<u64>,
+        regions: &[Range<u64>],
+    ) -> io::Result<()> {
+        fs::create_dir_all(folder)?;
+        if path.try_exists()? {
+            fs::remove_file(path)?;
+        }
+        copy(self.dispatch.memory, code, &folder.join("code.bin"))?;
+        for (number, range) in regions.iter().enumerate() {
+            copy(self.dispatch.memory, range, &folder.join(format!("m{number}.bin")))?;
+        }
+        if !self.gds.is_empty() {
+            fs::write(folder.join("gds.bin"), self.gds)?;
+        }
+        fs::write(path, text)
+    }
+}
+
+fn copy(memory: &dyn GuestMemory, range: &Range<u64>, path: &Path) -> io::Result<()> {
+    let (mut file, mut chunk) = (File::create(path)?, vec![0; CHUNK_BYTES as usize]);
+    for start in range.clone().step_by(chunk.len()) {
+        let bytes = &mut chunk[..(range.end - start).min(CHUNK_BYTES) as usize];
+        if memory.read(start, bytes) < bytes.len() {
+            return Err(io::Error::other(format!("guest memory at {start:#x} is in a region, and cannot be read")));
+        }
+        file.write_all(bytes)?;
+    }
+    Ok(())
+}
+
+/// The job's regions: all of `ranges` but the code. Where they are too many, adjacent ones join and all grow.
+fn regions(
+    mut ranges: Vec<Range<u64>>,
+    memory: &dyn GuestMemory,
+    code: &Range<u64>,
+) -> Result<Vec<Range<u64>>, String> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    let coarser = (0..=32).step_by(2).map(|shift| (CHUNK_BYTES << shift, true));
+    let mut attempts =
+        [(4, false)].into_iter().chain(coarser).map(|(grain, joins)| widen(&ranges, memory, grain, joins));
+    let regions = attempts.find(|regions| regions.len() <= MAX_REGIONS);
+    let regions = regions.ok_or_else(|| format!("it touches more than {MAX_REGIONS} regions that lie apart"))?;
+    if regions.iter().map(|range| range.end - range.start).sum::<u64>() > MAX_MEMORY_BYTES {
+        return Err(format!("it needs more than the {MAX_MEMORY_BYTES} bytes that a job may have"));
+    }
+    let around_code = |Range { start, end }: Range<u64>| [start..end.min(code.start), start.max(code.end)..end];
+    Ok(regions.into_iter().flat_map(around_code).filter(|range| !range.is_empty()).collect())
+}
+
+/// Rounds sorted ranges out to `grain` within their regions, and joins those that meet.
+fn widen(ranges: &[Range<u64>], memory: &dyn GuestMemory, grain: u64, joins_regions: bool) -> Vec<Range<u64>> {
+    let mut joined: Vec<Range<u64>> = Vec::new();
+    for range in ranges {
+        let region = memory.region(range.start).map_or(range.clone(), |region| region.range);
+        let wide = (range.start / grain * grain).max(region.start)..range.end.next_multiple_of(grain).min(region.end);
+        match joined.last_mut() {
+            Some(last)
+                if wide.start < last.end || wide.start == last.end && (joins_regions || wide.start > region.start) =>
+            {
+                last.end = last.end.max(wide.end);
+            }
+            _ => joined.push(wide),
+        }
+    }
+    joined
+}

@@ -1,0 +1,41 @@
+//! A job names the extensions that its code needs, and the program that loads it has them.
+
+use wavelift_runtime::extension::Extension;
+
+use super::file::JobFile;
+use crate::{maxwell, rdna2};
+
+/// The extensions that jobs may name, for [`Job::load_with`](super::Job::load_with).
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Extensions {
+    pub(super) rdna2: Vec<rdna2::Extension>,
+    pub(super) maxwell: Vec<maxwell::Extension>,
+}
+
+impl Extensions {
+    /// Offers an extension of RDNA2.
+    pub fn rdna2(mut self, extension: rdna2::Extension) -> Self {
+        self.rdna2.push(extension);
+        self
+    }
+
+    /// Offers an extension of Maxwell.
+    pub fn maxwell(mut self, extension: maxwell::Extension) -> Self {
+        self.maxwell.push(extension);
+        self
+    }
+}
+
+/// Those of the `offered` extensions that the job names.
+pub(super) fn needed<I: Copy>(job: &JobFile, offered: &[Extension<I>]) -> Result<Vec<Extension<I>>, String> {
+    let mut found = Vec::new();
+    for name in job.extensions.iter().flatten() {
+        let before = found.len();
+        found.extend(offered.iter().filter(|extension| extension.name().eq_ignore_ascii_case(name)));
+        if found.len() == before {
+            return Err(format!("it needs the extension {name:?}; the program that has it can use `Job::load_with`"));
+        }
+    }
+    Ok(found)
+}
