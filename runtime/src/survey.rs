@@ -2,7 +2,7 @@
 //!
 //! The dispatch is translated and then interpreted on a copy of guest memory that is made as it is touched. That finds
 //! code on paths that do not run, and accesses that no analysis can trace. The buffers of its plan are added, since a
-//! device may reach parts of them that the interpreter did not.
+//! device may reach parts of them that the interpreter did not. So is the whole of each image, which a device loads.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -14,6 +14,7 @@ use crate::cfg::Code;
 use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Groups, Guest, GuestMemory, Region};
 use crate::host::HostProfile;
+use crate::image::Image;
 use crate::interpreter::{Run, TraceStep, WritableMemory, run_observed};
 use crate::options::Options;
 use crate::translate::{Translator, translate};
@@ -22,6 +23,8 @@ use crate::translate::{Translator, translate};
 pub const CHUNK_BYTES: u64 = 64 << 10;
 /// The most that is taken of a buffer besides what was touched. A pointer's buffer runs to its region's end.
 const MAX_BUFFER_BYTES: u64 = 16 << 20;
+/// The most levels and slices in all images, with each region that one lies in counted.
+const MAX_IMAGE_PIECES: u64 = 1 << 22;
 /// Padding or data of this size does not end the code.
 const MAX_CODE_GAP: i64 = 256;
 
@@ -38,7 +41,7 @@ pub struct Survey {
     pub stopped: Option<Error>,
 }
 
-/// Surveys a dispatch. It fails only if that touches more than `max_bytes`.
+/// Surveys a dispatch. It fails only if that touches more than `max_bytes`, or too many images.
 pub fn survey(
     guest: &dyn Guest,
     dispatch: &Dispatch<'_>,
@@ -47,9 +50,14 @@ pub fn survey(
     step_limit: u64,
     max_bytes: u64,
 ) -> Result<Survey, Error> {
-    let mut memory = Copied { original: dispatch.memory, copy: RefCell::default(), room: Cell::new(Some(max_bytes)) };
+    let mut memory = Copied {
+        original: dispatch.memory,
+        copy: RefCell::default(),
+        images: BTreeSet::new(),
+        room: Cell::new(Some(max_bytes)),
+    };
     let (mut survey, host) = (Survey::default(), HostProfile::default());
-    let on_copy = Dispatch { memory: &memory, ..*dispatch };
+    let on_copy = Dispatch::new(dispatch.entry, dispatch.arguments, &memory);
     if let Ok(translator) = Translator::new(guest, &on_copy, &host, options) {
         let code = translator.explore().code;
         survey.code_bytes = leading_bytes(&code);
@@ -60,6 +68,7 @@ pub fn survey(
         for Range { start, end } in bindings.resources.iter().map(|resource| resource.range.clone()) {
             survey.ranges.extend((start < end).then_some(start & !3..end.min((start & !3) + MAX_BUFFER_BYTES)));
         }
+        memory.images.extend(bindings.images.iter().map(|image| image.descriptor));
     }
     let mut observer = |step: &TraceStep<'_>| {
         survey.extensions.insert(step.instruction.extension);
@@ -72,9 +81,43 @@ pub fn survey(
     if memory.room.get().is_none() {
         return Err(Cause::Limit { what: "bytes in a job", limit: max_bytes }.into());
     }
+    if let Some(format) = guest.descriptors() {
+        let mut images = memory.images.iter().filter_map(|&words| (format.image)(words));
+        let mut steps_left = MAX_IMAGE_PIECES;
+        images.try_for_each(|image| add_image(&image, dispatch.memory, &mut survey.ranges, &mut steps_left))?;
+    }
     survey.stopped = result.err();
     survey.ranges.extend(memory.copy.into_inner().iter().map(|(start, bytes)| start..start + bytes.len() as u64));
     Ok(survey)
+}
+
+/// Adds what is mapped of an image's rows. One that is not linear has none, and cannot be replayed.
+fn add_image(
+    image: &Image,
+    memory: &dyn GuestMemory,
+    ranges: &mut Vec<Range<u64>>,
+    left: &mut u64,
+) -> Result<(), Cause> {
+    for level in image.levels.clone() {
+        for slice in image.layers.start..image.layers.end.max(image.size_of(level)[2]) {
+            let Ok(mut rest) = image.rows(level, slice) else { return Ok(()) };
+            while !rest.is_empty() {
+                *left =
+                    left.checked_sub(1).ok_or(Cause::Limit { what: "pieces of images", limit: MAX_IMAGE_PIECES })?;
+                let Some(end) = region_of(memory, rest.start).map(|region| region.end) else { break };
+                ranges.push(rest.start..end.min(rest.end));
+                rest.start = end;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn region_of(memory: &dyn GuestMemory, address: u64) -> Option<Range<u64>> {
+    memory
+        .region(address)
+        .map(|region| region.range)
+        .filter(|range| range.contains(&address) && address <= ADDRESS_MASK)
 }
 
 fn leading_bytes(code: &Code) -> u64 {
@@ -90,6 +133,7 @@ fn leading_bytes(code: &Code) -> u64 {
 struct Copied<'a> {
     original: &'a dyn GuestMemory,
     copy: RefCell<AddressSpace>,
+    images: BTreeSet<[u32; 8]>,
     /// The bytes that may still be copied, or `None` once a chunk did not fit.
     room: Cell<Option<u64>>,
 }
@@ -97,10 +141,9 @@ struct Copied<'a> {
 impl Copied<'_> {
     /// Copies the chunk that holds `address`, unless that is unmapped.
     fn fetch(&self, address: u64) -> Option<()> {
-        let region = self.original.region(address).filter(|region| region.range.contains(&address))?.range;
-        let first = (address & ADDRESS_MASK) & !(CHUNK_BYTES - 1);
+        let (region, first) = (region_of(self.original, address)?, address & !(CHUNK_BYTES - 1));
         let start = region.start.max(first);
-        let size = region.end.min(first + CHUNK_BYTES).checked_sub(start)?;
+        let size = region.end.min(first + CHUNK_BYTES) - start;
         self.room.set(self.room.get()?.checked_sub(size));
         let mut bytes = vec![0; size as usize];
         let mapped = self.original.read(start, &mut bytes);
@@ -133,5 +176,9 @@ impl GuestMemory for Copied<'_> {
 impl WritableMemory for Copied<'_> {
     fn write(&mut self, address: u64, bytes: &[u8]) -> usize {
         self.access(address, bytes.len(), |copy| copy.write(address, bytes))
+    }
+
+    fn note_image(&mut self, descriptor: [u32; 8]) {
+        self.images.insert(descriptor);
     }
 }

@@ -10,6 +10,11 @@ use crate::guest::{GuestMemory, Shape};
 pub trait WritableMemory: GuestMemory {
     /// Copies `bytes` to `address` on, across adjacent regions, and returns how many were mapped.
     fn write(&mut self, address: u64, bytes: &[u8]) -> usize;
+
+    /// Hears of each image descriptor that an instruction uses.
+    fn note_image(&mut self, descriptor: [u32; 8]) {
+        let _ = descriptor;
+    }
 }
 
 impl WritableMemory for AddressSpace {

@@ -31,6 +31,7 @@ impl Workgroup<'_> {
             let at = Texels::take(operands);
             let words = at.descriptor.map(|word| self.word(word, lane));
             if decoded.as_ref().is_none_or(|decoded| decoded.0 != words) {
+                self.memory.global.note_image(words);
                 decoded = (format.image)(words).map(|image| (words, image));
             }
             let Some((_, image)) = &decoded else { continue };

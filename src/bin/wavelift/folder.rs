@@ -64,6 +64,10 @@ pub fn translate(flags: &Translate, out: &mut Output) -> Result {
     } else {
         for Entry { job, verdict } in &entries {
             match verdict {
+                // A job that cannot be loaded is named in its message.
+                Verdict::Error(Failure { message, .. }) if message.contains(job) => {
+                    writeln!(out, "{}", plain(message))?
+                }
                 Verdict::Error(failure) => writeln!(out, "{}", plain(&format!("{job}: {}", failure.message)))?,
                 Verdict::Report(report) if flags.translation.report || flags.translation.ir => {
                     writeln!(out, "{}:", plain(job))?;

@@ -160,6 +160,35 @@ fn gds_is_captured() {
 }
 
 #[test]
+fn images_are_captured_whole_however_they_are_found() {
+    require!(Llvm);
+    // The first image comes from the user data, and the second from an address that only the running shader knows.
+    let source = "
+        v_mov_b32 v1, 0
+        image_load v2, v[0:1], s[0:7] dmask:1 dim:SQ_RSRC_IMG_2D unorm
+        v_readfirstlane_b32 s16, v2
+        s_load_dwordx8 s[16:23], s[8:9], s16
+        image_load v3, v[0:1], s[16:23] dmask:1 dim:SQ_RSRC_IMG_2D unorm
+        v_lshlrev_b32 v0, 2, v0
+        global_store_dword v0, v3, s[8:9] offset:256
+        s_endpgm";
+    // 256 x 256 linear texels of 32_UINT, which fill four chunks.
+    let image =
+        |address: u32| [address >> 8, 20 << 20 | 3 << 30, 63 | 255 << 14 | 1 << 31, 0x9000_0fac, 0, 0x40_0000, 0, 0];
+    let (first, second, table) = (0x100_0000, 0x200_0000, 0x300_0000);
+    let texels = [(first.into(), vec![64]), (second.into(), Vec::from_iter(500..532))];
+    let others = [(CODE, assemble(Wave::Wave32, source)), (table + 64, image(second).into())];
+    let mut memory = Vast::new(texels.into_iter().chain(others));
+    memory.region_bytes = 1 << 20;
+
+    let arguments = [&image(first)[..], &pointer(table)].concat();
+    let job = replay(Capture::new(&launch(10), &Dispatch::new(CODE, &arguments, &memory), ONE));
+    everywhere(&job)
+        .iter()
+        .for_each(|outcome| assert_eq!(words_at(outcome, table + 256, 32), Vec::from_iter(500..532)));
+}
+
+#[test]
 fn more_regions_than_a_job_has_room_for_are_joined() {
     require!(Llvm);
     let source =
