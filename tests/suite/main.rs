@@ -15,6 +15,7 @@ mod dispatch;
 mod division;
 mod embedding;
 mod end_to_end;
+mod images;
 mod interpreter;
 mod jobs;
 mod launch;

@@ -69,7 +69,7 @@ functions: |
       let [own, viewed] = [bits(0x6610_3210, 4 * kind, 4), bits(0x6610_3210, 4 * shape, 4)];
       refuse_if(texture.exists && own != viewed, "the T# that it picks is not of the type that DIM names");
       refuse_if(lwe, "no host warns of a level of detail");
-      Texture { kind, shape, ..texture }
+      Texture { exists: texture.exists & (own == viewed), kind, shape, ..texture }
   }
 
   fn size_at(texture: Texture, level: u32) -> [u32; 3] {

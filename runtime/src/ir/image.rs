@@ -5,6 +5,8 @@
 //! [`Address`] or its ray, `offset` its image's or scene's descriptor, and `extent` its sampler's. Lowering replaces
 //! each descriptor by its slot in the heap, or by 0 where it has a binding.
 
+use std::fmt;
+
 use super::{Builder, Ir, Kind, MemoryOp, Place, ZERO};
 use crate::Type;
 use crate::image::View;
@@ -75,6 +77,19 @@ impl Address {
     pub fn list(&self, builder: &mut Builder<'_>) -> Value {
         let Self { position: [x, y, z], layer, level, texels, reference, min_lod, slopes: [a, b, c, d, e, f] } = *self;
         builder.list(&[x, y, z, layer, level, texels, reference, min_lod, a, b, c, d, e, f])
+    }
+}
+
+impl fmt::Display for UnitOp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ImageOp { view, image, filter, .. } = match self {
+            Self::Image(image) => image,
+            Self::Ray(fields) => return write!(f, "Ray{fields:?}"),
+        };
+        write!(f, "Image({image:?}, {:?} of {:?} as {:?}", view.shape, view.texels, view.format)?;
+        view.storage_level.iter().try_for_each(|level| write!(f, ", storage level {level}"))?;
+        filter.iter().try_for_each(|filter| write!(f, ", {filter:?}"))?;
+        f.write_str(")")
     }
 }
 

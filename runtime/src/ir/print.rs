@@ -88,7 +88,7 @@ impl Printer<'_> {
 
     fn memory(&self, op: &MemoryOp) -> String {
         let place = match self.ir.unit_op(op) {
-            Some(unit) => format!("{unit:?}"),
+            Some(unit) => unit.to_string(),
             None if op.place == Place::Guest => format!("{:?}", op.access.space),
             None => format!("{:?}", op.place),
         };

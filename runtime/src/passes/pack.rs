@@ -216,6 +216,14 @@ impl Packer<'_> {
                 subgroup_op(builder, SubgroupOp::First, self.maps[slot].results[usize::from(element)], FALSE)
             }
             // One report serves all slots.
+            Kind::Miss if !self.varies(b) && !self.varies(inst.operands[2]) => {
+                if slot > 0 {
+                    return;
+                }
+                let when = self.slots(builder, a).into_iter().fold(FALSE, |some, lanes| builder.or(some, lanes));
+                let [_, bits, words] = inst.operands.map(|operand| self.maps[0].get(builder, operand));
+                builder.remake(old, [when, bits, words])
+            }
             Kind::Fault(..) if slot > 0 => return,
             Kind::Fault(..) => {
                 let slots = self.slots(builder, a).into_iter().zip(self.slots(builder, b)).rev();

@@ -158,7 +158,7 @@ macro_rules! features {
 features! {
     core [
         shader_int16, shader_int64, shader_float64, image_cube_array, sampler_anisotropy, texture_compression_bc,
-        shader_resource_min_lod, shader_storage_image_extended_formats, shader_storage_image_multisample,
+        shader_image_gather_extended, shader_resource_min_lod, shader_storage_image_extended_formats, shader_storage_image_multisample,
         shader_storage_image_read_without_format, shader_storage_image_write_without_format,
         shader_sampled_image_array_dynamic_indexing, shader_storage_image_array_dynamic_indexing
     ];

@@ -120,7 +120,7 @@ pub(super) fn view_format(format: Format, view: ViewFormat) -> Option<(vk::Forma
 const IN_ORDER: [usize; 4] = [0, 1, 2, 3];
 
 /// How to create a view of a host image that has all the levels and layers of the guest's. The caller adds that image.
-/// It is `None` where Vulkan has no such format, or the descriptor no such levels or layers.
+/// It is `None` where Vulkan has no such format, or the descriptor no such shape, levels or layers.
 pub fn view_info(image: &Image, view: View) -> Option<vk::ImageViewCreateInfo<'static>> {
     use vk::{ComponentSwizzle as Host, ImageViewType as Kind};
     let (format, places) = view_format(image.format, view.format)?;
@@ -149,7 +149,9 @@ pub fn view_info(image: &Image, view: View) -> Option<vk::ImageViewCreateInfo<'s
         base_array_layer: image.layers.start,
         layer_count,
     };
-    let is_possible = image.levels.contains(&first)
+    let family = |shape: ImageShape| (if shape.is_cube() { 2 } else { shape.axes() }, shape.is_multisampled());
+    let is_possible = family(view.shape) == family(image.shape)
+        && image.levels.contains(&first)
         && (1..=layers).contains(&layer_count)
         && (view.storage_level.is_none() || places == IN_ORDER);
     let info = vk::ImageViewCreateInfo::default().view_type(kind).format(format).subresource_range(range);

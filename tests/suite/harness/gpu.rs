@@ -13,11 +13,18 @@ const SUBGROUP_SIZE: &str = "WAVELIFT_TEST_SUBGROUP_SIZE";
 
 static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-static DEVICE: LazyLock<Result<Device, Error>> = LazyLock::new(|| {
+static DEVICE: LazyLock<Result<Device, Error>> =
+    LazyLock::new(|| open().inspect(|device| announce(&format!("{}: Vulkan on {device}", test_name()))));
+
+fn open() -> Result<Device, Error> {
     let listener = |message: &str| MESSAGES.lock().unwrap().push(format!("during {}: {message}", test_name()));
-    let device = Device::builder().validation(listener).open();
-    device.inspect(|device| announce(&format!("{}: Vulkan on {device}", test_name())))
-});
+    Device::builder().validation(listener).open()
+}
+
+/// A device whose queue no other test uses, after `require!(Vulkan)`.
+pub fn own_device() -> Device {
+    open().unwrap()
+}
 
 pub(super) fn lack() -> Option<String> {
     match &*DEVICE {

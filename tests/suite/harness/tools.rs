@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, thread};
 
-use rspirv::spirv::Capability;
+use rspirv::spirv::{Capability, Op};
 use wavelift::{HostProfile, Shader};
 
 use super::{Wave, gpu, to_bytes, to_words};
@@ -23,6 +23,12 @@ pub enum Need {
     SpirvTools,
     /// A Vulkan device, the validation layer and `spirv-val`.
     Vulkan,
+    /// glslang, and `tools/aco-compile.c` with Mesa's AMD driver.
+    Aco,
+    /// A `spirv-val` that knows the descriptor heap.
+    Heap,
+    /// The same as `Vulkan`, with ray queries.
+    Rays,
 }
 
 impl Need {
@@ -32,7 +38,19 @@ impl Need {
             LazyLock::new(|| missing(&["llvm-mc-19", "llvm-objcopy-19", "clang-19", "ld.lld-19"]));
         static SPIRV_TOOLS: LazyLock<Option<String>> = LazyLock::new(|| missing(&["spirv-val"]));
         static CUDA: LazyLock<Option<String>> = LazyLock::new(|| missing(&["ptxas", "nvdisasm"]));
+        static ACO: LazyLock<Option<String>> = LazyLock::new(|| missing(&["glslangValidator", "aco-compile"]));
+        static HEAP: LazyLock<Option<String>> = LazyLock::new(|| {
+            let version = Command::new("spirv-val").arg("--version").output().map(|output| output.stdout);
+            let is_recent = version.is_ok_and(|version| {
+                String::from_utf8_lossy(&version).trim_start_matches(|c: char| !c.is_ascii_digit()) >= "2026"
+            });
+            (!is_recent).then(|| "there is no spirv-val of 2026 or later".into())
+        });
         let lack = match self {
+            Need::Aco => ACO.clone(),
+            Need::Heap => HEAP.clone(),
+            Need::Rays if !Need::Vulkan.is_met() => return false,
+            Need::Rays => (!gpu::device().profile().ray_queries).then(|| "the device has no ray queries".into()),
             Need::Cuda => CUDA.clone(),
             Need::Llvm => LLVM.clone(),
             Need::SpirvTools => SPIRV_TOOLS.clone(),
@@ -72,7 +90,11 @@ pub(super) fn skip(why: &str) {
 #[track_caller]
 fn succeed(command: &mut Command) {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; is a `require!` missing?"));
-    assert!(output.status.success(), "{command:?}:\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}:\n{}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+    );
 }
 
 /// Assembles gfx1030 text. The symbol `WAVE` is 32 or 64.
@@ -118,6 +140,27 @@ pub fn compile_ptx(source: &str) -> Vec<u8> {
     fs::read(folder.path().join("kernel.cubin")).unwrap()
 }
 
+/// Compiles a GLSL compute shader to SPIR-V.
+#[track_caller]
+pub fn compile_glsl(source: &str) -> Vec<u32> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("shader.comp"), source).unwrap();
+    succeed(Command::new("glslangValidator").args(["--target-env", "vulkan1.1", "shader.comp"]).current_dir(&folder));
+    succeed(Command::new("spirv-val").args(["--target-env", "vulkan1.1", "comp.spv"]).current_dir(&folder));
+    to_words(&fs::read(folder.path().join("comp.spv")).unwrap())
+}
+
+/// Compiles a compute module to RDNA2 with Mesa's ACO.
+#[track_caller]
+pub fn compile_with_aco(wave: Wave, spirv: &[u32]) -> Vec<u32> {
+    let (folder, lanes) = (tempfile::tempdir().unwrap(), super::lanes(wave).to_string());
+    fs::write(folder.path().join("shader.spv"), to_bytes(spirv.iter().copied())).unwrap();
+    let mut command = Command::new("aco-compile");
+    command.env_remove("VK_DRIVER_FILES").env_remove("LD_LIBRARY_PATH");
+    succeed(command.args(["-w", &lanes, "-o", "shader", "shader.spv"]).current_dir(&folder));
+    to_words(&fs::read(folder.path().join("shader.cs.bin")).unwrap())
+}
+
 /// Asserts that a module passes `spirv-val`, and declares no capability that `host` lacks.
 #[track_caller]
 pub fn validate(shader: &Shader, host: &HostProfile) {
@@ -126,8 +169,11 @@ pub fn validate(shader: &Shader, host: &HostProfile) {
     let target = ["vulkan1.1", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.3"][usize::from(host.spirv_minor) - 3];
     succeed(Command::new("spirv-val").args(["--target-env", target]).arg(file.path()));
 
-    for instruction in rspirv::dr::load_words(shader.spirv()).unwrap().capabilities {
-        let capability = instruction.operands[0].unwrap_capability();
+    // They follow the header. rspirv cannot load a module that uses the descriptor heap.
+    for &[_, capability] in
+        shader.spirv()[5..].as_chunks().0.iter().take_while(|words| words[0] & 0xffff == Op::Capability as u32)
+    {
+        let capability = Capability::from_u32(capability).unwrap();
         let offered = match capability {
             Capability::PhysicalStorageBufferAddresses => host.device_addresses,
             Capability::Float64 => host.float64,
@@ -135,6 +181,10 @@ pub fn validate(shader: &Shader, host: &HostProfile) {
             Capability::StorageBuffer8BitAccess | Capability::StorageBuffer16BitAccess => host.narrow_storage,
             Capability::WorkgroupMemoryExplicitLayoutKHR => host.explicit_layout,
             Capability::SignedZeroInfNanPreserve => host.preserves_special_floats,
+            Capability::MinLod => host.min_lod,
+            Capability::RuntimeDescriptorArray => host.descriptor_indexing,
+            Capability::DescriptorHeapEXT => host.descriptor_heap.is_some(),
+            Capability::RayQueryKHR => host.ray_queries,
             _ => true,
         };
         assert!(offered, "the module declares {capability:?}, which the profile lacks");
