@@ -100,16 +100,18 @@ fn any_fields_and_descriptors_give_a_valid_module_or_a_refusal() {
 }
 
 /// The texels rise slowly, so hosts' roundings of weights and levels move a result only a little. A comparison or a
-/// gather can jump, so a few may.
+/// gather can jump, so a few may. Lavapipe takes long over each, so it checks every seventh unless
+/// `WAVELIFT_ALL_FORMS` is set.
 #[test]
-fn every_sample_and_gather_runs_alike_on_both_back_ends() {
+fn samples_and_gathers_run_alike_on_both_back_ends() {
     require!(Llvm, Vulkan);
     at_subgroup_sizes(&[16], compare_samples_and_gathers);
 }
 
 fn compare_samples_and_gathers() {
     let random = Random::new(7);
-    let filtered = Vec::from_iter(opcodes().into_iter().filter(|word| word >> 18 & 0x7f >= 0x20));
+    let step = if std::env::var_os("WAVELIFT_ALL_FORMS").is_some() { 1 } else { 7 };
+    let filtered = Vec::from_iter(opcodes().into_iter().filter(|word| word >> 18 & 0x7f >= 0x20).step_by(step));
     let texture = Texture { levels: 3, ..Texture::new(PLANE, R32_FLOAT, [8, 8, 1]) };
     for batch in filtered.chunks(BATCH) {
         let words =
