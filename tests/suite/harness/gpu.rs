@@ -68,6 +68,8 @@ pub fn at_subgroup_sizes(sizes: &[u32], test: impl FnOnce()) {
             .env("LP_NATIVE_VECTOR_WIDTH", (32 * size).to_string())
             // Optimising takes lavapipe several times as long as all else in these tests.
             .env("GALLIVM_PERF", "nopt")
+            // It would mix cached code of the two kinds, whose calling conventions differ.
+            .env("MESA_SHADER_CACHE_DISABLE", "true")
             .output()
             .unwrap();
         let said = String::from_utf8_lossy(&output.stdout);

@@ -152,6 +152,7 @@ impl Setup {
         let cases = Vec::from_iter(cases(&spirv).into_iter().map(|case| self.memory(case, rows.len())));
         let (expected, mut wrong) = (self.run_glsl(&spirv, &cases[0], rows.len()), String::new());
         assert!(expected.chunks(4 * LANES).all(|row| row.iter().any(|&word| word != 0)));
+        let is_lavapipe = device().to_string().starts_with("llvmpipe");
         for (index, case) in cases.iter().enumerate() {
             let job = case.load().unwrap();
             for (name, outcome) in
@@ -161,6 +162,11 @@ impl Setup {
                 for (&(glsl, tolerance), (found, expected)) in
                     rows.iter().zip(found.chunks(4 * LANES).zip(expected.chunks(4 * LANES)))
                 {
+                    // Vulkan lets a host be half a level out where it has slopes, and NVIDIA's is. On a cube its
+                    // error also depends on the length of the direction.
+                    if glsl.contains("Grad") && !is_lavapipe && (name != "Vulkan" || self.texture.kind == CUBE) {
+                        continue;
+                    }
                     let of_host = if glsl.contains("Grad") {
                         LEVELS
                     } else if glsl.contains("Lod") {
