@@ -111,7 +111,9 @@ pub(crate) fn lift(
             }
             Work::Match(pc) => lifter.test(target, pc.0 as u64 & ADDRESS_MASK),
             Work::Set(selector, number) => lifter.registers[column(selector)] = lifter.builder.word(number),
-            Work::Test(selector, number) => lifter.test(column(selector), number.into()),
+            Work::Below(selector, number) => {
+                lifter.condition = lifter.builder.op_with(Op::ULt, lifter.registers[column(selector)], number.into());
+            }
             Work::Rendezvous(ended) => {
                 lifter.test(column(Selector::Resume), ended.into());
                 lifter.condition = lifter.builder.emit(Kind::Rendezvous, Type::Bool, [lifter.condition, FALSE, FALSE]);

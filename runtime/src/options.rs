@@ -122,8 +122,8 @@ impl Options {
     /// Bounds the work that an invocation does in loops, which by default is unbounded. A shader that needs more ends
     /// with [`FaultKind::LoopBudget`](crate::error::FaultKind::LoopBudget).
     ///
-    /// A trip costs about 1 for each host operation in its loop, 32 for an access, 256 for a barrier, and 1,024 for an
-    /// atomic or coherent access to a buffer. A budget of `1 << 28` lasts for seconds. With a budget, any fault also
+    /// A trip costs about 1 for each host operation in its loop, 32 for an access, 256 for a barrier or a coherent
+    /// access, and 2,048 for an atomic on a buffer. A budget of `1 << 28` lasts for seconds. With a budget, any fault also
     /// keeps the remaining workgroups of a shader that has loops from running.
     pub fn loop_budget(self, loop_budget: Option<u32>) -> Self {
         Self { loop_budget, ..self }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use rspirv::spirv::Op;
 use wavelift::{Cause, HostProfile};
 
 use crate::harness::{Case, Wave};
@@ -81,6 +82,37 @@ fn deep_nests_translate_up_to_their_limits() {
         let wavelift::job::Error::Shader(error) = case.translate(&host).unwrap_err() else { panic!("not refused") };
         assert!(matches!(error.cause(), Cause::Limit { what: found, .. } if *found == what), "{error}");
     }
+}
+
+/// NVIDIA's compiler crashes on a loop's boolean phi whose next value was computed before the loop.
+#[test]
+fn no_boolean_comes_round_a_loop_from_before_it() {
+    require!(Llvm, SpirvTools);
+    let text = "
+            v_cmp_gt_u32 s10, 3, v0
+            v_cmp_gt_u32 s11, 9, v0
+            s_mov_b32 s12, 1
+        top:
+            v_cndmask_b32 v2, 0, 1, s10
+            v_lshl_add_u32 v1, v1, 4, v2
+            s_mov_b32 s10, s11
+            s_sub_u32 s12, s12, 1
+            s_cbranch_scc0 top
+            v_lshlrev_b32 v0, 2, v0
+            buffer_store_dword v1, v0, s[0:3], 0 offen
+            s_endpgm";
+    let expected = (0..32).map(|lane| u32::from(lane < 3) << 4 | u32::from(lane < 9));
+    let case = Case::assembly(Wave::Wave32, text).buffer("out", [0; 32]).expect("out", expected);
+    case.check();
+    let module = rspirv::dr::load_words(case.translate(&HostProfile::default()).unwrap().spirv()).unwrap();
+    let code: Vec<_> = module.all_inst_iter().collect();
+    let position = |id| code.iter().position(|instruction| instruction.result_id == Some(id)).unwrap();
+    let is_boolean_phi = |&index: &usize| {
+        code[index].class.opcode == Op::Phi
+            && code[position(code[index].result_type.unwrap())].class.opcode == Op::TypeBool
+    };
+    let phis: Vec<_> = (0..code.len()).filter(is_boolean_phi).collect();
+    assert!(!phis.is_empty() && phis.iter().all(|&phi| position(code[phi].operands[2].unwrap_id_ref()) > phi));
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod interpreter;
 mod jobs;
 mod launch;
 mod lds;
+mod limits;
 mod loader;
 mod loop_budget;
 mod macros;

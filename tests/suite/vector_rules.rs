@@ -31,6 +31,17 @@ fn case(rows: &[Row], mode: u32, float: &str) -> Case {
         .expect("out", rows.iter().flat_map(|row| row.2))
 }
 
+/// Lavapipe's negation keeps all other bits, so no result there would show it. NVIDIA's flushes and quiets.
+#[test]
+fn a_modifier_of_moved_bits_is_no_float_operation() {
+    require!(Llvm, SpirvTools);
+    let rows: &[Row] =
+        &[("v_cndmask_b32 v8, -v1, -|v2|, vcc_lo", &[], [0; 2]), ("v_cvt_flr_i32_f32 v8, -v1", &[], [0; 2])];
+    let shader = case(rows, 0x1c0, "fast").translate(&wavelift::HostProfile::default()).unwrap();
+    let ir = shader.report().ir.as_ref().unwrap();
+    assert!(ir.contains("xor") && !ir.contains("fneg"), "{ir}");
+}
+
 #[test]
 fn integer_instructions_follow_the_manual() {
     let rows: &[Row] = &[
@@ -77,6 +88,7 @@ fn both_float_modes_keep_the_guests_rules() {
         ("v_cubesc_f32 v8, v1, v2, v3\n v_cubetc_f32 v9, v1, v2, v3", DIRECTION, [ONE, MINUS | TWO]),
         ("v_cubesc_f32 v8, v2, v1, v3\n v_cubesc_f32 v9, v1, v3, v2", DIRECTION, [TWO, MINUS | ONE]),
         ("v_cvt_pkrtz_f16_f32 v8, v1, v2", &[0x3f80_3fff, 0xd000_0000], [0xfbff_3c01, OLD]),
+        ("v_cvt_pkrtz_f16_f32 v8, v1, v2", &[0xc0ff_f800, 0x7f80_0000], [0x7c00_c7ff, OLD]),
         ("v_cvt_pknorm_u16_f32 v8, v1, v2", &[0x3e80_0000, TWO], [0xffff_4000, OLD]),
         ("v_cvt_pk_u8_f32 v8, v1, v2, v3", &[0x4060_0000, 5, u32::MAX], [0xffff_04ff, OLD]),
         (

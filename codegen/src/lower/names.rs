@@ -208,6 +208,10 @@ impl Lowerer<'_> {
                 Ok(Val::Scalar(self.setting_type(setting), Atom::Const(index as u64)))
             }
             Global::Value(slot, ref code) => {
+                // What reads a value that some form replaces cannot be shared with that form.
+                let encodings = self.model.encodings.iter().map(|encoding| &encoding.shape);
+                let mut shapes = encodings.chain(self.model.entries.iter().map(|entry| &entry.shape));
+                self.body.uses.fields |= shapes.any(|shape| shape.values.iter().any(|value| &*value.0 == name));
                 let instance = self.function(name, "value", &[], |this, _| {
                     let value = this.within(code, &[], |this, expr| this.expr(expr, None))?;
                     if let Val::Scalar(_, atom @ Atom::Run(_)) = &value {

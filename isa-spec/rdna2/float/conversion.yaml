@@ -60,6 +60,7 @@ instructions:
   V_CVT_{how}_I32_F32:
     for: {how: {RPI: 0x0c, FLR: 0x0d}}
     encoding: {VOP1: how}
+    values: {moves_bits: true}
     operands: "vdst: Out<i32>, src0: f32"
     does: |
       let x = normal_input(src0);
@@ -128,9 +129,11 @@ functions: |
       if strict_floats() {
           narrow::<f16>(widen_f32(float_input(x)), TOWARD_ZERO | flush_control::<f16>())
       } else {
-          // However the host rounds, the answer is its result or the number before that.
-          let rounded = f32_to_f16(x);
-          resize::<f16>(rounded - flt(fabs(x), fabs(f16_to_f32(rounded))) as u32)
+          // The bits that a half lacks go first, so the host has nothing to round. Widening its result again would not
+          // tell how it rounded: NVIDIA's compiler drops the round trip.
+          let lost = max(126 - exponent_field(x), 13) as u32;
+          let kept = if lost > 23 { 0 } else { min(magnitude(x) >> lost << lost, 0x477f_e000) };
+          resize::<f16>(f32_to_f16(if is_finite(x) { f32::from_bits(sign_of(x) | kept) } else { x }))
       }
   }
 

@@ -46,7 +46,7 @@ fn caption(work: &Work) -> String {
         Work::End => "end".into(),
         Work::Match(pc) => format!("is the target {pc}?"),
         Work::Set(_, number) => format!("choose entry {number} of the loop"),
-        Work::Test(_, number) => format!("is entry {number} chosen?"),
+        Work::Below(_, number) => format!("is an entry below {number} chosen?"),
         _ => "loop".into(),
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::probe::Control;
-use super::{Barriers, Code, Coverage, Graph, MAX_CALL_DEPTH, MAX_INSTRUCTIONS, Node, Work, order, resume};
+use super::{Barriers, Code, Coverage, Graph, MAX_BLOCKS, MAX_CALL_DEPTH, MAX_INSTRUCTIONS, Node, Work, order, resume};
 use crate::error::Cause;
 use crate::guest::Dispatch;
 use crate::isa::Isa;
@@ -148,8 +148,10 @@ impl<'a> Recovery<'a> {
         while let Some(node) = growth.pending.pop() {
             let Work::Run { instructions: ref range, context } = growth.nodes[node].work else { continue };
             instructions += range.len();
-            if instructions + growth.nodes.len() / 4 > MAX_INSTRUCTIONS {
+            if instructions > MAX_INSTRUCTIONS {
                 return Err(Cause::Limit { what: "instructions with calls inlined", limit: MAX_INSTRUCTIONS as u64 });
+            } else if growth.nodes.len() > MAX_BLOCKS {
+                return Err(Cause::Limit { what: "blocks with calls inlined", limit: MAX_BLOCKS as u64 });
             }
             let last = self.code.instructions[range.end - 1];
             let (site, after) = (CallSite { context, pc: last.pc }, last.next_pc());

@@ -27,7 +27,9 @@ use crate::ir::Nest;
 use crate::machine::Pc;
 
 /// The most instructions in a shader, with each copy of a callee counted.
-pub const MAX_INSTRUCTIONS: usize = 1 << 20;
+pub const MAX_INSTRUCTIONS: usize = 1 << 18;
+/// The most blocks, counted in the same way. Each target of an indirect jump adds one.
+pub const MAX_BLOCKS: usize = 1 << 17;
 /// The most calls that may be open at once.
 pub const MAX_CALL_DEPTH: usize = 32;
 /// The most loops that may lie one inside another.
@@ -55,7 +57,8 @@ pub(crate) enum Work {
     /// Tests whether the latest indirect target is this one.
     Match(Pc),
     Set(Selector, u32),
-    Test(Selector, u32),
+    /// Tests whether the selector is below this number.
+    Below(Selector, u32),
     /// Waits for the other waves, and tests whether [`Selector::Resume`] has this value in all of them.
     Rendezvous(u32),
     /// Tests whether the loop budget is spent, and if so faults at this pc.
@@ -105,10 +108,15 @@ pub(crate) enum Barriers {
     },
 }
 
-/// Appends nodes that go to the target whose number `selector` holds, else to `last`, and returns the first.
-fn dispatch(nodes: &mut Vec<Node>, selector: Selector, targets: &[usize], last: usize) -> usize {
-    targets.iter().enumerate().rev().fold(last, |otherwise, (number, &target)| {
-        nodes.push(Node::new(Work::Test(selector, number as u32), &[target, otherwise]));
-        nodes.len() - 1
-    })
+/// Appends a binary search for the target whose number `selector` holds, and returns its root. Targets are numbered
+/// from `first`, and the last takes all higher numbers too.
+fn dispatch(nodes: &mut Vec<Node>, selector: Selector, first: usize, targets: &[usize]) -> usize {
+    if let &[only] = targets {
+        return only;
+    }
+    let (low, high) = targets.split_at(targets.len() / 2);
+    let middle = first + low.len();
+    let next = [dispatch(nodes, selector, first, low), dispatch(nodes, selector, middle, high)];
+    nodes.push(Node::new(Work::Below(selector, middle as u32), &next));
+    nodes.len() - 1
 }

@@ -10,6 +10,8 @@ use crate::ir::Nest;
 use crate::machine::Pc;
 
 const NONE: usize = usize::MAX;
+/// Sorting visits a block once for each loop around it.
+const MAX_VISITS: usize = 1 << 24;
 
 #[derive(Clone, Copy, Default)]
 struct Mark {
@@ -47,6 +49,12 @@ pub(super) fn arrange(nodes: Vec<Node>, instructions: usize) -> Result<Graph, Ca
             Step::Place(node) => order.push((node, headers.last().copied(), headers.iter().rev().nth(1).copied())),
             Step::Open(_) if headers.len() == MAX_LOOP_DEPTH => {
                 return Err(Cause::Limit { what: "nested loops", limit: MAX_LOOP_DEPTH as u64 });
+            }
+            Step::Open(_) if sorter.numbered > MAX_VISITS => {
+                return Err(Cause::Limit {
+                    what: "blocks, counted for each loop around them",
+                    limit: MAX_VISITS as u64,
+                });
             }
             Step::Open(header) => {
                 headers.push(header);
@@ -98,12 +106,10 @@ impl Sorter {
         entries.sort_unstable();
         entries.dedup();
         let (mut header, mut outside) = (entries[0], 0..0);
-        if let [others @ .., last] = &entries[..]
-            && !others.is_empty()
-        {
+        if entries.len() > 1 {
             self.was_irreducible = true;
             let first_added = self.nodes.len();
-            header = dispatch(&mut self.nodes, Selector::Entry, others, *last);
+            header = dispatch(&mut self.nodes, Selector::Entry, 0, &entries);
             let inner_edges = members.iter().flat_map(|&from| (0..self.nodes[from].next.len()).map(move |s| (from, s)));
             self.redirect(&inner_edges.collect::<Vec<_>>(), &entries, header);
             members.extend(first_added..self.nodes.len());

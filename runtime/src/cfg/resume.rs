@@ -48,7 +48,8 @@ pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
             _ => {}
         }
     }
-    let resume = dispatch(nodes, Selector::Resume, &segments, rendezvous);
+    segments.push(rendezvous);
+    let resume = dispatch(nodes, Selector::Resume, 0, &segments);
     nodes[start].next.push(resume);
     nodes[rendezvous].next.extend([end, resume]);
 }

@@ -25,7 +25,11 @@ use crate::shader::BindingKind;
 const TRIP: u32 = 4;
 const ACCESS: u32 = 32;
 const BARRIER: u32 = 256;
-const CONTENDED_ACCESS: u32 = 1024;
+const COHERENT_ACCESS: u32 = 256;
+const ATOMIC: u32 = 2048;
+/// A lock's holder may be descheduled, so waiting for it is cheap.
+pub(super) const WAIT_FOR_LOCK: u32 = 4;
+pub(super) const FAILED_EXCHANGE: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Counter {
@@ -80,7 +84,9 @@ impl<'a> Meter<'a> {
     pub fn new(budget: &'a Budget, ir: &Ir, Program { body, live }: &Program) -> Self {
         let (loops, mut totals) = (body.innermost_loops(ir), vec![TRIP; body.blocks.len()]);
         for (header, data) in body.reached().filter_map(|(block, data)| Some((loops[block]?, data))) {
-            totals[header] = live.values(data).map(|value| cost(ir, value)).fold(totals[header], u32::saturating_add);
+            let mut latest = None;
+            let costs = live.values(data).map(|value| cost(ir, value, &mut latest));
+            totals[header] = costs.fold(totals[header], u32::saturating_add);
         }
         let strays = |(block, _)| body.is_loop(block) && !budget.together[block];
         Self {
@@ -91,11 +97,15 @@ impl<'a> Meter<'a> {
     }
 }
 
-fn cost(ir: &Ir, value: Value) -> u32 {
+/// `latest` is the instruction of the latest access. Its copies for other slots and paths count as plain accesses.
+fn cost(ir: &Ir, value: Value, latest: &mut Option<Pc>) -> u32 {
     match (ir[value].kind, ir.memory_op(value)) {
         (Kind::Barrier | Kind::Rendezvous | Kind::Fence, _) => BARRIER,
-        (_, Some(op)) if matches!(op.place, Place::Shared | Place::Private) => ACCESS,
-        (_, Some(op)) if op.access.coherent || matches!(op.action, Action::Atomic(_)) => CONTENDED_ACCESS,
+        (_, Some(op)) if latest.replace(op.pc) == Some(op.pc) || matches!(op.place, Place::Shared | Place::Private) => {
+            ACCESS
+        }
+        (_, Some(op)) if matches!(op.action, Action::Atomic(_)) => ATOMIC,
+        (_, Some(op)) if op.access.coherent => COHERENT_ACCESS,
         (_, Some(_)) => ACCESS,
         _ => 1,
     }
@@ -139,13 +149,13 @@ impl Memory<'_> {
     }
 
     /// Whether an emulated atomic that has `failed` may try again.
-    pub fn may_retry(&mut self, module: &mut Module, failed: Id, pc: Pc) -> Id {
+    pub fn may_retry(&mut self, module: &mut Module, failed: Id, cost: u32, pc: Pc) -> Id {
         if self.counters[Counter::Retries as usize].is_none() {
             return failed;
         }
         let boolean = module.scalar(Bool);
         module.when_else_zero(Some(failed), boolean, |module| {
-            let is_spent = self.spend(module, Counter::Retries, ACCESS);
+            let is_spent = self.spend(module, Counter::Retries, cost);
             module.when(Some(is_spent), |module| self.report_endless(module, pc));
             module.op(Spv::LogicalNot, Bool, &[is_spent])
         })

@@ -363,8 +363,14 @@ impl Module {
     /// Says what a loop's phis get on its back edge.
     pub fn feed_back(&mut self, the_loop: &Loop, next: impl IntoIterator<Item = Id>) {
         const PHI_WORDS: usize = 7;
-        for (index, value) in next.into_iter().enumerate() {
-            self.code[the_loop.start + index * PHI_WORDS + 5] = value;
+        let last_phi = the_loop.phis.last().copied().unwrap_or(0);
+        for (index, mut value) in next.into_iter().enumerate() {
+            let phi = the_loop.start + index * PHI_WORDS;
+            // NVIDIA's compiler crashes if a boolean comes round the loop that was computed before it.
+            if self.code[phi + 1] == self.scalars[Scalar::Bool as usize] && value <= last_phi {
+                value = self.op(Op::CopyObject, Scalar::Bool, &[value]);
+            }
+            self.code[phi + 5] = value;
         }
     }
 

@@ -7,7 +7,7 @@ use wavelift::{Cache, FloatMode, HostProfile, LdsPlacement, Options, WaveLowerin
 
 /// Ends an endless loop in seconds.
 pub const LOOP_BUDGET: u32 = 1 << 28;
-const STEP_LIMIT: u64 = 100_000_000;
+const STEP_LIMIT: u64 = 20_000_000;
 
 /// Translates guest GPU shaders to SPIR-V and runs them on Vulkan.
 #[derive(Parser)]

@@ -170,6 +170,7 @@ impl Fields<'_> {
         let one_value = self.opcode.is(&["permlane", "readlane"]) && index > 0 || self.opcode.is(&["writelane"]);
         match index {
             2 if self.opcode.is(&["cndmask", "_ci_"]) => MASK,
+            _ if self.opcode.is(&["v_swap"]) => 256 + self.register(index, false),
             _ if one_value || self.random.u8(..5) == 0 => self.scalar(index),
             _ => 256 + self.register(index, false),
         }

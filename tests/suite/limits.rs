@@ -1,0 +1,80 @@
+//! Past each limit on a shader's size, translation is refused by name.
+
+use wavelift::job::Error;
+use wavelift::{Cause, HostProfile};
+
+use crate::harness::{Case, Wave, assemble, assert_mentions};
+
+const INSTRUCTIONS: usize = 262_144;
+const BLOCKS: usize = 131_072;
+const CALL_DEPTH: usize = 32;
+
+#[track_caller]
+fn assert_refused(case: Case, what: &'static str, most: usize) -> wavelift::Error {
+    let Err(Error::Shader(error)) = case.translate(&HostProfile::default()) else { panic!("not refused") };
+    assert_eq!(error.cause(), &Cause::Limit { what, limit: most as u64 });
+    error
+}
+
+fn repeated(text: &str, count: usize) -> Case {
+    let [body, end] = [text, "s_endpgm"].map(|text| assemble(Wave::Wave32, text));
+    Case::words(Wave::Wave32, &[body.repeat(count), end].concat())
+}
+
+/// `depth` open calls at the deepest. Each function makes its call `times` times, and the last has `length` instructions.
+fn calls(depth: usize, times: usize, length: usize) -> Case {
+    let link = |level: usize| format!("s[{}:{}]", 8 + 2 * level, 9 + 2 * level);
+    let function = |level| {
+        let body = match level == depth {
+            true => "s_nop 0\n".repeat(length),
+            false => format!("s_call_b64 {}, f{}\n", link(level + 1), level + 1).repeat(times),
+        };
+        let end = if level == 0 { "s_endpgm".into() } else { format!("s_setpc_b64 {}", link(level)) };
+        format!("f{level}: {body}{end}\n")
+    };
+    Case::assembly(Wave::Wave32, String::from_iter((0..=depth).map(function)))
+}
+
+#[test]
+fn long_code_is_refused() {
+    require!(Llvm);
+    assert_refused(repeated("s_nop 0", INSTRUCTIONS), "instructions", INSTRUCTIONS);
+}
+
+#[test]
+fn many_blocks_are_refused() {
+    require!(Llvm);
+    assert_refused(repeated("s_cbranch_scc1 0", BLOCKS), "blocks with calls inlined", BLOCKS);
+}
+
+#[test]
+fn calls_nest_up_to_their_limit() {
+    require!(Llvm, SpirvTools);
+    calls(CALL_DEPTH, 1, 0).translate(&HostProfile::default()).unwrap();
+    let error = assert_refused(calls(CALL_DEPTH + 1, 1, 0), "nested calls", CALL_DEPTH);
+    assert_mentions(error, &["pc 0x", "s_call_b64"]);
+}
+
+#[test]
+fn short_code_that_inlines_to_too_much_is_refused() {
+    require!(Llvm);
+    assert_refused(calls(9, 2, 512), "instructions with calls inlined", INSTRUCTIONS);
+    assert_refused(calls(30, 2, 0), "blocks with calls inlined", BLOCKS);
+}
+
+#[test]
+fn a_job_with_too_much_memory_is_refused_before_any_is_taken() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = Case::words(Wave::Wave32, &[0]).region("small", 0x1000, [0]).write(folder.path());
+    let job = std::fs::read_to_string(&path).unwrap() + "  large: {address: 0x1000000000, size: 0x200000000}\n";
+    std::fs::write(&path, job).unwrap();
+    assert_mentions(wavelift::job::Job::load(path).map(drop).unwrap_err(), &["`large`", "limit of 8589934592 bytes"]);
+}
+
+#[test]
+fn barriers_by_the_thousand_can_be_resumed() {
+    require!(Llvm, SpirvTools);
+    let early_end = "v_readfirstlane_b32 s6, v0\n s_cmp_eq_u32 s6, 0\n s_cbranch_scc1 done\n";
+    let case = Case::assembly(Wave::Wave32, format!("{early_end}{} done: s_endpgm", "s_barrier\n".repeat(1100)));
+    assert!(case.workgroup([64, 1, 1]).translate(&HostProfile::default()).unwrap().report().resumable);
+}
