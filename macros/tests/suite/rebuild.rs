@@ -41,14 +41,17 @@ fn editing_yaml_adds_and_changes_an_instruction() {
         fs::create_dir_all(scratch.join("src").join(guest)).unwrap();
     }
     let manifest = format!(
-        "package = {{ name = 'scratch', edition = '2024' }}\nworkspace = {{}}\nprofile.dev.debug = false\n\
+        "package = {{ name = 'scratch', edition = '2024' }}\nworkspace = {{}}\n\
          dependencies.wavelift-runtime.path = {:?}\nbuild-dependencies.wavelift-codegen.path = {:?}\n\
          build-dependencies.wavelift-primitives.path = {:?}\n",
         project.join("runtime"),
         project.join("codegen"),
         project.join("primitives"),
     );
-    fs::write(scratch.join("Cargo.toml"), manifest).unwrap();
+    // With trybuild's folder, profile and way of building, the two compile the generator once between them.
+    let own_manifest = fs::read_to_string(project.join("Cargo.toml")).unwrap();
+    let profiles = &own_manifest[own_manifest.find("[profile").unwrap()..];
+    fs::write(scratch.join("Cargo.toml"), manifest + profiles).unwrap();
     fs::write(scratch.join("src/main.rs"), MAIN).unwrap();
     fs::write(spec.join("toy.yaml"), include_str!("../specs/toy.yaml")).unwrap();
     for file in ["build.rs", "Cargo.lock"] {
@@ -56,9 +59,9 @@ fn editing_yaml_adds_and_changes_an_instruction() {
     }
     let build_and_run = || {
         let mut cargo = Command::new(env!("CARGO"));
-        let output =
-            cargo.args(["run", "--quiet", "--offline", "--target-dir", "target"]).current_dir(&scratch).output();
-        let output = output.unwrap();
+        cargo.args(["run", "--quiet", "--offline", "--target", "host-tuple", "--target-dir", "../../tests/trybuild"]);
+        cargo.env("CARGO_INCREMENTAL", "0").env("RUSTFLAGS", "-Cdebuginfo=0 -Copt-level=0");
+        let output = cargo.current_dir(&scratch).output().unwrap();
         String::from_utf8(if output.status.success() { output.stdout } else { output.stderr }).unwrap()
     };
     let describe = |meaning: &str| {
