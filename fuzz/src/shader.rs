@@ -2,15 +2,17 @@
 //!
 //! | words | hold |
 //! | --- | --- |
-//! | 0, 1, 2 | the choices of the launch state, the options and the host; zeros are the defaults |
-//! | 3, 4 | `COMPUTE_PGM_RSRC1` and `RSRC2` |
-//! | 5 to 20 | user data |
-//! | 21 to 52 | data, which every mapped page and constant bank repeats |
+//! | 0 to 3 | the choices of the launch state, the options, the host and its images; zeros are the defaults |
+//! | 4, 5 | `COMPUTE_PGM_RSRC1` and `RSRC2` |
+//! | 6 to 37 | user data |
+//! | 38 to 69 | data, which every mapped page and constant bank repeats |
 //! | the rest | code |
 
+use wavelift::heap::{DescriptorSizes, HeapLayout};
+use wavelift::image::{Conversion, ImagePolicy, ImageUse};
 use wavelift::rdna2::{Chip, Wave};
 use wavelift::{
-    AddressSpace, Dispatch, FloatMode, Guest, HostProfile, LdsPlacement, Options, WaveLowering, maxwell, rdna2,
+    AddressSpace, Dispatch, FloatMode, Guest, HostProfile, Layout, LdsPlacement, Options, WaveLowering, maxwell, rdna2,
 };
 use wavelift_runtime::machine::Pc;
 
@@ -26,8 +28,17 @@ pub struct Input {
     pub guest: Box<dyn Guest>,
     pub options: Options,
     pub host: HostProfile,
-    pub arguments: Vec<u32>,
-    pub memory: AddressSpace,
+    arguments: Vec<u32>,
+    memory: AddressSpace,
+    policy: Always,
+}
+
+struct Always(Conversion);
+
+impl ImagePolicy for Always {
+    fn conversion(&self, _: Option<&[u32; 8]>, _: ImageUse) -> Conversion {
+        self.0
+    }
 }
 
 /// A word that is used up from its low bits.
@@ -49,8 +60,8 @@ impl Choices {
 impl Input {
     pub fn new(bytes: &[u8]) -> Option<Self> {
         let words = to_words(bytes);
-        let (&[launch, options, host, rsrc1, rsrc2], rest) = words.split_first_chunk()?;
-        let (user_data, rest) = rest.split_at_checked(16)?;
+        let (&[launch, options, host, images, rsrc1, rsrc2], rest) = words.split_first_chunk()?;
+        let (user_data, rest) = rest.split_at_checked(32)?;
         let (data, code) = rest.split_at_checked(32)?;
 
         let launch = &mut Choices(launch);
@@ -92,17 +103,14 @@ impl Input {
             // Pointers may share a page.
             _ = memory.map(address & !(PAGE - 1), page.clone());
         }
-        Some(Self {
-            guest,
-            options: self::options(Choices(options)),
-            host: self::host(Choices(host)),
-            arguments,
-            memory,
-        })
+        let policy = Always(launch.of([Conversion::FORMAT, Conversion::NONE, Conversion::SWIZZLE, Conversion::BOTH]));
+        let (options, host) =
+            (self::options(Choices(options)), with_images(self::host(Choices(host)), Choices(images)));
+        Some(Self { guest, options, host, arguments, memory, policy })
     }
 
     pub fn dispatch(&self) -> Dispatch<'_> {
-        Dispatch::new(ENTRY, &self.arguments, &self.memory)
+        Dispatch::new(ENTRY, &self.arguments, &self.memory).with_images(&self.policy)
     }
 }
 
@@ -121,6 +129,9 @@ fn repair(guest: &dyn Guest, code: &mut [u32], nop: &[u32]) {
 }
 
 fn options(mut choose: Choices) -> Options {
+    let (heap, mut layout) = (HeapLayout::default(), Choices(choose.0 >> 24));
+    let (push_start, push_end) = layout.of([(0, 128), (0, 0), (4, 12), (100, 256)]);
+    let (set, first_binding) = layout.of([(0, 16), (3, 0), (0, 1), (0, u32::MAX)]);
     Options::default()
         .float(choose.of([FloatMode::Fast, FloatMode::Strict]))
         .lds(choose.of([LdsPlacement::Auto, LdsPlacement::Shared, LdsPlacement::Buffer]))
@@ -129,6 +140,11 @@ fn options(mut choose: Choices) -> Options {
         .optimistic(!choose.flag())
         .indirect(choose.flag())
         .keep_ir(choose.flag())
+        .debug_info(choose.flag())
+        .track_writes(choose.flag())
+        .loop_budget(choose.of([None, Some(1 << 28), Some(0), Some(u32::MAX)]))
+        .heap(choose.of([heap, heap.with_acceleration_structures(), heap.with_stride(96), heap.with_stride(1)]))
+        .layout(Layout::default().push_constants(push_start..push_end).buffers(set, first_binding))
 }
 
 fn host(mut choose: Choices) -> HostProfile {
@@ -153,6 +169,25 @@ fn host(mut choose: Choices) -> HostProfile {
         &mut host.preserves_special_floats,
         &mut host.tame_reciprocals,
         &mut host.honours_aliasing,
+        &mut host.speculates_uniform_loads,
+    ] {
+        *feature ^= choose.flag();
+    }
+    host
+}
+
+fn with_images(mut host: HostProfile, mut choose: Choices) -> HostProfile {
+    host.descriptor_heap = choose.of([None, Some(DescriptorSizes::new(32, 16, 32, 32))]);
+    host.max_images = choose.of([1024, 16, 1, 0]);
+    host.max_samplers = choose.of([1024, 16, 1, 0]);
+    for feature in [
+        &mut host.storage_images,
+        &mut host.multisampled_storage,
+        &mut host.image_atomics64,
+        &mut host.cube_arrays,
+        &mut host.min_lod,
+        &mut host.descriptor_indexing,
+        &mut host.ray_queries,
     ] {
         *feature ^= choose.flag();
     }
