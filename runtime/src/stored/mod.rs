@@ -20,6 +20,8 @@ use crate::shader::{BindingKind, Interface, Shader};
 
 const SHADER: &[u8; 8] = b"wlshader";
 const VERSION: u32 = 1;
+/// Far more than translation reads. A table of variants keeps an entry for each page of it.
+const MAX_CODE_BYTES: u64 = 64 << 20;
 
 /// Why bytes are not a stored shader.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -101,6 +103,8 @@ impl<'de> Deserialize<'de> for Shader {
         };
         if !shader.interface.bindings.iter().all(|binding| is_planned(binding.kind)) {
             return Err(D::Error::custom("a binding names a resource that the plan lacks"));
+        } else if shader.code.iter().map(|&(_, bytes)| u64::from(bytes)).sum::<u64>() > MAX_CODE_BYTES {
+            return Err(D::Error::custom("it names more guest code than a shader can have"));
         }
         Ok(shader)
     }

@@ -90,6 +90,50 @@ fn every_field_survives_with_a_value_other_than_its_default() {
     assert_eq!(serde_json::from_value::<Shader>(tree).unwrap(), shader);
 }
 
+/// The file stands for what users have stored, so it is never written again.
+#[test]
+fn a_shader_of_the_first_format_opens() {
+    let (shader, memory) = (Shader::from_bytes(include_bytes!("format-1.bin")).unwrap(), memory());
+    assert_eq!(shader.spirv(), [0x0723_0203, 0x0001_0500, 0, u32::MAX]);
+    assert_eq!(shader.interface().spill, Some(Spill { slice_bytes: 0x1_0010, pooled: true }));
+    assert_eq!(shader.interface().heap.unwrap().explicit_stride, Some(96));
+    assert_eq!(shader.interface().bindings[0], Binding { set: 2, binding: 9, kind: BindingKind::Resource(1) });
+    assert_eq!(shader.code_ranges(ENTRY).next(), Some(ENTRY - 4..ENTRY + 20));
+    assert_eq!(shader.report().packed, Some(Obstacle::Lockstep([-4, 8])));
+
+    let bindings = shader.plan().evaluate(&Dispatch::new(ENTRY, &ARGUMENTS, &memory).with_images(&InShader)).unwrap();
+    let ranges: Vec<_> = bindings.resources.iter().map(|resource| resource.range.clone()).collect();
+    assert_eq!(ranges, [ENTRY + 0x100..ENTRY + 0x140, ENTRY..ENTRY + 0x100]);
+    assert_eq!((&bindings.push_constants[..], &bindings.parameters[..]), (&[64][..], &[7, 4, 0, 0][..]));
+    assert_eq!(bindings.samplers[0].descriptor, [64, 0x100, 0x2000, 4]);
+}
+
+#[test]
+fn the_names_that_the_first_format_s_file_lacks_are_known_too() {
+    fn assert_known<T: DeserializeOwned>(plain: &str, others: Value) {
+        for value in plain.split_whitespace().map(Value::from).chain(others.as_array().unwrap().clone()) {
+            assert!(decode::<T>(&encode(&value)).is_ok(), "{value}");
+        }
+    }
+    assert_known::<BindingKind>(
+        "parameters faults page_table written_pages persistent group_counts descriptor_table misses sampled_image_array
+        storage_image_array scene_array sampler_array",
+        json!([{"constants": 0}, {"sampled_image": 0}]),
+    );
+    assert_known::<Obstacle>(
+        "requested shape cross_lane mask_as_number absent_lanes skipped_effect skipped_value barrier too_complex",
+        json!([]),
+    );
+    assert_known::<AccessPath>("proved untraced", json!([]));
+    assert_known::<ImageUse>("load", json!([]));
+}
+
+#[test]
+fn an_impossible_amount_of_code_is_refused() {
+    let bytes = Shader { code: vec![(0, u32::MAX)], ..sample() }.to_bytes();
+    assert!(matches!(Shader::from_bytes(&bytes), Err(FormatError::Malformed(why)) if why.contains("guest code")));
+}
+
 #[test]
 fn damage_is_told_from_a_later_format() {
     let bytes = sample().to_bytes();
