@@ -74,7 +74,7 @@ fn bind(interface: &Interface, bindings: &Bindings, memory: &AddressSpace, pages
             BindingKind::PageTable => format!("the {} words of the page table", pages.snapshot().words().len()),
             other => return Err(format!("this emulator cannot bind {other:?}")),
         };
-        println!("set {}, binding {}: {contents}", binding.set, binding.binding);
+        println!("set {}, binding {}, {:?}: {contents}", binding.set, binding.binding, binding.kind.descriptor_type());
     }
     Ok(())
 }

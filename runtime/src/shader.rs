@@ -135,7 +135,39 @@ pub enum BindingKind {
     SamplerArray,
 }
 
+/// The type of a descriptor. Its number is that of the `VkDescriptorType`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(u32)]
+pub enum DescriptorType {
+    /// `VK_DESCRIPTOR_TYPE_SAMPLER`.
+    Sampler = 0,
+    /// `VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE`.
+    SampledImage = 2,
+    /// `VK_DESCRIPTOR_TYPE_STORAGE_IMAGE`.
+    StorageImage = 3,
+    /// `VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER`.
+    UniformBuffer = 6,
+    /// `VK_DESCRIPTOR_TYPE_STORAGE_BUFFER`.
+    StorageBuffer = 7,
+    /// `VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR`.
+    AccelerationStructure = 1_000_150_000,
+}
+
 impl BindingKind {
+    /// The type of its descriptor, or of each in its array.
+    #[inline]
+    pub fn descriptor_type(self) -> DescriptorType {
+        match self {
+            Self::Parameters | Self::Constants(_) => DescriptorType::UniformBuffer,
+            Self::SampledImage(_) | Self::SampledImageArray => DescriptorType::SampledImage,
+            Self::StorageImage(_) | Self::StorageImageArray => DescriptorType::StorageImage,
+            Self::Sampler(_) | Self::SamplerArray => DescriptorType::Sampler,
+            Self::SceneArray => DescriptorType::AccelerationStructure,
+            _ => DescriptorType::StorageBuffer,
+        }
+    }
+
     /// Whether it is an array that stands in for a heap. Those lie in a set of their own.
     pub fn is_array(self) -> bool {
         matches!(self, Self::SampledImageArray | Self::StorageImageArray | Self::SceneArray | Self::SamplerArray)

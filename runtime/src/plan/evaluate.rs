@@ -34,7 +34,7 @@ pub(super) fn bind(memory: &dyn GuestMemory, limits: Limits, base: u64, extent: 
     let Some(region) = memory.region(base).filter(|region| region.range.contains(&base) && extent != Some(0)) else {
         return (resource, 0);
     };
-    let padding = region.buffer_offset.wrapping_add(base - region.range.start) % u64::from(limits.alignment);
+    let padding = region.buffer_offset.wrapping_add(base - region.range.start) & u64::from(limits.alignment - 1);
     let room = u64::from(limits.max_range & !3).saturating_sub(padding);
     let size = (region.range.end - base).min(room).min(extent.unwrap_or(u64::MAX));
     (resource.range.end, resource.padding) = ((base + size).next_multiple_of(4), padding as u32);

@@ -34,13 +34,7 @@ impl Slot {
 }
 
 pub(super) fn descriptor_type(kind: BindingKind) -> vk::DescriptorType {
-    match kind {
-        BindingKind::Parameters | BindingKind::Constants(_) => vk::DescriptorType::UNIFORM_BUFFER,
-        BindingKind::SampledImage(_) => vk::DescriptorType::SAMPLED_IMAGE,
-        BindingKind::StorageImage(_) => vk::DescriptorType::STORAGE_IMAGE,
-        BindingKind::Sampler(_) => vk::DescriptorType::SAMPLER,
-        _ => vk::DescriptorType::STORAGE_BUFFER,
-    }
+    vk::DescriptorType::from_raw(kind.descriptor_type() as i32)
 }
 
 /// One descriptor, as a template reads it. Its slot's type says which member it is.

@@ -1,0 +1,251 @@
+//! Launch states, and a dispatch with its callbacks.
+
+use std::ffi::c_void;
+use std::ops::Range;
+use std::ptr;
+
+use wavelift::image::{Conversion, ImagePolicy, ImageUse};
+use wavelift::rdna2::{Chip, Wave};
+use wavelift::{Dispatch, Guest, GuestMemory, Region, maxwell, rdna2};
+
+use crate::abi::{Growing, borrow, create, free, items, pick, put, read};
+use crate::error::{Failure, Result, WaveliftStatus, guard};
+use crate::images::{WaveliftConversion, WaveliftImageUse};
+
+/// All that is fixed about a shader besides its code.
+pub struct WaveliftLaunch(pub Box<dyn Guest + Send + Sync>);
+
+#[expect(dead_code)]
+#[repr(u32)]
+pub enum WaveliftChip {
+    Gfx1030 = 0,
+    Gfx1013 = 1,
+}
+
+/// The launch state of an RDNA2 compute shader. A dispatch's arguments are its user data.
+#[repr(C)]
+pub struct WaveliftRdna2 {
+    pub struct_size: u32,
+    /// A `WaveliftChip`.
+    pub chip: u32,
+    /// 32 or 64.
+    pub wave_size: u32,
+    pub workgroup: [u32; 3],
+    /// `COMPUTE_PGM_RSRC1`, which gives MODE.
+    pub rsrc1: u32,
+    /// `COMPUTE_PGM_RSRC2`, which gives the size of LDS and says which registers are filled.
+    pub rsrc2: u32,
+    /// For each lane.
+    pub scratch_bytes: u32,
+}
+
+/// The launch state of a Maxwell compute shader. `wavelift_maxwell_arguments` makes a dispatch's arguments.
+#[repr(C)]
+pub struct WaveliftMaxwell {
+    pub struct_size: u32,
+    pub workgroup: [u32; 3],
+    /// Shared memory for each workgroup.
+    pub lds_bytes: u32,
+    /// Local memory for each thread.
+    pub local_bytes: u32,
+    /// Where LD and ST reach shared and local memory. If both are 0, they are 0xfe000000 and 0xff000000.
+    pub lds_window: u32,
+    pub local_window: u32,
+}
+
+/// Guest addresses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct WaveliftRange {
+    pub address: u64,
+    pub size: u64,
+}
+
+impl From<Range<u64>> for WaveliftRange {
+    fn from(range: Range<u64>) -> Self {
+        Self { address: range.start, size: range.end - range.start }
+    }
+}
+
+impl From<WaveliftRange> for Range<u64> {
+    fn from(range: WaveliftRange) -> Self {
+        range.address..range.address.saturating_add(range.size)
+    }
+}
+
+/// How the library reads guest memory. Addresses are below 2^48. Callbacks run on the thread of the call that needs them.
+#[repr(C)]
+pub struct WaveliftMemory {
+    pub struct_size: u32,
+    pub reserved: u32,
+    /// The first argument of each callback.
+    pub user: *mut c_void,
+    /// Copies from `address` on, across adjacent regions, and returns how many bytes were mapped.
+    pub read: Option<unsafe extern "C" fn(user: *mut c_void, address: u64, bytes: *mut u8, size: usize) -> usize>,
+    /// Returns whether `address` is mapped. If so, it gives the run of memory around it that lies in one host buffer,
+    /// and where that starts in the buffer. All three numbers are multiples of 4.
+    pub region: Option<
+        unsafe extern "C" fn(user: *mut c_void, address: u64, range: *mut WaveliftRange, buffer_offset: *mut u64) -> u32,
+    >,
+    /// Returns whether `read` gives what a dispatch recorded now will see: not so while the GPU may still write there.
+    /// If null, all memory is final.
+    pub is_final: Option<unsafe extern "C" fn(user: *mut c_void, address: u64, size: u64) -> u32>,
+    /// Returns the `WaveliftConversion` flags of what the shader is to do itself for a `WaveliftImageUse` of the image
+    /// with these eight words. They are null for every image that the shader picks while it runs. If the callback is
+    /// null, the answer is `WAVELIFT_CONVERSION_FORMAT`.
+    pub conversion: Option<unsafe extern "C" fn(user: *mut c_void, descriptor: *const u32, image_use: u32) -> u32>,
+}
+
+/// What changes from one dispatch of a shader to the next.
+#[repr(C)]
+pub struct WaveliftDispatch {
+    pub struct_size: u32,
+    pub argument_count: u32,
+    /// The guest address of the first instruction. Code is read from `memory`.
+    pub entry: u64,
+    pub arguments: *const u32,
+    pub memory: *const WaveliftMemory,
+}
+
+// SAFETY: it is integers, with no padding.
+unsafe impl Growing for WaveliftRdna2 {}
+// SAFETY: as above.
+unsafe impl Growing for WaveliftMaxwell {}
+// SAFETY: it is integers and pointers that may be null, with no padding.
+unsafe impl Growing for WaveliftMemory {}
+// SAFETY: as above.
+unsafe impl Growing for WaveliftDispatch {}
+
+/// Callbacks that the caller has promised are valid.
+struct Callbacks(WaveliftMemory);
+
+impl GuestMemory for Callbacks {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
+        // SAFETY: the callback is valid, and is given as many bytes as it is told.
+        let count = self.0.read.map(|read| unsafe { read(self.0.user, address, bytes.as_mut_ptr(), bytes.len()) });
+        count.unwrap_or(0).min(bytes.len())
+    }
+
+    fn region(&self, address: u64) -> Option<Region> {
+        let (mut range, mut offset) = (WaveliftRange::default(), 0);
+        // SAFETY: the callback is valid.
+        let is_mapped = unsafe { self.0.region?(self.0.user, address, &mut range, &mut offset) } != 0;
+        is_mapped.then(|| Region::new(range.into(), offset))
+    }
+
+    fn is_final(&self, range: Range<u64>) -> bool {
+        let WaveliftRange { address, size } = range.into();
+        // SAFETY: the callback is valid.
+        self.0.is_final.is_none_or(|is_final| unsafe { is_final(self.0.user, address, size) } != 0)
+    }
+}
+
+impl ImagePolicy for Callbacks {
+    fn conversion(&self, descriptor: Option<&[u32; 8]>, usage: ImageUse) -> Conversion {
+        let Some(callback) = self.0.conversion else { return Conversion::FORMAT };
+        let usage = match usage {
+            ImageUse::Sample => WaveliftImageUse::Sample,
+            ImageUse::Store => WaveliftImageUse::Store,
+            _ => WaveliftImageUse::Load,
+        };
+        // SAFETY: the callback is valid.
+        let flags = unsafe { callback(self.0.user, descriptor.map_or(ptr::null(), |words| words.as_ptr()), usage as u32) };
+        let mut conversion = Conversion::NONE;
+        conversion.swizzle = flags & WaveliftConversion::Swizzle as u32 != 0;
+        conversion.format = flags & WaveliftConversion::Format as u32 != 0;
+        conversion
+    }
+}
+
+/// Lends a caller's dispatch to `body`.
+pub unsafe fn with_dispatch<T>(
+    dispatch: *const WaveliftDispatch,
+    body: impl FnOnce(&Dispatch<'_>) -> Result<T>,
+) -> Result<T> {
+    // SAFETY: the caller keeps the header's rules.
+    unsafe {
+        let WaveliftDispatch { argument_count, entry, arguments, memory, .. } = read(dispatch, "dispatch")?;
+        let (arguments, memory) = (items(arguments, argument_count as usize, "arguments")?, read(memory, "memory")?);
+        if memory.read.is_none() || memory.region.is_none() {
+            return Err(Failure::invalid("`memory` needs both `read` and `region`"));
+        }
+        let callbacks = Callbacks(memory);
+        body(&Dispatch::new(entry, arguments, &callbacks).with_images(&callbacks))
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_rdna2_launch_new(
+    state: *const WaveliftRdna2,
+    out: *mut *mut WaveliftLaunch,
+) -> WaveliftStatus {
+    let make = |WaveliftRdna2 { chip, wave_size, workgroup, rsrc1, rsrc2, scratch_bytes, .. }| {
+        let wave = match wave_size {
+            32 => Wave::Wave32,
+            64 => Wave::Wave64,
+            _ => return Err(Failure::new(WaveliftStatus::InvalidLaunch, format!("a wave has 32 or 64 lanes, not {wave_size}"))),
+        };
+        let launch = rdna2::Launch::builder(wave, workgroup).chip(pick([Chip::Gfx1030, Chip::Gfx1013], chip, "chip")?);
+        Ok(WaveliftLaunch(Box::new(launch.program_resources(rsrc1, rsrc2).scratch(scratch_bytes).build()?)))
+    };
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe { create(out, || make(read(state, "state")?)) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_maxwell_launch_new(
+    state: *const WaveliftMaxwell,
+    out: *mut *mut WaveliftLaunch,
+) -> WaveliftStatus {
+    let make = |WaveliftMaxwell { workgroup, lds_bytes, local_bytes, lds_window, local_window, .. }| {
+        let mut launch = maxwell::Launch::builder(workgroup).lds(lds_bytes).local(local_bytes);
+        if lds_window | local_window != 0 {
+            launch = launch.lds_window(lds_window).local_window(local_window);
+        }
+        Ok(WaveliftLaunch(Box::new(launch.build()?)))
+    };
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe { create(out, || make(read(state, "state")?)) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_launch_free(launch: *mut WaveliftLaunch) {
+    // SAFETY: the caller keeps the header's rules.
+    unsafe { free(launch) }
+}
+
+/// The arguments of a Maxwell dispatch.
+pub const WAVELIFT_MAXWELL_ARGUMENTS: usize = 54;
+
+/// Writes the `WAVELIFT_MAXWELL_ARGUMENTS` words of a dispatch whose constant banks, from bank 0 on, lie in these
+/// ranges. There are at most 18. A bank that is empty or not given reads as zeros.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_maxwell_arguments(
+    banks: *const WaveliftRange,
+    bank_count: usize,
+    out: *mut u32,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        let words = maxwell::arguments(items(banks, bank_count, "banks")?.iter().map(|&bank| bank.into()).enumerate())?;
+        put::<[u32; WAVELIFT_MAXWELL_ARGUMENTS]>(out.cast(), std::array::from_fn(|index| words[index]))
+    })
+}
+
+/// The words of the fault buffer.
+pub const WAVELIFT_FAULT_WORDS: usize = 6;
+
+/// Reads the `WAVELIFT_FAULT_WORDS` that a finished dispatch left in its fault buffer. After `WAVELIFT_STATUS_FAULT`,
+/// the last error names the instruction.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_check_faults(
+    words: *const u32,
+    launch: *const WaveliftLaunch,
+    dispatch: *const WaveliftDispatch,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        let (words, launch) = (borrow::<[u32; WAVELIFT_FAULT_WORDS]>(words.cast(), "words")?, borrow(launch, "launch")?);
+        with_dispatch(dispatch, |dispatch| Ok(wavelift::check_faults(*words, &*launch.0, dispatch)?))
+    })
+}

@@ -1,0 +1,221 @@
+//! Host profiles, and what to enable on a Vulkan device.
+
+use std::ffi::c_void;
+use std::mem::transmute;
+
+use wavelift::HostProfile;
+use wavelift::heap::DescriptorSizes;
+use wavelift::vulkan::Requirements;
+use wavelift::vulkan::ash::vk::{self, Handle};
+use wavelift::vulkan::ash::{Instance, StaticFn};
+
+use crate::abi::{Growing, borrow, borrow_mut, create, fill, free};
+use crate::error::{Failure, Result, WaveliftStatus, guard};
+
+/// The limits and features of a Vulkan device that translation depends on. Take it from `wavelift_requirements_host`,
+/// or start from `wavelift_host_default`.
+///
+/// Every host has `shaderInt64`, `vulkanMemoryModel`, and basic, vote, ballot and shuffle subgroup operations.
+#[repr(C)]
+pub struct WaveliftHost {
+    pub struct_size: u32,
+    /// The minor version of the SPIR-V to write, from 3 to 6.
+    pub spirv_minor: u32,
+    /// The size of full subgroups that a pipeline can count on: a power of two from 4 to 128.
+    pub subgroup_size: u32,
+    /// Whether a subgroup's invocations always run together, so that no control barrier is needed among them.
+    /// Lavapipe's do, and it would pair such a barrier with another subgroup's workgroup barrier.
+    pub lockstep_subgroups: u32,
+    /// Whether 64-bit values must be joined and masked by arithmetic on their halves. With subgroups of 16, lavapipe 26
+    /// aborts on the usual forms.
+    pub splits_long_logic: u32,
+    /// Whether the driver may load through a device address that all invocations share, even if none of them runs the
+    /// load. Lavapipe 26 does, and crashes.
+    pub speculates_uniform_loads: u32,
+    /// `maxComputeWorkGroupInvocations`, and no more than `maxComputeWorkGroupSize[0]`.
+    pub max_invocations: u32,
+    /// `maxComputeSharedMemorySize`.
+    pub max_shared_bytes: u32,
+    /// `maxStorageBufferRange`.
+    pub max_buffer_range: u32,
+    /// `minStorageBufferOffsetAlignment`.
+    pub buffer_alignment: u32,
+    /// `maxUniformBufferRange`.
+    pub max_uniform_range: u32,
+    /// The storage buffers that one shader can bind.
+    pub max_buffers: u32,
+    /// `bufferDeviceAddress`. Without it, what cannot be traced is refused, and leaving a binding is a fault.
+    pub device_addresses: u32,
+    /// `shaderFloat64`.
+    pub float64: u32,
+    /// `shaderBufferInt64Atomics`.
+    pub buffer_atomics64: u32,
+    /// `shaderSharedInt64Atomics`.
+    pub shared_atomics64: u32,
+    /// `storageBuffer8BitAccess` and `storageBuffer16BitAccess`, with `shaderInt8` and `shaderInt16`.
+    pub narrow_storage: u32,
+    /// `workgroupMemoryExplicitLayout`, with its 8-bit and 16-bit access.
+    pub explicit_layout: u32,
+    /// `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
+    pub preserves_special_floats: u32,
+    /// Whether `Fma` is known to be fused, or a quotient never to be too large. Otherwise fast reciprocals are rounded
+    /// in integers, so that integer division stays exact.
+    pub tame_reciprocals: u32,
+    /// Whether the driver is known to respect `Aliased`. NVIDIA's keeps a load from a variable that is never written
+    /// across loop trips and barriers, so elsewhere each buffer load is made visible on its own.
+    pub honours_aliasing: u32,
+    /// The sampled and storage images that one shader can bind.
+    pub max_images: u32,
+    /// The samplers that one shader can bind.
+    pub max_samplers: u32,
+    /// `shaderStorageImageReadWithoutFormat` and `shaderStorageImageWriteWithoutFormat`.
+    pub storage_images: u32,
+    /// `shaderStorageImageMultisample`.
+    pub multisampled_storage: u32,
+    /// `shaderImageInt64Atomics`.
+    pub image_atomics64: u32,
+    /// `imageCubeArray`.
+    pub cube_arrays: u32,
+    /// `shaderResourceMinLod`. Without it, the shader picks the levels of a clamped sample itself.
+    pub min_lod: u32,
+    /// Partly bound arrays of images and samplers that can be updated while in use, and indexed lane by lane.
+    pub descriptor_indexing: u32,
+    /// `rayQuery` and `accelerationStructure`.
+    pub ray_queries: u32,
+    /// Whether `VK_EXT_descriptor_heap` is used in place of indexing. The sizes that follow count only then.
+    pub descriptor_heap: u32,
+    /// `imageDescriptorSize`.
+    pub image_descriptor_size: u32,
+    /// `bufferDescriptorSize`.
+    pub buffer_descriptor_size: u32,
+    /// What `OpConstantSizeOfEXT` gives for an acceleration structure. A conformant device gives a buffer's size.
+    pub acceleration_structure_descriptor_size: u32,
+    /// `samplerDescriptorSize`.
+    pub sampler_descriptor_size: u32,
+    /// The greater of `imageDescriptorAlignment` and `bufferDescriptorAlignment`.
+    pub descriptor_alignment: u32,
+}
+
+// SAFETY: it is words, with no padding.
+unsafe impl Growing for WaveliftHost {
+    /// A caller that does not know of a feature has not enabled it.
+    fn fallback() -> Self {
+        Self::from_rust(&weakest())
+    }
+}
+
+macro_rules! convert {
+    (numbers: $($number:ident)*; flags: $($flag:ident)*;) => {
+        /// The default limits, with no feature.
+        fn weakest() -> HostProfile {
+            let mut profile = HostProfile::default();
+            $(profile.$flag = false;)*
+            profile
+        }
+
+        impl WaveliftHost {
+            pub fn from_rust(profile: &HostProfile) -> Self {
+                let sizes = profile.descriptor_heap.unwrap_or(DescriptorSizes::new(0, 0, 0, 0));
+                Self {
+                    struct_size: 0,
+                    spirv_minor: profile.spirv_minor.into(),
+                    $($number: profile.$number,)*
+                    $($flag: profile.$flag.into(),)*
+                    descriptor_heap: profile.descriptor_heap.is_some().into(),
+                    image_descriptor_size: sizes.image,
+                    buffer_descriptor_size: sizes.buffer,
+                    acceleration_structure_descriptor_size: sizes.acceleration_structure,
+                    sampler_descriptor_size: sizes.sampler,
+                    descriptor_alignment: sizes.alignment,
+                }
+            }
+
+            pub fn to_rust(&self) -> Result<HostProfile> {
+                let (mut profile, minor) = (HostProfile::default(), self.spirv_minor);
+                profile.spirv_minor =
+                    minor.try_into().map_err(|_| Failure::invalid(format!("there is no SPIR-V 1.{minor}")))?;
+                $(profile.$number = self.$number;)*
+                $(profile.$flag = self.$flag != 0;)*
+                let (image, buffer) = (self.image_descriptor_size, self.buffer_descriptor_size);
+                let mut sizes = DescriptorSizes::new(image, buffer, self.sampler_descriptor_size, self.descriptor_alignment);
+                sizes.acceleration_structure = self.acceleration_structure_descriptor_size;
+                profile.descriptor_heap = (self.descriptor_heap != 0).then_some(sizes);
+                Ok(profile)
+            }
+        }
+    };
+}
+
+convert! {
+    numbers:
+        subgroup_size max_invocations max_shared_bytes max_buffer_range buffer_alignment max_uniform_range max_buffers
+        max_images max_samplers;
+    flags:
+        lockstep_subgroups splits_long_logic speculates_uniform_loads device_addresses float64 buffer_atomics64
+        shared_atomics64 narrow_storage explicit_layout preserves_special_floats tame_reciprocals honours_aliasing
+        storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries;
+}
+
+/// A desktop GPU with 32-wide subgroups.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_host_default(out: *mut WaveliftHost) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe { fill(out, WaveliftHost::from_rust(&HostProfile::default())) })
+}
+
+/// What wavelift wants enabled on a physical device.
+pub struct WaveliftRequirements(Requirements);
+
+/// Examines a `VkPhysicalDevice` of a `VkInstance` that was created with `api_version`. `get_instance_proc_addr` is
+/// `vkGetInstanceProcAddr`, cast. After `WAVELIFT_STATUS_HOST`, the last error names what the device lacks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_requirements_new(
+    get_instance_proc_addr: Option<unsafe extern "C" fn()>,
+    instance: *mut c_void,
+    physical_device: *mut c_void,
+    api_version: u32,
+    out: *mut *mut WaveliftRequirements,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules, and gives that function and valid handles.
+    guard(|| unsafe {
+        create(out, || {
+            let loader = get_instance_proc_addr.filter(|_| !instance.is_null() && !physical_device.is_null());
+            let loader = loader.ok_or_else(|| Failure::invalid("the loader, the instance or the device is null"))?;
+            let get_instance_proc_addr = transmute::<unsafe extern "C" fn(), vk::PFN_vkGetInstanceProcAddr>(loader);
+            let instance = Instance::load(&StaticFn { get_instance_proc_addr }, Handle::from_raw(instance as u64));
+            let found = Requirements::new(&instance, Handle::from_raw(physical_device as u64), api_version);
+            found.map(WaveliftRequirements).map_err(|error| Failure::new(WaveliftStatus::Host, error))
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_requirements_free(requirements: *mut WaveliftRequirements) {
+    // SAFETY: the caller keeps the header's rules.
+    unsafe { free(requirements) }
+}
+
+/// The profile of a device that is created with the requirements.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_requirements_host(
+    requirements: *const WaveliftRequirements,
+    out: *mut WaveliftHost,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe { fill(out, WaveliftHost::from_rust(borrow(requirements, "requirements")?.0.profile())) })
+}
+
+/// Adds the extensions and features to a `VkDeviceCreateInfo`, once, and keeps all that it asks for already.
+/// It writes to the feature structures of its chain, and points it to memory that lasts as long as `requirements`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_requirements_enable(
+    requirements: *mut WaveliftRequirements,
+    device_create_info: *mut c_void,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules, and gives a valid structure whose chain may be written.
+    guard(|| unsafe {
+        let info = borrow_mut(device_create_info.cast::<vk::DeviceCreateInfo<'_>>(), "device_create_info")?;
+        *info = borrow_mut(requirements, "requirements")?.0.enable(*info);
+        Ok(())
+    })
+}

@@ -1,0 +1,18 @@
+//! wavelift's C API. `include/wavelift.h` is generated from this crate, and its opening comment has the rules that
+//! every function's caller keeps. Each `unsafe` block here rests on those rules.
+//!
+//! Every function runs inside [`error::guard`]. Whatever the caller fills is plain integers and pointers, so that no
+//! value of it is invalid. A struct has no padding, so a field that is added later never lies inside an older size.
+#![allow(unsafe_code, clippy::missing_safety_doc)]
+
+mod abi;
+mod cache;
+mod error;
+mod guest;
+mod host;
+mod images;
+mod options;
+mod plan;
+mod shader;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,141 @@
+//! The caller's choices for a translation.
+
+use wavelift::{FloatMode, Layout, LdsPlacement, Options, WaveLowering};
+
+use crate::abi::{Growing, fill, pick};
+use crate::error::{Result, WaveliftStatus, guard};
+use crate::images::heap_layout;
+
+/// How floats are computed.
+#[expect(dead_code)]
+#[repr(u32)]
+pub enum WaveliftFloats {
+    /// Host arithmetic: NaN bits, denormals, directed rounding and fusing are the host's.
+    Fast = 0,
+    /// Bit-exact, apart from approximate instructions.
+    Strict = 1,
+}
+
+/// Where the guest's shared memory goes.
+#[expect(dead_code)]
+#[repr(u32)]
+pub enum WaveliftLds {
+    /// Workgroup memory if it fits, else a buffer.
+    Auto = 0,
+    Shared = 1,
+    Buffer = 2,
+}
+
+/// How guest lanes map to host invocations.
+#[expect(dead_code)]
+#[repr(u32)]
+pub enum WaveliftWaves {
+    /// Lane-local where that is proved, else packed.
+    Auto = 0,
+    Packed = 1,
+    LaneLocal = 2,
+}
+
+/// A descriptor set, and the first of a run of binding numbers in it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct WaveliftRun {
+    pub set: u32,
+    pub first_binding: u32,
+}
+
+/// The choices for a translation. Start from `wavelift_options_default`.
+#[repr(C)]
+pub struct WaveliftOptions {
+    pub struct_size: u32,
+    /// A `WaveliftFloats`.
+    pub floats: u32,
+    /// A `WaveliftLds`.
+    pub lds: u32,
+    /// A `WaveliftWaves`.
+    pub waves: u32,
+    /// Whether to trace pointers to buffers. If not, every access goes through the page table.
+    pub tracing: u32,
+    /// Whether to make the assumptions that only the running shader can check.
+    pub optimistic: u32,
+    /// Whether the group counts lie in GPU memory. It matters only where shared memory goes to a buffer.
+    pub indirect: u32,
+    /// Whether a write through the page table marks its page.
+    pub track_writes: u32,
+    /// Bounds the work that an invocation does in loops; 1 << 28 lasts for seconds. 0 is no bound.
+    pub loop_budget: u32,
+    /// The bytes of push constants that a shader may use, as multiples of 4. What does not fit goes to a buffer.
+    pub push_constant_offset: u32,
+    pub push_constant_size: u32,
+    /// The bindings that the guest does not know of. Keep 16 numbers for them.
+    pub hidden: WaveliftRun,
+    pub buffers: WaveliftRun,
+    pub images: WaveliftRun,
+    pub samplers: WaveliftRun,
+    /// The two bindings of a shader whose shared memory lies in a buffer.
+    pub spill: WaveliftRun,
+    /// The set of the arrays that stand in for a heap, on a host with descriptor indexing.
+    pub array_set: u32,
+    /// Whether the resource heap is shared with shaders that load acceleration structures from it.
+    pub heap_acceleration_structures: u32,
+    /// The resource heap's stride in bytes, or 0 to infer it.
+    pub heap_stride: u32,
+}
+
+// SAFETY: it is words, with no padding.
+unsafe impl Growing for WaveliftOptions {
+    fn fallback() -> Self {
+        let run = |set, first_binding| WaveliftRun { set, first_binding };
+        Self {
+            struct_size: 0,
+            floats: 0,
+            lds: 0,
+            waves: 0,
+            tracing: 1,
+            optimistic: 1,
+            indirect: 0,
+            track_writes: 0,
+            loop_budget: 0,
+            push_constant_offset: 0,
+            push_constant_size: 128,
+            hidden: run(0, 0),
+            buffers: run(0, 16),
+            images: run(0, 144),
+            samplers: run(0, 400),
+            spill: run(1, 0),
+            array_set: 2,
+            heap_acceleration_structures: 0,
+            heap_stride: 0,
+        }
+    }
+}
+
+impl WaveliftOptions {
+    pub fn to_rust(&self) -> Result<Options> {
+        let layout = Layout::default()
+            .push_constants(self.push_constant_offset..self.push_constant_offset.saturating_add(self.push_constant_size))
+            .hidden(self.hidden.set, self.hidden.first_binding)
+            .buffers(self.buffers.set, self.buffers.first_binding)
+            .images(self.images.set, self.images.first_binding)
+            .samplers(self.samplers.set, self.samplers.first_binding)
+            .spill(self.spill.set, self.spill.first_binding)
+            .arrays(self.array_set);
+        Ok(Options::default()
+            .float(pick([FloatMode::Fast, FloatMode::Strict], self.floats, "float mode")?)
+            .lds(pick([LdsPlacement::Auto, LdsPlacement::Shared, LdsPlacement::Buffer], self.lds, "LDS placement")?)
+            .waves(pick([WaveLowering::Auto, WaveLowering::Packed, WaveLowering::LaneLocal], self.waves, "wave lowering")?)
+            .tracing(self.tracing != 0)
+            .optimistic(self.optimistic != 0)
+            .indirect(self.indirect != 0)
+            .track_writes(self.track_writes != 0)
+            .loop_budget(Some(self.loop_budget).filter(|&budget| budget > 0))
+            .heap(heap_layout(self.heap_acceleration_structures, self.heap_stride))
+            .layout(layout))
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_options_default(out: *mut WaveliftOptions) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe { fill(out, WaveliftOptions::fallback()) })
+}
