@@ -54,7 +54,9 @@ pub use wavelift_runtime::options::{FloatMode, LdsPlacement, Options, WaveLoweri
 pub use wavelift_runtime::page_table::{PageTable, Snapshot as PageTableSnapshot};
 pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Usage};
 pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, SharedPath};
-pub use wavelift_runtime::shader::{Binding, BindingKind, DescriptorType, FAULT_WORDS, Interface, Shader, Spill, check_faults};
+pub use wavelift_runtime::shader::{
+    Binding, BindingKind, DescriptorType, FAULT_WORDS, Interface, Shader, Spill, check_faults,
+};
 pub use wavelift_runtime::variants::{Variant, Variants};
 pub use wavelift_runtime::{FormatError, control_flow_graph, translate};
 

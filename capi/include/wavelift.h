@@ -1,0 +1,893 @@
+// wavelift's C API. This file is generated from the crate wavelift-c; do not edit it.
+//
+// - A function that can fail returns a WaveliftStatus, and wavelift_last_error says more. No panic leaves the library.
+// - A struct that starts with struct_size may grow in later releases. Zero it and set struct_size to its sizeof,
+//   whether the library reads it or fills it.
+// - A pointer is valid and aligned for all that the function is told it holds. It may be null only where that is said,
+//   or where its count is 0; another null pointer is refused. The library keeps no pointer past a call.
+// - Each handle is freed by its own function, which accepts null. Threads may share a handle that they pass as const.
+// - A uint32_t that says whether something holds is 0 or 1. Text is UTF-8. Callbacks do not throw.
+//
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+#ifndef WAVELIFT_H
+#define WAVELIFT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The arguments of a Maxwell dispatch.
+#define WAVELIFT_MAXWELL_ARGUMENTS 54
+
+// The words of the fault buffer.
+#define WAVELIFT_FAULT_WORDS 6
+
+// The words of the buffer of misses. It is an array of `WaveliftKey`; one whose first word is 0 is unused.
+#define WAVELIFT_MISS_WORDS 2304
+
+// The bytes of GDS.
+#define WAVELIFT_PERSISTENT_BYTES 65536
+
+// What came of a call. Later releases may add failures.
+enum WaveliftStatus
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_STATUS_OK = 0,
+    // The shader does not serve this dispatch, which needs a translation of its own. The last error is not set.
+    WAVELIFT_STATUS_MISMATCH = 1,
+    // The cache holds nothing under this name. The last error is not set.
+    WAVELIFT_STATUS_NOT_FOUND = 2,
+    // A pointer, a size, an index or an option is wrong.
+    WAVELIFT_STATUS_INVALID_ARGUMENT = 3,
+    // The launch state is impossible.
+    WAVELIFT_STATUS_INVALID_LAUNCH = 4,
+    // Control reaches what is not an instruction.
+    WAVELIFT_STATUS_INVALID_CODE = 5,
+    // The code is valid, but cannot be translated.
+    WAVELIFT_STATUS_REFUSED = 6,
+    // The shader passes one of the stated limits.
+    WAVELIFT_STATUS_LIMIT = 7,
+    // The host lacks something.
+    WAVELIFT_STATUS_HOST = 8,
+    // The shader faulted while it ran.
+    WAVELIFT_STATUS_FAULT = 9,
+    // The bytes are not a stored shader that this release can open.
+    WAVELIFT_STATUS_FORMAT = 10,
+    // A file could not be written.
+    WAVELIFT_STATUS_IO = 11,
+    // wavelift broke one of its own rules, or panicked. Please report it.
+    WAVELIFT_STATUS_INTERNAL = 12,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftStatus WaveliftStatus;
+#else
+typedef uint32_t WaveliftStatus;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a binding holds. A later release adds a kind only for shaders that this one refuses, or under a new option.
+enum WaveliftBindingKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The plan's buffer of this index.
+    WAVELIFT_BINDING_KIND_BUFFER = 0,
+    // The plan's image of this index.
+    WAVELIFT_BINDING_KIND_IMAGE = 1,
+    // The plan's sampler of this index.
+    WAVELIFT_BINDING_KIND_SAMPLER = 2,
+    // The plan's parameters.
+    WAVELIFT_BINDING_KIND_PARAMETERS = 3,
+    // `WAVELIFT_FAULT_WORDS` zeros, for `wavelift_check_faults` afterwards.
+    WAVELIFT_BINDING_KIND_FAULTS = 4,
+    // The words of a `WaveliftPageTable`.
+    WAVELIFT_BINDING_KIND_PAGE_TABLE = 5,
+    // Its bitmap, which starts as zeros, for `wavelift_page_table_written` afterwards.
+    WAVELIFT_BINDING_KIND_WRITTEN_PAGES = 6,
+    // `WAVELIFT_PERSISTENT_BYTES` of GDS, which the caller keeps between dispatches.
+    WAVELIFT_BINDING_KIND_PERSISTENT = 7,
+    // The slices of spilled shared memory.
+    WAVELIFT_BINDING_KIND_SHARED_SLICES = 8,
+    // The three group counts of a pooled shader.
+    WAVELIFT_BINDING_KIND_GROUP_COUNTS = 9,
+    // What `wavelift_descriptor_table` gave.
+    WAVELIFT_BINDING_KIND_DESCRIPTOR_TABLE = 10,
+    // `WAVELIFT_MISS_WORDS` zeros, where the shader lists the keys that the table lacks.
+    WAVELIFT_BINDING_KIND_MISSES = 11,
+    // With descriptor indexing, an array of the heap's descriptors of one type, by slot.
+    WAVELIFT_BINDING_KIND_ARRAY = 12,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftBindingKind WaveliftBindingKind;
+#else
+typedef uint32_t WaveliftBindingKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+enum WaveliftChip
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_CHIP_GFX1030 = 0,
+    WAVELIFT_CHIP_GFX1013 = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftChip WaveliftChip;
+#else
+typedef uint32_t WaveliftChip;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Flags for what a shader does itself, in place of the host's view.
+enum WaveliftConversion
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // It swizzles what it samples. Loads and stores always do.
+    WAVELIFT_CONVERSION_SWIZZLE = 1,
+    // It converts the format of what it loads or stores, through a raw view.
+    WAVELIFT_CONVERSION_FORMAT = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftConversion WaveliftConversion;
+#else
+typedef uint32_t WaveliftConversion;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+enum WaveliftDescriptorKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_DESCRIPTOR_KIND_IMAGE = 1,
+    WAVELIFT_DESCRIPTOR_KIND_SAMPLER = 2,
+    WAVELIFT_DESCRIPTOR_KIND_ACCELERATION_STRUCTURE = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftDescriptorKind WaveliftDescriptorKind;
+#else
+typedef uint32_t WaveliftDescriptorKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a running shader did wrong: the first word of its fault buffer. Later releases may add more.
+enum WaveliftFault
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_FAULT_NONE = 0,
+    WAVELIFT_FAULT_UNMAPPED = 1,
+    WAVELIFT_FAULT_MISALIGNED = 2,
+    WAVELIFT_FAULT_BAD_JUMP = 3,
+    WAVELIFT_FAULT_TRAP = 4,
+    WAVELIFT_FAULT_UNSUPPORTED = 5,
+    // Translate the shader again with `optimistic` off.
+    WAVELIFT_FAULT_ASSUMPTION = 6,
+    WAVELIFT_FAULT_OUTSIDE_BINDING = 7,
+    WAVELIFT_FAULT_LOOP_BUDGET = 8,
+    WAVELIFT_FAULT_MISSING_DESCRIPTOR = 9,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftFault WaveliftFault;
+#else
+typedef uint32_t WaveliftFault;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How floats are computed.
+enum WaveliftFloats
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Host arithmetic: NaN bits, denormals, directed rounding and fusing are the host's.
+    WAVELIFT_FLOATS_FAST = 0,
+    // Bit-exact, apart from approximate instructions.
+    WAVELIFT_FLOATS_STRICT = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftFloats WaveliftFloats;
+#else
+typedef uint32_t WaveliftFloats;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The type of a view.
+enum WaveliftImageShape
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_IMAGE_SHAPE_LINE = 0,
+    WAVELIFT_IMAGE_SHAPE_PLANE = 1,
+    WAVELIFT_IMAGE_SHAPE_VOLUME = 2,
+    WAVELIFT_IMAGE_SHAPE_CUBE = 3,
+    WAVELIFT_IMAGE_SHAPE_LINE_ARRAY = 4,
+    WAVELIFT_IMAGE_SHAPE_PLANE_ARRAY = 5,
+    WAVELIFT_IMAGE_SHAPE_MULTISAMPLED = 6,
+    WAVELIFT_IMAGE_SHAPE_MULTISAMPLED_ARRAY = 7,
+    WAVELIFT_IMAGE_SHAPE_CUBE_ARRAY = 8,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftImageShape WaveliftImageShape;
+#else
+typedef uint32_t WaveliftImageShape;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How an instruction uses an image.
+enum WaveliftImageUse
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_IMAGE_USE_SAMPLE = 0,
+    WAVELIFT_IMAGE_USE_LOAD = 1,
+    WAVELIFT_IMAGE_USE_STORE = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftImageUse WaveliftImageUse;
+#else
+typedef uint32_t WaveliftImageUse;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Where the guest's shared memory goes.
+enum WaveliftLds
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Workgroup memory if it fits, else a buffer.
+    WAVELIFT_LDS_AUTO = 0,
+    WAVELIFT_LDS_SHARED = 1,
+    WAVELIFT_LDS_BUFFER = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftLds WaveliftLds;
+#else
+typedef uint32_t WaveliftLds;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The type of the values that a view gives.
+enum WaveliftTexels
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_TEXELS_FLOAT = 0,
+    WAVELIFT_TEXELS_UINT = 1,
+    WAVELIFT_TEXELS_SINT = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftTexels WaveliftTexels;
+#else
+typedef uint32_t WaveliftTexels;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Flags for what a shader does with a buffer or an image.
+enum WaveliftUsage
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_USAGE_READ = 1,
+    WAVELIFT_USAGE_WRITTEN = 2,
+    WAVELIFT_USAGE_ATOMIC = 4,
+    // It converts a format.
+    WAVELIFT_USAGE_FORMATTED = 8,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftUsage WaveliftUsage;
+#else
+typedef uint32_t WaveliftUsage;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The format of a view.
+enum WaveliftViewFormat
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The host's equal of the guest's.
+    WAVELIFT_VIEW_FORMAT_NATIVE = 0,
+    // The same, as a format that depth comparisons can use.
+    WAVELIFT_VIEW_FORMAT_DEPTH = 1,
+    // A texel's bits: R8_UINT, R16_UINT, R32_UINT, R32G32_UINT or R32G32B32A32_UINT, by its size.
+    WAVELIFT_VIEW_FORMAT_RAW = 2,
+    // R64_UINT, for atomics.
+    WAVELIFT_VIEW_FORMAT_RAW64 = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftViewFormat WaveliftViewFormat;
+#else
+typedef uint32_t WaveliftViewFormat;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How guest lanes map to host invocations.
+enum WaveliftWaves
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Lane-local where that is proved, else packed.
+    WAVELIFT_WAVES_AUTO = 0,
+    WAVELIFT_WAVES_PACKED = 1,
+    WAVELIFT_WAVES_LANE_LOCAL = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftWaves WaveliftWaves;
+#else
+typedef uint32_t WaveliftWaves;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// An evaluated plan: what to bind for one dispatch. Its storage is used again for the next.
+typedef struct WaveliftBindings WaveliftBindings;
+
+// A folder of translations. Threads and processes may share it, and damage to it costs a retranslation at most.
+typedef struct WaveliftCache WaveliftCache;
+
+// All that is fixed about a shader besides its code.
+typedef struct WaveliftLaunch WaveliftLaunch;
+
+// Where guest memory lies on the device, for accesses that were not traced. It never changes.
+typedef struct WaveliftPageTable WaveliftPageTable;
+
+// What wavelift wants enabled on a physical device.
+typedef struct WaveliftRequirements WaveliftRequirements;
+
+// A translated compute shader, with its resource plan.
+typedef struct WaveliftShader WaveliftShader;
+
+// Bytes that the library gives away. `wavelift_bytes_free` frees them. After a failure they are null and 0.
+typedef struct WaveliftBytes {
+    uint8_t *data;
+    size_t size;
+} WaveliftBytes;
+
+// What a cache has done since it was made.
+typedef struct WaveliftCacheStats {
+    uint32_t struct_size;
+    uint32_t reserved;
+    // Shaders that were read from the folder.
+    uint64_t hits;
+    // Shaders that had to be translated.
+    uint64_t misses;
+    // Files that were cut short, corrupt or unreadable.
+    uint64_t damaged;
+    // Files that could not be written.
+    uint64_t failed_writes;
+} WaveliftCacheStats;
+
+// A failure. Its text lasts until the same thread's next one.
+typedef struct WaveliftError {
+    uint32_t struct_size;
+    // A `WaveliftStatus`.
+    uint32_t status;
+    // All of it in one line.
+    const char *message;
+    // The guest instruction, or empty.
+    const char *instruction;
+    // Whether `pc` and `offset` are known.
+    uint32_t has_pc;
+    // A `WaveliftFault`.
+    uint32_t fault;
+    // The instruction's guest address.
+    uint64_t pc;
+    // Its distance from the entry point, in bytes.
+    int64_t offset;
+    // The guest address that a fault involves, or 0.
+    uint64_t address;
+} WaveliftError;
+
+// The launch state of an RDNA2 compute shader. A dispatch's arguments are its user data.
+typedef struct WaveliftRdna2 {
+    uint32_t struct_size;
+    // A `WaveliftChip`.
+    uint32_t chip;
+    // 32 or 64.
+    uint32_t wave_size;
+    uint32_t workgroup[3];
+    // `COMPUTE_PGM_RSRC1`, which gives MODE.
+    uint32_t rsrc1;
+    // `COMPUTE_PGM_RSRC2`, which gives the size of LDS and says which registers are filled.
+    uint32_t rsrc2;
+    // For each lane.
+    uint32_t scratch_bytes;
+} WaveliftRdna2;
+
+// The launch state of a Maxwell compute shader. `wavelift_maxwell_arguments` makes a dispatch's arguments.
+typedef struct WaveliftMaxwell {
+    uint32_t struct_size;
+    uint32_t workgroup[3];
+    // Shared memory for each workgroup.
+    uint32_t lds_bytes;
+    // Local memory for each thread.
+    uint32_t local_bytes;
+    // Where LD and ST reach shared and local memory. If both are 0, they are 0xfe000000 and 0xff000000.
+    uint32_t lds_window;
+    uint32_t local_window;
+} WaveliftMaxwell;
+
+// Guest addresses.
+typedef struct WaveliftRange {
+    uint64_t address;
+    uint64_t size;
+} WaveliftRange;
+
+// How the library reads guest memory. Addresses are below 2^48. Callbacks run on the thread of the call that needs them.
+typedef struct WaveliftMemory {
+    uint32_t struct_size;
+    uint32_t reserved;
+    // The first argument of each callback.
+    void *user;
+    // Copies from `address` on, across adjacent regions, and returns how many bytes were mapped.
+    size_t (*read)(void *user, uint64_t address, uint8_t *bytes, size_t size);
+    // Returns whether `address` is mapped. If so, it gives the run of memory around it that lies in one host buffer,
+    // and where that starts in the buffer. All three numbers are multiples of 4.
+    uint32_t (*region)(void *user, uint64_t address, struct WaveliftRange *range, uint64_t *buffer_offset);
+    // Returns whether `read` gives what a dispatch recorded now will see: not so while the GPU may still write there.
+    // If null, all memory is final.
+    uint32_t (*is_final)(void *user, uint64_t address, uint64_t size);
+    // Returns the `WaveliftConversion` flags of what the shader is to do itself for a `WaveliftImageUse` of the image
+    // with these eight words. They are null for every image that the shader picks while it runs. If the callback is
+    // null, the answer is `WAVELIFT_CONVERSION_FORMAT`.
+    uint32_t (*conversion)(void *user, const uint32_t *descriptor, uint32_t image_use);
+} WaveliftMemory;
+
+// What changes from one dispatch of a shader to the next.
+typedef struct WaveliftDispatch {
+    uint32_t struct_size;
+    uint32_t argument_count;
+    // The guest address of the first instruction. Code is read from `memory`.
+    uint64_t entry;
+    const uint32_t *arguments;
+    const struct WaveliftMemory *memory;
+} WaveliftDispatch;
+
+// The limits and features of a Vulkan device that translation depends on. Take it from `wavelift_requirements_host`,
+// or start from `wavelift_host_default`.
+//
+// Every host has `shaderInt64`, `vulkanMemoryModel`, and basic, vote, ballot and shuffle subgroup operations.
+typedef struct WaveliftHost {
+    uint32_t struct_size;
+    // The minor version of the SPIR-V to write, from 3 to 6.
+    uint32_t spirv_minor;
+    // The size of full subgroups that a pipeline can count on: a power of two from 4 to 128.
+    uint32_t subgroup_size;
+    // Whether a subgroup's invocations always run together, so that no control barrier is needed among them.
+    // Lavapipe's do, and it would pair such a barrier with another subgroup's workgroup barrier.
+    uint32_t lockstep_subgroups;
+    // Whether 64-bit values must be joined and masked by arithmetic on their halves. With subgroups of 16, lavapipe 26
+    // aborts on the usual forms.
+    uint32_t splits_long_logic;
+    // Whether the driver may load through a device address that all invocations share, even if none of them runs the
+    // load. Lavapipe 26 does, and crashes.
+    uint32_t speculates_uniform_loads;
+    // `maxComputeWorkGroupInvocations`, and no more than `maxComputeWorkGroupSize[0]`.
+    uint32_t max_invocations;
+    // `maxComputeSharedMemorySize`.
+    uint32_t max_shared_bytes;
+    // `maxStorageBufferRange`.
+    uint32_t max_buffer_range;
+    // `minStorageBufferOffsetAlignment`.
+    uint32_t buffer_alignment;
+    // `maxUniformBufferRange`.
+    uint32_t max_uniform_range;
+    // The storage buffers that one shader can bind.
+    uint32_t max_buffers;
+    // `bufferDeviceAddress`. Without it, what cannot be traced is refused, and leaving a binding is a fault.
+    uint32_t device_addresses;
+    // `shaderFloat64`.
+    uint32_t float64;
+    // `shaderBufferInt64Atomics`.
+    uint32_t buffer_atomics64;
+    // `shaderSharedInt64Atomics`.
+    uint32_t shared_atomics64;
+    // `storageBuffer8BitAccess` and `storageBuffer16BitAccess`, with `shaderInt8` and `shaderInt16`.
+    uint32_t narrow_storage;
+    // `workgroupMemoryExplicitLayout`, with its 8-bit and 16-bit access.
+    uint32_t explicit_layout;
+    // `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
+    uint32_t preserves_special_floats;
+    // Whether `Fma` is known to be fused, or a quotient never to be too large. Otherwise fast reciprocals are rounded
+    // in integers, so that integer division stays exact.
+    uint32_t tame_reciprocals;
+    // Whether the driver is known to respect `Aliased`. NVIDIA's keeps a load from a variable that is never written
+    // across loop trips and barriers, so elsewhere each buffer load is made visible on its own.
+    uint32_t honours_aliasing;
+    // The sampled and storage images that one shader can bind.
+    uint32_t max_images;
+    // The samplers that one shader can bind.
+    uint32_t max_samplers;
+    // `shaderStorageImageReadWithoutFormat` and `shaderStorageImageWriteWithoutFormat`.
+    uint32_t storage_images;
+    // `shaderStorageImageMultisample`.
+    uint32_t multisampled_storage;
+    // `shaderImageInt64Atomics`.
+    uint32_t image_atomics64;
+    // `imageCubeArray`.
+    uint32_t cube_arrays;
+    // `shaderResourceMinLod`. Without it, the shader picks the levels of a clamped sample itself.
+    uint32_t min_lod;
+    // Partly bound arrays of images and samplers that can be updated while in use, and indexed lane by lane.
+    uint32_t descriptor_indexing;
+    // `rayQuery` and `accelerationStructure`.
+    uint32_t ray_queries;
+    // Whether `VK_EXT_descriptor_heap` is used in place of indexing. The sizes that follow count only then.
+    uint32_t descriptor_heap;
+    // `imageDescriptorSize`.
+    uint32_t image_descriptor_size;
+    // `bufferDescriptorSize`.
+    uint32_t buffer_descriptor_size;
+    // What `OpConstantSizeOfEXT` gives for an acceleration structure. A conformant device gives a buffer's size.
+    uint32_t acceleration_structure_descriptor_size;
+    // `samplerDescriptorSize`.
+    uint32_t sampler_descriptor_size;
+    // The greater of `imageDescriptorAlignment` and `bufferDescriptorAlignment`.
+    uint32_t descriptor_alignment;
+} WaveliftHost;
+
+// A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.
+typedef struct WaveliftDescriptor {
+    uint32_t struct_size;
+    // A `WaveliftDescriptorKind`.
+    uint32_t kind;
+    // A T#, or the four words of an S# or of what names an acceleration structure.
+    uint32_t words[8];
+    // The first instruction that uses it, in bytes from the entry point. It is 0 for a key.
+    int64_t offset;
+    // An image's `WaveliftUsage` flags. They are 0 for a key.
+    uint32_t usage;
+    // The `WaveliftImageShape` of the view, which starts at the descriptor's first layer and first level.
+    uint32_t shape;
+    // A `WaveliftTexels`.
+    uint32_t texels;
+    // A `WaveliftViewFormat`.
+    uint32_t format;
+    // Whether the view applies the descriptor's swizzle. Otherwise its own is the identity.
+    uint32_t swizzled;
+    // Whether it is a storage image.
+    uint32_t storage;
+    // A storage image's one level, counted from the descriptor's first.
+    uint32_t storage_level;
+    // Whether a sampler compares depths. Its coordinates are always normalised.
+    uint32_t compares;
+    // Whether a sampler reads integers, and so has an integer border and no filter.
+    uint32_t integers;
+    uint32_t reserved;
+} WaveliftDescriptor;
+
+// A descriptor that a shader picked while it ran, as the shader reports it and looks it up.
+typedef struct WaveliftKey {
+    uint32_t words[9];
+} WaveliftKey;
+
+// A key, and the slot of the heap that holds its descriptor.
+typedef struct WaveliftSlot {
+    struct WaveliftKey key;
+    uint32_t slot;
+} WaveliftSlot;
+
+// A descriptor set, and the first of a run of binding numbers in it.
+typedef struct WaveliftRun {
+    uint32_t set;
+    uint32_t first_binding;
+} WaveliftRun;
+
+// The choices for a translation. Start from `wavelift_options_default`.
+typedef struct WaveliftOptions {
+    uint32_t struct_size;
+    // A `WaveliftFloats`.
+    uint32_t floats;
+    // A `WaveliftLds`.
+    uint32_t lds;
+    // A `WaveliftWaves`.
+    uint32_t waves;
+    // Whether to trace pointers to buffers. If not, every access goes through the page table.
+    uint32_t tracing;
+    // Whether to make the assumptions that only the running shader can check.
+    uint32_t optimistic;
+    // Whether the group counts lie in GPU memory. It matters only where shared memory goes to a buffer.
+    uint32_t indirect;
+    // Whether a write through the page table marks its page.
+    uint32_t track_writes;
+    // Bounds the work that an invocation does in loops; 1 << 28 lasts for seconds. 0 is no bound.
+    uint32_t loop_budget;
+    // The bytes of push constants that a shader may use, as multiples of 4. What does not fit goes to a buffer.
+    uint32_t push_constant_offset;
+    uint32_t push_constant_size;
+    // The bindings that the guest does not know of. Keep 16 numbers for them.
+    struct WaveliftRun hidden;
+    struct WaveliftRun buffers;
+    struct WaveliftRun images;
+    struct WaveliftRun samplers;
+    // The two bindings of a shader whose shared memory lies in a buffer.
+    struct WaveliftRun spill;
+    // The set of the arrays that stand in for a heap, on a host with descriptor indexing.
+    uint32_t array_set;
+    // Whether the resource heap is shared with shaders that load acceleration structures from it.
+    uint32_t heap_acceleration_structures;
+    // The resource heap's stride in bytes, or 0 to infer it.
+    uint32_t heap_stride;
+} WaveliftOptions;
+
+// What an evaluated plan holds. The pointers last until its next evaluation.
+typedef struct WaveliftBindingsInfo {
+    uint32_t struct_size;
+    uint32_t buffer_count;
+    uint32_t image_count;
+    uint32_t sampler_count;
+    // Whether the shader has writes that were not traced, and so may write any mapped address.
+    uint32_t untraced_writes;
+    uint32_t push_constant_words;
+    // A multiple of 4.
+    uint32_t parameter_words;
+    uint32_t reserved;
+    const uint32_t *push_constants;
+    // The contents of `WAVELIFT_BINDING_KIND_PARAMETERS`.
+    const uint32_t *parameters;
+} WaveliftBindingsInfo;
+
+// A range of guest memory to bind.
+typedef struct WaveliftBuffer {
+    uint32_t struct_size;
+    // `WaveliftUsage` flags.
+    uint32_t usage;
+    // It lies in one region. If it is empty, bind any buffer of 16 bytes or more.
+    struct WaveliftRange range;
+    // The binding starts this many bytes before the range, so that its offset in the host buffer is aligned.
+    uint32_t padding;
+    // Whether it comes from `descriptor`, and not from a bare pointer.
+    uint32_t has_descriptor;
+    uint32_t descriptor[4];
+} WaveliftBuffer;
+
+// A guest region and the device address of its first byte. All three numbers are multiples of 4.
+typedef struct WaveliftMapping {
+    struct WaveliftRange range;
+    uint64_t device_address;
+} WaveliftMapping;
+
+// What to upload for a page table.
+typedef struct WaveliftPageTableInfo {
+    uint32_t struct_size;
+    uint32_t reserved;
+    // They last as long as the table.
+    const uint32_t *words;
+    size_t word_count;
+    // The size of the `WAVELIFT_BINDING_KIND_WRITTEN_PAGES` that goes with it.
+    size_t bitmap_words;
+} WaveliftPageTableInfo;
+
+// What a shader's pipeline needs.
+typedef struct WaveliftShaderInfo {
+    uint32_t struct_size;
+    uint32_t spirv_words;
+    // The module, whose entry point is `main`. It lasts as long as the shader.
+    const uint32_t *spirv;
+    // For `wavelift_shader_binding`.
+    uint32_t binding_count;
+    // For `wavelift_shader_code_range`.
+    uint32_t code_range_count;
+    // The bytes of push constants that it declares.
+    uint32_t push_constant_offset;
+    uint32_t push_constant_size;
+    // Unless 0, the pipeline needs full subgroups of this size.
+    uint32_t subgroup_size;
+    // Whether it can write through the page table, and so outside its written buffers.
+    uint32_t paged_writes;
+    // Unless 0, shared memory lies in a buffer, with a slice of this size for each host workgroup. Three words then
+    // steer the shader: its first push constants or, if it has none, its first parameters.
+    uint32_t spill_slice_bytes;
+    // If 0, those words are added to the workgroup id, so that a grid can run in parts. If 1, any number of workgroups
+    // along x take the guest's in turn, and the first word is the index of the counts in their buffer.
+    uint32_t spill_pooled;
+    // Whether it indexes the heaps of `VK_EXT_descriptor_heap`.
+    uint32_t uses_heap;
+    // With `heap_stride`, its heap layout, as `wavelift_heap_stride` takes it.
+    uint32_t heap_acceleration_structures;
+    uint32_t heap_stride;
+    uint32_t reserved;
+} WaveliftShaderInfo;
+
+// One binding that a module declares.
+typedef struct WaveliftBinding {
+    uint32_t struct_size;
+    uint32_t set;
+    uint32_t binding;
+    // A `VkDescriptorType`.
+    uint32_t descriptor_type;
+    // A `WaveliftBindingKind`.
+    uint32_t kind;
+    // Which of the plan's buffers, images or samplers it is.
+    uint32_t index;
+} WaveliftBinding;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Frees the bytes, and leaves them null and 0. `bytes` may be null.
+void wavelift_bytes_free(struct WaveliftBytes *bytes);
+
+// A cache in `folder`, which the first write creates. It stays within `max_bytes`; with 0 it is off.
+WaveliftStatus wavelift_cache_new(const char *folder, uint64_t max_bytes, struct WaveliftCache **out);
+
+void wavelift_cache_free(struct WaveliftCache *cache);
+
+WaveliftStatus wavelift_cache_stats(const struct WaveliftCache *cache, struct WaveliftCacheStats *out);
+
+// Keeps other data, such as a Vulkan pipeline cache, under a name of any bytes.
+WaveliftStatus wavelift_cache_store(const struct WaveliftCache *cache,
+                                    const uint8_t *name,
+                                    size_t name_size,
+                                    const uint8_t *data,
+                                    size_t size);
+
+// Gives what was last stored under a name, or `WAVELIFT_STATUS_NOT_FOUND`.
+WaveliftStatus wavelift_cache_load(const struct WaveliftCache *cache,
+                                   const uint8_t *name,
+                                   size_t name_size,
+                                   struct WaveliftBytes *out);
+
+// Describes the last call that failed on this thread. If none has, its status is `WAVELIFT_STATUS_OK`.
+WaveliftStatus wavelift_last_error(struct WaveliftError *out);
+
+// The library's version, such as "1.2.3".
+const char *wavelift_version(void);
+
+WaveliftStatus wavelift_rdna2_launch_new(const struct WaveliftRdna2 *state, struct WaveliftLaunch **out);
+
+WaveliftStatus wavelift_maxwell_launch_new(const struct WaveliftMaxwell *state, struct WaveliftLaunch **out);
+
+void wavelift_launch_free(struct WaveliftLaunch *launch);
+
+// Writes the `WAVELIFT_MAXWELL_ARGUMENTS` words of a dispatch whose constant banks, from bank 0 on, lie in these
+// ranges. There are at most 18. A bank that is empty or not given reads as zeros.
+WaveliftStatus wavelift_maxwell_arguments(const struct WaveliftRange *banks, size_t bank_count, uint32_t *out);
+
+// Reads the `WAVELIFT_FAULT_WORDS` that a finished dispatch left in its fault buffer. After `WAVELIFT_STATUS_FAULT`,
+// the last error names the instruction.
+WaveliftStatus wavelift_check_faults(const uint32_t *words,
+                                     const struct WaveliftLaunch *launch,
+                                     const struct WaveliftDispatch *dispatch);
+
+// A desktop GPU with 32-wide subgroups.
+WaveliftStatus wavelift_host_default(struct WaveliftHost *out);
+
+// Examines a `VkPhysicalDevice` of a `VkInstance` that was created with `api_version`. `get_instance_proc_addr` is
+// `vkGetInstanceProcAddr`, cast. After `WAVELIFT_STATUS_HOST`, the last error names what the device lacks.
+WaveliftStatus wavelift_requirements_new(void (*get_instance_proc_addr)(void),
+                                         void *instance,
+                                         void *physical_device,
+                                         uint32_t api_version,
+                                         struct WaveliftRequirements **out);
+
+void wavelift_requirements_free(struct WaveliftRequirements *requirements);
+
+// The profile of a device that is created with the requirements.
+WaveliftStatus wavelift_requirements_host(const struct WaveliftRequirements *requirements, struct WaveliftHost *out);
+
+// Adds the extensions and features to a `VkDeviceCreateInfo`, once, and keeps all that it asks for already.
+// It writes to the feature structures of its chain, and points it to memory that lasts as long as `requirements`.
+WaveliftStatus wavelift_requirements_enable(struct WaveliftRequirements *requirements, void *device_create_info);
+
+WaveliftStatus wavelift_bindings_image(const struct WaveliftBindings *bindings,
+                                       uint32_t index,
+                                       struct WaveliftDescriptor *out);
+
+WaveliftStatus wavelift_bindings_sampler(const struct WaveliftBindings *bindings,
+                                         uint32_t index,
+                                         struct WaveliftDescriptor *out);
+
+// What to put in the slot of a key.
+WaveliftStatus wavelift_key_describe(const struct WaveliftKey *key, struct WaveliftDescriptor *out);
+
+// The contents of `WAVELIFT_BINDING_KIND_DESCRIPTOR_TABLE` that give these distinct keys their slots.
+WaveliftStatus wavelift_descriptor_table(const struct WaveliftSlot *slots, size_t count, struct WaveliftBytes *out);
+
+// The bytes from one slot of the resource heap to the next, as a shader with this heap layout computes them.
+WaveliftStatus wavelift_heap_stride(const struct WaveliftHost *host,
+                                    uint32_t heap_acceleration_structures,
+                                    uint32_t heap_stride,
+                                    uint32_t *out);
+
+WaveliftStatus wavelift_options_default(struct WaveliftOptions *out);
+
+WaveliftStatus wavelift_bindings_new(struct WaveliftBindings **out);
+
+void wavelift_bindings_free(struct WaveliftBindings *bindings);
+
+// Evaluates the shader's plan for a dispatch, or gives `WAVELIFT_STATUS_MISMATCH`. It reads no code, and allocates
+// nothing once `bindings` has grown to the plan's size.
+WaveliftStatus wavelift_shader_evaluate(const struct WaveliftShader *shader,
+                                        const struct WaveliftDispatch *dispatch,
+                                        struct WaveliftBindings *bindings);
+
+WaveliftStatus wavelift_bindings_info(const struct WaveliftBindings *bindings, struct WaveliftBindingsInfo *out);
+
+WaveliftStatus wavelift_bindings_buffer(const struct WaveliftBindings *bindings,
+                                        uint32_t index,
+                                        struct WaveliftBuffer *out);
+
+// Builds the table of some mappings. Where two overlap, the later one holds.
+WaveliftStatus wavelift_page_table_new(const struct WaveliftMapping *mappings,
+                                       size_t count,
+                                       struct WaveliftPageTable **out);
+
+void wavelift_page_table_free(struct WaveliftPageTable *table);
+
+WaveliftStatus wavelift_page_table_info(const struct WaveliftPageTable *table, struct WaveliftPageTableInfo *out);
+
+// Calls `visit` for each page that the table's bitmap marks, in order, cut to its region.
+WaveliftStatus wavelift_page_table_written(const struct WaveliftPageTable *table,
+                                           const uint32_t *bitmap,
+                                           size_t bitmap_words,
+                                           void (*visit)(void *user, uint64_t address, uint64_t size),
+                                           void *user);
+
+// Translates the shader at `dispatch->entry`. The result serves this dispatch, and every other at the same code for
+// which `wavelift_shader_evaluate` succeeds. `options` may be null for the defaults, and `cache` for none.
+WaveliftStatus wavelift_translate(const struct WaveliftLaunch *launch,
+                                  const struct WaveliftDispatch *dispatch,
+                                  const struct WaveliftHost *host,
+                                  const struct WaveliftOptions *options,
+                                  const struct WaveliftCache *cache,
+                                  struct WaveliftShader **out);
+
+void wavelift_shader_free(struct WaveliftShader *shader);
+
+WaveliftStatus wavelift_shader_info(const struct WaveliftShader *shader, struct WaveliftShaderInfo *out);
+
+// One of the bindings that the module declares, hidden ones too, in order of set and number.
+WaveliftStatus wavelift_shader_binding(const struct WaveliftShader *shader,
+                                       uint32_t index,
+                                       struct WaveliftBinding *out);
+
+// One run of the guest code that was translated, if the shader starts at `entry`. Free the shader when any changes.
+WaveliftStatus wavelift_shader_code_range(const struct WaveliftShader *shader,
+                                          uint64_t entry,
+                                          uint32_t index,
+                                          struct WaveliftRange *out);
+
+// The paths that translation took and why, as lines of text with no terminator.
+WaveliftStatus wavelift_shader_report(const struct WaveliftShader *shader, struct WaveliftBytes *out);
+
+// The whole shader, in a form that this release and every later one can open.
+WaveliftStatus wavelift_shader_to_bytes(const struct WaveliftShader *shader, struct WaveliftBytes *out);
+
+// Opens what `wavelift_shader_to_bytes` gave.
+WaveliftStatus wavelift_shader_from_bytes(const uint8_t *data, size_t size, struct WaveliftShader **out);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* WAVELIFT_H */

@@ -52,7 +52,10 @@ pub unsafe extern "C" fn wavelift_cache_free(cache: *mut WaveliftCache) {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn wavelift_cache_stats(cache: *const WaveliftCache, out: *mut WaveliftCacheStats) -> WaveliftStatus {
+pub unsafe extern "C" fn wavelift_cache_stats(
+    cache: *const WaveliftCache,
+    out: *mut WaveliftCacheStats,
+) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {
         let CacheStats { hits, misses, damaged, failed_writes, .. } = borrow(cache, "cache")?.0.stats();

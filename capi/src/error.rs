@@ -41,7 +41,7 @@ pub enum WaveliftStatus {
 }
 
 /// What a running shader did wrong: the first word of its fault buffer. Later releases may add more.
-#[cfg_attr(not(test), expect(dead_code))]
+#[expect(dead_code)]
 #[repr(u32)]
 pub enum WaveliftFault {
     None = 0,

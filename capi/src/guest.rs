@@ -85,7 +85,12 @@ pub struct WaveliftMemory {
     /// Returns whether `address` is mapped. If so, it gives the run of memory around it that lies in one host buffer,
     /// and where that starts in the buffer. All three numbers are multiples of 4.
     pub region: Option<
-        unsafe extern "C" fn(user: *mut c_void, address: u64, range: *mut WaveliftRange, buffer_offset: *mut u64) -> u32,
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            address: u64,
+            range: *mut WaveliftRange,
+            buffer_offset: *mut u64,
+        ) -> u32,
     >,
     /// Returns whether `read` gives what a dispatch recorded now will see: not so while the GPU may still write there.
     /// If null, all memory is final.
@@ -149,7 +154,8 @@ impl ImagePolicy for Callbacks {
             _ => WaveliftImageUse::Load,
         };
         // SAFETY: the callback is valid.
-        let flags = unsafe { callback(self.0.user, descriptor.map_or(ptr::null(), |words| words.as_ptr()), usage as u32) };
+        let flags =
+            unsafe { callback(self.0.user, descriptor.map_or(ptr::null(), |words| words.as_ptr()), usage as u32) };
         let mut conversion = Conversion::NONE;
         conversion.swizzle = flags & WaveliftConversion::Swizzle as u32 != 0;
         conversion.format = flags & WaveliftConversion::Format as u32 != 0;
@@ -183,7 +189,12 @@ pub unsafe extern "C" fn wavelift_rdna2_launch_new(
         let wave = match wave_size {
             32 => Wave::Wave32,
             64 => Wave::Wave64,
-            _ => return Err(Failure::new(WaveliftStatus::InvalidLaunch, format!("a wave has 32 or 64 lanes, not {wave_size}"))),
+            _ => {
+                return Err(Failure::new(
+                    WaveliftStatus::InvalidLaunch,
+                    format!("a wave has 32 or 64 lanes, not {wave_size}"),
+                ));
+            }
         };
         let launch = rdna2::Launch::builder(wave, workgroup).chip(pick([Chip::Gfx1030, Chip::Gfx1013], chip, "chip")?);
         Ok(WaveliftLaunch(Box::new(launch.program_resources(rsrc1, rsrc2).scratch(scratch_bytes).build()?)))
@@ -245,7 +256,8 @@ pub unsafe extern "C" fn wavelift_check_faults(
 ) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {
-        let (words, launch) = (borrow::<[u32; WAVELIFT_FAULT_WORDS]>(words.cast(), "words")?, borrow(launch, "launch")?);
+        let (words, launch) =
+            (borrow::<[u32; WAVELIFT_FAULT_WORDS]>(words.cast(), "words")?, borrow(launch, "launch")?);
         with_dispatch(dispatch, |dispatch| Ok(wavelift::check_faults(*words, &*launch.0, dispatch)?))
     })
 }

@@ -35,7 +35,7 @@ pub enum WaveliftDescriptorKind {
 }
 
 /// The type of a view.
-#[cfg_attr(not(test), expect(dead_code))]
+#[expect(dead_code)]
 #[repr(u32)]
 pub enum WaveliftImageShape {
     Line = 0,
@@ -50,7 +50,7 @@ pub enum WaveliftImageShape {
 }
 
 /// The type of the values that a view gives.
-#[cfg_attr(not(test), expect(dead_code))]
+#[expect(dead_code)]
 #[repr(u32)]
 pub enum WaveliftTexels {
     Float = 0,
@@ -59,7 +59,7 @@ pub enum WaveliftTexels {
 }
 
 /// The format of a view.
-#[cfg_attr(not(test), expect(dead_code))]
+#[expect(dead_code)]
 #[repr(u32)]
 pub enum WaveliftViewFormat {
     /// The host's equal of the guest's.
@@ -180,13 +180,17 @@ pub struct WaveliftSlot {
 
 impl WaveliftKey {
     fn to_rust(self) -> Result<HeapKey> {
-        HeapKey::from_words(self.words).ok_or_else(|| Failure::invalid(format!("no key starts with {:#x}", self.words[0])))
+        HeapKey::from_words(self.words)
+            .ok_or_else(|| Failure::invalid(format!("no key starts with {:#x}", self.words[0])))
     }
 }
 
 /// What to put in the slot of a key.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn wavelift_key_describe(key: *const WaveliftKey, out: *mut WaveliftDescriptor) -> WaveliftStatus {
+pub unsafe extern "C" fn wavelift_key_describe(
+    key: *const WaveliftKey,
+    out: *mut WaveliftDescriptor,
+) -> WaveliftStatus {
     let describe = |key: &WaveliftKey| match key.to_rust()? {
         HeapKey::Image(descriptor, view) => Ok(WaveliftDescriptor::image(descriptor, view)),
         HeapKey::Sampler(descriptor, usage) => Ok(WaveliftDescriptor::sampler(descriptor, usage)),

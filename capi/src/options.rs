@@ -113,7 +113,9 @@ unsafe impl Growing for WaveliftOptions {
 impl WaveliftOptions {
     pub fn to_rust(&self) -> Result<Options> {
         let layout = Layout::default()
-            .push_constants(self.push_constant_offset..self.push_constant_offset.saturating_add(self.push_constant_size))
+            .push_constants(
+                self.push_constant_offset..self.push_constant_offset.saturating_add(self.push_constant_size),
+            )
             .hidden(self.hidden.set, self.hidden.first_binding)
             .buffers(self.buffers.set, self.buffers.first_binding)
             .images(self.images.set, self.images.first_binding)
@@ -123,7 +125,11 @@ impl WaveliftOptions {
         Ok(Options::default()
             .float(pick([FloatMode::Fast, FloatMode::Strict], self.floats, "float mode")?)
             .lds(pick([LdsPlacement::Auto, LdsPlacement::Shared, LdsPlacement::Buffer], self.lds, "LDS placement")?)
-            .waves(pick([WaveLowering::Auto, WaveLowering::Packed, WaveLowering::LaneLocal], self.waves, "wave lowering")?)
+            .waves(pick(
+                [WaveLowering::Auto, WaveLowering::Packed, WaveLowering::LaneLocal],
+                self.waves,
+                "wave lowering",
+            )?)
             .tracing(self.tracing != 0)
             .optimistic(self.optimistic != 0)
             .indirect(self.indirect != 0)

@@ -135,7 +135,9 @@ pub unsafe extern "C" fn wavelift_translate(
             let (launch, host) = (borrow(launch, "launch")?, read(host, "host")?.to_rust()?);
             let options = if options.is_null() { Options::default() } else { read(options, "options")?.to_rust()? };
             let cache = cache.as_ref().map_or_else(Cache::off, |cache| cache.0.clone());
-            with_dispatch(dispatch, |dispatch| Ok(WaveliftShader(cache.translate(&*launch.0, dispatch, &host, &options)?)))
+            with_dispatch(dispatch, |dispatch| {
+                Ok(WaveliftShader(cache.translate(&*launch.0, dispatch, &host, &options)?))
+            })
         })
     })
 }
@@ -147,7 +149,10 @@ pub unsafe extern "C" fn wavelift_shader_free(shader: *mut WaveliftShader) {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn wavelift_shader_info(shader: *const WaveliftShader, out: *mut WaveliftShaderInfo) -> WaveliftStatus {
+pub unsafe extern "C" fn wavelift_shader_info(
+    shader: *const WaveliftShader,
+    out: *mut WaveliftShaderInfo,
+) -> WaveliftStatus {
     let describe = |WaveliftShader(shader): &_| {
         let interface = shader.interface();
         WaveliftShaderInfo {
@@ -202,14 +207,20 @@ pub unsafe extern "C" fn wavelift_shader_code_range(
 
 /// The paths that translation took and why, as lines of text with no terminator.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn wavelift_shader_report(shader: *const WaveliftShader, out: *mut WaveliftBytes) -> WaveliftStatus {
+pub unsafe extern "C" fn wavelift_shader_report(
+    shader: *const WaveliftShader,
+    out: *mut WaveliftBytes,
+) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { give(out, || Ok(borrow(shader, "shader")?.0.report().to_string().into())) })
 }
 
 /// The whole shader, in a form that this release and every later one can open.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn wavelift_shader_to_bytes(shader: *const WaveliftShader, out: *mut WaveliftBytes) -> WaveliftStatus {
+pub unsafe extern "C" fn wavelift_shader_to_bytes(
+    shader: *const WaveliftShader,
+    out: *mut WaveliftBytes,
+) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { give(out, || Ok(borrow(shader, "shader")?.0.to_bytes())) })
 }

@@ -98,7 +98,8 @@ impl Guest {
         space.map(DATA, [(DATA + 16).to_le_bytes(); 8].concat()).unwrap();
         let user = (&raw mut *space).cast();
         let memory = WaveliftMemory { user, read: Some(read_space), region: Some(region_of_space), ..sized() };
-        let state = WaveliftRdna2 { wave_size: 64, workgroup: [64, 1, 1], rsrc2: 2 * user_data.len() as u32, ..sized() };
+        let state =
+            WaveliftRdna2 { wave_size: 64, workgroup: [64, 1, 1], rsrc2: 2 * user_data.len() as u32, ..sized() };
         let launch = made(|out| unsafe { wavelift_rdna2_launch_new(&state, out) });
         let host = filled(|out| unsafe { wavelift_host_default(out) });
         Self { space, memory, launch, host, user_data: user_data.into() }
@@ -134,7 +135,12 @@ fn the_header_is_current() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
     let config = cbindgen::Config::from_file(folder.join("cbindgen.toml")).unwrap();
     let mut header = Vec::new();
-    cbindgen::Builder::new().with_config(config).with_src(folder.join("src/lib.rs")).generate().unwrap().write(&mut header);
+    cbindgen::Builder::new()
+        .with_config(config)
+        .with_src(folder.join("src/lib.rs"))
+        .generate()
+        .unwrap()
+        .write(&mut header);
     if env::var_os("WAVELIFT_BLESS").is_some() {
         return fs::write(folder.join("include/wavelift.h"), header).unwrap();
     }
@@ -147,8 +153,12 @@ fn the_structs_and_numbers_keep_up_with_the_rust_api() {
     for line in format!("{:#?}", HostProfile::default()).lines().filter_map(|line| line.trim().split_once(':')) {
         assert!(HEADER.contains(&format!("uint32_t {};", line.0)), "WaveliftHost lacks {}", line.0);
     }
-    assert!(filled(|out| unsafe { wavelift_host_default(out) }).to_rust().is_ok_and(|host| host == HostProfile::default()));
-    assert!(filled(|out| unsafe { wavelift_options_default(out) }).to_rust().is_ok_and(|found| found == Options::default()));
+    assert!(
+        filled(|out| unsafe { wavelift_host_default(out) }).to_rust().is_ok_and(|host| host == HostProfile::default())
+    );
+    assert!(
+        filled(|out| unsafe { wavelift_options_default(out) }).to_rust().is_ok_and(|found| found == Options::default())
+    );
     let faults = FaultKind::ALL.iter().map(|&kind| ("FAULT", format!("{kind:?}"), kind as u32));
     let shapes = ImageShape::ALL.iter().map(|&shape| ("IMAGESHAPE", format!("{shape:?}"), shape as u32));
     let texels = [TexelType::Float, TexelType::Uint, TexelType::Sint].map(|t| ("TEXELS", format!("{t:?}"), t as u32));
@@ -196,7 +206,11 @@ fn bad_arguments_are_refused_by_name() {
         assert_fails(wavelift_translate(null(), null(), null(), null(), null(), &mut out), invalid, "`launch` is null");
         assert!(out.is_null());
         assert_fails(guest.translate(null(), null_mut()), invalid, "`out` is null");
-        assert_fails(guest.translate(&WaveliftOptions { lds: 3, ..defaults() }, &mut out), invalid, "no LDS placement 3");
+        assert_fails(
+            guest.translate(&WaveliftOptions { lds: 3, ..defaults() }, &mut out),
+            invalid,
+            "no LDS placement 3",
+        );
         let misaligned = WaveliftOptions { push_constant_offset: u32::MAX, ..defaults() };
         assert_fails(guest.translate(&misaligned, &mut out), invalid, "whole words");
         assert_fails(wavelift_shader_binding(&*shader, 99, &mut sized()), invalid, "no binding 99");
@@ -222,7 +236,8 @@ fn a_plan_reads_only_memory_that_is_final() {
         0
     }
     let mut guest = Guest::new(&STORE, &[DATA as u32, 0]);
-    let bytes = given(|out| unsafe { wavelift_shader_to_bytes(&*made(|out| guest.translate(null(), out)), out) }).unwrap();
+    let bytes =
+        given(|out| unsafe { wavelift_shader_to_bytes(&*made(|out| guest.translate(null(), out)), out) }).unwrap();
     let planned = made(|out| unsafe { wavelift_shader_from_bytes(bytes.as_ptr(), bytes.len(), out) });
     guest.space.write(DATA, &(DATA + 32).to_le_bytes());
     let buffer = filled(|out| unsafe { wavelift_bindings_buffer(&*guest.evaluate(&planned).unwrap(), 0, out) });
@@ -234,7 +249,10 @@ fn a_plan_reads_only_memory_that_is_final() {
     guest.memory.is_final = Some(never);
     assert_eq!(guest.evaluate(&planned).err(), Some(Status::Mismatch));
     let general = made(|out| guest.translate(null(), out));
-    assert_eq!(filled(|out| unsafe { wavelift_bindings_info(&*guest.evaluate(&general).unwrap(), out) }).untraced_writes, 1);
+    assert_eq!(
+        filled(|out| unsafe { wavelift_bindings_info(&*guest.evaluate(&general).unwrap(), out) }).untraced_writes,
+        1
+    );
     let report = given(|out| unsafe { wavelift_shader_report(&*general, out) }).unwrap();
     assert!(String::from_utf8(report).unwrap().contains("write at entry +0x10: untraced"));
 
@@ -264,7 +282,8 @@ fn images_and_samplers_come_with_the_views_that_the_callback_asked_for() {
             assert!(kinds(&shader).contains(&(kind, ty)), "{ty:?}");
         }
         let bindings = guest.evaluate(&shader).unwrap();
-        let [sampled, stored] = [0, 1].map(|index| filled(|out| unsafe { wavelift_bindings_image(&*bindings, index, out) }));
+        let [sampled, stored] =
+            [0, 1].map(|index| filled(|out| unsafe { wavelift_bindings_image(&*bindings, index, out) }));
         let plane = WaveliftImageShape::Plane as u32;
         assert_eq!((sampled.words, sampled.shape, sampled.swizzled, sampled.storage), (image, plane, swizzled, 0));
         assert_eq!((sampled.texels, sampled.format), (WaveliftTexels::Float as u32, WaveliftViewFormat::Native as u32));
@@ -281,15 +300,22 @@ fn keys_are_described_and_given_slots_and_a_heap_has_a_stride() {
     assert_eq!((found.kind, found.words), (WaveliftDescriptorKind::AccelerationStructure as u32, words));
     let slots = [7, 8].map(|slot| WaveliftSlot { key, slot });
     let table = |count| given(|out| unsafe { wavelift_descriptor_table(slots.as_ptr(), count, out) });
-    assert_eq!(table(1), Ok(descriptor_table([(scene, 7)].into_iter()).into_iter().flat_map(u32::to_le_bytes).collect()));
+    assert_eq!(
+        table(1),
+        Ok(descriptor_table([(scene, 7)].into_iter()).into_iter().flat_map(u32::to_le_bytes).collect())
+    );
     assert_fails(table(2).unwrap_err(), Status::InvalidArgument, "twice");
 
     let (mut host, mut stride) = (filled(|out| unsafe { wavelift_host_default(out) }), 0);
     assert_fails(unsafe { wavelift_heap_stride(&host, 0, 0, &mut stride) }, Status::Host, "no descriptor heap");
     (host.descriptor_heap, host.descriptor_alignment) = (1, 8);
-    (host.image_descriptor_size, host.buffer_descriptor_size, host.acceleration_structure_descriptor_size) = (32, 16, 48);
+    (host.image_descriptor_size, host.buffer_descriptor_size, host.acceleration_structure_descriptor_size) =
+        (32, 16, 48);
     for (structures, explicit, expected) in [(0, 0, 32), (1, 0, 48), (1, 64, 64)] {
-        assert_eq!((unsafe { wavelift_heap_stride(&host, structures, explicit, &mut stride) }, stride), (Status::Ok, expected));
+        assert_eq!(
+            (unsafe { wavelift_heap_stride(&host, structures, explicit, &mut stride) }, stride),
+            (Status::Ok, expected)
+        );
     }
     assert_fails(unsafe { wavelift_heap_stride(&host, 1, 40, &mut stride) }, Status::Host, "too small");
 }
@@ -318,7 +344,8 @@ fn the_cache_keeps_bytes_by_name() {
         let path = CString::new(path.to_str().unwrap()).unwrap();
         made(|out| unsafe { wavelift_cache_new(path.as_ptr(), 1 << 20, out) })
     };
-    let store = |cache: &WaveliftCache| unsafe { wavelift_cache_store(cache, b"name".as_ptr(), 4, b"data".as_ptr(), 4) };
+    let store =
+        |cache: &WaveliftCache| unsafe { wavelift_cache_store(cache, b"name".as_ptr(), 4, b"data".as_ptr(), 4) };
     let cache = open(&folder.path().join("kéš"));
     let load = || given(|out| unsafe { wavelift_cache_load(&*cache, b"name".as_ptr(), 4, out) });
     assert_eq!((load(), store(&cache), load()), (Err(Status::NotFound), Status::Ok, Ok(b"data".into())));
@@ -336,10 +363,17 @@ fn a_device_is_created_with_the_requirements() {
     let (instance, physical) = (chosen.instance(), chosen.physical());
     unsafe {
         let loader = wavelift::vulkan::ash::Entry::load().unwrap();
-        let function = mem::transmute::<vk::PFN_vkGetInstanceProcAddr, unsafe extern "C" fn()>(loader.static_fn().get_instance_proc_addr);
+        let function = mem::transmute::<vk::PFN_vkGetInstanceProcAddr, unsafe extern "C" fn()>(
+            loader.static_fn().get_instance_proc_addr,
+        );
         let handles = [instance.handle().as_raw(), physical.as_raw()].map(|handle| handle as *mut c_void);
-        let mut wanted = made(|out| wavelift_requirements_new(Some(function), handles[0], handles[1], vk::API_VERSION_1_3, out));
-        assert!(filled(|out| wavelift_requirements_host(&*wanted, out)).to_rust().is_ok_and(|host| host == *chosen.profile()));
+        let mut wanted =
+            made(|out| wavelift_requirements_new(Some(function), handles[0], handles[1], vk::API_VERSION_1_3, out));
+        assert!(
+            filled(|out| wavelift_requirements_host(&*wanted, out))
+                .to_rust()
+                .is_ok_and(|host| host == *chosen.profile())
+        );
 
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
         let mut theirs = vk::PhysicalDeviceVulkan12Features::default();
