@@ -80,6 +80,8 @@ pub struct WaveliftOptions {
     pub heap_acceleration_structures: u32,
     /// The resource heap's stride in bytes, or 0 to infer it.
     pub heap_stride: u32,
+    /// Whether the module holds the guest's disassembly, and ties its code to that with `OpLine`.
+    pub debug_info: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -106,6 +108,7 @@ unsafe impl Growing for WaveliftOptions {
             array_set: 2,
             heap_acceleration_structures: 0,
             heap_stride: 0,
+            debug_info: 0,
         }
     }
 }
@@ -136,6 +139,7 @@ impl WaveliftOptions {
             .track_writes(self.track_writes != 0)
             .loop_budget(Some(self.loop_budget).filter(|&budget| budget > 0))
             .heap(heap_layout(self.heap_acceleration_structures, self.heap_stride))
+            .debug_info(self.debug_info != 0)
             .layout(layout))
     }
 }

@@ -30,8 +30,8 @@ pub struct Launch {
     isa: Extended<Rdna2>,
     shape: Shape,
     user_data: usize,
-    /// User data that is no argument of a dispatch.
-    fixed: [Option<u32>; MAX_USER_DATA],
+    /// User data that is no argument of a dispatch, if any is. Each dispatch compares launch states.
+    fixed: Option<Box<[Option<u32>; MAX_USER_DATA]>>,
     group_ids: [bool; 3],
     tg_size: bool,
     scratch_offset: bool,
@@ -52,7 +52,7 @@ impl Launch {
             isa: Extended::new(Rdna2::new(wave, Chip::Gfx1030)),
             shape: Shape { wave: lanes, workgroup, shared_bytes: 0, private_bytes: 0 },
             user_data: 0,
-            fixed: [None; MAX_USER_DATA],
+            fixed: None,
             group_ids: [true; 3],
             tg_size: false,
             scratch_offset: false,
@@ -69,6 +69,10 @@ impl Launch {
     /// As [`disassemble`](super::disassemble), with the launch's wave size, chip and extensions.
     pub fn disassemble<'a>(&self, code: &'a [u32]) -> impl Iterator<Item = (&'a [u32], String)> + use<'a> {
         listing(self.isa.clone(), code)
+    }
+
+    fn fixed_word(&self, index: usize) -> Option<u32> {
+        self.fixed.as_ref()?[index]
     }
 
     /// The waves in the workgroup at bit 0, this wave's index at bit 6, and whether it is the first at bit 31.
@@ -157,7 +161,13 @@ impl LaunchBuilder {
     /// Makes some user data constant, so that translation can fold it. A dispatch's arguments there are ignored.
     #[cfg(feature = "jobs")]
     pub(crate) fn fixed_user_data(mut self, first: usize, words: &[u32]) -> Self {
-        self.0.fixed.iter_mut().skip(first).zip(words).for_each(|(fixed, &word)| *fixed = Some(word));
+        self.0
+            .fixed
+            .get_or_insert_default()
+            .iter_mut()
+            .skip(first)
+            .zip(words)
+            .for_each(|(fixed, &word)| *fixed = Some(word));
         self
     }
 
@@ -198,8 +208,8 @@ impl Guest for Launch {
         let mut sgprs = (Rdna2::SGPR.0..).map(Register);
         let mut fill =
             |machine: &mut dyn Machine, value| sgprs.next().into_iter().for_each(|s| machine.write(s, value));
-        for (fixed, index) in self.fixed[..self.user_data].iter().zip(0..) {
-            let value = match *fixed {
+        for index in 0..self.user_data as u16 {
+            let value = match self.fixed_word(index.into()) {
                 Some(word) => machine.constant(B32, word.into()),
                 None => machine.input(Input::Argument(index)),
             };
@@ -240,9 +250,10 @@ impl crate::job::Describe for Launch {
     }
 
     fn job_keys(&self, arguments: &[u32]) -> Result<String, String> {
-        let Self { ref isa, shape, user_data, fixed, group_ids, tg_size, scratch_offset, local_ids, mode } = *self;
+        let Self { ref isa, shape, user_data, fixed: _, group_ids, tg_size, scratch_offset, local_ids, mode } = *self;
         let Shape { wave, shared_bytes, private_bytes, .. } = shape;
-        let word = |index: usize| format!("{:#x}", fixed[index].or(arguments.get(index).copied()).unwrap_or(0));
+        let word =
+            |index: usize| format!("{:#x}", self.fixed_word(index).or(arguments.get(index).copied()).unwrap_or(0));
         let user_data = Vec::from_iter((0..user_data).map(word)).join(", ");
         let chip = format!("{:?}", isa.base.chip()).to_lowercase();
         Ok(format!(

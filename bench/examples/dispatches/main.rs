@@ -46,6 +46,7 @@ const CODE: [u32; 13] = [
     0x8003_0100,
     0xbf81_0000, // s_endpgm
 ];
+const GROUPS: Groups = Groups::Direct([1; 3]);
 const FRAMES: u32 = 100;
 const FRAMES_IN_FLIGHT: u32 = 3;
 /// By now every frame's storage has been used twice.
@@ -76,6 +77,13 @@ struct Emulator {
     per_frame: u32,
     device: Device,
     gpu: Gpu,
+}
+
+/// A way to record the timed dispatch.
+enum Contender {
+    Bare(Box<Bare>),
+    Recorder(Pipeline),
+    Whole,
 }
 
 /// Where a frame's memory is mapped.
@@ -124,7 +132,7 @@ impl Emulator {
             Result::Ok(Pipeline::new(device, shader)?)
         })?;
         // SAFETY: the buffer is recording, and guest memory and the frame are kept until it has run.
-        unsafe { recorder.dispatch(commands, variant.compiled(), bindings, Groups::Direct([1; 3]), memory) }?;
+        unsafe { recorder.dispatch(commands, variant.compiled(), bindings, GROUPS, memory) }?;
         Ok(())
     }
 
@@ -135,21 +143,28 @@ impl Emulator {
         let dispatch = Dispatch::new(ENTRY, data.as_flattened(), &self.memory);
         let shader = wavelift::translate(&self.launch, &dispatch, self.device.profile(), &options)?;
         let bindings = shader.plan().evaluate(&dispatch)?;
-        let mut bare = |pushes| Bare::new(&self.device, (&shader, &bindings), &mut self.memory, pushes);
+        let mut bare = |pushes| Bare::new(&self.device, (&shader, &bindings), &mut self.memory, pushes).map(Box::new);
         let contenders = [
-            ("ash: bind a pipeline and a ready set, dispatch", Some(bare(false)?)),
-            ("ash: bind a pipeline, push four buffers and constants, dispatch", Some(bare(true)?)),
-            ("wavelift: find the variant, evaluate its plan, record", None),
+            ("ash: bind a pipeline and a ready set, dispatch", Contender::Bare(bare(false)?)),
+            ("ash: bind a pipeline, push four buffers and constants, dispatch", Contender::Bare(bare(true)?)),
+            ("wavelift: record an evaluated plan", Contender::Recorder(Pipeline::new(&self.device, &shader)?)),
+            ("wavelift: find the variant, evaluate its plan, record", Contender::Whole),
         ];
         self.check_and_unmap(0, 0)?;
-        let mut times = [const { Vec::new() }; 3];
+        let mut times = [const { Vec::new() }; 4];
         for _ in 0..rounds {
-            for ((_, bare), times) in contenders.iter().zip(&mut times) {
+            for ((_, contender), times) in contenders.iter().zip(&mut times) {
                 self.map(0)?;
                 let (commands, start) = (self.gpu.begin()?, Instant::now());
-                match bare {
-                    Some(bare) => bare.record(commands, self.per_frame),
-                    None => (0..self.per_frame.into())
+                match contender {
+                    Contender::Bare(bare) => bare.record(commands, self.per_frame),
+                    Contender::Recorder(pipeline) => {
+                        for _ in 0..self.per_frame {
+                            // SAFETY: the buffer is recording, and the frame is retired once it has run.
+                            unsafe { self.recorder.dispatch(commands, pipeline, &bindings, GROUPS, &mut self.memory) }?;
+                        }
+                    }
+                    Contender::Whole => (0..self.per_frame.into())
                         .try_for_each(|step: u64| self.record(commands, base(0) + BLOCK * step, &options))?,
                 }
                 times.push(start.elapsed() / self.per_frame);
@@ -160,7 +175,7 @@ impl Emulator {
                     self.gpu.wait(submission)?;
                     _ = self.recorder.retire(frame);
                 }
-                self.check_and_unmap(0, if bare.is_some() { 1 } else { self.per_frame })?;
+                self.check_and_unmap(0, if matches!(contender, Contender::Whole) { self.per_frame } else { 1 })?;
             }
         }
         println!("| recording one dispatch | ns | / first | / second |\n| --- | ---: | ---: | ---: |");

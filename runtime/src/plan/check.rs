@@ -3,6 +3,7 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+use super::tape::LazyTape;
 use super::{Plan, PlannedImages, PlannedResource, Step, StepId};
 
 /// Far more than translation makes. Evaluation compares each resource with each late word.
@@ -19,6 +20,8 @@ struct Unchecked {
     disjoint: Vec<[u16; 2]>,
     untraced_writes: bool,
     images: PlannedImages,
+    #[serde(skip)]
+    tape: LazyTape,
 }
 
 impl<'de> Deserialize<'de> for Plan {
@@ -42,7 +45,7 @@ impl Plan {
     }
 
     fn is_sound(&self) -> bool {
-        let Self { steps, guards, parameters, pushed, resources, disjoint, untraced_writes: _, images } = self;
+        let Self { steps, guards, parameters, pushed, resources, disjoint, untraced_writes: _, images, tape: _ } = self;
         let mut bound = 0;
         let are_ordered = steps.iter().enumerate().all(|(index, step)| {
             let is_earlier = |step: StepId| (step as usize) < index;
@@ -96,9 +99,10 @@ impl Plan {
             resources: vec![PlannedResource { usage, descriptor: Some([1, 2, 4, 5]) }; 2],
             disjoint: vec![[0, 1]],
             untraced_writes: true,
+            tape: LazyTape::default(),
             images: PlannedImages {
-                images: vec![Descriptor { words: [1, 2, 4, 5, 1, 2, 4, 5], bits: 0x295, usage, offset: -4 }],
-                samplers: vec![Descriptor { words: [4, 2, 1, 7], bits: 3, usage, offset: 12 }],
+                images: vec![Descriptor { words: [1, 2, 4, 5, 1, 2, 4, 5], bits: 0x295, usage, offset: -4 }; 2],
+                samplers: vec![Descriptor { words: [4, 2, 1, 7], bits: 3, usage, offset: 12 }; 2],
                 asked: vec![
                     Asked { descriptor: Some([2; 8]), usage: ImageUse::Sample, answer: Conversion::SWIZZLE },
                     Asked { descriptor: None, usage: ImageUse::Store, answer: Conversion::FORMAT },

@@ -28,6 +28,7 @@ pub(super) fn read_word(memory: &dyn GuestMemory, address: u64) -> Option<u64> {
 }
 
 /// As much from `base` on as lies in its region, in `extent` and in one binding. Returns the size beside it.
+#[inline]
 pub(super) fn bind(memory: &dyn GuestMemory, limits: Limits, base: u64, extent: Option<u64>) -> (Resource, u64) {
     let base = base & ADDRESS_MASK;
     let mut resource = Resource { range: base..base, padding: 0, usage: Usage::default(), descriptor: None };
@@ -61,12 +62,10 @@ impl Plan {
         (bindings.entry, bindings.untraced_writes) = (dispatch.entry, self.untraced_writes);
         let Bindings { push_constants, parameters, resources, images, samplers, values, .. } = bindings;
         resources.clear();
-        values.clear();
-        values.reserve(self.steps.len());
         let mut has_late_words = false;
-        for step in &self.steps {
+        self.tape.of(&self.steps).run(dispatch, values, |step, values| {
             let value = |step: u32| values[step as usize];
-            values.push(match *step {
+            Ok(match self.steps[step] {
                 Step::Constant(bits) => bits,
                 Step::Argument(index) => dispatch.argument(index).into(),
                 Step::EntryAddress => dispatch.entry,
@@ -82,9 +81,10 @@ impl Plan {
                     size
                 }
                 Step::Padding(resource) => resources[usize::from(resource)].padding.into(),
-            });
-        }
-        let value = |step: u32| values[step as usize];
+            })
+        })?;
+        let results = &values[..];
+        let value = |step: u32| results[step as usize];
         if self.guards.iter().any(|&(step, bits)| value(step) != bits) {
             return Err(Broken::Value);
         }
@@ -113,10 +113,10 @@ impl Plan {
         }
         let word = |&(step, high): &(u32, bool)| (value(step) >> (32 * u32::from(high))) as u32;
         let (pushed, buffered) = self.parameters.split_at(self.pushed as usize);
-        for (words, steps) in [(push_constants, pushed), (&mut *parameters, buffered)] {
-            words.clear();
-            words.extend(steps.iter().map(word));
-        }
+        push_constants.clear();
+        push_constants.extend(pushed.iter().map(word));
+        parameters.clear();
+        parameters.extend(buffered.iter().map(word));
         parameters.resize(parameters.len().next_multiple_of(4), 0);
         values.clear();
         Ok(())

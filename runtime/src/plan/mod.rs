@@ -7,6 +7,7 @@ mod build;
 mod check;
 mod evaluate;
 mod images;
+mod tape;
 
 use std::ops::Range;
 
@@ -78,6 +79,8 @@ pub struct Plan {
     disjoint: Vec<[u16; 2]>,
     untraced_writes: bool,
     images: PlannedImages,
+    #[serde(skip)]
+    tape: tape::LazyTape,
 }
 
 /// The dispatch differs from what the shader was specialised for, and needs a translation of its own.

@@ -24,8 +24,8 @@ fn sample() -> Shader {
             bindings: vec![
                 Binding { set: 2, binding: 9, kind: BindingKind::Resource(1) },
                 Binding { set: 1, binding: 3, kind: BindingKind::SharedSlices },
-                Binding { set: 2, binding: 10, kind: BindingKind::StorageImage(0) },
-                Binding { set: 2, binding: 11, kind: BindingKind::Sampler(0) },
+                Binding { set: 2, binding: 10, kind: BindingKind::StorageImage(1) },
+                Binding { set: 2, binding: 11, kind: BindingKind::Sampler(1) },
             ],
             subgroup_size: Some(16),
             spill: Some(Spill { slice_bytes: 0x1_0010, pooled: true }),

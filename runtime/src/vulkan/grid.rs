@@ -21,6 +21,7 @@ pub(super) enum Grid {
 
 impl Grid {
     /// Indirect counts are checked against the device's limits only if they are final now.
+    #[inline]
     pub fn fit(device: &Device, spill: Option<Spill>, groups: Groups, memory: &dyn GuestMemory) -> Result<Self, Error> {
         let limits = device.shared.adapter.limits.max_compute_work_group_count;
         let counts = groups.counts(memory).map_err(|error| Error::Invalid(error.to_string()))?;
@@ -71,6 +72,7 @@ impl Part {
 }
 
 /// Refuses counts that are beyond the device's.
+#[inline]
 pub(super) fn check(counts: [u32; 3], limits: [u32; 3]) -> Result<(), Error> {
     if counts.iter().zip(limits).all(|(&count, limit)| count <= limit) {
         return Ok(());

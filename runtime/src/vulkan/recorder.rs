@@ -31,7 +31,7 @@ use crate::shader::BindingKind;
 /// Guest memory as the emulator keeps it on the device, in buffers with the [usage](Device::buffer_usage).
 pub trait GuestBuffers: GuestMemory {
     /// The buffer that holds `range`, and the offset there of its first byte. The range lies in one
-    /// [region](GuestMemory::region), and the offset must be the one that the region implies.
+    /// [region](GuestMemory::region), and the offset equals the one that the region implies, modulo 256.
     ///
     /// It is called for each resource before the dispatch is bound, so it may record an upload or a barrier.
     fn buffer(&mut self, range: Range<u64>, usage: Usage) -> Option<(vk::Buffer, u64)>;
@@ -307,7 +307,7 @@ impl Recorder {
     }
 
     /// Adds one descriptor, for a set or in the heap.
-    #[inline]
+    #[inline(always)]
     fn add(
         &mut self,
         binder: Binder,
@@ -369,12 +369,12 @@ impl Recorder {
                 let is_idle = |buffer: &Arc<Buffer>| Arc::strong_count(buffer) == 1;
                 self.old_tables.retain(|buffer| !is_idle(buffer) || buffer.size() >= bytes);
                 let idle = self.old_tables.iter().position(is_idle).map(|index| self.old_tables.swap_remove(index));
-                let mut buffer = match idle.and_then(Arc::into_inner) {
+                let mut buffer = match idle {
                     Some(buffer) => buffer,
-                    None => Buffer::new(&self.device, bytes, "page table", MemoryLocation::CpuToGpu)?,
+                    None => Arc::new(Buffer::new(&self.device, bytes, "page table", MemoryLocation::CpuToGpu)?),
                 };
-                buffer.write(0, snapshot.words());
-                self.table.insert((snapshot.clone(), Arc::new(buffer)))
+                Arc::get_mut(&mut buffer).expect("no frame shares the buffer").write(0, snapshot.words());
+                self.table.insert((snapshot.clone(), buffer))
             }
         };
         self.frame.keep(buffer);

@@ -1,0 +1,167 @@
+//! A plan's steps in the form that runs fastest, since an emulator evaluates a plan for every dispatch.
+//!
+//! Constants are copied in one block and arguments in one loop. The integer operations that descriptors need have codes
+//! of their own, and every other step stays as it is.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use super::{Step, StepId};
+use crate::guest::Dispatch;
+use crate::{Op, Type};
+
+/// A plan's tape, made on first use. It follows from the steps, so it is neither stored nor compared.
+#[derive(Clone, Default)]
+pub(super) struct LazyTape(OnceLock<Tape>);
+
+impl LazyTape {
+    pub fn of(&self, steps: &[Step]) -> &Tape {
+        self.0.get_or_init(|| Tape::new(steps))
+    }
+}
+
+impl PartialEq for LazyTape {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for LazyTape {}
+
+impl fmt::Debug for LazyTape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Tape {
+    /// One for each step: its bits if it is a constant.
+    initial: Vec<u64>,
+    arguments: Vec<(StepId, u16)>,
+    /// The remaining steps, in order.
+    work: Vec<Work>,
+}
+
+#[derive(Clone, Copy)]
+struct Work {
+    code: Code,
+    step: StepId,
+    operands: [StepId; 2],
+    /// The bits of the result's type.
+    ones: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Code {
+    And,
+    Or,
+    Add,
+    Sub,
+    Eq,
+    ULt,
+    UMax,
+    Pack,
+    Low,
+    Shl32,
+    LShr32,
+    Other,
+}
+
+impl Code {
+    fn of(op: Op, ty: Type) -> Self {
+        match (op, ty) {
+            (Op::And, _) => Self::And,
+            (Op::Or, _) => Self::Or,
+            (Op::Add, _) => Self::Add,
+            (Op::Sub, _) => Self::Sub,
+            (Op::Eq, _) => Self::Eq,
+            (Op::ULt, _) => Self::ULt,
+            (Op::UMax, _) => Self::UMax,
+            (Op::Pack, _) => Self::Pack,
+            (Op::Low, _) => Self::Low,
+            (Op::Shl, Type::B32) => Self::Shl32,
+            (Op::LShr, Type::B32) => Self::LShr32,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl Tape {
+    fn new(steps: &[Step]) -> Self {
+        let mut tape =
+            Self { initial: vec![0; steps.len()], arguments: Vec::new(), work: Vec::with_capacity(steps.len()) };
+        for (&kind, step) in steps.iter().zip(0..) {
+            match kind {
+                Step::Constant(bits) => tape.initial[step as usize] = bits,
+                Step::Argument(index) => tape.arguments.push((step, index)),
+                Step::Op(op, ty, [a, b, _]) => {
+                    tape.work.push(Work {
+                        code: Code::of(op, ty),
+                        step,
+                        operands: [a, b],
+                        ones: op.result_type(ty).ones(),
+                    });
+                }
+                _ => tape.work.push(Work { code: Code::Other, step, operands: [0; 2], ones: u64::MAX }),
+            }
+        }
+        tape
+    }
+
+    /// Leaves the result of each step in `values`. `other` works out a step that has no code from the earlier results.
+    #[inline]
+    pub fn run<E>(
+        &self,
+        dispatch: &Dispatch<'_>,
+        values: &mut Vec<u64>,
+        mut other: impl FnMut(usize, &[u64]) -> Result<u64, E>,
+    ) -> Result<(), E> {
+        values.clone_from(&self.initial);
+        let values = &mut values[..];
+        for &(step, index) in &self.arguments {
+            values[step as usize] = dispatch.argument(index).into();
+        }
+        for &Work { code, step, operands, ones } in &self.work {
+            let (a, b) = (values[operands[0] as usize], values[operands[1] as usize]);
+            let bits = match code {
+                Code::And => a & b,
+                Code::Or => a | b,
+                Code::Add => a.wrapping_add(b),
+                Code::Sub => a.wrapping_sub(b),
+                Code::Eq => (a == b).into(),
+                Code::ULt => (a < b).into(),
+                Code::UMax => a.max(b),
+                Code::Pack => b << 32 | a,
+                Code::Low => a,
+                Code::Shl32 => a << (b & 31),
+                Code::LShr32 => a >> (b & 31),
+                Code::Other => other(step as usize, values)?,
+            };
+            values[step as usize] = bits & ones;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::address_space::AddressSpace;
+
+    #[test]
+    fn each_code_agrees_with_the_evaluator() {
+        let edges = [0, 1, 31, 32, 37, 0x8000_0000, u32::MAX.into(), 1 << 32, 1 << 63, u64::MAX];
+        let (memory, mut values, mut coded) = (AddressSpace::new(), Vec::new(), 0);
+        for (&op, ty) in Op::ALL.iter().flat_map(|op| [Type::Bool, Type::B32, Type::B64].map(|ty| (op, ty))) {
+            for (a, b) in edges.into_iter().flat_map(|a| edges.map(|b| (a, b))) {
+                let tape = Tape::new(&[Step::Constant(a), Step::Constant(b), Step::Op(op, ty, [0, 1, 0])]);
+                if tape.run(&Dispatch::new(0, &[], &memory), &mut values, |_, _| Err(())).is_ok() {
+                    assert_eq!(Some(values[2]), crate::evaluate(op, ty, [a, b, a]), "{op:?} {ty:?} {a:#x} {b:#x}");
+                    coded += 1;
+                }
+            }
+        }
+        assert_eq!(coded, (9 * 3 + 2) * edges.len().pow(2));
+    }
+}
