@@ -636,6 +636,8 @@ typedef struct WaveliftOptions {
     uint32_t heap_acceleration_structures;
     // The resource heap's stride in bytes, or 0 to infer it.
     uint32_t heap_stride;
+    // Whether the module holds the guest's disassembly, and ties its code to that with `OpLine`.
+    uint32_t debug_info;
 } WaveliftOptions;
 
 // What an evaluated plan holds. The pointers last until its next evaluation.
