@@ -2,25 +2,36 @@
 
 mod gpu;
 mod kernels;
+mod race;
+mod suite;
 mod translation;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use clap::Parser;
+use clap::{Args, Parser};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// wavelift's benchmarks.
 #[derive(Parser)]
 enum Cli {
-    /// Times translated kernels beside their GLSL twins: `prepare`, then `run`
-    Gpu(gpu::Settings),
-    /// Compiles the kernels into a folder; needs clang-19, lld-19 and glslangValidator
-    Prepare { folder: PathBuf },
-    /// Times the kernels of a prepared folder; needs only a Vulkan device
-    Run {
-        folder: PathBuf,
+    /// Times game-like GLSL shaders beside their translations from RDNA2
+    Suite {
+        #[command(flatten)]
+        stage: Stage,
+        #[command(flatten)]
+        settings: race::Settings,
+    },
+    /// Compiles the suite's translations back to RDNA2, and counts their instructions
+    RoundTrip {
+        /// Keeps the modules, their IR and their disassembly here
+        folder: Option<PathBuf>,
+    },
+    /// Times clang's kernels beside their GLSL twins, by each path of the translator
+    Kernels {
+        #[command(flatten)]
+        stage: Stage,
         #[command(flatten)]
         settings: gpu::Settings,
     },
@@ -29,6 +40,31 @@ enum Cli {
     /// Translates one job twice, for callgrind
     #[command(hide = true)]
     TranslateTwice { job: PathBuf },
+}
+
+/// Compiling and timing can be done apart, for a machine that has a GPU and no compilers.
+#[derive(Args)]
+#[group(multiple = false)]
+struct Stage {
+    /// Only compiles, into this folder
+    #[arg(long, value_name = "FOLDER")]
+    prepare: Option<PathBuf>,
+    /// Only times what this folder was prepared with
+    #[arg(long, value_name = "FOLDER")]
+    prepared: Option<PathBuf>,
+}
+
+impl Stage {
+    fn perform(self, prepare: fn(&Path) -> Result, run: impl FnOnce(&Path) -> Result) -> Result {
+        match (self.prepare, self.prepared) {
+            (Some(folder), _) => prepare(&folder),
+            (_, Some(folder)) => run(&folder),
+            _ => {
+                let folder = tempfile::tempdir()?;
+                prepare(folder.path()).and_then(|()| run(folder.path()))
+            }
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -42,13 +78,13 @@ fn main() -> ExitCode {
 
 fn execute(cli: Cli) -> Result {
     match cli {
-        Cli::Gpu(settings) => {
-            let folder = tempfile::tempdir()?;
-            gpu::prepare(folder.path())?;
-            gpu::run(folder.path(), &settings)
+        Cli::Suite { stage, settings } => stage.perform(suite::prepare, |folder| suite::run(folder, &settings)),
+        Cli::RoundTrip { folder } => {
+            let scratch = tempfile::tempdir()?;
+            let folder = folder.as_deref().unwrap_or(scratch.path());
+            suite::prepare(folder).and_then(|()| suite::round_trip(folder))
         }
-        Cli::Prepare { folder } => gpu::prepare(&folder),
-        Cli::Run { folder, settings } => gpu::run(&folder, &settings),
+        Cli::Kernels { stage, settings } => stage.perform(gpu::prepare, |folder| gpu::run(folder, &settings)),
         Cli::Translate { folder } => translation::table(&folder),
         Cli::TranslateTwice { job } => translation::twice(&job),
     }

@@ -1,0 +1,86 @@
+//! Times programs that do the same work, by the device's timestamps.
+
+use std::ops::Range;
+
+use clap::Args;
+use wavelift::vulkan::{Batch, Memory, Pipeline};
+use wavelift::{Bindings, Dispatch, Groups, Guest, GuestMemory};
+use wavelift_runtime::vulkan::native::NativePipeline;
+
+use crate::Result;
+
+const WARM_UP_ROUNDS: usize = 3;
+
+#[derive(Args)]
+pub struct Settings {
+    /// Halves each side of the work this many times; a software device needs about 3
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=6))]
+    pub shrink: u32,
+    /// Timed runs of each program
+    #[arg(long, value_name = "N", default_value_t = 21, value_parser = clap::value_parser!(u16).range(1..))]
+    pub rounds: u16,
+    /// Runs only these shaders
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+}
+
+impl Settings {
+    pub fn takes(&self, name: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|only| only == name)
+    }
+}
+
+pub enum Runner {
+    Native(NativePipeline),
+    Translated(Pipeline, Box<Bindings>),
+}
+
+impl Runner {
+    fn record(&self, batch: &mut Batch<'_>, groups: [u32; 3]) -> Result {
+        Ok(match self {
+            Runner::Native(pipeline) => pipeline.dispatch(batch, groups),
+            Runner::Translated(pipeline, bindings) => batch.dispatch(pipeline, bindings, Groups::Direct(groups)),
+        }?)
+    }
+}
+
+/// Runs a program once on fresh memory, and returns the words that it leaves in `output`.
+pub fn run_once(
+    mut memory: Memory,
+    runner: &Runner,
+    groups: [u32; 3],
+    (guest, dispatch): (&dyn Guest, &Dispatch<'_>),
+    output: &Range<u64>,
+) -> Result<Vec<u32>> {
+    let mut batch = Batch::new(&mut memory)?;
+    runner.record(&mut batch, groups)?;
+    for finished in batch.submit()? {
+        finished.check(guest, dispatch).map_err(|error| error.cause().to_string())?;
+    }
+    let mut bytes = vec![0; (output.end - output.start) as usize];
+    memory.download()?.read(output.start, &mut bytes);
+    Ok(words(&bytes))
+}
+
+/// Each program's median time in microseconds, over rounds whose order alternates. One submission keeps the device
+/// busy, and so at full clock, from the warm-up to the last round.
+pub fn medians(memory: &mut Memory, runners: &[Runner], groups: [u32; 3], rounds: u16) -> Result<Vec<f64>> {
+    let (count, rounds) = (runners.len(), 0..WARM_UP_ROUNDS + usize::from(rounds));
+    let order: Vec<_> =
+        rounds.flat_map(|round| (0..count).map(move |i| if round % 2 == 0 { i } else { count - 1 - i })).collect();
+    let (mut batch, mut times) = (Batch::new(memory)?, vec![Vec::new(); count]);
+    order.iter().try_for_each(|&index| runners[index].record(&mut batch, groups))?;
+    for (index, finished) in order.into_iter().zip(batch.submit()?).skip(WARM_UP_ROUNDS * count) {
+        times[index].push(finished.time().ok_or("the device has no timestamps")?);
+    }
+    times.iter_mut().for_each(|times| times.sort());
+    Ok(times.iter().map(|times| times[times.len() / 2].as_secs_f64() * 1e6).collect())
+}
+
+pub fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+pub fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
