@@ -170,6 +170,8 @@ fn host(mut choose: Choices) -> HostProfile {
         &mut host.tame_reciprocals,
         &mut host.honours_aliasing,
         &mut host.speculates_uniform_loads,
+        &mut host.subgroup_arithmetic,
+        &mut host.robust_buffers,
     ] {
         *feature ^= choose.flag();
     }

@@ -23,6 +23,8 @@ pub struct HostProfile {
     /// Whether the driver may load through a device address that all invocations share, even if none of them runs the
     /// load. Lavapipe 26 does, and crashes.
     pub speculates_uniform_loads: bool,
+    /// Whether compute shaders have arithmetic subgroup operations.
+    pub subgroup_arithmetic: bool,
     /// `maxComputeWorkGroupInvocations`, and no more than `maxComputeWorkGroupSize[0]`.
     pub max_invocations: u32,
     /// `maxComputeSharedMemorySize`.
@@ -37,6 +39,9 @@ pub struct HostProfile {
     pub max_buffers: u32,
     /// `bufferDeviceAddress`. Without it, what cannot be traced is refused, and leaving a binding is a fault.
     pub device_addresses: bool,
+    /// Whether `robustBufferAccess2` is on, and checks ranges more cheaply than a shader can. Each resource must then be
+    /// bound with exactly its padding and its range.
+    pub robust_buffers: bool,
     /// `shaderFloat64`.
     pub float64: bool,
     /// `shaderBufferInt64Atomics`.
@@ -106,6 +111,7 @@ impl Default for HostProfile {
             lockstep_subgroups: false,
             splits_long_logic: false,
             speculates_uniform_loads: false,
+            subgroup_arithmetic: true,
             max_invocations: 1024,
             max_shared_bytes: 48 << 10,
             max_buffer_range: u32::MAX,
@@ -113,6 +119,7 @@ impl Default for HostProfile {
             max_uniform_range: 1 << 16,
             max_buffers: 1 << 10,
             device_addresses: true,
+            robust_buffers: false,
             float64: true,
             buffer_atomics64: true,
             shared_atomics64: true,

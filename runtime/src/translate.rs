@@ -200,6 +200,13 @@ impl<'a> Translator<'a> {
         passes::trace(ir, program, preview, if self.options.tracing { room as usize } else { 0 })
     }
 
+    /// Whether two resources may be assumed not to overlap.
+    fn are_apart(&self, ir: &Ir, preview: &mut Preview<'_>) -> impl Fn(u16, u16) -> bool + use<> {
+        let ranges: Vec<_> = (0..preview.resources.len()).map(|resource| preview.range(ir, resource as u16)).collect();
+        let optimistic = self.options.optimistic;
+        move |a, b| optimistic && !overlap(&ranges[usize::from(a)], &ranges[usize::from(b)])
+    }
+
     /// The program comes back only if it had to change.
     fn lane_local(
         &self,
@@ -222,9 +229,7 @@ impl<'a> Translator<'a> {
             return Err(Obstacle::Barrier);
         }
         let traces = self.trace(ir, alone, preview);
-        let ranges: Vec<_> = (0..preview.resources.len()).map(|resource| preview.range(ir, resource as u16)).collect();
-        let are_apart = |a, b| self.options.optimistic && !overlap(&ranges[usize::from(a)], &ranges[usize::from(b)]);
-        let lockstep = passes::lockstep(ir, alone, (uniformity, &traces), are_apart);
+        let lockstep = passes::lockstep(ir, alone, (uniformity, &traces), self.are_apart(ir, preview));
         match lockstep.example {
             Some(pcs) => Err(Obstacle::Lockstep(pcs.map(|pc| pc.0))),
             None => Ok((rewritten, traces, lockstep)),
@@ -253,8 +258,10 @@ impl<'a> Translator<'a> {
         mut unit: Unit<'_>,
         packed: Option<Obstacle>,
         traces: &Traces,
-        lockstep: Lockstep,
+        mut lockstep: Lockstep,
     ) -> Result<Option<Shader>, Error> {
+        let are_apart = self.are_apart(&unit.ir, &mut unit.preview);
+        let hazards = passes::hazards(&unit.ir, &unit.program, traces, &mut lockstep, are_apart);
         let budget = self
             .options
             .loop_budget
@@ -283,12 +290,12 @@ impl<'a> Translator<'a> {
         }
         self.advance(&mut unit, "lowering memory", program)?;
         if packed.is_some() {
-            let program = passes::pack(&mut unit.ir, &unit.program, self.host.subgroup_size)?;
+            let program = passes::pack(&mut unit.ir, &unit.program, self.host)?;
             self.advance(&mut unit, "packing", program)?;
         }
 
         let Unit { ir, program, graph, preview, guards } = &unit;
-        let placement = spirv::place(ir, &program.live, self.host, self.options, budget.as_ref())?;
+        let placement = spirv::place(ir, (&program.live, hazards), self.host, self.options, budget.as_ref())?;
         let listing = self.options.debug_info.then(|| spirv::Listing::new(self.guest.isa(), &self.recovery.code));
         let target = spirv::Target {
             listing: listing.as_ref(),

@@ -78,12 +78,14 @@ impl Launch {
     /// The waves in the workgroup at bit 0, this wave's index at bit 6, and whether it is the first at bit 31.
     /// GFX10.3 has the index at bit 20 too.
     fn tg_size_word(&self, machine: &mut dyn Machine) -> Value {
-        let places = if self.isa.base.chip() == Chip::Gfx1030 { 1 << 6 | 1 << 20 } else { 1 << 6 };
+        let again = if self.isa.base.chip() == Chip::Gfx1030 { 1 << 20 } else { 0 };
         let waves = u64::from(self.shape.waves());
-        let [zero, places, first, later] = [0, places, waves | 1 << 31, waves].map(|bits| machine.constant(B32, bits));
+        let [zero, place, again, first, later] =
+            [0, 1 << 6, again, waves | 1 << 31, waves].map(|bits| machine.constant(B32, bits));
         let index = machine.input(Input::WaveIndex);
         let is_first = machine.op(Op::Eq, &[index, zero]);
-        let fields = [machine.op(Op::Select, &[is_first, first, later]), machine.op(Op::Mul, &[index, places])];
+        let copies = [place, again].map(|place| machine.op(Op::Mul, &[index, place]));
+        let fields = [machine.op(Op::Select, &[is_first, first, later]), machine.op(Op::Or, &copies)];
         machine.op(Op::Or, &fields)
     }
 }

@@ -30,6 +30,7 @@ mod programs;
 mod random;
 mod resources;
 mod scalar;
+mod shortcuts;
 mod snapshots;
 mod tracing;
 mod vector_rules;

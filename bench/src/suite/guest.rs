@@ -21,9 +21,9 @@ const SET: u64 = 0x8000_0000_1000;
 const SAMPLER: [u32; 4] = [0x92, 0, 0x50_0000, 0];
 
 /// Compiles `MODULE.spv` in a folder into `MODULE-wWAVE.cs.*`.
-pub fn compile(folder: &Path, module: &str, wave: u32) -> Result {
+pub fn compile(folder: &Path, module: &str, wave: u32, flags: &[&str]) -> Result {
     let mut command = Command::new("aco-compile");
-    command.env_remove("VK_DRIVER_FILES").env_remove("LD_LIBRARY_PATH").current_dir(folder);
+    command.env_remove("VK_DRIVER_FILES").env_remove("LD_LIBRARY_PATH").current_dir(folder).args(flags);
     tool(command.args(["-w", &wave.to_string(), "-o", &format!("{module}-w{wave}"), &format!("{module}.spv")]))
 }
 

@@ -28,7 +28,7 @@ pub fn prepare(folder: &Path) -> Result {
                 .args(["--target-env", "vulkan1.1", &source, "-o", &module])
                 .current_dir(folder),
         )?;
-        WAVES.iter().try_for_each(|&wave| guest::compile(folder, name, wave))?;
+        WAVES.iter().try_for_each(|&wave| guest::compile(folder, name, wave, &[]))?;
     }
     Ok(())
 }
@@ -82,13 +82,15 @@ fn race(device: &Device, folder: &Path, shader: &Shader, settings: &Settings) ->
         &guest.textures,
         work.constants.clone(),
     )?)];
-    let (mut compiles, mut lowerings) = (vec![start.elapsed().as_secs_f64()], Vec::new());
+    let (mut compiles, mut lowerings, mut previous) = (vec![start.elapsed().as_secs_f64()], Vec::new(), Vec::new());
     for (launch, wave) in guest.launches.iter().zip(WAVES) {
         let dispatch = guest.dispatch(wave, &memory);
         let (translated, start) =
             (wavelift::translate(launch, &dispatch, device.profile(), &Options::default())?, Instant::now());
         let pipeline = Pipeline::new(device, &translated)?;
-        compiles.push(start.elapsed().as_secs_f64());
+        // The driver remembers a module that both wave sizes give, so only its first compilation is cold.
+        compiles.push(if previous == translated.spirv() { compiles[1] } else { start.elapsed().as_secs_f64() });
+        previous = translated.spirv().to_vec();
         runners.push(Runner::Translated(pipeline, Box::new(translated.plan().evaluate(&dispatch)?)));
         lowerings.push(if translated.report().packed.is_some() { "packed" } else { "lane-local" });
     }
@@ -124,6 +126,7 @@ pub fn round_trip(folder: &Path) -> Result {
             let mut host = HostProfile::default();
             (host.subgroup_size, host.max_shared_bytes, host.buffer_alignment, host.honours_aliasing) =
                 (wave, 64 << 10, 4, true);
+            host.robust_buffers = true;
             let options = Options::default().keep_ir(true);
             let shader =
                 wavelift::translate(&guest.launches[index], &guest.dispatch(wave, &guest.memory), &host, &options)?;
@@ -133,7 +136,7 @@ pub fn round_trip(folder: &Path) -> Result {
                 folder.join(format!("{module}.ir")),
                 format!("{report}{}", report.ir.as_deref().unwrap_or_default()),
             )?;
-            guest::compile(folder, &module, wave)?;
+            guest::compile(folder, &module, wave, &["-r"])?;
             originals[index] = guest::statistic(folder, name, wave, "Instructions")?;
             ratios[index] =
                 f64::from(guest::statistic(folder, &module, wave, "Instructions")?) / f64::from(originals[index]);

@@ -64,10 +64,11 @@ impl Ir {
             inst if inst.kind == Kind::Constant => inst.max,
             inst => filled(inst.max) & u64::MAX.checked_shl(inst.zeros.into()).unwrap_or(0),
         };
-        let [a, b, _] = self[value].operands.map(from_bounds);
+        let [a, b, c] = self[value].operands.map(from_bounds);
         match self[value].kind {
             Kind::Op(Op::Or | Op::Xor) => a | b,
             Kind::Op(Op::And) => a & b,
+            Kind::Op(Op::Select) => b | c,
             _ => from_bounds(value),
         }
     }

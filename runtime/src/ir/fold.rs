@@ -2,7 +2,7 @@
 //!
 //! Every rule looks a fixed distance into its operands, so folding takes constant time.
 
-use super::{Builder, FALSE, Kind, TRUE, ZERO};
+use super::{Builder, FALSE, Kind, ONES, TRUE, ZERO};
 use crate::machine::{Ops, Value};
 use crate::{Class, Op, Type, evaluate};
 
@@ -53,6 +53,7 @@ impl Builder<'_> {
             Op::Add | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr | Op::UMax if bits == 0 => a,
             Op::And if may_be_set() & bits == 0 => self.ir.constant(ty, 0),
             Op::And if may_be_set() & !bits == 0 => a,
+            Op::And if let Some(field) = self.fold_field(a, bits) => field,
             Op::Or if bits == ty.ones() => self.ir.constant(ty, bits),
             Op::Xor if bits == ty.ones() => self.not(a),
             Op::Sub => self.op_with(Op::Add, a, bits.wrapping_neg()),
@@ -81,6 +82,26 @@ impl Builder<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// `a & mask`, without the parts of a packed word that lie outside the field.
+    fn fold_field(&mut self, a: Value, mask: u64) -> Option<Value> {
+        let shifted = self.ir.operands_of(Op::LShr, self.ir.operands_of(Op::Low, a).map_or(a, |[whole, ..]| whole));
+        if shifted.is_some_and(|[word, ..]| mask == 1 && self.as_constant(word) == Some(self.ir[word].ty.ones())) {
+            return Some(self.ir.constant(self.ir[a].ty, 1));
+        }
+        let field = self.ir.operands_of(Op::LShr, a).and_then(|[word, by, _]| Some((word, self.as_constant(by)?)));
+        let (word, shift) = field.unwrap_or((a, 0));
+        let [x, y, _] = self.ir.operands_of(Op::Or, word)?;
+        let (part, _) =
+            [(x, y), (y, x)].into_iter().find(|&(_, rest)| self.ir.possible_bits(rest) >> shift & mask == 0)?;
+        // Only a word of a few fields is opened, so that this stays shallow.
+        let inner = self.ir.operands_of(Op::Or, part).unwrap_or([FALSE; 3]);
+        if inner.iter().any(|&term| self.ir.operands_of(Op::Or, term).is_some()) {
+            return None;
+        }
+        let part = self.op_with(Op::LShr, part, shift);
+        Some(self.op_with(Op::And, part, mask))
     }
 
     fn fold_equality(&mut self, a: Value, bits: u64) -> Option<Value> {
@@ -125,6 +146,7 @@ impl Builder<'_> {
             }),
             Op::And | Op::Or | Op::Xor | Op::Not => return self.fold_ballots(op, a, b),
             Op::Select if b == c => b,
+            Op::Select if let Some(lane) = self.counted_lane([a, b, c]) => lane,
             Op::Select if let Some([inverse, ..]) = self.ir.operands_of(Op::Not, a) => self.select(inverse, c, b),
             Op::Select if let Some([_, _, old]) = self.ir.operands_of(Op::Select, c).filter(|inner| inner[0] == a) => {
                 self.select(a, b, old)
@@ -171,8 +193,28 @@ impl Builder<'_> {
                 _ => return None,
             },
             Op::High => self.ir.operands_of(Op::Pack, a)?[1],
+            Op::BitCount => self.op_with(Op::And, self.low_ones(a)?, 31),
             _ => return None,
         })
+    }
+
+    /// `count`, if `mask` is the word `(1 << count) - 1`.
+    fn low_ones(&self, mask: Value) -> Option<Value> {
+        let [power, ONES, _] = self.ir.operands_of(Op::Add, mask)? else { return None };
+        let [one, count, _] = self.ir.operands_of(Op::Shl, power)?;
+        (self.as_constant(one) == Some(1)).then_some(count)
+    }
+
+    /// The lane's index, if a select finds it by counting the lanes below in each half of a full mask.
+    fn counted_lane(&self, [is_low, low, both]: [Value; 3]) -> Option<Value> {
+        let [mask, ..] = self.ir.operands_of(Op::BitCount, low)?;
+        let [test, below, ONES] = self.ir.operands_of(Op::Select, mask)? else { return None };
+        let ([lane, half, _], [x, y, _]) = (self.ir.operands_of(Op::ULt, is_low)?, self.ir.operands_of(Op::Add, both)?);
+        let (_, high) = [(x, y), (y, x)].into_iter().find(|&(term, _)| term == low)?;
+        let [counted, in_half, _] = self.ir.operands_of(Op::And, high)?;
+        let is_count = test == is_low && self.low_ones(below) == Some(lane) && counted == lane;
+        let has_halves = [half, in_half].map(|bits| self.as_constant(bits)) == [Some(32), Some(31)];
+        (is_count && has_halves && self.ir[lane].max < 64).then_some(lane)
     }
 
     fn is_low_of(&self, low: Value, whole: Value) -> bool {

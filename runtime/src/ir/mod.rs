@@ -112,6 +112,8 @@ pub(crate) enum SubgroupOp {
     Any,
     Shuffle,
     First,
+    /// Combines the values of all invocations.
+    Reduce(Op),
 }
 
 /// A value, and what is known of it.
@@ -149,8 +151,8 @@ pub(crate) enum Action {
 
 /// What a memory operation addresses.
 ///
-/// At every place but `Guest` and `Paged`, an operation that takes place is in range, and its offset counts
-/// elements, or whole accesses if it is wide.
+/// At every place but `Guest` and `Paged`, an operation that takes place is in range or left to a robust host, and its
+/// offset counts elements, or whole accesses if it is wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
     /// The guest's space, as lifted.

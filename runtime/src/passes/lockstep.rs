@@ -33,13 +33,23 @@ pub(crate) struct Lockstep {
     pub needs_fences: bool,
 }
 
-/// `stride * lane + uniform terms + constant` and up to `slack` more, modulo 2^32. Lanes count through the workgroup.
+/// Stands for the wave's index among an address's terms. The values below it stand for the local ids.
+const WAVE_TERM: Value = Value(3);
+
+/// `stride * lane + uniform terms + constant` and up to `slack` more, but for the top `unknown_bits` of its 32.
+/// Lanes count through the workgroup, along the axes that vary within a wave.
 #[derive(Default)]
 struct Linear {
     stride: u32,
     terms: SmallVec<[(Value, u32); 6]>,
     constant: u32,
     slack: u32,
+    unknown_bits: u32,
+}
+
+/// The top bits of a word that a multiple of `factor << zeros` may change.
+fn bits_from(factor: u32, zeros: u8) -> u32 {
+    u32::BITS.saturating_sub(factor.trailing_zeros() + u32::from(zeros))
 }
 
 /// Accesses that no barrier need come between.
@@ -173,22 +183,29 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
             }
         }
         let (Some(x), Some(y)) = (&self.addresses[&a.0], &self.addresses[&b.0]) else { return true };
-        if x.terms != y.terms || is_cyclic && x.terms.iter().any(|term| self.is_in_loop(term.0)) {
-            return true;
-        }
+        // A term that may differ between the two leaves only the bits below it to go by.
+        let differing = [(x, y), (y, x)].into_iter().flat_map(|(own, other)| {
+            own.terms.iter().filter(|&term| {
+                let count = |sum: &Linear| sum.terms.iter().filter(|&known| known == term).count();
+                count(own) != count(other) || is_cyclic && self.is_in_loop(term.0)
+            })
+        });
+        let zeros = |term: Value| if term <= WAVE_TERM { 0 } else { self.ir[term].zeros };
+        let unknown = differing.map(|&(term, factor)| bits_from(factor, zeros(term)));
+        let known = u32::MAX.checked_shr(unknown.fold(x.unknown_bits.max(y.unknown_bits), u32::max)).unwrap_or(0);
         if x.stride != y.stride {
             // They may still lie in different arrays.
             let last_lane = u64::from(self.ir.shape.lanes() - 1);
             let reaches = |from: &Linear, op: &MemoryOp, to: &Linear| {
                 let span = u64::from(from.stride) * last_lane + u64::from(from.slack + op.access.bytes());
-                u64::from(to.constant.wrapping_sub(from.constant)) < span
+                u64::from(to.constant.wrapping_sub(from.constant) & known) < span
             };
             return reaches(x, a.1, y) || reaches(y, b.1, x);
         }
         let reach = self.ir.shape.wave.min(self.ir.shape.lanes()) as i32;
         (1 - reach..reach).filter(|&lanes_apart| lanes_apart != 0).any(|lanes_apart| {
             let gap = y.constant.wrapping_sub(x.constant).wrapping_add(x.stride.wrapping_mul(lanes_apart as u32));
-            gap < a.1.access.bytes() + x.slack || gap.wrapping_neg() < b.1.access.bytes() + y.slack
+            gap & known < a.1.access.bytes() + x.slack || gap.wrapping_neg() & known < b.1.access.bytes() + y.slack
         })
     }
 
@@ -199,7 +216,8 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
             self.sum(&[coordinate]).is_some_and(|(sum, axes)| {
                 let is_steady = !is_cyclic || !sum.terms.iter().any(|term| self.is_in_loop(term.0));
                 let is_alone = (0..3).all(|other| (axes[other] != 0) == (other == axis));
-                is_steady && is_alone && sum.slack < axes[axis] && axes[axis] < MAX_SLACK >> 4
+                let is_known = sum.stride == 0 && sum.unknown_bits == 0;
+                is_steady && is_alone && is_known && sum.slack < axes[axis] && axes[axis] < MAX_SLACK >> 4
             })
         };
         let ([x, y, z], wave) = (self.ir.shape.workgroup, self.ir.shape.wave);
@@ -210,11 +228,14 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
             })
     }
 
-    /// The low 32 bits of the values' sum, with the factor of each local id beside it.
+    /// The low 32 bits of the values' sum, with the factor of each local id beside it. Its stride leaves those out.
     fn sum(&self, values: &[Value]) -> Option<(Linear, [u32; 3])> {
         let ir = self.ir;
         let (mut sum, mut axes) = (Linear::default(), [0_u32; 3]);
         let mut pending: SmallVec<[(Value, u32); 8]> = values.iter().map(|&value| (value, 1)).collect();
+        let ([x, y, z], wave) = (ir.shape.workgroup, ir.shape.wave);
+        let counts_all_axes = [(y, x), (z, x * y)].iter().all(|&(size, step)| size == 1 || !step.is_multiple_of(wave));
+        let mut waves = 0_u32;
         for _ in 0..MAX_TERMS {
             let Some((value, factor)) = pending.pop() else { break };
             let [a, b, _] = ir[value].operands;
@@ -226,6 +247,11 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
                 (Kind::Input(Input::LocalId(axis)), _) => {
                     axes[usize::from(axis)] = axes[usize::from(axis)].wrapping_add(factor);
                 }
+                (Kind::Input(Input::LaneIndex), _) => {
+                    sum.stride = sum.stride.wrapping_add(factor);
+                    waves = waves.wrapping_sub(if ir.shape.waves() > 1 { factor.wrapping_mul(wave) } else { 0 });
+                }
+                (Kind::Input(Input::WaveIndex), _) if counts_all_axes => waves = waves.wrapping_add(factor),
                 (Kind::Op(Op::Add), _) => pending.extend([(a, factor), (b, factor)]),
                 (Kind::Op(Op::Or | Op::Xor), _) if ir.possible_bits(a) & ir.possible_bits(b) == 0 => {
                     pending.extend([(a, factor), (b, factor)])
@@ -235,13 +261,30 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
                 (Kind::Op(Op::Shl), Some(count)) => pending.push((a, factor.checked_shl(count as u32).unwrap_or(0))),
                 (Kind::Op(Op::Mul), Some(by)) => pending.push((a, factor.wrapping_mul(by as u32))),
                 _ if self.uniformity.get(value) < Level::Lane => sum.terms.push((value, factor)),
-                _ => {
-                    let reach = u32::try_from(ir[value].max).ok()?.checked_mul(factor)?;
-                    sum.slack = sum.slack.checked_add(reach).filter(|&slack| slack <= MAX_SLACK)?;
+                (Kind::Param, _) if let Some((start, zeros)) = self.induction(value) => {
+                    pending.push((start, factor));
+                    sum.unknown_bits = sum.unknown_bits.max(bits_from(factor, zeros));
                 }
+                _ => match ir[value].max.saturating_mul(factor.into()).saturating_add(sum.slack.into()) {
+                    slack if slack <= MAX_SLACK.into() => sum.slack = slack as u32,
+                    _ => sum.unknown_bits = sum.unknown_bits.max(bits_from(factor, ir[value].zeros)),
+                },
             }
         }
+        sum.terms.extend((waves != 0).then_some((WAVE_TERM, waves)));
         pending.is_empty().then_some((sum, axes))
+    }
+
+    /// Where a loop's parameter starts, and how many low bits each trip leaves alone.
+    fn induction(&self, param: Value) -> Option<(Value, u8)> {
+        let (ir, body) = (self.ir, &self.program.body);
+        let header = ir[param].block()?;
+        let &[entry, latch] = &body.blocks[header].predecessors[..] else { return None };
+        let mut incoming = body.incoming(ir, param);
+        let (start, next) = (incoming.next()?, incoming.next()?);
+        let [a, b, _] = ir.operands_of(Op::Add, next).filter(|_| entry < header && latch >= header)?;
+        let (_, step) = [(a, b), (b, a)].into_iter().find(|&(own, _)| own == param)?;
+        Some((start, ir[step].zeros))
     }
 
     /// The low 32 bits of an address. Addresses that differ there do not meet.
@@ -249,16 +292,16 @@ impl<F: FnMut(u16, u16) -> bool> Analysis<'_, F> {
         let (ir, (mut sum, axes)) = (self.ir, self.sum(&[op.base, op.offset])?);
         let [x, y, z] = ir.shape.workgroup;
         let steps = [(x, 1), (y, x), (z, x * y)];
-        sum.stride = steps.iter().position(|step| step.0 > 1).map_or(0, |axis| axes[axis]);
+        let stride = steps.iter().position(|step| step.0 > 1).map_or(0, |axis| axes[axis]);
         // An axis that is constant over each wave is a uniform term, however it is scaled.
         for (axis, (size, step)) in steps.into_iter().enumerate() {
             if step.is_multiple_of(ir.shape.wave) {
                 sum.terms.push((Value(axis as u32), axes[axis]));
-            } else if size > 1 && axes[axis] != sum.stride.wrapping_mul(step) {
+            } else if size > 1 && axes[axis] != stride.wrapping_mul(step) {
                 return None;
             }
         }
-        sum.terms.sort_unstable();
+        sum.stride = sum.stride.wrapping_add(stride);
         Some(sum)
     }
 }

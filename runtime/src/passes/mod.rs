@@ -3,6 +3,7 @@
 mod aliasing;
 mod ghost;
 mod guesses;
+mod hazards;
 mod lane_local;
 mod linearise;
 mod lockstep;
@@ -10,9 +11,11 @@ mod masks;
 mod memory;
 mod pack;
 mod promote;
+mod reductions;
 mod trace;
 mod uniformity;
 
+pub(crate) use hazards::{Hazards, hazards};
 pub(crate) use lane_local::lane_local;
 pub(crate) use linearise::linearise;
 pub(crate) use lockstep::{Lockstep, lockstep};

@@ -4,11 +4,14 @@
 //! *slots*. A value that varies is computed for each slot, and a uniform one once. Every branch is uniform, so all
 //! invocations take part in every subgroup operation. Where S exceeds W, the surplus compute along and have no effect.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::reductions::{Reduction, reductions};
 use super::{Level, Program, Uniformity};
 use crate::error::Cause;
 use crate::guest::Shape;
+use crate::host::HostProfile;
 use crate::ir::MAX_VALUES;
 use crate::ir::{
     Block, Builder, Edge, FALSE, Ir, Kind, MemoryOp, Place, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, rebuild,
@@ -23,17 +26,21 @@ struct Packer<'a> {
     /// One for each slot. A uniform value is in all of them.
     maps: Vec<ValueMap>,
     uniformity: &'a Uniformity,
+    reductions: FxHashMap<Value, Reduction>,
     subgroup: u32,
     wave: u32,
 }
 
-pub(crate) fn pack(ir: &mut Ir, program: &Program, subgroup: u32) -> Result<Program, Cause> {
+pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile) -> Result<Program, Cause> {
+    let subgroup = host.subgroup_size;
     if program.live.all().count() * ir.shape.wave.div_ceil(subgroup) as usize > MAX_VALUES {
         return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
     }
     let (uniformity, wave) = (&Uniformity::of(ir, program), ir.shape.wave);
     let maps = (0..wave.div_ceil(subgroup)).map(|_| ValueMap::new(&program.live)).collect();
-    let body = rebuild(ir, &program.body, &program.live, &mut Packer { maps, uniformity, subgroup, wave });
+    let can_reduce = host.subgroup_arithmetic && subgroup <= wave;
+    let reductions = if can_reduce { reductions(ir, program, subgroup) } else { FxHashMap::default() };
+    let body = rebuild(ir, &program.body, &program.live, &mut Packer { maps, uniformity, reductions, subgroup, wave });
     Ok(Program::new(ir, body))
 }
 
@@ -46,6 +53,12 @@ fn subgroup_op(builder: &mut Builder<'_>, op: SubgroupOp, a: Value, b: Value) ->
     builder.pure(Kind::Subgroup(op), if op == SubgroupOp::Any { Type::Bool } else { Type::B32 }, [a, b, FALSE])
 }
 
+/// `value` in another invocation.
+fn exchange(builder: &mut Builder<'_>, value: Value, invocation: Value) -> Value {
+    let is_everywhere = matches!(builder.ir[value].kind, Kind::Subgroup(SubgroupOp::Reduce(_)));
+    if is_everywhere { value } else { subgroup_op(builder, SubgroupOp::Shuffle, value, invocation) }
+}
+
 /// `number / divisor`, exact for numbers and divisors up to 1,024.
 fn divide(builder: &mut Builder<'_>, number: Value, divisor: u32) -> Value {
     if divisor.is_power_of_two() {
@@ -56,14 +69,18 @@ fn divide(builder: &mut Builder<'_>, number: Value, divisor: u32) -> Value {
 }
 
 /// The value in one lane, if nothing but the lane's index decides it.
-fn in_lane(ir: &Ir, value: Value, lane: u32, steps: &mut u32) -> Option<u64> {
+pub(super) fn in_lane(ir: &Ir, value: Value, lane: u32) -> Option<u64> {
+    in_lane_within(ir, value, lane, &mut { MAX_STEPS })
+}
+
+fn in_lane_within(ir: &Ir, value: Value, lane: u32, steps: &mut u32) -> Option<u64> {
     let inst = &ir[value];
     match inst.kind {
         Kind::Constant => Some(inst.max),
         Kind::Input(Input::LaneIndex) => Some(lane.into()),
         Kind::Op(op) => {
             *steps = steps.checked_sub(1)?;
-            let [a, b, c] = inst.operands.map(|operand| in_lane(ir, operand, lane, steps));
+            let [a, b, c] = inst.operands.map(|operand| in_lane_within(ir, operand, lane, steps));
             evaluate(op, ir[inst.operands[op.typed_operand()]].ty, [a?, b?, c?])
         }
         _ => None,
@@ -157,9 +174,7 @@ impl Packer<'_> {
         let invocation = builder.op_with(Op::And, lane, (self.subgroup - 1).into());
         let from_slot = builder.op_with(Op::LShr, lane, self.subgroup.ilog2().into());
         let own_lanes = (0..self.subgroup).map(|invocation| slot as u32 * self.subgroup + invocation);
-        let read_slot = |lane| {
-            Some(1 << (in_lane(builder.ir, index, lane, &mut { MAX_STEPS })? as u32 % self.wave / self.subgroup))
-        };
+        let read_slot = |lane| Some(1 << (in_lane(builder.ir, index, lane)? as u32 % self.wave / self.subgroup));
         let possible: u32 = match sources.len() {
             1 => 1,
             _ => own_lanes.map(read_slot).try_fold(0, |all, one: Option<u32>| Some(all | one?)).unwrap_or(u32::MAX),
@@ -168,13 +183,12 @@ impl Packer<'_> {
         let picks_first = !self.varies(index);
         let mut result = None;
         for (number, &source) in sources.iter().enumerate().filter(|(number, _)| possible >> number & 1 != 0) {
-            let value =
-                if picks_first { source } else { subgroup_op(builder, SubgroupOp::Shuffle, source, invocation) };
+            let value = if picks_first { source } else { exchange(builder, source, invocation) };
             let is_meant = builder.op_with(Op::Eq, from_slot, number as u64);
             result = Some(result.map_or(value, |others| builder.select(is_meant, value, others)));
         }
         let result = result.unwrap_or(ZERO);
-        if picks_first { subgroup_op(builder, SubgroupOp::Shuffle, result, invocation) } else { result }
+        if picks_first { exchange(builder, result, invocation) } else { result }
     }
 
     fn in_slot(&mut self, builder: &mut Builder<'_>, old: Value, slot: usize) {
@@ -188,6 +202,13 @@ impl Packer<'_> {
             Kind::Op(Op::BallotHigh) => self.ballot(builder, a, 1),
             Kind::Op(Op::AnyLane) => self.any(builder, a),
             Kind::Op(Op::Shuffle) => self.shuffle(builder, [a, b], slot),
+            Kind::Op(_)
+                if let Some(&Reduction { op, source, .. }) = self.reductions.get(&old)
+                    && self.varies(old) =>
+            {
+                let own = self.maps[slot].get(builder, source);
+                subgroup_op(builder, SubgroupOp::Reduce(op), own, FALSE)
+            }
             Kind::Op(Op::LaneBit) => {
                 let (lane, [low, high]) =
                     (self.lane(builder, slot), [a, b].map(|word| self.maps[slot].get(builder, word)));

@@ -106,7 +106,7 @@ impl Emitter<'_, '_> {
                     let sample = operands.announced.first().copied().unwrap_or_else(|| module.word(0));
                     let handle = memory.image_handle(module, image, operands.slots[0], true);
                     let id = handle.texel_pointer(module, element, [operands.coordinates, sample]);
-                    let pointer = Pointer { id, class: StorageClass::Image, view: width };
+                    let pointer = Pointer { id, class: StorageClass::Image, view: width, is_unwritten: false };
                     memory.update(module, pointer, atomic, ty, [operands.data[0], operands.data[1]], op.pc)
                 });
                 [old; 4]

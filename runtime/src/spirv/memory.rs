@@ -63,6 +63,8 @@ pub(super) struct Pointer {
     pub id: Id,
     pub class: StorageClass,
     pub view: View,
+    /// Nothing writes there while the shader runs.
+    pub is_unwritten: bool,
 }
 
 pub(super) struct Memory<'a> {
@@ -139,6 +141,11 @@ impl<'a> Memory<'a> {
         }
     }
 
+    fn is_unwritten(&self, storage: Storage) -> bool {
+        let Storage::Buffer(BindingKind::Resource(resource)) = storage else { return false };
+        !self.placement.writes_buffers || self.placement.hazards.is_unwritten(resource)
+    }
+
     fn is_typed(&self, storage: Storage) -> bool {
         match storage {
             Storage::Buffer(_) => true,
@@ -163,7 +170,7 @@ impl<'a> Memory<'a> {
                     BindingKind::PageTable | BindingKind::GroupCounts | BindingKind::DescriptorTable => {
                         module.decorate(variable, Decoration::NonWritable, &[])
                     }
-                    BindingKind::Resource(_) if !self.placement.writes_buffers => {
+                    BindingKind::Resource(_) if self.is_unwritten(storage) => {
                         module.decorate(variable, Decoration::NonWritable, &[]);
                     }
                     BindingKind::Faults | BindingKind::WrittenPages | BindingKind::Misses => {}
@@ -234,7 +241,7 @@ impl<'a> Memory<'a> {
         } else {
             module.typed(Spv::AccessChain, ty, &[variable, index])
         };
-        Pointer { id, class, view }
+        Pointer { id, class, view, is_unwritten: self.is_unwritten(storage) }
     }
 
     pub fn word_at(&mut self, module: &mut Module, storage: Storage, index: u32) -> Pointer {
@@ -258,10 +265,12 @@ impl<'a> Memory<'a> {
         let may_be_hoisted = is_load
             && pointer.class == StorageClass::StorageBuffer
             && !self.host.honours_aliasing
+            && !pointer.is_unwritten
             && (self.placement.writes_buffers || self.is_spilled());
         let scope =
             if coherent && is_shared { Some(scope_of(pointer)) } else { may_be_hoisted.then_some(Scope::Workgroup) };
-        flags.set(MemoryAccess::NON_PRIVATE_POINTER, is_shared && self.placement.synchronises || scope.is_some());
+        let is_ordered = is_shared && self.placement.synchronises && !pointer.is_unwritten;
+        flags.set(MemoryAccess::NON_PRIVATE_POINTER, is_ordered || scope.is_some());
         flags.set(MemoryAccess::VOLATILE, coherent && is_shared);
         if let Some(scope) = scope {
             flags |= if is_load { MemoryAccess::MAKE_POINTER_VISIBLE } else { MemoryAccess::MAKE_POINTER_AVAILABLE };
@@ -371,11 +380,13 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// The semantics of a barrier that releases and acquires all that the shader can write.
-    pub fn ordering(&self) -> MemorySemantics {
+    /// The semantics of a barrier that releases and acquires all that invocations may pass to one another.
+    fn ordering(&self) -> MemorySemantics {
+        let Placement { writes_buffers, locks_buffers, hazards, .. } = self.placement;
+        let buffers = writes_buffers && (locks_buffers || !hazards.barriers_skip_buffers);
         let mut storage = MemorySemantics::RELAXED;
         storage.set(MemorySemantics::WORKGROUP_MEMORY, self.placement.shared.is_some() && !self.is_spilled());
-        storage.set(MemorySemantics::UNIFORM_MEMORY, self.placement.writes_buffers || self.is_spilled());
+        storage.set(MemorySemantics::UNIFORM_MEMORY, buffers || self.is_spilled());
         storage.set(MemorySemantics::IMAGE_MEMORY, self.placement.writes_images);
         let order = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
         if storage.is_empty() { storage } else { storage | order }

@@ -38,7 +38,7 @@ pub(super) fn physical(module: &mut Module, view: View, address: Id) -> Pointer 
     module.require(Capability::PhysicalStorageBufferAddresses);
     let (class, element) = (StorageClass::PhysicalStorageBuffer, view.element(module));
     let ty = module.pointer(class, element);
-    Pointer { id: module.typed(Spv::ConvertUToPtr, ty, &[address]), class, view }
+    Pointer { id: module.typed(Spv::ConvertUToPtr, ty, &[address]), class, view, is_unwritten: false }
 }
 
 impl Routine {

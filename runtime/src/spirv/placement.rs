@@ -6,6 +6,7 @@ use crate::heap::HeapLayout;
 use crate::host::HostProfile;
 use crate::ir::{Action, Ir, Kind, Live, Place};
 use crate::options::{LdsPlacement, Options};
+use crate::passes::Hazards;
 use crate::report::SharedPath;
 
 /// Where memory goes, and what its accesses need.
@@ -19,6 +20,7 @@ pub(crate) struct Placement {
     /// Whether every atomic on a buffer takes the fault buffer's lock.
     pub locks_buffers: bool,
     pub writes_buffers: bool,
+    pub hazards: Hazards,
     pub writes_images: bool,
     /// Whether it loads or updates through a storage view.
     pub reads_storage_images: bool,
@@ -37,12 +39,12 @@ pub(crate) struct Placement {
 
 pub(crate) fn place(
     ir: &Ir,
-    live: &Live,
+    (live, hazards): (&Live, Hazards),
     host: &HostProfile,
     options: &Options,
     budget: Option<&Budget>,
 ) -> Result<Placement, Cause> {
-    let mut placement = Placement { tracks_writes: options.track_writes, ..Placement::default() };
+    let mut placement = Placement { tracks_writes: options.track_writes, hazards, ..Placement::default() };
     let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
     let mut picks_descriptors = false;
     for value in live.all() {

@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use rspirv::spirv::{BuiltIn, Capability, Op as Spv, Scope};
+use rspirv::spirv::{BuiltIn, Capability, GroupOperation, Op as Spv, Scope};
 
 use super::memory::relaxed;
 use super::module::{Id, Scalar};
@@ -214,6 +214,7 @@ impl Emitter<'_, '_> {
             SubgroupOp::Ballot(_) | SubgroupOp::First => Capability::GroupNonUniformBallot,
             SubgroupOp::Any => Capability::GroupNonUniformVote,
             SubgroupOp::Shuffle => Capability::GroupNonUniformShuffle,
+            SubgroupOp::Reduce(_) => Capability::GroupNonUniformArithmetic,
         });
         if op == SubgroupOp::Invocation {
             return self.memory.built_in(&mut self.module, BuiltIn::SubgroupLocalInvocationId, None);
@@ -227,6 +228,19 @@ impl Emitter<'_, '_> {
             }
             SubgroupOp::Any => self.module.op(Spv::GroupNonUniformAny, Scalar::Bool, &[scope, a]),
             SubgroupOp::First => self.module.op(Spv::GroupNonUniformBroadcastFirst, Scalar::U32, &[scope, a]),
+            SubgroupOp::Reduce(op) => {
+                let opcode = match op {
+                    Op::And => Spv::GroupNonUniformBitwiseAnd,
+                    Op::Or => Spv::GroupNonUniformBitwiseOr,
+                    Op::Xor => Spv::GroupNonUniformBitwiseXor,
+                    Op::UMin => Spv::GroupNonUniformUMin,
+                    Op::UMax => Spv::GroupNonUniformUMax,
+                    Op::SMin => Spv::GroupNonUniformSMin,
+                    Op::SMax => Spv::GroupNonUniformSMax,
+                    _ => Spv::GroupNonUniformIAdd,
+                };
+                self.module.op(opcode, Scalar::U32, &[scope, GroupOperation::Reduce as u32, a])
+            }
             SubgroupOp::Shuffle | SubgroupOp::Invocation => {
                 let invocation = self.bits(b);
                 self.module.op(Spv::GroupNonUniformShuffle, Scalar::U32, &[scope, a, invocation])

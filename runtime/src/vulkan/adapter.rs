@@ -14,8 +14,9 @@ use crate::host::HostProfile;
 
 /// The newest Vulkan whose rules we follow. Newer devices run it too.
 pub(super) const API_MINOR: u32 = 3;
-/// The PCI vendor id.
+/// PCI vendor ids.
 const NVIDIA: u32 = 0x10de;
+const AMD: u32 = 0x1002;
 
 /// How a pipeline gets full subgroups of the profile's size.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -116,7 +117,7 @@ impl Adapter {
             chain = chain.push_next(&mut heap);
         }
         // SAFETY: the chain borrows its links, and holds only structures that the device knows.
-        let features = unsafe {
+        let mut features = unsafe {
             instance.get_physical_device_properties2(physical, &mut chain);
             Features::query(instance, physical, &offer)
         };
@@ -156,6 +157,11 @@ impl Adapter {
         };
         let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
             && properties.device_type == vk::PhysicalDeviceType::CPU;
+        // These check every range anyway. On other devices it would slow all the caller's shaders.
+        let robust_buffers =
+            (is_lavapipe || properties.vendor_id == AMD) && all([features.robustness.robust_buffer_access2]);
+        features.core.robust_buffer_access = robust_buffers.into();
+        features.robustness.robust_buffer_access2 = robust_buffers.into();
         let heap_alignment = heap.image_alignment.max(heap.buffer_alignment) as u32;
         let sizes = DescriptorSizes::new(
             heap.image_size as u32,
@@ -173,6 +179,8 @@ impl Adapter {
             lockstep_subgroups: is_lavapipe,
             speculates_uniform_loads: is_lavapipe,
             splits_long_logic: is_lavapipe && subgroup_size >= 16,
+            subgroup_arithmetic: subgroups.supported_operations.contains(Subgroup::ARITHMETIC),
+            robust_buffers,
             max_invocations,
             max_shared_bytes: limits.max_compute_shared_memory_size,
             max_buffer_range: limits.max_storage_buffer_range,

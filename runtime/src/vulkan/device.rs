@@ -117,7 +117,7 @@ impl Device {
         check!(<= device_addresses float64 tame_reciprocals honours_aliasing);
         check!(<= buffer_atomics64 shared_atomics64 narrow_storage explicit_layout preserves_special_floats);
         check!(<= max_images max_samplers storage_images multisampled_storage image_atomics64 cube_arrays min_lod);
-        check!(<= descriptor_indexing ray_queries);
+        check!(<= descriptor_indexing ray_queries subgroup_arithmetic robust_buffers);
         if profile.descriptor_heap.is_some() && profile.descriptor_heap != real.descriptor_heap {
             let (asked, has) = (profile.descriptor_heap, real.descriptor_heap);
             return Err(Error::Unsupported(format!(

@@ -157,6 +157,7 @@ macro_rules! features {
 
 features! {
     core [
+        robust_buffer_access,
         shader_int16, shader_int64, shader_float64, image_cube_array, sampler_anisotropy, texture_compression_bc,
         shader_image_gather_extended, shader_resource_min_lod, shader_storage_image_extended_formats, shader_storage_image_multisample,
         shader_storage_image_read_without_format, shader_storage_image_write_without_format,
@@ -184,6 +185,8 @@ features! {
     scenes: vk::PhysicalDeviceAccelerationStructureFeaturesKHR<'static> = SCENES,
         [acceleration_structure, descriptor_binding_acceleration_structure_update_after_bind];
     ray_queries: vk::PhysicalDeviceRayQueryFeaturesKHR<'static> = RAY_QUERIES, [ray_query];
+    robustness: vk::PhysicalDeviceRobustness2FeaturesEXT<'static> = (ext::robustness2::NAME, NOT_CORE),
+        [robust_buffer_access2];
     storage16: vk::PhysicalDevice16BitStorageFeatures<'static> | Vulkan11 = (khr::_16bit_storage::NAME, 1),
         [storage_buffer16_bit_access];
     storage8: vk::PhysicalDevice8BitStorageFeatures<'static> | Vulkan12 = (khr::_8bit_storage::NAME, 2),

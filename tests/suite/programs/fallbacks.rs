@@ -24,12 +24,14 @@ pub enum Fallback {
     NoSpecialFloats,
     LoopBudget,
     FewInvocations,
+    NoRobustBuffers,
+    NoSubgroupArithmetic,
 }
 
 use Fallback::*;
 
 /// Each fallback, and one in how many runs forces it.
-const ODDS: [(Fallback, u32); 16] = [
+const ODDS: [(Fallback, u32); 18] = [
     (Packed, 3),
     (Untraced, 5),
     (LdsInBuffer, 4),
@@ -46,6 +48,8 @@ const ODDS: [(Fallback, u32); 16] = [
     (NoSpecialFloats, 8),
     (LoopBudget, 2),
     (FewInvocations, 6),
+    (NoRobustBuffers, 2),
+    (NoSubgroupArithmetic, 3),
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -97,6 +101,8 @@ impl Fallbacks {
                 NoExplicitLayout => host.explicit_layout = false,
                 NoSpecialFloats => host.preserves_special_floats = false,
                 FewInvocations => host.max_invocations = 2 * host.subgroup_size,
+                NoRobustBuffers => host.robust_buffers = false,
+                NoSubgroupArithmetic => host.subgroup_arithmetic = false,
                 Packed | Untraced | LdsInBuffer | Pessimistic | LoopBudget => {}
             }
         }

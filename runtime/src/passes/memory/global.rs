@@ -2,7 +2,7 @@
 
 use super::{Lowering, access, can_be_wide, demand, fits, is_multiple, limit};
 use crate::error::{Cause, FaultKind};
-use crate::ir::{Builder, FALSE, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
+use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
 use crate::machine::{Ops, Value};
 use crate::{Op, Type};
 
@@ -19,6 +19,15 @@ struct Bound {
     padding: Value,
     /// Whether its base is aligned to the access's element, for the guest and for the host.
     is_aligned: Value,
+}
+
+impl Bound {
+    /// The padding that an aligned access meets. It is a multiple of the access's unit, and below the host's alignment.
+    fn padding(&self, lowering: &Lowering<'_, '_>, op: &MemoryOp) -> Value {
+        let unit = if op.wide { op.access.bytes() } else { op.access.size.into() };
+        let is_zero = matches!(self.place, Place::Resource(_)) && lowering.host.buffer_alignment.max(4) <= unit;
+        if is_zero { ZERO } else { self.padding }
+    }
 }
 
 /// Returns the results, and whether the access can leave its bindings.
@@ -62,10 +71,8 @@ pub(super) fn lower(
         let wide = is_wide(builder, lowering, &op, low, &bound, TRUE);
         // A lane that takes no part may read all the same, which keeps its mask off the path to the address.
         let when = if op.writes() { builder.and(missed, hit) } else { hit };
-        hits.push((
-            hit,
-            access(builder, MemoryOp { place: bound.place, when, offset: low, wide, ..op }, bound.padding),
-        ));
+        let op = MemoryOp { place: bound.place, when, offset: low, wide, ..op };
+        hits.push((hit, access(builder, op, bound.padding(lowering, &op))));
         missed = builder.select(hit, FALSE, missed);
     }
     let is_watched = candidates.iter().any(|&resource| is_watched(lowering, &op, resource));
@@ -106,7 +113,7 @@ fn is_wide(
     bound: &Bound,
     also: Value,
 ) -> bool {
-    if !can_be_wide(builder, op, offset) || lowering.host.buffer_alignment < op.access.bytes() {
+    if !can_be_wide(builder, op, offset) {
         return false;
     }
     // A lane that misses reads the binding's first element.
@@ -129,18 +136,21 @@ fn exactly_bound(
         return None;
     }
     let zero = builder.constant(op.element_type(), 0);
+    let none_straddles = is_multiple(builder, bound.size, op.access.bytes().next_power_of_two());
+    let op = MemoryOp { wide: is_wide(builder, lowering, &op, op.offset, bound, none_straddles), ..op };
+    let (padding, is_left_to_host) = (bound.padding(lowering, &op), host_checks_range(builder, lowering, &op, bound));
     let checked = |builder: &mut Builder<'_>, part: MemoryOp, start: u32| {
-        let inside = fits(builder, op.offset, start + part.access.bytes(), bound.size);
-        let bias = builder.op_with(Op::Add, bound.padding, start.into());
+        let inside =
+            if is_left_to_host { TRUE } else { fits(builder, op.offset, start + part.access.bytes(), bound.size) };
+        let bias = builder.op_with(Op::Add, padding, start.into());
         let when = if op.writes() { builder.and(op.when, inside) } else { inside };
         let results = access(builder, MemoryOp { place: bound.place, when, ..part }, bias);
         std::array::from_fn(
             |n| if n < part.access.count.into() { builder.select(inside, results[n], zero) } else { zero },
         )
     };
-    let none_straddles = is_multiple(builder, bound.size, op.access.bytes().next_power_of_two());
-    if is_wide(builder, lowering, &op, op.offset, bound, none_straddles) {
-        return Some(checked(builder, MemoryOp { wide: true, ..op }, 0));
+    if op.wide {
+        return Some(checked(builder, op, 0));
     }
     let mut results = [zero; 4];
     let size = u32::from(op.access.size);
@@ -149,6 +159,20 @@ fn exactly_bound(
         *result = value;
     }
     Some(results)
+}
+
+/// Whether a robust host's range check is the guest's: the binding ends where the range does, and no offset wraps.
+/// Out of range, the host's atomics return anything, and the end of a uniform buffer is rounded.
+fn host_checks_range(builder: &mut Builder<'_>, lowering: &mut Lowering<'_, '_>, op: &MemoryOp, bound: &Bound) -> bool {
+    let is_plain = op.access.size == 4 && !matches!(op.action, Action::Atomic(_));
+    let padding = if bound.padding(lowering, op) == ZERO { 0 } else { lowering.host.buffer_alignment.max(4) };
+    let may_wrap = builder.ir.possible_bits(op.offset) + u64::from(padding + op.access.bytes()) > 1 << 32;
+    if !lowering.host.robust_buffers || !is_plain || may_wrap || !matches!(bound.place, Place::Resource(_)) {
+        return false;
+    }
+    let (is_whole_words, has_one) = (is_multiple(builder, bound.size, 4), fits(builder, ZERO, 4, bound.size));
+    let condition = builder.and(is_whole_words, has_one);
+    demand(builder, lowering, condition)
 }
 
 /// `sum - term`, if `term` is one of its terms.

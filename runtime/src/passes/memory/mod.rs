@@ -180,7 +180,9 @@ impl Rewrite for Pass<'_, '_, '_> {
             }
             _ => return self.map.copy(builder, old),
         };
-        let op = builder.ir.memory[index as usize].map(|operand| self.map.get(builder, operand));
+        let mut op = builder.ir.memory[index as usize].map(|operand| self.map.get(builder, operand));
+        // No invocation waits for the store.
+        op.access.coherent &= op.action != Action::Store || self.lowering.lockstep.needs_fences;
         if self.lowering.lockstep.ordered.binary_search(&old).is_ok() {
             self.order(builder, &op);
         }

@@ -1,0 +1,107 @@
+//! Finds the buffers that nothing writes, and whether barriers need to order buffers at all.
+//!
+//! Most shaders read some buffers, talk through LDS, and then write others. A host runs that faster if it is told.
+//! As for `lockstep`, buffers that are apart in this dispatch are taken to be so, and the plan checks it.
+
+use super::{Lockstep, Program, Traces};
+use crate::access::Space;
+use crate::ir::{Ir, Kind};
+
+/// The most pairs of resources that a plan is given to check.
+const MAX_PAIRS: usize = 256;
+
+/// The default assumes nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Hazards {
+    /// A bit for each resource that the shader writes through no binding.
+    unwritten: u128,
+    /// No barrier parts a write to a buffer from another access to the same bytes.
+    pub barriers_skip_buffers: bool,
+}
+
+impl Hazards {
+    pub fn is_unwritten(&self, resource: u32) -> bool {
+        self.unwritten.checked_shr(resource).is_some_and(|bits| bits & 1 != 0)
+    }
+}
+
+/// The fewest and the most barriers that may come before an access, in the order of the blocks.
+type Phases = [u32; 2];
+
+fn join(known: Option<Phases>, [first, last]: Phases) -> Phases {
+    known.map_or([first, last], |[earlier, later]| [earlier.min(first), later.max(last)])
+}
+
+#[derive(Clone, Copy, Default)]
+struct Use {
+    accesses: Option<Phases>,
+    writes: Option<Phases>,
+}
+
+/// Adds the pairs that it takes to be apart to `lockstep.disjoint`.
+pub(crate) fn hazards(
+    ir: &Ir,
+    program: &Program,
+    traces: &Traces,
+    lockstep: &mut Lockstep,
+    are_apart: impl Fn(u16, u16) -> bool,
+) -> Hazards {
+    let Some(uses) = uses(ir, program, traces) else { return Hazards::default() };
+    let written: Vec<_> = (0..).zip(&uses).filter_map(|(resource, used)| Some((resource, used.writes?))).collect();
+    if written.len() * uses.len() > MAX_PAIRS {
+        return Hazards::default();
+    }
+    let pair = |a: u16, b: u16| [a.min(b), a.max(b)];
+    let (mut unwritten, mut parted) = (0, Vec::new());
+    for (resource, used) in (0..).zip(&uses).filter(|(_, used)| used.accesses.is_some()) {
+        if used.writes.is_none() && written.iter().all(|&(other, _)| are_apart(resource, other)) {
+            unwritten |= 1 << resource;
+            lockstep.disjoint.extend(written.iter().map(|&(other, _)| pair(resource, other)));
+        }
+        let others = written.iter().filter(|&&(_, writes)| matches!(join(used.accesses, writes), [a, b] if a != b));
+        parted.extend(others.map(|&(other, _)| pair(resource, other)));
+    }
+    let is_local = |&access| ir.memory_op(access).is_some_and(|op| op.access.space == Space::Shared);
+    let barriers_skip_buffers = !lockstep.needs_fences
+        && lockstep.ordered.iter().all(is_local)
+        && parted.iter().all(|&[a, b]| a != b && are_apart(a, b));
+    lockstep.disjoint.extend(parted.into_iter().filter(|_| barriers_skip_buffers));
+    lockstep.disjoint.sort_unstable();
+    lockstep.disjoint.dedup();
+    Hazards { unwritten, barriers_skip_buffers }
+}
+
+/// How each resource is used, unless some access is not held inside one by a descriptor's range check.
+fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Vec<Use>> {
+    let (mut barriers, mut accesses) = (0, Vec::new());
+    // Where the outermost open loop ends, the barriers before it, and its first access.
+    let (mut end, mut before, mut first) = (0, 0, 0);
+    let mut uses: Vec<Use> = Vec::new();
+    for (block, data) in body.blocks.iter().enumerate() {
+        if block >= end {
+            end = if ir.is_header(block) { ir.nests[block].end } else { block };
+            (before, first) = (barriers, accesses.len());
+        }
+        for value in live.values(data) {
+            barriers += u32::from(matches!(ir[value].kind, Kind::Barrier | Kind::Rendezvous));
+            let Some(op) = ir.memory_op(value) else { continue };
+            match (op.access.space, traces.of(value)) {
+                (Space::Shared | Space::Private | Space::Image, _) => {}
+                (Space::Global, &[resource]) if op.window.is_some_and(|window| window.checked) => {
+                    accesses.push((usize::from(resource), op.writes(), [barriers; 2]));
+                }
+                _ => return None,
+            }
+        }
+        if block + 1 == end {
+            accesses[first..].iter_mut().for_each(|access| access.2 = [before, barriers]);
+        }
+    }
+    for (resource, writes, phases) in accesses {
+        uses.resize(uses.len().max(resource + 1), Use::default());
+        let used = &mut uses[resource];
+        used.accesses = Some(join(used.accesses, phases));
+        used.writes = if writes { Some(join(used.writes, phases)) } else { used.writes };
+    }
+    Some(uses)
+}
