@@ -76,7 +76,7 @@ pub(crate) fn lift(
     let column = |selector: Selector| target - 2 + selector as usize;
     let loops = loop_effects(guest, code, graph, settings, launch.len(), column);
     let mut lifter = Lifter {
-        builder: Builder::new(ir, 2 * graph.instructions),
+        builder: Builder::new(ir, 4 * graph.instructions),
         preview,
         settings,
         registers: Vec::new(),

@@ -123,7 +123,7 @@ impl<'a> Translator<'a> {
         for round in 0..MAX_ROUNDS {
             let graph = self.recovery.graph(barriers)?;
             work += graph.instructions + graph.nodes.len();
-            let mut ir = Ir::new(self.guest.shape(), per_lane, graph.nests.clone(), 8 * graph.instructions);
+            let mut ir = Ir::new(self.guest.shape(), per_lane, graph.nests.clone(), 16 * graph.instructions + 256);
             ir.origins = self.options.debug_info.then(Default::default);
             let mut preview = Preview::new(self.dispatch, self.host);
             let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;

@@ -102,6 +102,7 @@ fn counted(wave: Wave, ahead: u32) -> Case {
     let (size, text) = (lanes(wave), if wave == Wave::Wave64 { text.replace("vcc_lo", "vcc") } else { text });
     let expected = (0..2 * size).map(|lane| if lane % size + ahead < size { lane + ahead } else { 0 });
     let case = Case::assembly(wave, text).workgroup([2 * size, 1, 1]).key("tg_size", true).key("lds", 1024);
+    let case = case.key("group_ids", "[false, false, false]");
     case.buffer("out", vec![0; 2 * size as usize]).expect("out", expected)
 }
 

@@ -6,10 +6,14 @@
 
 use rustc_hash::FxHashMap;
 
+use super::numbering::Numbering;
 use super::{Block, BlockData, Body, Exit, FALSE, Ir, Kind, MemoryOp, TRUE, ZERO, ZERO64};
 use crate::error::FaultKind;
 use crate::machine::{Input, Ops, Pc, Value};
 use crate::{Class, Op, Type};
+
+/// Rows are compared in runs of this many columns, since most of a register file is never written.
+const RUN: usize = 32;
 
 pub(crate) struct Builder<'a> {
     pub ir: &'a mut Ir,
@@ -17,7 +21,7 @@ pub(crate) struct Builder<'a> {
     current: Block,
     /// The path from the entry to the current block in the dominator tree.
     dominators: Vec<Block>,
-    numbered: FxHashMap<(Kind, [Value; 3]), Value>,
+    numbered: Numbering,
     /// The row that each block's forward jump carries, or that a branch hands to the block.
     rows: Vec<Vec<Value>>,
     /// For each open loop, the row that its header starts with.
@@ -32,11 +36,11 @@ impl<'a> Builder<'a> {
     pub fn new(ir: &'a mut Ir, expected_values: usize) -> Self {
         let blocks = ir.nests.len();
         Self {
+            numbered: Numbering::new(ir, expected_values),
             ir,
             body: Body { blocks: vec![BlockData::default(); blocks] },
             current: 0,
             dominators: Vec::new(),
-            numbered: FxHashMap::with_capacity_and_hasher(expected_values, Default::default()),
             rows: vec![Vec::new(); blocks],
             headers: FxHashMap::default(),
             decided: FxHashMap::default(),
@@ -77,15 +81,19 @@ impl<'a> Builder<'a> {
         let others: Vec<_> = predecessors[1..].iter().map(|&from| std::mem::take(&mut self.rows[from])).collect();
         let is_header = self.ir.is_header(block);
         let leaves_loop = predecessors.iter().any(|&from| self.ir.nests[from].end <= block);
-        let mut differs = vec![false; row.len()];
-        for other in &others {
-            differs.iter_mut().zip(row.iter().zip(other)).for_each(|(differs, (a, b))| *differs |= a != b);
-        }
-        for (column, value) in row.iter_mut().enumerate() {
-            let carried = is_header && varies(self.ir, column, *value);
-            if carried || differs[column] || leaves_loop && !self.is_available(*value) {
-                let incoming = std::iter::once(*value).chain(others.iter().map(|other| other[column]));
-                *value = self.merge(&predecessors, incoming, is_header);
+        for (run, start) in row.chunks_mut(RUN).zip((0..).step_by(RUN)) {
+            let columns = start..start + run.len();
+            let agrees = others.iter().all(|other| other[columns.clone()] == *run);
+            if agrees && !is_header && (!leaves_loop || *run == [ZERO; RUN]) {
+                continue;
+            }
+            for (value, column) in run.iter_mut().zip(columns) {
+                let carried = is_header && varies(self.ir, column, *value);
+                let differs = !agrees && others.iter().any(|other| other[column] != *value);
+                if carried || differs || leaves_loop && !self.is_available(*value) {
+                    let incoming = std::iter::once(*value).chain(others.iter().map(|other| other[column]));
+                    *value = self.merge(&predecessors, incoming, is_header);
+                }
             }
         }
         if is_header {
@@ -236,6 +244,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Appends a value that is never shared.
+    #[inline]
     pub fn emit(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
         self.ir.push(kind, ty, operands, self.current as u32)
     }
@@ -249,12 +258,14 @@ impl<'a> Builder<'a> {
             return self.ir.float(kind, ty, operands);
         }
         let next = Value(self.ir.len() as u32);
-        let found = *self.numbered.entry((kind, operands)).or_insert(next);
-        if found != next {
-            if self.is_available(found) {
-                return found;
-            }
-            self.numbered.insert((kind, operands), next);
+        let entry = self.numbered.entry(self.ir, kind, operands);
+        let found = *entry;
+        if found == FALSE {
+            *entry = next;
+        } else if self.is_available(found) {
+            return found;
+        } else {
+            *self.numbered.entry(self.ir, kind, operands) = next;
         }
         self.emit(kind, ty, operands)
     }

@@ -57,6 +57,41 @@ fn apply(op: Op, [a, b, c]: [u64; 3]) -> u64 {
     }
 }
 
+/// A set of a few booleans that are not constant, in the order of their arrival.
+#[derive(Clone, Copy)]
+struct Few<const N: usize> {
+    values: [Value; N],
+    count: usize,
+}
+
+impl<const N: usize> Few<N> {
+    fn new() -> Self {
+        Self { values: [FALSE; N], count: 0 }
+    }
+
+    fn all(&self) -> &[Value] {
+        &self.values[..self.count]
+    }
+
+    fn add<const M: usize>(&mut self, values: [Value; M]) {
+        for value in values {
+            if value > TRUE && !self.values.contains(&value) {
+                self.values[self.count] = value;
+                self.count += 1;
+            }
+        }
+    }
+
+    fn without(&self, left_out: Value) -> Self {
+        let mut rest = Self::new();
+        for &value in self.all().iter().filter(|&&value| value != left_out) {
+            rest.values[rest.count] = value;
+            rest.count += 1;
+        }
+        rest
+    }
+}
+
 impl Builder<'_> {
     /// What `question` is in the lanes where `condition` holds, if that is plain.
     fn implied(&self, condition: Value, question: Value) -> Option<bool> {
@@ -124,38 +159,32 @@ impl Builder<'_> {
     /// It opens up the newest operands until six unknowns are left, and compares truth tables.
     fn reduce_by_truth_table(&mut self, op: Op, operands: [Value; 3]) -> Option<Value> {
         const MAX_OPENED: usize = 12;
-        let add = |unknowns: &mut SmallVec<[Value; 8]>, operands: [Value; 3]| {
-            for operand in operands {
-                if operand > TRUE && !unknowns.contains(&operand) {
-                    unknowns.push(operand);
-                }
-            }
-        };
-        let mut unknowns = SmallVec::new();
-        let mut opened: SmallVec<[Value; MAX_OPENED]> = SmallVec::new();
-        add(&mut unknowns, operands);
-        while opened.len() < MAX_OPENED {
-            let newest = unknowns.iter().copied().filter(|&value| is_logic(self.ir[value].kind)).max();
+        let (mut unknowns, mut opened) = (Few::<{ VARIABLES.len() + 3 }>::new(), Few::<MAX_OPENED>::new());
+        unknowns.add(operands);
+        while opened.count < MAX_OPENED {
+            let newest = unknowns.all().iter().copied().filter(|&value| is_logic(self.ir[value].kind)).max();
             let Some(newest) = newest else { break };
-            let mut wider: SmallVec<_> = unknowns.iter().copied().filter(|&value| value != newest).collect();
-            add(&mut wider, self.ir[newest].operands);
-            if wider.len() > VARIABLES.len() {
+            let mut wider = unknowns.without(newest);
+            wider.add(self.ir[newest].operands);
+            if wider.count > VARIABLES.len() {
                 break;
             }
             unknowns = wider;
-            opened.push(newest);
+            opened.add([newest]);
         }
-        let mut tables: SmallVec<[(Value, u64); 20]> = smallvec::smallvec![(FALSE, 0), (TRUE, u64::MAX)];
-        tables.extend(unknowns.into_iter().zip(VARIABLES));
+        let mut tables = [(FALSE, 0); 2 + VARIABLES.len() + MAX_OPENED];
+        tables[1] = (TRUE, u64::MAX);
+        tables[2..].iter_mut().zip(unknowns.all().iter().zip(VARIABLES)).for_each(|(own, (&v, bits))| *own = (v, bits));
         let table_of = |tables: &[(Value, u64)], op, operands: [Value; 3]| {
             apply(op, operands.map(|operand| tables.iter().find(|entry| entry.0 == operand).map_or(0, |entry| entry.1)))
         };
-        for &value in opened.iter().rev() {
+        for (&value, index) in opened.all().iter().rev().zip(2 + unknowns.count..) {
             if let Kind::Op(op) = self.ir[value].kind {
-                tables.push((value, table_of(&tables, op, self.ir[value].operands)));
+                tables[index] = (value, table_of(&tables, op, self.ir[value].operands));
             }
         }
-        let table = table_of(&tables, op, operands);
+        let tables = &tables[..2 + unknowns.count + opened.count];
+        let table = table_of(tables, op, operands);
         let find = |table| tables.iter().find(|entry| entry.1 == table).map(|entry| entry.0);
         find(table).or_else(|| Some(self.not(find(!table)?)))
     }

@@ -15,6 +15,7 @@ mod fold;
 mod image;
 mod live;
 mod logic;
+mod numbering;
 mod origins;
 mod print;
 mod rebuild;

@@ -138,7 +138,7 @@ pub(crate) trait Rewrite {
 
 /// Builds the next body.
 pub(crate) fn rebuild(ir: &mut Ir, body: &Body, live: &Live, pass: &mut impl Rewrite) -> Body {
-    let mut builder = Builder::new(ir, live.span().len() / 2);
+    let mut builder = Builder::new(ir, live.span().len());
     let (mut params, mut invariant) = (Vec::new(), Vec::new());
     for (block, data) in body.reached() {
         params.clear();
