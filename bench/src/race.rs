@@ -1,6 +1,7 @@
 //! Times programs that do the same work, by the device's timestamps.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use wavelift::vulkan::{Batch, Memory, Pipeline};
@@ -10,6 +11,8 @@ use wavelift_runtime::vulkan::native::NativePipeline;
 use crate::Result;
 
 const WARM_UP_ROUNDS: usize = 3;
+/// An idle GPU runs at a sixth of its clock, and takes a while to rise.
+const WARM_UP: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Settings {
@@ -68,9 +71,16 @@ pub fn medians(memory: &mut Memory, runners: &[Runner], groups: [u32; 3], rounds
     let (count, rounds) = (runners.len(), 0..WARM_UP_ROUNDS + usize::from(rounds));
     let order: Vec<_> =
         rounds.flat_map(|round| (0..count).map(move |i| if round % 2 == 0 { i } else { count - 1 - i })).collect();
-    let (mut batch, mut times) = (Batch::new(memory)?, vec![Vec::new(); count]);
-    order.iter().try_for_each(|&index| runners[index].record(&mut batch, groups))?;
-    for (index, finished) in order.into_iter().zip(batch.submit()?).skip(WARM_UP_ROUNDS * count) {
+    let mut submit = |order: &[usize]| -> Result<_> {
+        let mut batch = Batch::new(memory)?;
+        order.iter().try_for_each(|&index| runners[index].record(&mut batch, groups))?;
+        Ok(batch.submit()?)
+    };
+    let (start, mut times) = (Instant::now(), vec![Vec::new(); count]);
+    while start.elapsed() < WARM_UP {
+        submit(&order[..WARM_UP_ROUNDS * count])?;
+    }
+    for (&index, finished) in order.iter().zip(submit(&order)?).skip(WARM_UP_ROUNDS * count) {
         times[index].push(finished.time().ok_or("the device has no timestamps")?);
     }
     times.iter_mut().for_each(|times| times.sort());

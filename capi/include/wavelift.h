@@ -552,6 +552,11 @@ typedef struct WaveliftHost {
     uint32_t sampler_descriptor_size;
     // The greater of `imageDescriptorAlignment` and `bufferDescriptorAlignment`.
     uint32_t descriptor_alignment;
+    // Whether compute shaders have arithmetic subgroup operations.
+    uint32_t subgroup_arithmetic;
+    // Whether `robustBufferAccess2` is on, and checks ranges more cheaply than a shader can. Each resource must then be
+    // bound with exactly its padding and its range.
+    uint32_t robust_buffers;
 } WaveliftHost;
 
 // A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.

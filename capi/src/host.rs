@@ -94,6 +94,11 @@ pub struct WaveliftHost {
     pub sampler_descriptor_size: u32,
     /// The greater of `imageDescriptorAlignment` and `bufferDescriptorAlignment`.
     pub descriptor_alignment: u32,
+    /// Whether compute shaders have arithmetic subgroup operations.
+    pub subgroup_arithmetic: u32,
+    /// Whether `robustBufferAccess2` is on, and checks ranges more cheaply than a shader can. Each resource must then be
+    /// bound with exactly its padding and its range.
+    pub robust_buffers: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -153,7 +158,8 @@ convert! {
     flags:
         lockstep_subgroups splits_long_logic speculates_uniform_loads device_addresses float64 buffer_atomics64
         shared_atomics64 narrow_storage explicit_layout preserves_special_floats tame_reciprocals honours_aliasing
-        storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries;
+        storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries
+        subgroup_arithmetic robust_buffers;
 }
 
 /// A desktop GPU with 32-wide subgroups.

@@ -42,6 +42,7 @@ const LANES: usize = 32;
 /// The distance, the instance and the triangle of a hit.
 pub type Hit = (f32, u32, u32);
 
+/// One wave, with the added instruction.
 pub fn launch() -> Result<Launch, wavelift::Error> {
     Launch::builder(Wave::Wave32, [LANES as u32, 1, 1]).user_data(12).extension(RAYS).build()
 }
@@ -85,7 +86,7 @@ pub fn trace(
     }))
 }
 
-pub fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Result<(), Box<dyn Error>> {
     launch()?.disassemble(&PROGRAM).for_each(|(_, text)| println!("    {text}"));
     let device = Device::builder().open()?;
     let scene = Scene::new(&device, &[[0.0, 0.0, 2.0], [1.5, 0.0, 5.0]])?;

@@ -132,10 +132,12 @@ impl Scene {
         }
     }
 
+    /// The top-level structure.
     pub fn handle(&self) -> vk::AccelerationStructureKHR {
         self.structures[self.structures.len() - 1]
     }
 
+    /// The device address of the top-level structure.
     pub fn address(&self) -> u64 {
         let info = vk::AccelerationStructureDeviceAddressInfoKHR::default().acceleration_structure(self.handle());
         // SAFETY: the structure is the device's.

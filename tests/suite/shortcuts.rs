@@ -1,7 +1,7 @@
 //! Fast paths that translation takes by itself, each beside a program that is too close to it and must not take it.
 
 use rspirv::spirv::{Decoration, MemorySemantics, Op};
-use wavelift::{Obstacle, Shader};
+use wavelift::{AccessPath, Obstacle, Shader};
 
 use crate::harness::{Case, WAVES, Wave, descriptor, lanes};
 
@@ -75,7 +75,10 @@ fn strided(step: u32) -> Case {
 
 #[test]
 fn a_loop_that_strides_past_the_wave_is_lane_local() {
-    assert!(strided(64).check().iter().all(|shader| shader.report().packed.is_none()));
+    for shader in strided(64).check() {
+        assert_eq!(shader.report().packed, None);
+        assert!(shader.report().accesses.iter().all(|access| access.path == AccessPath::Proved));
+    }
     for step in [32, 63] {
         let shaders = strided(step).check();
         assert!(shaders.iter().all(|shader| matches!(shader.report().packed, Some(Obstacle::Lockstep(_)))));

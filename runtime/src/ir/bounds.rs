@@ -58,6 +58,11 @@ fn of_op(ir: &Ir, op: Op, ty: Type, operands: [Value; 3]) -> (u64, u8) {
 }
 
 impl Ir {
+    /// Gives the copy of a parameter what [`refine_alignment`] found for the original.
+    pub fn inherit_alignment(&mut self, copy: Value, original: Value) {
+        self.insts[copy.index()].zeros = self[copy].zeros.max(self[original].zeros);
+    }
+
     /// The bits that may be set in a value.
     pub fn possible_bits(&self, value: Value) -> u64 {
         let from_bounds = |value: Value| match &self[value] {

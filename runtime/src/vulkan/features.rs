@@ -286,7 +286,6 @@ impl Requirements {
     ///
     /// # Safety
     /// `info` is valid, and the structures of its chain may be written, as they may if `push_next` linked them.
-    #[must_use]
     pub unsafe fn enable<'a>(&'a mut self, mut info: vk::DeviceCreateInfo<'a>) -> vk::DeviceCreateInfo<'a> {
         // SAFETY: the caller promises that all of `info`'s pointers are valid, and that its chain may be written.
         unsafe {

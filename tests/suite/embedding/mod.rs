@@ -7,7 +7,7 @@ mod frames;
 mod gpu;
 mod layout;
 #[path = "../../../examples/emulator/memory.rs"]
-mod memory;
+pub mod memory;
 mod requirements;
 mod spy;
 mod variants;

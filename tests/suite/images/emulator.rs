@@ -14,13 +14,10 @@ use wavelift::vulkan::{sampler_info, view_info};
 use wavelift::{Dispatch, FaultKind, Groups, GuestMemory, Options, PageTable, Region, Shader, Usage};
 
 use super::*;
+use crate::embedding::memory as ram;
 use crate::harness::{
     Wave, assemble, assert_mentions, assert_validation_is_clean, descriptor, own_device, to_words, validate,
 };
-
-#[path = "../../../examples/emulator/memory.rs"]
-#[allow(dead_code)]
-mod ram;
 
 const CODE: u64 = 0x1000;
 const OUT: u64 = 0x2000;

@@ -170,6 +170,15 @@ impl Rewrite for Pass<'_, '_, '_> {
         &mut self.map
     }
 
+    fn parameters(&mut self, builder: &mut Builder<'_>, block: Block, params: &[Value], row: &[Value]) {
+        self.map.bind(params, row);
+        for (&old, &new) in params.iter().zip(row) {
+            if builder.ir[new].block() == Some(block) {
+                builder.ir.inherit_alignment(new, old);
+            }
+        }
+    }
+
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
         let index = match builder.ir[old].kind {
             Kind::Memory(index) => index,

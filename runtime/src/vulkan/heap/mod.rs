@@ -43,9 +43,12 @@ pub(super) enum Content<'a> {
     Scene(vk::AccelerationStructureKHR, u64),
 }
 
+/// Whether it is a sampler's, and its number.
+type Slot = (bool, u32);
+
 enum Backing {
     Arrays(Arrays),
-    Native(Native),
+    Native(Box<Native>),
 }
 
 /// The slots of one heap that hold nothing.
@@ -67,7 +70,7 @@ pub struct Heap {
     /// `None` after a change.
     table: Option<Arc<Buffer>>,
     /// Earlier tables from the oldest on, each with the slots that no later one names.
-    retired: VecDeque<(Weak<Buffer>, Vec<(bool, u32)>)>,
+    retired: VecDeque<(Weak<Buffer>, Vec<Slot>)>,
     /// The samplers that dispatches have bound. They are plain data in a heap, so they stay.
     bound_samplers: FxHashMap<HeapKey, u32>,
     /// A chunk is free while nothing else shares its token.
@@ -83,7 +86,7 @@ impl Heap {
         let backing = match device.profile().descriptor_heap {
             Some(sizes) => {
                 let stride = layout.stride(&sizes).map_err(|error| Error::Unsupported(error.to_string()))?;
-                Backing::Native(Native::new(device, sizes, device.heap_slots + CHUNKS * CHUNK_SLOTS, stride)?)
+                Backing::Native(Native::new(device, sizes, device.heap_slots + CHUNKS * CHUNK_SLOTS, stride)?.into())
             }
             None if device.profile().descriptor_indexing => Backing::Arrays(Arrays::new(device)?),
             None => return Err(Error::Unsupported("the device has no descriptor heap or descriptor indexing".into())),

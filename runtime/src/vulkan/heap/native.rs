@@ -105,10 +105,8 @@ impl Native {
             }
             &Content::Buffer(ty, Span(span)) => {
                 // SAFETY: the caller promises a buffer with the usage.
-                range = DeviceRange {
-                    address: unsafe { device.buffer_address(span.buffer) } + span.offset,
-                    size: span.range,
-                };
+                let start = unsafe { device.buffer_address(span.buffer) };
+                range = DeviceRange { address: start + span.offset, size: span.range };
                 (ty, ptr::from_ref(&range).cast(), self.sizes.buffer)
             }
             &Content::Scene(_, address) => {
