@@ -61,15 +61,21 @@ fn measure(unit: &[u32], size: usize) -> Result<(Duration, usize), Box<dyn std::
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("| code | 3,072 instructions, ms | MiB | time, 1k to 10k | to 100k | memory, 1k to 10k | to 100k |");
+    println!("| code | 3,072 instructions, ms | MiB | 1k to 10k, time | memory | 10k to 100k, time | memory |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
     for (name, unit) in [("straight", straight()), ("nests", nests()), ("branches", branches()), ("calls", calls())] {
         let (time, bytes) = measure(&unit, 3072)?;
         print!("| {name} | {:.1} | {:.1} |", 1e3 * time.as_secs_f64(), bytes as f64 / f64::from(1 << 20));
         let base = 1024 / unit.len() * unit.len();
-        let runs = [measure(&unit, base)?, measure(&unit, 10 * base)?, measure(&unit, 100 * base)?];
-        for growth in [runs.map(|run| run.0.as_secs_f64()), runs.map(|run| run.1 as f64)] {
-            print!(" {:.1} | {:.1} |", growth[1] / growth[0], growth[2] / growth[1]);
+        let mut last = measure(&unit, base)?;
+        for size in [10 * base, 100 * base] {
+            match measure(&unit, size) {
+                Ok(next @ (time, bytes)) => {
+                    print!(" {:.1} | {:.1} |", time.div_duration_f64(last.0), bytes as f64 / last.1 as f64);
+                    last = next;
+                }
+                Err(error) => print!(" {error} | |"),
+            }
         }
         println!();
     }
