@@ -124,7 +124,8 @@ impl Options {
     ///
     /// A trip costs about 1 for each host operation in its loop, 32 for an access, 256 for a barrier or a coherent
     /// access, and 2,048 for an atomic on a buffer. A budget of `1 << 28` lasts for seconds. With a budget, any fault also
-    /// keeps the remaining workgroups of a shader that has loops from running.
+    /// keeps the remaining workgroups of a shader that has loops from running. After this fault, what the shader writes is
+    /// undefined.
     pub fn loop_budget(self, loop_budget: Option<u32>) -> Self {
         Self { loop_budget, ..self }
     }

@@ -5,8 +5,8 @@
 //!
 //! No invocation may return while others go on to a barrier. So where there are barriers, the loops that the whole
 //! workgroup runs together have a counter of their own, which is spent everywhere at once. An invocation that spends the
-//! other counter leaves its loop with zeros for results, and goes on with its writes masked. Those results are not
-//! uniform, so they decide no barrier. A resumable shader needs none of this: its graph ends the wave.
+//! other counter leaves its loop with zeros for results, and goes on. Those results are not uniform, so they decide
+//! no barrier. A resumable shader needs none of this: its graph ends the wave.
 
 use rspirv::spirv::{BuiltIn, Capability, Op as Spv, Scope, StorageClass};
 
@@ -76,8 +76,6 @@ pub(super) struct Meter<'a> {
     budget: &'a Budget,
     /// For each block, the cost of a trip round its innermost loop, without the loops inside that.
     costs: Vec<u32>,
-    /// Whether an invocation may go on after it has spent its counter.
-    masks_writes: bool,
 }
 
 impl<'a> Meter<'a> {
@@ -88,12 +86,7 @@ impl<'a> Meter<'a> {
             let costs = live.values(data).map(|value| cost(ir, value, &mut latest));
             totals[header] = costs.fold(totals[header], u32::saturating_add);
         }
-        let strays = |(block, _)| body.is_loop(block) && !budget.together[block];
-        Self {
-            budget,
-            costs: loops.iter().map(|header| header.map_or(TRIP, |header| totals[header])).collect(),
-            masks_writes: budget.has_barriers && !budget.resumable && body.reached().any(strays),
-        }
+        Self { budget, costs: loops.iter().map(|header| header.map_or(TRIP, |header| totals[header])).collect() }
     }
 }
 
@@ -165,6 +158,17 @@ impl Memory<'_> {
         let kind = self.word_at(module, Storage::Buffer(BindingKind::Faults), 0);
         relaxed(module, Spv::AtomicLoad, kind, &[])
     }
+
+    /// The answer is the same in a packed wave.
+    fn has_fault(&mut self, module: &mut Module, packed: bool) -> Id {
+        let mut fault = self.first_fault(module);
+        if packed {
+            module.require(Capability::GroupNonUniformBallot);
+            let scope = module.word(Scope::Subgroup as u32);
+            fault = module.op(Spv::GroupNonUniformBroadcastFirst, U32, &[scope, fault]);
+        }
+        module.compare(Spv::INotEqual, U32, fault, 0)
+    }
 }
 
 impl Emitter<'_, '_> {
@@ -196,19 +200,25 @@ impl Emitter<'_, '_> {
             memory.set_counter(module, Counter::Together, amount);
             has_fault
         } else {
-            let mut fault = memory.first_fault(module);
-            if self.packed {
-                module.require(Capability::GroupNonUniformBallot);
-                let scope = module.word(Scope::Subgroup as u32);
-                fault = module.op(Spv::GroupNonUniformBroadcastFirst, U32, &[scope, fault]);
-            }
-            module.compare(Spv::INotEqual, U32, fault, 0)
+            memory.has_fault(module, self.packed)
         };
         let [stop, go] = [module.id(), module.id()];
         module.split(has_fault, [stop, go], go);
         module.open(stop);
         module.statement(Spv::Return, &[]);
         module.open(go);
+    }
+
+    /// Comes before each loop. Between barriers, lavapipe runs subgroups one after another, and each would spend its
+    /// whole counter after the first has faulted.
+    pub(super) fn heed_faults(&mut self) {
+        let Self { module, memory, meter: Some(Meter { budget, .. }), .. } = self else { return };
+        if budget.has_barriers && memory.host.lockstep_subgroups {
+            let (has_fault, variable) = (memory.has_fault(module, self.packed), memory.counter(module, Counter::Alone));
+            let (left, zero) = (module.op(Spv::Load, U32, &[variable]), module.word(0));
+            let left = module.op(Spv::Select, U32, &[has_fault, zero, left]);
+            memory.set_counter(module, Counter::Alone, left);
+        }
     }
 
     /// Pays for a trip round the loop of `header`, unless its graph does. Gives whether the counter is spent, and whether
@@ -227,12 +237,5 @@ impl Emitter<'_, '_> {
     pub(super) fn spend(&mut self, block: Block) -> Id {
         let cost = self.meter.as_ref().map_or(0, |meter| meter.costs[block]);
         self.memory.spend(&mut self.module, Counter::Alone, cost)
-    }
-
-    /// The condition of a write, which an invocation that has spent its counter no longer makes.
-    pub(super) fn while_solvent(&mut self, when: Option<Id>) -> Option<Id> {
-        let masks_writes = self.meter.as_ref().is_some_and(|meter| meter.masks_writes);
-        let solvent = masks_writes.then(|| self.memory.has_left(&mut self.module, Counter::Alone)).flatten();
-        when.into_iter().chain(solvent).reduce(|a, b| self.module.op(Spv::LogicalAnd, Bool, &[a, b]))
     }
 }

@@ -101,6 +101,7 @@ impl Emitter<'_, '_> {
                 (Statement::Loop(header), Some(flight)) => {
                     let entering = self.split(flight, header).0;
                     let carried: Vec<_> = entering.iter().map(|&(param, id)| (self.type_of(param), id)).collect();
+                    self.heed_faults();
                     let mut rota = rota.take();
                     let labels = match &mut rota {
                         Some(rota) => self.begin_turn(rota, &carried),

@@ -98,7 +98,6 @@ impl Emitter<'_, '_> {
             });
             (Some(self.module.compare(Spv::INotEqual, U32, pending, 0)), Some(pending))
         };
-        let when = if op.writes() { self.while_solvent(when) } else { when };
         let Self { module, memory, .. } = self;
         let (before, mut after, mut results) = (module.label, 0, Vec::new());
         module.when(when, |module| {

@@ -279,7 +279,6 @@ impl Emitter<'_, '_> {
     fn stores<'o>(&mut self, when: Value, ops: impl Iterator<Item = &'o MemoryOp>) {
         let ops: Vec<_> = ops.map(|op| (op, self.bits(op.offset), self.stored_words(op))).collect();
         let when = self.condition(when);
-        let when = self.while_solvent(when);
         self.module.when(when, |module| {
             for (op, index, data) in &ops {
                 module.mark(Some(op.pc));
