@@ -1,6 +1,7 @@
 //! The loop budget: counters that end a shader that would loop for ever.
 //!
-//! Each trip takes its loop's cost from a counter. An invocation whose counter is spent reports a fault and returns.
+//! Each trip takes its loop's cost from a counter. An invocation whose counter is spent reports a fault, leaves the
+//! loop and returns.
 //! Once a dispatch has a fault, workgroups return as they start, so a large grid takes no longer than a small one.
 //!
 //! No invocation may return while others go on to a barrier. So where there are barriers, the loops that the whole
@@ -171,6 +172,14 @@ impl Memory<'_> {
     }
 }
 
+fn return_if(module: &mut Module, condition: Id) {
+    let [stop, go] = [module.id(), module.id()];
+    module.split(condition, [stop, go], go);
+    module.open(stop);
+    module.statement(Spv::Return, &[]);
+    module.open(go);
+}
+
 impl Emitter<'_, '_> {
     /// Fills the counters, and returns if the dispatch has a fault already.
     pub(super) fn start_budget(&mut self, pooled: bool) {
@@ -202,11 +211,7 @@ impl Emitter<'_, '_> {
         } else {
             memory.has_fault(module, self.packed)
         };
-        let [stop, go] = [module.id(), module.id()];
-        module.split(has_fault, [stop, go], go);
-        module.open(stop);
-        module.statement(Spv::Return, &[]);
-        module.open(go);
+        return_if(module, has_fault);
     }
 
     /// Comes before each loop. Between barriers, lavapipe runs subgroups one after another, and each would spend its
@@ -221,16 +226,27 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Pays for a trip round the loop of `header`, unless its graph does. Gives whether the counter is spent, and whether
-    /// the invocation may then return.
-    pub(super) fn pay_for_trip(&mut self, header: Block) -> Option<(Id, bool)> {
-        let Meter { budget, costs, .. } = self.meter.as_ref()?;
-        if budget.resumable || !budget.has_loops {
-            return None;
-        }
+    /// The counter of the loop of `header`, unless its graph pays, and whether an invocation that spends it may return.
+    fn counter_of(&self, header: Block) -> Option<(Counter, bool)> {
+        let budget = self.meter.as_ref().map(|meter| meter.budget).filter(|own| own.has_loops && !own.resumable)?;
         let is_together = budget.has_barriers && budget.together[header];
-        let counter = if is_together { Counter::Together } else { Counter::Alone };
-        Some((self.memory.spend(&mut self.module, counter, costs[header]), is_together || !budget.has_barriers))
+        Some(if is_together { (Counter::Together, true) } else { (Counter::Alone, !budget.has_barriers) })
+    }
+
+    /// Pays for a trip round the loop of `header`, and gives whether its counter is spent.
+    pub(super) fn pay_for_trip(&mut self, header: Block) -> Option<Id> {
+        let ((counter, _), cost) = (self.counter_of(header)?, self.meter.as_ref()?.costs[header]);
+        Some(self.memory.spend(&mut self.module, counter, cost))
+    }
+
+    /// Comes after the loop of `header`. NVIDIA 580 has miscompiled the code after a loop that returned by itself.
+    pub(super) fn return_if_spent(&mut self, header: Block) {
+        if let Some((counter, true)) = self.counter_of(header)
+            && let Some(has_left) = self.memory.has_left(&mut self.module, counter)
+        {
+            let is_spent = self.module.op(Spv::LogicalNot, Bool, &[has_left]);
+            return_if(&mut self.module, is_spent);
+        }
     }
 
     /// A [`Kind::Spend`] in this block.

@@ -188,15 +188,15 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Pays for a trip. An invocation that cannot pay returns, or else breaks out to `exit` with zeros.
+    /// Pays for a trip. An invocation that cannot pay breaks out to `exit` with zeros, or returns if there is none.
     fn keep_budget(&mut self, header: Block, merge: Id, exit: Option<Block>) -> Option<Arrival> {
-        let (is_spent, may_return) = self.pay_for_trip(header)?;
+        let is_spent = self.pay_for_trip(header)?;
         let [stop, go] = [self.module.id(), self.module.id()];
         self.module.split(is_spent, [stop, go], go);
         self.module.open(stop);
         self.memory.report_endless(&mut self.module, self.ir.nests[header].pc);
         // No barrier follows a loop that some lanes never leave, unless the shader is resumable.
-        let arrival = exit.filter(|_| !may_return).map(|to| {
+        let arrival = exit.map(|to| {
             let mut flight = self.destination(to);
             for &param in self.program.body.blocks[to].params.iter().filter(|&&param| self.program.live.contains(param))
             {
@@ -231,7 +231,7 @@ impl Emitter<'_, '_> {
         self.forget_cached(scope);
         self.module.open(labels.latch);
         self.module.statement(Spv::Branch, &[labels.header]);
-        self.merge(labels.merge, breaks)
+        Ok(self.merge(labels.merge, breaks)?.inspect(|_| self.return_if_spent(header)))
     }
 
     fn merge(&mut self, label: Id, mut arrivals: Vec<Arrival>) -> Result<Option<Flight>, Cause> {

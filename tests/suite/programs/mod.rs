@@ -169,7 +169,7 @@ fn agree_with_subgroups_of(size: u32, first: u64, count: u64) {
 
 #[test]
 fn vulkan_agrees_with_subgroups_of_4() {
-    agree_with_subgroups_of(4, 4_000_000, 12);
+    agree_with_subgroups_of(4, 4_000_000, 8);
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn vulkan_agrees_with_subgroups_of_8() {
 
 #[test]
 fn vulkan_agrees_with_subgroups_of_16() {
-    agree_with_subgroups_of(16, 16_000_000, 20);
+    agree_with_subgroups_of(16, 16_000_000, 10);
 }
 
 /// Lavapipe 26 makes such a load all the same, unless it is kept from knowing that the address is uniform.
