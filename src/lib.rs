@@ -2,6 +2,7 @@
 //!
 //! [`translate`] takes a guest's launch state, such as [`rdna2::Launch`], one [`Dispatch`] and a [`HostProfile`]. It
 //! needs no device. The [`Shader`] holds the module, and a [`Plan`] that gives the buffers to bind for each dispatch.
+//! [`rdna2::VertexLaunch`] and [`rdna2::PixelLaunch`] work in the same way, with a [`Dispatch`] for each stage of a draw.
 //!
 //! ```
 //! use wavelift::rdna2::{Launch, Wave};
@@ -57,6 +58,7 @@ pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, S
 pub use wavelift_runtime::shader::{
     Binding, BindingKind, DescriptorType, FAULT_WORDS, Interface, Shader, Spill, check_faults,
 };
+pub use wavelift_runtime::stage::{PixelInterface, StageInterface, VertexAttribute, VertexInterface};
 pub use wavelift_runtime::variants::{Variant, Variants};
 pub use wavelift_runtime::{FormatError, control_flow_graph, translate};
 
@@ -64,13 +66,17 @@ pub use wavelift_runtime::{FormatError, control_flow_graph, translate};
 ///
 /// An emulator enables the [`Requirements`](vulkan::Requirements) on its own device and wraps it as a
 /// [`Device`](vulkan::Device). A [`Pipeline`](vulkan::Pipeline) holds a shader, and a [`Recorder`](vulkan::Recorder)
-/// writes dispatches into the emulator's command buffers.
+/// writes dispatches into the emulator's command buffers. It writes the draws of a
+/// [`GraphicsPipeline`](vulkan::GraphicsPipeline) too.
 ///
 /// A program with no Vulkan code of its own opens a device with a [`DeviceBuilder`](vulkan::DeviceBuilder), keeps the
 /// guest's regions in a [`Memory`](vulkan::Memory), and runs a [`Batch`](vulkan::Batch).
 #[cfg(feature = "vulkan")]
 pub mod vulkan {
     pub use wavelift_runtime::vulkan::{Batch, Device, DeviceBuilder, Error, Finished, Memory, Pipeline};
+    pub use wavelift_runtime::vulkan::{
+        Clear, DrawCall, DrawPipeline, DrawState, GraphicsPipeline, Indices, Pass, Target,
+    };
     pub use wavelift_runtime::vulkan::{
         Fault, Feedback, Frame, GuestBuffers, PipelineCache, Recorder, Requirements, ash,
     };

@@ -1,10 +1,15 @@
 //! How the time and the memory of translation grow with the code. Build it with `--release`.
 
+#[path = "../src/callgrind.rs"]
+mod callgrind;
+
 use std::time::{Duration, Instant};
 
 use peak_alloc::PeakAlloc;
 use wavelift::rdna2::{Launch, Wave};
 use wavelift::{AddressSpace, Dispatch, HostProfile, Options};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
@@ -42,40 +47,55 @@ fn calls() -> Vec<u32> {
     [0xbf82_0002, XOR, 0xbe80_200a].into_iter().chain((0..20).flat_map(call)).collect()
 }
 
-/// The least time of a few translations, and the most heap that one holds, for `unit` repeated to about `size` words.
-fn measure(unit: &[u32], size: usize) -> Result<(Duration, usize), Box<dyn std::error::Error>> {
+/// Callgrind finds this function by its name.
+#[inline(never)]
+fn translate(launch: &Launch, memory: &AddressSpace) -> Result<()> {
+    let dispatch = Dispatch::new(0, &[BUFFER, 0, 128, 0x3101_6fac], memory);
+    std::hint::black_box(wavelift::translate(launch, &dispatch, &HostProfile::default(), &Options::default())?);
+    Ok(())
+}
+
+/// The least time of some translations, and the most heap that one holds, for `unit` repeated to about `size` words.
+fn measure(unit: &[u32], size: usize, translations: usize) -> Result<[f64; 2]> {
     let code = [&unit.repeat(size / unit.len())[..], &END].concat();
     let mut memory = AddressSpace::new();
     memory.map(0, Vec::from_iter(code.into_iter().flat_map(u32::to_le_bytes)))?;
     memory.map(BUFFER.into(), vec![0; 128])?;
     let launch = Launch::builder(Wave::Wave32, [32, 1, 1]).user_data(4).group_ids([true, false, false]).build()?;
-    let (user_data, mut least) = ([BUFFER, 0, 128, 0x3101_6fac], Duration::MAX);
     HEAP.reset_peak_usage();
-    let before = HEAP.current_usage();
-    for _ in 0..7 {
-        let (dispatch, start) = (Dispatch::new(0, &user_data, &memory), Instant::now());
-        wavelift::translate(&launch, &dispatch, &HostProfile::default(), &Options::default())?;
+    let (before, mut least) = (HEAP.current_usage(), Duration::MAX);
+    for _ in 0..translations {
+        let start = Instant::now();
+        translate(&launch, &memory)?;
         least = least.min(start.elapsed());
     }
-    Ok((least, HEAP.peak_usage() - before))
+    Ok([least.as_secs_f64(), (HEAP.peak_usage() - before) as f64])
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("| code | 3,072 instructions, ms | MiB | 1k to 10k, time | memory | 10k to 100k, time | memory |");
-    println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
-    for (name, unit) in [("straight", straight()), ("nests", nests()), ("branches", branches()), ("calls", calls())] {
-        let (time, bytes) = measure(&unit, 3072)?;
-        print!("| {name} | {:.1} | {:.1} |", 1e3 * time.as_secs_f64(), bytes as f64 / f64::from(1 << 20));
-        let base = 1024 / unit.len() * unit.len();
-        let mut last = measure(&unit, base)?;
-        for size in [10 * base, 100 * base] {
-            match measure(&unit, size) {
-                Ok(next @ (time, bytes)) => {
-                    print!(" {:.1} | {:.1} |", time.div_duration_f64(last.0), bytes as f64 / last.1 as f64);
-                    last = next;
-                }
-                Err(error) => print!(" {error} | |"),
-            }
+fn main() -> Result<()> {
+    let patterns = [("straight", straight()), ("nests", nests()), ("branches", branches()), ("calls", calls())];
+    if let [pattern, size] = &Vec::from_iter(std::env::args().skip(1))[..] {
+        let (_, unit) = patterns.iter().find(|(name, _)| name == pattern).ok_or("there is no such pattern")?;
+        return measure(unit, size.parse()?, 1).map(drop);
+    }
+    println!(
+        "| code | 3,072 instructions, ms | MiB | 1k to 10k: Ir | time | memory | 10k to 100k: Ir | time | memory |"
+    );
+    println!("| --- |{}", " ---: |".repeat(8));
+    for (name, unit) in &patterns {
+        let [seconds, bytes] = measure(unit, 3072, 15)?;
+        print!("| {name} | {:.1} | {:.1} |", 1e3 * seconds, bytes / f64::from(1 << 20));
+        let costs = |times: usize| -> Result<_> {
+            let (size, function) = (times * (1024 / unit.len() * unit.len()), std::any::type_name_of_val(&translate));
+            let [seconds, bytes] = measure(unit, size, 15)?;
+            Ok([
+                callgrind::host_instructions(function, &[name.as_ref(), size.to_string().as_ref()])? as f64,
+                seconds,
+                bytes,
+            ])
+        };
+        for pair in [costs(1)?, costs(10)?, costs(100)?].windows(2) {
+            pair[1].iter().zip(pair[0]).for_each(|(more, less)| print!(" {:.1} |", more / less));
         }
         println!();
     }

@@ -4,17 +4,15 @@
 //! one memory, in rounds whose order alternates. The table gives each one's median.
 
 use std::fs;
-use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
 use clap::Args;
-use wavelift::job::Job;
 use wavelift::vulkan::{Device, Memory, Pipeline};
-use wavelift::{AddressSpace, Dispatch, GuestMemory, LdsPlacement, Options, WaveLowering};
+use wavelift::{Dispatch, LdsPlacement, Options, WaveLowering};
 use wavelift_runtime::vulkan::native::NativePipeline;
 
-use crate::kernels::{KERNELS, Kernel, OPENCL_FOLDER, Work};
+use crate::kernels::{KERNELS, Kernel, PACKAGE, Work};
 use crate::race::{self, Runner, medians, run_once, words};
 use crate::{Result, tool};
 
@@ -31,12 +29,11 @@ pub struct Settings {
 
 pub fn prepare(folder: &Path) -> Result {
     fs::create_dir_all(folder)?;
-    let copy = |file: &str| fs::copy(Path::new(OPENCL_FOLDER).join(file), folder.join(file));
-    copy("prelude.h")?;
-    for Kernel { name, glsl, .. } in KERNELS {
+    fs::copy(KERNELS[0].source().with_file_name("prelude.h"), folder.join("prelude.h"))?;
+    for kernel @ Kernel { name, .. } in KERNELS.iter().filter(|kernel| kernel.has_twin) {
         let (opencl_file, glsl_file) = (format!("{name}.cl"), format!("{name}.comp"));
-        copy(&opencl_file)?;
-        fs::write(folder.join(&glsl_file), glsl)?;
+        fs::copy(kernel.source(), folder.join(&opencl_file))?;
+        fs::copy(Path::new(PACKAGE).join("glsl").join(&glsl_file), folder.join(&glsl_file))?;
         for wave in WAVES {
             tool(
                 Command::new("clang-19")
@@ -59,7 +56,7 @@ pub fn run(folder: &Path, settings: &Settings) -> Result {
     let device = Device::builder().open()?;
     println!("{device}; medians of {} runs; every result checked\n", settings.race.rounds);
     println!("| kernel | size | program | µs | speed / GLSL's |\n| --- | --- | --- | ---: | ---: |");
-    for kernel in KERNELS.iter().filter(|kernel| settings.race.takes(kernel.name)) {
+    for kernel in KERNELS.iter().filter(|kernel| kernel.has_twin && settings.race.takes(kernel.name)) {
         let work = (kernel.work)(settings.race.shrink);
         let times = race(&device, folder, kernel, &work, settings)?;
         for (name, time) in &times {
@@ -77,23 +74,14 @@ fn race(
     work: &Work,
     settings: &Settings,
 ) -> Result<Vec<(String, f64)>> {
-    let ranges = work.buffers.iter().zip(1u64..).map(|(words, n)| n << 40..(n << 40) + size_of_val(&words[..]) as u64);
-    let ranges: Vec<_> = ranges.collect();
-    let mut initial = AddressSpace::new();
-    for (range, words) in ranges.iter().zip(&work.buffers) {
-        initial.map(range.start, words.iter().flat_map(|word| word.to_le_bytes()).collect())?;
-    }
-    let jobs = WAVES.iter().map(|&wave| load(folder, kernel, work, wave, &ranges)).collect::<Result<Vec<_>>>()?;
-    for (address, bytes) in jobs.iter().flat_map(|job| job.memory().iter()) {
-        // The jobs' own regions are empty, and they share their kernel arguments.
-        if initial.region(address).is_none() {
-            initial.map(address, bytes.into())?;
-        }
-    }
+    let load =
+        |wave: u32| work.job("rdna2", &folder.join(format!("{}-w{wave}.hsaco", kernel.name)), u64::from(wave) << 20);
+    let jobs = WAVES.into_iter().map(load).collect::<Result<Vec<_>>>()?;
+    let initial = work.memory(&jobs)?;
     let mut memory = Memory::new(device, initial.clone())?;
 
     let glsl = words(&fs::read(folder.join(format!("{}.spv", kernel.name)))?);
-    let native = Runner::Native(NativePipeline::new(device, &glsl, ranges.clone(), work.scalars.clone())?);
+    let native = Runner::Native(NativePipeline::new(device, &glsl, work.ranges(), work.scalars.clone())?);
     let (mut names, mut runners) = (vec![String::from("GLSL")], vec![native]);
     let variants = [
         ("", Options::default()),
@@ -117,26 +105,12 @@ fn race(
         }
     }
     for (name, runner) in names.iter().zip(&runners) {
-        let (output, memory) = (ranges.last().ok_or("a kernel has an output")?, Memory::new(device, initial.clone())?);
-        if run_once(memory, runner, work.groups, (jobs[0].guest(), &jobs[0].dispatch()), output)? != work.expected {
+        let memory = Memory::new(device, initial.clone())?;
+        if run_once(memory, runner, work.groups, (jobs[0].guest(), &jobs[0].dispatch()), &work.output())?
+            != work.expected
+        {
             return Err(format!("{}, {name}: the results are wrong", kernel.name).into());
         }
     }
     Ok(names.into_iter().zip(medians(&mut memory, &runners, work.groups, settings.race.rounds)?).collect())
-}
-
-/// Loads a code object as a job whose buffers are empty, since all contenders share one memory.
-fn load(folder: &Path, kernel: &Kernel, work: &Work, wave: u32, ranges: &[Range<u64>]) -> Result<Job> {
-    let scratch = tempfile::tempdir()?;
-    let code = folder.join(format!("{}-w{wave}.hsaco", kernel.name));
-    fs::copy(&code, scratch.path().join("code")).map_err(|error| format!("{}: {error}", code.display()))?;
-    let pointers = ranges.iter().map(|range| format!("{{u64: {}}}", range.start));
-    let arguments: Vec<_> = pointers.chain(work.scalars.iter().map(|word| format!("{{u32: {word}}}"))).collect();
-    let (Work { workgroup, groups, .. }, arguments) = (work, arguments.join(", "));
-    let address = u64::from(wave) << 20;
-    let text = format!(
-        "{{isa: rdna2, code: code, code_address: {address}, workgroup: {workgroup:?}, groups: {groups:?}, args: [{arguments}]}}"
-    );
-    fs::write(scratch.path().join("job.yaml"), text)?;
-    Ok(Job::load(scratch.path().join("job.yaml"))?)
 }

@@ -1,7 +1,12 @@
 //! wavelift's benchmarks. Build them with `--release`.
 
+mod callgrind;
+mod check;
+mod cuda;
 mod gpu;
 mod kernels;
+mod maxwell;
+mod pixels;
 mod race;
 mod suite;
 mod translation;
@@ -22,6 +27,16 @@ enum Cli {
         stage: Stage,
         #[command(flatten)]
         settings: race::Settings,
+        /// Also draws the speeds, as SVG
+        #[arg(long, value_name = "FILE")]
+        chart: Option<PathBuf>,
+    },
+    /// Times scenes of vertex and pixel shaders in GLSL beside their translations from RDNA2
+    Pixels {
+        #[command(flatten)]
+        stage: Stage,
+        #[command(flatten)]
+        settings: race::Settings,
     },
     /// Compiles the suite's translations back to RDNA2, and counts their instructions
     RoundTrip {
@@ -35,6 +50,15 @@ enum Cli {
         #[command(flatten)]
         settings: gpu::Settings,
     },
+    /// Times kernels that ptxas compiled for Maxwell beside their PTX; needs an NVIDIA GPU with CUDA 12.4 or later
+    Maxwell {
+        #[command(flatten)]
+        stage: Stage,
+        #[command(flatten)]
+        settings: race::Settings,
+    },
+    /// Compares the modules that `translate` measures with the interpreter; needs a device like the default host
+    Check { folder: PathBuf },
     /// Measures the cost of translating FOLDER/*/job.yaml; needs valgrind
     Translate { folder: PathBuf },
     /// Translates one job twice, for callgrind
@@ -78,13 +102,18 @@ fn main() -> ExitCode {
 
 fn execute(cli: Cli) -> Result {
     match cli {
-        Cli::Suite { stage, settings } => stage.perform(suite::prepare, |folder| suite::run(folder, &settings)),
+        Cli::Suite { stage, settings, chart } => {
+            stage.perform(suite::prepare, |folder| suite::run(folder, &settings, chart.as_deref()))
+        }
+        Cli::Pixels { stage, settings } => stage.perform(pixels::prepare, |folder| pixels::run(folder, &settings)),
         Cli::RoundTrip { folder } => {
             let scratch = tempfile::tempdir()?;
             let folder = folder.as_deref().unwrap_or(scratch.path());
             suite::prepare(folder).and_then(|()| suite::round_trip(folder))
         }
         Cli::Kernels { stage, settings } => stage.perform(gpu::prepare, |folder| gpu::run(folder, &settings)),
+        Cli::Maxwell { stage, settings } => stage.perform(maxwell::prepare, |folder| maxwell::run(folder, &settings)),
+        Cli::Check { folder } => check::table(&folder),
         Cli::Translate { folder } => translation::table(&folder),
         Cli::TranslateTwice { job } => translation::twice(&job),
     }

@@ -10,9 +10,9 @@ use wavelift_runtime::vulkan::native::NativePipeline;
 
 use crate::Result;
 
-const WARM_UP_ROUNDS: usize = 3;
+pub const WARM_UP_ROUNDS: usize = 3;
 /// An idle GPU runs at a sixth of its clock, and takes a while to rise.
-const WARM_UP: Duration = Duration::from_millis(500);
+pub const WARM_UP: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Settings {
@@ -68,12 +68,22 @@ pub fn run_once(
 /// Each program's median time in microseconds, over rounds whose order alternates. One submission keeps the device
 /// busy, and so at full clock, from the warm-up to the last round.
 pub fn medians(memory: &mut Memory, runners: &[Runner], groups: [u32; 3], rounds: u16) -> Result<Vec<f64>> {
-    let (count, rounds) = (runners.len(), 0..WARM_UP_ROUNDS + usize::from(rounds));
+    medians_by(memory, runners.len(), rounds, |index, batch| runners[index].record(batch, groups))
+}
+
+/// The same for `count` programs, each of which `record` makes one dispatch or one draw of.
+pub fn medians_by(
+    memory: &mut Memory,
+    count: usize,
+    rounds: u16,
+    record: impl Fn(usize, &mut Batch<'_>) -> Result,
+) -> Result<Vec<f64>> {
+    let rounds = 0..WARM_UP_ROUNDS + usize::from(rounds);
     let order: Vec<_> =
         rounds.flat_map(|round| (0..count).map(move |i| if round % 2 == 0 { i } else { count - 1 - i })).collect();
     let mut submit = |order: &[usize]| -> Result<_> {
         let mut batch = Batch::new(memory)?;
-        order.iter().try_for_each(|&index| runners[index].record(&mut batch, groups))?;
+        order.iter().try_for_each(|&index| record(index, &mut batch))?;
         Ok(batch.submit()?)
     };
     let (start, mut times) = (Instant::now(), vec![Vec::new(); count]);
@@ -81,10 +91,22 @@ pub fn medians(memory: &mut Memory, runners: &[Runner], groups: [u32; 3], rounds
         submit(&order[..WARM_UP_ROUNDS * count])?;
     }
     for (&index, finished) in order.iter().zip(submit(&order)?).skip(WARM_UP_ROUNDS * count) {
-        times[index].push(finished.time().ok_or("the device has no timestamps")?);
+        times[index].push(finished.time().ok_or("the device has no timestamps")?.as_secs_f64() * 1e6);
     }
-    times.iter_mut().for_each(|times| times.sort());
-    Ok(times.iter().map(|times| times[times.len() / 2].as_secs_f64() * 1e6).collect())
+    Ok(times.into_iter().map(median).collect())
+}
+
+pub fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+/// Prints the geometric mean of each column as a table's last row, after `skipped` empty cells, and returns them.
+pub fn print_means<const N: usize>(rows: &[[f64; N]], skipped: usize) -> [f64; N] {
+    let mean = |column: usize| (rows.iter().map(|row| row[column].ln()).sum::<f64>() / rows.len() as f64).exp();
+    let means = std::array::from_fn(mean);
+    println!("| geometric mean |{}{}", " |".repeat(skipped), means.map(|mean| format!(" {mean:.2} |")).concat());
+    means
 }
 
 pub fn words(bytes: &[u8]) -> Vec<u32> {

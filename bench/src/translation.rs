@@ -2,16 +2,16 @@
 //!
 //! Ir is callgrind's count of host instructions for the second call in a process. The time is the least of many calls.
 
+use std::fs;
 use std::hint::black_box;
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use wavelift::job::Job;
 use wavelift::{HostProfile, Shader};
 
-use crate::{Result, tool};
+use crate::Result;
+use crate::callgrind::host_instructions;
 
 /// Calls are timed until this has passed, and at least 11 and at most 2,000 times.
 const TIMING: Duration = Duration::from_millis(500);
@@ -27,19 +27,24 @@ pub fn twice(job: &Path) -> Result {
     (0..2).try_for_each(|_| measured_translation(&job).map(drop))
 }
 
-pub fn table(folder: &Path) -> Result {
-    let mut rows = Vec::new();
+/// Visits the name and the path of each `FOLDER/*/job.yaml`, in the order of the names.
+pub fn for_each_job(folder: &Path, mut visit: impl FnMut(&str, &Path) -> Result) -> Result {
+    let mut jobs = Vec::new();
     for entry in fs::read_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))? {
         let entry = entry?;
         let path = entry.path().join("job.yaml");
-        if path.exists() {
-            let name = entry.file_name().display().to_string();
-            rows.push(row(&name, &path).map_err(|error| format!("{name}: {error}"))?);
-        }
+        jobs.extend(path.exists().then(|| (entry.file_name().display().to_string(), path)));
     }
-    if rows.is_empty() {
+    if jobs.is_empty() {
         return Err(format!("no folder in {} has a job.yaml", folder.display()).into());
     }
+    jobs.sort();
+    jobs.iter().try_for_each(|(name, path)| visit(name, path).map_err(|error| format!("{name}: {error}").into()))
+}
+
+pub fn table(folder: &Path) -> Result {
+    let mut rows = Vec::new();
+    for_each_job(folder, |name, path| row(name, path).map(|row| rows.push(row)))?;
     rows.sort();
     println!("| shader | guest instructions | Ir | Ir / instr. | µs | SPIR-V words | words / instr. |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
@@ -59,26 +64,12 @@ fn row(name: &str, path: &Path) -> Result<(usize, String)> {
         let _shader = measured_translation(&job)?;
         least = least.min(call.elapsed());
     }
-    let (count, micros) = (host_instructions(path)?, least.as_micros());
+    let function = std::any::type_name_of_val(&measured_translation);
+    let (count, micros) =
+        (host_instructions(function, &["translate-twice".as_ref(), path.as_ref()])?, least.as_micros());
     let (count_each, words_each) = (count / instructions, words as f64 / instructions as f64);
     Ok((
         instructions,
         format!("| {name} | {instructions} | {count} | {count_each} | {micros} | {words} | {words_each:.1} |"),
     ))
-}
-
-fn host_instructions(job: &Path) -> Result<usize> {
-    const FUNCTION: &str = "wavelift_bench::translation::measured_translation";
-    let profile = tempfile::NamedTempFile::new()?;
-    tool(
-        Command::new("valgrind")
-            .args(["--tool=callgrind", &format!("--toggle-collect={FUNCTION}"), &format!("--zero-before={FUNCTION}")])
-            .arg(format!("--callgrind-out-file={}", profile.path().display()))
-            .arg(env::current_exe()?)
-            .arg("translate-twice")
-            .arg(job),
-    )?;
-    let profile = fs::read_to_string(profile)?;
-    let total = profile.lines().find_map(|line| line.strip_prefix("totals: ")?.parse().ok());
-    Ok(total.filter(|&total| total > 0).ok_or("callgrind counted nothing; is the binary stripped?")?)
 }

@@ -178,6 +178,8 @@ enum WaveliftFault
     WAVELIFT_FAULT_OUTSIDE_BINDING = 7,
     WAVELIFT_FAULT_LOOP_BUDGET = 8,
     WAVELIFT_FAULT_MISSING_DESCRIPTOR = 9,
+    WAVELIFT_FAULT_ABSENT_LANE = 10,
+    WAVELIFT_FAULT_BARYCENTRICS = 11,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -264,6 +266,24 @@ enum WaveliftLds
 typedef enum WaveliftLds WaveliftLds;
 #else
 typedef uint32_t WaveliftLds;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The kind of a shader.
+enum WaveliftStage
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_STAGE_COMPUTE = 0,
+    WAVELIFT_STAGE_VERTEX = 1,
+    WAVELIFT_STAGE_PIXEL = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftStage WaveliftStage;
+#else
+typedef uint32_t WaveliftStage;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -362,7 +382,7 @@ typedef struct WaveliftPageTable WaveliftPageTable;
 // What wavelift wants enabled on a physical device.
 typedef struct WaveliftRequirements WaveliftRequirements;
 
-// A translated compute shader, with its resource plan.
+// A translated shader, with its resource plan.
 typedef struct WaveliftShader WaveliftShader;
 
 // Bytes that the library gives away. `wavelift_bytes_free` frees them. After a failure they are null and 0.
@@ -461,7 +481,7 @@ typedef struct WaveliftMemory {
     uint32_t (*conversion)(void *user, const uint32_t *descriptor, uint32_t image_use);
 } WaveliftMemory;
 
-// What changes from one dispatch of a shader to the next.
+// What changes from one dispatch or draw of a shader to the next.
 typedef struct WaveliftDispatch {
     uint32_t struct_size;
     uint32_t argument_count;
@@ -554,9 +574,34 @@ typedef struct WaveliftHost {
     uint32_t descriptor_alignment;
     // Whether compute shaders have arithmetic subgroup operations.
     uint32_t subgroup_arithmetic;
-    // Whether `robustBufferAccess2` is on, and checks ranges more cheaply than a shader can. Each resource must then be
-    // bound with exactly its padding and its range.
+    // Whether `robustBufferAccess2` is on, checks ranges more cheaply than a shader can, and rounds the end of a
+    // uniform buffer to 16 bytes at most. Each resource must then be bound with exactly its padding and its range.
     uint32_t robust_buffers;
+    // Whether `NMin` and `NMax` are known to put -0 below +0.
+    uint32_t orders_zeros;
+    // The largest subgroup of a fragment shader, if it has ballots, votes, shuffles and arithmetic, and helpers take
+    // part in them under `shaderMaximalReconvergence`. Otherwise 0, and each quad is a wave of its own.
+    uint32_t pixel_subgroup_size;
+    // Whether fragment shaders have quad operations.
+    uint32_t pixel_quads;
+    // `vertexPipelineStoresAndAtomics`. A vertex shader that may report a fault needs it too.
+    uint32_t vertex_stores;
+    // `fragmentStoresAndAtomics`. The same holds for a pixel shader.
+    uint32_t pixel_stores;
+    // `fragmentShaderBarycentric`.
+    uint32_t barycentrics;
+    // `VK_EXT_shader_stencil_export`.
+    uint32_t stencil_export;
+    // `VK_EXT_shader_viewport_index_layer` or its core features, with `multiViewport`.
+    uint32_t vertex_layers;
+    // `geometryShader`, without which a fragment shader cannot read its layer.
+    uint32_t pixel_layers;
+    // `shaderClipDistance` and `shaderCullDistance`.
+    uint32_t clip_distances;
+    // `sampleRateShading`.
+    uint32_t sample_shading;
+    // `dualSrcBlend`.
+    uint32_t dual_source_blend;
 } WaveliftHost;
 
 // A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.
@@ -721,7 +766,8 @@ typedef struct WaveliftShaderInfo {
     // With `heap_stride`, its heap layout, as `wavelift_heap_stride` takes it.
     uint32_t heap_acceleration_structures;
     uint32_t heap_stride;
-    uint32_t reserved;
+    // A `WaveliftStage`.
+    uint32_t stage;
 } WaveliftShaderInfo;
 
 // One binding that a module declares.
@@ -736,6 +782,120 @@ typedef struct WaveliftBinding {
     // Which of the plan's buffers, images or samplers it is.
     uint32_t index;
 } WaveliftBinding;
+
+// The launch state of an RDNA2 vertex shader. A dispatch's arguments are its user data and then, for an NGG shader,
+// the two words of s0 and s1.
+typedef struct WaveliftRdna2Vertex {
+    uint32_t struct_size;
+    // A `WaveliftChip`.
+    uint32_t chip;
+    // 32 or 64.
+    uint32_t wave_size;
+    // `SPI_SHADER_PGM_RSRC1` and `RSRC2`, of the VS or for NGG of the GS. They give MODE and the count of user data.
+    uint32_t rsrc1;
+    uint32_t rsrc2;
+    // For each lane.
+    uint32_t scratch_bytes;
+    // `VGT_SHADER_STAGES_EN`. Tessellation, geometry and mesh shaders are refused.
+    uint32_t stages;
+    // `PA_CL_VS_OUT_CNTL`.
+    uint32_t output_control;
+    // Whether loads at the vertex's or the instance's index become vertex attributes, as far as they can.
+    uint32_t fetch_attributes;
+    // Unless 0, the size of points for which the shader exports none. Vulkan needs a size to draw points.
+    float point_size;
+} WaveliftRdna2Vertex;
+
+// The launch state of an RDNA2 pixel shader. A dispatch's arguments are its user data.
+typedef struct WaveliftRdna2Pixel {
+    uint32_t struct_size;
+    // A `WaveliftChip`.
+    uint32_t chip;
+    // 32 or 64.
+    uint32_t wave_size;
+    // `SPI_SHADER_PGM_RSRC1_PS` and `RSRC2_PS`.
+    uint32_t rsrc1;
+    uint32_t rsrc2;
+    // For each lane.
+    uint32_t scratch_bytes;
+    // `SPI_PS_INPUT_ENA`.
+    uint32_t input_enable;
+    // `SPI_PS_INPUT_ADDR`.
+    uint32_t input_address;
+    // `SPI_BARYC_CNTL`.
+    uint32_t barycentric_control;
+    // `SPI_PS_INPUT_CNTL_0` and those after it.
+    uint32_t input_control[32];
+    // The `parameters` of the vertex shader's `WaveliftVertexInfo`. Attributes that name others take their defaults.
+    uint32_t fed;
+    // `SPI_SHADER_COL_FORMAT`.
+    uint32_t colour_formats;
+    // `CB_SHADER_MASK`.
+    uint32_t shader_mask;
+    // `DB_SHADER_CONTROL`.
+    uint32_t depth_control;
+    // Whether the second colour is the second source of the first target's blending.
+    uint32_t dual_source;
+    // The `WaveliftTexels` of each target.
+    uint32_t target_texels[8];
+    // For each channel of each target, 1 to 4 for the exported channel that it takes, or 0 for its own.
+    uint8_t swizzles[8][4];
+} WaveliftRdna2Pixel;
+
+// What a vertex shader reads and writes.
+typedef struct WaveliftVertexInfo {
+    uint32_t struct_size;
+    // For `wavelift_shader_vertex_attribute`.
+    uint32_t attribute_count;
+    // A bit for each parameter that it exports. Parameter n is four floats at location n.
+    uint32_t parameters;
+    // How many it writes.
+    uint32_t clip_distances;
+    uint32_t cull_distances;
+    // Whether it writes each of these.
+    uint32_t point_size;
+    uint32_t layer;
+    uint32_t viewport;
+} WaveliftVertexInfo;
+
+// A vertex attribute of raw words. The shader converts them, and ignores those that lie past the buffer's end.
+typedef struct WaveliftVertexAttribute {
+    uint32_t struct_size;
+    uint32_t location;
+    // Which of the plan's buffers is the vertex buffer. Bind it with no padding.
+    uint32_t buffer;
+    // Its first byte in each record.
+    uint32_t offset;
+    uint32_t stride;
+    // A `VkFormat`, from `R32_UINT` to `R32G32B32A32_UINT`.
+    uint32_t format;
+    // Whether there is a record for each instance, and not for each vertex.
+    uint32_t per_instance;
+} WaveliftVertexAttribute;
+
+// What a pixel shader reads and writes.
+typedef struct WaveliftPixelInfo {
+    uint32_t struct_size;
+    // A bit for each parameter that it reads.
+    uint32_t parameters;
+    // A bit for each colour target that it writes. The others need a write mask of 0.
+    uint32_t targets;
+    // The `WaveliftTexels` of each target that it writes.
+    uint32_t target_texels[8];
+    // Whether it writes each of these.
+    uint32_t dual_source;
+    uint32_t depth;
+    uint32_t stencil;
+    uint32_t sample_mask;
+    // Whether it can discard a pixel.
+    uint32_t discards;
+    // Whether the depth and stencil tests come before it.
+    uint32_t early_tests;
+    // Whether it runs for each sample.
+    uint32_t per_sample;
+    // Whether it uses `VK_KHR_fragment_shader_barycentric`.
+    uint32_t barycentrics;
+} WaveliftPixelInfo;
 
 #ifdef __cplusplus
 extern "C" {
@@ -828,6 +988,10 @@ WaveliftStatus wavelift_heap_stride(const struct WaveliftHost *host,
 
 WaveliftStatus wavelift_options_default(struct WaveliftOptions *out);
 
+// The defaults for a `WaveliftStage`, with which the two shaders of a pipeline do not meet. A vertex shader has set 0
+// and the push constants below 64. A pixel shader has set 1 and those from 64 to 128.
+WaveliftStatus wavelift_options_for_stage(uint32_t stage, struct WaveliftOptions *out);
+
 WaveliftStatus wavelift_bindings_new(struct WaveliftBindings **out);
 
 void wavelift_bindings_free(struct WaveliftBindings *bindings);
@@ -892,6 +1056,19 @@ WaveliftStatus wavelift_shader_to_bytes(const struct WaveliftShader *shader, str
 
 // Opens what `wavelift_shader_to_bytes` gave.
 WaveliftStatus wavelift_shader_from_bytes(const uint8_t *data, size_t size, struct WaveliftShader **out);
+
+WaveliftStatus wavelift_rdna2_vertex_launch_new(const struct WaveliftRdna2Vertex *state, struct WaveliftLaunch **out);
+
+WaveliftStatus wavelift_rdna2_pixel_launch_new(const struct WaveliftRdna2Pixel *state, struct WaveliftLaunch **out);
+
+WaveliftStatus wavelift_shader_vertex_info(const struct WaveliftShader *shader, struct WaveliftVertexInfo *out);
+
+// One of a vertex shader's attributes, in the order of their locations.
+WaveliftStatus wavelift_shader_vertex_attribute(const struct WaveliftShader *shader,
+                                                uint32_t index,
+                                                struct WaveliftVertexAttribute *out);
+
+WaveliftStatus wavelift_shader_pixel_info(const struct WaveliftShader *shader, struct WaveliftPixelInfo *out);
 
 #ifdef __cplusplus
 }  // extern "C"

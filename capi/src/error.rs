@@ -55,6 +55,8 @@ pub enum WaveliftFault {
     OutsideBinding = 7,
     LoopBudget = 8,
     MissingDescriptor = 9,
+    AbsentLane = 10,
+    Barycentrics = 11,
 }
 
 /// A failure. Its text lasts until the same thread's next one.

@@ -101,7 +101,7 @@ pub struct WaveliftMemory {
     pub conversion: Option<unsafe extern "C" fn(user: *mut c_void, descriptor: *const u32, image_use: u32) -> u32>,
 }
 
-/// What changes from one dispatch of a shader to the next.
+/// What changes from one dispatch or draw of a shader to the next.
 #[repr(C)]
 pub struct WaveliftDispatch {
     pub struct_size: u32,
@@ -163,6 +163,18 @@ impl ImagePolicy for Callbacks {
     }
 }
 
+pub fn pick_wave(lanes: u32) -> Result<Wave> {
+    match lanes {
+        32 => Ok(Wave::Wave32),
+        64 => Ok(Wave::Wave64),
+        _ => Err(Failure::new(WaveliftStatus::InvalidLaunch, format!("a wave has 32 or 64 lanes, not {lanes}"))),
+    }
+}
+
+pub fn pick_chip(chip: u32) -> Result<Chip> {
+    pick([Chip::Gfx1030, Chip::Gfx1013], chip, "chip")
+}
+
 /// Lends a caller's dispatch to `body`.
 pub unsafe fn with_dispatch<T>(
     dispatch: *const WaveliftDispatch,
@@ -186,17 +198,7 @@ pub unsafe extern "C" fn wavelift_rdna2_launch_new(
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
     let make = |WaveliftRdna2 { chip, wave_size, workgroup, rsrc1, rsrc2, scratch_bytes, .. }| {
-        let wave = match wave_size {
-            32 => Wave::Wave32,
-            64 => Wave::Wave64,
-            _ => {
-                return Err(Failure::new(
-                    WaveliftStatus::InvalidLaunch,
-                    format!("a wave has 32 or 64 lanes, not {wave_size}"),
-                ));
-            }
-        };
-        let launch = rdna2::Launch::builder(wave, workgroup).chip(pick([Chip::Gfx1030, Chip::Gfx1013], chip, "chip")?);
+        let launch = rdna2::Launch::builder(pick_wave(wave_size)?, workgroup).chip(pick_chip(chip)?);
         Ok(WaveliftLaunch(Box::new(launch.program_resources(rsrc1, rsrc2).scratch(scratch_bytes).build()?)))
     };
     // SAFETY: the caller keeps the header's rules.

@@ -96,9 +96,34 @@ pub struct WaveliftHost {
     pub descriptor_alignment: u32,
     /// Whether compute shaders have arithmetic subgroup operations.
     pub subgroup_arithmetic: u32,
-    /// Whether `robustBufferAccess2` is on, and checks ranges more cheaply than a shader can. Each resource must then be
-    /// bound with exactly its padding and its range.
+    /// Whether `robustBufferAccess2` is on, checks ranges more cheaply than a shader can, and rounds the end of a
+    /// uniform buffer to 16 bytes at most. Each resource must then be bound with exactly its padding and its range.
     pub robust_buffers: u32,
+    /// Whether `NMin` and `NMax` are known to put -0 below +0.
+    pub orders_zeros: u32,
+    /// The largest subgroup of a fragment shader, if it has ballots, votes, shuffles and arithmetic, and helpers take
+    /// part in them under `shaderMaximalReconvergence`. Otherwise 0, and each quad is a wave of its own.
+    pub pixel_subgroup_size: u32,
+    /// Whether fragment shaders have quad operations.
+    pub pixel_quads: u32,
+    /// `vertexPipelineStoresAndAtomics`. A vertex shader that may report a fault needs it too.
+    pub vertex_stores: u32,
+    /// `fragmentStoresAndAtomics`. The same holds for a pixel shader.
+    pub pixel_stores: u32,
+    /// `fragmentShaderBarycentric`.
+    pub barycentrics: u32,
+    /// `VK_EXT_shader_stencil_export`.
+    pub stencil_export: u32,
+    /// `VK_EXT_shader_viewport_index_layer` or its core features, with `multiViewport`.
+    pub vertex_layers: u32,
+    /// `geometryShader`, without which a fragment shader cannot read its layer.
+    pub pixel_layers: u32,
+    /// `shaderClipDistance` and `shaderCullDistance`.
+    pub clip_distances: u32,
+    /// `sampleRateShading`.
+    pub sample_shading: u32,
+    /// `dualSrcBlend`.
+    pub dual_source_blend: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -115,6 +140,7 @@ macro_rules! convert {
         fn weakest() -> HostProfile {
             let mut profile = HostProfile::default();
             $(profile.$flag = false;)*
+            profile.pixel_subgroup_size = 0;
             profile
         }
 
@@ -154,12 +180,13 @@ macro_rules! convert {
 convert! {
     numbers:
         subgroup_size max_invocations max_shared_bytes max_buffer_range buffer_alignment max_uniform_range max_buffers
-        max_images max_samplers;
+        max_images max_samplers pixel_subgroup_size;
     flags:
         lockstep_subgroups splits_long_logic speculates_uniform_loads device_addresses float64 buffer_atomics64
         shared_atomics64 narrow_storage explicit_layout preserves_special_floats tame_reciprocals honours_aliasing
         storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries
-        subgroup_arithmetic robust_buffers;
+        subgroup_arithmetic robust_buffers orders_zeros pixel_quads vertex_stores pixel_stores barycentrics stencil_export
+        vertex_layers pixel_layers clip_distances sample_shading dual_source_blend;
 }
 
 /// A desktop GPU with 32-wide subgroups.

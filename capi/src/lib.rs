@@ -14,5 +14,6 @@ mod images;
 mod options;
 mod plan;
 mod shader;
+mod stages;
 #[cfg(test)]
 mod tests;

@@ -149,3 +149,19 @@ pub unsafe extern "C" fn wavelift_options_default(out: *mut WaveliftOptions) -> 
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { fill(out, WaveliftOptions::fallback()) })
 }
+
+/// The defaults for a `WaveliftStage`, with which the two shaders of a pipeline do not meet. A vertex shader has set 0
+/// and the push constants below 64. A pixel shader has set 1 and those from 64 to 128.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_options_for_stage(stage: u32, out: *mut WaveliftOptions) -> WaveliftStatus {
+    guard(|| {
+        let (set, offset, size) = pick([(0, 0, 128), (0, 0, 64), (1, 64, 64)], stage, "stage")?;
+        let mut options = WaveliftOptions::fallback();
+        (options.push_constant_offset, options.push_constant_size) = (offset, size);
+        for run in [&mut options.hidden, &mut options.buffers, &mut options.images, &mut options.samplers] {
+            run.set = set;
+        }
+        // SAFETY: the caller keeps the header's rules.
+        unsafe { fill(out, options) }
+    })
+}

@@ -8,8 +8,9 @@ use crate::error::{Failure, Result, WaveliftStatus, guard};
 use crate::guest::{WaveliftDispatch, WaveliftLaunch, WaveliftRange, with_dispatch};
 use crate::host::WaveliftHost;
 use crate::options::WaveliftOptions;
+use crate::stages::WaveliftStage;
 
-/// A translated compute shader, with its resource plan.
+/// A translated shader, with its resource plan.
 pub struct WaveliftShader(pub Shader);
 
 /// What a shader's pipeline needs.
@@ -41,7 +42,8 @@ pub struct WaveliftShaderInfo {
     /// With `heap_stride`, its heap layout, as `wavelift_heap_stride` takes it.
     pub heap_acceleration_structures: u32,
     pub heap_stride: u32,
-    pub reserved: u32,
+    /// A `WaveliftStage`.
+    pub stage: u32,
 }
 
 /// What a binding holds. A later release adds a kind only for shaders that this one refuses, or under a new option.
@@ -170,7 +172,7 @@ pub unsafe extern "C" fn wavelift_shader_info(
             uses_heap: interface.heap.is_some().into(),
             heap_acceleration_structures: interface.heap.is_some_and(|heap| heap.acceleration_structures).into(),
             heap_stride: interface.heap.and_then(|heap| heap.explicit_stride).unwrap_or(0),
-            reserved: 0,
+            stage: WaveliftStage::of(&interface.stage) as u32,
         }
     };
     // SAFETY: the caller keeps the header's rules.

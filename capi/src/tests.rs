@@ -10,7 +10,7 @@ use wavelift::heap::{HeapKey, descriptor_table};
 use wavelift::image::{ImageShape, TexelType, ViewFormat};
 use wavelift::vulkan::Device;
 use wavelift::vulkan::ash::vk::{self, Handle};
-use wavelift::{AddressSpace, FaultKind, GuestMemory, HostProfile, Options};
+use wavelift::{AddressSpace, FaultKind, GuestMemory, HostProfile, Layout, Options};
 
 use crate::abi::*;
 use crate::cache::*;
@@ -22,6 +22,7 @@ use crate::images::*;
 use crate::options::*;
 use crate::plan::*;
 use crate::shader::*;
+use crate::stages::*;
 
 const HEADER: &str = include_str!("../include/wavelift.h");
 const ENTRY: u64 = 0x1000;
@@ -383,4 +384,66 @@ fn a_device_is_created_with_the_requirements() {
         instance.create_device(physical, &info, None).unwrap().destroy_device(None);
         assert_eq!(theirs.vulkan_memory_model, vk::TRUE);
     }
+}
+
+fn options_for(stage: WaveliftStage) -> WaveliftOptions {
+    filled(|out| unsafe { wavelift_options_for_stage(stage as u32, out) })
+}
+
+#[test]
+fn a_vertex_shader_gives_its_attributes_and_outputs() {
+    // buffer_load_dwordx4 v[4:7], v0, s[0:3], 0 idxen offset:8; s_waitcnt vmcnt(0); exp pos0 v4, v5, v6, v7 done;
+    // exp param2 v4, v5, v6, v7; s_endpgm
+    let code = [0xe038_2008, 0x8000_0400, 0xbf8c_3f70, 0xf800_08cf, 0x0706_0504, 0xf800_022f, 0x0706_0504, 0xbf81_0000];
+    let mut guest = Guest::new(&code, &[DATA as u32, 32 << 16, 2, 0x1101_6fac]);
+    let mut state = WaveliftRdna2Vertex { wave_size: 32, rsrc2: 8, fetch_attributes: 1, point_size: 2.0, ..sized() };
+    guest.launch = made(|out| unsafe { wavelift_rdna2_vertex_launch_new(&state, out) });
+    let options = options_for(WaveliftStage::Vertex);
+    assert!(options.to_rust().is_ok_and(|found| found == Options::default().layout(Layout::vertex())));
+    let shader = made(|out| guest.translate(&options, out));
+    assert_eq!(filled(|out| unsafe { wavelift_shader_info(&*shader, out) }).stage, WaveliftStage::Vertex as u32);
+    let info = filled(|out| unsafe { wavelift_shader_vertex_info(&*shader, out) });
+    assert_eq!([info.attribute_count, info.parameters, info.point_size, info.layer], [1, 4, 1, 0]);
+    let attribute = filled(|out| unsafe { wavelift_shader_vertex_attribute(&*shader, 0, out) });
+    let format = vk::Format::R32G32B32A32_UINT.as_raw() as u32;
+    assert_eq!([attribute.offset, attribute.stride, attribute.format, attribute.per_instance], [8, 32, format, 0]);
+    let bindings = guest.evaluate(&shader).unwrap();
+    assert_eq!(
+        filled(|out| unsafe { wavelift_bindings_buffer(&*bindings, attribute.buffer, out) }).range.address,
+        DATA
+    );
+    assert_fails(unsafe { wavelift_shader_pixel_info(&*shader, &mut sized()) }, Status::InvalidArgument, "no pixel");
+    state.stages = 4;
+    let status = unsafe { wavelift_rdna2_vertex_launch_new(&state, &mut null_mut()) };
+    assert_fails(status, Status::InvalidLaunch, "tessellation");
+}
+
+#[test]
+fn a_pixel_shader_gives_its_inputs_and_targets() {
+    // v_interp_mov_f32 v0, p0, attr0.x; v_interp_mov_f32 v1, p0, attr1.x; exp mrt0 v0, v1, v0, v1 done vm; s_endpgm
+    let mut guest = Guest::new(&[0xc802_0002, 0xc806_0402, 0xf800_180f, 0x0100_0100, 0xbf81_0000], &[]);
+    let mut state = WaveliftRdna2Pixel {
+        wave_size: 64,
+        fed: 8,
+        colour_formats: 9,
+        shader_mask: 0xf00,
+        depth_control: 1 << 12,
+        ..sized()
+    };
+    (state.input_control[0], state.input_control[1], state.target_texels[2]) = (0x403, 0x404, 2);
+    let options = options_for(WaveliftStage::Pixel);
+    assert!(options.to_rust().is_ok_and(|found| found == Options::default().layout(Layout::pixel())));
+    let mut info = |state: &_| {
+        guest.launch = made(|out| unsafe { wavelift_rdna2_pixel_launch_new(state, out) });
+        let shader = made(|out| guest.translate(&options, out));
+        filled(|out| unsafe { wavelift_shader_pixel_info(&*shader, out) })
+    };
+    let found = info(&state);
+    assert_eq!([found.parameters, found.targets, found.target_texels[2], found.early_tests], [8, 4, 2, 1]);
+    // Only the attribute that is not fed is left.
+    state.swizzles[2] = [2, 0, 4, 0];
+    assert_eq!(info(&state).parameters, 0);
+    state.target_texels[0] = 3;
+    let status = unsafe { wavelift_rdna2_pixel_launch_new(&state, &mut null_mut()) };
+    assert_fails(status, Status::InvalidArgument, "type of texel 3");
 }

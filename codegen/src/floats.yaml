@@ -139,10 +139,13 @@ functions: |
       }
   }
 
-  /// The host's reciprocal, with a Newton step where it is too large: integer division that starts from a reciprocal
-  /// recovers from a low one, but not from a high one. A step upward would overshoot on a host that splits `fma`.
+  /// The host's reciprocal, with a Newton step where a divisor's is too large: integer division that starts from a
+  /// reciprocal recovers from a low one, but not from a high one. A step upward would overshoot on a host that splits
+  /// `fma`.
   fn modest_reciprocal(x: f32) -> f32 {
-      if tame_reciprocals() {
+      if !may_be_divisor(x) {
+          fdiv(1.0, x)
+      } else if tame_reciprocals() {
           let guess = fdiv(1.0, x);
           let excess = fma(x, guess, -1.0);
           if excess.to_bits() < power_of_two::<f32>(-1).to_bits() { fma(fneg(excess), guess, guess) } else { guess }

@@ -58,7 +58,11 @@ functions: |
       offset: [i32; 3], reference: f32, min_lod: f32,
       /// Three for each direction.
       slopes: [f32; 6],
+      /// Whether they are those of the position across the quad, times 2 to the power of `bias`.
+      from_quad: bool, bias: f32,
   }
+
+  enum Output { Position, PointSize, Layer, Viewport, Clip, Cull, Parameter, Colour, Depth, Stencil, SampleMask }
 
   struct Ray {
       when: bool, scene: [u32; 4], flags: u32, mask: u32, near: f32, far: f32, origin: [f32; 3], direction: [f32; 3],

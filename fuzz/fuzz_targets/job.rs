@@ -5,7 +5,7 @@
 
 use std::sync::Once;
 
-use wavelift::job::Job;
+use wavelift::job::{Drawing, Error, Job};
 use wavelift_fuzz::{scratch_file, start, with_heap};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -19,5 +19,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     scratch_file("code.bin", code);
     let path = scratch_file("job.yaml", text);
-    start(with_heap(160 << 20, || Job::load(path)));
+    match with_heap(160 << 20, || Job::load(&path)) {
+        Err(Error::Draws(_)) => drop(with_heap(160 << 20, || Drawing::load(&path))),
+        job => start(job),
+    }
 });

@@ -3,7 +3,7 @@
 //! | words | hold |
 //! | --- | --- |
 //! | 0 to 3 | the choices of the launch state, the options, the host and its images; zeros are the defaults |
-//! | 4, 5 | `COMPUTE_PGM_RSRC1` and `RSRC2` |
+//! | 4, 5 | `COMPUTE_PGM_RSRC1` and `RSRC2`, or the state of a vertex or pixel shader |
 //! | 6 to 37 | user data |
 //! | 38 to 69 | data, which every mapped page and constant bank repeats |
 //! | the rest | code |
@@ -87,9 +87,15 @@ impl Input {
             let arguments = maxwell::arguments((0..4).map(|bank| (bank, BANK..BANK + PAGE))).ok()?;
             (Box::new(launch), arguments, &[0x0007_0f00, 0x50b0_0000], &[0x0007_000f, 0xe300_0000].repeat(2))
         } else {
-            let launch = rdna2::Launch::builder(wave, workgroup).chip(chip).program_resources(rsrc1, rsrc2);
-            let launch = launch.lds(lds).scratch(scratch).build().ok()?;
-            (Box::new(launch), user_data.to_vec(), &[0xbf80_0000], &[0xbf81_0000; 4])
+            let guest: Box<dyn Guest> = match Choices(images >> 24).of([0, 1, 0, 2]) {
+                1 => Box::new(vertex(wave, Choices(rsrc1), rsrc2).chip(chip).scratch(scratch).build().ok()?),
+                2 => Box::new(pixel(wave, Choices(rsrc1), rsrc2, data).chip(chip).scratch(scratch).build().ok()?),
+                _ => {
+                    let launch = rdna2::Launch::builder(wave, workgroup).chip(chip).program_resources(rsrc1, rsrc2);
+                    Box::new(launch.lds(lds).scratch(scratch).build().ok()?)
+                }
+            };
+            (guest, user_data.to_vec(), &[0xbf80_0000], &[0xbf81_0000; 4])
         };
         if !launch.flag() {
             repair(&*guest, &mut code, nop);
@@ -112,6 +118,19 @@ impl Input {
     pub fn dispatch(&self) -> Dispatch<'_> {
         Dispatch::new(ENTRY, &self.arguments, &self.memory).with_images(&self.policy)
     }
+}
+
+fn vertex(wave: Wave, mut choose: Choices, outputs: u32) -> rdna2::VertexLaunchBuilder {
+    let builder = rdna2::VertexLaunch::builder(wave).user_data(16).output_control(outputs & !(1 << 20));
+    builder.ngg(choose.flag()).passthrough(choose.flag()).fetch_attributes(choose.flag())
+}
+
+fn pixel(wave: Wave, mut choose: Choices, formats: u32, controls: &[u32]) -> rdna2::PixelLaunchBuilder {
+    let inputs = choose.0 >> 16 & !0x80;
+    let builder = rdna2::PixelLaunch::builder(wave).user_data(16).input_enable(inputs, inputs);
+    let controls = Vec::from_iter(controls.iter().map(|control| control & !(1 << 17)));
+    let builder = builder.input_control(&controls).colour_formats(formats & choose.of([0x7777_7777, 0x9999_9999]));
+    builder.dual_source(choose.flag()).early_tests(choose.flag()).integer_facing(choose.flag())
 }
 
 /// Replaces each word that starts no instruction, so that most inputs get past the decoder.
@@ -167,6 +186,7 @@ fn host(mut choose: Choices) -> HostProfile {
         &mut host.narrow_storage,
         &mut host.explicit_layout,
         &mut host.preserves_special_floats,
+        &mut host.orders_zeros,
         &mut host.tame_reciprocals,
         &mut host.honours_aliasing,
         &mut host.speculates_uniform_loads,
@@ -182,6 +202,7 @@ fn with_images(mut host: HostProfile, mut choose: Choices) -> HostProfile {
     host.descriptor_heap = choose.of([None, Some(DescriptorSizes::new(32, 16, 32, 32))]);
     host.max_images = choose.of([1024, 16, 1, 0]);
     host.max_samplers = choose.of([1024, 16, 1, 0]);
+    host.pixel_subgroup_size = choose.of([32, 0, 8, 64]);
     for feature in [
         &mut host.storage_images,
         &mut host.multisampled_storage,
@@ -190,6 +211,10 @@ fn with_images(mut host: HostProfile, mut choose: Choices) -> HostProfile {
         &mut host.min_lod,
         &mut host.descriptor_indexing,
         &mut host.ray_queries,
+        &mut host.pixel_quads,
+        &mut host.barycentrics,
+        &mut host.stencil_export,
+        &mut host.sample_shading,
     ] {
         *feature ^= choose.flag();
     }

@@ -1,30 +1,264 @@
-# Instructions of the graphics stages, which decode and print, and do not run.
+# Interpolation, exports and messages: the instructions of vertex and pixel shaders.
+#
+# A graphics launch puts the state that they depend on in `pipeline`, as constants. In a compute shader it is zeros.
+registers:
+  pipeline: "[u32; 48]"
+  # Whether the pixel is kept. The last export with `vm` decides.
+  valid: bool
+
 instructions:
-  V_INTERP_{step}_F32:
-    for: {step: [P1, P2]}
-    encoding: {VINTRP: step}
+  V_INTERP_P1_F32:
+    encoding: {VINTRP: 0}
     operands: "vdst: Out<f32>, src1: f32, attribute: u32"
-    refused: only a pixel shader has attributes
+    does: vdst = interpolate_first(attribute, Part::Word, src1);
+
+  V_INTERP_P2_F32:
+    encoding: {VINTRP: 1}
+    operands: "vdst: InOut<f32>, src1: f32, attribute: u32"
+    does: vdst = interpolate_step(attribute, Part::Word, 2, src1, vdst);
 
   V_INTERP_MOV_F32:
     encoding: {VINTRP: 2}
     operands: "vdst: Out<f32>, parameter: u32, attribute: u32"
-    refused: only a pixel shader has attributes
+    does: |
+      vdst = if parameter >= 2 {
+          attribute_at(attribute, Part::Word, 0)
+      } else if is_steady(attribute) {
+          0.0
+      } else {
+          attribute_slope(attribute, Part::Word, parameter + 1)
+      };
 
   V_INTERP_P1LL_F16:
     encoding: {VINTRP_E64: 0x342}
     values: {halves: true}
     operands: "vdst: Out<f32>, src1: f32, attribute: u32"
-    refused: only a pixel shader has attributes
+    does: vdst = interpolate_first(attribute, half_part(attribute), src1);
 
-  V_INTERP_{step}_F16:
-    for:
-      step, code, Addend: {P1LV: [0x343, f16], P2: [0x35a, f32]}
-    encoding: {VINTRP_E64: code}
+  V_INTERP_P1LV_F16:
+    encoding: {VINTRP_E64: 0x343}
     values: {halves: true}
-    operands: "vdst: Out<f32>, src1: f32, attribute: u32, src2: Addend"
-    refused: only a pixel shader has attributes
+    operands: "vdst: Out<f32>, src1: f32, attribute: u32, src2: f16"
+    does: vdst = interpolate_step(attribute, half_part(attribute), 1, src1, f16_to_f32(src2));
+
+  V_INTERP_P2_F16:
+    encoding: {VINTRP_E64: 0x35a}
+    values: {halves: true}
+    operands: "vdst: Out<f16>, src1: f32, attribute: u32, src2: f32"
+    does: vdst = single_to_half(interpolate_step(attribute, half_part(attribute), 2, src1, src2));
 
   EXP:
     encoding: {EXP: 0}
-    refused: only a graphics stage has targets to export to
+    does: |
+      let mut words = [0u32; 4];
+      for i in 0..4 {
+          if bit(exported(), i) { words[i] = read_vgpr(bits(sources, if compr { i / 2 * 8 } else { i * 8 }, 8), false, Addressing::Direct); }
+      }
+      let stage = pipeline[STAGE];
+      if stage == 0 {
+          refuse("only a graphics stage has targets to export to");
+      } else if (stage == STAGE_PIXEL) != (target <= 9) {
+          refuse("its target belongs to another stage");
+      } else {
+          match target {
+              0..=7 => export_colour(words),
+              8 => export_depth(words),
+              9 => {}
+              _ if compr => refuse("a vertex shader's export cannot be compressed"),
+              12 => export_vector(Output::Position, 0, words),
+              13..=15 => export_extra_position(words),
+              20 => check_primitive(words[0]),
+              32..=63 => export_vector(Output::Parameter, 4 * (target - 32), words),
+              _ => refuse("its target is not supported"),
+          }
+          if vm && target <= 9 { valid = active; }
+      }
+
+  S_SENDMSG:
+    encoding: {SOPP: 0x10}
+    operands: "simm16: Message<u16>"
+    does: |
+      if simm16 & 15 != GS_ALLOC_REQ || pipeline[STAGE] != STAGE_NGG {
+          refuse("of its messages, only an NGG shader's GS_ALLOC_REQ is supported");
+      } else if may_break(true, m0 & 0x7ff7ff == pipeline[COUNTS]) {
+          refuse("the shader changes the count of vertices or primitives, as NGG culling and geometry shaders do");
+      }
+
+functions: |
+  // The words of `pipeline`.
+  const STAGE: u32 = 0;
+  /// PA_CL_VS_OUT_CNTL for a vertex shader, and DB_SHADER_CONTROL for a pixel shader.
+  const OUTPUTS: u32 = 1;
+  const COLOUR_FORMATS: u32 = 2;
+  /// What an NGG shader must ask GS_ALLOC_REQ for, and the primitive that it must export.
+  const COUNTS: u32 = 3;
+  const PRIMITIVE: u32 = 4;
+  /// Not 0 if the launch has no scratch. No register holds its size, so it is easily forgotten.
+  const LACKS_SCRATCH: u32 = 5;
+  /// For each colour export, two bits for each channel's source, and at bit 8 its target.
+  const TARGETS: u32 = 8;
+  /// For each attribute, SPI_PS_INPUT_CNTL exclusive-or its number.
+  const INPUTS: u32 = 16;
+
+  const STAGE_NGG: u32 = 2;
+  const STAGE_PIXEL: u32 = 3;
+  const GS_ALLOC_REQ: u16 = 9;
+
+  /// A register that other lanes of the quad will read. It matters only if one of the four is active.
+  fn for_quad(word: u32) -> u32 {
+      if surely(pipeline[STAGE] == STAGE_PIXEL) {
+          assume(lane_bit(whole_quads(exec_lo), if wave == Wave64 { whole_quads(exec_hi) } else { 0 }), word)
+      } else {
+          word
+      }
+  }
+
+  /// What an interpolation takes of an attribute's word.
+  enum Part { Word, Low, High }
+
+  fn input_control(attribute: u32) -> u32 {
+      if pipeline[STAGE] != STAGE_PIXEL { refuse("only a pixel shader has attributes") }
+      if attribute >= 128 { refuse("there are only 32 attributes") }
+      pipeline[INPUTS + attribute / 4 % 32] ^ attribute / 4 % 32
+  }
+
+  /// FLAT_SHADE, and the bit of OFFSET that asks for the default. With both, each vertex's value is passed as it is.
+  const INPUT_FLAT: u32 = 0x400;
+  const INPUT_DEFAULT: u32 = 0x20;
+  const INPUT_PER_VERTEX: u32 = 0x420;
+
+  fn is_steady(attribute: u32) -> bool {
+      let kind = input_control(attribute) & INPUT_PER_VERTEX;
+      kind == INPUT_FLAT || kind == INPUT_DEFAULT
+  }
+
+  /// In FP16_INTERP_MODE a word holds two halves. Without it, `high` would read the upper half of a float.
+  fn half_part(attribute: u32) -> Part {
+      if !bit(input_control(attribute), 19) { refuse("its attribute is not in FP16_INTERP_MODE") }
+      if high { Part::High } else { Part::Low }
+  }
+
+  fn attribute_at(attribute: u32, part: Part, vertex: u32) -> f32 {
+      let control = input_control(attribute);
+      if control & INPUT_PER_VERTEX == INPUT_DEFAULT {
+          if bit(control, if attribute & 3 == 3 { 8 } else { 9 }) { 1.0 } else { 0.0 }
+      } else {
+          let word = vertex_value(true, 4 * bits(control, 0, 5) + (attribute & 3), vertex);
+          match part {
+              Part::Word => f32::from_bits(word),
+              Part::Low => f16_to_f32(word & 0xffff),
+              Part::High => f16_to_f32(word >> 16),
+          }
+      }
+  }
+
+  /// P10 or P20.
+  fn attribute_slope(attribute: u32, part: Part, vertex: u32) -> f32 {
+      let far = attribute_at(attribute, part, vertex);
+      if input_control(attribute) & INPUT_PER_VERTEX == INPUT_PER_VERTEX { far } else { fsub(far, attribute_at(attribute, part, 0)) }
+  }
+
+  /// It is the host's arithmetic in both float modes, as the weights are the host's.
+  fn interpolate_step(attribute: u32, part: Part, vertex: u32, weight: f32, sum: f32) -> f32 {
+      if is_steady(attribute) { sum } else { fma(attribute_slope(attribute, part, vertex), weight, sum) }
+  }
+
+  fn interpolate_first(attribute: u32, part: Part, weight: f32) -> f32 {
+      interpolate_step(attribute, part, 1, weight, attribute_at(attribute, part, 0))
+  }
+
+  /// A bit for each channel that is given. A compressed word holds two, and either of their bits enables it.
+  fn exported() -> u32 {
+      if compr { ((enable | enable >> 1) & 5) * 3 } else { enable }
+  }
+
+  fn export_vector(output: Output, first: u32, words: [u32; 4]) {
+      for i in 0..4 {
+          if bit(enable, i) { export(active, output, first + i, words[i]); }
+      }
+  }
+
+  /// The position exports after the first hold, in order, those of these that are enabled: the point size, the layer and
+  /// the viewport; four distances; four more. A distance that clips also culls.
+  fn export_extra_position(words: [u32; 4]) {
+      let control = pipeline[OUTPUTS];
+      let (clip, cull) = (bits(control, 0, 8), bits(control, 8, 8) & !control);
+      let mut position = 13;
+      if bit(control, 21) {
+          if position == target {
+              if bit(control, 16) && bit(enable, 0) { export(active, Output::PointSize, 0, words[0]); }
+              if bit(control, 18) && bit(enable, 2) { export(active, Output::Layer, 0, bits(words[2], 0, 11)); }
+              if bit(control, 19) && bit(enable, 2) { export(active, Output::Viewport, 0, bits(words[2], 16, 4)); }
+          }
+          position += 1;
+      }
+      for vector in 0..2 {
+          if bit(control, 22 + vector) {
+              for i in 0..4 {
+                  let (index, is_given) = (4 * vector + i, position == target && bit(enable, i));
+                  let below = (1 << index) - 1;
+                  if is_given && bit(clip, index) { export(active, Output::Clip, bit_count(clip & below), words[i]); }
+                  if is_given && bit(cull, index) { export(active, Output::Cull, bit_count(cull & below), words[i]); }
+              }
+              position += 1;
+          }
+      }
+      if target >= position { refuse("the launch state does not say what this position export holds") }
+  }
+
+  /// An NGG shader must plainly keep its rules in a full wave. If it then runs in waves of one lane, where masks hide
+  /// more, they are checked as it runs.
+  fn may_break(when: bool, holds: bool) -> bool {
+      if surely(holds) { false } else { pipeline[COUNTS] != 0x1001 || when && !holds }
+  }
+
+  /// The host assembles primitives itself, so each lane must hand on the one that it was given. Edge flags are ignored.
+  fn check_primitive(word: u32) {
+      if pipeline[STAGE] != STAGE_NGG {
+          refuse("only an NGG shader exports primitives");
+      } else if may_break(active, word & 0x9ff7_fdff == pipeline[PRIMITIVE]) {
+          refuse("the shader changes its primitives, as NGG culling and geometry shaders do");
+      } else if lane_exists() && !active {
+          refuse("the shader drops primitives, as NGG culling does");
+      }
+  }
+
+  /// The formats from 4 to 8 pack two channels into a word.
+  fn unpack_colour(format: u32, half: u32) -> u32 {
+      let signed = half as u16 as i16 as i32;
+      match format {
+          4 => f16_to_f32(half).to_bits(),
+          5 => fdiv(u32_to_f32(half), 65535.0).to_bits(),
+          6 => fmax(fdiv(i32_to_f32(signed), 32767.0), -1.0).to_bits(),
+          7 => half,
+          _ => signed as u32,
+      }
+  }
+
+  fn export_colour(words: [u32; 4]) {
+      let (format, routing) = (bits(pipeline[COLOUR_FORMATS], 4 * target, 4), pipeline[TARGETS + target]);
+      if format != 0 && enable != 0 {
+          if compr != (format >= 4 && format <= 8) { refuse("whether it is compressed does not agree with its colour's format") }
+          let (mut channels, mut given) = (words, exported());
+          if compr {
+              for i in 0..4 { channels[i] = unpack_colour(format, bits(words[i], 16 * (i % 2), 16)); }
+          } else if format == 3 {
+              (channels[3], given) = (words[1], enable & 1 | (enable & 2) << 2);
+          } else if format != 9 {
+              given &= (1 << format) - 1;
+          }
+          for i in 0..4 {
+              let source = bits(routing, 2 * i, 2);
+              let word = match source { 0 => channels[0], 1 => channels[1], 2 => channels[2], _ => channels[3] };
+              if bit(given, source) { export(active, Output::Colour, 4 * (routing >> 8) + i, word); }
+          }
+      }
+  }
+
+  /// Compressed, it has the stencil value in its second half and the sample mask in its third.
+  fn export_depth(words: [u32; 4]) {
+      let control = pipeline[OUTPUTS];
+      if bit(control, 0) && bit(enable, 0) && !compr { export(active, Output::Depth, 0, words[0]); }
+      if bit(control, 1) && bit(exported(), 1) { export(active, Output::Stencil, 0, bits(words[1], if compr { 16 } else { 0 }, 8)); }
+      if bit(control, 8) && bit(exported(), 2) { export(active, Output::SampleMask, 0, words[2] & 0xffff); }
+  }

@@ -62,8 +62,11 @@ functions: |
       pack(exec_lo, if wave == Wave64 { exec_hi } else { 0 })
   }
 
+  /// A pixel shader asks the lane itself, which within a quad needs no ballot.
   fn lane_is_active(lane: u32) -> bool {
-      if wave == Wave64 { bit(exec_mask(), lane) } else { bit(exec_lo, lane) }
+      if surely(pipeline[STAGE] == STAGE_PIXEL) {
+          shuffle(active as u32, lane) != 0
+      } else if wave == Wave64 { bit(exec_mask(), lane) } else { bit(exec_lo, lane) }
   }
 
   /// The lowest active lane, or lane 0 if there is none.

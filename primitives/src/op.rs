@@ -110,19 +110,22 @@ macro_rules! primitives {
             /// What the primitive promises.
             #[inline]
             pub const fn class(self) -> Class {
-                match self { $($(Op::$op => Class::$class,)*)* }
+                const CLASSES: &[Class] = &[$($({ _ = Op::$op; Class::$class },)*)*];
+                CLASSES[self as usize]
             }
 
             /// What each operand may be.
             #[inline]
             pub const fn operands(self) -> &'static [Slot] {
-                match self { $($(Op::$op => &[$(Slot::$operand),*],)*)* }
+                const OPERANDS: &[&[Slot]] = &[$($(&[$(Slot::$operand),*],)*)*];
+                OPERANDS[self as usize]
             }
 
             /// What the result is.
             #[inline]
             pub const fn result(self) -> Slot {
-                match self { $($(Op::$op => Slot::$result,)*)* }
+                const RESULTS: &[Slot] = &[$($(Slot::$result,)*)*];
+                RESULTS[self as usize]
             }
         }
     };
@@ -204,6 +207,8 @@ primitives! {
         FindMsb find_msb(I32) -> I32;
         /// The index of the lowest set bit, or all ones for zero.
         FindLsb find_lsb(I32) -> I32;
+        /// Fills each group of four bits that has one set.
+        WholeQuads whole_quads(I32) -> I32;
         /// Joins a low and a high word.
         Pack pack(I32, I32) -> I64;
         /// The low word.
@@ -228,9 +233,9 @@ primitives! {
         FNeg fneg(Float) -> Float;
         /// Magnitude.
         FAbs fabs(Float) -> Float;
-        /// Minimum. A NaN loses to a number; of two zeros, either may win.
+        /// Minimum. A NaN loses to a number, and -0 is below +0.
         FMin fmin(Float, Float) -> Float;
-        /// Maximum. A NaN loses to a number; of two zeros, either may win.
+        /// Maximum. A NaN loses to a number, and -0 is below +0.
         FMax fmax(Float, Float) -> Float;
         /// Rounds down to an integer.
         Floor floor(Float) -> Float;
@@ -260,6 +265,8 @@ primitives! {
         FLe fle(Float, Float) -> Bool;
         /// Whether the value is a NaN.
         IsNan is_nan(Float) -> Bool;
+        /// True, unless the translator sees that the value is no integer that was converted for a division.
+        MayBeDivisor may_be_divisor(F32) -> Bool;
         /// Converts an unsigned integer, to nearest even.
         U32ToF32 u32_to_f32(I32) -> F32;
         /// Converts a signed integer, to nearest even.

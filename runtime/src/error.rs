@@ -153,6 +153,12 @@ pub enum FaultKind {
     /// A descriptor that the shader picked is not in the descriptor table. The access gave zeros.
     #[error("a descriptor that the shader picked is not in the descriptor table")]
     MissingDescriptor = 9,
+    /// A vertex or pixel shader read a lane that has no invocation, and whose value cannot be worked out.
+    #[error("read of a lane that has no invocation")]
+    AbsentLane = 10,
+    /// A pixel shader's result depends on raw barycentrics, on a host that has none.
+    #[error("the result depends on barycentrics, which the host lacks")]
+    Barycentrics = 11,
 }
 
 impl FaultKind {
@@ -167,5 +173,7 @@ impl FaultKind {
         Self::OutsideBinding,
         Self::LoopBudget,
         Self::MissingDescriptor,
+        Self::AbsentLane,
+        Self::Barycentrics,
     ];
 }

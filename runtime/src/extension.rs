@@ -108,6 +108,11 @@ impl<I: Generated> Extended<I> {
     }
 }
 
+#[inline(never)]
+fn find_added(tables: &Tables, settings: u32, words: &[u32], pc: Pc) -> Option<Instruction> {
+    tables.find(settings, words, pc)
+}
+
 /// Whether a built-in instruction keeps a word that an extension's instruction matches too.
 fn stays(base: &Tables, built_in: &Instruction, extension: &Tables, added: &Instruction) -> bool {
     let (old, new) = (&base.forms[usize::from(built_in.id)], &extension.forms[usize::from(added.id)]);
@@ -143,7 +148,7 @@ impl<I: Generated> Isa for Extended<I> {
         let settings = self.base.settings();
         let mut found = I::TABLES.find(settings, words, pc);
         for (&Extension(tables, _), extension) in self.extensions.iter().zip(1..=u8::MAX) {
-            if let Some(added) = tables.find(settings, words, pc) {
+            if let Some(added) = find_added(tables, settings, words, pc) {
                 if !found.is_some_and(|built_in| stays(I::TABLES, &built_in, tables, &added)) {
                     found = Some(Instruction { extension, ..added });
                 }

@@ -8,6 +8,7 @@ use crate::error::{Cause, Error, Site};
 use crate::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse};
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS};
 use crate::machine::{Machine, Pc};
+use crate::stage::Stage;
 
 /// The most lanes in a workgroup.
 pub const MAX_WORKGROUP_LANES: u32 = 1024;
@@ -68,6 +69,16 @@ pub trait Guest {
 
     /// Writes the registers that a wave starts with.
     fn enter(&self, machine: &mut dyn Machine);
+
+    /// The kind of shader.
+    fn stage(&self) -> Stage {
+        Stage::Compute
+    }
+
+    /// Makes the exports that a wave ends with.
+    fn leave(&self, machine: &mut dyn Machine) {
+        let _ = machine;
+    }
 
     /// How its image and sampler descriptors are read, if it has any.
     fn descriptors(&self) -> Option<DescriptorFormat> {
@@ -152,17 +163,12 @@ impl<'a> Dispatch<'a> {
 
     /// Reads and decodes the instruction at `pc`.
     pub(crate) fn fetch(&self, isa: &dyn Isa, pc: Pc) -> Result<Instruction, Cause> {
-        let address = self.address_of(pc);
-        let mut bytes = [[0; 4]; MAX_INSTRUCTION_WORDS];
-        let count = self.memory.read(address, bytes.as_flattened_mut()) / 4;
-        if count == 0 || !address.is_multiple_of(4) {
-            return Err(Cause::NoCode { address });
-        }
-        let words = bytes.map(u32::from_le_bytes);
-        isa.decode(&words[..count.min(words.len())], pc).map_err(|error| match error {
-            DecodeError::Invalid => Cause::InvalidInstruction { word: words[0] },
-            DecodeError::Truncated => Cause::TruncatedInstruction,
-        })
+        CodeReader::<MAX_INSTRUCTION_WORDS>::new(self).fetch(isa, pc)
+    }
+
+    /// The same for many instructions, while guest memory does not change.
+    pub(crate) fn code_reader(&self) -> CodeReader<'_, 64> {
+        CodeReader::new(self)
     }
 
     /// An error that names the instruction at `pc`.
@@ -173,6 +179,41 @@ impl<'a> Dispatch<'a> {
             text
         });
         Error::at(Site { address: self.address_of(pc), offset: pc.0, instruction }, cause)
+    }
+}
+
+/// Decodes from a window of `N` words of guest memory.
+pub(crate) struct CodeReader<'a, const N: usize> {
+    dispatch: &'a Dispatch<'a>,
+    start: u64,
+    words: [u32; N],
+    /// How many of them are mapped.
+    count: usize,
+}
+
+impl<'a, const N: usize> CodeReader<'a, N> {
+    fn new(dispatch: &'a Dispatch<'a>) -> Self {
+        Self { dispatch, start: 0, words: [0; N], count: 0 }
+    }
+
+    #[inline]
+    pub fn fetch(&mut self, isa: &dyn Isa, pc: Pc) -> Result<Instruction, Cause> {
+        let address = self.dispatch.address_of(pc);
+        if !address.is_multiple_of(4) || pc.0 & 3 != 0 {
+            return Err(Cause::NoCode { address });
+        }
+        let mut first = address.wrapping_sub(self.start) / 4;
+        if first + MAX_INSTRUCTION_WORDS as u64 > self.count as u64 {
+            let mut bytes = [[0; 4]; N];
+            self.count = N.min(self.dispatch.memory.read(address, bytes.as_flattened_mut()) / 4);
+            (self.start, self.words, first) = (address, bytes.map(u32::from_le_bytes), 0);
+        }
+        let words = &self.words[first as usize..self.count];
+        let Some(&word) = words.first() else { return Err(Cause::NoCode { address }) };
+        isa.decode(words, pc).map_err(|error| match error {
+            DecodeError::Invalid => Cause::InvalidInstruction { word },
+            DecodeError::Truncated => Cause::TruncatedInstruction,
+        })
     }
 }
 

@@ -39,8 +39,8 @@ pub struct HostProfile {
     pub max_buffers: u32,
     /// `bufferDeviceAddress`. Without it, what cannot be traced is refused, and leaving a binding is a fault.
     pub device_addresses: bool,
-    /// Whether `robustBufferAccess2` is on, and checks ranges more cheaply than a shader can. Each resource must then be
-    /// bound with exactly its padding and its range.
+    /// Whether `robustBufferAccess2` is on, checks ranges more cheaply than a shader can, and rounds the end of a
+    /// uniform buffer to 16 bytes at most. Each resource must then be bound with exactly its padding and its range.
     pub robust_buffers: bool,
     /// `shaderFloat64`.
     pub float64: bool,
@@ -54,6 +54,8 @@ pub struct HostProfile {
     pub explicit_layout: bool,
     /// `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
     pub preserves_special_floats: bool,
+    /// Whether `NMin` and `NMax` are known to put -0 below +0.
+    pub orders_zeros: bool,
     /// Whether `Fma` is known to be fused, or a quotient never to be too large. Otherwise fast reciprocals are rounded
     /// in integers, so that integer division stays exact.
     pub tame_reciprocals: bool,
@@ -80,6 +82,29 @@ pub struct HostProfile {
     pub descriptor_heap: Option<DescriptorSizes>,
     /// `rayQuery` and `accelerationStructure`.
     pub ray_queries: bool,
+    /// The largest subgroup of a fragment shader, if it has ballots, votes, shuffles and arithmetic, and helpers take
+    /// part in them under `shaderMaximalReconvergence`. Otherwise 0, and each quad is a wave of its own.
+    pub pixel_subgroup_size: u32,
+    /// Whether fragment shaders have quad operations.
+    pub pixel_quads: bool,
+    /// `vertexPipelineStoresAndAtomics`. A vertex shader that may report a fault needs it too.
+    pub vertex_stores: bool,
+    /// `fragmentStoresAndAtomics`. The same holds for a pixel shader.
+    pub pixel_stores: bool,
+    /// `fragmentShaderBarycentric`.
+    pub barycentrics: bool,
+    /// `VK_EXT_shader_stencil_export`.
+    pub stencil_export: bool,
+    /// `VK_EXT_shader_viewport_index_layer` or its core features, with `multiViewport`.
+    pub vertex_layers: bool,
+    /// `geometryShader`, without which a fragment shader cannot read its layer.
+    pub pixel_layers: bool,
+    /// `shaderClipDistance` and `shaderCullDistance`.
+    pub clip_distances: bool,
+    /// `sampleRateShading`.
+    pub sample_shading: bool,
+    /// `dualSrcBlend`.
+    pub dual_source_blend: bool,
 }
 
 impl HostProfile {
@@ -126,6 +151,7 @@ impl Default for HostProfile {
             narrow_storage: true,
             explicit_layout: true,
             preserves_special_floats: true,
+            orders_zeros: true,
             tame_reciprocals: true,
             honours_aliasing: false,
             max_images: 1 << 10,
@@ -138,6 +164,17 @@ impl Default for HostProfile {
             descriptor_indexing: true,
             descriptor_heap: None,
             ray_queries: false,
+            pixel_subgroup_size: 32,
+            pixel_quads: true,
+            vertex_stores: true,
+            pixel_stores: true,
+            barycentrics: true,
+            stencil_export: false,
+            vertex_layers: true,
+            pixel_layers: true,
+            clip_distances: true,
+            sample_shading: true,
+            dual_source_blend: true,
         }
     }
 }

@@ -59,6 +59,19 @@ impl Default for Layout {
 }
 
 impl Layout {
+    /// For the vertex shader of a pipeline whose pixel shader has [`Layout::pixel`]: set 0, and push constants `0..64`.
+    pub fn vertex() -> Self {
+        Self::default().push_constants(0..DEFAULT_PUSH_BYTES / 2)
+    }
+
+    /// For that pixel shader: set 1, and push constants `64..128`. The two share the arrays, in set 2.
+    pub fn pixel() -> Self {
+        let Self { hidden, buffers, images, samplers, arrays, spill, .. } = Self::default();
+        let [hidden, buffers, images, samplers] = [hidden, buffers, images, samplers].map(|(_, first)| (1, first));
+        let push_constants = DEFAULT_PUSH_BYTES / 2..DEFAULT_PUSH_BYTES;
+        Self { hidden, buffers, images, samplers, arrays, spill, push_constants }
+    }
+
     /// Places the bindings that the guest does not know of.
     pub fn hidden(self, set: u32, first_binding: u32) -> Self {
         Self { hidden: (set, first_binding), ..self }

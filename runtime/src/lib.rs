@@ -19,6 +19,7 @@ pub mod page_table;
 pub mod plan;
 pub mod shader;
 mod softfloat;
+pub mod stage;
 #[doc(hidden)]
 pub mod stub;
 pub mod survey;

@@ -1,12 +1,15 @@
 //! Lifts the recovered graph to SSA, in one pass over its nodes.
 //!
-//! The register file is the row that the builder carries along each edge. A loop's header gets parameters only for the
+//! The registers written so far are the row that the builder carries along each edge. A loop's header gets parameters only for the
 //! registers that the loop writes, so constants and descriptors stay visible inside it.
 
+mod registers;
+mod stage;
 mod units;
 
+use self::registers::Registers;
 use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
-use crate::cfg::{CallSite, Code, Graph, Selector, Work, written_registers};
+use crate::cfg::{CallSite, Code, Graph, RegisterSet, Selector, Work, written_registers};
 use crate::error::{Cause, FaultKind};
 use crate::guest::Guest;
 use crate::ir::{
@@ -44,7 +47,7 @@ struct Lifter<'a, 'p> {
     preview: &'a mut Preview<'p>,
     settings: Settings,
     /// The guest's registers, then the two selectors, then the latest indirect target's offset from the entry point.
-    registers: Vec<Value>,
+    registers: Registers,
     site: CallSite,
     condition: Value,
     /// A global store may come before the current instruction.
@@ -57,7 +60,7 @@ struct Lifter<'a, 'p> {
 /// What a loop may change.
 #[derive(Clone, Default)]
 struct LoopEffects {
-    written: Vec<bool>,
+    written: RegisterSet,
     stores: bool,
 }
 
@@ -69,17 +72,15 @@ pub(crate) fn lift(
     settings: Settings,
 ) -> Result<Lifted, Cause> {
     let isa = guest.isa();
-    let zero = |ty| if ty == Type::Bool { FALSE } else { ZERO };
-    let files = isa.registers().iter().flat_map(|file| std::iter::repeat_n(zero(file.ty), file.count.into()));
-    let launch: Vec<_> = files.chain([ZERO, ZERO, ZERO64]).collect();
-    let target = launch.len() - 1;
+    let registers = Registers::new(isa.registers(), [ZERO, ZERO, ZERO64]);
+    let target = registers.count() - 1;
     let column = |selector: Selector| target - 2 + selector as usize;
-    let loops = loop_effects(guest, code, graph, settings, launch.len(), column);
+    let loops = loop_effects(guest, code, graph, settings, column);
     let mut lifter = Lifter {
-        builder: Builder::new(ir, 4 * graph.instructions),
+        builder: Builder::new(ir, 2 * graph.instructions),
         preview,
         settings,
-        registers: Vec::new(),
+        registers,
         site: CallSite { context: 0, pc: Pc(0) },
         condition: TRUE,
         after_store: false,
@@ -90,14 +91,12 @@ pub(crate) fn lift(
     let mut may_miss = false;
     for (block, node) in graph.nodes.iter().enumerate() {
         lifter.after_store |= loops[block].stores;
-        let Some(row) = lifter.builder.begin(block, |_, column, _| loops[block].written[column]) else { continue };
-        lifter.registers = row;
+        if !lifter.registers.begin(&mut lifter.builder, block, &loops[block].written) {
+            continue;
+        }
         let mut exit = Exit::Return;
         match node.work {
-            Work::Enter => {
-                lifter.registers.clone_from(&launch);
-                guest.enter(&mut lifter);
-            }
+            Work::Enter => guest.enter(&mut lifter),
             Work::Run { ref instructions, context } => {
                 lifter.condition = FALSE;
                 for decoded in &code.instructions[instructions.clone()] {
@@ -110,9 +109,10 @@ pub(crate) fn lift(
                 }
             }
             Work::Match(pc) => lifter.test(target, pc.0 as u64 & ADDRESS_MASK),
-            Work::Set(selector, number) => lifter.registers[column(selector)] = lifter.builder.word(number),
+            Work::Set(selector, number) => lifter.registers.set(column(selector), lifter.builder.word(number)),
             Work::Below(selector, number) => {
-                lifter.condition = lifter.builder.op_with(Op::ULt, lifter.registers[column(selector)], number.into());
+                lifter.condition =
+                    lifter.builder.op_with(Op::ULt, lifter.registers.get(column(selector)), number.into());
             }
             Work::Rendezvous(ended) => {
                 lifter.test(column(Selector::Resume), ended.into());
@@ -122,11 +122,12 @@ pub(crate) fn lift(
                 lifter.condition = lifter.builder.emit(Kind::Spend, Type::Bool, [FALSE; 3]);
                 lifter.builder.fault(lifter.condition, FaultKind::LoopBudget, pc, ZERO64);
             }
-            Work::Nothing | Work::End => {}
+            Work::Nothing => {}
+            Work::End => guest.leave(&mut lifter),
             Work::Miss(pc) => {
                 may_miss = true;
                 let entry = lifter.builder.input(Input::EntryAddress);
-                let address = lifter.builder.op(Op::Add, &[entry, lifter.registers[target]]);
+                let address = lifter.builder.op(Op::Add, &[entry, lifter.registers.get(target)]);
                 let address = lifter.builder.op_with(Op::And, address, ADDRESS_MASK);
                 lifter.builder.fault(TRUE, FaultKind::BadJump, pc, address);
                 exit = Exit::Trap;
@@ -136,11 +137,11 @@ pub(crate) fn lift(
                 exit = Exit::Trap;
             }
         }
-        let row = std::mem::take(&mut lifter.registers);
+        let row = lifter.registers.take_row();
         match node.next[..] {
             [taken, other] => lifter.builder.branch(lifter.condition, [taken, other], row),
             [next] => {
-                if lifter.builder.jump(next, row).iter().any(|&changed| changed != target) {
+                if lifter.builder.jump(next, row).iter().any(|&changed| lifter.registers.in_column(changed) != target) {
                     return Err(Cause::Internal("a loop writes a register that its effects do not name".into()));
                 }
             }
@@ -157,16 +158,14 @@ fn loop_effects(
     code: &Code,
     graph: &Graph,
     settings: Settings,
-    columns: usize,
     column: impl Fn(Selector) -> usize,
 ) -> Vec<LoopEffects> {
     let mut loops = vec![LoopEffects::default(); graph.nodes.len()];
     for (block, (node, nest)) in graph.nodes.iter().zip(&graph.nests).enumerate().rev() {
         let Some(header) = nest.header else { continue };
         let effects = &mut loops[header];
-        effects.written.resize(columns, false);
         match node.work {
-            Work::Set(selector, _) => effects.written[column(selector)] = true,
+            Work::Set(selector, _) => effects.written.insert(column(selector)),
             Work::Run { ref instructions, .. } => {
                 for decoded in &code.instructions[instructions.clone()] {
                     let declared = guest.isa().effects(&decoded.instruction);
@@ -183,8 +182,7 @@ fn loop_effects(
             && let Ok([outer, inner]) = loops.get_disjoint_mut([outer, header])
         {
             outer.stores |= inner.stores;
-            outer.written.resize(columns, false);
-            outer.written.iter_mut().zip(&inner.written).for_each(|(outer, inner)| *outer |= inner);
+            outer.written.add(&inner.written);
         }
     }
     loops
@@ -192,7 +190,15 @@ fn loop_effects(
 
 impl Lifter<'_, '_> {
     fn test(&mut self, column: usize, bits: u64) {
-        self.condition = self.builder.op_with(Op::Eq, self.registers[column], bits);
+        self.condition = self.builder.op_with(Op::Eq, self.registers.get(column), bits);
+    }
+
+    /// A vote of a guest whose lanes branch alone takes in only those that are here.
+    #[inline(never)]
+    fn vote(&mut self, op: Op, holds: Value) -> Value {
+        let converged = self.builder.emit(Kind::Converged, Type::Bool, [FALSE; 3]);
+        let votes = self.builder.and(converged, holds);
+        self.builder.op(op, &[votes])
     }
 
     fn aim(&mut self, target: Target) {
@@ -202,9 +208,7 @@ impl Lifter<'_, '_> {
         let distance = self.builder.op(Op::Sub, &[address, entry]);
         let distance = self.builder.op_with(Op::And, distance, ADDRESS_MASK);
         let distance = self.specialize(distance);
-        if let Some(column) = self.registers.last_mut() {
-            *column = distance;
-        }
+        self.registers.set(self.registers.count() - 1, distance);
     }
 
     fn memory_op(&self, action: Action, access: Access, at: Location, data: [Value; 4]) -> MemoryOp {
@@ -245,18 +249,23 @@ impl Lifter<'_, '_> {
             return None;
         }
         let mut words = [ZERO; 4];
-        let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
-        let start = builder.op(Op::Add, &[op.base, offset]);
+        let (start, first) = builder.as_constant(op.offset).map(|first| (op.base, first)).unwrap_or_else(|| {
+            let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
+            (builder.op(Op::Add, &[op.base, offset]), 0)
+        });
         for (index, word) in words.iter_mut().enumerate().take(count.into()) {
             let mut when = op.when;
             if op.window.is_some_and(|window| window.checked) {
                 let inside = crate::passes::fits(builder, op.offset, 4 * (index as u32 + 1), op.extent);
                 when = builder.and(when, inside);
             }
-            let address = builder.op_with(Op::Add, start, 4 * index as u64);
-            if !(builder.ir[when].is_floating() && builder.ir[address].is_floating() && builder.ir.can_float()) {
+            if !(builder.ir[when].is_floating() && builder.ir[start].is_floating() && builder.ir.can_float()) {
                 return None;
             }
+            let address = match builder.constant(Type::B64, first + 4 * index as u64) {
+                ZERO64 => start,
+                distance => builder.ir.float(Kind::Op(Op::Add), Type::B64, [start, distance, FALSE]),
+            };
             *word =
                 builder.ir.float(Kind::PlanLoad { after_store: self.after_store }, Type::B32, [when, address, FALSE]);
             self.preview.value(builder.ir, *word)?;
@@ -270,7 +279,7 @@ impl Lifter<'_, '_> {
         let reach: Vec<_> = reach.map(usize::from).collect();
         let tests =
             reach.into_iter().map(|n| (usize::from(first.0) + n, self.builder.op_with(Op::Eq, index, n as u64)));
-        tests.filter(|&(register, test)| test != FALSE && register < self.registers.len() - 3).collect()
+        tests.filter(|&(register, test)| test != FALSE && register < self.registers.count() - 3).collect()
     }
 }
 
@@ -284,12 +293,15 @@ impl Ops for Lifter<'_, '_> {
     }
 
     fn op(&mut self, op: Op, operands: &[Value]) -> Value {
-        if self.builder.ir.per_lane && matches!(op, Op::BallotLow | Op::BallotHigh | Op::AnyLane) {
-            let converged = self.builder.emit(Kind::Converged, Type::Bool, [FALSE; 3]);
-            let votes = self.builder.and(converged, operands[0]);
-            return self.builder.op(op, &[votes]);
+        let operand = |index: usize| operands.get(index).copied().unwrap_or(FALSE);
+        self.apply(op, operand(0), operand(1), operand(2))
+    }
+
+    fn apply(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
+        match op {
+            Op::BallotLow | Op::BallotHigh | Op::AnyLane if self.builder.ir.per_lane => self.vote(op, a),
+            _ => self.builder.apply(op, a, b, c),
         }
-        self.builder.op(op, operands)
     }
 }
 
@@ -303,20 +315,20 @@ impl Machine for Lifter<'_, '_> {
     }
 
     fn input(&mut self, input: Input) -> Value {
-        self.builder.input(input)
+        self.launch_value(input)
     }
 
     fn read(&mut self, register: Register) -> Value {
-        self.registers[usize::from(register.0)]
+        self.registers.get(register.0.into())
     }
 
     fn write(&mut self, register: Register, value: Value) {
-        self.registers[usize::from(register.0)] = value;
+        self.registers.set(register.0.into(), value);
     }
 
     fn read_indexed(&mut self, first: Register, count: u16, index: Value) -> Value {
         let tests = self.indexed(first, count, index);
-        tests.into_iter().fold(ZERO, |others, (register, test)| match self.registers[register] {
+        tests.into_iter().fold(ZERO, |others, (register, test)| match self.registers.get(register) {
             ZERO => others,
             value => self.builder.select(test, value, others),
         })
@@ -325,13 +337,13 @@ impl Machine for Lifter<'_, '_> {
     fn write_indexed(&mut self, first: Register, count: u16, index: Value, when: Value, value: Value) {
         for (register, test) in self.indexed(first, count, index) {
             let chosen = self.builder.and(when, test);
-            self.registers[register] = self.builder.select(chosen, value, self.registers[register]);
+            self.registers.set(register, self.builder.select(chosen, value, self.registers.get(register)));
         }
     }
 
     fn specialize(&mut self, value: Value) -> Value {
         let inst = self.builder.ir[value];
-        if inst.kind == Kind::Constant || !inst.is_floating() {
+        if inst.is_constant() || !inst.is_floating() {
             return value;
         }
         let Some(bits) = self.preview.value(self.builder.ir, value) else { return value };
@@ -345,20 +357,20 @@ impl Machine for Lifter<'_, '_> {
         let op = self.memory_op(Action::Load, access, at, [ZERO; 4]);
         // What another workgroup wrote can be relied on only after a coherent load, an atomic or a fence.
         self.after_store |= access.coherent;
-        self.load_in_plan(&op).unwrap_or_else(|| self.builder.memory(op))
+        self.load_in_plan(&op).unwrap_or_else(|| self.access(op))
     }
 
     fn store(&mut self, access: Access, at: Location, data: &[Value]) {
         let data = std::array::from_fn(|index| data.get(index).copied().unwrap_or(ZERO));
         self.after_store |= access.space == Space::Global;
-        self.builder.memory(self.memory_op(Action::Store, access, at, data));
+        self.access(self.memory_op(Action::Store, access, at, data));
     }
 
     fn atomic(&mut self, access: Access, at: Location, op: AtomicOp, [a, b]: [Value; 2]) -> Value {
         let zero = if access.size == 8 { ZERO64 } else { ZERO };
         let b = if self.builder.ir[b].ty == self.builder.ir[a].ty { b } else { zero };
         self.after_store |= access.space == Space::Global;
-        self.builder.memory(self.memory_op(Action::Atomic(op), access, at, [a, b, zero, zero]))[0]
+        self.access(self.memory_op(Action::Atomic(op), access, at, [a, b, zero, zero]))[0]
     }
 
     fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
@@ -367,7 +379,8 @@ impl Machine for Lifter<'_, '_> {
 
     fn barrier(&mut self) {
         self.after_store = true;
-        if !self.settings.resumable {
+        // A vertex or pixel shader's wave is alone in its group.
+        if !self.settings.resumable && self.builder.ir.stage.is_compute() {
             self.builder.emit(Kind::Barrier, Type::Bool, [FALSE; 3]);
         }
     }

@@ -48,6 +48,10 @@ pub enum Input {
     LocalId(u8),
     /// A boolean: false in the lanes of a partial wave that lie past the workgroup's end.
     LaneExists,
+    /// How many lanes of a vertex shader's wave exist, as a constant. They are its first.
+    LaneCount,
+    /// A value of a vertex or a pixel.
+    Stage(crate::stage::StageInput),
 }
 
 /// Where control goes.
@@ -74,6 +78,11 @@ pub trait Ops {
 
     /// Applies a primitive to as many operands as it takes.
     fn op(&mut self, op: Op, operands: &[Value]) -> Value;
+
+    /// The same, with the default value for each operand that it does not take.
+    fn apply(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
+        self.op(op, &[a, b, c][..op.operands().len()])
+    }
 }
 
 /// One wave of a guest. Nothing here knows of an execution mask: a spec applies its own, with [`Op::Select`] on
@@ -88,6 +97,11 @@ pub trait Machine: Ops {
     /// Whether `fma` is fused, or a quotient is never too large.
     fn tame_reciprocals(&self) -> bool {
         true
+    }
+
+    /// Whether it takes note only of control and of which registers are written. Stubs may then skip arithmetic.
+    fn skims(&self) -> bool {
+        false
     }
 
     /// Reads a launch value.

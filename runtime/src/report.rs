@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub struct Report {
     /// The guest instructions translated, with each copy of a callee counted.
     pub instructions: usize,
-    /// Why waves were packed, or `None` if the shader runs lane-local.
+    /// Why waves were packed, or `None` if the shader runs lane-local. A vertex or pixel shader's are partly filled.
     pub packed: Option<Obstacle>,
     /// Whether waves run as resumable segments, because they may not all meet at the same barriers or because the host
     /// has too few subgroups to give each its own.
@@ -63,6 +63,9 @@ pub enum Obstacle {
     /// The proof ran out of its budget.
     #[error("the proof ran out of its budget")]
     TooComplex,
+    /// The lanes of a quad may not all reach a derivative.
+    #[error("the lanes of a quad may not all reach a derivative")]
+    Quad,
 }
 
 /// Where shared memory went.

@@ -11,12 +11,13 @@ use crate::heap::HeapLayout;
 use crate::machine::Pc;
 use crate::plan::Plan;
 pub use crate::report::Report;
+use crate::stage::StageInterface;
 
 /// The words of the fault buffer: the [kind](FaultKind) or 0; two for the pc's offset from the entry point; two for an
 /// address; and a lock for emulated atomics. Low words come first. The host zeroes it, and the first fault stays.
 pub const FAULT_WORDS: usize = 6;
 
-/// A translated compute shader. Its entry point is `main`.
+/// A translated shader. Its entry point is `main`.
 ///
 /// It serializes whole, by [`Shader::to_bytes`] or through serde.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -77,6 +78,8 @@ pub struct Interface {
     /// Set if the module indexes the heaps of `VK_EXT_descriptor_heap`. Its pipeline then has no layout, and its
     /// bindings must be mapped into the heaps too.
     pub heap: Option<HeapLayout>,
+    /// Its stage, with what a graphics pipeline needs.
+    pub stage: StageInterface,
 }
 
 /// One descriptor.

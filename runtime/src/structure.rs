@@ -32,6 +32,8 @@ pub(crate) enum Statement {
     Return,
 }
 
+type Blocks = smallvec::SmallVec<[Block; 2]>;
+
 enum Task {
     /// Places a block and all that it dominates, with its guard and its loop.
     Place(Block),
@@ -53,9 +55,9 @@ struct Builder<'a> {
     ir: &'a Ir,
     program: &'a Program,
     /// The blocks that follow each block's own construct, last first.
-    followers: Vec<Vec<Block>>,
+    followers: Vec<Blocks>,
     /// The same for each header's loop.
-    after_loop: Vec<Vec<Block>>,
+    after_loop: Vec<Blocks>,
     /// The innermost loop that holds each block and still has a back edge.
     loops: Vec<Option<Block>>,
     /// Blocks that do nothing but return. A jump to one is a return itself.
@@ -65,9 +67,9 @@ struct Builder<'a> {
     /// The targets of the breaks from the loops being built.
     breaks: Vec<Block>,
     /// The targets of the jumps that are open at the end of the statements.
-    open: Vec<Block>,
+    open: Blocks,
     /// For each construct being built, the jumps that will be open after it.
-    set_aside: Vec<Vec<Block>>,
+    set_aside: Vec<Blocks>,
     /// Last first.
     tasks: Vec<Task>,
     statements: Vec<Statement>,
@@ -79,20 +81,20 @@ pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> 
     let mut builder = Builder {
         ir,
         program,
-        followers: vec![Vec::new(); count],
-        after_loop: vec![Vec::new(); count],
+        followers: vec![Blocks::new(); count],
+        after_loop: vec![Blocks::new(); count],
         loops: body.innermost_loops(ir),
         doomed: body.doomed(),
         returns: vec![false; count],
         tested: vec![false; count],
         breaks: Vec::new(),
-        open: Vec::new(),
-        set_aside: Vec::new(),
-        tasks: vec![Task::Place(0)],
+        open: Blocks::new(),
+        set_aside: Vec::with_capacity(8),
+        tasks: Vec::with_capacity(32),
         statements: Vec::with_capacity(3 * count),
     };
     for (block, data) in body.reached().rev() {
-        let is_empty = live.values(data).next().is_none();
+        let is_empty = live.values(block).len() == 0;
         builder.returns[block] = match data.exit {
             Exit::Return | Exit::Trap => is_empty,
             Exit::Jump(to) => is_empty && builder.returns[to],
@@ -109,6 +111,7 @@ pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> 
             None => builder.followers[data.dominator].push(block),
         }
     }
+    builder.tasks.push(Task::Place(0));
     while let Some(task) = builder.tasks.pop() {
         builder.perform(task);
         if builder.set_aside.len() > MAX_NESTING {
@@ -164,7 +167,7 @@ impl Builder<'_> {
 
     /// Returns whether other jumps are open too. All of them then meet a test.
     fn close_jumps_to(&mut self, block: Block) -> bool {
-        self.open.retain(|&target| target != block);
+        self.open.retain(|target| *target != block);
         self.open.sort_unstable();
         self.open.dedup();
         self.open.iter().for_each(|&target| self.tested[target] = true);

@@ -60,6 +60,7 @@ pub struct Tables {
 
 impl Instruction {
     /// The instruction, unless its words run past the end of `code`.
+    #[inline]
     pub(crate) fn within(found: Option<Self>, code: &[u32]) -> Result<Self, DecodeError> {
         match found {
             Some(instruction) if usize::from(instruction.length) <= code.len() => Ok(instruction),
@@ -69,31 +70,42 @@ impl Instruction {
     }
 }
 
+/// For each length from 1 up, the bits of the words that an instruction keeps.
+const KEPT_WORDS: [[u32; MAX_INSTRUCTION_WORDS]; MAX_INSTRUCTION_WORDS] =
+    [[!0, 0, 0, 0, 0], [!0, !0, 0, 0, 0], [!0, !0, !0, 0, 0], [!0, !0, !0, !0, 0], [!0; 5]];
+
 impl Tables {
     /// The instruction that `code` starts with, if zeros follow it.
+    #[inline(always)]
     pub(crate) fn find(&self, settings: u32, code: &[u32], pc: Pc) -> Option<Instruction> {
-        let words = std::array::from_fn(|index| code.get(index).copied().unwrap_or(0));
+        let padded = || std::array::from_fn(|index| code.get(index).copied().unwrap_or(0));
+        let words: [u32; MAX_INSTRUCTION_WORDS] = code.first_chunk().copied().unwrap_or_else(padded);
         let bits = u64::from(words[1]) << 32 | u64::from(words[0]);
         let mut node = &self.nodes[0];
         while let &Node(shift, width @ 1.., _, first) = node {
             node = &self.nodes[first as usize + (bits >> shift & ((1 << width) - 1)) as usize];
         }
-        for id in (0..self.placed).chain(node.3..node.3 + u32::from(node.2)) {
-            let Form(mask, fixed, excluded, _, syntax) = self.forms[id as usize];
+        let mut fields = Fields { words, pc: pc.0 as u64, length: 0, encoding: 0, settings };
+        let mut attempt = |(&Form(mask, fixed, excluded, _, syntax), id): (&Form, u32)| {
             if bits & mask != fixed || excluded & settings != 0 {
-                continue;
+                return None;
             }
-            let Syntax { encoding, measure, .. } = self.syntaxes[usize::from(syntax)];
-            let length = measure(&Fields { words, pc: pc.0 as u64, length: 0, encoding, settings }) as usize;
-            if (1..=MAX_INSTRUCTION_WORDS).contains(&length) {
-                let words = std::array::from_fn(|index| if index < length { words[index] } else { 0 });
-                return Some(Instruction { words, id: id as u16, length: length as u8, extension: 0 });
-            }
+            let syntax = &self.syntaxes[usize::from(syntax)];
+            fields.encoding = syntax.encoding;
+            let length = (syntax.measure)(&fields) as usize;
+            let kept = KEPT_WORDS.get(length.wrapping_sub(1))?;
+            let words = std::array::from_fn(|index| fields.words[index] & kept[index]);
+            Some(Instruction { words, id: id as u16, length: length as u8, extension: 0 })
+        };
+        if self.placed > 0
+            && let found @ Some(_) = self.forms.iter().zip(0..self.placed).find_map(&mut attempt)
+        {
+            return found;
         }
-        None
+        self.forms[node.3 as usize..][..node.2.into()].iter().zip(node.3..).find_map(attempt)
     }
 
-    #[inline]
+    #[inline(always)]
     fn look_up(&self, settings: u32, instruction: &Instruction, pc: Pc) -> Option<(Fields, &Syntax, &Meaning)> {
         let &Form(.., meaning, syntax) = self.forms.get(usize::from(instruction.id))?;
         let (syntax, length) = (&self.syntaxes[usize::from(syntax)], instruction.length.into());
@@ -113,10 +125,13 @@ impl Tables {
         }
     }
 
+    #[inline]
     pub(crate) fn effects(&self, instruction: &Instruction) -> Effects {
-        self.look_up(0, instruction, Pc(0)).map(|(_, _, meaning)| meaning.effects).unwrap_or_default()
+        let form = self.forms.get(usize::from(instruction.id));
+        form.map(|form| self.meanings[usize::from(form.3)].effects).unwrap_or_default()
     }
 
+    #[inline(always)]
     pub(crate) fn execute(&self, settings: u32, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine) {
         let Some((fields, syntax, meaning)) = self.look_up(settings, instruction, pc) else {
             return machine.refuse("another instruction set decoded it");
@@ -280,6 +295,7 @@ pub struct Stub<'a> {
     fields: Fields,
     pub machine: &'a mut dyn Machine,
     pub body: fn(&mut Stub),
+    pub skims: bool,
     /// The undecided conditions around the running code, and which arm of each it is in.
     conditions: SmallVec<[(Value, bool); 16]>,
     /// The spec's top-level values, once computed.
@@ -301,7 +317,7 @@ impl<'a> Stub<'a> {
 
     #[inline]
     fn new(fields: Fields, machine: &'a mut dyn Machine, body: fn(&mut Stub)) -> Self {
-        Self { fields, machine, body, conditions: SmallVec::new(), cached: [None; 8] }
+        Self { fields, skims: machine.skims(), machine, body, conditions: SmallVec::new(), cached: [None; 8] }
     }
 
     #[inline]
@@ -311,17 +327,17 @@ impl<'a> Stub<'a> {
 
     #[inline]
     pub fn op1(&mut self, op: Op, a: Value) -> Value {
-        self.machine.op(op, &[a])
+        self.machine.apply(op, a, Self::UNUSED, Self::UNUSED)
     }
 
     #[inline]
     pub fn op2(&mut self, op: Op, a: Value, b: Value) -> Value {
-        self.machine.op(op, &[a, b])
+        self.machine.apply(op, a, b, Self::UNUSED)
     }
 
     #[inline]
     pub fn op3(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
-        self.machine.op(op, &[a, b, c])
+        self.machine.apply(op, a, b, c)
     }
 
     #[inline]
@@ -346,16 +362,19 @@ impl<'a> Stub<'a> {
     }
 
     /// Ends an `if`, and leaves its results in `then`.
+    #[inline]
     pub fn join(&mut self, fork: Fork, then: &mut [Value], otherwise: &[Value]) {
         match fork.known {
             Some(true) => {}
             Some(false) => then.copy_from_slice(otherwise),
-            None => {
-                self.conditions.pop();
-                for (result, &other) in then.iter_mut().zip(otherwise) {
-                    *result = self.op3(Op::Select, fork.condition, *result, other);
-                }
-            }
+            None => self.select_results(fork.condition, then, otherwise),
+        }
+    }
+
+    fn select_results(&mut self, condition: Value, then: &mut [Value], otherwise: &[Value]) {
+        self.conditions.pop();
+        for (result, &other) in then.iter_mut().zip(otherwise) {
+            *result = self.op3(Op::Select, condition, *result, other);
         }
     }
 

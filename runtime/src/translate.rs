@@ -1,5 +1,10 @@
 //! The translator's pipeline: recover control flow and lift, simplify, choose how waves run, lower memory, emit.
 
+mod graphics;
+
+use std::cell::OnceCell;
+
+use crate::access::Space;
 use crate::cfg::{Barriers, Graph, Recovery, possible_values};
 use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Guest};
@@ -13,6 +18,7 @@ use crate::plan::{Broken, PlanBuilder, Preview, overlap};
 use crate::report::{AccessPath, Obstacle, Report};
 use crate::shader::Shader;
 use crate::spirv;
+use crate::stage::Stage;
 
 /// Each round finds the targets of the indirect jumps that the last one reached. Together they may lift this
 /// many instructions, with each value that the search for targets visits counted as one.
@@ -50,6 +56,8 @@ pub(crate) struct Translator<'a> {
     pub may_miss: bool,
     /// Why a resumable shader is packed.
     obstacle: Obstacle,
+    /// Whether the waves of a vertex or pixel shader are lifted as partly filled.
+    is_partial: bool,
 }
 
 /// One attempt's program, and what goes with it.
@@ -78,7 +86,17 @@ impl<'a> Translator<'a> {
             plan_loads_after_stores: options.optimistic,
         };
         let recovery = Recovery::new(guest.isa(), dispatch)?;
-        Ok(Self { guest, dispatch, host, options, recovery, settings, may_miss: false, obstacle: Obstacle::Barrier })
+        Ok(Self {
+            guest,
+            dispatch,
+            host,
+            options,
+            recovery,
+            settings,
+            may_miss: false,
+            obstacle: Obstacle::Barrier,
+            is_partial: false,
+        })
     }
 
     pub fn run(&mut self) -> Result<Shader, Error> {
@@ -123,8 +141,13 @@ impl<'a> Translator<'a> {
         for round in 0..MAX_ROUNDS {
             let graph = self.recovery.graph(barriers)?;
             work += graph.instructions + graph.nodes.len();
-            let mut ir = Ir::new(self.guest.shape(), per_lane, graph.nests.clone(), 16 * graph.instructions + 256);
-            ir.origins = self.options.debug_info.then(Default::default);
+            // A call's copy of a function makes fewer values than as much other code does.
+            let values = 8 * (self.recovery.code.instructions.len() + graph.instructions) + 256;
+            let mut ir = Ir::new(self.guest.shape(), per_lane, graph.nests.clone(), values);
+            (ir.stage, ir.is_partial) = (self.guest.stage(), self.is_partial);
+            ir.folds_quads = ir.stage.is_pixel();
+            let may_be_refused = self.is_partial || ir.stage.is_pixel() && !self.host.barycentrics;
+            ir.origins = (self.options.debug_info || may_be_refused).then(Default::default);
             let mut preview = Preview::new(self.dispatch, self.host);
             let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
             let mut changed = false;
@@ -163,6 +186,9 @@ impl<'a> Translator<'a> {
         if let Some(program) = passes::recover_masks(&mut unit.ir, &unit.program) {
             self.advance(&mut unit, "recovering masks", program)?;
         }
+        if !unit.ir.stage.is_compute() {
+            return self.graphics(unit);
+        }
         let mut uniformity = Uniformity::of(&unit.ir, &unit.program);
         if unit.ir.shape.waves() > 1 && uniformity.splits_barrier(&unit.ir, &unit.program) {
             self.settings.resumable = true;
@@ -187,7 +213,7 @@ impl<'a> Translator<'a> {
                     uniformity = Uniformity::of(&unit.ir, &unit.program);
                 }
                 let traces = self.trace(&mut unit.ir, &unit.program, &mut unit.preview);
-                let lockstep = passes::lockstep(&unit.ir, &unit.program, (&uniformity, &traces), |_, _| false);
+                let lockstep = passes::lockstep(&unit.ir, &unit.program, (|| &uniformity, &traces), |_, _| false);
                 (Some(obstacle), traces, lockstep)
             }
         };
@@ -195,7 +221,7 @@ impl<'a> Translator<'a> {
     }
 
     fn trace(&self, ir: &mut Ir, program: &Program, preview: &mut Preview<'_>) -> Traces {
-        ir::refine_alignment(ir, &program.body, &program.live);
+        ir::refine_bounds(ir, &program.body, &program.live);
         let room = self.host.max_buffers.saturating_sub(HIDDEN_BUFFERS).min(MAX_RESOURCES);
         passes::trace(ir, program, preview, if self.options.tracing { room as usize } else { 0 })
     }
@@ -222,13 +248,15 @@ impl<'a> Translator<'a> {
             return Err(Obstacle::Shape);
         }
         let rewritten = passes::lane_local(ir, program, uniformity)?;
-        let own_uniformity = rewritten.as_ref().map(|alone| Uniformity::of(ir, alone));
-        let (alone, uniformity) =
-            (rewritten.as_ref().unwrap_or(program), own_uniformity.as_ref().unwrap_or(uniformity));
-        if uniformity.splits_barrier(ir, alone) {
+        let alone = rewritten.as_ref().unwrap_or(program);
+        let traces = self.trace(ir, alone, preview);
+        let own_uniformity = OnceCell::new();
+        let uniformity =
+            || rewritten.as_ref().map_or(uniformity, |alone| own_uniformity.get_or_init(|| Uniformity::of(ir, alone)));
+        let has_barrier = alone.live.notable().any(|value| matches!(ir[value].kind, Kind::Barrier));
+        if has_barrier && uniformity().splits_barrier(ir, alone) {
             return Err(Obstacle::Barrier);
         }
-        let traces = self.trace(ir, alone, preview);
         let lockstep = passes::lockstep(ir, alone, (uniformity, &traces), self.are_apart(ir, preview));
         match lockstep.example {
             Some(pcs) => Err(Obstacle::Lockstep(pcs.map(|pc| pc.0))),
@@ -256,10 +284,16 @@ impl<'a> Translator<'a> {
     fn finish(
         &mut self,
         mut unit: Unit<'_>,
-        packed: Option<Obstacle>,
+        obstacle: Option<Obstacle>,
         traces: &Traces,
         mut lockstep: Lockstep,
     ) -> Result<Option<Shader>, Error> {
+        let packed = obstacle.filter(|_| unit.ir.stage.is_compute());
+        // A host's vertex fetch sees none of the shader's own writes.
+        let fetches = unit.ir.stage == Stage::Vertex { attributes: true }
+            && !unit.program.live.notable().any(|value| {
+                unit.ir.memory_op(value).is_some_and(|op| op.writes() && op.access.space == Space::Global)
+            });
         let are_apart = self.are_apart(&unit.ir, &mut unit.preview);
         let hazards = passes::hazards(&unit.ir, &unit.program, traces, &mut lockstep, are_apart);
         let budget = self
@@ -276,10 +310,11 @@ impl<'a> Translator<'a> {
             guards: &mut unit.guards,
             trusts_stores,
             accesses: Vec::new(),
+            attributes: fetches.then(Vec::new),
             refusal: None,
         };
         let program = passes::lower_memory(&mut unit.ir, &unit.program, &mut lowering);
-        let Lowering { accesses, refusal, .. } = lowering;
+        let Lowering { accesses, attributes, refusal, .. } = lowering;
         let untraced_writes = accesses.iter().any(|access| access.writes && access.path == AccessPath::Untraced);
         if trusts_stores && untraced_writes {
             self.settings.plan_loads_after_stores = false;
@@ -306,6 +341,7 @@ impl<'a> Translator<'a> {
             indirect: self.options.indirect,
             budget: budget.as_ref(),
             layout: &self.options.layout,
+            attributes: attributes.as_deref().unwrap_or_default(),
         };
         let mut plan = PlanBuilder::new(ir, preview, guards);
         let (spirv, interface) = spirv::emit(ir, program, &mut plan, target)?;
@@ -320,7 +356,7 @@ impl<'a> Translator<'a> {
         }
         let report = Report {
             instructions: graph.instructions,
-            packed,
+            packed: obstacle,
             resumable: self.settings.resumable,
             irreducible: graph.was_irreducible,
             shared: placement.shared,

@@ -2,7 +2,6 @@
 
 use wavelift_runtime::extension::Extension;
 
-use super::file::JobFile;
 use crate::{maxwell, rdna2};
 
 /// The extensions that jobs may name, for [`Job::load_with`](super::Job::load_with).
@@ -28,9 +27,12 @@ impl Extensions {
 }
 
 /// Those of the `offered` extensions that the job names.
-pub(super) fn needed<I: Copy>(job: &JobFile, offered: &[Extension<I>]) -> Result<Vec<Extension<I>>, String> {
+pub(super) fn needed<I: Copy>(
+    names: &Option<Vec<String>>,
+    offered: &[Extension<I>],
+) -> Result<Vec<Extension<I>>, String> {
     let mut found = Vec::new();
-    for name in job.extensions.iter().flatten() {
+    for name in names.iter().flatten() {
         let before = found.len();
         found.extend(offered.iter().filter(|extension| extension.name().eq_ignore_ascii_case(name)));
         if found.len() == before {

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::path::PathBuf;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{Error as _, IntoDeserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, Error as _, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use crate::Groups;
@@ -56,7 +56,7 @@ pub(super) struct JobFile {
     pub local_window: Option<u32>,
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<JobFile, String> {
+pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     let text = str::from_utf8(bytes).map_err(|error| format!("a job file is UTF-8 text ({error})"))?;
     if text.matches(['[', '{']).count() > MAX_BRACKETS {
         return Err(format!("a job file has at most {MAX_BRACKETS} brackets and braces"));
@@ -76,6 +76,11 @@ pub(super) fn parse(bytes: &[u8]) -> Result<JobFile, String> {
         });
         explained.unwrap_or(message)
     })
+}
+
+/// Whether a [`JobFile`] was refused for a key that marks a job of draws.
+pub(super) fn is_about_draws(problem: &str) -> bool {
+    problem.starts_with("unknown key `targets`") || problem.starts_with("unknown key `draws`")
 }
 
 /// Names what pasting or an editor left on the line of an error, which the parser's own message does not.
@@ -197,8 +202,15 @@ fn groups<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Groups, D::Error
 }
 
 /// A repeated name is kept, for the check that refuses it.
-fn regions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, RegionEntry)>, D::Error> {
+pub(super) fn regions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, RegionEntry)>, D::Error> {
     deserializer.deserialize_map(Entries("regions", PhantomData))
+}
+
+#[cfg(feature = "vulkan")]
+pub(super) fn targets<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Vec<(String, T)>, D::Error> {
+    deserializer.deserialize_map(Entries("targets", PhantomData))
 }
 
 pub(super) enum Bank {

@@ -38,7 +38,7 @@ impl Layout {
     pub(super) fn new(entries: Vec<(String, RegionEntry)>, folder: &Path) -> Result<Self, String> {
         let (mut layout, mut names, mut total) = (Self::default(), HashSet::new(), 0u64);
         for (name, entry) in &entries {
-            check_name(name)?;
+            check_name("region", name)?;
             if !names.insert(name.to_lowercase()) {
                 return Err(format!("two regions are named `{name}`, letter case aside"));
             }
@@ -95,12 +95,12 @@ impl Layout {
 }
 
 /// A name becomes a file name, so it must be a plain one on every system.
-fn check_name(name: &str) -> Result<(), String> {
+pub(super) fn check_name(kind: &str, name: &str) -> Result<(), String> {
     let plain = name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) && !name.starts_with('.');
     let stem = name.split('.').next().unwrap_or_default().to_lowercase();
     if !plain || !(1..=MAX_NAME_BYTES).contains(&name.len()) {
         Err(format!(
-            "the region name {name:?} becomes a file name: use 1 to {MAX_NAME_BYTES} letters, digits, `_`, `-` and `.`, \
+            "the {kind} name {name:?} becomes a file name: use 1 to {MAX_NAME_BYTES} letters, digits, `_`, `-` and `.`, \
              with no `.` first"
         ))
     } else if cfg!(windows)
@@ -109,7 +109,7 @@ fn check_name(name: &str) -> Result<(), String> {
             b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
         )
     {
-        Err(format!("the region name {name:?} becomes a file name, and Windows keeps that one for a device"))
+        Err(format!("the {kind} name {name:?} becomes a file name, and Windows keeps that one for a device"))
     } else {
         Ok(())
     }

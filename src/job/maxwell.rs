@@ -17,7 +17,7 @@ pub(super) fn load(
         "is for RDNA2",
     )?;
     let mut launch = Launch::builder(job.workgroup).lds(job.lds.unwrap_or(0)).local(job.local.unwrap_or(0));
-    launch = super::extensions::needed(job, &extensions.maxwell)?
+    launch = super::extensions::needed(&job.extensions, &extensions.maxwell)?
         .into_iter()
         .fold(launch, maxwell::LaunchBuilder::extension);
     if let Some(base) = job.lds_window {

@@ -1,9 +1,11 @@
-//! Job files: one guest dispatch with its code, launch state and memory, to replay outside an emulator.
+//! Job files: a guest's dispatch, or its draws, with code, launch state and memory, to replay outside an emulator.
 //!
 //! `docs/jobs.md` describes the format.
 
 mod capture;
 mod compare;
+#[cfg(feature = "vulkan")]
+mod draws;
 mod extensions;
 mod file;
 mod keys;
@@ -22,6 +24,8 @@ pub use wavelift_runtime::interpreter::{RegisterUse, TraceStep};
 pub(crate) use self::capture::Describe;
 pub use self::capture::{Capture, Captured};
 pub use self::compare::{Difference, Writer};
+#[cfg(feature = "vulkan")]
+pub use self::draws::{Drawing, Picture};
 pub use self::extensions::Extensions;
 use self::file::{Float, Isa, Word};
 pub(crate) use self::layout::Layout;
@@ -45,6 +49,19 @@ pub enum Error {
         /// What is wrong.
         problem: String,
     },
+    /// The job file describes draws, which `Drawing::load` reads.
+    #[error("{} describes draws, which can be translated, and run on Vulkan, but not interpreted", .0.display())]
+    Draws(PathBuf),
+    /// One of a job's draws failed.
+    #[error("draw {number}{}: {error}", stage.map(|stage| format!(", {stage} shader")).unwrap_or_default())]
+    Draw {
+        /// Its number, from 1.
+        number: usize,
+        /// `vertex` or `pixel`, if the cause lies in one shader.
+        stage: Option<&'static str>,
+        /// Why.
+        error: Box<Error>,
+    },
     /// A dispatch cannot be written as a job.
     #[error("cannot capture the dispatch: {0}")]
     Capture(String),
@@ -55,6 +72,31 @@ pub enum Error {
     #[cfg(feature = "vulkan")]
     #[error(transparent)]
     Vulkan(#[from] crate::vulkan::Error),
+}
+
+impl Error {
+    /// The refusal or the fault of a shader, whether a dispatch's or a draw's.
+    pub fn shader(&self) -> Option<&crate::Error> {
+        match self {
+            Self::Shader(error) => Some(error),
+            Self::Draw { error, .. } => error.shader(),
+            _ => None,
+        }
+    }
+}
+
+/// Gives `parse` a job file's text and its folder.
+fn load<T>(path: &Path, parse: impl FnOnce(&[u8], &Path) -> Result<T, String>) -> Result<T, Error> {
+    let text = layout::read(path, file::MAX_BYTES).map_err(Error::Unreadable)?;
+    parse(&text, path.parent().unwrap_or(Path::new("")))
+        .map_err(|problem| Error::Invalid { path: path.into(), problem })
+}
+
+fn float_mode(float: Option<Word<Float>>) -> FloatMode {
+    match float {
+        Some(Word(Float::Fast)) | None => FloatMode::Fast,
+        Some(Word(Float::Strict)) => FloatMode::Strict,
+    }
 }
 
 /// What a loader makes of a job's code.
@@ -71,7 +113,7 @@ pub(crate) enum Argument {
     Lds(u32),
 }
 
-/// A loaded job. Running it leaves it unchanged.
+/// A loaded job of one dispatch. Running it leaves it unchanged.
 pub struct Job {
     program: Program,
     groups: Groups,
@@ -113,14 +155,14 @@ impl Job {
 
     /// The same, for a job that may name `extensions`.
     pub fn load_with(path: impl AsRef<Path>, extensions: &Extensions) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let text = layout::read(path, file::MAX_BYTES).map_err(Error::Unreadable)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        Self::from_text(&text, folder, extensions).map_err(|problem| Error::Invalid { path: path.into(), problem })
+        load(path.as_ref(), |text, folder| Self::from_text(text, folder, extensions)).map_err(|error| match error {
+            Error::Invalid { path, problem } if file::is_about_draws(&problem) => Error::Draws(path),
+            other => other,
+        })
     }
 
     fn from_text(text: &[u8], folder: &Path, extensions: &Extensions) -> Result<Self, String> {
-        let mut job = file::parse(text)?;
+        let mut job: file::JobFile = file::parse(text)?;
         let code = layout::read(&folder.join(&job.code), MAX_CODE_BYTES)?;
         let mut layout = Layout::new(std::mem::take(&mut job.memory), folder)?;
         let program = match job.isa {
@@ -131,14 +173,10 @@ impl Job {
             .gds
             .as_ref()
             .map_or(Ok(Vec::new()), |file| layout::read(&folder.join(file), PERSISTENT_BYTES.into()))?;
-        let float = match job.float {
-            Some(Word(Float::Fast)) | None => FloatMode::Fast,
-            Some(Word(Float::Strict)) => FloatMode::Strict,
-        };
         Ok(Self {
             program,
             groups: job.groups,
-            float,
+            float: float_mode(job.float),
             memory: layout.memory,
             named: layout.named,
             gds,
@@ -201,7 +239,13 @@ impl Job {
     fn observe(&self, step_limit: u64, observer: Option<Observer<'_>>) -> Result<Outcome, Error> {
         let mut memory = self.memory.clone();
         self.interpret_on(&mut memory, step_limit, observer)?;
-        Ok(Outcome { memory, named: self.named.clone(), shaders: Vec::new() })
+        Ok(Outcome {
+            memory,
+            named: self.named.clone(),
+            shaders: Vec::new(),
+            #[cfg(feature = "vulkan")]
+            pictures: Vec::new(),
+        })
     }
 
     fn interpret_on(
@@ -229,6 +273,8 @@ pub struct Outcome {
     memory: AddressSpace,
     named: Vec<Named>,
     shaders: Vec<Shader>,
+    #[cfg(feature = "vulkan")]
+    pictures: Vec<Picture>,
 }
 
 impl Outcome {
@@ -250,7 +296,14 @@ impl Outcome {
         self.regions().find_map(|(found, bytes)| (found == name).then_some(bytes))
     }
 
-    /// The shaders that ran: none on the interpreter, and a second where the first one's assumptions failed.
+    /// What draws left in each target, in the job's order. A depth target with several samples has no picture.
+    #[cfg(feature = "vulkan")]
+    pub fn pictures(&self) -> &[Picture] {
+        &self.pictures
+    }
+
+    /// The shaders that ran. A dispatch has none on the interpreter, and a second where the first one's assumptions
+    /// failed. Each draw has its vertex shader, and then any pixel shader.
     pub fn shaders(&self) -> &[Shader] {
         &self.shaders
     }

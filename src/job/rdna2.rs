@@ -1,5 +1,7 @@
 //! Turns the RDNA2 fields of a job into a program, from a code object or from raw words.
 
+use std::path::Path;
+
 use super::file::{self, JobFile, Word};
 use super::keys::{arguments, forbid, keys};
 use super::{Extensions, Layout, Program};
@@ -32,27 +34,37 @@ fn code_object(job: &JobFile, code: &[u8], layout: &mut Layout) -> Result<Progra
     hsa::load(code, &request, layout).map_err(|error| error.to_string())
 }
 
-fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extensions) -> Result<Program, String> {
-    forbid(keys!(job: entry args stack), "is for code objects, and `code` is not an ELF file")?;
+pub(super) fn check_words(file: &Path, code: &[u8]) -> Result<(), String> {
     if code.is_empty() || !code.len().is_multiple_of(4) {
-        return Err(format!(
-            "raw code is one or more 32-bit words, and {} has {} bytes",
-            job.code.display(),
-            code.len()
-        ));
+        return Err(format!("raw code is one or more 32-bit words, and {} has {} bytes", file.display(), code.len()));
     }
-    let wave = match job.wave {
-        Some(32) => Wave::Wave32,
-        Some(64) | None => Wave::Wave64,
-        Some(other) => return Err(format!("`wave` is 32 or 64, not {other}")),
-    };
-    let chip = match job.chip {
+    Ok(())
+}
+
+pub(super) fn wave(lanes: Option<u32>) -> Result<Wave, String> {
+    match lanes {
+        Some(32) => Ok(Wave::Wave32),
+        Some(64) | None => Ok(Wave::Wave64),
+        Some(other) => Err(format!("`wave` is 32 or 64, not {other}")),
+    }
+}
+
+pub(super) fn chip(name: Option<Word<file::Chip>>) -> Chip {
+    match name {
         Some(Word(file::Chip::Gfx1030)) | None => Chip::Gfx1030,
         Some(Word(file::Chip::Gfx1013)) => Chip::Gfx1013,
-    };
+    }
+}
+
+fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extensions) -> Result<Program, String> {
+    forbid(keys!(job: entry args stack), "is for code objects, and `code` is not an ELF file")?;
+    check_words(&job.code, &code)?;
+    let (wave, chip) = (wave(job.wave)?, chip(job.chip));
     let arguments = job.user_data.clone().unwrap_or_default();
     let mut launch = Launch::builder(wave, job.workgroup).chip(chip).scratch(job.scratch.unwrap_or(0));
-    launch = super::extensions::needed(job, &extensions.rdna2)?.into_iter().fold(launch, LaunchBuilder::extension);
+    launch = super::extensions::needed(&job.extensions, &extensions.rdna2)?
+        .into_iter()
+        .fold(launch, LaunchBuilder::extension);
     match (job.rsrc1, job.rsrc2) {
         (Some(rsrc1), Some(rsrc2)) => {
             forbid(

@@ -18,9 +18,9 @@ use super::Extension;
 use super::isa::{Chip, Rdna2, Wave};
 use crate::listing::listing;
 
-const MAX_USER_DATA: usize = 32;
+pub(super) const MAX_USER_DATA: usize = 32;
 /// MODE as console shaders have it: f32 denormals flushed, others kept, and DX10_CLAMP.
-const DEFAULT_MODE: u32 = 0x1c0;
+pub(super) const DEFAULT_MODE: u32 = 0x1c0;
 /// The unit of `LDS_SIZE` in `COMPUTE_PGM_RSRC2`.
 const LDS_GRANULE: u32 = 512;
 

@@ -6,10 +6,15 @@ mod image;
 #[doc(hidden)]
 pub mod isa;
 mod launch;
+mod pixel;
+mod program;
+mod vertex;
 
 pub use image::{decode_image, decode_sampler};
 pub use isa::{Chip, Wave};
 pub use launch::{Launch, LaunchBuilder};
+pub use pixel::{ExportFormat, PixelAttribute, PixelInput, PixelLaunch, PixelLaunchBuilder};
+pub use vertex::{VertexLaunch, VertexLaunchBuilder, VertexOutputs};
 
 use crate::listing::listing;
 

@@ -6,7 +6,7 @@ use wavelift::{Cause, HostProfile};
 use crate::harness::{Case, Wave, assemble, assert_mentions};
 
 const INSTRUCTIONS: usize = 262_144;
-const BLOCKS: usize = 131_072;
+const BLOCKS: usize = 262_144;
 const CALL_DEPTH: usize = 32;
 
 #[track_caller]
@@ -44,7 +44,8 @@ fn long_code_is_refused() {
 #[test]
 fn many_blocks_are_refused() {
     require!(Llvm);
-    assert_refused(repeated("s_cbranch_scc1 0", BLOCKS), "blocks with calls inlined", BLOCKS);
+    let call = "s_call_b64 s[8:9], 1\n s_branch 1\n s_setpc_b64 s[8:9]";
+    assert_refused(repeated(call, BLOCKS / 4), "blocks with calls inlined", BLOCKS);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Game-like GLSL shaders, run as they are and by way of RDNA2 and wavelift.
 
+mod chart;
 mod guest;
 mod shaders;
 
@@ -14,7 +15,7 @@ use wavelift_runtime::vulkan::native::NativePipeline;
 
 use self::guest::{Guest, WAVES};
 use self::shaders::{SHADERS, Shader};
-use crate::race::{Runner, Settings, bytes, medians, run_once, words};
+use crate::race::{Runner, Settings, bytes, medians, print_means, run_once, words};
 use crate::{Result, tool};
 
 /// Compiles each shader to SPIR-V, and that to RDNA2.
@@ -33,15 +34,8 @@ pub fn prepare(folder: &Path) -> Result {
     Ok(())
 }
 
-/// Prints the geometric mean of each column as a table's last row, after `skipped` empty cells.
-fn print_means<const N: usize>(rows: &[[f64; N]], skipped: usize) {
-    let mean = |column: usize| (rows.iter().map(|row| row[column].ln()).sum::<f64>() / rows.len() as f64).exp();
-    let means = String::from_iter((0..N).map(|column| format!(" {:.2} |", mean(column))));
-    println!("| geometric mean |{}{means}", " |".repeat(skipped));
-}
-
 /// Times each shader, and the driver's compilation of it.
-pub fn run(folder: &Path, settings: &Settings) -> Result {
+pub fn run(folder: &Path, settings: &Settings, chart: Option<&Path>) -> Result {
     let device = Device::builder().open()?;
     println!("{device}; medians of {} runs; every result checked\n", settings.rounds);
     println!(
@@ -58,8 +52,15 @@ pub fn run(folder: &Path, settings: &Settings) -> Result {
     )?;
     let chosen = SHADERS.iter().filter(|shader| settings.takes(shader.name));
     let rows = chosen
+        .clone()
         .map(|shader| race(&device, folder, shader, settings).map_err(|error| format!("{}: {error}", shader.name)));
-    print_means(&rows.collect::<std::result::Result<Vec<_>, _>>()?, 3);
+    let mut rows = rows.collect::<std::result::Result<Vec<_>, _>>()?;
+    rows.push(print_means(&rows, 3));
+    if let Some(file) = chart {
+        let names = chosen.map(|shader| shader.name).chain(["geometric mean"]);
+        let speeds = Vec::from_iter(names.zip(rows.iter().map(|row| [row[0], row[1]])));
+        fs::write(file, chart::draw(&device.to_string(), &speeds))?;
+    }
     Ok(())
 }
 

@@ -23,6 +23,8 @@ pub(super) const BUILT_INS: &[&str] = &[
     "image_sample",
     "image_gather",
     "trace_ray",
+    "vertex_value",
+    "export",
     "is_known",
     "specialize",
     "barrier",
@@ -99,7 +101,7 @@ impl Lowerer<'_> {
             "store" => self.store(call)?,
             "atomic" => return self.atomic(call),
             "image_conversion" | "image_load" | "image_store" | "image_atomic" | "image_sample" | "image_gather"
-            | "trace_ray" => return self.unit_call(name, call),
+            | "trace_ray" | "vertex_value" | "export" => return self.unit_call(name, call),
             "is_known" => return self.is_known(call),
             "push_token" | "pop_token" => self.token(name, call)?,
             "mnemonic" | "spelled_name" | "operands" | "has_operand" | "has_form" => {
@@ -129,7 +131,7 @@ impl Lowerer<'_> {
         Ok(Val::Scalar(Ty::Bool, self.body.decode(format_args!("({}) as u64", tests.join(" && ")))))
     }
 
-    /// A call of the texture or ray unit, which takes the scalars of its arguments in order.
+    /// A call of the texture or ray unit or of the rasteriser, which takes the scalars of its arguments in order.
     fn unit_call(&mut self, name: &str, call: &Call) -> Result<Val> {
         let array = |ty: Ty, length| Ty::Array(ty.into(), length);
         let (texels, words) = (self.built_in_type("Texels")?, array(Ty::U32, 4));
@@ -141,6 +143,8 @@ impl Lowerer<'_> {
                 (vec![texels, self.built_in_type("AtomicOp")?, Ty::Bool, Ty::U64, Ty::U64], Some(Ty::U64))
             }
             "trace_ray" => (vec![self.built_in_type("Ray")?, array(self.built_in_type("HitField")?, 4)], Some(words)),
+            "vertex_value" => (vec![Ty::Bool, Ty::U32, Ty::U32], Some(Ty::U32)),
+            "export" => (vec![Ty::Bool, self.built_in_type("Output")?, Ty::U32, Ty::U32], None),
             _ => (vec![texels, self.built_in_type("Filtering")?], Some(words)),
         };
         self.arity(call.name, call.arguments.len(), parameters.len())?;
@@ -148,7 +152,7 @@ impl Lowerer<'_> {
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         let scalars = arguments.iter().flat_map(Val::scalars);
         let operands = list(scalars.map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect::<Vec<_>>());
-        self.body.uses.effects.loads |= !matches!(name, "image_conversion" | "image_store");
+        self.body.uses.effects.loads |= !matches!(name, "image_conversion" | "image_store" | "vertex_value" | "export");
         self.body.uses.effects.stores |= matches!(name, "image_store" | "image_atomic");
         let result = result.map_or(Val::UNIT, |ty| ty.assemble(&mut |_| self.body.fresh(true)));
         let results: String = result.scalars().iter().map(|(_, atom)| format!("{atom}, ")).collect();

@@ -12,6 +12,9 @@ use super::print::Facts;
 use super::{Atom, Lowerer, Ty, Val};
 use crate::diagnostic::Result;
 
+/// A function of this many lines costs no more to run than to skip.
+const SKIPPED_LINES: usize = 4;
+
 /// What a function needs and does.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Uses {
@@ -228,7 +231,15 @@ impl Lowerer<'_> {
         };
         let (types, atoms) =
             (list(returned.iter().map(|(ty, atom)| rust_type(ty, atom))), list(returned.iter().map(|(_, atom)| atom)));
-        let text = format!("(x: {context}{signature}) -> ({types}) {{\n{}({atoms})\n}}", body.text);
+        // A machine that skims knows nothing of a word, so a function that only makes words need not run for it.
+        let Effects { control, writes, .. } = body.uses.effects;
+        let only_makes_words = returned.iter().all(|(ty, atom)| atom.is_run() && !matches!(ty, Ty::Bool));
+        let is_worth_skipping = body.uses.machine && body.text.lines().nth(SKIPPED_LINES).is_some();
+        let skip = match is_worth_skipping && only_makes_words && !control && writes == 0 && !body.wraps {
+            true => format!("if x.skims {{ return ({}); }}\n", list(returned.iter().map(|_| "Stub::UNUSED"))),
+            false => String::new(),
+        };
+        let text = format!("(x: {context}{signature}) -> ({types}) {{\n{skip}{}({atoms})\n}}", body.text);
         let number = self.emitted.len();
         let name = self.emitted.entry(text).or_insert_with_key(|text| {
             let plain: String = name.chars().filter(char::is_ascii).collect();

@@ -109,14 +109,12 @@ functions: |
   /// A NaN loses to a number, and -0 is below +0.
   fn extreme<T>(lesser: bool, a: T, b: T) -> T {
       let (a, b) = (operand(a), operand(b));
-      let (left, right) = (a.to_bits() as T::Signed, b.to_bits() as T::Signed);
       if strict_floats() {
           // Two negative floats are ordered against their bits.
+          let (left, right) = (a.to_bits() as T::Signed, b.to_bits() as T::Signed);
           let b_wins = ((right < left) == lesser) != (left & right < 0);
           let winner = if (b_wins & !not_a_number(b)) | not_a_number(a) { b } else { a };
           if T != f64 { canonical(winner) } else if not_a_number(winner) { quieted(winner) } else { winner }
-      } else if feq(a, b) {
-          T::from_bits((if lesser { min(left, right) } else { max(left, right) }) as T::Bits)
       } else if lesser {
           fmin(a, b)
       } else {

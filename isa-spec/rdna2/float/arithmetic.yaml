@@ -158,11 +158,10 @@ functions: |
 
   fn float_extreme<T>(greater: bool, a: T, b: T) -> T {
       let (a, b) = (float_input(a), float_input(b));
-      let (x, y) = (a.to_bits() as T::Signed, b.to_bits() as T::Signed);
       if T != f16 && !strict_floats() {
-          let tie = T::from_bits(extreme(greater, x, y) as T::Bits);
-          if T == f16 { tie } else if feq(a, b) { tie } else if greater { fmax(a, b) } else { fmin(a, b) }
+          if T == f16 { a } else if greater { fmax(a, b) } else { fmin(a, b) }
       } else {
+          let (x, y) = (a.to_bits() as T::Signed, b.to_bits() as T::Signed);
           // Two negative floats are ordered against their bits.
           let b_wins = (if greater { x < y } else { y < x }) != (x & y < 0);
           if strict_floats() && ieee_mode() && (is_signalling(a) | is_signalling(b)) {
@@ -197,19 +196,21 @@ functions: |
   /// It makes +0 of -0, but a negative number that `div:2` flushes is -0 (measured).
   fn apply_omod<T>(x: T, omod: u32) -> T {
       let n: i32 = if omod == 3 { -1 } else { omod as i32 };
-      let product = if strict_floats() {
-          if is_finite(x) { scaled(x, n) } else { x }
+      if T == f32 && !strict_floats() {
+          fused(x, power_of_two::<T>(n), zero::<T>())
       } else {
-          x * power_of_two::<T>(n)
-      };
-      if is_tiny(x) { zero::<T>() } else if omod == 3 { flush(product) } else { product }
+          let product = if !strict_floats() { x * power_of_two::<T>(n) } else if is_finite(x) { scaled(x, n) } else { x };
+          if is_tiny(x) { zero::<T>() } else if omod == 3 { flush(product) } else { product }
+      }
   }
 
   /// A NaN becomes +0 with DX10_CLAMP, and otherwise passes.
   fn clamp_to_unit<T>(x: T) -> T {
       let one = power_of_two::<T>(0);
       // Only +0 and the positive numbers lie at or below the bits of infinity.
-      let clamped = if x.to_bits() <= infinity::<T>() {
+      let clamped = if T == f32 && !strict_floats() {
+          extreme(false, extreme(true, x, zero::<T>()), one)
+      } else if x.to_bits() <= infinity::<T>() {
           T::from_bits(min(x.to_bits(), one.to_bits()))
       } else {
           zero::<T>()

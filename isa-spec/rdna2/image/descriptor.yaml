@@ -120,7 +120,8 @@ functions: |
       } else {
           bits(word(2 + (index - 1) / 4), (index - 1) % 4 * 8, 8)
       };
-      read_vgpr(number, raw, Addressing::Direct)
+      let word = read_vgpr(number, raw, Addressing::Direct);
+      if raw { for_quad(word) } else { word }
   }
 
   /// One of the words, or of the halves, that start at address register `first`.

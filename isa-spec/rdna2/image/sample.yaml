@@ -279,7 +279,7 @@ functions: |
       let mut how = Filtering { sampler, compares: form.compares, has_slopes: given_slopes || from_lanes, .. };
       if form.compares { how.reference = address_real(first_slope - 1, 0, false, false); }
       if form.has_clamp && !is_flat { (how.has_min_lod, how.min_lod) = (true, last); }
-      if from_lanes { how.slopes = quad_slopes(texture, place); }
+      if from_lanes { (how.from_quad, how.slopes) = (true, quad_slopes(texture, place)); }
       for direction in 0..2 {
           if given_slopes {
               let slopes = read_slopes(texture, first_slope + direction * slope_words, form, scale, place.face);
@@ -287,7 +287,8 @@ functions: |
           }
       }
       if form.has_bias {
-          let factor = exp2(address_real(form.has_offset as u32, 0, a16, false));
+          how.bias = address_real(form.has_offset as u32, 0, a16, false);
+          let factor = exp2(how.bias);
           for i in 0..6 { how.slopes[i] = fmul(how.slopes[i], factor); }
       }
       let mut host_offsets = true;

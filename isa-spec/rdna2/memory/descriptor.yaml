@@ -67,7 +67,7 @@ functions: |
   /// The scalar offset counts the bytes of the whole wave.
   fn scratch_location(access: BufferAccess) -> Location {
       let frame = access.scalar_offset >> if wave == Wave64 { 6 } else { 5 };
-      Location { space: Space::Private, when: active, offset: frame + access.within, .. }
+      scratch_at(frame + access.within)
   }
 
   /// The distance from the base of the byte that lies `skip` bytes into the access.

@@ -103,10 +103,15 @@ functions: |
       Location { space: Space::Global, when: active, base, offset: lane_offset, coherent: glc || dlc, .. }
   }
 
+  fn scratch_at(byte: u32) -> Location {
+      if pipeline[LACKS_SCRATCH] != 0 { refuse("the launch has no scratch") }
+      Location { space: Space::Private, when: active, offset: byte, .. }
+  }
+
   /// Where a GLOBAL or SCRATCH instruction goes.
   const fn segment_location(segment: Key, vector: u64, scalar: u64) -> Location {
       if segment == SCRATCH {
-          Location { space: Space::Private, when: active, offset: low(vector) + low(scalar) + offset as u32, .. }
+          scratch_at(low(vector) + low(scalar) + offset as u32)
       } else if has_saddr {
           global_location(scalar, low(vector))
       } else {
@@ -124,10 +129,17 @@ functions: |
       }
   }
 
+  /// Only a compute shader has LDS.
+  fn reaches_lds(address: u64) -> bool {
+      let is_inside = high(address) == SHARED_APERTURE;
+      if pipeline[STAGE] != 0 && active && is_inside { fault(FaultKind::Unsupported) }
+      pipeline[STAGE] == 0 && is_inside
+  }
+
   fn flat_load<T>(segment: Key, vector: u64, scalar: u64) -> T {
       if segment != FLAT {
           load::<T>(segment_location(segment, vector, scalar))
-      } else if high(vector) == SHARED_APERTURE {
+      } else if reaches_lds(vector) {
           load::<T>(aperture_location(Space::Shared, vector))
       } else if high(vector) == PRIVATE_APERTURE {
           load::<T>(aperture_location(Space::Private, vector))
@@ -139,7 +151,7 @@ functions: |
   fn flat_store<T>(segment: Key, vector: u64, scalar: u64, value: T) {
       if segment != FLAT {
           store(segment_location(segment, vector, scalar), value);
-      } else if high(vector) == SHARED_APERTURE {
+      } else if reaches_lds(vector) {
           store(aperture_location(Space::Shared, vector), value);
       } else if high(vector) == PRIVATE_APERTURE {
           store(aperture_location(Space::Private, vector), value);
@@ -151,7 +163,7 @@ functions: |
   fn flat_update<T>(segment: Key, vector: u64, scalar: u64, operation: AtomicOp, a: T, b: T) -> T {
       if segment != FLAT {
           update(segment_location(segment, vector, scalar), operation, a, b)
-      } else if high(vector) == SHARED_APERTURE {
+      } else if reaches_lds(vector) {
           update(aperture_location(Space::Shared, vector), operation, a, b)
       } else if high(vector) == PRIVATE_APERTURE {
           update(aperture_location(Space::Private, vector), operation, a, b)

@@ -49,6 +49,7 @@ functions: |
       } else {
           dpp_lane(bits(dpp, 8, 9))
       };
+      let word = if !eight && bits(dpp, 8, 9) <= 0xff { for_quad(word) } else { word };
       select(inside & (fetch_inactive || lane_is_active(lane)), shuffle(word, lane), 0)
   }
 

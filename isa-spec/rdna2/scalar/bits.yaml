@@ -46,7 +46,10 @@ instructions:
     for: {ty: {B32: 0x09, B64: 0x0a}}
     encoding: {SOP1: ty}
     operands: "sdst: Out<ty>, ssrc0: ty"
-    does: sdst = note_nonzero(live_quads(ssrc0) * 15);
+    does: |
+      let mut words = bitcast::<[u32; ty::WORDS]>(ssrc0);
+      for i in 0..ty::WORDS { words[i] = whole_quads(words[i]); }
+      sdst = note_nonzero(bitcast::<ty>(words));
 
   S_QUADMASK_{ty}:
     for: {ty: {B32: 0x2c, B64: 0x2d}}

@@ -195,11 +195,10 @@ instructions:
     operands: "simm16: Small<u16>"
     does: if bit(simm16, 0) { refuse("only a debugger can resume a halted wave") }
 
-  S_SENDMSG{halt}:
-    for: {halt: {"": 0x10, HALT: 0x11}}
-    encoding: {SOPP: halt}
+  S_SENDMSGHALT:
+    encoding: {SOPP: 0x11}
     operands: "simm16: Message<u16>"
-    refused: it signals the graphics pipeline or the host, which a compute dispatch does not have
+    refused: only a debugger can resume a halted wave
 
   S_RFE_B64:
     encoding: {SOP1: 0x22}

@@ -9,6 +9,14 @@ use crate::guest::Dispatch;
 use crate::isa::{Instruction, Isa};
 use crate::machine::Pc;
 
+const PAGE_WORDS: usize = 32;
+
+/// The page that holds an aligned pc, and its word there.
+fn locate(pc: Pc) -> Option<(i64, usize)> {
+    let word = pc.0 >> 2;
+    (pc.0 & 3 == 0).then_some((word >> PAGE_WORDS.ilog2(), word as usize % PAGE_WORDS))
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Decoded {
     pub instruction: Instruction,
@@ -33,22 +41,32 @@ impl Decoded {
 pub(crate) struct Code {
     /// In runs that follow the guest's order.
     pub instructions: Vec<Decoded>,
-    indices: FxHashMap<Pc, u32>,
+    /// For each page of code, the number of the instruction at each word, counted from 1.
+    pages: Vec<[u32; PAGE_WORDS]>,
+    page_indices: FxHashMap<i64, usize>,
     failures: FxHashMap<Pc, Cause>,
 }
 
 impl Code {
     /// Decodes all that can be reached from `start` by falling through and by direct branches and calls.
     pub(super) fn explore(&mut self, isa: &dyn Isa, dispatch: &Dispatch<'_>, start: Pc) -> Result<(), Cause> {
-        let mut pending = vec![start];
+        let (mut pending, mut reader) = (smallvec::SmallVec::<[Pc; 16]>::from_slice(&[start]), dispatch.code_reader());
+        let mut latest_page = None;
+        self.instructions.reserve(512);
+        self.pages.reserve(16);
+        self.page_indices.reserve(14);
         while let Some(mut pc) = pending.pop() {
             let mut leader = true;
             loop {
-                if let Some(&index) = self.indices.get(&pc) {
+                let slot = locate(pc).map(|(page, word)| {
+                    let known = latest_page.filter(|&(latest, _)| latest == page);
+                    (latest_page.insert(known.unwrap_or_else(|| (page, self.add_page(page)))).1, word)
+                });
+                if let Some(index) = slot.and_then(|(page, word)| self.pages[page][word].checked_sub(1)) {
                     self.instructions[index as usize].leader = true;
                     break;
                 }
-                let instruction = match dispatch.fetch(isa, pc) {
+                let instruction = match reader.fetch(isa, pc) {
                     Ok(instruction) => instruction,
                     Err(cause) => {
                         self.failures.insert(pc, cause);
@@ -61,8 +79,8 @@ impl Code {
                 let effects = isa.effects(&instruction);
                 let control = effects.control.then(|| probe::control(isa, &instruction, pc)).flatten();
                 let decoded = Decoded { instruction, pc, control, barrier: effects.barrier, leader };
-                self.indices.insert(pc, self.instructions.len() as u32);
                 self.instructions.push(decoded);
+                slot.into_iter().for_each(|(page, word)| self.pages[page][word] = self.instructions.len() as u32);
                 (pc, leader) = (decoded.next_pc(), false);
                 let (target, goes_on) = match control {
                     None => continue,
@@ -78,6 +96,13 @@ impl Code {
         Ok(())
     }
 
+    fn add_page(&mut self, page: i64) -> usize {
+        *self.page_indices.entry(page).or_insert_with(|| {
+            self.pages.push([0; PAGE_WORDS]);
+            self.pages.len() - 1
+        })
+    }
+
     /// Each run of instructions that follow one another: its distance from the entry point, and its bytes.
     pub fn runs(&self) -> Vec<(i64, u32)> {
         let runs = self.instructions.chunk_by(|first, second| first.next_pc() == second.pc);
@@ -87,6 +112,7 @@ impl Code {
     /// The index of the instruction at an explored pc, or why there is none.
     pub(super) fn find(&self, pc: Pc) -> Result<usize, Cause> {
         let failure = || self.failures.get(&pc).cloned().unwrap_or(Cause::UnknownTarget);
-        self.indices.get(&pc).map(|&index| index as usize).ok_or_else(failure)
+        let number = locate(pc).and_then(|(page, word)| Some(self.pages[*self.page_indices.get(&page)?][word]));
+        number.and_then(|number| (number as usize).checked_sub(1)).ok_or_else(failure)
     }
 }

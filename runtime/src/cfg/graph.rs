@@ -138,9 +138,13 @@ impl<'a> Recovery<'a> {
 
     /// Builds the graph from what is known.
     pub fn graph(&mut self, barriers: Barriers) -> Result<Graph, Cause> {
-        let (blocks, pending) = Default::default();
-        let mut growth =
-            Growth { nodes: Vec::new(), blocks, pending, stop_at_barriers: barriers != Barriers::AsWritten };
+        let blocks = FxHashMap::with_capacity_and_hasher(28, Default::default());
+        let mut growth = Growth {
+            nodes: Vec::with_capacity(32),
+            blocks,
+            pending: Vec::with_capacity(16),
+            stop_at_barriers: barriers != Barriers::AsWritten,
+        };
         growth.add(Work::Enter, &[]);
         let first = self.block(&mut growth, 0, Pc(0), Pc(0));
         growth.nodes[0].next.push(first);

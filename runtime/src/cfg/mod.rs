@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 pub(crate) use code::{Code, Decoded};
 pub use dot::control_flow_graph;
 pub(crate) use graph::{CallSite, Recovery};
-pub(crate) use probe::written_registers;
+pub(crate) use probe::{RegisterSet, written_registers};
 pub(crate) use targets::{Coverage, possible_values};
 
 use crate::error::Cause;
@@ -29,7 +29,7 @@ use crate::machine::Pc;
 /// The most instructions in a shader, with each copy of a callee counted.
 pub const MAX_INSTRUCTIONS: usize = 1 << 18;
 /// The most blocks, counted in the same way. Each target of an indirect jump adds one.
-pub const MAX_BLOCKS: usize = 1 << 17;
+pub const MAX_BLOCKS: usize = 1 << 18;
 /// The most calls that may be open at once.
 pub const MAX_CALL_DEPTH: usize = 32;
 /// The most loops that may lie one inside another.

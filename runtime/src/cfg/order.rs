@@ -22,6 +22,8 @@ struct Mark {
     lowest: usize,
     /// The root of its component in that search, once the component is closed.
     component: usize,
+    /// Whether that component has a cycle.
+    is_cyclic: bool,
 }
 
 enum Step {
@@ -40,7 +42,7 @@ struct Sorter {
 
 pub(super) fn arrange(nodes: Vec<Node>, instructions: usize) -> Result<Graph, Cause> {
     let mut sorter = Sorter { marks: vec![Mark::default(); nodes.len()], nodes, numbered: 0, was_irreducible: false };
-    let (mut steps, mut headers) = (Vec::new(), Vec::new());
+    let (mut steps, mut headers) = (Vec::with_capacity(sorter.nodes.len() + 1), Vec::new());
     // Each node with its innermost header and the one around that.
     let mut order = Vec::with_capacity(sorter.nodes.len());
     sorter.sort_region(0, &mut steps);
@@ -77,12 +79,16 @@ impl Sorter {
     /// Pushes the steps for a region, last first.
     fn sort_region(&mut self, header: usize, steps: &mut Vec<Step>) {
         let members = self.components(header);
-        // Edges that enter each component, by the component's root.
+        // Edges that enter each cyclic component, by the component's root.
         let mut entering: Vec<(usize, usize, usize)> = Vec::new();
         for &node in &members {
             for (slot, &to) in self.nodes[node].next.iter().enumerate() {
                 let mark = self.marks[to];
-                if mark.region == header && to != header && mark.component != self.marks[node].component {
+                if mark.is_cyclic
+                    && mark.region == header
+                    && to != header
+                    && mark.component != self.marks[node].component
+                {
                     entering.push((mark.component, node, slot));
                 }
             }
@@ -91,7 +97,7 @@ impl Sorter {
         let roots: Vec<_> = members.iter().map(|&node| (self.marks[node].component, node)).collect();
         for component in roots.chunk_by(|a, b| a.0 == b.0) {
             let root = component[0].0;
-            if root == header || component.len() == 1 && !self.nodes[root].next.contains(&root) {
+            if !self.marks[root].is_cyclic {
                 steps.push(Step::Place(root));
                 continue;
             }
@@ -135,12 +141,13 @@ impl Sorter {
     /// Tarjan's search of a region, ignoring edges to its header. Returns its nodes by component, last first.
     fn components(&mut self, header: usize) -> Vec<usize> {
         let earlier = self.numbered;
-        let (mut closed, mut open, mut path) = (Vec::new(), Vec::new(), vec![(header, 0)]);
+        let (mut closed, mut open, mut path) = (Vec::with_capacity(32), Vec::with_capacity(32), Vec::with_capacity(32));
+        path.push((header, 0));
         while let Some(&mut (node, ref mut slot)) = path.last_mut() {
             if *slot == 0 {
                 self.numbered += 1;
                 let number = self.numbered;
-                self.marks[node] = Mark { region: header, number, lowest: number, component: NONE };
+                self.marks[node] = Mark { region: header, number, lowest: number, component: NONE, is_cyclic: false };
                 open.push(node);
             }
             *slot += 1;
@@ -162,7 +169,10 @@ impl Sorter {
             }
             if lowest == number {
                 let start = open.iter().rposition(|&member| member == node).unwrap_or(0);
-                open[start..].iter().for_each(|&member| self.marks[member].component = node);
+                let is_cyclic = node != header && (start + 1 < open.len() || self.nodes[node].next.contains(&node));
+                for &member in &open[start..] {
+                    (self.marks[member].component, self.marks[member].is_cyclic) = (node, is_cyclic);
+                }
                 closed.extend(open.drain(start..));
             }
         }

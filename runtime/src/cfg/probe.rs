@@ -20,20 +20,56 @@ pub(super) enum Control {
     Pop { kind: u8, conditional: bool },
 }
 
+/// A bit for each register.
+#[derive(Clone, Default)]
+pub(crate) struct RegisterSet(Vec<u64>);
+
+impl RegisterSet {
+    pub fn insert(&mut self, register: usize) {
+        if register / 64 >= self.0.len() {
+            self.0.resize(register / 64 + 8, 0);
+        }
+        self.0[register / 64] |= 1 << (register % 64);
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.0.iter_mut().zip(&other.0).for_each(|(own, theirs)| *own |= theirs);
+    }
+
+    #[inline]
+    pub fn contains(&self, register: usize) -> bool {
+        self.0.get(register / 64).is_some_and(|word| word >> (register % 64) & 1 != 0)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().zip((0..).step_by(64)).flat_map(|(&word, first)| {
+            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take_while(|&rest| rest != 0).map(move |rest| first + rest.trailing_zeros() as usize)
+        })
+    }
+}
+
 struct Probe<'a> {
     strict: bool,
     control: Option<Control>,
-    written: &'a mut [bool],
+    written: &'a mut RegisterSet,
 }
 
 pub(super) fn control(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> Option<Control> {
-    let mut probe = Probe { strict: false, control: None, written: &mut [] };
+    let mut probe = Probe { strict: false, control: None, written: &mut RegisterSet::default() };
     isa.execute(instruction, pc, &mut probe);
     probe.control
 }
 
-/// Sets the flag of each register that the instruction may write.
-pub(crate) fn written_registers(isa: &dyn Isa, instruction: &Instruction, pc: Pc, strict: bool, written: &mut [bool]) {
+/// Adds each register that the instruction may write.
+pub(crate) fn written_registers(
+    isa: &dyn Isa,
+    instruction: &Instruction,
+    pc: Pc,
+    strict: bool,
+    written: &mut RegisterSet,
+) {
     isa.execute(instruction, pc, &mut Probe { strict, control: None, written });
 }
 
@@ -67,6 +103,10 @@ impl Machine for Probe<'_> {
         self.strict
     }
 
+    fn skims(&self) -> bool {
+        true
+    }
+
     fn input(&mut self, _: Input) -> Value {
         UNKNOWN
     }
@@ -76,9 +116,7 @@ impl Machine for Probe<'_> {
     }
 
     fn write(&mut self, register: Register, _: Value) {
-        if let Some(flag) = self.written.get_mut(usize::from(register.0)) {
-            *flag = true;
-        }
+        self.written.insert(register.0.into());
     }
 
     fn read_indexed(&mut self, _: Register, _: u16, _: Value) -> Value {
@@ -86,7 +124,7 @@ impl Machine for Probe<'_> {
     }
 
     fn write_indexed(&mut self, first: Register, count: u16, _: Value, _: Value, _: Value) {
-        self.written.iter_mut().skip(first.0.into()).take(count.into()).for_each(|flag| *flag = true);
+        (first.0.into()..).take(count.into()).for_each(|register| self.written.insert(register));
     }
 
     fn specialize(&mut self, value: Value) -> Value {

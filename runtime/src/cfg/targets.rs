@@ -201,7 +201,7 @@ impl Search<'_, '_> {
         let edge = self.edges.get(&block).copied().unwrap_or_else(|| self.choose(predecessors.len() as u64) as usize);
         self.edges.insert(block, edge);
         let from = predecessors[edge];
-        let argument = self.body.blocks[from].arguments[position];
+        let argument = self.body.arguments(from)[position];
         if from < block {
             return self.value(argument, lane, depth);
         }

@@ -5,7 +5,7 @@ use super::{Conversion, ImageUse};
 use crate::access::AtomicOp;
 use crate::machine::Value;
 
-/// A built-in function of the texture and ray units.
+/// A built-in function of the texture unit, the ray unit or the rasteriser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the spec language documents each")]
@@ -17,6 +17,8 @@ pub enum UnitCall {
     ImageSample,
     ImageGather,
     TraceRay,
+    VertexValue,
+    Export,
 }
 
 /// Takes scalars from the front of a call's operands.
@@ -87,13 +89,28 @@ pub(crate) struct Filtering {
     pub reference: Value,
     pub min_lod: Value,
     pub slopes: [Value; 6],
+    pub from_quad: Value,
+    pub bias: Value,
 }
 
 impl Filtering {
     pub fn take(operands: &mut Operands<'_>) -> Self {
         let (sampler, [compares, has_slopes, has_min_lod, channel]) = (operands.take(), operands.take());
         let (offset, [reference, min_lod], slopes) = (operands.take(), operands.take(), operands.take());
-        Self { sampler, compares, has_slopes, has_min_lod, channel, offset, reference, min_lod, slopes }
+        let [from_quad, bias] = operands.take();
+        Self {
+            sampler,
+            compares,
+            has_slopes,
+            has_min_lod,
+            channel,
+            offset,
+            reference,
+            min_lod,
+            slopes,
+            from_quad,
+            bias,
+        }
     }
 }
 

@@ -194,6 +194,8 @@ impl Machine for Step<'_, '_> {
                 let size = shape.workgroup[usize::from(axis)];
                 values.each_lane(Type::B32, |_, lane| ((first + lane).min(lanes - 1) as u32 / stride % size).into())
             }
+            Input::LaneCount => values.constant(Type::B32, shape.wave.into()),
+            Input::Stage(_) => values.constant(Type::B32, 0),
             Input::LaneExists => values.each_lane(Type::Bool, |_, lane| (first + lane < lanes).into()),
         }
     }

@@ -1,36 +1,32 @@
 //! An upper bound and an alignment for every value. They prove accesses in range and aligned.
 
-use super::{Body, Ir, Kind, Live, SubgroupOp};
+use super::{Block, Body, Inst, Ir, Kind, Live, SubgroupOp};
 use crate::machine::{Input, Value};
-use crate::{Op, Type};
+use crate::{Class, Op, Type};
 
 /// Sweeps that alignment may take to settle before every loop is given up on.
 const MAX_SWEEPS: usize = 8;
 
 /// The upper bound and the number of low zero bits of a new value.
-#[inline]
+#[inline(always)]
 pub(super) fn of(ir: &Ir, kind: Kind, ty: Type, operands: [Value; 3]) -> (u64, u8) {
     let shape = &ir.shape;
     match kind {
-        _ if ty == Type::Bool => (1, 0),
         Kind::Op(op) => of_op(ir, op, ty, operands),
         Kind::Input(Input::LocalId(axis)) => (u64::from(shape.workgroup[usize::from(axis)] - 1), 0),
         Kind::Input(Input::LaneIndex) => (u64::from(shape.wave - 1), 0),
         Kind::Input(Input::WaveIndex) => (u64::from(shape.waves() - 1), 0),
         Kind::Subgroup(SubgroupOp::Invocation) => (127, 0),
-        Kind::Element(_) => {
-            let size = ir.memory_op(operands[0]).map_or(8, |op| op.access.size);
-            (ty.ones() & u64::MAX >> (64 - 8 * size), 0)
-        }
         _ => (ty.ones(), 0),
     }
 }
 
+#[inline(always)]
 fn of_op(ir: &Ir, op: Op, ty: Type, operands: [Value; 3]) -> (u64, u8) {
-    let (a, b, c) = (&ir[operands[0]], &ir[operands[1]], &ir[operands[2]]);
+    let (a, b) = (&ir[operands[0]], &ir[operands[1]]);
     let (ones, bits) = (ty.ones(), ty.bits() as u8);
     let fit = |max: Option<u64>| max.filter(|&max| max <= ones).unwrap_or(ones);
-    let count = || ir.as_constant(operands[1]).map(|count| count as u8 & (bits - 1));
+    let count = || b.is_constant().then(|| b.max as u8 & (bits - 1));
     let common = a.zeros.min(b.zeros);
     let (max, zeros) = match op {
         Op::And => (a.max.min(b.max), a.zeros.max(b.zeros)),
@@ -43,7 +39,7 @@ fn of_op(ir: &Ir, op: Op, ty: Type, operands: [Value; 3]) -> (u64, u8) {
         Op::AShr => (ones, count().map_or(0, |count| a.zeros.saturating_sub(count))),
         Op::UMin => (a.max.min(b.max), common),
         Op::UMax => (a.max.max(b.max), common),
-        Op::Select => (b.max.max(c.max), b.zeros.min(c.zeros)),
+        Op::Select => (b.max.max(ir[operands[2]].max), b.zeros.min(ir[operands[2]].zeros)),
         Op::Pack => (b.max << 32 | a.max, a.zeros),
         Op::Low => (a.max.min(ones), a.zeros),
         Op::High => (a.max >> 32, 0),
@@ -58,22 +54,24 @@ fn of_op(ir: &Ir, op: Op, ty: Type, operands: [Value; 3]) -> (u64, u8) {
 }
 
 impl Ir {
-    /// Gives the copy of a parameter what [`refine_alignment`] found for the original.
-    pub fn inherit_alignment(&mut self, copy: Value, original: Value) {
-        self.insts[copy.index()].zeros = self[copy].zeros.max(self[original].zeros);
+    /// Gives the copy of a parameter what [`refine_bounds`] found for the original.
+    pub fn inherit_bounds(&mut self, copy: Value, original: Value) {
+        let Inst { max, zeros, .. } = self[original];
+        let inst = &mut self.insts[copy.index()];
+        (inst.max, inst.zeros) = (inst.max.min(max), inst.zeros.max(zeros));
     }
 
     /// The bits that may be set in a value.
     pub fn possible_bits(&self, value: Value) -> u64 {
         let from_bounds = |value: Value| match &self[value] {
-            inst if inst.kind == Kind::Constant => inst.max,
+            inst if inst.is_constant() => inst.max,
             inst => filled(inst.max) & u64::MAX.checked_shl(inst.zeros.into()).unwrap_or(0),
         };
-        let [a, b, c] = self[value].operands.map(from_bounds);
+        let [a, b, c] = self[value].operands;
         match self[value].kind {
-            Kind::Op(Op::Or | Op::Xor) => a | b,
-            Kind::Op(Op::And) => a & b,
-            Kind::Op(Op::Select) => b | c,
+            Kind::Op(Op::Or | Op::Xor) => from_bounds(a) | from_bounds(b),
+            Kind::Op(Op::And) => from_bounds(a) & from_bounds(b),
+            Kind::Op(Op::Select) => from_bounds(b) | from_bounds(c),
             _ => from_bounds(value),
         }
     }
@@ -84,32 +82,73 @@ fn filled(bits: u64) -> u64 {
     u64::MAX.checked_shr(bits.leading_zeros()).unwrap_or(0)
 }
 
-/// Finds the alignment of values that loops carry, which the builder cannot see when it meets their headers.
+/// Finds the bounds of values that loops carry, which the builder cannot see when it meets their headers.
 ///
-/// It starts from each loop's entry values and lowers alignments until a sweep changes none.
-pub(crate) fn refine_alignment(ir: &mut Ir, body: &Body, live: &Live) {
+/// It starts from each loop's entry values and lowers alignments until every back edge bears them out. A parameter
+/// that each trip only shifts right stays below its entry value.
+pub(crate) fn refine_bounds(ir: &mut Ir, body: &Body, live: &Live) {
     let Some(first) = (0..body.blocks.len()).find(|&block| body.is_loop(block)) else { return };
+    let start = live.span().start;
+    // Only what depends on a loop's parameter can change.
+    let mut is_touched = vec![false; live.span().len()];
+    let mut assumed = Vec::new();
     for sweep in 0..=MAX_SWEEPS {
-        let mut changed = false;
-        for (block, data) in body.reached().skip_while(|&(block, _)| block < first) {
-            for value in live.values(data) {
-                let inst = ir[value];
-                let zeros = match inst.kind {
-                    Kind::Op(op) if inst.ty != Type::Bool => of_op(ir, op, inst.ty, inst.operands).1,
-                    Kind::Param if sweep == MAX_SWEEPS && body.is_loop(block) => 0,
-                    Kind::Param => {
-                        let edges = data.predecessors.iter().zip(body.incoming(ir, value));
-                        let seen = edges.filter(|&(&from, _)| sweep > 0 || from < block);
-                        seen.map(|(_, argument)| ir[argument].zeros).min().unwrap_or(0)
+        for block in first..body.blocks.len() {
+            for value in live.values(block) {
+                let inst = &ir[value];
+                let touched = |value: Value| is_touched.get(value.index().wrapping_sub(start)) == Some(&true);
+                let [a, b, c] = inst.operands;
+                let bounds = match inst.kind {
+                    _ if inst.ty == Type::Bool => continue,
+                    Kind::Op(op) if op.class() != Class::HostFloat && (touched(a) || touched(b) || touched(c)) => {
+                        of_op(ir, op, inst.ty, inst.operands)
                     }
+                    Kind::Param if body.is_loop(block) => {
+                        let (max, zeros) = carried_bounds(ir, body, block, value);
+                        let zeros = match sweep {
+                            0 => zeros,
+                            MAX_SWEEPS => 0,
+                            _ => zeros.min(inst.zeros),
+                        };
+                        assumed.extend((sweep == 0 && zeros > 0).then_some(value));
+                        (max, zeros)
+                    }
+                    Kind::Param if body.incoming(ir, value).any(touched) => join(ir, body.incoming(ir, value)),
                     _ => continue,
                 };
-                changed |= zeros != inst.zeros;
-                ir.insts[value.index()].zeros = zeros;
+                let inst = &mut ir.insts[value.index()];
+                is_touched[value.index() - start] |= (inst.max, inst.zeros) != bounds;
+                (inst.max, inst.zeros) = bounds;
             }
         }
-        if !changed && sweep > 0 {
+        let mut is_settled = true;
+        for &param in &assumed {
+            let zeros = join(ir, body.incoming(ir, param)).1;
+            is_settled &= zeros >= ir[param].zeros;
+            ir.insts[param.index()].zeros = zeros.min(ir[param].zeros);
+        }
+        if is_settled {
             return;
         }
     }
+}
+
+fn join(ir: &Ir, values: impl Iterator<Item = Value>) -> (u64, u8) {
+    values.fold((0, u8::MAX), |(max, zeros), value| (max.max(ir[value].max), zeros.min(ir[value].zeros)))
+}
+
+/// The bound of a loop's parameter, and the alignment that it may turn out to keep.
+fn carried_bounds(ir: &Ir, body: &Body, header: Block, param: Value) -> (u64, u8) {
+    let (mut max, mut zeros) = (0, u8::MAX);
+    for (&from, argument) in body.blocks[header].predecessors.iter().zip(body.incoming(ir, param)) {
+        let inst = &ir[argument];
+        match inst.kind {
+            _ if from < header => (max, zeros) = (max.max(inst.max), zeros.min(inst.zeros)),
+            Kind::Op(Op::LShr) if inst.operands[0] == param => zeros = 0,
+            Kind::Op(op) if op.class() != Class::HostFloat => max = inst.ty.ones(),
+            Kind::Param | Kind::Constant => max = inst.ty.ones(),
+            _ => (max, zeros) = (inst.ty.ones(), zeros.min(inst.zeros)),
+        }
+    }
+    (max, zeros)
 }

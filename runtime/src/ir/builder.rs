@@ -7,13 +7,14 @@
 use rustc_hash::FxHashMap;
 
 use super::numbering::Numbering;
-use super::{Block, BlockData, Body, Exit, FALSE, Ir, Kind, MemoryOp, TRUE, ZERO, ZERO64};
+use super::{Block, BlockData, Body, Exit, FALSE, Inst, Ir, Kind, MemoryOp, TRUE, ZERO, ZERO64};
 use crate::error::FaultKind;
 use crate::machine::{Input, Ops, Pc, Value};
+use crate::stage::StageInput;
 use crate::{Class, Op, Type};
 
-/// Rows are compared in runs of this many columns, since most of a register file is never written.
-const RUN: usize = 32;
+/// Rows are compared in runs of this many columns, since most agree.
+const RUN: usize = 8;
 
 pub(crate) struct Builder<'a> {
     pub ir: &'a mut Ir,
@@ -24,27 +25,48 @@ pub(crate) struct Builder<'a> {
     numbered: Numbering,
     /// The row that each block's forward jump carries, or that a branch hands to the block.
     rows: Vec<Vec<Value>>,
-    /// For each open loop, the row that its header starts with.
-    headers: FxHashMap<Block, Vec<Value>>,
+    /// Rows that have served.
+    spare_rows: Vec<Vec<Value>>,
+    /// Shorter rows are filled up with [`ZERO`] to this width.
+    pub width: usize,
+    /// The columns that become the current block's parameters, each with its value on the first edge.
+    merged: Vec<(usize, Value)>,
+    /// The open loops, each with the row that its header starts with.
+    headers: Vec<(Block, Vec<Value>)>,
     /// Conditions that a branch has decided, with the block from which that holds.
     decided: FxHashMap<Value, (bool, Block)>,
     /// The lane's bit of a mask, by the mask's two words.
     pub(super) lane_bits: FxHashMap<[Value; 2], Value>,
+    /// Booleans that hold in all of a quad or in none of it.
+    pub(super) quad_masks: Vec<Value>,
+    /// The latest of those that the current block asked for.
+    pub(super) latest_bit: ([Value; 2], Value),
 }
 
 impl<'a> Builder<'a> {
     pub fn new(ir: &'a mut Ir, expected_values: usize) -> Self {
         let blocks = ir.nests.len();
+        let mut body = Body {
+            blocks: Vec::new(),
+            lists: Vec::with_capacity(16 * blocks),
+            effects: Vec::with_capacity(expected_values / 8),
+        };
+        body.blocks.resize_with(blocks, BlockData::default);
         Self {
-            numbered: Numbering::new(ir, expected_values),
+            numbered: Numbering::new(expected_values),
             ir,
-            body: Body { blocks: vec![BlockData::default(); blocks] },
+            body,
             current: 0,
-            dominators: Vec::new(),
-            rows: vec![Vec::new(); blocks],
-            headers: FxHashMap::default(),
-            decided: FxHashMap::default(),
+            dominators: Vec::with_capacity(blocks.min(256)),
+            rows: std::iter::repeat_with(Vec::new).take(blocks).collect(),
+            spare_rows: Vec::with_capacity(8),
+            width: 0,
+            merged: Vec::with_capacity(32),
+            headers: Vec::new(),
+            decided: FxHashMap::with_capacity_and_hasher(blocks.min(1024), Default::default()),
+            quad_masks: Vec::new(),
             lane_bits: FxHashMap::default(),
+            latest_bit: ([ZERO; 2], FALSE),
         }
     }
 
@@ -59,53 +81,97 @@ impl<'a> Builder<'a> {
     /// Opens the next block and returns its row, or `None` if no edge reaches it.
     ///
     /// At a loop's header, `varies` says of each column and its entry value whether the loop changes it.
+    #[inline(never)]
     pub fn begin(&mut self, block: Block, mut varies: impl FnMut(&Ir, usize, Value) -> bool) -> Option<Vec<Value>> {
-        let predecessors = self.body.blocks[block].predecessors.clone();
         let start = self.ir.len() as u32;
-        self.current = block;
-        self.body.blocks[block].values = start..start;
-        let Some(&first) = predecessors.first() else {
+        (self.current, self.latest_bit) = (block, ([ZERO; 2], FALSE));
+        let data = &mut self.body.blocks[block];
+        data.values = start..start;
+        let &[first, ref others @ ..] = &data.predecessors[..] else {
             return (block == 0).then(|| {
                 self.dominators.push(0);
                 Vec::new()
             });
         };
-        self.find_dominator(&predecessors);
-        if let Exit::Branch(condition, [taken, _]) = self.body.blocks[first].exit {
-            if !self.ir.per_lane {
-                self.decide(condition, taken == block);
-            }
-            return Some(std::mem::take(&mut self.rows[block]));
-        }
-        let mut row = std::mem::take(&mut self.rows[first]);
-        let others: Vec<_> = predecessors[1..].iter().map(|&from| std::mem::take(&mut self.rows[from])).collect();
-        let is_header = self.ir.is_header(block);
-        let leaves_loop = predecessors.iter().any(|&from| self.ir.nests[from].end <= block);
-        for (run, start) in row.chunks_mut(RUN).zip((0..).step_by(RUN)) {
-            let columns = start..start + run.len();
-            let agrees = others.iter().all(|other| other[columns.clone()] == *run);
-            if agrees && !is_header && (!leaves_loop || *run == [ZERO; RUN]) {
-                continue;
-            }
-            for (value, column) in run.iter_mut().zip(columns) {
-                let carried = is_header && varies(self.ir, column, *value);
-                let differs = !agrees && others.iter().any(|other| other[column] != *value);
-                if carried || differs || leaves_loop && !self.is_available(*value) {
-                    let incoming = std::iter::once(*value).chain(others.iter().map(|other| other[column]));
-                    *value = self.merge(&predecessors, incoming, is_header);
+        let is_plain = others.is_empty() && !self.ir.is_header(block) && block < self.ir.nests[first].end;
+        self.find_dominator();
+        let carrier = match self.body.blocks[first].exit {
+            Exit::Branch(condition, [taken, _]) => {
+                if !self.ir.per_lane {
+                    self.decide(condition, taken == block);
                 }
+                block
             }
+            _ => first,
+        };
+        let mut row = std::mem::take(&mut self.rows[carrier]);
+        if row.len() < self.width {
+            row.resize(self.width, ZERO);
         }
-        if is_header {
-            self.headers.insert(block, row.clone());
+        if !is_plain && carrier == first {
+            self.merge_rows(&mut row, &mut varies);
         }
         Some(row)
     }
 
-    fn find_dominator(&mut self, predecessors: &[Block]) {
-        let blocks = &mut self.body.blocks;
+    /// Makes the current block's parameters. `row` comes from its first predecessor.
+    #[inline(never)]
+    fn merge_rows(&mut self, row: &mut [Value], varies: &mut impl FnMut(&Ir, usize, Value) -> bool) {
+        let block = self.current;
+        let from = std::mem::take(&mut self.body.blocks[block].predecessors);
+        from[1..].iter().for_each(|&other| self.rows[other].resize(row.len(), ZERO));
+        let is_header = self.ir.is_header(block);
+        let leaves_loop = from.iter().any(|&from| self.ir.nests[from].end <= block);
+        let first_param = self.body.lists.len();
+        self.merged.clear();
+        for (run, start) in row.chunks_mut(RUN).zip((0..).step_by(RUN)) {
+            let mut differing = 0_u32;
+            for &other in &from[1..] {
+                let theirs = &self.rows[other][start..start + run.len()];
+                if theirs.first_chunk::<RUN>().is_none_or(|whole| Some(whole) != run.first_chunk()) {
+                    differing |= theirs.iter().zip(&*run).rev().fold(0, |bits, (a, b)| bits << 1 | u32::from(a != b));
+                }
+            }
+            if is_header || leaves_loop {
+                for (index, &value) in run.iter().enumerate() {
+                    let is_carried = is_header && varies(self.ir, start + index, value);
+                    differing |= u32::from(is_carried || leaves_loop && !self.is_available(value)) << index;
+                }
+            }
+            while differing != 0 {
+                let index = differing.trailing_zeros() as usize;
+                run[index] = self.merge(&from, start + index, run[index], is_header);
+                differing &= differing - 1;
+            }
+        }
+        let Body { blocks, lists, .. } = &mut self.body;
+        blocks[block].params = first_param as u32..lists.len() as u32;
+        for (index, &from) in from.iter().enumerate() {
+            let (start, theirs) = (lists.len() as u32, std::mem::take(&mut self.rows[from]));
+            lists.extend(self.merged.iter().map(|&(column, first)| if index == 0 { first } else { theirs[column] }));
+            blocks[from].arguments = start..lists.len() as u32;
+            if theirs.capacity() > 0 {
+                self.spare_rows.push(theirs);
+            }
+        }
+        blocks[block].predecessors = from;
+        if is_header {
+            while self.headers.pop_if(|(header, _)| self.ir.nests[*header].end <= block).is_some() {}
+            self.headers.push((block, row.to_vec()));
+        }
+    }
+
+    /// An empty row.
+    pub fn new_row(&mut self) -> Vec<Value> {
+        let mut row = self.spare_rows.pop().unwrap_or_else(|| Vec::with_capacity(2 * self.width + 16));
+        row.clear();
+        row
+    }
+
+    fn find_dominator(&mut self) {
+        let blocks = &mut self.body.blocks[..];
         // The latest predecessor is the deepest, so a chain of them is climbed only once.
-        let common = predecessors.iter().rev().copied().reduce(|mut a, mut b| {
+        let common = blocks[self.current].predecessors.iter().rev().copied().reduce(|mut a, mut b| {
             while a != b {
                 if a > b { a = blocks[a].dominator } else { b = blocks[b].dominator }
             }
@@ -114,38 +180,43 @@ impl<'a> Builder<'a> {
         let dominator = common.unwrap_or(0);
         let depth = blocks[dominator].depth + 1;
         (blocks[self.current].dominator, blocks[self.current].depth) = (dominator, depth);
-        self.dominators.resize(depth + 1, Block::MAX);
-        let mut block = self.current;
-        while self.dominators[blocks[block].depth] != block {
-            self.dominators[blocks[block].depth] = block;
-            block = blocks[block].dominator;
+        self.dominators.truncate(depth);
+        self.dominators.resize(depth, Block::MAX);
+        self.dominators.push(self.current);
+        let mut block = dominator;
+        for known in self.dominators[..depth].iter_mut().rev() {
+            if *known == block {
+                break;
+            }
+            (*known, block) = (block, blocks[block].dominator);
         }
     }
 
-    fn merge(&mut self, from: &[Block], incoming: impl Iterator<Item = Value> + Clone, is_header: bool) -> Value {
-        let mut values = incoming.clone();
-        let first = values.next().unwrap_or(FALSE);
-        let ty = self.ir[first].ty;
-        if let (Type::Bool, false, &[a, b], Some(second)) = (ty, is_header, from, values.next())
+    /// The value of a column that is `first` on the first edge.
+    fn merge(&mut self, from: &[Block], column: usize, first: Value, is_header: bool) -> Value {
+        let Inst { ty, mut max, mut zeros, .. } = self.ir[first];
+        if let (Type::Bool, false, &[a, b]) = (ty, is_header, from)
+            && let second = self.rows[b][column]
             && self.is_available(first)
             && self.is_available(second)
             && let Some(condition) = self.chooser(a, b)
         {
-            return self.op(Op::Select, &[condition, first, second]);
+            return self.select(condition, first, second);
         }
-        let param = self.emit(Kind::Param, ty, [FALSE; 3]);
-        let params = &mut self.body.blocks[self.current].params;
-        self.ir.insts[param.index()].low = Value(params.len() as u32);
-        params.push(param);
-        let (mut max, mut zeros) = (0, u8::MAX);
-        for (&from, value) in from.iter().zip(incoming) {
-            self.body.blocks[from].arguments.push(value);
-            (max, zeros) = (max.max(self.ir[value].max), zeros.min(self.ir[value].zeros));
-        }
+        let param = self.ir.push(Kind::Param, ty, [FALSE; 3], self.current as u32);
         if !is_header {
-            let inst = &mut self.ir.insts[param.index()];
+            for &other in &from[1..] {
+                let inst = &self.ir[self.rows[other][column]];
+                (max, zeros) = (max.max(inst.max), zeros.min(inst.zeros));
+            }
+        }
+        let inst = &mut self.ir.insts[param.index()];
+        inst.low = Value(self.merged.len() as u32);
+        if !is_header {
             (inst.max, inst.zeros) = (max, zeros);
         }
+        self.merged.push((column, first));
+        self.body.lists.push(param);
         param
     }
 
@@ -164,6 +235,7 @@ impl<'a> Builder<'a> {
         Some(if a? == arms[0] { condition } else { self.not(condition) })
     }
 
+    #[inline]
     fn close(&mut self, exit: Exit) {
         let data = &mut self.body.blocks[self.current];
         (data.exit, data.values.end) = (exit, self.ir.insts.len() as u32);
@@ -179,15 +251,19 @@ impl<'a> Builder<'a> {
             self.rows[self.current] = row;
             return Vec::new();
         }
-        let mut changed = Vec::new();
-        let arguments = &mut self.body.blocks[self.current].arguments;
-        for (column, (&start, &value)) in self.headers[&target].iter().zip(&row).enumerate() {
-            if self.ir[start].block() == Some(target) {
-                arguments.push(value);
+        let (mut changed, lists) = (Vec::new(), &mut self.body.lists);
+        let first_argument = lists.len() as u32;
+        let entered = self.headers.iter().rev().find(|open| open.0 == target).map_or(&[][..], |open| &open.1);
+        for (column, &value) in row.iter().enumerate() {
+            let start = entered.get(column).copied().unwrap_or(ZERO);
+            if self.ir[start].block == target as u32 {
+                lists.push(value);
             } else if start != value {
                 changed.push(column);
             }
         }
+        self.body.blocks[self.current].arguments = first_argument..lists.len() as u32;
+        self.spare_rows.push(row);
         changed
     }
 
@@ -198,7 +274,10 @@ impl<'a> Builder<'a> {
             self.jump(if bit != 0 { taken } else { other }, row);
             return;
         }
-        self.rows[taken].clone_from(&row);
+        if !row.is_empty() {
+            self.rows[taken] = self.new_row();
+            self.rows[taken].extend_from_slice(&row);
+        }
         self.rows[other] = row;
         self.close(match self.ir.operands_of(Op::Not, condition) {
             Some([inverse, ..]) => Exit::Branch(inverse, [other, taken]),
@@ -212,20 +291,28 @@ impl<'a> Builder<'a> {
     }
 
     fn decide(&mut self, condition: Value, holds: bool) {
-        let (decided, block) = (&mut self.decided, self.current);
+        let mut facts = smallvec::SmallVec::<[(Value, bool); 8]>::new();
         super::logic::consequences(self.ir, condition, holds, |value, holds| {
-            decided.insert(value, (holds, block));
+            facts.push((value, holds));
             false
         });
+        for &(value, holds) in &facts {
+            self.ir.insts[value.index()].is_decided = true;
+            self.decided.insert(value, (holds, self.current));
+        }
     }
 
     /// The value, or the constant that a branch above has decided it to be.
     #[inline]
     pub fn resolve(&self, value: Value) -> Value {
-        if self.ir[value].ty != Type::Bool || value <= TRUE {
+        if value <= TRUE || self.ir[value].ty != Type::Bool { value } else { self.resolve_boolean(value) }
+    }
+
+    fn resolve_boolean(&self, value: Value) -> Value {
+        let inverse = self.ir.operands_of(Op::Not, value).map(|[inverse, ..]| inverse);
+        if !self.ir[inverse.unwrap_or(value)].is_decided {
             return value;
         }
-        let inverse = self.ir.operands_of(Op::Not, value).map(|[inverse, ..]| inverse);
         match self.decided.get(&inverse.unwrap_or(value)) {
             Some(&(holds, block)) if self.reaches_from(block) => Value((holds != inverse.is_some()).into()),
             _ => value,
@@ -244,30 +331,57 @@ impl<'a> Builder<'a> {
     }
 
     /// Appends a value that is never shared.
-    #[inline]
     pub fn emit(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
-        self.ir.push(kind, ty, operands, self.current as u32)
+        let value = self.ir.push(kind, ty, operands, self.current as u32);
+        if self.ir.has_effect(value) {
+            self.body.effects.push(value);
+        }
+        value
     }
 
-    /// Finds or appends a pure value, with no folding.
+    /// Appends a pure value that is known to be like no other here.
+    #[inline(always)]
+    pub(super) fn append(&mut self, kind: Kind, ty: Type, operands: [Value; 3], (max, zeros): (u64, u8)) -> Value {
+        let block = self.current as u32;
+        self.ir.append(Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max, pattern: 0 })
+    }
+
+    /// Finds or appends a pure value other than an integer primitive.
     pub fn pure(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
-        if matches!(kind, Kind::Op(op) if op.class() == Class::Integer)
-            && operands.iter().all(|&operand| self.ir[operand].is_floating())
-            && self.ir.can_float()
-        {
-            return self.ir.float(kind, ty, operands);
+        self.find(kind, operands).unwrap_or_else(|| self.ir.push(kind, ty, operands, self.current as u32))
+    }
+
+    /// Finds or appends an integer primitive, with no folding.
+    pub(super) fn integer(&mut self, op: Op, ty: Type, a: Value, b: Value, c: Value) -> Value {
+        let (ir, kind, operands) = (&mut *self.ir, Kind::Op(op), [a, b, c]);
+        if ir[a].is_floating() && ir[b].is_floating() && ir[c].is_floating() && ir.can_float() {
+            return ir.float(kind, ty, operands);
         }
+        self.find(kind, operands).unwrap_or_else(|| self.ir.push(kind, ty, operands, self.current as u32))
+    }
+
+    /// Such a value, if one is available. If not, the caller must append it next.
+    #[inline(always)]
+    pub(super) fn find(&mut self, kind: Kind, operands: [Value; 3]) -> Option<Value> {
         let next = Value(self.ir.len() as u32);
-        let entry = self.numbered.entry(self.ir, kind, operands);
-        let found = *entry;
-        if found == FALSE {
+        let entry = self.numbered.operation(&self.ir.insts, kind, operands);
+        if *entry == FALSE {
             *entry = next;
-        } else if self.is_available(found) {
-            return found;
-        } else {
-            *self.numbered.entry(self.ir, kind, operands) = next;
+            return None;
         }
-        self.emit(kind, ty, operands)
+        let found = *entry;
+        if self.is_available(found) {
+            return Some(found);
+        }
+        self.renumber(found);
+        None
+    }
+
+    /// Lets the next value stand for one that is not available.
+    #[cold]
+    fn renumber(&mut self, old: Value) {
+        let Inst { kind, operands, .. } = self.ir[old];
+        *self.numbered.operation(&self.ir.insts, kind, operands) = Value(self.ir.len() as u32);
     }
 
     pub fn input(&mut self, input: Input) -> Value {
@@ -275,8 +389,10 @@ impl<'a> Builder<'a> {
         match input {
             Input::Argument(_) => self.ir.float(Kind::Input(input), Type::B32, [FALSE; 3]),
             Input::EntryAddress => self.ir.float(Kind::Input(input), Type::B64, [FALSE; 3]),
-            Input::LaneExists if shape.lanes().is_multiple_of(shape.wave) => TRUE,
-            Input::LaneExists => self.pure(Kind::Input(input), Type::Bool, [FALSE; 3]),
+            Input::LaneExists if shape.lanes().is_multiple_of(shape.wave) && !self.ir.is_partial => TRUE,
+            Input::LaneExists | Input::Stage(StageInput::Covered | StageInput::FrontFacing) => {
+                self.pure(Kind::Input(input), Type::Bool, [FALSE; 3])
+            }
             Input::LocalId(axis) if shape.workgroup.get(usize::from(axis)).is_none_or(|&size| size == 1) => ZERO,
             Input::GroupId(3..) => ZERO,
             Input::WaveIndex if shape.waves() == 1 => ZERO,
@@ -292,10 +408,14 @@ impl<'a> Builder<'a> {
             return results;
         }
         self.ir.memory.push(op);
-        let handle = self.emit(Kind::Memory(self.ir.memory.len() as u32 - 1), Type::Bool, [FALSE; 3]);
+        let handle = self.append(Kind::Memory(self.ir.memory.len() as u32 - 1), Type::Bool, [FALSE; 3], (1, 0));
+        if op.writes() {
+            self.body.effects.push(handle);
+        }
         if op.action != super::Action::Store {
+            let bounds = (ty.ones() & u64::MAX >> (64 - 8 * op.access.size), 0);
             for element in 0..op.access.count {
-                results[usize::from(element)] = self.emit(Kind::Element(element), ty, [handle, FALSE, FALSE]);
+                results[usize::from(element)] = self.append(Kind::Element(element), ty, [handle, FALSE, FALSE], bounds);
             }
         }
         results
@@ -308,31 +428,32 @@ impl<'a> Builder<'a> {
         }
     }
 
+    #[inline]
     pub fn word(&mut self, bits: u32) -> Value {
         self.ir.constant(Type::B32, bits.into())
     }
 
     /// Applies `op` to a value and a constant, which is 32 bits wide for a shift and else as wide as the value.
     pub fn op_with(&mut self, op: Op, value: Value, bits: u64) -> Value {
-        let ty = op.operands()[1].fixed().unwrap_or(self.ir[value].ty);
+        let ty = if matches!(op, Op::Shl | Op::LShr | Op::AShr) { Type::B32 } else { self.ir[value].ty };
         let constant = self.ir.constant(ty, bits);
-        self.op(op, &[value, constant])
+        self.apply(op, value, constant, FALSE)
     }
 
     pub fn not(&mut self, value: Value) -> Value {
-        self.op(Op::Not, &[value])
+        self.apply(Op::Not, value, FALSE, FALSE)
     }
 
     pub fn and(&mut self, a: Value, b: Value) -> Value {
-        self.op(Op::And, &[a, b])
+        self.apply(Op::And, a, b, FALSE)
     }
 
     pub fn or(&mut self, a: Value, b: Value) -> Value {
-        self.op(Op::Or, &[a, b])
+        self.apply(Op::Or, a, b, FALSE)
     }
 
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
-        self.op(Op::Select, &[condition, a, b])
+        self.apply(Op::Select, condition, a, b)
     }
 }
 
@@ -347,8 +468,21 @@ impl Ops for Builder<'_> {
         self.ir.as_constant(value)
     }
 
-    #[inline]
     fn op(&mut self, op: Op, operands: &[Value]) -> Value {
-        self.fold(op, std::array::from_fn(|index| operands.get(index).copied().unwrap_or(FALSE)))
+        let operand = |index: usize| operands.get(index).copied().unwrap_or(FALSE);
+        self.apply(op, operand(0), operand(1), operand(2))
+    }
+
+    #[inline(always)]
+    fn apply(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
+        match (op, a) {
+            (Op::Assume | Op::Select, TRUE) => b,
+            (Op::Assume, _) => self.assume(a, b),
+            (Op::Select, FALSE) => c,
+            (Op::Select, _) => self.fold_select(a, b, c),
+            (Op::LaneBit, _) => self.lane_bit(a, b),
+            _ if op.class() == Class::Integer => self.fold_integer(op, a, b, c),
+            _ => self.fold_other(op, a, b, c),
+        }
     }
 }

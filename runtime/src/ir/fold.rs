@@ -2,58 +2,168 @@
 //!
 //! Every rule looks a fixed distance into its operands, so folding takes constant time.
 
+use wavelift_primitives::Slot;
+
 use super::{Builder, FALSE, Kind, ONES, TRUE, ZERO};
 use crate::machine::{Ops, Value};
 use crate::{Class, Op, Type, evaluate};
 
 impl Builder<'_> {
-    pub(crate) fn fold(&mut self, op: Op, mut operands: [Value; 3]) -> Value {
-        match (op, operands) {
-            (Op::Assume, [condition, value, _]) => return self.assume(condition, value),
-            (Op::Select, [TRUE, value, _] | [FALSE, _, value]) => return value,
-            (Op::LaneBit, [low, high, _]) => return self.lane_bit(low, high),
-            _ => {}
+    /// The result, if all operands are constants.
+    #[inline(always)]
+    fn evaluate(&mut self, op: Op, ty: Type, [a, b, c]: [Value; 3]) -> Option<Value> {
+        let bits = [self.ir.as_constant(a)?, self.ir.as_constant(b)?, self.ir.as_constant(c)?];
+        Some(self.ir.constant(op.result_type(ty), evaluate(op, ty, bits)?))
+    }
+
+    /// A primitive on floats or across lanes.
+    #[inline(never)]
+    pub(super) fn fold_other(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
+        let (kind, first) = (Kind::Op(op), &self.ir[a]);
+        let is_arithmetic = op.class() == Class::HostFloat && op.result() == Slot::Float && first.ty == Type::B32;
+        if !is_arithmetic || first.is_constant() && self.ir[b].is_constant() {
+            return self.fold_rare(op, a, b, c);
         }
-        let ty = self.ir[operands[op.typed_operand()]].ty;
-        let result = op.result_type(ty);
-        let known = operands.map(|operand| self.ir.as_constant(operand));
-        if let [Some(a), Some(b), Some(c)] = known
-            && let Some(bits) = evaluate(op, ty, [a, b, c])
-        {
-            return self.ir.constant(result, bits);
+        match self.find(kind, [a, b, c]) {
+            Some(found) => found,
+            None => self.append(kind, Type::B32, [a, b, c], (u32::MAX.into(), 0)),
         }
-        let mut constant = known[1];
-        if known[0].is_some() && is_commutative(op) {
-            operands.swap(0, 1);
-            constant = known[0];
+    }
+
+    #[inline(never)]
+    fn fold_rare(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
+        let (ty, operands) = (self.ir[a].ty, [a, b, c]);
+        if let Some(constant) = self.evaluate(op, ty, operands) {
+            return constant;
         }
-        let simpler = match op.class() {
-            Class::HostFloat if !crate::softfloat::distrusts(op, ty) => None,
-            Class::HostFloat | Class::ExactFloat => {
-                Some(crate::softfloat::expand(self, op, ty, &operands[..op.operands().len()]))
+        let (kind, result) = (Kind::Op(op), op.result_type(ty));
+        match op.class() {
+            Class::HostFloat if op == Op::MayBeDivisor => Value(self.may_be_divisor(a).into()),
+            Class::HostFloat if result == Type::Bool || op == Op::F32ToF16 => self.pure(kind, result, operands),
+            Class::HostFloat if !crate::softfloat::distrusts(op, ty) => {
+                self.find(kind, operands).unwrap_or_else(|| self.append(kind, result, operands, (result.ones(), 0)))
             }
-            Class::Wave => self.fold_wave(op, operands),
-            _ if ty == Type::Bool => return self.fold_boolean(op, operands),
-            _ => constant
-                .and_then(|bits| self.fold_with_constant(op, ty, operands[0], bits))
-                .or_else(|| self.fold_integer(op, ty, operands)),
+            Class::Wave => self.fold_wave(op, operands).unwrap_or_else(|| self.pure(kind, result, operands)),
+            _ => crate::softfloat::expand(self, op, ty, &operands[..op.operands().len()]),
+        }
+    }
+
+    /// Compilers convert a divisor, or convert its halves and join them with a factor of 2^32.
+    fn may_be_divisor(&self, float: Value) -> bool {
+        let is_factor = |&value: &Value| self.ir.as_constant(value) == Some(4_294_967_296_f32.to_bits().into());
+        let may_be_half = |term: &Value| match self.ir[*term].kind {
+            Kind::Op(Op::FMul) => self.ir[*term].operands.iter().any(is_factor),
+            kind => is_factor(term) || matches!(kind, Kind::Op(Op::U32ToF32 | Op::I32ToF32)),
         };
-        simpler.unwrap_or_else(|| self.pure(Kind::Op(op), result, operands))
+        match self.ir[float].kind {
+            Kind::Op(Op::FAdd | Op::FMul | Op::Fma) => self.ir[float].operands.iter().any(may_be_half),
+            Kind::Op(Op::FSub | Op::FMin | Op::FMax | Op::Sqrt | Op::Rsqrt | Op::Exp2 | Op::Log2) => false,
+            _ => true,
+        }
+    }
+
+    /// A select whose condition is no constant.
+    #[inline(always)]
+    pub(super) fn fold_select(&mut self, condition: Value, a: Value, b: Value) -> Value {
+        // A masked write of the newest value, which nothing has used yet, is like no other select.
+        if a.index() + 1 == self.ir.len() {
+            self.new_select(condition, a, b)
+        } else {
+            self.fold_any_select(condition, a, b)
+        }
+    }
+
+    /// The copy of a select, which was told from the others when it was first made.
+    #[inline(always)]
+    pub(super) fn copy_select(&mut self, condition: Value, a: Value, b: Value) -> Value {
+        match condition {
+            TRUE => a,
+            FALSE => b,
+            _ => self.new_select(condition, a, b),
+        }
+    }
+
+    /// A select that is not looked for among the earlier ones, if it is a plain one of words.
+    #[inline(never)]
+    fn new_select(&mut self, condition: Value, a: Value, b: Value) -> Value {
+        let (test, first, second) = (&self.ir[condition], &self.ir[a], &self.ir[b]);
+        let is_repeated = matches!(second.kind, Kind::Op(Op::Select)) && second.operands[0] == condition;
+        let kept = if is_repeated { second.operands[2] } else { b };
+        let may_fold = a == b
+            || a == kept
+            || matches!(test.kind, Kind::Op(Op::Not))
+            || matches!(first.kind, Kind::Op(Op::BitCount));
+        if may_fold || first.ty != Type::B32 || test.is_floating() || self.ir.is_full() {
+            return self.fold_any_select(condition, a, b);
+        }
+        let bounds = (first.max.max(second.max), first.zeros.min(second.zeros));
+        self.append(Kind::Op(Op::Select), Type::B32, [condition, a, kept], bounds)
+    }
+
+    #[inline(never)]
+    fn fold_any_select(&mut self, condition: Value, a: Value, b: Value) -> Value {
+        let (test, first, second) = (&self.ir[condition], &self.ir[a], &self.ir[b]);
+        let (ty, bounds) = (first.ty, (first.max.max(second.max), first.zeros.min(second.zeros)));
+        let b = match second.kind {
+            _ if a == b => return a,
+            _ if ty == Type::Bool => return self.fold_boolean(Op::Select, [condition, a, b]),
+            _ if matches!(test.kind, Kind::Op(Op::Not)) => return self.select(test.operands[0], b, a),
+            Kind::Op(Op::Select) if second.operands[0] == condition => second.operands[2],
+            Kind::Op(Op::Add) if let Some(lane) = self.counted_lane([condition, a, b]) => return lane,
+            _ => b,
+        };
+        let is_split = |value| self.ir.operands_of(Op::Pack, value).is_some() || self.ir[value].is_constant();
+        if a == b {
+            a
+        } else if ty == Type::B64 && is_split(a) && is_split(b) {
+            self.by_halves(|builder, half| {
+                let [a, b] = [a, b].map(|arm| builder.op(half, &[arm]));
+                builder.select(condition, a, b)
+            })
+        } else if a.index() + 1 == self.ir.len() && !first.is_floating() {
+            self.append(Kind::Op(Op::Select), ty, [condition, a, b], bounds)
+        } else {
+            self.integer(Op::Select, ty, condition, a, b)
+        }
+    }
+
+    /// Any other integer primitive.
+    #[inline(never)]
+    pub(super) fn fold_integer(&mut self, op: Op, mut a: Value, mut b: Value, c: Value) -> Value {
+        let ty = self.ir[a].ty;
+        if self.ir[a].is_constant() {
+            if let Some(constant) = self.evaluate(op, ty, [a, b, c]) {
+                return constant;
+            } else if is_commutative(op) {
+                (a, b) = (b, a);
+            }
+        }
+        if ty == Type::Bool {
+            return self.fold_boolean(op, [a, b, c]);
+        }
+        if b != FALSE
+            && let Some(bits) = self.ir.as_constant(b)
+            && let Some(simpler) = self.fold_with_constant(op, ty, a, bits)
+        {
+            return simpler;
+        }
+        self.fold_algebra(op, ty, [a, b, c]).unwrap_or_else(|| self.integer(op, op.result_type(ty), a, b, c))
     }
 
     /// Rules for `a op bits`.
     fn fold_with_constant(&mut self, op: Op, ty: Type, a: Value, bits: u64) -> Option<Value> {
-        let inst = self.ir[a];
+        let inst = &self.ir[a];
         let width = u64::from(ty.bits());
         // `a` as `inner op constant`, for the same `op`.
         let chained = self.ir.operands_of(op, a).and_then(|[inner, b, _]| Some((inner, self.ir.as_constant(b)?)));
-        let may_be_set = || self.ir.possible_bits(a);
         Some(match op {
             Op::Shl | Op::LShr | Op::AShr if bits >= width => self.op_with(op, a, bits % width),
             Op::Add | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr | Op::UMax if bits == 0 => a,
-            Op::And if may_be_set() & bits == 0 => self.ir.constant(ty, 0),
-            Op::And if may_be_set() & !bits == 0 => a,
-            Op::And if let Some(field) = self.fold_field(a, bits) => field,
+            Op::And => match self.ir.possible_bits(a) {
+                possible if possible & bits == 0 => self.ir.constant(ty, 0),
+                possible if possible & !bits == 0 => a,
+                _ => return self.fold_field(a, bits).or_else(|| Some(self.op_with(op, chained?.0, chained?.1 & bits))),
+            },
             Op::Or if bits == ty.ones() => self.ir.constant(ty, bits),
             Op::Xor if bits == ty.ones() => self.not(a),
             Op::Sub => self.op_with(Op::Add, a, bits.wrapping_neg()),
@@ -72,7 +182,7 @@ impl Builder<'_> {
             Op::ULt if bits == 0 => FALSE,
             Op::Eq if inst.max < bits => FALSE,
             Op::Eq => return self.fold_equality(a, bits),
-            Op::Add | Op::And | Op::Or | Op::Xor | Op::Mul => {
+            Op::Add | Op::Or | Op::Xor | Op::Mul => {
                 let (inner, first) = chained?;
                 self.op_with(op, inner, evaluate(op, ty, [first, bits, 0])?)
             }
@@ -104,6 +214,7 @@ impl Builder<'_> {
         Some(self.op_with(Op::And, part, mask))
     }
 
+    #[inline(never)]
     fn fold_equality(&mut self, a: Value, bits: u64) -> Option<Value> {
         if let Some([condition, x, y]) = self.ir.operands_of(Op::Select, a) {
             let [x, y] = [self.ir.as_constant(x)?, self.ir.as_constant(y)?].map(|arm| Value((arm == bits).into()));
@@ -117,7 +228,8 @@ impl Builder<'_> {
         Some(self.not(any))
     }
 
-    fn fold_integer(&mut self, op: Op, ty: Type, [a, b, c]: [Value; 3]) -> Option<Value> {
+    #[inline(always)]
+    fn fold_algebra(&mut self, op: Op, ty: Type, [a, b, c]: [Value; 3]) -> Option<Value> {
         let is_pack = |builder: &Self, value| builder.ir.operands_of(Op::Pack, value).is_some();
         Some(match op {
             Op::And | Op::Or | Op::UMin | Op::UMax | Op::SMin | Op::SMax if a == b => a,
@@ -145,20 +257,6 @@ impl Builder<'_> {
                 builder.not(half)
             }),
             Op::And | Op::Or | Op::Xor | Op::Not => return self.fold_ballots(op, a, b),
-            Op::Select if b == c => b,
-            Op::Select if let Some(lane) = self.counted_lane([a, b, c]) => lane,
-            Op::Select if let Some([inverse, ..]) = self.ir.operands_of(Op::Not, a) => self.select(inverse, c, b),
-            Op::Select if let Some([_, _, old]) = self.ir.operands_of(Op::Select, c).filter(|inner| inner[0] == a) => {
-                self.select(a, b, old)
-            }
-            Op::Select
-                if ty == Type::B64 && [b, c].iter().all(|&v| is_pack(self, v) || self.as_constant(v).is_some()) =>
-            {
-                self.by_halves(|builder, half| {
-                    let [b, c] = [b, c].map(|arm| builder.op(half, &[arm]));
-                    builder.select(a, b, c)
-                })
-            }
             Op::Sub => {
                 let [x, y, _] = self.ir.operands_of(Op::Add, a)?;
                 [(x, y), (y, x)].into_iter().find(|&(term, _)| term == b)?.1
@@ -167,14 +265,20 @@ impl Builder<'_> {
                 let lows = [a, b].map(|term| self.op(Op::Low, &[term]));
                 let low = self.op(Op::Add, &lows);
                 let fresh = self.ir.len();
-                let sum = self.pure(Kind::Op(op), ty, [a, b, FALSE]);
+                let sum = self.integer(op, ty, a, b, FALSE);
                 // A sum that existed already may be used where this `low` is not available.
                 if sum.index() >= fresh && (self.ir[low].is_floating() || !self.ir[sum].is_floating()) {
                     self.ir.insts[sum.index()].low = low;
                 }
                 sum
             }
-            Op::Add if a > b && self.as_constant(b).is_none() => self.op(op, &[b, a]),
+            Op::Add
+                if self.ir.may_end_product(a.max(b))
+                    && let Some(sum) = self.fold_product(a.min(b), a.max(b)) =>
+            {
+                sum
+            }
+            Op::Add if a > b && !self.ir[b].is_constant() => self.integer(op, ty, b, a, FALSE),
             Op::AddWithCarry if c == FALSE => self.op(Op::Add, &[a, b]),
             Op::AddWithCarry => return self.rebuild_wide_sum(a, b, c),
             Op::Carry if self.ir[a].max + self.ir[b].max + self.ir[c].max <= u32::MAX.into() => FALSE,
@@ -193,6 +297,7 @@ impl Builder<'_> {
                 _ => return None,
             },
             Op::High => self.ir.operands_of(Op::Pack, a)?[1],
+            Op::WholeQuads => return self.fold_whole_quads(a),
             Op::BitCount => self.op_with(Op::And, self.low_ones(a)?, 31),
             _ => return None,
         })
@@ -225,19 +330,21 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(never)]
     fn by_halves(&mut self, mut half: impl FnMut(&mut Self, Op) -> Value) -> Value {
         let halves = [half(self, Op::Low), half(self, Op::High)];
         self.op(Op::Pack, &halves)
     }
 
     /// Turns the upper half of a carry chain into the high word of a 64-bit sum, which tracing can follow.
+    #[inline(never)]
     fn rebuild_wide_sum(&mut self, mut a: Value, mut b: Value, carry: Value) -> Option<Value> {
         let [x, y, FALSE] = self.ir.operands_of(Op::Carry, carry)? else { return None };
         // Either pairing gives the same sum. The one that keeps a pointer's halves together is the useful one.
         let affinity = |low: Value, high: Value| {
             let rejoins = self.ir.operands_of(Op::High, high).is_some_and(|[whole, ..]| self.is_low_of(low, whole));
             let is_given = |value| self.ir[value].is_floating() && self.as_constant(value).is_none();
-            let are_params = [low, high].iter().all(|&value| self.ir[value].kind == Kind::Param);
+            let are_params = [low, high].iter().all(|&value| self.ir[value].is_param());
             2 * u8::from(rejoins || is_given(low) && is_given(high)) + u8::from(are_params)
         };
         if affinity(x, b) + affinity(y, a) > affinity(x, a) + affinity(y, b) {

@@ -42,6 +42,8 @@ pub(crate) struct FilterOp {
     /// The channel that a gather takes.
     pub gathers: Option<u8>,
     pub has_slopes: bool,
+    /// The host takes the slopes from the quad, and the address holds a bias for its level.
+    pub from_quad: bool,
     pub has_min_lod: bool,
     pub offset: [i8; 3],
 }

@@ -1,50 +1,59 @@
 //! Dead-code removal: the values that an effect or a branch depends on. Later passes copy and emit only those.
+//!
+//! One sweep from the end finds them, since a value's users come after it. Only a back edge needs a search.
 
-use super::{BlockData, Body, Exit, Ir, Kind};
+use super::{Block, Body, Exit, Ir, Kind};
+use crate::Class;
 use crate::machine::Value;
 
 /// The live values of a body. Floating values are not among them.
 pub(crate) struct Live {
     first: usize,
     flags: Vec<u8>,
+    values: Vec<Value>,
+    /// Where each block's values start among them, and where the last one's end.
+    starts: Vec<u32>,
+    notable: Vec<Value>,
 }
 
 const LIVE: u8 = 1;
 const USED: u8 = 2;
 
+#[inline(always)]
+fn mark(flags: &mut [u8], first: usize, value: Value) {
+    if let Some(own) = flags.get_mut(value.index().wrapping_sub(first)) {
+        *own = LIVE | USED;
+    }
+}
+
 impl Live {
     pub fn of(ir: &Ir, body: &Body) -> Self {
         let first = body.blocks[0].values.start as usize;
-        let mut live = Self { first, flags: vec![0; ir.len() - first] };
-        let mut pending = Vec::new();
-        for (_, data) in body.reached() {
-            for value in data.values().filter(|&value| ir.has_effect(value)) {
-                live.flags[value.index() - first] = LIVE;
-                pending.push(value);
-            }
+        let mut flags = vec![0; ir.len() - first];
+        body.effects.iter().for_each(|effect| flags[effect.index() - first] = LIVE);
+        for data in &body.blocks {
             if let Exit::Branch(condition, _) = data.exit {
-                live.mark(ir, condition, &mut pending);
+                mark(&mut flags, first, condition);
             }
         }
-        while let Some(value) = pending.pop() {
-            if ir[value].kind == Kind::Param {
-                body.incoming(ir, value).for_each(|argument| live.mark(ir, argument, &mut pending));
-            } else {
-                ir.for_each_operand(value, |operand| live.mark(ir, operand, &mut pending));
+        let mut notable = Vec::with_capacity(flags.len().min(256));
+        let count = sweep(ir, body, &mut flags, first, &mut notable);
+        // They come last first, but for those that a back edge alone needs.
+        notable.reverse();
+        notable.sort();
+        let mut values = vec![Value(0); count];
+        let (mut starts, mut count) = (Vec::with_capacity(body.blocks.len() + 1), 0);
+        for data in &body.blocks {
+            starts.push(count as u32);
+            if data.values.is_empty() {
+                continue;
             }
+            let own = data.values.start as usize - first..data.values.end as usize - first;
+            count += gather(&flags[own], data.values.start, &mut values[count..]);
         }
-        live
-    }
-
-    #[inline]
-    fn mark(&mut self, ir: &Ir, value: Value, pending: &mut Vec<Value>) {
-        if !ir[value].is_floating() {
-            let flags = &mut self.flags[value.index() - self.first];
-            if *flags == 0 {
-                pending.push(value);
-            }
-            *flags = LIVE | USED;
-        }
+        starts.push(count as u32);
+        values.truncate(count);
+        Self { first, flags, values, starts, notable }
     }
 
     #[inline]
@@ -59,18 +68,114 @@ impl Live {
 
     /// A block's live values in order, parameters included.
     #[inline]
-    pub fn values<'a>(&'a self, data: &BlockData) -> impl DoubleEndedIterator<Item = Value> + use<'a> {
-        data.values().filter(|&value| self.contains(value))
+    pub fn values(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<'_> {
+        self.run(block).iter().copied()
+    }
+
+    /// The same, as a slice.
+    #[inline]
+    pub fn run(&self, block: Block) -> &[Value] {
+        &self.values[self.starts[block] as usize..self.starts[block + 1] as usize]
     }
 
     /// Every live value of the body, in order.
-    pub fn all(&self) -> impl Iterator<Item = Value> {
-        let live = self.flags.iter().enumerate().filter(|(_, flags)| **flags != 0);
-        live.map(|(index, _)| Value((self.first + index) as u32))
+    pub fn all(&self) -> impl ExactSizeIterator<Item = Value> {
+        self.values.iter().copied()
+    }
+
+    /// Those that are more than arithmetic: inputs, accesses, effects and what crosses lanes.
+    pub fn notable(&self) -> impl Iterator<Item = Value> + Clone {
+        self.notable.iter().copied()
     }
 
     /// The arena indices that the body's values lie in.
     pub fn span(&self) -> std::ops::Range<usize> {
         self.first..self.first + self.flags.len()
     }
+}
+
+/// Marks all that the marked values need, and returns at least their number.
+#[inline(never)]
+fn sweep(ir: &Ir, body: &Body, flags: &mut [u8], first: usize, notable: &mut Vec<Value>) -> usize {
+    let (insts, mut passed, mut count) = (&ir.insts[first..][..flags.len()], Vec::new(), 0);
+    for index in (0..flags.len()).rev() {
+        if flags[index] == 0 {
+            continue;
+        }
+        let inst = &insts[index];
+        if inst.is_floating() {
+            flags[index] = 0;
+            continue;
+        }
+        count += 1;
+        if !matches!(inst.kind, Kind::Op(op) if op.class() != Class::Wave) {
+            if inst.is_param() && !body.is_loop(inst.block as Block) {
+                body.incoming(ir, Value((first + index) as u32)).for_each(|argument| mark(flags, first, argument));
+                continue;
+            } else if matches!(inst.kind, Kind::Param | Kind::Memory(_)) {
+                count += search(ir, body, (flags, first), index, &mut passed, notable);
+                continue;
+            } else if !matches!(inst.kind, Kind::Element(_)) {
+                notable.push(Value((first + index) as u32));
+            }
+        }
+        let [a, b, c] = inst.operands;
+        mark(flags, first, a);
+        mark(flags, first, b);
+        mark(flags, first, c);
+    }
+    count
+}
+
+/// Lists the live values of a run that starts at `start`, and returns their number.
+#[inline(never)]
+fn gather(flags: &[u8], start: u32, values: &mut [Value]) -> usize {
+    let (mut count, mut value) = (0, Value(start));
+    for &flags in flags {
+        if flags != 0 {
+            values[count] = value;
+            count += 1;
+        }
+        value.0 += 1;
+    }
+    count
+}
+
+/// Marks what the value at `sweep` needs, and follows those that the sweep has passed. Returns how many it followed.
+#[inline(never)]
+fn search(
+    ir: &Ir,
+    body: &Body,
+    (flags, first): (&mut [u8], usize),
+    sweep: usize,
+    passed: &mut Vec<Value>,
+    notable: &mut Vec<Value>,
+) -> usize {
+    let (mut next, mut count) = (Some(Value((first + sweep) as u32)), 0);
+    while let Some(value) = next {
+        match ir[value].kind {
+            Kind::Op(op) if op.class() != Class::Wave => {}
+            Kind::Param | Kind::Element(_) => {}
+            _ => notable.push(value),
+        }
+        let mut need = |operand: Value| {
+            let index = operand.index().wrapping_sub(first);
+            let Some(own) = flags.get_mut(index) else { return };
+            if index > sweep && *own == 0 {
+                if ir[operand].is_floating() {
+                    return;
+                }
+                passed.push(operand);
+                count += 1;
+            }
+            *own = LIVE | USED;
+        };
+        if ir[value].is_param() {
+            body.incoming(ir, value).for_each(&mut need);
+        } else {
+            ir.for_each_operand(value, need);
+        }
+        next = passed.pop();
+    }
+    count
 }

@@ -5,8 +5,11 @@
 
 use smallvec::SmallVec;
 
+use super::cone::Cone;
+use super::patterns::apply;
 use super::{Builder, FALSE, Ir, Kind, ONES, TRUE, ZERO};
 use crate::machine::{Input, Ops, Value};
+use crate::stage::StageInput;
 use crate::{Op, Type};
 
 /// How many terms of a condition are searched for a consequence.
@@ -15,98 +18,88 @@ const MAX_TERMS: usize = 24;
 const MAX_MASK_DEPTH: u32 = 64;
 /// How many writes to a register are looked through.
 const MAX_WRITES: usize = 128;
-/// The columns of a truth table of six variables.
-const VARIABLES: [u64; 6] = [
-    0xaaaa_aaaa_aaaa_aaaa,
-    0xcccc_cccc_cccc_cccc,
-    0xf0f0_f0f0_f0f0_f0f0,
-    0xff00_ff00_ff00_ff00,
-    0xffff_0000_ffff_0000,
-    0xffff_ffff_0000_0000,
-];
 
-/// Visits what follows from `condition` being `holds` in a lane, until `visit` returns true.
-pub(crate) fn consequences(ir: &Ir, condition: Value, holds: bool, mut visit: impl FnMut(Value, bool) -> bool) {
-    let mut terms: SmallVec<[(Value, bool); 8]> = smallvec::smallvec![(condition, holds)];
+/// Visits what follows from `term` being `holds` in a lane, until `visit` returns true.
+pub(crate) fn consequences(ir: &Ir, mut term: Value, mut holds: bool, mut visit: impl FnMut(Value, bool) -> bool) {
+    let mut waiting = SmallVec::<[(Value, bool); 8]>::new();
     for _ in 0..MAX_TERMS {
-        let Some((term, holds)) = terms.pop() else { return };
         if visit(term, holds) {
             return;
         }
         let [a, b, _] = ir[term].operands;
-        match (ir[term].kind, holds) {
-            (Kind::Op(Op::Not), _) => terms.push((a, !holds)),
-            (Kind::Op(Op::AnyLane), false) => terms.push((a, false)),
-            (Kind::Op(Op::And), true) | (Kind::Op(Op::Or), false) => terms.extend([(a, holds), (b, holds)]),
-            _ => {}
-        }
-    }
-}
-
-fn is_logic(kind: Kind) -> bool {
-    matches!(kind, Kind::Op(Op::And | Op::Or | Op::Xor | Op::Not | Op::Select))
-}
-
-fn apply(op: Op, [a, b, c]: [u64; 3]) -> u64 {
-    match op {
-        Op::And => a & b,
-        Op::Or => a | b,
-        Op::Xor => a ^ b,
-        Op::Not => !a,
-        _ => a & b | !a & c,
-    }
-}
-
-/// A set of a few booleans that are not constant, in the order of their arrival.
-#[derive(Clone, Copy)]
-struct Few<const N: usize> {
-    values: [Value; N],
-    count: usize,
-}
-
-impl<const N: usize> Few<N> {
-    fn new() -> Self {
-        Self { values: [FALSE; N], count: 0 }
-    }
-
-    fn all(&self) -> &[Value] {
-        &self.values[..self.count]
-    }
-
-    fn add<const M: usize>(&mut self, values: [Value; M]) {
-        for value in values {
-            if value > TRUE && !self.values.contains(&value) {
-                self.values[self.count] = value;
-                self.count += 1;
+        (term, holds) = match (ir[term].kind, holds) {
+            (Kind::Op(Op::Not), _) => (a, !holds),
+            (Kind::Op(Op::AnyLane) | Kind::Subgroup(super::SubgroupOp::Any), false) => (a, false),
+            (Kind::Op(Op::And), true) | (Kind::Op(Op::Or), false) => {
+                waiting.push((a, holds));
+                (b, holds)
             }
-        }
+            _ if let Some(next) = waiting.pop() => next,
+            _ => return,
+        };
     }
+}
 
-    fn without(&self, left_out: Value) -> Self {
-        let mut rest = Self::new();
-        for &value in self.all().iter().filter(|&&value| value != left_out) {
-            rest.values[rest.count] = value;
-            rest.count += 1;
-        }
-        rest
-    }
+pub(super) fn is_logic(kind: Kind) -> bool {
+    matches!(kind, Kind::Op(Op::And | Op::Or | Op::Xor | Op::Not | Op::Select))
 }
 
 impl Builder<'_> {
     /// What `question` is in the lanes where `condition` holds, if that is plain.
     fn implied(&self, condition: Value, question: Value) -> Option<bool> {
+        let (cases, asked) = (self.ir[condition].pattern, self.ir[question].pattern);
+        if cases & asked != 0 && cases & !asked != 0 {
+            return None;
+        }
         let mut answer = None;
         consequences(self.ir, condition, true, |term, holds| {
             answer = (term == question).then_some(holds);
             answer.is_some()
         });
-        answer
+        answer.or_else(|| (self.ir.stage.is_pixel() && self.lies_within(condition, question, 2)).then_some(true))
     }
 
-    pub(super) fn assume(&mut self, condition: Value, mut value: Value) -> Value {
-        if condition == TRUE {
-            return value;
+    /// Whether `question` is a whole-quad mask round lanes that `condition` implies, or a conjunction of such.
+    fn lies_within(&self, condition: Value, question: Value, depth: u32) -> bool {
+        let [a, b, _] = self.ir[question].operands;
+        let is_implied = |part| {
+            let mut is_found = false;
+            consequences(self.ir, condition, true, |term, holds| {
+                is_found = holds && term == part;
+                is_found
+            });
+            is_found || depth > 0 && self.lies_within(condition, part, depth - 1)
+        };
+        match self.ir[question].kind {
+            Kind::Op(Op::Or) => is_implied(a) || is_implied(b),
+            Kind::Op(Op::And) => is_implied(a) && is_implied(b),
+            Kind::Input(Input::LaneExists) => {
+                let mut is_covered = false;
+                consequences(self.ir, condition, true, |term, holds| {
+                    is_covered = holds && self.ir[term].kind == Kind::Input(Input::Stage(StageInput::Covered));
+                    is_covered
+                });
+                is_covered
+            }
+            _ => false,
         }
+    }
+
+    #[inline]
+    pub(super) fn assume(&self, condition: Value, value: Value) -> Value {
+        let inst = &self.ir[value];
+        match inst.kind {
+            Kind::Op(Op::Select) if inst.operands[0] == condition => match self.ir[inst.operands[1]].kind {
+                Kind::Op(Op::Select | Op::And) => self.see_through(condition, inst.operands[1]),
+                _ => inst.operands[1],
+            },
+            Kind::Op(Op::Select | Op::And) => self.see_through(condition, value),
+            _ => value,
+        }
+    }
+
+    #[inline(never)]
+    fn see_through(&self, condition: Value, mut value: Value) -> Value {
         for _ in 0..MAX_WRITES {
             let inst = &self.ir[value];
             let [a, b, c] = inst.operands;
@@ -121,6 +114,7 @@ impl Builder<'_> {
         value
     }
 
+    #[inline(never)]
     pub(super) fn fold_boolean(&mut self, op: Op, [a, b, c]: [Value; 3]) -> Value {
         match (op, b, c) {
             (Op::And, TRUE, _) | (Op::Or | Op::Xor, FALSE, _) | (Op::Select, TRUE, FALSE) => return a,
@@ -128,7 +122,7 @@ impl Builder<'_> {
             (Op::Xor, TRUE, _) | (Op::Select, FALSE, TRUE) => return self.not(a),
             (Op::Not, ..) => {
                 let inverse = self.ir.operands_of(Op::Not, a);
-                return inverse.map_or_else(|| self.pure(Kind::Op(op), Type::Bool, [a, FALSE, FALSE]), |[a, ..]| a);
+                return inverse.map_or_else(|| self.integer(op, Type::Bool, a, FALSE, FALSE), |[a, ..]| a);
             }
             (Op::Eq, ..) => {
                 let differ = self.op(Op::Xor, &[a, b]);
@@ -138,7 +132,10 @@ impl Builder<'_> {
             (Op::Select, TRUE, _) => return self.or(a, c),
             _ => {}
         }
-        if let Some(simpler) = self.reduce_by_truth_table(op, [a, b, c]) {
+        let pattern = apply(op, [self.ir[a].pattern, self.ir[b].pattern, self.ir[c].pattern]);
+        if self.ir.patterns.may_hold(pattern)
+            && let Some(simpler) = self.absorb(op, a, b).or_else(|| self.reduce_by_truth_table(op, [a, b, c], pattern))
+        {
             return simpler;
         }
         if op == Op::Xor {
@@ -150,43 +147,28 @@ impl Builder<'_> {
                 }
             }
         }
-        let operands = if op == Op::Select { [a, b, c] } else { [a.min(b), a.max(b), FALSE] };
-        self.pure(Kind::Op(op), Type::Bool, operands)
+        let (a, b) = if op == Op::Select { (a, b) } else { (a.min(b), a.max(b)) };
+        self.integer(op, Type::Bool, a, b, c)
+    }
+
+    /// The commonest cases: a mask is joined with, or cut to, a part of itself.
+    fn absorb(&self, op: Op, a: Value, b: Value) -> Option<Value> {
+        let is_part = |part, whole| {
+            part == whole || self.ir.operands_of(Op::And, part).is_some_and(|[x, y, _]| x == whole || y == whole)
+        };
+        let (part, whole) = [(a, b), (b, a)].into_iter().find(|&(part, whole)| is_part(part, whole))?;
+        match op {
+            Op::And => Some(part),
+            Op::Or => Some(whole),
+            _ => None,
+        }
     }
 
     /// Finds a constant, or a nearby value or its inverse, that equals the operation.
-    ///
-    /// It opens up the newest operands until six unknowns are left, and compares truth tables.
-    fn reduce_by_truth_table(&mut self, op: Op, operands: [Value; 3]) -> Option<Value> {
-        const MAX_OPENED: usize = 12;
-        let (mut unknowns, mut opened) = (Few::<{ VARIABLES.len() + 3 }>::new(), Few::<MAX_OPENED>::new());
-        unknowns.add(operands);
-        while opened.count < MAX_OPENED {
-            let newest = unknowns.all().iter().copied().filter(|&value| is_logic(self.ir[value].kind)).max();
-            let Some(newest) = newest else { break };
-            let mut wider = unknowns.without(newest);
-            wider.add(self.ir[newest].operands);
-            if wider.count > VARIABLES.len() {
-                break;
-            }
-            unknowns = wider;
-            opened.add([newest]);
-        }
-        let mut tables = [(FALSE, 0); 2 + VARIABLES.len() + MAX_OPENED];
-        tables[1] = (TRUE, u64::MAX);
-        tables[2..].iter_mut().zip(unknowns.all().iter().zip(VARIABLES)).for_each(|(own, (&v, bits))| *own = (v, bits));
-        let table_of = |tables: &[(Value, u64)], op, operands: [Value; 3]| {
-            apply(op, operands.map(|operand| tables.iter().find(|entry| entry.0 == operand).map_or(0, |entry| entry.1)))
-        };
-        for (&value, index) in opened.all().iter().rev().zip(2 + unknowns.count..) {
-            if let Kind::Op(op) = self.ir[value].kind {
-                tables[index] = (value, table_of(&tables, op, self.ir[value].operands));
-            }
-        }
-        let tables = &tables[..2 + unknowns.count + opened.count];
-        let table = table_of(tables, op, operands);
-        let find = |table| tables.iter().find(|entry| entry.1 == table).map(|entry| entry.0);
-        find(table).or_else(|| Some(self.not(find(!table)?)))
+    #[inline(never)]
+    fn reduce_by_truth_table(&mut self, op: Op, operands: [Value; 3], pattern: u64) -> Option<Value> {
+        let (value, is_inverse) = Cone::new(self.ir, pattern).equal(op, operands)?;
+        Some(if is_inverse { self.not(value) } else { value })
     }
 
     /// The boolean whose whole ballot `mask` is.
@@ -202,8 +184,47 @@ impl Builder<'_> {
     pub(super) fn fold_ballots(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
         let Kind::Op(half @ (Op::BallotLow | Op::BallotHigh)) = self.ir[a].kind else { return None };
         let b = if op == Op::Not { FALSE } else { self.ir.operands_of(half, b)?[0] };
-        let lanes = self.fold(op, [self.ir[a].operands[0], b, FALSE]);
+        let lanes = self.apply(op, self.ir[a].operands[0], b, FALSE);
         Some(self.op(half, &[lanes]))
+    }
+
+    /// A pixel shader's masks stay ballots in whole-quad mode.
+    pub(super) fn fold_whole_quads(&mut self, mask: Value) -> Option<Value> {
+        let Kind::Op(half @ (Op::BallotLow | Op::BallotHigh)) = self.ir[mask].kind else { return None };
+        let lanes = self.ir.folds_quads.then(|| self.anywhere_in_quad(self.ir[mask].operands[0]))?;
+        Some(self.op(half, &[lanes]))
+    }
+
+    /// Whether a mask plainly holds in all of a quad or in none of it.
+    fn is_whole_quads(&self, mask: Value, depth: u32) -> bool {
+        let [a, b, _] = self.ir[mask].operands;
+        match self.ir[mask].kind {
+            Kind::Input(Input::LaneExists) => true,
+            Kind::Op(Op::And) if depth > 0 && [a, b].iter().all(|&part| self.is_whole_quads(part, depth - 1)) => true,
+            _ => {
+                self.ir[mask].is_floating() || self.quad_masks.iter().rev().take(MAX_TERMS).any(|&known| known == mask)
+            }
+        }
+    }
+
+    fn anywhere_in_quad(&mut self, holds: Value) -> Value {
+        match self.ir[holds].kind {
+            Kind::Input(Input::LaneExists | Input::Stage(StageInput::Covered)) => return self.input(Input::LaneExists),
+            _ if self.is_whole_quads(holds, 2) => return holds,
+            _ => {}
+        }
+        let (lane, one) = (self.input(Input::LaneIndex), self.word(1));
+        let own = self.select(holds, one, ZERO);
+        let some = [1, 2].into_iter().fold(own, |some, distance| {
+            let neighbour = self.op_with(Op::Xor, lane, distance);
+            let theirs = self.op(Op::Shuffle, &[some, neighbour]);
+            self.or(some, theirs)
+        });
+        // The first term shows that a lane's own mask lies inside this one.
+        let some = self.op(Op::ULt, &[ZERO, some]);
+        let mask = self.or(holds, some);
+        self.quad_masks.push(mask);
+        mask
     }
 
     pub(super) fn fold_wave(&mut self, op: Op, [a, b, _]: [Value; 3]) -> Option<Value> {
@@ -239,11 +260,22 @@ impl Builder<'_> {
 
     /// Says that `bit` is the lane's bit of the mask.
     pub(crate) fn know_lane_bit(&mut self, words: [Value; 2], bit: Value) {
+        if self.lane_bits.capacity() == 0 {
+            self.lane_bits.reserve(4 * self.ir.nests.len());
+        }
         self.lane_bits.insert(words, bit);
     }
 
+    #[inline]
     pub(crate) fn lane_bit(&mut self, low: Value, high: Value) -> Value {
-        self.lane_bit_within(Self::mask_words(self.ir, low, high), MAX_MASK_DEPTH)
+        let words = Self::mask_words(self.ir, low, high);
+        if self.latest_bit.0 == words { self.latest_bit.1 } else { self.new_lane_bit(words[0], words[1]) }
+    }
+
+    #[inline(never)]
+    fn new_lane_bit(&mut self, low: Value, high: Value) -> Value {
+        self.latest_bit = ([low, high], self.lane_bit_within([low, high], MAX_MASK_DEPTH));
+        self.latest_bit.1
     }
 
     fn lane_bit_within(&mut self, words: [Value; 2], depth: u32) -> Value {
@@ -253,11 +285,12 @@ impl Builder<'_> {
             _ => {}
         }
         let high_half = if self.ir.shape.wave == 32 { Op::BallotLow } else { Op::BallotHigh };
-        let ballots = [(Op::BallotLow, words[0]), (high_half, words[1])].map(|(half, word)| match word {
+        let balloted = |half, word| match word {
             ZERO => Some(FALSE),
             ONES => Some(TRUE),
             _ => self.ir.operands_of(half, word).map(|[lanes, ..]| lanes),
-        });
+        };
+        let ballots = [balloted(Op::BallotLow, words[0]), balloted(high_half, words[1])];
         if let [Some(low), Some(high)] = ballots
             && low == high
         {
@@ -266,7 +299,7 @@ impl Builder<'_> {
         if let Some(&bit) = self.lane_bits.get(&words).filter(|&&bit| self.is_available(bit)) {
             return bit;
         }
-        let [low, high] = words.map(|word| self.ir[word]);
+        let (low, high) = (self.ir[words[0]], self.ir[words[1]]);
         let bit = match low.kind {
             Kind::Op(op)
                 if is_logic(low.kind)
@@ -278,7 +311,11 @@ impl Builder<'_> {
                 for (index, bit) in bits.iter_mut().enumerate().take(op.operands().len()).skip(op.typed_operand()) {
                     *bit = self.lane_bit_within([low.operands[index], high.operands[index]], depth - 1);
                 }
-                self.fold(op, bits)
+                self.op(op, &bits)
+            }
+            Kind::Op(Op::WholeQuads) if low.kind == high.kind && depth > 0 && self.ir.folds_quads => {
+                let own = self.lane_bit_within([low.operands[0], high.operands[0]], depth - 1);
+                self.anywhere_in_quad(own)
             }
             _ if ballots == [None; 2] => self.pure(Kind::Op(Op::LaneBit), Type::Bool, [words[0], words[1], FALSE]),
             _ => {
@@ -291,7 +328,7 @@ impl Builder<'_> {
                 self.select(is_low, low, high)
             }
         };
-        self.lane_bits.insert(words, bit);
+        self.know_lane_bit(words, bit);
         bit
     }
 }

@@ -11,26 +11,29 @@
 
 mod bounds;
 mod builder;
+mod cone;
 mod fold;
 mod image;
 mod live;
 mod logic;
 mod numbering;
 mod origins;
+mod patterns;
 mod print;
+mod products;
 mod rebuild;
 mod verify;
 
 use std::ops::{Index, Range};
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(crate) use bounds::refine_alignment;
+pub(crate) use bounds::refine_bounds;
 pub(crate) use builder::Builder;
 pub(crate) use image::{Address, FilterOp, ImageOp, Source, UnitOp};
 pub(crate) use live::Live;
 pub(crate) use logic::consequences;
+use numbering::Numbering;
 use origins::Origins;
 pub(crate) use print::print;
 pub(crate) use rebuild::{Edge, Rewrite, ValueMap, rebuild};
@@ -40,6 +43,7 @@ use crate::access::{Access, AtomicOp};
 use crate::error::FaultKind;
 use crate::guest::Shape;
 use crate::machine::{Input, Pc, Value};
+use crate::stage::{Output, Stage};
 use crate::{Op, Type};
 
 pub(crate) const FALSE: Value = Value(0);
@@ -54,14 +58,18 @@ pub(crate) type Block = usize;
 /// The most values that lifting or packing may make.
 pub(crate) const MAX_VALUES: usize = 1 << 23;
 
-/// The block of a floating value.
-const FLOATING: u32 = u32::MAX;
+/// Marks the `block` of a floating value. The other bits count the floating values before it.
+const FLOATING: u32 = 1 << 31;
+
+/// The words below this have their values at hand.
+const SMALL_WORDS: usize = 65;
 
 /// Floating values become words of a uniform buffer, which has room for 4,096 on every host.
 const FLOATING_WORDS: u32 = 3000;
 
 /// What computes a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub(crate) enum Kind {
     Constant,
     Input(Input),
@@ -102,6 +110,8 @@ pub(crate) enum Kind {
     Find,
     /// Reports that the descriptor table lacks a key. Operands: the condition, and the key.
     Miss,
+    /// Writes a word of an output. Operands: the condition, and the word.
+    Export(Output, u8),
 }
 
 /// The host operations that packed waves are made of.
@@ -113,8 +123,20 @@ pub(crate) enum SubgroupOp {
     Any,
     Shuffle,
     First,
-    /// Combines the values of all invocations.
-    Reduce(Op),
+    /// Combines the values of invocations.
+    Reduce(Op, Reach),
+    /// Reads the lane of its quad that two of these bits name, for each lane.
+    Quad(u8),
+}
+
+/// Whose values a reduction gives each lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reach {
+    All,
+    /// Its own, and those of the lanes before it.
+    Inclusive,
+    /// Only the latter.
+    Exclusive,
 }
 
 /// A value, and what is known of it.
@@ -124,6 +146,8 @@ pub(crate) struct Inst {
     pub ty: Type,
     /// This many low bits are zero.
     pub zeros: u8,
+    /// Some branch has decided this boolean.
+    is_decided: bool,
     block: u32,
     /// Unused operands are [`FALSE`].
     pub operands: [Value; 3],
@@ -131,13 +155,33 @@ pub(crate) struct Inst {
     low: Value,
     /// An unsigned upper bound; for a constant, its bits.
     pub max: u64,
+    /// For a boolean, see `patterns`.
+    pattern: u64,
 }
 
 impl Inst {
+    #[inline]
     pub fn is_floating(&self) -> bool {
-        self.block == FLOATING
+        self.block & FLOATING != 0
     }
 
+    #[inline]
+    pub fn is_constant(&self) -> bool {
+        matches!(self.kind, Kind::Constant)
+    }
+
+    #[inline]
+    pub fn is_param(&self) -> bool {
+        matches!(self.kind, Kind::Param)
+    }
+
+    /// The place of a floating value in [`Ir::floating_values`].
+    #[inline]
+    pub fn rank(&self) -> usize {
+        (self.block & !FLOATING) as usize
+    }
+
+    #[inline]
     pub fn block(&self) -> Option<Block> {
         (!self.is_floating()).then_some(self.block as Block)
     }
@@ -204,9 +248,12 @@ impl MemoryOp {
         [self.when, self.base, self.offset, self.extent, a, b, c, d]
     }
 
+    #[inline]
     pub fn map(self, mut map: impl FnMut(Value) -> Value) -> Self {
-        let [when, base, offset, extent, a, b, c, d] = self.operands().map(&mut map);
-        Self { when, base, offset, extent, data: [a, b, c, d], ..self }
+        let (when, base, offset, extent) = (map(self.when), map(self.base), map(self.offset), map(self.extent));
+        let [a, b, c, d] = self.data;
+        let data = if self.writes() { [map(a), map(b), map(c), map(d)] } else { self.data };
+        Self { when, base, offset, extent, data, ..self }
     }
 
     /// The same operation on one of its elements, which lies at `offset`.
@@ -270,6 +317,7 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
+    #[inline]
     pub fn successors(&self) -> &[Block] {
         match self {
             Exit::Jump(target) => std::slice::from_ref(target),
@@ -286,12 +334,13 @@ pub(crate) struct BlockData {
     pub dominator: Block,
     /// Its depth in the dominator tree.
     pub depth: usize,
-    pub params: Vec<Value>,
+    /// A run of its body's `lists`.
+    params: Range<u32>,
     /// Its run of the arena. Floating values in the run are not its own.
     values: Range<u32>,
     pub exit: Exit,
-    /// One for each parameter of the block that it jumps to.
-    pub arguments: Vec<Value>,
+    /// The same.
+    arguments: Range<u32>,
 }
 
 impl BlockData {
@@ -304,15 +353,35 @@ impl BlockData {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Body {
     pub blocks: Vec<BlockData>,
+    lists: Vec<Value>,
+    /// The values that must be computed even if nothing uses them.
+    effects: Vec<Value>,
 }
 
 impl Body {
+    #[inline]
+    fn list(&self, run: &Range<u32>) -> &[Value] {
+        &self.lists[run.start as usize..run.end as usize]
+    }
+
+    #[inline]
+    pub fn params(&self, block: Block) -> &[Value] {
+        self.list(&self.blocks[block].params)
+    }
+
+    /// One for each parameter of the block that this one jumps to.
+    #[inline]
+    pub fn arguments(&self, block: Block) -> &[Value] {
+        self.list(&self.blocks[block].arguments)
+    }
+
     /// The blocks that some path reaches.
     pub fn reached(&self) -> impl DoubleEndedIterator<Item = (Block, &BlockData)> {
-        self.blocks.iter().enumerate().filter(|(_, data)| data.exit != Exit::Unreached)
+        self.blocks.iter().enumerate().filter(|(_, data)| !matches!(data.exit, Exit::Unreached))
     }
 
     /// Whether a back edge leads to the block.
+    #[inline]
     pub fn is_loop(&self, block: Block) -> bool {
         self.blocks[block].predecessors.last().is_some_and(|&last| last >= block)
     }
@@ -329,14 +398,19 @@ impl Body {
     }
 
     /// The block of a parameter, and its position there.
+    #[inline]
     pub fn position(&self, ir: &Ir, param: Value) -> (Block, usize) {
         (ir[param].block as Block, ir[param].low.index())
     }
 
     /// A parameter's argument from each predecessor.
+    #[inline]
     pub fn incoming<'a>(&'a self, ir: &Ir, param: Value) -> impl Iterator<Item = Value> + use<'a> {
         let (block, position) = self.position(ir, param);
-        self.blocks[block].predecessors.iter().map(move |&from| self.blocks[from].arguments[position])
+        self.blocks[block]
+            .predecessors
+            .iter()
+            .map(move |&from| self.lists[self.blocks[from].arguments.start as usize + position])
     }
 
     /// For each block, whether every path from it ends in a trap with no further choice.
@@ -358,13 +432,21 @@ pub(crate) struct Ir {
     pub shape: Shape,
     /// Each lane takes its own branches, so what a branch decides holds for some of the wave's lanes only.
     pub per_lane: bool,
+    pub stage: Stage,
+    /// The waves of a vertex or pixel shader may have lanes that do not exist.
+    pub is_partial: bool,
+    /// Whole-quad masks fold into shuffles. That is for a pixel shader, until the pass that lowers its shuffles.
+    pub folds_quads: bool,
     pub nests: Vec<Nest>,
     pub memory: Vec<MemoryOp>,
     pub units: Vec<UnitOp>,
     pub origins: Option<Origins>,
     insts: Vec<Inst>,
-    constants: FxHashMap<(Type, u64), Value>,
-    floating: FxHashMap<(Kind, [Value; 3]), Value>,
+    /// In order, constants included.
+    pub floating_values: Vec<Value>,
+    floating: Numbering,
+    small_words: [Value; SMALL_WORDS],
+    patterns: patterns::Seen,
     /// Words left for floating values. Once they run out, the shader computes such values itself.
     floating_words: u32,
 }
@@ -383,47 +465,79 @@ impl Ir {
         let mut ir = Self {
             shape,
             per_lane,
+            stage: Stage::Compute,
+            is_partial: false,
+            folds_quads: false,
             nests,
-            memory: Vec::new(),
+            memory: Vec::with_capacity(expected_values / 16),
             units: Vec::new(),
             origins: None,
             insts: Vec::with_capacity(expected_values),
-            constants: FxHashMap::with_capacity_and_hasher(64, Default::default()),
-            floating: FxHashMap::with_capacity_and_hasher(64, Default::default()),
+            floating_values: Vec::with_capacity(256),
+            floating: Numbering::new(128),
+            small_words: [FALSE; SMALL_WORDS],
+            patterns: patterns::Seen::new(expected_values),
             floating_words: FLOATING_WORDS,
         };
-        for (ty, bits) in [(Type::Bool, 0), (Type::Bool, 1), (Type::B32, 0), (Type::B32, u64::MAX), (Type::B64, 0)] {
-            ir.intern_constant(ty, bits & ty.ones());
+        ir.push_constant(Type::Bool, 0);
+        ir.push_constant(Type::Bool, 1);
+        ir.patterns.insert(0);
+        for (ty, bits) in [(Type::B32, 0), (Type::B32, u32::MAX.into()), (Type::B64, 0)] {
+            ir.intern_constant(ty, bits);
         }
         ir
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.insts.len()
+    }
+
+    /// Whether the next value would move the arena. A path that has asked needs no call to append one.
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.insts.len() == self.insts.capacity()
     }
 
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         match (ty, bits & ty.ones()) {
             (Type::Bool, bit) => Value(bit as u32),
-            (Type::B32, 0) => ZERO,
+            (Type::B32, bits) if let Some(&known @ Value(1..)) = self.small_words.get(bits as usize) => known,
             (_, bits) => self.intern_constant(ty, bits),
         }
     }
 
     fn intern_constant(&mut self, ty: Type, bits: u64) -> Value {
-        *self.constants.entry((ty, bits)).or_insert_with(|| {
-            let zeros = bits.trailing_zeros().min(ty.bits()) as u8;
-            let (operands, low) = ([FALSE; 3], FALSE);
-            self.insts.push(Inst { kind: Kind::Constant, ty, zeros, block: FLOATING, operands, low, max: bits });
-            Value(self.insts.len() as u32 - 1)
-        })
+        let entry = self.floating.constant(&self.insts, ty, bits);
+        if *entry != FALSE {
+            return *entry;
+        }
+        *entry = Value(self.insts.len() as u32);
+        self.push_constant(ty, bits)
+    }
+
+    fn push_constant(&mut self, ty: Type, bits: u64) -> Value {
+        let (kind, operands, zeros) = (Kind::Constant, [FALSE; 3], bits.trailing_zeros().min(ty.bits()) as u8);
+        let block = self.next_floating();
+        let inst = Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max: bits, pattern: 0 };
+        let value = self.append(Inst { pattern: bits.wrapping_neg(), ..inst });
+        if ty == Type::B32 && bits < SMALL_WORDS as u64 {
+            self.small_words[bits as usize] = value;
+        }
+        value
+    }
+
+    /// The `block` of the next value, which floats.
+    fn next_floating(&mut self) -> u32 {
+        self.floating_values.push(Value(self.insts.len() as u32));
+        FLOATING | (self.floating_values.len() as u32 - 1)
     }
 
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         let inst = &self[value];
-        matches!(inst.kind, Kind::Constant).then_some(inst.max)
+        inst.is_constant().then_some(inst.max)
     }
 
     /// The operands of `value`, if `op` computes it.
@@ -433,6 +547,7 @@ impl Ir {
         matches!(inst.kind, Kind::Op(own) if own == op).then_some(inst.operands)
     }
 
+    #[inline]
     pub fn memory_op(&self, value: Value) -> Option<&MemoryOp> {
         match self[value].kind {
             Kind::Memory(index) => Some(&self.memory[index as usize]),
@@ -458,21 +573,28 @@ impl Ir {
             | Kind::Rendezvous
             | Kind::Spend
             | Kind::Fault(..)
-            | Kind::Miss => true,
+            | Kind::Miss
+            | Kind::Export(..) => true,
             _ => false,
         }
     }
 
     pub fn has_floating(&self, kind: Kind) -> bool {
-        self.floating.keys().any(|key| key.0 == kind)
+        self.floating_values.iter().any(|&value| self[value].kind == kind)
     }
 
+    #[inline]
     pub fn can_float(&self) -> bool {
         self.floating_words >= 2
     }
 
+    #[inline]
     pub fn is_header(&self, block: Block) -> bool {
         self.nests[block].header == Some(block)
+    }
+
+    pub fn is_in_loop(&self, value: Value) -> bool {
+        self[value].block().is_some_and(|block| self.nests[block].header.is_some())
     }
 
     /// The floating 64-bit value with these floating halves.
@@ -485,19 +607,32 @@ impl Ir {
 
     /// The floating value of this kind and operands.
     pub fn float(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
-        if let Some(&value) = self.floating.get(&(kind, operands)) {
-            return value;
+        let entry = self.floating.operation(&self.insts, kind, operands);
+        if *entry != FALSE {
+            return *entry;
         }
+        *entry = Value(self.insts.len() as u32);
         self.floating_words = self.floating_words.saturating_sub(ty.bits().div_ceil(32));
-        let value = self.push(kind, ty, operands, FLOATING);
-        self.floating.insert((kind, operands), value);
-        value
+        let block = self.next_floating();
+        self.push(kind, ty, operands, block)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, kind: Kind, ty: Type, operands: [Value; 3], block: u32) -> Value {
-        let (max, zeros) = bounds::of(self, kind, ty, operands);
-        self.insts.push(Inst { kind, ty, zeros, block, operands, low: FALSE, max });
-        Value(self.insts.len() as u32 - 1)
+        let (mut max, mut zeros, mut pattern) = (1, 0, 0);
+        if ty == Type::Bool {
+            pattern = patterns::of(&self.insts, kind, operands);
+            self.patterns.insert(pattern);
+        } else {
+            (max, zeros) = bounds::of(self, kind, ty, operands);
+        }
+        self.append(Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max, pattern })
+    }
+
+    #[inline(always)]
+    fn append(&mut self, inst: Inst) -> Value {
+        let value = Value(self.insts.len() as u32);
+        self.insts.push(inst);
+        value
     }
 }

@@ -1,42 +1,87 @@
-//! Value numbering: finds the value that already has a kind and operands.
+//! Value numbering: finds the value that already has a kind and operands, or a constant's bits.
 //!
-//! Most values have one or two users, so each value lists its first few, and only the rest are hashed.
+//! The table is open, and holds only ids: each key is read from the arena. That halves the cost of making a value.
 
-use rustc_hash::FxHashMap;
-
-use super::{FALSE, Ir, Kind};
-use crate::machine::Value;
-
-/// How many users a value lists.
-const LISTED: usize = 4;
+use super::{FALSE, Inst, Kind};
+use crate::machine::{Input, Value};
 
 pub(super) struct Numbering {
-    /// The arena index of the body's first value.
-    first: usize,
-    /// For each value of the body, those whose newest operand it is. [`FALSE`] ends a list.
-    users: Vec<[Value; LISTED]>,
-    others: FxHashMap<(Kind, [Value; 3]), Value>,
+    /// A power of two of them, at most half in use. [`FALSE`] marks an empty one.
+    slots: Vec<Value>,
+    room: usize,
+}
+
+const SPREAD: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xc2b2_ae3d_27d4_eb4f];
+
+#[inline(always)]
+fn hash_of_operation(kind: Kind, [a, b, c]: [Value; 3]) -> u64 {
+    let tag = match kind {
+        Kind::Op(op) => op as u64,
+        Kind::Input(Input::Argument(index)) | Kind::ResourceSize(index) | Kind::ResourcePadding(index) => index.into(),
+        _ => 0,
+    };
+    let words = [u64::from(b.0) << 32 | u64::from(a.0), tag << 32 | u64::from(c.0)];
+    words[0].wrapping_mul(SPREAD[0]).wrapping_add(words[1].wrapping_mul(SPREAD[1]))
+}
+
+#[inline(always)]
+fn hash_of_constant(bits: u64) -> u64 {
+    (bits ^ bits >> 32).wrapping_mul(SPREAD[0])
 }
 
 impl Numbering {
-    pub fn new(ir: &Ir, expected_values: usize) -> Self {
-        Self { first: ir.len(), users: vec![[FALSE; LISTED]; expected_values], others: FxHashMap::default() }
+    pub fn new(expected_values: usize) -> Self {
+        let room = expected_values.max(32).next_power_of_two();
+        Self { slots: vec![FALSE; 2 * room], room }
     }
 
-    /// Where the latest such value is kept. It holds [`FALSE`] until the caller stores one.
-    #[inline]
-    pub fn entry(&mut self, ir: &Ir, kind: Kind, operands: [Value; 3]) -> &mut Value {
-        let own = |operand: Value| if ir[operand].is_floating() { FALSE } else { operand };
-        let newest = own(operands[0]).max(own(operands[1])).max(own(operands[2]));
-        if let Some(index) = newest.index().checked_sub(self.first) {
-            if index >= self.users.len() {
-                self.users.resize(2 * index + 1, [FALSE; LISTED]);
-            }
-            let fits = |user: Value| user == FALSE || ir[user].operands == operands && ir[user].kind == kind;
-            if let Some(user) = self.users[index].iter_mut().find(|user| fits(**user)) {
-                return user;
+    /// Where the latest such value is kept. If that holds [`FALSE`], the caller must store one.
+    #[inline(always)]
+    pub fn operation(&mut self, insts: &[Inst], kind: Kind, operands: [Value; 3]) -> &mut Value {
+        self.entry(insts, hash_of_operation(kind, operands), |inst| {
+            let [a, b, c] = inst.operands;
+            (a, b, c) == (operands[0], operands[1], operands[2])
+                && match (inst.kind, kind) {
+                    (Kind::Op(own), Kind::Op(op)) => own == op,
+                    (own, kind) => own == kind,
+                }
+        })
+    }
+
+    /// The same for a constant.
+    #[inline(always)]
+    pub fn constant(&mut self, insts: &[Inst], ty: crate::Type, bits: u64) -> &mut Value {
+        self.entry(insts, hash_of_constant(bits), |inst| inst.max == bits && inst.ty == ty && inst.is_constant())
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, insts: &[Inst], hash: u64, is_same: impl Fn(&Inst) -> bool) -> &mut Value {
+        if self.room == 0 {
+            self.grow(insts);
+        }
+        let mask = self.slots.len() - 1;
+        let mut index = (hash >> 32) as usize & mask;
+        loop {
+            match self.slots[index] {
+                FALSE => break self.room -= 1,
+                found if is_same(&insts[found.index()]) => break,
+                _ => index = (index + 1) & mask,
             }
         }
-        self.others.entry((kind, operands)).or_insert(FALSE)
+        &mut self.slots[index]
+    }
+
+    #[cold]
+    fn grow(&mut self, insts: &[Inst]) {
+        let old = std::mem::replace(self, Self::new(self.slots.len() * 2));
+        for value in old.slots.into_iter().filter(|&value| value != FALSE) {
+            let inst = &insts[value.index()];
+            let hash = if inst.is_constant() {
+                hash_of_constant(inst.max)
+            } else {
+                hash_of_operation(inst.kind, inst.operands)
+            };
+            *self.entry(insts, hash, |_| false) = value;
+        }
     }
 }

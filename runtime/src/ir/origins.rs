@@ -1,4 +1,4 @@
-//! Which guest instruction each value came from, kept only for debug output.
+//! Which guest instruction each value came from, kept only for debug output and for passes that may refuse.
 //!
 //! Values are numbered in the order that they are made, so a run of them shares one mark. A pass marks where it starts
 //! on each old value, and all that it makes for that value takes the same origin.
@@ -42,6 +42,11 @@ impl Ir {
             origins.exits.resize(self.nests.len(), None);
             origins.exits[block] = Some(pc);
         }
+    }
+
+    /// The instruction that a value comes from, if origins are kept. Otherwise it is the first.
+    pub fn pc_of(&self, value: Value) -> Pc {
+        self.origins.as_ref().and_then(|origins| origins.of(value)).unwrap_or_default()
     }
 
     /// Says that the values made from now on stand for `old`.

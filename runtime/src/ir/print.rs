@@ -41,9 +41,9 @@ pub(crate) fn print(ir: &Ir, body: &Body, live: &Live) -> String {
 
     let mut lines: Vec<_> = floating.iter().map(|&value| printer.definition(value)).collect();
     for (block, data) in body.reached() {
-        let params = printer.list(data.params.iter().copied().filter(|&param| live.contains(param)));
+        let params = printer.list(body.params(block).iter().copied().filter(|&param| live.contains(param)));
         lines.push(format!("{} b{block}({params}):", if body.is_loop(block) { "loop" } else { "block" }));
-        let values = live.values(data).filter(|&value| ir[value].kind != Kind::Param);
+        let values = live.values(block).filter(|&value| ir[value].kind != Kind::Param);
         lines.extend(values.map(|value| format!("    {}", printer.definition(value))));
         lines.push(match data.exit {
             Exit::Jump(to) => {

@@ -1,56 +1,129 @@
 //! The frame of every rewriting pass: copy the live values of a body through the builder, which folds them anew.
 
-use super::{Block, Body, Builder, Exit, FALSE, Ir, Kind, Live};
-use crate::machine::Value;
+use super::{Block, Body, Builder, Exit, FALSE, Inst, Ir, Kind, Live};
+use crate::machine::{Ops, Value};
+use crate::stage::Output;
+use crate::{Class, Op, Type};
 
 /// What each value of the old body has become.
 pub(crate) struct ValueMap {
     first: usize,
-    new: Vec<Value>,
+    /// Until it is copied, a value stands for itself.
+    new: Vec<u32>,
     /// The results of the latest memory operation, whose `Element`s follow it.
     pub results: [Value; 4],
 }
 
-const UNMAPPED: Value = Value(u32::MAX);
+/// Marks a new word that folding cannot tell from the old one. What has only such operands is copied as it is.
+const ALIKE: u32 = 1 << 31;
+
+/// Whether it is arithmetic on words.
+#[inline(always)]
+fn is_plain(inst: &Inst) -> bool {
+    matches!(inst.kind, Kind::Op(op) if op != Op::Select && op.class() != Class::Wave) && inst.ty == Type::B32
+}
 
 impl ValueMap {
     pub fn new(live: &Live) -> Self {
-        Self { first: live.span().start, new: vec![UNMAPPED; live.span().len()], results: [FALSE; 4] }
+        let new = live.span().map(|index| index as u32 | ALIKE).collect();
+        Self { first: live.span().start, new, results: [FALSE; 4] }
     }
 
-    /// The new value, unless `old` is floating or was never copied.
-    #[inline]
-    pub fn lookup(&self, old: Value) -> Option<Value> {
-        self.new.get(old.index().wrapping_sub(self.first)).copied().filter(|&new| new != UNMAPPED)
+    #[inline(always)]
+    fn entry(&self, old: Value) -> u32 {
+        self.new.get(old.index().wrapping_sub(self.first)).copied().unwrap_or(old.0 | ALIKE)
     }
 
     /// The new value as the builder's current block knows it.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, builder: &Builder<'_>, old: Value) -> Value {
-        builder.resolve(self.lookup(old).unwrap_or(old))
+        builder.resolve(Value(self.entry(old) & !ALIKE))
     }
 
     #[inline]
     pub fn set(&mut self, old: Value, new: Value) {
-        self.new[old.index() - self.first] = new;
+        self.new[old.index() - self.first] = new.0;
+    }
+
+    /// Gives a value what it has become in another map.
+    #[inline]
+    pub fn share(&mut self, old: Value, other: &Self) {
+        self.new[old.index() - self.first] = other.entry(old);
+    }
+
+    /// As `set`, for a value that is new and may be like the old one.
+    #[inline(always)]
+    fn set_copy(&mut self, ir: &Ir, old: Value, new: Value) {
+        let (a, b) = (&ir[old], &ir[new]);
+        let is_same_kind = match (a.kind, b.kind) {
+            (Kind::Op(a), Kind::Op(b)) => a == b,
+            (Kind::Param, Kind::Param) | (Kind::Element(_), Kind::Element(_) | Kind::Op(Op::Select)) => true,
+            _ => false,
+        };
+        let is_alike = is_same_kind && b.ty == Type::B32 && (a.max, a.zeros) == (b.max, b.zeros) && !b.is_floating();
+        self.new[old.index() - self.first] = new.0 | if is_alike { ALIKE } else { 0 };
     }
 
     /// Copies a value unchanged.
-    #[inline]
+    #[inline(always)]
     pub fn copy(&mut self, builder: &mut Builder<'_>, old: Value) {
-        let new = match builder.ir[old].kind {
+        let inst = &builder.ir[old];
+        if is_plain(inst) {
+            let [a, b, c] = inst.operands;
+            let (a, b, c) = (self.entry(a), self.entry(b), self.entry(c));
+            if a & b & c & ALIKE != 0 {
+                let operands = [Value(a & !ALIKE), Value(b & !ALIKE), Value(c & !ALIKE)];
+                let new = builder.append(inst.kind, Type::B32, operands, (inst.max, inst.zeros));
+                self.new[old.index() - self.first] = new.0 | ALIKE;
+                return;
+            }
+        }
+        self.fold_copy(builder, old);
+    }
+
+    /// Copies the first of `values` for as long as they are arithmetic that needs no folding. Returns how many.
+    #[inline(never)]
+    fn copy_run(&mut self, insts: &mut Vec<Inst>, block: Block, values: &[Value]) -> usize {
+        let (first, new) = (self.first as u32, &mut self.new[..]);
+        for (count, &old) in values.iter().enumerate() {
+            let inst = &insts[old.index()];
+            let entry = |old: Value| new.get(old.0.wrapping_sub(first) as usize).copied().unwrap_or(old.0 | ALIKE);
+            let (a, b, c) = (entry(inst.operands[0]), entry(inst.operands[1]), entry(inst.operands[2]));
+            // With room to spare, the push needs no call.
+            if !is_plain(inst) || a & b & c & ALIKE == 0 || insts.len() == insts.capacity() {
+                return count;
+            }
+            let (operands, copy) = ([Value(a & !ALIKE), Value(b & !ALIKE), Value(c & !ALIKE)], insts.len() as u32);
+            insts.push(Inst { block: block as u32, operands, ..*inst });
+            new[old.0.wrapping_sub(first) as usize] = copy | ALIKE;
+        }
+        values.len()
+    }
+
+    #[inline(never)]
+    fn fold_copy(&mut self, builder: &mut Builder<'_>, old: Value) {
+        let (inst, fresh) = (&builder.ir[old], builder.ir.len());
+        let [a, b, c] = inst.operands;
+        match inst.kind {
+            Kind::Op(Op::Select) if inst.ty == Type::B32 => {
+                let [a, b, c] = [self.get(builder, a), Value(self.entry(b) & !ALIKE), Value(self.entry(c) & !ALIKE)];
+                let new = builder.copy_select(a, b, c);
+                if new.index() >= fresh { self.set_copy(builder.ir, old, new) } else { self.set(old, new) }
+            }
+            Kind::Op(op) => {
+                let new = builder.apply(op, self.get(builder, a), self.get(builder, b), self.get(builder, c));
+                if new.index() >= fresh { self.set_copy(builder.ir, old, new) } else { self.set(old, new) }
+            }
             Kind::Memory(index) => {
                 let op = builder.ir.memory[index as usize].map(|operand| self.get(builder, operand));
                 self.results = builder.memory(op);
-                return;
             }
-            Kind::Element(element) => self.results[usize::from(element)],
+            Kind::Element(element) => self.set_copy(builder.ir, old, self.results[usize::from(element)]),
             _ => {
-                let operands = builder.ir[old].operands.map(|operand| self.get(builder, operand));
-                builder.remake(old, operands)
+                let new = builder.remake(old, [self.get(builder, a), self.get(builder, b), self.get(builder, c)]);
+                self.set(old, new);
             }
-        };
-        self.set(old, new);
+        }
     }
 
     /// Appends the live arguments of a block's jump.
@@ -59,20 +132,23 @@ impl ValueMap {
     }
 
     /// Maps a block's live parameters to the start of its row, and returns the rest of the row.
-    pub fn bind<'r>(&mut self, params: &[Value], row: &'r [Value]) -> &'r [Value] {
-        params.iter().zip(row).for_each(|(&param, &new)| self.set(param, new));
+    pub fn bind<'r>(&mut self, builder: &Builder<'_>, params: &[Value], row: &'r [Value]) -> &'r [Value] {
+        for (&param, &new) in params.iter().zip(row) {
+            let is_own = builder.ir[new].block() == Some(builder.current());
+            if is_own { self.set_copy(builder.ir, param, new) } else { self.set(param, new) }
+        }
         &row[params.len()..]
     }
 }
 
 impl Builder<'_> {
     /// Makes a value like `old` from other operands. It is neither a parameter nor part of a memory operation.
-    #[inline]
     pub(crate) fn remake(&mut self, old: Value, operands: [Value; 3]) -> Value {
         let inst = &self.ir[old];
         match inst.kind {
-            Kind::Op(op) => self.fold(op, operands),
+            Kind::Op(op) => self.op(op, &operands),
             Kind::Fault(..) | Kind::Miss if operands[0] == FALSE => FALSE,
+            Kind::Export(output, _) if operands[0] == FALSE && output != Output::Keep => FALSE,
             Kind::List => self.list_node(operands),
             kind if kind == Kind::Converged || self.ir.has_effect(old) => self.emit(kind, inst.ty, operands),
             kind => self.pure(kind, inst.ty, operands),
@@ -92,13 +168,16 @@ pub(crate) struct Edge<'a> {
 impl Edge<'_> {
     /// Each live parameter of the target, with its argument.
     pub fn live_arguments(&self) -> impl Iterator<Item = (Value, Value)> {
-        let pairs = self.body.blocks[self.to].params.iter().zip(&self.body.blocks[self.from].arguments);
+        let pairs = self.body.params(self.to).iter().zip(self.body.arguments(self.from));
         pairs.map(|(&param, &argument)| (param, argument)).filter(|&(param, _)| self.live.contains(param))
     }
 }
 
 /// A pass. By default a row holds the live parameters of the block that it goes to.
 pub(crate) trait Rewrite {
+    /// Whether `value` only copies arithmetic on words, so that it need not be asked.
+    const KEEPS_ARITHMETIC: bool = false;
+
     fn map(&mut self) -> &mut ValueMap;
 
     /// Rewrites one live value other than a parameter.
@@ -113,8 +192,8 @@ pub(crate) trait Rewrite {
     fn state(&self, _row: &mut Vec<Value>) {}
 
     /// Takes a block's row.
-    fn parameters(&mut self, _builder: &mut Builder<'_>, _block: Block, params: &[Value], row: &[Value]) {
-        self.map().bind(params, row);
+    fn parameters(&mut self, builder: &mut Builder<'_>, _block: Block, params: &[Value], row: &[Value]) {
+        self.map().bind(builder, params, row);
     }
 
     /// How many columns a parameter takes.
@@ -127,6 +206,11 @@ pub(crate) trait Rewrite {
         self.map().get(builder, old)
     }
 
+    /// Whether the new body is worthless already. It is then left unfinished.
+    fn has_given_up(&self) -> bool {
+        false
+    }
+
     /// Whether to guess that a loop leaves a column as it enters. A wrong guess is reported to `guessed_wrong`.
     fn guess_invariant(&self, _ir: &Ir, _header: Block, _column: usize, _entry: Value) -> bool {
         false
@@ -136,13 +220,35 @@ pub(crate) trait Rewrite {
     fn guessed_wrong(&mut self, _header: Block, _column: usize) {}
 }
 
+/// It is kept apart from its caller, so that its loop has the registers to itself.
+#[inline(never)]
+fn rewrite_values<P: Rewrite>(builder: &mut Builder<'_>, mut values: &[Value], pass: &mut P) {
+    let (block, takes_runs) = (builder.current(), P::KEEPS_ARITHMETIC && builder.ir.origins.is_none());
+    while let Some((&value, mut rest)) = values.split_first() {
+        let inst = &builder.ir[value];
+        if takes_runs
+            && is_plain(inst)
+            && let copied @ 1.. = pass.map().copy_run(&mut builder.ir.insts, block, values)
+        {
+            rest = &values[copied..];
+        } else if !builder.ir[value].is_param() {
+            builder.ir.inherit(value);
+            pass.value(builder, value);
+        }
+        values = rest;
+    }
+}
+
 /// Builds the next body.
 pub(crate) fn rebuild(ir: &mut Ir, body: &Body, live: &Live, pass: &mut impl Rewrite) -> Body {
-    let mut builder = Builder::new(ir, live.span().len());
-    let (mut params, mut invariant) = (Vec::new(), Vec::new());
+    let mut builder = Builder::new(ir, live.all().len() / 2);
+    let (mut params, mut invariant) = (Vec::with_capacity(32), Vec::new());
     for (block, data) in body.reached() {
+        if pass.has_given_up() {
+            break;
+        }
         params.clear();
-        params.extend(data.params.iter().filter(|&&param| live.contains(param)));
+        params.extend(body.params(block).iter().filter(|&&param| live.contains(param)));
         invariant.clear();
         if builder.ir.is_header(block) {
             for &param in &params {
@@ -158,17 +264,19 @@ pub(crate) fn rebuild(ir: &mut Ir, body: &Body, live: &Live, pass: &mut impl Rew
         if !row.is_empty() {
             pass.parameters(&mut builder, block, &params, &row);
         }
-        for value in live.values(data) {
-            if builder.ir[value].kind != Kind::Param {
-                builder.ir.inherit(value);
-                pass.value(&mut builder, value);
-            }
+        if live.values(block).len() > params.len() {
+            rewrite_values(&mut builder, live.run(block), pass);
         }
         row.clear();
         match data.exit {
             Exit::Jump(to) => {
+                if row.capacity() == 0 && !body.arguments(block).is_empty() {
+                    row = builder.new_row();
+                }
                 pass.arguments(&mut builder, Edge { body, live, from: block, to }, &mut row);
-                builder.jump(to, row).into_iter().for_each(|column| pass.guessed_wrong(to, column));
+                for &column in &builder.jump(to, row) {
+                    pass.guessed_wrong(to, column);
+                }
             }
             Exit::Branch(condition, targets) => {
                 builder.ir.inherit(condition);

@@ -28,14 +28,14 @@ pub(crate) fn verify(ir: &Ir, body: &Body) -> Result<(), String> {
         match data.exit {
             Exit::Jump(to) => {
                 let types = |values: &[Value]| values.iter().map(|&value| ir[value].ty).collect::<Vec<_>>();
-                require(types(&data.arguments) == types(&body.blocks[to].params), "arguments do not match")?;
-                require(data.arguments.iter().all(|&value| available(value)), "an argument is not available")?;
+                require(types(body.arguments(block)) == types(body.params(to)), "arguments do not match")?;
+                require(body.arguments(block).iter().all(|&value| available(value)), "an argument is not available")?;
                 require(to > block || ir.is_header(to) && block < ir.nests[to].end, "a back edge leaves its loop")?;
             }
             Exit::Branch(condition, targets) => {
                 require(available(condition) && ir[condition].ty == Type::Bool, "bad condition")?;
                 for to in targets {
-                    let is_own = body.blocks[to].predecessors.len() == 1 && body.blocks[to].params.is_empty();
+                    let is_own = body.blocks[to].predecessors.len() == 1 && body.params(to).is_empty();
                     require(is_own && ir.nests[to].header == ir.nests[block].header, "a branch's edge is not split")?;
                 }
             }

@@ -15,6 +15,11 @@ impl Lifter<'_, '_> {
         let operands = &mut Operands(operands);
         let results = match call {
             UnitCall::ImageConversion => self.conversion(operands),
+            UnitCall::VertexValue => Some([self.vertex_value(operands.take()); 4]),
+            UnitCall::Export => {
+                self.export(operands.take());
+                Some([ZERO; 4])
+            }
             _ if self.builder.resolve(operands.0[0]) == FALSE => Some([ZERO; 4]),
             UnitCall::TraceRay => self.ray(operands),
             _ => self.image(call, operands),
@@ -87,7 +92,9 @@ impl Lifter<'_, '_> {
             || gathers.is_some() && !(shape.axes() == 2 || shape.is_cube());
         let sampler = if self.preview(how.sampler).is_some() { Source::Dispatch } else { Source::Heap };
         let has_min_lod = has_slopes && self.flag(how.has_min_lod)?;
-        (!is_impossible).then_some(FilterOp { sampler, gathers, has_slopes, has_min_lod, offset })
+        let from_quad = has_slopes && self.builder.ir.stage.is_pixel() && self.flag(how.from_quad)?;
+        let has_slopes = has_slopes && !from_quad;
+        (!is_impossible).then_some(FilterOp { sampler, gathers, has_slopes, from_quad, has_min_lod, offset })
     }
 
     fn image(&mut self, call: UnitCall, operands: &mut Operands<'_>) -> Option<[Value; 4]> {
@@ -139,7 +146,10 @@ impl Lifter<'_, '_> {
         let address = Address {
             position: std::array::from_fn(|axis| only(axis < shape.axes(), at.position[axis])),
             layer: only(shape.is_array(), at.layer),
-            level: only(!has_slopes && call != UnitCall::ImageGather, at.level),
+            level: match filter {
+                Some(FilterOp { from_quad: true, .. }) => how.bias,
+                _ => only(!has_slopes && call != UnitCall::ImageGather, at.level),
+            },
             texels,
             reference: only(format == ViewFormat::Depth, how.reference),
             min_lod: only(has_min_lod, how.min_lod),

@@ -33,7 +33,7 @@ impl Aliasing {
             return aliasing;
         }
         let access = |value| ir.memory_op(value).and_then(|op| Some((value, *op, *ir.image_op(op)?)));
-        let accesses: Vec<(Value, MemoryOp, ImageOp)> = program.live.all().filter_map(access).collect();
+        let accesses: Vec<(Value, MemoryOp, ImageOp)> = program.live.notable().filter_map(access).collect();
         // Each written image, with its first write.
         let mut written: Vec<(Option<Value>, Value, &MemoryOp)> = Vec::new();
         for (value, op, image) in accesses.iter().filter(|access| access.1.writes()) {

@@ -8,15 +8,15 @@
 //! A lane that is a ghost of one branch is covered at the branches inside by that proof, which tries both of their
 //! edges. So each proof may take for granted what a lane running alone knows on arrival.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use super::graphics::needs_quad;
 use super::{Level, Program, Uniformity};
-use crate::Op;
-use crate::ir::{Block, Exit, FALSE, Ir, Kind, TRUE};
+use crate::ir::{Block, Exit, FALSE, Ir, Kind, Live, TRUE};
 use crate::machine::{Input, Value};
 use crate::report::Obstacle;
+use crate::{Op, Type};
 
 /// All proofs together may visit each value about this often.
 const VISITS_PER_VALUE: usize = 64;
@@ -48,28 +48,88 @@ impl Abstract {
 type Due = (Block, usize);
 const FORWARD: usize = usize::MAX;
 
+/// How a run codes [`Unknown`].
+const UNKNOWN: u32 = 1;
+
 /// One abstract run.
 #[derive(Default)]
 struct Run {
-    values: FxHashMap<Value, Abstract>,
-    /// The blocks that it is about to enter, with an argument for each parameter.
-    frontier: BTreeMap<Due, (Block, Vec<Abstract>)>,
+    /// The arena index of the first value.
+    first: usize,
+    /// The state of each value that it has computed, as `set` codes it, or 0.
+    states: Vec<u32>,
+    /// The blocks that it has run, and any others whose values have a state.
+    visited: Vec<Block>,
+    /// The blocks that it is about to enter, last first, with an argument for each parameter.
+    frontier: Vec<(Due, Block, Vec<Abstract>)>,
     /// The arguments that each loop was last run with.
     loops: FxHashMap<Block, Vec<Abstract>>,
-    lowest: Option<Block>,
     returned: bool,
     /// No difference is used after this.
     horizon: Due,
 }
 
 impl Run {
-    fn starting_at(block: Block) -> Self {
-        Self { frontier: BTreeMap::from([((block, FORWARD), (block, Vec::new()))]), ..Self::default() }
+    /// Forgets all, and waits to enter a block.
+    fn restart(&mut self, live: &Live, entry: (Due, Block, Vec<Abstract>)) {
+        if self.states.is_empty() {
+            (self.first, self.states) = (live.span().start, vec![0; live.span().len()]);
+        }
+        for block in self.visited.drain(..) {
+            if let (Some(first), Some(last)) = (live.values(block).next(), live.values(block).next_back()) {
+                self.states[first.index() - self.first..=last.index() - self.first].fill(0);
+            }
+        }
+        self.frontier.clear();
+        self.frontier.push(entry);
+        self.loops.clear();
+        (self.returned, self.horizon) = (false, Due::default());
+    }
+
+    /// Makes the arithmetic at the start of `values` unknown, and returns the rest.
+    #[inline(never)]
+    fn skip_arithmetic<'v>(&mut self, ir: &Ir, values: &'v [Value]) -> &'v [Value] {
+        let (first, states) = (self.first, &mut self.states[..]);
+        for (count, &value) in values.iter().enumerate() {
+            if !is_arithmetic(ir, value) {
+                return &values[count..];
+            }
+            states[value.index() - first] = UNKNOWN;
+        }
+        &[]
     }
 
     fn due(&self) -> Option<Due> {
-        self.frontier.keys().next().copied()
+        self.frontier.last().map(|entry| entry.0)
     }
+
+    #[inline(always)]
+    fn get(&self, value: Value) -> Option<Abstract> {
+        match *self.states.get(value.index().wrapping_sub(self.first))? {
+            0 => None,
+            UNKNOWN => Some(Unknown),
+            2 => Some(Differs),
+            code => Some(Same(Value(code - 3))),
+        }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, value: Value, state: Abstract) {
+        self.states[value.index() - self.first] = match state {
+            Unknown => UNKNOWN,
+            Differs => 2,
+            Same(value) => value.0 + 3,
+        };
+    }
+}
+
+#[inline(always)]
+fn is_arithmetic(ir: &Ir, value: Value) -> bool {
+    matches!(ir[value].kind, Kind::Op(op) if op != Op::Select) && ir[value].ty != Type::Bool
+}
+
+fn entering(block: Block) -> (Due, Block, Vec<Abstract>) {
+    ((block, FORWARD), block, Vec::new())
 }
 
 /// Which effects a run may have.
@@ -92,19 +152,32 @@ pub(super) struct Prover<'a> {
     /// When each value is last used. It is filled in when first needed.
     last_use: Vec<Due>,
     visits_left: usize,
+    /// Their room serves one proof after another.
+    runs: [Run; 2],
+    /// Rows that have served.
+    spare_rows: Vec<Vec<Abstract>>,
 }
 
 impl<'a> Prover<'a> {
     pub fn new(program: &'a Program, uniformity: &'a Uniformity) -> Self {
         let visits_left = VISITS_PER_VALUE * (program.live.span().len() + program.body.blocks.len());
-        Self { program, uniformity, doomed: program.body.doomed(), last_use: Vec::new(), visits_left }
+        Self {
+            program,
+            uniformity,
+            doomed: program.body.doomed(),
+            last_use: Vec::new(),
+            visits_left,
+            runs: Default::default(),
+            spare_rows: Vec::new(),
+        }
     }
 
     /// Proves that the mask never takes in a lane past the workgroup's end.
     pub fn absent_lanes_do_nothing(&mut self, ir: &Ir) -> Result<(), Obstacle> {
-        let mut run = Run::starting_at(0);
+        let mut run = Run::default();
+        run.restart(&self.program.live, entering(0));
         while run.due().is_some() {
-            self.step(ir, &mut run, Role::Absent, &|_| None).map_err(|_| Obstacle::AbsentLanes)?;
+            self.step(ir, &mut run, (Role::Absent, true), &|_| None).map_err(|_| Obstacle::AbsentLanes)?;
         }
         Ok(())
     }
@@ -123,34 +196,43 @@ impl<'a> Prover<'a> {
         if arms.iter().any(|&arm| self.doomed[arm]) {
             return Err(Obstacle::SkippedEffect);
         }
-        let [mut dragged, mut alone] = arms.map(Run::starting_at);
+        let mut runs = std::mem::take(&mut self.runs);
+        runs.iter_mut().zip(arms).for_each(|(run, arm)| run.restart(&self.program.live, entering(arm)));
+        let result = self.compare(ir, &mut runs, known);
+        self.runs = runs;
+        result
+    }
+
+    fn compare(&mut self, ir: &Ir, [dragged, alone]: &mut [Run; 2], known: Known<'_>) -> Result<(), Obstacle> {
         loop {
             let are_single = [&dragged, &alone].iter().all(|run| run.frontier.len() == 1 && !run.returned);
-            let run = match (dragged.due(), alone.due()) {
+            // Arithmetic in a block that only the ghost runs can agree with nothing.
+            let (run, is_apart) = match (dragged.due(), alone.due()) {
                 (None, None) => return Ok(()),
                 (a, b) if a == b && are_single => break,
-                (Some(a), Some(b)) if b < a => &mut alone,
-                (None, _) => &mut alone,
-                _ => &mut dragged,
+                (Some(a), Some(b)) if b < a => (&mut *alone, false),
+                (None, _) => (&mut *alone, false),
+                (a, b) => (&mut *dragged, a != b),
             };
-            self.step(ir, run, Role::Ghost, known)?;
+            self.step(ir, run, (Role::Ghost, is_apart), known)?;
         }
-        let mut joint = self.merge(ir, dragged, alone, known);
-        let carries_difference = |run: &Run| run.frontier.values().any(|(_, row)| row.contains(&Differs));
-        while joint.due().is_some_and(|due| due <= joint.horizon || carries_difference(&joint)) {
-            self.step(ir, &mut joint, Role::Joint, known)?;
+        self.merge(ir, dragged, alone, known);
+        let joint = alone;
+        let carries_difference = |run: &Run| run.frontier.iter().any(|(.., row)| row.contains(&Differs));
+        while joint.due().is_some_and(|due| due <= joint.horizon || carries_difference(joint)) {
+            self.step(ir, joint, (Role::Joint, false), known)?;
         }
         Ok(())
     }
 
     /// What follows from `lanes` holding in some lane but not in this one, or `None` if that cannot be.
-    fn assume_ghost(&self, ir: &Ir, lanes: Value, known: Known<'_>) -> Option<Vec<(Value, bool)>> {
-        let mut facts = Vec::new();
+    fn assume_ghost(&self, ir: &Ir, lanes: Value, known: Known<'_>) -> Option<SmallVec<[(Value, bool); 16]>> {
+        let mut facts = SmallVec::<[_; 16]>::new();
         crate::ir::consequences(ir, lanes, true, |term, holds| {
             facts.extend((self.uniformity.get(term) < Level::Lane).then_some((term, holds)));
             false
         });
-        let mut pending = vec![(lanes, false)];
+        let mut pending = SmallVec::<[_; 8]>::from_slice(&[(lanes, false)]);
         while let Some((term, holds)) = pending.pop().filter(|_| facts.len() < MAX_TERMS) {
             let fact = |value| facts.iter().find(|fact| fact.0 == value).map(|fact| fact.1).or_else(|| known(value));
             if fact(term) == Some(!holds) {
@@ -169,30 +251,36 @@ impl<'a> Prover<'a> {
         Some(facts)
     }
 
-    /// One run for two that stand at the same block.
-    fn merge(&mut self, ir: &Ir, mut dragged: Run, mut alone: Run, known: Known<'_>) -> Run {
+    /// Turns `alone` into one run for two that stand at the same block.
+    fn merge(&mut self, ir: &Ir, dragged: &mut Run, alone: &mut Run, known: Known<'_>) {
         let Program { body, live } = self.program;
         let compare = |a, b| if a == b && a != Unknown { a } else { Differs };
-        let mut joint = Run::default();
-        let (Some((due, (block, a))), Some((_, (_, b)))) = (dragged.frontier.pop_first(), alone.frontier.pop_first())
-        else {
-            return joint;
+        let (Some((due, block, mut row)), Some((.., other))) = (dragged.frontier.pop(), alone.frontier.pop()) else {
+            return;
         };
-        joint.frontier.insert(due, (block, a.into_iter().zip(b).map(|(a, b)| compare(a, b)).collect()));
-        let lowest = dragged.lowest.into_iter().chain(alone.lowest).min().unwrap_or(block);
-        let mut above = body.blocks[block].dominator;
+        row.iter_mut().zip(other).for_each(|(own, other)| *own = compare(*own, other));
+        let lowest = dragged.visited.iter().chain(&alone.visited).min().copied().unwrap_or(block);
+        let (mut above, mut shared) = (body.blocks[block].dominator, Vec::new());
         while above >= lowest && above != 0 {
-            for value in live.values(&body.blocks[above]).filter(|_| block < ir.nests[above].end) {
-                if dragged.values.contains_key(&value) || alone.values.contains_key(&value) {
-                    let both = compare(read(ir, &dragged, value, known), read(ir, &alone, value, known));
-                    self.write(ir, &mut joint, value, both);
+            for value in live.values(above).filter(|_| block < ir.nests[above].end) {
+                if dragged.get(value).or(alone.get(value)).is_some() {
+                    shared.push((
+                        above,
+                        value,
+                        compare(read(ir, dragged, value, known), read(ir, alone, value, known)),
+                    ));
                 }
             }
             above = body.blocks[above].dominator;
         }
-        joint
+        alone.restart(live, (due, block, row));
+        for (above, value, both) in shared {
+            alone.visited.extend((alone.visited.last() != Some(&above)).then_some(above));
+            self.write(ir, alone, value, both);
+        }
     }
 
+    #[inline(always)]
     fn write(&mut self, ir: &Ir, run: &mut Run, value: Value, state: Abstract) {
         if state == Differs {
             if self.last_use.is_empty() {
@@ -200,13 +288,19 @@ impl<'a> Prover<'a> {
             }
             run.horizon = run.horizon.max(self.last_use[value.index() - self.program.live.span().start]);
         }
-        run.values.insert(value, state);
+        run.set(value, state);
     }
 
-    /// Runs the block that is due first.
-    fn step(&mut self, ir: &Ir, run: &mut Run, role: Role, known: Known<'_>) -> Result<(), Obstacle> {
+    /// Runs the block that is due first. With `skips_arithmetic`, only booleans and selects are followed.
+    fn step(
+        &mut self,
+        ir: &Ir,
+        run: &mut Run,
+        (role, skips_arithmetic): (Role, bool),
+        known: Known<'_>,
+    ) -> Result<(), Obstacle> {
         let Program { body, live } = self.program;
-        let Some(((_, rank), (block, mut row))) = run.frontier.pop_first() else { return Ok(()) };
+        let Some(((_, rank), block, mut row)) = run.frontier.pop() else { return Ok(()) };
         if ir.is_header(block) {
             if let Some(before) = run.loops.get(&block).filter(|_| rank != FORWARD) {
                 row.iter_mut().zip(before).for_each(|(new, &old)| *new = new.join(old));
@@ -217,15 +311,22 @@ impl<'a> Prover<'a> {
             run.loops.insert(block, row.clone());
         }
         let data = &body.blocks[block];
-        run.lowest = Some(run.lowest.map_or(block, |lowest| lowest.min(block)));
-        self.visits_left = self.visits_left.checked_sub(data.values().count() + 1).ok_or(Obstacle::TooComplex)?;
-        for value in live.values(data) {
+        run.visited.push(block);
+        let visits = 1 + live.values(block).len() + body.arguments(block).len() + run.frontier.len() / 8;
+        self.visits_left = self.visits_left.checked_sub(visits).ok_or(Obstacle::TooComplex)?;
+        let mut values = live.run(block);
+        loop {
+            if skips_arithmetic && values.first().is_some_and(|&value| is_arithmetic(ir, value)) {
+                values = run.skip_arithmetic(ir, values);
+            }
+            let Some(&value) = values.split_off_first() else { break };
             let state = match ir[value].kind {
                 Kind::Param => row[body.position(ir, value).1],
                 _ => self.interpret(ir, run, role, value, known)?,
             };
             self.write(ir, run, value, state);
         }
+        self.spare_rows.extend((row.capacity() > 0).then_some(row));
         let arms = match data.exit {
             Exit::Branch(condition, ref arms) => match read(ir, run, condition, known) {
                 Same(TRUE) => &arms[..1],
@@ -235,27 +336,39 @@ impl<'a> Prover<'a> {
             },
             ref exit => exit.successors(),
         };
-        run.returned |= data.exit == Exit::Return;
+        run.returned |= matches!(data.exit, Exit::Return);
         for &to in arms.iter().filter(|&&to| !self.doomed[to]) {
-            let edges = body.blocks[to].params.iter().zip(&data.arguments);
-            let row =
-                edges.map(|(&param, &v)| if live.contains(param) { read(ir, run, v, known) } else { Same(FALSE) });
-            let row: Vec<_> = row.collect();
+            let edges = body.params(to).iter().zip(body.arguments(block));
+            let mut row = if edges.len() == 0 { Vec::new() } else { self.spare_rows.pop().unwrap_or_default() };
+            row.clear();
+            row.resize(edges.len(), Same(FALSE));
+            for (state, (&param, &argument)) in row.iter_mut().zip(edges) {
+                if live.contains(param) {
+                    *state = read(ir, run, argument, known);
+                }
+            }
             let due = if to > block { (to, FORWARD) } else { (ir.nests[to].end, FORWARD - 2 - to) };
-            let (_, waiting) = run.frontier.entry(due).or_insert_with(|| (to, row.clone()));
-            waiting.iter_mut().zip(row).for_each(|(waiting, new)| *waiting = waiting.join(new));
+            match run.frontier.binary_search_by(|entry| due.cmp(&entry.0)) {
+                Ok(index) => run.frontier[index].2.iter_mut().zip(row).for_each(|(old, new)| *old = old.join(new)),
+                Err(index) => run.frontier.insert(index, (due, to, row)),
+            }
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn interpret(&self, ir: &Ir, run: &Run, role: Role, value: Value, known: Known<'_>) -> Result<Abstract, Obstacle> {
         let inst = &ir[value];
-        let read = |operand| read(ir, run, operand, known);
-        let operands @ [a, b, c] = inst.operands.map(read);
+        let read = |operand| if operand == FALSE { Same(FALSE) } else { read(ir, run, operand, known) };
+        let operands @ [a, b, c] = [read(inst.operands[0]), read(inst.operands[1]), read(inst.operands[2])];
         Ok(match (inst.kind, a, b) {
             (Kind::Memory(index), ..) => {
                 let op = &ir.memory[index as usize];
                 match role {
+                    // Other lanes of the quad read the position.
+                    Role::Joint if needs_quad(ir, value) && read(op.base) == Differs => {
+                        return Err(Obstacle::SkippedValue);
+                    }
                     _ if read(op.when) == Same(FALSE) => {}
                     Role::Joint if op.operands().map(read).contains(&Differs) => return Err(Obstacle::SkippedValue),
                     Role::Ghost | Role::Absent if op.writes() => return Err(Obstacle::SkippedEffect),
@@ -263,7 +376,11 @@ impl<'a> Prover<'a> {
                 }
                 Unknown
             }
-            (Kind::Fault(..), Same(FALSE), _) => Unknown,
+            (Kind::Fault(..) | Kind::Export(..), Same(FALSE), _) => Unknown,
+            (Kind::Export(..), ..) if role != Role::Joint => return Err(Obstacle::SkippedEffect),
+            (Kind::Export(..) | Kind::Op(Op::Shuffle), Differs, _) | (Kind::Export(..), _, Differs) => {
+                return Err(Obstacle::SkippedValue);
+            }
             (Kind::Fault(..), Differs, _) => return Err(Obstacle::SkippedValue),
             // The lanes that want this edge report a uniform fault themselves.
             (Kind::Fault(..), ..) if role != Role::Joint && self.uniformity.get(inst.operands[0]) == Level::Lane => {
@@ -290,12 +407,13 @@ impl<'a> Prover<'a> {
     }
 }
 
+#[inline(always)]
 fn read(ir: &Ir, run: &Run, value: Value, known: Known<'_>) -> Abstract {
     let at_branch = || {
-        let bit = (ir[value].ty == crate::Type::Bool && value > TRUE).then(|| known(value)).flatten();
+        let bit = (value > TRUE && ir[value].ty == Type::Bool).then(|| known(value)).flatten();
         Same(bit.map_or(value, |holds| Value(holds.into())))
     };
-    if ir[value].is_floating() { at_branch() } else { run.values.get(&value).copied().unwrap_or_else(at_branch) }
+    run.get(value).unwrap_or_else(at_branch)
 }
 
 fn last_uses(ir: &Ir, Program { body, live }: &Program) -> Vec<Due> {
@@ -312,8 +430,8 @@ fn last_uses(ir: &Ir, Program { body, live }: &Program) -> Vec<Due> {
             let last = &mut last[used.index() - live.span().start];
             *last = due.max(*last);
         };
-        live.values(data).for_each(|value| ir.for_each_operand(value, &mut note));
-        data.arguments.iter().copied().for_each(&mut note);
+        live.values(block).for_each(|value| ir.for_each_operand(value, &mut note));
+        body.arguments(block).iter().copied().for_each(&mut note);
         if let Exit::Branch(condition, _) = data.exit {
             note(condition);
         }

@@ -30,7 +30,13 @@ impl Guesses {
         self.wrong.len() > self.wrong_before
     }
 
+    /// Starts the round afresh.
+    pub fn trust_the_rest(&mut self) {
+        self.wrong_before = self.wrong.len();
+    }
+
     pub fn next_round(&mut self) {
-        (self.wrong_before, self.round) = (self.wrong.len(), self.round + 1);
+        self.trust_the_rest();
+        self.round += 1;
     }
 }

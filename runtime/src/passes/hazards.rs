@@ -76,18 +76,21 @@ fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Ve
     let (mut barriers, mut accesses) = (0, Vec::new());
     // Where the outermost open loop ends, the barriers before it, and its first access.
     let (mut end, mut before, mut first) = (0, 0, 0);
-    let mut uses: Vec<Use> = Vec::new();
-    for (block, data) in body.blocks.iter().enumerate() {
+    let (mut uses, mut notable) = (Vec::<Use>::new(), live.notable().peekable());
+    for block in 0..body.blocks.len() {
         if block >= end {
             end = if ir.is_header(block) { ir.nests[block].end } else { block };
             (before, first) = (barriers, accesses.len());
         }
-        for value in live.values(data) {
+        while let Some(value) = notable.next_if(|&value| ir[value].block() == Some(block)) {
             barriers += u32::from(matches!(ir[value].kind, Kind::Barrier | Kind::Rendezvous));
             let Some(op) = ir.memory_op(value) else { continue };
-            match (op.access.space, traces.of(value)) {
-                (Space::Shared | Space::Private | Space::Image, _) => {}
-                (Space::Global, &[resource]) if op.window.is_some_and(|window| window.checked) => {
+            match op.access.space {
+                Space::Shared | Space::Private | Space::Image => {}
+                Space::Global
+                    if let &[resource] = traces.of(value)
+                        && op.window.is_some_and(|window| window.checked) =>
+                {
                     accesses.push((usize::from(resource), op.writes(), [barriers; 2]));
                 }
                 _ => return None,

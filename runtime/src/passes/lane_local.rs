@@ -5,12 +5,17 @@
 //! and if no value that crosses lanes is left. Whether memory accesses rely on lockstep is `lockstep`'s question.
 
 use super::ghost::Prover;
+use super::graphics::{needs_quad, quad_pattern};
 use super::guesses::Guesses;
 use super::{Level, Program, Uniformity};
-use crate::ir::{Block, Builder, Ir, Kind, Rewrite, TRUE, ValueMap, rebuild};
+use crate::ir::{Block, Builder, Ir, Kind, Rewrite, SubgroupOp, TRUE, ValueMap, rebuild};
 use crate::machine::{Input, Value};
 use crate::report::Obstacle;
+use crate::stage::StageInput;
 use crate::{Class, Op};
+
+/// A shuffle may be live only through a masked write that the rewrite folds. With more than this, it is not tried.
+const MAX_STALE_SHUFFLES: usize = 3;
 
 struct Alone<'a> {
     map: ValueMap,
@@ -18,6 +23,7 @@ struct Alone<'a> {
     prover: &'a mut Prover<'a>,
     guesses: Guesses,
     obstacle: Option<Obstacle>,
+    ignores_helpers: bool,
 }
 
 /// Returns `None` for a program that runs lane by lane as it is.
@@ -27,43 +33,86 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
         kind => kind == Kind::Converged,
     };
     let is_whole = ir.per_lane || ir.shape.lanes().is_multiple_of(ir.shape.wave);
-    match program.live.all().any(involves_wave) {
-        false if is_whole => return Ok(None),
+    // A pixel's helpers are like any lane, unless they serve a quad or must keep from writing.
+    let involves_helpers = |value| {
+        needs_quad(ir, value)
+            || ir.operands_of(Op::Shuffle, value).is_some()
+            || ir.memory_op(value).is_some_and(|op| op.writes())
+    };
+    let ignores_helpers = ir.stage.is_pixel() && !program.live.notable().any(involves_helpers);
+    match program.live.notable().any(involves_wave) {
+        false if is_whole && !ignores_helpers => return Ok(None),
         true if ir.per_lane => return Err(Obstacle::CrossLane),
         _ => {}
+    }
+    let exchanges =
+        |value| ir.operands_of(Op::Shuffle, value).is_some_and(|[read, ..]| uniformity.get(read) == Level::Lane);
+    if !ir.stage.is_pixel()
+        && program.live.notable().filter(|&value| exchanges(value)).nth(MAX_STALE_SHUFFLES).is_some()
+    {
+        return Err(Obstacle::CrossLane);
+    }
+    if counts_lanes(ir, program, uniformity) {
+        return Err(Obstacle::MaskAsNumber);
     }
     let mut prover = Prover::new(program, uniformity);
     if !is_whole {
         prover.absent_lanes_do_nothing(ir)?;
     }
     let map = ValueMap::new(&program.live);
-    let mut pass = Alone { map, uniformity, prover: &mut prover, guesses: Guesses::default(), obstacle: None };
+    let mut pass =
+        Alone { map, uniformity, prover: &mut prover, guesses: Guesses::default(), obstacle: None, ignores_helpers };
     let body = loop {
         let body = rebuild(ir, &program.body, &program.live, &mut pass);
-        if !pass.guesses.is_spoilt() {
+        if let Some(obstacle) = pass.obstacle {
+            return Err(obstacle);
+        } else if !pass.guesses.is_spoilt() {
             break body;
         }
         pass.guesses.next_round();
-        (pass.map, pass.obstacle) = (ValueMap::new(&program.live), None);
+        pass.map = ValueMap::new(&program.live);
     };
     let alone = Program::new(ir, body);
-    let crossing = alone.live.all().find_map(|value| match ir[value].kind {
+    let crossing = alone.live.notable().find_map(|value| match ir[value].kind {
         Kind::CrossLane(Op::Shuffle) => Some(Obstacle::CrossLane),
         Kind::CrossLane(_) => Some(Obstacle::MaskAsNumber),
         _ => None,
     });
-    crossing.or(pass.obstacle).map_or(Ok(Some(alone)), Err)
+    crossing.map_or(Ok(Some(alone)), Err)
+}
+
+/// Whether the bits of a ballot are counted, or searched for the first. That is not worth a try.
+fn counts_lanes(ir: &Ir, Program { live, .. }: &Program, uniformity: &Uniformity) -> bool {
+    let is_ballot = |value: Value| {
+        ir.operands_of(Op::BallotLow, value).is_some_and(|[lanes, ..]| uniformity.get(lanes) == Level::Lane)
+    };
+    let is_mask = |value| {
+        is_ballot(value) || ir.operands_of(Op::And, value).is_some_and(|terms| terms.into_iter().any(is_ballot))
+    };
+    let counts = |value: Value| matches!(ir[value].kind, Kind::Op(Op::BitCount | Op::FindLsb));
+    live.notable().any(is_ballot) && live.all().any(|value| counts(value) && is_mask(ir[value].operands[0]))
 }
 
 impl Rewrite for Alone<'_> {
+    const KEEPS_ARITHMETIC: bool = true;
+
     fn map(&mut self) -> &mut ValueMap {
         &mut self.map
     }
 
+    #[inline(always)]
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
-        let inst = builder.ir[old];
+        let inst = &builder.ir[old];
         let new = match inst.kind {
             Kind::Input(Input::LaneExists) => TRUE,
+            Kind::Input(Input::Stage(StageInput::Covered)) if self.ignores_helpers => TRUE,
+            Kind::Op(Op::Shuffle)
+                if builder.ir.stage.is_pixel()
+                    && let Some(pattern) = quad_pattern(builder.ir, inst.operands[1]) =>
+            {
+                let operands = [self.map.get(builder, inst.operands[0]), crate::ir::FALSE, crate::ir::FALSE];
+                builder.pure(Kind::Subgroup(SubgroupOp::Quad(pattern)), crate::Type::B32, operands)
+            }
             Kind::Op(op) if op.class() == Class::Wave && op != Op::LaneBit => {
                 let operand = self.map.get(builder, inst.operands[0]);
                 match op {
@@ -84,11 +133,15 @@ impl Rewrite for Alone<'_> {
         let Some(lanes) = tested.filter(|&lanes| self.uniformity.get(lanes) == Level::Lane) else {
             return self.map.get(builder, old);
         };
-        if self.obstacle.is_none() && !self.guesses.is_spoilt() {
+        if !self.guesses.is_spoilt() {
             let known = |value| builder.ir.as_constant(self.map.get(builder, value)).map(|bit| bit != 0);
             self.obstacle = self.prover.skipping_is_unseen(builder.ir, builder.current(), lanes, &known).err();
         }
         self.map.get(builder, lanes)
+    }
+
+    fn has_given_up(&self) -> bool {
+        self.obstacle.is_some()
     }
 
     fn guess_invariant(&self, _: &Ir, header: Block, column: usize, entry: Value) -> bool {

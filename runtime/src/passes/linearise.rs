@@ -70,7 +70,7 @@ fn schedule(ir: &Ir, Program { body, live }: &Program) -> (Vec<Step>, FxHashMap<
             carried.insert(block, vec![block]);
         }
         let is_costly = |value| ir.has_effect(value) || ir.memory_op(value).is_some();
-        let skippable = live.values(data).count() >= WORTH_SKIPPING || live.values(data).any(is_costly);
+        let skippable = live.values(block).len() >= WORTH_SKIPPING || live.values(block).any(is_costly);
         steps.push(Step::Run { block, skippable });
         for &to in data.exit.successors() {
             for header in open.iter().rev().take_while(|&&header| to < header || to >= ir.nests[header].end) {
@@ -86,11 +86,11 @@ fn schedule(ir: &Ir, Program { body, live }: &Program) -> (Vec<Step>, FxHashMap<
 fn outliving(ir: &Ir, Program { body, live }: &Program) -> Vec<bool> {
     let mut outlives = vec![false; ir.len()];
     for (block, data) in body.reached() {
-        for value in live.values(data) {
+        for value in live.values(block) {
             ir.for_each_operand(value, |used| outlives[used.index()] |= ir[used].block() != Some(block));
         }
         let condition = if let Exit::Branch(condition, _) = data.exit { condition } else { FALSE };
-        data.arguments.iter().chain([&condition]).for_each(|used| outlives[used.index()] = true);
+        body.arguments(block).iter().chain([&condition]).for_each(|used| outlives[used.index()] = true);
     }
     outlives
 }
@@ -133,12 +133,7 @@ impl Lineariser<'_> {
     }
 
     fn live_params(&self, block: Block) -> Vec<Value> {
-        self.program.body.blocks[block]
-            .params
-            .iter()
-            .copied()
-            .filter(|&param| self.program.live.contains(param))
-            .collect()
+        self.program.body.params(block).iter().copied().filter(|&param| self.program.live.contains(param)).collect()
     }
 
     fn take_arrivals(&mut self, block: Block) -> Vec<Value> {
@@ -202,17 +197,17 @@ impl Lineariser<'_> {
         let Program { body, live } = self.program;
         let (data, arrived) = (&body.blocks[block], self.take_arrivals(block));
         let lanes = arrived[0];
-        self.map.bind(&self.live_params(block), &arrived[1..]);
+        self.map.bind(&self.builder, &self.live_params(block), &arrived[1..]);
         if skippable {
             let is_result = |value: &Value| self.outlives[value.index()] && self.builder.ir[*value].kind != Kind::Param;
-            let results: Vec<_> = live.values(data).filter(is_result).collect();
+            let results: Vec<_> = live.values(block).filter(is_result).collect();
             let zeros = results.iter().map(|&result| self.zero_like(result)).collect();
             let (any, merge) = (self.builder.op(Op::AnyLane, &[lanes]), self.builder.current() + 3);
             let row = self.fork(any, [(merge, Vec::new()), (merge, zeros)], |pass, row| {
                 pass.values(block, lanes);
                 row.extend(results.iter().map(|&result| pass.map.get(&pass.builder, result)));
             });
-            self.map.bind(&results, &row);
+            self.map.bind(&self.builder, &results, &row);
         } else {
             self.values(block, lanes);
         }
@@ -240,7 +235,7 @@ impl Lineariser<'_> {
 
     fn values(&mut self, block: Block, lanes: Value) {
         let (builder, map) = (&mut self.builder, &mut self.map);
-        for old in self.program.live.values(&self.program.body.blocks[block]) {
+        for old in self.program.live.values(block) {
             builder.ir.inherit(old);
             let inst = builder.ir[old];
             match inst.kind {

@@ -4,22 +4,26 @@
 //! block gets a boolean parameter beside them. The numbers die unless something reads the mask as a number too.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::guesses::Guesses;
 use super::{Level, Program, Uniformity};
-use crate::ir::{Block, Body, Builder, Edge, Ir, Kind, Rewrite, ValueMap, rebuild};
+use crate::ir::{Block, Body, Builder, Edge, Ir, Kind, ONES, Rewrite, ValueMap, rebuild};
 use crate::machine::{Ops, Value};
-use crate::{Op, Type};
+use crate::{Class, Op, Type};
 
 /// How many values are searched for a sign that a number is a mask.
 const MAX_SEARCH: usize = 32;
 
 type Words = [Value; 2];
 
+/// The pairs of a block's parameters that get a boolean.
+type Carried = SmallVec<[Words; 2]>;
+
 struct Masks<'a> {
     map: ValueMap,
-    /// The pairs of parameters that get a boolean, by block.
-    carried: &'a FxHashMap<Block, Vec<Words>>,
+    /// By block.
+    carried: &'a [Carried],
     /// Comparisons of a whole mask with zero.
     tests: &'a FxHashMap<Value, Words>,
     program: &'a Program,
@@ -31,38 +35,51 @@ pub(crate) fn recover_masks(ir: &mut Ir, program: &Program) -> Option<Program> {
     if ir.per_lane {
         return None;
     }
-    let mut tests: FxHashMap<_, _> =
-        program.live.all().filter_map(|v| Some((v, tested_mask(ir, &program.body, v)?))).collect();
-    if !tests.is_empty() {
-        let uniformity = Uniformity::of(ir, program);
-        tests.retain(|&test, _| uniformity.get(test) < Level::Lane);
+    let (mut tests, mut uniformity) = (FxHashMap::default(), None);
+    for test in program.live.all().filter(|&value| matches!(ir[value].kind, Kind::Op(Op::Eq))) {
+        if let Some((words, is_plain)) = tested_mask(ir, &program.body, test)
+            && (is_plain || uniformity.get_or_insert_with(|| Uniformity::of(ir, program)).get(test) < Level::Lane)
+        {
+            tests.insert(test, words);
+        }
     }
     let bits =
-        program.live.all().filter_map(|value| ir.operands_of(Op::LaneBit, value)).map(|[low, high, _]| [low, high]);
-    let mut pending: Vec<_> = bits.chain(tests.values().copied()).collect();
+        program.live.notable().filter_map(|value| ir.operands_of(Op::LaneBit, value)).map(|[low, high, _]| [low, high]);
+    let mut pending = Vec::with_capacity(64);
+    pending.extend(bits.chain(tests.values().copied()));
     pending.sort_unstable();
-    let (mut seen, mut carried) = (FxHashSet::default(), FxHashMap::<_, Vec<_>>::default());
+    let mut seen = FxHashSet::with_capacity_and_hasher(8 * pending.len(), Default::default());
+    let mut carried = vec![Carried::new(); program.body.blocks.len()];
     while let Some(words) = pending.pop() {
         let [low, high] = words.map(|word| &ir[word]);
-        if low.kind != high.kind || !seen.insert(words) {
+        let has_sources = low.is_param() || matches!(low.kind, Kind::Op(op) if op.class() == Class::Integer);
+        if !has_sources || low.kind != high.kind || !seen.insert(words) {
             continue;
         }
         match (low.kind, low.block()) {
             (Kind::Param, Some(block)) if low.block() == high.block() => {
-                carried.entry(block).or_default().push(words);
+                carried[block].push(words);
                 let [lows, highs] = words.map(|word| program.body.incoming(ir, word));
                 pending.extend(lows.zip(highs).map(Words::from));
             }
-            (Kind::Op(op @ (Op::And | Op::Or | Op::Xor | Op::Not | Op::Select)), _) => {
+            (Kind::Op(op @ (Op::And | Op::Or | Op::Xor | Op::Not | Op::Select | Op::WholeQuads)), _) => {
                 pending.extend((op.typed_operand()..op.operands().len()).map(|n| [low.operands[n], high.operands[n]]));
             }
             _ => {}
         }
     }
-    if carried.is_empty() && tests.is_empty() {
+    if carried.iter().all(Carried::is_empty) && tests.is_empty() {
         return None;
     }
     let mut guesses = Guesses::default();
+    for header in (0..carried.len()).filter(|&block| program.body.is_loop(block)) {
+        let params = program.body.params(header).iter().filter(|&&param| program.live.contains(param));
+        let columns = (params.count()..).zip(&carried[header]);
+        columns
+            .filter(|(_, words)| surely_varies(ir, &program.body, words[0]))
+            .for_each(|(column, _)| guesses.refute(header, column));
+    }
+    guesses.trust_the_rest();
     loop {
         let map = ValueMap::new(&program.live);
         let mut pass = Masks { map, carried: &carried, tests: &tests, program, guesses: &mut guesses };
@@ -74,44 +91,78 @@ pub(crate) fn recover_masks(ir: &mut Ir, program: &Program) -> Option<Program> {
     }
 }
 
-/// The words of the mask that `value` compares with zero.
-fn tested_mask(ir: &Ir, body: &Body, value: Value) -> Option<Words> {
+/// Whether a loop narrows a mask, gathers lanes in it, or blends a boolean into it. That is not worth a guess.
+fn surely_varies(ir: &Ir, body: &Body, param: Value) -> bool {
+    let mut incoming = body.incoming(ir, param);
+    let (Some(first), Some(last)) = (incoming.next(), incoming.last()) else { return false };
+    let [a, b, _] = ir[last].operands;
+    let is_cleared = |part: Value| {
+        ir.operands_of(Op::And, part)
+            .is_some_and(|terms| terms.iter().any(|&term| ir.operands_of(Op::Not, term).is_some()))
+    };
+    match ir[last].kind {
+        _ if last == param || last == first => false,
+        _ if ir[first].is_floating() && first != ONES => true,
+        Kind::Op(Op::And | Op::Xor) => true,
+        Kind::Op(Op::Or) => is_cleared(a) && b != param || is_cleared(b) && a != param,
+        _ => false,
+    }
+}
+
+/// The words of the mask that `value` compares with zero, and whether they are plainly the same in every lane.
+fn tested_mask(ir: &Ir, body: &Body, value: Value) -> Option<(Words, bool)> {
     let [number, ..] = ir.operands_of(Op::Eq, value).filter(|operands| ir.as_constant(operands[1]) == Some(0))?;
     let words = match (ir.shape.wave, ir[number].ty) {
         (32, Type::B32) => [number; 2],
         (64, Type::B64) => ir.operands_of(Op::Pack, number).map(|[low, high, _]| [low, high])?,
         _ => return None,
     };
-    let mut sources = vec![words[0]];
-    for index in 0..MAX_SEARCH {
-        let source = *sources.get(index)?;
-        match ir[source].kind {
-            Kind::Op(Op::BallotLow) => return Some(words),
-            Kind::Op(Op::And | Op::Or | Op::Xor | Op::Not | Op::Select) => {
-                sources.extend(ir[source].operands.into_iter().filter(|&operand| ir[operand].ty == Type::B32));
+    let (mut sources, mut next) = (SmallVec::<[Value; MAX_SEARCH]>::from_slice(&words), 0);
+    let (mut is_mask, mut is_plain) = (false, true);
+    while let Some(&source) = sources.get(next) {
+        next += 1;
+        let follow = |operand: Value| {
+            if ir[operand].ty == Type::B32 && !ir[operand].is_floating() && !sources.contains(&operand) {
+                is_plain &= sources.len() < MAX_SEARCH;
+                sources.extend((sources.len() < MAX_SEARCH).then_some(operand));
             }
-            Kind::Param => sources.extend(body.incoming(ir, source).take(MAX_SEARCH)),
-            _ => {}
+        };
+        match ir[source].kind {
+            Kind::Op(Op::BallotLow | Op::BallotHigh) => is_mask = true,
+            Kind::Op(op @ (Op::And | Op::Or | Op::Xor | Op::Not | Op::Select | Op::WholeQuads)) => {
+                ir[source].operands.into_iter().for_each(follow);
+                is_plain &= op != Op::Select;
+            }
+            Kind::Param => {
+                body.incoming(ir, source).take(MAX_SEARCH).for_each(follow);
+                is_plain &= body.incoming(ir, source).nth(MAX_SEARCH).is_none();
+            }
+            _ => is_plain &= ir[source].is_floating(),
+        }
+        if is_mask && !is_plain {
+            break;
         }
     }
-    None
+    is_mask.then_some((words, is_plain))
 }
 
 impl Masks<'_> {
     fn lane_bit(&self, builder: &mut Builder<'_>, words: Words) -> Value {
-        let [low, high] = words.map(|word| self.map.get(builder, word));
-        let bit = builder.lane_bit(low, high);
+        let bit = builder.lane_bit(self.map.get(builder, words[0]), self.map.get(builder, words[1]));
         builder.resolve(bit)
     }
 }
 
 impl Rewrite for Masks<'_> {
+    const KEEPS_ARITHMETIC: bool = true;
+
     fn map(&mut self) -> &mut ValueMap {
         &mut self.map
     }
 
+    #[inline(always)]
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
-        if builder.ir[old].kind == Kind::Op(Op::Eq)
+        if matches!(builder.ir[old].kind, Kind::Op(Op::Eq))
             && let Some(&words) = self.tests.get(&old)
         {
             let bit = self.lane_bit(builder, words);
@@ -124,16 +175,16 @@ impl Rewrite for Masks<'_> {
 
     fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
         self.map.push_arguments(builder, edge, row);
-        let (body, arguments) = (&self.program.body, &edge.body.blocks[edge.from].arguments);
-        for words in self.carried.get(&edge.to).into_iter().flatten() {
+        let (body, arguments) = (&self.program.body, edge.body.arguments(edge.from));
+        for words in &self.carried[edge.to] {
             let incoming = words.map(|param| arguments[body.position(builder.ir, param).1]);
             row.push(self.lane_bit(builder, incoming));
         }
     }
 
     fn parameters(&mut self, builder: &mut Builder<'_>, block: Block, params: &[Value], row: &[Value]) {
-        let bits = self.map.bind(params, row);
-        for (words, &bit) in self.carried.get(&block).into_iter().flatten().zip(bits) {
+        let bits = self.map.bind(builder, params, row);
+        for (words, &bit) in self.carried[block].iter().zip(bits) {
             let words = words.map(|word| self.map.get(builder, word));
             builder.know_lane_bit(words, bit);
         }

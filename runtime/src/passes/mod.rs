@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod ghost;
+pub(crate) mod graphics;
 mod guesses;
 mod hazards;
 mod lane_local;
@@ -12,6 +13,8 @@ mod memory;
 mod pack;
 mod promote;
 mod reductions;
+mod regions;
+mod scans;
 mod trace;
 mod uniformity;
 

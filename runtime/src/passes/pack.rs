@@ -8,16 +8,17 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::reductions::{Reduction, reductions};
+use super::regions::lanes_of_region;
 use super::{Level, Program, Uniformity};
 use crate::error::Cause;
 use crate::guest::Shape;
 use crate::host::HostProfile;
 use crate::ir::MAX_VALUES;
 use crate::ir::{
-    Block, Builder, Edge, FALSE, Ir, Kind, MemoryOp, Place, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, rebuild,
+    Block, Builder, Edge, FALSE, Ir, Kind, MemoryOp, Place, Reach, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, rebuild,
 };
 use crate::machine::{Input, Ops, Value};
-use crate::{Op, Type, evaluate};
+use crate::{Class, Op, Type, evaluate};
 
 /// How many values are evaluated to learn which lane a shuffle reads.
 const MAX_STEPS: u32 = 64;
@@ -25,6 +26,7 @@ const MAX_STEPS: u32 = 64;
 struct Packer<'a> {
     /// One for each slot. A uniform value is in all of them.
     maps: Vec<ValueMap>,
+    program: &'a Program,
     uniformity: &'a Uniformity,
     reductions: FxHashMap<Value, Reduction>,
     subgroup: u32,
@@ -33,14 +35,19 @@ struct Packer<'a> {
 
 pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile) -> Result<Program, Cause> {
     let subgroup = host.subgroup_size;
-    if program.live.all().count() * ir.shape.wave.div_ceil(subgroup) as usize > MAX_VALUES {
+    if program.live.all().len() * ir.shape.wave.div_ceil(subgroup) as usize > MAX_VALUES {
         return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
     }
     let (uniformity, wave) = (&Uniformity::of(ir, program), ir.shape.wave);
     let maps = (0..wave.div_ceil(subgroup)).map(|_| ValueMap::new(&program.live)).collect();
     let can_reduce = host.subgroup_arithmetic && subgroup <= wave;
     let reductions = if can_reduce { reductions(ir, program, subgroup) } else { FxHashMap::default() };
-    let body = rebuild(ir, &program.body, &program.live, &mut Packer { maps, uniformity, reductions, subgroup, wave });
+    let body = rebuild(
+        ir,
+        &program.body,
+        &program.live,
+        &mut Packer { maps, program, uniformity, reductions, subgroup, wave },
+    );
     Ok(Program::new(ir, body))
 }
 
@@ -55,7 +62,7 @@ fn subgroup_op(builder: &mut Builder<'_>, op: SubgroupOp, a: Value, b: Value) ->
 
 /// `value` in another invocation.
 fn exchange(builder: &mut Builder<'_>, value: Value, invocation: Value) -> Value {
-    let is_everywhere = matches!(builder.ir[value].kind, Kind::Subgroup(SubgroupOp::Reduce(_)));
+    let is_everywhere = matches!(builder.ir[value].kind, Kind::Subgroup(SubgroupOp::Reduce(_, Reach::All)));
     if is_everywhere { value } else { subgroup_op(builder, SubgroupOp::Shuffle, value, invocation) }
 }
 
@@ -81,6 +88,9 @@ fn in_lane_within(ir: &Ir, value: Value, lane: u32, steps: &mut u32) -> Option<u
         Kind::Op(op) => {
             *steps = steps.checked_sub(1)?;
             let [a, b, c] = inst.operands.map(|operand| in_lane_within(ir, operand, lane, steps));
+            if op == Op::LaneBit {
+                return Some(if lane < 32 { a? } else { b? } >> (lane % 32) & 1);
+            }
             evaluate(op, ir[inst.operands[op.typed_operand()]].ty, [a?, b?, c?])
         }
         _ => None,
@@ -94,10 +104,6 @@ impl Packer<'_> {
 
     fn slots(&self, builder: &Builder<'_>, old: Value) -> SmallVec<[Value; 8]> {
         self.maps.iter().map(|map| map.get(builder, old)).collect()
-    }
-
-    fn set_uniform(&mut self, old: Value, new: Value) {
-        self.maps.iter_mut().for_each(|map| map.set(old, new));
     }
 
     fn lane(&self, builder: &mut Builder<'_>, slot: usize) -> Value {
@@ -154,8 +160,13 @@ impl Packer<'_> {
         })
     }
 
+    /// Whether a condition holds in any of the invocation's own lanes.
+    fn in_any_slot(&self, builder: &mut Builder<'_>, old: Value) -> Value {
+        self.maps.iter().fold(FALSE, |some, map| builder.or(some, map.get(builder, old)))
+    }
+
     fn any(&self, builder: &mut Builder<'_>, old: Value) -> Value {
-        let some = self.slots(builder, old).into_iter().fold(FALSE, |some, lanes| builder.or(some, lanes));
+        let some = self.in_any_slot(builder, old);
         if !self.varies(old) || some <= TRUE {
             return some;
         }
@@ -198,17 +209,17 @@ impl Packer<'_> {
             Kind::Input(input @ (Input::LaneIndex | Input::LocalId(_) | Input::LaneExists)) => {
                 self.input(builder, input, slot)
             }
+            Kind::Op(_)
+                if let Some(&Reduction { op, source, reach }) = self.reductions.get(&old)
+                    && self.varies(source) =>
+            {
+                let own = self.maps[slot].get(builder, source);
+                subgroup_op(builder, SubgroupOp::Reduce(op, reach), own, FALSE)
+            }
             Kind::Op(Op::BallotLow) => self.ballot(builder, a, 0),
             Kind::Op(Op::BallotHigh) => self.ballot(builder, a, 1),
             Kind::Op(Op::AnyLane) => self.any(builder, a),
             Kind::Op(Op::Shuffle) => self.shuffle(builder, [a, b], slot),
-            Kind::Op(_)
-                if let Some(&Reduction { op, source, .. }) = self.reductions.get(&old)
-                    && self.varies(old) =>
-            {
-                let own = self.maps[slot].get(builder, source);
-                subgroup_op(builder, SubgroupOp::Reduce(op), own, FALSE)
-            }
             Kind::Op(Op::LaneBit) => {
                 let (lane, [low, high]) =
                     (self.lane(builder, slot), [a, b].map(|word| self.maps[slot].get(builder, word)));
@@ -241,7 +252,7 @@ impl Packer<'_> {
                 if slot > 0 {
                     return;
                 }
-                let when = self.slots(builder, a).into_iter().fold(FALSE, |some, lanes| builder.or(some, lanes));
+                let when = self.in_any_slot(builder, a);
                 let [_, bits, words] = inst.operands.map(|operand| self.maps[0].get(builder, operand));
                 builder.remake(old, [when, bits, words])
             }
@@ -267,10 +278,27 @@ impl Rewrite for Packer<'_> {
         &mut self.maps[0]
     }
 
+    #[inline(always)]
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
-        (0..self.width(old)).for_each(|slot| self.in_slot(builder, old, slot));
-        if let Some(new) = self.maps[0].lookup(old).filter(|_| !self.varies(old)) {
-            self.set_uniform(old, new);
+        let is_plain = match builder.ir[old].kind {
+            Kind::Op(op) => {
+                op.class() == Class::HostFloat || op.class() == Class::Integer && !self.reductions.contains_key(&old)
+            }
+            _ => false,
+        };
+        let width = self.width(old);
+        for slot in 0..width {
+            if is_plain { self.maps[slot].copy(builder, old) } else { self.in_slot(builder, old, slot) }
+        }
+        let (own, others) = self.maps.split_at_mut(width);
+        others.iter_mut().for_each(|other| other.share(old, &own[0]));
+    }
+
+    fn condition(&mut self, builder: &mut Builder<'_>, old: Value) -> Value {
+        match lanes_of_region(builder.ir, self.program, builder.current(), |value| self.reductions.contains_key(&value))
+        {
+            Some(lanes) => self.in_any_slot(builder, lanes),
+            None => self.maps[0].get(builder, old),
         }
     }
 
@@ -280,11 +308,14 @@ impl Rewrite for Packer<'_> {
         }
     }
 
-    fn parameters(&mut self, _: &mut Builder<'_>, _: Block, params: &[Value], mut row: &[Value]) {
+    fn parameters(&mut self, builder: &mut Builder<'_>, _: Block, params: &[Value], mut row: &[Value]) {
         for &param in params {
             let own;
             (own, row) = row.split_at(self.width(param));
-            self.maps.iter_mut().zip(own.iter().cycle()).for_each(|(map, &new)| map.set(param, new));
+            self.maps
+                .iter_mut()
+                .zip(own.iter().cycle())
+                .for_each(|(map, &new)| _ = map.bind(builder, &[param], &[new]));
         }
     }
 

@@ -24,7 +24,7 @@ pub(crate) fn promote_private(ir: &mut Ir, program: &Program) -> Option<Program>
     if total == 0 {
         return None;
     }
-    let accesses = program.live.all().filter_map(|value| ir.memory_op(value));
+    let accesses = program.live.notable().filter_map(|value| ir.memory_op(value));
     let (mut words, mut pinned) = (Vec::new(), Vec::new());
     for op in accesses.filter(|op| op.access.space == Space::Private) {
         match whole_words(ir, op) {
@@ -96,7 +96,7 @@ impl Rewrite for Promotion {
         row.extend(&self.contents);
     }
 
-    fn parameters(&mut self, _: &mut Builder<'_>, _: Block, params: &[Value], row: &[Value]) {
-        self.contents.copy_from_slice(self.map.bind(params, row));
+    fn parameters(&mut self, builder: &mut Builder<'_>, _: Block, params: &[Value], row: &[Value]) {
+        self.contents.copy_from_slice(self.map.bind(builder, params, row));
     }
 }

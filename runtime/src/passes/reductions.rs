@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::Program;
 use super::pack::in_lane;
-use crate::ir::{Ir, Kind};
+use super::scans::scans;
+use crate::ir::{Ir, Kind, Reach};
 use crate::machine::Value;
 use crate::{Op, Type};
 
@@ -16,35 +17,78 @@ use crate::{Op, Type};
 pub(super) struct Reduction {
     pub op: Op,
     pub source: Value,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy)]
+struct Butterfly {
+    op: Op,
+    source: Value,
     /// A bit for each pattern in the space.
     space: u64,
 }
 
-/// The values that each reduce a run of `width` lanes, where `width` divides the wave.
+/// The word that leaves another as it is, if `op` can reduce.
+pub(super) fn identity(op: Op) -> Option<u32> {
+    match op {
+        Op::Add | Op::Or | Op::Xor | Op::UMax => Some(0),
+        Op::And | Op::UMin => Some(u32::MAX),
+        Op::SMin => Some(i32::MAX as u32),
+        Op::SMax => Some(i32::MIN as u32),
+        _ => None,
+    }
+}
+
+/// The values that each reduce or scan a run of `width` lanes, where `width` divides the wave.
 pub(super) fn reductions(ir: &Ir, program: &Program, width: u32) -> FxHashMap<Value, Reduction> {
-    let mut found: FxHashMap<Value, Reduction> = FxHashMap::default();
+    let mut found: FxHashMap<Value, Butterfly> = FxHashMap::default();
+    if !program.live.notable().any(|value| ir.operands_of(Op::Shuffle, value).is_some()) {
+        return FxHashMap::default();
+    }
     for value in program.live.all() {
+        if let Some(half) = joined_halves(ir, &found, value).filter(|_| width == 64) {
+            found.insert(value, Butterfly { space: u64::MAX, ..half });
+            continue;
+        }
         use Op::{Add, And, Or, SMax, SMin, UMax, UMin, Xor};
         let Kind::Op(op @ (Add | And | Or | Xor | UMin | UMax | SMin | SMax)) = ir[value].kind else { continue };
         let [a, b, _] = ir[value].operands;
         let step = [(a, b), (b, a)].into_iter().find_map(|(own, other)| {
             let [_, index, _] = ir.operands_of(Op::Shuffle, other).filter(|&[read, ..]| read == own)?;
             let earlier = found.get(&own).copied().filter(|earlier| earlier.op == op);
-            doubled(ir, earlier.unwrap_or(Reduction { op, source: own, space: 1 }), index, width)
+            doubled(ir, earlier.unwrap_or(Butterfly { op, source: own, space: 1 }), index, width)
         });
         found.extend(step.filter(|_| ir[value].ty == Type::B32).map(|step| (value, step)));
     }
-    found.retain(|_, reduction| reduction.space.count_ones() == width);
-    found
+    let whole = found.into_iter().filter(|(_, butterfly)| butterfly.space.count_ones() == width);
+    let whole = whole.map(|(value, Butterfly { op, source, .. })| (value, Reduction { op, source, reach: Reach::All }));
+    whole.chain(scans(ir, program, width)).collect()
+}
+
+/// The reduction over each half of a 64-lane wave, if `value` joins the two by reading a fixed lane of each.
+fn joined_halves(ir: &Ir, found: &FxHashMap<Value, Butterfly>, value: Value) -> Option<Butterfly> {
+    // What is read, and from which half.
+    let read = |value| {
+        let [source, lane, _] = ir.operands_of(Op::Shuffle, value)?;
+        Some((source, ir.as_constant(lane)? / 32 % 2))
+    };
+    let outer = read(value);
+    let joined = &ir[outer.map_or(value, |(source, _)| source)];
+    let [a, b, _] = joined.operands;
+    let term = |term| read(term).or(outer.map(|(_, half)| (term, half)));
+    let ((source, first), (other, second)) = (term(a)?, term(b)?);
+    let half =
+        found.get(&source).filter(|half| half.space == u64::from(u32::MAX) && joined.kind == Kind::Op(half.op))?;
+    (source == other && first != second).then_some(*half)
 }
 
 /// The reduction after each lane has taken in that of the lane `index`.
-fn doubled(ir: &Ir, reduction: Reduction, index: Value, width: u32) -> Option<Reduction> {
+fn doubled(ir: &Ir, reduction: Butterfly, index: Value, width: u32) -> Option<Butterfly> {
     let wave = ir.shape.wave;
     let distance = |lane| Some((in_lane(ir, index, lane)? as u32 % wave) ^ lane);
     let first = distance(0).filter(|&first| first < width && reduction.space >> first & 1 == 0)?;
     let patterns = (0..width).filter(|pattern| reduction.space >> pattern & 1 != 0);
     let added = patterns.fold(0_u64, |added, pattern| added | 1 << (pattern ^ first));
     let is_regular = (1..wave).all(|lane| distance(lane).is_some_and(|distance| added >> distance & 1 != 0));
-    is_regular.then_some(Reduction { space: reduction.space | added, ..reduction })
+    is_regular.then_some(Butterfly { space: reduction.space | added, ..reduction })
 }

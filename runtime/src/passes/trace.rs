@@ -26,6 +26,8 @@ pub(crate) struct Traces {
     /// The candidate resources of each global access. One that is missing is untraced.
     candidates: FxHashMap<Value, SmallVec<[u16; MAX_CANDIDATES]>>,
     pub images: Aliasing,
+    /// The most resources that the shader may have.
+    pub room: usize,
 }
 
 impl Traces {
@@ -44,20 +46,26 @@ enum Lead {
 /// Fills `preview.resources`, with at most `max_resources`.
 pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, max_resources: usize) -> Traces {
     preview.resources.clear();
-    let accesses: Vec<_> = program.live.all().filter_map(|value| Some((value, *ir.memory_op(value)?))).collect();
-    let spilled: Vec<_> = accesses.iter().map(|(_, op)| op).filter(|op| is_spill(op, Action::Store)).collect();
-    let spilled: Vec<_> = spilled.iter().flat_map(|op| &op.data[..op.access.count.into()]).copied().collect();
-    let mut traces = Traces { candidates: FxHashMap::default(), images: Aliasing::of(ir, program, preview) };
+    let candidates = FxHashMap::with_capacity_and_hasher(program.live.notable().count(), Default::default());
+    let (mut traces, mut spilled) =
+        (Traces { candidates, images: Aliasing::of(ir, program, preview), room: max_resources }, None);
     let mut roots = FxHashMap::default();
-    for (value, op) in accesses.iter().filter(|(_, op)| op.access.space == Space::Global) {
+    let writes = |value| ir.memory_op(value).is_some_and(|op| op.writes() && op.access.space != Space::Private);
+    let only_reads = !program.live.notable().any(writes);
+    for value in program.live.notable() {
+        let Some(&op) = ir.memory_op(value).filter(|op| op.access.space == Space::Global) else { continue };
         let is_whole_window = op.window.is_some() && ir[op.base].is_floating() && ir[op.extent].is_floating();
         let bases = match is_whole_window {
             true => std::slice::from_ref(&op.base),
-            false => roots.entry(op.base).or_insert_with(|| find_roots(ir, program, preview, &spilled, op.base)),
+            false => roots.entry(op.base).or_insert_with(|| {
+                let spilled = spilled.get_or_insert_with(|| spilled_words(ir, program));
+                find_roots(ir, program, preview, spilled, op.base)
+            }),
         };
         for &base in bases {
             let extent = is_whole_window.then_some(op.extent);
             let descriptor = Some(op.descriptor).filter(|&words| is_whole_window && words != [ZERO; 4]);
+            let is_table = only_reads && op.access.scalar && extent.is_some_and(|size| preview.fits_uniform(ir, size));
             let resources = &mut preview.resources;
             let same = |other: &Traced| (other.base, other.extent, other.descriptor) == (base, extent, descriptor);
             let index = resources.iter().position(same).unwrap_or(resources.len());
@@ -68,24 +76,31 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
                 let is_uniform = resources.iter().filter(|other| other.is_uniform).count() < MAX_UNIFORM_BUFFERS;
                 resources.push(Traced { base, extent, descriptor, usage: Usage::default(), is_uniform });
             }
-            let is_constant = op.window.is_some_and(|window| window.constant) && !op.writes() && !op.access.coherent;
-            resources[index].is_uniform &= is_constant;
+            let is_constant = is_table || op.window.is_some_and(|window| window.constant);
+            resources[index].is_uniform &= is_constant && !op.writes() && !op.access.coherent;
             let usage = &mut resources[index].usage;
             usage.read |= op.action != Action::Store;
             usage.written |= op.writes();
             usage.atomic |= matches!(op.action, Action::Atomic(_));
             usage.formatted |= op.window.is_some_and(|window| window.formatted);
-            traces.candidates.entry(*value).or_default().push(index as u16);
+            traces.candidates.entry(value).or_default().push(index as u16);
         }
     }
     traces
+}
+
+/// Every word that is stored locally, in order.
+fn spilled_words(ir: &Ir, program: &Program) -> Vec<Value> {
+    let stores =
+        program.live.notable().filter_map(|value| ir.memory_op(value)).filter(|op| is_spill(op, Action::Store));
+    stores.flat_map(|op| &op.data[..op.access.count.into()]).copied().collect()
 }
 
 fn is_spill(op: &MemoryOp, action: Action) -> bool {
     op.action == action && op.access.size == 4 && matches!(op.access.space, Space::Shared | Space::Private)
 }
 
-/// The floating pointers that `address` may be an offset from. `spilled` is every word stored locally, in order.
+/// The floating pointers that `address` may be an offset from.
 fn find_roots(
     ir: &mut Ir,
     program: &Program,

@@ -4,9 +4,9 @@
 //! uniform taints the run of blocks up to where its paths must have met, and the parameters there.
 
 use super::Program;
-use crate::Op;
 use crate::ir::{Block, Exit, Ir, Kind};
 use crate::machine::{Input, Value};
+use crate::{Class, Op};
 
 /// Sweeps after which levels are settled in a way that costs more to set up and is less precise.
 const MAX_SWEEPS: usize = 12;
@@ -50,14 +50,21 @@ impl Uniformity {
             // The first loop whose header saw a level that has risen since.
             let mut stale = Block::MAX;
             for (block, data) in body.reached().skip_while(|&(block, _)| block < start) {
-                for value in live.values(data) {
-                    let level = match ir[value].kind {
+                for value in live.values(block) {
+                    let (inst, own) = (&ir[value], value.index() - levels.first);
+                    let [a, b, c] = inst.operands;
+                    let level = match inst.kind {
+                        _ if levels.values[own] == Level::Lane => continue,
+                        Kind::Op(op) if op.class() != Class::Wave => match levels.get(a) {
+                            Level::Lane => Level::Lane,
+                            first => first.max(levels.get(b)).max(levels.get(c)),
+                        },
                         Kind::Param => {
                             body.incoming(ir, value).map(|v| levels.get(v)).fold(levels.joined[block], Ord::max)
                         }
                         _ => levels.compute(ir, value),
                     };
-                    levels.raise(value, level);
+                    levels.values[own] = level.max(levels.values[own]);
                 }
                 match data.exit {
                     Exit::Branch(condition, arms) if !arms.iter().any(|&arm| doomed[arm]) => {
@@ -69,7 +76,7 @@ impl Uniformity {
                         }
                     }
                     Exit::Jump(header) if header <= block => {
-                        let mut edges = body.blocks[header].params.iter().zip(&data.arguments);
+                        let mut edges = body.params(header).iter().zip(body.arguments(block));
                         if edges.any(|(&param, &v)| live.contains(param) && levels.get(v) > levels.get(param)) {
                             stale = stale.min(header);
                         }
@@ -105,12 +112,12 @@ impl Uniformity {
     }
 
     /// Whether some lanes of a workgroup may reach a barrier and others not.
-    pub fn splits_barrier(&self, ir: &Ir, Program { body, live }: &Program) -> bool {
-        let mut divergent = body.reached().filter(|&(block, _)| self.entered[block] > Level::Workgroup);
-        divergent.any(|(_, data)| live.values(data).any(|value| ir[value].kind == Kind::Barrier))
+    pub fn splits_barrier(&self, ir: &Ir, program: &Program) -> bool {
+        let mut barriers =
+            program.live.notable().map(|value| &ir[value]).filter(|inst| matches!(inst.kind, Kind::Barrier));
+        barriers.any(|barrier| barrier.block().is_some_and(|block| !self.is_common(block)))
     }
 
-    #[inline]
     fn compute(&self, ir: &Ir, value: Value) -> Level {
         let [a, b, c] = ir[value].operands.map(|operand| self.get(operand));
         match ir[value].kind {
@@ -135,11 +142,12 @@ impl Uniformity {
     /// A path that goes round or out of a loop holding the branch brings the whole loop in.
     fn diverge(&mut self, ir: &Ir, body: &crate::ir::Body, doomed: &[bool], branch: Block, level: Level) -> Block {
         let (mut start, mut end) = (branch + 1, branch + 1);
-        let mut pending = Vec::from_iter(Some(branch..branch + 1));
+        let mut pending = smallvec::SmallVec::<[_; 8]>::new();
+        pending.push(branch..branch + 1);
         while let Some(run) = pending.pop() {
             for block in run {
                 let (old_start, old_end) = (start, end);
-                if body.blocks[block].exit == Exit::Return || is_endless(ir, body, doomed, block) {
+                if matches!(body.blocks[block].exit, Exit::Return) || is_endless(ir, body, doomed, block) {
                     end = body.blocks.len();
                 }
                 for &to in body.blocks[block].exit.successors().iter().filter(|&&to| !doomed[to]) {
@@ -152,7 +160,11 @@ impl Uniformity {
                     let Some(outer) = nest.outer else { break };
                     nest = ir.nests[outer];
                 }
-                pending.extend([start..old_start, old_end..end].into_iter().filter(|run| !run.is_empty()));
+                for run in [start..old_start, old_end..end] {
+                    if !run.is_empty() {
+                        pending.push(run);
+                    }
+                }
             }
         }
         self.entered[start..end].iter_mut().for_each(|own| *own = level.max(*own));

@@ -22,7 +22,7 @@ pub(crate) struct Traced {
 }
 
 /// No host asks for more of a uniform buffer's offset.
-const UNIFORM_ALIGNMENT: u32 = 256;
+pub(crate) const UNIFORM_ALIGNMENT: u32 = 256;
 
 impl Traced {
     fn limits(&self, host: &HostProfile) -> Limits {
@@ -41,42 +41,35 @@ pub(crate) struct Preview<'a> {
     pub samplers: Vec<Descriptor<[Value; 4]>>,
     pub asked: Vec<Asked<Value>>,
     pub host: &'a HostProfile,
-    known: rustc_hash::FxHashMap<Value, Option<u64>>,
+    /// The bits of the first floating values.
+    known: Vec<Option<u64>>,
 }
 
 impl<'a> Preview<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>, host: &'a HostProfile) -> Self {
-        let (resources, images, samplers, asked, known) = Default::default();
-        Self { dispatch, resources, images, samplers, asked, host, known }
+        let (resources, images, samplers, asked) = Default::default();
+        Self { dispatch, resources, images, samplers, asked, host, known: Vec::with_capacity(256) }
     }
 
     /// `None` if the value needs a word that is unmapped or not final.
     pub fn value(&mut self, ir: &Ir, value: Value) -> Option<u64> {
-        let is_known = |known: &rustc_hash::FxHashMap<_, _>, v| ir.as_constant(v).is_some() || known.contains_key(&v);
-        let mut pending: smallvec::SmallVec<[Value; 16]> = smallvec::smallvec![value];
-        while let Some(&next) = pending.last() {
-            if is_known(&self.known, next) {
-                pending.pop();
-            } else if let Some(needed) =
-                needs(ir, &self.resources, next).into_iter().find(|&v| !is_known(&self.known, v))
-            {
-                pending.push(needed);
-            } else {
-                let bits = self.compute(ir, next);
-                self.known.insert(next, bits);
-            }
+        let inst = &ir[value];
+        if inst.is_constant() || !inst.is_floating() {
+            return ir.as_constant(value);
         }
-        self.recall(ir, value)
-    }
-
-    fn recall(&self, ir: &Ir, value: Value) -> Option<u64> {
-        ir.as_constant(value).or_else(|| self.known[&value])
+        while self.known.len() <= inst.rank() {
+            self.known.push(self.compute(ir, ir.floating_values[self.known.len()]));
+        }
+        self.known[inst.rank()]
     }
 
     fn compute(&self, ir: &Ir, value: Value) -> Option<u64> {
         let inst = &ir[value];
-        let [a, b, c] = needs(ir, &self.resources, value).map(|operand| self.recall(ir, operand));
-        let operands = [a?, b?, c?];
+        if inst.is_constant() {
+            return Some(inst.max);
+        }
+        let ([a, b, c], recall) = (needs(ir, &self.resources, value), |operand: Value| self.known[ir[operand].rank()]);
+        let operands = [recall(a)?, recall(b)?, recall(c)?];
         let bound = |index: u16| {
             let resource = &self.resources[usize::from(index)];
             bind(self.dispatch.memory, resource.limits(self.host), operands[0], resource.extent.map(|_| operands[1]))
@@ -91,6 +84,11 @@ impl<'a> Preview<'a> {
             Kind::ResourcePadding(index) => Some(bound(index).0.padding.into()),
             _ => None,
         }
+    }
+
+    /// Whether a uniform buffer has room for this many bytes, wherever they start.
+    pub fn fits_uniform(&mut self, ir: &Ir, size: Value) -> bool {
+        self.value(ir, size).is_some_and(|size| size + u64::from(UNIFORM_ALIGNMENT) <= self.host.uniform_bytes().into())
     }
 
     /// The guest addresses that a resource binds.
@@ -117,16 +115,20 @@ fn needs(ir: &Ir, resources: &[Traced], value: Value) -> [Value; 3] {
 pub(crate) struct PlanBuilder<'a> {
     ir: &'a Ir,
     plan: Plan,
-    steps: rustc_hash::FxHashMap<Value, StepId>,
-    slots: rustc_hash::FxHashMap<Value, u32>,
+    /// For each floating value.
+    steps: Vec<Option<StepId>>,
+    slots: Vec<Option<u32>>,
+    pending: Vec<Value>,
     /// The step that binds each resource.
     sizes: Vec<StepId>,
 }
 
 impl<'a> PlanBuilder<'a> {
     pub fn new(ir: &'a Ir, preview: &Preview<'_>, guards: &[(Value, u64)]) -> Self {
-        let plan = Plan::default();
-        let mut builder = Self { ir, plan, steps: Default::default(), slots: Default::default(), sizes: Vec::new() };
+        let count = ir.floating_values.len();
+        let plan = Plan { steps: Vec::with_capacity(count), ..Plan::default() };
+        let (steps, slots) = (vec![None; count], vec![None; count]);
+        let mut builder = Self { ir, plan, steps, slots, pending: Vec::with_capacity(16), sizes: Vec::new() };
         for resource in &preview.resources {
             let (base, extent) = (builder.step(resource.base), resource.extent.map(|extent| builder.step(extent)));
             let descriptor = resource.descriptor.map(|words| words.map(|word| builder.step(word)));
@@ -152,46 +154,47 @@ impl<'a> PlanBuilder<'a> {
     }
 
     fn step(&mut self, value: Value) -> StepId {
-        let mut pending: smallvec::SmallVec<[Value; 16]> = smallvec::smallvec![value];
-        while let Some(&next) = pending.last() {
-            let inst = &self.ir[next];
-            let operands = if inst.kind == Kind::Constant { &[][..] } else { &inst.operands };
-            if self.steps.contains_key(&next) {
-                pending.pop();
-                continue;
-            }
-            if let Some(&needed) = operands.iter().find(|operand| !self.steps.contains_key(operand)) {
-                pending.push(needed);
-                continue;
-            }
-            let operand = |index: usize| self.steps[&operands[index]];
-            let step = match inst.kind {
-                Kind::ResourceSize(index) => {
-                    self.steps.insert(next, self.sizes[usize::from(index)]);
+        let (ir, mut next) = (self.ir, value);
+        loop {
+            let (inst, known) = (&ir[next], |value: Value| self.steps[ir[value].rank()]);
+            let [a, b, c] = inst.operands;
+            let step = match (known(next), known(a), known(b), known(c)) {
+                (Some(step), ..) => step,
+                _ if inst.is_constant() => self.add(Step::Constant(inst.max)),
+                (_, Some(a), Some(b), Some(c)) => match inst.kind {
+                    Kind::ResourceSize(index) => self.sizes[usize::from(index)],
+                    Kind::ResourcePadding(index) => self.add(Step::Padding(index)),
+                    Kind::Input(Input::Argument(index)) => self.add(Step::Argument(index)),
+                    Kind::PlanLoad { after_store } => self.add(Step::Load { when: a, address: b, after_store }),
+                    Kind::Op(op) => self.add(Step::Op(op, ir[inst.operands[op.typed_operand()]].ty, [a, b, c])),
+                    _ => self.add(Step::EntryAddress),
+                },
+                (_, first, second, _) => {
+                    self.pending.push(next);
+                    next = first.map_or(a, |_| second.map_or(b, |_| c));
                     continue;
                 }
-                Kind::ResourcePadding(index) => Step::Padding(index),
-                Kind::Input(Input::Argument(index)) => Step::Argument(index),
-                Kind::Input(_) => Step::EntryAddress,
-                Kind::PlanLoad { after_store } => Step::Load { when: operand(0), address: operand(1), after_store },
-                Kind::Op(op) => Step::Op(op, self.ir[operands[op.typed_operand()]].ty, [0, 1, 2].map(operand)),
-                _ => Step::Constant(inst.max),
             };
-            self.steps.insert(next, self.plan.steps.len() as StepId);
-            self.plan.steps.push(step);
+            self.steps[inst.rank()] = Some(step);
+            let Some(user) = self.pending.pop() else { return step };
+            next = user;
         }
-        self.steps[&value]
+    }
+
+    fn add(&mut self, step: Step) -> StepId {
+        self.plan.steps.push(step);
+        self.plan.steps.len() as StepId - 1
     }
 
     /// The index of a floating value's first word among the parameters.
     pub fn slot(&mut self, value: Value) -> u32 {
-        if let Some(&slot) = self.slots.get(&value) {
+        if let Some(slot) = self.slots[self.ir[value].rank()] {
             return slot;
         }
         let (step, slot) = (self.step(value), self.plan.parameters.len() as u32);
         self.plan.parameters.push((step, false));
         self.plan.parameters.extend((self.ir[value].ty == Type::B64).then_some((step, true)));
-        self.slots.insert(value, slot);
+        self.slots[self.ir[value].rank()] = Some(slot);
         slot
     }
 

@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use build::{PlanBuilder, Preview, Traced};
+pub(crate) use build::{PlanBuilder, Preview, Traced, UNIFORM_ALIGNMENT};
 pub(crate) use evaluate::{Broken, overlap};
 use images::PlannedImages;
 pub(crate) use images::{Asked, Descriptor};

@@ -56,7 +56,7 @@ pub(crate) struct Budget {
 impl Budget {
     /// `program` is the one whose barriers were proved uniform, or made resumable.
     pub fn new(amount: u32, ir: &Ir, program: &Program, packed: bool) -> Self {
-        let has = |kind| program.live.all().any(|value| ir[value].kind == kind);
+        let has = |kind| program.live.notable().any(|value| ir[value].kind == kind);
         let is_repeated = |(block, _)| program.body.is_loop(block);
         let resumable = has(Kind::Spend);
         let has_loops = resumable || !has(Kind::Rendezvous) && program.body.reached().any(is_repeated);
@@ -82,9 +82,9 @@ pub(super) struct Meter<'a> {
 impl<'a> Meter<'a> {
     pub fn new(budget: &'a Budget, ir: &Ir, Program { body, live }: &Program) -> Self {
         let (loops, mut totals) = (body.innermost_loops(ir), vec![TRIP; body.blocks.len()]);
-        for (header, data) in body.reached().filter_map(|(block, data)| Some((loops[block]?, data))) {
+        for (header, block) in body.reached().filter_map(|(block, _)| Some((loops[block]?, block))) {
             let mut latest = None;
-            let costs = live.values(data).map(|value| cost(ir, value, &mut latest));
+            let costs = live.values(block).map(|value| cost(ir, value, &mut latest));
             totals[header] = costs.fold(totals[header], u32::saturating_add);
         }
         Self { budget, costs: loops.iter().map(|header| header.map_or(TRIP, |header| totals[header])).collect() }
@@ -186,7 +186,7 @@ impl Emitter<'_, '_> {
         let Self { module, memory, ir, program, meter: Some(Meter { budget, .. }), .. } = self else { return };
         let (amount, zero) = (module.word(budget.amount.max(1)), module.word(0));
         let is_atomic = |value| ir.memory_op(value).is_some_and(|op| matches!(op.action, Action::Atomic(_)));
-        if program.live.all().any(is_atomic) {
+        if program.live.notable().any(is_atomic) {
             memory.set_counter(module, Counter::Retries, amount);
         }
         if !budget.has_loops {

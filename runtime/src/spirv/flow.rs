@@ -129,7 +129,8 @@ impl Emitter<'_, '_> {
 
     /// The part of a flight that is for this block, and the rest.
     fn split(&self, flight: Flight, block: Block) -> (Flight, Flight) {
-        flight.into_iter().partition(|entry| self.ir[entry.0].block() == Some(block))
+        let is_own = |entry: &(Value, Id)| self.ir[entry.0].block() == Some(block);
+        if flight.iter().all(is_own) { (flight, Flight::new()) } else { flight.into_iter().partition(is_own) }
     }
 
     /// The flight of a jump to this block, without its arguments.
@@ -141,6 +142,7 @@ impl Emitter<'_, '_> {
         let (body, live) = (&self.program.body, &self.program.live);
         let Exit::Jump(to) = body.blocks[from].exit else { return Flight::new() };
         let mut flight = self.destination(to);
+        flight.reserve(body.arguments(from).len());
         for (param, argument) in (Edge { body, live, from, to }).live_arguments() {
             flight.push((param, self.operand(argument, Scalar::bits_of(self.ir[param].ty))));
         }
@@ -198,8 +200,7 @@ impl Emitter<'_, '_> {
         // No barrier follows a loop that some lanes never leave, unless the shader is resumable.
         let arrival = exit.map(|to| {
             let mut flight = self.destination(to);
-            for &param in self.program.body.blocks[to].params.iter().filter(|&&param| self.program.live.contains(param))
-            {
+            for &param in self.program.body.params(to).iter().filter(|&&param| self.program.live.contains(param)) {
                 flight.push((param, self.module.constant(Scalar::bits_of(self.ir[param].ty), 0)));
             }
             Arrival { label: stop, flight }

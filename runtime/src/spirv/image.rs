@@ -8,7 +8,7 @@ use super::memory::{Memory, Pointer, View as Width, WORD};
 use super::module::Scalar::{F32, U32, U64};
 use super::module::{Id, Module, Scalar};
 use crate::image::{TexelType, View, ViewFormat};
-use crate::ir::{Action, Address, FilterOp, ImageOp, MemoryOp, Source};
+use crate::ir::{Action, Address, FilterOp, ImageOp, MemoryOp, Source, ZERO};
 use crate::machine::Value;
 use crate::shader::BindingKind;
 
@@ -144,11 +144,13 @@ impl Emitter<'_, '_> {
             flags: ImageOperands::NONE,
             announced: Vec::new(),
         };
-        if let Some(FilterOp { gathers, has_slopes, has_min_lod, offset, .. }) = image.filter {
+        if let Some(FilterOp { gathers, has_slopes, from_quad, has_min_lod, offset, .. }) = image.filter {
             if has_slopes {
                 let slopes = [0, 3].map(|first| self.vector(F32, &address.slopes[first..first + axes]));
                 operands.announce(ImageOperands::GRAD, &slopes);
-            } else if gathers.is_none() {
+            } else if from_quad && address.level != ZERO {
+                operands.announce(ImageOperands::BIAS, &[self.operand(address.level, F32)]);
+            } else if gathers.is_none() && !from_quad {
                 operands.announce(ImageOperands::LOD, &[self.operand(address.level, F32)]);
             }
             if offset != [0; 3] {
@@ -171,7 +173,7 @@ impl Emitter<'_, '_> {
             Action::Load if view.storage_level.is_some() => ImageOperands::MAKE_TEXEL_VISIBLE,
             _ => return operands,
         };
-        let scope = if op.access.coherent { Scope::QueueFamily } else { Scope::Workgroup };
+        let scope = if op.access.coherent { Scope::QueueFamily } else { self.memory.placement.near_scope() };
         operands.announce(flag | ImageOperands::NON_PRIVATE_TEXEL, &[self.module.word(scope as u32)]);
         operands.flags.set(ImageOperands::VOLATILE_TEXEL, op.access.coherent);
         operands
@@ -222,11 +224,14 @@ impl Memory<'_> {
         if let Some(indexed) = [handle, sampler].into_iter().find(Handle::is_indexed) {
             indexed.mark(module, source);
         }
+        let (sample, compare) = match filter.from_quad {
+            true => (Spv::ImageSampleImplicitLod, Spv::ImageSampleDrefImplicitLod),
+            false => (Spv::ImageSampleExplicitLod, Spv::ImageSampleDrefExplicitLod),
+        };
         match (filter.gathers, operands.reference) {
-            (None, None) => module.typed(Spv::ImageSampleExplicitLod, ty, &operands.after(&[source, coordinates])),
+            (None, None) => module.typed(sample, ty, &operands.after(&[source, coordinates])),
             (None, Some(reference)) => {
-                let passed =
-                    module.op(Spv::ImageSampleDrefExplicitLod, F32, &operands.after(&[source, coordinates, reference]));
+                let passed = module.op(compare, F32, &operands.after(&[source, coordinates, reference]));
                 module.typed(Spv::CompositeConstruct, ty, &[passed; 4])
             }
             (Some(channel), None) => {

@@ -125,6 +125,9 @@ impl<'a> Memory<'a> {
                 let variable = module.id();
                 module.variable(variable, StorageClass::Input, ty);
                 module.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
+                if self.placement.stage.is_pixel() {
+                    module.decorate(variable, Decoration::Flat, &[]);
+                }
                 self.built_ins.push((built_in, variable));
                 variable
             });
@@ -231,11 +234,11 @@ impl<'a> Memory<'a> {
         }
         let (class, element) = (class_of(storage), view.element(module));
         let ty = module.pointer(class, element);
-        let id = if class == StorageClass::Uniform {
+        let id = if class == StorageClass::Uniform && view == WORD {
             let row = module.op_with(Spv::ShiftRightLogical, Scalar::U32, index, 2);
             let (member, column) = (module.word(0), module.op_with(Spv::BitwiseAnd, Scalar::U32, index, 3));
             module.typed(Spv::AccessChain, ty, &[variable, member, row, column])
-        } else if self.is_typed(storage) {
+        } else if class == StorageClass::Uniform || self.is_typed(storage) {
             let member = module.word(0);
             module.typed(Spv::AccessChain, ty, &[variable, member, index])
         } else {
@@ -267,8 +270,11 @@ impl<'a> Memory<'a> {
             && !self.host.honours_aliasing
             && !pointer.is_unwritten
             && (self.placement.writes_buffers || self.is_spilled());
-        let scope =
-            if coherent && is_shared { Some(scope_of(pointer)) } else { may_be_hoisted.then_some(Scope::Workgroup) };
+        let scope = if coherent && is_shared {
+            Some(scope_of(pointer))
+        } else {
+            may_be_hoisted.then(|| self.placement.near_scope())
+        };
         let is_ordered = is_shared && self.placement.synchronises && !pointer.is_unwritten;
         flags.set(MemoryAccess::NON_PRIVATE_POINTER, is_ordered || scope.is_some());
         flags.set(MemoryAccess::VOLATILE, coherent && is_shared);
@@ -312,7 +318,7 @@ impl<'a> Memory<'a> {
             when.map_or(index, |when| module.op(Spv::Select, Scalar::U32, &[when, index, zero]))
         };
         let mut results = [0; 4];
-        if op.wide && self.is_typed(storage) {
+        if op.wide && (self.is_typed(storage) || count == 4 && matches!(storage, Storage::Constants(_))) {
             let index = safe(module, index);
             let pointer = self.element(module, storage, View::Words(count), index);
             let whole = self.read(module, pointer, op.access.coherent);
@@ -355,8 +361,11 @@ impl<'a> Memory<'a> {
             }
             _ => {
                 let first = Self::first_word(module, op, index);
-                let pointers = self.words(module, storage, first, op.access.count);
-                pointers.into_iter().zip(data).for_each(|(pointer, &word)| self.write(module, pointer, word, coherent));
+                for (&word, number) in data.iter().zip(0..) {
+                    let index = if number == 0 { first } else { module.op_with(Spv::IAdd, Scalar::U32, first, number) };
+                    let pointer = self.element(module, storage, WORD, index);
+                    self.write(module, pointer, word, coherent);
+                }
             }
         }
     }

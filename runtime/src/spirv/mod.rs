@@ -14,6 +14,7 @@ mod placement;
 mod primitives;
 mod ray;
 mod routed;
+mod stage;
 mod table;
 mod turns;
 mod values;
@@ -27,6 +28,7 @@ use self::memory::{Memory, Storage, WORD, relaxed};
 use self::module::{Id, Module, Scalar};
 use self::parameters::Parameters;
 pub(crate) use self::placement::{Placement, place};
+use self::stage::Ports;
 use crate::error::Cause;
 use crate::host::HostProfile;
 use crate::ir::{Ir, Place};
@@ -35,6 +37,7 @@ use crate::machine::Value;
 use crate::passes::{Program, private_stride};
 use crate::plan::PlanBuilder;
 use crate::shader::{BindingKind, Interface, Spill};
+use crate::stage::VertexAttribute;
 use crate::structure::{Statement, structure};
 
 /// SPIR-V's limit on ids.
@@ -57,6 +60,7 @@ pub(crate) struct Target<'a> {
     /// The source text, if the module is to name guest pcs.
     pub listing: Option<&'a Listing>,
     pub budget: Option<&'a Budget>,
+    pub attributes: &'a [VertexAttribute],
 }
 
 /// A value in the module. An id of 0 is none.
@@ -82,6 +86,7 @@ struct Emitter<'a, 'p> {
     /// The values whose parameter load or cast lies in an open scope, once for each.
     cached: Vec<Value>,
     parameters: Parameters,
+    ports: Ports,
     /// The guest's group id, where it is not the host's.
     group: Option<[Id; 3]>,
 }
@@ -90,7 +95,7 @@ pub(crate) fn emit(
     ir: &Ir,
     program: &Program,
     plan: &mut PlanBuilder<'_>,
-    Target { host, placement, packed, turns, indirect, budget, layout, listing }: Target<'_>,
+    Target { host, placement, packed, turns, indirect, budget, layout, listing, attributes }: Target<'_>,
 ) -> Result<(Vec<u32>, Interface), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
@@ -112,7 +117,8 @@ pub(crate) fn emit(
         meter: budget.map(|budget| Meter::new(budget, ir, program)),
         tested: &structure.tested,
         emitted: vec![Emitted::default(); ir.len()],
-        cached: Vec::new(),
+        cached: Vec::with_capacity(64),
+        ports: Ports::new(ir, program, attributes.to_vec()),
         group: None,
     };
     let spill = spilled.map(|shared| Spill { slice_bytes: shared.bytes.next_multiple_of(16), pooled: indirect });
@@ -123,12 +129,24 @@ pub(crate) fn emit(
     let push_constants = emitter.parameters.declare(&mut emitter.module, &mut emitter.memory, emitter.plan)?;
 
     let paged_writes = emitter.memory.has_paged_writes();
-    let Emitter { mut module, memory: Memory { mut bindings, .. }, .. } = emitter;
+    let Emitter { mut module, ports, memory: Memory { mut bindings, .. }, .. } = emitter;
     if module.uses(Scalar::F64) && !host.float64 {
         return Err(Cause::Host("it has no 64-bit floats".into()));
     }
     let size = if packed { [ir.shape.waves() / turns * host.subgroup_size, 1, 1] } else { ir.shape.workgroup };
-    let mut modes = vec![(ExecutionMode::LocalSize, &size[..])];
+    let (model, own_modes, stage) = ports.finish(&module, ir.stage, host)?;
+    let mut modes = Vec::from_iter(own_modes.into_iter().map(|mode| (mode, &[][..])));
+    if ir.stage.is_compute() {
+        modes.push((ExecutionMode::LocalSize, &size[..]));
+    } else if ir.is_partial && ir.stage.is_pixel() && host.pixel_subgroup_size != 0 {
+        modes.push((ExecutionMode::MaximallyReconvergesKHR, &[]));
+    }
+    let writes = placement.writes_buffers
+        || placement.writes_images
+        || bindings.iter().any(|binding| binding.kind == BindingKind::Faults);
+    if writes && !ir.stage.is_compute() && !(if ir.stage.is_pixel() { host.pixel_stores } else { host.vertex_stores }) {
+        return Err(Cause::Host("this stage cannot write memory there, or report a fault".into()));
+    }
     for (float, width) in [(Scalar::F32, &[32]), (Scalar::F64, &[64])] {
         if module.uses(float) && host.preserves_special_floats {
             module.require(Capability::SignedZeroInfNanPreserve);
@@ -137,7 +155,7 @@ pub(crate) fn emit(
     }
     layout::sort(&mut bindings)?;
     Ok((
-        module.finish(main, &modes),
+        module.finish((model, main), &modes),
         Interface {
             bindings,
             heap: placement.heap,
@@ -145,6 +163,7 @@ pub(crate) fn emit(
             subgroup_size: packed.then_some(host.subgroup_size),
             spill,
             paged_writes,
+            stage,
         },
     ))
 }

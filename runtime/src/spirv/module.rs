@@ -1,10 +1,8 @@
 //! Writes a module's words: ids, interned types and constants, and structured control flow.
 //!
-//! Function bodies go straight into a vector of words, since an instruction object for each would cost more than the
-//! rest of translation. rspirv supplies the grammar, and assembles the module's preamble.
+//! Instructions go straight into a vector of words, since an instruction object for each would cost more than the
+//! rest of translation. rspirv supplies the grammar.
 
-use rspirv::binary::Assemble;
-use rspirv::dr::{self, Operand};
 use rspirv::spirv::{self, Capability, Decoration, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
@@ -56,7 +54,7 @@ pub(super) struct Module {
     annotations: Vec<u32>,
     globals: Vec<u32>,
     /// Finished functions.
-    functions: Vec<u32>,
+    functions: Vec<Vec<u32>>,
     /// The function being written.
     pub code: Vec<u32>,
     /// The label of the block being written.
@@ -64,16 +62,40 @@ pub(super) struct Module {
     /// Places in that function with their guest pcs, while lines are kept.
     pub marks: Option<Vec<(usize, Option<Pc>)>>,
     scalars: [Id; 7],
+    /// The constants of the least words.
+    small_words: [Id; 33],
     interned: FxHashMap<(Op, [u32; 3]), Id>,
     long_types: FxHashMap<(Op, Vec<u32>), Id>,
     variables: Vec<(Id, StorageClass)>,
 }
 
-#[inline]
+#[inline(always)]
 fn write(words: &mut Vec<u32>, op: Op, head: &[u32], operands: &[u32]) {
-    words.reserve(1 + head.len() + operands.len());
-    words.push(((1 + head.len() + operands.len()) as u32) << 16 | op as u32);
-    head.iter().chain(operands).for_each(|&word| words.push(word));
+    let first = ((1 + head.len() + operands.len()) as u32) << 16 | op as u32;
+    // An array of known length is appended with one check and no call.
+    match (head, operands) {
+        (&[], &[a]) => words.extend_from_slice(&[first, a]),
+        (&[a, b], &[]) | (&[], &[a, b]) => words.extend_from_slice(&[first, a, b]),
+        (&[a, b], &[c]) | (&[], &[a, b, c]) => words.extend_from_slice(&[first, a, b, c]),
+        (&[a, b], &[c, d]) => words.extend_from_slice(&[first, a, b, c, d]),
+        (&[a, b], &[c, d, e]) | (&[a, b, c, d], &[e]) => words.extend_from_slice(&[first, a, b, c, d, e]),
+        (&[a, b], &[c, d, e, f]) | (&[a, b, c, d], &[e, f]) => words.extend_from_slice(&[first, a, b, c, d, e, f]),
+        (&[a, b, c, d], &[e, f, g]) => words.extend_from_slice(&[first, a, b, c, d, e, f, g]),
+        _ => write_any(words, first, head, operands),
+    }
+}
+
+fn write_any(words: &mut Vec<u32>, first: u32, head: &[u32], operands: &[u32]) {
+    words.push(first);
+    words.extend_from_slice(head);
+    words.extend_from_slice(operands);
+}
+
+/// A literal string, with its terminating zero.
+fn string(text: &str) -> impl Iterator<Item = u32> {
+    let (whole, rest) = text.as_bytes().as_chunks();
+    let last = rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+    whole.iter().copied().map(u32::from_le_bytes).chain([last])
 }
 
 impl Module {
@@ -83,16 +105,17 @@ impl Module {
             splits_long_logic: host.splits_long_logic,
             next_id: GLSL + 1,
             capabilities: vec![Capability::Shader, Capability::VulkanMemoryModel],
-            annotations: Vec::with_capacity(256),
+            annotations: Vec::with_capacity(1024),
             globals: Vec::with_capacity(512),
             functions: Vec::new(),
             code: Vec::new(),
             label: 0,
             marks: None,
             scalars: [0; 7],
+            small_words: [0; 33],
             interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             long_types: FxHashMap::default(),
-            variables: Vec::new(),
+            variables: Vec::with_capacity(16),
         }
     }
 
@@ -212,8 +235,14 @@ impl Module {
         id
     }
 
+    #[inline]
     pub fn word(&mut self, bits: u32) -> Id {
-        self.constant(Scalar::U32, bits.into())
+        if let Some(&id @ 1..) = self.small_words.get(bits as usize) {
+            return id;
+        }
+        let id = self.constant(Scalar::U32, bits.into());
+        self.small_words.get_mut(bits as usize).into_iter().for_each(|known| *known = id);
+        id
     }
 
     pub fn null(&mut self, ty: Id) -> Id {
@@ -229,6 +258,7 @@ impl Module {
         self.annotations.splice(..0, words);
     }
 
+    #[inline]
     pub fn decorate(&mut self, id: Id, decoration: Decoration, literals: &[u32]) {
         write(&mut self.annotations, Op::Decorate, &[id, decoration as u32], literals);
     }
@@ -308,6 +338,7 @@ impl Module {
         self.op(op, Scalar::Bool, &[value, constant])
     }
 
+    #[inline]
     pub fn glsl(&mut self, op: spirv::GlslStd450Op, ty: Id, operands: &[u32]) -> Id {
         let id = self.id();
         write(&mut self.code, Op::ExtInst, &[ty, id, GLSL, op as u32], operands);
@@ -408,20 +439,27 @@ impl Module {
 
     pub fn close_function(&mut self, suspended: Suspended) {
         self.statement(Op::FunctionEnd, &[]);
-        self.functions.extend(&self.code);
-        Suspended(self.code, self.label) = suspended;
+        self.functions.push(std::mem::replace(&mut self.code, suspended.0));
+        self.label = suspended.1;
     }
 
-    /// Assembles a compute module. Each execution mode comes with its literals.
-    pub fn finish(self, main: Id, modes: &[(spirv::ExecutionMode, &[u32])]) -> Vec<u32> {
-        let sections = [&self.annotations, &self.globals, &self.functions];
-        let mut words = Vec::with_capacity(200 + sections.iter().map(|section| section.len()).sum::<usize>());
-        let mut header = dr::ModuleHeader::new(self.next_id);
-        header.set_version(1, self.minor_version);
-        header.assemble_into(&mut words);
-        let mut add = |op, result, operands| dr::Instruction::new(op, None, result, operands).assemble_into(&mut words);
+    /// Assembles the module. Each execution mode comes with its literals.
+    pub fn finish(
+        self,
+        (model, main): (spirv::ExecutionModel, Id),
+        modes: &[(spirv::ExecutionMode, &[u32])],
+    ) -> Vec<u32> {
+        let sections = [&self.annotations, &self.globals].into_iter().chain(&self.functions);
+        let mut words = Vec::with_capacity(400 + sections.clone().map(Vec::len).sum::<usize>());
+        words.extend([spirv::MAGIC_NUMBER, 1 << 16 | u32::from(self.minor_version) << 8, 0, self.next_id, 0]);
+        let mut add = |op, operands: &mut dyn Iterator<Item = u32>| {
+            let start = words.len();
+            words.push(op as u32);
+            words.extend(operands);
+            words[start] |= ((words.len() - start) as u32) << 16;
+        };
         for &capability in &self.capabilities {
-            add(Op::Capability, None, vec![Operand::Capability(capability)]);
+            add(Op::Capability, &mut [capability as u32].into_iter());
         }
         let extensions = [
             (Capability::VulkanMemoryModel, "SPV_KHR_vulkan_memory_model", 5),
@@ -434,26 +472,33 @@ impl Module {
             (Capability::DescriptorHeapEXT, "SPV_EXT_descriptor_heap", u8::MAX),
             (Capability::UntypedPointersKHR, "SPV_KHR_untyped_pointers", u8::MAX),
             (Capability::RayQueryKHR, "SPV_KHR_ray_query", u8::MAX),
+            (Capability::FragmentBarycentricKHR, "SPV_KHR_fragment_shader_barycentric", u8::MAX),
+            (Capability::StencilExportEXT, "SPV_EXT_shader_stencil_export", u8::MAX),
+            (Capability::ShaderViewportIndexLayerEXT, "SPV_EXT_shader_viewport_index_layer", u8::MAX),
         ];
         for (capability, name, core_since) in extensions {
             if self.has(capability) && self.minor_version < core_since {
-                add(Op::Extension, None, vec![name.into()]);
+                add(Op::Extension, &mut string(name));
             }
         }
-        add(Op::ExtInstImport, Some(GLSL), vec!["GLSL.std.450".into()]);
+        if modes.iter().any(|mode| mode.0 == spirv::ExecutionMode::MaximallyReconvergesKHR) {
+            add(Op::Extension, &mut string("SPV_KHR_maximal_reconvergence"));
+        }
+        add(Op::ExtInstImport, &mut [GLSL].into_iter().chain(string("GLSL.std.450")));
         let addressing = match self.has(Capability::PhysicalStorageBufferAddresses) {
             true => spirv::AddressingModel::PhysicalStorageBuffer64,
             false => spirv::AddressingModel::Logical,
         };
-        add(Op::MemoryModel, None, vec![addressing.into(), spirv::MemoryModel::Vulkan.into()]);
-        let listed =
-            self.variables.iter().filter(|variable| self.minor_version >= 4 || variable.1 == StorageClass::Input);
-        let entry = [spirv::ExecutionModel::GLCompute.into(), Operand::IdRef(main), "main".into()];
-        add(Op::EntryPoint, None, entry.into_iter().chain(listed.map(|variable| Operand::IdRef(variable.0))).collect());
+        add(Op::MemoryModel, &mut [addressing as u32, spirv::MemoryModel::Vulkan as u32].into_iter());
+        let listed = self.variables.iter().filter(|variable| {
+            self.minor_version >= 4 || matches!(variable.1, StorageClass::Input | StorageClass::Output)
+        });
+        let entry = [model as u32, main].into_iter().chain(string("main"));
+        add(Op::EntryPoint, &mut entry.chain(listed.map(|variable| variable.0)));
         for &(mode, literals) in modes {
             write(&mut words, Op::ExecutionMode, &[main, mode as u32], literals);
         }
-        sections.into_iter().for_each(|section| words.extend(section));
+        sections.for_each(|section| words.extend_from_slice(section));
         words
     }
 }

@@ -13,6 +13,7 @@ use crate::error::FaultKind;
 use crate::heap::KEY_WORDS;
 use crate::page_table::HASH_MULTIPLIER;
 use crate::shader::BindingKind;
+use crate::stage::Stage;
 
 /// A function of the module. Those that access memory take an address, a size in bytes, the pc's offset, and a word
 /// that is not 0 if the access breaks an assumption.
@@ -136,7 +137,15 @@ impl Memory<'_> {
         let mut device = module.op(Spv::IAdd, U64, &[base, offset]);
         if self.host.speculates_uniform_loads {
             // A zero that the driver cannot tell to be the same in all invocations.
-            let index = self.built_in(module, BuiltIn::LocalInvocationIndex, None);
+            let varying = match self.placement.stage {
+                Stage::Compute => BuiltIn::LocalInvocationIndex,
+                Stage::Vertex { .. } => BuiltIn::VertexIndex,
+                Stage::Pixel(_) => {
+                    module.require(Capability::GroupNonUniform);
+                    BuiltIn::SubgroupLocalInvocationId
+                }
+            };
+            let index = self.built_in(module, varying, None);
             let zero = module.op_with(Spv::ShiftRightLogical, U32, page_shift, 8);
             let zero = module.op(Spv::BitwiseAnd, U32, &[zero, index]);
             let zero = module.op(Spv::UConvert, U64, &[zero]);

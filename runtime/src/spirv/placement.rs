@@ -1,5 +1,7 @@
 //! LDS placement: workgroup memory if all of it fits, else a storage buffer with a slice for each workgroup.
 
+use rspirv::spirv::Scope;
+
 use super::Budget;
 use crate::error::Cause;
 use crate::heap::HeapLayout;
@@ -8,6 +10,7 @@ use crate::ir::{Action, Ir, Kind, Live, Place};
 use crate::options::{LdsPlacement, Options};
 use crate::passes::Hazards;
 use crate::report::SharedPath;
+use crate::stage::Stage;
 
 /// Where memory goes, and what its accesses need.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,6 +38,14 @@ pub(crate) struct Placement {
     pub uses_private: bool,
     /// Whether writes through the page table mark their pages.
     pub tracks_writes: bool,
+    pub stage: Stage,
+}
+
+impl Placement {
+    /// The least scope that takes in every invocation which the guest orders without atomics.
+    pub fn near_scope(&self) -> Scope {
+        if self.stage.is_compute() { Scope::Workgroup } else { Scope::Subgroup }
+    }
 }
 
 pub(crate) fn place(
@@ -44,10 +55,11 @@ pub(crate) fn place(
     options: &Options,
     budget: Option<&Budget>,
 ) -> Result<Placement, Cause> {
-    let mut placement = Placement { tracks_writes: options.track_writes, hazards, ..Placement::default() };
+    let mut placement =
+        Placement { tracks_writes: options.track_writes, hazards, stage: ir.stage, ..Placement::default() };
     let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
     let mut picks_descriptors = false;
-    for value in live.all() {
+    for value in live.notable() {
         match ir[value].kind {
             Kind::Memory(index) => {
                 let op = &ir.memory[index as usize];

@@ -31,8 +31,6 @@ pub(super) fn shift_count(op: Op, ty: Type) -> Option<(usize, u64)> {
 
 enum Form {
     Core(Spv),
-    /// The guest has fused what it wanted fused, and its sequences must not be reassociated.
-    Precise(Spv),
     Extended(Glsl),
 }
 
@@ -40,7 +38,7 @@ impl Module {
     /// The operands have the types of [`scalar_of`], and a shift count is in range.
     /// Returns `None` for a primitive that must have been lowered before.
     pub(super) fn primitive(&mut self, op: Op, ty: Type, operands: &[Id]) -> Option<Id> {
-        use Form::{Core, Extended, Precise};
+        use Form::{Core, Extended};
         let result = scalar_of(op.result(), ty);
         let logic = |on_bools, on_bits| Core(if ty == Type::Bool { on_bools } else { on_bits });
         let form = match op {
@@ -70,10 +68,8 @@ impl Module {
             Op::FindLsb => Extended(Glsl::FindILsb),
             Op::Low => Core(Spv::UConvert),
             Op::SignExtend => Core(Spv::SConvert),
-            Op::FAdd => Precise(Spv::FAdd),
-            Op::FSub => Precise(Spv::FSub),
-            Op::FMul => Precise(Spv::FMul),
-            Op::Fma => Extended(Glsl::Fma),
+            Op::FAdd | Op::FSub | Op::FMul => return Some(self.precise(op, result, [operands[0], operands[1], 0])),
+            Op::Fma => return Some(self.precise(op, result, [operands[0], operands[1], operands[2]])),
             Op::FDiv => Core(Spv::FDiv),
             Op::FNeg => Core(Spv::FNegate),
             Op::FAbs => Extended(Glsl::FAbs),
@@ -99,15 +95,25 @@ impl Module {
             _ => return self.composite(op, ty, operands),
         };
         let result = self.scalar(result);
-        let (id, is_precise) = match form {
-            Core(spv) => (self.typed(spv, result, operands), false),
-            Precise(spv) => (self.typed(spv, result, operands), true),
-            Extended(glsl) => (self.glsl(glsl, result, operands), op == Op::Fma),
+        Some(match form {
+            Core(spv) => self.typed(spv, result, operands),
+            Extended(glsl) => self.glsl(glsl, result, operands),
+        })
+    }
+
+    /// A sum, a difference, a product or an fma. The guest has fused what it wanted fused, and its sequences must not
+    /// be reassociated.
+    #[inline(always)]
+    pub(super) fn precise(&mut self, op: Op, float: Scalar, [a, b, c]: [Id; 3]) -> Id {
+        let ty = self.scalar(float);
+        let id = match op {
+            Op::FAdd => self.typed(Spv::FAdd, ty, &[a, b]),
+            Op::FSub => self.typed(Spv::FSub, ty, &[a, b]),
+            Op::FMul => self.typed(Spv::FMul, ty, &[a, b]),
+            _ => self.glsl(Glsl::Fma, ty, &[a, b, c]),
         };
-        if is_precise {
-            self.decorate(id, Decoration::NoContraction, &[]);
-        }
-        Some(id)
+        self.decorate(id, Decoration::NoContraction, &[]);
+        id
     }
 
     /// The primitives that take several instructions.
@@ -141,6 +147,14 @@ impl Module {
                 let shifted = self.op(Spv::ShiftRightLogical, U64, &[whole, count]);
                 self.op(Spv::UConvert, U32, &[shifted])
             }
+            (Op::WholeQuads, &[mask]) => {
+                let gathered = [1, 2].into_iter().fold(mask, |bits, count| {
+                    let shifted = self.op_with(Spv::ShiftRightLogical, U32, bits, count);
+                    self.op(Spv::BitwiseOr, U32, &[bits, shifted])
+                });
+                let firsts = self.op_with(Spv::BitwiseAnd, U32, gathered, 0x1111_1111);
+                self.op_with(Spv::IMul, U32, firsts, 15)
+            }
             (Op::Pack, &[low, high]) => self.pack(low, high),
             (Op::High, &[whole]) => self.halves(whole, [1])[0],
             (Op::FloatToU32 | Op::FloatToI32, &[value]) => {
@@ -158,6 +172,14 @@ impl Module {
             }
             _ => return None,
         })
+    }
+
+    /// In the form that hosts know for a rotation.
+    pub(super) fn rotate_right(&mut self, word: Id, count: u32) -> Id {
+        let counts = [count, count.wrapping_neg()].map(|count| self.word(count % 32));
+        let low = self.op(Spv::ShiftRightLogical, Scalar::U32, &[word, counts[0]]);
+        let high = self.op(Spv::ShiftLeftLogical, Scalar::U32, &[word, counts[1]]);
+        self.op(Spv::BitwiseOr, Scalar::U32, &[low, high])
     }
 
     /// The 64-bit value with these halves.
@@ -211,6 +233,10 @@ impl Module {
         let is_huge = self.compare(Spv::FOrdGreaterThanEqual, float, value, bits(f64::from(greatest) + 1.0));
         let (greatest, zero) = (self.word(greatest), self.word(0));
         let clamped = self.op(Spv::Select, Scalar::U32, &[is_huge, greatest, converted]);
+        if !signed {
+            // A NaN was raised to 0.
+            return clamped;
+        }
         let is_nan = self.op(Spv::IsNan, Scalar::Bool, &[value]);
         self.op(Spv::Select, Scalar::U32, &[is_nan, zero, clamped])
     }

@@ -2,7 +2,8 @@
 
 use std::iter::Peekable;
 
-use rspirv::spirv::{BuiltIn, Capability, GroupOperation, Op as Spv, Scope};
+use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op as Glsl, GroupOperation, Op as Spv, Scope};
+use smallvec::SmallVec;
 
 use super::memory::relaxed;
 use super::module::{Id, Scalar};
@@ -11,17 +12,19 @@ use super::primitives::{scalar_of, shift_count};
 use super::routed::MAX_TURNS;
 use super::{Emitted, Emitter};
 use crate::error::Cause;
-use crate::ir::{Action, Block, Kind, MemoryOp, Place, SubgroupOp, TRUE, UnitOp};
+use crate::ir::{Action, Block, Kind, MemoryOp, Place, Reach, SubgroupOp, TRUE, UnitOp};
 use crate::machine::{Input, Value};
+use crate::stage::Output;
 use crate::{Op, Type};
 
 impl Emitter<'_, '_> {
+    #[inline]
     pub(super) fn define(&mut self, value: Value, scalar: Scalar, id: Id) {
         self.emitted[value.index()] = Emitted { id, scalar, cast: 0 };
     }
 
     /// The value as `scalar`. A parameter or a cast is emitted at its first use, and serves the rest of that scope.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, value: Value, scalar: Scalar) -> Id {
         match self.emitted[value.index()] {
             Emitted { id: id @ 1.., scalar: own, .. } if own == scalar => id,
@@ -30,6 +33,7 @@ impl Emitter<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn materialise(&mut self, value: Value, scalar: Scalar) -> Id {
         if let Some(bits) = self.ir.as_constant(value) {
             let id = self.module.constant(scalar, bits);
@@ -69,6 +73,7 @@ impl Emitter<'_, '_> {
         }
     }
 
+    #[inline]
     pub(super) fn bits(&mut self, value: Value) -> Id {
         self.operand(value, Scalar::bits_of(self.ir[value].ty))
     }
@@ -79,11 +84,11 @@ impl Emitter<'_, '_> {
 
     pub(super) fn block(&mut self, block: Block) -> Result<(), Cause> {
         let (ir, program) = (self.ir, self.program);
-        let mut values = program.live.values(&program.body.blocks[block]).peekable();
+        let mut values = program.live.values(block).peekable();
         let mut results = [0; 4];
         while let Some(value) = values.next() {
             let inst = &ir[value];
-            if let Some(origins) = ir.origins.as_ref().filter(|_| inst.kind != Kind::Param) {
+            if let Some(origins) = ir.origins.as_ref().filter(|_| !inst.is_param()) {
                 self.module.mark(origins.of(value));
             }
             let [a, b, _] = inst.operands;
@@ -106,6 +111,10 @@ impl Emitter<'_, '_> {
                     continue;
                 }
                 Kind::Op(Op::LaneBit) => self.lane_bit(a, b)?,
+                Kind::Op(op @ (Op::FAdd | Op::FSub | Op::FMul | Op::Fma)) if inst.ty == Type::B32 => {
+                    self.arithmetic(value, op, &inst.operands);
+                    continue;
+                }
                 Kind::Op(op) => {
                     self.primitive(value, op)?;
                     continue;
@@ -130,6 +139,24 @@ impl Emitter<'_, '_> {
                     continue;
                 }
                 Kind::Element(element) => results[usize::from(element)],
+                Kind::Input(Input::Stage(input)) => {
+                    let (scalar, id) = self.ports.input(&mut self.module, &mut self.memory, input);
+                    self.define(value, scalar, id);
+                    continue;
+                }
+                Kind::Export(Output::Keep, _) => {
+                    self.discard_unless(a);
+                    continue;
+                }
+                Kind::Export(..) => {
+                    let is_alike = |next: &Value| {
+                        matches!(ir[*next].kind, Kind::Export(output, _) if output != Output::Keep)
+                            && ir[*next].operands[0] == a
+                    };
+                    self.exports(a, std::iter::once(value).chain(std::iter::from_fn(|| values.next_if(is_alike))));
+                    continue;
+                }
+                Kind::Input(Input::LaneIndex) if !ir.stage.is_compute() => self.lane_in_quad(),
                 Kind::Input(input) => self.input(input)?,
                 Kind::Subgroup(op) => self.subgroup_op(op, a, b),
                 Kind::Rendezvous => self.rendezvous(a),
@@ -151,6 +178,16 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
+    /// The commonest primitives, by a shorter way.
+    #[inline(never)]
+    fn arithmetic(&mut self, value: Value, op: Op, &[a, b, c]: &[Value; 3]) {
+        let (a, b) = (self.operand(a, Scalar::F32), self.operand(b, Scalar::F32));
+        let c = if op == Op::Fma { self.operand(c, Scalar::F32) } else { 0 };
+        let id = self.module.precise(op, Scalar::F32, [a, b, c]);
+        self.define(value, Scalar::F32, id);
+    }
+
+    #[inline(never)]
     fn primitive(&mut self, value: Value, op: Op) -> Result<(), Cause> {
         let operands = self.ir[value].operands;
         let ty = self.ir[operands[op.typed_operand()]].ty;
@@ -170,10 +207,35 @@ impl Emitter<'_, '_> {
         if let Some((index, mask)) = shift_count(op, ty).filter(|&(index, mask)| self.ir[operands[index]].max > mask) {
             ids[index] = self.module.op_with(Spv::BitwiseAnd, Scalar::U32, ids[index], mask);
         }
-        let id = self.module.primitive(op, ty, &ids[..slots.len()]);
+        let id = match op {
+            Op::FunnelShr if let Some(count) = self.ir.as_constant(operands[2]).filter(|_| ids[0] == ids[1]) => {
+                Some(self.module.rotate_right(ids[0], count as u32))
+            }
+            _ => self.module.primitive(op, ty, &ids[..slots.len()]),
+        };
         let id = id.ok_or_else(|| Cause::Internal(format!("{} reached the back end", op.name())))?;
         self.define(value, scalar_of(op.result(), ty), id);
+        if matches!(op, Op::FMin | Op::FMax) && !self.memory.host.orders_zeros {
+            self.order_zeros(value, op);
+        }
         Ok(())
+    }
+
+    /// Corrects a minimum or a maximum for a host on which either of two zeros may win.
+    fn order_zeros(&mut self, value: Value, op: Op) {
+        let ([a, b, _], ty) = (self.ir[value].operands, self.ir[value].ty);
+        let is_not_zero = |operand| self.ir.as_constant(operand).is_some_and(|bits| bits & ty.ones() >> 1 != 0);
+        if is_not_zero(a) || is_not_zero(b) {
+            return;
+        }
+        let (float, integer) = (Scalar::float_of(ty), Scalar::bits_of(ty));
+        let (floats, bits) = ([a, b].map(|operand| self.operand(operand, float)), [self.bits(a), self.bits(b)]);
+        let (hosts, module) = (self.bits(value), &mut self.module);
+        let (are_equal, ty) = (module.op(Spv::FOrdEqual, Scalar::Bool, &floats), module.scalar(integer));
+        let tie = module.glsl(if op == Op::FMin { Glsl::SMin } else { Glsl::SMax }, ty, &bits);
+        let id = module.op(Spv::Select, integer, &[are_equal, tie, hosts]);
+        self.cached.pop();
+        self.define(value, integer, id);
     }
 
     fn input(&mut self, input: Input) -> Result<Id, Cause> {
@@ -198,7 +260,8 @@ impl Emitter<'_, '_> {
 
     /// The bit of a mask that was made as a number, for a lane that runs alone.
     fn lane_bit(&mut self, low: Value, high: Value) -> Result<Id, Cause> {
-        let (lane, halves) = (self.input(Input::LaneIndex)?, [self.bits(low), self.bits(high)]);
+        let lane = if self.ir.stage.is_compute() { self.input(Input::LaneIndex)? } else { self.lane_in_quad() };
+        let halves = [self.bits(low), self.bits(high)];
         let module = &mut self.module;
         let is_low = module.compare(Spv::ULessThan, Scalar::U32, lane, 32);
         let word = module.op(Spv::Select, Scalar::U32, &[is_low, halves[0], halves[1]]);
@@ -209,12 +272,16 @@ impl Emitter<'_, '_> {
     }
 
     fn subgroup_op(&mut self, op: SubgroupOp, a: Value, b: Value) -> Id {
+        if !self.ir.stage.is_compute() {
+            self.module.require(Capability::GroupNonUniform);
+        }
         self.module.require(match op {
+            SubgroupOp::Quad(_) => Capability::GroupNonUniformQuad,
             SubgroupOp::Invocation => Capability::GroupNonUniform,
             SubgroupOp::Ballot(_) | SubgroupOp::First => Capability::GroupNonUniformBallot,
             SubgroupOp::Any => Capability::GroupNonUniformVote,
             SubgroupOp::Shuffle => Capability::GroupNonUniformShuffle,
-            SubgroupOp::Reduce(_) => Capability::GroupNonUniformArithmetic,
+            SubgroupOp::Reduce(..) => Capability::GroupNonUniformArithmetic,
         });
         if op == SubgroupOp::Invocation {
             return self.memory.built_in(&mut self.module, BuiltIn::SubgroupLocalInvocationId, None);
@@ -226,9 +293,10 @@ impl Emitter<'_, '_> {
                 let ballot = self.module.typed(Spv::GroupNonUniformBallot, quad, &[scope, a]);
                 self.module.op(Spv::CompositeExtract, Scalar::U32, &[ballot, word.into()])
             }
+            SubgroupOp::Quad(pattern) => self.quad_exchange(a, pattern),
             SubgroupOp::Any => self.module.op(Spv::GroupNonUniformAny, Scalar::Bool, &[scope, a]),
             SubgroupOp::First => self.module.op(Spv::GroupNonUniformBroadcastFirst, Scalar::U32, &[scope, a]),
-            SubgroupOp::Reduce(op) => {
+            SubgroupOp::Reduce(op, reach) => {
                 let opcode = match op {
                     Op::And => Spv::GroupNonUniformBitwiseAnd,
                     Op::Or => Spv::GroupNonUniformBitwiseOr,
@@ -239,7 +307,12 @@ impl Emitter<'_, '_> {
                     Op::SMax => Spv::GroupNonUniformSMax,
                     _ => Spv::GroupNonUniformIAdd,
                 };
-                self.module.op(opcode, Scalar::U32, &[scope, GroupOperation::Reduce as u32, a])
+                let operation = match reach {
+                    Reach::All => GroupOperation::Reduce,
+                    Reach::Inclusive => GroupOperation::InclusiveScan,
+                    Reach::Exclusive => GroupOperation::ExclusiveScan,
+                };
+                self.module.op(opcode, Scalar::U32, &[scope, operation as u32, a])
             }
             SubgroupOp::Shuffle | SubgroupOp::Invocation => {
                 let invocation = self.bits(b);
@@ -272,12 +345,12 @@ impl Emitter<'_, '_> {
         self.module.compare(Spv::IEqual, Scalar::U32, signed, (1 << self.ir.shape.waves()) - 1)
     }
 
-    fn stored_words(&mut self, op: &MemoryOp) -> Vec<Id> {
+    fn stored_words(&mut self, op: &MemoryOp) -> SmallVec<[Id; 4]> {
         op.data[..op.access.count.into()].iter().map(|&word| self.bits(word)).collect()
     }
 
     fn stores<'o>(&mut self, when: Value, ops: impl Iterator<Item = &'o MemoryOp>) {
-        let ops: Vec<_> = ops.map(|op| (op, self.bits(op.offset), self.stored_words(op))).collect();
+        let ops: SmallVec<[_; 4]> = ops.map(|op| (op, self.bits(op.offset), self.stored_words(op))).collect();
         let when = self.condition(when);
         self.module.when(when, |module| {
             for (op, index, data) in &ops {

@@ -6,9 +6,10 @@ use super::*;
 use crate::address_space::AddressSpace;
 use crate::guest::Dispatch;
 use crate::heap::HeapLayout;
-use crate::image::{Conversion, ImagePolicy, ImageUse};
+use crate::image::{Conversion, ImagePolicy, ImageUse, TexelType};
 use crate::report::{AccessPath, AccessReport, Obstacle, SharedPath};
 use crate::shader::{Binding, Spill};
+use crate::stage::{PixelInterface, StageInterface, VertexAttribute, VertexInterface};
 use crate::{Op, evaluate};
 
 const ENTRY: u64 = 0x7_0000_1004;
@@ -32,6 +33,22 @@ fn sample() -> Shader {
             paged_writes: true,
             push_constants: 16..20,
             heap: Some(HeapLayout::default().with_acceleration_structures().with_stride(96)),
+            stage: StageInterface::Vertex(VertexInterface {
+                attributes: vec![VertexAttribute {
+                    location: 2,
+                    resource: 1,
+                    offset: 8,
+                    stride: 24,
+                    words: 3,
+                    per_instance: true,
+                }],
+                parameters: 5,
+                clip_distances: 2,
+                cull_distances: 1,
+                point_size: true,
+                layer: true,
+                viewport: true,
+            }),
         },
         report: Report {
             instructions: 12,
@@ -44,6 +61,23 @@ fn sample() -> Shader {
             ir: Some("return".into()),
         },
     }
+}
+
+fn pixel_sample() -> Shader {
+    let mut shader = sample();
+    shader.interface.stage = StageInterface::Pixel(PixelInterface {
+        parameters: 5,
+        targets: [Some(TexelType::Float); 8],
+        dual_source: true,
+        depth: true,
+        stencil: true,
+        sample_mask: true,
+        discards: true,
+        early_tests: true,
+        per_sample: true,
+        barycentrics: true,
+    });
+    shader
 }
 
 /// Memory in which the sample's plan holds.
@@ -74,7 +108,11 @@ fn walk(value: &Value, pointer: &str, visit: &mut impl FnMut(&str, &Value)) {
 
 #[test]
 fn every_field_survives_with_a_value_other_than_its_default() {
-    let (shader, defaults) = (sample(), [json!(null), json!(false), json!(0), json!(""), json!([])]);
+    [sample(), pixel_sample()].into_iter().for_each(assert_survives);
+}
+
+fn assert_survives(shader: Shader) {
+    let defaults = [json!(null), json!(false), json!(0), json!(""), json!([])];
     assert_eq!(Shader::from_bytes(&shader.to_bytes()).as_ref(), Ok(&shader));
 
     let (tree, mut is_set) = (serde_json::to_value(&shader).unwrap(), BTreeMap::<String, bool>::new());
@@ -121,11 +159,26 @@ fn the_names_that_the_first_format_s_file_lacks_are_known_too() {
         json!([{"constants": 0}, {"sampled_image": 0}]),
     );
     assert_known::<Obstacle>(
-        "requested shape cross_lane mask_as_number absent_lanes skipped_effect skipped_value barrier too_complex",
+        "requested shape cross_lane mask_as_number absent_lanes skipped_effect skipped_value barrier too_complex quad",
         json!([]),
     );
     assert_known::<AccessPath>("proved untraced", json!([]));
     assert_known::<ImageUse>("load", json!([]));
+    let attribute = json!({"location": 0, "resource": 0, "offset": 0, "stride": 4, "words": 1, "per_instance": false});
+    assert_known::<StageInterface>(
+        "compute",
+        json!([
+            {"vertex": {
+                "attributes": [attribute], "parameters": 1, "clip_distances": 1, "cull_distances": 1,
+                "point_size": true, "layer": true, "viewport": true,
+            }},
+            {"pixel": {
+                "parameters": 1, "targets": ["float", "uint", "sint", null, null, null, null, null],
+                "dual_source": true, "depth": true, "stencil": true, "sample_mask": true, "discards": true,
+                "early_tests": true, "per_sample": true, "barycentrics": true,
+            }},
+        ]),
+    );
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::ffi::CStr;
 use ash::vk;
 
 use super::features::{
-    DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, HEAP, MIN_MAX, MIRROR_ONCE, Offer, PUSH_DESCRIPTORS, SIZE_CONTROL,
-    SPIRV_1_4,
+    DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, HEAP, MIN_MAX, MIRROR_ONCE, Offer, PUSH_DESCRIPTORS, ROBUSTNESS,
+    SIZE_CONTROL, SPIRV_1_4, STENCIL_EXPORT, VERTEX_LAYERS,
 };
 use super::heap::{HeapLimits, extension};
 use crate::heap::DescriptorSizes;
@@ -39,6 +39,14 @@ pub(super) struct Sampling {
     pub view_min_lod: bool,
 }
 
+/// What a device's graphics pipelines can do, beyond what translation depends on.
+#[derive(Clone, Copy)]
+pub(super) struct Drawing {
+    pub independent_blend: bool,
+    /// Whether a vertex shader may leave the size of its points unwritten.
+    pub default_point_size: bool,
+}
+
 /// A physical device that can run our shaders.
 #[derive(Clone)]
 pub(super) struct Adapter {
@@ -57,6 +65,7 @@ pub(super) struct Adapter {
     pub pipeline_cache_name: Vec<u8>,
     pub subgroup_control: SubgroupControl,
     pub sampling: Sampling,
+    pub drawing: Drawing,
     /// Of the resource heap and the sampler heap.
     pub heap_limits: [HeapLimits; 2],
     /// `maxPushDataSize`, or 0.
@@ -100,6 +109,7 @@ impl Adapter {
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let mut push = vk::PhysicalDevicePushDescriptorPropertiesKHR::default();
         let mut heap = extension::Properties::default();
+        let mut robustness = vk::PhysicalDeviceRobustness2PropertiesEXT::default();
         let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups).push_next(&mut memory);
         if offer.has(SIZE_CONTROL) {
             chain = chain.push_next(&mut sizes);
@@ -116,6 +126,9 @@ impl Adapter {
         if offer.has(HEAP) {
             chain = chain.push_next(&mut heap);
         }
+        if offer.has(ROBUSTNESS) {
+            chain = chain.push_next(&mut robustness);
+        }
         // SAFETY: the chain borrows its links, and holds only structures that the device knows.
         let mut features = unsafe {
             instance.get_physical_device_properties2(physical, &mut chain);
@@ -130,7 +143,8 @@ impl Adapter {
         require(subgroups.supported_operations.contains(operations), "subgroup vote, ballot or shuffle")?;
         require(subgroups.subgroup_size >= 4, "subgroups of 4 or more")?;
         let (_, queue_family) = (families.iter().zip(0..))
-            .find(|(family, _)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .filter(|(family, _)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .min_by_key(|(family, _)| !family.queue_flags.contains(vk::QueueFlags::GRAPHICS))
             .ok_or_else(|| format!("{name} lacks a compute queue"))?;
 
         let limits = properties.limits;
@@ -149,6 +163,7 @@ impl Adapter {
             SubgroupControl::FullAndSized
         };
 
+        let widest_subgroup = subgroups.subgroup_size.max(sizes.max_subgroup_size);
         let small_integers = all([features.int8.shader_int8, core.shader_int16]);
         let spirv_minor = match offer.minor {
             1 => 3 + u8::from(offer.has(SPIRV_1_4)),
@@ -157,9 +172,10 @@ impl Adapter {
         };
         let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
             && properties.device_type == vk::PhysicalDeviceType::CPU;
-        // These check every range anyway. On other devices it would slow all the caller's shaders.
-        let robust_buffers =
-            (is_lavapipe || properties.vendor_id == AMD) && all([features.robustness.robust_buffer_access2]);
+        // These check a range for one compare at most. On other devices it might slow all the caller's shaders.
+        let robust_buffers = (is_lavapipe || matches!(properties.vendor_id, AMD | NVIDIA))
+            && all([features.robustness.robust_buffer_access2])
+            && robustness.robust_uniform_buffer_access_size_alignment <= 16;
         features.core.robust_buffer_access = robust_buffers.into();
         features.robustness.robust_buffer_access2 = robust_buffers.into();
         let heap_alignment = heap.image_alignment.max(heap.buffer_alignment) as u32;
@@ -171,9 +187,16 @@ impl Adapter {
         );
         let has_heap = all([features.heap.descriptor_heap, features.untyped_pointers.shader_untyped_pointers]);
         let indexing = &features.indexing;
+        let pixels_have = |wanted| {
+            subgroups.supported_stages.contains(vk::ShaderStageFlags::FRAGMENT)
+                && subgroups.supported_operations.contains(wanted)
+        };
+        let has_pixel_waves = pixels_have(operations | Subgroup::ARITHMETIC)
+            && all([features.reconvergence.shader_maximal_reconvergence]);
         let profile = HostProfile {
             spirv_minor,
             subgroup_size,
+            orders_zeros: matches!(properties.vendor_id, NVIDIA | AMD),
             tame_reciprocals: is_lavapipe || properties.vendor_id == NVIDIA,
             honours_aliasing: is_lavapipe,
             lockstep_subgroups: is_lavapipe,
@@ -232,6 +255,17 @@ impl Adapter {
                 features.scenes.acceleration_structure,
                 features.scenes.descriptor_binding_acceleration_structure_update_after_bind,
             ]),
+            pixel_subgroup_size: if has_pixel_waves { widest_subgroup } else { 0 },
+            pixel_quads: pixels_have(Subgroup::QUAD),
+            vertex_stores: all([core.vertex_pipeline_stores_and_atomics]),
+            pixel_stores: all([core.fragment_stores_and_atomics]),
+            barycentrics: all([features.barycentrics.fragment_shader_barycentric]),
+            stencil_export: offer.has(STENCIL_EXPORT),
+            vertex_layers: offer.has(VERTEX_LAYERS) && all([core.multi_viewport]),
+            pixel_layers: all([core.geometry_shader]),
+            clip_distances: all([core.shader_clip_distance, core.shader_cull_distance]),
+            sample_shading: all([core.sample_rate_shading]),
+            dual_source_blend: all([core.dual_src_blend]),
         };
         let ids = [properties.vendor_id, properties.device_id, properties.driver_version].map(u32::to_le_bytes);
         let adapter = Adapter {
@@ -253,6 +287,10 @@ impl Adapter {
                 min_max: offer.has(MIN_MAX),
                 cube_seams: all([features.cube_seams.non_seamless_cube_map]),
                 view_min_lod: all([features.view_min_lod.min_lod]),
+            },
+            drawing: Drawing {
+                independent_blend: all([core.independent_blend]),
+                default_point_size: all([features.maintenance5.maintenance5]),
             },
             heap_limits: [
                 HeapLimits {

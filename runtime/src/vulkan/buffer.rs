@@ -189,6 +189,13 @@ impl Arena {
         Ok((span, place))
     }
 
+    /// Zeroes whole words of an arena that is not device-local.
+    pub fn clear(&mut self, place: Place, bytes: u64) {
+        let words = self.chunks[place.chunk].words(place.offset, bytes as usize / 4);
+        // SAFETY: the words lie in the mapping, and no submitted command uses them.
+        unsafe { words.write_bytes(0, bytes as usize / 4) }
+    }
+
     pub fn read(&self, place: Place, count: usize) -> &[u32] {
         self.chunks[place.chunk].read(place.offset, count)
     }

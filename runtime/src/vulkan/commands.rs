@@ -7,7 +7,7 @@ use super::device::Shared;
 use super::heap::extension::{HostRange, PushData};
 use super::pipeline::{Binder, Program};
 
-/// A command buffer that is recording, outside a render pass.
+/// A command buffer that is recording. Barriers, transfers and dispatches need it to be outside a render pass.
 #[derive(Clone, Copy)]
 pub(super) struct Commands<'a> {
     pub device: &'a Shared,
@@ -16,7 +16,7 @@ pub(super) struct Commands<'a> {
 
 impl<'a> Commands<'a> {
     /// # Safety
-    /// The buffer is the device's, can take compute commands, and is recording for as long as the result is used.
+    /// The buffer is the device's, can take the commands that it is given, and is recording for as long as the result is used.
     pub unsafe fn new(device: &'a Shared, buffer: vk::CommandBuffer) -> Self {
         Self { device, buffer }
     }
@@ -67,7 +67,7 @@ impl<'a> Commands<'a> {
                 unsafe { (functions.push_data)(self.buffer, &PushData { offset, data, ..Default::default() }) }
             }
             _ => {
-                let (stage, bytes) = (vk::ShaderStageFlags::COMPUTE, bytemuck::cast_slice(words));
+                let (stage, bytes) = (program.stages, bytemuck::cast_slice(words));
                 // SAFETY: the buffer is recording, and the layout's range holds the words.
                 unsafe { self.device.raw.cmd_push_constants(self.buffer, program.layout(), stage, offset, bytes) }
             }

@@ -13,23 +13,30 @@ use super::error::{During, Error};
 use super::heap;
 use super::object::Owned;
 use super::pipeline::Program;
-use crate::shader::{Binding, BindingKind};
+use crate::shader::{Binding, BindingKind, Interface};
 
-const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 /// The sets in a pool, and the descriptors of each type.
 const POOL_SETS: u32 = 256;
 const POOL_DESCRIPTORS: u32 = 16 * POOL_SETS;
 
-/// Where descriptors go.
+/// Where a descriptor goes. Slots in a row with one set and binding are the elements of an array.
 pub(super) struct Slot {
     pub set: u32,
     pub binding: u32,
     pub ty: vk::DescriptorType,
+    pub stages: vk::ShaderStageFlags,
 }
 
 impl Slot {
-    pub fn of(&Binding { set, binding, kind }: &Binding) -> Self {
-        Self { set, binding, ty: descriptor_type(kind) }
+    /// Those of a shader, which leave out the heap's arrays.
+    pub fn all(interface: &Interface, stages: vk::ShaderStageFlags) -> impl Iterator<Item = Self> {
+        let single = interface.bindings.iter().filter(|binding| !binding.kind.is_array());
+        single.map(move |&Binding { set, binding, kind }| Self { set, binding, ty: descriptor_type(kind), stages })
+    }
+
+    /// The slots of each binding.
+    fn runs(slots: &[Self]) -> impl Iterator<Item = &[Self]> {
+        slots.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding))
     }
 }
 
@@ -106,10 +113,11 @@ impl SetLayout {
                     template: None,
                 });
             }
-            for slot in of_set(number) {
-                *count_of(&mut sizes, slot.ty) += 1;
+            for run in Slot::runs(slots).filter(|run| run[0].set == number) {
+                let (slot, count) = (&run[0], run.len() as u32);
+                *count_of(&mut sizes, slot.ty) += count;
                 let binding = vk::DescriptorSetLayoutBinding::default().binding(slot.binding).descriptor_type(slot.ty);
-                bindings.push(binding.descriptor_count(1).stage_flags(vk::ShaderStageFlags::COMPUTE));
+                bindings.push(binding.descriptor_count(count).stage_flags(slot.stages));
             }
             let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             let is_pushed = pushed == Some(number);
@@ -133,14 +141,22 @@ impl SetLayout {
         *self.layout
     }
 
-    pub fn make_template(&mut self, device: &Device, slots: &[Slot], layout: vk::PipelineLayout) -> Result<(), Error> {
+    pub fn make_template(
+        &mut self,
+        device: &Device,
+        slots: &[Slot],
+        layout: vk::PipelineLayout,
+        point: vk::PipelineBindPoint,
+    ) -> Result<(), Error> {
         use vk::DescriptorUpdateTemplateType as Kind;
         let (stride, mut offset, mut entries) = (size_of::<Descriptor>(), 0, Vec::new());
-        for slot in slots {
+        for run in Slot::runs(slots) {
+            let (slot, count) = (&run[0], run.len() as u32);
             let entry = vk::DescriptorUpdateTemplateEntry::default().dst_binding(slot.binding).descriptor_type(slot.ty);
-            entries
-                .extend((slot.set == self.number).then_some(entry.descriptor_count(1).offset(offset).stride(stride)));
-            offset += stride;
+            entries.extend(
+                (slot.set == self.number).then_some(entry.descriptor_count(count).offset(offset).stride(stride)),
+            );
+            offset += stride * run.len();
         }
         if entries.is_empty() {
             return Ok(());
@@ -149,7 +165,7 @@ impl SetLayout {
             .descriptor_update_entries(&entries)
             .template_type(if self.is_pushed { Kind::PUSH_DESCRIPTORS_KHR } else { Kind::DESCRIPTOR_SET })
             .descriptor_set_layout(*self.layout)
-            .pipeline_bind_point(COMPUTE)
+            .pipeline_bind_point(point)
             .pipeline_layout(layout)
             .set(self.number);
         // SAFETY: `info` borrows all that it points to, and the layout has this set.
@@ -208,7 +224,7 @@ impl Pools {
         let (raw, buffer, layout, data) =
             (device.raw(), commands.buffer, program.layout(), descriptors.as_ptr().cast());
         // SAFETY: the buffer is recording.
-        unsafe { raw.cmd_bind_pipeline(buffer, COMPUTE, *program.pipeline) };
+        unsafe { raw.cmd_bind_pipeline(buffer, program.point(), *program.pipeline) };
         for set in &program.sets {
             let Some(&template) = set.template.as_deref() else { continue };
             if set.is_pushed {
@@ -220,7 +236,7 @@ impl Pools {
                 // SAFETY: as above, and the set is new.
                 unsafe {
                     raw.update_descriptor_set_with_template(allocated, template, data);
-                    raw.cmd_bind_descriptor_sets(buffer, COMPUTE, layout, set.number, &[allocated], &[]);
+                    raw.cmd_bind_descriptor_sets(buffer, program.point(), layout, set.number, &[allocated], &[]);
                 }
             }
         }

@@ -114,10 +114,15 @@ impl Device {
         check!(== subgroup_size lockstep_subgroups);
         check!(>= buffer_alignment speculates_uniform_loads);
         check!(<= spirv_minor max_invocations max_shared_bytes max_buffer_range max_uniform_range max_buffers);
-        check!(<= device_addresses float64 tame_reciprocals honours_aliasing);
+        check!(<= device_addresses float64 orders_zeros tame_reciprocals honours_aliasing);
         check!(<= buffer_atomics64 shared_atomics64 narrow_storage explicit_layout preserves_special_floats);
         check!(<= max_images max_samplers storage_images multisampled_storage image_atomics64 cube_arrays min_lod);
         check!(<= descriptor_indexing ray_queries subgroup_arithmetic robust_buffers);
+        check!(<= pixel_quads vertex_stores pixel_stores barycentrics stencil_export vertex_layers pixel_layers);
+        check!(<= clip_distances sample_shading dual_source_blend);
+        if profile.pixel_subgroup_size != 0 {
+            check!(== pixel_subgroup_size);
+        }
         if profile.descriptor_heap.is_some() && profile.descriptor_heap != real.descriptor_heap {
             let (asked, has) = (profile.descriptor_heap, real.descriptor_heap);
             return Err(Error::Unsupported(format!(
@@ -170,7 +175,12 @@ impl Device {
         use vk::BufferUsageFlags as Usage;
         let has_addresses = self.shared.adapter.profile.device_addresses;
         let addressed = if has_addresses { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
-        Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | addressed
+        Usage::STORAGE_BUFFER
+            | Usage::UNIFORM_BUFFER
+            | Usage::TRANSFER_SRC
+            | Usage::VERTEX_BUFFER
+            | Usage::INDEX_BUFFER
+            | addressed
     }
 
     /// Where shaders find a buffer, for the [page table](crate::page_table::PageTable). It is 0 on a device that has no

@@ -24,10 +24,13 @@ pub(super) const DRIVER_PROPERTIES: Extension = (khr::driver_properties::NAME, 2
 pub(super) const FLOAT_CONTROLS: Extension = (khr::shader_float_controls::NAME, 2);
 pub(super) const SPIRV_1_4: Extension = (khr::spirv_1_4::NAME, 2);
 pub(super) const SIZE_CONTROL: Extension = (ext::subgroup_size_control::NAME, 3);
+pub(super) const ROBUSTNESS: Extension = (ext::robustness2::NAME, NOT_CORE);
 pub(super) const PUSH_DESCRIPTORS: Extension = (khr::push_descriptor::NAME, 4);
-// Vulkan 1.2 took these two in as optional features, which the extensions still stand for.
+// Vulkan 1.2 took these three in as optional features, which the extensions still stand for.
 pub(super) const MIRROR_ONCE: Extension = (khr::sampler_mirror_clamp_to_edge::NAME, NOT_CORE);
 pub(super) const MIN_MAX: Extension = (ext::sampler_filter_minmax::NAME, NOT_CORE);
+pub(super) const VERTEX_LAYERS: Extension = (ext::shader_viewport_index_layer::NAME, NOT_CORE);
+pub(super) const STENCIL_EXPORT: Extension = (ext::shader_stencil_export::NAME, NOT_CORE);
 pub(super) const HEAP: Extension = (heap::NAME, NOT_CORE);
 const MAINTENANCE_5: Extension = (khr::maintenance5::NAME, 4);
 const SCENES: Extension = (khr::acceleration_structure::NAME, NOT_CORE);
@@ -35,8 +38,16 @@ const RAY_QUERIES: Extension = (khr::ray_query::NAME, NOT_CORE);
 const DEFERRED_OPERATIONS: Extension = (khr::deferred_host_operations::NAME, NOT_CORE);
 
 /// The extensions that we want and that have no features.
-const PLAIN_EXTENSIONS: &[Extension] =
-    &[FLOAT_CONTROLS, SPIRV_1_4, PUSH_DESCRIPTORS, MIRROR_ONCE, MIN_MAX, DEFERRED_OPERATIONS];
+const PLAIN_EXTENSIONS: &[Extension] = &[
+    FLOAT_CONTROLS,
+    SPIRV_1_4,
+    PUSH_DESCRIPTORS,
+    MIRROR_ONCE,
+    MIN_MAX,
+    DEFERRED_OPERATIONS,
+    VERTEX_LAYERS,
+    STENCIL_EXPORT,
+];
 
 /// Extensions that we take only together, and from the minor version of Vulkan that has all else that they need.
 const BUNDLES: [([Extension; 3], u32); 2] =
@@ -161,8 +172,20 @@ features! {
         shader_int16, shader_int64, shader_float64, image_cube_array, sampler_anisotropy, texture_compression_bc,
         shader_image_gather_extended, shader_resource_min_lod, shader_storage_image_extended_formats, shader_storage_image_multisample,
         shader_storage_image_read_without_format, shader_storage_image_write_without_format,
-        shader_sampled_image_array_dynamic_indexing, shader_storage_image_array_dynamic_indexing
+        shader_sampled_image_array_dynamic_indexing, shader_storage_image_array_dynamic_indexing,
+        vertex_pipeline_stores_and_atomics, fragment_stores_and_atomics, shader_clip_distance, shader_cull_distance,
+        sample_rate_shading, dual_src_blend, independent_blend, multi_viewport, large_points,
+        // A pixel shader needs it to read its layer or its primitive's id.
+        geometry_shader
     ];
+    draw_parameters: vk::PhysicalDeviceShaderDrawParametersFeatures<'static> | Vulkan11 =
+        (khr::shader_draw_parameters::NAME, 1), [shader_draw_parameters];
+    barycentrics: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static> =
+        (khr::fragment_shader_barycentric::NAME, NOT_CORE), [fragment_shader_barycentric];
+    reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static> =
+        (khr::shader_maximal_reconvergence::NAME, NOT_CORE), [shader_maximal_reconvergence];
+    demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static> | Vulkan13 =
+        (ext::shader_demote_to_helper_invocation::NAME, 3), [shader_demote_to_helper_invocation];
     indexing: vk::PhysicalDeviceDescriptorIndexingFeatures<'static> | Vulkan12 = (ext::descriptor_indexing::NAME, 2),
         [
             runtime_descriptor_array,
@@ -185,7 +208,7 @@ features! {
     scenes: vk::PhysicalDeviceAccelerationStructureFeaturesKHR<'static> = SCENES,
         [acceleration_structure, descriptor_binding_acceleration_structure_update_after_bind];
     ray_queries: vk::PhysicalDeviceRayQueryFeaturesKHR<'static> = RAY_QUERIES, [ray_query];
-    robustness: vk::PhysicalDeviceRobustness2FeaturesEXT<'static> = (ext::robustness2::NAME, NOT_CORE),
+    robustness: vk::PhysicalDeviceRobustness2FeaturesEXT<'static> = ROBUSTNESS,
         [robust_buffer_access2];
     storage16: vk::PhysicalDevice16BitStorageFeatures<'static> | Vulkan11 = (khr::_16bit_storage::NAME, 1),
         [storage_buffer16_bit_access];
@@ -257,7 +280,8 @@ impl Requirements {
         &self.adapter.profile
     }
 
-    /// The first queue family that can run compute shaders. Any other that can will do too.
+    /// The first queue family that can both draw and dispatch, or else the first that can dispatch. Any other will do
+    /// for the work that it can run.
     pub fn queue_family(&self) -> u32 {
         self.adapter.queue_family
     }
@@ -309,6 +333,9 @@ impl Requirements {
             if let Some(theirs) = find::<Vulkan12>(info.p_next) {
                 theirs.sampler_mirror_clamp_to_edge |= vk::Bool32::from(self.adapter.sampling.mirror_once);
                 theirs.sampler_filter_minmax |= vk::Bool32::from(self.adapter.sampling.min_max);
+                let has_layers = vk::Bool32::from(self.extensions.contains(&VERTEX_LAYERS.0));
+                theirs.shader_output_layer |= has_layers;
+                theirs.shader_output_viewport_index |= has_layers;
             }
             info.p_next = self.features.join(info.p_next);
         }

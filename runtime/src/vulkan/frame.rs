@@ -27,7 +27,7 @@ use crate::shader::{FAULT_WORDS, check_faults};
 /// instead if they were never submitted, or if the device was lost.
 #[must_use = "the recorded commands use what the frame holds"]
 pub struct Frame {
-    pub(super) dispatches: usize,
+    dispatches: usize,
     /// What the host writes for shaders to read.
     pub(super) upload: Arena,
     /// What only the device touches.
@@ -50,13 +50,14 @@ pub struct Frame {
 
 pub(super) struct Watched {
     pub dispatch: usize,
+    pub is_pixel: bool,
     pub entry: u64,
     pub faults: Place,
 }
 
 struct PagedWrites {
     table: Arc<Snapshot>,
-    /// The bitmap of written pages, with its copy for the host.
+    /// The bitmap of written pages, with its copy for the host, which may be the same bytes.
     bitmap: Option<(Span, (Span, Place))>,
     /// Whether a shader that marks no pages can write.
     untracked: bool,
@@ -77,6 +78,12 @@ impl Frame {
             watched: Vec::new(),
             writes: Vec::new(),
         }
+    }
+
+    /// Numbers a dispatch or a draw.
+    pub(super) fn number(&mut self) -> usize {
+        self.dispatches += 1;
+        self.dispatches - 1
     }
 
     /// Keeps a buffer until the frame has run.
@@ -131,10 +138,11 @@ impl Frame {
     }
 
     /// The bitmap in which dispatches mark the pages of a table that they write. It is cleared on first use.
+    /// A render pass allows no `transfers`, so there the host clears its own copy, and shaders mark that.
     pub(super) fn written_pages(
         &mut self,
         device: &Device,
-        commands: Commands<'_>,
+        transfers: Option<Commands<'_>>,
         table: &Arc<Snapshot>,
     ) -> Result<Span, Error> {
         let index = self.writes_through(table);
@@ -142,9 +150,19 @@ impl Frame {
             return Ok(bitmap);
         }
         let bytes = 4 * table.bitmap_words() as u64;
-        let ((bitmap, _), copy) = (self.local.take(device, bytes)?, self.readback.take(device, bytes)?);
-        commands.clear(bitmap);
-        commands.order(Stage::TRANSFER, Stage::COMPUTE_SHADER);
+        let copy = self.readback.take(device, bytes)?;
+        let bitmap = match transfers {
+            Some(commands) => {
+                let (bitmap, _) = self.local.take(device, bytes)?;
+                commands.clear(bitmap);
+                commands.order(Stage::TRANSFER, Stage::ALL_COMMANDS);
+                bitmap
+            }
+            None => {
+                self.readback.clear(copy.1, bytes);
+                copy.0
+            }
+        };
         self.writes[index].bitmap = Some((bitmap, copy));
         Ok(bitmap)
     }
@@ -154,19 +172,20 @@ impl Frame {
         let mut bitmaps = self.writes.iter().filter_map(|writes| writes.bitmap).peekable();
         let has_bitmaps = bitmaps.peek().is_some();
         if has_bitmaps {
-            commands.order(Stage::COMPUTE_SHADER, Stage::TRANSFER);
-            bitmaps.for_each(|(bitmap, (copy, _))| commands.copy(bitmap, copy));
+            commands.order(Stage::ALL_COMMANDS, Stage::TRANSFER);
+            let apart = bitmaps.filter(|(bitmap, (copy, _))| bitmap.0.buffer != copy.0.buffer);
+            apart.for_each(|(bitmap, (copy, _))| commands.copy(bitmap, copy));
         }
         if has_bitmaps || !self.watched.is_empty() {
-            commands.order(Stage::COMPUTE_SHADER | Stage::TRANSFER, Stage::HOST);
+            commands.order(Stage::ALL_COMMANDS, Stage::HOST);
         }
     }
 
     /// Reads what the dispatches left behind, once they have run.
     pub(super) fn feedback(&self) -> Feedback {
-        let faults = self.watched.iter().filter_map(|&Watched { dispatch, entry, faults }| {
+        let faults = self.watched.iter().filter_map(|&Watched { dispatch, is_pixel, entry, faults }| {
             let words = *self.readback.read(faults, FAULT_WORDS).first_chunk()?;
-            Some(Fault { dispatch, entry, words }).filter(|fault| fault.words[0] != 0)
+            Some(Fault { dispatch, is_pixel, entry, words }).filter(|fault| fault.words[0] != 0)
         });
         let mut written = Vec::new();
         for PagedWrites { table, bitmap, untracked } in &self.writes {
@@ -205,7 +224,7 @@ impl Frame {
 #[non_exhaustive]
 #[must_use = "a dispatch may have faulted"]
 pub struct Feedback {
-    /// The first fault of each dispatch that had one, in the order of recording.
+    /// The first fault of each dispatch, and of each stage of a draw, that had one, in the order of recording.
     pub faults: Vec<Fault>,
     /// Guest memory that was written through the page table, and so perhaps outside the written resources of the plans:
     /// ranges that are sorted and apart. With [`Options::track_writes`](crate::options::Options::track_writes) they
@@ -215,12 +234,14 @@ pub struct Feedback {
     pub missed: Vec<HeapKey>,
 }
 
-/// The first fault of one dispatch.
+/// The first fault of one dispatch, or of one stage of a draw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
-    /// The dispatch's number in its frame, as [`Recorder::dispatch`](super::Recorder::dispatch) gave it.
+    /// The number of the dispatch or the draw in its frame, as the [`Recorder`](super::Recorder) gave it.
     pub dispatch: usize,
+    /// Whether it is a draw's pixel shader that faulted.
+    pub is_pixel: bool,
     /// The guest address of the shader.
     pub entry: u64,
     /// The fault buffer, as [`FAULT_WORDS`] lays it out.

@@ -1,7 +1,8 @@
 //! Runs translated shaders on a Vulkan device.
 //!
-//! [`Requirements`] say what to enable on a device, a [`Device`] wraps it, a [`Pipeline`] holds a shader, and a
-//! [`Recorder`] writes dispatches into the caller's command buffers. Nothing there submits or waits.
+//! [`Requirements`] say what to enable on a device, a [`Device`] wraps it, a [`Pipeline`] or a
+//! [`GraphicsPipeline`] holds shaders, and a [`Recorder`] writes dispatches and draws into the caller's command buffers.
+//! Nothing there submits or waits.
 //! `standalone` is one such caller, for programs that have no Vulkan code of their own.
 //!
 //! Every Vulkan object has one owner that destroys it. A [`Frame`] shares or owns all of ours that its commands use.
@@ -12,9 +13,11 @@ mod buffer;
 mod commands;
 mod descriptors;
 mod device;
+mod draw;
 mod error;
 mod features;
 mod frame;
+mod graphics;
 mod grid;
 mod heap;
 mod object;
@@ -26,12 +29,14 @@ mod textures;
 
 pub use ash;
 pub use device::Device;
+pub use draw::{DrawCall, Indices};
 pub use error::Error;
 pub use features::Requirements;
 pub use frame::{Fault, Feedback, Frame};
+pub use graphics::GraphicsPipeline;
 pub use heap::Heap;
 pub use pipeline::Pipeline;
 pub use pipeline_cache::PipelineCache;
 pub use recorder::{GuestBuffers, Recorder};
-pub use standalone::{Batch, DeviceBuilder, Finished, Memory, native};
+pub use standalone::{Batch, Clear, DeviceBuilder, DrawPipeline, DrawState, Finished, Memory, Pass, Target, native};
 pub use textures::{HostSampler, HostView, Textures, sampler_info, view_info};

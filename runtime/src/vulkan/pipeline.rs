@@ -1,5 +1,6 @@
-//! Compute pipelines.
+//! Compute pipelines, and the layouts that they share with graphics pipelines.
 
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use super::error::Error;
 use super::heap::extension::{Mapping, Mappings, PIPELINE_FLAG};
 use super::object::Owned;
 use crate::shader::{Interface, Shader};
+use crate::stage::StageInterface;
 
 /// A translated shader, compiled for a device. It may be dropped while frames that use it are in flight.
 pub struct Pipeline {
@@ -31,14 +33,87 @@ impl Pipeline {
         interface: Interface,
         cache: vk::PipelineCache,
     ) -> Result<Self, Error> {
+        if interface.stage != StageInterface::Compute {
+            return Err(Error::Invalid("a vertex or pixel shader needs a `GraphicsPipeline`".into()));
+        }
+        let stage = vk::ShaderStageFlags::COMPUTE;
+        let (slots, binder) = (Vec::from_iter(Slot::all(&interface, stage)), Binder::of(device, &[&interface])?);
+        let mut module = Module::new(device, stage, spirv, &slots, interface.subgroup_size)?;
         let push = interface.push_constants.clone();
-        let slots = interface.bindings.iter().filter(|binding| !binding.kind.is_array()).map(Slot::of).collect();
-        let binder = Binder::of(device, &interface)?;
-        Ok(Self {
-            program: Program::new(device, spirv, slots, binder, push, interface.subgroup_size, cache)?,
-            interface,
-        })
+        let program = Program::new(device, stage, &slots, binder, push, |layout, mappings| {
+            let mut flags = heap_flags();
+            let info = vk::ComputePipelineCreateInfo::default().stage(module.info(mappings)).layout(layout);
+            let info = if mappings.is_some() { info.push_next(&mut flags) } else { info };
+            // SAFETY: the layout or the mappings cover all that the module declares.
+            let created = unsafe { device.raw().create_compute_pipelines(cache, &[info], None) };
+            device.own(created.map(|pipelines| pipelines[0]).map_err(|(_, result)| result), "vkCreateComputePipelines")
+        })?;
+        Ok(Self { program, interface })
     }
+}
+
+/// What marks a pipeline that uses the device's heaps.
+pub(super) fn heap_flags() -> vk::PipelineCreateFlags2CreateInfoKHR<'static> {
+    vk::PipelineCreateFlags2CreateInfoKHR::default().flags(PIPELINE_FLAG)
+}
+
+/// One stage of a pipeline that is being made.
+pub(super) struct Module {
+    raw: Owned<vk::ShaderModule>,
+    stage: vk::ShaderStageFlags,
+    control: SubgroupControl,
+    size: vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'static>,
+    mappings: Mappings,
+}
+
+impl Module {
+    /// Refuses a module that was plainly made for another profile.
+    pub fn new(
+        device: &Device,
+        stage: vk::ShaderStageFlags,
+        spirv: &[u32],
+        slots: &[Slot],
+        subgroup_size: Option<u32>,
+    ) -> Result<Self, Error> {
+        let (profile, adapter) = (device.profile(), &device.shared.adapter);
+        let minor = spirv.get(1).map_or(0, |version| (version >> 8) as u8);
+        let is_buffer = |slot: &&Slot| slot.ty == vk::DescriptorType::STORAGE_BUFFER && slot.stages.contains(stage);
+        let buffers = slots.iter().filter(is_buffer).count();
+        if minor > profile.spirv_minor {
+            return Err(misfit(format!("SPIR-V 1.{minor}"), format!("1.{}", profile.spirv_minor)));
+        } else if buffers > profile.max_buffers as usize {
+            return Err(misfit(format!("{buffers} storage buffers"), profile.max_buffers));
+        } else if let Some(size) = subgroup_size.filter(|&size| size != profile.subgroup_size) {
+            return Err(misfit(format!("subgroups of {size}"), profile.subgroup_size));
+        }
+        let control = subgroup_size.map_or(SubgroupControl::None, |_| adapter.subgroup_control);
+        let info = vk::ShaderModuleCreateInfo::default().code(spirv);
+        // SAFETY: the words are valid SPIR-V, from the translator or a compiler.
+        let raw = device.own(unsafe { device.raw().create_shader_module(&info, None) }, "vkCreateShaderModule")?;
+        let size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        let size = size.required_subgroup_size(profile.subgroup_size);
+        Ok(Self { raw, stage, control, size, mappings: Mappings::default() })
+    }
+
+    pub fn info<'a>(&'a mut self, mappings: Option<&'a [Mapping]>) -> vk::PipelineShaderStageCreateInfo<'a> {
+        let mut info = vk::PipelineShaderStageCreateInfo::default().stage(self.stage).module(*self.raw).name(c"main");
+        if self.control != SubgroupControl::None {
+            info = info.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+        }
+        if self.control == SubgroupControl::FullAndSized {
+            info = info.push_next(&mut self.size);
+        }
+        if let Some(mappings) = mappings {
+            self.mappings =
+                Mappings { count: mappings.len() as u32, mappings: mappings.as_ptr(), ..Default::default() };
+            info = info.push_next(&mut self.mappings);
+        }
+        info
+    }
+}
+
+pub(super) fn misfit(needed: String, offered: impl Display) -> Error {
+    Error::Unsupported(format!("the shader needs {needed}, and the device's profile has {offered}"))
 }
 
 /// How a program gets its descriptors.
@@ -51,20 +126,29 @@ pub(super) enum Binder {
 }
 
 impl Binder {
-    fn of(device: &Device, interface: &Interface) -> Result<Self, Error> {
+    /// The way that suits all the stages of a pipeline.
+    pub fn of(device: &Device, stages: &[&Interface]) -> Result<Self, Error> {
         let (profile, lacks) = (device.profile(), |what: &str| Error::Unsupported(format!("the shader needs {what}")));
-        let Some(layout) = interface.heap else {
-            let arrays = interface.bindings.iter().find(|binding| binding.kind.is_array());
-            if arrays.is_some() && (!profile.descriptor_indexing || profile.descriptor_heap.is_some()) {
-                return Err(lacks("a profile with descriptor indexing and no descriptor heap"));
-            }
-            return Ok(Self::Sets { arrays: arrays.map(|binding| (binding.set, device.heap_slots)) });
+        let differ = |what: &str| Error::Invalid(format!("the two shaders were translated with different {what}"));
+        let mut layouts = stages.iter().filter_map(|stage| stage.heap);
+        let mut arrays = stages.iter().flat_map(|stage| &stage.bindings).filter(|binding| binding.kind.is_array());
+        let set = arrays.next().map(|binding| binding.set);
+        if set.is_some() && (!profile.descriptor_indexing || profile.descriptor_heap.is_some()) {
+            return Err(lacks("a profile with descriptor indexing and no descriptor heap"));
+        } else if arrays.any(|binding| Some(binding.set) != set) {
+            return Err(differ("sets for the arrays"));
+        }
+        let Some(layout) = layouts.next() else {
+            return Ok(Self::Sets { arrays: set.map(|set| (set, device.heap_slots)) });
         };
+        if layouts.any(|other| other != layout) {
+            return Err(differ("heap layouts"));
+        }
+        let pushed = stages.iter().map(|stage| stage.push_constants.end).max().unwrap_or(0);
         let sizes =
             profile.descriptor_heap.ok_or_else(|| lacks("a descriptor heap, and the device's profile has none"))?;
         let stride = layout.stride(&sizes).map_err(|error| Error::Unsupported(error.to_string()))?;
-        let (end, most) =
-            (u64::from(interface.push_constants.end).next_multiple_of(8), device.shared.adapter.max_push_data);
+        let (end, most) = (u64::from(pushed).next_multiple_of(8), device.shared.adapter.max_push_data);
         if end + 8 > most {
             return Err(lacks(&format!(
                 "8 bytes of push data after its {end} of push constants, and the device has {most}"
@@ -78,6 +162,7 @@ impl Binder {
 pub(super) struct Program {
     pub pipeline: Owned<vk::Pipeline>,
     pub binder: Binder,
+    pub stages: vk::ShaderStageFlags,
     /// One that uses the device's heaps has none, and no sets.
     layout: Option<Owned<vk::PipelineLayout>>,
     /// By set number.
@@ -85,22 +170,24 @@ pub(super) struct Program {
 }
 
 impl Program {
-    /// A dispatch gives its descriptors in the order of `slots`. `push` is the bytes of the push constants.
+    /// A dispatch gives its descriptors in the order of `slots`. `push` is the bytes of the push constants. `create`
+    /// makes the pipeline from its layout, which is null if it is given mappings into the heaps.
     pub fn new(
         device: &Device,
-        spirv: &[u32],
-        slots: Vec<Slot>,
+        stages: vk::ShaderStageFlags,
+        slots: &[Slot],
         binder: Binder,
         push: Range<u32>,
-        subgroup_size: Option<u32>,
-        cache: vk::PipelineCache,
+        create: impl FnOnce(vk::PipelineLayout, Option<&[Mapping]>) -> Result<Owned<vk::Pipeline>, Error>,
     ) -> Result<Arc<Self>, Error> {
-        check_fit(device, spirv, &slots, binder, &push, subgroup_size)?;
-        let (raw, stage) = (device.raw(), vk::ShaderStageFlags::COMPUTE);
+        let most = device.shared.adapter.limits.max_push_constants_size;
+        if !push.is_empty() && push.end > most {
+            return Err(misfit(format!("{} bytes of push constants", push.end), most));
+        }
         let (layout, sets, mappings) = match binder {
             Binder::Sets { arrays } => {
-                let (layout, sets) = layouts(device, &slots, arrays.map(|arrays| arrays.0), push)?;
-                (Some(layout), sets, Vec::new())
+                let (layout, sets) = layouts(device, stages, slots, arrays.map(|arrays| arrays.0), push)?;
+                (Some(layout), sets, None)
             }
             Binder::Heap { stride, list_offset } => {
                 let sampler_stride = device.profile().descriptor_heap.map_or(0, |sizes| sizes.sampler);
@@ -108,35 +195,15 @@ impl Program {
                     let stride = if slot.ty == vk::DescriptorType::SAMPLER { sampler_stride } else { stride };
                     Mapping::listed(slot.set, slot.binding, list_offset, index, stride)
                 };
-                (None, Vec::new(), slots.iter().zip(0..).map(mapping).collect())
+                (None, Vec::new(), Some(Vec::from_iter(slots.iter().zip(0..).map(mapping))))
             }
         };
+        let pipeline = create(layout.as_deref().copied().unwrap_or_default(), mappings.as_deref())?;
+        Ok(Arc::new(Self { pipeline, binder, stages, layout, sets }))
+    }
 
-        let info = vk::ShaderModuleCreateInfo::default().code(spirv);
-        // SAFETY: the words are valid SPIR-V, from the translator or a compiler.
-        let module = device.own(unsafe { raw.create_shader_module(&info, None) }, "vkCreateShaderModule")?;
-        let mut stage = vk::PipelineShaderStageCreateInfo::default().stage(stage).module(*module).name(c"main");
-        let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
-            .required_subgroup_size(device.profile().subgroup_size);
-        let control = subgroup_size.map_or(SubgroupControl::None, |_| device.shared.adapter.subgroup_control);
-        if control != SubgroupControl::None {
-            stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
-        }
-        if control == SubgroupControl::FullAndSized {
-            stage = stage.push_next(&mut size);
-        }
-        let mut mappings = Mappings { count: mappings.len() as u32, mappings: mappings.as_ptr(), ..Default::default() };
-        let mut flags = vk::PipelineCreateFlags2CreateInfoKHR::default().flags(PIPELINE_FLAG);
-        let info = match &layout {
-            Some(layout) => vk::ComputePipelineCreateInfo::default().stage(stage).layout(**layout),
-            None => {
-                vk::ComputePipelineCreateInfo::default().stage(stage.push_next(&mut mappings)).push_next(&mut flags)
-            }
-        };
-        // SAFETY: the layout or the mappings cover all that the module declares.
-        let created = unsafe { raw.create_compute_pipelines(cache, &[info], None) };
-        let created = created.map(|pipelines| pipelines[0]).map_err(|(_, result)| result);
-        Ok(Arc::new(Self { pipeline: device.own(created, "vkCreateComputePipelines")?, binder, layout, sets }))
+    pub fn point(&self) -> vk::PipelineBindPoint {
+        bind_point(self.stages)
     }
 
     pub fn layout(&self) -> vk::PipelineLayout {
@@ -149,51 +216,32 @@ impl Program {
     }
 }
 
+fn bind_point(stages: vk::ShaderStageFlags) -> vk::PipelineBindPoint {
+    if stages == vk::ShaderStageFlags::COMPUTE {
+        vk::PipelineBindPoint::COMPUTE
+    } else {
+        vk::PipelineBindPoint::GRAPHICS
+    }
+}
+
 fn layouts(
     device: &Device,
+    stages: vk::ShaderStageFlags,
     slots: &[Slot],
     arrays: Option<u32>,
     push: Range<u32>,
 ) -> Result<(Owned<vk::PipelineLayout>, Vec<SetLayout>), Error> {
-    let (raw, stage) = (device.raw(), vk::ShaderStageFlags::COMPUTE);
+    let (raw, most) = (device.raw(), device.shared.adapter.limits.max_bound_descriptor_sets);
+    if let Some(set) = slots.iter().map(|slot| slot.set).chain(arrays).find(|&set| set >= most) {
+        return Err(misfit(format!("descriptor set {set}"), format!("{most} sets")));
+    }
     let mut sets = SetLayout::all(device, slots, arrays)?;
     let handles: Vec<_> = sets.iter().map(SetLayout::raw).collect();
-    let range = vk::PushConstantRange { stage_flags: stage, offset: push.start, size: push.len() as u32 };
+    let range = vk::PushConstantRange { stage_flags: stages, offset: push.start, size: push.len() as u32 };
     let push = (!push.is_empty()).then_some(range);
     let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&handles).push_constant_ranges(push.as_slice());
     // SAFETY: `info` borrows all that it points to.
     let layout = device.own(unsafe { raw.create_pipeline_layout(&info, None) }, "vkCreatePipelineLayout")?;
-    sets.iter_mut().try_for_each(|set| set.make_template(device, slots, *layout))?;
+    sets.iter_mut().try_for_each(|set| set.make_template(device, slots, *layout, bind_point(stages)))?;
     Ok((layout, sets))
-}
-
-/// Refuses a module that was plainly made for another profile.
-fn check_fit(
-    device: &Device,
-    spirv: &[u32],
-    slots: &[Slot],
-    binder: Binder,
-    push: &Range<u32>,
-    subgroup_size: Option<u32>,
-) -> Result<(), Error> {
-    let (profile, limits) = (device.profile(), &device.shared.adapter.limits);
-    let minor = spirv.get(1).map_or(0, |version| (version >> 8) as u8);
-    let buffers = slots.iter().filter(|slot| slot.ty == vk::DescriptorType::STORAGE_BUFFER).count();
-    let (needed, offered) = if minor > profile.spirv_minor {
-        (format!("SPIR-V 1.{minor}"), format!("1.{}", profile.spirv_minor))
-    } else if buffers > profile.max_buffers as usize {
-        (format!("{buffers} storage buffers"), profile.max_buffers.to_string())
-    } else if let Some(size) = subgroup_size.filter(|&size| size != profile.subgroup_size) {
-        (format!("subgroups of {size}"), profile.subgroup_size.to_string())
-    } else if let Binder::Sets { arrays } = binder
-        && let Some(set) = slots.iter().map(|slot| slot.set).chain(arrays.map(|arrays| arrays.0)).max()
-        && set >= limits.max_bound_descriptor_sets
-    {
-        (format!("descriptor set {set}"), format!("{} sets", limits.max_bound_descriptor_sets))
-    } else if !push.is_empty() && push.end > limits.max_push_constants_size {
-        (format!("{} bytes of push constants", push.end), limits.max_push_constants_size.to_string())
-    } else {
-        return Ok(());
-    };
-    Err(Error::Unsupported(format!("the shader needs {needed}, and the device's profile has {offered}")))
 }

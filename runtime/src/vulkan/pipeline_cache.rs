@@ -1,11 +1,15 @@
 //! The driver's pipeline cache, kept as one entry of the disk cache for each device and driver version.
 
+use std::sync::Arc;
+
 use ash::vk;
 
 use super::device::Device;
 use super::error::{During, Error};
+use super::graphics::GraphicsPipeline;
 use super::object::Owned;
 use super::pipeline::Pipeline;
+use super::standalone::{DrawPipeline, DrawState, Pass};
 use crate::cache::Cache;
 use crate::shader::Shader;
 
@@ -26,6 +30,34 @@ impl PipelineCache {
     /// Does what [`Pipeline::new`] does, through this cache.
     pub fn compile(&self, shader: &Shader) -> Result<Pipeline, Error> {
         Pipeline::of_module(&self.device, shader.spirv(), shader.interface().clone(), *self.raw)
+    }
+
+    /// Does what [`GraphicsPipeline::new`] does, through this cache.
+    ///
+    /// # Safety
+    /// As for that function.
+    pub unsafe fn compile_graphics(
+        &self,
+        vertex: &Shader,
+        pixel: Option<&Shader>,
+        info: vk::GraphicsPipelineCreateInfo<'_>,
+    ) -> Result<GraphicsPipeline, Error> {
+        // SAFETY: the caller promises the same.
+        unsafe { GraphicsPipeline::cached(&self.device, vertex, pixel, info, *self.raw) }
+    }
+
+    /// Does what [`Pass::pipeline`] does, through this cache.
+    pub fn compile_draw(
+        &self,
+        pass: &Pass,
+        vertex: &Shader,
+        pixel: Option<&Shader>,
+        state: &DrawState,
+    ) -> Result<DrawPipeline, Error> {
+        if !Arc::ptr_eq(&pass.device().shared, &self.device.shared) {
+            return Err(Error::Invalid("the pass belongs to another device".into()));
+        }
+        pass.compile(vertex, pixel, state, *self.raw)
     }
 
     /// Adds its pipelines to those in the disk cache, where another process may have put some meanwhile.

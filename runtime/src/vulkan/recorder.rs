@@ -1,4 +1,4 @@
-//! Writes dispatches into the caller's command buffers.
+//! Writes dispatches, and the bindings of draws, into the caller's command buffers.
 //!
 //! Whatever a dispatch needs for itself comes from the current [`Frame`], so recording creates no Vulkan object and
 //! allocates nothing once frames have reached their size. A page table on the device never changes: new mappings get
@@ -19,21 +19,22 @@ use super::error::Error;
 use super::frame::{Feedback, Frame, Watched};
 use super::grid::{Grid, Part};
 use super::heap::{Content, Heap};
-use super::pipeline::{Binder, Pipeline};
+use super::pipeline::{Binder, Pipeline, Program};
 use super::textures::Textures;
 use crate::access::PERSISTENT_BYTES;
 use crate::guest::{Groups, GuestMemory};
 use crate::heap::{HeapKey, HeapLayout};
 use crate::page_table::{PageTable, Snapshot};
 use crate::plan::{Bindings, Usage};
-use crate::shader::BindingKind;
+use crate::shader::{BindingKind, Interface};
 
 /// Guest memory as the emulator keeps it on the device, in buffers with the [usage](Device::buffer_usage).
 pub trait GuestBuffers: GuestMemory {
     /// The buffer that holds `range`, and the offset there of its first byte. The range lies in one
     /// [region](GuestMemory::region), and the offset equals the one that the region implies, modulo 256.
     ///
-    /// It is called for each resource before the dispatch is bound, so it may record an upload or a barrier.
+    /// It is called for each resource before the dispatch or the draw is bound, so outside a render pass it may record
+    /// an upload or a barrier.
     fn buffer(&mut self, range: Range<u64>, usage: Usage) -> Option<(vk::Buffer, u64)>;
 
     /// Where all mapped memory lies, for accesses that were not traced. A dispatch sees it as it is when recorded.
@@ -60,9 +61,9 @@ pub(super) fn resolve(
     found.ok_or_else(|| Error::Invalid(format!("{:#x}..{:#x} is not mapped guest memory", range.start, range.end)))
 }
 
-/// Records dispatches into the caller's command buffers. It never submits or waits.
+/// Records dispatches and draws into the caller's command buffers. It never submits or waits.
 ///
-/// Dispatches are gathered into frames: [`end_frame`](Self::end_frame) closes one, and [`retire`](Self::retire) takes
+/// They are gathered into frames: [`end_frame`](Self::end_frame) closes one, and [`retire`](Self::retire) takes
 /// it back once the caller's fence says that it has run. Any number may be in flight.
 ///
 /// A recorder's command buffers all go to one queue. It orders its own buffers itself; the barriers between dispatches
@@ -73,9 +74,9 @@ pub struct Recorder {
     /// Retired frames, to use again.
     spare: Vec<Frame>,
     /// Those of the dispatch being recorded.
-    descriptors: Vec<Descriptor>,
+    pub(super) descriptors: Vec<Descriptor>,
     /// Their slots instead, where it uses the device's heaps.
-    slots: Vec<u32>,
+    pub(super) slots: Vec<u32>,
     heap: Option<Heap>,
     pub(super) persistent: Arc<Buffer>,
     /// Stands in for a resource that is empty.
@@ -88,13 +89,14 @@ pub struct Recorder {
     old_tables: Vec<Arc<Buffer>>,
 }
 
-/// The dispatch being recorded.
-struct Recording<'a> {
+/// A shader of the dispatch or the draw being recorded.
+pub(super) struct Recording<'a> {
     commands: Commands<'a>,
-    pipeline: &'a Pipeline,
+    program: &'a Arc<Program>,
+    interface: &'a Interface,
     bindings: &'a Bindings,
-    memory: &'a mut dyn GuestBuffers,
-    grid: Grid,
+    /// The slices of spilled shared memory.
+    slices: u64,
     /// The group counts, if the device reads them.
     counts: Option<Span>,
     parameters: Option<Span>,
@@ -102,10 +104,20 @@ struct Recording<'a> {
     tracks_writes: bool,
 }
 
-impl Recording<'_> {
+impl<'a> Recording<'a> {
+    pub fn new(
+        commands: Commands<'a>,
+        program: &'a Arc<Program>,
+        interface: &'a Interface,
+        bindings: &'a Bindings,
+    ) -> Self {
+        let (counts, parameters, faults, tracks_writes) = Default::default();
+        Self { commands, program, interface, bindings, slices: 0, counts, parameters, faults, tracks_writes }
+    }
+
     /// Runs part of a grid once the last user of the slices has finished. The plan's words suit the first part.
     fn dispatch_spilled(&self, Part { first, counts }: Part) {
-        let (commands, Pipeline { program, interface }) = (self.commands, self.pipeline);
+        let Self { commands, program, interface, .. } = *self;
         commands.order(Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER | Stage::TRANSFER);
         match self.parameters {
             _ if first == [0; 3] => {}
@@ -119,7 +131,7 @@ impl Recording<'_> {
     }
 }
 
-fn foreign() -> Error {
+pub(super) fn foreign() -> Error {
     Error::Invalid("the bindings come from another shader's plan".into())
 }
 
@@ -204,24 +216,31 @@ impl Recorder {
             (Groups::Direct(counts), Grid::Pool(_)) => Some(self.frame.upload.put(&self.device, &counts)?.0),
             (Groups::Direct(_), _) => None,
         };
-        if 4 * bindings.push_constants.len() != interface.push_constants.len() {
-            return Err(foreign());
+        let mut stages =
+            [Recording { counts, slices: grid.slices(), ..Recording::new(commands, program, interface, bindings) }];
+        self.bind(&mut stages, memory)?;
+        match grid {
+            Grid::Whole(counts) => commands.dispatch(counts),
+            Grid::Indirect => counts.into_iter().for_each(|counts| commands.dispatch_indirect(counts)),
+            Grid::Pool(size) => stages[0].dispatch_spilled(Part { first: [0; 3], counts: [size, 1, 1] }),
+            Grid::Parts(split) => split.parts().for_each(|part| stages[0].dispatch_spilled(part)),
         }
-        let mut recording = Recording {
-            commands,
-            pipeline,
-            bindings,
-            memory,
-            grid,
-            counts,
-            parameters: None,
-            faults: None,
-            tracks_writes: false,
-        };
+        Ok(self.watch(&stages, memory))
+    }
+
+    /// Binds the program of some stages, with all their descriptors and push constants.
+    #[inline]
+    pub(super) fn bind(&mut self, stages: &mut [Recording<'_>], memory: &mut dyn GuestBuffers) -> Result<(), Error> {
+        let Recording { commands, program, .. } = stages[0];
         self.descriptors.clear();
         self.slots.clear();
-        for binding in &interface.bindings {
-            self.describe(binding.kind, &mut recording)?;
+        for stage in &mut *stages {
+            if 4 * stage.bindings.push_constants.len() != stage.interface.push_constants.len() {
+                return Err(foreign());
+            }
+            for binding in &stage.interface.bindings {
+                self.describe(binding.kind, stage, memory)?;
+            }
         }
         self.frame.bind(&self.device, commands, program, &self.descriptors)?;
         if !matches!(program.binder, Binder::Sets { arrays: None }) {
@@ -233,37 +252,44 @@ impl Recorder {
             let address = unsafe { self.device.buffer_address(list.buffer) } + list.offset;
             commands.push(program, list_offset, &[address as u32, (address >> 32) as u32]);
         }
-        commands.push(program, interface.push_constants.start, &bindings.push_constants);
-
-        match grid {
-            Grid::Whole(counts) => commands.dispatch(counts),
-            Grid::Indirect => counts.into_iter().for_each(|counts| commands.dispatch_indirect(counts)),
-            Grid::Pool(size) => recording.dispatch_spilled(Part { first: [0; 3], counts: [size, 1, 1] }),
-            Grid::Parts(split) => split.parts().for_each(|part| recording.dispatch_spilled(part)),
+        for Recording { interface, bindings, .. } in stages {
+            commands.push(program, interface.push_constants.start, &bindings.push_constants);
         }
+        Ok(())
+    }
 
-        let dispatch = self.frame.dispatches;
-        self.frame.dispatches += 1;
-        self.frame.watched.extend(recording.faults.map(|faults| Watched { dispatch, entry: bindings.entry, faults }));
-        if interface.paged_writes && !recording.tracks_writes {
-            self.frame.may_write_all(recording.memory.page_table().snapshot());
+    /// Notes what the stages will leave behind, and gives them the frame's next number.
+    #[inline]
+    pub(super) fn watch(&mut self, stages: &[Recording<'_>], memory: &dyn GuestBuffers) -> usize {
+        let dispatch = self.frame.number();
+        for (index, stage) in stages.iter().enumerate() {
+            let (entry, is_pixel) = (stage.bindings.entry, index == 1);
+            self.frame.watched.extend(stage.faults.map(|faults| Watched { dispatch, is_pixel, entry, faults }));
+            if stage.interface.paged_writes && !stage.tracks_writes {
+                self.frame.may_write_all(memory.page_table().snapshot());
+            }
         }
-        Ok(dispatch)
+        dispatch
     }
 
     /// Adds the descriptors of one binding to the dispatch's.
     #[inline]
-    fn describe(&mut self, kind: BindingKind, recording: &mut Recording<'_>) -> Result<(), Error> {
-        let (binder, ty) = (recording.pipeline.program.binder, descriptor_type(kind));
+    fn describe(
+        &mut self,
+        kind: BindingKind,
+        recording: &mut Recording<'_>,
+        memory: &mut dyn GuestBuffers,
+    ) -> Result<(), Error> {
+        let (binder, ty) = (recording.program.binder, descriptor_type(kind));
         let span = match kind {
             BindingKind::SampledImage(index) | BindingKind::StorageImage(index) => {
                 let image = recording.bindings.images.get(index as usize).ok_or_else(foreign)?;
-                let view = textures(recording.memory)?.view(&image.descriptor, image.view, image.usage)?;
+                let view = textures(memory)?.view(&image.descriptor, image.view, image.usage)?;
                 return self.add(binder, Descriptor { image: view.descriptor() }, Content::Image(ty, view), None);
             }
             BindingKind::Sampler(index) => {
                 let wanted = recording.bindings.samplers.get(index as usize).ok_or_else(foreign)?;
-                let sampler = textures(recording.memory)?.sampler(&wanted.descriptor, wanted.usage)?;
+                let sampler = textures(memory)?.sampler(&wanted.descriptor, wanted.usage)?;
                 let key = Some(HeapKey::Sampler(wanted.descriptor, wanted.usage));
                 return self.add(binder, Descriptor { image: sampler.descriptor() }, Content::Sampler(sampler), key);
             }
@@ -276,7 +302,7 @@ impl Recorder {
             BindingKind::Resource(index) | BindingKind::Constants(index) => {
                 match recording.bindings.resources.get(index as usize).ok_or_else(foreign)? {
                     resource if resource.range.is_empty() => self.unused(),
-                    resource => resolve(recording.memory, &resource.range, resource.padding, resource.usage)?,
+                    resource => resolve(memory, &resource.range, resource.padding, resource.usage)?,
                 }
             }
             BindingKind::Parameters if recording.bindings.parameters.is_empty() => return Err(foreign()),
@@ -288,18 +314,20 @@ impl Recorder {
                 recording.faults = Some(place);
                 span
             }
-            BindingKind::PageTable => self.page_table(recording.memory.page_table().snapshot())?,
+            BindingKind::PageTable => self.page_table(memory.page_table().snapshot())?,
             BindingKind::WrittenPages => {
                 recording.tracks_writes = true;
-                self.frame.written_pages(&self.device, recording.commands, recording.memory.page_table().snapshot())?
+                let is_dispatch = recording.program.point() == vk::PipelineBindPoint::COMPUTE;
+                let transfers = is_dispatch.then_some(recording.commands);
+                self.frame.written_pages(&self.device, transfers, memory.page_table().snapshot())?
             }
             BindingKind::Persistent => {
                 self.frame.keep(&self.persistent);
                 self.persistent.whole()
             }
             BindingKind::SharedSlices => {
-                let slice_bytes = recording.pipeline.interface.spill.map_or(0, |spill| spill.slice_bytes);
-                self.slices(recording.grid.slices() * u64::from(slice_bytes))?
+                let slice_bytes = recording.interface.spill.map_or(0, |spill| spill.slice_bytes);
+                self.slices(recording.slices * u64::from(slice_bytes))?
             }
             BindingKind::GroupCounts => recording.counts.ok_or_else(foreign)?,
         };
@@ -324,7 +352,7 @@ impl Recorder {
         Ok(())
     }
 
-    fn unused(&mut self) -> Span {
+    pub(super) fn unused(&mut self) -> Span {
         self.frame.keep(&self.unused);
         self.unused.whole()
     }
@@ -381,7 +409,7 @@ impl Recorder {
         Ok(buffer.span(0, bytes))
     }
 
-    /// Closes the frame of all dispatches since the last call, with commands that bring their feedback to the host.
+    /// Closes the frame of all dispatches and draws since the last call, with commands that bring their feedback to the host.
     ///
     /// # Safety
     /// `commands` is the device's, is recording outside a render pass, and runs after all of those dispatches, if at

@@ -21,7 +21,8 @@ pub fn check(flags: &Check, out: &mut Output) -> Result {
     }
     let interpreted: Result<Outcome> = job.interpret(step_limit).map_err(Into::into);
     // The interpreter's floats are strict, so only strict ones can be expected to agree.
-    let on_device = gpu.run(&job, job.options().float(FloatMode::Strict), &flags.translation);
+    let on_device =
+        gpu.run(job.options().float(FloatMode::Strict), &flags.translation, |device, options| job.run(device, options));
     report_cache(&cache);
     let both = interpreted.as_ref().ok().zip(on_device.as_ref().ok());
     let difference = both.and_then(|(interpreted, on_device)| job.compare(interpreted, on_device, step_limit));

@@ -19,9 +19,9 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Runs a job, and writes each memory region as it stands afterwards
+    /// Runs a job, and writes each memory region and render target as it stands afterwards
     Run(Run),
-    /// Writes a job's SPIR-V module, or translates every job in a folder; needs no Vulkan device
+    /// Writes a job's SPIR-V modules, or translates every job in a folder; needs no Vulkan device
     Translate(Translate),
     /// Runs a job on the interpreter and on Vulkan, with strict floats, and shows the first difference
     Check(Check),
@@ -48,7 +48,7 @@ impl Command {
 pub struct Run {
     /// The job file
     pub job: PathBuf,
-    /// The folder for NAME.bin of each region
+    /// The folder for NAME.bin of each region, and NAME.bin and NAME.png of each target
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
     /// Where to run
@@ -127,7 +127,7 @@ pub struct Graph {
 pub struct Translate {
     /// The job file, or a folder with job files at any depth
     pub job: PathBuf,
-    /// The SPIR-V file to write; for a folder of jobs, the folder to write to. Without it, no module is written
+    /// The SPIR-V file to write, as OUT.1.vertex.spv and so on for draws; for a folder of jobs, the folder to write to. Without it, no module is written
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     /// How many jobs of a folder to translate at once [default: one for each core]
@@ -326,6 +326,8 @@ enum Feature {
     SpecialFloats,
     DescriptorHeap,
     MinLod,
+    Barycentrics,
+    PixelSubgroups,
 }
 
 fn power_of_two<const MOST: u32>(text: &str) -> Result<u32, String> {
@@ -360,6 +362,11 @@ impl Profile {
                 Feature::ExplicitLayout => &mut host.explicit_layout,
                 Feature::SpecialFloats => &mut host.preserves_special_floats,
                 Feature::MinLod => &mut host.min_lod,
+                Feature::Barycentrics => &mut host.barycentrics,
+                Feature::PixelSubgroups => {
+                    host.pixel_subgroup_size = 0;
+                    continue;
+                }
                 Feature::DescriptorHeap => {
                     host.descriptor_heap = None;
                     continue;

@@ -11,11 +11,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 use walkdir::WalkDir;
-use wavelift::{Cache, Report};
+use wavelift::{Cache, Report, Shader, StageInterface};
 
 use crate::flags::Translate;
 use crate::output::{Failure, Output};
-use crate::{Result, explain, report_cache, translate_job, write_module};
+use crate::{Result, explain, report_cache, translate_job, write_modules};
 
 /// How many of a cause's mnemonics the table lists.
 const MOST_LISTED: usize = 4;
@@ -30,9 +30,22 @@ struct Entry {
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Verdict {
+pub enum Verdict {
     Report(Box<Report>),
+    /// Those of draws.
+    Reports(Vec<Report>),
     Error(Failure),
+}
+
+impl Verdict {
+    pub fn of(shaders: &[Shader]) -> Self {
+        match shaders {
+            [shader] if shader.interface().stage == StageInterface::Compute => {
+                Self::Report(shader.report().clone().into())
+            }
+            _ => Self::Reports(shaders.iter().map(|shader| shader.report().clone()).collect()),
+        }
+    }
 }
 
 /// The jobs that were refused for one cause.
@@ -73,7 +86,11 @@ pub fn translate(flags: &Translate, out: &mut Output) -> Result {
                     writeln!(out, "{}:", plain(job))?;
                     explain(report, &flags.translation, out)?;
                 }
-                Verdict::Report(_) => {}
+                Verdict::Reports(reports) if flags.translation.report || flags.translation.ir => {
+                    writeln!(out, "{}:", plain(job))?;
+                    reports.iter().try_for_each(|report| explain(report, &flags.translation, out))?;
+                }
+                Verdict::Report(_) | Verdict::Reports(_) => {}
             }
         }
         writeln!(out, "{translated} of {} jobs translated", entries.len())?;
@@ -98,7 +115,7 @@ fn find_jobs(folder: &Path) -> Result<Vec<PathBuf>> {
 /// A refusal is a verdict. Only a module that cannot be written is an error.
 fn translate_one(job: &Path, flags: &Translate, cache: &Cache) -> Result<Entry> {
     let verdict = match translate_job(&flags.job.join(job), flags, cache) {
-        Ok(shader) => {
+        Ok(shaders) => {
             if let Some(folder) = &flags.output {
                 // Only the usual ending is dropped, so that `a.yml` does not take the module of `a.yaml`.
                 let stem =
@@ -106,9 +123,9 @@ fn translate_one(job: &Path, flags: &Translate, cache: &Cache) -> Result<Entry> 
                 let path = folder.join(stem).with_added_extension("spv");
                 let parent = path.parent().unwrap_or(folder);
                 fs::create_dir_all(parent).map_err(|error| format!("cannot create {}: {error}", parent.display()))?;
-                write_module(&path, &shader)?;
+                write_modules(&path, &shaders)?;
             }
-            Verdict::Report(shader.report().clone().into())
+            Verdict::of(&shaders)
         }
         Err(error) => Verdict::Error(Failure::new(&*error)),
     };

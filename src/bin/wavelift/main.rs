@@ -14,9 +14,9 @@ use std::sync::mpsc;
 
 use clap::Parser;
 use serde_json::json;
-use wavelift::job::{Job, Outcome};
+use wavelift::job::{self, Drawing, Job, Outcome, Picture};
 use wavelift::vulkan::{self, Device};
-use wavelift::{Cache, CacheStats, HostProfile, Options, Report, Shader, maxwell, rdna2};
+use wavelift::{Cache, CacheStats, HostProfile, Options, Report, Shader, StageInterface, maxwell, rdna2};
 
 use crate::flags::{
     Backend, Chip, Cli, Command, Disasm, Execution, Format, Isa, Profile, Run, Translate, Translation, Wave,
@@ -71,8 +71,13 @@ impl Gpu {
     }
 
     /// Runs a job with `options` as `flags` change them. A message from the layer is a failure.
-    fn run(self, job: &Job, options: Options, flags: &Translation) -> Result<Outcome> {
-        let outcome = job.run(&self.device, &flags.apply(options.loop_budget(Some(flags::LOOP_BUDGET))));
+    fn run(
+        self,
+        options: Options,
+        flags: &Translation,
+        run: impl FnOnce(&Device, &Options) -> std::result::Result<Outcome, job::Error>,
+    ) -> Result<Outcome> {
+        let outcome = run(&self.device, &flags.apply(options.loop_budget(Some(flags::LOOP_BUDGET))));
         // The layer finds leaks as the device closes.
         drop(self.device);
         let messages: Vec<_> = self.messages.try_iter().collect();
@@ -83,26 +88,49 @@ impl Gpu {
     }
 }
 
+/// A job of either kind.
+enum Loaded {
+    Dispatch(Job),
+    Draws(Drawing),
+}
+
+impl Loaded {
+    fn new(path: &Path, cache: &Cache) -> Result<Self> {
+        match Job::load(path) {
+            Err(job::Error::Draws(_)) => Ok(Self::Draws(Drawing::load(path)?.with_cache(cache.clone()))),
+            job => Ok(Self::Dispatch(job?.with_cache(cache.clone()))),
+        }
+    }
+}
+
 fn run(flags: &Run, out: &mut Output) -> Result {
     let cache = flags.translation.cache();
-    let job = Job::load(&flags.job)?.with_cache(cache.clone());
+    let job = Loaded::new(&flags.job, &cache)?;
+    let can_interpret = matches!(job, Loaded::Dispatch(_));
     let (back_end, gpu) = match (flags.backend != Backend::Interp).then(|| Gpu::open(&flags.execution, &flags.profile))
     {
         Some(Ok(gpu)) => (format!("Vulkan on {}", gpu.device), Some(gpu)),
-        Some(Err(why @ vulkan::Error::NoDevice(_))) if flags.backend == Backend::Auto => {
+        Some(Err(why @ vulkan::Error::NoDevice(_))) if flags.backend == Backend::Auto && can_interpret => {
             (format!("interpreter, since there is {why}"), None)
         }
         Some(Err(error)) => return Err(error.into()),
-        None => ("interpreter".into(), None),
+        None if can_interpret => ("interpreter".into(), None),
+        None => return Err(job::Error::Draws(flags.job.clone()).into()),
     };
     if !flags.translation.json {
         writeln!(out, "back end: {back_end}")?;
         out.flush()?;
     }
     let device = gpu.as_ref().map(|gpu| gpu.device.to_string());
-    let outcome = match gpu {
-        Some(gpu) => gpu.run(&job, job.options(), &flags.translation),
-        None => job.interpret(flags.execution.step_limit).map_err(Into::into),
+    let outcome = match (&job, gpu) {
+        (Loaded::Dispatch(job), Some(gpu)) => {
+            gpu.run(job.options(), &flags.translation, |on, options| job.run(on, options))
+        }
+        (Loaded::Draws(job), Some(gpu)) => {
+            gpu.run(job.options(), &flags.translation, |on, options| job.run(on, options))
+        }
+        (Loaded::Dispatch(job), None) => job.interpret(flags.execution.step_limit).map_err(Into::into),
+        (Loaded::Draws(_), None) => unreachable!("draws were refused without a device"),
     };
     report_cache(&cache);
     let outcome = outcome?;
@@ -112,12 +140,27 @@ fn run(flags: &Run, out: &mut Output) -> Result {
     for (name, bytes) in outcome.regions() {
         write(&flags.out.join(format!("{name}.bin")), bytes)?;
     }
+    for picture in outcome.pictures() {
+        write(&flags.out.join(format!("{}.bin", picture.name())), picture.bytes())?;
+        write(&flags.out.join(format!("{}.png", picture.name())), &png(picture)?)?;
+    }
     if flags.translation.json {
         out.json(
             &json!({ "device": device, "reports": Vec::from_iter(outcome.shaders().iter().map(Shader::report)) }),
         )?;
     }
     Ok(())
+}
+
+/// Each layer lies below the one before.
+fn png(picture: &Picture) -> Result<Vec<u8>> {
+    let ([width, height, layers], mut bytes) = (picture.size(), Vec::new());
+    let mut encoder = png::Encoder::new(&mut bytes, width, height * layers);
+    encoder.set_color(png::ColorType::Rgba);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(picture.colours().as_flattened())?;
+    writer.finish()?;
+    Ok(bytes)
 }
 
 fn print_region(outcome: &Outcome, name: &str, format: Format, out: &mut impl Write) -> Result {
@@ -139,22 +182,45 @@ fn print_region(outcome: &Outcome, name: &str, format: Format, out: &mut impl Wr
 
 fn translate(flags: &Translate, out: &mut Output) -> Result {
     let cache = flags.translation.cache();
-    let shader = translate_job(&flags.job, flags, &cache)?;
+    let shaders = translate_job(&flags.job, flags, &cache)?;
     report_cache(&cache);
-    flags.output.iter().try_for_each(|path| write_module(path, &shader))?;
+    flags.output.iter().try_for_each(|path| write_modules(path, &shaders))?;
     if flags.translation.json {
-        out.json(&json!({ "report": shader.report() }))?;
+        out.json(&folder::Verdict::of(&shaders))?;
     }
-    Ok(explain(shader.report(), &flags.translation, out)?)
+    Ok(explain_each(&shaders, &flags.translation, out)?)
 }
 
-fn translate_job(path: &Path, flags: &Translate, cache: &Cache) -> Result<Shader> {
-    let job = Job::load(path)?.with_cache(cache.clone());
-    Ok(job.translate(&flags.profile.apply(HostProfile::default()), &flags.translation.apply(job.options()))?)
+fn translate_job(path: &Path, flags: &Translate, cache: &Cache) -> Result<Vec<Shader>> {
+    let host = flags.profile.apply(HostProfile::default());
+    Ok(match Loaded::new(path, cache)? {
+        Loaded::Dispatch(job) => vec![job.translate(&host, &flags.translation.apply(job.options()))?],
+        Loaded::Draws(job) => {
+            let pairs = job.translate(&host, &flags.translation.apply(job.options()))?;
+            pairs.into_iter().flat_map(|(vertex, pixel)| [vertex].into_iter().chain(pixel)).collect()
+        }
+    })
 }
 
-fn write_module(path: &Path, shader: &Shader) -> Result {
-    write(path, &shader.spirv().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
+/// Each shader, after its draw's number and its stage if it is no compute shader.
+fn labelled(shaders: &[Shader]) -> impl Iterator<Item = (Option<(usize, &str)>, &Shader)> {
+    shaders.iter().scan(0, |draw, shader| {
+        let stage = match shader.interface().stage {
+            StageInterface::Vertex(_) => Some("vertex"),
+            StageInterface::Pixel(_) => Some("pixel"),
+            _ => None,
+        };
+        *draw += usize::from(stage == Some("vertex"));
+        Some((stage.map(|stage| (*draw, stage)), shader))
+    })
+}
+
+/// For `OUT.spv`, the modules of draws go to `OUT.1.vertex.spv`, `OUT.1.pixel.spv` and so on.
+fn write_modules(path: &Path, shaders: &[Shader]) -> Result {
+    labelled(shaders).try_for_each(|(label, shader)| {
+        let path = label.map_or(path.into(), |(draw, stage)| path.with_extension(format!("{draw}.{stage}.spv")));
+        write(&path, &shader.spirv().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
+    })
 }
 
 fn report_cache(cache: &Cache) {
@@ -165,9 +231,17 @@ fn report_cache(cache: &Cache) {
 }
 
 fn explain_all(outcome: &Outcome, flags: &Translation, out: &mut impl Write) -> io::Result<()> {
-    for (attempt, shader) in outcome.shaders().iter().enumerate() {
-        if attempt > 0 && !flags.json {
-            writeln!(out, "an assumption of the translation failed, so the job ran again without any")?;
+    explain_each(outcome.shaders(), flags, out)
+}
+
+fn explain_each(shaders: &[Shader], flags: &Translation, out: &mut impl Write) -> io::Result<()> {
+    for (attempt, (label, shader)) in labelled(shaders).enumerate().filter(|_| !flags.json) {
+        match label {
+            Some((draw, stage)) if flags.report || flags.ir => writeln!(out, "draw {draw}, {stage} shader:")?,
+            None if attempt > 0 => {
+                writeln!(out, "an assumption of the translation failed, so the job ran again without any")?
+            }
+            _ => {}
         }
         explain(shader.report(), flags, out)?;
     }

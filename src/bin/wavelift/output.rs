@@ -61,9 +61,12 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(error: &(dyn Error + 'static)) -> Self {
-        let (cause, site) = match error.downcast_ref() {
-            Some(job::Error::Shader(error)) => (kind(error.cause()), error.site().cloned()),
-            Some(job::Error::Unreadable(_) | job::Error::Invalid { .. }) => ("the job cannot be loaded".into(), None),
+        let own = error.downcast_ref();
+        let (cause, site) = match (own, own.and_then(job::Error::shader)) {
+            (_, Some(error)) => (kind(error.cause()), error.site().cloned()),
+            (Some(job::Error::Unreadable(_) | job::Error::Invalid { .. }), _) => {
+                ("the job cannot be loaded".into(), None)
+            }
             _ => (error.to_string(), None),
         };
         Self { cause, message: error.to_string(), site }

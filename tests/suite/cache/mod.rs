@@ -7,9 +7,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::{TempDir, tempdir};
-use wavelift::rdna2::{Chip, Launch, LaunchBuilder};
-use wavelift::{AddressSpace, Cache, Dispatch, FloatMode, Guest, HostProfile, LdsPlacement, Options, Shader, maxwell};
+use wavelift::image::TexelType;
+use wavelift::rdna2::{Chip, Launch, LaunchBuilder, PixelAttribute, PixelLaunch, VertexLaunch};
+use wavelift::{
+    AddressSpace, Cache, Dispatch, FloatMode, Guest, HostProfile, Layout, LdsPlacement, Options, Shader, maxwell,
+};
 
+use crate::draws::{FLAT, MESH};
 use crate::harness::{Wave, assemble, descriptor, pointer, to_bytes};
 
 const ENTRY: u64 = 0x8_0000_0000;
@@ -195,4 +199,38 @@ fn a_jump_table_is_read_again_wherever_it_lies() {
     assert!(jumping(2 * ENTRY, 1, [[0; 2], [20, 24]]).hits(&cache));
     jumping(ENTRY, 1, [[20, 24], [20, 28]]).assert_new(&cache);
     jumping(ENTRY, 0, [[24, 28], [20, 28]]).assert_new(&cache);
+}
+
+#[test]
+fn a_key_covers_the_state_of_vertex_and_pixel_shaders() {
+    require!(Llvm);
+    let (_folder, cache) = new_cache();
+    let vertex = || VertexLaunch::builder(Wave::Wave64).user_data(4);
+    let mut request = Request { arguments: vec![OUT as u32, 32 << 16, 8, 0x1101_6fac], ..Request::assembly(MESH) };
+    for launch in [vertex(), vertex().fetch_attributes(true), vertex().point_size(1.0), vertex().point_size(2.0)] {
+        request.guest = Box::new(launch.build().unwrap());
+        request.assert_new(&cache);
+    }
+    // An attribute's stride is part of the pipeline.
+    request.guest = Box::new(vertex().fetch_attributes(true).build().unwrap());
+    request.arguments[1] = 48 << 16;
+    request.arguments[2] = 4;
+    request.assert_new(&cache);
+
+    let pixel = || PixelLaunch::builder(Wave::Wave64).attributes(&[PixelAttribute::parameter(0).flat()]);
+    let mut request = Request::assembly(FLAT);
+    for launch in [
+        pixel(),
+        pixel().fed(0),
+        pixel().attributes(&[PixelAttribute::parameter(1).flat()]),
+        pixel().swizzle(0, [2, 1, 0, 3]),
+        pixel().target_type(0, TexelType::Uint),
+        pixel().colour_formats(1),
+        pixel().early_tests(true),
+    ] {
+        request.guest = Box::new(launch.build().unwrap());
+        request.assert_new(&cache);
+    }
+    request.options = Options::default().layout(Layout::pixel());
+    request.assert_new(&cache);
 }

@@ -1,6 +1,7 @@
 //! wavelift inside an emulator that owns the device, guest memory and command buffers. The example's serve here too.
 #![allow(unsafe_code)]
 
+mod draws;
 mod failures;
 mod frames;
 #[path = "../../../examples/emulator/gpu.rs"]

@@ -29,6 +29,8 @@ pub enum Need {
     Heap,
     /// The same as `Vulkan`, with ray queries.
     Rays,
+    /// The same as `Vulkan`, with descriptor indexing.
+    Indexing,
 }
 
 impl Need {
@@ -49,8 +51,11 @@ impl Need {
         let lack = match self {
             Need::Aco => ACO.clone(),
             Need::Heap => HEAP.clone(),
-            Need::Rays if !Need::Vulkan.is_met() => return false,
+            Need::Rays | Need::Indexing if !Need::Vulkan.is_met() => return false,
             Need::Rays => (!gpu::device().profile().ray_queries).then(|| "the device has no ray queries".into()),
+            Need::Indexing => {
+                (!gpu::device().profile().descriptor_indexing).then(|| "the device has no descriptor indexing".into())
+            }
             Need::Cuda => CUDA.clone(),
             Need::Llvm => LLVM.clone(),
             Need::SpirvTools => SPIRV_TOOLS.clone(),
@@ -88,7 +93,7 @@ pub(super) fn skip(why: &str) {
 }
 
 #[track_caller]
-fn succeed(command: &mut Command) {
+pub fn succeed(command: &mut Command) {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; is a `require!` missing?"));
     assert!(
         output.status.success(),
@@ -143,11 +148,17 @@ pub fn compile_ptx(source: &str) -> Vec<u8> {
 /// Compiles a GLSL compute shader to SPIR-V.
 #[track_caller]
 pub fn compile_glsl(source: &str) -> Vec<u32> {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("shader.comp"), source).unwrap();
-    succeed(Command::new("glslangValidator").args(["--target-env", "vulkan1.1", "shader.comp"]).current_dir(&folder));
-    succeed(Command::new("spirv-val").args(["--target-env", "vulkan1.1", "comp.spv"]).current_dir(&folder));
-    to_words(&fs::read(folder.path().join("comp.spv")).unwrap())
+    compile_glsl_stage("comp", source)
+}
+
+/// The same for the stage whose files end in `stage`, such as `vert` or `frag`.
+#[track_caller]
+pub fn compile_glsl_stage(stage: &str, source: &str) -> Vec<u32> {
+    let (folder, input, output) = (tempfile::tempdir().unwrap(), format!("shader.{stage}"), format!("{stage}.spv"));
+    fs::write(folder.path().join(&input), source).unwrap();
+    succeed(Command::new("glslangValidator").args(["--target-env", "vulkan1.1", &input]).current_dir(&folder));
+    succeed(Command::new("spirv-val").args(["--target-env", "vulkan1.1", &output]).current_dir(&folder));
+    to_words(&fs::read(folder.path().join(output)).unwrap())
 }
 
 /// Compiles a compute module to RDNA2 with Mesa's ACO.

@@ -26,12 +26,13 @@ pub enum Fallback {
     FewInvocations,
     NoRobustBuffers,
     NoSubgroupArithmetic,
+    UnorderedZeros,
 }
 
 use Fallback::*;
 
 /// Each fallback, and one in how many runs forces it.
-const ODDS: [(Fallback, u32); 18] = [
+const ODDS: [(Fallback, u32); 19] = [
     (Packed, 3),
     (Untraced, 5),
     (LdsInBuffer, 4),
@@ -50,6 +51,7 @@ const ODDS: [(Fallback, u32); 18] = [
     (FewInvocations, 6),
     (NoRobustBuffers, 2),
     (NoSubgroupArithmetic, 3),
+    (UnorderedZeros, 3),
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -103,6 +105,7 @@ impl Fallbacks {
                 FewInvocations => host.max_invocations = 2 * host.subgroup_size,
                 NoRobustBuffers => host.robust_buffers = false,
                 NoSubgroupArithmetic => host.subgroup_arithmetic = false,
+                UnorderedZeros => host.orders_zeros = false,
                 Packed | Untraced | LdsInBuffer | Pessimistic | LoopBudget => {}
             }
         }

@@ -126,6 +126,15 @@ impl Generator {
 
 impl Program {
     pub fn new(seed: u64) -> Self {
+        Self::generate(seed, None)
+    }
+
+    /// One for a single workgroup of this many lanes, as a graphics stage could run it.
+    pub fn without_lds(seed: u64, lanes: u32) -> Self {
+        Self::generate(seed, Some(lanes))
+    }
+
+    fn generate(seed: u64, only_lanes: Option<u32>) -> Self {
         let random = Random::new(seed);
         let flavour = random.pick(&[Flavour::Local, Flavour::NearMiss, Flavour::Wild]);
         let size = 4 + random.below(24);
@@ -133,7 +142,7 @@ impl Program {
         let opaque = if flavour == Flavour::Wild { 2 } else { 8 };
         let features = Features {
             memory: random.one_in(2) || flavour == Flavour::Wild,
-            lds: random.one_in(2),
+            lds: random.one_in(2) && only_lanes.is_none(),
             scratch: random.one_in(3),
             pointers: random.one_in(opaque),
             descriptors: random.one_in(opaque),
@@ -144,7 +153,7 @@ impl Program {
             ends: random.one_in(3),
         };
         let generator = Generator {
-            launch: Launch::new(&random, random.one_in(opaque)),
+            launch: Launch::new(&random, random.one_in(opaque), only_lanes),
             flavour,
             features,
             nodes_left: Cell::new(size),

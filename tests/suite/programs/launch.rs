@@ -94,7 +94,8 @@ fn readable_descriptor(random: &Random, base: u64) -> [u32; 4] {
 
 impl Launch {
     /// If `aliased`, the descriptor in s[4:7] opens `rows`, as the pointer in s[10:11] does. Otherwise it opens `twin`.
-    pub fn new(random: &Random, aliased: bool) -> Self {
+    /// With `only_lanes`, there is one workgroup of that many.
+    pub fn new(random: &Random, aliased: bool, only_lanes: Option<u32>) -> Self {
         let wave = random.pick(&[32, 64]);
         let workgroup = random.pick(&[
             [wave, 1, 1],
@@ -106,7 +107,7 @@ impl Launch {
             [10, 7, 1],
             [1 + random.below(150), 1, 1],
         ]);
-        let groups = 1 + random.below(3);
+        let (workgroup, groups) = only_lanes.map_or((workgroup, 1 + random.below(3)), |lanes| ([lanes, 1, 1], 1));
         let lanes = workgroup.iter().product::<u32>() * groups;
 
         // Bases are only multiples of 4. `input` may straddle a 4 GiB boundary, and `next` follows it at once.

@@ -6,6 +6,7 @@
 mod control;
 mod fallbacks;
 mod generate;
+mod graphics;
 mod lanes;
 mod launch;
 mod memory;

@@ -1,16 +1,20 @@
 //! Accesses to guest memory: the binding of each candidate in turn, and then the page table.
 
+use rustc_hash::FxHashMap;
+
 use super::{Lowering, access, can_be_wide, demand, fits, is_multiple, limit};
 use crate::error::{Cause, FaultKind};
 use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
 use crate::machine::{Ops, Value};
+use crate::plan::UNIFORM_ALIGNMENT;
 use crate::{Op, Type};
 
 /// How deep in a sum its pointer is looked for.
 const MAX_DEPTH: u32 = 6;
 
 /// A candidate's binding, as floating values.
-struct Bound {
+#[derive(Clone, Copy)]
+pub(super) struct Bound {
     place: Place,
     base: Value,
     /// The extent of its descriptor, if it has one.
@@ -19,7 +23,14 @@ struct Bound {
     padding: Value,
     /// Whether its base is aligned to the access's element, for the guest and for the host.
     is_aligned: Value,
+    /// Whether the plan demands that, and that the descriptor's whole range is bound. It is found when first needed.
+    is_exact: Option<bool>,
+    /// The same for what a wide access of an exact binding needs.
+    allows_wide: Option<bool>,
 }
+
+/// By resource, and by the size and the count of an access's elements.
+pub(super) type Bounds = FxHashMap<(u16, u8, u8), Bound>;
 
 impl Bound {
     /// The padding that an aligned access meets. It is a multiple of the access's unit, and below the host's alignment.
@@ -33,7 +44,7 @@ impl Bound {
 /// Returns the results, and whether the access can leave its bindings.
 pub(super) fn lower(
     builder: &mut Builder<'_>,
-    lowering: &mut Lowering<'_, '_>,
+    (lowering, bounds): (&mut Lowering<'_, '_>, &mut Bounds),
     op: MemoryOp,
     candidates: &[u16],
 ) -> ([Value; 4], bool) {
@@ -42,10 +53,15 @@ pub(super) fn lower(
     let (mut missed, mut escaped) = (op.when, TRUE);
     let mut hits = Vec::new();
     for &resource in candidates {
-        let bound = bound(builder, lowering, &op, resource);
-        if checked && let Some(results) = exactly_bound(builder, lowering, op, &bound) {
+        let entry = bounds.entry((resource, op.access.size, op.access.count));
+        let known = entry.or_insert_with(|| bound(builder, lowering, &op, resource));
+        if !builder.ir[known.is_aligned].is_floating() {
+            *known = bound(builder, lowering, &op, resource);
+        }
+        if checked && let Some(results) = exactly_bound(builder, lowering, op, known) {
             return (results, false);
         }
+        let bound = *known;
         let start = distance(builder, op.base, bound.base, MAX_DEPTH);
         let start = start.unwrap_or_else(|| builder.op(Op::Sub, &[op.base, bound.base]));
         let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
@@ -68,7 +84,7 @@ pub(super) fn lower(
             let in_range = fits(builder, op.offset, op.access.bytes(), op.extent);
             hit = builder.and(hit, in_range);
         }
-        let wide = is_wide(builder, lowering, &op, low, &bound, TRUE);
+        let wide = can_be_wide(builder, &op, low) && allows_wide(builder, lowering, &op, &bound, TRUE);
         // A lane that takes no part may read all the same, which keeps its mask off the path to the address.
         let when = if op.writes() { builder.and(missed, hit) } else { hit };
         let op = MemoryOp { place: bound.place, when, offset: low, wide, ..op };
@@ -101,21 +117,37 @@ fn bound(builder: &mut Builder<'_>, lowering: &Lowering<'_, '_>, op: &MemoryOp, 
     let both = builder.or(low, padding);
     let is_aligned = is_multiple(builder, both, op.access.size.into());
     let place = if traced.is_uniform { Place::Constants(resource) } else { Place::Resource(resource) };
-    Bound { place, base: traced.base, extent: traced.extent, size, padding, is_aligned }
+    Bound {
+        place,
+        base: traced.base,
+        extent: traced.extent,
+        size,
+        padding,
+        is_aligned,
+        is_exact: None,
+        allows_wide: None,
+    }
 }
 
-/// Whether one wide host access will do, given that `also` holds.
-fn is_wide(
+/// The bytes of a resource that are bound, and whether its base is aligned for the access.
+pub(super) fn bound_of(
+    builder: &mut Builder<'_>,
+    lowering: &Lowering<'_, '_>,
+    op: &MemoryOp,
+    resource: u16,
+) -> (Value, Value) {
+    let Bound { size, is_aligned, .. } = bound(builder, lowering, op, resource);
+    (size, is_aligned)
+}
+
+/// Whether the binding lets an aligned access be one wide host access, given that `also` holds.
+fn allows_wide(
     builder: &mut Builder<'_>,
     lowering: &mut Lowering<'_, '_>,
     op: &MemoryOp,
-    offset: Value,
     bound: &Bound,
     also: Value,
 ) -> bool {
-    if !can_be_wide(builder, op, offset) {
-        return false;
-    }
     // A lane that misses reads the binding's first element.
     let has_one = fits(builder, ZERO, op.access.bytes(), bound.size);
     let is_aligned = is_multiple(builder, bound.padding, op.access.bytes());
@@ -128,17 +160,28 @@ fn exactly_bound(
     builder: &mut Builder<'_>,
     lowering: &mut Lowering<'_, '_>,
     op: MemoryOp,
-    bound: &Bound,
+    known: &mut Bound,
 ) -> Option<[Value; 4]> {
-    let is_whole = builder.op(Op::Eq, &[bound.size, bound.extent?]);
-    let is_exact = builder.and(is_whole, bound.is_aligned);
-    if is_multiple(builder, op.offset, op.access.size.into()) != TRUE || !demand(builder, lowering, is_exact) {
+    let (bound, extent) = (&{ *known }, known.extent?);
+    let is_aligned = is_multiple(builder, op.offset, op.access.size.into()) == TRUE;
+    let demand_exact = || {
+        let is_whole = builder.op(Op::Eq, &[bound.size, extent]);
+        let is_exact = builder.and(is_whole, bound.is_aligned);
+        demand(builder, lowering, is_exact)
+    };
+    if !is_aligned || !*known.is_exact.get_or_insert_with(demand_exact) {
         return None;
     }
     let zero = builder.constant(op.element_type(), 0);
-    let none_straddles = is_multiple(builder, bound.size, op.access.bytes().next_power_of_two());
-    let op = MemoryOp { wide: is_wide(builder, lowering, &op, op.offset, bound, none_straddles), ..op };
-    let (padding, is_left_to_host) = (bound.padding(lowering, &op), host_checks_range(builder, lowering, &op, bound));
+    let whole = padded(op);
+    let wide = can_be_wide(builder, &whole, op.offset)
+        && *known.allows_wide.get_or_insert_with(|| {
+            let none_straddles = is_multiple(builder, bound.size, whole.access.bytes());
+            allows_wide(builder, lowering, &whole, bound, none_straddles)
+        });
+    let op = if wide { MemoryOp { wide, ..whole } } else { op };
+    let (padding, left_to_host) = (bound.padding(lowering, &op), offset_for_host(builder, lowering, &op, bound));
+    let (op, is_left_to_host) = (MemoryOp { offset: left_to_host.unwrap_or(op.offset), ..op }, left_to_host.is_some());
     let checked = |builder: &mut Builder<'_>, part: MemoryOp, start: u32| {
         let inside =
             if is_left_to_host { TRUE } else { fits(builder, op.offset, start + part.access.bytes(), bound.size) };
@@ -161,18 +204,42 @@ fn exactly_bound(
     Some(results)
 }
 
-/// Whether a robust host's range check is the guest's: the binding ends where the range does, and no offset wraps.
-/// Out of range, the host's atomics return anything, and the end of a uniform buffer is rounded.
-fn host_checks_range(builder: &mut Builder<'_>, lowering: &mut Lowering<'_, '_>, op: &MemoryOp, bound: &Bound) -> bool {
-    let is_plain = op.access.size == 4 && !matches!(op.action, Action::Atomic(_));
-    let padding = if bound.padding(lowering, op) == ZERO { 0 } else { lowering.host.buffer_alignment.max(4) };
-    let may_wrap = builder.ir.possible_bits(op.offset) + u64::from(padding + op.access.bytes()) > 1 << 32;
-    if !lowering.host.robust_buffers || !is_plain || may_wrap || !matches!(bound.place, Place::Resource(_)) {
-        return false;
+/// A load of three words as one of four, which a host can make at once.
+fn padded(mut op: MemoryOp) -> MemoryOp {
+    if op.action == Action::Load && op.access.count == 3 && !op.access.coherent {
+        op.access.count = 4;
     }
-    let (is_whole_words, has_one) = (is_multiple(builder, bound.size, 4), fits(builder, ZERO, 4, bound.size));
-    let condition = builder.and(is_whole_words, has_one);
-    demand(builder, lowering, condition)
+    op
+}
+
+/// An offset for which a robust host's range check is the guest's: the binding ends where the range does, and nothing
+/// wraps. Out of range, the host's atomics return anything, and the end of a uniform buffer is rounded to a row.
+fn offset_for_host(
+    builder: &mut Builder<'_>,
+    lowering: &mut Lowering<'_, '_>,
+    op: &MemoryOp,
+    bound: &Bound,
+) -> Option<Value> {
+    if !lowering.host.robust_buffers || op.access.size != 4 || matches!(op.action, Action::Atomic(_)) {
+        return None;
+    }
+    let (padding, is_uniform) = (bound.padding(lowering, op), matches!(bound.place, Place::Constants(_)));
+    let (unit, most_padding, most) = match is_uniform {
+        true => (16, UNIFORM_ALIGNMENT, lowering.host.uniform_bytes().into()),
+        false => (4, if padding == ZERO { 0 } else { lowering.host.buffer_alignment.max(4) }, 1 << 32),
+    };
+    let last_offset = u64::checked_sub(most, (most_padding + op.access.bytes()).into())?;
+    let may_wrap = builder.ir.possible_bits(op.offset) > last_offset;
+    let end = builder.op(Op::Add, &[bound.size, padding]);
+    let (ends_on_unit, has_one) = (is_multiple(builder, end, unit), fits(builder, ZERO, 4, bound.size));
+    let mut condition = builder.and(ends_on_unit, has_one);
+    if may_wrap {
+        let is_short = builder.op_with(Op::ULt, bound.size, last_offset);
+        condition = builder.and(condition, is_short);
+    }
+    // The range's end stands for every offset past it.
+    let stop = |builder: &mut Builder<'_>| builder.op(Op::UMin, &[op.offset, bound.size]);
+    demand(builder, lowering, condition).then(|| if may_wrap { stop(builder) } else { op.offset })
 }
 
 /// `sum - term`, if `term` is one of its terms.
@@ -187,7 +254,7 @@ fn distance(builder: &mut Builder<'_>, sum: Value, term: Value, depth: u32) -> O
 }
 
 /// The access through the page table, or `None` where it is a fault for want of one.
-fn untraced(
+pub(super) fn untraced(
     builder: &mut Builder<'_>,
     lowering: &Lowering<'_, '_>,
     op: MemoryOp,

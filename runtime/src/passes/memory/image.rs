@@ -26,7 +26,7 @@ pub(super) fn lower(
         let has_rays = lowering.host.ray_queries && lowering.host.spirv_minor >= 4;
         require(lowering, op.pc, has_rays, "ray queries");
         let tag = builder.word(SCENE_TAG);
-        let (offset, when) = find(builder, lowering, &op, op.when, tag, op.offset);
+        let (offset, when) = find(builder, lowering, &op, (op.when, op.when), tag, op.offset);
         return builder.memory(MemoryOp { when, offset, ..op });
     };
     let address = Address::of(builder.ir, &op);
@@ -36,6 +36,11 @@ pub(super) fn lower(
     let level = if is_storage && !image.view.shape.is_multisampled() { address.level } else { ZERO };
     let mut op = MemoryOp { base: Address { texels: ZERO, ..address }.list(builder), ..op };
     op.access.coherent &= is_storage;
+    // A quad's lanes sample together, active or not.
+    let wanted = op.when;
+    if image.filter.is_some_and(|filter| filter.from_quad) && wanted != FALSE {
+        op.when = TRUE;
+    }
 
     if let Some(filter) = &mut image.filter {
         let compares = image.view.format == ViewFormat::Depth;
@@ -49,7 +54,7 @@ pub(super) fn lower(
             let integers = builder.op_with(Op::UMin, address.texels, 1);
             let integers = builder.op_with(Op::Shl, integers, 1);
             let bits = builder.op_with(Op::Or, integers, (SAMPLER_TAG | u32::from(compares)).into());
-            (op.extent, op.when) = find(builder, lowering, &op, op.when, bits, op.extent);
+            (op.extent, op.when) = find(builder, lowering, &op, (wanted, op.when), bits, op.extent);
         }
     }
 
@@ -60,7 +65,7 @@ pub(super) fn lower(
         let level = builder.op_with(Op::Shl, level, View::LEVEL_SHIFT.into());
         let bits = builder.or(texels, level);
         let bits = builder.op_with(Op::Or, bits, (IMAGE_TAG | image.view.to_bits()).into());
-        (op.offset, op.when) = find(builder, lowering, &op, op.when, bits, op.offset);
+        (op.offset, op.when) = find(builder, lowering, &op, (wanted, op.when), bits, op.offset);
         for texels in TexelType::ALL {
             parts.push((builder.op_with(Op::Eq, address.texels, texels as u64), View { texels, ..image.view }));
         }
@@ -133,12 +138,12 @@ fn bound_access(
     builder.memory(MemoryOp { when, place, ..op })
 }
 
-/// Looks a descriptor up, and reports a miss. Returns its slot, and the lanes that can go on.
+/// Looks a descriptor up, and reports a miss `when` it is wanted. Returns its slot, and where `go_on` still holds.
 fn find(
     builder: &mut Builder<'_>,
     lowering: &mut Lowering<'_, '_>,
     op: &MemoryOp,
-    when: Value,
+    (when, go_on): (Value, Value),
     bits: Value,
     descriptor: Value,
 ) -> (Value, Value) {
@@ -154,7 +159,7 @@ fn find(
     let misses = builder.and(when, is_missing);
     builder.emit(Kind::Miss, Type::Bool, [misses, bits, descriptor]);
     builder.fault(misses, FaultKind::MissingDescriptor, op.pc, ZERO64);
-    (slot, builder.select(is_missing, FALSE, when))
+    (slot, builder.select(is_missing, FALSE, go_on))
 }
 
 fn check_host(lowering: &mut Lowering<'_, '_>, op: &MemoryOp, image: &ImageOp) {

@@ -32,11 +32,13 @@ pub(super) fn lower(builder: &mut Builder<'_>, mut op: MemoryOp) -> [Value; 4] {
     let mut results = [ZERO; 4];
     for (index, result) in results.iter_mut().enumerate().take(op.access.count.into()) {
         let inside = fits(builder, op.offset, element * (index as u32 + 1), size);
-        let offset = builder.op_with(Op::Add, op.offset, u64::from(element) * index as u64);
+        let offset =
+            if index == 0 { op.offset } else { builder.op_with(Op::Add, op.offset, u64::from(element) * index as u64) };
         let part = MemoryOp { when: builder.and(op.when, inside), ..op.element(index, offset) };
         let value = match op.action {
             Action::Load if aligned != TRUE => load_unaligned(builder, part),
             Action::Load => access(builder, part, ZERO)[0],
+            _ if aligned == TRUE => access(builder, part, ZERO)[0],
             Action::Store | Action::Atomic(_) => {
                 let misaligned = builder.not(aligned);
                 if op.action == Action::Store {

@@ -1,5 +1,6 @@
 //! Lowers the guest's accesses to aligned, in-range accesses of host memory, with the page table behind them.
 
+mod attributes;
 mod global;
 mod image;
 mod local;
@@ -9,9 +10,10 @@ use crate::access::Space;
 use crate::error::Cause;
 use crate::host::HostProfile;
 use crate::ir::{Action, Block, Builder, FALSE, Ir, Kind, MemoryOp, Rewrite, TRUE, ValueMap, ZERO, rebuild};
-use crate::machine::{Ops, Pc, Value};
+use crate::machine::{Input, Ops, Pc, Value};
 use crate::plan::Preview;
 use crate::report::{AccessPath, AccessReport};
+use crate::stage::{StageInput, VertexAttribute};
 use crate::{Op, Type};
 
 /// How deep an offset's terms are scaled one by one.
@@ -27,6 +29,8 @@ pub(crate) struct Lowering<'a, 'p> {
     /// The plan loads words that the shader may have written, trusting that stores stay in their buffers.
     pub trusts_stores: bool,
     pub accesses: Vec<AccessReport>,
+    /// Set if loads may become vertex attributes.
+    pub attributes: Option<Vec<VertexAttribute>>,
     /// The first access that the host has no way to make.
     pub refusal: Option<(Pc, Cause)>,
 }
@@ -44,6 +48,7 @@ struct Pass<'l, 'a, 'p> {
     program: &'l Program,
     /// At the end of each block, as far as it has been lowered.
     unfinished: Vec<Option<Unfinished>>,
+    bounds: global::Bounds,
 }
 
 pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Lowering<'_, '_>) -> Program {
@@ -51,7 +56,8 @@ pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Loweri
     lowering.guards.extend(&images.guards);
     lowering.refusal.clone_from(&images.refusal);
     let unfinished = vec![None; program.body.blocks.len()];
-    let mut pass = Pass { map: ValueMap::new(&program.live), lowering, program, unfinished };
+    let mut pass =
+        Pass { map: ValueMap::new(&program.live), lowering, program, unfinished, bounds: Default::default() };
     let body = rebuild(ir, &program.body, &program.live, &mut pass);
     Program::new(ir, body)
 }
@@ -65,17 +71,33 @@ fn demand(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, condition: Val
 
 /// The offsets at which `bytes` bytes fit into `extent` are those below this.
 fn limit(builder: &mut Builder<'_>, bytes: u32, extent: Value) -> Value {
+    if let Some(extent) = builder.as_constant(extent) {
+        return builder.word((extent as u32).saturating_sub(bytes - 1));
+    }
+    if builder.ir[extent].is_floating() && builder.ir.can_float() && bytes > 1 {
+        let [last, back] = [bytes - 1, (bytes - 1).wrapping_neg()].map(|bits| builder.word(bits));
+        let at_least = builder.ir.float(Kind::Op(Op::UMax), Type::B32, [extent, last, FALSE]);
+        return builder.ir.float(Kind::Op(Op::Add), Type::B32, [at_least, back, FALSE]);
+    }
     let at_least = builder.op_with(Op::UMax, extent, (bytes - 1).into());
     builder.op_with(Op::Sub, at_least, (bytes - 1).into())
 }
 
 /// Whether `offset + bytes <= extent`, with no wrapping.
 pub(crate) fn fits(builder: &mut Builder<'_>, offset: Value, bytes: u32, extent: Value) -> Value {
+    if let Some(offset) = builder.as_constant(offset) {
+        let Ok(last) = u32::try_from(offset + u64::from(bytes - 1)) else { return FALSE };
+        let last = builder.word(last);
+        return builder.op(Op::ULt, &[last, extent]);
+    }
     let limit = limit(builder, bytes, extent);
     builder.op(Op::ULt, &[offset, limit])
 }
 
 fn is_multiple(builder: &mut Builder<'_>, value: Value, power_of_two: u32) -> Value {
+    if u32::from(builder.ir[value].zeros) >= power_of_two.ilog2() {
+        return TRUE;
+    }
     let rest = builder.op_with(Op::And, value, (power_of_two - 1).into());
     builder.op(Op::Eq, &[rest, ZERO])
 }
@@ -92,8 +114,11 @@ fn access(builder: &mut Builder<'_>, mut op: MemoryOp, bias: Value) -> [Value; 4
     (op.base, op.extent, op.window, op.descriptor) = (crate::ir::ZERO64, ZERO, None, [ZERO; 4]);
     if op.action != Action::Load || op.access.size >= 4 {
         let unit = if op.wide { op.access.bytes() } else { op.access.size.into() };
-        let parts = [op.offset, bias].map(|bytes| scale_down(builder, bytes, unit.ilog2() as u8, MAX_TERMS));
-        op.offset = builder.op(Op::Add, &parts);
+        op.offset = scale_down(builder, op.offset, unit.ilog2() as u8, MAX_TERMS);
+        if bias != ZERO {
+            let bias = scale_down(builder, bias, unit.ilog2() as u8, MAX_TERMS);
+            op.offset = builder.op(Op::Add, &[op.offset, bias]);
+        }
         return builder.memory(op);
     }
     op.offset = builder.op(Op::Add, &[op.offset, bias]);
@@ -136,6 +161,42 @@ fn scale_down(builder: &mut Builder<'_>, bytes: Value, shift: u8, depth: u32) ->
 }
 
 impl Pass<'_, '_, '_> {
+    fn lower(&mut self, builder: &mut Builder<'_>, old: Value, index: u32) {
+        let mut op = builder.ir.memory[index as usize].map(|operand| self.map.get(builder, operand));
+        // A host drops the writes of a pixel's helpers, and their atomics would never end a loop.
+        if builder.ir.stage.is_pixel() && op.writes() && op.access.space != Space::Private {
+            let covered = builder.input(Input::Stage(StageInput::Covered));
+            op.when = builder.and(op.when, covered);
+        }
+        // No invocation waits for the store.
+        op.access.coherent &= op.action != Action::Store || self.lowering.lockstep.needs_fences;
+        if self.lowering.lockstep.ordered.binary_search(&old).is_ok() {
+            self.order(builder, &op);
+        }
+        self.map.results = if op.access.space == Space::Global
+            && let Some((results, resource)) = attributes::lower(builder, self.lowering, op)
+        {
+            let (path, resources) = (AccessPath::Traced, vec![resource.into()]);
+            self.lowering.accesses.push(AccessReport { offset: op.pc.0, writes: false, path, resources });
+            results
+        } else if op.access.space == Space::Global {
+            let candidates = self.lowering.traces.of(old);
+            let (results, falls_back) = global::lower(builder, (self.lowering, &mut self.bounds), op, candidates);
+            let path = match (candidates, falls_back) {
+                ([], _) => AccessPath::Untraced,
+                (_, true) => AccessPath::Traced,
+                (_, false) => AccessPath::Proved,
+            };
+            let resources = candidates.iter().map(|&resource| resource.into()).collect();
+            self.lowering.accesses.push(AccessReport { offset: op.pc.0, writes: op.writes(), path, resources });
+            results
+        } else if op.access.space == Space::Image {
+            image::lower(builder, self.lowering, old, op)
+        } else {
+            local::lower(builder, op)
+        };
+    }
+
     fn unfinished(&mut self, block: Block) -> &mut Unfinished {
         let body = &self.program.body;
         let inherited = self.unfinished[block].unwrap_or_else(|| {
@@ -166,50 +227,29 @@ impl Pass<'_, '_, '_> {
 }
 
 impl Rewrite for Pass<'_, '_, '_> {
+    const KEEPS_ARITHMETIC: bool = true;
+
     fn map(&mut self) -> &mut ValueMap {
         &mut self.map
     }
 
     fn parameters(&mut self, builder: &mut Builder<'_>, block: Block, params: &[Value], row: &[Value]) {
-        self.map.bind(params, row);
         for (&old, &new) in params.iter().zip(row) {
             if builder.ir[new].block() == Some(block) {
-                builder.ir.inherit_alignment(new, old);
+                builder.ir.inherit_bounds(new, old);
             }
         }
+        self.map.bind(builder, params, row);
     }
 
+    #[inline(always)]
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
-        let index = match builder.ir[old].kind {
-            Kind::Memory(index) => index,
+        match builder.ir[old].kind {
+            Kind::Memory(index) => return self.lower(builder, old, index),
             Kind::Fence if !self.lowering.lockstep.needs_fences => return,
-            Kind::Barrier | Kind::Fence => {
-                self.unfinished[builder.current()] = Some(Unfinished::default());
-                return self.map.copy(builder, old);
-            }
-            _ => return self.map.copy(builder, old),
-        };
-        let mut op = builder.ir.memory[index as usize].map(|operand| self.map.get(builder, operand));
-        // No invocation waits for the store.
-        op.access.coherent &= op.action != Action::Store || self.lowering.lockstep.needs_fences;
-        if self.lowering.lockstep.ordered.binary_search(&old).is_ok() {
-            self.order(builder, &op);
+            Kind::Barrier | Kind::Fence => self.unfinished[builder.current()] = Some(Unfinished::default()),
+            _ => {}
         }
-        self.map.results = if op.access.space == Space::Global {
-            let candidates = self.lowering.traces.of(old);
-            let (results, falls_back) = global::lower(builder, self.lowering, op, candidates);
-            let path = match (candidates, falls_back) {
-                ([], _) => AccessPath::Untraced,
-                (_, true) => AccessPath::Traced,
-                (_, false) => AccessPath::Proved,
-            };
-            let resources = candidates.iter().map(|&resource| resource.into()).collect();
-            self.lowering.accesses.push(AccessReport { offset: op.pc.0, writes: op.writes(), path, resources });
-            results
-        } else if op.access.space == Space::Image {
-            image::lower(builder, self.lowering, old, op)
-        } else {
-            local::lower(builder, op)
-        };
+        self.map.copy(builder, old);
     }
 }

@@ -23,7 +23,7 @@ pub(in crate::vulkan) fn set_layout(device: &Device) -> Result<Owned<vk::Descrip
     use vk::DescriptorBindingFlags as Flags;
     let binding = |(array, number): (vk::DescriptorPoolSize, u32)| {
         let binding = vk::DescriptorSetLayoutBinding::default().binding(number).descriptor_type(array.ty);
-        binding.descriptor_count(array.descriptor_count).stage_flags(vk::ShaderStageFlags::COMPUTE)
+        binding.descriptor_count(array.descriptor_count).stage_flags(vk::ShaderStageFlags::ALL)
     };
     let bindings: Vec<_> = arrays(device).into_iter().zip(0..).map(binding).collect();
     let flags =
@@ -88,7 +88,7 @@ impl Arrays {
     }
 
     pub fn bind(&self, commands: Commands<'_>, program: &Program, number: u32) {
-        let point = vk::PipelineBindPoint::COMPUTE;
+        let point = program.point();
         // SAFETY: the buffer is recording, and the program's layout has a set like ours at this number.
         unsafe {
             commands.device.raw.cmd_bind_descriptor_sets(

@@ -1,5 +1,7 @@
-//! Dispatches that run in order: one frame of a recorder, with a full barrier and two timestamps for each.
+//! Dispatches and draws that run in order: one frame of a recorder, with a full barrier and two timestamps for each.
 
+use std::any::Any;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::images::{Served, Wanted};
@@ -8,20 +10,22 @@ use super::queue::{Stopwatch, Submission};
 use crate::guest::{Dispatch, Groups, Guest};
 use crate::heap::HeapKey;
 use crate::plan::{Bindings, Usage};
-use crate::shader::{BindingKind, FAULT_WORDS, check_faults};
+use crate::shader::{BindingKind, FAULT_WORDS, Interface, check_faults};
 use crate::vulkan::buffer::Span;
 use crate::vulkan::{Error, Pipeline, Textures};
 
-/// Dispatches that run in order, in one submission. Dropping the batch runs none of them.
+/// Dispatches and draws that run in order, in one submission. Dropping the batch runs none of them.
 pub struct Batch<'a> {
-    submission: Submission,
-    memory: &'a mut Memory,
+    pub(super) submission: Submission,
+    pub(super) memory: &'a mut Memory,
     /// One for each dispatch, if the queue has timestamps.
     stopwatches: Vec<Option<Stopwatch>>,
     /// Those that refused dispatches started.
     abandoned: Vec<Stopwatch>,
     /// The images of its dispatches.
     served: Vec<Served>,
+    /// The targets and passes that its commands use.
+    pub(super) kept: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 impl<'a> Batch<'a> {
@@ -30,7 +34,14 @@ impl<'a> Batch<'a> {
         // What an earlier batch recorded and never submitted.
         memory.recorder.discard_frame();
         let submission = Submission::begin(&memory.recorder.device)?;
-        Ok(Self { submission, memory, stopwatches: Vec::new(), abandoned: Vec::new(), served: Vec::new() })
+        Ok(Self {
+            submission,
+            memory,
+            stopwatches: Vec::new(),
+            abandoned: Vec::new(),
+            served: Vec::new(),
+            kept: Vec::new(),
+        })
     }
 
     /// The memory to translate and to evaluate plans against. What recorded dispatches may write is not final in it.
@@ -42,11 +53,20 @@ impl<'a> Batch<'a> {
     ///
     /// Indirect counts are checked against the device's limits only if they are final now.
     pub fn dispatch(&mut self, pipeline: &Pipeline, bindings: &Bindings, groups: Groups) -> Result<(), Error> {
-        self.serve_images(pipeline, bindings)?;
-        let recorded = self.record(|submission, Memory { recorder, guest, .. }| {
+        self.run(&[(&pipeline.interface, bindings)], |submission, Memory { recorder, guest, .. }| {
             // SAFETY: the buffer is recording, and the memory's buffers stay until the batch has been waited for.
             unsafe { recorder.dispatch(submission.buffer, pipeline, bindings, groups, guest) }.map(drop)
-        });
+        })
+    }
+
+    /// Records the commands that run some shaders, between the copies of their images.
+    pub(super) fn run(
+        &mut self,
+        stages: &[(&Interface, &Bindings)],
+        commands: impl FnOnce(&Submission, &mut Memory) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.serve_images(stages)?;
+        let recorded = self.record(commands);
         let served = std::mem::take(&mut self.memory.guest.served);
         if recorded.is_ok() {
             self.copy_back(&served);
@@ -54,30 +74,34 @@ impl<'a> Batch<'a> {
         self.served.push(served);
         recorded?;
         // A store that leaves its binding goes through the page table, and may land anywhere.
-        if pipeline.interface.paged_writes {
+        if stages.iter().any(|stage| stage.0.paged_writes) {
             self.memory.guest.mark_stale(0..u64::MAX);
         }
-        let written = bindings.resources.iter().filter(|resource| resource.usage.written);
+        let written = stages.iter().flat_map(|stage| &stage.1.resources).filter(|resource| resource.usage.written);
         written.for_each(|resource| self.memory.guest.mark_stale(resource.range.clone()));
         Ok(())
     }
 
     /// Makes and fills the dispatch's images, and puts those that it may pick into the heap.
-    fn serve_images(&mut self, pipeline: &Pipeline, bindings: &Bindings) -> Result<(), Error> {
-        let picks = pipeline.interface.bindings.iter().any(|binding| binding.kind == BindingKind::DescriptorTable);
+    fn serve_images(&mut self, stages: &[(&Interface, &Bindings)]) -> Result<(), Error> {
+        let picks = stages
+            .iter()
+            .flat_map(|stage| &stage.0.bindings)
+            .any(|binding| binding.kind == BindingKind::DescriptorTable);
         let picked = if picks { self.memory.picked.clone() } else { Vec::new() };
-        let images = bindings
-            .images
+        let images = stages
             .iter()
+            .flat_map(|stage| &stage.1.images)
             .map(|image| (HeapKey::Image(image.descriptor, image.view), image.usage.written, image.offset));
-        let samplers = bindings
-            .samplers
+        let samplers = stages
             .iter()
+            .flat_map(|stage| &stage.1.samplers)
             .map(|sampler| (HeapKey::Sampler(sampler.descriptor, sampler.usage), false, sampler.offset));
         let bound =
             images.chain(samplers).map(|(key, is_written, offset)| Wanted { key, is_written, offset: Some(offset) });
         let wanted = Vec::from_iter(bound.chain(picked.iter().copied().map(Wanted::picked)));
-        let mut served = self.memory.serve(&wanted, &bindings.resources)?;
+        let resources = Vec::from_iter(stages.iter().flat_map(|stage| &stage.1.resources).cloned());
+        let mut served = self.memory.serve(&wanted, &resources)?;
         for key in picked {
             let heap = self.memory.recorder.heap()?;
             // SAFETY: the batch keeps what was served, and the next dispatch that picks replaces every key.
@@ -141,7 +165,7 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    /// Runs the batch and waits for it. Returns what came of each dispatch, in order.
+    /// Runs the batch and waits for it. Returns what came of each dispatch and draw, in order.
     pub fn submit(self) -> Result<Vec<Finished>, Error> {
         let recorder = &mut self.memory.recorder;
         // SAFETY: the buffer is recording, and the frame is kept until the wait ends.
@@ -150,26 +174,35 @@ impl<'a> Batch<'a> {
         // SAFETY: the commands have run.
         let feedback = unsafe { recorder.retire(frame) };
         let times = self.stopwatches.iter().map(|stopwatch| stopwatch.as_ref().map(Stopwatch::elapsed).transpose());
-        let finished = times.map(|time| Ok(Finished { faults: [0; FAULT_WORDS], time: time? }));
+        let finished = times.map(|time| Ok(Finished { faults: [[0; FAULT_WORDS]; 2], time: time? }));
         let mut finished = finished.collect::<Result<Vec<_>, Error>>()?;
-        feedback.faults.iter().for_each(|fault| finished[fault.dispatch].faults = fault.words);
+        feedback
+            .faults
+            .iter()
+            .for_each(|fault| finished[fault.dispatch].faults[usize::from(fault.is_pixel)] = fault.words);
         self.memory.missed = feedback.missed;
         Ok(finished)
     }
 }
 
-/// What came of one dispatch.
+/// What came of one dispatch or draw.
 #[derive(Clone, Copy, Debug)]
 #[must_use = "a dispatch may have faulted"]
 pub struct Finished {
-    faults: [u32; FAULT_WORDS],
+    /// The second are a pixel shader's.
+    faults: [[u32; FAULT_WORDS]; 2],
     time: Option<Duration>,
 }
 
 impl Finished {
-    /// Fails if the shader faulted. The launch state and the dispatch serve to name the instruction.
+    /// Fails if the compute or vertex shader faulted. The launch state and the dispatch serve to name the instruction.
     pub fn check(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), crate::error::Error> {
-        check_faults(self.faults, guest, dispatch)
+        check_faults(self.faults[0], guest, dispatch)
+    }
+
+    /// The same for a draw's pixel shader.
+    pub fn check_pixel(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), crate::error::Error> {
+        check_faults(self.faults[1], guest, dispatch)
     }
 
     /// How long the device took by its own timestamps, if it has them.

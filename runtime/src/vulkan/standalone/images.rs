@@ -126,7 +126,7 @@ impl Served {
             }
             let surface = Surface::new(device, first.1.clone(), &info, pieces.into_values().collect())?;
             for ((one, image, view), info) in views.iter().zip(described) {
-                served.views.insert(one.key, ServedView::new(device, info.image(*surface.handle), image, *view)?);
+                served.views.insert(one.key, ServedView::new(device, info.image(*surface.host.handle), image, *view)?);
             }
             served.surfaces.push(surface);
         }

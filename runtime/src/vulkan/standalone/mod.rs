@@ -2,16 +2,23 @@
 //! it, and waits for each submission.
 
 mod batch;
+mod draws;
 mod images;
 mod instance;
 mod memory;
 pub mod native;
 mod open;
+mod pass;
 mod queue;
+mod state;
 mod surface;
+mod target;
 
 pub use batch::{Batch, Finished};
 pub use memory::Memory;
 pub use open::DeviceBuilder;
 pub(super) use open::OwnedDevice;
+pub use pass::{DrawPipeline, Pass};
 pub(super) use queue::Queue;
+pub use state::DrawState;
+pub use target::{Clear, Target};

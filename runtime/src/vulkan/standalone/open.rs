@@ -7,7 +7,7 @@ use crate::vulkan::error::During;
 use crate::vulkan::{Device, Error, Requirements};
 
 impl Device {
-    /// Starts to choose a device, which will have one compute queue.
+    /// Starts to choose a device, which will have one queue.
     pub fn builder() -> DeviceBuilder {
         DeviceBuilder::default()
     }

@@ -14,6 +14,7 @@ pub(in crate::vulkan) struct Queue {
     raw: Mutex<vk::Queue>,
     family: u32,
     timestamp_bits: u32,
+    draws: bool,
 }
 
 impl Device {
@@ -21,14 +22,22 @@ impl Device {
     /// A device that a builder opened has one. A [`Recorder`](crate::vulkan::Recorder) needs none.
     ///
     /// # Safety
-    /// The queue is the device's, and of this family, which can run compute shaders. Nothing else uses it while a
-    /// `Memory` or a `Batch` does.
+    /// The queue is the device's, and of this family, which can run compute shaders, and for draws graphics. Nothing else uses it while a
+    /// `Memory` or a `Batch` does. For draws with vertex attributes, the device has `robustBufferAccess` on.
     pub unsafe fn with_queue(mut self, family: u32, queue: vk::Queue) -> Self {
         // SAFETY: the physical device comes from the instance.
         let families = unsafe { self.instance().get_physical_device_queue_family_properties(self.physical()) };
         let timestamp_bits = families.get(family as usize).map_or(0, |family| family.timestamp_valid_bits);
-        self.queue = Some(Arc::new(Queue { raw: Mutex::new(queue), family, timestamp_bits }));
+        let draws = families.get(family as usize).is_some_and(|it| it.queue_flags.contains(vk::QueueFlags::GRAPHICS));
+        self.queue = Some(Arc::new(Queue { raw: Mutex::new(queue), family, timestamp_bits, draws }));
         self
+    }
+
+    pub(super) fn check_draws(&self) -> Result<(), Error> {
+        match &self.queue {
+            Some(queue) if !queue.draws => Err(Error::Unsupported("the device's queue has no graphics".into())),
+            _ => Ok(()),
+        }
     }
 }
 

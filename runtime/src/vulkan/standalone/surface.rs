@@ -99,11 +99,55 @@ pub(super) struct Piece {
     pub is_written: bool,
 }
 
-pub(super) struct Surface {
+/// An image with its memory.
+pub(super) struct HostImage {
     pub handle: Owned<vk::Image>,
     allocation: Allocation,
+    pub aspect: vk::ImageAspectFlags,
+}
+
+impl HostImage {
+    /// The device has said that it has such an image.
+    pub fn new(device: &Device, info: &vk::ImageCreateInfo<'_>, aspect: vk::ImageAspectFlags) -> Result<Self, Error> {
+        // SAFETY: the device has such an image.
+        let handle = device.own(unsafe { device.raw().create_image(info, None) }, "vkCreateImage")?;
+        // SAFETY: the image comes from this device.
+        let requirements = unsafe { device.raw().get_image_memory_requirements(*handle) };
+        let (location, allocation_scheme) = (MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
+        let wanted = AllocationCreateDesc { name: "image", requirements, location, linear: false, allocation_scheme };
+        let allocation = device.shared.allocator().allocate(&wanted);
+        let allocation = allocation.map_err(|error| Error::OutOfMemory(format!("an image ({error})")))?;
+        let image = Self { handle, allocation, aspect };
+        // SAFETY: the allocation meets the image's requirements, and lives as long as it does.
+        unsafe { device.raw().bind_image_memory(*image.handle, image.allocation.memory(), image.allocation.offset()) }
+            .during("vkBindImageMemory")?;
+        Ok(image)
+    }
+
+    /// All its levels and layers.
+    pub fn all(&self) -> vk::ImageSubresourceRange {
+        let all = vk::ImageSubresourceRange::default().aspect_mask(self.aspect);
+        all.level_count(vk::REMAINING_MIP_LEVELS).layer_count(vk::REMAINING_ARRAY_LAYERS)
+    }
+
+    /// Readies a new image for a transfer. It stays in the general layout from then on.
+    pub fn make_general(&self, commands: Commands<'_>) {
+        let (stage, flags) = (vk::PipelineStageFlags::TRANSFER, vk::DependencyFlags::empty());
+        let barrier = vk::ImageMemoryBarrier::default()
+            .image(*self.handle)
+            .subresource_range(self.all())
+            .new_layout(vk::ImageLayout::GENERAL)
+            .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED);
+        // SAFETY: the buffer is recording.
+        unsafe { commands.device.raw.cmd_pipeline_barrier(commands.buffer, stage, stage, flags, &[], &[], &[barrier]) }
+    }
+}
+
+pub(super) struct Surface {
+    pub host: HostImage,
     image: Image,
-    aspect: vk::ImageAspectFlags,
     /// A copy's offset in its buffer must be a multiple of a texel, and rows may straddle regions, so they pass
     /// through here. It holds each piece at the offset beside it.
     staging: Buffer,
@@ -126,23 +170,9 @@ impl Surface {
         };
         let pieces = pieces.into_iter().map(placed).collect();
         let staging = Buffer::local(device, bytes, "an image's rows")?;
-        // SAFETY: the device said that it has such an image.
-        let handle = device.own(unsafe { device.raw().create_image(info, None) }, "vkCreateImage")?;
-        // SAFETY: the image comes from this device.
-        let requirements = unsafe { device.raw().get_image_memory_requirements(*handle) };
-        let (location, allocation_scheme) = (MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
-        let wanted = AllocationCreateDesc { name: "image", requirements, location, linear: false, allocation_scheme };
-        let allocation = device.shared.allocator().allocate(&wanted);
-        let allocation = allocation.map_err(|error| Error::OutOfMemory(format!("an image ({error})")))?;
         let is_depth = matches!(info.format, vk::Format::D16_UNORM | vk::Format::D32_SFLOAT);
         let aspect = if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
-        let surface = Self { handle, allocation, image, aspect, staging, pieces };
-        // SAFETY: the allocation meets the image's requirements, and lives as long as it does.
-        unsafe {
-            device.raw().bind_image_memory(*surface.handle, surface.allocation.memory(), surface.allocation.offset())
-        }
-        .during("vkBindImageMemory")?;
-        Ok(surface)
+        Ok(Self { host: HostImage::new(device, info, aspect)?, image, staging, pieces })
     }
 
     /// Where a piece's rows are staged.
@@ -160,7 +190,7 @@ impl Surface {
                 buffer_row_length: layout.levels[level as usize].1 / bytes * side,
                 buffer_image_height: 0,
                 image_subresource: vk::ImageSubresourceLayers {
-                    aspect_mask: self.aspect,
+                    aspect_mask: self.host.aspect,
                     mip_level: level,
                     base_array_layer: layer,
                     layer_count: 1,
@@ -174,22 +204,14 @@ impl Surface {
 
     /// Fills the image from the staged rows, once they are there. It stays in the general layout.
     pub fn fill(&self, commands: Commands<'_>) {
-        let (raw, general, stage) = (&commands.device.raw, vk::ImageLayout::GENERAL, vk::PipelineStageFlags::TRANSFER);
-        let all = vk::ImageSubresourceRange::default().aspect_mask(self.aspect);
-        let barrier = vk::ImageMemoryBarrier::default()
-            .image(*self.handle)
-            .subresource_range(all.level_count(vk::REMAINING_MIP_LEVELS).layer_count(vk::REMAINING_ARRAY_LAYERS))
-            .new_layout(general)
-            .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE)
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED);
+        let (raw, general) = (&commands.device.raw, vk::ImageLayout::GENERAL);
+        self.host.make_general(commands);
         // SAFETY: the buffer is recording, the image is new, and each region lies in both it and the staging buffer.
         unsafe {
-            raw.cmd_pipeline_barrier(commands.buffer, stage, stage, vk::DependencyFlags::empty(), &[], &[], &[barrier]);
             raw.cmd_copy_buffer_to_image(
                 commands.buffer,
                 self.staging.raw(),
-                *self.handle,
+                *self.host.handle,
                 general,
                 &self.regions(false),
             );
@@ -204,7 +226,7 @@ impl Surface {
             unsafe {
                 commands.device.raw.cmd_copy_image_to_buffer(
                     commands.buffer,
-                    *self.handle,
+                    *self.host.handle,
                     general,
                     self.staging.raw(),
                     &regions,
@@ -214,7 +236,7 @@ impl Surface {
     }
 }
 
-impl Drop for Surface {
+impl Drop for HostImage {
     fn drop(&mut self) {
         // Freeing fails only for an allocation of another allocator.
         let _ = self.handle.device.allocator().free(std::mem::take(&mut self.allocation));

@@ -1,0 +1,72 @@
+//! A quick "no" for the questions that `logic` asks about booleans.
+//!
+//! Each boolean has a *pattern*: its values in 64 made-up cases. An unknown gets arbitrary bits, and logic applies to
+//! them bitwise. So booleans that are equal have equal patterns, and one whose pattern is new equals no earlier one.
+
+use super::{Inst, Kind};
+use crate::Op;
+use crate::machine::{Input, Value};
+use crate::stage::StageInput;
+
+const COVERED: u64 = 0x5bd1_e995_c6a4_a793;
+
+/// A logical operation on columns of cases.
+#[inline]
+pub(super) fn apply(op: Op, [a, b, c]: [u64; 3]) -> u64 {
+    match op {
+        Op::And => a & b,
+        Op::Or => a | b,
+        Op::Xor => a ^ b,
+        Op::Not => !a,
+        _ => a & b | !a & c,
+    }
+}
+
+/// The pattern of the next boolean.
+pub(super) fn of(insts: &[Inst], kind: Kind, [a, b, c]: [Value; 3]) -> u64 {
+    let pattern = |value: Value| insts[value.index()].pattern;
+    let arbitrary = || {
+        let spread = (insts.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let spread = (spread ^ spread >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        spread ^ spread >> 32
+    };
+    match kind {
+        Kind::Op(op @ (Op::And | Op::Or | Op::Xor | Op::Not | Op::Select)) => {
+            apply(op, [pattern(a), pattern(b), pattern(c)])
+        }
+        // What holds in no lane does not hold in this one.
+        Kind::Op(Op::AnyLane) => pattern(a) | arbitrary(),
+        // A covered pixel exists.
+        Kind::Input(Input::LaneExists) => arbitrary() | COVERED,
+        Kind::Input(Input::Stage(StageInput::Covered)) => COVERED,
+        _ => arbitrary(),
+    }
+}
+
+/// The patterns made so far, with their inverses. It may hold others too.
+pub(super) struct Seen(Vec<u64>);
+
+impl Seen {
+    pub fn new(expected_values: usize) -> Self {
+        Self(vec![0; (expected_values / 32).next_power_of_two().max(64)])
+    }
+
+    #[inline]
+    fn place(&self, pattern: u64) -> (usize, u64) {
+        let either = pattern.min(!pattern);
+        let hash = (either ^ either >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((hash >> 32) as usize & (self.0.len() - 1), 1 << (hash >> 58))
+    }
+
+    #[inline]
+    pub fn insert(&mut self, pattern: u64) {
+        let (word, bit) = self.place(pattern);
+        self.0[word] |= bit;
+    }
+
+    #[inline]
+    pub fn may_hold(&self, pattern: u64) -> bool {
+        let (word, bit) = self.place(pattern);
+        self.0[word] & bit != 0
+    }
+}

@@ -1,0 +1,91 @@
+//! The register file while it is lifted. A register gets a column when it is first written, so rows stay short.
+
+use crate::Type;
+use crate::cfg::RegisterSet;
+use crate::ir::{Block, Builder, FALSE, ZERO};
+use crate::isa::RegisterFile;
+use crate::machine::Value;
+
+pub(super) struct Registers {
+    /// Each register's column. Those not yet written share column 0, which holds [`ZERO`].
+    columns: Vec<u32>,
+    /// Each column's register.
+    owners: Vec<usize>,
+    row: Vec<Value>,
+}
+
+impl Registers {
+    /// The files' registers hold zeros, and further ones hold `added`.
+    pub fn new<const N: usize>(files: &[RegisterFile], added: [Value; N]) -> Self {
+        let count = files.iter().map(|file| usize::from(file.count)).sum::<usize>();
+        let mut registers =
+            Self { columns: vec![0; count + N], owners: Vec::with_capacity(128), row: Vec::with_capacity(128) };
+        registers.add_column(usize::MAX, ZERO);
+        let mut first = 0;
+        for file in files {
+            let own = first..first + usize::from(file.count);
+            first = own.end;
+            if file.ty == Type::Bool {
+                own.for_each(|register| registers.add_column(register, FALSE));
+            }
+        }
+        (count..).zip(added).for_each(|(register, value)| registers.add_column(register, value));
+        registers
+    }
+
+    pub fn count(&self) -> usize {
+        self.columns.len()
+    }
+
+    #[inline]
+    pub fn get(&self, register: usize) -> Value {
+        self.row[self.columns[register] as usize]
+    }
+
+    #[inline]
+    pub fn set(&mut self, register: usize, value: Value) {
+        match self.columns[register] {
+            0 => self.add_column(register, value),
+            column => self.row[column as usize] = value,
+        }
+    }
+
+    #[inline(never)]
+    fn add_column(&mut self, register: usize, value: Value) {
+        self.claim_column(register);
+        self.row.push(value);
+    }
+
+    fn claim_column(&mut self, register: usize) {
+        if let Some(column) = self.columns.get_mut(register) {
+            *column = self.owners.len() as u32;
+        }
+        self.owners.push(register);
+    }
+
+    /// The register that a column holds.
+    pub fn in_column(&self, column: usize) -> usize {
+        self.owners[column]
+    }
+
+    /// Opens a block, which may head a loop that writes `carried`. Returns whether any edge reaches it.
+    pub fn begin(&mut self, builder: &mut Builder<'_>, block: Block, carried: &RegisterSet) -> bool {
+        for register in carried.iter() {
+            if self.columns.get(register) == Some(&0) {
+                self.claim_column(register);
+            }
+        }
+        builder.width = self.owners.len();
+        let Some(row) = builder.begin(block, |_, column, _| carried.contains(self.owners[column])) else {
+            return false;
+        };
+        if block != 0 {
+            self.row = row;
+        }
+        true
+    }
+
+    pub fn take_row(&mut self) -> Vec<Value> {
+        std::mem::take(&mut self.row)
+    }
+}

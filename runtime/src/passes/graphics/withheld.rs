@@ -1,0 +1,167 @@
+//! Runs a pixel shader without inputs that the host lacks, such as raw barycentrics.
+//!
+//! They are often live only in the lanes that a masked write passes by, where nothing reads them. So each becomes 0,
+//! and a *taint* goes with every value that may depend on one: a boolean for the lanes in which it does. A taint that
+//! surely reaches an effect is refused, and one that may is checked while the shader runs.
+
+use super::interpolation::stage_input;
+use crate::error::{Cause, FaultKind};
+use crate::ir::{Block, Builder, Edge, FALSE, Ir, Kind, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, ZERO64, rebuild};
+use crate::machine::{Ops, Pc, Value};
+use crate::passes::Program;
+use crate::stage::{Output, StageInput};
+use crate::{Op, Type};
+
+/// Sweeps after which every parameter is given a taint.
+const MAX_SWEEPS: usize = 16;
+
+struct Withholding<F> {
+    map: ValueMap,
+    is_withheld: F,
+    first: usize,
+    /// Whether each old value may be tainted, and if so its taint.
+    may_be_tainted: Vec<bool>,
+    taints: Vec<Value>,
+    refusal: Option<Pc>,
+}
+
+pub(super) fn withhold(
+    ir: &mut Ir,
+    Program { body, live }: &Program,
+    is_withheld: impl Fn(StageInput) -> bool,
+) -> Result<Program, (Pc, Cause)> {
+    let (first, mut may_be_tainted) = (live.span().start, vec![false; live.span().len()]);
+    for sweep in 0..=MAX_SWEEPS {
+        let mut is_settled = true;
+        for value in live.all() {
+            let mut is_tainted = stage_input(ir, value).is_some_and(&is_withheld);
+            let mut inherit =
+                |from: Value| is_tainted |= may_be_tainted.get(from.index().wrapping_sub(first)) == Some(&true);
+            if ir[value].is_param() {
+                body.incoming(ir, value).for_each(&mut inherit);
+                is_tainted |= sweep == MAX_SWEEPS;
+            } else {
+                ir.for_each_operand(value, inherit);
+            }
+            is_settled &= std::mem::replace(&mut may_be_tainted[value.index() - first], is_tainted) == is_tainted;
+        }
+        if is_settled {
+            break;
+        }
+    }
+    let taints = vec![FALSE; may_be_tainted.len()];
+    let mut pass = Withholding { map: ValueMap::new(live), is_withheld, first, may_be_tainted, taints, refusal: None };
+    let body = rebuild(ir, body, live, &mut pass);
+    let cause = Cause::Host("it has no barycentrics, and the shader interpolates in a way of its own".into());
+    pass.refusal.map_or_else(|| Ok(Program::new(ir, body)), |pc| Err((pc, cause)))
+}
+
+impl<F> Withholding<F> {
+    fn may_be_tainted(&self, old: Value) -> bool {
+        self.may_be_tainted.get(old.index().wrapping_sub(self.first)) == Some(&true)
+    }
+
+    fn taint(&self, builder: &Builder<'_>, old: Value) -> Value {
+        builder.resolve(self.taints.get(old.index().wrapping_sub(self.first)).copied().unwrap_or(FALSE))
+    }
+
+    fn any_taint(&self, builder: &mut Builder<'_>, values: &[Value]) -> Value {
+        values.iter().fold(FALSE, |any, &old| builder.or(any, self.taint(builder, old)))
+    }
+
+    /// Guards an effect that takes place `when` an old boolean holds, and depends on the old `operands`.
+    fn check(&mut self, builder: &mut Builder<'_>, at: Pc, when: Value, operands: &[Value]) {
+        let data = self.any_taint(builder, operands);
+        let is_used = builder.and(self.map.get(builder, when), data);
+        let is_wrong = builder.or(is_used, self.taint(builder, when));
+        if data == TRUE || is_wrong == TRUE {
+            self.refusal.get_or_insert(at);
+        }
+        builder.fault(is_wrong, FaultKind::Barycentrics, at, ZERO64);
+    }
+
+    fn taint_of(&mut self, builder: &mut Builder<'_>, old: Value) -> Value {
+        let (inst, pc) = (builder.ir[old], builder.ir.pc_of(old));
+        let [a, b, c] = inst.operands.map(|operand| self.taint(builder, operand));
+        let [x, y, _] = inst.operands.map(|operand| self.map.get(builder, operand));
+        match inst.kind {
+            Kind::Op(Op::Select) => {
+                let chosen = builder.select(x, b, c);
+                builder.or(a, chosen)
+            }
+            // A clean operand may decide the result alone.
+            Kind::Op(op @ (Op::And | Op::Or)) if inst.ty == Type::Bool => {
+                let [first, second] = [(a, y, b), (b, x, a)].map(|(own, other, other_taint)| {
+                    let leaves_open = if op == Op::And { other } else { builder.not(other) };
+                    let leaves_open = builder.or(leaves_open, other_taint);
+                    builder.and(own, leaves_open)
+                });
+                builder.or(first, second)
+            }
+            Kind::Subgroup(op @ (SubgroupOp::Shuffle | SubgroupOp::Quad(_) | SubgroupOp::First)) if a > TRUE => {
+                let one = builder.word(1);
+                let word = builder.select(a, one, ZERO);
+                let theirs = builder.pure(Kind::Subgroup(op), Type::B32, [word, y, FALSE]);
+                let theirs = builder.op(Op::Eq, &[theirs, one]);
+                builder.or(theirs, b)
+            }
+            Kind::Subgroup(_) if a > TRUE => {
+                builder.pure(Kind::Subgroup(SubgroupOp::Any), Type::Bool, [a, FALSE, FALSE])
+            }
+            Kind::Memory(index) => {
+                let op = builder.ir.memory[index as usize];
+                if op.writes() {
+                    self.check(builder, op.pc, op.when, &op.operands()[1..]);
+                }
+                self.any_taint(builder, &op.operands()[1..])
+            }
+            Kind::Export(output, _) => {
+                let data = if output == Output::Keep { &[][..] } else { &inst.operands[1..] };
+                self.check(builder, pc, inst.operands[0], data);
+                FALSE
+            }
+            _ => self.any_taint(builder, &inst.operands),
+        }
+    }
+}
+
+impl<F: Fn(StageInput) -> bool> Rewrite for Withholding<F> {
+    fn map(&mut self) -> &mut ValueMap {
+        &mut self.map
+    }
+
+    fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
+        if stage_input(builder.ir, old).is_some_and(&self.is_withheld) {
+            self.taints[old.index() - self.first] = TRUE;
+            return self.map.set(old, ZERO);
+        } else if self.may_be_tainted(old) {
+            self.taints[old.index() - self.first] = self.taint_of(builder, old);
+        }
+        self.map.copy(builder, old);
+    }
+
+    fn condition(&mut self, builder: &mut Builder<'_>, old: Value) -> Value {
+        self.check(builder, builder.ir.pc_of(old), TRUE, &[old]);
+        self.map.get(builder, old)
+    }
+
+    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
+        for (param, argument) in edge.live_arguments() {
+            row.push(self.map.get(builder, argument));
+            row.extend(self.may_be_tainted(param).then(|| self.taint(builder, argument)));
+        }
+    }
+
+    fn parameters(&mut self, _: &mut Builder<'_>, _: Block, params: &[Value], mut row: &[Value]) {
+        for &param in params {
+            let own;
+            (own, row) = row.split_at(self.width(param));
+            self.map.set(param, own[0]);
+            self.taints[param.index() - self.first] = own.get(1).copied().unwrap_or(FALSE);
+        }
+    }
+
+    fn width(&self, param: Value) -> usize {
+        1 + usize::from(self.may_be_tainted(param))
+    }
+}

@@ -1,0 +1,96 @@
+//! Groups the accesses that a wave may make between one barrier and the next.
+//!
+//! Blocks are cut into pieces at their barriers. A *phase* starts at the entry or at a barrier, and takes in every
+//! piece that it reaches without passing another.
+
+use crate::access::Space;
+use crate::ir::{Ir, Kind};
+use crate::machine::Value;
+use crate::passes::Program;
+
+/// Sweeps after which every piece is taken to lie in every phase.
+const MAX_SWEEPS: usize = 6;
+
+/// Sets of phases. Past 64, phases share bits.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Phases {
+    all: u64,
+    /// Those that may have come round a loop.
+    looped: u64,
+}
+
+impl Phases {
+    pub fn meet(self, other: Self) -> bool {
+        self.all & other.all != 0
+    }
+
+    /// Whether a phase may take a back edge between the two.
+    pub fn are_cyclic(self, other: Self) -> bool {
+        (self.looped | other.looped) & self.all & other.all != 0
+    }
+}
+
+/// An access or a fence.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    /// Members of different groups share no phase.
+    pub group: usize,
+    pub value: Value,
+    pub phases: Phases,
+}
+
+fn root(parents: &mut [usize], mut piece: usize) -> usize {
+    while parents[piece] != piece {
+        (parents[piece], piece) = (parents[parents[piece]], parents[parents[piece]]);
+    }
+    piece
+}
+
+/// The members, by group and then in order.
+pub(super) fn members(ir: &Ir, Program { body, live }: &Program) -> Vec<Member> {
+    // Each block's first piece has the block's number.
+    let mut last_pieces: Vec<_> = (0..body.blocks.len()).collect();
+    let mut phases = vec![Phases::default(); body.blocks.len()];
+    phases[0].all = 1;
+    let mut members = Vec::with_capacity(32);
+    for value in live.notable() {
+        let Some(block) = ir[value].block() else { continue };
+        match ir[value].kind {
+            Kind::Barrier | Kind::Rendezvous => {
+                last_pieces[block] = phases.len();
+                phases.push(Phases { all: 1 << ((phases.len() + 1 - body.blocks.len()) % 64), looped: 0 });
+            }
+            Kind::Memory(index) if ir.memory[index as usize].access.space == Space::Private => {}
+            Kind::Memory(_) | Kind::Fence => {
+                members.push(Member { group: last_pieces[block], value, phases: Phases::default() });
+            }
+            _ => {}
+        }
+    }
+    let mut parents: Vec<_> = (0..phases.len()).collect();
+    for sweep in 0..=MAX_SWEEPS {
+        let mut is_settled = true;
+        for (block, data) in body.blocks.iter().enumerate() {
+            let Phases { all, looped } = phases[last_pieces[block]];
+            for &to in data.exit.successors() {
+                let (before, looped) = (phases[to], if to <= block { all } else { looped });
+                phases[to] = Phases { all: before.all | all, looped: before.looped | looped };
+                is_settled &= to > block || phases[to] == before;
+                if sweep == 0 {
+                    let joined = root(&mut parents, to);
+                    parents[joined] = root(&mut parents, last_pieces[block]);
+                }
+            }
+        }
+        if is_settled {
+            break;
+        } else if sweep == MAX_SWEEPS {
+            phases.fill(Phases { all: u64::MAX, looped: u64::MAX });
+        }
+    }
+    for member in &mut members {
+        (member.phases, member.group) = (phases[member.group], root(&mut parents, member.group));
+    }
+    members.sort_by_key(|member| member.group);
+    members
+}

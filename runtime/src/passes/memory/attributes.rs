@@ -1,0 +1,128 @@
+//! Turns a vertex shader's loads into vertex attributes, where the vertex's or the instance's index picks a record.
+//!
+//! Whatever the dispatch adds to the address, such as a base vertex, moves the start of the vertex buffer. A record
+//! that does not lie whole in that buffer is loaded through the page table, so the result is the guest's.
+
+use super::global::{bound_of, untraced};
+use super::{Lowering, demand};
+use crate::Op;
+use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, ZERO};
+use crate::machine::{Input, Ops, Value};
+use crate::plan::{Traced, Usage};
+use crate::stage::{StageInput, VertexAttribute};
+
+/// The limits of every host.
+const MAX_ATTRIBUTES: usize = 16;
+const MAX_STRIDE: u32 = 2048;
+/// The most terms of an offset.
+const MAX_TERMS: usize = 16;
+
+/// `stride * index + first + start`, modulo 2^32.
+struct Record {
+    index: StageInput,
+    stride: u32,
+    first: u32,
+    /// Floating.
+    start: Value,
+}
+
+fn record(builder: &mut Builder<'_>, offset: Value) -> Option<Record> {
+    let (mut index, mut stride, mut first, mut start) = (None, 0_u32, 0_u32, ZERO);
+    let mut pending = vec![(offset, 1_u32)];
+    for _ in 0..MAX_TERMS {
+        let Some((value, factor)) = pending.pop() else { break };
+        let inst = builder.ir[value];
+        let [a, b, _] = inst.operands;
+        match (inst.kind, builder.as_constant(b)) {
+            (Kind::Constant, _) => first = first.wrapping_add(factor.wrapping_mul(inst.max as u32)),
+            _ if inst.is_floating() => {
+                let term = builder.op_with(Op::Mul, value, factor.into());
+                start = builder.op(Op::Add, &[start, term]);
+            }
+            (Kind::Input(Input::Stage(input @ (StageInput::VertexIndex | StageInput::InstanceIndex))), _)
+                if *index.get_or_insert(input) == input =>
+            {
+                stride = stride.wrapping_add(factor);
+            }
+            (Kind::Op(Op::Add), _) => pending.extend([(a, factor), (b, factor)]),
+            (Kind::Op(Op::Shl), Some(count)) => pending.push((a, factor << (count % 32))),
+            (Kind::Op(Op::Mul), Some(by)) => pending.push((a, factor.wrapping_mul(by as u32))),
+            _ => return None,
+        }
+    }
+    (pending.is_empty() && builder.ir[start].is_floating()).then_some(Record { index: index?, stride, first, start })
+}
+
+/// Returns the results and the vertex buffer's resource, unless the load must stay one.
+pub(super) fn lower(
+    builder: &mut Builder<'_>,
+    lowering: &mut Lowering<'_, '_>,
+    op: MemoryOp,
+) -> Option<([Value; 4], u16)> {
+    let is_plain = op.action == Action::Load && op.access.size == 4 && !op.access.coherent && op.window.is_some();
+    if !is_plain || lowering.attributes.is_none() || ![op.base, op.extent].iter().all(|&v| builder.ir[v].is_floating())
+    {
+        return None;
+    }
+    let Record { index, stride, first, start } = record(builder, op.offset)?;
+    if stride > MAX_STRIDE || first.saturating_add(op.access.bytes()) > stride || !(stride | first).is_multiple_of(4) {
+        return None;
+    }
+    let (moved, passed) = (builder.op(Op::Pack, &[start, ZERO]), builder.op(Op::UMin, &[start, op.extent]));
+    let (base, extent) = (builder.op(Op::Add, &[op.base, moved]), builder.op(Op::Sub, &[op.extent, passed]));
+    let resources = &mut lowering.preview.resources;
+    let known = resources.iter().position(|other| (other.base, other.extent) == (base, Some(extent)));
+    if !builder.ir.can_float() || known.is_none() && resources.len() >= lowering.traces.room {
+        return None;
+    }
+    let resource = known.unwrap_or_else(|| {
+        let usage = Usage { read: true, ..Usage::default() };
+        resources.push(Traced { base, extent: Some(extent), descriptor: None, usage, is_uniform: false });
+        resources.len() - 1
+    }) as u16;
+    let (size, is_aligned) = bound_of(builder, lowering, &op, resource);
+    if !demand(builder, lowering, is_aligned) {
+        return None;
+    }
+    let per_instance = index == StageInput::InstanceIndex;
+    let wanted = VertexAttribute {
+        location: 0,
+        resource: resource.into(),
+        offset: first,
+        stride,
+        words: op.access.count,
+        per_instance,
+    };
+    let first_slot = place(lowering.attributes.as_mut()?, wanted)?;
+
+    // The record ends inside the buffer if `stride * (index + 1) <= size`, in 64 bits.
+    let (index, stride) = (builder.input(Input::Stage(index)), builder.word(stride));
+    let (overflow, offset) = (builder.op(Op::UMulHigh, &[index, stride]), builder.op(Op::Mul, &[index, stride]));
+    let bytes = builder.as_constant(stride)? as u32;
+    let tests = [builder.op(Op::Eq, &[overflow, ZERO]), super::fits(builder, offset, bytes, size)];
+    let is_inside = builder.op(Op::And, &tests);
+    let when = builder.select(is_inside, FALSE, op.when);
+    let mut results = untraced(builder, lowering, MemoryOp { when, ..op }, FALSE).unwrap_or([ZERO; 4]);
+    for (result, word) in results.iter_mut().zip(0..op.access.count) {
+        let fetched = builder.input(Input::Stage(StageInput::Attribute(first_slot + word)));
+        *result = builder.select(is_inside, fetched, *result);
+    }
+    Some((results, resource))
+}
+
+/// The slot of the first word, in an attribute that can grow to hold them all or in a new one.
+fn place(attributes: &mut Vec<VertexAttribute>, wanted: VertexAttribute) -> Option<u8> {
+    let end = wanted.offset + 4 * u32::from(wanted.words);
+    let can_hold = |known: &VertexAttribute| {
+        (known.resource, known.stride, known.per_instance) == (wanted.resource, wanted.stride, wanted.per_instance)
+            && known.offset <= wanted.offset
+            && end <= known.offset + 16
+    };
+    let location = attributes.iter().position(can_hold).unwrap_or(attributes.len());
+    if location == attributes.len() && location < MAX_ATTRIBUTES {
+        attributes.push(VertexAttribute { location: location as u32, ..wanted });
+    }
+    let attribute = attributes.get_mut(location)?;
+    attribute.words = attribute.words.max(((end - attribute.offset) / 4) as u8);
+    Some((4 * attribute.location + (wanted.offset - attribute.offset) / 4) as u8)
+}

@@ -1,0 +1,397 @@
+//! The inputs and outputs of vertex and fragment shaders.
+
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op as Glsl, Op as Spv};
+use rspirv::spirv::{Scope, StorageClass};
+use rustc_hash::FxHashMap;
+
+use super::Emitter;
+use super::memory::Memory;
+use super::module::Scalar::{Bool, F32, U32};
+use super::module::{Id, Module, Scalar};
+use crate::error::Cause;
+use crate::host::HostProfile;
+use crate::image::TexelType;
+use crate::ir::{Ir, Kind, TRUE};
+use crate::machine::{Input, Value};
+use crate::passes::Program;
+use crate::stage::{Interpolation, MAX_PARAMETERS, Output, PixelInterface, Spot, Stage, StageInput};
+use crate::stage::{StageInterface, VertexAttribute, VertexInterface};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Port {
+    BuiltIn(BuiltIn, StorageClass),
+    Input(u32),
+    Output(u32),
+}
+
+/// How a pixel shader reads a parameter. The passes have left each with one way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Flat,
+    PerVertex,
+    /// With whether it is linear, and its spot unless it is read at several.
+    Interpolated(bool, Option<Spot>),
+}
+
+/// The variables of a stage's interface.
+#[derive(Default)]
+pub(super) struct Ports {
+    variables: FxHashMap<Port, Id>,
+    readings: [Option<Reading>; MAX_PARAMETERS],
+    vertex: VertexInterface,
+    pixel: PixelInterface,
+}
+
+impl Ports {
+    pub fn new(ir: &Ir, program: &Program, attributes: Vec<VertexAttribute>) -> Self {
+        let mut ports = Self::default();
+        ports.vertex.attributes = attributes;
+        for value in program.live.notable().filter(|_| !ir.stage.is_compute()) {
+            let (slot, reading) = match ir[value].kind {
+                Kind::Input(Input::Stage(StageInput::Vertex(slot, 0))) => (slot, Reading::Flat),
+                Kind::Input(Input::Stage(StageInput::Vertex(slot, _))) => (slot, Reading::PerVertex),
+                Kind::Input(Input::Stage(StageInput::Interpolated(slot, Interpolation { linear, spot }))) => {
+                    (slot, Reading::Interpolated(linear, Some(spot)))
+                }
+                Kind::Export(output @ (Output::Clip | Output::Cull), index) => {
+                    let vertex = &mut ports.vertex;
+                    let count =
+                        if output == Output::Clip { &mut vertex.clip_distances } else { &mut vertex.cull_distances };
+                    *count = (*count).max(index + 1);
+                    continue;
+                }
+                _ => continue,
+            };
+            let known = ports.readings[usize::from(slot / 4)].get_or_insert(reading);
+            *known = match reading {
+                _ if *known == reading => reading,
+                Reading::Interpolated(linear, _) => Reading::Interpolated(linear, None),
+                _ => Reading::PerVertex,
+            };
+            ports.pixel.parameters |= 1 << (slot / 4);
+        }
+        ports
+    }
+
+    /// The variable of a port. If it is new, `declare` gives its type and decorates it.
+    fn variable(&mut self, module: &mut Module, port: Port, declare: impl FnOnce(&mut Module, Id) -> Id) -> Id {
+        *self.variables.entry(port).or_insert_with(|| {
+            let variable = module.id();
+            let ty = declare(module, variable);
+            let (class, decoration) = match port {
+                Port::BuiltIn(built_in, class) => (class, Some((Decoration::BuiltIn, built_in as u32))),
+                Port::Input(location) => (StorageClass::Input, Some((Decoration::Location, location))),
+                Port::Output(_) => (StorageClass::Output, None),
+            };
+            module.variable(variable, class, ty);
+            decoration.into_iter().for_each(|(decoration, literal)| module.decorate(variable, decoration, &[literal]));
+            variable
+        })
+    }
+
+    fn built_in(&mut self, module: &mut Module, built_in: BuiltIn, ty: Id, is_flat: bool) -> Id {
+        self.variable(module, Port::BuiltIn(built_in, StorageClass::Input), |module, variable| {
+            is_flat.then(|| module.decorate(variable, Decoration::Flat, &[]));
+            ty
+        })
+    }
+
+    fn parameter(&mut self, module: &mut Module, location: u32) -> (Id, Reading) {
+        let reading = self.readings[location as usize].unwrap_or(Reading::Flat);
+        let variable = self.variable(module, Port::Input(location), |module, variable| {
+            let decorations = [
+                (reading == Reading::Flat, Decoration::Flat),
+                (reading == Reading::PerVertex, Decoration::PerVertexKHR),
+                (matches!(reading, Reading::Interpolated(true, _)), Decoration::NoPerspective),
+                (matches!(reading, Reading::Interpolated(_, Some(Spot::Centroid))), Decoration::Centroid),
+                (matches!(reading, Reading::Interpolated(_, Some(Spot::Sample))), Decoration::Sample),
+            ];
+            decorations.into_iter().filter(|pair| pair.0).for_each(|pair| module.decorate(variable, pair.1, &[]));
+            let quad = module.vector(F32, 4);
+            if reading == Reading::PerVertex { array(module, quad, 3) } else { quad }
+        });
+        (variable, reading)
+    }
+
+    fn sample_index(&mut self, module: &mut Module) -> Id {
+        module.require(Capability::SampleRateShading);
+        let word = module.scalar(U32);
+        let variable = self.built_in(module, BuiltIn::SampleId, word, true);
+        module.typed(Spv::Load, word, &[variable])
+    }
+
+    /// One float of a vector that is declared at the pixel's centre, taken at a spot.
+    fn at_spot(&mut self, module: &mut Module, (variable, ty): (Id, Id), spot: Spot, channel: u32) -> Id {
+        let whole = match spot {
+            Spot::Centre => module.typed(Spv::Load, ty, &[variable]),
+            Spot::Centroid => module.glsl(Glsl::InterpolateAtCentroid, ty, &[variable]),
+            Spot::Sample => {
+                let sample = self.sample_index(module);
+                module.glsl(Glsl::InterpolateAtSample, ty, &[variable, sample])
+            }
+        };
+        (spot != Spot::Centre).then(|| module.require(Capability::InterpolationFunction));
+        module.op(Spv::CompositeExtract, F32, &[whole, channel])
+    }
+
+    pub fn input(&mut self, module: &mut Module, memory: &mut Memory<'_>, input: StageInput) -> (Scalar, Id) {
+        let mut load = |module: &mut Module, built_in, scalar, is_flat| {
+            let ty = module.scalar(scalar);
+            let variable = self.built_in(module, built_in, ty, is_flat);
+            (scalar, module.typed(Spv::Load, ty, &[variable]))
+        };
+        match input {
+            StageInput::VertexIndex => (U32, memory.built_in(module, BuiltIn::VertexIndex, None)),
+            StageInput::InstanceIndex => load(module, BuiltIn::InstanceIndex, U32, false),
+            StageInput::FrontFacing => load(module, BuiltIn::FrontFacing, Bool, false),
+            StageInput::Covered => {
+                let (_, helps) = load(module, BuiltIn::HelperInvocation, Bool, false);
+                (Bool, module.op(Spv::LogicalNot, Bool, &[helps]))
+            }
+            StageInput::Layer => {
+                module.require(Capability::Geometry);
+                load(module, BuiltIn::Layer, U32, true)
+            }
+            StageInput::SampleIndex => (U32, self.sample_index(module)),
+            StageInput::SampleMask => {
+                let word = module.scalar(U32);
+                let ty = array(module, word, 1);
+                let variable = self.built_in(module, BuiltIn::SampleMask, ty, true);
+                (U32, element(module, variable, U32, &[0]))
+            }
+            StageInput::Position(axis) => {
+                let ty = module.vector(F32, 4);
+                let variable = self.built_in(module, BuiltIn::FragCoord, ty, false);
+                (F32, element(module, variable, F32, &[axis.into()]))
+            }
+            StageInput::Attribute(slot) => {
+                let variable = self.variable(module, Port::Input((slot / 4).into()), |module, _| module.vector(U32, 4));
+                (U32, element(module, variable, U32, &[(slot % 4).into()]))
+            }
+            StageInput::Weight(Interpolation { linear, spot }, vertex) => {
+                module.require(Capability::FragmentBarycentricKHR);
+                let (ty, built_in) =
+                    (module.vector(F32, 3), if linear { BuiltIn::BaryCoordNoPerspKHR } else { BuiltIn::BaryCoordKHR });
+                let variable = self.built_in(module, built_in, ty, false);
+                (F32, self.at_spot(module, (variable, ty), spot, vertex.into()))
+            }
+            StageInput::Vertex(slot, vertex) => {
+                let ((variable, reading), path) =
+                    (self.parameter(module, (slot / 4).into()), [vertex, slot % 4].map(u32::from));
+                (reading == Reading::PerVertex).then(|| module.require(Capability::FragmentBarycentricKHR));
+                (F32, element(module, variable, F32, &path[usize::from(reading != Reading::PerVertex)..]))
+            }
+            StageInput::Interpolated(slot, Interpolation { spot, .. }) => {
+                (spot == Spot::Sample).then(|| module.require(Capability::SampleRateShading));
+                let ((variable, reading), ty) = (self.parameter(module, (slot / 4).into()), module.vector(F32, 4));
+                let is_declared_so = matches!(reading, Reading::Interpolated(_, Some(_)));
+                (
+                    F32,
+                    self.at_spot(
+                        module,
+                        (variable, ty),
+                        if is_declared_so { Spot::Centre } else { spot },
+                        (slot % 4).into(),
+                    ),
+                )
+            }
+        }
+    }
+
+    /// Points at a word of an output, and gives the type that it has there.
+    fn output(&mut self, module: &mut Module, stage: Stage, output: Output, index: u32) -> (Id, Id) {
+        let state = if let Stage::Pixel(state) = stage { state } else { Default::default() };
+        let (float, word, row) = (module.scalar(F32), module.scalar(U32), index / 4);
+        let (vertex, pixel) = (&mut self.vertex, &mut self.pixel);
+        let mut needs = |flag: &mut bool, capability| {
+            *flag = true;
+            module.require(capability);
+        };
+        let built_in = match output {
+            Output::Position => Some(BuiltIn::Position),
+            Output::PointSize => Some(BuiltIn::PointSize).inspect(|_| vertex.point_size = true),
+            Output::Layer => {
+                Some(BuiltIn::Layer).inspect(|_| needs(&mut vertex.layer, Capability::ShaderViewportIndexLayerEXT))
+            }
+            Output::Viewport => Some(BuiltIn::ViewportIndex)
+                .inspect(|_| needs(&mut vertex.viewport, Capability::ShaderViewportIndexLayerEXT)),
+            Output::Clip => Some(BuiltIn::ClipDistance).inspect(|_| needs(&mut true, Capability::ClipDistance)),
+            Output::Cull => Some(BuiltIn::CullDistance).inspect(|_| needs(&mut true, Capability::CullDistance)),
+            Output::Depth => Some(BuiltIn::FragDepth).inspect(|_| pixel.depth = true),
+            Output::Stencil => {
+                Some(BuiltIn::FragStencilRefEXT).inspect(|_| needs(&mut pixel.stencil, Capability::StencilExportEXT))
+            }
+            Output::SampleMask => Some(BuiltIn::SampleMask).inspect(|_| pixel.sample_mask = true),
+            Output::Parameter | Output::Colour | Output::Keep => None,
+        };
+        let is_second_source = output == Output::Colour && state.dual_source && row == 1;
+        let location = if is_second_source { 0 } else { row };
+        let channel = match output {
+            Output::Colour => {
+                let texels = state.targets[location as usize];
+                pixel.targets[location as usize] = Some(texels);
+                pixel.dual_source |= is_second_source;
+                match texels {
+                    TexelType::Float => float,
+                    TexelType::Uint => word,
+                    TexelType::Sint => module.shared_type(Spv::TypeInt, &[32, 1]),
+                }
+            }
+            Output::Layer | Output::Viewport | Output::Stencil | Output::SampleMask => word,
+            _ => float,
+        };
+        vertex.parameters |= u32::from(output == Output::Parameter) << (row % 32);
+        let (ty, within) = match output {
+            Output::Position | Output::Parameter | Output::Colour => {
+                (module.shared_type(Spv::TypeVector, &[channel, 4]), Some(index % 4))
+            }
+            Output::Clip => (array(module, channel, vertex.clip_distances.into()), Some(index)),
+            Output::Cull => (array(module, channel, vertex.cull_distances.into()), Some(index)),
+            Output::SampleMask => (array(module, channel, 1), Some(0)),
+            _ => (channel, None),
+        };
+        let port = built_in.map_or(Port::Output(row), |built_in| Port::BuiltIn(built_in, StorageClass::Output));
+        let variable = self.variable(module, port, |module, variable| {
+            built_in.is_none().then(|| module.decorate(variable, Decoration::Location, &[location]));
+            is_second_source.then(|| module.decorate(variable, Decoration::Index, &[1]));
+            // Two passes over the same vertices must agree on their depths, as they do on the guest.
+            (output == Output::Position).then(|| module.decorate(variable, Decoration::Invariant, &[]));
+            ty
+        });
+        let Some(within) = within else { return (variable, channel) };
+        let (pointer, within) = (module.pointer(StorageClass::Output, channel), module.word(within));
+        (module.typed(Spv::AccessChain, pointer, &[variable, within]), channel)
+    }
+
+    /// The execution model and modes, and the interface. It refuses what the host lacks.
+    pub fn finish(
+        mut self,
+        module: &Module,
+        stage: Stage,
+        host: &HostProfile,
+    ) -> Result<(ExecutionModel, Vec<ExecutionMode>, StageInterface), Cause> {
+        let state = match stage {
+            Stage::Compute => return Ok((ExecutionModel::GLCompute, Vec::new(), StageInterface::Compute)),
+            Stage::Vertex { .. } => {
+                return Ok((ExecutionModel::Vertex, Vec::new(), StageInterface::Vertex(self.vertex)));
+            }
+            Stage::Pixel(state) => state,
+        };
+        let needs = [
+            (Capability::SampleRateShading, host.sample_shading, "shading of each sample"),
+            (Capability::InterpolationFunction, host.sample_shading, "interpolation functions"),
+            (Capability::Geometry, host.pixel_layers, "layer that a fragment shader can read"),
+            (Capability::GroupNonUniform, host.pixel_quads, "quad operations in fragment shaders"),
+        ];
+        if let Some((.., feature)) =
+            needs.into_iter().find(|&(capability, is_there, _)| module.has(capability) && !is_there)
+        {
+            return Err(Cause::Host(format!("it has no {feature}")));
+        }
+        let pixel = &mut self.pixel;
+        pixel.early_tests = state.early_tests;
+        pixel.per_sample = module.has(Capability::SampleRateShading);
+        pixel.barycentrics = module.has(Capability::FragmentBarycentricKHR);
+        let modes = [
+            (true, ExecutionMode::OriginUpperLeft),
+            (pixel.early_tests, ExecutionMode::EarlyFragmentTests),
+            (pixel.depth, ExecutionMode::DepthReplacing),
+            (pixel.stencil, ExecutionMode::StencilRefReplacingEXT),
+        ];
+        let modes = modes.into_iter().filter_map(|(is_set, mode)| is_set.then_some(mode)).collect();
+        Ok((ExecutionModel::Fragment, modes, StageInterface::Pixel(self.pixel)))
+    }
+}
+
+fn array(module: &mut Module, element: Id, length: u32) -> Id {
+    let length = module.word(length);
+    module.shared_type(Spv::TypeArray, &[element, length])
+}
+
+/// Loads a scalar from inside an input.
+fn element(module: &mut Module, variable: Id, scalar: Scalar, path: &[u32]) -> Id {
+    let ty = module.scalar(scalar);
+    let operands = Vec::from_iter([variable].into_iter().chain(path.iter().map(|&index| module.word(index))));
+    let pointer = module.pointer(StorageClass::Input, ty);
+    let pointer = module.typed(Spv::AccessChain, pointer, &operands);
+    module.typed(Spv::Load, ty, &[pointer])
+}
+
+impl Emitter<'_, '_> {
+    /// The condition of an export. What a pixel's helpers export is dropped anyway.
+    fn export_condition(&mut self, when: Value) -> Option<Id> {
+        let is_covered = self.ir[when].kind == Kind::Input(Input::Stage(StageInput::Covered));
+        self.condition(if is_covered { TRUE } else { when })
+    }
+
+    /// Makes exports that share a condition.
+    pub(super) fn exports(&mut self, when: Value, exports: impl Iterator<Item = Value>) {
+        let (ir, mut stores) = (self.ir, Vec::new());
+        for export in exports {
+            let Kind::Export(output, index) = ir[export].kind else { continue };
+            let (pointer, ty) = self.ports.output(&mut self.module, ir.stage, output, index.into());
+            let scalar = if ty == self.module.scalar(F32) { F32 } else { U32 };
+            let mut word = self.operand(ir[export].operands[1], scalar);
+            if ty != self.module.scalar(scalar) {
+                word = self.module.typed(Spv::Bitcast, ty, &[word]);
+            }
+            stores.push([pointer, word]);
+        }
+        let when = self.export_condition(when);
+        self.module.when(when, |module| stores.iter().for_each(|store| module.statement(Spv::Store, store)));
+    }
+
+    /// Discards the pixel unless `keeps` holds. Nothing follows it.
+    pub(super) fn discard_unless(&mut self, keeps: Value) {
+        let Some(keeps) = self.export_condition(keeps) else { return };
+        let module = &mut self.module;
+        let [discard, rest] = [module.id(), module.id()];
+        module.split(keeps, [rest, discard], rest);
+        module.open(discard);
+        module.statement(Spv::Kill, &[]);
+        module.open(rest);
+        self.ports.pixel.discards = true;
+    }
+
+    /// A word from the lane of the quad that two bits of `pattern` name for each.
+    pub(super) fn quad_exchange(&mut self, word: Id, pattern: u8) -> Id {
+        let scope = self.module.word(Scope::Subgroup as u32);
+        let quad_op = |module: &mut Module, op, number: u8| {
+            let number = module.word(number.into());
+            module.op(op, U32, &[scope, word, number])
+        };
+        let source = |lane: u8| pattern >> (2 * lane) & 3;
+        if (0..4).all(|lane| source(lane) ^ lane == source(0)) {
+            let direction = source(0).checked_sub(1);
+            return direction
+                .map_or(word, |direction| quad_op(&mut self.module, Spv::GroupNonUniformQuadSwap, direction));
+        }
+        let first = quad_op(&mut self.module, Spv::GroupNonUniformQuadBroadcast, source(0));
+        (0..4).filter(|&read| read != source(0) && (1..4).any(|lane| source(lane) == read)).fold(
+            first,
+            |others, read| {
+                let readers = (0..4).fold(0, |mask, lane| mask | u32::from(source(lane) == read) << lane);
+                let (lane, readers) = (self.lane_in_quad(), self.module.word(readers));
+                let module = &mut self.module;
+                let shifted = module.op(Spv::ShiftRightLogical, U32, &[readers, lane]);
+                let bit = module.op_with(Spv::BitwiseAnd, U32, shifted, 1);
+                let operands = [
+                    module.compare(Spv::INotEqual, U32, bit, 0),
+                    quad_op(module, Spv::GroupNonUniformQuadBroadcast, read),
+                    others,
+                ];
+                module.op(Spv::Select, U32, &operands)
+            },
+        )
+    }
+
+    /// The index of a lane that runs alone. It cannot tell which wave it is in, so any that fits its quad will do.
+    pub(super) fn lane_in_quad(&mut self) -> Id {
+        if !self.ir.stage.is_pixel() || !self.memory.host.pixel_quads {
+            return self.module.word(0);
+        }
+        self.module.require(Capability::GroupNonUniform);
+        let invocation = self.memory.built_in(&mut self.module, BuiltIn::SubgroupLocalInvocationId, None);
+        self.module.op_with(Spv::BitwiseAnd, U32, invocation, 3)
+    }
+}

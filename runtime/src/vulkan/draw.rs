@@ -1,0 +1,162 @@
+//! Writes draws into the caller's command buffers. Nothing here is a barrier or a transfer, so all of it may be
+//! recorded inside a render pass.
+
+use ash::vk;
+
+use super::buffer::Span;
+use super::commands::Commands;
+use super::error::Error;
+use super::graphics::{GraphicsPipeline, excess};
+use super::recorder::{GuestBuffers, Recorder, Recording, foreign, resolve};
+use crate::plan::{Bindings, Usage};
+use crate::stage::StageInterface;
+
+/// The vertices and instances of a draw, as `vkCmdDraw` and `vkCmdDrawIndexed` take them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DrawCall {
+    /// How many vertices, or indices.
+    pub count: u32,
+    /// How many instances.
+    pub instances: u32,
+    /// The first vertex, or the place of the first index.
+    pub first: u32,
+    /// The first instance.
+    pub first_instance: u32,
+    /// What is added to each index.
+    pub vertex_offset: i32,
+    /// The indices, if it has any.
+    pub indices: Option<Indices>,
+}
+
+/// The guest address of a draw's indices, by their type. They lie in one region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Indices {
+    /// 16 bits each.
+    U16(u64),
+    /// 32 bits each.
+    U32(u64),
+}
+
+impl DrawCall {
+    /// One instance of vertices that count from 0.
+    pub fn new(count: u32) -> Self {
+        Self { count, instances: 1, first: 0, first_instance: 0, vertex_offset: 0, indices: None }
+    }
+
+    pub(super) fn bind_indices(&self, commands: Commands<'_>, memory: &mut dyn GuestBuffers) -> Result<(), Error> {
+        let (address, bytes, ty) = match self.indices.filter(|_| self.count > 0) {
+            None => return Ok(()),
+            Some(Indices::U16(address)) => (address, 2, vk::IndexType::UINT16),
+            Some(Indices::U32(address)) => (address, 4, vk::IndexType::UINT32),
+        };
+        let range = address..address.saturating_add((u64::from(self.first) + u64::from(self.count)) * bytes);
+        let Span(span) = resolve(memory, &range, 0, Usage { read: true, ..Usage::default() })?;
+        if !span.offset.is_multiple_of(bytes) {
+            return Err(Error::Invalid(format!("the indices at {address:#x} are not aligned to {bytes} bytes")));
+        }
+        // SAFETY: the buffer is recording, and the indices are aligned in a buffer with the usage.
+        unsafe { commands.device.raw.cmd_bind_index_buffer(commands.buffer, span.buffer, span.offset, ty) };
+        Ok(())
+    }
+
+    /// Draws with the pipeline and the indices that are bound.
+    pub(super) fn record(&self, Commands { device, buffer }: Commands<'_>) {
+        let Self { count, instances, first, first_instance, vertex_offset, indices } = *self;
+        // SAFETY: the buffer is recording in a render pass, and all that the draw uses is bound.
+        unsafe {
+            match indices {
+                _ if count == 0 => {}
+                None => device.raw.cmd_draw(buffer, count, instances, first, first_instance),
+                Some(_) => device.raw.cmd_draw_indexed(buffer, count, instances, first, vertex_offset, first_instance),
+            }
+        }
+    }
+}
+
+pub(super) fn bind_attribute(commands: Commands<'_>, number: u32, Span(span): Span) {
+    // SAFETY: the buffer is recording, and the span starts inside a buffer with the usage.
+    unsafe { commands.device.raw.cmd_bind_vertex_buffers(commands.buffer, number, &[span.buffer], &[span.offset]) }
+}
+
+impl Recorder {
+    /// Records a draw, with the bindings that its shaders' plans gave, and returns its number in the frame.
+    ///
+    /// It does what [`bind_draw`](Self::bind_draw) does, and replaces the index buffer too if the call has indices.
+    ///
+    /// # Safety
+    /// As for `bind_draw`. `commands` is inside a render pass that suits the pipeline, and has its dynamic state.
+    pub unsafe fn draw(
+        &mut self,
+        commands: vk::CommandBuffer,
+        pipeline: &GraphicsPipeline,
+        vertex: &Bindings,
+        pixel: Option<&Bindings>,
+        call: &DrawCall,
+        memory: &mut dyn GuestBuffers,
+    ) -> Result<usize, Error> {
+        pipeline.program.check_device(&self.device)?;
+        // SAFETY: the caller promises that the buffer is recording.
+        let commands = unsafe { Commands::new(&pipeline.program.pipeline.device, commands) };
+        call.bind_indices(commands, memory)?;
+        // SAFETY: the caller promises the same.
+        let number = unsafe { self.bind_draw(commands.buffer, pipeline, vertex, pixel, memory) }?;
+        call.record(commands);
+        Ok(number)
+    }
+
+    /// Binds all that a pipeline's shaders use, for draws that the caller records next, such as indirect ones. They
+    /// share the number in the frame that it returns.
+    ///
+    /// It replaces the command buffer's graphics pipeline, descriptor sets or heaps, push constants and vertex
+    /// buffers. After an error, recording can go on.
+    ///
+    /// # Safety
+    /// As for [`dispatch`](Self::dispatch), but `commands` can take graphics commands, and may be inside a render
+    /// pass. If the vertex shader has attributes, the device has `robustBufferAccess` on, or the draws' vertices and
+    /// instances lie in their buffers.
+    pub unsafe fn bind_draw(
+        &mut self,
+        commands: vk::CommandBuffer,
+        pipeline: &GraphicsPipeline,
+        vertex: &Bindings,
+        pixel: Option<&Bindings>,
+        memory: &mut dyn GuestBuffers,
+    ) -> Result<usize, Error> {
+        let program = &pipeline.program;
+        program.check_device(&self.device)?;
+        // SAFETY: the caller promises that the buffer is recording.
+        let commands = unsafe { Commands::new(&program.pipeline.device, commands) };
+        let first = Recording::new(commands, program, &pipeline.vertex, vertex);
+        let stages: &mut [_] = match (&pipeline.pixel, pixel) {
+            (None, None) => &mut [first],
+            (Some(interface), Some(pixel)) => &mut [first, Recording::new(commands, program, interface, pixel)],
+            _ => return Err(Error::Invalid("only one of the pipeline and the bindings has a pixel shader".into())),
+        };
+        self.bind(stages, memory)?;
+        self.bind_attributes(commands, &pipeline.vertex.stage, vertex, memory)?;
+        Ok(self.watch(stages, memory))
+    }
+
+    fn bind_attributes(
+        &mut self,
+        commands: Commands<'_>,
+        stage: &StageInterface,
+        bindings: &Bindings,
+        memory: &mut dyn GuestBuffers,
+    ) -> Result<(), Error> {
+        let StageInterface::Vertex(vertex) = stage else { return Ok(()) };
+        for (attribute, number) in vertex.attributes.iter().zip(0..) {
+            let resource = bindings.resources.get(attribute.resource as usize).ok_or_else(foreign)?;
+            let range = resource.range.start + u64::from(excess(&self.device, attribute))..resource.range.end;
+            let span = if range.is_empty() { self.unused() } else { resolve(memory, &range, 0, resource.usage)? };
+            if !span.0.offset.is_multiple_of(4) {
+                let address = resource.range.start;
+                return Err(Error::Unsupported(format!("the vertex buffer at {address:#x} is not aligned to 4 bytes")));
+            }
+            bind_attribute(commands, number, span);
+        }
+        Ok(())
+    }
+}

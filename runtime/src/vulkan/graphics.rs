@@ -1,0 +1,177 @@
+//! Graphics pipelines.
+//!
+//! The caller gives the fixed-function state. The stages, the layout and the vertex input are ours. Each attribute has
+//! a vertex buffer binding of its own, numbered by its place in the list.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::descriptors::Slot;
+use super::device::Device;
+use super::error::Error;
+use super::heap::extension::Mapping;
+use super::object::Owned;
+use super::pipeline::{Binder, Module, Program, heap_flags, misfit};
+use crate::shader::{Interface, Shader};
+use crate::stage::{PixelInterface, StageInterface, VertexAttribute, VertexInterface};
+
+/// The stages of a graphics pipeline, in order.
+pub(super) const STAGES: [vk::ShaderStageFlags; 2] = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
+
+/// A translated vertex shader and pixel shader, compiled for a device. It may be dropped while frames that use it are
+/// in flight.
+pub struct GraphicsPipeline {
+    pub(super) program: Arc<Program>,
+    pub(super) vertex: Interface,
+    pub(super) pixel: Option<Interface>,
+}
+
+impl GraphicsPipeline {
+    /// Compiles shaders that were translated for the device's [profile](Device::profile), with layouts that do not
+    /// meet, such as [`Layout::vertex`](crate::layout::Layout::vertex) and its pair. Any thread may do so.
+    ///
+    /// `info` gives the fixed-function state, the dynamic state, and the render pass or the formats of dynamic
+    /// rendering. Its stages, layout and vertex input are replaced.
+    ///
+    /// # Safety
+    /// The rest of `info` is valid on the device, and suits the shaders' interfaces. It chains no
+    /// `VkPipelineCreateFlags2CreateInfo`, and leaves vertex input and strides out of its dynamic state.
+    pub unsafe fn new(
+        device: &Device,
+        vertex: &Shader,
+        pixel: Option<&Shader>,
+        info: vk::GraphicsPipelineCreateInfo<'_>,
+    ) -> Result<Self, Error> {
+        // SAFETY: the caller promises the same.
+        unsafe { Self::cached(device, vertex, pixel, info, vk::PipelineCache::null()) }
+    }
+
+    /// # Safety
+    /// As for [`new`](Self::new).
+    pub(super) unsafe fn cached(
+        device: &Device,
+        vertex: &Shader,
+        pixel: Option<&Shader>,
+        info: vk::GraphicsPipelineCreateInfo<'_>,
+        cache: vk::PipelineCache,
+    ) -> Result<Self, Error> {
+        let (outputs, _) = stage_interfaces(vertex, pixel)?;
+        let attributes = outputs.attributes.iter().map(|attribute| Attribute::of(device, attribute));
+        let attributes = attributes.collect::<Result<Vec<_>, _>>()?;
+        pixel.map_or(Ok(()), |pixel| check_apart(vertex.interface(), pixel.interface()))?;
+        let stages = || [vertex].into_iter().chain(pixel).zip(STAGES);
+        let slots = Vec::from_iter(stages().flat_map(|(shader, stage)| Slot::all(shader.interface(), stage)));
+        let interfaces = Vec::from_iter(stages().map(|(shader, _)| shader.interface()));
+        let modules = stages()
+            .map(|(shader, stage)| Module::new(device, stage, shader.spirv(), &slots, None))
+            .collect::<Result<_, _>>()?;
+        let pushed = interfaces.iter().map(|stage| stage.push_constants.clone()).filter(|bytes| !bytes.is_empty());
+        let push = pushed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
+        let binder = Binder::of(device, &interfaces)?;
+        let program = Program::new(device, STAGES[0] | STAGES[1], &slots, binder, push, |layout, mappings| {
+            // SAFETY: the caller promises the state, and the layout or the mappings cover both modules.
+            unsafe { create(device, modules, &attributes, info.layout(layout), mappings, cache) }
+        })?;
+        Ok(Self { program, vertex: vertex.interface().clone(), pixel: pixel.map(|pixel| pixel.interface().clone()) })
+    }
+}
+
+/// Refuses shaders of other stages, and a pixel shader that reads what the vertex shader does not write.
+pub(super) fn stage_interfaces<'a>(
+    vertex: &'a Shader,
+    pixel: Option<&'a Shader>,
+) -> Result<(&'a VertexInterface, Option<&'a PixelInterface>), Error> {
+    match (&vertex.interface().stage, pixel.map(|pixel| &pixel.interface().stage)) {
+        (StageInterface::Vertex(vertex), None) => Ok((vertex, None)),
+        (StageInterface::Vertex(vertex), Some(StageInterface::Pixel(pixel))) => {
+            match pixel.parameters & !vertex.parameters {
+                0 => Ok((vertex, Some(pixel))),
+                unfed => Err(Error::Invalid(format!(
+                    "the pixel shader reads parameter {}, which is not exported; its launch state must say which are fed",
+                    unfed.trailing_zeros()
+                ))),
+            }
+        }
+        _ => Err(Error::Invalid("a graphics pipeline takes a vertex shader and then a pixel shader".into())),
+    }
+}
+
+/// Refuses two stages that claim one descriptor or one push constant.
+fn check_apart(vertex: &Interface, pixel: &Interface) -> Result<(), Error> {
+    let mut pairs = vertex.bindings.iter().flat_map(|a| pixel.bindings.iter().map(move |b| (a, b)));
+    let shared = pairs.find(|(a, b)| {
+        let arrays = [a, b].map(|binding| binding.kind.is_array());
+        a.set == b.set && arrays != [true; 2] && (a.binding == b.binding || arrays != [false; 2])
+    });
+    let (a, b) = (&vertex.push_constants, &pixel.push_constants);
+    let what = match shared {
+        Some((binding, _)) => format!("binding {} of set {}", binding.binding, binding.set),
+        None if a.start.max(b.start) < a.end.min(b.end) => format!("the push constant at {}", a.start.max(b.start)),
+        None => return Ok(()),
+    };
+    Err(Error::Invalid(format!(
+        "both shaders use {what}; translate them with `Layout::vertex()` and `Layout::pixel()`"
+    )))
+}
+
+/// A vertex attribute, as a pipeline sees it.
+pub(super) struct Attribute {
+    pub location: u32,
+    pub format: vk::Format,
+    pub offset: u32,
+    pub stride: u32,
+    pub per_instance: bool,
+}
+
+impl Attribute {
+    fn of(device: &Device, attribute: &VertexAttribute) -> Result<Self, Error> {
+        use vk::Format as Host;
+        let VertexAttribute { location, stride, words, per_instance, .. } = *attribute;
+        let formats = [Host::R32_UINT, Host::R32G32_UINT, Host::R32G32B32_UINT, Host::R32G32B32A32_UINT];
+        let format = formats.get(usize::from(words).wrapping_sub(1));
+        let format = *format.ok_or_else(|| Error::Invalid(format!("no vertex attribute has {words} words")))?;
+        Ok(Self { location, format, offset: attribute.offset - excess(device, attribute), stride, per_instance })
+    }
+}
+
+/// The part of an attribute's offset that is added to its buffer's, since a pipeline cannot hold it.
+pub(super) fn excess(device: &Device, attribute: &VertexAttribute) -> u32 {
+    if attribute.offset > device.shared.adapter.limits.max_vertex_input_attribute_offset { attribute.offset } else { 0 }
+}
+
+/// # Safety
+/// `info` is valid but for its stages and vertex input. Its layout or the mappings cover the modules.
+pub(super) unsafe fn create(
+    device: &Device,
+    mut modules: Vec<Module>,
+    attributes: &[Attribute],
+    info: vk::GraphicsPipelineCreateInfo<'_>,
+    mappings: Option<&[Mapping]>,
+    cache: vk::PipelineCache,
+) -> Result<Owned<vk::Pipeline>, Error> {
+    let (limits, mut buffers, mut inputs) = (&device.shared.adapter.limits, Vec::new(), Vec::new());
+    let most = limits.max_vertex_input_attributes.min(limits.max_vertex_input_bindings);
+    for (&Attribute { location, format, offset, stride, per_instance }, binding) in attributes.iter().zip(0..) {
+        if location.max(binding) >= most {
+            return Err(misfit(format!("vertex attribute {}", location.max(binding)), format!("{most} attributes")));
+        } else if stride > limits.max_vertex_input_binding_stride {
+            return Err(misfit(format!("a vertex stride of {stride}"), limits.max_vertex_input_binding_stride));
+        }
+        let input_rate = if per_instance { vk::VertexInputRate::INSTANCE } else { vk::VertexInputRate::VERTEX };
+        buffers.push(vk::VertexInputBindingDescription { binding, stride, input_rate });
+        inputs.push(vk::VertexInputAttributeDescription { location, binding, format, offset });
+    }
+    let input = vk::PipelineVertexInputStateCreateInfo::default()
+        .vertex_binding_descriptions(&buffers)
+        .vertex_attribute_descriptions(&inputs);
+    let stages = Vec::from_iter(modules.iter_mut().map(|module| module.info(mappings)));
+    // The wide flags replace the caller's, whose bits they share.
+    let mut flags = heap_flags();
+    flags.flags |= vk::PipelineCreateFlags2KHR::from_raw(info.flags.as_raw().into());
+    let info = info.stages(&stages).vertex_input_state(&input);
+    let info = if mappings.is_some() { info.push_next(&mut flags) } else { info };
+    // SAFETY: the caller promises the state, and the rest is borrowed.
+    let created = unsafe { device.raw().create_graphics_pipelines(cache, &[info], None) };
+    device.own(created.map(|pipelines| pipelines[0]).map_err(|(_, result)| result), "vkCreateGraphicsPipelines")
+}

@@ -1,0 +1,231 @@
+//! Turns the keys of a draw's two shaders into their launch states. A register stands in for the keys that it holds.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::image::TexelType;
+use crate::job::file::Word;
+use crate::job::keys::{forbid, keys};
+use crate::job::rdna2::wave;
+use crate::rdna2::{
+    Chip, ExportFormat, Extension, PixelAttribute, PixelInput, PixelLaunch, PixelLaunchBuilder, VertexLaunch,
+    VertexOutputs,
+};
+
+/// What the shaders of a job share.
+pub(super) struct Machine {
+    pub chip: Chip,
+    pub extensions: Vec<Extension>,
+}
+
+/// Declares a stage's keys after those that both have, and a builder that has been given the latter.
+macro_rules! stage {
+    ($name:ident for $launch:ident -> $builder:ty { $($(#[$meta:meta])* $key:ident: $ty:ty,)* }) => {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields, expecting = "a shader, with keys such as `code` and `user_data`")]
+        pub(super) struct $name {
+            pub code: PathBuf,
+            pub code_address: Option<u64>,
+            wave: Option<u32>,
+            #[serde(default)]
+            pub user_data: Vec<u32>,
+            scratch: Option<u32>,
+            mode: Option<u32>,
+            rsrc1: Option<u32>,
+            rsrc2: Option<u32>,
+            $($(#[$meta])* $key: $ty,)*
+        }
+
+        impl $name {
+            fn builder(&self, machine: &Machine) -> Result<$builder, String> {
+                let launch = $launch::builder(wave(self.wave)?).chip(machine.chip).scratch(self.scratch.unwrap_or(0));
+                let launch = machine.extensions.iter().cloned().fold(launch, <$builder>::extension);
+                let given = self.user_data.len();
+                match (self.rsrc1, self.rsrc2) {
+                    (None, None) => Ok(self.mode.into_iter().fold(launch.user_data(given), <$builder>::mode)),
+                    (Some(rsrc1), Some(rsrc2)) => {
+                        set_by("rsrc1", keys!(self: mode))?;
+                        let launch = launch.program_resources(rsrc1, rsrc2);
+                        match launch.clone().build().map_err(|error| error.to_string())?.user_data() {
+                            taken if taken == given => Ok(launch),
+                            taken => Err(format!("`rsrc2` takes {taken} words of user data, and `user_data` has {given}")),
+                        }
+                    }
+                    _ => Err("`rsrc1` and `rsrc2` go together".into()),
+                }
+            }
+        }
+    };
+}
+
+fn set_by(register: &str, keys: &[(&str, bool)]) -> Result<(), String> {
+    forbid(keys, &format!("is set by `{register}`; give one or the other"))
+}
+
+stage!(VertexEntry for VertexLaunch -> crate::rdna2::VertexLaunchBuilder {
+    ngg: Option<bool>,
+    passthrough: Option<bool>,
+    ngg_data: Option<[u32; 2]>,
+    vgt_shader_stages_en: Option<u32>,
+    outputs: Option<Outputs>,
+    pa_cl_vs_out_cntl: Option<u32>,
+    point_size: Option<f32>,
+    #[serde(default)]
+    fetch_attributes: bool,
+});
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "outputs, such as {layer: true}")]
+struct Outputs {
+    point_size: bool,
+    layer: bool,
+    viewport: bool,
+    clip_distances: u8,
+    cull_distances: u8,
+}
+
+impl VertexEntry {
+    /// An NGG shader finds the last two in s0 and s1.
+    pub fn arguments(&self) -> Vec<u32> {
+        self.user_data.iter().copied().chain(self.ngg_data.unwrap_or_default()).collect()
+    }
+
+    pub fn launch(&self, machine: &Machine, draws_points: bool) -> Result<VertexLaunch, String> {
+        let (Outputs { point_size, layer, viewport, clip_distances, cull_distances }, mut outputs) =
+            (self.outputs.unwrap_or_default(), VertexOutputs::default());
+        (outputs.point_size, outputs.layer, outputs.viewport) = (point_size, layer, viewport);
+        (outputs.clip_distances, outputs.cull_distances) = (clip_distances, cull_distances);
+        let mut launch = self.builder(machine)?.outputs(outputs).fetch_attributes(self.fetch_attributes);
+        launch = launch.ngg(self.ngg.unwrap_or(false)).passthrough(self.passthrough.unwrap_or(false));
+        if let Some(register) = self.vgt_shader_stages_en {
+            set_by("vgt_shader_stages_en", keys!(self: ngg passthrough))?;
+            launch = launch.stages(register);
+        }
+        if let Some(register) = self.pa_cl_vs_out_cntl {
+            set_by("pa_cl_vs_out_cntl", keys!(self: outputs))?;
+            launch = launch.output_control(register);
+        }
+        if draws_points {
+            launch = launch.point_size(self.point_size.unwrap_or(1.0));
+        }
+        launch.build().map_err(|error| error.to_string())
+    }
+}
+
+stage!(PixelEntry for PixelLaunch -> PixelLaunchBuilder {
+    inputs: Option<Vec<Word<Input>>>,
+    spi_ps_input_ena: Option<u32>,
+    spi_ps_input_addr: Option<u32>,
+    integer_facing: Option<bool>,
+    spi_baryc_cntl: Option<u32>,
+    attributes: Option<Vec<Attribute>>,
+    spi_ps_input_cntl: Option<Vec<u32>>,
+    exports: Option<Vec<Word<Export>>>,
+    spi_shader_col_format: Option<u32>,
+    cb_shader_mask: Option<u32>,
+    #[serde(default)]
+    swizzles: Vec<[u8; 4]>,
+    early_tests: Option<bool>,
+    db_shader_control: Option<u32>,
+});
+
+/// Declares the names of a launch state's enum.
+macro_rules! names {
+    ($name:ident for $typed:ident: $($variant:ident)*) => {
+        #[derive(Clone, Copy, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        enum $name { $($variant),* }
+
+        impl $name {
+            fn typed(words: &[Word<Self>]) -> Vec<$typed> {
+                words.iter().map(|word| match word.0 { $(Self::$variant => $typed::$variant),* }).collect()
+            }
+        }
+    };
+}
+
+names!(Input for PixelInput:
+    PerspectiveSample PerspectiveCentre PerspectiveCentroid PullModel LinearSample LinearCentre LinearCentroid X Y Z W
+    FrontFace Ancillary SampleCoverage FixedPosition);
+names!(Export for ExportFormat: Zero R32 Rg32 Ra32 Float16 Unorm16 Snorm16 Uint16 Sint16 Rgba32);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an attribute, such as {parameter: 0, flat: true}")]
+struct Attribute {
+    parameter: Option<u8>,
+    #[serde(default)]
+    flat: bool,
+    #[serde(default)]
+    per_vertex: bool,
+    #[serde(default)]
+    default: [u8; 4],
+}
+
+impl Attribute {
+    fn typed(&self) -> Result<PixelAttribute, String> {
+        let attribute = match self.parameter {
+            Some(number @ 32..) => return Err(format!("a `parameter` is from 0 to 31, not {number}")),
+            number => number.map_or(PixelAttribute::unfed(), PixelAttribute::parameter),
+        };
+        let ([0, 0, 0, w @ 0..=1] | [1, 1, 1, w @ 0..=1]) = self.default else {
+            return Err("a `default` is [0, 0, 0, 0], [0, 0, 0, 1], [1, 1, 1, 0] or [1, 1, 1, 1]".into());
+        };
+        let attribute = attribute.default_ones(self.default[0] == 1, w == 1);
+        Ok(match self {
+            Self { per_vertex: true, parameter: Some(_), .. } => attribute.per_vertex(),
+            Self { flat: true, .. } => attribute.flat(),
+            _ => attribute,
+        })
+    }
+}
+
+impl PixelEntry {
+    /// All but the parameters that are fed, which the vertex shader's translation gives.
+    pub fn launch(
+        &self,
+        machine: &Machine,
+        targets: impl Iterator<Item = TexelType>,
+        dual_source: bool,
+    ) -> Result<PixelLaunchBuilder, String> {
+        let mut launch = self.builder(machine)?.dual_source(dual_source);
+        launch = launch.integer_facing(self.integer_facing.unwrap_or(false));
+        launch = launch.early_tests(self.early_tests.unwrap_or(false));
+        launch = targets.enumerate().fold(launch, |launch, (target, texels)| launch.target_type(target, texels));
+        launch = self.swizzles.iter().enumerate().fold(launch, |launch, (target, &from)| launch.swizzle(target, from));
+        if let Some(inputs) = &self.inputs {
+            launch = launch.inputs(&Input::typed(inputs));
+        }
+        if let Some(attributes) = &self.attributes {
+            launch = launch.attributes(&attributes.iter().map(Attribute::typed).collect::<Result<Vec<_>, _>>()?);
+        }
+        if let Some(exports) = &self.exports {
+            launch = launch.colours(&Export::typed(exports));
+        }
+
+        if let Some(enabled) = self.spi_ps_input_ena {
+            set_by("spi_ps_input_ena", keys!(self: inputs))?;
+            launch = launch.input_enable(enabled, self.spi_ps_input_addr.unwrap_or(enabled));
+        } else {
+            forbid(keys!(self: spi_ps_input_addr), "needs `spi_ps_input_ena`")?;
+        }
+        if let Some(registers) = &self.spi_ps_input_cntl {
+            set_by("spi_ps_input_cntl", keys!(self: attributes))?;
+            launch = launch.input_control(registers);
+        }
+        if let Some(register) = self.spi_baryc_cntl {
+            set_by("spi_baryc_cntl", keys!(self: integer_facing))?;
+            launch = launch.barycentric_control(register);
+        }
+        if let Some(register) = self.spi_shader_col_format {
+            set_by("spi_shader_col_format", keys!(self: exports))?;
+            launch = launch.colour_formats(register);
+        }
+        if let Some(register) = self.db_shader_control {
+            set_by("db_shader_control", keys!(self: early_tests))?;
+            launch = launch.depth_control(register);
+        }
+        launch = self.cb_shader_mask.into_iter().fold(launch, PixelLaunchBuilder::shader_mask);
+        launch.clone().build().map(|_| launch).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,434 @@
+//! The state that a pixel wave starts in.
+//!
+//! The user data starts at s0, and the primitive mask follows it as 0. The enabled [`PixelInput`]s fill v0 upward.
+//! EXEC holds the covered pixels, and not the lanes that only help their quads.
+
+use wavelift_runtime::Op;
+use wavelift_runtime::error::Error;
+use wavelift_runtime::guest::Guest;
+use wavelift_runtime::image::TexelType;
+use wavelift_runtime::machine::{Machine, Value};
+use wavelift_runtime::stage::{
+    Interpolation, MAX_PARAMETERS, MAX_TARGETS, Output, PixelState, Spot, Stage, StageInput,
+};
+
+use super::Wave;
+use super::isa::Rdna2;
+use super::program::{Program, Start, bit, field, program_methods, refusal, state};
+
+/// Bits of `SPI_PS_INPUT_CNTL`.
+const USE_DEFAULT: u32 = 5;
+const DEFAULT_VALUE: u32 = 8;
+const FLAT: u32 = 10;
+const POINT_SPRITE: u32 = 17;
+/// The bits of `DB_SHADER_CONTROL` that enable the exports of depth, stencil and the sample mask.
+const DEPTH_EXPORTS: u32 = 0x103;
+
+/// What a pixel can start with, in the order of the VGPRs and of the bits of `SPI_PS_INPUT_ENA`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PixelInput {
+    /// I and J with perspective, at the sample.
+    PerspectiveSample,
+    /// The same at the centre.
+    PerspectiveCentre,
+    /// The same at the centroid.
+    PerspectiveCentroid,
+    /// I/W, J/W and 1/W.
+    PullModel,
+    /// I and J with no perspective, at the sample.
+    LinearSample,
+    /// The same at the centre.
+    LinearCentre,
+    /// The same at the centroid.
+    LinearCentroid,
+    /// The distance along a line. It is refused.
+    LineStipple,
+    /// The position's x, as a float.
+    X,
+    /// Its y.
+    Y,
+    /// Its z.
+    Z,
+    /// Its w, of which Vulkan's is the reciprocal.
+    W,
+    /// 1.0 on the front face and -1.0 on the back.
+    FrontFace,
+    /// The sample's index at bit 8, and the layer at bit 16.
+    Ancillary,
+    /// The covered samples.
+    SampleCoverage,
+    /// x and y as 16-bit integers.
+    FixedPosition,
+}
+
+impl PixelInput {
+    #[rustfmt::skip]
+    const ALL: [Self; 16] = [
+        Self::PerspectiveSample, Self::PerspectiveCentre, Self::PerspectiveCentroid, Self::PullModel, Self::LinearSample,
+        Self::LinearCentre, Self::LinearCentroid, Self::LineStipple, Self::X, Self::Y, Self::Z, Self::W, Self::FrontFace,
+        Self::Ancillary, Self::SampleCoverage, Self::FixedPosition,
+    ];
+
+    fn words(self) -> u16 {
+        match self as u32 {
+            3 => 3,
+            0..=6 => 2,
+            _ => 1,
+        }
+    }
+}
+
+/// Where one of a pixel shader's attributes comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PixelAttribute(u32);
+
+impl PixelAttribute {
+    /// The vertex shader's parameter of this number, modulo 32. If none is [fed](PixelLaunchBuilder::fed), it is zeros.
+    pub fn parameter(number: u8) -> Self {
+        Self(u32::from(number) % MAX_PARAMETERS as u32)
+    }
+
+    /// No parameter, but the default.
+    pub fn unfed() -> Self {
+        Self(1 << USE_DEFAULT)
+    }
+
+    /// The same, as the provoking vertex has it.
+    pub fn flat(self) -> Self {
+        if self.0 & 1 << USE_DEFAULT == 0 { Self(self.0 | 1 << FLAT) } else { self }
+    }
+
+    /// The same, with the values of the second and third vertices in P10 and P20, in place of differences.
+    pub fn per_vertex(self) -> Self {
+        Self(self.flat().0 | 1 << USE_DEFAULT)
+    }
+
+    /// The same, with a default that has 1.0 in x, y and z if `xyz` holds, and in w if `w` does.
+    pub fn default_ones(self, xyz: bool, w: bool) -> Self {
+        Self(self.0 & !(3 << DEFAULT_VALUE) | (2 * u32::from(xyz) + u32::from(w)) << DEFAULT_VALUE)
+    }
+}
+
+/// How a colour is exported. Its number is that of `SPI_SHADER_COL_FORMAT`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// Not at all.
+    Zero,
+    /// One word.
+    R32,
+    /// Two words.
+    Rg32,
+    /// Two words, of which the second is alpha.
+    Ra32,
+    /// Four packed 16-bit floats.
+    Float16,
+    /// Four packed 16-bit fractions from 0 to 1.
+    Unorm16,
+    /// The same from -1 to 1.
+    Snorm16,
+    /// Four packed 16-bit unsigned integers.
+    Uint16,
+    /// The same with signs.
+    Sint16,
+    /// Four words.
+    Rgba32,
+}
+
+/// All that is fixed about an RDNA2 pixel shader besides its code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PixelLaunch {
+    program: Program,
+    /// The inputs that are filled, and those that have registers.
+    inputs: [u32; 2],
+    integer_facing: bool,
+    /// As `SPI_PS_INPUT_CNTL`.
+    attributes: [u32; MAX_PARAMETERS],
+    fed: u32,
+    colour_formats: u32,
+    shader_mask: Option<u32>,
+    swizzles: [[u8; 4]; MAX_TARGETS],
+    depth_exports: u32,
+    state: PixelState,
+}
+
+/// Builds a [`PixelLaunch`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PixelLaunchBuilder(PixelLaunch, Option<String>);
+
+impl PixelLaunch {
+    /// Starts from a gfx1030 with no user data or scratch and a MODE of `0x1c0`. I and J are those of the centre,
+    /// attribute `n` is parameter `n`, every colour is four floats, and depth, stencil and the mask may be exported.
+    pub fn builder(wave: Wave) -> PixelLaunchBuilder {
+        let launch = Self {
+            program: Program::new(wave),
+            inputs: [1 << PixelInput::PerspectiveCentre as u32; 2],
+            integer_facing: false,
+            attributes: std::array::from_fn(|number| number as u32),
+            fed: u32::MAX,
+            colour_formats: 0x1111_1111 * ExportFormat::Rgba32 as u32,
+            shader_mask: None,
+            swizzles: [[0, 1, 2, 3]; MAX_TARGETS],
+            depth_exports: DEPTH_EXPORTS,
+            state: PixelState::default(),
+        };
+        PixelLaunchBuilder(launch, None)
+    }
+
+    program_methods!(launch);
+
+    /// Each export that has a format, with that format and its target. Exports fill the targets of the mask in order.
+    fn colours(&self) -> impl Iterator<Item = (usize, u32, usize)> {
+        let nibbles = |word: u32| (0..MAX_TARGETS).filter(move |&index| field(word, 4 * index as u32, 4) != 0);
+        let mask = self.shader_mask.filter(|_| !self.state.dual_source).unwrap_or(self.colour_formats);
+        let exports = nibbles(self.colour_formats).zip(nibbles(mask));
+        exports.map(|(export, target)| (export, field(self.colour_formats, 4 * export as u32, 4), target))
+    }
+
+    /// One word of an input.
+    fn input(&self, wave: &mut Start<'_>, input: PixelInput, word: u8) -> Value {
+        use PixelInput::*;
+        let weight = |wave: &mut Start<'_>, linear, spot| {
+            wave.input(StageInput::Weight(Interpolation { linear, spot }, 1 + word))
+        };
+        match input {
+            PerspectiveSample | LinearSample => weight(wave, input == LinearSample, Spot::Sample),
+            PerspectiveCentre | LinearCentre => weight(wave, input == LinearCentre, Spot::Centre),
+            PerspectiveCentroid | LinearCentroid => weight(wave, input == LinearCentroid, Spot::Centroid),
+            PullModel if word == 2 => wave.input(StageInput::Position(3)),
+            PullModel => {
+                let factors = [weight(wave, false, Spot::Centre), wave.input(StageInput::Position(3))];
+                wave.0.op(Op::FMul, &factors)
+            }
+            LineStipple => wave.word(0),
+            X | Y | Z => wave.input(StageInput::Position(input as u8 - X as u8)),
+            W => {
+                let terms = [wave.word(1_f32.to_bits()), wave.input(StageInput::Position(3))];
+                wave.0.op(Op::FDiv, &terms)
+            }
+            FrontFace => {
+                let faces = if self.integer_facing { [1, 0] } else { [1.0, -1.0].map(f32::to_bits) };
+                let operands = [wave.input(StageInput::FrontFacing), wave.word(faces[0]), wave.word(faces[1])];
+                wave.0.op(Op::Select, &operands)
+            }
+            Ancillary => {
+                let fields =
+                    [(StageInput::SampleIndex, 0xf, 8), (StageInput::Layer, 0x7ff, 16)].map(|(input, mask, low)| {
+                        let value = wave.input(input);
+                        let value = wave.with(Op::And, value, mask);
+                        wave.with(Op::Shl, value, low)
+                    });
+                wave.0.op(Op::Or, &fields)
+            }
+            SampleCoverage => wave.input(StageInput::SampleMask),
+            FixedPosition => {
+                let fields = [0, 1].map(|axis| {
+                    let float = wave.input(StageInput::Position(axis));
+                    let whole = wave.0.op(Op::FloatToU32, &[float]);
+                    let half = wave.with(Op::And, whole, 0xffff);
+                    wave.with(Op::Shl, half, 16 * u32::from(axis))
+                });
+                wave.0.op(Op::Or, &fields)
+            }
+        }
+    }
+}
+
+impl PixelLaunchBuilder {
+    program_methods!(builder);
+
+    fn refuse(mut self, problem: String) -> Self {
+        self.1.get_or_insert(problem);
+        self
+    }
+
+    /// Chooses what each pixel starts with.
+    pub fn inputs(self, inputs: &[PixelInput]) -> Self {
+        let enabled = inputs.iter().fold(0, |bits, &input| bits | 1 << input as u32);
+        self.input_enable(enabled, enabled)
+    }
+
+    /// The same from `SPI_PS_INPUT_ENA`, and from `SPI_PS_INPUT_ADDR`, which says what takes up registers.
+    pub fn input_enable(mut self, enabled: u32, addressed: u32) -> Self {
+        self.0.inputs = [enabled & 0xffff, addressed & 0xffff];
+        self
+    }
+
+    /// Chooses whether the front face is 1 and the back 0, in place of two floats.
+    pub fn integer_facing(mut self, integer_facing: bool) -> Self {
+        self.0.integer_facing = integer_facing;
+        self
+    }
+
+    /// The same from `SPI_BARYC_CNTL`.
+    pub fn barycentric_control(self, register: u32) -> Self {
+        self.integer_facing(bit(register, 24))
+    }
+
+    /// Says where the first attributes come from.
+    pub fn attributes(self, attributes: &[PixelAttribute]) -> Self {
+        self.input_control(&Vec::from_iter(attributes.iter().map(|attribute| attribute.0)))
+    }
+
+    /// The same from `SPI_PS_INPUT_CNTL_0` and those after it.
+    pub fn input_control(mut self, registers: &[u32]) -> Self {
+        let Some(own) = self.0.attributes.get_mut(..registers.len()) else {
+            return self
+                .refuse(format!("a pixel shader has at most {MAX_PARAMETERS} attributes, not {}", registers.len()));
+        };
+        own.copy_from_slice(registers);
+        self
+    }
+
+    /// Says which parameters the vertex shader exports, as its interface has them. Others give their defaults.
+    pub fn fed(mut self, parameters: u32) -> Self {
+        self.0.fed = parameters;
+        self
+    }
+
+    /// Sets the format of each colour export, from the first. The rest are not exported.
+    pub fn colours(self, formats: &[ExportFormat]) -> Self {
+        if formats.len() > MAX_TARGETS {
+            return self.refuse(format!("a pixel shader has at most {MAX_TARGETS} colours, not {}", formats.len()));
+        }
+        self.colour_formats(formats.iter().rev().fold(0, |word, &format| word << 4 | format as u32))
+    }
+
+    /// The same from `SPI_SHADER_COL_FORMAT`.
+    pub fn colour_formats(mut self, register: u32) -> Self {
+        self.0.colour_formats = register;
+        self
+    }
+
+    /// Takes `CB_SHADER_MASK`, whose targets the exports fill in order. Without it, export `n` goes to target `n`.
+    pub fn shader_mask(mut self, register: u32) -> Self {
+        self.0.shader_mask = Some(register);
+        self
+    }
+
+    /// Says what a target holds, if its export has 32-bit channels. By default they are floats.
+    pub fn target_type(mut self, target: usize, texels: TexelType) -> Self {
+        let Some(own) = self.0.state.targets.get_mut(target) else { return self.no_target(target) };
+        *own = texels;
+        self
+    }
+
+    /// Gives channel `n` of a target the exported channel `channels[n]`, from 0 to 3.
+    pub fn swizzle(mut self, target: usize, channels: [u8; 4]) -> Self {
+        let Some(own) = self.0.swizzles.get_mut(target) else { return self.no_target(target) };
+        *own = channels;
+        self
+    }
+
+    fn no_target(self, target: usize) -> Self {
+        self.refuse(format!("there are {MAX_TARGETS} colour targets, so none has the number {target}"))
+    }
+
+    /// Chooses whether the second colour is the second source of the first target's blending.
+    pub fn dual_source(mut self, dual_source: bool) -> Self {
+        self.0.state.dual_source = dual_source;
+        self
+    }
+
+    /// Chooses whether the depth and stencil tests come before the shader, whatever it does.
+    pub fn early_tests(mut self, early_tests: bool) -> Self {
+        self.0.state.early_tests = early_tests;
+        self
+    }
+
+    /// Takes that from `DB_SHADER_CONTROL`, and which of depth, stencil and the sample mask are exported.
+    pub fn depth_control(mut self, register: u32) -> Self {
+        self.0.depth_exports = register & DEPTH_EXPORTS;
+        let this = self.early_tests(bit(register, 12));
+        if bit(register, 2) {
+            this.refuse("an export of the stencil operation's value is not supported".into())
+        } else {
+            this
+        }
+    }
+
+    /// Takes MODE and the count of user data from `SPI_SHADER_PGM_RSRC1_PS` and `RSRC2_PS`.
+    pub fn program_resources(mut self, rsrc1: u32, rsrc2: u32) -> Self {
+        self.0.program.read_resources([rsrc1, rsrc2], 29);
+        self
+    }
+
+    /// Refuses a state that the hardware cannot have, or that is not supported.
+    pub fn build(self) -> Result<PixelLaunch, Error> {
+        let Self(launch, problem) = self;
+        launch.program.check()?;
+        let [enabled, addressed] = launch.inputs;
+        let problems = [
+            (enabled & !addressed != 0, "an enabled pixel input has no register"),
+            (bit(enabled, PixelInput::LineStipple as u32), "line stipple is not supported"),
+            (launch.attributes.iter().any(|&control| bit(control, POINT_SPRITE)), "point sprites are not supported"),
+            (
+                launch.colours().any(|(_, format, _)| format > ExportFormat::Rgba32 as u32),
+                "a colour's format is unknown",
+            ),
+            (launch.swizzles.as_flattened().iter().any(|&channel| channel > 3), "a swizzle names channels 0 to 3"),
+        ];
+        let found = problems.into_iter().find(|problem| problem.0).map(|problem| problem.1.into());
+        problem.or(found).map_or(Ok(launch), |problem| Err(refusal(problem)))
+    }
+}
+
+impl Guest for PixelLaunch {
+    program_methods!(guest);
+
+    fn stage(&self) -> Stage {
+        let mut state = self.state;
+        for (_, format, target) in self.colours() {
+            state.targets[target] = match format {
+                _ if format == ExportFormat::Uint16 as u32 && state.targets[target] != TexelType::Sint => {
+                    TexelType::Uint
+                }
+                _ if format == ExportFormat::Sint16 as u32 && state.targets[target] != TexelType::Uint => {
+                    TexelType::Sint
+                }
+                _ => state.targets[target],
+            };
+        }
+        Stage::Pixel(state)
+    }
+
+    fn enter(&self, machine: &mut dyn Machine) {
+        let wave = &mut Start(machine);
+        let covered = wave.input(StageInput::Covered);
+        self.program.enter(wave, 0, covered);
+        wave.0.write(Rdna2::VALID, covered);
+        let ([enabled, addressed], mut register) = (self.inputs, 0);
+        for input in PixelInput::ALL.into_iter().filter(|&input| bit(addressed, input as u32)) {
+            for word in (0..input.words()).filter(|_| bit(enabled, input as u32)) {
+                let value = self.input(wave, input, word as u8);
+                wave.vgpr(register + word, value);
+            }
+            register += input.words();
+        }
+
+        wave.state(state::STAGE, state::PIXEL);
+        wave.state(state::OUTPUTS, self.depth_exports);
+        let mut formats = 0;
+        for (export, format, target) in self.colours().filter(|colour| !self.state.dual_source || colour.2 < 2) {
+            let swizzle = self.swizzles[if self.state.dual_source { 0 } else { target }];
+            let channels = swizzle.iter().rev().fold(0, |word, &channel| word << 2 | u32::from(channel));
+            wave.state(state::TARGETS + export as u16, channels | (target as u32) << 8);
+            formats |= format << (4 * export);
+        }
+        wave.state(state::COLOUR_FORMATS, formats);
+        for (&control, number) in self.attributes.iter().zip(0..) {
+            let is_unfed = !bit(self.fed, field(control, 0, USE_DEFAULT));
+            wave.state(
+                state::INPUTS + number,
+                if is_unfed { control & !(1 << FLAT) | 1 << USE_DEFAULT } else { control } ^ u32::from(number),
+            );
+        }
+    }
+
+    fn leave(&self, machine: &mut dyn Machine) {
+        let valid = machine.read(Rdna2::VALID);
+        Start(machine).export(Some(valid), Output::Keep, 0);
+    }
+}

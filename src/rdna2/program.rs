@@ -1,0 +1,197 @@
+//! What the launch states of the graphics stages share.
+
+use wavelift_runtime::Type::B32;
+use wavelift_runtime::error::{Cause, Error};
+use wavelift_runtime::extension::Extended;
+use wavelift_runtime::guest::Shape;
+use wavelift_runtime::machine::{Input, Machine, Register, UnitCall, Value};
+use wavelift_runtime::stage::{Output, StageInput};
+use wavelift_runtime::{Op, Type};
+
+use super::isa::{Chip, Rdna2, Wave};
+use super::launch::{DEFAULT_MODE, MAX_USER_DATA};
+
+/// The words of the spec's `pipeline` registers. `isa-spec/rdna2/graphics.yaml` says what each holds.
+pub(super) mod state {
+    pub const STAGE: u16 = 0;
+    pub const OUTPUTS: u16 = 1;
+    pub const COLOUR_FORMATS: u16 = 2;
+    pub const COUNTS: u16 = 3;
+    pub const PRIMITIVE: u16 = 4;
+    pub const LACKS_SCRATCH: u16 = 5;
+    pub const TARGETS: u16 = 8;
+    pub const INPUTS: u16 = 16;
+
+    pub const VERTEX: u32 = 1;
+    pub const NGG: u32 = 2;
+    pub const PIXEL: u32 = 3;
+}
+
+pub(super) fn field(word: u32, low: u32, width: u32) -> u32 {
+    word >> low & ((1 << width) - 1)
+}
+
+pub(super) fn bit(word: u32, index: u32) -> bool {
+    field(word, index, 1) == 1
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Program {
+    pub isa: Extended<Rdna2>,
+    pub shape: Shape,
+    pub user_data: usize,
+    pub mode: u32,
+}
+
+impl Program {
+    pub fn new(wave: Wave) -> Self {
+        let lanes = if wave == Wave::Wave32 { 32 } else { 64 };
+        Self {
+            isa: Extended::new(Rdna2::new(wave, Chip::Gfx1030)),
+            shape: Shape { wave: lanes, workgroup: [lanes, 1, 1], shared_bytes: 0, private_bytes: 0 },
+            user_data: 0,
+            mode: DEFAULT_MODE,
+        }
+    }
+
+    /// Reads `SPI_SHADER_PGM_RSRC1` and `RSRC2`, in which the stages keep FP16_OVFL at different bits.
+    pub fn read_resources(&mut self, [rsrc1, rsrc2]: [u32; 2], overflow_bit: u32) {
+        let flags = [(21, 8), (23, 9), (overflow_bit, 23)].map(|(from, to)| field(rsrc1, from, 1) << to);
+        self.mode = flags.into_iter().fold(field(rsrc1, 12, 8), |mode, flag| mode | flag);
+        self.user_data = (field(rsrc2, 1, 5) | field(rsrc2, 27, 1) << 5) as usize;
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        self.shape.check()?;
+        self.isa.check()?;
+        match self.user_data {
+            0..=MAX_USER_DATA => Ok(()),
+            count => Err(refusal(format!("there are at most {MAX_USER_DATA} words of user data, not {count}"))),
+        }
+    }
+
+    /// Writes the user data from SGPR `first` on, MODE, and EXEC as the lanes in which `active` holds.
+    pub fn enter(&self, wave: &mut Start<'_>, first: u16, active: Value) {
+        for index in 0..self.user_data as u16 {
+            let argument = wave.0.input(Input::Argument(index));
+            wave.sgpr(first + index, argument);
+        }
+        let halves = [(Rdna2::EXEC_LO, Op::BallotLow), (Rdna2::EXEC_HI, Op::BallotHigh)];
+        for &(register, ballot) in &halves[..self.shape.wave as usize / 32] {
+            let mask = wave.0.op(ballot, &[active]);
+            wave.0.write(register, mask);
+        }
+        let mode = wave.word(self.mode);
+        wave.0.write(Rdna2::MODE, mode);
+        wave.state(state::LACKS_SCRATCH, u32::from(self.shape.private_bytes == 0));
+    }
+}
+
+pub(super) fn refusal(problem: impl Into<String>) -> Error {
+    Cause::Launch(problem.into()).into()
+}
+
+/// A wave whose registers are being filled.
+pub(super) struct Start<'a>(pub &'a mut dyn Machine);
+
+impl Start<'_> {
+    pub fn word(&mut self, bits: u32) -> Value {
+        self.0.constant(B32, bits.into())
+    }
+
+    pub fn with(&mut self, op: Op, value: Value, bits: u32) -> Value {
+        let constant = self.word(bits);
+        self.0.op(op, &[value, constant])
+    }
+
+    pub fn input(&mut self, input: StageInput) -> Value {
+        self.0.input(Input::Stage(input))
+    }
+
+    pub fn sgpr(&mut self, index: u16, value: Value) {
+        self.0.write(Register(Rdna2::SGPR.0 + index), value);
+    }
+
+    pub fn vgpr(&mut self, index: u16, value: Value) {
+        self.0.write(Register(Rdna2::VGPR.0 + index), value);
+    }
+
+    pub fn state(&mut self, index: u16, bits: u32) {
+        if bits != 0 {
+            let value = self.word(bits);
+            self.0.write(Register(Rdna2::PIPELINE.0 + index), value);
+        }
+    }
+
+    /// Exports an output of one word, in all lanes unless `when` says which.
+    pub fn export(&mut self, when: Option<Value>, output: Output, bits: u32) {
+        let when = when.unwrap_or_else(|| self.0.constant(Type::Bool, 1));
+        let operands = [when, self.word(output as u32), self.word(0), self.word(bits)];
+        self.0.unit(UnitCall::Export, &operands);
+    }
+}
+
+/// The setters and the parts of `Guest` that both stages have.
+macro_rules! program_methods {
+    (builder) => {
+        /// Chooses the chip.
+        pub fn chip(mut self, chip: super::Chip) -> Self {
+            self.0.program.isa.base = super::isa::Rdna2::new(self.0.program.isa.base.wave(), chip);
+            self
+        }
+
+        /// Adds instructions, or overrides some.
+        pub fn extension(mut self, extension: super::Extension) -> Self {
+            self.0.program.isa.add(extension);
+            self
+        }
+
+        /// Sets how many of a draw's arguments are user data: 32 at most.
+        pub fn user_data(mut self, count: usize) -> Self {
+            self.0.program.user_data = count;
+            self
+        }
+
+        /// Sets the bytes of scratch for each lane. Without any, a shader that uses scratch is refused.
+        pub fn scratch(mut self, bytes: u32) -> Self {
+            self.0.program.shape.private_bytes = bytes;
+            self
+        }
+
+        /// Sets the MODE register.
+        pub fn mode(mut self, mode: u32) -> Self {
+            self.0.program.mode = mode;
+            self
+        }
+    };
+    (launch) => {
+        /// How many words of user data a draw gives as its arguments.
+        pub fn user_data(&self) -> usize {
+            self.program.user_data
+        }
+
+        /// As [`disassemble`](super::disassemble), with the launch's wave size, chip and extensions.
+        pub fn disassemble<'a>(&self, code: &'a [u32]) -> impl Iterator<Item = (&'a [u32], String)> + use<'a> {
+            crate::listing::listing(self.program.isa.clone(), code)
+        }
+    };
+    (guest) => {
+        fn isa(&self) -> &dyn wavelift_runtime::isa::Isa {
+            &self.program.isa
+        }
+
+        fn shape(&self) -> wavelift_runtime::guest::Shape {
+            self.program.shape
+        }
+
+        fn descriptors(&self) -> Option<wavelift_runtime::image::DescriptorFormat> {
+            Some(super::image::descriptor_format(self.program.isa.base.chip()))
+        }
+
+        fn identify(&self, mut state: &mut dyn std::hash::Hasher) {
+            std::hash::Hash::hash(&(env!("WAVELIFT_SOURCE_VERSION"), self.stage(), self), &mut state);
+        }
+    };
+}
+
+pub(super) use program_methods;

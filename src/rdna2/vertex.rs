@@ -1,0 +1,203 @@
+//! The state that a vertex wave starts in.
+//!
+//! A plain vertex shader has its user data from s0, the vertex id in v0 and the instance id in v3. An NGG shader has
+//! the group's counts in s2, the wave's in s3, its user data from s8, a primitive in v0 and v1, and the ids in v5 and v8.
+
+use wavelift_runtime::error::Error;
+use wavelift_runtime::guest::Guest;
+use wavelift_runtime::machine::{Input, Machine};
+use wavelift_runtime::stage::{Output, Stage, StageInput};
+
+use super::Wave;
+use super::program::{Program, Start, bit, field, program_methods, refusal, state};
+
+/// The vertices of the primitive that every NGG lane is given. The host assembles the real ones, so a shader must hand
+/// these on as they are.
+const PRIMITIVE: [u32; 3] = [5, 18, 27];
+
+/// Bits of `PA_CL_VS_OUT_CNTL`.
+const POINT_SIZE: u32 = 16;
+const LAYER: u32 = 18;
+const VIEWPORT: u32 = 19;
+const KILL_FLAG: u32 = 20;
+const MISC_VECTOR: u32 = 21;
+const DISTANCE_VECTORS: u32 = 22;
+
+/// All that is fixed about an RDNA2 vertex shader besides its code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct VertexLaunch {
+    program: Program,
+    ngg: bool,
+    passthrough: bool,
+    attributes: bool,
+    /// As `PA_CL_VS_OUT_CNTL`.
+    outputs: u32,
+    /// The bits of a float.
+    point_size: Option<u32>,
+}
+
+/// Builds a [`VertexLaunch`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct VertexLaunchBuilder(VertexLaunch, Option<&'static str>);
+
+/// What a vertex shader exports besides its position and parameters. By default it is nothing.
+///
+/// The point size, the layer and the viewport share the second position export. Distances fill the next ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct VertexOutputs {
+    /// Whether it gives the size of points.
+    pub point_size: bool,
+    /// Whether it picks the layer.
+    pub layer: bool,
+    /// Whether it picks the viewport.
+    pub viewport: bool,
+    /// A bit for each of the eight distances that clips.
+    pub clip_distances: u8,
+    /// A bit for each that culls.
+    pub cull_distances: u8,
+}
+
+impl VertexLaunch {
+    /// Starts from a plain vertex shader of a gfx1030, with no user data or scratch, and a MODE of `0x1c0`.
+    pub fn builder(wave: Wave) -> VertexLaunchBuilder {
+        let program = Program::new(wave);
+        let launch = Self { program, ngg: false, passthrough: false, attributes: false, outputs: 0, point_size: None };
+        VertexLaunchBuilder(launch, None)
+    }
+
+    program_methods!(launch);
+
+    /// The wave is a group of its own, with as many primitives as vertices.
+    fn enter_ngg(&self, wave: &mut Start<'_>) {
+        for index in 0..2 {
+            let half = wave.0.input(Input::Argument(self.program.user_data as u16 + index));
+            wave.sgpr(index, half);
+        }
+        let count = wave.0.input(Input::LaneCount);
+        let count = wave.0.as_constant(count).unwrap_or(0) as u32;
+        let [a, b, c] = PRIMITIVE;
+        let packed = a | b << 10 | c << 20;
+        let [group, own, first, second] = [
+            count << 12 | count << 22,
+            count | count << 8 | 1 << 28,
+            if self.passthrough { packed } else { a | b << 16 },
+            c,
+        ]
+        .map(|bits| wave.word(bits));
+        wave.sgpr(2, group);
+        wave.sgpr(3, own);
+        wave.vgpr(0, first);
+        wave.vgpr(1, second);
+        wave.state(state::COUNTS, count | count << 12);
+        wave.state(state::PRIMITIVE, packed);
+    }
+}
+
+impl VertexLaunchBuilder {
+    program_methods!(builder);
+
+    /// Chooses whether it is an NGG shader, which must not cull. The two arguments after its user data go to s0 and s1.
+    pub fn ngg(mut self, ngg: bool) -> Self {
+        self.0.ngg = ngg;
+        self
+    }
+
+    /// Chooses whether an NGG shader finds its primitive in v0, packed as it is exported.
+    pub fn passthrough(mut self, passthrough: bool) -> Self {
+        self.0.passthrough = passthrough;
+        self
+    }
+
+    /// Chooses whether loads at the vertex's or the instance's index become Vulkan vertex attributes, as far as they can.
+    pub fn fetch_attributes(mut self, attributes: bool) -> Self {
+        self.0.attributes = attributes;
+        self
+    }
+
+    /// Says what the position exports after the first hold.
+    pub fn outputs(self, outputs: VertexOutputs) -> Self {
+        let VertexOutputs { point_size, layer, viewport, clip_distances, cull_distances } = outputs;
+        let distances = clip_distances | cull_distances;
+        let flags = [
+            (point_size, POINT_SIZE),
+            (layer, LAYER),
+            (viewport, VIEWPORT),
+            (point_size || layer || viewport, MISC_VECTOR),
+            (distances & 0x0f != 0, DISTANCE_VECTORS),
+            (distances & 0xf0 != 0, DISTANCE_VECTORS + 1),
+        ];
+        let masks = u32::from(clip_distances) | u32::from(cull_distances) << 8;
+        self.output_control(flags.into_iter().fold(masks, |word, (is_set, index)| word | u32::from(is_set) << index))
+    }
+
+    /// The same from `PA_CL_VS_OUT_CNTL`.
+    pub fn output_control(mut self, register: u32) -> Self {
+        self.0.outputs = register & 0xff_ffff;
+        self
+    }
+
+    /// Gives points this size unless the shader exports one. Vulkan needs a size to draw points.
+    pub fn point_size(mut self, pixels: f32) -> Self {
+        self.0.point_size = Some(pixels.to_bits());
+        self
+    }
+
+    /// Takes MODE and the count of user data from `SPI_SHADER_PGM_RSRC1` and `RSRC2`, of the VS or for NGG of the GS.
+    pub fn program_resources(mut self, rsrc1: u32, rsrc2: u32) -> Self {
+        self.0.program.read_resources([rsrc1, rsrc2], 31);
+        self
+    }
+
+    /// Takes the kind of shader from `VGT_SHADER_STAGES_EN`. Other stages that it enables are refused by `build`.
+    pub fn stages(mut self, register: u32) -> Self {
+        self.1 = if field(register, 19, 2) != 0 {
+            Some("mesh")
+        } else if field(register, 0, 3) != 0 || field(register, 3, 2) == 1 || field(register, 6, 2) == 1 {
+            Some("tessellation")
+        } else if bit(register, 5) || field(register, 6, 2) == 2 {
+            Some("geometry")
+        } else {
+            None
+        };
+        self.ngg(bit(register, 13)).passthrough(bit(register, 25))
+    }
+
+    /// Refuses a state that the hardware cannot have, or that is not supported.
+    pub fn build(self) -> Result<VertexLaunch, Error> {
+        self.0.program.check()?;
+        match self.1 {
+            Some(stage) => Err(refusal(format!("{stage} shaders are not supported"))),
+            None if bit(self.0.outputs, KILL_FLAG) => Err(refusal("a vertex's kill flag is not supported")),
+            None => Ok(self.0),
+        }
+    }
+}
+
+impl Guest for VertexLaunch {
+    program_methods!(guest);
+
+    fn stage(&self) -> Stage {
+        Stage::Vertex { attributes: self.attributes }
+    }
+
+    fn enter(&self, machine: &mut dyn Machine) {
+        let wave = &mut Start(machine);
+        let exists = wave.0.input(Input::LaneExists);
+        self.program.enter(wave, if self.ngg { 8 } else { 0 }, exists);
+        wave.state(state::STAGE, if self.ngg { state::NGG } else { state::VERTEX });
+        wave.state(state::OUTPUTS, self.outputs);
+        if self.ngg {
+            self.enter_ngg(wave);
+        }
+        let first = if self.ngg { 5 } else { 0 };
+        for (index, id) in [(first, StageInput::VertexIndex), (first + 3, StageInput::InstanceIndex)] {
+            let id = wave.input(id);
+            wave.vgpr(index, id);
+        }
+        if let Some(size) = self.point_size.filter(|_| !bit(self.outputs, POINT_SIZE)) {
+            wave.export(None, Output::PointSize, size);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What a pixel exports.
+
+use wavelift::image::TexelType;
+use wavelift::rdna2::{ExportFormat, PixelInput};
+
+use super::*;
+
+const POSITION: [PixelInput; 2] = [PixelInput::X, PixelInput::Y];
+
+#[test]
+fn each_format_of_export_reaches_its_target() {
+    use ExportFormat::*;
+    require!(Llvm, Vulkan);
+    let (unsigned, signed) = (vk::Format::R32G32B32A32_UINT, vk::Format::R32G32B32A32_SINT);
+    let words =
+        "v_mov_b32 v0, 1.0; v_mov_b32 v1, 2.0; v_mov_b32 v2, 4.0; v_mov_b32 v3, -0.5; exp mrt0 v0, v1, v2, v3 done vm";
+    let halves = "v_mov_b32 v0, 0xc0003c00; v_mov_b32 v1, 0x80007bff; exp mrt0 v0, v0, v1, v1 done compr vm";
+    let all = [true; 4];
+    let cases = [
+        (R32, words, FLOATS, bits([1.0; 4]), [true, false, false, false]),
+        (Rg32, words, FLOATS, bits([1.0, 2.0, 0.0, 0.0]), [true, true, false, false]),
+        (Ra32, words, FLOATS, bits([1.0, 0.0, 0.0, 2.0]), [true, false, false, true]),
+        (Rgba32, words, unsigned, bits([1.0, 2.0, 4.0, -0.5]), all),
+        (Float16, halves, FLOATS, bits([1.0, -2.0, 65504.0, -0.0]), all),
+        (Float16, "v_mov_b32 v0, 0xc0003c00; .long 0xf8001c05, 0", FLOATS, bits([1.0, -2.0, 1.0, -2.0]), all),
+        (Unorm16, halves, FLOATS, bits([15360.0, 49152.0, 31743.0, 32768.0].map(|it| it / 65535.0)), all),
+        (Snorm16, halves, FLOATS, bits([15360.0, -16384.0, 31743.0, -32767.0].map(|it| it / 32767.0)), all),
+        (Uint16, halves, unsigned, [0x3c00, 0xc000, 0x7bff, 0x8000], all),
+        (Sint16, halves, signed, [0x3c00, 0xffff_c000, 0x7bff, 0xffff_8000], all),
+    ];
+    for (format, code, target, expected, is_given) in cases {
+        let texels = if format == Rgba32 { TexelType::Uint } else { TexelType::Float };
+        let mut draw = Draw::new(Wave::Wave32)
+            .pixel(&format!("{code}; s_endpgm"), |it| it.colours(&[format]).target_type(0, texels));
+        draw.colours = vec![Some(target)];
+        let (found, slack) = (draw.run().words(0), if matches!(format, Unorm16 | Snorm16) { 2 } else { 0 });
+        assert!(
+            (0..4).all(|n| !is_given[n] || found[n].abs_diff(expected[n]) <= slack),
+            "{format:?}: {:x?}",
+            &found[..4]
+        );
+    }
+}
+
+#[test]
+fn exports_fill_the_targets_of_the_mask_through_their_swizzles() {
+    require!(Llvm, Vulkan);
+    let code = "v_mov_b32 v2, 2.0; v_mov_b32 v3, 4.0; exp mrt0 v0, v1, v2, v3; exp mrt1 v1, v2, v3, v0; exp mrt2 v0, v0, v0, v0 done vm; s_endpgm";
+    for mut draw in Draw::variants() {
+        draw.colours = vec![None, Some(FLOATS), None, Some(FLOATS)];
+        let set_up = |it: PixelLaunchBuilder| {
+            it.inputs(&POSITION).colour_formats(0x99).shader_mask(0xf0f0).swizzle(3, [2, 1, 0, 3])
+        };
+        let drawn = draw.pixel(code, set_up).run();
+        drawn.assert_shows(|x, y| [x, y, 2.0, 4.0]);
+        drawn.assert_target_shows(1, |x, y| [4.0, 2.0, y, x]);
+    }
+}
+
+#[test]
+fn the_second_colour_can_be_a_source_of_blending() {
+    require!(Llvm, Vulkan);
+    let code =
+        "v_cvt_pkrtz_f16_f32 v0, 1.0, 0.5; v_cvt_pkrtz_f16_f32 v1, 0x3e4ccccd, 0; v_cvt_pkrtz_f16_f32 v2, 1.0, 1.0
+        exp mrt0 v2, v2, v0, v0 compr; exp mrt1 v1, v1, v2, v2 done compr vm; s_endpgm";
+    let mut draw = Draw::new(Wave::Wave64).pixel(code, |it| it.colour_formats(0x44).shader_mask(0xf).dual_source(true));
+    let blend = vk::PipelineColorBlendAttachmentState::default()
+        .blend_enable(true)
+        .color_write_mask(vk::ColorComponentFlags::RGBA);
+    draw.state.blends = vec![blend.src_color_blend_factor(vk::BlendFactor::SRC1_COLOR)];
+    draw.colours = vec![Some(vk::Format::R8G8B8A8_UNORM)];
+    assert_eq!(draw.run().words(0), [0x00ff_0033; 64]);
+    draw.host.dual_source_blend = false;
+    draw.assert_fails(&["dual-source", "exp mrt1"]);
+}
+
+#[test]
+fn the_last_valid_mask_discards() {
+    require!(Llvm, Vulkan);
+    let code = "s_mov_BW SA, EXEC; v_cmpx_gt_f32 1.0, v1; exp null off, off, off, off vm; s_mov_BW EXEC, SA
+        v_cmp_lt_f32 VCC, v0, v1; s_andn2_BW EXEC, EXEC, VCC; s_cbranch_scc0 none
+        exp mrt0 v0, v1, v0, v1 done vm; s_endpgm; none: exp null off, off, off, off done vm; s_endpgm";
+    for mut draw in Draw::variants() {
+        (draw.depth, draw.state.depth_test, draw.state.depth_write) =
+            (Some(vk::Format::D32_SFLOAT), Some(vk::CompareOp::LESS), true);
+        for early in [false, true] {
+            let drawn = draw.clone().pixel(code, |it| it.inputs(&POSITION).early_tests(early)).run();
+            drawn.assert_shows(|x, y| if x < y { [0.0; 4] } else { [x, y, x, y] });
+            let depths = (0..64).map(|index| if !early && index % 8 < index / 8 { 1_f32 } else { 0.5 }.to_bits());
+            assert_eq!(drawn.depth.unwrap().read().unwrap(), to_bytes(depths));
+        }
+    }
+}
+
+#[test]
+fn depth_stencil_and_the_sample_mask_are_exported_if_they_are_enabled() {
+    require!(Llvm, Vulkan);
+    let set = "v_mul_f32 v2, 0x3d800000, v0; v_cvt_u32_f32 v3, v1; v_and_b32 v4, 1, v3; v_lshlrev_b32 v5, 16, v3";
+    let replace = vk::StencilOpState::default().compare_op(vk::CompareOp::ALWAYS).pass_op(vk::StencilOp::REPLACE);
+    for (export, control) in [
+        ("v2, v3, v4, off", 0x103),
+        ("v2, v3, v4, off", 0x101),
+        ("v2, v3, v4, off", 0),
+        ("v5, v5, v4, v4 compr", 0x102),
+    ] {
+        let code = format!("{set}; exp mrtz {export}; exp mrt0 v0, v0, v0, v0 done vm; s_endpgm");
+        let mut draw = Draw::new(Wave::Wave32).pixel(&code, |it| it.inputs(&POSITION).depth_control(control));
+        (draw.depth, draw.state.depth_write) = (Some(vk::Format::D32_SFLOAT_S8_UINT), true);
+        (draw.state.depth_test, draw.state.stencil) =
+            (Some(vk::CompareOp::ALWAYS), Some([replace.write_mask(255).reference(99); 2]));
+        if control & 2 != 0 && !draw.host.stencil_export {
+            draw.assert_fails(&["stencil export", "exp mrtz"]);
+            continue;
+        }
+        let (drawn, is_kept) = (draw.run(), |row: u32| control & 0x100 == 0 || row % 2 == 1);
+        drawn.assert_shows(|x, y| [if is_kept(y as u32) { x } else { 0.0 }; 4]);
+        let depth = |index: u32| if control & 1 == 0 { 0.5 } else { ((index % 8) as f32 + 0.5) / 16.0 };
+        let depths = (0..64).map(|index| if is_kept(index / 8) { depth(index) } else { 1.0 }.to_bits());
+        let stencils =
+            (0..64).map(|index| u8::from(is_kept(index / 8)) * if control & 2 == 0 { 99 } else { index as u8 / 8 });
+        let target = drawn.depth.unwrap();
+        assert_eq!((target.read().unwrap(), target.read_stencil().unwrap()), (to_bytes(depths), stencils.collect()));
+    }
+}
