@@ -6,6 +6,7 @@ use wavelift_runtime::image::{
 };
 
 use super::Chip;
+use super::field;
 
 /// A linear image's rows start at multiples of this.
 const ROW_ALIGNMENT: u32 = 256;
@@ -23,10 +24,6 @@ pub(super) fn descriptor_format(chip: Chip) -> DescriptorFormat {
         _ => |words| decode_image(Chip::Gfx1030, words),
     };
     DescriptorFormat::new(image, decode_sampler)
-}
-
-fn field(word: u32, low: u32, width: u32) -> u32 {
-    word >> low & ((1 << width) - 1)
 }
 
 /// Decodes a T#. One whose type is not an image's is null, and gives `None`.

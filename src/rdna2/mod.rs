@@ -26,3 +26,12 @@ pub type Extension = wavelift_runtime::extension::Extension<isa::Rdna2>;
 pub fn disassemble(wave: Wave, chip: Chip, code: &[u32]) -> impl Iterator<Item = (&[u32], String)> {
     listing(isa::Rdna2::new(wave, chip), code)
 }
+
+/// `width` bits of a register or a descriptor's word, from bit `low`.
+fn field(word: u32, low: u32, width: u32) -> u32 {
+    word >> low & ((1 << width) - 1)
+}
+
+fn bit(word: u32, index: u32) -> bool {
+    field(word, index, 1) == 1
+}

@@ -12,9 +12,9 @@ use wavelift_runtime::stage::{
     Interpolation, MAX_PARAMETERS, MAX_TARGETS, Output, PixelState, Spot, Stage, StageInput,
 };
 
-use super::Wave;
 use super::isa::Rdna2;
-use super::program::{Program, Start, bit, field, program_methods, refusal, state};
+use super::program::{Program, Start, program_methods, refusal, state};
+use super::{Wave, bit, field};
 
 /// Bits of `SPI_PS_INPUT_CNTL`.
 const USE_DEFAULT: u32 = 5;
@@ -397,7 +397,7 @@ impl Guest for PixelLaunch {
     fn enter(&self, machine: &mut dyn Machine) {
         let wave = &mut Start(machine);
         let covered = wave.input(StageInput::Covered);
-        self.program.enter(wave, 0, covered);
+        self.program.enter_graphics(wave, 0, covered);
         wave.0.write(Rdna2::VALID, covered);
         let ([enabled, addressed], mut register) = (self.inputs, 0);
         for input in PixelInput::ALL.into_iter().filter(|&input| bit(addressed, input as u32)) {

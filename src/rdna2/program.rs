@@ -1,4 +1,4 @@
-//! What the launch states of the graphics stages share.
+//! What the launch states of all stages share.
 
 use wavelift_runtime::Type::B32;
 use wavelift_runtime::error::{Cause, Error};
@@ -8,8 +8,12 @@ use wavelift_runtime::machine::{Input, Machine, Register, UnitCall, Value};
 use wavelift_runtime::stage::{Output, StageInput};
 use wavelift_runtime::{Op, Type};
 
+use super::field;
 use super::isa::{Chip, Rdna2, Wave};
-use super::launch::{DEFAULT_MODE, MAX_USER_DATA};
+
+pub(super) const MAX_USER_DATA: usize = 32;
+/// MODE as console shaders have it: f32 denormals flushed, others kept, and DX10_CLAMP.
+const DEFAULT_MODE: u32 = 0x1c0;
 
 /// The words of the spec's `pipeline` registers. `isa-spec/rdna2/graphics.yaml` says what each holds.
 pub(super) mod state {
@@ -25,14 +29,6 @@ pub(super) mod state {
     pub const VERTEX: u32 = 1;
     pub const NGG: u32 = 2;
     pub const PIXEL: u32 = 3;
-}
-
-pub(super) fn field(word: u32, low: u32, width: u32) -> u32 {
-    word >> low & ((1 << width) - 1)
-}
-
-pub(super) fn bit(word: u32, index: u32) -> bool {
-    field(word, index, 1) == 1
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -54,10 +50,15 @@ impl Program {
         }
     }
 
-    /// Reads `SPI_SHADER_PGM_RSRC1` and `RSRC2`, in which the stages keep FP16_OVFL at different bits.
-    pub fn read_resources(&mut self, [rsrc1, rsrc2]: [u32; 2], overflow_bit: u32) {
+    /// Takes MODE from `PGM_RSRC1`, in which the stages keep FP16_OVFL at different bits.
+    pub fn read_mode(&mut self, rsrc1: u32, overflow_bit: u32) {
         let flags = [(21, 8), (23, 9), (overflow_bit, 23)].map(|(from, to)| field(rsrc1, from, 1) << to);
         self.mode = flags.into_iter().fold(field(rsrc1, 12, 8), |mode, flag| mode | flag);
+    }
+
+    /// Reads a graphics stage's `SPI_SHADER_PGM_RSRC1` and `RSRC2`.
+    pub fn read_resources(&mut self, [rsrc1, rsrc2]: [u32; 2], overflow_bit: u32) {
+        self.read_mode(rsrc1, overflow_bit);
         self.user_data = (field(rsrc2, 1, 5) | field(rsrc2, 27, 1) << 5) as usize;
     }
 
@@ -70,12 +71,18 @@ impl Program {
         }
     }
 
-    /// Writes the user data from SGPR `first` on, MODE, and EXEC as the lanes in which `active` holds.
-    pub fn enter(&self, wave: &mut Start<'_>, first: u16, active: Value) {
+    /// Starts a vertex or pixel wave, with its user data from SGPR `first` on.
+    pub fn enter_graphics(&self, wave: &mut Start<'_>, first: u16, active: Value) {
         for index in 0..self.user_data as u16 {
             let argument = wave.0.input(Input::Argument(index));
             wave.sgpr(first + index, argument);
         }
+        self.activate(wave, active);
+        wave.state(state::LACKS_SCRATCH, u32::from(self.shape.private_bytes == 0));
+    }
+
+    /// Writes MODE, and EXEC as the lanes in which `active` holds.
+    pub fn activate(&self, wave: &mut Start<'_>, active: Value) {
         let halves = [(Rdna2::EXEC_LO, Op::BallotLow), (Rdna2::EXEC_HI, Op::BallotHigh)];
         for &(register, ballot) in &halves[..self.shape.wave as usize / 32] {
             let mask = wave.0.op(ballot, &[active]);
@@ -83,7 +90,6 @@ impl Program {
         }
         let mode = wave.word(self.mode);
         wave.0.write(Rdna2::MODE, mode);
-        wave.state(state::LACKS_SCRATCH, u32::from(self.shape.private_bytes == 0));
     }
 }
 
@@ -131,7 +137,7 @@ impl Start<'_> {
     }
 }
 
-/// The setters and the parts of `Guest` that both stages have.
+/// The setters and the parts of `Guest` that every stage has.
 macro_rules! program_methods {
     (builder) => {
         /// Chooses the chip.
@@ -140,19 +146,19 @@ macro_rules! program_methods {
             self
         }
 
-        /// Adds instructions, or overrides some.
+        /// Adds instructions, or overrides some. Two extensions of one launch cannot match the same word.
         pub fn extension(mut self, extension: super::Extension) -> Self {
             self.0.program.isa.add(extension);
             self
         }
 
-        /// Sets how many of a draw's arguments are user data: 32 at most.
+        /// Sets how many of a `Dispatch`'s arguments are user data: 32 at most.
         pub fn user_data(mut self, count: usize) -> Self {
             self.0.program.user_data = count;
             self
         }
 
-        /// Sets the bytes of scratch for each lane. Without any, a shader that uses scratch is refused.
+        /// Sets the bytes of scratch for each lane. Without any, a vertex or pixel shader that uses scratch is refused.
         pub fn scratch(mut self, bytes: u32) -> Self {
             self.0.program.shape.private_bytes = bytes;
             self
@@ -165,7 +171,7 @@ macro_rules! program_methods {
         }
     };
     (launch) => {
-        /// How many words of user data a draw gives as its arguments.
+        /// How many words of user data a `Dispatch` gives as its arguments.
         pub fn user_data(&self) -> usize {
             self.program.user_data
         }

@@ -8,8 +8,8 @@ use wavelift_runtime::guest::Guest;
 use wavelift_runtime::machine::{Input, Machine};
 use wavelift_runtime::stage::{Output, Stage, StageInput};
 
-use super::Wave;
-use super::program::{Program, Start, bit, field, program_methods, refusal, state};
+use super::program::{Program, Start, program_methods, refusal, state};
+use super::{Wave, bit, field};
 
 /// The vertices of the primitive that every NGG lane is given. The host assembles the real ones, so a shader must hand
 /// these on as they are.
@@ -185,7 +185,7 @@ impl Guest for VertexLaunch {
     fn enter(&self, machine: &mut dyn Machine) {
         let wave = &mut Start(machine);
         let exists = wave.0.input(Input::LaneExists);
-        self.program.enter(wave, if self.ngg { 8 } else { 0 }, exists);
+        self.program.enter_graphics(wave, if self.ngg { 8 } else { 0 }, exists);
         wave.state(state::STAGE, if self.ngg { state::NGG } else { state::VERTEX });
         wave.state(state::OUTPUTS, self.outputs);
         if self.ngg {

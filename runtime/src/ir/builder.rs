@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::numbering::Numbering;
-use super::{Block, BlockData, Body, Exit, FALSE, Inst, Ir, Kind, MemoryOp, TRUE, ZERO, ZERO64};
+use super::{Block, BlockData, Body, Exit, FALSE, Inst, Ir, Kind, MemoryOp, SubgroupOp, TRUE, ZERO, ZERO64};
 use crate::error::FaultKind;
 use crate::machine::{Input, Ops, Pc, Value};
 use crate::stage::StageInput;
@@ -349,6 +349,10 @@ impl<'a> Builder<'a> {
     /// Finds or appends a pure value other than an integer primitive.
     pub fn pure(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
         self.find(kind, operands).unwrap_or_else(|| self.ir.push(kind, ty, operands, self.current as u32))
+    }
+
+    pub fn subgroup_op(&mut self, op: SubgroupOp, a: Value, b: Value) -> Value {
+        self.pure(Kind::Subgroup(op), if op == SubgroupOp::Any { Type::Bool } else { Type::B32 }, [a, b, FALSE])
     }
 
     /// Finds or appends an integer primitive, with no folding.

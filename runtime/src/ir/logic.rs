@@ -40,6 +40,16 @@ pub(crate) fn consequences(ir: &Ir, mut term: Value, mut holds: bool, mut visit:
     }
 }
 
+/// Whether a term that `is_wanted` plainly holds wherever `condition` does.
+pub(crate) fn implies(ir: &Ir, condition: Value, is_wanted: impl Fn(Value) -> bool) -> bool {
+    let mut is_found = false;
+    consequences(ir, condition, true, |term, holds| {
+        is_found = holds && is_wanted(term);
+        is_found
+    });
+    is_found
+}
+
 pub(super) fn is_logic(kind: Kind) -> bool {
     matches!(kind, Kind::Op(Op::And | Op::Or | Op::Xor | Op::Not | Op::Select))
 }
@@ -63,23 +73,14 @@ impl Builder<'_> {
     fn lies_within(&self, condition: Value, question: Value, depth: u32) -> bool {
         let [a, b, _] = self.ir[question].operands;
         let is_implied = |part| {
-            let mut is_found = false;
-            consequences(self.ir, condition, true, |term, holds| {
-                is_found = holds && term == part;
-                is_found
-            });
-            is_found || depth > 0 && self.lies_within(condition, part, depth - 1)
+            implies(self.ir, condition, |term| term == part)
+                || depth > 0 && self.lies_within(condition, part, depth - 1)
         };
         match self.ir[question].kind {
             Kind::Op(Op::Or) => is_implied(a) || is_implied(b),
             Kind::Op(Op::And) => is_implied(a) && is_implied(b),
             Kind::Input(Input::LaneExists) => {
-                let mut is_covered = false;
-                consequences(self.ir, condition, true, |term, holds| {
-                    is_covered = holds && self.ir[term].kind == Kind::Input(Input::Stage(StageInput::Covered));
-                    is_covered
-                });
-                is_covered
+                implies(self.ir, condition, |term| self.ir[term].kind == Kind::Input(Input::Stage(StageInput::Covered)))
             }
             _ => false,
         }

@@ -32,7 +32,7 @@ pub(crate) use bounds::refine_bounds;
 pub(crate) use builder::Builder;
 pub(crate) use image::{Address, FilterOp, ImageOp, Source, UnitOp};
 pub(crate) use live::Live;
-pub(crate) use logic::consequences;
+pub(crate) use logic::{consequences, implies};
 use numbering::Numbering;
 use origins::Origins;
 pub(crate) use print::print;

@@ -8,7 +8,7 @@ use super::ghost::Prover;
 use super::graphics::{needs_quad, quad_pattern};
 use super::guesses::Guesses;
 use super::{Level, Program, Uniformity};
-use crate::ir::{Block, Builder, Ir, Kind, Rewrite, SubgroupOp, TRUE, ValueMap, rebuild};
+use crate::ir::{Block, Builder, FALSE, Ir, Kind, Rewrite, SubgroupOp, TRUE, ValueMap, rebuild};
 use crate::machine::{Input, Value};
 use crate::report::Obstacle;
 use crate::stage::StageInput;
@@ -110,8 +110,7 @@ impl Rewrite for Alone<'_> {
                 if builder.ir.stage.is_pixel()
                     && let Some(pattern) = quad_pattern(builder.ir, inst.operands[1]) =>
             {
-                let operands = [self.map.get(builder, inst.operands[0]), crate::ir::FALSE, crate::ir::FALSE];
-                builder.pure(Kind::Subgroup(SubgroupOp::Quad(pattern)), crate::Type::B32, operands)
+                builder.subgroup_op(SubgroupOp::Quad(pattern), self.map.get(builder, inst.operands[0]), FALSE)
             }
             Kind::Op(op) if op.class() == Class::Wave && op != Op::LaneBit => {
                 let operand = self.map.get(builder, inst.operands[0]);

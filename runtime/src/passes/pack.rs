@@ -18,7 +18,7 @@ use crate::ir::{
     Block, Builder, Edge, FALSE, Ir, Kind, MemoryOp, Place, Reach, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, rebuild,
 };
 use crate::machine::{Input, Ops, Value};
-use crate::{Class, Op, Type, evaluate};
+use crate::{Class, Op, evaluate};
 
 /// How many values are evaluated to learn which lane a shuffle reads.
 const MAX_STEPS: u32 = 64;
@@ -56,14 +56,10 @@ pub(crate) fn private_stride(shape: Shape) -> u32 {
     shape.private_bytes.next_multiple_of(16)
 }
 
-fn subgroup_op(builder: &mut Builder<'_>, op: SubgroupOp, a: Value, b: Value) -> Value {
-    builder.pure(Kind::Subgroup(op), if op == SubgroupOp::Any { Type::Bool } else { Type::B32 }, [a, b, FALSE])
-}
-
 /// `value` in another invocation.
 fn exchange(builder: &mut Builder<'_>, value: Value, invocation: Value) -> Value {
     let is_everywhere = matches!(builder.ir[value].kind, Kind::Subgroup(SubgroupOp::Reduce(_, Reach::All)));
-    if is_everywhere { value } else { subgroup_op(builder, SubgroupOp::Shuffle, value, invocation) }
+    if is_everywhere { value } else { builder.subgroup_op(SubgroupOp::Shuffle, value, invocation) }
 }
 
 /// `number / divisor`, exact for numbers and divisors up to 1,024.
@@ -78,6 +74,11 @@ fn divide(builder: &mut Builder<'_>, number: Value, divisor: u32) -> Value {
 /// The value in one lane, if nothing but the lane's index decides it.
 pub(super) fn in_lane(ir: &Ir, value: Value, lane: u32) -> Option<u64> {
     in_lane_within(ir, value, lane, &mut { MAX_STEPS })
+}
+
+/// The lane that `lane` reads in a shuffle by `index`, if that is fixed.
+pub(super) fn lane_read(ir: &Ir, index: Value, lane: u32) -> Option<u32> {
+    Some(in_lane(ir, index, lane)? as u32 % ir.shape.wave)
 }
 
 fn in_lane_within(ir: &Ir, value: Value, lane: u32, steps: &mut u32) -> Option<u64> {
@@ -107,7 +108,7 @@ impl Packer<'_> {
     }
 
     fn lane(&self, builder: &mut Builder<'_>, slot: usize) -> Value {
-        let invocation = subgroup_op(builder, SubgroupOp::Invocation, FALSE, FALSE);
+        let invocation = builder.subgroup_op(SubgroupOp::Invocation, FALSE, FALSE);
         let invocation = builder.op_with(Op::And, invocation, (self.subgroup.min(self.wave) - 1).into());
         builder.op_with(Op::Add, invocation, u64::from(self.subgroup) * slot as u64)
     }
@@ -117,7 +118,7 @@ impl Packer<'_> {
         if self.subgroup <= self.wave {
             return condition;
         }
-        let invocation = subgroup_op(builder, SubgroupOp::Invocation, FALSE, FALSE);
+        let invocation = builder.subgroup_op(SubgroupOp::Invocation, FALSE, FALSE);
         let holds_lane = builder.op_with(Op::ULt, invocation, self.wave.into());
         builder.and(condition, holds_lane)
     }
@@ -150,11 +151,11 @@ impl Packer<'_> {
             return builder.select(slots[0], crate::ir::ONES, ZERO);
         }
         if self.subgroup > 32 {
-            return subgroup_op(builder, SubgroupOp::Ballot(word as u8), slots[0], FALSE);
+            return builder.subgroup_op(SubgroupOp::Ballot(word as u8), slots[0], FALSE);
         }
         let parts = slots.chunks(32 / self.subgroup as usize).nth(word as usize).unwrap_or_default();
         parts.iter().zip(0..).fold(ZERO, |mask, (&lanes, index)| {
-            let part = subgroup_op(builder, SubgroupOp::Ballot(0), lanes, FALSE);
+            let part = builder.subgroup_op(SubgroupOp::Ballot(0), lanes, FALSE);
             let placed = builder.op_with(Op::Shl, part, index * u64::from(self.subgroup));
             builder.or(mask, placed)
         })
@@ -171,7 +172,7 @@ impl Packer<'_> {
             return some;
         }
         let some = self.in_wave(builder, some);
-        subgroup_op(builder, SubgroupOp::Any, some, FALSE)
+        builder.subgroup_op(SubgroupOp::Any, some, FALSE)
     }
 
     /// What one slot of a shuffle gets.
@@ -185,7 +186,7 @@ impl Packer<'_> {
         let invocation = builder.op_with(Op::And, lane, (self.subgroup - 1).into());
         let from_slot = builder.op_with(Op::LShr, lane, self.subgroup.ilog2().into());
         let own_lanes = (0..self.subgroup).map(|invocation| slot as u32 * self.subgroup + invocation);
-        let read_slot = |lane| Some(1 << (in_lane(builder.ir, index, lane)? as u32 % self.wave / self.subgroup));
+        let read_slot = |lane| Some(1 << (lane_read(builder.ir, index, lane)? / self.subgroup));
         let possible: u32 = match sources.len() {
             1 => 1,
             _ => own_lanes.map(read_slot).try_fold(0, |all, one: Option<u32>| Some(all | one?)).unwrap_or(u32::MAX),
@@ -214,7 +215,7 @@ impl Packer<'_> {
                     && self.varies(source) =>
             {
                 let own = self.maps[slot].get(builder, source);
-                subgroup_op(builder, SubgroupOp::Reduce(op, reach), own, FALSE)
+                builder.subgroup_op(SubgroupOp::Reduce(op, reach), own, FALSE)
             }
             Kind::Op(Op::BallotLow) => self.ballot(builder, a, 0),
             Kind::Op(Op::BallotHigh) => self.ballot(builder, a, 1),
@@ -245,7 +246,7 @@ impl Packer<'_> {
                 if !self.varies(old) && builder.ir.memory_op(a).is_some_and(|op| op.access.coherent) =>
             {
                 // Another workgroup may write between two invocations' reads.
-                subgroup_op(builder, SubgroupOp::First, self.maps[slot].results[usize::from(element)], FALSE)
+                builder.subgroup_op(SubgroupOp::First, self.maps[slot].results[usize::from(element)], FALSE)
             }
             // One report serves all slots.
             Kind::Miss if !self.varies(b) && !self.varies(inst.operands[2]) => {

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Program;
-use super::pack::in_lane;
+use super::pack::lane_read;
 use super::scans::scans;
 use crate::ir::{Ir, Kind, Reach};
 use crate::machine::Value;
@@ -50,8 +50,10 @@ pub(super) fn reductions(ir: &Ir, program: &Program, width: u32) -> FxHashMap<Va
             found.insert(value, Butterfly { space: u64::MAX, ..half });
             continue;
         }
-        use Op::{Add, And, Or, SMax, SMin, UMax, UMin, Xor};
-        let Kind::Op(op @ (Add | And | Or | Xor | UMin | UMax | SMin | SMax)) = ir[value].kind else { continue };
+        let op = match ir[value].kind {
+            Kind::Op(op) if identity(op).is_some() => op,
+            _ => continue,
+        };
         let [a, b, _] = ir[value].operands;
         let step = [(a, b), (b, a)].into_iter().find_map(|(own, other)| {
             let [_, index, _] = ir.operands_of(Op::Shuffle, other).filter(|&[read, ..]| read == own)?;
@@ -84,11 +86,10 @@ fn joined_halves(ir: &Ir, found: &FxHashMap<Value, Butterfly>, value: Value) -> 
 
 /// The reduction after each lane has taken in that of the lane `index`.
 fn doubled(ir: &Ir, reduction: Butterfly, index: Value, width: u32) -> Option<Butterfly> {
-    let wave = ir.shape.wave;
-    let distance = |lane| Some((in_lane(ir, index, lane)? as u32 % wave) ^ lane);
+    let distance = |lane| Some(lane_read(ir, index, lane)? ^ lane);
     let first = distance(0).filter(|&first| first < width && reduction.space >> first & 1 == 0)?;
     let patterns = (0..width).filter(|pattern| reduction.space >> pattern & 1 != 0);
     let added = patterns.fold(0_u64, |added, pattern| added | 1 << (pattern ^ first));
-    let is_regular = (1..wave).all(|lane| distance(lane).is_some_and(|distance| added >> distance & 1 != 0));
+    let is_regular = (1..ir.shape.wave).all(|lane| distance(lane).is_some_and(|distance| added >> distance & 1 != 0));
     is_regular.then_some(Butterfly { space: reduction.space | added, ..reduction })
 }

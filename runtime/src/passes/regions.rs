@@ -3,7 +3,7 @@
 //! Such a region is one block. Nothing in it crosses lanes, and all that it leaves behind lies under its mask.
 
 use super::Program;
-use crate::ir::{Block, Exit, Ir, Kind, Place, consequences};
+use crate::ir::{Block, Exit, Ir, Kind, Place, implies};
 use crate::machine::Value;
 use crate::{Class, Op};
 
@@ -21,14 +21,7 @@ pub(super) fn lanes_of_region(
     if !is_diamond || body.blocks[merge].predecessors.len() != 2 || live.values(skip).len() != 0 {
         return None;
     }
-    let is_masked = |when| {
-        let mut is_implied = false;
-        consequences(ir, when, true, |term, holds| {
-            is_implied = holds && term == lanes;
-            is_implied
-        });
-        is_implied
-    };
+    let is_masked = |when| implies(ir, when, |term| term == lanes);
     let keeps_to_itself = live.values(region).all(|value| match ir[value].kind {
         Kind::Op(op) => (op.class() != Class::Wave || op == Op::LaneBit) && !is_reduction(value),
         Kind::Memory(index) => {

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Program;
-use super::pack::in_lane;
+use super::pack::{in_lane, lane_read};
 use super::reductions::{Reduction, identity};
 use crate::ir::{Ir, Kind, Reach};
 use crate::machine::Value;
@@ -54,10 +54,6 @@ pub(super) fn scans(ir: &Ir, program: &Program, width: u32) -> Vec<(Value, Reduc
         }
     }
     found
-}
-
-fn lane_read(ir: &Ir, index: Value, lane: u32) -> Option<u32> {
-    Some(in_lane(ir, index, lane)? as u32 % ir.shape.wave)
 }
 
 impl Search<'_> {

@@ -3,16 +3,15 @@
 
 use crate::ir::{Ir, Kind, SubgroupOp};
 use crate::machine::Value;
-use crate::passes::pack::in_lane;
+use crate::passes::pack::lane_read;
 use crate::passes::{Program, Uniformity};
 
 /// Two bits for the lane that each of a quad's lanes reads, if a shuffle by `index` does the same in every quad.
 pub(crate) fn quad_pattern(ir: &Ir, index: Value) -> Option<u8> {
-    let wave = ir.shape.wave;
-    let source = |lane| Some(in_lane(ir, index, lane)? as u32 % wave);
+    let source = |lane| lane_read(ir, index, lane);
     let pattern =
         (0..4).try_fold(0, |pattern, lane| Some(pattern | source(lane).filter(|&read| read < 4)? << (2 * lane)))?;
-    let is_regular = (4..wave).all(|lane| source(lane) == Some(lane & !3 | pattern >> (2 * (lane % 4)) & 3));
+    let is_regular = (4..ir.shape.wave).all(|lane| source(lane) == Some(lane & !3 | pattern >> (2 * (lane % 4)) & 3));
     is_regular.then_some(pattern as u8)
 }
 

@@ -66,10 +66,6 @@ pub(crate) fn spread(ir: &mut Ir, program: &Program, group: Group) -> Result<Pro
     pass.refusal.or(unknown.map(|value| (ir.pc_of(value), Cause::Refused(reason)))).map_or(Ok(program), Err)
 }
 
-fn subgroup_op(builder: &mut Builder<'_>, op: SubgroupOp, a: Value, b: Value) -> Value {
-    builder.pure(Kind::Subgroup(op), if op == SubgroupOp::Any { Type::Bool } else { Type::B32 }, [a, b, FALSE])
-}
-
 fn bit_of(builder: &mut Builder<'_>, [low, high]: [Value; 2], lane: Value) -> Value {
     let is_low = builder.op_with(Op::ULt, lane, 32);
     let word = builder.select(is_low, low, high);
@@ -92,7 +88,7 @@ impl Group {
             Self::Quad => 4,
             Self::Subgroup(size) => size,
         };
-        let invocation = subgroup_op(builder, SubgroupOp::Invocation, FALSE, FALSE);
+        let invocation = builder.subgroup_op(SubgroupOp::Invocation, FALSE, FALSE);
         builder.op_with(Op::And, invocation, (size - 1).into())
     }
 
@@ -100,10 +96,10 @@ impl Group {
         match self {
             Self::Lane => own,
             Self::Quad => SWAPS.into_iter().fold(own, |part, swap| {
-                let other = subgroup_op(builder, SubgroupOp::Quad(swap), part, FALSE);
+                let other = builder.subgroup_op(SubgroupOp::Quad(swap), part, FALSE);
                 builder.op(op, &[part, other])
             }),
-            Self::Subgroup(_) => subgroup_op(builder, SubgroupOp::Reduce(op, Reach::All), own, FALSE),
+            Self::Subgroup(_) => builder.subgroup_op(SubgroupOp::Reduce(op, Reach::All), own, FALSE),
         }
     }
 
@@ -111,7 +107,7 @@ impl Group {
     fn combine(self, builder: &mut Builder<'_>, op: Op, reach: Reach, own: Value) -> Value {
         let count = match self {
             _ if reach == Reach::All => return self.reduce(builder, op, own),
-            Self::Subgroup(_) => return subgroup_op(builder, SubgroupOp::Reduce(op, reach), own, FALSE),
+            Self::Subgroup(_) => return builder.subgroup_op(SubgroupOp::Reduce(op, reach), own, FALSE),
             Self::Lane => 1,
             Self::Quad => 4,
         };
@@ -129,7 +125,7 @@ impl Group {
         match self {
             _ if holds == FALSE => ZERO,
             Self::Subgroup(size) if half == 0 || size > 32 => {
-                subgroup_op(builder, SubgroupOp::Ballot(half), holds, FALSE)
+                builder.subgroup_op(SubgroupOp::Ballot(half), holds, FALSE)
             }
             _ if half == 1 => ZERO,
             Self::Quad if holds == TRUE => builder.word(0xf),
@@ -150,7 +146,7 @@ impl Group {
                 let ballot = self.ballot(builder, holds, 0);
                 builder.op(Op::ULt, &[ZERO, ballot])
             }
-            Self::Subgroup(_) => subgroup_op(builder, SubgroupOp::Any, holds, FALSE),
+            Self::Subgroup(_) => builder.subgroup_op(SubgroupOp::Any, holds, FALSE),
         }
     }
 
@@ -173,12 +169,12 @@ impl Group {
             Self::Lane => own,
             Self::Quad => (0..4).fold(own, |others, number| {
                 let is_meant = builder.op_with(Op::Eq, lane, number.into());
-                let theirs = subgroup_op(builder, SubgroupOp::Quad(number * 0x55), own, FALSE);
+                let theirs = builder.subgroup_op(SubgroupOp::Quad(number * 0x55), own, FALSE);
                 builder.select(is_meant, theirs, others)
             }),
             Self::Subgroup(size) => {
                 let invocation = builder.op_with(Op::And, lane, (size - 1).into());
-                subgroup_op(builder, SubgroupOp::Shuffle, own, invocation)
+                builder.subgroup_op(SubgroupOp::Shuffle, own, invocation)
             }
         }
     }
@@ -269,7 +265,7 @@ impl Spread<'_> {
             && self.varies(source)
             && let Some(pattern) = quad_pattern(builder.ir, index)
         {
-            return subgroup_op(builder, SubgroupOp::Quad(pattern), self.map.get(builder, source), FALSE);
+            return builder.subgroup_op(SubgroupOp::Quad(pattern), self.map.get(builder, source), FALSE);
         }
         self.read(builder, source, self.map.get(builder, index), MAX_DEPTH).unwrap_or_else(|[theirs, is_present]| {
             let (is_absent, pc) = (builder.not(is_present), builder.ir.pc_of(old));
@@ -354,7 +350,7 @@ impl Rewrite for Spread<'_> {
                 if !self.varies(old) && builder.ir.memory_op(a).is_some_and(|op| op.access.coherent) =>
             {
                 match (self.group, self.map.results[usize::from(element)]) {
-                    (Group::Subgroup(_), own) => subgroup_op(builder, SubgroupOp::First, own, FALSE),
+                    (Group::Subgroup(_), own) => builder.subgroup_op(SubgroupOp::First, own, FALSE),
                     (group, own) => group.exchange(builder, own, ZERO),
                 }
             }

@@ -101,13 +101,11 @@ impl<F> Withholding<F> {
             Kind::Subgroup(op @ (SubgroupOp::Shuffle | SubgroupOp::Quad(_) | SubgroupOp::First)) if a > TRUE => {
                 let one = builder.word(1);
                 let word = builder.select(a, one, ZERO);
-                let theirs = builder.pure(Kind::Subgroup(op), Type::B32, [word, y, FALSE]);
+                let theirs = builder.subgroup_op(op, word, y);
                 let theirs = builder.op(Op::Eq, &[theirs, one]);
                 builder.or(theirs, b)
             }
-            Kind::Subgroup(_) if a > TRUE => {
-                builder.pure(Kind::Subgroup(SubgroupOp::Any), Type::Bool, [a, FALSE, FALSE])
-            }
+            Kind::Subgroup(_) if a > TRUE => builder.subgroup_op(SubgroupOp::Any, a, FALSE),
             Kind::Memory(index) => {
                 let op = builder.ir.memory[index as usize];
                 if op.writes() {

@@ -7,12 +7,11 @@ use ash::vk;
 use super::state::{DrawState, has_dual_source};
 use super::target::Target;
 use crate::shader::Shader;
+use crate::stage::MAX_TARGETS;
 use crate::vulkan::commands::Commands;
 use crate::vulkan::graphics::stage_interfaces;
 use crate::vulkan::object::Owned;
 use crate::vulkan::{Device, Error, GraphicsPipeline};
-
-const MAX_COLOURS: u32 = 8;
 
 /// The targets that a draw renders to. Clones share them.
 #[derive(Clone)]
@@ -41,7 +40,7 @@ impl Pass {
         let all = Vec::from_iter(colours.iter().flatten().copied().chain(depth));
         let Some(&Target(first)) = all.first() else { return invalid("a pass needs a target") };
         let device = &first.device;
-        let most = device.shared.adapter.limits.max_color_attachments.min(MAX_COLOURS);
+        let most = device.shared.adapter.limits.max_color_attachments.min(MAX_TARGETS as u32);
         all.iter().try_for_each(|target| target.0.check_device(device))?;
         if colours.len() > most as usize {
             return Err(Error::Unsupported(format!("a pass has at most {most} colour targets")));
