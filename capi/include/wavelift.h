@@ -180,6 +180,8 @@ enum WaveliftFault
     WAVELIFT_FAULT_MISSING_DESCRIPTOR = 9,
     WAVELIFT_FAULT_ABSENT_LANE = 10,
     WAVELIFT_FAULT_BARYCENTRICS = 11,
+    WAVELIFT_FAULT_LOOPS_CUT = 12,
+    WAVELIFT_FAULT_HELPER_WRITE = 13,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -602,6 +604,18 @@ typedef struct WaveliftHost {
     uint32_t sample_shading;
     // `dualSrcBlend`.
     uint32_t dual_source_blend;
+    // `shaderSubgroupUniformControlFlow`. It serves compute shaders where `pixel_subgroup_size` is 0, since any other
+    // size stands for `shaderMaximalReconvergence`.
+    uint32_t uniform_control_flow;
+    // Whether the driver ends a shader's loops after some number of trips in all, as lavapipe 22 does. Modules then
+    // report a fault when it has.
+    uint32_t cuts_loops_short;
+    // The bits in the widest float that the driver is known to round to a whole number rightly: 64, 32 or 0.
+    uint32_t widest_rounded_float;
+    // `maxVertexOutputComponents`.
+    uint32_t max_vertex_outputs;
+    // `maxFragmentInputComponents`.
+    uint32_t max_pixel_inputs;
 } WaveliftHost;
 
 // A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.

@@ -57,6 +57,8 @@ pub enum WaveliftFault {
     MissingDescriptor = 9,
     AbsentLane = 10,
     Barycentrics = 11,
+    LoopsCut = 12,
+    HelperWrite = 13,
 }
 
 /// A failure. Its text lasts until the same thread's next one.

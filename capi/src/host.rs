@@ -124,6 +124,18 @@ pub struct WaveliftHost {
     pub sample_shading: u32,
     /// `dualSrcBlend`.
     pub dual_source_blend: u32,
+    /// `shaderSubgroupUniformControlFlow`. It serves compute shaders where `pixel_subgroup_size` is 0, since any other
+    /// size stands for `shaderMaximalReconvergence`.
+    pub uniform_control_flow: u32,
+    /// Whether the driver ends a shader's loops after some number of trips in all, as lavapipe 22 does. Modules then
+    /// report a fault when it has.
+    pub cuts_loops_short: u32,
+    /// The bits in the widest float that the driver is known to round to a whole number rightly: 64, 32 or 0.
+    pub widest_rounded_float: u32,
+    /// `maxVertexOutputComponents`.
+    pub max_vertex_outputs: u32,
+    /// `maxFragmentInputComponents`.
+    pub max_pixel_inputs: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -180,13 +192,13 @@ macro_rules! convert {
 convert! {
     numbers:
         subgroup_size max_invocations max_shared_bytes max_buffer_range buffer_alignment max_uniform_range max_buffers
-        max_images max_samplers pixel_subgroup_size;
+        max_images max_samplers pixel_subgroup_size widest_rounded_float max_vertex_outputs max_pixel_inputs;
     flags:
         lockstep_subgroups splits_long_logic speculates_uniform_loads device_addresses float64 buffer_atomics64
         shared_atomics64 narrow_storage explicit_layout preserves_special_floats tame_reciprocals honours_aliasing
         storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries
         subgroup_arithmetic robust_buffers orders_zeros pixel_quads vertex_stores pixel_stores barycentrics stencil_export
-        vertex_layers pixel_layers clip_distances sample_shading dual_source_blend;
+        vertex_layers pixel_layers clip_distances sample_shading dual_source_blend uniform_control_flow cuts_loops_short;
 }
 
 /// A desktop GPU with 32-wide subgroups.

@@ -159,6 +159,12 @@ pub enum FaultKind {
     /// A pixel shader's result depends on raw barycentrics, on a host that has none.
     #[error("the result depends on barycentrics, which the host lacks")]
     Barycentrics = 11,
+    /// The driver ended loops early, as lavapipe 22 does after 65,535 trips in all. The results are wrong.
+    #[error("the driver cut a loop short, as lavapipe 22 does after 65,535 trips in all")]
+    LoopsCut = 12,
+    /// A lane that only helps its quad wrote memory. The guest's hardware makes such a write, and a host drops it.
+    #[error("a pixel's helper wrote memory, which no host lets it do")]
+    HelperWrite = 13,
 }
 
 impl FaultKind {
@@ -175,5 +181,7 @@ impl FaultKind {
         Self::MissingDescriptor,
         Self::AbsentLane,
         Self::Barycentrics,
+        Self::LoopsCut,
+        Self::HelperWrite,
     ];
 }

@@ -105,6 +105,18 @@ pub struct HostProfile {
     pub sample_shading: bool,
     /// `dualSrcBlend`.
     pub dual_source_blend: bool,
+    /// `shaderSubgroupUniformControlFlow`. It serves compute shaders where `pixel_subgroup_size` is 0, since any other
+    /// size stands for `shaderMaximalReconvergence`.
+    pub uniform_control_flow: bool,
+    /// Whether the driver ends a shader's loops after some number of trips in all, as lavapipe 22 does. Modules then
+    /// report a fault when it has.
+    pub cuts_loops_short: bool,
+    /// The bits in the widest float that the driver is known to round to a whole number rightly: 64, 32 or 0.
+    pub widest_rounded_float: u32,
+    /// `maxVertexOutputComponents`.
+    pub max_vertex_outputs: u32,
+    /// `maxFragmentInputComponents`.
+    pub max_pixel_inputs: u32,
 }
 
 impl HostProfile {
@@ -175,6 +187,11 @@ impl Default for HostProfile {
             clip_distances: true,
             sample_shading: true,
             dual_source_blend: true,
+            uniform_control_flow: false,
+            cuts_loops_short: false,
+            widest_rounded_float: 64,
+            max_vertex_outputs: 128,
+            max_pixel_inputs: 128,
         }
     }
 }

@@ -33,6 +33,8 @@ pub struct PixelState {
     pub dual_source: bool,
     /// Whether the depth and stencil tests come before the shader.
     pub early_tests: bool,
+    /// A bit for each parameter that the vertex shader exports.
+    pub fed: u32,
 }
 
 impl Stage {
@@ -154,7 +156,8 @@ pub enum StageInterface {
 pub struct VertexInterface {
     /// Its vertex attributes, in the order of their locations. It has none unless its launch state asks for them.
     pub attributes: Vec<VertexAttribute>,
-    /// A bit for each parameter that it exports. Parameter `n` is four floats at location `n`.
+    /// A bit for each parameter that it exports. Parameter `n` is four floats at location `n`, if the host has that
+    /// location. If not, it takes a free one, which a pixel shader that is told of these bits finds again.
     pub parameters: u32,
     /// How many clip distances it writes.
     pub clip_distances: u8,

@@ -379,7 +379,7 @@ impl Guest for PixelLaunch {
     program_methods!(guest);
 
     fn stage(&self) -> Stage {
-        let mut state = self.state;
+        let mut state = PixelState { fed: self.fed, ..self.state };
         for (_, format, target) in self.colours() {
             state.targets[target] = match format {
                 _ if format == ExportFormat::Uint16 as u32 && state.targets[target] != TexelType::Sint => {

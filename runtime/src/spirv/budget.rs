@@ -21,6 +21,7 @@ use crate::ir::{Action, Block, Ir, Kind, Place};
 use crate::machine::{Pc, Value};
 use crate::passes::{Program, Uniformity};
 use crate::shader::BindingKind;
+use crate::stage::StageInput;
 
 /// Costs, in plain operations. They follow the time that each takes when a whole device is doing it.
 const TRIP: u32 = 4;
@@ -210,6 +211,13 @@ impl Emitter<'_, '_> {
             has_fault
         } else {
             memory.has_fault(module, self.packed)
+        };
+        // An atomic load gives a helper any value.
+        let has_fault = if ir.stage.is_pixel() {
+            let (_, is_covered) = self.ports.input(module, memory, StageInput::Covered);
+            module.op(Spv::LogicalAnd, Bool, &[has_fault, is_covered])
+        } else {
+            has_fault
         };
         return_if(module, has_fault);
     }

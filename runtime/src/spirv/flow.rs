@@ -232,7 +232,10 @@ impl Emitter<'_, '_> {
         self.forget_cached(scope);
         self.module.open(labels.latch);
         self.module.statement(Spv::Branch, &[labels.header]);
-        Ok(self.merge(labels.merge, breaks)?.inspect(|_| self.return_if_spent(header)))
+        Ok(self.merge(labels.merge, breaks)?.inspect(|_| {
+            self.check_loop_ran(header);
+            self.return_if_spent(header);
+        }))
     }
 
     fn merge(&mut self, label: Id, mut arrivals: Vec<Arrival>) -> Result<Option<Flight>, Cause> {

@@ -6,6 +6,7 @@
 use rspirv::spirv::{BuiltIn, Capability, Decoration, MemoryAccess, MemorySemantics, Op as Spv, Scope, StorageClass};
 use rustc_hash::FxHashMap;
 
+use super::ending::Ending;
 use super::heap::Descriptors;
 use super::module::{Id, Module, Scalar};
 use super::paging::Routine;
@@ -85,6 +86,7 @@ pub(super) struct Memory<'a> {
     turn_bytes: u32,
     /// The variables of the loop budget.
     pub counters: [Option<Id>; 3],
+    pub ending: Ending,
 }
 
 impl<'a> Memory<'a> {
@@ -110,6 +112,7 @@ impl<'a> Memory<'a> {
             turn: None,
             turn_bytes,
             counters: [None; 3],
+            ending: Ending::default(),
         }
     }
 
@@ -280,7 +283,7 @@ impl<'a> Memory<'a> {
         flags.set(MemoryAccess::VOLATILE, coherent && is_shared);
         if let Some(scope) = scope {
             flags |= if is_load { MemoryAccess::MAKE_POINTER_VISIBLE } else { MemoryAccess::MAKE_POINTER_AVAILABLE };
-            (words[count], count) = (module.word(scope as u32), count + 1);
+            (words[count], count) = (module.scope(scope), count + 1);
         }
         words[0] = flags.bits();
         (words, if flags.is_empty() { 0 } else { count })
@@ -404,8 +407,8 @@ impl<'a> Memory<'a> {
     /// Waits for the invocations of `execution`, if any, and orders memory as far as `memory`.
     pub fn barrier(&self, module: &mut Module, execution: Option<Scope>, memory: Scope) {
         let ordering = self.ordering();
-        let [memory, semantics] = [memory as u32, ordering.bits()].map(|bits| module.word(bits));
-        match execution.map(|scope| module.word(scope as u32)) {
+        let (memory, semantics) = (module.scope(memory), module.word(ordering.bits()));
+        match execution.map(|scope| module.scope(scope)) {
             Some(execution) => module.statement(Spv::ControlBarrier, &[execution, memory, semantics]),
             None if ordering.is_empty() => {}
             None => module.statement(Spv::MemoryBarrier, &[memory, semantics]),

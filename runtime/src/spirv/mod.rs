@@ -2,6 +2,7 @@
 
 mod atomics;
 mod budget;
+mod ending;
 mod flow;
 mod heap;
 mod image;
@@ -13,6 +14,7 @@ mod parameters;
 mod placement;
 mod primitives;
 mod ray;
+mod rounding;
 mod routed;
 mod stage;
 mod table;
@@ -23,6 +25,7 @@ use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
 
 pub(crate) use self::budget::Budget;
 use self::budget::{Counter, Meter};
+use self::ending::Ending;
 pub(crate) use self::lines::Listing;
 use self::memory::{Memory, Storage, WORD, relaxed};
 use self::module::{Id, Module, Scalar};
@@ -118,14 +121,16 @@ pub(crate) fn emit(
         tested: &structure.tested,
         emitted: vec![Emitted::default(); ir.len()],
         cached: Vec::with_capacity(64),
-        ports: Ports::new(ir, program, attributes.to_vec()),
+        ports: Ports::new(ir, program, host, attributes.to_vec())?,
         group: None,
     };
+    emitter.memory.ending = Ending::new(ir, program, host.pixel_quads, budget.is_some());
     let spill = spilled.map(|shared| Spill { slice_bytes: shared.bytes.next_multiple_of(16), pooled: indirect });
     let mut main = emitter.guest_function(&structure.statements, spill, listing)?;
     if spill.is_some() && indirect {
         main = emitter.pool(main);
     }
+    let main = emitter.entry_point(main);
     let push_constants = emitter.parameters.declare(&mut emitter.module, &mut emitter.memory, emitter.plan)?;
 
     let paged_writes = emitter.memory.has_paged_writes();
@@ -138,8 +143,13 @@ pub(crate) fn emit(
     let mut modes = Vec::from_iter(own_modes.into_iter().map(|mode| (mode, &[][..])));
     if ir.stage.is_compute() {
         modes.push((ExecutionMode::LocalSize, &size[..]));
-    } else if ir.is_partial && ir.stage.is_pixel() && host.pixel_subgroup_size != 0 {
+    }
+    // Without one of these, the invocations of a wave or a quad need not meet again after a branch.
+    let shares_work = packed || ir.stage.is_pixel() && (ir.is_partial || module.has(Capability::GroupNonUniformQuad));
+    if shares_work && host.pixel_subgroup_size != 0 {
         modes.push((ExecutionMode::MaximallyReconvergesKHR, &[]));
+    } else if shares_work && host.uniform_control_flow {
+        modes.push((ExecutionMode::SubgroupUniformControlFlowKHR, &[]));
     }
     let writes = placement.writes_buffers
         || placement.writes_images

@@ -49,6 +49,7 @@ impl Scalar {
 pub(super) struct Module {
     minor_version: u8,
     pub splits_long_logic: bool,
+    pub has_loops: bool,
     next_id: Id,
     capabilities: Vec<Capability>,
     annotations: Vec<u32>,
@@ -103,6 +104,7 @@ impl Module {
         Self {
             minor_version: host.spirv_minor,
             splits_long_logic: host.splits_long_logic,
+            has_loops: false,
             next_id: GLSL + 1,
             capabilities: vec![Capability::Shader, Capability::VulkanMemoryModel],
             annotations: Vec::with_capacity(1024),
@@ -245,6 +247,14 @@ impl Module {
         id
     }
 
+    /// The operand that names a scope. Vulkan allows that of a subgroup only with a capability for subgroups.
+    pub fn scope(&mut self, scope: spirv::Scope) -> Id {
+        if scope == spirv::Scope::Subgroup {
+            self.require(Capability::GroupNonUniform);
+        }
+        self.word(scope as u32)
+    }
+
     pub fn null(&mut self, ty: Id) -> Id {
         self.intern(Op::ConstantNull, ty, &[])
     }
@@ -385,6 +395,7 @@ impl Module {
         self.open(header);
         let start = self.code.len();
         let phis = carried.iter().map(|&(ty, first)| self.typed(Op::Phi, ty, &[first, before, first, latch])).collect();
+        self.has_loops = true;
         self.statement(Op::LoopMerge, &[merge, latch, 0]);
         self.statement(Op::Branch, &[body]);
         self.open(body);
@@ -481,8 +492,13 @@ impl Module {
                 add(Op::Extension, &mut string(name));
             }
         }
-        if modes.iter().any(|mode| mode.0 == spirv::ExecutionMode::MaximallyReconvergesKHR) {
-            add(Op::Extension, &mut string("SPV_KHR_maximal_reconvergence"));
+        for (mode, name) in [
+            (spirv::ExecutionMode::MaximallyReconvergesKHR, "SPV_KHR_maximal_reconvergence"),
+            (spirv::ExecutionMode::SubgroupUniformControlFlowKHR, "SPV_KHR_subgroup_uniform_control_flow"),
+        ] {
+            if modes.iter().any(|declared| declared.0 == mode) {
+                add(Op::Extension, &mut string(name));
+            }
         }
         add(Op::ExtInstImport, &mut [GLSL].into_iter().chain(string("GLSL.std.450")));
         let addressing = match self.has(Capability::PhysicalStorageBufferAddresses) {

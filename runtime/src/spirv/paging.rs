@@ -64,6 +64,7 @@ impl Memory<'_> {
         let known = self.routines.iter().find(|known| known.0 == routine).map(|known| known.1);
         let function = known.unwrap_or_else(|| {
             let (suspended, function, parameters) = module.open_function(result, &parameters);
+            self.keep_for_quad(module, routine, &parameters);
             let value = match routine {
                 Routine::Report => self.define_report(module, &parameters),
                 Routine::Lookup { marks } => Some(self.define_lookup(module, parameters[0], marks)),

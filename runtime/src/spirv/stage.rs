@@ -38,13 +38,49 @@ enum Reading {
 pub(super) struct Ports {
     variables: FxHashMap<Port, Id>,
     readings: [Option<Reading>; MAX_PARAMETERS],
+    /// The location of each parameter that has one.
+    locations: [Option<u32>; MAX_PARAMETERS],
+    /// The components of the built-ins that share the stage's limit with its parameters.
+    built_in_components: u32,
+    is_pixel: bool,
     vertex: VertexInterface,
     pixel: PixelInterface,
 }
 
+/// The locations that both stages have for parameters. The position takes one of the vertex shader's.
+fn parameter_room(host: &HostProfile) -> u32 {
+    host.max_vertex_outputs.saturating_sub(4).min(host.max_pixel_inputs) / 4
+}
+
+/// Each parameter keeps its number if the host has that location. The others that are `exported` take the free ones.
+fn locations(exported: u32, host: &HostProfile) -> [Option<u32>; MAX_PARAMETERS] {
+    let (room, is_exported) = (parameter_room(host), |number: u32| exported.unbounded_shr(number) & 1 != 0);
+    let mut free = (0..room).filter(|&location| !is_exported(location));
+    std::array::from_fn(|number| match number as u32 {
+        number if number < room => Some(number),
+        number if is_exported(number) => free.next(),
+        _ => None,
+    })
+}
+
+fn components(built_in: BuiltIn) -> u32 {
+    match built_in {
+        BuiltIn::Position | BuiltIn::FragCoord => 4,
+        BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => 3,
+        // The interface counts these.
+        BuiltIn::ClipDistance | BuiltIn::CullDistance => 0,
+        _ => 1,
+    }
+}
+
 impl Ports {
-    pub fn new(ir: &Ir, program: &Program, attributes: Vec<VertexAttribute>) -> Self {
-        let mut ports = Self::default();
+    pub fn new(
+        ir: &Ir,
+        program: &Program,
+        host: &HostProfile,
+        attributes: Vec<VertexAttribute>,
+    ) -> Result<Self, Cause> {
+        let mut ports = Self { is_pixel: ir.stage.is_pixel(), ..Self::default() };
         ports.vertex.attributes = attributes;
         for value in program.live.notable().filter(|_| !ir.stage.is_compute()) {
             let (slot, reading) = match ir[value].kind {
@@ -60,6 +96,10 @@ impl Ports {
                     *count = (*count).max(index + 1);
                     continue;
                 }
+                Kind::Export(Output::Parameter, index) => {
+                    ports.vertex.parameters |= 1 << (index / 4);
+                    continue;
+                }
                 _ => continue,
             };
             let known = ports.readings[usize::from(slot / 4)].get_or_insert(reading);
@@ -70,7 +110,17 @@ impl Ports {
             };
             ports.pixel.parameters |= 1 << (slot / 4);
         }
-        ports
+        let exported = if let Stage::Pixel(state) = ir.stage { state.fed } else { ports.vertex.parameters };
+        ports.locations = locations(exported, host);
+        // A vertex shader drops a parameter that has no location, which does no harm unless it is read.
+        match (0..MAX_PARAMETERS).find(|&number| ports.readings[number].is_some() && ports.locations[number].is_none())
+        {
+            Some(number) => Err(Cause::Host(format!(
+                "it has {} locations for parameters, and none is free for parameter {number}",
+                parameter_room(host)
+            ))),
+            None => Ok(ports),
+        }
     }
 
     /// The variable of a port. If it is new, `declare` gives its type and decorates it.
@@ -83,6 +133,11 @@ impl Ports {
                 Port::Input(location) => (StorageClass::Input, Some((Decoration::Location, location))),
                 Port::Output(_) => (StorageClass::Output, None),
             };
+            if let Port::BuiltIn(built_in, _) = port
+                && (class == StorageClass::Input) == self.is_pixel
+            {
+                self.built_in_components += components(built_in);
+            }
             module.variable(variable, class, ty);
             decoration.into_iter().for_each(|(decoration, literal)| module.decorate(variable, decoration, &[literal]));
             variable
@@ -96,8 +151,8 @@ impl Ports {
         })
     }
 
-    fn parameter(&mut self, module: &mut Module, location: u32) -> (Id, Reading) {
-        let reading = self.readings[location as usize].unwrap_or(Reading::Flat);
+    fn parameter(&mut self, module: &mut Module, number: usize) -> (Id, Reading) {
+        let (reading, location) = (self.readings[number].unwrap_or(Reading::Flat), self.locations[number].unwrap_or(0));
         let variable = self.variable(module, Port::Input(location), |module, variable| {
             let decorations = [
                 (reading == Reading::Flat, Decoration::Flat),
@@ -225,7 +280,11 @@ impl Ports {
             Output::Parameter | Output::Colour | Output::Keep => None,
         };
         let is_second_source = output == Output::Colour && state.dual_source && row == 1;
-        let location = if is_second_source { 0 } else { row };
+        let location = match output {
+            Output::Parameter => self.locations[row as usize].unwrap_or(0),
+            _ if is_second_source => 0,
+            _ => row,
+        };
         let channel = match output {
             Output::Colour => {
                 let texels = state.targets[location as usize];
@@ -240,7 +299,6 @@ impl Ports {
             Output::Layer | Output::Viewport | Output::Stencil | Output::SampleMask => word,
             _ => float,
         };
-        vertex.parameters |= u32::from(output == Output::Parameter) << (row % 32);
         let (ty, within) = match output {
             Output::Position | Output::Parameter | Output::Colour => {
                 (module.shared_type(Spv::TypeVector, &[channel, 4]), Some(index % 4))
@@ -263,6 +321,23 @@ impl Ports {
         (module.typed(Spv::AccessChain, pointer, &[variable, within]), channel)
     }
 
+    /// Built-ins count against the limit on parameters.
+    fn check_room(&self, host: &HostProfile) -> Result<(), Cause> {
+        let (used, limit, what) = match self.is_pixel {
+            true => (self.pixel.parameters, host.max_pixel_inputs, "input"),
+            false => (self.vertex.parameters, host.max_vertex_outputs, "output"),
+        };
+        let locations = self.locations.iter().zip(0..).filter(|(_, number)| used >> number & 1 != 0);
+        let rows = locations.filter_map(|(location, _)| Some((*location)? + 1)).max().unwrap_or(0);
+        let distances = u32::from(self.vertex.clip_distances + self.vertex.cull_distances);
+        match 4 * rows + self.built_in_components + distances {
+            needed if needed > limit => Err(Cause::Host(format!(
+                "this stage has {limit} {what} components there, and its parameters and built-ins take {needed}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// The execution model and modes, and the interface. It refuses what the host lacks.
     pub fn finish(
         mut self,
@@ -270,6 +345,7 @@ impl Ports {
         stage: Stage,
         host: &HostProfile,
     ) -> Result<(ExecutionModel, Vec<ExecutionMode>, StageInterface), Cause> {
+        self.check_room(host)?;
         let state = match stage {
             Stage::Compute => return Ok((ExecutionModel::GLCompute, Vec::new(), StageInterface::Compute)),
             Stage::Vertex { .. } => {
@@ -281,7 +357,7 @@ impl Ports {
             (Capability::SampleRateShading, host.sample_shading, "shading of each sample"),
             (Capability::InterpolationFunction, host.sample_shading, "interpolation functions"),
             (Capability::Geometry, host.pixel_layers, "layer that a fragment shader can read"),
-            (Capability::GroupNonUniform, host.pixel_quads, "quad operations in fragment shaders"),
+            (Capability::GroupNonUniformQuad, host.pixel_quads, "quad operations in fragment shaders"),
         ];
         if let Some((.., feature)) =
             needs.into_iter().find(|&(capability, is_there, _)| module.has(capability) && !is_there)
@@ -329,6 +405,9 @@ impl Emitter<'_, '_> {
         let (ir, mut stores) = (self.ir, Vec::new());
         for export in exports {
             let Kind::Export(output, index) = ir[export].kind else { continue };
+            if output == Output::Parameter && self.ports.locations[usize::from(index / 4)].is_none() {
+                continue;
+            }
             let (pointer, ty) = self.ports.output(&mut self.module, ir.stage, output, index.into());
             let scalar = if ty == self.module.scalar(F32) { F32 } else { U32 };
             let mut word = self.operand(ir[export].operands[1], scalar);
@@ -348,7 +427,7 @@ impl Emitter<'_, '_> {
         let [discard, rest] = [module.id(), module.id()];
         module.split(keeps, [rest, discard], rest);
         module.open(discard);
-        module.statement(Spv::Kill, &[]);
+        self.memory.discard(module);
         module.open(rest);
         self.ports.pixel.discards = true;
     }

@@ -211,6 +211,9 @@ impl Emitter<'_, '_> {
             Op::FunnelShr if let Some(count) = self.ir.as_constant(operands[2]).filter(|_| ids[0] == ids[1]) => {
                 Some(self.module.rotate_right(ids[0], count as u32))
             }
+            Op::Floor | Op::Ceil | Op::Trunc | Op::RoundEven if ty.bits() > self.memory.host.widest_rounded_float => {
+                Some(self.module.round_by_adding(op, ty, ids[0]))
+            }
             _ => self.module.primitive(op, ty, &ids[..slots.len()]),
         };
         let id = id.ok_or_else(|| Cause::Internal(format!("{} reached the back end", op.name())))?;

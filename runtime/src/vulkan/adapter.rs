@@ -172,6 +172,8 @@ impl Adapter {
         };
         let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
             && properties.device_type == vk::PhysicalDeviceType::CPU;
+        let driver_info = text(driver.driver_info_as_c_str());
+        let mesa = driver_info.strip_prefix("Mesa ").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
         // These check a range for one compare at most. On other devices it might slow all the caller's shaders.
         let robust_buffers = (is_lavapipe || matches!(properties.vendor_id, AMD | NVIDIA))
             && all([features.robustness.robust_buffer_access2])
@@ -198,7 +200,7 @@ impl Adapter {
             subgroup_size,
             orders_zeros: matches!(properties.vendor_id, NVIDIA | AMD),
             tame_reciprocals: is_lavapipe || properties.vendor_id == NVIDIA,
-            honours_aliasing: is_lavapipe,
+            honours_aliasing: is_lavapipe || driver.driver_id == vk::DriverId::MESA_RADV,
             lockstep_subgroups: is_lavapipe,
             speculates_uniform_loads: is_lavapipe,
             splits_long_logic: is_lavapipe && subgroup_size >= 16,
@@ -266,13 +268,23 @@ impl Adapter {
             clip_distances: all([core.shader_clip_distance, core.shader_cull_distance]),
             sample_shading: all([core.sample_rate_shading]),
             dual_source_blend: all([core.dual_src_blend]),
+            uniform_control_flow: all([features.uniform_flow.shader_subgroup_uniform_control_flow]),
+            cuts_loops_short: is_lavapipe && mesa.is_none_or(|major| major < 26),
+            // Lavapipe rounds rightly only a subgroup of floats that fills one of the processor's registers.
+            widest_rounded_float: match subgroup_size {
+                _ if !is_lavapipe => 64,
+                ..16 => 32,
+                _ => 0,
+            },
+            max_vertex_outputs: limits.max_vertex_output_components,
+            max_pixel_inputs: limits.max_fragment_input_components,
         };
         let ids = [properties.vendor_id, properties.device_id, properties.driver_version].map(u32::to_le_bytes);
         let adapter = Adapter {
             physical,
             name,
             kind: properties.device_type,
-            driver: text(driver.driver_info_as_c_str()),
+            driver: driver_info,
             api_minor: offer.minor,
             limits,
             max_allocation: memory.max_memory_allocation_size,

@@ -120,6 +120,8 @@ impl Device {
         check!(<= descriptor_indexing ray_queries subgroup_arithmetic robust_buffers);
         check!(<= pixel_quads vertex_stores pixel_stores barycentrics stencil_export vertex_layers pixel_layers);
         check!(<= clip_distances sample_shading dual_source_blend);
+        check!(<= uniform_control_flow widest_rounded_float max_vertex_outputs max_pixel_inputs);
+        check!(>= cuts_loops_short);
         if profile.pixel_subgroup_size != 0 {
             check!(== pixel_subgroup_size);
         }
@@ -144,14 +146,9 @@ impl Device {
         Self { heap_slots: slots.clamp(1, MAX_HEAP_SLOTS), ..self }
     }
 
-    /// A fault of this driver that can make results wrong, for the user to see.
+    /// A limit of this driver that makes some right shaders end in a fault, for the user to see.
     pub fn warning(&self) -> Option<&'static str> {
-        let Adapter { name, driver, .. } = &self.shared.adapter;
-        let mesa: u32 = driver.strip_prefix("Mesa ")?.split('.').next()?.parse().ok()?;
-        (name.starts_with("llvmpipe") && mesa < 26).then_some(
-            "old lavapipe silently ends a shader's loops after 65,535 iterations in all, and does not fuse \
-             multiply-adds (seen in version 22); version 26 has neither fault",
-        )
+        self.profile.cuts_loops_short.then_some("this driver ends a shader's loops after 65,535 trips in all")
     }
 
     /// The device itself.

@@ -184,6 +184,8 @@ features! {
         (khr::fragment_shader_barycentric::NAME, NOT_CORE), [fragment_shader_barycentric];
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static> =
         (khr::shader_maximal_reconvergence::NAME, NOT_CORE), [shader_maximal_reconvergence];
+    uniform_flow: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static> =
+        (khr::shader_subgroup_uniform_control_flow::NAME, NOT_CORE), [shader_subgroup_uniform_control_flow];
     demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static> | Vulkan13 =
         (ext::shader_demote_to_helper_invocation::NAME, 3), [shader_demote_to_helper_invocation];
     indexing: vk::PhysicalDeviceDescriptorIndexingFeatures<'static> | Vulkan12 = (ext::descriptor_indexing::NAME, 2),

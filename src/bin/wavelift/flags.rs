@@ -156,7 +156,7 @@ pub struct Disasm {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Backend {
-    /// Vulkan, or the interpreter where there is no device
+    /// Vulkan, or the interpreter where there is no device or its driver cuts a loop short
     Auto,
     /// Vulkan, or fail
     Vulkan,
@@ -328,6 +328,7 @@ enum Feature {
     MinLod,
     Barycentrics,
     PixelSubgroups,
+    Reconvergence,
 }
 
 fn power_of_two<const MOST: u32>(text: &str) -> Result<u32, String> {
@@ -366,6 +367,10 @@ impl Profile {
                 Feature::PixelSubgroups => {
                     host.pixel_subgroup_size = 0;
                     continue;
+                }
+                Feature::Reconvergence => {
+                    host.pixel_subgroup_size = 0;
+                    &mut host.uniform_control_flow
                 }
                 Feature::DescriptorHeap => {
                     host.descriptor_heap = None;

@@ -66,7 +66,6 @@ impl Gpu {
         let device = builder.open()?;
         let profile = profile.apply(device.profile().clone());
         let device = device.with_profile(profile)?;
-        device.warning().into_iter().for_each(|warning| eprintln!("warning: {warning}"));
         Ok(Self { device, messages })
     }
 
@@ -121,10 +120,19 @@ fn run(flags: &Run, out: &mut Output) -> Result {
         writeln!(out, "back end: {back_end}")?;
         out.flush()?;
     }
-    let device = gpu.as_ref().map(|gpu| gpu.device.to_string());
+    let mut device = gpu.as_ref().map(|gpu| gpu.device.to_string());
     let outcome = match (&job, gpu) {
         (Loaded::Dispatch(job), Some(gpu)) => {
-            gpu.run(job.options(), &flags.translation, |on, options| job.run(on, options))
+            match gpu.run(job.options(), &flags.translation, |on, options| job.run(on, options)) {
+                Err(error) if flags.backend == Backend::Auto && has_cut_loops(&*error) => {
+                    device = None;
+                    if !flags.translation.json {
+                        writeln!(out, "back end: interpreter, after {error}")?;
+                    }
+                    job.interpret(flags.execution.step_limit).map_err(Into::into)
+                }
+                outcome => outcome,
+            }
         }
         (Loaded::Draws(job), Some(gpu)) => {
             gpu.run(job.options(), &flags.translation, |on, options| job.run(on, options))
@@ -150,6 +158,11 @@ fn run(flags: &Run, out: &mut Output) -> Result {
         )?;
     }
     Ok(())
+}
+
+fn has_cut_loops(error: &(dyn std::error::Error + 'static)) -> bool {
+    let cause = error.downcast_ref::<job::Error>().and_then(|error| Some(error.shader()?.cause()));
+    matches!(cause, Some(wavelift::Cause::Fault { kind: wavelift::FaultKind::LoopsCut, .. }))
 }
 
 /// Each layer lies below the one before.

@@ -1,0 +1,83 @@
+//! What Vulkan asks of a module beyond `spirv-val`, and the faults of drivers.
+
+use rspirv::spirv::ExecutionMode;
+use wavelift::{HostProfile, Shader, WaveLowering};
+
+use crate::harness::{Case, Wave, at_subgroup_sizes};
+
+mod cut_loops;
+
+fn modes(shader: &Shader) -> Vec<ExecutionMode> {
+    let module = rspirv::dr::load_words(shader.spirv()).unwrap();
+    module.execution_modes.iter().map(|mode| mode.operands[1].unwrap_execution_mode()).collect()
+}
+
+#[test]
+fn a_packed_wave_asks_for_the_best_reconvergence_that_the_host_has() {
+    require!(Llvm, SpirvTools);
+    use ExecutionMode::{MaximallyReconvergesKHR as Maximal, SubgroupUniformControlFlowKHR as Uniform};
+    let text = "v_lshlrev_b32 v1, 2, v0\n buffer_store_dword v0, v1, s[0:3], 0 offen\n s_endpgm";
+    for (waves, pixel_subgroup_size, uniform_control_flow, expected) in [
+        (WaveLowering::Packed, 32, true, Some(Maximal)),
+        (WaveLowering::Packed, 0, true, Some(Uniform)),
+        (WaveLowering::Packed, 0, false, None),
+        (WaveLowering::LaneLocal, 32, true, None),
+    ] {
+        let mut host = HostProfile::default();
+        (host.pixel_subgroup_size, host.uniform_control_flow) = (pixel_subgroup_size, uniform_control_flow);
+        let case = Case::assembly(Wave::Wave32, text).buffer("out", [0; 32]).options(move |it| it.waves(waves));
+        let found = modes(&case.translate(&host).unwrap()).into_iter().find(|mode| [Maximal, Uniform].contains(mode));
+        assert_eq!(found, expected);
+    }
+}
+
+/// Lavapipe's own rounding, where a subgroup of floats fills no register, takes ties away from zero, loses the sign of
+/// zero, and leaves doubles past 2^24 as they are.
+#[test]
+fn floats_round_to_whole_numbers_rightly_on_wide_subgroups() {
+    require!(Llvm, Vulkan);
+    let sizes = [
+        0.0,
+        0.3,
+        0.499_999_97,
+        0.5,
+        0.7,
+        1.0,
+        1.5,
+        2.5,
+        3.5,
+        4_194_304.5,
+        8_388_607.5,
+        8_388_609.0,
+        1e10 + 0.5,
+        4_503_599_627_370_495.5,
+        1e30,
+        f64::INFINITY,
+    ];
+    let doubles = Vec::from_iter(sizes.into_iter().flat_map(|size| [size, -size]));
+    let singles = Vec::from_iter(doubles.iter().map(|&double| double as f32));
+    let halves = |double: f64| [double.to_bits() as u32, (double.to_bits() >> 32) as u32];
+    let mut text = "v_lshlrev_b32 v1, 2, v0\n v_lshlrev_b32 v2, 3, v0\n v_mul_u32_u24 v3, 48, v0
+        buffer_load_dword v4, v1, s[0:3], 0 offen\n buffer_load_dwordx2 v[6:7], v2, s[4:7], 0 offen\n"
+        .to_owned();
+    for (name, offset) in ["floor", "ceil", "trunc", "rndne"].into_iter().zip((0..).step_by(12)) {
+        text += &format!(
+            "v_{name}_f32 v8, v4\n v_{name}_f64 v[9:10], v[6:7]
+            buffer_store_dwordx3 v[8:10], v3, s[8:11], 0 offen offset:{offset}\n"
+        );
+    }
+    let expected = singles.iter().zip(&doubles).flat_map(|(a, b)| {
+        [
+            (a.floor(), b.floor()),
+            (a.ceil(), b.ceil()),
+            (a.trunc(), b.trunc()),
+            (a.round_ties_even(), b.round_ties_even()),
+        ]
+    });
+    let case = Case::assembly(Wave::Wave32, text + "s_endpgm")
+        .buffer("singles", singles.iter().map(|single| single.to_bits()))
+        .buffer("doubles", doubles.iter().copied().flat_map(halves))
+        .buffer("out", [0; 12 * 32])
+        .expect("out", expected.flat_map(|(single, double)| [single.to_bits(), halves(double)[0], halves(double)[1]]));
+    at_subgroup_sizes(&[8, 16], || drop(case.check_vulkan()));
+}
