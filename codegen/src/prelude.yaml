@@ -15,6 +15,7 @@ functions: |
   enum AtomicOp {
       Exchange, CompareExchange, Add, Sub, ReverseSub, SaturatingSub, Wrap, Increment, Decrement, SMin, SMax, UMin,
       UMax, And, Or, Xor, MaskedOr, FAdd, FMin, FMax, FCompareExchange, FCompareExchangeFlushed,
+      PackedHalfAdd, PackedHalfMin, PackedHalfMax,
   }
 
   enum FaultKind { Unmapped, Misaligned, BadJump, Trap, Unsupported }
@@ -22,7 +23,7 @@ functions: |
   const CALL_TOKEN: u32 = 0;
 
   struct Location {
-      space: Space, when: bool, base: u64, offset: u32, scalar: bool, coherent: bool,
+      space: Space, when: bool, base: u64, offset: u32, scalar: bool, coherent: bool, aligns: bool,
       windowed: bool, checked: bool, formatted: bool, constant: bool, extent: u32, descriptor: [u32; 4],
   }
 

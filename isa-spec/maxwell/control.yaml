@@ -23,6 +23,8 @@ encodings:
       id: "Either { is_immediate: short_id, immediate: ra, code: ra }"
       count: "Either { is_immediate: short_count, immediate: count, code: count & 0xff, optional: mode & 1 == 0 }"
       vote: "Predicate { code: pc_in, optional: mode < 2 }"
+    # The whole warp arrives if any lane's guard holds.
+    does: if guard == PT || any_lane(predicate(guard)) { body() }
 
 kinds:
   Target:
@@ -189,11 +191,10 @@ instructions:
       if mode & 1 == 1 {
           refuse("only barriers that wait for the whole workgroup can run");
       } else {
-          if (count != 0) & (count < group_lanes()) {
+          if predicate(guard) & (count != 0) & (count < group_lanes()) {
               refuse("only barriers that wait for the whole workgroup can run");
           }
-          if mode == 2 { reduce_step(vote); }
-          barrier();
+          if mode == 2 { reduce_step(vote); } else { barrier(); }
       }
 
   BAR.SYNCALL:
@@ -270,19 +271,22 @@ functions: |
       }
   }
 
-  /// A reducing barrier runs five times, and borrows the first word of shared memory between the first and the last.
-  /// Every lane adds its vote to that word, and also counts itself in the upper half.
+  /// A reducing barrier waits five times, and borrows the first word of shared memory between the first and the last.
+  /// Every lane whose guard holds adds its vote to that word, and also counts itself in the upper half.
   fn reduce_step(vote: bool) {
       let (step, borrowed) = (reduction_step, Location { space: Space::Shared, when: true, .. });
-      let seen = load::<u32>(Location { when: step & 1 == 1, ..borrowed });
+      let seen = load::<u32>(Location { when: (step == 1) | (step == 3), ..borrowed });
       if step == 1 { reduction_start = seen; }
-      if step == 2 { atomic(borrowed, AtomicOp::Add, 0x1_0000 + vote as u32, 0); }
+      if (step == 2) & predicate(guard) { atomic(borrowed, AtomicOp::Add, 0x1_0000 + vote as u32, 0); }
       if step == 3 {
           let (votes, lanes) = (seen - reduction_start & 0xffff, seen - reduction_start >> 16);
           reduction_vote = if reduction == 1 { votes == lanes } else { votes != 0 };
           reduction_count = if reduction == 0 { votes } else { 0 - reduction_vote as u32 };
       }
       if step == 4 { store(borrowed, reduction_start); }
-      reduction_step = if step == 4 { 0 } else { step + 1 };
-      if step != 4 { branch(pc); }
+      reduction_step = if step == 5 { 0 } else { step + 1 };
+      if step != 5 {
+          branch(pc);
+          barrier();
+      }
   }

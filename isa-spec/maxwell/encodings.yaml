@@ -35,6 +35,7 @@ encodings:
       sat: false
       cc: false
       x: false
+      extends_flags: x
       # 1 flushes denormals, and 2 also makes zero times anything zero.
       ftz: false
       denormals: ftz as u32

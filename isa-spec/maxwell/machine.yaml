@@ -15,8 +15,6 @@ registers:
   sign_flag: bool
   carry_flag: bool
   overflow_flag: bool
-  # The carry of IADD3's second sum.
-  second_carry: bool
 
   # A reducing barrier's progress, the word of shared memory that it has borrowed, and its result.
   reduction_step: u32
@@ -56,14 +54,9 @@ functions: |
       if code > PT { !value } else { value }
   }
 
-  fn carry_in() -> bool {
-      carry_flag | second_carry
-  }
-
   fn set_carries(carried: bool, overflowed: bool) {
       carry_flag = carried;
       overflow_flag = overflowed;
-      second_carry = false;
   }
 
   /// A result that extends a wider one is zero only if all of that is. A NaN is both zero and negative.
@@ -105,12 +98,12 @@ functions: |
           14 => (!s | z) ^ o,
           15 => true,
           16 => !o,
-          17 => !carry_in(),
+          17 => !carry_flag,
           18 => !s,
-          19 => z | !carry_in(),
-          20 => carry_in() & !z,
+          19 => z | !carry_flag,
+          20 => carry_flag & !z,
           21 => s,
-          22 => carry_in(),
+          22 => carry_flag,
           23 => o,
           30 => s | z,
           31 => !(s | z),

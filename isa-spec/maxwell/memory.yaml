@@ -1,6 +1,5 @@
-# Loads, stores and atomics. `[Ra + offset]` is 32 bits wide, or with `.E` a register pair. The hardware wants every
-# access aligned to its size, so a load or a store of LDS or local memory drops the low bits of its address, which
-# spares it a path for other alignments.
+# Loads, stores and atomics. `[Ra + offset]` is 32 bits wide, or with `.E` a register pair. A load or a store
+# drops the low bits of its address, down to a multiple of its size, as a Switch's LDC does. A misaligned atomic faults.
 encodings:
   MEMORY:
     extends: PLAIN
@@ -148,6 +147,7 @@ instructions:
           store_sized(global(address));
       }
 
+  # The offset is signed beside a register, and their sum does not wrap at the bank's end.
   # In the modes after the first, the index's high half moves on to later banks.
   LDC:
     encoding: {MEMORY: 0xef90}
@@ -156,11 +156,13 @@ instructions:
     operands: "data: u32, bank: u32"
     print: syntax([SIZES[size], ["", ".IL", ".IS", ".ISL"][mode]])
     does: |
-      let start = offset as u32 & 0xffff;
+      let start = rounded_down(offset as u32 & 0xffff);
       if mode != 0 {
           write_loaded(load_sized(banked_location(bank)));
-      } else if ra != RZ || size < 4 || start & 3 != 0 {
-          write_loaded(load_sized(bank_location(bank, r[ra] + start & 0xffff)));
+      } else if ra != RZ {
+          write_loaded(load_sized(bank_location(bank, rounded_down(r[ra] + offset as u32))));
+      } else if size < 4 {
+          write_loaded(load_sized(bank_location(bank, start)));
       } else if size == 4 {
           r[rd] = read_constant::<u32>(bank, start);
       } else {
@@ -175,7 +177,7 @@ instructions:
     print: syntax([on(wide, ".E"), ATOMIC_OPERATIONS[operation], ATOMIC_KINDS[kind]])
     does: |
       if sparse { refuse(SPARSE); }
-      update(global(address), operation, kind, rb, rd);
+      update(in_memory(address), operation, kind, rb, rd);
 
   RED:
     encoding: {MEMORY: 0xebf8}
@@ -184,7 +186,7 @@ instructions:
     valid: kind < 6
     operands: "address: u64, data: u32"
     print: syntax([on(wide, ".E"), ATOMIC_OPERATIONS[operation], ATOMIC_KINDS[kind]])
-    does: update(global(address), operation, kind, rd, RZ);
+    does: update(in_memory(address), operation, kind, rd, RZ);
 
   ATOMS:
     encoding: {SHARED_ATOMIC: 0xec00}
@@ -204,7 +206,7 @@ instructions:
       operands();
     does: |
       if sparse { refuse(SPARSE); }
-      swap(global(address), false);
+      swap(in_memory(address), false);
 
   # CAST gives 1 if it stored, and 0 if not.
   ATOMS.{name}:
@@ -275,8 +277,16 @@ functions: |
   }
 
   /// The odd cache policies go past the first level.
-  const fn global(address: u64) -> Location {
+  const fn in_memory(address: u64) -> Location {
       Location { space: Space::Global, when: true, base: address, coherent: cache & 1 == 1, .. }
+  }
+
+  const fn global(address: u64) -> Location {
+      Location { aligns: true, ..in_memory(address) }
+  }
+
+  const fn rounded_down(offset: u32) -> u32 {
+      offset & !([1u32, 1, 2, 2, 4, 8, 16, 16][size] - 1)
   }
 
   const fn on_chip(space: Space, offset: u32) -> Location {
@@ -284,7 +294,7 @@ functions: |
   }
 
   const fn aligned(space: Space, offset: u32) -> Location {
-      on_chip(space, offset & !([1u32, 1, 2, 2, 4, 8, 16, 16][size] - 1))
+      on_chip(space, rounded_down(offset))
   }
 
   fn in_window(address: u64, window: u32) -> bool {
@@ -295,7 +305,7 @@ functions: |
       if index == RZ {
           read_constant::<T>(bank, offset)
       } else {
-          load::<T>(bank_location(bank, r[index] + offset & 0xffff))
+          load::<T>(bank_location(bank, r[index] + offset as i16 as u32 & !3))
       }
   }
 
@@ -307,7 +317,8 @@ functions: |
               (base, extent) = (bank_location(i, 0).base, bank_location(i, 0).extent);
           }
       }
-      Location { base, extent, ..bank_location(0, (if mode == 1 { index } else { index + offset as u32 }) & 0xffff) }
+      let start = if mode == 1 { index & 0xffff } else { (index & 0xffff) + offset as u32 };
+      Location { base, extent, ..bank_location(0, rounded_down(start)) }
   }
 
   fn load_sized(at: Location) -> [u32; 4] {
@@ -337,10 +348,25 @@ functions: |
       }
   }
 
+  /// The operations that each kind has. On a Switch, the others leave memory as it was.
+  fn kind_has(kind: u32, operation: u32) -> bool {
+      match kind {
+          0 => true,
+          1 | 2 => operation != 3 && operation != 4,
+          3 => operation == 0,
+          4 => operation <= 2,
+          _ => operation == 1 || operation == 2 || operation == 8,
+      }
+  }
+
   fn update(at: Location, operation: u32, kind: u32, source: u32, result: u32) {
       let signed = kind == 1 || kind == 5;
       let chosen = match operation {
+          _ if !kind_has(kind, operation) => AtomicOp::Or,
           0 if kind == 3 => AtomicOp::FAdd,
+          0 if kind == 4 => AtomicOp::PackedHalfAdd,
+          1 if kind == 4 => AtomicOp::PackedHalfMin,
+          2 if kind == 4 => AtomicOp::PackedHalfMax,
           0 => AtomicOp::Add,
           1 => if signed { AtomicOp::SMin } else { AtomicOp::UMin },
           2 => if signed { AtomicOp::SMax } else { AtomicOp::UMax },
@@ -351,8 +377,9 @@ functions: |
           7 => AtomicOp::Xor,
           _ => AtomicOp::Exchange,
       };
-      if operation > 8 || kind == 4 || kind == 3 && operation != 0 {
-          refuse("of the atomics that are not plain integers, only the f32 sum can run");
+      let source = if kind_has(kind, operation) { source } else { RZ };
+      if operation > 8 {
+          refuse("no meaning is known for SAFEADD");
       } else if kind == 2 || kind == 5 {
           write_registers(result, atomic(at, chosen, read_registers::<u64>(source), 0));
       } else {

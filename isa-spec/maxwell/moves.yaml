@@ -107,14 +107,20 @@ functions: |
       group_size[0] * group_size[1] * group_size[2]
   }
 
-  /// Clocks and counters stand still. Every warp is on multiprocessor 0, and local memory has no gap.
+  /// Clocks and counters stand still. The chip has one multiprocessor of 64 warps, on which a warp's slot is its index
+  /// in its workgroup. Its other ids are 0, it reports no errors, and local memory has no gap.
   fn special_register(code: u32) -> u32 {
       let own = 1u32 << lane_index();
       match code {
           0 => lane_index(),
           1 | 4..=11 | 55 | 72..=83 => 0,
+          2 => 1 << 20 | 64 << 8 | WARP_SIZE,
           3 => wave_index() << 8 | lane_index(),
-          32 => local_id(0) | local_id(1) << 16 | local_id(2) << 26,
+          15 | 24..=28 | 64 | 66 | 67 | 96 => 0,
+          32 => {
+              if group_size[2] > 64 { refuse("the packed thread id holds a workgroup's depth only up to 64"); }
+              local_id(0) | local_id(1) << 16 | local_id(2) << 26
+          }
           33..=35 => local_id(code - 33),
           37..=39 => group_id(code - 37),
           40 => group_lanes(),
@@ -129,6 +135,7 @@ functions: |
           58 => own | own - 1,
           59 => !(own | own - 1),
           60 => !(own - 1),
+          61 => RZ,
           _ => {
               refuse("this special register has no meaning in a compute shader");
               0

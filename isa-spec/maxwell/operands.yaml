@@ -16,16 +16,25 @@ kinds:
       let value = if T::FLOAT { finished(value) } else { value };
       write_registers(code, value);
       if cc {
-          set_result_flags(value, x);
+          set_result_flags(value, extends_flags);
           if !carries { set_carries(false, false); }
       }
 
+  # A 64-bit source at an odd word takes that as its high word, over a low word of 0.
   Constant:
     parameters: "neg: bool, abs: bool, invert: bool, part: &str"
     print: print_constant(neg, abs, invert, part)
-    read: modified(read_constant::<T>(bank, (word_offset * 4) as u32 & 0xffff), neg, abs, invert)
+    read: |
+      let offset = (word_offset * 4) as u32 & 0xffff;
+      let value = if (T == f64 || float_b == 3 || size_b == 3) && offset & 4 != 0 {
+          resize::<T>(pack(0, constant_word(bank, offset)))
+      } else {
+          read_constant::<T>(bank, offset)
+      };
+      modified(value, neg, abs, invert)
 
   # A short float has only its top 20 bits. A conversion's `float_b` says which float its source is.
+  # A 64-bit integer takes the immediate as its high word.
   Immediate:
     parameters: "code: i32, short: bool"
     print: |
@@ -44,6 +53,8 @@ kinds:
     read: |
       let raw = if T == f64 || float_b == 3 {
           pack(0, code << 12)
+      } else if size_b == 3 {
+          pack(0, code)
       } else if float_b == 1 {
           (code as u32 & 0xffff) as u64 * 0x1_0001
       } else if short && (T == f32 || float_b == 2) {

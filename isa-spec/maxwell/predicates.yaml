@@ -12,6 +12,8 @@ instructions:
   ISET:
     encoding: {ALU: 0x5b50}
     fields: {pc_in: 39..=42, x: 43, as_float: 44, join: 45..=46, cc: 47, signed: 48, relation: 49..=51}
+    # The comparison has taken in the low words, so the flags are those of its result alone.
+    values: {extends_flags: false}
     valid: join != 3
     operands: "d: Out<u32>, a: u32, b: u32, pc_in: bool"
     print: syntax([on(as_float, ".BF"), INTEGER_RELATIONS[relation], on(!signed, ".U32"), on(x, ".X"), LOGIC[join]])
@@ -73,6 +75,7 @@ instructions:
     print: syntax([if relation == 4 { "" } else { FLAG_TESTS[relation] }, DENORMALS[denormals]])
     does: d = (if compare_floats(c, 0.0) { a } else { b }).to_bits();
 
+  # Its second result negates only `a`.
   PSETP:
     encoding: {PLAIN: 0x5090}
     fields:
@@ -81,7 +84,7 @@ instructions:
     valid: operation != 3 && join != 3
     operands: "pd: Out<bool>, pe: Out<bool>, a: bool, b: bool, pc_in: bool"
     print: syntax([LOGIC[operation], LOGIC[join]])
-    does: (pd, pe) = both_ways(logic(operation, a, b), pc_in);
+    does: (pd, pe) = (logic(join, logic(operation, a, b), pc_in), logic(join, logic(operation, !a, b), pc_in));
 
   PSET:
     encoding: {PLAIN: 0x5088}
@@ -119,7 +122,7 @@ instructions:
     does: |
       let mut packed = 0;
       if flags {
-          packed = zero_flag as u32 | (sign_flag as u32) << 1 | (carry_in() as u32) << 2 | (overflow_flag as u32) << 3;
+          packed = zero_flag as u32 | (sign_flag as u32) << 1 | (carry_flag as u32) << 2 | (overflow_flag as u32) << 3;
       } else {
           for i in 0..PT { packed |= (p[i] as u32) << i; }
       }
@@ -136,7 +139,7 @@ instructions:
       if flags {
           if bit(b, 0) { zero_flag = bit(packed, 0); }
           if bit(b, 1) { sign_flag = bit(packed, 1); }
-          if bit(b, 2) { (carry_flag, second_carry) = (bit(packed, 2), false); }
+          if bit(b, 2) { carry_flag = bit(packed, 2); }
           if bit(b, 3) { overflow_flag = bit(packed, 3); }
       } else {
           for i in 0..PT {
@@ -170,10 +173,12 @@ functions: |
       }
   }
 
-  /// With `.X` these are high words, and the flags are those of the low words' difference.
+  /// With `.X` these are high words, and the flags are those of the low words' difference. The two sides are equal
+  /// if that was zero, and `a - b` less the borrow is too.
   fn compare_integers(a: u32, b: u32) -> bool {
       if x {
-          related(relation, if a == b { !carry_in() } else { less_than(a, b, signed) }, (a == b) & zero_flag)
+          let less = if a == b { !carry_flag } else { less_than(a, b, signed) };
+          related(relation, less, zero_flag & (a - b == !carry_flag as u32))
       } else if relation == 3 || relation == 4 {
           less_than(b, a, signed) == (relation == 4)
       } else {

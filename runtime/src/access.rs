@@ -40,12 +40,19 @@ pub struct Access {
     pub scalar: bool,
     /// It goes past the caches, to where other workgroups see it.
     pub coherent: bool,
+    /// A global access with no window drops the low bits of its base, down to a multiple of its whole size.
+    pub aligns: bool,
 }
 
 impl Access {
     /// The bytes in all of its elements.
     pub fn bytes(self) -> u32 {
         u32::from(self.size) * u32::from(self.count)
+    }
+
+    /// The bits of a base that it uses.
+    pub(crate) fn base_mask(self) -> u64 {
+        if self.aligns { !u64::from(self.bytes().next_power_of_two() - 1) } else { u64::MAX }
     }
 }
 
@@ -127,4 +134,10 @@ pub enum AtomicOp {
     FCompareExchange,
     /// The same, with denormals compared as zeros.
     FCompareExchangeFlushed,
+    /// [`FAdd`](Self::FAdd) on each 16-bit half of a word.
+    PackedHalfAdd,
+    /// [`FMin`](Self::FMin) on each 16-bit half of a word.
+    PackedHalfMin,
+    /// [`FMax`](Self::FMax) on each 16-bit half of a word.
+    PackedHalfMax,
 }

@@ -2,7 +2,7 @@
 
 use crate::access::AtomicOp;
 use crate::machine::{Ops, Value};
-use crate::softfloat::{Builder, Format, Word, expand};
+use crate::softfloat::{Builder, Format, HALF, Word, expand};
 use crate::{Op, Type};
 
 /// Bits of a float atomic's options.
@@ -36,8 +36,18 @@ pub(crate) fn update(ops: &mut dyn Ops, op: AtomicOp, ty: Type, old: Value, oper
         AtomicOp::FMin | AtomicOp::FMax => float_extreme(format, input(format, old, b), input(format, a, b), op),
         AtomicOp::FCompareExchange => float_equal(format, old, b).select(a, old),
         AtomicOp::FCompareExchangeFlushed => float_equal(format, flush(format, old), flush(format, b)).select(a, old),
+        AtomicOp::PackedHalfAdd => on_halves([old, a, b], |old, data| float_sum(HALF, old, data, b)),
+        AtomicOp::PackedHalfMin => on_halves([old, a, b], |old, data| float_extreme(HALF, old, data, AtomicOp::FMin)),
+        AtomicOp::PackedHalfMax => on_halves([old, a, b], |old, data| float_extreme(HALF, old, data, AtomicOp::FMax)),
     };
     new.value
+}
+
+/// Applies `rule` to each 16-bit half of a word. Any further bits stay.
+fn on_halves<'a>([old, data, options]: [Word<'a>; 3], rule: impl Fn(Word<'a>, Word<'a>) -> Word<'a>) -> Word<'a> {
+    let half = |word: Word<'a>, shift: i64| input(HALF, word.resize(Type::B32) >> shift & 0xffff, options);
+    let [low, high] = [0, 16].map(|shift| rule(half(old, shift), half(data, shift)));
+    old & !0xffff_ffff | (low | high << 16).resize(old.ty)
 }
 
 fn flush(format: Format, x: Word) -> Word {
@@ -58,6 +68,8 @@ fn float_sum<'a>(format: Format, old: Word<'a>, data: Word<'a>, options: Word<'a
     let control = (options & KEEP_RESULTS).eq(0).then(Type::B32, 4);
     let sum = if format.ty == Type::B64 {
         exact(Op::RoundToF64, [exact(Op::FmaFraction, terms), exact(Op::FmaExponent, terms), control])
+    } else if format.width == HALF.width {
+        exact(Op::NarrowToF16, [exact(Op::FmaToOdd, terms.map(|term| exact(Op::WidenF16, [term]))), control])
     } else {
         exact(Op::NarrowToF32, [exact(Op::FmaToOdd, terms), control])
     };
@@ -72,7 +84,7 @@ fn exact<const N: usize>(op: Op, operands: [Word; N]) -> Word {
 
 /// A signalling NaN is stored quieted, the data's first. A quiet NaN loses, and -0 is below +0.
 fn float_extreme<'a>(format: Format, old: Word<'a>, data: Word<'a>, op: AtomicOp) -> Word<'a> {
-    let rank = |x: Word<'a>| x.unless(x.slt(0), x ^ !format.sign());
+    let rank = |x: Word<'a>| (x & format.sign()).eq(0).select(x, x.constant(x.ty, -1) - format.magnitude(x));
     let signals = |x: Word<'a>| format.is_nan(x) & (x & format.quiet()).eq(0);
     let beats = if op == AtomicOp::FMin { rank(data).slt(rank(old)) } else { rank(old).slt(rank(data)) };
     let winner = old.unless((beats | format.is_nan(old)) & !format.is_nan(data), data);
@@ -108,6 +120,10 @@ mod tests {
             (FMin, [minus_zero | one, minus_zero | two, 0], minus_zero | two),
             (FMax, [one, 0x7f80_0001, 0], 0x7fc0_0001),
             (FMax, [1, minus_zero, 0], 0),
+            (PackedHalfAdd, [0x4200_3c00, 0x4700_4400, 0], 0x4900_4500),
+            (PackedHalfAdd, [0x0001_6800, 0x0001_3c00, 0], 0x0000_6800),
+            (PackedHalfMin, [0x4200_bc00, 0xc000_c400, 0], 0xc000_c400),
+            (PackedHalfMax, [0x7e00_bc00, 0xc000_c400, 0], 0xc000_bc00),
             (FCompareExchange, [0, two, minus_zero], two),
             (FCompareExchange, [1, two, 0], 1),
             (FCompareExchange, [0x7fc0_0000, two, 0x7fc0_0000], 0x7fc0_0000),

@@ -50,6 +50,8 @@ struct Lifter<'a, 'p> {
     registers: Registers,
     site: CallSite,
     condition: Value,
+    /// The graph holds the current instruction's barrier.
+    waits_on_edge: bool,
     /// A global store may come before the current instruction.
     after_store: bool,
     guards: Vec<(Value, u64)>,
@@ -83,6 +85,7 @@ pub(crate) fn lift(
         registers,
         site: CallSite { context: 0, pc: Pc(0) },
         condition: TRUE,
+        waits_on_edge: false,
         after_store: false,
         guards: Vec::new(),
         jumps: Vec::new(),
@@ -101,6 +104,7 @@ pub(crate) fn lift(
                 lifter.condition = FALSE;
                 for decoded in &code.instructions[instructions.clone()] {
                     lifter.site = CallSite { context, pc: decoded.pc };
+                    lifter.waits_on_edge = decoded.waits_on_edge();
                     lifter.builder.ir.mark(block, decoded.pc);
                     isa.execute(&decoded.instruction, decoded.pc, &mut lifter);
                     if lifter.builder.ir.len() > MAX_VALUES {
@@ -122,6 +126,7 @@ pub(crate) fn lift(
                 lifter.condition = lifter.builder.emit(Kind::Spend, Type::Bool, [FALSE; 3]);
                 lifter.builder.fault(lifter.condition, FaultKind::LoopBudget, pc, ZERO64);
             }
+            Work::Wait => lifter.wait(),
             Work::Nothing => {}
             Work::End => guest.leave(&mut lifter),
             Work::Miss(pc) => {
@@ -196,9 +201,19 @@ impl Lifter<'_, '_> {
     /// A vote of a guest whose lanes branch alone takes in only those that are here.
     #[inline(never)]
     fn vote(&mut self, op: Op, holds: Value) -> Value {
+        if op == Op::AnyLane && self.builder.ir[holds].is_floating() {
+            return holds;
+        }
         let converged = self.builder.emit(Kind::Converged, Type::Bool, [FALSE; 3]);
         let votes = self.builder.and(converged, holds);
         self.builder.op(op, &[votes])
+    }
+
+    fn wait(&mut self) {
+        // A vertex or pixel shader's wave is alone in its group.
+        if !self.settings.resumable && self.builder.ir.stage.is_compute() {
+            self.builder.emit(Kind::Barrier, Type::Bool, [FALSE; 3]);
+        }
     }
 
     fn aim(&mut self, target: Target) {
@@ -237,7 +252,7 @@ impl Lifter<'_, '_> {
 
     /// Has the host make a scalar load, if the dispatch alone decides it and the memory is there and final.
     fn load_in_plan(&mut self, op: &MemoryOp) -> Option<[Value; 4]> {
-        let Access { space: Space::Global, size: 4, scalar, coherent: false, count } = op.access else {
+        let Access { space: Space::Global, size: 4, scalar, coherent: false, count, aligns } = op.access else {
             return None;
         };
         let builder = &mut self.builder;
@@ -249,9 +264,10 @@ impl Lifter<'_, '_> {
             return None;
         }
         let mut words = [ZERO; 4];
-        let (start, first) = builder.as_constant(op.offset).map(|first| (op.base, first)).unwrap_or_else(|| {
+        let base = if aligns { builder.op_with(Op::And, op.base, op.access.base_mask()) } else { op.base };
+        let (start, first) = builder.as_constant(op.offset).map(|first| (base, first)).unwrap_or_else(|| {
             let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
-            (builder.op(Op::Add, &[op.base, offset]), 0)
+            (builder.op(Op::Add, &[base, offset]), 0)
         });
         for (index, word) in words.iter_mut().enumerate().take(count.into()) {
             let mut when = op.when;
@@ -377,11 +393,12 @@ impl Machine for Lifter<'_, '_> {
         self.unit_call(call, operands)
     }
 
-    fn barrier(&mut self) {
+    fn barrier(&mut self, when: Value) {
         self.after_store = true;
-        // A vertex or pixel shader's wave is alone in its group.
-        if !self.settings.resumable && self.builder.ir.stage.is_compute() {
-            self.builder.emit(Kind::Barrier, Type::Bool, [FALSE; 3]);
+        match (self.waits_on_edge, when) {
+            (true, _) if self.condition == FALSE || self.condition == when => self.condition = when,
+            (false, TRUE) => self.wait(),
+            _ => self.refuse("its barrier and its branch depend on different run-time conditions"),
         }
     }
 

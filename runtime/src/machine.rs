@@ -136,8 +136,10 @@ pub trait Machine: Ops {
     /// Calls the texture or ray unit with the scalars of a built-in function's arguments.
     fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4];
 
-    /// Waits for every wave of the workgroup that has not ended, and makes their writes visible.
-    fn barrier(&mut self);
+    /// Waits for every wave of the workgroup that has not ended, and makes their writes visible. It does so if `when`
+    /// holds, which is the same in every lane. Unless that is always, the stub may move control only by a direct branch
+    /// under the same condition, which comes first.
+    fn barrier(&mut self, when: Value);
 
     /// Orders this wave's global accesses as other workgroups see them: an acquire and a release.
     fn fence(&mut self);

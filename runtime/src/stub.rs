@@ -438,11 +438,8 @@ impl<'a> Stub<'a> {
     }
 
     pub fn barrier(&mut self) {
-        if self.conditions.is_empty() {
-            self.machine.barrier();
-        } else {
-            self.machine.refuse("its barrier depends on a run-time condition");
-        }
+        let when = self.guard(None);
+        self.machine.barrier(when);
     }
 
     pub fn branch(&mut self, target: Target) {

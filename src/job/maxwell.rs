@@ -6,6 +6,11 @@ use super::{Argument, Extensions, Layout, Program};
 use crate::maxwell::cubin::Kernel;
 use crate::maxwell::{self, Launch};
 
+/// The bank of `.const` variables, which generic addresses reach too.
+const VARIABLE_BANK: usize = 3;
+/// LDS is allocated in these units, as `%total_smem_size` shows.
+const LDS_UNIT: u32 = 256;
+
 pub(super) fn load(
     job: &JobFile,
     code: Vec<u8>,
@@ -41,22 +46,25 @@ fn cubin(job: &JobFile, file: &[u8], launch: maxwell::LaunchBuilder, layout: &mu
         return Err(format!("`{name}` recurses, so its stack has no known size; give `stack` in bytes a lane"));
     }
     let stack = kernel.stack_bytes.unwrap_or(0).saturating_add(job.stack.unwrap_or(0));
-    let launch = launch.cuda().lds(kernel.lds_bytes.saturating_add(job.lds.unwrap_or(0)));
+    let dynamic_lds = job.lds.unwrap_or(0);
+    let lds = kernel.lds_bytes.saturating_add(dynamic_lds);
+    let launch = launch.cuda().lds(lds.checked_next_multiple_of(LDS_UNIT).unwrap_or(lds));
     // The stack pointer starts at the top, and stays aligned for the widest access.
     let launch = launch.local(stack.saturating_add(15) & !15).build().map_err(|error| error.to_string())?;
 
     let groups = job.groups.counts(&layout.memory).map_err(|error| error.to_string())?;
-    let driver_words = launch.driver_words(groups).into_iter().flat_map(u32::to_le_bytes).collect();
-    let first = fill_parameters(driver_words, &kernel, &arguments(job, layout)?)?;
+    let parameters = arguments(job, layout)?;
     let entry = layout.place("the code", job.code_address, kernel.code.into())?;
-    let others = kernel.banks.iter().filter(|(bank, _)| *bank != 0).map(|&(bank, bytes)| (bank, bytes.to_vec()));
-    let mut banks = Vec::new();
-    for (bank, mut bytes) in [(0, first)].into_iter().chain(others) {
+    let mut place = |bank: usize, mut bytes: Vec<u8>| {
         bytes.resize(bytes.len().next_multiple_of(16), 0);
         let size = bytes.len() as u64;
-        let start = layout.place(&format!("constant bank {bank}"), None, bytes)?;
-        banks.push((bank, start..start + size));
-    }
+        layout.place(&format!("constant bank {bank}"), None, bytes).map(|start| (bank, start..start + size))
+    };
+    let others = kernel.banks.iter().filter(|(bank, _)| *bank != 0).map(|&(bank, bytes)| place(bank, bytes.into()));
+    let mut banks = others.collect::<Result<Vec<_>, _>>()?;
+    let variables = banks.iter().find(|(bank, _)| *bank == VARIABLE_BANK).map_or(0, |(_, range)| range.start);
+    let driver_words = launch.driver_words(groups, dynamic_lds, variables).into_iter().flat_map(u32::to_le_bytes);
+    banks.push(place(0, fill_parameters(driver_words.collect(), &kernel, &parameters)?)?);
     let arguments = maxwell::arguments(banks).map_err(|error| error.to_string())?;
     Ok(Program { guest: Box::new(launch), entry, arguments })
 }

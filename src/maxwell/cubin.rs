@@ -90,7 +90,11 @@ impl<'a> Kernel<'a> {
                     }
                     kernel.read_attributes(data, symbol)?;
                 }
-                ".nv.shared" => kernel.lds_bytes = section.sh_size(Le).try_into().unwrap_or(u32::MAX),
+                ".nv.shared" => {
+                    // Dynamic LDS starts at the next multiple of the alignment.
+                    let bytes = section.sh_size(Le).checked_next_multiple_of(section.sh_addralign(Le).max(1));
+                    kernel.lds_bytes = bytes.and_then(|bytes| bytes.try_into().ok()).unwrap_or(u32::MAX);
+                }
                 _ if !data.is_empty()
                     && (matches!(kind, ".rel.text" | ".rela.text")
                         || bank(".rel.nv.constant").or(bank(".rela.nv.constant")).is_some()) =>

@@ -71,11 +71,26 @@ impl Launch {
         super::listing(self.isa.clone(), code)
     }
 
-    /// The words that CUDA's driver puts at the start of bank 0.
+    /// The words that CUDA's driver puts in bank 0, before a kernel's parameters: all that ptxas's code reads.
+    /// `constants` is the address of the bank that holds `.const` variables. The 32 `%envreg` at 0x30 are zeros.
     #[cfg(feature = "jobs")]
-    pub(crate) fn driver_words(&self, groups: [u32; 3]) -> Vec<u32> {
-        let Shape { workgroup, private_bytes, .. } = self.shape;
-        [&[self.shared_window, self.local_window][..], &workgroup, &groups, &[private_bytes]].concat()
+    pub(crate) fn driver_words(&self, groups: [u32; 3], dynamic_lds: u32, constants: u64) -> [u32; 0x50] {
+        /// `%gridid` numbers the launches of a context, and a job has one.
+        const GRID_ID: [u32; 2] = [1, 0];
+
+        let mut words = [0; _];
+        for (offset, values) in [
+            (0x00, &[self.shared_window, self.local_window][..]),
+            (0x08, &self.shape.workgroup),
+            (0x14, &groups),
+            (0x20, &[self.shape.private_bytes]),
+            (0x28, &GRID_ID),
+            (0xd0, &[constants as u32, (constants >> 32) as u32]),
+            (0xfc, &[dynamic_lds]),
+        ] {
+            words[offset / 4..][..values.len()].copy_from_slice(values);
+        }
+        words
     }
 }
 

@@ -68,7 +68,7 @@ impl Machine for Sloppy<&mut dyn Machine> {
         store(access: Access, at: Location, data: &[Value]);
         atomic(access: Access, at: Location, op: AtomicOp, operands: [Value; 2]) -> Value;
         unit(call: UnitCall, operands: &[Value]) -> [Value; 4];
-        barrier();
+        barrier(when: Value);
         fence();
         branch(when: Value, target: Target);
         call(target: Target);

@@ -259,12 +259,15 @@ impl Lowerer<'_> {
         let ty = self.built_in_type("Location")?;
         let location = self.typed(at, &ty)?;
         let scalars = location.scalars();
-        let [space, when, base, offset, scalar, coherent, windowed, checked, formatted, constant, window @ ..] =
+        let [space, when, base, offset, scalar, coherent, aligns, windowed, checked, formatted, constant, window @ ..] =
             &scalars[..]
         else {
             unreachable!("the prelude declares these fields")
         };
-        if [space, scalar, coherent, windowed, checked, formatted, constant].iter().any(|(_, atom)| atom.is_run()) {
+        if [space, scalar, coherent, aligns, windowed, checked, formatted, constant]
+            .iter()
+            .any(|(_, atom)| atom.is_run())
+        {
             let message = "a location's space and flags must be known at decode time";
             return Err(self.error(at, message, "choose between two accesses with `if`"));
         }
@@ -284,9 +287,10 @@ impl Lowerer<'_> {
             )
         };
         let location = self.body.run(format_args!("x.location({place}, {window})"));
-        let (space, scalar, coherent) = (runtime_enum(space.0, space.1), scalar.1, coherent.1);
+        let (space, scalar, coherent, aligns) = (runtime_enum(space.0, space.1), scalar.1, coherent.1, aligns.1);
         Ok(format!(
-            "Access {{ space: {space}, size: {size}, count: {count}, scalar: {scalar} != 0, coherent: {coherent} != 0 }}, {location}"
+            "Access {{ space: {space}, size: {size}, count: {count}, scalar: {scalar} != 0, coherent: {coherent} != 0, \
+             aligns: {aligns} != 0 }}, {location}"
         ))
     }
 

@@ -150,9 +150,14 @@ functions: |
       (value - least) as u32 > (most - least) as u32
   }
 
+  /// The hardware's angles have 23 bits to a quarter turn, so the float nearest to pi/2 has a cosine of exactly 0.
+  fn stepped(cosine: f32) -> f32 {
+      if flt(fabs(cosine), power_of_two::<f32>(-23)) { 0.0 } else { cosine }
+  }
+
   fn approximate(function: u32, a: f32) -> f32 {
       match function {
-          0 => cos(a),
+          0 => stepped(cos(a)),
           1 => sin(a),
           2 => exp2(a),
           3 => log2(a),

@@ -20,7 +20,7 @@ instructions:
           _ => float_to_float(float_source::<f64>(b)),
       }
 
-  # It saturates. A NaN gives 0, or only the top bit if either side has 64 bits.
+  # It saturates. A NaN gives 0, or only the top bit if the result has 64 bits or is the 32 bits of an f64.
   F2I:
     encoding: {ALU: 0x5cb0}
     fields:
@@ -103,14 +103,14 @@ functions: |
       if neg_b { -value } else { value }
   }
 
-  /// `.FTZ` concerns only f32.
+  /// `.FTZ` concerns only f32, and is ignored if either side has 64 bits.
   fn float_source<T>(raw: u64) -> T {
       let value = if T == f64 {
           bitcast::<T>(raw)
       } else {
           resize::<T>(if T == f16 && high_b { low(raw) >> 16 } else { low(raw) })
       };
-      signed_as(if T == f32 { operand(value) } else { value }, neg_b, abs_b)
+      signed_as(if T == f32 && size_d != 3 { operand(value) } else { value }, neg_b, abs_b)
   }
 
   /// The host sees no denormal where it matters which way one rounds.
@@ -141,7 +141,7 @@ functions: |
           match size_d {
               1 => write_result(canonical(narrow::<f16>(wide, direction()))),
               2 if T == f16 => write_result(canonical(narrow::<f32>(wide, TO_NEAREST))),
-              2 => write_result(narrow::<f32>(wide, control())),
+              2 => write_result(narrow::<f32>(wide, direction())),
               _ => write_result(if not_a_number(wide) { quieted(wide) } else { wide }),
           }
       }
@@ -160,7 +160,7 @@ functions: |
           } else {
               min(word, 0xffff)
           };
-          write_result(if T == f64 && not_a_number(value) { 1u32 << (8 << size_d) - 1 } else { word });
+          write_result(if T == f64 && size_d == 2 && not_a_number(value) { 1u32 << 31 } else { word });
       }
   }
 
@@ -179,10 +179,12 @@ functions: |
       }
   }
 
+  /// The modifiers wrap in the source's width, so they leave the least integer negative.
   fn integer_to_float<B>(value: B) {
       let below_zero = signed_b && (value as B::Signed) < 0;
       let size = if below_zero { 0 - value } else { value };
-      let negative = (!abs_b && below_zero) != neg_b;
+      let is_least = below_zero & (size == (1 as B) << (8 << size_b) - 1);
+      let negative = if neg_b || abs_b { is_least | ((!abs_b && below_zero) != neg_b) } else { below_zero };
       match size_d {
           1 => write_result(rounded_magnitude::<f16, B>(negative, size)),
           2 => write_result(rounded_magnitude::<f32, B>(negative, size)),

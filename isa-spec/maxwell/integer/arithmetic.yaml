@@ -56,6 +56,7 @@ instructions:
     print: syntax([on(plus_one, ".PO"), on(sat, ".SAT"), on(x, ".X")])
     does: d = adder(a, b, false);
 
+  # The carry of `a + b` goes to the overflow flag, and that of adding `c` to the carry flag. `.X` takes in both.
   IADD3:
     encoding: {IADD3_REG: 0x5cc0, IADD3_CONST: 0x4cc0, IADD3_IMM: 0x38c0}
     fields: {cc: 47, x: 48, neg_c: 49, neg_b: 50, neg_a: 51}
@@ -65,9 +66,11 @@ instructions:
       let a = inverted_if(neg_a, half_of(a, half_a));
       let b = inverted_if(neg_b, half_of(b, half_b));
       let c = inverted_if(neg_c, half_of(c, half_c));
-      let (first_in, second_in) = if x { (carry_flag, second_carry) } else { (neg_a || neg_b, neg_c) };
+      // Each negation carries in a one. Where the second sum has room for it, it takes one of the first's two.
+      let (both, has_room) = (neg_a && neg_b, !neg_c && shift == 0);
+      let (first_in, second_in) = if x { (overflow_flag, carry_flag) } else { (neg_a || neg_b, neg_c || both && has_room) };
       let (pair, carried) = (add_with_carry(a, b, first_in), carry(a, b, first_in));
-      let (pair, carried) = if neg_a && neg_b && !x {
+      let (pair, carried) = if both && !has_room && !x {
           (pair + 1, carried | (pair == u32::MAX))
       } else {
           (pair, carried)
@@ -78,10 +81,7 @@ instructions:
           _ => (pair, carried),
       };
       d = add_with_carry(pair, c, second_in);
-      if cc {
-          set_carries(carried, overflows(pair, c, d));
-          second_carry = carry(pair, c, second_in);
-      }
+      if cc { set_carries(carry(pair, c, second_in), carried); }
 
   ISCADD:
     encoding: {ALU: 0x5c18}
@@ -233,7 +233,7 @@ functions: |
   /// `a + b` under the instruction's modifiers. It sets the carry and overflow flags.
   fn adder(a: u32, b: u32, subtract: bool) -> u32 {
       let (left, right) = (inverted_if(minus_a, a), inverted_if(subtract, b));
-      let carried = if x { carry_in() } else { minus_a || subtract || plus_one };
+      let carried = if x { carry_flag } else { minus_a || subtract || plus_one };
       let sum = if x || plus_one {
           add_with_carry(left, right, carried)
       } else if minus_a {

@@ -251,6 +251,7 @@ functions: |
       into & !mask | value << low & mask
   }
 
+  /// A comparison with `c` sees only the low word of the value.
   fn second_stage(value: i64, c: u32) -> u32 {
       let width = match second { 0 | 1 => 16, 2 | 3 => 8, _ => 32 };
       let value = if sat { clamped(value, width, signed_d) } else { value };
@@ -258,8 +259,7 @@ functions: |
           0 | 3 => merged(c, value as u32, 16, width),
           1 | 2 => merged(c, value as u32, 0, width),
           4 => value as u32 + c,
-          5 => min(value, widened(c, signed_d)) as u32,
-          6 => max(value, widened(c, signed_d)) as u32,
+          5 | 6 => if less_than(value as u32, c, signed_d) == (second == 5) { value as u32 } else { c },
           _ => value as u32,
       }
   }

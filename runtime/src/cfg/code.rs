@@ -22,6 +22,7 @@ pub(crate) struct Decoded {
     pub instruction: Instruction,
     pub pc: Pc,
     pub(super) control: Option<Control>,
+    /// It always waits at a barrier.
     pub(super) barrier: bool,
     /// Control may arrive here other than from the entry before this one in the list.
     pub(super) leader: bool,
@@ -30,6 +31,11 @@ pub(crate) struct Decoded {
 impl Decoded {
     pub fn words(&self) -> &[u32] {
         &self.instruction.words[..self.instruction.length.into()]
+    }
+
+    /// Whether its barrier is a [`Work::Wait`](super::Work::Wait) of the graph.
+    pub fn waits_on_edge(&self) -> bool {
+        matches!(self.control, Some(Control::Wait { .. }))
     }
 
     pub fn next_pc(&self) -> Pc {
@@ -77,8 +83,10 @@ impl Code {
                     return Err(Cause::Limit { what: "instructions", limit: MAX_INSTRUCTIONS as u64 });
                 }
                 let effects = isa.effects(&instruction);
-                let control = effects.control.then(|| probe::control(isa, &instruction, pc)).flatten();
-                let decoded = Decoded { instruction, pc, control, barrier: effects.barrier, leader };
+                let control =
+                    (effects.control || effects.barrier).then(|| probe::control(isa, &instruction, pc)).flatten();
+                let barrier = effects.barrier && !matches!(control, Some(Control::Wait { .. }));
+                let decoded = Decoded { instruction, pc, control, barrier, leader };
                 self.instructions.push(decoded);
                 slot.into_iter().for_each(|(page, word)| self.pages[page][word] = self.instructions.len() as u32);
                 (pc, leader) = (decoded.next_pc(), false);
@@ -86,7 +94,7 @@ impl Code {
                     None => continue,
                     Some(Control::Branch { target, conditional }) => (target, conditional),
                     Some(Control::Call { target }) => (target, true),
-                    Some(Control::Push { target, .. }) => (Some(target), true),
+                    Some(Control::Push { target, .. } | Control::Wait { target }) => (Some(target), true),
                     Some(Control::End { conditional } | Control::Pop { conditional, .. }) => (None, conditional),
                 };
                 pending.extend(target.into_iter().chain(goes_on.then_some(pc)));

@@ -44,6 +44,7 @@ fn caption(work: &Work) -> String {
     match work {
         Work::Enter => "start".into(),
         Work::End => "end".into(),
+        Work::Wait => "barrier".into(),
         Work::Match(pc) => format!("is the target {pc}?"),
         Work::Set(_, number) => format!("choose entry {number} of the loop"),
         Work::Below(_, number) => format!("is an entry below {number} chosen?"),

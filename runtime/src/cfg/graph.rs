@@ -165,6 +165,10 @@ impl<'a> Recovery<'a> {
                     (Some(self.push(&mut growth, site, Frame { caller: context, link: target, kind }, after)), false)
                 }
                 Some(Control::Pop { kind, conditional }) => (Some(self.pop(&mut growth, site, kind)), conditional),
+                Some(Control::Wait { target }) => {
+                    let next = self.block(&mut growth, context, target, last.pc);
+                    (Some(growth.add(Work::Wait, &[next])), true)
+                }
                 Some(Control::End { conditional }) => (Some(growth.add(Work::End, &[])), conditional),
                 Some(Control::Call { target }) => (Some(self.call(&mut growth, site, target, after)), false),
                 Some(Control::Branch { target: Some(target), conditional }) => {

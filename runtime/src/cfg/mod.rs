@@ -59,6 +59,8 @@ pub(crate) enum Work {
     Set(Selector, u32),
     /// Tests whether the selector is below this number.
     Below(Selector, u32),
+    /// The barrier of an instruction that waits only under a condition.
+    Wait,
     /// Waits for the other waves, and tests whether [`Selector::Resume`] has this value in all of them.
     Rendezvous(u32),
     /// Tests whether the loop budget is spent, and if so faults at this pc.

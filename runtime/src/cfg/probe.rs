@@ -13,11 +13,28 @@ const ALWAYS: Value = Value(2);
 /// Where an instruction sends control. A target of `None` is an address in a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Control {
-    Branch { target: Option<Pc>, conditional: bool },
-    Call { target: Option<Pc> },
-    End { conditional: bool },
-    Push { kind: u8, target: Pc },
-    Pop { kind: u8, conditional: bool },
+    Branch {
+        target: Option<Pc>,
+        conditional: bool,
+    },
+    Call {
+        target: Option<Pc>,
+    },
+    End {
+        conditional: bool,
+    },
+    Push {
+        kind: u8,
+        target: Pc,
+    },
+    Pop {
+        kind: u8,
+        conditional: bool,
+    },
+    /// Under a condition, it waits at a barrier and then goes to the target.
+    Wait {
+        target: Pc,
+    },
 }
 
 /// A bit for each register.
@@ -53,13 +70,20 @@ impl RegisterSet {
 struct Probe<'a> {
     strict: bool,
     control: Option<Control>,
+    may_wait: bool,
     written: &'a mut RegisterSet,
 }
 
 pub(super) fn control(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> Option<Control> {
-    let mut probe = Probe { strict: false, control: None, written: &mut RegisterSet::default() };
+    let mut probe = Probe { strict: false, control: None, may_wait: false, written: &mut RegisterSet::default() };
     isa.execute(instruction, pc, &mut probe);
-    probe.control
+    match probe.control {
+        None if probe.may_wait => Some(Control::Wait { target: Pc(pc.0 + 4 * i64::from(instruction.length)) }),
+        Some(Control::Branch { target: Some(target), conditional: true }) if probe.may_wait => {
+            Some(Control::Wait { target })
+        }
+        control => control,
+    }
 }
 
 /// Adds each register that the instruction may write.
@@ -70,7 +94,7 @@ pub(crate) fn written_registers(
     strict: bool,
     written: &mut RegisterSet,
 ) {
-    isa.execute(instruction, pc, &mut Probe { strict, control: None, written });
+    isa.execute(instruction, pc, &mut Probe { strict, control: None, may_wait: false, written });
 }
 
 fn direct(target: Target) -> Option<Pc> {
@@ -145,7 +169,9 @@ impl Machine for Probe<'_> {
         [UNKNOWN; 4]
     }
 
-    fn barrier(&mut self) {}
+    fn barrier(&mut self, when: Value) {
+        self.may_wait |= when == UNKNOWN;
+    }
 
     fn fence(&mut self) {}
 

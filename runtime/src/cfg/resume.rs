@@ -40,6 +40,10 @@ pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
                 nodes.push(Node::new(Work::Set(Selector::Resume, ENDED), &[rendezvous]));
                 nodes[node].next.push(ended);
             }
+            Work::Wait => {
+                nodes[node].work = Work::Set(Selector::Resume, segments.len() as u32);
+                segments.push(std::mem::replace(&mut nodes[node].next[0], rendezvous));
+            }
             Work::Run { instructions, .. } if code.instructions[instructions.end - 1].barrier => {
                 let stop = nodes.len();
                 nodes.push(Node::new(Work::Set(Selector::Resume, segments.len() as u32), &[rendezvous]));

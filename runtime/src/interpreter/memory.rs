@@ -76,7 +76,8 @@ impl<'a> Memory<'a> {
         let (address, end) = match access.space {
             Space::Global => {
                 let extent = at.window.filter(|window| window.checked).map(|window| values.lane(window.extent, lane));
-                (values.lane(at.base, lane).wrapping_add(offset) & ADDRESS_MASK, extent.unwrap_or(u64::MAX))
+                let base = values.lane(at.base, lane) & access.base_mask();
+                (base.wrapping_add(offset) & ADDRESS_MASK, extent.unwrap_or(u64::MAX))
             }
             Space::Shared => (offset, self.shape.shared_bytes.into()),
             Space::Private => (offset, self.shape.private_bytes.into()),

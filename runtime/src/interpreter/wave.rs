@@ -290,8 +290,10 @@ impl Machine for Step<'_, '_> {
         })
     }
 
-    fn barrier(&mut self) {
-        self.wave.state = State::AtBarrier;
+    fn barrier(&mut self, when: Value) {
+        if self.group.values.ballot(when) != 0 {
+            self.wave.state = State::AtBarrier;
+        }
     }
 
     fn fence(&mut self) {}

@@ -65,7 +65,7 @@ impl Lifter<'_, '_> {
     ) -> MemoryOp {
         MemoryOp {
             action,
-            access: Access { space: Space::Image, size: 4, count: 4, scalar: false, coherent: false },
+            access: Access { space: Space::Image, size: 4, count: 4, scalar: false, coherent: false, aligns: false },
             place,
             window: None,
             wide: false,

@@ -10,8 +10,8 @@ mod format;
 pub(crate) mod tests;
 mod word;
 
-pub(crate) use format::Format;
-use format::{DOUBLE, HALF, Number, SINGLE};
+use format::{DOUBLE, Number, SINGLE};
+pub(crate) use format::{Format, HALF};
 pub(crate) use word::{Builder, Word};
 
 use crate::machine::{Ops, Value};

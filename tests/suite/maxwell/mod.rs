@@ -1,9 +1,12 @@
 //! NVIDIA Maxwell.
 
+mod barriers;
 mod disassembly;
+mod driver;
 mod float_models;
 mod integer_models;
 mod kernels;
+mod measured;
 mod opcodes;
 mod raw;
 mod thread_models;

@@ -76,9 +76,9 @@ pub(super) fn lower(
             let is_inside = is_below(builder, limit);
             escaped = builder.select(is_inside, FALSE, escaped);
         }
-        let limit = builder.select(bound.is_aligned, limit, ZERO);
+        let [base_is_aligned, is_aligned] = alignment(builder, &op, &bound, low);
+        let limit = builder.select(base_is_aligned, limit, ZERO);
         let mut hit = is_below(builder, limit);
-        let is_aligned = is_multiple(builder, low, op.access.size.into());
         hit = builder.and(hit, is_aligned);
         if checked && bound.extent.is_none() {
             let in_range = fits(builder, op.offset, op.access.bytes(), op.extent);
@@ -102,6 +102,21 @@ pub(super) fn lower(
         results.iter_mut().zip(values).for_each(|(result, value)| *result = builder.select(hit, value, *result));
     }
     (results, true)
+}
+
+/// What the binding, and the `offset` in it, must satisfy for the access to hit. One that would lose low bits misses.
+fn alignment(builder: &mut Builder<'_>, op: &MemoryOp, bound: &Bound, offset: Value) -> [Value; 2] {
+    let whole = op.access.bytes().next_power_of_two();
+    if !op.access.aligns || op.access.count == 1 {
+        return [bound.is_aligned, is_multiple(builder, offset, op.access.size.into())];
+    }
+    let start = builder.op(Op::Low, &[bound.base]);
+    if is_multiple(builder, offset, whole) == TRUE {
+        let is_aligned = is_multiple(builder, start, whole);
+        return [builder.and(bound.is_aligned, is_aligned), TRUE];
+    }
+    let address = builder.op(Op::Add, &[start, offset]);
+    [bound.is_aligned, is_multiple(builder, address, whole)]
 }
 
 /// Whether translation relies on this access staying in the resource.
@@ -261,7 +276,8 @@ pub(super) fn untraced(
     escaped: Value,
 ) -> Option<[Value; 4]> {
     let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
-    let address = builder.op(Op::Add, &[op.base, offset]);
+    let base = if op.access.aligns { builder.op_with(Op::And, op.base, op.access.base_mask()) } else { op.base };
+    let address = builder.op(Op::Add, &[base, offset]);
     let mut bytes = builder.word(op.access.bytes());
     if op.window.is_some_and(|window| window.checked) {
         let end = builder.op(Op::UMax, &[op.extent, op.offset]);
