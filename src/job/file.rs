@@ -47,6 +47,7 @@ pub(super) struct JobFile {
     pub local_ids: Option<u8>,
     pub tg_size: Option<bool>,
     pub scratch_offset: Option<bool>,
+    pub trap_handler: Option<bool>,
     pub gds: Option<PathBuf>,
 
     #[serde(default, deserialize_with = "banks")]

@@ -18,7 +18,7 @@ pub(super) fn load(
     extensions: &Extensions,
 ) -> Result<Program, String> {
     forbid(
-        keys!(job: chip wave user_data scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset gds),
+        keys!(job: chip wave user_data scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset trap_handler gds),
         "is for RDNA2",
     )?;
     let mut launch = Launch::builder(job.workgroup).lds(job.lds.unwrap_or(0)).local(job.local.unwrap_or(0));

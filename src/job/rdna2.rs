@@ -20,7 +20,7 @@ pub(super) fn load(
 fn code_object(job: &JobFile, code: &[u8], layout: &mut Layout) -> Result<Program, String> {
     let why = "is for raw code; a code object supplies its own launch state";
     forbid(
-        keys!(job: chip wave user_data lds scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset extensions),
+        keys!(job: chip wave user_data lds scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset trap_handler extensions),
         why,
     )?;
     let request = hsa::Request {
@@ -68,7 +68,7 @@ fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extension
     match (job.rsrc1, job.rsrc2) {
         (Some(rsrc1), Some(rsrc2)) => {
             forbid(
-                keys!(job: lds mode group_ids local_ids tg_size scratch_offset),
+                keys!(job: lds mode group_ids local_ids tg_size scratch_offset trap_handler),
                 "is set by `rsrc1` and `rsrc2`; give one or the other",
             )?;
             launch = launch.program_resources(rsrc1, rsrc2);
@@ -77,6 +77,7 @@ fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extension
             launch = launch.user_data(arguments.len()).lds(job.lds.unwrap_or(0));
             launch = launch.group_ids(job.group_ids.unwrap_or([true; 3])).local_ids(job.local_ids.unwrap_or(3));
             launch = launch.tg_size(job.tg_size.unwrap_or(false)).scratch_offset(job.scratch_offset.unwrap_or(false));
+            launch = launch.trap_handler(job.trap_handler.unwrap_or(false));
             if let Some(mode) = job.mode {
                 launch = launch.mode(mode);
             }

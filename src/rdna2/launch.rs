@@ -98,12 +98,13 @@ impl LaunchBuilder {
         self
     }
 
-    /// Takes MODE, the LDS size and all that says which registers are filled from `COMPUTE_PGM_RSRC1` and `RSRC2`.
-    /// They do not hold the size of scratch.
+    /// Takes MODE, the LDS size, `TRAP_PRESENT` and all that says which registers are filled from `COMPUTE_PGM_RSRC1`
+    /// and `RSRC2`. They do not hold the size of scratch.
     pub fn program_resources(mut self, rsrc1: u32, rsrc2: u32) -> Self {
         self.0.program.read_mode(rsrc1, 26);
         self.scratch_offset(bit(rsrc2, 0))
             .user_data(field(rsrc2, 1, 5) as usize)
+            .trap_handler(bit(rsrc2, 6))
             .group_ids([7, 8, 9].map(|index| bit(rsrc2, index)))
             .tg_size(bit(rsrc2, 10))
             .local_ids(field(rsrc2, 11, 2) as u8 + 1)
@@ -177,7 +178,7 @@ impl crate::job::Describe for Launch {
 
     fn job_keys(&self, arguments: &[u32]) -> Result<String, String> {
         let Self { ref program, fixed: _, group_ids, tg_size, scratch_offset, local_ids } = *self;
-        let Program { ref isa, shape, user_data, mode } = *program;
+        let Program { ref isa, shape, user_data, mode, trap_handler } = *program;
         let wavelift_runtime::guest::Shape { wave, shared_bytes, private_bytes, .. } = shape;
         let word =
             |index: usize| format!("{:#x}", self.fixed_word(index).or(arguments.get(index).copied()).unwrap_or(0));
@@ -186,7 +187,7 @@ impl crate::job::Describe for Launch {
         Ok(format!(
             "isa: rdna2\nchip: {chip}\nwave: {wave}\nuser_data: [{user_data}]\ngroup_ids: {group_ids:?}\n\
              tg_size: {tg_size}\nscratch_offset: {scratch_offset}\nlocal_ids: {local_ids}\nmode: {mode:#x}\n\
-             lds: {shared_bytes}\nscratch: {private_bytes}\n"
+             lds: {shared_bytes}\nscratch: {private_bytes}\ntrap_handler: {trap_handler}\n"
         ))
     }
 

@@ -8,8 +8,8 @@ use wavelift_runtime::machine::{Input, Machine, Register, UnitCall, Value};
 use wavelift_runtime::stage::{Output, StageInput};
 use wavelift_runtime::{Op, Type};
 
-use super::field;
 use super::isa::{Chip, Rdna2, Wave};
+use super::{bit, field};
 
 pub(super) const MAX_USER_DATA: usize = 32;
 /// MODE as console shaders have it: f32 denormals flushed, others kept, and DX10_CLAMP.
@@ -37,6 +37,7 @@ pub(super) struct Program {
     pub shape: Shape,
     pub user_data: usize,
     pub mode: u32,
+    pub trap_handler: bool,
 }
 
 impl Program {
@@ -47,6 +48,7 @@ impl Program {
             shape: Shape { wave: lanes, workgroup: [lanes, 1, 1], shared_bytes: 0, private_bytes: 0 },
             user_data: 0,
             mode: DEFAULT_MODE,
+            trap_handler: false,
         }
     }
 
@@ -60,6 +62,7 @@ impl Program {
     pub fn read_resources(&mut self, [rsrc1, rsrc2]: [u32; 2], overflow_bit: u32) {
         self.read_mode(rsrc1, overflow_bit);
         self.user_data = (field(rsrc2, 1, 5) | field(rsrc2, 27, 1) << 5) as usize;
+        self.trap_handler = bit(rsrc2, 6);
     }
 
     pub fn check(&self) -> Result<(), Error> {
@@ -81,7 +84,7 @@ impl Program {
         wave.state(state::LACKS_SCRATCH, u32::from(self.shape.private_bytes == 0));
     }
 
-    /// Writes MODE, and EXEC as the lanes in which `active` holds.
+    /// Writes the hardware registers, and EXEC as the lanes in which `active` holds.
     pub fn activate(&self, wave: &mut Start<'_>, active: Value) {
         let halves = [(Rdna2::EXEC_LO, Op::BallotLow), (Rdna2::EXEC_HI, Op::BallotHigh)];
         for &(register, ballot) in &halves[..self.shape.wave as usize / 32] {
@@ -90,6 +93,15 @@ impl Program {
         }
         let mode = wave.word(self.mode);
         wave.0.write(Rdna2::MODE, mode);
+        let facts = [
+            (Rdna2::TRAP_HANDLER, self.trap_handler.into()),
+            (Rdna2::LDS_BYTES, self.shape.shared_bytes),
+            (Rdna2::LAST_WAVE, self.shape.waves() - 1),
+        ];
+        for (register, bits) in facts.into_iter().filter(|&(_, bits)| bits != 0) {
+            let value = wave.word(bits);
+            wave.0.write(register, value);
+        }
     }
 }
 
@@ -167,6 +179,13 @@ macro_rules! program_methods {
         /// Sets the MODE register.
         pub fn mode(mut self, mode: u32) -> Self {
             self.0.program.mode = mode;
+            self
+        }
+
+        /// Says whether a trap handler is present, as `TRAP_PRESENT` does. With one, `s_trap` ends the wave and
+        /// reports `FaultKind::Trap`. With none, the default, it does nothing.
+        pub fn trap_handler(mut self, is_present: bool) -> Self {
+            self.0.program.trap_handler = is_present;
             self
         }
     };

@@ -25,6 +25,14 @@ fn arguments_of_every_type_reach_the_kernel() {
 }
 
 #[test]
+fn a_code_object_for_a_generic_target_loads() {
+    for target in ["-mcpu=gfx10-3-generic", "-mcpu=gfx10-1-generic"] {
+        let case = kernel(Wave::Wave32, FILL, &[target, "-mcode-object-version=6"]);
+        case.pointer("out", [0; 64]).user_data([7]).expect("out", [7; 64]).check();
+    }
+}
+
+#[test]
 fn hidden_arguments_and_the_packet_describe_the_grid() {
     let source = "KERNEL k(__global uint *out) {
         __constant uint *packet = (__constant uint *)__builtin_amdgcn_dispatch_ptr();

@@ -16,6 +16,7 @@ mod division;
 mod draws;
 mod embedding;
 mod end_to_end;
+mod hardware;
 mod hosts;
 mod images;
 mod interpreter;

@@ -190,12 +190,6 @@ fn relative_registers_mode_and_subvector_loops() {
 }
 
 #[test]
-fn traps_and_hardware_state_are_named() {
-    Case::assembly(Wave::Wave32, "s_trap 2\ns_endpgm").check_fails(&["s_trap 2", "the shader trapped"]);
-    Case::assembly(Wave::Wave32, "s_getreg_b32 s0, hwreg(HW_REG_HW_ID1)\ns_endpgm").check_fails(&["HW_ID1", "refused"]);
-}
-
-#[test]
 fn gfx1013_scalar_stores_and_atomics_happen_once_a_wave() {
     let code = [
         0xbefe_0480, // s_mov_b64 exec, 0

@@ -75,6 +75,33 @@ fn integer_instructions_follow_the_manual() {
 }
 
 #[test]
+fn forms_that_llvm_lacks_run() {
+    const WORDS: &[u32] = &[0x0123_4567, 0x89ab_cdef, 0x0201_0804];
+    let rows: &[Row] = &[
+        // v_alignbit_b32 v8, v1, v2, v3 with op_sel 1 and 8, and v_alignbyte_b32 with 3.
+        (".long 0xd54e0808, 0x040e0501", WORDS, [0x6789_abcd, OLD]),
+        (".long 0xd54e4008, 0x040e0501", WORDS, [0xbcde_0000, OLD]),
+        (".long 0xd54f1808, 0x040e0501", WORDS, [0x4567_89ab, OLD]),
+        // v_mov_b32 v8 of -v1 and |v1| in the long form, and of -|v1| with SDWA and with DPP. All keep a NaN's bits.
+        (".long 0xd5810008, 0x20000101", &[0x7f80_0001], [0xff80_0001, OLD]),
+        (".long 0xd5810108, 0x00000101", &[MINUS | 1], [1, OLD]),
+        (".long 0x7e1002f9, 0x00360601", &[5], [MINUS | 5, OLD]),
+        (".long 0x7e1002fa, 0xff30e401", &[5], [MINUS | 5, OLD]),
+        // v_readfirstlane_b32_e64 s20, v1.
+        (".long 0xd5820014, 0x00000101\n v_mov_b32 v8, s20", &[9], [9, OLD]),
+        // v_pk_fmac_f16 v8, v1, v2 with DPP: 2 * 3 + 1 and 1 * 1 + 1.
+        (
+            "v_mov_b32 v8, v3\n .long 0x781004fa, 0xff00e401",
+            &[0x4000_3c00, 0x4200_3c00, 0x3c00_3c00],
+            [0x4700_4000, OLD],
+        ),
+        // v_pk_add_u16 v8, v1, v2 with neg_lo and neg_hi on v1.
+        (".long 0xcc0a4108, 0x38020501", &[0x7fff_7fff, 0x0005_0009], [0x0004_0008, OLD]),
+    ];
+    case(rows, 0x1c0, "fast").check();
+}
+
+#[test]
 fn both_float_modes_keep_the_guests_rules() {
     const NAN: u32 = 0x7fc0_0000;
     const DIRECTION: &[u32] = &[ONE, MINUS | 0x4040_0000, TWO];

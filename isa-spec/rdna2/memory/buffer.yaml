@@ -15,19 +15,25 @@ instructions:
         SBYTE_D16: [0x22, i8, u16]
         SHORT_D16: [0x24, u16, u16]
     encoding: {MUBUF: code}
-    operands: "vdata: Out<R>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    operands: "vdata: InOut<R>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: |
-      let loaded = extend_loaded::<R, T>(buffer_load::<T>(srsrc, vaddr, soffset));
-      if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
+      let access = untyped_access::<T>(srsrc, vaddr, soffset);
+      let loaded = extend_loaded::<R, T>(buffer_load::<T>(access));
+      if access.is_buffer {
+          if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
+      }
 
   BUFFER_LOAD_{size}_D16_HI:
     for:
       size, code, T: {UBYTE: [0x21, u8], SBYTE: [0x23, i8], SHORT: [0x25, u16]}
     encoding: {MUBUF: code}
-    operands: "#[high] vdata: Out<u16>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    operands: "#[high] vdata: InOut<u16>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: |
-      let loaded = buffer_load::<T>(srsrc, vaddr, soffset) as u16;
-      if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
+      let access = untyped_access::<T>(srsrc, vaddr, soffset);
+      let loaded = buffer_load::<T>(access) as u16;
+      if access.is_buffer {
+          if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
+      }
 
   BUFFER_STORE_{size}:
     for:
@@ -75,7 +81,10 @@ instructions:
     valid: op != 0x34 || chip == Gfx1030
     encoding: {MUBUF: code + wide}
     operands: "vdata: [T; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32, returned: Out<T>"
-    does: returned = buffer_update(srsrc, vaddr, soffset, operation, vdata[0], vdata[N - 1]);
+    does: |
+      let access = untyped_access::<T>(srsrc, vaddr, soffset);
+      let old = buffer_update(access, operation, vdata[0], vdata[N - 1]);
+      returned = if access.is_buffer { old } else { vdata[0] };
 
   # The waves of a workgroup already agree on memory at a barrier, which is where compilers put this.
   BUFFER_GL0_INV:
@@ -87,8 +96,11 @@ instructions:
     does: fence();
 
 functions: |
-  fn buffer_load<T>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> T {
-      let access = buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, T::BITS >= 32);
+  const fn untyped_access<T>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> BufferAccess {
+      buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, T::BITS >= 32)
+  }
+
+  fn buffer_load<T>(access: BufferAccess) -> T {
       if is_scratch(access) {
           load::<T>(scratch_location(access))
       } else if T::WORDS > 1 && is_scattered(access, T::WORDS) {
@@ -107,7 +119,7 @@ functions: |
   }
 
   fn buffer_store<T>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, value: T) {
-      let access = buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, T::BITS >= 32);
+      let access = untyped_access::<T>(descriptor, address, scalar_offset);
       if is_scratch(access) {
           store(scratch_location(access), value);
       } else if T::WORDS > 1 && is_scattered(access, T::WORDS) {
@@ -122,10 +134,7 @@ functions: |
       }
   }
 
-  fn buffer_update<T>(
-      descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, operation: AtomicOp, a: T, b: T,
-  ) -> T {
-      let access = buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, true);
+  fn buffer_update<T>(access: BufferAccess, operation: AtomicOp, a: T, b: T) -> T {
       if is_scratch(access) {
           update(scratch_location(access), operation, a, b)
       } else if access.bounds == BOUNDS_RAW {

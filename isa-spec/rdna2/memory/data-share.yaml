@@ -45,7 +45,7 @@ instructions:
     operands: "addr: u32, #[high] data0: ty"
     does: share_store(addr + offset, data0);
 
-  # The paired forms count their offsets in elements, or in 64 elements.
+  # The paired forms count their offsets in elements, or in 64 elements. With equal offsets, only DATA0 is written.
   DS_READ2{st}_B{width}:
     for:
       st, form, step: {"": [0, 1], ST64: [1, 64]}
@@ -70,7 +70,7 @@ instructions:
     operands: "addr: u32, data0: [u32; N], data1: [u32; N]"
     does: |
       share_store(addr + offset0 * 4 * N * step, data0);
-      share_store(addr + offset1 * 4 * N * step, data1);
+      if offset1 != offset0 { share_store(addr + offset1 * 4 * N * step, data1); }
 
   DS_READ_ADDTID_B32:
     encoding: {DS: 0xb1}
@@ -178,7 +178,8 @@ instructions:
       let stored = bitcast::<u64>(data0) & replaced & 0x7fff_ffff_7fff_ffff;
       vdst = share_update((addr + offset) & 0xfff8, AtomicOp::MaskedOr, replaced, stored);
 
-  # One atomic moves a counter by the number of active lanes, and all of them get its old value.
+  # One atomic moves a counter by the number of active lanes, and all of them get its old value. In LDS, M0 plays no
+  # part (measured).
   DS_{name}:
     for:
       name, code, operation: {CONSUME: [0x3d, "AtomicOp::Sub"], APPEND: [0x3e, "AtomicOp::Add"]}
@@ -187,7 +188,7 @@ instructions:
     does: |
       let leader = first_active_lane();
       let lanes = bit_count(exec_lo) + if wave == Wave64 { bit_count(exec_hi) } else { 0 };
-      let counter = share_location(if gds { offset } else { (m0 & 0xffff) + offset });
+      let counter = share_location(offset);
       let old = atomic(Location { when: active && lane_index() == leader, ..counter }, operation, lanes, 0u32);
       vdst = shuffle(old, leader);
 

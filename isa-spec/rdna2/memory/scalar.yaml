@@ -21,13 +21,6 @@ instructions:
     encoding: {SMEM: cache}
     does: fence();
 
-  S_{clock}:
-    for:
-      clock: {MEMTIME: 0x24, MEMREALTIME: 0x25}
-    encoding: {SMEM: clock}
-    operands: "sdata: Out<u64>"
-    refused: it reads a hardware clock
-
   # These only warm the address translation cache.
   S_ATC_{probe}:
     for:

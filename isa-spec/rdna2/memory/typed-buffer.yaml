@@ -6,10 +6,12 @@ instructions:
     for:
       channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
     encoding: {MUBUF: N - 1}
-    operands: "vdata: Out<[u32; N]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    operands: "vdata: InOut<[u32; N]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: |
-      let loaded = typed_load::<u32, N>(srsrc, vaddr, soffset);
-      if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
+      let (loaded, is_buffer) = typed_load::<u32, N>(srsrc, vaddr, soffset);
+      if is_buffer {
+          if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
+      }
 
   BUFFER_STORE_FORMAT_{channels}:
     for:
@@ -24,8 +26,8 @@ instructions:
     encoding: {MUBUF: 0x80 + N - 1}
     operands: "vdata: InOut<[u16; (N + 1) / 2 * 2]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: |
-      let loaded = typed_load::<u16, N>(srsrc, vaddr, soffset);
-      for i in 0..N { vdata[i] = loaded[i]; }
+      let (loaded, is_buffer) = typed_load::<u16, N>(srsrc, vaddr, soffset);
+      for i in 0..N { vdata[i] = select(is_buffer, loaded[i], vdata[i]); }
 
   BUFFER_STORE_FORMAT_D16_{channels}:
     for:
@@ -36,8 +38,10 @@ instructions:
 
   BUFFER_LOAD_FORMAT_D16_HI_X:
     encoding: {MUBUF: 0x26}
-    operands: "#[high] vdata: Out<u16>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: vdata = typed_load::<u16, 1>(srsrc, vaddr, soffset)[0];
+    operands: "#[high] vdata: InOut<u16>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: |
+      let (loaded, is_buffer) = typed_load::<u16, 1>(srsrc, vaddr, soffset);
+      if is_buffer { vdata = loaded[0]; }
 
   BUFFER_STORE_FORMAT_D16_HI_X:
     encoding: {MUBUF: 0x27}
@@ -48,8 +52,10 @@ instructions:
     for:
       channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
     encoding: {MTBUF: N - 1}
-    operands: "vdata: Out<[u32; N]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: vdata = typed_load::<u32, N>(srsrc, vaddr, soffset);
+    operands: "vdata: InOut<[u32; N]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
+    does: |
+      let (loaded, is_buffer) = typed_load::<u32, N>(srsrc, vaddr, soffset);
+      if is_buffer { vdata = loaded; }
 
   TBUFFER_STORE_FORMAT_{channels}:
     for:
@@ -64,8 +70,8 @@ instructions:
     encoding: {MTBUF: 0x08 + N - 1}
     operands: "vdata: InOut<[u16; (N + 1) / 2 * 2]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: |
-      let loaded = typed_load::<u16, N>(srsrc, vaddr, soffset);
-      for i in 0..N { vdata[i] = loaded[i]; }
+      let (loaded, is_buffer) = typed_load::<u16, N>(srsrc, vaddr, soffset);
+      for i in 0..N { vdata[i] = select(is_buffer, loaded[i], vdata[i]); }
 
   TBUFFER_STORE_FORMAT_D16_{channels}:
     for:
@@ -87,27 +93,32 @@ functions: |
       }
   }
 
+  /// What is no buffer's descriptor has no format to refuse.
+  fn typed_element(access: BufferAccess) -> ElementFormat {
+      element_format(if access.is_buffer { bits(access.control, 12, 7) } else { 0 })
+  }
+
   fn typed_location(access: BufferAccess, skip: u32) -> Location {
       Location { formatted: true, ..buffer_location(access, skip) }
   }
 
-  /// Loads `N` channels, as words or as halves.
-  fn typed_load<T, const N: u32>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> [T; N] {
+  /// Loads `N` channels, as words or as halves, and says whether the registers take them.
+  fn typed_load<T, const N: u32>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> ([T; N], bool) {
       let access = typed_access(descriptor, address, scalar_offset);
-      let element = element_format(bits(access.control, 12, 7));
+      let element = typed_element(access);
       let words = load_element(access, element_bytes(element));
       let mut channels = zero::<[T; N]>();
       for i in 0..N {
           let channel = unpack_channel(element, words, bits(access.control, 3 * i, 3));
           channels[i] = if T == u16 { channel_to_half(element, channel) } else { channel };
       }
-      channels
+      (channels, access.is_buffer)
   }
 
   /// A channel in memory takes the first register that would load it.
   fn typed_store<T, const N: u32>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, values: [T; N]) {
       let access = typed_access(descriptor, address, scalar_offset);
-      let element = element_format(bits(access.control, 12, 7));
+      let element = typed_element(access);
       let mut channels = [0u32; 4];
       for from_last in 0..N {
           let value = values[N - 1 - from_last];
@@ -128,9 +139,9 @@ functions: |
               words[0] = load::<u8>(at) as u32;
           } else if bytes == 2 {
               words[0] = load::<u16>(at) as u32;
-          } else if bytes == 8 && !access.swizzled {
+          } else if bytes == 8 && !is_interleaved(access) {
               words = resize::<[u32; 4]>(load::<[u32; 2]>(at));
-          } else if bytes == 16 && !access.swizzled {
+          } else if bytes == 16 && !is_interleaved(access) {
               words = load::<[u32; 4]>(at);
           } else {
               for i in 0..4 {
@@ -148,9 +159,9 @@ functions: |
               store(at, words[0] as u8);
           } else if bytes == 2 {
               store(at, words[0] as u16);
-          } else if bytes == 8 && !access.swizzled {
+          } else if bytes == 8 && !is_interleaved(access) {
               store(at, [words[0], words[1]]);
-          } else if bytes == 16 && !access.swizzled {
+          } else if bytes == 16 && !is_interleaved(access) {
               store(at, words);
           } else {
               for i in 0..4 {

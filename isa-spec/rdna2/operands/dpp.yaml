@@ -2,12 +2,13 @@
 kinds:
   DppSource:
     parameters: >-
-      code: u32, dpp: u32, eight: bool, fetch_inactive: bool, neg: bool, abs: bool, relative: bool, relative_low: bool
+      code: u32, dpp: u32, eight: bool, fetch_inactive: bool, neg: bool, abs: bool, signed: bool,
+      relative: bool, relative_low: bool
     fit: T::BITS <= 32
     print: print_modified::<T>(V0 + code, neg, abs, false, false)
     read: |
       let word = read_vgpr(code, true, addressing(relative, relative_low, false));
-      modify_source(resize::<T>(dpp_fetch(word, dpp, eight, fetch_inactive)), neg, abs)
+      modify_operand(resize::<T>(dpp_fetch(word, dpp, eight, fetch_inactive)), neg, abs, signed)
 
   DppResult:
     parameters: "code: u32, dpp: u32, eight: bool, relative: bool, relative_high: bool"

@@ -135,8 +135,10 @@ functions: |
           251 => !any_lane(mask_bit(VCC)),
           252 => !any_lane(active),
           253 => scc,
+          // The id of the last wave that left an ordered section. No wave is ever told to wait for one.
+          239 => false,
           _ => {
-              refuse("this source exists only in pixel shaders");
+              refuse("`src_lds_direct` is not supported");
               false
           }
       }

@@ -1,13 +1,15 @@
 # Sub-dword addressing. A selector names byte 0 to 3, word 0 or 1, or the dword.
 kinds:
   SdwaSource:
-    parameters: "code: u32, select: u32, sext: bool, neg: bool, abs: bool, extends: bool, relative: bool, relative_low: bool"
+    parameters: >-
+      code: u32, select: u32, sext: bool, neg: bool, abs: bool, extends: bool, signed: bool,
+      relative: bool, relative_low: bool
     fit: T::BITS <= 32
     valid: select < 7 && source_valid(code, 1) && code != LITERAL
     print: print_modified::<T>(code, neg, abs, sext, extends)
     read: |
       let [word] = read_vector::<T>(code, false, addressing(relative, relative_low, false));
-      modify_source(resize::<T>(sdwa_extract(word, select, sext)), neg, abs)
+      modify_operand(resize::<T>(sdwa_extract(word, select, sext)), neg, abs, signed)
 
   SdwaResult:
     parameters: >-

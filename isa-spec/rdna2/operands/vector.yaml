@@ -5,6 +5,7 @@
 #   #[high]      a 16-bit value lies in the register's high half
 #   #[relative]  add M0 to the register's number; #[relative_low] and #[relative_high] add its bits 0..=9 and 16..=25
 #   #[extends]   an integer source beside float ones, whose `neg` bit prints as `sext`
+#   #[signed]    a source of plain bits whose top bit obeys neg and abs, as a float's does
 #   #[exact]     a float result that takes no omod or clamp
 kinds:
   # A VGPR by its plain number, as results and memory operands have it. With `status`, one more register is named.
@@ -21,18 +22,24 @@ kinds:
 
   Source:
     parameters: >-
-      code: u32, neg: bool, abs: bool, high: bool, raw: bool, extends: bool,
+      code: u32, neg: bool, abs: bool, high: bool, raw: bool, extends: bool, signed: bool,
       relative: bool, relative_low: bool, relative_high: bool
     valid: source_valid(code, source_width::<T>())
     trailing: (code == LITERAL) as u32
     print: |
-      if T == bool { print_mask(code) } else { print_modified::<T>(code, neg, abs, neg && extends, extends) }
+      if T == bool {
+          print_mask(code)
+      } else if signed {
+          print_modified::<f32>(code, neg, abs, false, false)
+      } else {
+          print_modified::<T>(code, neg, abs, neg && extends, extends)
+      }
     read: |
       if T == bool {
           assume(active, read_mask(code))
       } else {
           let words = read_vector::<T>(code, raw, addressing(relative, relative_low, relative_high));
-          modify_source(half::<T>(words, high), neg, abs)
+          modify_operand(half::<T>(words, high), neg, abs, signed)
       }
     write: |
       if code < V0 { refuse("its source is written too, so it must be a VGPR") }
@@ -46,6 +53,7 @@ kinds:
     read: assume(active, read_mask(code))
     write: write_mask(code, value)
 
+  # neg flips the top bit of an integer half too: PS5 games write -1 as -0x7fff.
   PackedSource:
     parameters: "code: u32, select_low: bool, select_high: bool, neg_low: bool, neg_high: bool, mix: bool"
     valid: source_valid(code, 1)
@@ -56,8 +64,8 @@ kinds:
       if T::LEN == 2 {
           let halves = bitcast::<T>(read_vector::<T>(code, false, Addressing::Direct));
           [
-              modify_source(halves[select_low as u32], neg_low, false),
-              modify_source(halves[select_high as u32], neg_high, false),
+              modify_operand(halves[select_low as u32], neg_low, false, true),
+              modify_operand(halves[select_high as u32], neg_high, false, true),
           ]
       } else if T == f32 && mix && select_high {
           let narrow = half::<f16>(read_vector::<f16>(code, false, Addressing::Direct), select_low);
@@ -153,6 +161,16 @@ functions: |
 
   const fn modify_source<T>(x: T, neg: bool, abs: bool) -> T {
       if T::FLOAT { input_modifiers(x, neg, abs) } else { x }
+  }
+
+  const fn modify_operand<T>(x: T, neg: bool, abs: bool, signed: bool) -> T {
+      if T::FLOAT || !signed {
+          modify_source(x, neg, abs)
+      } else {
+          let sign = (1 as T) << T::BITS - 1;
+          let x = if abs { x & !sign } else { x };
+          if neg { x ^ sign } else { x }
+      }
   }
 
   /// An integer result saturates in its instruction's body, which alone knows the exact value.

@@ -1,4 +1,4 @@
-# Branches, calls, waits and hardware registers.
+# Branches, calls, traps and waits.
 instructions:
   S_BRANCH:
     encoding: {SOPP: 0x02}
@@ -92,12 +92,15 @@ instructions:
     operands: "simm16: Small<u16>"
     does: if bit(simm16, 0) { end() }
 
+  # With no handler, the trap is not taken.
   S_TRAP:
     encoding: {SOPP: 0x12}
     operands: "simm16: Small<u16>"
     does: |
-      fault(FaultKind::Trap);
-      end();
+      if trap_handler != 0 {
+          fault(FaultKind::Trap);
+          end();
+      }
 
   # Padding, which raises an exception if it runs.
   S_CODE_END:
@@ -108,7 +111,9 @@ instructions:
 
   S_BARRIER:
     encoding: {SOPP: 0x0a}
-    does: barrier();
+    does: |
+      meet_clocks();
+      barrier();
 
   # Every access is complete when its instruction ends. Waiting for stores is how a release is written.
   S_WAITCNT_{counter}:
@@ -134,7 +139,7 @@ instructions:
     does:
 
   S_{counted_hint}:
-    for: {counted_hint: {NOP: 0x00, SLEEP: 0x0e, SETPRIO: 0x0f, INCPERFLEVEL: 0x14, DECPERFLEVEL: 0x15}}
+    for: {counted_hint: {NOP: 0x00, INCPERFLEVEL: 0x14, DECPERFLEVEL: 0x15}}
     encoding: {SOPP: counted_hint}
     operands: "simm16: Small<u16>"
     does:
@@ -165,31 +170,6 @@ instructions:
     operands: "simm16: Small<u16>"
     does: mode = mode & !0xf0 | (simm16 as u32 & 0xf) << 4;
 
-  S_GETREG_B32:
-    encoding: {SOPK: 0x12}
-    operands: "sdst: Out<u32>, simm16: HardwareField<u32>"
-    does: |
-      let (register, low, width) = hardware_field(simm16);
-      let whole = match register {
-          HW_REG_MODE => mode,
-          HW_REG_SH_MEM_BASES => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
-          _ => {
-              refuse("only MODE and SH_MEM_BASES can be read outside real hardware");
-              0
-          }
-      };
-      sdst = bits(whole, low, width);
-
-  S_SETREG_B32:
-    encoding: {SOPK: 0x13}
-    operands: "simm16: HardwareField<u32>, sdst: u32"
-    does: set_hardware_field(simm16, sdst);
-
-  S_SETREG_IMM32_B32:
-    encoding: {SOPK: 0x15}
-    operands: "simm16: HardwareField<u32>, literal: Constant<u32>"
-    does: set_hardware_field(simm16, literal);
-
   S_SETHALT:
     encoding: {SOPP: 0x0d}
     operands: "simm16: Small<u16>"
@@ -206,11 +186,6 @@ instructions:
     refused: it returns from a trap handler, and none ever runs
 
 functions: |
-  const HW_REG_MODE: u32 = 1;
-  const HW_REG_SH_MEM_BASES: u32 = 15;
-  const HW_REG_FLAT_SCR_LO: u32 = 20;
-  const HW_REG_FLAT_SCR_HI: u32 = 21;
-
   const fn relative_target(words: u16) -> Pc {
       next_pc + words as i16 as i64 * 4
   }
@@ -218,20 +193,4 @@ functions: |
   /// With no register for the link, nothing comes back.
   fn call_or_jump<T>(target: T) {
       if sdst == NULL { branch(target) } else { call(target) }
-  }
-
-  /// A hardware register's number, and a field's lowest bit and width.
-  const fn hardware_field(code: u32) -> (u32, u32, u32) {
-      (bits(code, 0, 6), bits(code, 6, 5), bits(code, 11, 5) + 1)
-  }
-
-  fn set_hardware_field(code: u32, value: u32) {
-      let (register, low, width) = hardware_field(code);
-      let mask = u32::MAX >> 32 - width << low;
-      match register {
-          HW_REG_MODE => mode = mode & !mask | value << low & mask,
-          // Each lane has its own scratch memory, wherever the shader believes it to lie.
-          HW_REG_FLAT_SCR_LO | HW_REG_FLAT_SCR_HI => {}
-          _ => refuse("only MODE and FLAT_SCRATCH can be written outside real hardware"),
-      }
   }

@@ -58,8 +58,6 @@ instructions:
     for:
       ternary:
         BFI_B32: 0x14a
-        ALIGNBIT_B32: 0x14e
-        ALIGNBYTE_B32: 0x14f
         XOR3_B32: 0x178
         PERM_B32: 0x344
         XAD_U32: 0x345
@@ -74,9 +72,6 @@ instructions:
     does: |
       vdst = match ternary {
           BFI_B32 => (src1 ^ src2) & src0 ^ src2,
-          ALIGNBIT_B32 => funnel_shr(src0, src1, src2),
-          // Only two bits of the count are used (measured).
-          ALIGNBYTE_B32 => funnel_shr(src0, src1, src2 << 3),
           XOR3_B32 => src0 ^ src1 ^ src2,
           PERM_B32 => permute_bytes(src0, src1, src2),
           XAD_U32 => (src0 ^ src1) + src2,
@@ -87,6 +82,15 @@ instructions:
           AND_OR_B32 => src0 & src1 | src2,
           OR3_B32 => src0 | src1 | src2,
       };
+
+  # The low two bits of op_sel pick the byte that holds the count, of which v_alignbyte uses two bits. Its top bit
+  # moves the result up by a half (measured).
+  V_ALIGN{unit}_B32:
+    for:
+      unit, code, scale: {BIT: [0x14e, 0], BYTE: [0x14f, 3]}
+    encoding: {VOP3: code}
+    operands: "vdst: Out<u32>, src0: u32, src1: u32, src2: u32"
+    does: vdst = funnel_shr(src0, src1, src2 >> 8 * (op_sel & 3) << scale) << 16 * (op_sel >> 3);
 
   # A field past the top stops there, and a signed one then extends the top bit (measured).
   V_BFE_{ty}:

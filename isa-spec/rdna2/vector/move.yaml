@@ -18,7 +18,7 @@ instructions:
 
   V_MOV_B32:
     encoding: {VOP1: 0x01}
-    operands: "vdst: Out<u32>, src0: u32"
+    operands: "vdst: Out<u32>, #[signed] src0: u32"
     does: vdst = src0;
 
   V_MOVRELD_B32:
@@ -62,8 +62,12 @@ instructions:
 
   V_READFIRSTLANE_B32:
     encoding: {VOP1: 0x02}
-    without: [E64, SDWA, DPP]
+    without: [SDWA, DPP]
     operands: "scalar: Out<u32>, #[raw] src0: u32"
+    print: |
+      mnemonic();
+      if word(0) >> 31 != 0 { print!("_e64"); }
+      operands();
     does: scalar = shuffle(src0, first_active_lane());
 
   V_READLANE_B32:

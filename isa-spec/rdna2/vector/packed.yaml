@@ -52,7 +52,7 @@ instructions:
 
   V_PK_FMAC_F16:
     encoding: {VOP2: 0x3c}
-    without: [E64, SDWA, DPP]
+    without: [E64, SDWA]
     operands: "vdst: InOut<[f16; 2]>, src0: [f16; 2], src1: [f16; 2]"
     does: for i in 0..2 { vdst[i] = fused(src0[i], src1[i], vdst[i]); }
 

@@ -69,6 +69,8 @@ pub(crate) fn load(file: &[u8], request: &Request<'_>, layout: &mut Layout) -> R
     let mut launch = Launch::builder(wave, request.workgroup)
         .chip(object.chip)
         .program_resources(descriptor.rsrc1, descriptor.rsrc2)
+        // The runtime's handler ends a kernel that traps, though its descriptor leaves the bit clear.
+        .trap_handler(true)
         .lds(kernargs.lds_bytes)
         .scratch(scratch);
 

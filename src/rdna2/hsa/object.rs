@@ -105,10 +105,10 @@ impl<'a> CodeObject<'a> {
             return Err(Error::Unsupported(format!("it has more than {MAX_HEADERS} segments or sections")));
         }
         let Metadata { kernels, target } = metadata(segments, file)?;
-        // The low byte of the flags is the processor.
+        // The low byte of the flags is the processor. 0x53 is gfx10-3-generic, and 0x52 gfx10-1-generic.
         let chip = match header.e_flags(Le).0 & 0xff {
-            0x36..=0x39 | 0x3d | 0x3e | 0x45 => Chip::Gfx1030,
-            0x42 => Chip::Gfx1013,
+            0x36..=0x39 | 0x3d | 0x3e | 0x45 | 0x53 => Chip::Gfx1030,
+            0x42 | 0x52 => Chip::Gfx1013,
             other => {
                 let target = target.unwrap_or_else(|| format!("processor {other:#x}"));
                 return Err(Error::Unsupported(format!("it is for {target}, not for gfx1030 to gfx1036 or gfx1013")));

@@ -1,6 +1,6 @@
 //! Buffer addresses and range checks.
 
-use super::{ADD_TID, Probe, RAW, SWIZZLED, UNSET, Wave, describe, each_lane};
+use super::{ADD_TID, FORMAT, Probe, RAW, SWIZZLED, UNSET, Wave, describe, each_lane};
 
 #[test]
 fn a_wide_access_is_cut_at_the_end_of_its_record() {
@@ -47,13 +47,14 @@ fn a_raw_range_counts_the_scalar_offset_and_whole_elements() {
 #[test]
 fn swizzling_interleaves_the_words_of_records() {
     // With 16-byte records in blocks of 8, word w of record r is word 32 * (r / 8) + 8 * w + r % 8.
+    // With an index, the later words of a wide access follow its first, as AnyPS5 found on RDNA2.
     let place = |record: u32, word: u32| 32 * (record / 8) + 8 * word + record % 8;
     Probe {
         code: "buffer_load_dwordx3 v[8:10], v0, s[0:3], 0 idxen offset:4; buffer_load_ubyte v11, v0, s[0:3], 0 idxen offset:8;
-               buffer_store_dwordx2 v[9:10], v0, s[0:3], 0 idxen",
+               buffer_store_dword v11, v0, s[0:3], 0 idxen",
         descriptor: describe(16 | SWIZZLED, 18, 0),
-        rows: each_lane(20, |r| [1, 2, 3, 2].map(|w| if r < 18 { 100 + place(r, w) } else { 0 })),
-        stored: Probe::changed((0..18).flat_map(|r| [0, 1].map(|w| (place(r, w), 100 + place(r, w + 2))))),
+        rows: each_lane(20, |r| [0, 1, 2, 8].map(|later| if r < 18 { 100 + place(r, 1) + later } else { 0 })),
+        stored: Probe::changed((0..18).map(|r| (place(r, 0), 100 + place(r, 2)))),
         ..Probe::default()
     }
     .check();
@@ -69,6 +70,46 @@ fn add_tid_adds_the_lane_within_its_wave() {
     let rows = each_lane(64, |lane| [101 + lane, if lane < 35 { 165 + lane } else { 0 }]);
     let descriptor = describe(SWIZZLED, 400, ADD_TID | 3 << 21 | RAW);
     Probe { wave: Wave::Wave64, code, descriptor, rows, ..Probe::default() }.check();
+}
+
+#[test]
+fn an_index_replaces_the_lane_and_swizzling_needs_one_of_them() {
+    let code = "v_mov_b32 v2, 2; buffer_load_dword v8, v2, s[0:3], 0 idxen";
+    Probe { code, descriptor: describe(12, 30, ADD_TID), rows: vec![vec![106]; 3], ..Probe::default() }.check();
+    let code = "buffer_load_dwordx2 v[8:9], off, s[0:3], 0 offset:4";
+    Probe { code, descriptor: describe(16 | SWIZZLED, 4, 0), rows: vec![vec![101, 102]], ..Probe::default() }.check();
+}
+
+#[test]
+fn with_no_stride_the_records_bound_the_offset() {
+    Probe {
+        code: "v_lshlrev_b32 v2, 2, v0; buffer_load_dwordx2 v[8:9], v2, s[0:3], 0 offen",
+        descriptor: describe(0, 8, 0),
+        rows: vec![vec![100, 101], vec![101, 0], vec![0, 0]],
+        ..Probe::default()
+    }
+    .check();
+}
+
+/// Every kind of access, to registers that hold 7.
+const EACH_ACCESS: &str = ".irp n, 8, 9, 10, 11, 12, 13, 14; v_mov_b32 v\\n, 7; .endr
+    buffer_store_dword v8, off, s[0:3], 0; buffer_store_format_x v8, off, s[0:3], 0 offset:4
+    tbuffer_store_format_x v8, off, s[0:3], 0 format:[BUF_FMT_32_UINT] offset:8
+    buffer_load_dwordx2 v[8:9], off, s[0:3], 0; buffer_load_short_d16 v10, off, s[0:3], 0
+    buffer_load_format_x v11, off, s[0:3], 0; buffer_load_format_d16_x v12, off, s[0:3], 0
+    tbuffer_load_format_x v13, off, s[0:3], 0 format:[BUF_FMT_32_UINT]; buffer_atomic_add v14, off, s[0:3], 0 glc
+    s_buffer_load_dword s10, s[0:3], 4; v_mov_b32 v15, s10";
+
+#[test]
+fn format_zero_and_other_types_reach_no_memory_but_by_scalar_loads() {
+    let [low, high, records, control] = describe(0, 64, RAW | 0xfac);
+    for (control, word) in [(control & !FORMAT, 0), (control | 2 << 30, 7), (control | FORMAT | 3 << 30, 7)] {
+        let rows = vec![[[word; 7].as_slice(), &[101]].concat()];
+        Probe { code: EACH_ACCESS, descriptor: [low, high, records, control], rows, ..Probe::default() }.check();
+    }
+    let descriptor = [low, high, records, control | 1 << 30];
+    let probe = Probe { code: EACH_ACCESS, descriptor, rows: vec![vec![0]], ..Probe::default() };
+    probe.case("").check_fails(&["buffer_store_dword"]);
 }
 
 #[test]

@@ -15,12 +15,14 @@ const DATA: u64 = 0x12_3456_7000;
 const UNSET: u32 = 0xdead_beef;
 
 const RAW: u32 = 3 << 28;
+const FORMAT: u32 = 0x7f << 12;
 const ADD_TID: u32 = 1 << 23;
 const SWIZZLED: u32 = 0x8000;
 
-/// A V# of `data`. `layout` is the high half of word 1, which holds the stride.
+/// A V# of `data`, of 32-bit floats unless `control` has a format. `layout` is the high half of word 1, with the stride.
 fn describe(layout: u32, records: u32, control: u32) -> [u32; 4] {
-    [DATA as u32, (DATA >> 32) as u32 | layout << 16, records, control | 1 << 24]
+    let format = if control & FORMAT == 0 { 22 << 12 } else { 0 };
+    [DATA as u32, (DATA >> 32) as u32 | layout << 16, records, control | format | 1 << 24]
 }
 
 /// A few lanes that run `code` with a V# in s[0:3] and the address of `data` in s[4:5], and then report from v8 up.

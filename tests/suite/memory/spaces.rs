@@ -61,6 +61,20 @@ fn m0_opens_a_range_of_gds() {
 }
 
 #[test]
+fn equal_offsets_write_once_and_a_counter_in_lds_ignores_m0() {
+    Probe {
+        code: "v_mov_b32 v2, 0; v_mov_b32 v4, 5; v_mov_b32 v5, 6; v_mov_b32 v6, 7; v_mov_b32 v7, 8;
+               ds_write2_b32 v2, v4, v5 offset0:1 offset1:1; ds_write2st64_b64 v2, v[4:5], v[6:7] offset0:1 offset1:1;
+               ds_read_b64 v[8:9], v2 offset:512; s_mov_b32 m0, 0x200;
+               ds_append v10 offset:4; ds_append v10 offset:4; ds_consume v11 offset:4",
+        rows: vec![vec![5, 6, 8, 11]; 3],
+        keys: &[("lds", "1024")],
+        ..Probe::default()
+    }
+    .check();
+}
+
+#[test]
 fn addtid_addresses_by_lane() {
     Probe {
         wave: Wave::Wave64,
@@ -123,7 +137,6 @@ fn the_highest_lane_wins_a_permute() {
 #[test]
 fn what_needs_real_hardware_is_refused_by_name() {
     for (code, why) in [
-        ("s_memtime s[10:11]", "clock"),
         ("ds_gws_barrier v0 gds", "global wave sync"),
         ("ds_ordered_count v8, v0 gds", "order of their launch"),
         ("buffer_load_dword v[8:9], off, s[0:3], 0 tfe", "residency"),
