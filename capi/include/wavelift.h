@@ -181,7 +181,9 @@ enum WaveliftFault
     WAVELIFT_FAULT_ABSENT_LANE = 10,
     WAVELIFT_FAULT_BARYCENTRICS = 11,
     WAVELIFT_FAULT_LOOPS_CUT = 12,
-    WAVELIFT_FAULT_HELPER_WRITE = 13,
+    WAVELIFT_FAULT_HELPER_WRITE = 15,
+    WAVELIFT_FAULT_CODE_WRITE = 13,
+    WAVELIFT_FAULT_SCRATCH_OVERRUN = 14,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -676,7 +678,7 @@ typedef struct WaveliftOptions {
     uint32_t waves;
     // Whether to trace pointers to buffers. If not, every access goes through the page table.
     uint32_t tracing;
-    // Whether to make the assumptions that only the running shader can check.
+    // Whether to make the assumptions that only the running shader can check. It is off by default.
     uint32_t optimistic;
     // Whether the group counts lie in GPU memory. It matters only where shared memory goes to a buffer.
     uint32_t indirect;

@@ -58,7 +58,9 @@ pub enum WaveliftFault {
     AbsentLane = 10,
     Barycentrics = 11,
     LoopsCut = 12,
-    HelperWrite = 13,
+    HelperWrite = 15,
+    CodeWrite = 13,
+    ScratchOverrun = 14,
 }
 
 /// A failure. Its text lasts until the same thread's next one.

@@ -56,7 +56,7 @@ pub struct WaveliftOptions {
     pub waves: u32,
     /// Whether to trace pointers to buffers. If not, every access goes through the page table.
     pub tracing: u32,
-    /// Whether to make the assumptions that only the running shader can check.
+    /// Whether to make the assumptions that only the running shader can check. It is off by default.
     pub optimistic: u32,
     /// Whether the group counts lie in GPU memory. It matters only where shared memory goes to a buffer.
     pub indirect: u32,
@@ -94,7 +94,7 @@ unsafe impl Growing for WaveliftOptions {
             lds: 0,
             waves: 0,
             tracing: 1,
-            optimistic: 1,
+            optimistic: 0,
             indirect: 0,
             track_writes: 0,
             loop_budget: 0,

@@ -11,7 +11,7 @@ pub struct Effects {
     pub barrier: bool,
     /// It may read memory.
     pub loads: bool,
-    /// It may write memory.
+    /// It may write memory, or show the wave what others wrote.
     pub stores: bool,
     /// Bit `n` is set if it may read the `n`th register file.
     pub reads: u32,

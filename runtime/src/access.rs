@@ -27,7 +27,8 @@ pub const PERSISTENT_BYTES: u32 = 1 << 16;
 /// What is fixed about an access.
 ///
 /// Its elements lie one after another, at any alignment. Each is checked on its own against the end of its space, or
-/// of a [checked](Window::checked) window: one that is not wholly inside reads 0 and is not written.
+/// of a [checked](Window::checked) window: one that is not wholly inside reads 0 and is not written. In
+/// [`Space::Private`] that is a fault too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     /// The memory that it reaches.

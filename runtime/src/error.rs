@@ -140,7 +140,7 @@ pub enum FaultKind {
     /// The guest did something that the spec gives no meaning, and that only showed at run time.
     #[error("operands that cannot be emulated")]
     Unsupported = 5,
-    /// The shader did what its translation assumed it would not: it changed a descriptor, or left a buffer whose
+    /// The shader did what an optimistic translation assumed it would not: it changed a descriptor, or left a buffer whose
     /// accesses were taken to be apart from another's. Translate it again with `Options::optimistic(false)`.
     #[error("an assumption of the optimistic translation failed")]
     Assumption = 6,
@@ -164,7 +164,13 @@ pub enum FaultKind {
     LoopsCut = 12,
     /// A lane that only helps its quad wrote memory. The guest's hardware makes such a write, and a host drops it.
     #[error("a pixel's helper wrote memory, which no host lets it do")]
-    HelperWrite = 13,
+    HelperWrite = 15,
+    /// A store or an atomic to the shader's own code. It was not made.
+    #[error("write to the shader's own code")]
+    CodeWrite = 13,
+    /// An access past the scratch, or the local memory, that the launch gives a lane. It gave zeros, or was not made.
+    #[error("access past the lane's scratch, stack or local memory")]
+    ScratchOverrun = 14,
 }
 
 impl FaultKind {
@@ -183,5 +189,7 @@ impl FaultKind {
         Self::Barycentrics,
         Self::LoopsCut,
         Self::HelperWrite,
+        Self::CodeWrite,
+        Self::ScratchOverrun,
     ];
 }

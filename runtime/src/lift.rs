@@ -3,10 +3,13 @@
 //! The registers written so far are the row that the builder carries along each edge. A loop's header gets parameters only for the
 //! registers that the loop writes, so constants and descriptors stay visible inside it.
 
+mod planned;
 mod registers;
 mod stage;
 mod units;
 
+pub(crate) use self::planned::LateLoads;
+use self::planned::Planning;
 use self::registers::Registers;
 use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
 use crate::cfg::{CallSite, Code, Graph, RegisterSet, Selector, Work, written_registers};
@@ -26,8 +29,7 @@ pub(crate) struct Settings {
     pub tame_reciprocals: bool,
     /// Barriers are left to the graph's rendezvous.
     pub resumable: bool,
-    /// Whether the host may load a word for the shader even if the shader may have stored something before.
-    pub plan_loads_after_stores: bool,
+    pub late_loads: LateLoads,
 }
 
 pub(crate) struct Lifted {
@@ -40,6 +42,8 @@ pub(crate) struct Lifted {
     pub refusal: Option<(Pc, Cause)>,
     /// Whether some jump may go to none of its proposed targets.
     pub may_miss: bool,
+    /// If the plan loads words that a store may come before, the instructions whose writes may, sorted.
+    pub early_writes: Option<Vec<Pc>>,
 }
 
 struct Lifter<'a, 'p> {
@@ -54,6 +58,7 @@ struct Lifter<'a, 'p> {
     waits_on_edge: bool,
     /// A global store may come before the current instruction.
     after_store: bool,
+    planning: Planning,
     guards: Vec<(Value, u64)>,
     jumps: Vec<(CallSite, Block, Value)>,
     refusal: Option<(Pc, Cause)>,
@@ -87,6 +92,7 @@ pub(crate) fn lift(
         condition: TRUE,
         waits_on_edge: false,
         after_store: false,
+        planning: Planning::default(),
         guards: Vec::new(),
         jumps: Vec::new(),
         refusal: None,
@@ -153,8 +159,8 @@ pub(crate) fn lift(
             _ => lifter.builder.leave(exit),
         }
     }
-    let Lifter { builder, guards, jumps, refusal, .. } = lifter;
-    Ok(Lifted { body: builder.finish(), guards, jumps, refusal, may_miss })
+    let Lifter { builder, guards, jumps, refusal, planning, .. } = lifter;
+    Ok(Lifted { body: builder.finish(), guards, jumps, refusal, may_miss, early_writes: planning.early_writes() })
 }
 
 /// The effects of each loop, at its header's index.
@@ -250,45 +256,6 @@ impl Lifter<'_, '_> {
         }
     }
 
-    /// Has the host make a scalar load, if the dispatch alone decides it and the memory is there and final.
-    fn load_in_plan(&mut self, op: &MemoryOp) -> Option<[Value; 4]> {
-        let Access { space: Space::Global, size: 4, scalar, coherent: false, count, aligns } = op.access else {
-            return None;
-        };
-        let builder = &mut self.builder;
-        // A guest whose lanes branch alone has no scalar unit, so any of its loads may stand for one.
-        if !(scalar || builder.ir.per_lane)
-            || self.after_store && !self.settings.plan_loads_after_stores
-            || !op.operands().iter().all(|&operand| builder.ir[operand].is_floating())
-        {
-            return None;
-        }
-        let mut words = [ZERO; 4];
-        let base = if aligns { builder.op_with(Op::And, op.base, op.access.base_mask()) } else { op.base };
-        let (start, first) = builder.as_constant(op.offset).map(|first| (base, first)).unwrap_or_else(|| {
-            let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
-            (builder.op(Op::Add, &[base, offset]), 0)
-        });
-        for (index, word) in words.iter_mut().enumerate().take(count.into()) {
-            let mut when = op.when;
-            if op.window.is_some_and(|window| window.checked) {
-                let inside = crate::passes::fits(builder, op.offset, 4 * (index as u32 + 1), op.extent);
-                when = builder.and(when, inside);
-            }
-            if !(builder.ir[when].is_floating() && builder.ir[start].is_floating() && builder.ir.can_float()) {
-                return None;
-            }
-            let address = match builder.constant(Type::B64, first + 4 * index as u64) {
-                ZERO64 => start,
-                distance => builder.ir.float(Kind::Op(Op::Add), Type::B64, [start, distance, FALSE]),
-            };
-            *word =
-                builder.ir.float(Kind::PlanLoad { after_store: self.after_store }, Type::B32, [when, address, FALSE]);
-            self.preview.value(builder.ir, *word)?;
-        }
-        Some(words)
-    }
-
     /// The registers from `first` that `index` can reach, each with the test for it.
     fn indexed(&mut self, first: Register, count: u16, index: Value) -> Vec<(usize, Value)> {
         let reach = (0..count).take_while(|&number| u64::from(number) <= self.builder.ir[index].max);
@@ -378,14 +345,14 @@ impl Machine for Lifter<'_, '_> {
 
     fn store(&mut self, access: Access, at: Location, data: &[Value]) {
         let data = std::array::from_fn(|index| data.get(index).copied().unwrap_or(ZERO));
-        self.after_store |= access.space == Space::Global;
+        self.note_write(access.space);
         self.access(self.memory_op(Action::Store, access, at, data));
     }
 
     fn atomic(&mut self, access: Access, at: Location, op: AtomicOp, [a, b]: [Value; 2]) -> Value {
         let zero = if access.size == 8 { ZERO64 } else { ZERO };
         let b = if self.builder.ir[b].ty == self.builder.ir[a].ty { b } else { zero };
-        self.after_store |= access.space == Space::Global;
+        self.note_write(access.space);
         self.access(self.memory_op(Action::Atomic(op), access, at, [a, b, zero, zero]))[0]
     }
 
@@ -394,7 +361,7 @@ impl Machine for Lifter<'_, '_> {
     }
 
     fn barrier(&mut self, when: Value) {
-        self.after_store = true;
+        self.synchronise(false);
         match (self.waits_on_edge, when) {
             (true, _) if self.condition == FALSE || self.condition == when => self.condition = when,
             (false, TRUE) => self.wait(),
@@ -403,7 +370,7 @@ impl Machine for Lifter<'_, '_> {
     }
 
     fn fence(&mut self) {
-        self.after_store = true;
+        self.synchronise(self.builder.ir.nests[self.builder.current()].header.is_some());
         self.builder.emit(Kind::Fence, Type::Bool, [FALSE; 3]);
     }
 

@@ -64,7 +64,7 @@ impl Default for Options {
             lds: LdsPlacement::Auto,
             waves: WaveLowering::Auto,
             tracing: true,
-            optimistic: true,
+            optimistic: false,
             indirect: false,
             track_writes: false,
             layout: Layout::default(),
@@ -97,8 +97,11 @@ impl Options {
         Self { tracing, ..self }
     }
 
-    /// Whether to make the assumptions that only the running shader can check, the default.
-    /// One that fails is reported as [`FaultKind::Assumption`](crate::error::FaultKind::Assumption).
+    /// Whether to assume that accesses stay in the buffers that they were traced to, where that cannot be proved. It is
+    /// off by default, and speeds up shaders that use bare pointers.
+    ///
+    /// If the assumption fails, the dispatch may go wrong or hang, and is reported afterwards as
+    /// [`FaultKind::Assumption`](crate::error::FaultKind::Assumption).
     pub fn optimistic(self, optimistic: bool) -> Self {
         Self { optimistic, ..self }
     }

@@ -205,7 +205,8 @@ pub fn check_faults(words: [u32; FAULT_WORDS], guest: &dyn Guest, dispatch: &Dis
         return Err(Cause::Internal(format!("the fault buffer holds the unknown code {code}")).into());
     };
     let address = Some(long(3)).filter(|_| {
-        matches!(kind, FaultKind::Unmapped | FaultKind::Misaligned | FaultKind::BadJump | FaultKind::OutsideBinding)
+        use FaultKind::{BadJump, CodeWrite, Misaligned, OutsideBinding, Unmapped};
+        matches!(kind, Unmapped | Misaligned | BadJump | OutsideBinding | CodeWrite)
     });
     Err(dispatch.error_at(guest.isa(), Pc(long(1) as i64), Cause::Fault { kind, address }))
 }

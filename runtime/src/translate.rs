@@ -10,11 +10,11 @@ use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Guest};
 use crate::host::HostProfile;
 use crate::ir::{self, Ir, Kind};
-use crate::lift::{Settings, lift};
-use crate::machine::{Pc, Value};
+use crate::lift::{LateLoads, Settings, lift};
+use crate::machine::{Input, Pc, Value};
 use crate::options::{FloatMode, Options, WaveLowering};
-use crate::passes::{self, Lockstep, Lowering, Program, Traces, Uniformity};
-use crate::plan::{Broken, PlanBuilder, Preview, overlap};
+use crate::passes::{self, Confinement, Lockstep, Lowering, Program, Traces, Uniformity};
+use crate::plan::{Broken, OwnCode, PlanBuilder, Preview, overlap};
 use crate::report::{AccessPath, Obstacle, Report};
 use crate::shader::Shader;
 use crate::spirv;
@@ -67,6 +67,8 @@ struct Unit<'a> {
     graph: Graph,
     preview: Preview<'a>,
     guards: Vec<(Value, u64)>,
+    /// See [`Lifted::early_writes`](crate::lift::Lifted::early_writes).
+    early_writes: Option<Vec<Pc>>,
 }
 
 impl<'a> Translator<'a> {
@@ -83,7 +85,7 @@ impl<'a> Translator<'a> {
             strict: options.float == FloatMode::Strict,
             tame_reciprocals: host.tame_reciprocals,
             resumable: false,
-            plan_loads_after_stores: options.optimistic,
+            late_loads: LateLoads::All,
         };
         let recovery = Recovery::new(guest.isa(), dispatch)?;
         Ok(Self {
@@ -148,7 +150,7 @@ impl<'a> Translator<'a> {
             ir.folds_quads = ir.stage.is_pixel();
             let may_be_refused = self.is_partial || ir.stage.is_pixel() && !self.host.barycentrics;
             ir.origins = (self.options.debug_info || may_be_refused).then(Default::default);
-            let mut preview = Preview::new(self.dispatch, self.host);
+            let mut preview = Preview::new(self.dispatch, self.host, OwnCode::new(&self.recovery.code.runs()));
             let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
             let mut changed = false;
             // Resumable segments hide where values come from, and the targets were settled before.
@@ -172,7 +174,8 @@ impl<'a> Translator<'a> {
                 ir::verify(&ir, &lifted.body).map_err(|rule| Cause::Internal(format!("after lifting: {rule}")))?;
             }
             self.may_miss = lifted.may_miss;
-            return Ok(Unit { program: Program::new(&ir, lifted.body), ir, graph, preview, guards: lifted.guards });
+            let (program, guards, early_writes) = (Program::new(&ir, lifted.body), lifted.guards, lifted.early_writes);
+            return Ok(Unit { program, ir, graph, preview, guards, early_writes });
         }
         Err(Cause::Limit { what: "rounds of finding jump targets", limit: MAX_ROUNDS as u64 }.into())
     }
@@ -223,14 +226,32 @@ impl<'a> Translator<'a> {
     fn trace(&self, ir: &mut Ir, program: &Program, preview: &mut Preview<'_>) -> Traces {
         ir::refine_bounds(ir, &program.body, &program.live);
         let room = self.host.max_buffers.saturating_sub(HIDDEN_BUFFERS).min(MAX_RESOURCES);
-        passes::trace(ir, program, preview, if self.options.tracing { room as usize } else { 0 })
+        let mut traces = passes::trace(ir, program, preview, if self.options.tracing { room as usize } else { 0 });
+        let writes = |value| ir.memory_op(value).is_some_and(|op| op.writes() && op.access.space == Space::Global);
+        if !self.options.optimistic && program.live.notable().any(writes) {
+            traces.confinement = Confinement::of(ir, program, &traces, preview);
+        }
+        traces
     }
 
-    /// Whether two resources may be assumed not to overlap.
-    fn are_apart(&self, ir: &Ir, preview: &mut Preview<'_>) -> impl Fn(u16, u16) -> bool + use<> {
+    /// Whether the accesses of two resources cannot meet, as long as the plan finds their bindings apart.
+    fn are_apart(&self, ir: &Ir, traces: &Traces, preview: &mut Preview<'_>) -> impl Fn(u16, u16) -> bool + use<> {
         let ranges: Vec<_> = (0..preview.resources.len()).map(|resource| preview.range(ir, resource as u16)).collect();
-        let optimistic = self.options.optimistic;
-        move |a, b| optimistic && !overlap(&ranges[usize::from(a)], &ranges[usize::from(b)])
+        let confined = if self.options.optimistic { u128::MAX } else { traces.confinement.confined() };
+        move |a, b| confined >> a & confined >> b & 1 != 0 && !overlap(&ranges[usize::from(a)], &ranges[usize::from(b)])
+    }
+
+    /// Has the plan check what confines the accesses that translation relies on. Returns whether the plan's late words
+    /// are safe from all others.
+    fn rely_on_confinement(unit: &mut Unit<'_>, traces: &Traces, lockstep: &Lockstep) -> bool {
+        let Unit { ir, preview, guards, early_writes, .. } = unit;
+        guards.extend(traces.confinement.guards(ir, &preview.resources, |resource| {
+            early_writes.is_some() && preview.resources[usize::from(resource)].usage.written
+                || lockstep.disjoint.as_flattened().contains(&resource)
+        }));
+        // A shader that synchronises through memory may wait for a store that comes anywhere in its code.
+        let is_early = |early: &Vec<Pc>, pc| lockstep.needs_fences || early.binary_search(pc).is_ok();
+        early_writes.as_ref().is_none_or(|early| !traces.confinement.stray_writes.iter().any(|pc| is_early(early, pc)))
     }
 
     /// The program comes back only if it had to change.
@@ -257,7 +278,7 @@ impl<'a> Translator<'a> {
         if has_barrier && uniformity().splits_barrier(ir, alone) {
             return Err(Obstacle::Barrier);
         }
-        let lockstep = passes::lockstep(ir, alone, (uniformity, &traces), self.are_apart(ir, preview));
+        let lockstep = passes::lockstep(ir, alone, (uniformity, &traces), self.are_apart(ir, &traces, preview));
         match lockstep.example {
             Some(pcs) => Err(Obstacle::Lockstep(pcs.map(|pc| pc.0))),
             None => Ok((rewritten, traces, lockstep)),
@@ -294,14 +315,18 @@ impl<'a> Translator<'a> {
             && !unit.program.live.notable().any(|value| {
                 unit.ir.memory_op(value).is_some_and(|op| op.writes() && op.access.space == Space::Global)
             });
-        let are_apart = self.are_apart(&unit.ir, &mut unit.preview);
+        let are_apart = self.are_apart(&unit.ir, traces, &mut unit.preview);
         let hazards = passes::hazards(&unit.ir, &unit.program, traces, &mut lockstep, are_apart);
+        if !Self::rely_on_confinement(&mut unit, traces, &lockstep) {
+            self.settings.late_loads = LateLoads::Constants;
+            return Ok(None);
+        }
         let budget = self
             .options
             .loop_budget
             .map(|amount| spirv::Budget::new(amount, &unit.ir, &unit.program, packed.is_some()));
         let turns = if packed.is_some() { self.turns() } else { 1 };
-        let trusts_stores = unit.ir.has_floating(Kind::PlanLoad { after_store: true });
+        let trusts_stores = self.options.optimistic && unit.early_writes.is_some();
         let mut lowering = Lowering {
             host: self.host,
             traces,
@@ -309,6 +334,7 @@ impl<'a> Translator<'a> {
             preview: &mut unit.preview,
             guards: &mut unit.guards,
             trusts_stores,
+            assumed_apart: if self.options.optimistic { &lockstep.disjoint } else { &[] },
             accesses: Vec::new(),
             attributes: fetches.then(Vec::new),
             refusal: None,
@@ -317,7 +343,7 @@ impl<'a> Translator<'a> {
         let Lowering { accesses, attributes, refusal, .. } = lowering;
         let untraced_writes = accesses.iter().any(|access| access.writes && access.path == AccessPath::Untraced);
         if trusts_stores && untraced_writes {
-            self.settings.plan_loads_after_stores = false;
+            self.settings.late_loads = LateLoads::Constants;
             return Ok(None);
         }
         if let Some(refusal) = refusal {
@@ -329,7 +355,8 @@ impl<'a> Translator<'a> {
             self.advance(&mut unit, "packing", program)?;
         }
 
-        let Unit { ir, program, graph, preview, guards } = &unit;
+        let entry = unit.ir.float(Kind::Input(Input::EntryAddress), crate::Type::B64, [ir::FALSE; 3]);
+        let Unit { ir, program, graph, preview, guards, early_writes } = &unit;
         let placement = spirv::place(ir, (&program.live, hazards), self.host, self.options, budget.as_ref())?;
         let listing = self.options.debug_info.then(|| spirv::Listing::new(self.guest.isa(), &self.recovery.code));
         let target = spirv::Target {
@@ -338,6 +365,7 @@ impl<'a> Translator<'a> {
             placement,
             packed: packed.is_some(),
             turns,
+            entry,
             indirect: self.options.indirect,
             budget: budget.as_ref(),
             layout: &self.options.layout,
@@ -349,7 +377,8 @@ impl<'a> Translator<'a> {
         match plan.run(self.dispatch) {
             Ok(_) => {}
             Err(Broken::WrittenWord) => {
-                self.settings.plan_loads_after_stores = false;
+                let has_late_words = self.settings.late_loads == LateLoads::All && early_writes.is_some();
+                self.settings.late_loads = if has_late_words { LateLoads::Constants } else { LateLoads::None };
                 return Ok(None);
             }
             Err(_) => return Err(Cause::Launch("guest memory changed while the shader was translated".into()).into()),

@@ -169,7 +169,7 @@ fn a_shader_may_rewrite_its_own_descriptor_table() {
 }
 
 #[test]
-fn a_job_runs_again_from_its_initial_memory_when_an_assumption_fails() {
+fn a_store_that_strays_onto_a_descriptor_needs_a_second_run_only_if_optimistic() {
     // The store to the table starts from another region's pointer, so only the running shader can see where it lands.
     // The counter shows whether the first attempt was undone.
     let code = "
@@ -183,7 +183,7 @@ fn a_job_runs_again_from_its_initial_memory_when_an_assumption_fails() {
         v_lshlrev_b32 v1, 2, v0
         buffer_store_dword v0, v1, s[8:11], 0 offen
         s_endpgm";
-    let shaders = Case::assembly(Wave::Wave32, code)
+    let case = Case::assembly(Wave::Wave32, code)
         .user_data([0x1000, 0, 0x3000, 0, 0x800, 0])
         .region("counter", 0x800, [0, 0x800])
         .region("table", 0x1000, descriptor(0x2000, 128))
@@ -191,7 +191,8 @@ fn a_job_runs_again_from_its_initial_memory_when_an_assumption_fails() {
         .region("new", 0x3000, [99; 32])
         .expect("counter", [32, 0x800])
         .expect("table", descriptor(0x3000, 128))
-        .expect("new", 0..32)
-        .check();
+        .expect("new", 0..32);
+    assert!(case.check().len() <= 1, "the default made an assumption");
+    let shaders = case.options(|options| options.optimistic(true)).check_vulkan();
     assert!(matches!(shaders.len(), 0 | 2), "the job ran only once");
 }

@@ -176,9 +176,7 @@ fn barriers_order_buffers_only_if_they_may_overlap() {
     let apart = case.clone().buffer("out", [0; 128]).expect("out", (0..128).rev());
     assert!(apart.check().iter().all(|shader| !orders_buffers(shader) && is_read_only(shader)));
     let in_place = case.user_data(descriptor(Case::address(0), 512)).expect("in", (0..128).rev());
-    for case in [in_place, apart.options(|options| options.optimistic(false))] {
-        assert!(case.check().iter().all(|shader| orders_buffers(shader) && !is_read_only(shader)));
-    }
+    assert!(in_place.check().iter().all(|shader| orders_buffers(shader) && !is_read_only(shader)));
 }
 
 #[test]

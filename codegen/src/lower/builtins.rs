@@ -190,7 +190,10 @@ impl Lowerer<'_> {
                 self.body.uses.effects.barrier = true;
                 self.body.effect("x.barrier()");
             }
-            "fence" => self.body.effect("x.machine.fence()"),
+            "fence" => {
+                self.body.uses.effects.stores = true;
+                self.body.effect("x.machine.fence()");
+            }
             "end" => {
                 self.body.uses.effects.control = true;
                 self.body.effect("x.end()");

@@ -5,6 +5,7 @@ use crate::access::{ADDRESS_MASK, Access, Location, Space};
 use crate::address_space::{AddressSpace, copy};
 use crate::error::{Cause, FaultKind};
 use crate::guest::{GuestMemory, Shape};
+use crate::plan::OwnCode;
 
 /// Guest memory that the interpreter can run on.
 pub trait WritableMemory: GuestMemory {
@@ -28,6 +29,8 @@ pub(super) struct Memory<'a> {
     pub global: &'a mut dyn WritableMemory,
     persistent: &'a mut [u8],
     shape: Shape,
+    /// The entry point, and the code that direct branches reach from it.
+    code: (u64, OwnCode),
     /// Shared and private memory are held only up to the last byte written, so a workgroup pays for what it uses.
     shared: Vec<u8>,
     private: Vec<Vec<u8>>,
@@ -59,9 +62,14 @@ impl Element {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(global: &'a mut dyn WritableMemory, persistent: &'a mut [u8], shape: Shape) -> Self {
+    pub fn new(
+        global: &'a mut dyn WritableMemory,
+        persistent: &'a mut [u8],
+        shape: Shape,
+        code: (u64, OwnCode),
+    ) -> Self {
         let private = vec![Vec::new(); (shape.waves() * shape.wave) as usize];
-        Self { global, persistent, shape, shared: Vec::new(), private }
+        Self { global, persistent, shape, code, shared: Vec::new(), private }
     }
 
     pub fn start_workgroup(&mut self) {
@@ -92,6 +100,7 @@ impl<'a> Memory<'a> {
         let mut bytes = [0; 8];
         let wanted = &mut bytes[..element.size];
         let held: &[u8] = match element.space {
+            Space::Private if !element.in_range => return Err(element.fault(FaultKind::ScratchOverrun)),
             _ if !element.in_range => &[],
             Space::Global => {
                 element.check_mapped(self.global.read(element.address, wanted))?;
@@ -112,7 +121,11 @@ impl<'a> Memory<'a> {
         }
         let (bytes, start) = (&bits.to_le_bytes()[..element.size], element.address as usize);
         let held = match element.space {
+            Space::Private if !element.in_range => return Err(element.fault(FaultKind::ScratchOverrun)),
             _ if !element.in_range => return Ok(()),
+            Space::Global if self.code.1.room(self.code.0, element.address) < bytes.len() as u64 => {
+                return Err(element.fault(FaultKind::CodeWrite));
+            }
             Space::Global => return element.check_mapped(self.global.write(element.address, bytes)),
             Space::Shared => grown(&mut self.shared, start + bytes.len()),
             Space::Private => grown(&mut self.private[element.owner], start + bytes.len()),

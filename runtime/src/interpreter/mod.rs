@@ -20,11 +20,13 @@ use values::Values;
 use wave::{State, Step, Wave};
 
 use crate::address_space::AddressSpace;
+use crate::cfg::Recovery;
 use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Guest, Shape};
 use crate::image::DescriptorFormat;
 use crate::isa::Isa;
 use crate::machine::Pc;
+use crate::plan::OwnCode;
 
 /// Instructions in one wave's turn.
 const TURN: u32 = 256;
@@ -72,7 +74,9 @@ pub fn run_observed<'a>(
         return Ok(());
     }
     let mut waves: Vec<_> = (0..shape.waves() as usize).map(|index| Wave::new(isa, index)).collect();
-    let (values, memory) = (Values::new(shape.wave as usize), Memory::new(memory, persistent, shape));
+    let runs = Recovery::new(isa, &Dispatch::new(entry, arguments, memory)).map(|recovery| recovery.code.runs());
+    let code = (entry, OwnCode::new(&runs.unwrap_or_default()));
+    let (values, memory) = (Values::new(shape.wave as usize), Memory::new(memory, persistent, shape, code));
     let mut group = Workgroup {
         isa,
         descriptors: guest.descriptors(),

@@ -81,6 +81,8 @@ pub(crate) enum Kind {
         /// The shader may have stored something by the time it loads this word.
         after_store: bool,
     },
+    /// Whether the host can read the word at this address.
+    IsReadable,
     /// The bytes of a resource that are bound, from its base.
     ResourceSize(u16),
     /// The offset of a resource's base in its binding.
@@ -577,10 +579,6 @@ impl Ir {
             | Kind::Export(..) => true,
             _ => false,
         }
-    }
-
-    pub fn has_floating(&self, kind: Kind) -> bool {
-        self.floating_values.iter().any(|&value| self[value].kind == kind)
     }
 
     #[inline]

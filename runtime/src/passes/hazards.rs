@@ -1,7 +1,7 @@
 //! Finds the buffers that nothing writes, and whether barriers need to order buffers at all.
 //!
 //! Most shaders read some buffers, talk through LDS, and then write others. A host runs that faster if it is told.
-//! As for `lockstep`, buffers that are apart in this dispatch are taken to be so, and the plan checks it.
+//! As for `lockstep`, confined buffers that are apart in this dispatch are taken to be so, and the plan checks it.
 
 use super::{Lockstep, Program, Traces};
 use crate::access::Space;
@@ -71,9 +71,9 @@ pub(crate) fn hazards(
     Hazards { unwritten, barriers_skip_buffers }
 }
 
-/// How each resource is used, unless some access is not held inside one by a descriptor's range check.
+/// How each resource is used, unless some access is not held inside one.
 fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Vec<Use>> {
-    let (mut barriers, mut accesses) = (0, Vec::new());
+    let (mut barriers, mut accesses, confined) = (0, Vec::new(), traces.confinement.confined());
     // Where the outermost open loop ends, the barriers before it, and its first access.
     let (mut end, mut before, mut first) = (0, 0, 0);
     let (mut uses, mut notable) = (Vec::<Use>::new(), live.notable().peekable());
@@ -89,7 +89,7 @@ fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Ve
                 Space::Shared | Space::Private | Space::Image => {}
                 Space::Global
                     if let &[resource] = traces.of(value)
-                        && op.window.is_some_and(|window| window.checked) =>
+                        && (op.window.is_some_and(|window| window.checked) || confined >> resource & 1 != 0) =>
                 {
                     accesses.push((usize::from(resource), op.writes(), [barriers; 2]));
                 }

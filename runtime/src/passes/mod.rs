@@ -1,6 +1,7 @@
 //! Analyses and rewrites of the IR. Each is one file with one entry point; `translate` runs them in order.
 
 mod aliasing;
+mod confinement;
 mod ghost;
 pub(crate) mod graphics;
 mod guesses;
@@ -18,6 +19,7 @@ mod scans;
 mod trace;
 mod uniformity;
 
+pub(crate) use confinement::Confinement;
 pub(crate) use hazards::{Hazards, hazards};
 pub(crate) use lane_local::lane_local;
 pub(crate) use linearise::linearise;

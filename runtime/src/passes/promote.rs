@@ -78,7 +78,6 @@ impl Rewrite for Promotion {
                     self.contents[slot] = builder.select(op.when, op.data[element], self.contents[slot]);
                     ZERO
                 }
-                Err(_) if word >= u64::from(builder.ir.shape.private_bytes / 4) => ZERO,
                 Err(_) => {
                     let offset = builder.word(4 * word as u32);
                     builder.memory(op.element(element, offset))[0]

@@ -7,13 +7,13 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Program;
 use super::aliasing::Aliasing;
-use crate::Op;
+use super::{Confinement, Program};
 use crate::access::{ADDRESS_MASK, Space};
-use crate::ir::{Action, Ir, Kind, MemoryOp, ZERO};
+use crate::ir::{Action, FALSE, Ir, Kind, MemoryOp, TRUE, ZERO};
 use crate::machine::{Input, Value};
 use crate::plan::{Preview, Traced, Usage};
+use crate::{Op, Type};
 
 /// The most buffers that one access is checked against.
 const MAX_CANDIDATES: usize = 4;
@@ -21,11 +21,16 @@ const MAX_CANDIDATES: usize = 4;
 const MAX_UNIFORM_BUFFERS: usize = 11;
 /// The most values that one search visits.
 const MAX_VISITS: usize = 128;
+/// How many loads and operations a guess at a loaded pointer goes through.
+const MAX_GUESS_DEPTH: u32 = 6;
 
 pub(crate) struct Traces {
     /// The candidate resources of each global access. One that is missing is untraced.
     candidates: FxHashMap<Value, SmallVec<[u16; MAX_CANDIDATES]>>,
     pub images: Aliasing,
+    pub confinement: Confinement,
+    /// Guards that hold while the buffers that are unmapped now stay so. Afterwards a faster shader can be made.
+    pub unmapped: Vec<(Value, u64)>,
     /// The most resources that the shader may have.
     pub room: usize,
 }
@@ -47,9 +52,9 @@ enum Lead {
 pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, max_resources: usize) -> Traces {
     preview.resources.clear();
     let candidates = FxHashMap::with_capacity_and_hasher(program.live.notable().count(), Default::default());
-    let (mut traces, mut spilled) =
-        (Traces { candidates, images: Aliasing::of(ir, program, preview), room: max_resources }, None);
-    let mut roots = FxHashMap::default();
+    let (images, (confinement, unmapped)) = (Aliasing::of(ir, program, preview), Default::default());
+    let mut traces = Traces { candidates, images, confinement, unmapped, room: max_resources };
+    let (mut roots, mut spilled) = (FxHashMap::default(), None);
     let writes = |value| ir.memory_op(value).is_some_and(|op| op.writes() && op.access.space != Space::Private);
     let only_reads = !program.live.notable().any(writes);
     for value in program.live.notable() {
@@ -86,7 +91,43 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
             traces.candidates.entry(value).or_default().push(index as u16);
         }
     }
+    for resource in 0..preview.resources.len() as u16 {
+        if let Some(extent) = preview.resources[usize::from(resource)].extent
+            && preview.value(ir, extent) != Some(0)
+            && preview.size(ir, resource) == 0
+        {
+            traces.unmapped.push((ir.float(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]), 0));
+        }
+    }
     traces
+}
+
+/// What a value is if the shader has not changed the words that it was loaded from.
+fn guess(ir: &mut Ir, preview: &mut Preview<'_>, value: Value, depth: u32) -> Option<Value> {
+    let inst = ir[value];
+    let [a, b, _] = inst.operands;
+    match inst.kind {
+        _ if inst.is_floating() => Some(value),
+        _ if depth == 0 || !ir.can_float() => None,
+        Kind::Op(Op::And | Op::Pack) => {
+            let operands = [guess(ir, preview, a, depth - 1)?, guess(ir, preview, b, depth - 1)?, FALSE];
+            Some(ir.float(inst.kind, inst.ty, operands))
+        }
+        Kind::Op(Op::Add) if inst.ty == Type::B64 && ir[b].is_constant() => {
+            let pointer = guess(ir, preview, a, depth - 1)?;
+            Some(ir.float(inst.kind, inst.ty, [pointer, b, FALSE]))
+        }
+        Kind::Element(index) => {
+            let is_word = |op: &&MemoryOp| op.access.space == Space::Global && op.access.size == 4 && !op.writes();
+            let op = *ir.memory_op(a).filter(is_word).filter(|op| op.access.scalar || ir.per_lane)?;
+            let (offset, base) = (ir.as_constant(op.offset)?, guess(ir, preview, op.base, depth - 1)?);
+            let offset = ir.constant(Type::B64, offset + 4 * u64::from(index));
+            let address = ir.float(Kind::Op(Op::Add), Type::B64, [base, offset, FALSE]);
+            let word = ir.float(Kind::PlanLoad { after_store: false }, Type::B32, [TRUE, address, FALSE]);
+            preview.value(ir, word).map(|_| word)
+        }
+        _ => None,
+    }
 }
 
 /// Every word that is stored locally, in order.
@@ -141,14 +182,16 @@ fn find_roots(
             Lead::Halves(low, high) => {
                 if let Some([whole, ..]) = ir.operands_of(Op::High, high) {
                     follow(Lead::Whole(whole));
-                } else if ir[low].is_floating() && ir[high].is_floating() {
+                } else if let Some(high) = guess(ir, preview, high, MAX_GUESS_DEPTH)
+                    && let Some(low) = guess(ir, preview, low, MAX_GUESS_DEPTH)
+                {
                     follow(Lead::Whole(ir.floating_pair(low, high)));
-                } else if matches!(ir[high].kind, Kind::Element(_)) {
-                    if ir.memory_op(ir[high].operands[0]).is_some_and(|op| is_spill(op, Action::Load)) {
-                        is_guesswork = true;
-                        let pairs = spilled.windows(2).take(8 * MAX_VISITS).filter(|pair| may_be_high(ir, pair[1]));
-                        pairs.for_each(|pair| follow(Lead::Halves(pair[0], pair[1])));
-                    }
+                } else if matches!(ir[high].kind, Kind::Element(_))
+                    && ir.memory_op(ir[high].operands[0]).is_some_and(|op| is_spill(op, Action::Load))
+                {
+                    is_guesswork = true;
+                    let pairs = spilled.windows(2).take(8 * MAX_VISITS).filter(|pair| may_be_high(ir, pair[1]));
+                    pairs.for_each(|pair| follow(Lead::Halves(pair[0], pair[1])));
                 } else {
                     follow_halves(ir, program, [low, high], follow);
                 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::evaluate::{bind, read_word};
-use super::{Asked, Descriptor, Limits, Plan, PlannedImages, PlannedResource, Step, StepId, Usage};
+use super::{Asked, Descriptor, Limits, OwnCode, Plan, PlannedImages, PlannedResource, Resource, Step, StepId, Usage};
 use crate::guest::Dispatch;
 use crate::host::HostProfile;
 use crate::ir::{Ir, Kind};
@@ -41,14 +41,15 @@ pub(crate) struct Preview<'a> {
     pub samplers: Vec<Descriptor<[Value; 4]>>,
     pub asked: Vec<Asked<Value>>,
     pub host: &'a HostProfile,
+    pub code: OwnCode,
     /// The bits of the first floating values.
     known: Vec<Option<u64>>,
 }
 
 impl<'a> Preview<'a> {
-    pub fn new(dispatch: &'a Dispatch<'a>, host: &'a HostProfile) -> Self {
+    pub fn new(dispatch: &'a Dispatch<'a>, host: &'a HostProfile, code: OwnCode) -> Self {
         let (resources, images, samplers, asked) = Default::default();
-        Self { dispatch, resources, images, samplers, asked, host, known: Vec::with_capacity(256) }
+        Self { dispatch, resources, images, samplers, asked, host, code, known: Vec::with_capacity(256) }
     }
 
     /// `None` if the value needs a word that is unmapped or not final.
@@ -70,16 +71,14 @@ impl<'a> Preview<'a> {
         }
         let ([a, b, c], recall) = (needs(ir, &self.resources, value), |operand: Value| self.known[ir[operand].rank()]);
         let operands = [recall(a)?, recall(b)?, recall(c)?];
-        let bound = |index: u16| {
-            let resource = &self.resources[usize::from(index)];
-            bind(self.dispatch.memory, resource.limits(self.host), operands[0], resource.extent.map(|_| operands[1]))
-        };
+        let bound = |index: u16| self.bind(index, [operands[0], operands[1]]);
         match inst.kind {
             Kind::Input(Input::Argument(index)) => Some(self.dispatch.argument(index).into()),
             Kind::Input(_) => Some(self.dispatch.entry),
             Kind::Op(op) => evaluate(op, ir[inst.operands[op.typed_operand()]].ty, operands),
             Kind::PlanLoad { .. } if operands[0] == 0 => Some(0),
             Kind::PlanLoad { .. } => read_word(self.dispatch.memory, operands[1]),
+            Kind::IsReadable => Some(read_word(self.dispatch.memory, operands[0]).is_some().into()),
             Kind::ResourceSize(index) => Some(bound(index).1),
             Kind::ResourcePadding(index) => Some(bound(index).0.padding.into()),
             _ => None,
@@ -91,12 +90,25 @@ impl<'a> Preview<'a> {
         self.value(ir, size).is_some_and(|size| size + u64::from(UNIFORM_ALIGNMENT) <= self.host.uniform_bytes().into())
     }
 
+    fn bind(&self, resource: u16, [base, extent]: [u64; 2]) -> (Resource, u64) {
+        let traced = &self.resources[usize::from(resource)];
+        bind((self.dispatch, &self.code), (traced.limits(self.host), traced.usage), base, traced.extent.map(|_| extent))
+    }
+
+    fn binding(&mut self, ir: &Ir, resource: u16) -> (Resource, u64) {
+        let Traced { base, extent, .. } = self.resources[usize::from(resource)];
+        let bits = [base, extent.unwrap_or(base)].map(|value| self.value(ir, value).unwrap_or(0));
+        self.bind(resource, bits)
+    }
+
     /// The guest addresses that a resource binds.
     pub fn range(&mut self, ir: &Ir, resource: u16) -> Range<u64> {
-        let Traced { base, extent, .. } = self.resources[usize::from(resource)];
-        let extent = extent.and_then(|extent| self.value(ir, extent));
-        let base = self.value(ir, base).unwrap_or(0);
-        bind(self.dispatch.memory, self.resources[usize::from(resource)].limits(self.host), base, extent).0.range
+        self.binding(ir, resource).0.range
+    }
+
+    /// The bytes of a resource that are bound.
+    pub fn size(&mut self, ir: &Ir, resource: u16) -> u64 {
+        self.binding(ir, resource).1
     }
 }
 
@@ -126,7 +138,7 @@ pub(crate) struct PlanBuilder<'a> {
 impl<'a> PlanBuilder<'a> {
     pub fn new(ir: &'a Ir, preview: &Preview<'_>, guards: &[(Value, u64)]) -> Self {
         let count = ir.floating_values.len();
-        let plan = Plan { steps: Vec::with_capacity(count), ..Plan::default() };
+        let plan = Plan { steps: Vec::with_capacity(count), code: preview.code.clone(), ..Plan::default() };
         let (steps, slots) = (vec![None; count], vec![None; count]);
         let mut builder = Self { ir, plan, steps, slots, pending: Vec::with_capacity(16), sizes: Vec::new() };
         for resource in &preview.resources {
@@ -166,6 +178,7 @@ impl<'a> PlanBuilder<'a> {
                     Kind::ResourcePadding(index) => self.add(Step::Padding(index)),
                     Kind::Input(Input::Argument(index)) => self.add(Step::Argument(index)),
                     Kind::PlanLoad { after_store } => self.add(Step::Load { when: a, address: b, after_store }),
+                    Kind::IsReadable => self.add(Step::IsReadable(a)),
                     Kind::Op(op) => self.add(Step::Op(op, ir[inst.operands[op.typed_operand()]].ty, [a, b, c])),
                     _ => self.add(Step::EntryAddress),
                 },
@@ -208,6 +221,10 @@ impl<'a> PlanBuilder<'a> {
     pub fn push(&mut self, room: u32) -> u32 {
         self.plan.pushed = room.min(self.parameter_words());
         self.plan.pushed
+    }
+
+    pub fn code(&self) -> &OwnCode {
+        &self.plan.code
     }
 
     pub fn parameter_words(&self) -> u32 {

@@ -3,8 +3,9 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+use super::code::MAX_RUNS;
 use super::tape::LazyTape;
-use super::{Plan, PlannedImages, PlannedResource, Step, StepId};
+use super::{OwnCode, Plan, PlannedImages, PlannedResource, Step, StepId};
 
 /// Far more than translation makes. Evaluation compares each resource with each late word.
 const MAX_RESOURCES: usize = 1024;
@@ -20,6 +21,8 @@ struct Unchecked {
     disjoint: Vec<[u16; 2]>,
     untraced_writes: bool,
     images: PlannedImages,
+    #[serde(default)]
+    code: OwnCode,
     #[serde(skip)]
     tape: LazyTape,
 }
@@ -45,7 +48,8 @@ impl Plan {
     }
 
     fn is_sound(&self) -> bool {
-        let Self { steps, guards, parameters, pushed, resources, disjoint, untraced_writes: _, images, tape: _ } = self;
+        let Self { steps, guards, parameters, pushed, resources, disjoint, untraced_writes: _, images, code, tape: _ } =
+            self;
         let mut bound = 0;
         let are_ordered = steps.iter().enumerate().all(|(index, step)| {
             let is_earlier = |step: StepId| (step as usize) < index;
@@ -53,6 +57,7 @@ impl Plan {
                 Step::Constant(_) | Step::Argument(_) | Step::EntryAddress => true,
                 Step::Op(_, _, operands) => operands.into_iter().all(is_earlier),
                 Step::Load { when, address, after_store: _ } => is_earlier(when) && is_earlier(address),
+                Step::IsReadable(address) => is_earlier(address),
                 Step::Bind { base, extent, limits } => {
                     bound += 1;
                     is_earlier(base) && extent.is_none_or(is_earlier) && limits.alignment.is_power_of_two()
@@ -64,6 +69,7 @@ impl Plan {
         are_ordered
             && bound == resources.len()
             && bound <= MAX_RESOURCES
+            && code.0.len() <= MAX_RUNS
             && guards.iter().all(|&(step, _)| exists(step))
             && *pushed as usize <= parameters.len()
             && parameters.iter().all(|&(step, _)| exists(step))
@@ -92,6 +98,7 @@ impl Plan {
                 Step::Bind { base: 3, extent: Some(4), limits },
                 Step::Bind { base: 0, extent: Some(2), limits },
                 Step::Padding(1),
+                Step::IsReadable(1),
             ],
             guards: vec![(4, 64)],
             parameters: vec![(5, false), (3, true), (7, false)],
@@ -99,6 +106,7 @@ impl Plan {
             resources: vec![PlannedResource { usage, descriptor: Some([1, 2, 4, 5]) }; 2],
             disjoint: vec![[0, 1]],
             untraced_writes: true,
+            code: OwnCode(vec![(-4, 4)]),
             tape: LazyTape::default(),
             images: PlannedImages {
                 images: vec![Descriptor { words: [1, 2, 4, 5, 1, 2, 4, 5], bits: 0x295, usage, offset: -4 }; 2],

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Bindings, Limits, Mismatch, Plan, Resource, Step, Usage};
+use super::{Bindings, Limits, Mismatch, OwnCode, Plan, Resource, Step, Usage};
 use crate::access::ADDRESS_MASK;
 use crate::guest::{Dispatch, GuestMemory};
 
-/// Which assumption a dispatch breaks.
+/// Which condition a dispatch breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Broken {
     /// A specialised value differs, or a word that the plan reads is unmapped or not final.
@@ -27,17 +27,24 @@ pub(super) fn read_word(memory: &dyn GuestMemory, address: u64) -> Option<u64> {
     is_there.then_some(u32::from_le_bytes(bytes).into())
 }
 
-/// As much from `base` on as lies in its region, in `extent` and in one binding. Returns the size beside it.
+/// As much from `base` on as lies in its region, in `extent` and in one binding, and before the code if it is written.
+/// Returns the size beside it.
 #[inline]
-pub(super) fn bind(memory: &dyn GuestMemory, limits: Limits, base: u64, extent: Option<u64>) -> (Resource, u64) {
+pub(super) fn bind(
+    (dispatch, code): (&Dispatch<'_>, &OwnCode),
+    (limits, usage): (Limits, Usage),
+    base: u64,
+    extent: Option<u64>,
+) -> (Resource, u64) {
     let base = base & ADDRESS_MASK;
-    let mut resource = Resource { range: base..base, padding: 0, usage: Usage::default(), descriptor: None };
-    let Some(region) = memory.region(base).filter(|region| region.range.contains(&base) && extent != Some(0)) else {
+    let mut resource = Resource { range: base..base, padding: 0, usage, descriptor: None };
+    let most = extent.unwrap_or(u64::MAX).min(if usage.written { code.room(dispatch.entry, base) } else { u64::MAX });
+    let Some(region) = dispatch.memory.region(base).filter(|region| region.range.contains(&base) && most != 0) else {
         return (resource, 0);
     };
     let padding = region.buffer_offset.wrapping_add(base - region.range.start) & u64::from(limits.alignment - 1);
     let room = u64::from(limits.max_range & !3).saturating_sub(padding);
-    let size = (region.range.end - base).min(room).min(extent.unwrap_or(u64::MAX));
+    let size = (region.range.end - base).min(room).min(most);
     (resource.range.end, resource.padding) = ((base + size).next_multiple_of(4), padding as u32);
     (resource, size)
 }
@@ -75,8 +82,11 @@ impl Plan {
                     has_late_words |= after_store;
                     read_word(dispatch.memory, value(address)).ok_or(Broken::Value)?
                 }
+                Step::IsReadable(address) => read_word(dispatch.memory, value(address)).is_some().into(),
                 Step::Bind { base, extent, limits } => {
-                    let (resource, size) = bind(dispatch.memory, limits, value(base), extent.map(value));
+                    let usage = self.resources[resources.len()].usage;
+                    let (resource, size) =
+                        bind((dispatch, &self.code), (limits, usage), value(base), extent.map(value));
                     resources.push(resource);
                     size
                 }
@@ -98,7 +108,6 @@ impl Plan {
             })
         };
         for (resource, planned) in resources.iter_mut().zip(&self.resources) {
-            resource.usage = planned.usage;
             resource.descriptor = planned.descriptor.map(|words| words.map(|step| value(step) as u32));
             if resource.usage.written && has_late_words && is_loaded_late(&resource.range) {
                 return Err(Broken::WrittenWord);

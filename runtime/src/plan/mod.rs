@@ -5,6 +5,7 @@
 
 mod build;
 mod check;
+mod code;
 mod evaluate;
 mod images;
 mod tape;
@@ -14,6 +15,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use build::{PlanBuilder, Preview, Traced, UNIFORM_ALIGNMENT};
+pub(crate) use code::OwnCode;
 pub(crate) use evaluate::{Broken, overlap};
 use images::PlannedImages;
 pub(crate) use images::{Asked, Descriptor};
@@ -39,6 +41,8 @@ enum Step {
         address: StepId,
         after_store: bool,
     },
+    /// Whether the word at this address is mapped and final.
+    IsReadable(StepId),
     /// Binds the next resource, and gives its size.
     Bind {
         base: StepId,
@@ -79,11 +83,16 @@ pub struct Plan {
     disjoint: Vec<[u16; 2]>,
     untraced_writes: bool,
     images: PlannedImages,
+    /// The binding of a written resource ends before it.
+    code: OwnCode,
     #[serde(skip)]
     tape: tape::LazyTape,
 }
 
 /// The dispatch differs from what the shader was specialised for, and needs a translation of its own.
+///
+/// That is also the answer of a shader that was translated while some descriptor was unmapped or not final, once it
+/// can be read. The new translation is faster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this translation does not fit the dispatch")]
 #[non_exhaustive]

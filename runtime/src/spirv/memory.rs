@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::ending::Ending;
 use super::heap::Descriptors;
 use super::module::{Id, Module, Scalar};
-use super::paging::Routine;
+use super::paging::{CodeGuard, Routine};
 use super::placement::Placement;
 use crate::host::HostProfile;
 use crate::ir::{MemoryOp, Place};
@@ -86,6 +86,8 @@ pub(super) struct Memory<'a> {
     turn_bytes: u32,
     /// The variables of the loop budget.
     pub counters: [Option<Id>; 3],
+    /// Set before the first write through the page table.
+    pub code: Option<CodeGuard>,
     pub ending: Ending,
 }
 
@@ -112,6 +114,7 @@ impl<'a> Memory<'a> {
             turn: None,
             turn_bytes,
             counters: [None; 3],
+            code: None,
             ending: Ending::default(),
         }
     }

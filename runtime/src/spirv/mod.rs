@@ -58,6 +58,8 @@ pub(crate) struct Target<'a> {
     pub packed: bool,
     /// How many waves a subgroup runs. It divides their number.
     pub turns: u32,
+    /// The floating address of the entry point.
+    pub entry: Value,
     pub indirect: bool,
     pub layout: &'a Layout,
     /// The source text, if the module is to name guest pcs.
@@ -83,6 +85,7 @@ struct Emitter<'a, 'p> {
     plan: &'a mut PlanBuilder<'p>,
     packed: bool,
     turns: u32,
+    entry: Value,
     meter: Option<Meter<'a>>,
     tested: &'a [bool],
     emitted: Vec<Emitted>,
@@ -98,7 +101,7 @@ pub(crate) fn emit(
     ir: &Ir,
     program: &Program,
     plan: &mut PlanBuilder<'_>,
-    Target { host, placement, packed, turns, indirect, budget, layout, listing, attributes }: Target<'_>,
+    Target { host, placement, packed, turns, entry, indirect, budget, layout, listing, attributes }: Target<'_>,
 ) -> Result<(Vec<u32>, Interface), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
@@ -117,6 +120,7 @@ pub(crate) fn emit(
         plan,
         packed,
         turns,
+        entry,
         meter: budget.map(|budget| Meter::new(budget, ir, program)),
         tested: &structure.tested,
         emitted: vec![Emitted::default(); ir.len()],

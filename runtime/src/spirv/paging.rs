@@ -8,10 +8,12 @@ use rspirv::spirv::{BuiltIn, Capability, Op as Spv, StorageClass};
 use super::memory::{Memory, Pointer, Storage, View, WORD, bit_offset, relaxed};
 use super::module::Scalar::{Bool, U32, U64};
 use super::module::{Id, Module};
+use super::parameters::Parameters;
 use crate::access::ADDRESS_MASK;
 use crate::error::FaultKind;
 use crate::heap::KEY_WORDS;
 use crate::page_table::HASH_MULTIPLIER;
+use crate::plan::OwnCode;
 use crate::shader::BindingKind;
 use crate::stage::Stage;
 
@@ -33,6 +35,14 @@ pub(super) enum Routine {
     Find,
     /// Takes the same words, and lists them as missing.
     Miss,
+}
+
+/// Where the shader's own code lies. No written binding takes it in, so a write to it comes this way.
+pub(super) struct CodeGuard {
+    pub parameters: Parameters,
+    /// The first of the two parameters that hold the entry point's address.
+    pub entry_slot: u32,
+    pub code: OwnCode,
 }
 
 pub(super) fn physical(module: &mut Module, view: View, address: Id) -> Pointer {
@@ -179,6 +189,21 @@ impl Memory<'_> {
         self.routines.iter().any(|(routine, _)| matches!(routine, Routine::Store { .. } | Routine::Resolve))
     }
 
+    /// Whether a guest address lies in the shader's code.
+    fn is_code(&self, module: &mut Module, address: Id) -> Id {
+        let nowhere = module.constant(Bool, 0);
+        let Some(CodeGuard { parameters, entry_slot, code }) = &self.code else { return nowhere };
+        let [low, high] = [0, 1].map(|half| parameters.load(module, entry_slot + half));
+        let entry = module.pack(low, high);
+        let distance = module.op(Spv::ISub, U64, &[address, entry]);
+        code.0.iter().fold(nowhere, |elsewhere, &(start, bytes)| {
+            let offset = module.op_with(Spv::ISub, U64, distance, start as u64);
+            let offset = module.masked(offset, ADDRESS_MASK);
+            let is_inside = module.compare(Spv::ULessThan, U64, offset, bytes);
+            module.op(Spv::LogicalOr, Bool, &[elsewhere, is_inside])
+        })
+    }
+
     /// Reports the first of these faults whose condition holds. The last is a broken assumption.
     fn report_first(&mut self, module: &mut Module, parameters: &[Id], address: Id, faults: &[(Id, FaultKind)]) {
         let is_broken = (module.compare(Spv::INotEqual, U32, parameters[3], 0), FaultKind::Assumption);
@@ -196,14 +221,19 @@ impl Memory<'_> {
         let (start, bytes, stored) = (parameters[0], parameters[1], parameters.get(4).copied());
         let (word, vector) = (module.scalar(U32), module.vector(U32, words));
         let carried = [(word, module.word(0)), (vector, stored.unwrap_or_else(|| module.null(vector)))];
-        let mut last = [0; 2];
+        let mut last = [0; 3];
         let [_, data] = module.repeat(carried, |module, [done, data]| {
             let wide = module.op(Spv::UConvert, U64, &[done]);
             let address = module.op(Spv::IAdd, U64, &[start, wide]);
             let address = module.masked(address, ADDRESS_MASK);
             let marks = stored.is_some() && self.placement.tracks_writes;
             let device = self.call(module, Routine::Lookup { marks }, &[address]);
-            let is_mapped = module.compare(Spv::INotEqual, U64, device, 0);
+            let mut is_open = module.compare(Spv::INotEqual, U64, device, 0);
+            let is_code = if stored.is_some() { self.is_code(module, address) } else { module.constant(Bool, 0) };
+            if stored.is_some() {
+                let is_data = module.op(Spv::LogicalNot, Bool, &[is_code]);
+                is_open = module.op(Spv::LogicalAnd, Bool, &[is_open, is_data]);
+            }
             let aligned = module.masked(device, !3);
             let pointer = physical(module, WORD, aligned);
 
@@ -214,7 +244,7 @@ impl Memory<'_> {
             let (index, in_data) = (module.op_with(Spv::ShiftRightLogical, U32, done, 2), bit_offset(module, done));
             let current = if words == 1 { data } else { module.op(Spv::VectorExtractDynamic, U32, &[data, index]) };
             let data = if stored.is_some() {
-                module.when(Some(is_mapped), |module| {
+                module.when(Some(is_open), |module| {
                     module.when(Some(by_words), |module| self.write(module, pointer, current, coherent));
                     let by_bytes = module.op(Spv::LogicalNot, Bool, &[by_words]);
                     module.when(Some(by_bytes), |module| {
@@ -224,8 +254,7 @@ impl Memory<'_> {
                 });
                 data
             } else {
-                let loaded =
-                    module.when_else_zero(Some(is_mapped), word, |module| self.read(module, pointer, coherent));
+                let loaded = module.when_else_zero(Some(is_open), word, |module| self.read(module, pointer, coherent));
                 let in_word = bit_offset(module, byte);
                 let piece = module.op(Spv::ShiftRightLogical, U32, &[loaded, in_word]);
                 let piece = module.op_with(Spv::BitwiseAnd, U32, piece, 0xff);
@@ -238,11 +267,12 @@ impl Memory<'_> {
             let step = module.op(Spv::Select, U32, &[by_words, four, one]);
             let done = module.op(Spv::IAdd, U32, &[done, step]);
             let has_more = module.op(Spv::ULessThan, Bool, &[done, bytes]);
-            last = [address, is_mapped];
-            ([done, data], module.op(Spv::LogicalAnd, Bool, &[has_more, is_mapped]))
+            last = [address, is_open, is_code];
+            ([done, data], module.op(Spv::LogicalAnd, Bool, &[has_more, is_open]))
         });
         let is_unmapped = module.op(Spv::LogicalNot, Bool, &[last[1]]);
-        self.report_first(module, parameters, last[0], &[(is_unmapped, FaultKind::Unmapped)]);
+        let faults = [(last[2], FaultKind::CodeWrite), (is_unmapped, FaultKind::Unmapped)];
+        self.report_first(module, parameters, last[0], &faults[usize::from(stored.is_none())..]);
         stored.is_none().then_some(data)
     }
 
@@ -264,8 +294,10 @@ impl Memory<'_> {
         let expected = module.op(Spv::IAdd, U64, &[device, to_last]);
         let is_split = module.op(Spv::INotEqual, Bool, &[expected, device_last]);
         let is_impossible = module.op(Spv::LogicalOr, Bool, &[is_split, host_is_misaligned]);
+        let in_code = [address, last].map(|address| self.is_code(module, address));
         let faults = [
             (is_misaligned, FaultKind::Misaligned),
+            (module.op(Spv::LogicalOr, Bool, &in_code), FaultKind::CodeWrite),
             (is_unmapped, FaultKind::Unmapped),
             (is_impossible, FaultKind::Unsupported),
         ];

@@ -14,6 +14,7 @@ use crate::shader::BindingKind;
 const MAX_PARAMETER_WORDS: u32 = 4096;
 
 /// Both variables are declared last, once their sizes are known.
+#[derive(Clone, Copy)]
 pub(super) struct Parameters {
     pushed: Id,
     buffered: Id,

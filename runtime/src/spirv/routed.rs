@@ -10,7 +10,7 @@ use super::atomics::Cell;
 use super::memory::Memory;
 use super::module::Scalar::{U32, U64};
 use super::module::{Id, Module, Scalar};
-use super::paging::Routine;
+use super::paging::{CodeGuard, Routine};
 use crate::ir::{Action, MemoryOp, Place};
 
 /// The most accesses in one loop: each has a bit of a word.
@@ -87,6 +87,10 @@ impl Emitter<'_, '_> {
     /// it did not take place.
     pub(super) fn routed(&mut self, ops: &[&MemoryOp]) -> Vec<Id> {
         let (op, rows) = (ops[0], Vec::from_iter(ops.iter().map(|op| self.routed_operands(op))));
+        if op.place == Place::Paged && op.writes() && self.memory.code.is_none() {
+            let (entry_slot, code) = (self.plan.slot(self.entry), self.plan.code().clone());
+            self.memory.code = Some(CodeGuard { parameters: self.parameters, entry_slot, code });
+        }
         let (when, pending) = if ops.len() == 1 {
             (self.condition(op.when), None)
         } else {

@@ -212,7 +212,10 @@ pub struct Translation {
     /// Sends every access through the page table
     #[arg(long)]
     no_tracing: bool,
-    /// Makes none of the assumptions that only the running shader can check
+    /// Assumes that accesses stay in the buffers that they were traced to; `run` starts again if one does not
+    #[arg(long, overrides_with = "no_assumptions")]
+    optimistic: bool,
+    /// Undoes an earlier --optimistic
     #[arg(long)]
     no_assumptions: bool,
     /// About how many operations an invocation may spend in loops, or 0 for no limit [default: 268435456 to run, 0 to translate]
@@ -282,7 +285,7 @@ impl Translation {
             Waves::LaneLocal => WaveLowering::LaneLocal,
         };
         let options = options.debug_info(self.debug_info);
-        options.lds(lds).waves(waves).tracing(!self.no_tracing).optimistic(!self.no_assumptions).keep_ir(self.ir)
+        options.lds(lds).waves(waves).tracing(!self.no_tracing).optimistic(self.optimistic).keep_ir(self.ir)
     }
 }
 

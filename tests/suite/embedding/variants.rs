@@ -82,8 +82,54 @@ fn specialised_bits_launch_states_and_options_each_have_their_variant() {
     let dispatch = Dispatch::new(CODE, &plain, &table.memory);
     let is_found =
         |launch, options| table.variants.find(&launch, &options, &dispatch, &mut Bindings::default()).is_some();
-    assert!(is_found(launch(), Options::default()) && !is_found(launch(), Options::default().optimistic(false)));
+    assert!(is_found(launch(), Options::default()) && !is_found(launch(), Options::default().optimistic(true)));
     assert!(!is_found(Launch::builder(Wave::Wave64, [32, 1, 1]).user_data(5).build().unwrap(), Options::default()));
+}
+
+/// Memory in which the GPU may still be writing everything from an address on.
+struct Unfinished<'a>(&'a AddressSpace, u64);
+
+impl GuestMemory for Unfinished<'_> {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
+        self.0.read(address, bytes)
+    }
+
+    fn region(&self, address: u64) -> Option<Region> {
+        self.0.region(address)
+    }
+
+    fn is_final(&self, range: Range<u64>) -> bool {
+        range.start != self.1
+    }
+}
+
+#[test]
+fn a_slow_variant_gives_way_once_its_descriptor_and_its_buffer_are_there() {
+    require!(Llvm);
+    const TABLE: u64 = 0x5000;
+    let code = assemble(Wave::Wave64, &format!("s_load_dwordx4 s[0:3], s[0:1], 0\n s_waitcnt lgkmcnt(0)\n {ADD}"));
+    let regions = [(CODE, to_bytes(code)), (TABLE, to_bytes(user_data(A, 256, 0))), (A, vec![0; 256])];
+    let [no_table, no_buffer, whole] = [1, 2, 3].map(|count| {
+        let mut memory = AddressSpace::new();
+        regions[..count].iter().for_each(|(address, bytes)| memory.map(*address, bytes.clone()).unwrap());
+        memory
+    });
+    let (launch, options, data) = (launch(), Options::default(), [TABLE as u32, 0, 0, 0, 0]);
+    let get = |variants: &Variants<Launch, ()>, memory: &dyn GuestMemory| {
+        let (dispatch, compile) = (Dispatch::new(CODE, &data, memory), |_: &_| Ok::<_, wavelift::Error>(()));
+        let variant = variants.find_or_translate(&launch, &options, &dispatch, &mut Bindings::default(), compile);
+        variant.unwrap().shader().spirv().to_vec()
+    };
+    let fast = get(&Variants::new(HostProfile::default(), Cache::off()), &whole);
+    for early in [&no_table as &dyn GuestMemory, &no_buffer, &Unfinished(&whole, TABLE)] {
+        let folder = tempfile::tempdir().unwrap();
+        let table = || Variants::new(HostProfile::default(), Cache::new(folder.path(), Cache::DEFAULT_MAX_BYTES));
+        let first = table();
+        let slow = get(&first, early);
+        assert_ne!(slow, fast);
+        assert_eq!(get(&table(), &whole), fast, "from the disk");
+        assert_eq!((get(&first, &whole), get(&first, early), first.len()), (fast.clone(), slow, 2));
+    }
 }
 
 #[test]

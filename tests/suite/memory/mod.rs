@@ -1,6 +1,7 @@
 //! RDNA2's memory instructions, against expectations that follow from the instruction set guide's formulas.
 
 mod addressing;
+mod confinement;
 mod formats;
 mod ordering;
 mod spaces;

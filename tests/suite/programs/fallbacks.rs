@@ -11,7 +11,7 @@ pub enum Fallback {
     Packed,
     Untraced,
     LdsInBuffer,
-    Pessimistic,
+    Optimistic,
     OldSpirv,
     CoarseAlignment,
     FewBuffers,
@@ -36,7 +36,7 @@ const ODDS: [(Fallback, u32); 19] = [
     (Packed, 3),
     (Untraced, 5),
     (LdsInBuffer, 4),
-    (Pessimistic, 5),
+    (Optimistic, 5),
     (OldSpirv, 6),
     (CoarseAlignment, 5),
     (FewBuffers, 8),
@@ -81,7 +81,7 @@ impl Fallbacks {
             Packed => options.waves(WaveLowering::Packed),
             Untraced => options.tracing(false),
             LdsInBuffer => options.lds(LdsPlacement::Buffer),
-            Pessimistic => options.optimistic(false),
+            Optimistic => options.optimistic(true),
             LoopBudget => options.loop_budget(Some(1 << 28)),
             _ => options,
         })
@@ -106,7 +106,7 @@ impl Fallbacks {
                 NoRobustBuffers => host.robust_buffers = false,
                 NoSubgroupArithmetic => host.subgroup_arithmetic = false,
                 UnorderedZeros => host.orders_zeros = false,
-                Packed | Untraced | LdsInBuffer | Pessimistic | LoopBudget => {}
+                Packed | Untraced | LdsInBuffer | Optimistic | LoopBudget => {}
             }
         }
         device.with_profile(host).unwrap()

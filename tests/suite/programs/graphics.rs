@@ -38,7 +38,7 @@ fn draw(program: &Program, mut memory: AddressSpace, way: Way) -> Result<Address
     let dispatches = entries.map(|entry| Dispatch::new(entry, arguments, &on_device));
     // A program that can tell how lanes are grouped must get the interpreter's grouping.
     let waves = if program.flavour == Flavour::Local { WaveLowering::Auto } else { WaveLowering::Packed };
-    let options = Options::default().float(FloatMode::Strict).optimistic(false).keep_ir(true).waves(waves);
+    let options = Options::default().float(FloatMode::Strict).keep_ir(true).waves(waves);
     let stages: [(&dyn Guest, _); 2] = [(&vertex, Layout::vertex()), (&pixel, Layout::pixel())];
     let (mut shaders, mut bindings) = (Vec::new(), Vec::new());
     for ((guest, layout), dispatch) in stages.into_iter().zip(&dispatches).take(if way == Way::Vertex { 1 } else { 2 })

@@ -205,7 +205,7 @@ fn a_uniform_untraced_load_that_no_lane_makes_is_harmless() {
             Wave::Wave32,
             format!("buffer_store_dword v3, off, s[0:3], 0 offset:128\n s_barrier\n{text}"),
         );
-        case.buffer("out", [0; 33]).options(|options| options.tracing(false).optimistic(false))
+        case.buffer("out", [0; 33]).options(|options| options.tracing(false))
     };
     case(text).pointer("step", [5]).expect("out", (0..32).map(|lane| lane % 4 * 5).chain([0])).check();
     case(text).user_data([0x1000, 0]).check_fails(&["unmapped", "s_load_dword"]);

@@ -43,7 +43,7 @@ struct Analysis<'a, U, F> {
     result: Lockstep,
 }
 
-/// `are_apart` says whether two resources may be assumed not to overlap. Many programs never need their `uniformity`.
+/// `are_apart` says whether two resources may be taken not to overlap. Many programs never need their `uniformity`.
 pub(crate) fn lockstep<'a>(
     ir: &'a Ir,
     program: &'a Program,

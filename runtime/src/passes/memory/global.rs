@@ -119,9 +119,9 @@ fn alignment(builder: &mut Builder<'_>, op: &MemoryOp, bound: &Bound, offset: Va
     [bound.is_aligned, is_multiple(builder, address, whole)]
 }
 
-/// Whether translation relies on this access staying in the resource.
+/// Whether translation assumes, with no proof, that this access stays in the resource.
 fn is_watched(lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: u16) -> bool {
-    lowering.trusts_stores && op.writes() || lowering.lockstep.disjoint.iter().any(|pair| pair.contains(&resource))
+    lowering.trusts_stores && op.writes() || lowering.assumed_apart.as_flattened().contains(&resource)
 }
 
 fn bound(builder: &mut Builder<'_>, lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: u16) -> Bound {

@@ -4,7 +4,7 @@ use super::{access, can_be_wide, fits, is_multiple, load_word};
 use crate::Op;
 use crate::access::{Access, PERSISTENT_BYTES, Space};
 use crate::error::FaultKind;
-use crate::ir::{Action, Builder, FALSE, MemoryOp, Place, TRUE, ZERO};
+use crate::ir::{Action, Builder, FALSE, MemoryOp, Place, TRUE, ZERO, ZERO64};
 use crate::machine::{Ops, Value};
 
 pub(super) fn lower(builder: &mut Builder<'_>, mut op: MemoryOp) -> [Value; 4] {
@@ -17,6 +17,11 @@ pub(super) fn lower(builder: &mut Builder<'_>, mut op: MemoryOp) -> [Value; 4] {
     let size = builder.word(size);
     let element = u32::from(op.access.size);
     let aligned = is_multiple(builder, op.offset, element);
+    if place == Place::Private {
+        let inside = fits(builder, op.offset, op.access.bytes(), size);
+        let overruns = builder.select(inside, FALSE, op.when);
+        builder.fault(overruns, FaultKind::ScratchOverrun, op.pc, ZERO64);
+    }
     if op.action == Action::Load {
         // A lane that takes no part may read all the same, which spares a select.
         op.when = TRUE;

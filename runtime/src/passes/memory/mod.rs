@@ -26,8 +26,10 @@ pub(crate) struct Lowering<'a, 'p> {
     pub lockstep: &'a Lockstep,
     pub preview: &'a mut Preview<'p>,
     pub guards: &'a mut Vec<(Value, u64)>,
-    /// The plan loads words that the shader may have written, trusting that stores stay in their buffers.
+    /// The plan loads words that the shader may have written, assuming that stores stay in their buffers.
     pub trusts_stores: bool,
+    /// Pairs of resources whose accesses are assumed to stay in their buffers, and so apart.
+    pub assumed_apart: &'a [[u16; 2]],
     pub accesses: Vec<AccessReport>,
     /// Set if loads may become vertex attributes.
     pub attributes: Option<Vec<VertexAttribute>>,
@@ -53,7 +55,7 @@ struct Pass<'l, 'a, 'p> {
 
 pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Lowering<'_, '_>) -> Program {
     let images = &lowering.traces.images;
-    lowering.guards.extend(&images.guards);
+    lowering.guards.extend(images.guards.iter().chain(&lowering.traces.unmapped));
     lowering.refusal.clone_from(&images.refusal);
     let unfinished = vec![None; program.body.blocks.len()];
     let mut pass =

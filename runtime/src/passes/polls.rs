@@ -1,0 +1,159 @@
+//! Finds the reads by which a wave may wait for another wave of its workgroup.
+//!
+//! A guest's waves all make progress, and see each other's writes without a barrier. A host promises neither: it may
+//! hoist the read out of its loop, or run one subgroup at a time. A read is a *poll* if it decides when a loop with no
+//! barrier ends, and nothing moves its address on from trip to trip.
+//!
+//! ```text
+//! do { flag = lds[0] } while (flag == 0)           a poll
+//! do { word = lds[i]; i += 1 } while (word != 0)   none
+//! ```
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Program, Uniformity};
+use crate::Op;
+use crate::access::{AtomicOp, Space};
+use crate::ir::{Action, Block, Exit, Ir, Kind, MemoryOp};
+use crate::machine::{Pc, Value};
+
+/// The most values that all searches together visit. Past it, every read that may be a poll is taken for one.
+const MAX_STEPS: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Poll {
+    pub pc: Pc,
+    pub space: Space,
+    /// It is a plain load from one address, which a host may make only once.
+    pub can_be_hoisted: bool,
+}
+
+struct Search<'a> {
+    ir: &'a Ir,
+    program: &'a Program,
+    steps: usize,
+}
+
+pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<Poll> {
+    let Program { body, live } = program;
+    if ir.shape.waves() == 1 || !(0..body.blocks.len()).any(|block| body.is_loop(block)) {
+        return Vec::new();
+    }
+    let loops = |value: Value| std::iter::successors(ir.nests[ir[value].block().unwrap_or(0)].header, |&h| ir.nests[h].outer);
+    let (mut written, mut with_barrier, mut with_store) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+    for value in live.notable() {
+        match (ir[value].kind, ir.memory_op(value)) {
+            (Kind::Barrier, _) if ir[value].block().is_some_and(|block| uniformity.is_common(block)) => {
+                loops(value).all(|header| with_barrier.insert(header));
+            }
+            (_, Some(op)) if op.writes() && op.access.space != Space::Private => {
+                written.extend((!written.contains(&op.access.space)).then_some(op.access.space));
+                loops(value).all(|header| with_store.insert((header, op.access.space)));
+            }
+            _ => {}
+        }
+    }
+    let (mut search, mut deciders, mut polls) = (Search { ir, program, steps: 0 }, FxHashMap::default(), Vec::new());
+    for value in live.notable().filter(|&value| live.is_used(value)) {
+        let Some(op) = ir.memory_op(value).filter(|op| written.contains(&op.access.space)) else { continue };
+        let (space, is_plain) = (op.access.space, op.action == Action::Load && !op.access.coherent);
+        // A compiler loads a buffer again in a loop that may have stored to it, and hoists the load out of any other.
+        let is_reload = |header| is_plain && space != Space::Shared && with_store.contains(&(header, space));
+        for header in loops(value).filter(|&header| !with_barrier.contains(&header) && !is_reload(header)) {
+            let Some(is_fixed) = search.stalls(header, op) else { continue };
+            let deciders = deciders.entry(header).or_insert_with(|| search.deciders(header));
+            if deciders.contains(&value) || search.steps > MAX_STEPS {
+                polls.push(Poll { pc: op.pc, space, can_be_hoisted: is_plain && is_fixed });
+                break;
+            }
+        }
+    }
+    polls
+}
+
+impl Search<'_> {
+    fn is_inside(&self, header: Block, value: Value) -> bool {
+        self.ir[value].block().is_some_and(|block| (header..self.ir.nests[header].end).contains(&block))
+    }
+
+    fn is_carried(&self, header: Block, value: Value) -> bool {
+        self.ir[value].is_param() && self.ir[value].block() == Some(header)
+    }
+
+    /// The values of a loop that `pending` depend on: in the same trip, or also in `earlier_trips`.
+    fn sources(&mut self, header: Block, mut pending: Vec<Value>, earlier_trips: bool) -> FxHashSet<Value> {
+        let (ir, body, mut found) = (self.ir, &self.program.body, FxHashSet::default());
+        while let Some(value) = pending.pop().filter(|_| self.steps <= MAX_STEPS) {
+            self.steps += 1;
+            if !self.is_inside(header, value) || !found.insert(value) {
+                continue;
+            }
+            match ir[value].block().filter(|_| ir[value].is_param()) {
+                None => ir.for_each_operand(value, |operand| pending.push(operand)),
+                Some(block) if block == header && !earlier_trips => {}
+                Some(block) => {
+                    pending.extend(body.incoming(ir, value));
+                    let choices = body.blocks[block].predecessors.iter().filter(|_| earlier_trips);
+                    pending.extend(choices.filter_map(|&from| self.choice(header, from)));
+                }
+            }
+        }
+        found
+    }
+
+    /// The condition of the nearest branch in a loop that lies on every path to a block.
+    fn choice(&self, header: Block, block: Block) -> Option<Value> {
+        let blocks = &self.program.body.blocks;
+        let dominators = std::iter::successors(Some(block), |&own| (own > header).then(|| blocks[own].dominator));
+        dominators.skip(1).find_map(|own| match blocks[own].exit {
+            Exit::Branch(condition, _) => Some(condition),
+            _ => None,
+        })
+    }
+
+    /// The values that decide whether a loop is left or repeated.
+    fn deciders(&mut self, header: Block) -> FxHashSet<Value> {
+        let blocks = header..self.ir.nests[header].end;
+        self.steps += blocks.len();
+        let ends_trip = |&block: &Block| match self.program.body.blocks[block].exit {
+            Exit::Jump(to) => to == header || !blocks.contains(&to),
+            _ => false,
+        };
+        let conditions = blocks.clone().filter(ends_trip).filter_map(|block| self.choice(header, block)).collect();
+        self.sources(header, conditions, true)
+    }
+
+    /// `None` if each trip of a loop gets on with this access by itself. Otherwise, whether its address is fixed.
+    fn stalls(&mut self, header: Block, op: &MemoryOp) -> Option<bool> {
+        use AtomicOp::{Add, CompareExchange, Decrement, FCompareExchange, FCompareExchangeFlushed, Increment, Sub};
+        match op.action {
+            Action::Atomic(Increment | Decrement) => return None,
+            Action::Atomic(Add | Sub) if self.ir.as_constant(op.data[0]) != Some(0) => return None,
+            // It tries again with the value that it found, and fails only if another lane succeeded.
+            Action::Atomic(CompareExchange | FCompareExchange | FCompareExchangeFlushed)
+                if self.is_inside(header, op.data[1]) && !self.ir[op.data[1]].is_floating() =>
+            {
+                return None;
+            }
+            _ => {}
+        }
+        let sources = self.sources(header, vec![op.base, op.offset], false);
+        let mut carried = sources.iter().filter(|&&value| self.is_carried(header, value));
+        let is_fixed = carried.clone().next().is_none();
+        (!carried.any(|&param| self.advances(header, param))).then_some(is_fixed)
+    }
+
+    /// Whether each trip steps a loop's parameter, in every lane that is still in the loop.
+    fn advances(&self, header: Block, param: Value) -> bool {
+        let (ir, body) = (self.ir, &self.program.body);
+        let latches = body.blocks[header].predecessors.iter().zip(body.incoming(ir, param));
+        let is_own = |value| value == param || ir.operands_of(Op::Low, value).is_some_and(|[whole, ..]| whole == param);
+        latches.filter(|(from, _)| **from >= header).all(|(_, next)| {
+            let is_masked = |&[mask, ..]: &[Value; 3]| self.is_carried(header, mask) || !self.is_inside(header, mask);
+            let next = ir.operands_of(Op::Select, next).filter(is_masked).map_or(next, |[_, written, _]| written);
+            let [a, b, _] = ir[next].operands;
+            let is_step = matches!(ir[next].kind, Kind::Op(Op::Add | Op::Sub | Op::Shl | Op::LShr));
+            is_step && (is_own(a) && !self.is_inside(header, b) || is_own(b) && !self.is_inside(header, a))
+        })
+    }
+}
