@@ -1,10 +1,20 @@
-# What the PS5's gfx1013 keeps from RDNA1. Its unfused multiply-adds are with the other float instructions.
+# What the PS5's gfx1013 keeps from RDNA1 and GCN. Its unfused multiply-adds are with the other float instructions.
 instructions:
   V_MUL_LO_I32:
     encoding: {VOP3: 0x16b}
     only: Gfx1013
     operands: "vdst: Out<i32>, src0: i32, src1: i32"
     does: vdst = src0 * src1;
+
+  # GCN's, which LLVM lacks for this chip. A NaN gives src1, unquieted. Both are measured on a BC-250, on which the dot
+  # products of gfx1030 only write 0.
+  V_{which}_LEGACY_F32:
+    for: {which: {MIN: 0x0d, MAX: 0x0e}}
+    encoding: {VOP2: which}
+    only: Gfx1013
+    values: {moves_bits: true}
+    operands: "vdst: Out<f32>, src0: f32, src1: f32"
+    does: vdst = float_input(select(if which == MIN { src0 < src1 } else { src0 >= src1 }, src0, src1));
 
   S_{through}STORE_DWORD{x}:
     for:

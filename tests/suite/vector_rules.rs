@@ -187,6 +187,31 @@ fn the_ps5s_multiply_add_rounds_twice() {
 }
 
 #[test]
+fn the_ps5_keeps_the_legacy_minimum_and_maximum() {
+    // v_min_legacy_f32 v8, v1, v2 and v_max_legacy_f32 v9, v1, v2.
+    const BOTH: &str = ".long 0x1a100501, 0x1c120501";
+    const NAN: u32 = 0x7fc0_0000;
+    let rows: &[Row] = &[
+        (BOTH, &[ONE, TWO], [ONE, TWO]),
+        (BOTH, &[TWO, ONE], [ONE, TWO]),
+        (BOTH, &[0, MINUS], [MINUS, 0]),
+        (BOTH, &[0, NAN], [NAN, NAN]),
+        (BOTH, &[NAN, ONE], [ONE, ONE]),
+    ];
+    for float in ["fast", "strict"] {
+        case(rows, 0x1c0, float).key("chip", "gfx1013").check();
+    }
+}
+
+#[test]
+fn a_misaligned_pair_of_sgprs_is_the_pair_that_holds_it() {
+    // s_mov_b64 s[23:24], s[21:22].
+    let code = "s_mov_b32 s20, 1\n s_mov_b32 s21, 2\n s_mov_b32 s22, 3\n .long 0xbe970415
+                v_mov_b32 v8, s22\n v_mov_b32 v9, s23";
+    case(&[(code, &[], [1, 2])], 0x1c0, "fast").check();
+}
+
+#[test]
 fn permlane_treats_inactive_sources_by_its_flags() {
     for wave in WAVES {
         let text = "v_mul_u32_u24 v1, 16, v0\n v_add_nc_u32 v2, 100, v0

@@ -238,6 +238,17 @@ functions: |
       if in_gds_range(address) { store(share_location(address), value); }
   }
 
+  const LDS_DIRECT: u32 = 254;
+
+  /// What a vector instruction reads as `src_lds_direct`, the same in every lane. The low half of M0 is its address,
+  /// the next two bits are the logarithm of its size, and the one above them extends its sign.
+  fn read_lds_direct() -> u32 {
+      let at = Location { space: Space::Shared, when: true, offset: m0 & 0xfffc, .. };
+      let (word, size) = (shuffle(load::<u32>(at), 0), bits(m0, 16, 2));
+      let (first, width) = (8 * (m0 & 3), 8 << size);
+      if size >= 2 { word } else if bit(m0, 18) { bits(word as i32, first, width) as u32 } else { bits(word, first, width) }
+  }
+
   fn lane_share_address() -> u32 {
       (m0 & 0xffff) + offset + lane_index() * 4
   }

@@ -7,6 +7,8 @@
 #
 # The bits that change the code are specialised on, so where the dispatch decides them only one arm remains. Where it
 # does not, the same functions decode the descriptor in the shader.
+#
+# `tfe` writes its status word only for a page that is not resident, and an access to an unmapped page is a fault here.
 functions: |
   const BUFFER_LAYOUT_BITS: u32 = 0xbfff_0000;
   const BUFFER_CONTROL_BITS: u32 = 0xf0e0_0000;
@@ -42,7 +44,6 @@ functions: |
   const fn buffer_access(
       descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, control_bits: u32, words: bool,
   ) -> BufferAccess {
-      if tfe { refuse("`tfe` reports the residency of pages, which is not modelled"); }
       let layout = specialize(descriptor[1] & BUFFER_LAYOUT_BITS);
       // RESOURCE_LEVEL's bit stands for a FORMAT of 0, so that other formats share a module.
       let control = specialize(descriptor[3] & control_bits | (descriptor[3] & 0x7_f000) - 1 & 1 << 24);

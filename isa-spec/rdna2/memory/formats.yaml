@@ -1,5 +1,7 @@
-# The formats of buffer elements, and their conversions. Stores saturate and round to nearest even, and a NaN is stored
-# as 0 where the format has none. No measurement of that rounding has been published.
+# The formats of buffer elements, and their conversions. Stores saturate, and store a NaN as 0 where the format has none.
+#
+# Saturation and the rounding of normalised numbers are measured on RDNA2. Small floats are truncated, as Direct3D
+# demands, and a scaled format is stored as a normalised one: both are measured on later chips only.
 functions: |
   // The kinds of number, in the order that the codes of one layout run through them.
   const NUMBER_SNORM: u32 = 1;
@@ -43,6 +45,21 @@ functions: |
 
   fn element_bytes(element: ElementFormat) -> u32 {
       element.widths * 0x0101_0101 >> 27
+  }
+
+  fn channel_count(element: ElementFormat) -> u32 {
+      (find_msb(element.widths | 1) >> 3) + 1
+  }
+
+  /// DST_SEL for a load. A format of `count` channels repeats them, as XXXX, XYXY or XYZX (measured).
+  fn repeat_channels(selectors: u32, count: u32) -> u32 {
+      let channels = selectors >> 2 & 0x249;
+      match count {
+          1 => selectors & !(3 * channels),
+          2 => selectors & !(2 * channels),
+          3 => selectors & !(3 * (channels & selectors & selectors >> 1)),
+          _ => selectors,
+      }
   }
 
   /// A channel's first bit and its width.
@@ -97,27 +114,33 @@ functions: |
       if width == 32 {
           value
       } else if element.number == NUMBER_FLOAT {
+          let magnitude = narrow_magnitude(value, min(width - 5, 10), false);
           if width == 16 {
-              narrow_to_stored_half(value)
+              value >> 16 & 0x8000 | magnitude
           } else if value >= 0x8000_0000 && value <= 0xff80_0000 {
               0
           } else {
-              narrow_magnitude(value, width - 5, true)
+              magnitude
           }
       } else if element.number == NUMBER_UINT {
           min(value, ones)
+      } else if element.number == NUMBER_SINT {
+          min(max(value as i32, !(ones >> 1) as i32), (ones >> 1) as i32) as u32 & ones
+      } else if signed {
+          let size = multiply_by_ones(value & 0x7fff_ffff, width - 1);
+          (if bit(value, 31) { 0 - size } else { size }) & ones
       } else {
-          let greatest = (if signed { ones >> 1 } else { ones }) as i32;
-          let least = if !signed { 0 } else if element.number == NUMBER_SNORM { 0 - greatest } else { !greatest };
-          let integer = if element.number == NUMBER_SINT {
-              value as i32
-          } else {
-              let real = f32::from_bits(value);
-              let scaled = if element.number > NUMBER_SNORM { real } else { fmul(real, i32_to_f32(greatest)) };
-              float_to_i32(round_even(scaled)) as i32
-          };
-          min(max(integer, least), greatest) as u32 & ones
+          multiply_by_ones(value, width)
       }
+  }
+
+  /// The integer nearest to `x * (2^n - 1)`, for the bits of an `x` that saturates to [0, 1]. A half rounds up.
+  /// That is `x * 2^n` rounded, or one less. No step is inexact where it matters, so nothing is rounded twice.
+  fn multiply_by_ones(value: u32, n: u32) -> u32 {
+      let x = f32::from_bits(if value > 0x7f80_0000 { 0 } else { min(value, 0x3f80_0000) });
+      let scaled = fmul(x, f32::from_bits((127 + n) << 23));
+      let nearest = round_even(scaled);
+      float_to_u32(nearest) - flt(fadd(fsub(scaled, nearest), 0.5), x) as u32
   }
 
   /// A 32-bit float is truncated to a half, and the other formats are rounded.
@@ -127,7 +150,7 @@ functions: |
       } else if bit(element.widths, 5) {
           channel >> 16 & 0x8000 | narrow_magnitude(channel, 10, false)
       } else {
-          narrow_to_stored_half(channel)
+          round_to_loaded_half(channel)
       };
       half as u16
   }
@@ -167,7 +190,7 @@ functions: |
       (if strict_floats() { widen_f16(half) } else { f16_to_f32(half) }).to_bits()
   }
 
-  fn narrow_to_stored_half(value: u32) -> u32 {
+  fn round_to_loaded_half(value: u32) -> u32 {
       if strict_floats() {
           value >> 16 & 0x8000 | narrow_magnitude(value, 10, true)
       } else {

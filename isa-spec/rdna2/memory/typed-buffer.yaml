@@ -1,6 +1,7 @@
 # Buffer accesses that convert a format. MUBUF takes the format and the order of channels from the descriptor; MTBUF
-# names the format and keeps the order. An element is in range as a whole or not at all. Channels that the format
-# lacks load as 0, and channels that the instruction lacks are stored as 0.
+# names the format and keeps the order. Channels that the format lacks repeat in MUBUF, and load as 0 in MTBUF.
+# Channels that the instruction lacks are stored as 0. An element is in range as a whole or not at all, however few of
+# its channels move. All of this is measured on gfx1035 or gfx1036.
 instructions:
   BUFFER_LOAD_FORMAT_{channels}:
     for:
@@ -81,8 +82,10 @@ instructions:
     does: typed_store::<u16, N>(srsrc, vaddr, soffset, resize::<[u16; N]>(vdata));
 
 functions: |
-  /// DST_SEL for x, y, z and w in their order.
+  /// DST_SEL for x, y, z and w in their order, and for a pair of channels at the two ends.
   const CHANNELS_IN_ORDER: u32 = 0xfac;
+  const X00Y: u32 = 0xa04;
+  const Y00X: u32 = 0x805;
 
   const fn typed_access(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> BufferAccess {
       if names_format {
@@ -107,23 +110,27 @@ functions: |
       let access = typed_access(descriptor, address, scalar_offset);
       let element = typed_element(access);
       let words = load_element(access, element_bytes(element));
+      let selectors = if names_format { access.control } else { repeat_channels(access.control, channel_count(element)) };
       let mut channels = zero::<[T; N]>();
       for i in 0..N {
-          let channel = unpack_channel(element, words, bits(access.control, 3 * i, 3));
+          let channel = unpack_channel(element, words, bits(selectors, 3 * i, 3));
           channels[i] = if T == u16 { channel_to_half(element, channel) } else { channel };
       }
       (channels, access.is_buffer)
   }
 
-  /// A channel in memory takes the first register that would load it.
+  /// A channel in memory takes the first register that would load it. But where DST_SEL goes on past the channels of a
+  /// pair, the second comes from W (measured for images, and for buffers on later chips).
   fn typed_store<T, const N: u32>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, values: [T; N]) {
       let access = typed_access(descriptor, address, scalar_offset);
       let element = typed_element(access);
+      let is_pair_from_ends = N == 4 && !names_format && channel_count(element) == 2 && bit(access.control, 8);
+      let selectors = if !is_pair_from_ends { access.control } else if access.control & 7 == 4 { X00Y } else { Y00X };
       let mut channels = [0u32; 4];
       for from_last in 0..N {
           let value = values[N - 1 - from_last];
           let word = if T == u16 { channel_from_half(element, value) } else { value };
-          let selector = bits(access.control, 3 * (N - 1 - from_last), 3);
+          let selector = bits(selectors, 3 * (N - 1 - from_last), 3);
           for channel in 0..4 {
               if selector == 4 + channel { channels[channel] = word; }
           }

@@ -105,7 +105,9 @@ functions: |
 
   /// The whole words of any source. Past the last register, a relative read gives v0.
   fn read_vector<T>(code: u32, raw: bool, addressing: Addressing) -> [u32; T::WORDS] {
-      if code < V0 {
+      if code == LDS_DIRECT {
+          resize::<[u32; T::WORDS]>(read_lds_direct())
+      } else if code < V0 {
           source_words::<T>(code)
       } else {
           let mut words = [0u32; T::WORDS];

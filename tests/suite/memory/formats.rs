@@ -81,15 +81,13 @@ fn stored(number: Number, width: u32, register: u32) -> u32 {
         _ if width == 32 => return register,
         Uint => f64::from(register),
         Sint => f64::from(register as i32),
-        Uscaled | Sscaled => f64::from(real).round_ties_even(),
-        Unorm | Snorm => f64::from(real.clamp(-1.0, 1.0) * greatest as f32).round_ties_even(),
+        Unorm | Snorm | Uscaled | Sscaled => (f64::from(real.clamp(-1.0, 1.0)) * greatest).round(),
         Float if width < 16 && real.is_sign_negative() => 0.0,
         Float => {
             let fraction_bits = (width - 5).min(10);
-            let distance = |field: u32| (small_float(field, fraction_bits) - f64::from(real.abs()).min(65536.0)).abs();
-            let nearest = (0..=31 << fraction_bits)
-                .min_by(|&a, &b| distance(a).total_cmp(&distance(b)).then((a & 1).cmp(&(b & 1))));
-            f64::from(register >> 31 << 15 | nearest.unwrap())
+            let infinity = 31 << fraction_bits;
+            let below = (0..infinity).rfind(|&field| small_float(field, fraction_bits) <= f64::from(real.abs()));
+            f64::from(register >> 31 << 15 | if real.is_infinite() { infinity } else { below.unwrap() })
         }
     };
     integer.clamp(least, greatest) as i32 as u32 & ((1 << width) - 1)
@@ -124,13 +122,12 @@ fn every_format_loads() {
             let words = [(); 4].map(|()| edges.get(lane as usize).copied().unwrap_or_else(|| random.word()));
             let mut element = words.iter().rev().fold(0, |bits, &word| bits << 32 | u128::from(word));
             from.extend(words);
-            to.extend((0..4).map(|channel| {
-                widths.get(channel).map_or(0, |&width| {
-                    let field = element % (1 << width);
-                    element >>= width;
-                    loaded(number, width, field as u32)
-                })
-            }));
+            let channels = widths.iter().map(|&width| {
+                let field = element % (1 << width);
+                element >>= width;
+                loaded(number, width, field as u32)
+            });
+            to.extend(channels.collect::<Vec<_>>().into_iter().cycle().take(4));
         }
     }
     across_formats("buffer_load_format_xyzw", "buffer_store_dwordx4", from, to);
@@ -139,7 +136,8 @@ fn every_format_loads() {
 #[test]
 fn every_format_stores() {
     let random = Random::new(2);
-    let edges = [0.0, -0.0, 0.5, 1.0, -1.0, 2.5, 65519.0, 65520.0, 1e9, -1e9, 3e-8, 1.000_488_3, f32::INFINITY];
+    let edges =
+        [0.0, -0.0, 0.3, 0.5, -0.5, 1.0, -1.0, 2.5, 65519.0, 65520.0, 1e9, -1e9, 3e-8, 1.000_488_3, f32::INFINITY];
     let (mut from, mut to) = (Vec::new(), Vec::new());
     for (widths, number) in formats() {
         for _ in 0..LANES {
@@ -150,7 +148,8 @@ fn every_format_stores() {
             });
             let untouched = (0..4).fold(0, |bits, _| bits << 32 | u128::from(UNSET));
             let kept = untouched.checked_shr(widths.iter().sum()).unwrap_or(0);
-            let channels = widths.iter().zip(registers).rev();
+            let sources = if widths.len() == 2 { [registers[0], registers[3], 0, 0] } else { registers };
+            let channels = widths.iter().zip(sources).rev();
             let element = channels
                 .fold(kept, |bits, (&width, register)| bits << width | u128::from(stored(number, width, register)));
             from.extend(registers);
@@ -188,6 +187,30 @@ fn every_normalised_value_is_correctly_rounded_with_fast_floats() {
     }
 }
 
+#[test]
+fn a_normalised_store_rounds_the_exact_product() {
+    for (name, number, width) in [("16_UNORM", Unorm, 16), ("16_SNORM", Snorm, 16), ("8_UNORM", Unorm, 8)] {
+        // The floats on both sides of a half, whose product in f32 is often the half itself.
+        let (random, greatest) = (Random::new(3), range(number, width).1);
+        let halves = (0..128).map(|_| ((f64::from(random.below(greatest as u32)) + 0.5) / greatest) as f32);
+        let reals: Vec<u32> =
+            halves.flat_map(|half| [half.next_down(), half, half.next_up(), -half]).map(f32::to_bits).collect();
+        let text = format!(
+            "v_lshl_add_u32 v1, s8, 6, v0
+            v_lshlrev_b32 v1, 2, v1
+            buffer_load_dword v2, v1, s[0:3], 0 offen
+            tbuffer_store_format_x v2, v1, s[4:7], 0 format:[BUF_FMT_{name}] offen
+            s_endpgm"
+        );
+        Case::assembly(Wave::Wave64, text)
+            .groups([8, 1, 1])
+            .buffer("from", reals.clone())
+            .buffer("to", vec![0; reals.len()])
+            .expect("to", reals.iter().map(|&real| stored(number, width, real)))
+            .check();
+    }
+}
+
 /// DST_SEL, from a word such as `zyx1`.
 fn selecting(channels: &str) -> u32 {
     channels.chars().rev().fold(0, |bits, channel| bits << 3 | "01..xyzw".find(channel).unwrap() as u32)
@@ -206,6 +229,37 @@ fn a_store_undoes_the_order_of_a_load_and_fills_with_zeros() {
         ..Probe::default()
     }
     .check();
+}
+
+#[test]
+fn channels_that_a_format_lacks_repeat_unless_the_instruction_names_the_format() {
+    for (format, order, row) in
+        [(20, "wzy0", [100, 100, 100, 0]), (62, "wz1x", [101, 100, 1, 100]), (72, "wzy1", [100, 102, 101, 1])]
+    {
+        Probe {
+            code: "buffer_load_format_xyzw v[8:11], off, s[0:3], 0;
+                   tbuffer_load_format_xyzw v[12:15], off, s[0:3], 0 format:[BUF_FMT_32_32_UINT]",
+            descriptor: describe(0, 16, RAW | format << 12 | selecting(order)),
+            rows: vec![[row, [100, 101, 0, 0]].concat()],
+            ..Probe::default()
+        }
+        .check();
+    }
+}
+
+#[test]
+fn a_pair_is_stored_from_x_and_w_if_four_channels_are_selected() {
+    for (order, pair) in [("xy01", 0x0201), ("yx01", 0x0102), ("xyzw", 0x0401), ("xxxy", 0x0401), ("yyyx", 0x0104)] {
+        Probe {
+            code: "v_mov_b32 v8, 1; v_mov_b32 v9, 2; v_mov_b32 v10, 3; v_mov_b32 v11, 4;
+                   buffer_store_format_xyzw v[8:11], off, s[0:3], 0;
+                   tbuffer_store_format_xyzw v[8:11], off, s[0:3], 0 format:[BUF_FMT_8_8_UINT] offset:2",
+            descriptor: describe(0, 4, RAW | 18 << 12 | selecting(order)),
+            stored: Probe::changed([(0, 0x0201 << 16 | pair)]),
+            ..Probe::default()
+        }
+        .check();
+    }
 }
 
 #[test]
@@ -248,7 +302,6 @@ fn a_nan_is_stored_as_zero_unless_the_format_has_one() {
                tbuffer_store_format_xy v[8:9], off, s[0:3], 0 format:[BUF_FMT_16_16_FLOAT] offset:4;
                tbuffer_store_format_xyz v[8:10], off, s[0:3], 0 format:[BUF_FMT_10_11_11_FLOAT] offset:8",
         stored: Probe::changed([(0, 0), (1, 0xfe00_fe00), (2, 0x3f0 << 22 | 0x7e0 << 11 | 0x7e0)]),
-        keys: &[("float", "strict")],
         ..Probe::default()
     }
     .check();

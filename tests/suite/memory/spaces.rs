@@ -135,12 +135,30 @@ fn the_highest_lane_wins_a_permute() {
 }
 
 #[test]
+fn a_resident_buffer_leaves_the_status_word_alone() {
+    let code = "v_mov_b32 v9, 0; buffer_load_dword v[8:9], off, s[0:3], 0 offset:4 tfe";
+    Probe { code, rows: vec![vec![101, 0]], ..Probe::default() }.check();
+}
+
+#[test]
+fn lds_direct_gives_every_lane_what_m0_names() {
+    Probe {
+        code: "v_lshlrev_b32 v2, 2, v0; v_add_nc_u32 v3, 0x8281f000, v0; ds_write_b32 v2, v3;
+               s_mov_b32 m0, 0x00005; v_mov_b32 v8, lds_direct; s_mov_b32 m0, 0x10006; v_mov_b32 v9, lds_direct;
+               s_mov_b32 m0, 0x20008; v_add_nc_u32 v10, lds_direct, v0; s_mov_b32 m0, 0x40003; v_mov_b32 v11, lds_direct;
+               s_mov_b32 m0, 0x5000c; v_mov_b32 v12, lds_direct; s_mov_b32 m0, 0x28000; v_mov_b32 v13, lds_direct",
+        rows: each_lane(20, |i| [0xf0, 0x8281, 0x8281_f002 + i, 0xffff_ff82, 0xffff_f003, 0]),
+        keys: &[("lds", "512")],
+        ..Probe::default()
+    }
+    .check();
+}
+
+#[test]
 fn what_needs_real_hardware_is_refused_by_name() {
-    for (code, why) in [
-        ("ds_gws_barrier v0 gds", "global wave sync"),
-        ("ds_ordered_count v8, v0 gds", "order of their launch"),
-        ("buffer_load_dword v[8:9], off, s[0:3], 0 tfe", "residency"),
-    ] {
+    for (code, why) in
+        [("ds_gws_barrier v0 gds", "global wave sync"), ("ds_ordered_count v8, v0 gds", "order of their launch")]
+    {
         Probe { code, ..Probe::default() }.case("").check_fails(&[code.split(' ').next().unwrap(), why]);
     }
 }
