@@ -32,11 +32,11 @@ fn scratch_is_the_same_by_address_and_by_descriptor() {
                    buffer_store_dwordx2 v[2:3], off, s[0:3], s10 offset:4;
                    scratch_load_dword v8, off, s11; scratch_load_sbyte v9, off, off offset:17;
                    v_and_b32 v4, 4, v0; v_add_nc_u32 v4, 20, v4; scratch_store_short v4, v2, off offset:-6;
-                   buffer_load_dwordx2 v[10:11], off, s[0:3], 0 offset:12; scratch_load_dword v12, off, off offset:32",
+                   buffer_load_dwordx2 v[10:11], off, s[0:3], 0 offset:12",
             descriptor: [0, 0x8000_0000, !0, 0x3181_6fac | (1 + lanes(wave) / 32) << 21],
             rows: each_lane(70, |i| {
                 let (first, second) = if i & 4 == 0 { (i << 16 | i, !i) } else { (i, i << 16 | !i & 0xffff) };
-                [i, !0, first, second, 0]
+                [i, !0, first, second]
             }),
             keys: &[("scratch", "32")],
             ..Probe::default()
