@@ -3,14 +3,26 @@
 //! Each block goes after the construct that its dominator opens. A jump falls out of the ifs around it, or breaks out
 //! of its loop, and stays *open* until its target is placed. Where jumps to other targets are open too, the target is
 //! guarded by a test of which jump was taken. Graphs from structured source need no guard.
+//!
+//! A program that would nest too deep is *flattened*: deep blocks are hoisted, a return becomes a jump to the end, and
+//! a loop with many exits has one break, which they all fall to.
 
+mod depth;
+mod flatten;
+
+use self::depth::depth;
+use self::flatten::{Outline, Spills};
 use crate::error::Cause;
-use crate::ir::{Block, Exit, Ir};
+use crate::ir::{Block, Exit, FALSE, Ir};
 use crate::machine::Value;
 use crate::passes::Program;
 
-/// SPIR-V allows 1,023 levels, and a memory access may add a few of its own.
-pub const MAX_NESTING: usize = 1000;
+/// Lavapipe has room for 80 ifs, with those of accesses and of its own unrolling, and silently drops further ones.
+const MAX_NESTING: usize = 64;
+/// A deeper program is flattened.
+const MAX_PLAIN_DEPTH: usize = 32;
+/// The most exits that break by themselves from a loop of a flattened program.
+const MAX_BREAKS: usize = 2;
 
 /// Each `If` and `Guard` is followed by its `Else` and its `EndIf`, and each `Loop` by its `EndLoop`.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +31,11 @@ pub(crate) enum Statement {
     Run(Block),
     /// This block's jump is taken. Control goes on to the next statement.
     Take(Block),
+    /// A jump with no arguments is taken to this block: a hoisted arm, or the end, which is one past the last block.
+    Aim(Block),
+    /// Keeps a value in a variable, for the blocks that its own does not dominate in the module.
+    Spill(Value),
+    Reload(Value),
     If(Value),
     /// An if on whether the jump that was taken goes to this block.
     Guard(Block),
@@ -28,6 +45,8 @@ pub(crate) enum Statement {
     Loop(Block),
     /// With a block that a jump out of the loop goes to, if there is one that does not just trap.
     EndLoop(Option<Block>),
+    /// An invocation that has spent its budget in the loop of this header may return here.
+    MayReturn(Block),
     Break,
     Return,
 }
@@ -39,6 +58,8 @@ enum Task {
     Place(Block),
     /// The same, once those are open.
     Fill(Block),
+    /// Jumps to a hoisted arm.
+    Aim(Block),
     Else,
     EndIf,
     /// With the header, and how many breaks belong to outer loops.
@@ -54,12 +75,17 @@ pub(crate) struct Structure {
 struct Builder<'a> {
     ir: &'a Ir,
     program: &'a Program,
+    /// Set if the program is flattened.
+    outline: Option<&'a Outline>,
+    spills: Spills,
+    /// If so, how many jumps leave each header's loop.
+    exits: Vec<usize>,
     /// The blocks that follow each block's own construct, last first.
     followers: Vec<Blocks>,
     /// The same for each header's loop.
     after_loop: Vec<Blocks>,
     /// The innermost loop that holds each block and still has a back edge.
-    loops: Vec<Option<Block>>,
+    loops: &'a [Option<Block>],
     /// Blocks that do nothing but return. A jump to one is a return itself.
     returns: Vec<bool>,
     doomed: Vec<bool>,
@@ -76,17 +102,40 @@ struct Builder<'a> {
 }
 
 pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> {
+    let loops = program.body.innermost_loops(ir);
+    build(ir, program, &loops, None, MAX_PLAIN_DEPTH)
+        .or_else(|| build(ir, program, &loops, Some(&Outline::of(ir, program, &loops)), MAX_NESTING))
+        .ok_or(Cause::Limit { what: "nested ifs, once they are flattened", limit: MAX_NESTING as u64 })
+}
+
+/// The outermost loop that holds `from` and ends before `to`.
+fn outermost_left(ir: &Ir, loops: &[Option<Block>], from: Block, to: Block) -> Option<Block> {
+    let around = |&header: &Block| loops[ir.nests[header].outer?];
+    std::iter::successors(loops[from], around).take_while(|&header| ir.nests[header].end <= to).last()
+}
+
+/// Gives `None` if the statements nest deeper than `limit`.
+fn build(
+    ir: &Ir,
+    program: &Program,
+    loops: &[Option<Block>],
+    outline: Option<&Outline>,
+    limit: usize,
+) -> Option<Structure> {
     let Program { body, live } = program;
     let count = body.blocks.len();
     let mut builder = Builder {
         ir,
         program,
+        outline,
+        spills: outline.map(|outline| outline.spills(ir, program)).unwrap_or_default(),
+        exits: vec![0; if outline.is_some() { count } else { 0 }],
         followers: vec![Blocks::new(); count],
         after_loop: vec![Blocks::new(); count],
-        loops: body.innermost_loops(ir),
+        loops,
         doomed: body.doomed(),
         returns: vec![false; count],
-        tested: vec![false; count],
+        tested: vec![false; count + 1],
         breaks: Vec::new(),
         open: Blocks::new(),
         set_aside: Vec::with_capacity(8),
@@ -100,25 +149,30 @@ pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> 
             Exit::Jump(to) => is_empty && builder.returns[to],
             _ => false,
         };
-        if block == 0 || builder.returns[block] || matches!(body.blocks[data.predecessors[0]].exit, Exit::Branch(..)) {
+        if let (Some(_), Some(header)) = (outline, loops[block]) {
+            let leaves = data.exit.successors().iter().all(|&to| to >= ir.nests[header].end);
+            builder.exits[header] += usize::from(leaves);
+        }
+        let is_arm = || matches!(body.blocks[data.predecessors[0]].exit, Exit::Branch(..));
+        if block == 0 || builder.returns[block] || is_arm() && !builder.is_hoisted(block) {
             continue;
         }
-        let around = |&header: &Block| builder.loops[ir.nests[header].outer?];
-        let left =
-            std::iter::successors(builder.loops[data.dominator], around).take_while(|&h| ir.nests[h].end <= block);
-        match left.last() {
+        let parent = outline.map_or(data.dominator, |outline| outline.parents[block]);
+        match outermost_left(ir, loops, parent, block) {
             Some(header) => builder.after_loop[header].push(block),
-            None => builder.followers[data.dominator].push(block),
+            None => builder.followers[parent].push(block),
         }
     }
     builder.tasks.push(Task::Place(0));
     while let Some(task) = builder.tasks.pop() {
         builder.perform(task);
-        if builder.set_aside.len() > MAX_NESTING {
-            return Err(Cause::Limit { what: "nested ifs and loops", limit: MAX_NESTING as u64 });
+        if builder.set_aside.len() > limit + crate::cfg::MAX_LOOP_DEPTH {
+            return None;
         }
     }
-    Ok(Structure { statements: builder.statements, tested: builder.tested })
+    let Builder { mut statements, tested, open, .. } = builder;
+    statements.extend((!open.is_empty()).then_some(Statement::Return));
+    (depth(&statements) <= limit).then_some(Structure { statements, tested })
 }
 
 impl Builder<'_> {
@@ -134,6 +188,10 @@ impl Builder<'_> {
                 self.tasks.extend([Task::EndLoop(header, self.breaks.len()), Task::Fill(header)]);
             }
             Task::Place(block) | Task::Fill(block) => self.fill(block),
+            Task::Aim(arm) => {
+                self.statements.push(Statement::Aim(arm));
+                self.open.push(arm);
+            }
             Task::Else => {
                 self.statements.push(Statement::Else);
                 self.set_aside.last_mut().into_iter().for_each(|after| after.append(&mut self.open));
@@ -150,7 +208,25 @@ impl Builder<'_> {
                     ]);
                 }
                 self.open.extend(self.breaks.drain(outer_breaks..));
-                self.end(Statement::EndLoop(self.open.iter().copied().find(|&to| !self.doomed[to])));
+                let mut exit = self.open.iter().copied().find(|&to| self.doomed.get(to) != Some(&true));
+                // The budget needs a way out that is no return.
+                if exit.is_none() && self.outline.is_some() {
+                    let end = *exit.insert(self.program.body.blocks.len());
+                    let start =
+                        self.statements.iter().rposition(|it| matches!(*it, Statement::Run(own) if own == header));
+                    let never = [
+                        Statement::If(FALSE),
+                        Statement::Aim(end),
+                        Statement::Break,
+                        Statement::Else,
+                        Statement::EndIf,
+                    ];
+                    let after = start.map_or(self.statements.len(), |start| start + 1);
+                    self.statements.splice(after..after, never);
+                    self.open.push(end);
+                }
+                self.end(Statement::EndLoop(exit));
+                self.statements.extend(self.outline.is_none().then_some(Statement::MayReturn(header)));
             }
         }
     }
@@ -176,20 +252,17 @@ impl Builder<'_> {
     }
 
     fn fill(&mut self, block: Block) {
+        self.statements.extend(self.spills.loaded_by(block).map(Statement::Reload));
         self.statements.push(Statement::Run(block));
+        self.statements.extend(self.spills.stored_by(block).map(Statement::Spill));
         self.tasks.extend(self.followers[block].drain(..).map(Task::Place));
+        let end = self.program.body.blocks.len();
         match self.program.body.blocks[block].exit {
-            Exit::Jump(to) if !self.returns[to] && self.breaks_out(block, to) => {
-                self.statements.extend([Statement::Take(block), Statement::Break]);
-                self.breaks.push(to);
-            }
-            Exit::Jump(to) if !self.returns[to] => {
-                self.statements.push(Statement::Take(block));
-                self.open.push(to);
-            }
+            Exit::Jump(to) if !self.returns[to] => self.jump(Statement::Take(block), block, to),
             Exit::Branch(condition, arms) => {
                 self.begin(Statement::If(condition));
-                let [taken, other] = arms.map(Task::Place);
+                let [taken, other] =
+                    arms.map(|arm| if self.is_hoisted(arm) { Task::Aim(arm) } else { Task::Place(arm) });
                 // If one arm never comes back, the other follows the if, and a run of early exits stays flat.
                 self.tasks.extend(match arms.map(|arm| self.never_falls_out(arm)) {
                     [true, _] => [other, Task::EndIf, Task::Else, taken],
@@ -197,22 +270,40 @@ impl Builder<'_> {
                     _ => [Task::EndIf, other, Task::Else, taken],
                 });
             }
+            _ if self.outline.is_some() => self.jump(Statement::Aim(end), block, end),
             _ => self.statements.push(Statement::Return),
         }
     }
 
+    fn jump(&mut self, statement: Statement, from: Block, to: Block) {
+        self.statements.push(statement);
+        if self.breaks_out(from, to) {
+            self.statements.push(Statement::Break);
+            self.breaks.push(to);
+        } else {
+            self.open.push(to);
+        }
+    }
+
+    fn is_hoisted(&self, block: Block) -> bool {
+        self.outline.is_some_and(|outline| outline.hoisted[block])
+    }
+
     fn breaks_out(&self, from: Block, to: Block) -> bool {
-        self.loops[from].is_some_and(|header| to >= self.ir.nests[header].end)
+        let has_few_exits = |header| self.exits.get(header).is_none_or(|&exits: &usize| exits <= MAX_BREAKS);
+        self.loops[from].is_some_and(|header| to >= self.ir.nests[header].end && has_few_exits(header))
     }
 
     /// Whether a plain run of blocks leads from `block` to a return or a break.
     fn never_falls_out(&self, mut block: Block) -> bool {
         let blocks = &self.program.body.blocks;
+        let returns_from = |block| self.outline.is_none() || self.breaks_out(block, blocks.len());
         loop {
             match blocks[block].exit {
-                Exit::Jump(to) if self.returns[to] || self.breaks_out(block, to) => return true,
+                Exit::Jump(to) if self.returns[to] => return returns_from(block),
+                Exit::Jump(to) if self.breaks_out(block, to) => return true,
                 Exit::Jump(to) if blocks[to].predecessors.len() == 1 => block = to,
-                exit => return matches!(exit, Exit::Return | Exit::Trap),
+                exit => return matches!(exit, Exit::Return | Exit::Trap) && returns_from(block),
             }
         }
     }

@@ -1,9 +1,11 @@
-//! Graphs that no structured source would give, against a walk of the same graph, and the limits on nesting.
+//! Graphs that no structured source would give, against a walk of the same graph.
+
+mod nesting;
 
 use std::fmt::Write;
 
 use rspirv::spirv::Op;
-use wavelift::{Cause, HostProfile};
+use wavelift::HostProfile;
 
 use crate::harness::{Case, Wave};
 
@@ -56,31 +58,15 @@ fn any_graph_is_accepted() {
     assert!((4..28).contains(&irreducible), "{irreducible} of 32 graphs were irreducible");
 }
 
-/// `depth` constructs, one inside another, around a store.
-fn nest(depth: usize, open: impl Fn(usize) -> String, close: impl Fn(usize) -> String) -> Case {
-    let (opens, closes): (String, String) = ((0..depth).map(open).collect(), (0..depth).rev().map(close).collect());
-    let store = "buffer_store_dword v1, v0, s[0:3], 0 offen\n";
-    Case::assembly(Wave::Wave32, format!("{opens}{store}{closes}{store}s_endpgm")).buffer("out", [0; 32])
-}
-
 #[test]
-fn deep_nests_translate_up_to_their_limits() {
-    require!(Llvm, SpirvTools);
-    let ifs = |depth| {
-        let open = |n| format!("s_cmp_eq_u32 s4, {n}\n s_cbranch_scc1 e{n}\n");
-        nest(depth, open, |n| format!("e{n}: v_mul_lo_u32 v1, v1, v0\n v_add_nc_u32 v1, {n}, v1\n"))
-    };
-    let loops = |depth| {
-        let close = |n| format!("s_sub_u32 s4, s4, 1\n s_bitcmp1_b32 s4, 3\n s_cbranch_scc1 h{n}\n");
-        nest(depth, |n| format!("h{n}: v_add_nc_u32 v1, v0, v1\n"), close)
-    };
-    let host = HostProfile::default();
-    for case in [ifs(256), loops(64)] {
-        case.translate(&host).unwrap();
-    }
-    for (case, what) in [(ifs(1100), "nested ifs and loops"), (loops(401), "nested loops")] {
-        let wavelift::job::Error::Shader(error) = case.translate(&host).unwrap_err() else { panic!("not refused") };
-        assert!(matches!(error.cause(), Cause::Limit { what: found, .. } if *found == what), "{error}");
+fn long_graphs_are_flattened() {
+    for seed in 0..6 {
+        // Most branches stay near, so that constructs nest. The even graphs have no loop.
+        let near = |block: usize| {
+            let (step, goes_back) = (1 + (mix(seed, block as u32) >> 8) as usize % 60, block % 5 == 4 && seed % 2 == 1);
+            if goes_back { block.saturating_sub(step) } else { (block + step).min(70) }
+        };
+        graph_case(&Vec::from_iter((0..70).map(|block| [block + 1, near(block)]))).check();
     }
 }
 
@@ -113,13 +99,4 @@ fn no_boolean_comes_round_a_loop_from_before_it() {
     };
     let phis: Vec<_> = (0..code.len()).filter(is_boolean_phi).collect();
     assert!(!phis.is_empty() && phis.iter().all(|&phi| position(code[phi].operands[2].unwrap_id_ref()) > phi));
-}
-
-#[test]
-fn a_run_of_early_exits_stays_flat() {
-    require!(Llvm, SpirvTools);
-    let exit = |n| format!("s_cmp_eq_u32 s4, {n}\n s_cbranch_scc1 done\n");
-    let text = (0..1500).map(exit).collect::<String>() + "buffer_store_dword v0, off, s[0:3], 0\n done: s_endpgm";
-    let shader = Case::assembly(Wave::Wave32, text).buffer("out", [0]).translate(&HostProfile::default()).unwrap();
-    assert_eq!(shader.report().instructions, 3002);
 }

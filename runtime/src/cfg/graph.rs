@@ -193,7 +193,7 @@ impl<'a> Recovery<'a> {
             }
             resume::join_barriers(&mut growth.nodes, &self.code);
         }
-        let mut graph = order::arrange(growth.nodes, instructions)?;
+        let mut graph = order::arrange(growth.nodes, instructions);
         // A header that only dispatches takes the pc of the next node that runs code.
         let mut pc = Pc(0);
         for (node, nest) in graph.nodes.iter().zip(&mut graph.nests).rev() {

@@ -32,8 +32,8 @@ pub const MAX_INSTRUCTIONS: usize = 1 << 18;
 pub const MAX_BLOCKS: usize = 1 << 18;
 /// The most calls that may be open at once.
 pub const MAX_CALL_DEPTH: usize = 32;
-/// The most loops that may lie one inside another.
-pub const MAX_LOOP_DEPTH: usize = 400;
+/// The most loops that lie one inside another. Deeper ones share the innermost.
+pub const MAX_LOOP_DEPTH: usize = 10;
 
 /// A variable that recovery adds to the guest's registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,15 +3,13 @@
 //! Loops are found by nested strongly connected components (Bourdoncle, "Efficient chaotic iteration strategies with
 //! widenings", 1993): sort a region's components, and treat each cyclic one as a region without its back edges.
 //! A component with several entries gets a header that dispatches on a selector, which is kept to that loop.
+//! So does one at the greatest depth, whose inner loops then all repeat through that header.
 
 use super::{Graph, MAX_LOOP_DEPTH, Node, Selector, Work, dispatch};
-use crate::error::Cause;
 use crate::ir::Nest;
 use crate::machine::Pc;
 
 const NONE: usize = usize::MAX;
-/// Sorting visits a block once for each loop around it.
-const MAX_VISITS: usize = 1 << 24;
 
 #[derive(Clone, Copy, Default)]
 struct Mark {
@@ -20,6 +18,8 @@ struct Mark {
     /// Its number in the latest search that met it.
     number: usize,
     lowest: usize,
+    /// Counts the nodes that were left before it. Only a back edge leads to a node with no lower count.
+    left: usize,
     /// The root of its component in that search, once the component is closed.
     component: usize,
     /// Whether that component has a cycle.
@@ -37,37 +37,30 @@ struct Sorter {
     nodes: Vec<Node>,
     marks: Vec<Mark>,
     numbered: usize,
+    left: usize,
     was_irreducible: bool,
 }
 
-pub(super) fn arrange(nodes: Vec<Node>, instructions: usize) -> Result<Graph, Cause> {
-    let mut sorter = Sorter { marks: vec![Mark::default(); nodes.len()], nodes, numbered: 0, was_irreducible: false };
+pub(super) fn arrange(nodes: Vec<Node>, instructions: usize) -> Graph {
+    let mut sorter =
+        Sorter { marks: vec![Mark::default(); nodes.len()], nodes, numbered: 0, left: 0, was_irreducible: false };
     let (mut steps, mut headers) = (Vec::with_capacity(sorter.nodes.len() + 1), Vec::new());
     // Each node with its innermost header and the one around that.
     let mut order = Vec::with_capacity(sorter.nodes.len());
-    sorter.sort_region(0, &mut steps);
+    sorter.sort_region(0, 0, &mut steps);
     while let Some(step) = steps.pop() {
         match step {
             Step::Place(node) => order.push((node, headers.last().copied(), headers.iter().rev().nth(1).copied())),
-            Step::Open(_) if headers.len() == MAX_LOOP_DEPTH => {
-                return Err(Cause::Limit { what: "nested loops", limit: MAX_LOOP_DEPTH as u64 });
-            }
-            Step::Open(_) if sorter.numbered > MAX_VISITS => {
-                return Err(Cause::Limit {
-                    what: "blocks, counted for each loop around them",
-                    limit: MAX_VISITS as u64,
-                });
-            }
             Step::Open(header) => {
                 headers.push(header);
                 steps.push(Step::Close);
-                sorter.sort_region(header, &mut steps);
+                sorter.sort_region(header, headers.len(), &mut steps);
             }
             Step::Close => drop(headers.pop()),
         }
     }
     let (nodes, nests) = split_edges(sorter.nodes, &order);
-    Ok(Graph { nodes, nests, instructions, was_irreducible: sorter.was_irreducible })
+    Graph { nodes, nests, instructions, was_irreducible: sorter.was_irreducible }
 }
 
 impl Sorter {
@@ -76,8 +69,8 @@ impl Sorter {
         self.nodes.len() - 1
     }
 
-    /// Pushes the steps for a region, last first.
-    fn sort_region(&mut self, header: usize, steps: &mut Vec<Step>) {
+    /// Pushes the steps for a region that lies in `depth` loops, last first.
+    fn sort_region(&mut self, header: usize, depth: usize, steps: &mut Vec<Step>) {
         let members = self.components(header);
         // Edges that enter each cyclic component, by the component's root.
         let mut entering: Vec<(usize, usize, usize)> = Vec::new();
@@ -103,12 +96,32 @@ impl Sorter {
             }
             let edges = &entering[entering.partition_point(|edge| edge.0 < root)..];
             let edges: Vec<_> = edges.iter().take_while(|edge| edge.0 == root).map(|edge| (edge.1, edge.2)).collect();
-            self.open_loop(component.iter().map(|member| member.1).collect(), &edges, steps);
+            let members: Vec<_> = component.iter().map(|member| member.1).collect();
+            let inner_headers = if depth + 1 < MAX_LOOP_DEPTH { Vec::new() } else { self.repeated(&members) };
+            self.open_loop(members, &edges, inner_headers, steps);
         }
     }
 
-    fn open_loop(&mut self, mut members: Vec<usize>, entering: &[(usize, usize)], steps: &mut Vec<Step>) {
-        let mut entries: Vec<_> = entering.iter().map(|&(from, slot)| self.nodes[from].next[slot]).collect();
+    /// The targets of the back edges within a component. Every cycle there has one.
+    fn repeated(&self, members: &[usize]) -> Vec<usize> {
+        let targets = members.iter().flat_map(|&from| {
+            let own = self.marks[from];
+            self.nodes[from].next.iter().copied().filter(move |&to| {
+                let mark = self.marks[to];
+                (mark.region, mark.component) == (own.region, own.component) && mark.left >= own.left
+            })
+        });
+        targets.collect()
+    }
+
+    fn open_loop(
+        &mut self,
+        mut members: Vec<usize>,
+        entering: &[(usize, usize)],
+        mut entries: Vec<usize>,
+        steps: &mut Vec<Step>,
+    ) {
+        entries.extend(entering.iter().map(|&(from, slot)| self.nodes[from].next[slot]));
         entries.sort_unstable();
         entries.dedup();
         let (mut header, mut outside) = (entries[0], 0..0);
@@ -147,7 +160,7 @@ impl Sorter {
             if *slot == 0 {
                 self.numbered += 1;
                 let number = self.numbered;
-                self.marks[node] = Mark { region: header, number, lowest: number, component: NONE, is_cyclic: false };
+                self.marks[node] = Mark { region: header, number, lowest: number, component: NONE, ..Mark::default() };
                 open.push(node);
             }
             *slot += 1;
@@ -163,6 +176,8 @@ impl Sorter {
                 continue;
             }
             path.pop();
+            self.marks[node].left = self.left;
+            self.left += 1;
             let Mark { number, lowest, .. } = self.marks[node];
             if let Some(&(parent, _)) = path.last() {
                 self.marks[parent].lowest = self.marks[parent].lowest.min(lowest);

@@ -3,7 +3,8 @@
 //! A jump's arguments are *in flight* from where it is taken to where its target runs. Each merge on the way joins the
 //! flights that meet there with phis, so the module is in SSA form throughout. Which jump was taken travels the same way.
 
-use rspirv::spirv::Op as Spv;
+use rspirv::spirv::{Op as Spv, StorageClass};
+use rustc_hash::FxHashMap;
 
 use super::Emitter;
 use super::module::{Id, Loop, Scalar};
@@ -57,7 +58,7 @@ impl Emitter<'_, '_> {
         let (mut ifs, mut loops) = (Vec::new(), Vec::<OpenLoop>::new());
         // `None` where control does not get.
         let mut current = Some(Flight::new());
-        let mut rota = self.open_rota();
+        let (mut rota, mut spilled) = (self.open_rota(), FxHashMap::default());
         for &statement in statements {
             current = match (statement, current) {
                 (Statement::Else, flight) => {
@@ -73,6 +74,7 @@ impl Emitter<'_, '_> {
                 (Statement::EndLoop(exit), flight) => {
                     self.close_loop(loops.pop().ok_or_else(unbalanced)?, flight, exit)?
                 }
+                (Statement::MayReturn(header), flight) => flight.inspect(|_| self.return_if_spent(header)),
                 (_, None) => return Err(unbalanced()),
                 (Statement::Run(block), Some(flight)) => {
                     for (param, id) in self.split(flight, block).0 {
@@ -87,6 +89,20 @@ impl Emitter<'_, '_> {
                     Some(Flight::new())
                 }
                 (Statement::Take(from), _) => Some(self.take(from)),
+                (Statement::Aim(to), _) => Some(self.destination(to)),
+                (Statement::Spill(value), flight) => {
+                    let (variable, ty, id) = (self.module.id(), self.type_of(value), self.bits(value));
+                    self.module.variable(variable, StorageClass::Private, ty);
+                    self.module.statement(Spv::Store, &[variable, id]);
+                    spilled.insert(value, variable);
+                    flight
+                }
+                (Statement::Reload(value), flight) => {
+                    let scalar = Scalar::bits_of(self.ir[value].ty);
+                    let id = self.module.op(Spv::Load, scalar, &[*spilled.get(&value).ok_or_else(unbalanced)?]);
+                    self.define(value, scalar, id);
+                    flight
+                }
                 (Statement::If(condition), _) => {
                     let condition = self.operand(condition, Scalar::Bool);
                     ifs.push(self.open_if(condition, Flight::new()));
@@ -200,7 +216,9 @@ impl Emitter<'_, '_> {
         // No barrier follows a loop that some lanes never leave, unless the shader is resumable.
         let arrival = exit.map(|to| {
             let mut flight = self.destination(to);
-            for &param in self.program.body.params(to).iter().filter(|&&param| self.program.live.contains(param)) {
+            let body = &self.program.body;
+            let params = if to < body.blocks.len() { body.params(to) } else { &[] };
+            for &param in params.iter().filter(|&&param| self.program.live.contains(param)) {
                 flight.push((param, self.module.constant(Scalar::bits_of(self.ir[param].ty), 0)));
             }
             Arrival { label: stop, flight }
@@ -232,10 +250,7 @@ impl Emitter<'_, '_> {
         self.forget_cached(scope);
         self.module.open(labels.latch);
         self.module.statement(Spv::Branch, &[labels.header]);
-        Ok(self.merge(labels.merge, breaks)?.inspect(|_| {
-            self.check_loop_ran(header);
-            self.return_if_spent(header);
-        }))
+        Ok(self.merge(labels.merge, breaks)?.inspect(|_| self.check_loop_ran(header)))
     }
 
     fn merge(&mut self, label: Id, mut arrivals: Vec<Arrival>) -> Result<Option<Flight>, Cause> {
