@@ -121,14 +121,14 @@ impl Input {
 }
 
 fn vertex(wave: Wave, mut choose: Choices, outputs: u32) -> rdna2::VertexLaunchBuilder {
-    let builder = rdna2::VertexLaunch::builder(wave).user_data(16).output_control(outputs & !(1 << 20));
+    let builder = rdna2::VertexLaunch::builder(wave).user_data(16).output_control(outputs & 0xed_ffff);
     builder.ngg(choose.flag()).passthrough(choose.flag()).fetch_attributes(choose.flag())
 }
 
 fn pixel(wave: Wave, mut choose: Choices, formats: u32, controls: &[u32]) -> rdna2::PixelLaunchBuilder {
     let inputs = choose.0 >> 16 & !0x80;
     let builder = rdna2::PixelLaunch::builder(wave).user_data(16).input_enable(inputs, inputs);
-    let controls = Vec::from_iter(controls.iter().map(|control| control & !(1 << 17)));
+    let controls = Vec::from_iter(controls.iter().map(|control| control & 0x78_073f));
     let builder = builder.input_control(&controls).colour_formats(formats & choose.of([0x7777_7777, 0x9999_9999]));
     builder.dual_source(choose.flag()).early_tests(choose.flag()).integer_facing(choose.flag())
 }

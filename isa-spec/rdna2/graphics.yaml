@@ -95,7 +95,8 @@ functions: |
   const PRIMITIVE: u32 = 4;
   /// Not 0 if the launch has no scratch. No register holds its size, so it is easily forgotten.
   const LACKS_SCRATCH: u32 = 5;
-  /// For each colour export, two bits for each channel's source, and at bit 8 its target.
+  /// For each colour export, two bits for each channel's source, and at bit 8 its target. At bit 12 are the channels that
+  /// the target takes from the shader, and bit 16 is set if it holds integers.
   const TARGETS: u32 = 8;
   /// For each attribute, SPI_PS_INPUT_CNTL exclusive-or its number.
   const INPUTS: u32 = 16;
@@ -140,7 +141,12 @@ functions: |
 
   fn attribute_at(attribute: u32, part: Part, vertex: u32) -> f32 {
       let control = input_control(attribute);
-      if control & INPUT_PER_VERTEX == INPUT_DEFAULT {
+      // USE_DEFAULT_ATTR1 gives the upper half a default of its own.
+      let splits = bit(control, 19) && bit(control, 20);
+      if splits && part == Part::Word { refuse("it reads a whole word of an attribute whose upper half has a default") }
+      if splits && part == Part::High {
+          if bit(control, if attribute & 3 == 3 { 21 } else { 22 }) { 1.0 } else { 0.0 }
+      } else if control & INPUT_PER_VERTEX == INPUT_DEFAULT {
           if bit(control, if attribute & 3 == 3 { 8 } else { 9 }) { 1.0 } else { 0.0 }
       } else {
           let word = vertex_value(true, 4 * bits(control, 0, 5) + (attribute & 3), vertex);
@@ -247,10 +253,17 @@ functions: |
           } else if format != 9 {
               given &= (1 << format) - 1;
           }
+          // What the format or CB_SHADER_MASK leaves out is 0, or 1 for alpha.
+          let taken = bits(routing, 12, 4) & match format { 1 => 1, 2 => 3, 3 => 9, _ => 15 };
+          let one = if bit(routing, 16) { 1 } else { 0x3f80_0000 };
+          for i in 0..4 {
+              if !bit(taken, i) { channels[i] = if i == 3 { one } else { 0 }; }
+          }
+          given |= !taken;
           for i in 0..4 {
               let source = bits(routing, 2 * i, 2);
               let word = match source { 0 => channels[0], 1 => channels[1], 2 => channels[2], _ => channels[3] };
-              if bit(given, source) { export(active, Output::Colour, 4 * (routing >> 8) + i, word); }
+              if bit(given, source) { export(active, Output::Colour, 4 * bits(routing, 8, 3) + i, word); }
           }
       }
   }

@@ -75,12 +75,16 @@ pub enum StageInput {
     VertexIndex,
     /// The host's `InstanceIndex`.
     InstanceIndex,
+    /// The index of a vertex's primitive. No host has it, so a shader that depends on it is refused.
+    PrimitiveIndex,
     /// A word of a [`VertexAttribute`], by slot.
     Attribute(u8),
     /// A boolean: false in a lane that only helps its quad, and in one that does not exist.
     Covered,
     /// A float of the host's `FragCoord`.
     Position(u8),
+    /// The same at the pixel's centre, even where each sample is shaded.
+    Centre(u8),
     /// A boolean.
     FrontFacing,
     /// The sample that is being shaded.

@@ -8,6 +8,7 @@ pub mod isa;
 mod launch;
 mod pixel;
 mod program;
+mod registers;
 mod vertex;
 
 pub use image::{decode_image, decode_sampler};

@@ -14,15 +14,25 @@ use wavelift_runtime::stage::{
 
 use super::isa::Rdna2;
 use super::program::{Program, Start, program_methods, refusal, state};
+use super::registers::{self, Register};
 use super::{Wave, bit, field};
 
 /// Bits of `SPI_PS_INPUT_CNTL`.
 const USE_DEFAULT: u32 = 5;
 const DEFAULT_VALUE: u32 = 8;
 const FLAT: u32 = 10;
-const POINT_SPRITE: u32 = 17;
+/// Fields of `SPI_BARYC_CNTL`, and values of the first.
+const POSITION_SPOT: u32 = 16;
+const POSITION_AT_CORNER: u32 = 20;
+const INTEGER_FACING: u32 = 24;
+const AT_CENTRE: u32 = 0;
+const AT_SAMPLE: u32 = 2;
 /// The bits of `DB_SHADER_CONTROL` that enable the exports of depth, stencil and the sample mask.
 const DEPTH_EXPORTS: u32 = 0x103;
+/// Others of its bits.
+const NO_ALPHA_TO_COVERAGE: u32 = 11;
+const EARLY_TESTS: u32 = 12;
+const COVERAGE_AFTER_TESTS: u32 = 23;
 
 /// What a pixel can start with, in the order of the VGPRs and of the bits of `SPI_PS_INPUT_ENA`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -142,14 +152,16 @@ pub struct PixelLaunch {
     program: Program,
     /// The inputs that are filled, and those that have registers.
     inputs: [u32; 2],
-    integer_facing: bool,
+    /// As `SPI_BARYC_CNTL`.
+    barycentric_control: u32,
     /// As `SPI_PS_INPUT_CNTL`.
     attributes: [u32; MAX_PARAMETERS],
     fed: u32,
     colour_formats: u32,
     shader_mask: Option<u32>,
     swizzles: [[u8; 4]; MAX_TARGETS],
-    depth_exports: u32,
+    /// As `DB_SHADER_CONTROL`, but for the early tests.
+    depth_control: u32,
     state: PixelState,
 }
 
@@ -165,13 +177,13 @@ impl PixelLaunch {
         let launch = Self {
             program: Program::new(wave),
             inputs: [1 << PixelInput::PerspectiveCentre as u32; 2],
-            integer_facing: false,
+            barycentric_control: AT_SAMPLE << POSITION_SPOT,
             attributes: std::array::from_fn(|number| number as u32),
             fed: u32::MAX,
             colour_formats: 0x1111_1111 * ExportFormat::Rgba32 as u32,
             shader_mask: None,
             swizzles: [[0, 1, 2, 3]; MAX_TARGETS],
-            depth_exports: DEPTH_EXPORTS,
+            depth_control: DEPTH_EXPORTS,
             state: PixelState::default(),
         };
         PixelLaunchBuilder(launch, None)
@@ -179,12 +191,42 @@ impl PixelLaunch {
 
     program_methods!(launch);
 
+    /// Whether the pipeline may turn alpha into coverage. `DB_SHADER_CONTROL` can forbid it.
+    pub fn allows_alpha_to_coverage(&self) -> bool {
+        !bit(self.depth_control, NO_ALPHA_TO_COVERAGE)
+    }
+
     /// Each export that has a format, with that format and its target. Exports fill the targets of the mask in order.
     fn colours(&self) -> impl Iterator<Item = (usize, u32, usize)> {
         let nibbles = |word: u32| (0..MAX_TARGETS).filter(move |&index| field(word, 4 * index as u32, 4) != 0);
         let mask = self.shader_mask.filter(|_| !self.state.dual_source).unwrap_or(self.colour_formats);
         let exports = nibbles(self.colour_formats).zip(nibbles(mask));
         exports.map(|(export, target)| (export, field(self.colour_formats, 4 * export as u32, 4), target))
+    }
+
+    /// What each target holds. One that is said to hold floats takes the kind of an export of 16-bit integers.
+    fn texels(&self) -> [TexelType; MAX_TARGETS] {
+        let mut texels = self.state.targets;
+        for (_, format, target) in self.colours() {
+            if texels[target] == TexelType::Float && format == ExportFormat::Uint16 as u32 {
+                texels[target] = TexelType::Uint;
+            } else if texels[target] == TexelType::Float && format == ExportFormat::Sint16 as u32 {
+                texels[target] = TexelType::Sint;
+            }
+        }
+        texels
+    }
+
+    /// One float of the host's position, where the launch wants it.
+    fn position(&self, wave: &mut Start<'_>, axis: u8) -> Value {
+        if axis < 2 && bit(self.barycentric_control, POSITION_AT_CORNER) {
+            let inside = wave.input(StageInput::Position(axis));
+            wave.0.op(Op::Floor, &[inside])
+        } else if field(self.barycentric_control, POSITION_SPOT, 2) == AT_CENTRE {
+            wave.input(StageInput::Centre(axis))
+        } else {
+            wave.input(StageInput::Position(axis))
+        }
     }
 
     /// One word of an input.
@@ -197,19 +239,20 @@ impl PixelLaunch {
             PerspectiveSample | LinearSample => weight(wave, input == LinearSample, Spot::Sample),
             PerspectiveCentre | LinearCentre => weight(wave, input == LinearCentre, Spot::Centre),
             PerspectiveCentroid | LinearCentroid => weight(wave, input == LinearCentroid, Spot::Centroid),
-            PullModel if word == 2 => wave.input(StageInput::Position(3)),
+            PullModel if word == 2 => wave.input(StageInput::Centre(3)),
             PullModel => {
-                let factors = [weight(wave, false, Spot::Centre), wave.input(StageInput::Position(3))];
+                let factors = [weight(wave, false, Spot::Centre), wave.input(StageInput::Centre(3))];
                 wave.0.op(Op::FMul, &factors)
             }
             LineStipple => wave.word(0),
-            X | Y | Z => wave.input(StageInput::Position(input as u8 - X as u8)),
+            X | Y | Z => self.position(wave, input as u8 - X as u8),
             W => {
-                let terms = [wave.word(1_f32.to_bits()), wave.input(StageInput::Position(3))];
+                let terms = [wave.word(1_f32.to_bits()), self.position(wave, 3)];
                 wave.0.op(Op::FDiv, &terms)
             }
             FrontFace => {
-                let faces = if self.integer_facing { [1, 0] } else { [1.0, -1.0].map(f32::to_bits) };
+                let is_integer = bit(self.barycentric_control, INTEGER_FACING);
+                let faces = if is_integer { [1, 0] } else { [1.0, -1.0].map(f32::to_bits) };
                 let operands = [wave.input(StageInput::FrontFacing), wave.word(faces[0]), wave.word(faces[1])];
                 wave.0.op(Op::Select, &operands)
             }
@@ -244,6 +287,14 @@ impl PixelLaunchBuilder {
         self
     }
 
+    /// The bits of a register that are honoured. `build` refuses any that cannot be.
+    fn read(&mut self, register: &Register, word: u32) -> u32 {
+        register.read(word).unwrap_or_else(|problem| {
+            self.1.get_or_insert(problem);
+            0
+        })
+    }
+
     /// Chooses what each pixel starts with.
     pub fn inputs(self, inputs: &[PixelInput]) -> Self {
         let enabled = inputs.iter().fold(0, |bits, &input| bits | 1 << input as u32);
@@ -252,19 +303,22 @@ impl PixelLaunchBuilder {
 
     /// The same from `SPI_PS_INPUT_ENA`, and from `SPI_PS_INPUT_ADDR`, which says what takes up registers.
     pub fn input_enable(mut self, enabled: u32, addressed: u32) -> Self {
-        self.0.inputs = [enabled & 0xffff, addressed & 0xffff];
+        self.0.inputs = [self.read(&registers::PS_INPUT_ENA, enabled), self.read(&registers::PS_INPUT_ADDR, addressed)];
         self
     }
 
     /// Chooses whether the front face is 1 and the back 0, in place of two floats.
     pub fn integer_facing(mut self, integer_facing: bool) -> Self {
-        self.0.integer_facing = integer_facing;
+        let others = self.0.barycentric_control & !(1 << INTEGER_FACING);
+        self.0.barycentric_control = others | u32::from(integer_facing) << INTEGER_FACING;
         self
     }
 
-    /// The same from `SPI_BARYC_CNTL`.
-    pub fn barycentric_control(self, register: u32) -> Self {
-        self.integer_facing(bit(register, 24))
+    /// Takes that from `SPI_BARYC_CNTL`, and where in the pixel its position is. Without the register, the position is
+    /// the sample's if each is shaded, and else the centre.
+    pub fn barycentric_control(mut self, register: u32) -> Self {
+        self.0.barycentric_control = self.read(&registers::BARYC_CNTL, register);
+        self
     }
 
     /// Says where the first attributes come from.
@@ -274,11 +328,12 @@ impl PixelLaunchBuilder {
 
     /// The same from `SPI_PS_INPUT_CNTL_0` and those after it.
     pub fn input_control(mut self, registers: &[u32]) -> Self {
+        let registers = Vec::from_iter(registers.iter().map(|&word| self.read(&registers::PS_INPUT_CNTL, word)));
         let Some(own) = self.0.attributes.get_mut(..registers.len()) else {
             return self
                 .refuse(format!("a pixel shader has at most {MAX_PARAMETERS} attributes, not {}", registers.len()));
         };
-        own.copy_from_slice(registers);
+        own.copy_from_slice(&registers);
         self
     }
 
@@ -302,7 +357,8 @@ impl PixelLaunchBuilder {
         self
     }
 
-    /// Takes `CB_SHADER_MASK`, whose targets the exports fill in order. Without it, export `n` goes to target `n`.
+    /// Takes `CB_SHADER_MASK`, whose targets the exports fill in order. A channel that it leaves out is 0, or 1
+    /// for alpha. Without it, export `n` goes to target `n`.
     pub fn shader_mask(mut self, register: u32) -> Self {
         self.0.shader_mask = Some(register);
         self
@@ -340,18 +396,15 @@ impl PixelLaunchBuilder {
 
     /// Takes that from `DB_SHADER_CONTROL`, and which of depth, stencil and the sample mask are exported.
     pub fn depth_control(mut self, register: u32) -> Self {
-        self.0.depth_exports = register & DEPTH_EXPORTS;
-        let this = self.early_tests(bit(register, 12));
-        if bit(register, 2) {
-            this.refuse("an export of the stencil operation's value is not supported".into())
-        } else {
-            this
-        }
+        let register = self.read(&registers::SHADER_CONTROL, register);
+        self.0.depth_control = register & !(1 << EARLY_TESTS);
+        self.early_tests(bit(register, EARLY_TESTS))
     }
 
     /// Takes MODE and the count of user data from `SPI_SHADER_PGM_RSRC1_PS` and `RSRC2_PS`.
     pub fn program_resources(mut self, rsrc1: u32, rsrc2: u32) -> Self {
-        self.0.program.read_resources([rsrc1, rsrc2], 29);
+        let resources = [self.read(&registers::RSRC1_PS, rsrc1), self.read(&registers::RSRC2_PS, rsrc2)];
+        self.0.program.read_resources(resources, 29);
         self
     }
 
@@ -362,11 +415,18 @@ impl PixelLaunchBuilder {
         let [enabled, addressed] = launch.inputs;
         let problems = [
             (enabled & !addressed != 0, "an enabled pixel input has no register"),
-            (bit(enabled, PixelInput::LineStipple as u32), "line stipple is not supported"),
-            (launch.attributes.iter().any(|&control| bit(control, POINT_SPRITE)), "point sprites are not supported"),
             (
-                launch.colours().any(|(_, format, _)| format > ExportFormat::Rgba32 as u32),
-                "a colour's format is unknown",
+                field(enabled, PixelInput::X as u32, 4) != 0
+                    && !matches!(field(launch.barycentric_control, POSITION_SPOT, 2), AT_CENTRE | AT_SAMPLE),
+                "SPI_BARYC_CNTL.POS_FLOAT_LOCATION asks for a position off the centre and the sample, which is not supported",
+            ),
+            (
+                bit(enabled, PixelInput::SampleCoverage as u32) && bit(launch.depth_control, COVERAGE_AFTER_TESTS),
+                "DB_SHADER_CONTROL.PRE_SHADER_DEPTH_COVERAGE_ENABLE asks for the coverage after the depth test, which is not supported",
+            ),
+            (
+                (0..32).step_by(4).any(|low| field(launch.colour_formats, low, 4) > ExportFormat::Rgba32 as u32),
+                "a colour's format in SPI_SHADER_COL_FORMAT is unknown",
             ),
             (launch.swizzles.as_flattened().iter().any(|&channel| channel > 3), "a swizzle names channels 0 to 3"),
         ];
@@ -379,19 +439,7 @@ impl Guest for PixelLaunch {
     program_methods!(guest);
 
     fn stage(&self) -> Stage {
-        let mut state = PixelState { fed: self.fed, ..self.state };
-        for (_, format, target) in self.colours() {
-            state.targets[target] = match format {
-                _ if format == ExportFormat::Uint16 as u32 && state.targets[target] != TexelType::Sint => {
-                    TexelType::Uint
-                }
-                _ if format == ExportFormat::Sint16 as u32 && state.targets[target] != TexelType::Uint => {
-                    TexelType::Sint
-                }
-                _ => state.targets[target],
-            };
-        }
-        Stage::Pixel(state)
+        Stage::Pixel(PixelState { targets: self.texels(), fed: self.fed, ..self.state })
     }
 
     fn enter(&self, machine: &mut dyn Machine) {
@@ -409,12 +457,17 @@ impl Guest for PixelLaunch {
         }
 
         wave.state(state::STAGE, state::PIXEL);
-        wave.state(state::OUTPUTS, self.depth_exports);
+        wave.state(state::OUTPUTS, self.depth_control & DEPTH_EXPORTS);
+        let texels = self.texels();
         let mut formats = 0;
         for (export, format, target) in self.colours().filter(|colour| !self.state.dual_source || colour.2 < 2) {
             let swizzle = self.swizzles[if self.state.dual_source { 0 } else { target }];
             let channels = swizzle.iter().rev().fold(0, |word, &channel| word << 2 | u32::from(channel));
-            wave.state(state::TARGETS + export as u16, channels | (target as u32) << 8);
+            // A second source is no target, so the mask need not name it.
+            let taken = self.shader_mask.map(|mask| field(mask, 4 * target as u32, 4)).filter(|&taken| taken != 0);
+            let is_integer = texels[target] != TexelType::Float;
+            let routing = channels | (target as u32) << 8 | taken.unwrap_or(15) << 12 | u32::from(is_integer) << 16;
+            wave.state(state::TARGETS + export as u16, routing);
             formats |= format << (4 * export);
         }
         wave.state(state::COLOUR_FORMATS, formats);

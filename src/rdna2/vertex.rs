@@ -2,14 +2,16 @@
 //!
 //! A plain vertex shader has its user data from s0, the vertex id in v0 and the instance id in v3. An NGG shader has
 //! the group's counts in s2, the wave's in s3, its user data from s8, a primitive in v0 and v1, and the ids in v5 and v8.
+//! Both have the primitive id in v2.
 
+use wavelift_runtime::Op;
 use wavelift_runtime::error::Error;
 use wavelift_runtime::guest::Guest;
-use wavelift_runtime::machine::{Input, Machine};
+use wavelift_runtime::machine::{Input, Machine, Value};
 use wavelift_runtime::stage::{Output, Stage, StageInput};
 
 use super::program::{Program, Start, program_methods, refusal, state};
-use super::{Wave, bit, field};
+use super::{Wave, bit, field, registers};
 
 /// The vertices of the primitive that every NGG lane is given. The host assembles the real ones, so a shader must hand
 /// these on as they are.
@@ -19,7 +21,6 @@ const PRIMITIVE: [u32; 3] = [5, 18, 27];
 const POINT_SIZE: u32 = 16;
 const LAYER: u32 = 18;
 const VIEWPORT: u32 = 19;
-const KILL_FLAG: u32 = 20;
 const MISC_VECTOR: u32 = 21;
 const DISTANCE_VECTORS: u32 = 22;
 
@@ -34,12 +35,23 @@ pub struct VertexLaunch {
     outputs: u32,
     /// The bits of a float.
     point_size: Option<u32>,
+    /// Whether the hardware loads v2.
+    has_primitive_id: bool,
+    /// The vertices of each primitive, if the draw is a list with no indices.
+    list: Option<u32>,
 }
 
 /// Builds a [`VertexLaunch`].
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct VertexLaunchBuilder(VertexLaunch, Option<&'static str>);
+pub struct VertexLaunchBuilder(VertexLaunch, Registers);
+
+/// The registers that `build` checks. What some hold depends on whether the shader is NGG.
+#[derive(Clone, Copy, Debug, Default)]
+struct Registers {
+    resources: Option<[u32; 2]>,
+    stages: u32,
+}
 
 /// What a vertex shader exports besides its position and parameters. By default it is nothing.
 ///
@@ -63,11 +75,32 @@ impl VertexLaunch {
     /// Starts from a plain vertex shader of a gfx1030, with no user data or scratch, and a MODE of `0x1c0`.
     pub fn builder(wave: Wave) -> VertexLaunchBuilder {
         let program = Program::new(wave);
-        let launch = Self { program, ngg: false, passthrough: false, attributes: false, outputs: 0, point_size: None };
-        VertexLaunchBuilder(launch, None)
+        let launch = Self {
+            program,
+            ngg: false,
+            passthrough: false,
+            attributes: false,
+            outputs: 0,
+            point_size: None,
+            has_primitive_id: true,
+            list: None,
+        };
+        VertexLaunchBuilder(launch, Registers::default())
     }
 
     program_methods!(launch);
+
+    /// An NGG lane's primitive is made up, so it has no id.
+    fn primitive_id(&self, wave: &mut Start<'_>) -> Value {
+        let Some(vertices) = self.list.filter(|_| !self.ngg) else { return wave.input(StageInput::PrimitiveIndex) };
+        let index = wave.input(StageInput::VertexIndex);
+        if vertices == 3 {
+            let doubled = wave.with(Op::UMulHigh, index, 0xaaaa_aaab);
+            wave.with(Op::LShr, doubled, 1)
+        } else {
+            wave.with(Op::LShr, index, vertices.ilog2())
+        }
+    }
 
     /// The wave is a group of its own, with as many primitives as vertices.
     fn enter_ngg(&self, wave: &mut Start<'_>) {
@@ -134,7 +167,7 @@ impl VertexLaunchBuilder {
 
     /// The same from `PA_CL_VS_OUT_CNTL`.
     pub fn output_control(mut self, register: u32) -> Self {
-        self.0.outputs = register & 0xff_ffff;
+        self.0.outputs = register;
         self
     }
 
@@ -144,33 +177,48 @@ impl VertexLaunchBuilder {
         self
     }
 
+    /// Says that the draw is a list of points, lines or triangles, of 1, 2 or 3 vertices, with no indices and a first
+    /// vertex of 0. Only then does a plain vertex shader have a primitive id. Otherwise one that reads it is refused.
+    pub fn list(mut self, vertices: u32) -> Self {
+        self.0.list = Some(vertices);
+        self
+    }
+
     /// Takes MODE and the count of user data from `SPI_SHADER_PGM_RSRC1` and `RSRC2`, of the VS or for NGG of the GS.
     pub fn program_resources(mut self, rsrc1: u32, rsrc2: u32) -> Self {
         self.0.program.read_resources([rsrc1, rsrc2], 31);
+        self.1.resources = Some([rsrc1, rsrc2]);
         self
     }
 
     /// Takes the kind of shader from `VGT_SHADER_STAGES_EN`. Other stages that it enables are refused by `build`.
     pub fn stages(mut self, register: u32) -> Self {
-        self.1 = if field(register, 19, 2) != 0 {
-            Some("mesh")
-        } else if field(register, 0, 3) != 0 || field(register, 3, 2) == 1 || field(register, 6, 2) == 1 {
-            Some("tessellation")
-        } else if bit(register, 5) || field(register, 6, 2) == 2 {
-            Some("geometry")
-        } else {
-            None
-        };
+        self.1.stages = register;
         self.ngg(bit(register, 13)).passthrough(bit(register, 25))
     }
 
     /// Refuses a state that the hardware cannot have, or that is not supported.
     pub fn build(self) -> Result<VertexLaunch, Error> {
-        self.0.program.check()?;
-        match self.1 {
-            Some(stage) => Err(refusal(format!("{stage} shaders are not supported"))),
-            None if bit(self.0.outputs, KILL_FLAG) => Err(refusal("a vertex's kill flag is not supported")),
-            None => Ok(self.0),
+        let Self(mut launch, Registers { resources, stages }) = self;
+        launch.program.check()?;
+        registers::SHADER_STAGES_EN.read(stages).map_err(refusal)?;
+        launch.outputs = registers::VS_OUT_CNTL.read(launch.outputs).map_err(refusal)?;
+        let (tables, loaded_vgprs, (wave32, name)) = match launch.ngg {
+            true => ([registers::RSRC1_GS, registers::RSRC2_GS], 29, (22, "GS_W32_EN")),
+            false => ([registers::RSRC1_VS, registers::RSRC2_VS], 24, (23, "VS_W32_EN")),
+        };
+        if let Some(words) = resources {
+            tables.iter().zip(words).try_for_each(|(table, word)| table.read(word).map(drop)).map_err(refusal)?;
+            launch.has_primitive_id = field(words[0], loaded_vgprs, 2) >= 2;
+        }
+        if bit(stages, wave32) && launch.program.shape.wave != 32 {
+            return Err(refusal(format!(
+                "VGT_SHADER_STAGES_EN.{name} asks for waves of 32, and the launch's are of 64"
+            )));
+        }
+        match launch.list {
+            Some(count @ (0 | 4..)) => Err(refusal(format!("a list's primitives have 1 to 3 vertices, not {count}"))),
+            _ => Ok(launch),
         }
     }
 }
@@ -195,6 +243,10 @@ impl Guest for VertexLaunch {
         for (index, id) in [(first, StageInput::VertexIndex), (first + 3, StageInput::InstanceIndex)] {
             let id = wave.input(id);
             wave.vgpr(index, id);
+        }
+        if self.has_primitive_id {
+            let id = self.primitive_id(wave);
+            wave.vgpr(2, id);
         }
         if let Some(size) = self.point_size.filter(|_| !bit(self.outputs, POINT_SIZE)) {
             wave.export(None, Output::PointSize, size);

@@ -43,6 +43,7 @@ pub(super) struct Ports {
     /// The components of the built-ins that share the stage's limit with its parameters.
     built_in_components: u32,
     is_pixel: bool,
+    shades_samples: bool,
     vertex: VertexInterface,
     pixel: PixelInterface,
 }
@@ -83,6 +84,12 @@ impl Ports {
         let mut ports = Self { is_pixel: ir.stage.is_pixel(), ..Self::default() };
         ports.vertex.attributes = attributes;
         for value in program.live.notable().filter(|_| !ir.stage.is_compute()) {
+            if let Kind::Input(Input::Stage(input)) = ir[value].kind {
+                ports.shades_samples |= match input {
+                    StageInput::Weight(how, _) | StageInput::Interpolated(_, how) => how.spot == Spot::Sample,
+                    _ => input == StageInput::SampleIndex,
+                };
+            }
             let (slot, reading) = match ir[value].kind {
                 Kind::Input(Input::Stage(StageInput::Vertex(slot, 0))) => (slot, Reading::Flat),
                 Kind::Input(Input::Stage(StageInput::Vertex(slot, _))) => (slot, Reading::PerVertex),
@@ -189,6 +196,30 @@ impl Ports {
         module.op(Spv::CompositeExtract, F32, &[whole, channel])
     }
 
+    fn position(&mut self, module: &mut Module, axis: u8) -> Id {
+        let ty = module.vector(F32, 4);
+        let variable = self.built_in(module, BuiltIn::FragCoord, ty, false);
+        element(module, variable, F32, &[axis.into()])
+    }
+
+    /// Moves a sample's position to the centre of its pixel. Each of its floats is linear on the screen.
+    fn centre(&mut self, module: &mut Module, axis: u8) -> Id {
+        let (float, own) = (module.scalar(F32), self.position(module, axis));
+        let middle = |module: &mut Module, coordinate| {
+            let corner = module.glsl(Glsl::Floor, float, &[coordinate]);
+            module.op_with(Spv::FAdd, F32, corner, 0.5_f32.to_bits().into())
+        };
+        if axis < 2 {
+            return middle(module, own);
+        }
+        [(0, Spv::DPdx), (1, Spv::DPdy)].into_iter().fold(own, |sum, (along, derivative)| {
+            let coordinate = self.position(module, along);
+            let ends = [middle(module, coordinate), coordinate];
+            let terms = [module.op(Spv::FSub, F32, &ends), module.op(derivative, F32, &[own]), sum];
+            module.glsl(Glsl::Fma, float, &terms)
+        })
+    }
+
     pub fn input(&mut self, module: &mut Module, memory: &mut Memory<'_>, input: StageInput) -> (Scalar, Id) {
         let mut load = |module: &mut Module, built_in, scalar, is_flat| {
             let ty = module.scalar(scalar);
@@ -214,11 +245,10 @@ impl Ports {
                 let variable = self.built_in(module, BuiltIn::SampleMask, ty, true);
                 (U32, element(module, variable, U32, &[0]))
             }
-            StageInput::Position(axis) => {
-                let ty = module.vector(F32, 4);
-                let variable = self.built_in(module, BuiltIn::FragCoord, ty, false);
-                (F32, element(module, variable, F32, &[axis.into()]))
-            }
+            // The passes have withheld it.
+            StageInput::PrimitiveIndex => (U32, module.word(0)),
+            StageInput::Centre(axis) if self.shades_samples => (F32, self.centre(module, axis)),
+            StageInput::Position(axis) | StageInput::Centre(axis) => (F32, self.position(module, axis)),
             StageInput::Attribute(slot) => {
                 let variable = self.variable(module, Port::Input((slot / 4).into()), |module, _| module.vector(U32, 4));
                 (U32, element(module, variable, U32, &[(slot % 4).into()]))

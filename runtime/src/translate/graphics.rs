@@ -7,20 +7,28 @@ use super::{Translator, Unit};
 use crate::error::{Cause, Error};
 use crate::ir::Ir;
 use crate::options::WaveLowering;
-use crate::passes::graphics::{Group, interpolate, quads_stay_together, spread};
+use crate::passes::graphics::{
+    Group, interpolate, quads_stay_together, spread, withhold_primitive, without_unread, write_for_helpers,
+};
 use crate::passes::{self, Program, Uniformity};
 use crate::report::Obstacle;
 use crate::shader::Shader;
+use crate::stage::StageInput;
 
 impl Translator<'_> {
     pub(super) fn graphics(&mut self, mut unit: Unit<'_>) -> Result<Option<Shader>, Error> {
         unit.ir.folds_quads = false;
+        let with_proxies = write_for_helpers(&mut unit.ir, &unit.program);
         if self.is_partial {
+            if let Some(program) = with_proxies {
+                self.advance(&mut unit, "writing for helpers", program)?;
+            }
             let group = self.group(&unit.ir)?;
             let program = spread(&mut unit.ir, &unit.program, group).map_err(|refusal| self.refuse(refusal))?;
             self.advance(&mut unit, "spreading waves", program)?;
         } else {
-            match self.alone(&mut unit) {
+            // A helper may read back what was written for it, and only a wave orders the two.
+            match with_proxies.map_or_else(|| self.alone(&mut unit), |_| Err(Obstacle::CrossLane)) {
                 Ok(Some(program)) => self.advance(&mut unit, "running lanes alone", program)?,
                 Ok(None) => {}
                 Err(obstacle) if self.options.waves == WaveLowering::LaneLocal => {
@@ -31,6 +39,13 @@ impl Translator<'_> {
                     return Ok(None);
                 }
             }
+        }
+        let costly = if unit.ir.stage.is_pixel() { StageInput::SampleIndex } else { StageInput::PrimitiveIndex };
+        if let Some(program) = without_unread(&mut unit.ir, &unit.program, costly) {
+            self.advance(&mut unit, "dropping unread inputs", program)?;
+        }
+        if let Some(program) = withhold_primitive(&mut unit.ir, &unit.program).map_err(|it| self.refuse(it))? {
+            self.advance(&mut unit, "withholding the primitive", program)?;
         }
         if unit.ir.stage.is_pixel() {
             let program = interpolate(&mut unit.ir, &unit.program, self.host.barycentrics);

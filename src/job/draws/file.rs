@@ -59,7 +59,7 @@ pub(super) struct DrawEntry {
 
     count: Option<u32>,
     instances: Option<u32>,
-    indices: Option<IndicesEntry>,
+    pub indices: Option<IndicesEntry>,
     topology: Option<Word<Topology>>,
     #[serde(default)]
     restart: bool,
@@ -83,7 +83,7 @@ pub(super) struct DrawEntry {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "indices, such as {address: 0x1000, bits: 16}")]
-struct IndicesEntry {
+pub(super) struct IndicesEntry {
     address: u64,
     bits: u32,
 }

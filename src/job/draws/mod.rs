@@ -173,7 +173,7 @@ impl Loader<'_> {
 
     fn draw(&mut self, entry: &DrawEntry) -> Result<Draw, String> {
         entry.check_stages()?;
-        let (state, vertex) = (entry.state()?, entry.vertex.as_ref().ok_or("`vertex` is missing")?);
+        let (mut state, vertex) = (entry.state()?, entry.vertex.as_ref().ok_or("`vertex` is missing")?);
         let colours = entry.colours.iter().map(|name| self.target(name, false)).collect::<Result<Vec<_>, _>>()?;
         let depth = self.target(&entry.depth, true)?;
         if colours.iter().flatten().chain(&depth).next().is_none() {
@@ -181,7 +181,14 @@ impl Loader<'_> {
         } else if state.stencil.is_some() && depth.is_some_and(|index| !self.targets[index].format.has_stencil()) {
             return Err("a stencil test needs a `depth` target of d32_float_s8".into());
         }
-        let launch = vertex.launch(&self.machine, state.topology == vk::PrimitiveTopology::POINT_LIST);
+        let list = match state.topology {
+            _ if entry.indices.is_some() => None,
+            vk::PrimitiveTopology::POINT_LIST => Some(1),
+            vk::PrimitiveTopology::LINE_LIST => Some(2),
+            vk::PrimitiveTopology::TRIANGLE_LIST => Some(3),
+            _ => None,
+        };
+        let launch = vertex.launch(&self.machine, state.topology == vk::PrimitiveTopology::POINT_LIST, list);
         let launch = launch.map_err(|problem| format!("`vertex`: {problem}"))?;
         let vertex =
             Stage { launch, entry: self.place(&vertex.code, vertex.code_address)?, arguments: vertex.arguments() };
@@ -190,6 +197,7 @@ impl Loader<'_> {
                 colours.iter().map(|index| index.map_or(TexelType::Float, |it| self.targets[it].format.texels()));
             let launch = pixel.launch(&self.machine, texels, entry.has_dual_source());
             let launch = launch.map_err(|problem| format!("`pixel`: {problem}"))?;
+            state.alpha_to_coverage &= launch.clone().build().is_ok_and(|launch| launch.allows_alpha_to_coverage());
             let entry = self.place(&pixel.code, pixel.code_address)?;
             Ok::<_, String>(Stage { launch, entry, arguments: pixel.user_data.clone() })
         });

@@ -46,13 +46,17 @@ macro_rules! stage {
                     (None, None) => Ok(self.mode.into_iter().fold(launch.user_data(given), <$builder>::mode)),
                     (Some(rsrc1), Some(rsrc2)) => {
                         set_by("rsrc1", keys!(self: mode))?;
-                        let launch = launch.program_resources(rsrc1, rsrc2);
-                        match launch.clone().build().map_err(|error| error.to_string())?.user_data() {
-                            taken if taken == given => Ok(launch),
-                            taken => Err(format!("`rsrc2` takes {taken} words of user data, and `user_data` has {given}")),
-                        }
+                        Ok(launch.program_resources(rsrc1, rsrc2))
                     }
                     _ => Err("`rsrc1` and `rsrc2` go together".into()),
+                }
+            }
+
+            fn build(&self, builder: $builder) -> Result<$launch, String> {
+                let (launch, given) = (builder.build().map_err(|error| error.to_string())?, self.user_data.len());
+                match launch.user_data() {
+                    taken if taken == given => Ok(launch),
+                    taken => Err(format!("`rsrc2` takes {taken} words of user data, and `user_data` has {given}")),
                 }
             }
         }
@@ -91,7 +95,8 @@ impl VertexEntry {
         self.user_data.iter().copied().chain(self.ngg_data.unwrap_or_default()).collect()
     }
 
-    pub fn launch(&self, machine: &Machine, draws_points: bool) -> Result<VertexLaunch, String> {
+    /// `list` is the vertices of each primitive, for a list with no indices.
+    pub fn launch(&self, machine: &Machine, draws_points: bool, list: Option<u32>) -> Result<VertexLaunch, String> {
         let (Outputs { point_size, layer, viewport, clip_distances, cull_distances }, mut outputs) =
             (self.outputs.unwrap_or_default(), VertexOutputs::default());
         (outputs.point_size, outputs.layer, outputs.viewport) = (point_size, layer, viewport);
@@ -109,7 +114,7 @@ impl VertexEntry {
         if draws_points {
             launch = launch.point_size(self.point_size.unwrap_or(1.0));
         }
-        launch.build().map_err(|error| error.to_string())
+        self.build(list.into_iter().fold(launch, crate::rdna2::VertexLaunchBuilder::list))
     }
 }
 
@@ -226,6 +231,6 @@ impl PixelEntry {
             launch = launch.depth_control(register);
         }
         launch = self.cb_shader_mask.into_iter().fold(launch, PixelLaunchBuilder::shader_mask);
-        launch.clone().build().map(|_| launch).map_err(|error| error.to_string())
+        self.build(launch.clone()).map(|_| launch)
     }
 }

@@ -300,7 +300,7 @@ fn a_wrong_job_is_refused_with_its_cause() {
         ("count: 3", "count: 3, tessellation: {}", "draw 1: tessellation shaders are not supported"),
         ("count: 3", "count: 3, geometry: {code: end.bin}", "geometry shaders are not supported"),
         ("vertex: {", "mesh: {", "mesh shaders are not supported"),
-        ("vertex: {", "vertex: {vgt_shader_stages_en: 0x20, ", "geometry shaders are not supported"),
+        ("vertex: {", "vertex: {vgt_shader_stages_en: 0x20, ", "GS_EN asks for a geometry shader"),
         ("vertex: {", "vertex: {vgt_shader_stages_en: 0, ngg: true, ", "`ngg` is set by `vgt_shader_stages_en`"),
         ("vertex: {", "vertex: {rsrc1: 0, rsrc2: 4, ", "`vertex`: `rsrc2` takes 2 words"),
         ("wave: 32", "spi_ps_input_addr: 2", "needs `spi_ps_input_ena`"),

@@ -15,30 +15,25 @@ fn each_format_of_export_reaches_its_target() {
     let words =
         "v_mov_b32 v0, 1.0; v_mov_b32 v1, 2.0; v_mov_b32 v2, 4.0; v_mov_b32 v3, -0.5; exp mrt0 v0, v1, v2, v3 done vm";
     let halves = "v_mov_b32 v0, 0xc0003c00; v_mov_b32 v1, 0x80007bff; exp mrt0 v0, v0, v1, v1 done compr vm";
-    let all = [true; 4];
     let cases = [
-        (R32, words, FLOATS, bits([1.0; 4]), [true, false, false, false]),
-        (Rg32, words, FLOATS, bits([1.0, 2.0, 0.0, 0.0]), [true, true, false, false]),
-        (Ra32, words, FLOATS, bits([1.0, 0.0, 0.0, 2.0]), [true, false, false, true]),
-        (Rgba32, words, unsigned, bits([1.0, 2.0, 4.0, -0.5]), all),
-        (Float16, halves, FLOATS, bits([1.0, -2.0, 65504.0, -0.0]), all),
-        (Float16, "v_mov_b32 v0, 0xc0003c00; .long 0xf8001c05, 0", FLOATS, bits([1.0, -2.0, 1.0, -2.0]), all),
-        (Unorm16, halves, FLOATS, bits([15360.0, 49152.0, 31743.0, 32768.0].map(|it| it / 65535.0)), all),
-        (Snorm16, halves, FLOATS, bits([15360.0, -16384.0, 31743.0, -32767.0].map(|it| it / 32767.0)), all),
-        (Uint16, halves, unsigned, [0x3c00, 0xc000, 0x7bff, 0x8000], all),
-        (Sint16, halves, signed, [0x3c00, 0xffff_c000, 0x7bff, 0xffff_8000], all),
+        (R32, words, FLOATS, bits([1.0, 0.0, 0.0, 1.0])),
+        (Rg32, words, FLOATS, bits([1.0, 2.0, 0.0, 1.0])),
+        (Ra32, words, FLOATS, bits([1.0, 0.0, 0.0, 2.0])),
+        (Rgba32, words, unsigned, bits([1.0, 2.0, 4.0, -0.5])),
+        (Float16, halves, FLOATS, bits([1.0, -2.0, 65504.0, -0.0])),
+        (Float16, "v_mov_b32 v0, 0xc0003c00; .long 0xf8001c05, 0", FLOATS, bits([1.0, -2.0, 1.0, -2.0])),
+        (Unorm16, halves, FLOATS, bits([15360.0, 49152.0, 31743.0, 32768.0].map(|it| it / 65535.0))),
+        (Snorm16, halves, FLOATS, bits([15360.0, -16384.0, 31743.0, -32767.0].map(|it| it / 32767.0))),
+        (Uint16, halves, unsigned, [0x3c00, 0xc000, 0x7bff, 0x8000]),
+        (Sint16, halves, signed, [0x3c00, 0xffff_c000, 0x7bff, 0xffff_8000]),
     ];
-    for (format, code, target, expected, is_given) in cases {
+    for (format, code, target, expected) in cases {
         let texels = if format == Rgba32 { TexelType::Uint } else { TexelType::Float };
         let mut draw = Draw::new(Wave::Wave32)
             .pixel(&format!("{code}; s_endpgm"), |it| it.colours(&[format]).target_type(0, texels));
         draw.colours = vec![Some(target)];
         let (found, slack) = (draw.run().words(0), if matches!(format, Unorm16 | Snorm16) { 2 } else { 0 });
-        assert!(
-            (0..4).all(|n| !is_given[n] || found[n].abs_diff(expected[n]) <= slack),
-            "{format:?}: {:x?}",
-            &found[..4]
-        );
+        assert!((0..4).all(|n| found[n].abs_diff(expected[n]) <= slack), "{format:?}: {:x?}", &found[..4]);
     }
 }
 
@@ -121,4 +116,14 @@ fn depth_stencil_and_the_sample_mask_are_exported_if_they_are_enabled() {
         let target = drawn.depth.unwrap();
         assert_eq!((target.read().unwrap(), target.read_stencil().unwrap()), (to_bytes(depths), stencils.collect()));
     }
+}
+
+#[test]
+fn a_channel_that_the_mask_leaves_out_is_0_or_for_alpha_1() {
+    require!(Llvm, Vulkan);
+    let code = "v_mov_b32 v0, 4.0; exp mrt0 v0, v0, v0, v0 done vm; s_endpgm";
+    Draw::new(Wave::Wave32).pixel(code, |it| it.shader_mask(5)).run().assert_shows(|_, _| [4.0, 0.0, 4.0, 1.0]);
+    let mut draw = Draw::new(Wave::Wave32).pixel(code, |it| it.shader_mask(2).target_type(0, TexelType::Uint));
+    draw.colours = vec![Some(vk::Format::R32G32B32A32_UINT)];
+    assert_eq!(draw.run().words(0)[..4], [0, 4_f32.to_bits(), 0, 1]);
 }

@@ -1,5 +1,6 @@
 //! What a pixel starts with, and interpolation.
 
+use rspirv::spirv::Decoration;
 use wavelift::rdna2::{PixelAttribute, PixelInput};
 
 use super::*;
@@ -191,4 +192,87 @@ fn a_small_table_of_scalar_loads_is_a_uniform_buffer_and_ends_where_its_descript
             assert_eq!(kinds.any(|kind| kind == wavelift::BindingKind::Constants(0)), is_uniform);
         }
     }
+}
+
+#[test]
+fn reading_the_layer_does_not_shade_each_sample() {
+    require!(Llvm, Vulkan);
+    for (read, per_sample) in [
+        ("v_bfe_u32 v0, v0, 16, 11", false),
+        ("v_lshrrev_b32 v0, 16, v0", false),
+        ("v_and_b32 v0, 0x7ff0000, v0", false),
+        ("v_mov_b32_sdwa v0, v0 src0_sel:WORD_1", false),
+        ("v_bfe_u32 v0, v0, 11, 16", true),
+    ] {
+        let code = format!("{read}; v_add_nc_u32 v1, 1, v0; buffer_atomic_add v1, off, s[0:3], 0; s_endpgm");
+        for draw in Draw::variants().step_by(2) {
+            let mut draw = draw.pixel(&code, |it| it.inputs(&[PixelInput::Ancillary]).user_data(4));
+            (draw.samples, draw.arguments) = (4, crate::harness::descriptor(DATA, 4).into());
+            // A host that clips the triangle in two shades the 8 pixels of the seam twice.
+            let (runs, expected) = (draw.run().data[0], if per_sample { 256..=256 } else { 64..=72 });
+            assert!(expected.contains(&runs), "{read}: {runs}");
+        }
+    }
+}
+
+#[test]
+fn the_position_is_at_the_centre_the_sample_or_the_corner() {
+    require!(Llvm, Vulkan);
+    use PixelInput::{Ancillary, X, Y, Z};
+    // Sample 0 of four lies at 0.375, 0.125. It alone is shown, and four times as bright.
+    let code = "v_bfe_u32 v3, v3, 8, 4; v_cmp_eq_u32 VCC, 0, v3; v_cndmask_b32 v3, 0, 4.0, VCC
+        v_mul_f32 v0, v3, v0; v_mul_f32 v1, v3, v1; v_mul_f32 v2, v3, v2; exp mrt0 v0, v1, v2, v3 done vm; s_endpgm";
+    for (control, [across, down, of_z]) in
+        [(0, [0.0; 3]), (2 << 16, [-0.125, -0.375, -0.125]), (1 << 20, [-0.5, -0.5, 0.0])]
+    {
+        let set_up = |it: PixelLaunchBuilder| it.inputs(&[X, Y, Z, Ancillary]).barycentric_control(control);
+        let slope = format!("{CORNERS} v_mul_f32 v12, 0x3d800000, v14; {EXPORTS}");
+        let mut draw = Draw::new(Wave::Wave32).vertex(&slope, |it| it).pixel(code, set_up);
+        draw.samples = 4;
+        draw.run().assert_shows(|x, y| [x + across, y + down, (x + of_z) / 16.0, 1.0]);
+    }
+}
+
+#[test]
+fn an_upper_half_may_have_a_default_of_its_own() {
+    require!(Llvm, Vulkan);
+    let half = |to, attribute, high| {
+        format!(
+            "v_interp_p1ll_f16 v4, v0, attr0.{attribute} {high}; v_interp_p2_f16 v4, v1, attr0.{attribute}, v4 {high}
+            v_cvt_f32_f16 v{to}, v4\n"
+        )
+    };
+    let code = [half(20, "x", ""), half(21, "w", ""), half(22, "x", "high"), half(23, "w", "high"), SHOWN.into()];
+    let draw = Draw::new(Wave::Wave32).pixel(&code.concat(), |it| it.input_control(&[0x358_0120]));
+    draw.run().assert_shows(|_, _| [0.0, 1.0, 1.0, 0.0]);
+}
+
+#[test]
+fn parameters_past_the_hosts_locations_take_free_ones() {
+    require!(Llvm, Vulkan);
+    let with = |numbers: &[u32], read, inputs| {
+        let export =
+            |number| format!("v_mov_b32 v1, {number}; v_cvt_f32_u32 v1, v1; exp param{number} v14, v15, v1, v13\n");
+        let exports = String::from_iter(numbers.iter().map(export));
+        let vertex = format!("{CORNERS} exp pos0 v10, v11, v12, v13 done\n{exports} s_endpgm");
+        let mut draw = Draw::new(Wave::Wave32).vertex(&vertex, |it| it).pixel(SHOW, |it| it.input_control(&[read]));
+        draw.host.max_pixel_inputs = inputs;
+        draw
+    };
+    let full = Vec::from_iter(0..25);
+    for (numbers, read, inputs) in
+        [(&[31][..], 31, 128), (&[0, 2, 24, 30], 30, 96), (&[0, 2, 24, 30], 2, 96), (&full, 20, 96)]
+    {
+        let drawn = with(numbers, read, inputs).run();
+        drawn.assert_shows(|x, y| [x, y, read as f32, 1.0]);
+        for shader in &drawn.shaders {
+            let module = rspirv::dr::load_words(shader.spirv()).unwrap();
+            let mut locations = module.annotations.iter().filter(|it| it.operands[1] == Decoration::Location.into());
+            assert!(locations.all(|it| 4 * it.operands[2].unwrap_literal_bit32() < inputs));
+        }
+    }
+    with(&full, 24, 96).assert_fails(&["24 locations", "parameter 24"]);
+    let mut crowded = with(&[30], 30, 128);
+    (crowded.host.max_vertex_outputs, crowded.vertex) = (128, crowded.vertex.point_size(1.0));
+    crowded.assert_fails(&["128 output components", "129"]);
 }

@@ -3,7 +3,9 @@
 //! In the sources, `EXEC`, `VCC`, `SA`, `SB` and the suffix `_BW` stand for masks as wide as the wave.
 
 mod exports;
+mod helpers;
 mod inputs;
+mod registers;
 mod vertices;
 mod waves;
 
@@ -209,7 +211,7 @@ fn other_stages_and_impossible_states_are_refused_by_name() {
         assert_mentions(vertex().stages(register).build().unwrap_err(), &[name]);
     }
     assert_eq!(vertex().stages(0x2010).build(), vertex().ngg(true).build());
-    assert_eq!(vertex().program_resources(0x2c_0000, 1 << 27).build(), vertex().user_data(32).mode(0x1c0).build());
+    assert_eq!(vertex().program_resources(0x32c_0000, 1 << 27).build(), vertex().user_data(32).mode(0x1c0).build());
     assert_mentions(vertex().user_data(33).build().unwrap_err(), &["32 words"]);
     let pixel = || PixelLaunch::builder(Wave::Wave32);
     for (builder, cause) in [

@@ -169,3 +169,46 @@ fn points_take_the_size_that_is_exported_or_the_one_of_the_launch() {
         draw.run().assert_shows(|x, y| [f32::from((x - 4.0).abs().max((y - 4.0).abs()) < size / 2.0); 4]);
     }
 }
+
+#[test]
+fn a_vertex_has_a_primitive_id_only_in_a_list() {
+    require!(Llvm, Vulkan);
+    // Each triangle covers the target, and shows its id.
+    let with = |read: &str| {
+        format!(
+            "{read}; v_mul_hi_u32 v1, 0x55555556, v0; v_mul_u32_u24 v1, 3, v1; v_sub_nc_u32 v0, v0, v1; {CORNERS}
+            exp pos0 v10, v11, v12, v13 done; exp param0 v4, v4, v4, v4; s_endpgm"
+        )
+    };
+    let (reads, masked) = ("v_cvt_f32_u32 v4, v2", "v_cmp_gt_u32 VCC, s0, v0; v_cndmask_b32 v4, v2, 2.0, VCC");
+    for mut draw in Draw::variants().step_by(2) {
+        (draw.call.count, draw.arguments) = (15, vec![15]);
+        draw.clone().vertex(&with(reads), |it| it.list(3)).run().assert_shows(|_, _| [4.0; 4]);
+        draw.clone().vertex(&with(reads), |it| it).assert_fails(&["primitive id"]);
+        // Half of it is left over, and not read.
+        let halves = with("v_cvt_f16_f32 v2, 2.0; v_cvt_f32_f16 v4, v2");
+        draw.clone().vertex(&halves, |it| it).run().assert_shows(|_, _| [2.0; 4]);
+        draw = draw.vertex(&with(masked), |it| it.user_data(1));
+        draw.run().assert_shows(|_, _| [2.0; 4]);
+        draw.arguments = vec![14];
+        draw.assert_fails(&["fault"]);
+    }
+    let ngg = Draw::new(Wave::Wave32).vertex(&with(reads), |it| it.ngg(true).list(3));
+    ngg.assert_fails(&["primitive id"]);
+}
+
+/// Vulkan's rule 07951, which `spirv-val` does not know.
+#[test]
+fn a_subgroups_scope_comes_with_its_capability() {
+    require!(Llvm, Vulkan);
+    let code = format!(
+        "v_lshlrev_b32 v1, 2, v0; buffer_load_dword v2, v1, s[0:3], 0 offen; v_or_b32 v2, 1, v2
+        buffer_store_dword v2, v1, s[0:3], 0 offen; {CORNERS}{EXPORTS}"
+    );
+    let mut draw = Draw::new(Wave::Wave32).vertex(&code, |it| it.user_data(4));
+    (draw.arguments, draw.host.honours_aliasing) = (crate::harness::descriptor(DATA, 16).into(), false);
+    let drawn = draw.run();
+    assert_eq!(drawn.data, [1, 1, 1, 0]);
+    let module = rspirv::dr::load_words(drawn.shaders[0].spirv()).unwrap();
+    assert!(module.capabilities.iter().any(|it| it.operands[0] == rspirv::spirv::Capability::GroupNonUniform.into()));
+}

@@ -6,7 +6,7 @@
 
 use super::withheld::withhold;
 use crate::Op;
-use crate::error::Cause;
+use crate::error::{Cause, FaultKind};
 use crate::ir::{Builder, Ir, Kind, Rewrite, ValueMap, rebuild};
 use crate::machine::{Input, Pc, Value};
 use crate::passes::Program;
@@ -65,11 +65,13 @@ pub(crate) fn interpolate(ir: &mut Ir, program: &Program, has_barycentrics: bool
     } else if mixed | others == 0 && !has_weights {
         return Ok(recognised);
     }
-    withhold(ir, &recognised, |input| match input {
+    let withheld = withhold(ir, &recognised, FaultKind::Barycentrics, |input| match input {
         StageInput::Interpolated(slot, how) => how.linear && perspective >> (slot / 4) & 1 != 0,
         StageInput::Vertex(slot, vertex) => vertex > 0 || mixed >> (slot / 4) & 1 != 0,
         input => matches!(input, StageInput::Weight(..)),
-    })
+    });
+    let reason = "it has no barycentrics, and the shader interpolates in a way of its own";
+    withheld.map_err(|pc| (pc, Cause::Host(reason.into())))
 }
 
 /// The slot, the interpolation and the sum so far, if `value` adds the share of this vertex.

@@ -1,10 +1,11 @@
-//! Runs a pixel shader without inputs that the host lacks, such as raw barycentrics.
+//! Runs a shader without inputs that the host lacks: a pixel's raw barycentrics, or a vertex's primitive index.
 //!
 //! They are often live only in the lanes that a masked write passes by, where nothing reads them. So each becomes 0,
 //! and a *taint* goes with every value that may depend on one: a boolean for the lanes in which it does. A taint that
 //! surely reaches an effect is refused, and one that may is checked while the shader runs.
 
 use super::interpolation::stage_input;
+use super::unread::has_input;
 use crate::error::{Cause, FaultKind};
 use crate::ir::{Block, Builder, Edge, FALSE, Ir, Kind, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, ZERO64, rebuild};
 use crate::machine::{Ops, Pc, Value};
@@ -18,6 +19,7 @@ const MAX_SWEEPS: usize = 16;
 struct Withholding<F> {
     map: ValueMap,
     is_withheld: F,
+    fault: FaultKind,
     first: usize,
     /// Whether each old value may be tainted, and if so its taint.
     may_be_tainted: Vec<bool>,
@@ -25,11 +27,23 @@ struct Withholding<F> {
     refusal: Option<Pc>,
 }
 
+/// The program comes back only if it has that input.
+pub(crate) fn withhold_primitive(ir: &mut Ir, program: &Program) -> Result<Option<Program>, (Pc, Cause)> {
+    if !has_input(ir, program, StageInput::PrimitiveIndex) {
+        return Ok(None);
+    }
+    let reason = "it depends on the primitive id, which a vertex has only in a list with no indices, and not under NGG";
+    let withheld = withhold(ir, program, FaultKind::Unsupported, |input| input == StageInput::PrimitiveIndex);
+    withheld.map(Some).map_err(|pc| (pc, Cause::Refused(reason)))
+}
+
+/// Fails with the pc of an effect that surely depends on such an input.
 pub(super) fn withhold(
     ir: &mut Ir,
     Program { body, live }: &Program,
+    fault: FaultKind,
     is_withheld: impl Fn(StageInput) -> bool,
-) -> Result<Program, (Pc, Cause)> {
+) -> Result<Program, Pc> {
     let (first, mut may_be_tainted) = (live.span().start, vec![false; live.span().len()]);
     for sweep in 0..=MAX_SWEEPS {
         let mut is_settled = true;
@@ -50,10 +64,10 @@ pub(super) fn withhold(
         }
     }
     let taints = vec![FALSE; may_be_tainted.len()];
-    let mut pass = Withholding { map: ValueMap::new(live), is_withheld, first, may_be_tainted, taints, refusal: None };
+    let mut pass =
+        Withholding { map: ValueMap::new(live), is_withheld, fault, first, may_be_tainted, taints, refusal: None };
     let body = rebuild(ir, body, live, &mut pass);
-    let cause = Cause::Host("it has no barycentrics, and the shader interpolates in a way of its own".into());
-    pass.refusal.map_or_else(|| Ok(Program::new(ir, body)), |pc| Err((pc, cause)))
+    pass.refusal.map_or_else(|| Ok(Program::new(ir, body)), Err)
 }
 
 impl<F> Withholding<F> {
@@ -77,7 +91,7 @@ impl<F> Withholding<F> {
         if data == TRUE || is_wrong == TRUE {
             self.refusal.get_or_insert(at);
         }
-        builder.fault(is_wrong, FaultKind::Barycentrics, at, ZERO64);
+        builder.fault(is_wrong, self.fault, at, ZERO64);
     }
 
     fn taint_of(&mut self, builder: &mut Builder<'_>, old: Value) -> Value {
