@@ -68,7 +68,17 @@ impl Job {
     pub fn run(&self, device: &Device, options: &Options) -> Result<Outcome, Error> {
         let mut shaders = Vec::new();
         let memory = or_without_assumptions(options, |options| self.attempt(device, options, &mut shaders))?;
-        Ok(Outcome { memory, named: self.named.clone(), shaders, pictures: Vec::new() })
+        Ok(self.outcome(memory, shaders))
+    }
+
+    /// All of GDS, as the job starts.
+    pub fn persistent(&self) -> Box<[u8]> {
+        super::persistent(&self.gds)
+    }
+
+    /// The outcome of a run on a back end of the caller's own, which ran these shaders and left this memory.
+    pub fn outcome(&self, memory: AddressSpace, shaders: Vec<Shader>) -> Outcome {
+        Outcome { memory, named: self.named.clone(), shaders, pictures: Vec::new() }
     }
 
     fn attempt(&self, device: &Device, options: &Options, shaders: &mut Vec<Shader>) -> Result<AddressSpace, Error> {

@@ -9,7 +9,7 @@ use wavelift::vulkan::Device;
 use wavelift::{HostProfile, Options, Shader};
 
 use super::{Need, Wave, assemble, assert_mentions, assert_validation_is_clean, compile, compile_ptx, device};
-use super::{lanes, to_bytes, to_words, validate};
+use super::{lanes, run_job, to_bytes, to_words, validate};
 
 const STEP_LIMIT: u64 = 20_000_000;
 
@@ -276,7 +276,7 @@ impl Case {
             (self.device.iter().fold(device, |device, change| change(device)), self.options_for(job));
         // An invalid module may crash the driver, so it is validated first.
         let first = job.translate(device.profile(), &options).inspect(|shader| validate(shader, device.profile()));
-        let result = job.run(&device, &options);
+        let result = run_job(job, &device, &options);
         for shader in result.iter().flat_map(Outcome::shaders) {
             if !first.as_ref().is_ok_and(|first| first.spirv() == shader.spirv()) {
                 validate(shader, device.profile());

@@ -4,8 +4,11 @@ use std::env;
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 
+use wavelift::Options;
+use wavelift::job::{self, Job, Outcome};
 use wavelift::vulkan::{Device, Error};
 
+use super::amd;
 use super::tools::{Need, announce, skip, test_name};
 
 /// Set in a test that was started again for one subgroup size.
@@ -18,7 +21,7 @@ static DEVICE: LazyLock<Result<Device, Error>> =
 
 fn open() -> Result<Device, Error> {
     let listener = |message: &str| MESSAGES.lock().unwrap().push(format!("during {}: {message}", test_name()));
-    Device::builder().validation(listener).open()
+    if amd::is_chosen() { Device::builder() } else { Device::builder().validation(listener) }.open()
 }
 
 /// A device whose queue no other test uses, after `require!(Vulkan)`.
@@ -39,6 +42,16 @@ pub fn device() -> Device {
     let device = DEVICE.clone().expect("is `require!(Vulkan)` missing?");
     println!("Vulkan on {device}");
     device
+}
+
+/// Runs a job on the device or, where that is RADV's which only compiles, through ACO.
+pub fn run_job(job: &Job, device: &Device, options: &Options) -> Result<Outcome, job::Error> {
+    if !amd::is_chosen() {
+        return job.run(device, options);
+    }
+    let mut profile = device.profile().clone();
+    profile.subgroup_size = env::var("WAVELIFT_AMD_SUBGROUP").map_or(32, |size| size.parse().unwrap());
+    amd::run(job, &profile, options).map_err(|error| *error.downcast().unwrap_or_else(|error| panic!("{error}")))
 }
 
 /// Asserts that the validation layer has said nothing since it was last asked.

@@ -11,12 +11,14 @@ macro_rules! require {
     };
 }
 
+#[path = "../../../tools/amd-host/host/mod.rs"]
+pub mod amd;
 mod case;
 mod gpu;
 mod tools;
 
 pub use case::{Case, descriptor, pointer};
-pub use gpu::{assert_validation_is_clean, at_subgroup_sizes, device, own_device};
+pub use gpu::{assert_validation_is_clean, at_subgroup_sizes, device, own_device, run_job};
 pub use tools::{
     Need, assemble, compile, compile_glsl, compile_glsl_stage, compile_ptx, compile_with_aco, succeed, validate,
     wavelift,

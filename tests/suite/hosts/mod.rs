@@ -5,6 +5,7 @@ use wavelift::{HostProfile, Shader, WaveLowering};
 
 use crate::harness::{Case, Wave, at_subgroup_sizes};
 
+mod amd;
 mod cut_loops;
 
 fn modes(shader: &Shader) -> Vec<ExecutionMode> {

@@ -1,0 +1,27 @@
+//! Runs other tests again with AMD as their host: ACO compiles each module, and the interpreter runs its code.
+
+use std::env;
+use std::process::Command;
+
+use crate::harness::{amd, assert_mentions};
+
+fn pass_through_aco(subgroup_size: u32, tests: &[&str]) {
+    require!(Llvm, SpirvTools, Aco);
+    let mut command = Command::new(env::current_exe().unwrap());
+    amd::choose(&mut command).env("WAVELIFT_AMD_SUBGROUP", subgroup_size.to_string());
+    let output = command.args(["--exact", "--test-threads=1"]).args(tests).output().unwrap();
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert_mentions(said, &["RADV", &format!("ok. {} passed", tests.len())]);
+}
+
+#[test]
+fn kernels_run_on_amd() {
+    let kernels = ["kernels_run_on_both_back_ends", "kernels_run_untraced_with_lds_in_a_buffer"];
+    let names = kernels.map(|name| format!("end_to_end::{name}"));
+    pass_through_aco(32, &[&names[0], &names[1], "end_to_end::one_flipped_expected_bit_fails"]);
+}
+
+#[test]
+fn kernels_run_on_amd_with_subgroups_of_64() {
+    pass_through_aco(64, &["end_to_end::kernels_run_on_both_back_ends"]);
+}
