@@ -194,6 +194,7 @@ instructions:
           if predicate(guard) & (count != 0) & (count < group_lanes()) {
               refuse("only barriers that wait for the whole workgroup can run");
           }
+          level_clock();
           if mode == 2 { reduce_step(vote); } else { barrier(); }
       }
 

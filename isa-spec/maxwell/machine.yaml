@@ -22,6 +22,9 @@ registers:
   reduction_count: u32
   reduction_vote: bool
 
+  # The time since the thread started, in steps of 1,021 ticks or nanoseconds.
+  clock: u32
+
   # The launch sets these, and no instruction writes them.
   group_size: "[u32; 3]"
   shared_bytes: u32

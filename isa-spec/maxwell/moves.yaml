@@ -107,13 +107,27 @@ functions: |
       group_size[0] * group_size[1] * group_size[2]
   }
 
-  /// Clocks and counters stand still. The chip has one multiprocessor of 64 warps, on which a warp's slot is its index
-  /// in its workgroup. Its other ids are 0, it reports no errors, and local memory has no gap.
+  /// Time passes only where a shader looks, by about a microsecond, so that a wait on a clock ends and runs repeat.
+  /// The step is odd, so that the low bits move too.
+  fn read_clock() -> u64 {
+      clock += 1;
+      clock as u64 * 1021
+  }
+
+  /// Warps that meet have waited for each other, so each moves on to the next round time, about a millisecond apart.
+  fn level_clock() {
+      clock = (clock | 1023) + 1;
+  }
+
+  /// Performance counters stand still. The chip has one multiprocessor of 64 warps, on which a warp's slot is its
+  /// index in its workgroup. Its other ids are 0, it reports no errors, and local memory has no gap.
   fn special_register(code: u32) -> u32 {
       let own = 1u32 << lane_index();
       match code {
           0 => lane_index(),
-          1 | 4..=11 | 55 | 72..=83 => 0,
+          1 | 80 | 82 => low(read_clock()),
+          81 | 83 => high(read_clock()),
+          4..=11 | 55 | 72..=79 => 0,
           2 => 1 << 20 | 64 << 8 | WARP_SIZE,
           3 => wave_index() << 8 | lane_index(),
           15 | 24..=28 | 64 | 66 | 67 | 96 => 0,

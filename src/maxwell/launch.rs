@@ -21,7 +21,7 @@ pub(crate) const MAX_BANK_BYTES: u64 = 1 << 16;
 const WINDOW_BYTES: u32 = 1 << 24;
 
 /// The arguments of a dispatch whose constant banks, numbered 0 to 17, lie at these guest addresses. A bank has at
-/// most 64 KiB. Past its end, or if it is not given, it reads as zeros.
+/// most 64 KiB. Past its end, or if it is not given, it reads as zeros. Of two ranges for a bank, the later holds.
 pub fn arguments(banks: impl IntoIterator<Item = (usize, Range<u64>)>) -> Result<Vec<u32>, Error> {
     let mut words = [[0; 3]; BANKS];
     for (bank, Range { start, end }) in banks {
@@ -72,7 +72,8 @@ impl Launch {
     }
 
     /// The words that CUDA's driver puts in bank 0, before a kernel's parameters: all that ptxas's code reads.
-    /// `constants` is the address of the bank that holds `.const` variables. The 32 `%envreg` at 0x30 are zeros.
+    /// `constants` is the address of the bank that holds `.const` variables. The 32 `%envreg` at 0x30 and
+    /// `%current_graph_exec` at 0x100 are zeros.
     #[cfg(feature = "jobs")]
     pub(crate) fn driver_words(&self, groups: [u32; 3], dynamic_lds: u32, constants: u64) -> [u32; 0x50] {
         /// `%gridid` numbers the launches of a context, and a job has one.

@@ -53,3 +53,15 @@ fn each_id_lies_below_its_count() {
         mov.u64 %a, %gridid; cvt.u32.u64 %o4, %a; mov.u32 %o5, %nctaid.y; mov.u32 %o6, %envreg3;";
     kernel(body, &[0, 1, 0, 64, 1, 3, 0]).groups([1, 3, 1]).check();
 }
+
+#[test]
+fn clocks_advance_and_a_wait_on_them_ends() {
+    let body = "
+        mov.u64 %a, %clock64;
+        wait: mov.u64 %b, %clock64; sub.u64 %b, %b, %a; setp.lt.u64 %p, %b, 100000; @%p bra wait;
+        set.lt.u32.u64 %o0, %b, 200000;
+        mov.u64 %a, %globaltimer; bar.sync 0; mov.u64 %b, %globaltimer; set.lt.u32.u64 %o1, %a, %b;
+        mov.u32 %o2, %clock; mov.u32 %o3, %clock; set.lt.u32.u32 %o2, %o2, %o3;
+        odd: mov.u32 %o3, %clock; and.b32 %o3, %o3, 1; setp.eq.u32 %p, %o3, 0; @%p bra odd;";
+    kernel(body, &[u32::MAX, u32::MAX, u32::MAX, 1]).check();
+}
