@@ -8,6 +8,7 @@ mod cache;
 mod calls;
 mod carry;
 mod cli;
+mod compiled;
 mod control_flow;
 mod debugging;
 mod disassembly;

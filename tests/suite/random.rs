@@ -1,6 +1,19 @@
 //! Seeded random numbers, by SplitMix64.
 
 use std::cell::Cell;
+use std::env;
+use std::ops::Range;
+
+/// A number from the environment.
+pub fn setting(name: &str) -> Option<u64> {
+    env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+/// `count` seeds from `first`, unless `WAVELIFT_PROGRAMS` and `WAVELIFT_SEED` say otherwise.
+pub fn seeds(first: u64, count: u64) -> Range<u64> {
+    let first = setting("WAVELIFT_SEED").unwrap_or(first);
+    first..first + setting("WAVELIFT_PROGRAMS").unwrap_or(count)
+}
 
 /// Its methods take `&self`, so that draws can be nested in one expression.
 pub struct Random(Cell<u64>);
