@@ -45,6 +45,7 @@ pub use wavelift_runtime::access::PERSISTENT_BYTES;
 pub use wavelift_runtime::address_space::{AddressSpace, MapError};
 pub use wavelift_runtime::cache::{Cache, CacheStats};
 pub use wavelift_runtime::error::{Cause, Error, FaultKind, Site};
+pub use wavelift_runtime::float_controls::{Denormals, FloatControls};
 pub use wavelift_runtime::guest::{Dispatch, Groups, Guest, GuestMemory, Region};
 pub use wavelift_runtime::heap;
 pub use wavelift_runtime::host::HostProfile;

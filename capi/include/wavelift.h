@@ -144,6 +144,27 @@ typedef uint32_t WaveliftConversion;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What a host's arithmetic does with denormals.
+enum WaveliftDenormals
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // It may keep or flush any of them, as Vulkan allows.
+    WAVELIFT_DENORMALS_UNKNOWN = 0,
+    WAVELIFT_DENORMALS_FLUSHED = 1,
+    WAVELIFT_DENORMALS_KEPT = 2,
+    // It keeps them in compute shaders, and may flush them in other stages.
+    WAVELIFT_DENORMALS_KEPT_IN_COMPUTE = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftDenormals WaveliftDenormals;
+#else
+typedef uint32_t WaveliftDenormals;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 enum WaveliftDescriptorKind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -203,6 +224,8 @@ enum WaveliftFloats
     WAVELIFT_FLOATS_FAST = 0,
     // Bit-exact, apart from approximate instructions.
     WAVELIFT_FLOATS_STRICT = 1,
+    // The default: the guest's rounding direction and denormal mode, on host arithmetic where that can obey them.
+    WAVELIFT_FLOATS_GUEST = 2,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -495,6 +518,23 @@ typedef struct WaveliftDispatch {
     const struct WaveliftMemory *memory;
 } WaveliftDispatch;
 
+// How a host computes the floats of one width. Zeros promise nothing. Where a device's independence properties tie
+// widths together, set only a control that all of those widths have, and only one.
+typedef struct WaveliftFloatControls {
+    // A `WaveliftDenormals`: what the driver is known to do where a module declares no denormal mode.
+    uint32_t denormals;
+    // `shaderDenormPreserveFloat*`.
+    uint32_t can_preserve;
+    // `shaderDenormFlushToZeroFloat*`.
+    uint32_t can_flush;
+    // `shaderRoundingModeRTEFloat*`.
+    uint32_t rounds_to_nearest;
+    // `shaderRoundingModeRTZFloat*`.
+    uint32_t rounds_toward_zero;
+    // Whether `Fma` is known to be fused.
+    uint32_t fuses;
+} WaveliftFloatControls;
+
 // The limits and features of a Vulkan device that translation depends on. Take it from `wavelift_requirements_host`,
 // or start from `wavelift_host_default`.
 //
@@ -538,7 +578,7 @@ typedef struct WaveliftHost {
     uint32_t narrow_storage;
     // `workgroupMemoryExplicitLayout`, with its 8-bit and 16-bit access.
     uint32_t explicit_layout;
-    // `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
+    // `shaderSignedZeroInfNanPreserveFloat32`, and `Float64` too unless `drops_special_doubles` is set.
     uint32_t preserves_special_floats;
     // Whether `Fma` is known to be fused, or a quotient never to be too large. Otherwise fast reciprocals are rounded
     // in integers, so that integer division stays exact.
@@ -618,6 +658,17 @@ typedef struct WaveliftHost {
     uint32_t max_vertex_outputs;
     // `maxFragmentInputComponents`.
     uint32_t max_pixel_inputs;
+    // Whether the device lacks `shaderSignedZeroInfNanPreserveFloat64`.
+    uint32_t drops_special_doubles;
+    // `shaderFloat16`, with `shaderRoundingModeRTEFloat16`, `shaderDenormPreserveFloat16` and
+    // `shaderSignedZeroInfNanPreserveFloat16`. Without it, a float is rounded to f16 in integers.
+    uint32_t float16;
+    // Whether `PackHalf2x16` and `UnpackHalf2x16` are known to keep denormal halves.
+    uint32_t keeps_half_denormals;
+    // How the device computes f32.
+    struct WaveliftFloatControls singles;
+    // How the device computes f64.
+    struct WaveliftFloatControls doubles;
 } WaveliftHost;
 
 // A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.

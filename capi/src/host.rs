@@ -3,14 +3,15 @@
 use std::ffi::c_void;
 use std::mem::transmute;
 
-use wavelift::HostProfile;
 use wavelift::heap::DescriptorSizes;
 use wavelift::vulkan::Requirements;
 use wavelift::vulkan::ash::vk::{self, Handle};
 use wavelift::vulkan::ash::{Instance, StaticFn};
+use wavelift::{FloatControls, HostProfile};
 
 use crate::abi::{Growing, borrow, borrow_mut, create, fill, free};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
+use crate::floats::WaveliftFloatControls;
 
 /// The limits and features of a Vulkan device that translation depends on. Take it from `wavelift_requirements_host`,
 /// or start from `wavelift_host_default`.
@@ -56,7 +57,7 @@ pub struct WaveliftHost {
     pub narrow_storage: u32,
     /// `workgroupMemoryExplicitLayout`, with its 8-bit and 16-bit access.
     pub explicit_layout: u32,
-    /// `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
+    /// `shaderSignedZeroInfNanPreserveFloat32`, and `Float64` too unless `drops_special_doubles` is set.
     pub preserves_special_floats: u32,
     /// Whether `Fma` is known to be fused, or a quotient never to be too large. Otherwise fast reciprocals are rounded
     /// in integers, so that integer division stays exact.
@@ -136,6 +137,17 @@ pub struct WaveliftHost {
     pub max_vertex_outputs: u32,
     /// `maxFragmentInputComponents`.
     pub max_pixel_inputs: u32,
+    /// Whether the device lacks `shaderSignedZeroInfNanPreserveFloat64`.
+    pub drops_special_doubles: u32,
+    /// `shaderFloat16`, with `shaderRoundingModeRTEFloat16`, `shaderDenormPreserveFloat16` and
+    /// `shaderSignedZeroInfNanPreserveFloat16`. Without it, a float is rounded to f16 in integers.
+    pub float16: u32,
+    /// Whether `PackHalf2x16` and `UnpackHalf2x16` are known to keep denormal halves.
+    pub keeps_half_denormals: u32,
+    /// How the device computes f32.
+    pub singles: WaveliftFloatControls,
+    /// How the device computes f64.
+    pub doubles: WaveliftFloatControls,
 }
 
 // SAFETY: it is words, with no padding.
@@ -153,6 +165,7 @@ macro_rules! convert {
             let mut profile = HostProfile::default();
             $(profile.$flag = false;)*
             profile.pixel_subgroup_size = 0;
+            (profile.singles, profile.doubles) = (FloatControls::default(), FloatControls::default());
             profile
         }
 
@@ -170,6 +183,8 @@ macro_rules! convert {
                     acceleration_structure_descriptor_size: sizes.acceleration_structure,
                     sampler_descriptor_size: sizes.sampler,
                     descriptor_alignment: sizes.alignment,
+                    singles: WaveliftFloatControls::from_rust(profile.singles),
+                    doubles: WaveliftFloatControls::from_rust(profile.doubles),
                 }
             }
 
@@ -183,6 +198,7 @@ macro_rules! convert {
                 let mut sizes = DescriptorSizes::new(image, buffer, self.sampler_descriptor_size, self.descriptor_alignment);
                 sizes.acceleration_structure = self.acceleration_structure_descriptor_size;
                 profile.descriptor_heap = (self.descriptor_heap != 0).then_some(sizes);
+                (profile.singles, profile.doubles) = (self.singles.to_rust()?, self.doubles.to_rust()?);
                 Ok(profile)
             }
         }
@@ -198,7 +214,8 @@ convert! {
         shared_atomics64 narrow_storage explicit_layout preserves_special_floats tame_reciprocals honours_aliasing
         storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries
         subgroup_arithmetic robust_buffers orders_zeros pixel_quads vertex_stores pixel_stores barycentrics stencil_export
-        vertex_layers pixel_layers clip_distances sample_shading dual_source_blend uniform_control_flow cuts_loops_short;
+        vertex_layers pixel_layers clip_distances sample_shading dual_source_blend uniform_control_flow cuts_loops_short
+        drops_special_doubles float16 keeps_half_denormals;
 }
 
 /// A desktop GPU with 32-wide subgroups.

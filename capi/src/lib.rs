@@ -8,6 +8,7 @@
 mod abi;
 mod cache;
 mod error;
+mod floats;
 mod guest;
 mod host;
 mod images;

@@ -14,6 +14,8 @@ pub enum WaveliftFloats {
     Fast = 0,
     /// Bit-exact, apart from approximate instructions.
     Strict = 1,
+    /// The default: the guest's rounding direction and denormal mode, on host arithmetic where that can obey them.
+    Guest = 2,
 }
 
 /// Where the guest's shared memory goes.
@@ -90,7 +92,7 @@ unsafe impl Growing for WaveliftOptions {
         let run = |set, first_binding| WaveliftRun { set, first_binding };
         Self {
             struct_size: 0,
-            floats: 0,
+            floats: 2,
             lds: 0,
             waves: 0,
             tracing: 1,
@@ -126,7 +128,7 @@ impl WaveliftOptions {
             .spill(self.spill.set, self.spill.first_binding)
             .arrays(self.array_set);
         Ok(Options::default()
-            .float(pick([FloatMode::Fast, FloatMode::Strict], self.floats, "float mode")?)
+            .float(pick([FloatMode::Fast, FloatMode::Strict, FloatMode::Guest], self.floats, "float mode")?)
             .lds(pick([LdsPlacement::Auto, LdsPlacement::Shared, LdsPlacement::Buffer], self.lds, "LDS placement")?)
             .waves(pick(
                 [WaveLowering::Auto, WaveLowering::Packed, WaveLowering::LaneLocal],

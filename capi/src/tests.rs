@@ -186,7 +186,7 @@ fn a_struct_may_come_from_an_older_or_a_later_release() {
     let found = unsafe { read(&older, "options") }.and_then(|options| options.to_rust());
     assert!(found.is_ok_and(|options| options == Options::default().float(wavelift::FloatMode::Strict)));
     assert_eq!(unsafe { wavelift_options_default(&mut older) }, Status::Ok);
-    assert_eq!((older.struct_size, older.floats, older.lds), (8, 0, 77));
+    assert_eq!((older.struct_size, older.floats, older.lds), (8, 2, 77));
 
     #[repr(C)]
     struct Later(WaveliftOptions, u32);

@@ -92,11 +92,115 @@ functions: |
 
   fn float_neg<T>(x: T) -> T {
       let flipped = T::from_bits(x.to_bits() ^ sign_mask::<T>());
-      if T == f16 { flipped } else if strict_floats() { flipped } else { fneg(x) }
+      if T == f16 { flipped } else if strict_floats() { flipped } else if fast_floats() { fneg(x) } else { ieee_neg(x) }
   }
 
   fn float_abs<T>(x: T) -> T {
-      if T == f16 { T::from_bits(magnitude(x)) } else if strict_floats() { T::from_bits(magnitude(x)) } else { fabs(x) }
+      let size = T::from_bits(magnitude(x));
+      if T == f16 { size } else if strict_floats() { size } else if fast_floats() { fabs(x) } else { ieee_abs(x) }
+  }
+
+  fn is_denormal<T>(x: T) -> bool {
+      magnitude(x) - 1 < smallest_normal::<T>() - 1
+  }
+
+  /// `usual`, or `exact` where `rare` holds. Only there is it computed.
+  const fn unless_rare<T>(usual: T, rare: bool, exact: T) -> T {
+      T::from_bits(rarely(usual.to_bits(), exact.to_bits(), rare))
+  }
+
+  /// The host's arithmetic on f32 or f64, under a control word that is known at decode time and rounds to nearest or
+  /// toward zero. Fast floats ignore the word.
+  const fn host_sum<T>(a: T, b: T, control: u32) -> T {
+      if fast_floats() { fadd(a, b) } else { ieee_add(a, b, control) }
+  }
+
+  const fn host_product<T>(a: T, b: T, control: u32) -> T {
+      if fast_floats() { fmul(a, b) } else { ieee_mul(a, b, control) }
+  }
+
+  fn host_fma<T>(a: T, b: T, c: T, control: u32) -> T {
+      if fast_floats() {
+          fma(a, b, c)
+      } else if control == FLUSH_RESULT {
+          ieee_fma_ftz(a, b, c)
+      } else if control == TO_NEAREST {
+          ieee_fma(a, b, c)
+      } else if control == TOWARD_ZERO {
+          ieee_fma_rtz(a, b, c)
+      } else {
+          ieee_fma_rtz_ftz(a, b, c)
+      }
+  }
+
+  fn host_extreme<T>(greater: bool, a: T, b: T, control: u32) -> T {
+      if fast_floats() {
+          if greater { fmax(a, b) } else { fmin(a, b) }
+      } else if greater {
+          ieee_max(a, b, control)
+      } else {
+          ieee_min(a, b, control)
+      }
+  }
+
+  enum HostRelation { Equal, Less, LessOrEqual }
+
+  /// It takes f16 too.
+  fn host_compare<T>(relation: HostRelation, a: T, b: T, control: u32) -> bool {
+      if T == f16 {
+          plain_compare(relation, half_operand(a, control), half_operand(b, control))
+      } else if fast_floats() {
+          plain_compare(relation, a, b)
+      } else {
+          match relation {
+              HostRelation::Equal => ieee_eq(a, b, control),
+              HostRelation::Less => ieee_lt(a, b, control),
+              _ => ieee_le(a, b, control),
+          }
+      }
+  }
+
+  const fn plain_compare<T>(relation: HostRelation, a: T, b: T) -> bool {
+      match relation { HostRelation::Equal => feq(a, b), HostRelation::Less => flt(a, b), _ => fle(a, b) }
+  }
+
+  /// f16 is computed in f32, where no sum or product of two is denormal, and rounding either twice does no harm.
+  fn half_operand(x: f16, control: u32) -> f32 {
+      f16_to_f32(if control & FLUSH_RESULT != 0 && !fast_floats() { flush(x) } else { x })
+  }
+
+  /// Rounds to nearest. A flush takes what would not round up to 2^-14 with eleven bits.
+  fn half_result(x: f32, control: u32) -> f16 {
+      let flushes = control & FLUSH_RESULT != 0 && !fast_floats() && magnitude(x) < 0x387f_f000;
+      resize::<f16>(f32_to_f16(if flushes { f32::from_bits(sign_of(x)) } else { x }))
+  }
+
+  /// `a * b + c` of widened halves, rounded to odd. The product is exact, and Knuth's two-sum gives what the sum lost.
+  fn half_fma(a: f32, b: f32, c: f32) -> f32 {
+      if fast_floats() {
+          fma(a, b, c)
+      } else {
+          let product = fmul(a, b);
+          let sum = fadd(product, c);
+          let part = fsub(sum, product);
+          let lost = fadd(fsub(product, fsub(sum, part)), fsub(c, part));
+          let odd = sum.to_bits() - ((sum.to_bits() ^ lost.to_bits()) >> 31) | 1;
+          if flt(0.0, fabs(lost)) { f32::from_bits(odd) } else { sum }
+      }
+  }
+
+  /// Rounds to nearest.
+  fn double_to_single(x: f64, control: u32) -> f32 {
+      if fast_floats() {
+          f64_to_f32(x)
+      } else {
+          let underflows = magnitude(x) - 1 < power_of_two::<f64>(-126).to_bits() - 1;
+          unless_rare(f64_to_f32(x), underflows, narrow_to_f32(x, control))
+      }
+  }
+
+  fn single_to_double(x: f32) -> f64 {
+      if fast_floats() { f32_to_f64(x) } else { unless_rare(f32_to_f64(x), is_denormal(x), widen_f32(x)) }
   }
 
   /// The same bits for a NaN, and no flush.

@@ -188,7 +188,6 @@ functions: |
 
   /// Each relation from 8 up holds for NaNs, and is the negation of one below 8.
   fn compare_floats<T>(a: T, b: T) -> bool {
-      let (a, b) = (operand(a), operand(b));
       let holds = match if relation < 8 { relation } else { 15 - relation } {
           0 => false,
           1 => a < b,

@@ -74,11 +74,11 @@ fn one_lane(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         Op::FMul => float!(|x, y, _| (x * y).to_bits()),
         Op::Fma => float!(|x, y, z| x.mul_add(y, z).to_bits()),
         Op::FDiv => float!(|x, y, _| (x / y).to_bits()),
-        Op::FNeg => float!(|x, _, _| (-x).to_bits()),
-        Op::FAbs => float!(|x, _, _| x.abs().to_bits()),
+        Op::FNeg | Op::IeeeNeg => float!(|x, _, _| (-x).to_bits()),
+        Op::FAbs | Op::IeeeAbs => float!(|x, _, _| x.abs().to_bits()),
         Op::FMin => float!(|x, y, _| if x == y { x.to_bits() | y.to_bits() } else { x.min(y).to_bits() }),
         Op::FMax => float!(|x, y, _| if x == y { x.to_bits() & y.to_bits() } else { x.max(y).to_bits() }),
-        Op::MayBeDivisor => 1,
+        Op::MayBeDivisor | Op::MayBeSignalling => 1,
         Op::WholeQuads => ((a | a >> 1 | a >> 2 | a >> 3) & 0x1111_1111) * 15,
         Op::Floor => float!(|x, _, _| x.floor().to_bits()),
         Op::Ceil => float!(|x, _, _| x.ceil().to_bits()),
@@ -104,7 +104,12 @@ fn one_lane(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         Op::F32ToF64 => f64::from(single).to_bits(),
         Op::F64ToF32 => (f64::from_bits(a) as f32).to_bits().into(),
         Op::F16ToF32 => f16::from_bits(a as u16).to_f32().to_bits().into(),
-        Op::F32ToF16 => f16::from_f32(single).to_bits().into(),
+        Op::F32ToF16 | Op::PackF16 => f16::from_f32(single).to_bits().into(),
+        Op::IeeeAdd | Op::IeeeSub | Op::IeeeMul | Op::IeeeMin | Op::IeeeMax => controlled(op, ty, [a, b, c])?,
+        Op::IeeeFma | Op::IeeeFmaFtz | Op::IeeeFmaRtz | Op::IeeeFmaRtzFtz => controlled(op, ty, [a, b, c])?,
+        Op::IeeeEq | Op::IeeeLt | Op::IeeeLe => controlled(op, ty, [a, b, c])?,
+        Op::Ftz => flushed(ty, a),
+        Op::Rarely => [a, b][usize::from(c != 0)],
         Op::WidenF16 => exact::widen_f16(a as u16).into(),
         Op::WidenF32 => exact::widen_f32(a as u32),
         Op::FmaToOdd => exact::fma_to_odd([a, b, c].map(|bits| f32::from_bits(bits as u32))),
@@ -116,4 +121,31 @@ fn one_lane(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         Op::BallotLow | Op::BallotHigh | Op::LaneBit | Op::AnyLane | Op::Shuffle => return None,
     };
     Some(bits & op.result_type(ty).ones())
+}
+
+fn flushed(ty: Type, bits: u64) -> u64 {
+    let exponent = if ty == Type::B64 { f64::INFINITY.to_bits() } else { f32::INFINITY.to_bits().into() };
+    if bits & exponent == 0 { bits & !(ty.ones() >> 1) } else { bits }
+}
+
+/// A primitive that obeys a control word.
+#[inline(never)]
+fn controlled(op: Op, ty: Type, operands: [u64; 3]) -> Option<u64> {
+    let (plain, control) = op.controlled()?;
+    let control = control.unwrap_or(operands[2]);
+    let [a, b, c] = operands.map(|bits| if control & Op::FLUSH != 0 { flushed(ty, bits) } else { bits });
+    let (sign, one) = (1 << (ty.bits() - 1), if ty == Type::B64 { 1f64.to_bits() } else { 1f32.to_bits().into() });
+    let terms = match plain {
+        Op::FAdd => [a, one, b],
+        Op::FSub => [a, one, b ^ sign],
+        Op::FMul => [a, b, sign],
+        Op::Fma => [a, b, c],
+        _ => return evaluate(plain, ty, [a, b, 0]),
+    };
+    Some(if ty == Type::B64 {
+        let (fraction, exponent) = exact::unrounded_fma(terms);
+        exact::round_to_f64(fraction, exponent, control)
+    } else {
+        exact::narrow_to_f32(exact::fma_to_odd(terms.map(|bits| f32::from_bits(bits as u32))), control)
+    })
 }

@@ -7,12 +7,13 @@ use half::f16;
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
+use crate::Op;
+
 const SIGN: u64 = 1 << 63;
 const QUIET_NAN: u64 = 0x7ff8 << 48;
 /// The width of an unrounded fraction, and how many more bits a quad's has.
 const FRACTION_BITS: u32 = 55;
 const QUAD_EXTRA_BITS: u32 = 112 - FRACTION_BITS;
-const FLUSH: u64 = 4;
 
 pub(crate) fn widen_f16(bits: u16) -> u32 {
     let (value, bits) = (f16::from_bits(bits), u32::from(bits));
@@ -91,6 +92,6 @@ where
     let narrow = |value: Quad| -> F { value.convert_r(directions[control as usize & 3], &mut false).value };
     // Scaling lifts the one binade that can round up to a normal number into the normal range.
     let tiny = || narrow(value.scalbn(2)).abs() < F::smallest_normalized().scalbn(2);
-    let flushed = control & FLUSH != 0 && tiny();
+    let flushed = control & Op::FLUSH != 0 && tiny();
     narrow(if flushed { Quad::ZERO.copy_sign(value) } else { value }).to_bits() as u64
 }

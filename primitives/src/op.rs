@@ -66,7 +66,10 @@ impl Slot {
 pub enum Class {
     /// The same bits on every host, for all operands.
     Integer,
-    /// The host's arithmetic: NaN bits, denormals, fusing and the last bits of approximations may differ.
+    /// The host's arithmetic: NaN bits, fusing and the last bits of approximations may differ.
+    ///
+    /// So may denormals, except in the primitives named `ieee_`. Their `control` operand is a constant in the form of
+    /// [`Class::ExactFloat`], to nearest or toward zero, and its bit 2 flushes the operands too.
     HostFloat,
     /// IEEE arithmetic with the same bits on every host, denormals included. The translator builds it from integers.
     ///
@@ -132,10 +135,36 @@ macro_rules! primitives {
 }
 
 impl Op {
+    /// The bits of a control word that round toward zero.
+    pub const TOWARD_ZERO: u64 = 3;
+    /// The bit of a control word that flushes denormals.
+    pub const FLUSH: u64 = 4;
+
     /// Which operand gives the operation its type.
     #[inline]
     pub const fn typed_operand(self) -> usize {
         matches!(self, Op::Select | Op::Assume) as usize
+    }
+
+    /// For an `ieee_` primitive that obeys a control word: the host's primitive that does the same to normal numbers,
+    /// and the word itself unless it is the third operand.
+    #[inline]
+    pub const fn controlled(self) -> Option<(Op, Option<u64>)> {
+        Some(match self {
+            Op::IeeeAdd => (Op::FAdd, None),
+            Op::IeeeSub => (Op::FSub, None),
+            Op::IeeeMul => (Op::FMul, None),
+            Op::IeeeFma => (Op::Fma, Some(0)),
+            Op::IeeeFmaFtz => (Op::Fma, Some(Op::FLUSH)),
+            Op::IeeeFmaRtz => (Op::Fma, Some(Op::TOWARD_ZERO)),
+            Op::IeeeFmaRtzFtz => (Op::Fma, Some(Op::TOWARD_ZERO | Op::FLUSH)),
+            Op::IeeeMin => (Op::FMin, None),
+            Op::IeeeMax => (Op::FMax, None),
+            Op::IeeeEq => (Op::FEq, None),
+            Op::IeeeLt => (Op::FLt, None),
+            Op::IeeeLe => (Op::FLe, None),
+            _ => return None,
+        })
     }
 
     /// The type of the result, given that of the [typed operand](Op::typed_operand).
@@ -285,8 +314,44 @@ primitives! {
         F64ToF32 f64_to_f32(F64) -> F32;
         /// Widens the 16-bit float in the low half.
         F16ToF32 f16_to_f32(I32) -> F32;
-        /// Narrows to a 16-bit float in the low half, rounding as the host does.
+        /// Narrows to a 16-bit float in the low half, to nearest even.
         F32ToF16 f32_to_f16(F32) -> I32;
+        /// The same, for a number that needs no rounding.
+        PackF16 pack_f16(F32) -> I32;
+        /// Sum under a control word.
+        IeeeAdd ieee_add(Float, Float, I32) -> Float;
+        /// Difference under a control word.
+        IeeeSub ieee_sub(Float, Float, I32) -> Float;
+        /// Product under a control word.
+        IeeeMul ieee_mul(Float, Float, I32) -> Float;
+        /// `fma` to nearest, which keeps denormals.
+        IeeeFma ieee_fma(Float, Float, Float) -> Float;
+        /// `fma` to nearest, which flushes denormals.
+        IeeeFmaFtz ieee_fma_ftz(Float, Float, Float) -> Float;
+        /// `fma` toward zero, which keeps denormals.
+        IeeeFmaRtz ieee_fma_rtz(Float, Float, Float) -> Float;
+        /// `fma` toward zero, which flushes denormals.
+        IeeeFmaRtzFtz ieee_fma_rtz_ftz(Float, Float, Float) -> Float;
+        /// Negation that keeps a denormal.
+        IeeeNeg ieee_neg(Float) -> Float;
+        /// Magnitude that keeps a denormal.
+        IeeeAbs ieee_abs(Float) -> Float;
+        /// `fmin` under a control word.
+        IeeeMin ieee_min(Float, Float, I32) -> Float;
+        /// `fmax` under a control word.
+        IeeeMax ieee_max(Float, Float, I32) -> Float;
+        /// Ordered equal under a control word.
+        IeeeEq ieee_eq(Float, Float, I32) -> Bool;
+        /// Ordered less than under a control word.
+        IeeeLt ieee_lt(Float, Float, I32) -> Bool;
+        /// Ordered less than or equal under a control word.
+        IeeeLe ieee_le(Float, Float, I32) -> Bool;
+        /// Flushes an operand or a result of the host's arithmetic. It does nothing where that flushes by itself.
+        Ftz ftz(Float) -> Float;
+        /// True, unless the translator sees that the value is no signalling NaN.
+        MayBeSignalling may_be_signalling(Float) -> Bool;
+        /// The first operand, or the second where the third holds. What only the second needs is computed only there.
+        Rarely rarely(Int, Int, Bool) -> Int;
     }
     ExactFloat {
         /// Widens the 16-bit float in the low half. A NaN keeps its bits, and is not quieted.

@@ -1,6 +1,7 @@
 //! What a host offers, as plain data, so that translation needs no device and every fallback can be forced.
 
 use crate::error::Cause;
+use crate::float_controls::{Denormals, FloatControls};
 use crate::heap::DescriptorSizes;
 
 /// The limits and features of a Vulkan device that translation depends on.
@@ -52,7 +53,7 @@ pub struct HostProfile {
     pub narrow_storage: bool,
     /// `workgroupMemoryExplicitLayout`, with its 8-bit and 16-bit access.
     pub explicit_layout: bool,
-    /// `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
+    /// `shaderSignedZeroInfNanPreserveFloat32`, and `Float64` too unless `drops_special_doubles` is set.
     pub preserves_special_floats: bool,
     /// Whether `NMin` and `NMax` are known to put -0 below +0.
     pub orders_zeros: bool,
@@ -117,6 +118,17 @@ pub struct HostProfile {
     pub max_vertex_outputs: u32,
     /// `maxFragmentInputComponents`.
     pub max_pixel_inputs: u32,
+    /// Whether the device lacks `shaderSignedZeroInfNanPreserveFloat64`.
+    pub drops_special_doubles: bool,
+    /// `shaderFloat16`, with `shaderRoundingModeRTEFloat16`, `shaderDenormPreserveFloat16` and
+    /// `shaderSignedZeroInfNanPreserveFloat16`. Without it, a float is rounded to f16 in integers.
+    pub float16: bool,
+    /// Whether `PackHalf2x16` and `UnpackHalf2x16` are known to keep denormal halves.
+    pub keeps_half_denormals: bool,
+    /// How the device computes f32.
+    pub singles: FloatControls,
+    /// How the device computes f64.
+    pub doubles: FloatControls,
 }
 
 impl HostProfile {
@@ -192,6 +204,11 @@ impl Default for HostProfile {
             widest_rounded_float: 64,
             max_vertex_outputs: 128,
             max_pixel_inputs: 128,
+            drops_special_doubles: false,
+            float16: false,
+            keeps_half_denormals: true,
+            singles: FloatControls::desktop(Denormals::Flushed),
+            doubles: FloatControls::desktop(Denormals::Kept),
         }
     }
 }

@@ -6,6 +6,7 @@ mod atomics;
 pub mod cache;
 pub mod error;
 pub mod extension;
+pub mod float_controls;
 pub mod guest;
 pub mod heap;
 pub mod host;

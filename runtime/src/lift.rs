@@ -19,13 +19,16 @@ use crate::ir::{
     Action, Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64,
 };
 use crate::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
+use crate::options::FloatMode;
 use crate::plan::Preview;
 use crate::{Op, Type};
 
 /// The choices that lifting depends on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
-    pub strict: bool,
+    pub float: FloatMode,
+    /// Whether to guess that each loop leaves the mode registers as it found them, so that they stay constants.
+    pub guesses_modes: bool,
     pub tame_reciprocals: bool,
     /// Barriers are left to the graph's rendezvous.
     pub resumable: bool,
@@ -42,6 +45,8 @@ pub(crate) struct Lifted {
     pub refusal: Option<(Pc, Cause)>,
     /// Whether some jump may go to none of its proposed targets.
     pub may_miss: bool,
+    /// Whether a loop changes a mode register after all. The rest is then worthless.
+    pub guessed_wrong: bool,
     /// If the plan loads words that a store may come before, the instructions whose writes may, sorted.
     pub early_writes: Option<Vec<Pc>>,
 }
@@ -79,7 +84,7 @@ pub(crate) fn lift(
     settings: Settings,
 ) -> Result<Lifted, Cause> {
     let isa = guest.isa();
-    let registers = Registers::new(isa.registers(), [ZERO, ZERO, ZERO64]);
+    let registers = Registers::new(isa.registers(), [ZERO, ZERO, ZERO64], settings.guesses_modes);
     let target = registers.count() - 1;
     let column = |selector: Selector| target - 2 + selector as usize;
     let loops = loop_effects(guest, code, graph, settings, column);
@@ -97,7 +102,7 @@ pub(crate) fn lift(
         jumps: Vec::new(),
         refusal: None,
     };
-    let mut may_miss = false;
+    let (mut may_miss, mut guessed_wrong) = (false, false);
     for (block, node) in graph.nodes.iter().enumerate() {
         lifter.after_store |= loops[block].stores;
         if !lifter.registers.begin(&mut lifter.builder, block, &loops[block].written) {
@@ -152,15 +157,28 @@ pub(crate) fn lift(
         match node.next[..] {
             [taken, other] => lifter.builder.branch(lifter.condition, [taken, other], row),
             [next] => {
-                if lifter.builder.jump(next, row).iter().any(|&changed| lifter.registers.in_column(changed) != target) {
-                    return Err(Cause::Internal("a loop writes a register that its effects do not name".into()));
+                for changed in lifter.builder.jump(next, row) {
+                    let register = lifter.registers.in_column(changed);
+                    if lifter.registers.is_guessed(register) {
+                        guessed_wrong = true;
+                    } else if register != target {
+                        return Err(Cause::Internal("a loop writes a register that its effects do not name".into()));
+                    }
                 }
             }
             _ => lifter.builder.leave(exit),
         }
     }
     let Lifter { builder, guards, jumps, refusal, planning, .. } = lifter;
-    Ok(Lifted { body: builder.finish(), guards, jumps, refusal, may_miss, early_writes: planning.early_writes() })
+    Ok(Lifted {
+        body: builder.finish(),
+        guards,
+        jumps,
+        refusal,
+        may_miss,
+        guessed_wrong,
+        early_writes: planning.early_writes(),
+    })
 }
 
 /// The effects of each loop, at its header's index.
@@ -183,7 +201,8 @@ fn loop_effects(
                     effects.stores |= declared.stores || declared.barrier;
                     if declared.writes != 0 {
                         let written = &mut effects.written;
-                        written_registers(guest.isa(), &decoded.instruction, decoded.pc, settings.strict, written);
+                        let strict = settings.float != FloatMode::Fast;
+                        written_registers(guest.isa(), &decoded.instruction, decoded.pc, strict, written);
                     }
                 }
             }
@@ -290,7 +309,11 @@ impl Ops for Lifter<'_, '_> {
 
 impl Machine for Lifter<'_, '_> {
     fn strict_floats(&self) -> bool {
-        self.settings.strict
+        self.settings.float == FloatMode::Strict
+    }
+
+    fn fast_floats(&self) -> bool {
+        self.settings.float == FloatMode::Fast
     }
 
     fn tame_reciprocals(&self) -> bool {

@@ -94,6 +94,11 @@ pub trait Machine: Ops {
     /// Whether floats must be bit-exact.
     fn strict_floats(&self) -> bool;
 
+    /// Whether floats may ignore the guest's rounding direction and denormal mode.
+    fn fast_floats(&self) -> bool {
+        !self.strict_floats()
+    }
+
     /// Whether `fma` is fused, or a quotient is never too large.
     fn tame_reciprocals(&self) -> bool {
         true

@@ -8,10 +8,13 @@ use crate::layout::Layout;
 #[non_exhaustive]
 pub enum FloatMode {
     /// Host arithmetic: NaN bits, denormals, directed rounding and fusing are the host's.
-    #[default]
     Fast,
     /// Bit-exact, apart from approximate instructions.
     Strict,
+    /// The guest's rounding direction and denormal mode, on host arithmetic where that can obey them. A result differs
+    /// only in a NaN's bits, in the last bits of an approximate instruction, or by a rounding if the host cannot fuse.
+    #[default]
+    Guest,
 }
 
 /// Where the guest's shared memory goes.
@@ -60,7 +63,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            float: FloatMode::Fast,
+            float: FloatMode::default(),
             lds: LdsPlacement::Auto,
             waves: WaveLowering::Auto,
             tracing: true,

@@ -12,7 +12,7 @@ use crate::host::HostProfile;
 use crate::ir::{self, Ir, Kind};
 use crate::lift::{LateLoads, Settings, lift};
 use crate::machine::{Input, Pc, Value};
-use crate::options::{FloatMode, Options, WaveLowering};
+use crate::options::{Options, WaveLowering};
 use crate::passes::{self, Confinement, Lockstep, Lowering, Program, Traces, Uniformity};
 use crate::plan::{Broken, OwnCode, PlanBuilder, Preview, overlap};
 use crate::report::{AccessPath, Obstacle, Report};
@@ -82,7 +82,8 @@ impl<'a> Translator<'a> {
         guest.shape().check()?;
         host.check()?;
         let settings = Settings {
-            strict: options.float == FloatMode::Strict,
+            float: options.float,
+            guesses_modes: true,
             tame_reciprocals: host.tame_reciprocals,
             resumable: false,
             late_loads: LateLoads::All,
@@ -152,6 +153,10 @@ impl<'a> Translator<'a> {
             ir.origins = (self.options.debug_info || may_be_refused).then(Default::default);
             let mut preview = Preview::new(self.dispatch, self.host, OwnCode::new(&self.recovery.code.runs()));
             let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
+            if lifted.guessed_wrong {
+                self.settings.guesses_modes = false;
+                continue;
+            }
             let mut changed = false;
             // Resumable segments hide where values come from, and the targets were settled before.
             for &(site, block, target) in lifted.jumps.iter().filter(|_| !self.settings.resumable) {

@@ -63,7 +63,7 @@ pub struct Captured {
 impl<'a> Capture<'a> {
     /// `launch` is an [`rdna2::Launch`](crate::rdna2::Launch) or a [`maxwell::Launch`](crate::maxwell::Launch).
     pub fn new(launch: &'a impl Describe, dispatch: &Dispatch<'a>, groups: Groups) -> Self {
-        Self { launch, dispatch: *dispatch, groups, float: FloatMode::Fast, gds: &[], step_limit: 100_000_000 }
+        Self { launch, dispatch: *dispatch, groups, float: FloatMode::default(), gds: &[], step_limit: 100_000_000 }
     }
 
     /// Sets the job's float mode.
@@ -145,8 +145,12 @@ impl<'a> Capture<'a> {
             Groups::Direct(counts) => format!("{counts:?}"),
             Groups::Indirect(address) => format!("{{indirect: {address:#x}}}"),
         };
-        let (workgroup, float) =
-            (self.launch.shape().workgroup, if self.float == FloatMode::Strict { "strict" } else { "fast" });
+        let workgroup = self.launch.shape().workgroup;
+        let float = match self.float {
+            FloatMode::Fast => "fast",
+            FloatMode::Strict => "strict",
+            _ => "guest",
+        };
         keys += &format!("workgroup: {workgroup:?}\ngroups: {groups}\nfloat: {float}\n");
         keys += &format!("code: code.bin\ncode_address: {:#x}\n", code.start);
         keys += if self.gds.is_empty() { "" } else { "gds: gds.bin\n" };

@@ -119,6 +119,7 @@ pub(super) enum Isa {
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Float {
+    Guest,
     Fast,
     Strict,
 }

@@ -94,7 +94,8 @@ fn load<T>(path: &Path, parse: impl FnOnce(&[u8], &Path) -> Result<T, String>) -
 
 fn float_mode(float: Option<Word<Float>>) -> FloatMode {
     match float {
-        Some(Word(Float::Fast)) | None => FloatMode::Fast,
+        Some(Word(Float::Guest)) | None => FloatMode::Guest,
+        Some(Word(Float::Fast)) => FloatMode::Fast,
         Some(Word(Float::Strict)) => FloatMode::Strict,
     }
 }
@@ -140,7 +141,7 @@ impl Job {
         Self {
             program,
             groups,
-            float: FloatMode::Fast,
+            float: FloatMode::default(),
             named: named.collect(),
             memory,
             gds: Vec::new(),

@@ -26,6 +26,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "vertex_value",
     "export",
     "is_known",
+    "constant_or",
     "specialize",
     "barrier",
     "fence",
@@ -38,6 +39,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "fault",
     "refuse",
     "strict_floats",
+    "fast_floats",
     "tame_reciprocals",
     "lane_index",
     "wave_index",
@@ -103,6 +105,7 @@ impl Lowerer<'_> {
             "image_conversion" | "image_load" | "image_store" | "image_atomic" | "image_sample" | "image_gather"
             | "trace_ray" | "vertex_value" | "export" => return self.unit_call(name, call),
             "is_known" => return self.is_known(call),
+            "constant_or" => return self.constant_or(call),
             "push_token" | "pop_token" => self.token(name, call)?,
             "mnemonic" | "spelled_name" | "operands" | "has_operand" | "has_form" => {
                 return self.syntax_built_in(name, call);
@@ -129,6 +132,22 @@ impl Lowerer<'_> {
         }
         self.body.uses.machine = true;
         Ok(Val::Scalar(Ty::Bool, self.body.decode(format_args!("({}) as u64", tests.join(" && ")))))
+    }
+
+    fn constant_or(&mut self, call: &Call) -> Result<Val> {
+        let [word, otherwise] = self.arguments(call)?;
+        let [word, fallback] = [word, otherwise].map(|argument| {
+            let value = self.expr(argument, Some(&Ty::U32))?;
+            self.scalar(value, &Ty::U32, argument)
+        });
+        let (word, fallback) = (word?, fallback?);
+        if fallback.is_run() {
+            return Err(self.error(otherwise, "this is known only at run time", "give a value that decoding decides"));
+        } else if !word.is_run() {
+            return Ok(Val::Scalar(Ty::U32, word));
+        }
+        self.body.uses.machine = true;
+        Ok(Val::Scalar(Ty::U32, self.body.decode(format_args!("x.machine.as_constant({word}).unwrap_or({fallback})"))))
     }
 
     /// A call of the texture or ray unit or of the rasteriser, which takes the scalars of its arguments in order.
@@ -182,7 +201,7 @@ impl Lowerer<'_> {
         match name {
             "zero" => return Ok(self.result_type(call)?.zero()),
             "position" => return Ok(Val::Scalar(Ty::U64, self.body.decode("x.pc"))),
-            "strict_floats" | "tame_reciprocals" => {
+            "strict_floats" | "fast_floats" | "tame_reciprocals" => {
                 self.body.uses.machine = true;
                 return Ok(Val::Scalar(Ty::Bool, self.body.decode(format_args!("x.machine.{name}() as u64"))));
             }

@@ -112,6 +112,7 @@ instructions:
   RRO:
     encoding: {ALU: 0x5c90}
     fields: {exponential: 39, neg_b: 45, abs_b: 49}
+    values: {ftz: true}
     operands: "d: Out<f32>, b: f32"
     print: syntax([if exponential { ".EX2" } else { ".SINCOS" }])
     does: d = b;
@@ -120,7 +121,7 @@ instructions:
   MUFU:
     encoding: {PLAIN: 0x5080}
     fields: {function: 20..=23, abs_a: 46, neg_a: 48, sat: 50}
-    values: {slot_b: 0}
+    values: {slot_b: 0, ftz: true}
     valid: function <= 8
     operands: "d: Out<f32>, a: f32"
     print: |
@@ -128,11 +129,16 @@ instructions:
       syntax([names[function], on(sat, ".SAT")])
     does: |
       d = if function == 6 || function == 7 {
-          f32::from_bits(high_word_root(a.to_bits(), function == 7))
+          // A high word is no f32, so the host must not negate it as one.
+          let word = read_registers::<u32>(ra);
+          let word = (if abs_a { word & 0x7fff_ffff } else { word }) ^ (neg_a as u32) << 31;
+          f32::from_bits(high_word_root(word, function == 7))
       } else if strict_floats() {
           canonical(flush(approximate(function, flush(a))))
-      } else {
+      } else if fast_floats() {
           approximate(function, a)
+      } else {
+          ftz(approximate(function, ftz(a)))
       };
 
 kinds:

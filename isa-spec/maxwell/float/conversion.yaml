@@ -15,9 +15,9 @@ instructions:
       syntax([DENORMALS[denormals], FLOATS[size_d], FLOATS[float_b], mode, on(sat, ".SAT")])
     does: |
       match float_b {
-          1 => float_to_float(float_source::<f16>(b)),
-          2 => float_to_float(float_source::<f32>(b)),
-          _ => float_to_float(float_source::<f64>(b)),
+          1 => float_to_float(float_source::<f16>(b, false)),
+          2 => float_to_float(float_source::<f32>(b, if size_d == 2 { integral } else { rounding == 0 })),
+          _ => float_to_float(float_source::<f64>(b, false)),
       }
 
   # It saturates. A NaN gives 0, or only the top bit if the result has 64 bits or is the 32 bits of an f64.
@@ -34,9 +34,9 @@ instructions:
           INTEGRAL[rounding])])
     does: |
       match float_b {
-          1 => float_to_integer(half_to_single(float_source::<f16>(b))),
-          2 => float_to_integer(float_source::<f32>(b)),
-          _ => float_to_integer(float_source::<f64>(b)),
+          1 => float_to_integer(half_to_single(float_source::<f16>(b, false))),
+          2 => float_to_integer(float_source::<f32>(b, true)),
+          _ => float_to_integer(float_source::<f64>(b, false)),
       }
 
   I2F:
@@ -103,21 +103,32 @@ functions: |
       if neg_b { -value } else { value }
   }
 
-  /// `.FTZ` concerns only f32, and is ignored if either side has 64 bits.
-  fn float_source<T>(raw: u64) -> T {
+  /// `.FTZ` concerns only f32, and is ignored if either side has 64 bits. A host that rounds the value may flush it.
+  fn float_source<T>(raw: u64, host_rounds: bool) -> T {
       let value = if T == f64 {
           bitcast::<T>(raw)
       } else {
           resize::<T>(if T == f16 && high_b { low(raw) >> 16 } else { low(raw) })
       };
-      signed_as(if T == f32 && size_d != 3 { operand(value) } else { value }, neg_b, abs_b)
+      if T != f32 || !flushes_source::<T>() {
+          unflushed_sign(value, neg_b, abs_b)
+      } else if host_rounds && !strict_floats() && !fast_floats() {
+          signed_as(ftz(value), neg_b, abs_b)
+      } else {
+          signed_as(operand(value), neg_b, abs_b)
+      }
+  }
+
+  fn flushes_source<T>() -> bool {
+      T == f32 && size_d != 3 && denormals != 0
   }
 
   /// The host sees no denormal where it matters which way one rounds.
   fn to_integral<T>(value: T) -> T {
-      let denormal = strict_floats() && is_tiny(value) && magnitude(value) != 0;
+      let denormal = !fast_floats() && !flushes_source::<T>() && is_denormal(value);
       let safe = if denormal { T::from_bits(value.to_bits() | smallest_normal::<T>()) } else { value };
-      let rounded = host_narrow::<T>(host_round(host_widen(safe), direction()));
+      let whole = host_round(host_widen(safe), direction());
+      let rounded = if T == f16 { resize::<f16>(pack_f16(whole)) } else { whole };
       if strict_floats() && !not_a_number(value) { T::from_bits(rounded.to_bits() | sign_of(value)) } else { rounded }
   }
 
@@ -130,11 +141,11 @@ functions: |
               result
           });
       } else if !is_exact() && (T != f64 || size_d == 2) {
-          let single = if T == f64 { f64_to_f32(value) } else { host_widen(value) };
+          let single = if T == f64 { double_to_single(value, TO_NEAREST) } else { host_widen(value) };
           match size_d {
               1 => write_result(host_narrow::<f16>(single)),
               2 => write_result(single),
-              _ => write_result(f32_to_f64(single)),
+              _ => write_result(if T == f16 { f32_to_f64(single) } else { single_to_double(single) }),
           }
       } else {
           let wide = if T == f64 { value } else if T == f32 { widen_f32(value) } else { widen_f32(widen_f16(value)) };

@@ -12,15 +12,29 @@ functions: |
       strict_floats() || rounding != 0
   }
 
+  /// Whether sums and products are the host's. Those of f32 and f64 may round toward zero too.
+  fn host_computes<T>() -> bool {
+      !is_exact() || T != f16 && rounding == 3 && !strict_floats() && !fast_floats()
+  }
+
   fn control() -> u32 {
       direction() | if denormals != 0 { FLUSH_RESULT } else { 0 }
   }
 
   fn operand<T>(value: T) -> T {
-      if denormals != 0 && is_exact() { flush(value) } else { value }
+      if denormals != 0 && (rounding != 0 || !fast_floats()) { flush(value) } else { value }
   }
 
   fn signed_as<T>(value: T, neg: bool, abs: bool) -> T {
+      if T == f32 && denormals != 0 && !strict_floats() {
+          let value = if abs { fabs(value) } else { value };
+          if neg { fneg(value) } else { value }
+      } else {
+          unflushed_sign(value, neg, abs)
+      }
+  }
+
+  fn unflushed_sign<T>(value: T, neg: bool, abs: bool) -> T {
       let value = if abs { float_abs(value) } else { value };
       if neg { -value } else { value }
   }
@@ -59,10 +73,12 @@ functions: |
   }
 
   fn sum<T>(a: T, b: T) -> T {
-      if is_exact() {
+      if !host_computes::<T>() {
           exactly(a, power_of_two::<T>(0), b, 0)
+      } else if T == f16 {
+          half_result(fadd(half_operand(a, control()), half_operand(b, control())), control())
       } else {
-          host_narrow::<T>(fadd(host_widen(a), host_widen(b)))
+          host_sum(a, b, control())
       }
   }
 
@@ -73,51 +89,74 @@ functions: |
 
   fn product<T>(a: T, b: T, scale: i32) -> T {
       let (a, b) = factors(a, b);
-      if is_exact() {
+      if !host_computes::<T>() || scale != 0 && is_exact() {
           // Of the two zeros, the one that leaves a zero product as it is.
           exactly(a, b, if direction() == DOWNWARD { zero::<T>() } else { minus_zero::<T>() }, scale)
+      } else if T == f16 {
+          half_result(fmul(half_operand(a, control()), half_operand(b, control())), control())
+      } else if scale == 0 {
+          host_product(a, b, control())
+      } else if fast_floats() {
+          fmul(fmul(a, b), power_of_two::<T>(scale))
       } else {
-          let wide = fmul(host_widen(a), host_widen(b));
-          host_narrow::<T>(if T == f32 { if scale != 0 { fmul(wide,
-              power_of_two::<f32>(scale)) } else { wide } } else { wide })
+          // The scale goes to the factor that has room for it. If neither has, the product is out of range anyway.
+          let (first, second) = if (magnitude(a) < magnitude(b)) == (scale > 0) { (a, b) } else { (b, a) };
+          ieee_mul(ieee_mul(first, power_of_two::<T>(scale), control()), second, control())
       }
   }
 
   fn fused<T>(a: T, b: T, c: T) -> T {
       let (a, b) = factors(a, b);
-      if is_exact() { exactly(a, b, c, 0) } else { host_narrow::<T>(fma(host_widen(a), host_widen(b), host_widen(c))) }
+      if !host_computes::<T>() {
+          exactly(a, b, c, 0)
+      } else if T == f16 {
+          let [a, b, c] = [half_operand(a, control()), half_operand(b, control()), half_operand(c, control())];
+          half_result(half_fma(a, b, c), control())
+      } else {
+          host_fma(a, b, c, control())
+      }
   }
 
   /// An integer that orders numbers as floats are ordered, with the zeros equal.
   fn rank<T>(value: T) -> T::Signed {
-      let size = magnitude(value) as T::Signed;
+      let size = magnitude(operand(value)) as T::Signed;
       if sign_of(value) != 0 { -size } else { size }
   }
 
   fn float_eq<T>(a: T, b: T) -> bool {
-      if strict_floats() { !unordered(a, b) & (rank(a) == rank(b)) } else { feq(host_widen(a), host_widen(b)) }
+      if strict_floats() {
+          !unordered(a, b) & (rank(a) == rank(b))
+      } else {
+          host_compare(HostRelation::Equal, a, b, control())
+      }
   }
 
   fn float_lt<T>(a: T, b: T) -> bool {
-      if strict_floats() { !unordered(a, b) & (rank(a) < rank(b)) } else { flt(host_widen(a), host_widen(b)) }
+      if strict_floats() {
+          !unordered(a, b) & (rank(a) < rank(b))
+      } else {
+          host_compare(HostRelation::Less, a, b, control())
+      }
   }
 
   fn float_le<T>(a: T, b: T) -> bool {
-      if strict_floats() { !unordered(a, b) & (rank(a) <= rank(b)) } else { fle(host_widen(a), host_widen(b)) }
+      if strict_floats() {
+          !unordered(a, b) & (rank(a) <= rank(b))
+      } else {
+          host_compare(HostRelation::LessOrEqual, a, b, control())
+      }
   }
 
   /// A NaN loses to a number, and -0 is below +0.
   fn extreme<T>(lesser: bool, a: T, b: T) -> T {
-      let (a, b) = (operand(a), operand(b));
       if strict_floats() {
+          let (a, b) = (operand(a), operand(b));
           // Two negative floats are ordered against their bits.
           let (left, right) = (a.to_bits() as T::Signed, b.to_bits() as T::Signed);
           let b_wins = ((right < left) == lesser) != (left & right < 0);
           let winner = if (b_wins & !not_a_number(b)) | not_a_number(a) { b } else { a };
           if T != f64 { canonical(winner) } else if not_a_number(winner) { quieted(winner) } else { winner }
-      } else if lesser {
-          fmin(a, b)
       } else {
-          fmax(a, b)
+          host_extreme(!lesser, a, b, control())
       }
   }

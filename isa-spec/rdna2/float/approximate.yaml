@@ -34,8 +34,10 @@ functions: |
   const TURN: f32 = 6.2831855;
 
   fn single_curve(curve: Curve, x: f32) -> f32 {
-      if !strict_floats() {
+      if fast_floats() {
           host_curve(curve, x)
+      } else if !strict_floats() && (curve != Curve::Sin || host_may_flush::<f32>()) {
+          ftz(host_curve(curve, ftz(x)))
       } else if curve == Curve::Sin && magnitude(x) < power_of_two::<f32>(-20).to_bits() {
           // Only the sine has denormals (measured).
           x * TURN
@@ -53,16 +55,22 @@ functions: |
   }
 
   fn double_curve(curve: Curve, x: f64) -> f64 {
-      if strict_floats() {
-          // The host sees only a number near 1, as it may flush denormals. A root takes an even exponent out.
-          let (mantissa, exponent) = split_exponent(float_input(x));
-          let odd = curve != Curve::Rcp && exponent & 1 != 0;
-          let result = host_root(curve, if odd { fadd(mantissa, mantissa) } else { mantissa });
-          let n = match curve { Curve::Rcp => -exponent, Curve::Rsq => -(exponent >> 1), _ => exponent >> 1 };
-          unless_nan(x, if curve != Curve::Rcp && x < 0.0 { invalid::<f64>() } else { scaled(result, n) })
-      } else {
+      if fast_floats() {
           host_root(curve, x)
+      } else if strict_floats() {
+          careful_root(curve, x)
+      } else {
+          unless_rare(host_root(curve, x), (exponent_field(x) - 2) as u32 > 2040, careful_root(curve, x))
       }
+  }
+
+  /// The host sees only a number near 1, as it may flush denormals. A root takes an even exponent out.
+  fn careful_root(curve: Curve, x: f64) -> f64 {
+      let (mantissa, exponent) = split_exponent(float_input(x));
+      let odd = curve != Curve::Rcp && exponent & 1 != 0;
+      let result = host_root(curve, if odd { fadd(mantissa, mantissa) } else { mantissa });
+      let n = match curve { Curve::Rcp => -exponent, Curve::Rsq => -(exponent >> 1), _ => exponent >> 1 };
+      unless_nan(x, if curve != Curve::Rcp && x < 0.0 { invalid::<f64>() } else { scaled(result, n) })
   }
 
   fn host_root<T>(curve: Curve, x: T) -> T {

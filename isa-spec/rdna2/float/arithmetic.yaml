@@ -1,54 +1,78 @@
 # Float arithmetic, comparison and modifiers. The `float_` functions give the operators their meaning.
 values:
-  # An instruction sets it where its sources may be any bits, which a host's negation could flush or quiet.
+  # An instruction sets it where it sees or passes on a source's bits, which a host's modifier could flush or quiet.
   moves_bits: false
+  # A minimum or a maximum sets it, since in IEEE mode it must see that a NaN is signalling.
+  sees_signalling: false
 
 functions: |
   fn float_add<T>(a: T, b: T) -> T {
-      if strict_floats() {
+      if !host_computes::<T>() {
           exact_sum(float_input(a), power_of_two::<T>(0), float_input(b), 0)
       } else if T == f16 {
-          single_to_half(fadd(f16_to_f32(a), f16_to_f32(b)))
+          single_to_half(fadd(single_input(a), single_input(b)))
       } else {
-          fadd(a, b)
+          host_sum(a, b, host_control::<T>())
       }
   }
 
   /// It negates `b` even if that is a NaN (measured).
   fn float_sub<T>(a: T, b: T) -> T {
-      if T == f16 { a + -b } else if strict_floats() { a + -b } else { fsub(a, b) }
+      if T == f16 {
+          a + -b
+      } else if fast_floats() {
+          fsub(a, b)
+      } else if host_computes::<T>() {
+          ieee_sub(a, b, host_control::<T>())
+      } else {
+          a + -b
+      }
   }
 
   fn float_mul<T>(a: T, b: T) -> T {
-      if strict_floats() {
-          let (a, b) = (float_input(a), float_input(b));
-          let product = exact_fma(a, b, minus_zero::<T>(), false, 0, rounding_control::<T>());
-          if not_a_number(product) { first_nan(a, b, zero::<T>()) } else { product }
+      if !host_computes::<T>() {
+          exact_product(float_input(a), float_input(b), rounding_control::<T>())
       } else if T == f16 {
-          single_to_half(fmul(f16_to_f32(a), f16_to_f32(b)))
+          single_to_half(fmul(single_input(a), single_input(b)))
       } else {
-          fmul(a, b)
+          host_product(a, b, host_control::<T>())
       }
   }
 
   fn fused<T>(a: T, b: T, c: T) -> T {
-      if strict_floats() {
+      if !host_computes::<T>() {
           exact_sum(float_input(a), float_input(b), float_input(c), 0)
       } else if T == f16 {
-          single_to_half(fma(f16_to_f32(a), f16_to_f32(b), f16_to_f32(c)))
+          single_to_half(half_fma(single_input(a), single_input(b), single_input(c)))
       } else {
-          fma(a, b, c)
+          host_fma(a, b, c, host_control::<T>())
       }
   }
 
-  /// gfx1013's multiply-add, which rounds twice and has no denormals.
+  /// gfx1013's multiply-add, which rounds twice and flushes as if MODE did (measured on gfx1010).
   fn unfused(a: f32, b: f32, c: f32) -> f32 {
-      if strict_floats() { flush(flush(flush(a) * flush(b)) + flush(c)) } else { a * b + c }
+      if host_computes::<f32>() {
+          let control = host_control::<f32>() | FLUSH_RESULT;
+          host_sum(host_product(a, b, control), c, control)
+      } else {
+          flush(exact_product(flush(a), flush(b), direction::<f32>() | FLUSH_RESULT) + flush(c))
+      }
+  }
+
+  /// From operands that are already flushed.
+  fn exact_product<T>(a: T, b: T, control: u32) -> T {
+      let product = exact_fma(a, b, minus_zero::<T>(), false, 0, control);
+      if strict_floats() && not_a_number(product) { first_nan(a, b, zero::<T>()) } else { product }
   }
 
   /// The factors of a legacy product, in which a zero makes +0 of anything, a NaN too (measured).
   fn legacy_factors(a: f32, b: f32) -> (f32, f32) {
       if has_zero_factor(a, b) { (0.0, 0.0) } else { (a, b) }
+  }
+
+  /// To a multiply-add, a denormal factor is a zero in every mode (measured on gfx1010).
+  fn unfused_legacy_factors(a: f32, b: f32) -> (f32, f32) {
+      if host_may_flush::<f32>() { legacy_factors(a, b) } else if is_tiny(a) | is_tiny(b) { (0.0, 0.0) } else { (a, b) }
   }
 
   fn has_zero_factor(a: f32, b: f32) -> bool {
@@ -62,7 +86,7 @@ functions: |
   /// `(a * b + c) * 2^scale`, rounded once under MODE, from operands that are already flushed.
   fn exact_sum<T>(a: T, b: T, c: T, scale: i32) -> T {
       let sum = exact_fma(a, b, c, direction::<T>() == DOWNWARD, scale, rounding_control::<T>());
-      if not_a_number(sum) { first_nan(a, b, c) } else { sum }
+      if strict_floats() && not_a_number(sum) { first_nan(a, b, c) } else { sum }
   }
 
   /// The NaN that `a * b + c` gives: its first NaN operand, but `inf * 0` wins over a NaN addend (measured).
@@ -77,18 +101,27 @@ functions: |
   fn scaled<T>(x: T, n: i32) -> T {
       let reach = 3 * bias::<T>();
       let n = max(min(n, reach), -reach);
-      if strict_floats() || T == f64 {
-          exact_fma(x, power_of_two::<T>(0), minus_zero::<T>(), false, n, rounding_control::<T>())
+      if !host_rounds::<T>() || T == f64 {
+          exactly_scaled(x, n)
       } else if T == f16 {
           single_to_half(fmul(f16_to_f32(x), power_of_two::<f32>(n)))
       } else if T == f32 {
           let field = exponent_field(x) + n;
           let size = if field > 0 { min(magnitude(x) + (n << 23) as u32, infinity::<f32>()) } else { 0 };
           let size = if field > 255 { infinity::<f32>() } else { size };
-          if is_finite(x) & !is_tiny(x) { f32::from_bits(sign_of(x) | size) } else { x }
+          let normal = if is_finite(x) & !is_tiny(x) { f32::from_bits(sign_of(x) | size) } else { x };
+          if host_may_flush::<f32>() {
+              normal
+          } else {
+              unless_rare(normal, (is_tiny(x) | (field <= 0)) & (magnitude(x) != 0), exactly_scaled(x, n))
+          }
       } else {
           x
       }
+  }
+
+  fn exactly_scaled<T>(x: T, n: i32) -> T {
+      exact_fma(x, power_of_two::<T>(0), minus_zero::<T>(), false, n, rounding_control::<T>())
   }
 
   /// A mantissa in [0.5, 1) and an exponent. A zero, an infinity or a NaN is itself, with exponent 0.
@@ -103,7 +136,7 @@ functions: |
   fn round_to_integer<T>(x: T, toward: u32) -> T {
       let operand = normal_input(x);
       let rounded = if T == f16 {
-          resize::<f16>(f32_to_f16(host_round(f16_to_f32(operand), toward)))
+          resize::<f16>(pack_f16(host_round(f16_to_f32(operand), toward)))
       } else {
           host_round(operand, toward)
       };
@@ -117,36 +150,30 @@ functions: |
   }
 
   fn is_zero<T>(x: T) -> bool {
-      if strict_floats() { magnitude(float_input(x)) == 0 } else { x == zero::<T>() }
+      if host_may_flush::<T>() { x == zero::<T>() } else { magnitude(float_input(x)) == 0 }
   }
 
   fn float_eq<T>(a: T, b: T) -> bool {
-      if strict_floats() {
-          !unordered(a, b) & (rank(a) == rank(b))
-      } else if T == f16 {
-          feq(f16_to_f32(a), f16_to_f32(b))
+      if host_reads::<T>() {
+          host_compare(HostRelation::Equal, a, b, host_control::<T>())
       } else {
-          feq(a, b)
+          !unordered(a, b) & (rank(a) == rank(b))
       }
   }
 
   fn float_lt<T>(a: T, b: T) -> bool {
-      if strict_floats() {
-          !unordered(a, b) & (rank(a) < rank(b))
-      } else if T == f16 {
-          flt(f16_to_f32(a), f16_to_f32(b))
+      if host_reads::<T>() {
+          host_compare(HostRelation::Less, a, b, host_control::<T>())
       } else {
-          flt(a, b)
+          !unordered(a, b) & (rank(a) < rank(b))
       }
   }
 
   fn float_le<T>(a: T, b: T) -> bool {
-      if strict_floats() {
-          !unordered(a, b) & (rank(a) <= rank(b))
-      } else if T == f16 {
-          fle(f16_to_f32(a), f16_to_f32(b))
+      if host_reads::<T>() {
+          host_compare(HostRelation::LessOrEqual, a, b, host_control::<T>())
       } else {
-          fle(a, b)
+          !unordered(a, b) & (rank(a) <= rank(b))
       }
   }
 
@@ -157,20 +184,28 @@ functions: |
   }
 
   fn float_extreme<T>(greater: bool, a: T, b: T) -> T {
-      let (a, b) = (float_input(a), float_input(b));
-      if T != f16 && !strict_floats() {
-          if T == f16 { a } else if greater { fmax(a, b) } else { fmin(a, b) }
+      if T == f16 {
+          exact_extreme(greater, a, b)
+      } else if host_reads::<T>() {
+          let signals = !fast_floats() && bit(known_mode, 9)
+              && (may_be_signalling(a) && is_signalling(a)) | (may_be_signalling(b) && is_signalling(b));
+          if signals { invalid::<T>() } else { host_extreme(greater, a, b, host_control::<T>()) }
       } else {
-          let (x, y) = (a.to_bits() as T::Signed, b.to_bits() as T::Signed);
-          // Two negative floats are ordered against their bits.
-          let b_wins = (if greater { x < y } else { y < x }) != (x & y < 0);
-          if strict_floats() && ieee_mode() && (is_signalling(a) | is_signalling(b)) {
-              quieted(if is_signalling(a) { a } else { b })
-          } else if (b_wins | not_a_number(a)) & !not_a_number(b) {
-              b
-          } else {
-              a
-          }
+          exact_extreme(greater, a, b)
+      }
+  }
+
+  fn exact_extreme<T>(greater: bool, a: T, b: T) -> T {
+      let (a, b) = (float_input(a), float_input(b));
+      let (x, y) = (a.to_bits() as T::Signed, b.to_bits() as T::Signed);
+      // Two negative floats are ordered against their bits.
+      let b_wins = (if greater { x < y } else { y < x }) != (x & y < 0);
+      if !fast_floats() && ieee_mode() && (is_signalling(a) | is_signalling(b)) {
+          quieted(if is_signalling(a) { a } else { b })
+      } else if (b_wins | not_a_number(a)) & !not_a_number(b) {
+          b
+      } else {
+          a
       }
   }
 
@@ -183,8 +218,19 @@ functions: |
   }
 
   fn input_modifiers<T>(x: T, neg: bool, abs: bool) -> T {
-      let x = if !abs { x } else if moves_bits { T::from_bits(magnitude(x)) } else { float_abs(x) };
-      if !neg { x } else if moves_bits { negated_if(true, x) } else { -x }
+      if !neg && !abs {
+          x
+      } else if T == f16 || moves_bits {
+          negated_if(neg, if abs { T::from_bits(magnitude(x)) } else { x })
+      } else if sees_signalling && !fast_floats() && bit(known_mode, 9) {
+          negated_if(neg, if abs { T::from_bits(magnitude(x)) } else { x })
+      } else if host_may_flush::<T>() {
+          let x = if abs { fabs(x) } else { x };
+          if neg { fneg(x) } else { x }
+      } else {
+          let x = if abs { float_abs(x) } else { x };
+          if neg { -x } else { x }
+      }
   }
 
   /// omod acts only outside IEEE mode, and only where denormal results are flushed (measured).
@@ -196,7 +242,7 @@ functions: |
   /// It makes +0 of -0, but a negative number that `div:2` flushes is -0 (measured).
   fn apply_omod<T>(x: T, omod: u32) -> T {
       let n: i32 = if omod == 3 { -1 } else { omod as i32 };
-      if T == f32 && !strict_floats() {
+      if T == f32 && host_rounds::<T>() && host_may_flush::<T>() {
           fused(x, power_of_two::<T>(n), zero::<T>())
       } else {
           let product = if !strict_floats() { x * power_of_two::<T>(n) } else if is_finite(x) { scaled(x, n) } else { x };
@@ -208,8 +254,8 @@ functions: |
   fn clamp_to_unit<T>(x: T) -> T {
       let one = power_of_two::<T>(0);
       // Only +0 and the positive numbers lie at or below the bits of infinity.
-      let clamped = if T == f32 && !strict_floats() {
-          extreme(false, extreme(true, x, zero::<T>()), one)
+      let clamped = if T == f32 && !moves_bits && host_may_flush::<T>() {
+          host_extreme(false, host_extreme(true, x, zero::<T>(), FLUSH_RESULT), one, FLUSH_RESULT)
       } else if x.to_bits() <= infinity::<T>() {
           T::from_bits(min(x.to_bits(), one.to_bits()))
       } else {

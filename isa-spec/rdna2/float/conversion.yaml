@@ -5,7 +5,7 @@ instructions:
     encoding: {VOP1: from}
     operands: "vdst: Out<f32>, src0: from"
     does: |
-      vdst = if strict_floats() && direction::<f32>() != TO_NEAREST {
+      vdst = if !host_rounds::<f32>() && direction::<f32>() != TO_NEAREST {
           // Each half converts exactly.
           narrow_to_f32(fma_to_odd(i32_to_f32(src0 >> 16), 65536.0, i32_to_f32(src0 & 0xffff)), direction::<f32>())
       } else if from == I32 {
@@ -72,16 +72,16 @@ instructions:
   V_CVT_F16_F32:
     encoding: {VOP1: 0x0a}
     operands: "vdst: Out<f16>, src0: f32"
-    does: vdst = single_to_half(float_input(src0));
+    does: vdst = single_to_half(if host_rounds::<f16>() { src0 } else { float_input(src0) });
 
   V_CVT_F32_F64:
     encoding: {VOP1: 0x0f}
     operands: "vdst: Out<f32>, src0: f64"
     does: |
-      vdst = if strict_floats() {
-          narrow_to_f32(float_input(src0), rounding_control::<f32>())
+      vdst = if host_rounds::<f32>() {
+          double_to_single(src0, host_control::<f32>())
       } else {
-          f64_to_f32(src0)
+          narrow_to_f32(float_input(src0), rounding_control::<f32>())
       };
 
   V_CVT_F32_F16:
@@ -92,17 +92,25 @@ instructions:
   V_CVT_F64_F32:
     encoding: {VOP1: 0x10}
     operands: "vdst: Out<f64>, src0: f32"
-    does: vdst = if strict_floats() { widen_f32(unless_nan(src0, float_input(src0))) } else { f32_to_f64(src0) };
+    does: |
+      vdst = if strict_floats() {
+          widen_f32(unless_nan(src0, float_input(src0)))
+      } else if host_may_flush::<f32>() {
+          f32_to_f64(normal_input(src0))
+      } else {
+          single_to_double(float_input(src0))
+      };
 
   V_CVT_PKRTZ_F16_F32:
     encoding: {VOP2: 0x2f}
     operands: "vdst: Out<[f16; 2]>, src0: f32, src1: f32"
     does: vdst = [truncate_to_half(src0), truncate_to_half(src1)];
 
+  # It quiets a NaN in IEEE mode (measured).
   V_PACK_B32_F16:
     encoding: {VOP3: 0x311}
     operands: "vdst: Out<[f16; 2]>, src0: f16, src1: f16"
-    does: vdst = [float_input(src0), float_input(src1)];
+    does: vdst = [unless_nan(src0, float_input(src0)), unless_nan(src1, float_input(src1))];
 
   V_CVT_NORM_{to}_F16:
     for: {to: {I16: 0x63, U16: 0x64}}
@@ -114,7 +122,7 @@ instructions:
     for: {to: {I16: 0, U16: 1}, from: {F16: 0x312, F32: 0x368}}
     encoding: {VOP3: from + to}
     operands: "vdst: Out<[to; 2]>, src0: from, src1: from"
-    does: vdst = [to_norm::<to>(single_input(src0)), to_norm::<to>(single_input(src1))];
+    does: vdst = [to_norm::<to>(norm_input(src0)), to_norm::<to>(norm_input(src1))];
 
   # It rounds by MODE where the manual truncates (measured).
   V_CVT_PK_U8_F32:
@@ -129,12 +137,17 @@ functions: |
       if strict_floats() {
           narrow::<f16>(widen_f32(float_input(x)), TOWARD_ZERO | flush_control::<f16>())
       } else {
-          // The bits that a half lacks go first, so the host has nothing to round. Widening its result again would not
-          // tell how it rounded: NVIDIA's compiler drops the round trip.
+          // The bits that a half lacks go first, so the host has nothing to round.
           let lost = max(126 - exponent_field(x), 13) as u32;
-          let kept = if lost > 23 { 0 } else { min(magnitude(x) >> lost << lost, 0x477f_e000) };
-          resize::<f16>(f32_to_f16(if is_finite(x) { f32::from_bits(sign_of(x) | kept) } else { x }))
+          let most: u32 = if fast_floats() || keeps_denormal_results::<f16>() { 23 } else { 13 };
+          let kept = if lost > most { 0 } else { min(magnitude(x) >> lost << lost, 0x477f_e000) };
+          resize::<f16>(pack_f16(if is_finite(x) { f32::from_bits(sign_of(x) | kept) } else { x }))
       }
+  }
+
+  /// A denormal f32 gives 0 whether or not it is flushed.
+  const fn norm_input<T>(x: T) -> f32 {
+      if T == f16 { single_input(x) } else { x }
   }
 
   /// -1 and below give 0x8001, and a NaN gives 0 (measured).

@@ -34,20 +34,25 @@ instructions:
   V_DIV_FMAS_{ty}:
     for: {ty: {F32: 0x16f, F64: 0x170}}
     encoding: {VOP3: ty}
+    values: {moves_bits: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty, vcc: bool"
     does: |
       let large = exponent_field(src2) > bias::<ty>();
       let n = if !vcc { 0 } else if large { division_scale::<ty>() } else { -division_scale::<ty>() };
-      vdst = if strict_floats() {
-          exact_sum(src0, src1, src2, n)
-      } else {
+      vdst = if fast_floats() {
           fused(src0, src1, src2) * power_of_two::<ty>(n)
+      } else if host_computes::<ty>() {
+          let unflushed = host_may_flush::<ty>() && is_denormal(src0) | is_denormal(src1) | is_denormal(src2);
+          unless_rare(fused(src0, src1, src2), vcc | unflushed, exact_sum(src0, src1, src2, n))
+      } else {
+          exact_sum(src0, src1, src2, n)
       };
 
   # The quotient src0 is never flushed (measured). One that is no number has overflowed on the way.
   V_DIV_FIXUP_{ty}:
     for: {ty: {F32: 0x15f, F64: 0x160, F16: 0x35f}}
     encoding: {VOP3: ty}
+    values: {moves_bits: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
     does: |
       let (denominator, numerator) = (src1, src2);
@@ -55,14 +60,19 @@ instructions:
       let vanishes = is_zero(numerator) | is_infinite(denominator);
       let gap = exponent_field(numerator) - exponent_field(denominator);
       let underflows = ty != F16 && gap < -(bias::<ty>() + fraction_bits::<ty>() as i32);
+      let sign = sign_of(denominator) ^ sign_of(numerator);
+      let toward = if host_rounds::<ty>() { TO_NEAREST } else { direction::<ty>() };
+      let away = toward != TO_NEAREST && toward == if sign != 0 { DOWNWARD } else { UPWARD };
       let size = if infinite {
           infinity::<ty>()
-      } else if vanishes | underflows {
+      } else if vanishes {
           0
+      } else if underflows {
+          (away && keeps_denormal_results::<ty>()) as ty::Bits
       } else {
           min(magnitude(src0), infinity::<ty>())
       };
-      let quotient = ty::from_bits(sign_of(denominator) ^ sign_of(numerator) | size);
+      let quotient = ty::from_bits(sign | size);
       let quotient = if ty == F16 { limit_overflow(quotient, !infinite) } else { quotient };
       vdst = if unordered(numerator, denominator) | infinite & vanishes {
           unless_nan(numerator, unless_nan(denominator, invalid::<ty>()))

@@ -1,8 +1,13 @@
 # The three float formats, and what MODE says about them. `T` is f16, f32 or f64 throughout this folder.
 #
-# Fast floats are the host's arithmetic, with f16 computed as f32. Strict floats use integer and exact primitives, and
-# give the host only operations that are exact on normal numbers. Where a rule is called measured, the measurement is
-# the AnyPS5 project's, on gfx1030 to gfx1036.
+# Floats are the host's arithmetic where the translator knows MODE and a host can obey it, with f16 computed as f32.
+# Otherwise, and for strict floats, they use integer and exact primitives, and give the host only operations that are
+# exact on normal numbers. Where a rule is called measured, the measurement is the AnyPS5 project's, on gfx1030 to
+# gfx1036.
+values:
+  # MODE at decode time. One that is not known counts as a mode that no host has.
+  known_mode: constant_or(mode, 0x255)
+
 functions: |
   /// What an invalid operation gives. It is negative (measured).
   const fn invalid<T>() -> T {
@@ -10,7 +15,7 @@ functions: |
   }
 
   fn is_signalling<T>(x: T) -> bool {
-      not_a_number(x) & (x.to_bits() & quiet_bit::<T>() == 0)
+      magnitude(x) - (infinity::<T>() + 1) < quiet_bit::<T>() - 1
   }
 
   fn ieee_mode() -> bool {
@@ -34,18 +39,48 @@ functions: |
       direction::<T>() | flush_control::<T>()
   }
 
-  /// An operand as MODE has it read.
-  fn float_input<T>(x: T) -> T {
-      if !strict_floats() { x } else if bit(mode, if T == f32 { 4 } else { 6 }) { x } else { flush(x) }
+  /// Whether MODE keeps or flushes operands and results alike, as the host's primitives do.
+  const fn host_reads<T>() -> bool {
+      let denormals = bits(known_mode, if T == f32 { 4 } else { 6 }, 2);
+      fast_floats() || !strict_floats() && (denormals == 0 || denormals == 3)
   }
 
-  /// The same, with a number that no host flushes in the place of a denormal.
+  /// The control word of those primitives.
+  const fn host_control<T>() -> u32 {
+      let flushes = !bit(known_mode, if T == f32 { 4 } else { 6 });
+      bits(known_mode, if T == f32 { 0 } else { 2 }, 2) | if flushes { FLUSH_RESULT } else { 0 }
+  }
+
+  /// Whether MODE also rounds to nearest.
+  const fn host_rounds<T>() -> bool {
+      fast_floats() || host_reads::<T>() && host_control::<T>() & 3 == TO_NEAREST
+  }
+
+  /// Whether sums and products are the host's. Those of f32 and f64 may round toward zero too.
+  fn host_computes<T>() -> bool {
+      host_rounds::<T>() || T != f16 && host_reads::<T>() && host_control::<T>() & 3 == TOWARD_ZERO
+  }
+
+  /// Whether the host is free to flush any operand.
+  fn host_may_flush<T>() -> bool {
+      fast_floats() || host_reads::<T>() && host_control::<T>() & FLUSH_RESULT != 0
+  }
+
+  /// An operand as MODE has it read.
+  fn float_input<T>(x: T) -> T {
+      if fast_floats() { x } else if bit(mode, if T == f32 { 4 } else { 6 }) { x } else { flush(x) }
+  }
+
+  /// The same for the host to round, with a number that no host flushes in the place of a denormal.
   fn normal_input<T>(x: T) -> T {
-      let x = float_input(x);
-      if strict_floats() && is_tiny(x) && magnitude(x) != 0 {
+      if fast_floats() {
+          x
+      } else if T == f32 && host_may_flush::<T>() {
+          ftz(x)
+      } else if is_denormal(float_input(x)) {
           T::from_bits(x.to_bits() | smallest_normal::<T>())
       } else {
-          x
+          float_input(x)
       }
   }
 
@@ -79,9 +114,9 @@ functions: |
   }
 
   fn single_to_half(x: f32) -> f16 {
-      if strict_floats() {
-          narrow::<f16>(widen_f32(x), rounding_control::<f16>())
+      if host_rounds::<f16>() {
+          limit_overflow(half_result(x, host_control::<f16>()), is_finite(x))
       } else {
-          limit_overflow(resize::<f16>(f32_to_f16(x)), is_finite(x))
+          narrow::<f16>(widen_f32(x), rounding_control::<f16>())
       }
   }

@@ -33,12 +33,14 @@ instructions:
   V_CMP_CLASS_{ty}:
     for: {ty: {F32: 0x88, F16: 0x8f, F64: 0xa8}}
     encoding: {VOPC: ty}
+    values: {moves_bits: true}
     operands: "sdst: Out<bool>, src0: ty, src1: u32"
     does: sdst = bit(src1, float_class(src0));
 
   V_CMPX_CLASS_{ty}:
     for: {ty: {F32: 0x98, F16: 0x9f, F64: 0xb8}}
     encoding: {VOPC: ty}
+    values: {moves_bits: true}
     operands: "exec: Out<bool>, src0: ty, src1: u32"
     does: exec = bit(src1, float_class(src0));
 
@@ -58,6 +60,7 @@ instructions:
         F16: [0x3a, 0x39]
       which: [MIN, MAX]
     encoding: {VOP2: "if which == MIN { least } else { greatest }"}
+    values: {sees_signalling: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: vdst = extreme(which == MAX, src0, src1);
 
@@ -66,6 +69,7 @@ instructions:
       ty, least, greatest: {F64: [0x166, 0x167], U16: [0x30b, 0x309], I16: [0x30c, 0x30a]}
       end: [MIN, MAX]
     encoding: {VOP3: "if end == MIN { least } else { greatest }"}
+    values: {sees_signalling: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: vdst = extreme(end == MAX, src0, src1);
 
@@ -74,6 +78,7 @@ instructions:
       which: {MIN: 0, MAX: 3, MED: 6}
       ty: {F32: 0x151, I32: 0x152, U32: 0x153, F16: 0x351, I16: 0x352, U16: 0x353}
     encoding: {VOP3: ty + which}
+    values: {sees_signalling: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
     does: |
       vdst = if which == MED {

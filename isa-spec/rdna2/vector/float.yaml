@@ -119,22 +119,24 @@ instructions:
     does: vdst = unless_nan(src0, scaled(float_input(src0), src1 as i32));
 
   # A direction's cube face, its two coordinates there, and twice its major axis.
-  # omod ignores the denormal mode (measured).
+  # A coordinate is never flushed, a zero axis gives +0, and omod ignores the denormal mode (all measured).
   V_CUBE{part}_F32:
     for: {part: {ID: 0x144, SC: 0x145, TC: 0x146, MA: 0x147}}
     encoding: {VOP3: part}
+    values: {moves_bits: true}
     operands: "#[exact] vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
     does: |
-      let (x, y, z) = (float_input(src0), float_input(src1), float_input(src2));
-      let along_z = (float_abs(z) >= float_abs(x)) & (float_abs(z) >= float_abs(y));
-      let along_y = !along_z & (float_abs(y) >= float_abs(x));
+      let (x, y, z) = (src0, src1, src2);
+      let (width, height, depth) = (compared_size(x), compared_size(y), compared_size(z));
+      let along_z = (depth >= width) & (depth >= height);
+      let along_y = !along_z & (height >= width);
       let major = if along_z { z } else if along_y { y } else { x };
       let backward = major < 0.0;
       let result = match part {
           ID => u32_to_f32((if along_z { 4 } else if along_y { 2 } else { 0 }) + backward as u32),
           SC => if along_y { x } else { negated_if(backward, if along_z { x } else { -z }) },
           TC => if along_y { negated_if(backward, z) } else { -y },
-          MA => major + major,
+          MA => if is_zero(major) { 0.0 } else { major + major },
       };
       let result = unless_nan(result, result);
       vdst = output_modifiers(if omod != 0 && !ieee_mode() { apply_omod(result, omod) } else { result }, 0, clamp);
@@ -146,7 +148,7 @@ instructions:
     only: Gfx1013
     operands: "vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
     does: |
-      let (a, b) = if legacy == _LEGACY { legacy_factors(src0, src1) } else { (src0, src1) };
+      let (a, b) = if legacy == _LEGACY { unfused_legacy_factors(src0, src1) } else { (src0, src1) };
       vdst = unfused(a, b, src2);
 
   V_MAC{legacy}_F32:
@@ -156,7 +158,7 @@ instructions:
     without: [SDWA]
     operands: "vdst: InOut<f32>, src0: f32, src1: f32"
     does: |
-      let (a, b) = if legacy == _LEGACY { legacy_factors(src0, src1) } else { (src0, src1) };
+      let (a, b) = if legacy == _LEGACY { unfused_legacy_factors(src0, src1) } else { (src0, src1) };
       vdst = unfused(a, b, vdst);
 
   V_MADMK_F32:
@@ -170,3 +172,8 @@ instructions:
     only: Gfx1013
     operands: "vdst: Out<f32>, src0: f32, src1: f32, k: f32"
     does: vdst = unfused(src0, src1, k);
+
+functions: |
+  fn compared_size(x: f32) -> f32 {
+      if host_may_flush::<f32>() { fabs(x) } else { float_abs(x) }
+  }

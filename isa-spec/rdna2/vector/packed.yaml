@@ -130,11 +130,22 @@ functions: |
 
   /// It rounds once, by the f16 fields of MODE, and quiets a NaN in any mode (measured).
   fn fused_to_half(a: f32, b: f32, c: f32) -> f16 {
-      if strict_floats() {
-          let (a, b, c) = (float_input(a), float_input(b), float_input(c));
-          let sum = sum_to_odd(a, b, c, direction::<f16>() == DOWNWARD);
-          narrow::<f16>(if not_a_number(sum) { widen_f32(first_nan(a, b, c)) } else { sum }, rounding_control::<f16>())
-      } else {
+      if fast_floats() {
           single_to_half(fma(a, b, c))
+      } else if host_reads::<f32>() && host_rounds::<f16>() {
+          // Rounding to f32 first does harm only where it ends halfway between two halves, or overflows.
+          let sum = host_fma(a, b, c, host_control::<f32>() & FLUSH_RESULT);
+          let is_small = magnitude(sum) - 0x3300_0000 < 0x3880_0000 - 0x3300_0000;
+          let may_tie = sum.to_bits() & if is_small { 0xfff } else { 0x1fff } == if is_small { 0 } else { 0x1000 };
+          unless_rare(single_to_half(sum), may_tie | (bit(mode, 23) && is_infinite(sum)), exactly_to_half(a, b, c))
+      } else {
+          exactly_to_half(a, b, c)
       }
+  }
+
+  fn exactly_to_half(a: f32, b: f32, c: f32) -> f16 {
+      let (a, b, c) = (float_input(a), float_input(b), float_input(c));
+      let sum = sum_to_odd(a, b, c, direction::<f16>() == DOWNWARD);
+      let sum = if strict_floats() && not_a_number(sum) { widen_f32(first_nan(a, b, c)) } else { sum };
+      narrow::<f16>(sum, rounding_control::<f16>())
   }

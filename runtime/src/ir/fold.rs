@@ -39,7 +39,11 @@ impl Builder<'_> {
         let (kind, result) = (Kind::Op(op), op.result_type(ty));
         match op.class() {
             Class::HostFloat if op == Op::MayBeDivisor => Value(self.may_be_divisor(a).into()),
-            Class::HostFloat if result == Type::Bool || op == Op::F32ToF16 => self.pure(kind, result, operands),
+            Class::HostFloat if op == Op::MayBeSignalling => Value(self.may_be_signalling(a, true).into()),
+            Class::HostFloat if op == Op::Rarely && c <= TRUE => [a, b][c.index()],
+            Class::HostFloat if result == Type::Bool || matches!(op, Op::F32ToF16 | Op::PackF16) => {
+                self.pure(kind, result, operands)
+            }
             Class::HostFloat if !crate::softfloat::distrusts(op, ty) => {
                 self.find(kind, operands).unwrap_or_else(|| self.append(kind, result, operands, (result.ones(), 0)))
             }
@@ -51,13 +55,32 @@ impl Builder<'_> {
     /// Compilers convert a divisor, or convert its halves and join them with a factor of 2^32.
     fn may_be_divisor(&self, float: Value) -> bool {
         let is_factor = |&value: &Value| self.ir.as_constant(value) == Some(4_294_967_296_f32.to_bits().into());
-        let may_be_half = |term: &Value| match self.ir[*term].kind {
-            Kind::Op(Op::FMul) => self.ir[*term].operands.iter().any(is_factor),
-            kind => is_factor(term) || matches!(kind, Kind::Op(Op::U32ToF32 | Op::I32ToF32)),
+        let plain = |value: Value| match self.ir[value].kind {
+            Kind::Op(op) => Some(op.controlled().map_or(op, |(plain, _)| plain)),
+            _ => None,
         };
-        match self.ir[float].kind {
-            Kind::Op(Op::FAdd | Op::FMul | Op::Fma) => self.ir[float].operands.iter().any(may_be_half),
-            Kind::Op(Op::FSub | Op::FMin | Op::FMax | Op::Sqrt | Op::Rsqrt | Op::Exp2 | Op::Log2) => false,
+        let may_be_half = |term: &Value| match plain(*term) {
+            Some(Op::FMul) => self.ir[*term].operands.iter().any(is_factor),
+            op => is_factor(term) || matches!(op, Some(Op::U32ToF32 | Op::I32ToF32)),
+        };
+        let unflushed = |value| self.ir.operands_of(Op::Ftz, value).map_or(value, |[inner, ..]| inner);
+        let float = unflushed(unflushed(float));
+        match plain(float) {
+            Some(Op::FAdd | Op::FMul | Op::Fma) => self.ir[float].operands.iter().any(may_be_half),
+            Some(Op::FSub | Op::FMin | Op::FMax | Op::Sqrt | Op::Rsqrt | Op::Exp2 | Op::Log2) => false,
+            _ => true,
+        }
+    }
+
+    /// The guest's arithmetic gives only quiet NaNs where it tells them apart.
+    fn may_be_signalling(&self, float: Value, looks_into_select: bool) -> bool {
+        let (inst, format) = (&self.ir[float], crate::softfloat::Format::of(self.ir[float].ty));
+        match inst.kind {
+            Kind::Constant => inst.max as i64 & (format.infinity() | format.quiet()) == format.infinity(),
+            Kind::Op(Op::Select) if looks_into_select => {
+                inst.operands[1..].iter().any(|&arm| self.may_be_signalling(arm, false))
+            }
+            Kind::Op(op) => op.controlled().is_none() && !matches!(op, Op::U32ToF32 | Op::I32ToF32),
             _ => true,
         }
     }

@@ -12,14 +12,20 @@ pub(super) struct Registers {
     /// Each column's register.
     owners: Vec<usize>,
     row: Vec<Value>,
+    /// The mode registers, which a loop is guessed to restore: the words that lie in no file with others.
+    guessed: Vec<usize>,
 }
 
 impl Registers {
     /// The files' registers hold zeros, and further ones hold `added`.
-    pub fn new<const N: usize>(files: &[RegisterFile], added: [Value; N]) -> Self {
+    pub fn new<const N: usize>(files: &[RegisterFile], added: [Value; N], guesses_modes: bool) -> Self {
         let count = files.iter().map(|file| usize::from(file.count)).sum::<usize>();
-        let mut registers =
-            Self { columns: vec![0; count + N], owners: Vec::with_capacity(128), row: Vec::with_capacity(128) };
+        let mut registers = Self {
+            columns: vec![0; count + N],
+            owners: Vec::with_capacity(128),
+            row: Vec::with_capacity(128),
+            guessed: Vec::new(),
+        };
         registers.add_column(usize::MAX, ZERO);
         let mut first = 0;
         for file in files {
@@ -27,6 +33,8 @@ impl Registers {
             first = own.end;
             if file.ty == Type::Bool {
                 own.for_each(|register| registers.add_column(register, FALSE));
+            } else if guesses_modes && file.ty == Type::B32 && file.count == 1 {
+                registers.guessed.push(own.start);
             }
         }
         (count..).zip(added).for_each(|(register, value)| registers.add_column(register, value));
@@ -63,6 +71,10 @@ impl Registers {
         self.owners.push(register);
     }
 
+    pub fn is_guessed(&self, register: usize) -> bool {
+        self.guessed.contains(&register)
+    }
+
     /// The register that a column holds.
     pub fn in_column(&self, column: usize) -> usize {
         self.owners[column]
@@ -76,7 +88,8 @@ impl Registers {
             }
         }
         builder.width = self.owners.len();
-        let Some(row) = builder.begin(block, |_, column, _| carried.contains(self.owners[column])) else {
+        let varies = |register| carried.contains(register) && !self.is_guessed(register);
+        let Some(row) = builder.begin(block, |_, column, _| varies(self.owners[column])) else {
             return false;
         };
         if block != 0 {

@@ -4,12 +4,14 @@
 //! leave out the work that they make needless. `fma_fraction` and `fma_exponent` build the same operations, which value
 //! numbering then shares.
 
+mod denormals;
 mod fma;
 mod format;
 #[cfg(test)]
 pub(crate) mod tests;
 mod word;
 
+pub(crate) use denormals::round_to_half;
 use format::{DOUBLE, Number, SINGLE};
 pub(crate) use format::{Format, HALF};
 pub(crate) use word::{Builder, Word};

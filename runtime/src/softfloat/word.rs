@@ -82,6 +82,10 @@ impl<'a> Word<'a> {
         self.build(ty, |ops| ops.constant(ty, bits as u64))
     }
 
+    pub fn is_constant(self) -> bool {
+        self.ask(|ops| ops.as_constant(self.value)).is_some()
+    }
+
     /// Whether it is known to be `bits`.
     pub fn is(self, bits: i64) -> bool {
         self.ask(|ops| ops.as_constant(self.value)) == Some(bits as u64 & self.ty.ones())
@@ -93,6 +97,10 @@ impl<'a> Word<'a> {
 
     pub fn binary(self, op: Op, other: Self) -> Self {
         self.build(op.result_type(self.ty), |ops| ops.op(op, &[self.value, other.value]))
+    }
+
+    pub fn ternary(self, op: Op, second: Self, third: Self) -> Self {
+        self.build(op.result_type(self.ty), |ops| ops.op(op, &[self.value, second.value, third.value]))
     }
 
     /// `yes` where this boolean holds, else `no`.

@@ -3,6 +3,8 @@
 mod atomics;
 mod budget;
 mod ending;
+mod float_modes;
+mod floats;
 mod flow;
 mod heap;
 mod image;
@@ -13,6 +15,7 @@ mod paging;
 mod parameters;
 mod placement;
 mod primitives;
+mod rare;
 mod ray;
 mod rounding;
 mod routed;
@@ -26,6 +29,7 @@ use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
 pub(crate) use self::budget::Budget;
 use self::budget::{Counter, Meter};
 use self::ending::Ending;
+use self::float_modes::Floats;
 pub(crate) use self::lines::Listing;
 use self::memory::{Memory, Storage, WORD, relaxed};
 use self::module::{Id, Module, Scalar};
@@ -93,6 +97,7 @@ struct Emitter<'a, 'p> {
     cached: Vec<Value>,
     parameters: Parameters,
     ports: Ports,
+    floats: Floats,
     /// The guest's group id, where it is not the host's.
     group: Option<[Id; 3]>,
 }
@@ -126,6 +131,7 @@ pub(crate) fn emit(
         emitted: vec![Emitted::default(); ir.len()],
         cached: Vec::with_capacity(64),
         ports: Ports::new(ir, program, host, attributes.to_vec())?,
+        floats: Floats::new(ir, program, host),
         group: None,
     };
     emitter.memory.ending = Ending::new(ir, program, host.pixel_quads, budget.is_some());
@@ -138,7 +144,7 @@ pub(crate) fn emit(
     let push_constants = emitter.parameters.declare(&mut emitter.module, &mut emitter.memory, emitter.plan)?;
 
     let paged_writes = emitter.memory.has_paged_writes();
-    let Emitter { mut module, ports, memory: Memory { mut bindings, .. }, .. } = emitter;
+    let Emitter { mut module, ports, floats, memory: Memory { mut bindings, .. }, .. } = emitter;
     if module.uses(Scalar::F64) && !host.float64 {
         return Err(Cause::Host("it has no 64-bit floats".into()));
     }
@@ -161,12 +167,7 @@ pub(crate) fn emit(
     if writes && !ir.stage.is_compute() && !(if ir.stage.is_pixel() { host.pixel_stores } else { host.vertex_stores }) {
         return Err(Cause::Host("this stage cannot write memory there, or report a fault".into()));
     }
-    for (float, width) in [(Scalar::F32, &[32]), (Scalar::F64, &[64])] {
-        if module.uses(float) && host.preserves_special_floats {
-            module.require(Capability::SignedZeroInfNanPreserve);
-            modes.push((ExecutionMode::SignedZeroInfNanPreserve, width));
-        }
-    }
+    modes.extend(floats.declare(&mut module, host));
     layout::sort(&mut bindings)?;
     Ok((
         module.finish((model, main), &modes),

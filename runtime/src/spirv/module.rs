@@ -24,6 +24,7 @@ pub(super) enum Scalar {
     U16,
     U32,
     U64,
+    F16,
     F32,
     F64,
 }
@@ -62,7 +63,7 @@ pub(super) struct Module {
     pub label: Id,
     /// Places in that function with their guest pcs, while lines are kept.
     pub marks: Option<Vec<(usize, Option<Pc>)>>,
-    scalars: [Id; 7],
+    scalars: [Id; 8],
     /// The constants of the least words.
     small_words: [Id; 33],
     interned: FxHashMap<(Op, [u32; 3]), Id>,
@@ -113,7 +114,7 @@ impl Module {
             code: Vec::new(),
             label: 0,
             marks: None,
-            scalars: [0; 7],
+            scalars: [0; 8],
             small_words: [0; 33],
             interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             long_types: FxHashMap::default(),
@@ -185,6 +186,7 @@ impl Module {
             Scalar::U16 => (Op::TypeInt, &[16, 0], Capability::Int16),
             Scalar::U32 => (Op::TypeInt, &[32, 0], Capability::Shader),
             Scalar::U64 => (Op::TypeInt, &[64, 0], Capability::Int64),
+            Scalar::F16 => (Op::TypeFloat, &[16], Capability::Float16),
             Scalar::F32 => (Op::TypeFloat, &[32], Capability::Shader),
             Scalar::F64 => (Op::TypeFloat, &[64], Capability::Float64),
         };
@@ -476,7 +478,6 @@ impl Module {
             (Capability::VulkanMemoryModel, "SPV_KHR_vulkan_memory_model", 5),
             (Capability::PhysicalStorageBufferAddresses, "SPV_KHR_physical_storage_buffer", 5),
             (Capability::StorageBuffer8BitAccess, "SPV_KHR_8bit_storage", 5),
-            (Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls", 4),
             (Capability::WorkgroupMemoryExplicitLayoutKHR, "SPV_KHR_workgroup_memory_explicit_layout", u8::MAX),
             (Capability::ShaderNonUniform, "SPV_EXT_descriptor_indexing", 5),
             (Capability::Int64ImageEXT, "SPV_EXT_shader_image_int64", u8::MAX),
@@ -491,6 +492,10 @@ impl Module {
             if self.has(capability) && self.minor_version < core_since {
                 add(Op::Extension, &mut string(name));
             }
+        }
+        let float_controls = Capability::DenormPreserve..=Capability::RoundingModeRTZ;
+        if self.minor_version < 4 && self.capabilities.iter().any(|capability| float_controls.contains(capability)) {
+            add(Op::Extension, &mut string("SPV_KHR_float_controls"));
         }
         for (mode, name) in [
             (spirv::ExecutionMode::MaximallyReconvergesKHR, "SPV_KHR_maximal_reconvergence"),

@@ -165,7 +165,7 @@ impl Module {
                 let pair = self.glsl(Glsl::UnpackHalf2x16, pair, operands);
                 self.op(Spv::CompositeExtract, F32, &[pair, 0])
             }
-            (Op::F32ToF16, &[value]) => {
+            (Op::PackF16, &[value]) => {
                 let (pair, zero, word) = (self.vector(F32, 2), self.constant(F32, 0), self.scalar(U32));
                 let pair = self.typed(Spv::CompositeConstruct, pair, &[value, zero]);
                 self.glsl(Glsl::PackHalf2x16, word, &[pair])

@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op as Glsl, GroupOperation, Op as Spv, Scope};
+use rspirv::spirv::{BuiltIn, Capability, GroupOperation, Op as Spv, Scope};
 use smallvec::SmallVec;
 
 use super::memory::relaxed;
@@ -15,7 +15,7 @@ use crate::error::Cause;
 use crate::ir::{Action, Block, Kind, MemoryOp, Place, Reach, SubgroupOp, TRUE, UnitOp};
 use crate::machine::{Input, Value};
 use crate::stage::Output;
-use crate::{Op, Type};
+use crate::{Class, Op, Type};
 
 impl Emitter<'_, '_> {
     #[inline]
@@ -111,8 +111,9 @@ impl Emitter<'_, '_> {
                     continue;
                 }
                 Kind::Op(Op::LaneBit) => self.lane_bit(a, b)?,
-                Kind::Op(op @ (Op::FAdd | Op::FSub | Op::FMul | Op::Fma)) if inst.ty == Type::B32 => {
-                    self.arithmetic(value, op, &inst.operands);
+                Kind::Op(_) if self.floats.rare.defers(value) => continue,
+                Kind::Op(op) if let Some(plain) = self.floats.plain_single(ir, op, inst) => {
+                    self.arithmetic(value, plain, &inst.operands);
                     continue;
                 }
                 Kind::Op(op) => {
@@ -188,7 +189,12 @@ impl Emitter<'_, '_> {
     }
 
     #[inline(never)]
-    fn primitive(&mut self, value: Value, op: Op) -> Result<(), Cause> {
+    pub(super) fn primitive(&mut self, value: Value, op: Op) -> Result<(), Cause> {
+        if op == Op::Rarely {
+            return self.rarely(value);
+        } else if op.class() == Class::HostFloat && self.float_primitive(value, op) {
+            return Ok(());
+        }
         let operands = self.ir[value].operands;
         let ty = self.ir[operands[op.typed_operand()]].ty;
         let is_float = |value: Value| self.emitted[value.index()].scalar.is_float() && !self.ir[value].is_floating();
@@ -218,27 +224,7 @@ impl Emitter<'_, '_> {
         };
         let id = id.ok_or_else(|| Cause::Internal(format!("{} reached the back end", op.name())))?;
         self.define(value, scalar_of(op.result(), ty), id);
-        if matches!(op, Op::FMin | Op::FMax) && !self.memory.host.orders_zeros {
-            self.order_zeros(value, op);
-        }
         Ok(())
-    }
-
-    /// Corrects a minimum or a maximum for a host on which either of two zeros may win.
-    fn order_zeros(&mut self, value: Value, op: Op) {
-        let ([a, b, _], ty) = (self.ir[value].operands, self.ir[value].ty);
-        let is_not_zero = |operand| self.ir.as_constant(operand).is_some_and(|bits| bits & ty.ones() >> 1 != 0);
-        if is_not_zero(a) || is_not_zero(b) {
-            return;
-        }
-        let (float, integer) = (Scalar::float_of(ty), Scalar::bits_of(ty));
-        let (floats, bits) = ([a, b].map(|operand| self.operand(operand, float)), [self.bits(a), self.bits(b)]);
-        let (hosts, module) = (self.bits(value), &mut self.module);
-        let (are_equal, ty) = (module.op(Spv::FOrdEqual, Scalar::Bool, &floats), module.scalar(integer));
-        let tie = module.glsl(if op == Op::FMin { Glsl::SMin } else { Glsl::SMax }, ty, &bits);
-        let id = module.op(Spv::Select, integer, &[are_equal, tie, hosts]);
-        self.cached.pop();
-        self.define(value, integer, id);
     }
 
     fn input(&mut self, input: Input) -> Result<Id, Cause> {

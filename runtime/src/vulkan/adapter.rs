@@ -8,6 +8,7 @@ use super::features::{
     DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, HEAP, MIN_MAX, MIRROR_ONCE, Offer, PUSH_DESCRIPTORS, ROBUSTNESS,
     SIZE_CONTROL, SPIRV_1_4, STENCIL_EXPORT, VERTEX_LAYERS,
 };
+use super::floats::{self, Driver};
 use super::heap::{HeapLimits, extension};
 use crate::heap::DescriptorSizes;
 use crate::host::HostProfile;
@@ -17,6 +18,7 @@ pub(super) const API_MINOR: u32 = 3;
 /// PCI vendor ids.
 const NVIDIA: u32 = 0x10de;
 const AMD: u32 = 0x1002;
+const INTEL: u32 = 0x8086;
 
 /// How a pipeline gets full subgroups of the profile's size.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -195,6 +197,13 @@ impl Adapter {
         };
         let has_pixel_waves = pixels_have(operations | Subgroup::ARITHMETIC)
             && all([features.reconvergence.shader_maximal_reconvergence]);
+        let known = match mesa {
+            Some(version) if is_lavapipe => Driver::Lavapipe { version, subgroup_size },
+            _ if driver.driver_id == vk::DriverId::NVIDIA_PROPRIETARY => Driver::Nvidia,
+            _ => Driver::Other,
+        };
+        let (float16, [singles, doubles]) =
+            floats::examine(&floats, [features.int8.shader_float16, core.shader_float64], known);
         let profile = HostProfile {
             spirv_minor,
             subgroup_size,
@@ -226,10 +235,12 @@ impl Adapter {
                     features.explicit_layout.workgroup_memory_explicit_layout8_bit_access,
                     features.explicit_layout.workgroup_memory_explicit_layout16_bit_access,
                 ]),
-            preserves_special_floats: all([
-                floats.shader_signed_zero_inf_nan_preserve_float32,
-                floats.shader_signed_zero_inf_nan_preserve_float64,
-            ]),
+            preserves_special_floats: all([floats.shader_signed_zero_inf_nan_preserve_float32]),
+            drops_special_doubles: !all([floats.shader_signed_zero_inf_nan_preserve_float64]),
+            float16,
+            keeps_half_denormals: is_lavapipe || matches!(properties.vendor_id, NVIDIA | AMD | INTEL),
+            singles,
+            doubles,
             max_images: limits
                 .max_per_stage_descriptor_sampled_images
                 .min(limits.max_per_stage_descriptor_storage_images),

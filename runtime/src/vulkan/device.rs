@@ -121,7 +121,13 @@ impl Device {
         check!(<= pixel_quads vertex_stores pixel_stores barycentrics stencil_export vertex_layers pixel_layers);
         check!(<= clip_distances sample_shading dual_source_blend);
         check!(<= uniform_control_flow widest_rounded_float max_vertex_outputs max_pixel_inputs);
-        check!(>= cuts_loops_short);
+        check!(>= cuts_loops_short drops_special_doubles);
+        check!(<= float16 keeps_half_denormals);
+        for (asked, has) in [(profile.singles, real.singles), (profile.doubles, real.doubles)] {
+            if !has.covers(asked) {
+                return Err(Error::Unsupported(format!("the profile has {asked:?}, but the device has {has:?}")));
+            }
+        }
         if profile.pixel_subgroup_size != 0 {
             check!(== pixel_subgroup_size);
         }

@@ -217,7 +217,7 @@ features! {
     storage8: vk::PhysicalDevice8BitStorageFeatures<'static> | Vulkan12 = (khr::_8bit_storage::NAME, 2),
         [storage_buffer8_bit_access];
     int8: vk::PhysicalDeviceShaderFloat16Int8Features<'static> | Vulkan12 = (khr::shader_float16_int8::NAME, 2),
-        [shader_int8];
+        [shader_int8, shader_float16];
     // Without the device scope, enabling the memory model would make the caller's own atomics invalid.
     memory_model: vk::PhysicalDeviceVulkanMemoryModelFeatures<'static> | Vulkan12 = (khr::vulkan_memory_model::NAME, 2),
         [vulkan_memory_model, vulkan_memory_model_device_scope];

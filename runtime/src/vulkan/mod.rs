@@ -16,6 +16,7 @@ mod device;
 mod draw;
 mod error;
 mod features;
+mod floats;
 mod frame;
 mod graphics;
 mod grid;

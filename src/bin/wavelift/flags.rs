@@ -257,6 +257,7 @@ enum Waves {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Float {
+    Guest,
     Fast,
     Strict,
 }
@@ -269,6 +270,7 @@ impl Translation {
     pub fn apply(&self, options: Options) -> Options {
         let options = match self.float {
             None => options,
+            Some(Float::Guest) => options.float(FloatMode::Guest),
             Some(Float::Fast) => options.float(FloatMode::Fast),
             Some(Float::Strict) => options.float(FloatMode::Strict),
         };
@@ -327,6 +329,9 @@ enum Feature {
     NarrowStorage,
     ExplicitLayout,
     SpecialFloats,
+    SpecialDoubles,
+    Float16,
+    FloatControls,
     DescriptorHeap,
     MinLod,
     Barycentrics,
@@ -365,6 +370,15 @@ impl Profile {
                 Feature::NarrowStorage => &mut host.narrow_storage,
                 Feature::ExplicitLayout => &mut host.explicit_layout,
                 Feature::SpecialFloats => &mut host.preserves_special_floats,
+                Feature::SpecialDoubles => {
+                    host.drops_special_doubles = true;
+                    continue;
+                }
+                Feature::Float16 => &mut host.float16,
+                Feature::FloatControls => {
+                    (host.singles, host.doubles) = Default::default();
+                    &mut host.float16
+                }
                 Feature::MinLod => &mut host.min_lod,
                 Feature::Barycentrics => &mut host.barycentrics,
                 Feature::PixelSubgroups => {

@@ -138,11 +138,11 @@ impl Setting {
 
     /// Whether the result need not have the interpreter's bits.
     fn may_differ(self, opcode: &Opcode) -> bool {
-        opcode.is_approximate() || self.float == FloatMode::Fast && opcode.result() != Kind::Integer
+        opcode.is_approximate() || self.float != FloatMode::Strict && opcode.result() != Kind::Integer
     }
 
     fn tolerance(self, opcode: &Opcode) -> Tolerance {
-        let fast = self.float == FloatMode::Fast;
+        let (fast, hosted) = (self.float == FloatMode::Fast, self.float != FloatMode::Strict);
         let places = match opcode.result() {
             // Fast f16 sums round to f32 first.
             Kind::Half => u64::from(opcode.is_approximate() || fast && opcode.is(&["fma"])),
@@ -154,8 +154,8 @@ impl Setting {
         };
         // Vulkan's absolute errors, times the largest omod.
         let loose = [(&["v_sin", "v_cos"][..], 2e-3), (&["v_log"], 2e-6)];
-        let absolute = loose.iter().find(|(parts, _)| fast && opcode.is(parts)).map_or(0.0, |&(_, error)| error);
-        Tolerance { fast, places, absolute }
+        let absolute = loose.iter().find(|(parts, _)| hosted && opcode.is(parts)).map_or(0.0, |&(_, error)| error);
+        Tolerance { any_nan: hosted, fast, places, absolute }
     }
 }
 
@@ -232,7 +232,7 @@ fn quarters(instances: &[Instance]) -> impl Iterator<Item = &[Instance]> {
 }
 
 /// Whether (1 + 2^-23)^2 - (1 + 2^-22) leaves anything.
-fn host_fuses() -> bool {
+pub fn host_fuses() -> bool {
     let text = "buffer_load_dword v1, off, s[0:3], 0\n v_fma_f32 v1, v1, v1, 0xbf800002
                 buffer_store_dword v1, off, s[0:3], 0\n s_endpgm";
     let case = Case::assembly(Wave::Wave32, text).workgroup([1, 1, 1]).buffer("x", [0x3f80_0001]);
@@ -247,6 +247,7 @@ fn number_from(variable: &str) -> Option<u64> {
 enum Sweep {
     Integers,
     StrictFloats,
+    GuestFloats { host_fuses: bool },
     FastFloats { host_fuses: bool },
 }
 
@@ -254,15 +255,21 @@ impl Sweep {
     fn takes(self, opcode: &Opcode) -> bool {
         match self {
             Sweep::Integers => !opcode.uses_floats(),
-            Sweep::StrictFloats => opcode.uses_floats(),
+            Sweep::StrictFloats | Sweep::GuestFloats { host_fuses: true } => opcode.uses_floats(),
             // Outside a division, the sum in v_div_fmas may overflow before it is scaled.
             Sweep::FastFloats { host_fuses: true } => opcode.uses_floats() && !opcode.is(&["div_fmas"]),
-            Sweep::FastFloats { host_fuses: false } => opcode.uses_floats() && !opcode.is(&["fma", "dot2", "norm"]),
+            Sweep::GuestFloats { host_fuses: false } | Sweep::FastFloats { host_fuses: false } => {
+                opcode.uses_floats() && !opcode.is(&["fma", "dot2", "norm"])
+            }
         }
     }
 
     fn batches(self, wanted: impl Fn(&Opcode) -> bool) -> Vec<Batch> {
-        let float = if matches!(self, Sweep::StrictFloats) { FloatMode::Strict } else { FloatMode::Fast };
+        let float = match self {
+            Sweep::StrictFloats => FloatMode::Strict,
+            Sweep::GuestFloats { .. } => FloatMode::Guest,
+            _ => FloatMode::Fast,
+        };
         let mut opcodes: Vec<_> = opcodes::all().into_iter().filter(|opcode| self.takes(opcode)).collect();
         assert!(opcodes.len() > 500, "the decoder knows only {} of these forms", opcodes.len());
         opcodes.retain(wanted);
@@ -281,8 +288,9 @@ impl Sweep {
                     // A driver's time grows faster than a shader, and packing makes several copies of each instruction.
                     let size =
                         if setting.lowering == WaveLowering::Packed && first.uses_floats() { BATCH / 4 } else { BATCH };
-                    let instance =
-                        |opcode: &&Opcode| opcode.instance(random, setting.wave, fast).expect(&opcode.mnemonic);
+                    let instance = |opcode: &&Opcode| {
+                        opcode.instance(random, setting.wave, float != FloatMode::Strict).expect(&opcode.mnemonic)
+                    };
                     let instances = alike.split_off(..size.min(alike.len())).unwrap().iter().map(instance).collect();
                     let mut input = Vec::new();
                     (0..LANES * GROUPS).for_each(|_| operands::fill(random, fast, &mut input));
@@ -318,6 +326,12 @@ fn strict_float_opcodes_match_the_interpreter() {
 }
 
 #[test]
+fn default_float_opcodes_match_the_interpreter() {
+    require!(Llvm, Vulkan);
+    assert_agree(&Host::Validated, &Sweep::GuestFloats { host_fuses: host_fuses() }.batches(|_| true));
+}
+
+#[test]
 fn fast_float_opcodes_match_the_interpreter() {
     require!(Llvm, Vulkan);
     assert_agree(&Host::Validated, &Sweep::FastFloats { host_fuses: host_fuses() }.batches(|_| true));
@@ -335,7 +349,12 @@ fn a_sample_matches_with_subgroups_of_4_and_16() {
 }
 
 /// The sweeps of a folder, which are for a GPU.
-const CARRIED: [Sweep; 3] = [Sweep::Integers, Sweep::StrictFloats, Sweep::FastFloats { host_fuses: true }];
+const CARRIED: [Sweep; 4] = [
+    Sweep::Integers,
+    Sweep::StrictFloats,
+    Sweep::GuestFloats { host_fuses: true },
+    Sweep::FastFloats { host_fuses: true },
+];
 
 /// Assembles every batch into `WAVELIFT_FOLDER`, with all the parts that it may be split into.
 #[test]

@@ -75,7 +75,7 @@ impl Kind {
                         || tolerance.fast && sizes[0].max(sizes[1]) <= normal && same_sign
                         || self == Self::Single && gap() < tolerance.absolute
                 }
-                [true, true] => tolerance.fast || same_sign && sizes[0] == sizes[1],
+                [true, true] => tolerance.any_nan || same_sign && sizes[0] == sizes[1],
                 _ => false,
             }
         };
@@ -89,7 +89,9 @@ impl Kind {
 /// How a float may differ from the interpreter's.
 #[derive(Clone, Copy, Default)]
 pub struct Tolerance {
-    /// NaNs are alike, and so are the numbers up to the least normal one.
+    /// NaNs are alike.
+    pub any_nan: bool,
+    /// So are the numbers up to the least normal one.
     pub fast: bool,
     /// Units in the last place.
     pub places: u64,

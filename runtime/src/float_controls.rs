@@ -1,0 +1,54 @@
+//! How a host computes the floats of one width.
+
+/// What a host's arithmetic does with denormals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Denormals {
+    /// It may keep or flush any of them, as Vulkan allows.
+    #[default]
+    Unknown,
+    /// It flushes operands and results.
+    Flushed,
+    /// It keeps them.
+    Kept,
+    /// It keeps them in compute shaders, and may flush them in other stages.
+    KeptInCompute,
+}
+
+/// How a host computes the floats of one width. The default promises nothing.
+///
+/// A module declares the controls of each width as it needs them. So where a device's `denormBehaviorIndependence` or
+/// `roundingModeIndependence` ties widths together, set only a control that all of those widths have, and only one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct FloatControls {
+    /// What the driver is known to do where a module declares no denormal mode.
+    pub denormals: Denormals,
+    /// `shaderDenormPreserveFloat*`.
+    pub can_preserve: bool,
+    /// `shaderDenormFlushToZeroFloat*`.
+    pub can_flush: bool,
+    /// `shaderRoundingModeRTEFloat*`.
+    pub rounds_to_nearest: bool,
+    /// `shaderRoundingModeRTZFloat*`.
+    pub rounds_toward_zero: bool,
+    /// Whether `Fma` is known to be fused.
+    pub fuses: bool,
+}
+
+impl FloatControls {
+    /// What every desktop GPU offers.
+    pub(crate) fn desktop(denormals: Denormals) -> Self {
+        Self { denormals, rounds_to_nearest: true, fuses: true, ..Self::default() }
+    }
+
+    /// Whether a module that was made for `other` is right on this host.
+    pub fn covers(self, other: Self) -> bool {
+        [self.denormals, Denormals::Unknown].contains(&other.denormals)
+            && self.can_preserve >= other.can_preserve
+            && self.can_flush >= other.can_flush
+            && self.rounds_to_nearest >= other.rounds_to_nearest
+            && self.rounds_toward_zero >= other.rounds_toward_zero
+            && self.fuses >= other.fuses
+    }
+}

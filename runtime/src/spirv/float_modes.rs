@@ -1,0 +1,160 @@
+//! Chooses a module's float controls, one denormal mode and one rounding direction for each width.
+//!
+//! The denormal mode is the one that most operations ask for, if the host offers it. `floats` corrects the others.
+
+use rspirv::spirv::{Capability, ExecutionMode};
+use rustc_hash::FxHashMap;
+use wavelift_primitives::Slot;
+
+use super::floats::{Routine, is_zero_or_unit};
+use super::module::{Id, Module, Scalar};
+use super::rare::RarePaths;
+use crate::float_controls::{Denormals, FloatControls};
+use crate::host::HostProfile;
+use crate::ir::{Inst, Ir, Kind};
+use crate::passes::Program;
+use crate::{Class, Op, Type};
+
+/// How the host's arithmetic of one width behaves in this module.
+#[derive(Clone, Copy)]
+pub(super) struct Environment {
+    /// Never `KeptInCompute`.
+    denormals: Denormals,
+    /// Whether the module declares that.
+    is_declared: bool,
+    pub toward_zero: bool,
+    pub controls: FloatControls,
+}
+
+impl Environment {
+    fn choose(controls: FloatControls, wanted: Option<Denormals>, is_compute: bool) -> Self {
+        let undeclared = match controls.denormals {
+            Denormals::KeptInCompute if is_compute => Denormals::Kept,
+            Denormals::KeptInCompute => Denormals::Unknown,
+            denormals => denormals,
+        };
+        let declared = match wanted {
+            Some(Denormals::Flushed) if controls.can_flush => wanted,
+            Some(Denormals::Flushed) if undeclared == Denormals::Flushed => None,
+            Some(_) if controls.can_preserve => Some(Denormals::Kept),
+            _ => None,
+        };
+        Self {
+            denormals: declared.unwrap_or(undeclared),
+            is_declared: declared.is_some(),
+            toward_zero: false,
+            controls,
+        }
+    }
+
+    /// Whether it treats denormals as a control word says.
+    #[inline]
+    pub fn matches(&self, control: u64) -> bool {
+        self.denormals == if control & Op::FLUSH != 0 { Denormals::Flushed } else { Denormals::Kept }
+    }
+}
+
+/// For a primitive that obeys a control word: the host's primitive, and the word.
+#[inline]
+pub(super) fn control_of(ir: &Ir, op: Op, inst: &Inst) -> Option<(Op, u64)> {
+    let (plain, control) = op.controlled()?;
+    Some((plain, control.unwrap_or_else(|| ir[inst.operands[2]].max)))
+}
+
+/// What the back end knows of a module's floats.
+pub(super) struct Floats {
+    /// Of f32 and of f64.
+    environments: [Environment; 2],
+    pub routines: FxHashMap<(Routine, Type), Id>,
+    pub rare: RarePaths,
+}
+
+impl Floats {
+    pub fn new(ir: &Ir, program: &Program, host: &HostProfile) -> Self {
+        // For each width, how many operations keep denormals and how many flush them.
+        let (mut votes, mut truncates, mut has_rare_paths) = ([[0_u32; 2]; 2], [false; 2], false);
+        // Interpolation and sampling round too.
+        let mut rounds_to_nearest = !ir.stage.is_compute() || !ir.units.is_empty();
+        for inst in program.live.all().map(|value| &ir[value]) {
+            let Kind::Op(op) = inst.kind else { continue };
+            if op.class() != Class::HostFloat {
+                continue;
+            }
+            let width = usize::from(ir[inst.operands[0]].ty == Type::B64);
+            match control_of(ir, op, inst) {
+                Some((plain, control)) => {
+                    votes[width][usize::from(control & Op::FLUSH != 0)] += 1;
+                    let rounds = matches!(plain, Op::FAdd | Op::FSub | Op::FMul | Op::Fma);
+                    truncates[width] |= rounds && control & Op::TOWARD_ZERO != 0;
+                    rounds_to_nearest |= rounds && control & Op::TOWARD_ZERO == 0;
+                }
+                None if op == Op::Ftz => votes[width][1] += 1,
+                None if op == Op::Rarely => has_rare_paths = true,
+                None if matches!(op, Op::FNeg | Op::FAbs | Op::IeeeNeg | Op::IeeeAbs) => {}
+                None => rounds_to_nearest |= op.result() != Slot::Bool,
+            }
+        }
+        let environments = [(0, host.singles), (1, host.doubles)].map(|(width, controls)| {
+            let wanted = match votes[width] {
+                // f64 still gets a mode, since a device may tie it to that of f16.
+                [0, 0] if width == 0 => None,
+                [keeping, flushing] => Some(if keeping >= flushing { Denormals::Kept } else { Denormals::Flushed }),
+            };
+            let toward_zero = truncates[width] && !rounds_to_nearest && controls.rounds_toward_zero;
+            Environment { toward_zero, ..Environment::choose(controls, wanted, ir.stage.is_compute()) }
+        });
+        let rare = if has_rare_paths { RarePaths::find(ir, program) } else { RarePaths::default() };
+        Self { environments, routines: FxHashMap::default(), rare }
+    }
+
+    #[inline]
+    pub fn environment(&self, ty: Type) -> Environment {
+        self.environments[usize::from(ty == Type::B64)]
+    }
+
+    /// The host's f32 sum, difference, product or fma, if that alone does what `op` asks.
+    #[inline]
+    pub fn plain_single(&self, ir: &Ir, op: Op, inst: &Inst) -> Option<Op> {
+        let (plain, control) = control_of(ir, op, inst).map_or((op, None), |(plain, control)| (plain, Some(control)));
+        if !matches!(plain, Op::FAdd | Op::FSub | Op::FMul | Op::Fma) || inst.ty != Type::B32 {
+            return None;
+        }
+        let Some(control) = control else { return Some(plain) };
+        let is_usual = control & Op::TOWARD_ZERO == 0 && self.environments[0].matches(control);
+        (is_usual && !inst.operands[..2].iter().any(|&operand| is_zero_or_unit(ir, operand))).then_some(plain)
+    }
+
+    /// Requires the capabilities of the module's controls, and returns their execution modes.
+    pub fn declare(&self, module: &mut Module, host: &HostProfile) -> Vec<(ExecutionMode, &'static [u32])> {
+        const SPECIAL: (Capability, ExecutionMode) =
+            (Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve);
+        const PRESERVE: (Capability, ExecutionMode) = (Capability::DenormPreserve, ExecutionMode::DenormPreserve);
+        const FLUSH: (Capability, ExecutionMode) = (Capability::DenormFlushToZero, ExecutionMode::DenormFlushToZero);
+        const NEAREST: (Capability, ExecutionMode) = (Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE);
+        const TRUNCATE: (Capability, ExecutionMode) = (Capability::RoundingModeRTZ, ExecutionMode::RoundingModeRTZ);
+        let controls = |environment: Environment, special: bool| {
+            let nearest = environment.controls.rounds_to_nearest.then_some(NEAREST);
+            [
+                special.then_some(SPECIAL),
+                environment.is_declared.then_some(if environment.matches(Op::FLUSH) { FLUSH } else { PRESERVE }),
+                if environment.toward_zero { Some(TRUNCATE) } else { nearest },
+            ]
+        };
+        let ([singles, doubles], special) = (self.environments, host.preserves_special_floats);
+        let widths: [(_, &'static [u32], _); 3] = [
+            (Scalar::F16, &[16], [SPECIAL, PRESERVE, NEAREST].map(Some)),
+            (Scalar::F32, &[32], controls(singles, special)),
+            (Scalar::F64, &[64], controls(doubles, special && !host.drops_special_doubles)),
+        ];
+        let mut modes = Vec::new();
+        for (float, width, controls) in widths {
+            if module.uses(float) {
+                for (capability, mode) in controls.into_iter().flatten() {
+                    module.require(capability);
+                    modes.push((mode, width));
+                }
+            }
+        }
+        modes
+    }
+}

@@ -1,0 +1,302 @@
+//! The float primitives whose code depends on the host and on the module's float controls.
+//!
+//! | the operation | the host's arithmetic | code |
+//! | --- | --- | --- |
+//! | keeps or flushes denormals | does the same | The host's operation. |
+//! | flushes | may keep | The same, with its operands and its result flushed. |
+//! | keeps | may flush | The same, and a call of an exact routine if an operand is tiny. |
+//! | rounds toward zero | rounds to nearest | A call of an exact routine. |
+
+use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
+
+use super::Emitter;
+use super::float_modes::control_of;
+use super::module::{Id, Module, Scalar};
+use super::primitives::Direct;
+use crate::ir::{Ir, Kind};
+use crate::machine::Value;
+use crate::softfloat::{Builder, Format, Word, expand, round_to_half};
+use crate::{Op, Type};
+
+/// How far to look for the operation that made a value.
+const MAX_DEPTH: u32 = 3;
+
+/// A function of the module that computes a sum, a difference, a product or an fma exactly.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Routine {
+    /// To nearest with denormals, from the host's arithmetic on scaled operands.
+    Scaled(Op),
+    /// Under this control word, from integers.
+    Integer(Op, u64),
+}
+
+/// The magnitude of a constant.
+fn size_of(ir: &Ir, value: Value) -> Option<i64> {
+    ir.as_constant(value).map(|bits| (bits & ir[value].ty.ones() >> 1) as i64)
+}
+
+#[inline]
+pub(super) fn is_zero_or_unit(ir: &Ir, value: Value) -> bool {
+    size_of(ir, value).is_some_and(|size| size == 0 || size == Format::of(ir[value].ty).one())
+}
+
+/// Whether the value is known to be no denormal.
+fn is_flushed(ir: &Ir, value: Value, depth: u32) -> bool {
+    let inst = &ir[value];
+    let all = |operands: &[Value]| depth > 0 && operands.iter().all(|&operand| is_flushed(ir, operand, depth - 1));
+    match inst.kind {
+        Kind::Op(Op::Ftz | Op::U32ToF32 | Op::I32ToF32 | Op::U32ToF64 | Op::I32ToF64 | Op::F16ToF32) => true,
+        Kind::Op(Op::Floor | Op::Ceil | Op::Trunc | Op::RoundEven) => true,
+        Kind::Op(Op::FNeg | Op::FAbs | Op::IeeeNeg | Op::IeeeAbs) => all(&inst.operands[..1]),
+        Kind::Op(Op::Select) => all(&inst.operands[1..]),
+        Kind::Op(op) => control_of(ir, op, inst).is_some_and(|(_, control)| control & Op::FLUSH != 0),
+        _ => size_of(ir, value).is_some_and(|size| size == 0 || size >= Format::of(inst.ty).smallest_normal()),
+    }
+}
+
+/// Whether a driver may replace the operation by one of its operands, which it then does not flush.
+fn may_vanish(ir: &Ir, plain: Op, [a, b, c]: [Value; 3]) -> bool {
+    let format = Format::of(ir[a].ty);
+    let either = |size| [a, b].iter().any(|&operand| size_of(ir, operand) == Some(size));
+    match plain {
+        Op::FAdd | Op::FSub => either(0),
+        Op::FMul => either(format.one()),
+        Op::Fma => either(0) || either(format.one()) && size_of(ir, c) == Some(0),
+        _ => a == b || [a, b].iter().any(|&operand| size_of(ir, operand) >= Some(format.infinity())),
+    }
+}
+
+impl Module {
+    /// Appends what `build` makes of these bits.
+    fn words<const N: usize>(
+        &mut self,
+        ty: Type,
+        ids: [Id; N],
+        build: impl for<'w> FnOnce([Word<'w>; N]) -> Word<'w>,
+    ) -> Id {
+        let mut direct = Direct::new(self);
+        let values = ids.map(|id| direct.value(id, ty));
+        let builder = Builder::new(&mut direct);
+        let result = build(values.map(|value| builder.word(ty, value))).value;
+        direct.id(result)
+    }
+
+    /// Defines a routine. It takes three operands, whether it uses them or not.
+    fn float_routine(&mut self, routine: Routine, ty: Type) -> Id {
+        let (format, bits) = (Format::of(ty), self.scalar(Scalar::bits_of(ty)));
+        let (suspended, function, parameters) = self.open_function(bits, &[bits; 3]);
+        let result = self.words(ty, [parameters[0], parameters[1], parameters[2]], |[a, b, c]| {
+            let (Routine::Scaled(op) | Routine::Integer(op, _)) = routine;
+            let terms = match op {
+                Op::FAdd => [a, a.constant(ty, format.one()), b],
+                Op::FSub => [a, a.constant(ty, format.one()), b ^ format.sign()],
+                Op::FMul => [a, b, a.constant(ty, format.sign())],
+                _ => [a, b, c],
+            };
+            match routine {
+                Routine::Scaled(Op::FAdd | Op::FSub) => format.tiny_sum(a, terms[2]),
+                Routine::Scaled(_) => format.scaled_fma(a, b, terms[2]),
+                Routine::Integer(_, control) => format.integer_fma(terms, control),
+            }
+        });
+        self.statement(Spv::ReturnValue, &[result]);
+        self.close_function(suspended);
+        function
+    }
+
+    /// Rounds an f32 to the bits of an f16, with the host's conversion.
+    fn convert_to_half(&mut self, single: Id) -> Id {
+        let half = self.op(Spv::FConvert, Scalar::F16, &[single]);
+        self.decorate(half, Decoration::NoContraction, &[]);
+        let (pair, zero) = (self.vector(Scalar::F16, 2), self.constant(Scalar::F16, 0));
+        let pair = self.typed(Spv::CompositeConstruct, pair, &[half, zero]);
+        self.op(Spv::Bitcast, Scalar::U32, &[pair])
+    }
+
+    fn convert_from_half(&mut self, bits: Id) -> Id {
+        let pair = self.vector(Scalar::F16, 2);
+        let pair = self.typed(Spv::Bitcast, pair, &[bits]);
+        let half = self.op(Spv::CompositeExtract, Scalar::F16, &[pair, 0]);
+        self.op(Spv::FConvert, Scalar::F32, &[half])
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// Emits a host float primitive, unless it is the same on every host. Returns whether it did.
+    pub(super) fn float_primitive(&mut self, value: Value, op: Op) -> bool {
+        let (ir, host) = (self.ir, self.memory.host);
+        let (operands @ [a, ..], ty) = (ir[value].operands, ir[ir[value].operands[0]].ty);
+        let (format, environment) = (Format::of(ty), self.floats.environment(ty));
+        let (scalar, id) = match (op, control_of(ir, op, &ir[value])) {
+            (_, Some((plain @ (Op::FMin | Op::FMax), control))) => self.extreme(plain, operands, Some(control)),
+            (_, Some((plain @ (Op::FEq | Op::FLt | Op::FLe), control))) => self.comparison(plain, operands, control),
+            (_, Some((plain, control))) => self.rounded(plain, operands, control),
+            (Op::FMin | Op::FMax, _) => self.extreme(op, operands, None),
+            (Op::IeeeNeg | Op::IeeeAbs, _) if environment.matches(0) => {
+                self.host_operation(if op == Op::IeeeNeg { Op::FNeg } else { Op::FAbs }, operands, false)
+            }
+            (Op::IeeeNeg, _) => self.on_bits([a], |[x]| x ^ format.sign()),
+            (Op::IeeeAbs, _) => self.on_bits([a], |[x]| format.magnitude(x)),
+            (Op::Ftz, _) => {
+                let float = Scalar::float_of(ty);
+                (float, if environment.matches(Op::FLUSH) { self.operand(a, float) } else { self.flushed(a) })
+            }
+            (Op::PackF16 | Op::F16ToF32, _) if host.keeps_half_denormals => return false,
+            (Op::F32ToF16 | Op::PackF16, _) if host.float16 => {
+                let single = self.operand(a, Scalar::F32);
+                (Scalar::U32, self.module.convert_to_half(single))
+            }
+            (Op::F16ToF32, _) if host.float16 => {
+                let bits = self.bits(a);
+                (Scalar::F32, self.module.convert_from_half(bits))
+            }
+            (Op::F32ToF16 | Op::PackF16, _) => self.on_bits([a], |[x]| round_to_half(x)),
+            (Op::F16ToF32, _) => self.on_bits([a], |[x]| x.build(ty, |ops| expand(ops, Op::WidenF16, ty, &[x.value]))),
+            _ => return false,
+        };
+        self.define(value, scalar, id);
+        true
+    }
+
+    /// What `build` makes of the operands' bits, for a result of their type.
+    fn on_bits<const N: usize>(
+        &mut self,
+        operands: [Value; N],
+        build: impl for<'w> FnOnce([Word<'w>; N]) -> Word<'w>,
+    ) -> (Scalar, Id) {
+        let (ty, ids) = (self.ir[operands[0]].ty, operands.map(|operand| self.bits(operand)));
+        (Scalar::bits_of(ty), self.module.words(ty, ids, build))
+    }
+
+    /// The value as a float that is no denormal.
+    fn flushed(&mut self, value: Value) -> Id {
+        let ty = self.ir[value].ty;
+        if is_flushed(self.ir, value, MAX_DEPTH) {
+            return self.operand(value, Scalar::float_of(ty));
+        }
+        let (_, bits) = self.on_bits([value], |[x]| Format::of(ty).flush(x));
+        self.module.op(Spv::Bitcast, Scalar::float_of(ty), &[bits])
+    }
+
+    fn float_operands(&mut self, plain: Op, operands: [Value; 3], flushes: bool) -> [Id; 3] {
+        let (float, mut ids) = (Scalar::float_of(self.ir[operands[0]].ty), [0; 3]);
+        for (id, operand) in ids.iter_mut().zip(operands).take(plain.operands().len()) {
+            *id = if flushes { self.flushed(operand) } else { self.operand(operand, float) };
+        }
+        ids
+    }
+
+    fn on_floats(&mut self, plain: Op, ty: Type, ids: [Id; 3]) -> Id {
+        self.module.primitive(plain, ty, &ids[..plain.operands().len()]).expect("it is one host instruction")
+    }
+
+    fn host_operation(&mut self, plain: Op, operands: [Value; 3], flushes: bool) -> (Scalar, Id) {
+        let (ty, ids) = (self.ir[operands[0]].ty, self.float_operands(plain, operands, flushes));
+        (super::primitives::scalar_of(plain.result(), ty), self.on_floats(plain, ty, ids))
+    }
+
+    fn comparison(&mut self, plain: Op, operands @ [a, b, _]: [Value; 3], control: u64) -> (Scalar, Id) {
+        let (format, environment) = (Format::of(self.ir[a].ty), self.floats.environment(self.ir[a].ty));
+        let has_normal = [a, b].iter().any(|&operand| size_of(self.ir, operand) >= Some(format.smallest_normal()));
+        if has_normal || environment.matches(control) {
+            self.host_operation(plain, operands, false)
+        } else if control & Op::FLUSH != 0 {
+            self.host_operation(plain, operands, true)
+        } else {
+            (Scalar::Bool, self.on_bits([a, b], |[a, b]| format.compare_keeping(plain, a, b)).1)
+        }
+    }
+
+    /// A minimum or a maximum. With no control word, its denormals are the host's.
+    fn extreme(&mut self, plain: Op, operands @ [a, b, _]: [Value; 3], control: Option<u64>) -> (Scalar, Id) {
+        let (ir, ty, orders_zeros) = (self.ir, self.ir[a].ty, self.memory.host.orders_zeros);
+        let is_obeyed = control.is_none_or(|control| self.floats.environment(ty).matches(control));
+        let flushes = control.is_some_and(|control| control & Op::FLUSH != 0);
+        if !is_obeyed && !flushes {
+            return self.on_bits([a, b], |[a, b]| Format::of(ty).extreme_keeping(plain, a, b));
+        }
+        // A host that does not order zeros may also choose an operand without flushing it.
+        let may_leak = !is_obeyed || !orders_zeros || may_vanish(ir, plain, operands);
+        let floats = self.float_operands(plain, operands, flushes && may_leak);
+        let hosts = self.on_floats(plain, ty, floats);
+        if orders_zeros || [a, b].iter().any(|&operand| size_of(ir, operand) > Some(0)) {
+            return (Scalar::float_of(ty), hosts);
+        }
+        let (module, integer) = (&mut self.module, Scalar::bits_of(ty));
+        let [x, y, hosts] = [floats[0], floats[1], hosts].map(|id| module.op(Spv::Bitcast, integer, &[id]));
+        let (are_equal, bits) = (module.op(Spv::FOrdEqual, Scalar::Bool, &floats[..2]), module.scalar(integer));
+        let tie = module.glsl(if plain == Op::FMin { Glsl::SMin } else { Glsl::SMax }, bits, &[x, y]);
+        (integer, module.op(Spv::Select, integer, &[are_equal, tie, hosts]))
+    }
+
+    /// A sum, a difference, a product or an fma.
+    fn rounded(&mut self, plain: Op, operands: [Value; 3], control: u64) -> (Scalar, Id) {
+        let environment = self.floats.environment(self.ir[operands[0]].ty);
+        let flushes = control & Op::FLUSH != 0;
+        if control & Op::TOWARD_ZERO != 0 && !environment.toward_zero {
+            let call = self.call(Routine::Integer(plain, control), plain, operands);
+            let bits = Scalar::bits_of(self.ir[operands[0]].ty);
+            (bits, self.module.op(Spv::FunctionCall, bits, &call))
+        } else if environment.matches(control) {
+            self.host_operation(plain, operands, flushes && may_vanish(self.ir, plain, operands))
+        } else if flushes {
+            self.flushing(plain, operands)
+        } else {
+            self.keeping(plain, operands, control)
+        }
+    }
+
+    /// The operands of a routine's call.
+    fn call(&mut self, routine: Routine, plain: Op, [a, b, c]: [Value; 3]) -> [Id; 4] {
+        let (ty, module) = (self.ir[a].ty, &mut self.module);
+        let function = *self.floats.routines.entry((routine, ty)).or_insert_with(|| module.float_routine(routine, ty));
+        [function, self.bits(a), self.bits(b), self.bits(if plain == Op::Fma { c } else { b })]
+    }
+
+    fn flushing(&mut self, plain: Op, operands: [Value; 3]) -> (Scalar, Id) {
+        let ty = self.ir[operands[0]].ty;
+        let (format, float, bits) = (Format::of(ty), Scalar::float_of(ty), Scalar::bits_of(ty));
+        let ids @ [a, b, c] = self.float_operands(plain, operands, true);
+        let result = self.on_floats(plain, ty, ids);
+        let result = self.module.op(Spv::Bitcast, bits, &[result]);
+        if matches!(plain, Op::FAdd | Op::FSub) {
+            return (bits, self.module.words(ty, [result], |[sum]| format.flush(sum)));
+        }
+        let mut twice = |id| self.module.precise(Op::FAdd, float, [id, id, 0]);
+        let ids = [twice(a), b, if plain == Op::Fma { twice(c) } else { 0 }];
+        let doubled = self.on_floats(plain, ty, ids);
+        let doubled = self.module.op(Spv::Bitcast, bits, &[doubled]);
+        (bits, self.module.words(ty, [result, doubled], |[result, doubled]| format.flush_product(result, doubled)))
+    }
+
+    fn keeping(&mut self, plain: Op, operands @ [a, b, _]: [Value; 3], control: u64) -> (Scalar, Id) {
+        let (ir, ty) = (self.ir, self.ir[a].ty);
+        let (format, bits) = (Format::of(ty), Scalar::bits_of(ty));
+        let is_nearest_sum = control == 0 && matches!(plain, Op::FAdd | Op::FSub);
+        let is_large = |operand: Value| size_of(ir, operand) >= Some(format.one() / 2 + format.smallest_normal());
+        let usual = self.host_operation(plain, operands, false);
+        let mut is_tiny = None;
+        if !is_nearest_sum {
+            for &operand in &operands[..plain.operands().len()] {
+                if !is_large(operand) && size_of(ir, operand) != Some(0) {
+                    let (_, own) = self.on_bits([operand], |[x]| format.is_tiny_operand(x));
+                    is_tiny = Some(
+                        is_tiny.map_or(own, |others| self.module.op(Spv::LogicalOr, Scalar::Bool, &[others, own])),
+                    );
+                }
+            }
+        } else if !is_large(a) && !is_large(b) {
+            is_tiny = Some(self.on_bits([a, b], |[a, b]| format.is_tiny_sum(a, b)).1);
+        }
+        let Some(is_tiny) = is_tiny else { return usual };
+
+        let scales = is_nearest_sum || control == 0 && self.floats.environment(ty).controls.fuses;
+        let call =
+            self.call(if scales { Routine::Scaled(plain) } else { Routine::Integer(plain, control) }, plain, operands);
+        let mut incoming = [self.module.op(Spv::Bitcast, bits, &[usual.1]), self.module.label, 0, 0];
+        self.module.when(Some(is_tiny), |module| {
+            (incoming[2], incoming[3]) = (module.op(Spv::FunctionCall, bits, &call), module.label);
+        });
+        (bits, self.module.op(Spv::Phi, bits, &incoming))
+    }
+}
