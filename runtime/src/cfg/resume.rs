@@ -35,7 +35,7 @@ pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
     for node in 0..original {
         match &nodes[node].work {
             Work::End => nodes[node] = Node::new(Work::Set(Selector::Resume, ENDED), &[rendezvous]),
-            Work::Miss(_) => {
+            Work::Miss(_) | Work::Refuse(..) => {
                 let ended = nodes.len();
                 nodes.push(Node::new(Work::Set(Selector::Resume, ENDED), &[rendezvous]));
                 nodes[node].next.push(ended);
