@@ -82,12 +82,12 @@ fn exact<const N: usize>(op: Op, operands: [Word; N]) -> Word {
     operands[0].build(op.result_type(ty), |ops| expand(ops, op, ty, &operands.map(|word| word.value)))
 }
 
-/// A signalling NaN is stored quieted, the data's first. A quiet NaN loses, and -0 is below +0.
+/// A signalling NaN is stored quieted, the data's first. A quiet NaN loses, the old one first, and -0 is below +0.
 fn float_extreme<'a>(format: Format, old: Word<'a>, data: Word<'a>, op: AtomicOp) -> Word<'a> {
     let rank = |x: Word<'a>| (x & format.sign()).eq(0).select(x, x.constant(x.ty, -1) - format.magnitude(x));
     let signals = |x: Word<'a>| format.is_nan(x) & (x & format.quiet()).eq(0);
     let beats = if op == AtomicOp::FMin { rank(data).slt(rank(old)) } else { rank(old).slt(rank(data)) };
-    let winner = old.unless((beats | format.is_nan(old)) & !format.is_nan(data), data);
+    let winner = old.unless(beats & !format.is_nan(data) | format.is_nan(old), data);
     winner.unless(signals(old), old | format.quiet()).unless(signals(data), data | format.quiet())
 }
 
@@ -117,6 +117,7 @@ mod tests {
             (FAdd, [0x7f80_0000, 0xff80_0000, 0], 0xffc0_0000),
             (FMin, [0, minus_zero, 0], minus_zero),
             (FMin, [0x7fc0_0000, two, 0], two),
+            (FMin, [0x7fc0_0000, 0xffc0_0123, 0], 0xffc0_0123),
             (FMin, [minus_zero | one, minus_zero | two, 0], minus_zero | two),
             (FMax, [one, 0x7f80_0001, 0], 0x7fc0_0001),
             (FMax, [1, minus_zero, 0], 0),

@@ -208,7 +208,9 @@ fn a_misaligned_pair_of_sgprs_is_the_pair_that_holds_it() {
     // s_mov_b64 s[23:24], s[21:22].
     let code = "s_mov_b32 s20, 1\n s_mov_b32 s21, 2\n s_mov_b32 s22, 3\n .long 0xbe970415
                 v_mov_b32 v8, s22\n v_mov_b32 v9, s23";
-    case(&[(code, &[], [1, 2])], 0x1c0, "fast").check();
+    let relative = "v_readfirstlane_b32 m0, v1\n s_mov_b32 s22, 4\n s_mov_b32 s23, 5\n s_movrels_b64 s[30:31], s[20:21]
+                    s_movreld_b64 s[24:25], s[30:31]\n v_mov_b32 v8, s26\n v_mov_b32 v9, s27";
+    case(&[(code, &[], [1, 2]), (relative, &[3], [4, 5])], 0x1c0, "fast").check();
 }
 
 #[test]

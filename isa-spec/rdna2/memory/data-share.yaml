@@ -169,14 +169,15 @@ instructions:
       vdst[0] = share_update(addr + offset0 * unit, AtomicOp::Exchange, data0, 0 as ty);
       vdst[1] = share_update(addr + offset1 * unit, AtomicOp::Exchange, data1, 0 as ty);
 
-  # Each word of the data whose top bit is set is stored without that bit.
+  # Each word of the data whose top bit is set is stored without that bit. The guide rounds the address down, but
+  # hardware faults if it is misaligned (measured).
   DS_CONDXCHG32_RTN_B64:
     encoding: {DS: 0x7e}
     operands: "vdst: Out<u64>, addr: u32, data0: [i32; 2]"
     does: |
       let replaced = bitcast::<u64>([data0[0] >> 31, data0[1] >> 31]);
       let stored = bitcast::<u64>(data0) & replaced & 0x7fff_ffff_7fff_ffff;
-      vdst = share_update((addr + offset) & 0xfff8, AtomicOp::MaskedOr, replaced, stored);
+      vdst = share_update((addr + offset) & 0xffff, AtomicOp::MaskedOr, replaced, stored);
 
   # One atomic moves a counter by the number of active lanes, and all of them get its old value. In LDS, M0 plays no
   # part (measured).

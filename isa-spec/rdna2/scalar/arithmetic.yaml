@@ -177,9 +177,9 @@ functions: |
       max(first + words, VCC + 2)
   }
 
-  /// Out of range, a read gives s0.
+  /// Out of range, a read gives s0. A pair ignores the low bit of its offset (measured).
   fn read_relative_sgprs<T>(first: u32, offset: u32) -> T {
-      let end = relative_sgpr_end(first, T::WORDS);
+      let (end, offset) = (relative_sgpr_end(first, T::WORDS), aligned(offset, T::WORDS));
       let mut words = [0u32; T::WORDS];
       for i in 0..T::WORDS {
           words[i] = if offset < end - first - i { sgpr[first + i..end][offset] } else { sgpr[i] };
@@ -188,7 +188,7 @@ functions: |
   }
 
   fn write_relative_sgprs<T>(first: u32, offset: u32, value: T) {
-      let words = bitcast::<[u32; T::WORDS]>(value);
+      let (words, offset) = (bitcast::<[u32; T::WORDS]>(value), aligned(offset, T::WORDS));
       if first != NULL {
           for i in 0..T::WORDS { sgpr[first + i..relative_sgpr_end(first, T::WORDS)][offset] = words[i]; }
       }

@@ -95,7 +95,7 @@ fn rare_lds_atomics_follow_their_formulas() {
         code: "v_mov_b32 v2, 0; v_mov_b32 v4, 10; v_mov_b32 v5, 7; v_mov_b32 v6, 0x80000002; v_mov_b32 v7, 3;
                ds_write_b64 v2, v[4:5]; ds_write_b32 v2, v7 offset:256;
                ds_wrap_rtn_b32 v8, v2, v5, v4; ds_wrap_rtn_b32 v9, v2, v5, v4;
-               ds_condxchg32_rtn_b64 v[10:11], v2, v[6:7] offset:4;
+               ds_condxchg32_rtn_b64 v[10:11], v2, v[6:7];
                ds_wrxchg2st64_rtn_b32 v[12:13], v2, v4, v5 offset1:1;
                ds_rsub_u32 v2, v4 offset:256; ds_read2_b32 v[14:15], v2 offset0:1 offset1:64",
         rows: vec![vec![10, 3, 13, 7, 2, 3, 7, 3]],
@@ -132,6 +132,12 @@ fn the_highest_lane_wins_a_permute() {
         ..Probe::default()
     }
     .check();
+}
+
+#[test]
+fn a_misaligned_conditional_exchange_is_a_fault() {
+    let code = "v_mov_b32 v2, 4; ds_condxchg32_rtn_b64 v[8:9], v2, v[0:1]";
+    Probe { code, keys: &[("lds", "16")], ..Probe::default() }.case("").check_fails(&["ds_condxchg32_rtn_b64", "align"]);
 }
 
 #[test]
