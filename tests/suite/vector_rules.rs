@@ -187,6 +187,19 @@ fn the_ps5s_multiply_add_rounds_twice() {
 }
 
 #[test]
+fn div_scale_takes_any_other_value_for_the_numerator() {
+    // 2^-40 / 2^70 may underflow, so all but the denominator grow by 2^64.
+    const SCALE: &str = "v_div_scale_f32 v8, s20, v1, v2, v3\n v_div_scale_f32 v9, s20, v2, v2, v3";
+    const fn power(n: i32) -> u32 {
+        ((127 + n) as u32) << 23
+    }
+    const OPERANDS: &[u32] = &[ONE, power(70), power(-40)];
+    for float in ["fast", "strict"] {
+        case(&[(SCALE, OPERANDS, [power(64), power(70)])], 0x1c0, float).check();
+    }
+}
+
+#[test]
 fn the_ps5_keeps_the_legacy_minimum_and_maximum() {
     // v_min_legacy_f32 v8, v1, v2 and v_max_legacy_f32 v9, v1, v2.
     const BOTH: &str = ".long 0x1a100501, 0x1c120501";
@@ -204,13 +217,12 @@ fn the_ps5_keeps_the_legacy_minimum_and_maximum() {
 }
 
 #[test]
-fn a_misaligned_pair_of_sgprs_is_the_pair_that_holds_it() {
-    // s_mov_b64 s[23:24], s[21:22].
-    let code = "s_mov_b32 s20, 1\n s_mov_b32 s21, 2\n s_mov_b32 s22, 3\n .long 0xbe970415
-                v_mov_b32 v8, s22\n v_mov_b32 v9, s23";
+fn a_pair_of_sgprs_is_aligned_by_an_index_and_refused_at_an_odd_number() {
     let relative = "v_readfirstlane_b32 m0, v1\n s_mov_b32 s22, 4\n s_mov_b32 s23, 5\n s_movrels_b64 s[30:31], s[20:21]
                     s_movreld_b64 s[24:25], s[30:31]\n v_mov_b32 v8, s26\n v_mov_b32 v9, s27";
-    case(&[(code, &[], [1, 2]), (relative, &[3], [4, 5])], 0x1c0, "fast").check();
+    case(&[(relative, &[3], [4, 5])], 0x1c0, "fast").check();
+    // s_mov_b64 s[23:24], s[21:22].
+    case(&[(".long 0xbe970415", &[], [OLD; 2])], 0x1c0, "fast").check_fails(&["s_mov_b64", "even"]);
 }
 
 #[test]

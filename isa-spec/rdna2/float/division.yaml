@@ -11,10 +11,10 @@ instructions:
       let gap = exponent_field(numerator) - exponent_field(denominator);
       let (overflows, underflows) = (gap >= far, gap <= -far);
       let huge = exponent_field(denominator) >= 2 * bias::<ty>() - 1;
-      // Where the quotient may leave the range, only one side is scaled, and v_div_fmas makes up for it.
-      let other_side = if underflows & !huge { numerator } else { denominator };
+      // Where the quotient may leave the range, only one side is scaled, and v_div_fmas makes up for it. Whatever is
+      // not the denominator counts as the numerator (measured).
       let scales = if overflows | underflows {
-          x.to_bits() == other_side.to_bits()
+          (x.to_bits() == denominator.to_bits()) != (underflows & !huge)
       } else {
           huge | is_tiny(denominator) | (exponent_field(numerator) <= tiny)
       };

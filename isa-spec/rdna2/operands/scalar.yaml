@@ -37,7 +37,7 @@ kinds:
     read: resize::<T>(word(length - 1))
 
 functions: |
-  /// Hardware ignores the low bits of a tuple's number. Of AMD's guides, only RDNA3's and later ones say so.
+  /// A register tuple prints without the low bits of its number.
   fn aligned(code: u32, words: u32) -> u32 {
       if words > 2 { code & !3 } else if words == 2 { code & !1 } else { code }
   }
@@ -56,10 +56,16 @@ functions: |
       }
   }
 
+  /// The guide demands alignment, and no measurement says what RDNA2 does without it.
+  fn require_aligned(code: u32, words: u32) {
+      if aligned(code, words) != code { refuse("a pair of SGPRs must start at an even one, and more at a multiple of 4"); }
+  }
+
   fn read_scalar<T>(code: u32) -> T {
       let mut words = [0u32; T::WORDS];
       if code != NULL {
-          for i in 0..T::WORDS { words[i] = sgpr[aligned(code, T::WORDS) + i]; }
+          require_aligned(code, T::WORDS);
+          for i in 0..T::WORDS { words[i] = sgpr[code + i]; }
       }
       resize::<T>(words)
   }
@@ -67,7 +73,8 @@ functions: |
   fn write_scalar<T>(code: u32, value: T) {
       let words = resize::<[u32; T::WORDS]>(value);
       if code != NULL {
-          for i in 0..T::WORDS { sgpr[aligned(code, T::WORDS) + i] = words[i]; }
+          require_aligned(code, T::WORDS);
+          for i in 0..T::WORDS { sgpr[code + i] = words[i]; }
       }
   }
 

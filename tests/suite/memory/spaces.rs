@@ -137,7 +137,9 @@ fn the_highest_lane_wins_a_permute() {
 #[test]
 fn a_misaligned_conditional_exchange_is_a_fault() {
     let code = "v_mov_b32 v2, 4; ds_condxchg32_rtn_b64 v[8:9], v2, v[0:1]";
-    Probe { code, keys: &[("lds", "16")], ..Probe::default() }.case("").check_fails(&["ds_condxchg32_rtn_b64", "align"]);
+    Probe { code, keys: &[("lds", "16")], ..Probe::default() }
+        .case("")
+        .check_fails(&["ds_condxchg32_rtn_b64", "align"]);
 }
 
 #[test]
