@@ -135,6 +135,8 @@ enum WaveliftConversion
     WAVELIFT_CONVERSION_SWIZZLE = 1,
     // It converts the format of what it loads or stores, through a raw view.
     WAVELIFT_CONVERSION_FORMAT = 2,
+    // Only for samples of picked images: a promise that the dispatch writes none of their memory. It makes them faster.
+    WAVELIFT_CONVERSION_UNWRITTEN = 4,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -205,6 +207,8 @@ enum WaveliftFault
     WAVELIFT_FAULT_HELPER_WRITE = 15,
     WAVELIFT_FAULT_CODE_WRITE = 13,
     WAVELIFT_FAULT_SCRATCH_OVERRUN = 14,
+    WAVELIFT_FAULT_INVALID_DESCRIPTOR = 16,
+    WAVELIFT_FAULT_SHARED_IMAGE = 17,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -506,6 +510,9 @@ typedef struct WaveliftMemory {
     // with these eight words. They are null for every image that the shader picks while it runs. If the callback is
     // null, the answer is `WAVELIFT_CONVERSION_FORMAT`.
     uint32_t (*conversion)(void *user, const uint32_t *descriptor, uint32_t image_use);
+    // Returns whether the host has the view or the sampler for a bound descriptor, given as the nine words of a
+    // `WaveliftKey`. If not, it is not bound, and a lane that uses it faults. If null, the host has all of them.
+    uint32_t (*serves)(void *user, const uint32_t *key);
 } WaveliftMemory;
 
 // What changes from one dispatch or draw of a shader to the next.

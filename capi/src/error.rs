@@ -61,6 +61,8 @@ pub enum WaveliftFault {
     HelperWrite = 15,
     CodeWrite = 13,
     ScratchOverrun = 14,
+    InvalidDescriptor = 16,
+    SharedImage = 17,
 }
 
 /// A failure. Its text lasts until the same thread's next one.

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
 
+use wavelift::heap::HeapKey;
 use wavelift::image::{Conversion, ImagePolicy, ImageUse};
 use wavelift::rdna2::{Chip, Wave};
 use wavelift::{Dispatch, Guest, GuestMemory, Region, maxwell, rdna2};
@@ -99,6 +100,9 @@ pub struct WaveliftMemory {
     /// with these eight words. They are null for every image that the shader picks while it runs. If the callback is
     /// null, the answer is `WAVELIFT_CONVERSION_FORMAT`.
     pub conversion: Option<unsafe extern "C" fn(user: *mut c_void, descriptor: *const u32, image_use: u32) -> u32>,
+    /// Returns whether the host has the view or the sampler for a bound descriptor, given as the nine words of a
+    /// `WaveliftKey`. If not, it is not bound, and a lane that uses it faults. If null, the host has all of them.
+    pub serves: Option<unsafe extern "C" fn(user: *mut c_void, key: *const u32) -> u32>,
 }
 
 /// What changes from one dispatch or draw of a shader to the next.
@@ -143,6 +147,12 @@ impl GuestMemory for Callbacks {
         // SAFETY: the callback is valid.
         self.0.is_final.is_none_or(|is_final| unsafe { is_final(self.0.user, address, size) } != 0)
     }
+
+    fn serves(&self, key: HeapKey) -> std::result::Result<(), String> {
+        // SAFETY: the callback is valid.
+        let serves = self.0.serves.is_none_or(|serves| unsafe { serves(self.0.user, key.to_words().as_ptr()) } != 0);
+        if serves { Ok(()) } else { Err("the host does not serve this descriptor".into()) }
+    }
 }
 
 impl ImagePolicy for Callbacks {
@@ -160,6 +170,14 @@ impl ImagePolicy for Callbacks {
         conversion.swizzle = flags & WaveliftConversion::Swizzle as u32 != 0;
         conversion.format = flags & WaveliftConversion::Format as u32 != 0;
         conversion
+    }
+
+    fn picks_only_unwritten(&self) -> bool {
+        self.0.conversion.is_some_and(|callback| {
+            // SAFETY: the callback is valid.
+            let flags = unsafe { callback(self.0.user, ptr::null(), WaveliftImageUse::Sample as u32) };
+            flags & WaveliftConversion::Unwritten as u32 != 0
+        })
     }
 }
 

@@ -25,6 +25,8 @@ pub enum WaveliftConversion {
     Swizzle = 1,
     /// It converts the format of what it loads or stores, through a raw view.
     Format = 2,
+    /// Only for samples of picked images: a promise that the dispatch writes none of their memory. It makes them faster.
+    Unwritten = 4,
 }
 
 #[repr(u32)]

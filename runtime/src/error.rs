@@ -171,6 +171,13 @@ pub enum FaultKind {
     /// An access past the scratch, or the local memory, that the launch gives a lane. It gave zeros, or was not made.
     #[error("access past the lane's scratch, stack or local memory")]
     ScratchOverrun = 14,
+    /// A lane used a bound image or sampler that guest memory does not [serve](crate::guest::GuestMemory::serves). The
+    /// access gave zeros. [`Bindings::explain`](crate::plan::Bindings::explain) says why.
+    #[error("its image or sampler is stale, invalid or not served")]
+    InvalidDescriptor = 16,
+    /// The dispatch reaches the memory of a tiled image as something else too, and one of the two would miss a write.
+    #[error("access to memory that a tiled image shares with a buffer or another image, one of which is written")]
+    SharedImage = 17,
 }
 
 impl FaultKind {
@@ -191,5 +198,7 @@ impl FaultKind {
         Self::HelperWrite,
         Self::CodeWrite,
         Self::ScratchOverrun,
+        Self::InvalidDescriptor,
+        Self::SharedImage,
     ];
 }

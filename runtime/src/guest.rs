@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::access::ADDRESS_MASK;
 use crate::error::{Cause, Error, Site};
+use crate::heap::HeapKey;
 use crate::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse};
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS};
 use crate::machine::{Machine, Pc};
@@ -120,6 +121,14 @@ pub trait GuestMemory {
         let _ = range;
         true
     }
+
+    /// Whether the host has the view or the sampler for a bound descriptor, or else why not. A stale descriptor may hold
+    /// anything. One that is not served is not bound, and is a [fault](crate::error::FaultKind::InvalidDescriptor) only
+    /// if a lane uses it. It is asked during translation and for each evaluation of a plan.
+    fn serves(&self, key: HeapKey) -> Result<(), String> {
+        let _ = key;
+        Ok(())
+    }
 }
 
 /// What changes from one dispatch of a shader to the next.
@@ -151,6 +160,10 @@ impl<'a> Dispatch<'a> {
             self.images.map_or(Conversion::FORMAT, |policy| policy.conversion(descriptor, usage));
         // An answer that changes no module is not worth a variant.
         Conversion { swizzle: swizzle && usage == ImageUse::Sample, format: format && usage != ImageUse::Sample }
+    }
+
+    pub(crate) fn picks_only_unwritten(&self) -> bool {
+        self.images.is_some_and(ImagePolicy::picks_only_unwritten)
     }
 
     pub(crate) fn argument(&self, index: u16) -> u32 {

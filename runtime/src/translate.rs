@@ -9,6 +9,7 @@ use crate::cfg::{Barriers, Graph, Recovery, possible_values};
 use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Guest};
 use crate::host::HostProfile;
+use crate::image::routes::{Routes, Routing};
 use crate::ir::{self, Ir, Kind};
 use crate::lift::{LateLoads, Settings, lift};
 use crate::machine::{Input, Pc, Value};
@@ -58,6 +59,9 @@ pub(crate) struct Translator<'a> {
     obstacle: Obstacle,
     /// Whether the waves of a vertex or pixel shader are lifted as partly filled.
     is_partial: bool,
+    routes: Routes,
+    /// Whether the shader has read too many floating values, so that its images get no room for more.
+    is_short_of_parameters: bool,
 }
 
 /// One attempt's program, and what goes with it.
@@ -99,6 +103,8 @@ impl<'a> Translator<'a> {
             may_miss: false,
             obstacle: Obstacle::Barrier,
             is_partial: false,
+            routes: Routes::default(),
+            is_short_of_parameters: false,
         })
     }
 
@@ -152,6 +158,9 @@ impl<'a> Translator<'a> {
             let may_be_refused = self.is_partial || ir.stage.is_pixel() && !self.host.barycentrics;
             ir.origins = (self.options.debug_info || may_be_refused).then(Default::default);
             let mut preview = Preview::new(self.dispatch, self.host, OwnCode::new(&self.recovery.code.runs()));
+            preview.routing =
+                Routing::new(self.routes.clone(), self.guest.descriptors().and_then(|format| format.place));
+            ir.spare_floating_words *= u32::from(!self.is_short_of_parameters);
             let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
             if lifted.guessed_wrong {
                 self.settings.guesses_modes = false;
@@ -322,8 +331,12 @@ impl<'a> Translator<'a> {
             });
         let are_apart = self.are_apart(&unit.ir, traces, &mut unit.preview);
         let hazards = passes::hazards(&unit.ir, &unit.program, traces, &mut lockstep, are_apart);
-        if !Self::rely_on_confinement(&mut unit, traces, &lockstep) {
+        let Unit { ir, program, preview, guards, early_writes, .. } = &mut unit;
+        let sharing = passes::sharing(ir, (program, traces), preview, guards, early_writes.as_deref());
+        if !Self::rely_on_confinement(&mut unit, traces, &lockstep) || sharing.strays_into_plan {
             self.settings.late_loads = LateLoads::Constants;
+            return Ok(None);
+        } else if self.routes.add(sharing.routes.iter().copied()) {
             return Ok(None);
         }
         let budget = self
@@ -336,6 +349,7 @@ impl<'a> Translator<'a> {
             host: self.host,
             traces,
             lockstep: &lockstep,
+            sharing: &sharing,
             preview: &mut unit.preview,
             guards: &mut unit.guards,
             trusts_stores,
@@ -377,7 +391,12 @@ impl<'a> Translator<'a> {
             attributes: attributes.as_deref().unwrap_or_default(),
         };
         let mut plan = PlanBuilder::new(ir, preview, guards);
-        let (spirv, interface) = spirv::emit(ir, program, &mut plan, target)?;
+        let emitted = spirv::emit(ir, program, &mut plan, target);
+        if emitted.is_err() && plan.parameter_words() > ir::FLOATING_WORDS && !self.is_short_of_parameters {
+            self.is_short_of_parameters = true;
+            return Ok(None);
+        }
+        let (spirv, interface) = emitted?;
         let plan = plan.finish(lockstep.disjoint, untraced_writes);
         match plan.run(self.dispatch) {
             Ok(_) => {}

@@ -102,7 +102,8 @@ impl Job {
             batch.dispatch(pipeline, bindings, self.groups).map_err(|error| self.locate(error))?;
             let finished = batch.submit()?;
             missed.extend(memory.missed());
-            Ok(finished.iter().try_for_each(|finished| finished.check(self.guest(), &self.dispatch()))?)
+            let checked = finished.iter().try_for_each(|finished| finished.check(self.guest(), &self.dispatch()));
+            Ok(checked.map_err(|error| bindings.explain(error))?)
         };
         until_none_is_missed(|| self.device_memory(device), run, |refusal, _| self.locate(refusal))
     }

@@ -1,10 +1,13 @@
 //! T# and S# as typed values. The linear layout is that of AMD's addrlib for gfx10.
 
+mod placement;
+
 use wavelift_runtime::image::{
     AddressMode, Border, Compression, DescriptorFormat, Filter, Format, Image, ImageShape, Layout, LinearLayout,
     Number, Reduction, Sampler, Swizzle,
 };
 
+use self::placement::place;
 use super::Chip;
 use super::field;
 
@@ -19,11 +22,12 @@ const TILINGS: [&str; 32] = [
 ];
 
 pub(super) fn descriptor_format(chip: Chip) -> DescriptorFormat {
-    let image = match chip {
-        Chip::Gfx1013 => |words| decode_image(Chip::Gfx1013, words),
-        _ => |words| decode_image(Chip::Gfx1030, words),
-    };
-    DescriptorFormat::new(image, decode_sampler)
+    match chip {
+        Chip::Gfx1013 => DescriptorFormat::new(|words| decode_image(Chip::Gfx1013, words), decode_sampler)
+            .with_placement(|ops, words, level| place(Chip::Gfx1013, ops, words, level)),
+        _ => DescriptorFormat::new(|words| decode_image(Chip::Gfx1030, words), decode_sampler)
+            .with_placement(|ops, words, level| place(Chip::Gfx1030, ops, words, level)),
+    }
 }
 
 /// Decodes a T#. One whose type is not an image's is null, and gives `None`.
@@ -36,19 +40,29 @@ pub fn decode_image(chip: Chip, words: [u32; 8]) -> Option<Image> {
     let mut image = Image::default();
     image.address = (u64::from(words[1] & 0xff) << 32 | u64::from(words[0])) << 8;
     image.format = decode_format(field(words[1], 20, 9));
-    image.size =
-        [(words[1] >> 30 | field(words[2], 0, 12) << 2) + 1, height, if shape == Volume { last + 1 } else { 1 }];
+    // With ARRAY_PITCH, a volume's DEPTH is the last slice of its first level in view.
+    let depth = if shape == Volume { (last + 1) << (first_level * field(words[5], 0, 1)) } else { 1 };
+    image.size = [(words[1] >> 30 | field(words[2], 0, 12) << 2) + 1, height, depth];
     let has_layers = matches!(shape, Cube | LineArray | PlaneArray | MultisampledArray);
-    image.layers = if has_layers { field(words[4], 16, 13)..last + 1 } else { 0..1 };
+    image.layers = match field(words[4], 16, 13) {
+        first if shape == Cube && first == last => first..first + 6,
+        first if has_layers => first..last + 1,
+        _ => 0..1,
+    };
     image.shape = if shape == Cube && image.layers.len() > 6 { CubeArray } else { shape };
     (image.levels, image.total_levels, image.samples) = match shape {
         Multisampled | MultisampledArray => (0..1, 1, 1 << last_level),
         _ => (first_level..last_level + 1, field(words[5], 4, 4) + 1, 1),
     };
     image.min_lod = field(words[1], 8, 12) as f32 / 256.0;
+    // A format repeats its channels, as XXXX, XYXY or XYZX.
+    let channels = match image.format {
+        Format::Channels(widths, _) => widths.iter().filter(|&&width| width != 0).count(),
+        _ => 4,
+    };
     image.swizzle = [0, 3, 6, 9].map(|low| match field(words[3], low, 3) {
         1 => Swizzle::One,
-        channel @ 4.. => [Swizzle::X, Swizzle::Y, Swizzle::Z, Swizzle::W][channel as usize - 4],
+        channel @ 4.. => [Swizzle::X, Swizzle::Y, Swizzle::Z, Swizzle::W][(channel as usize - 4) % channels],
         _ => Swizzle::Zero,
     });
     // On gfx1030, a plain image with one level may have a pitch where an array has its last layer.
@@ -119,7 +133,8 @@ fn decode_format(code: u32) -> Format {
     }
 }
 
-/// Decodes an S#. Unnormalised coordinates and forced degamma are not in the result, since the shader applies them.
+/// Decodes an S#. The shader applies what the result leaves out: unnormalised and truncated coordinates, forced and
+/// skipped degamma, and a volume's own filter along z.
 pub fn decode_sampler(words: [u32; 4]) -> Sampler {
     use AddressMode::{Edge, HalfBorder, Mirror, MirrorThenBorder, MirrorThenEdge, MirrorThenHalfBorder, Repeat};
     let modes =

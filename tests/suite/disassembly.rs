@@ -144,6 +144,13 @@ fn upsets_llvm(words: &Words) -> bool {
     extended_nop || words[0] & 0x8000_01ff == 0xf9 && [8, 16, 24].iter().any(|low| words[1] >> low & 7 == 7)
 }
 
+/// The instructions that hardware runs and LLVM lacks.
+fn is_beyond_llvm(name: &str) -> bool {
+    name.starts_with("image_")
+        && ["_a", "_by2", "_by4", "_pck2", "_pck4", "h_pck"].iter().any(|end| name.ends_with(end))
+        || ["v_min_legacy_f32", "v_max_legacy_f32"].contains(&name)
+}
+
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |value| value.parse().unwrap())
 }
@@ -185,7 +192,8 @@ fn compare(isa: Rdna2) -> usize {
     }
     println!("{isa:?}: {compared} instructions compared, under {} mnemonics", known.len());
     assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences.into_values().collect::<String>());
-    assert_eq!(accepted.difference(&known).collect::<Vec<_>>(), [""; 0], "LLVM does not know these");
+    let unknown = accepted.difference(&known).filter(|name| !is_beyond_llvm(name));
+    assert_eq!(unknown.collect::<Vec<_>>(), [""; 0], "LLVM does not know these");
     known.len()
 }
 

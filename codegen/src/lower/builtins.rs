@@ -17,6 +17,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "store",
     "atomic",
     "image_conversion",
+    "image_by_texels",
     "image_load",
     "image_store",
     "image_atomic",
@@ -102,8 +103,8 @@ impl Lowerer<'_> {
             "load" => return self.load(call),
             "store" => self.store(call)?,
             "atomic" => return self.atomic(call),
-            "image_conversion" | "image_load" | "image_store" | "image_atomic" | "image_sample" | "image_gather"
-            | "trace_ray" | "vertex_value" | "export" => return self.unit_call(name, call),
+            "image_conversion" | "image_by_texels" | "image_load" | "image_store" | "image_atomic" | "image_sample"
+            | "image_gather" | "trace_ray" | "vertex_value" | "export" => return self.unit_call(name, call),
             "is_known" => return self.is_known(call),
             "constant_or" => return self.constant_or(call),
             "push_token" | "pop_token" => self.token(name, call)?,
@@ -156,6 +157,7 @@ impl Lowerer<'_> {
         let (texels, words) = (self.built_in_type("Texels")?, array(Ty::U32, 4));
         let (parameters, result) = match name {
             "image_conversion" => (vec![array(Ty::U32, 8), self.built_in_type("ImageUse")?], Some(Ty::U32)),
+            "image_by_texels" => (vec![texels], Some(Ty::U32)),
             "image_load" => (vec![texels], Some(words)),
             "image_store" => (vec![texels, words], None),
             "image_atomic" => {
@@ -171,7 +173,8 @@ impl Lowerer<'_> {
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         let scalars = arguments.iter().flat_map(Val::scalars);
         let operands = list(scalars.map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect::<Vec<_>>());
-        self.body.uses.effects.loads |= !matches!(name, "image_conversion" | "image_store" | "vertex_value" | "export");
+        self.body.uses.effects.loads |=
+            !matches!(name, "image_conversion" | "image_by_texels" | "image_store" | "vertex_value" | "export");
         self.body.uses.effects.stores |= matches!(name, "image_store" | "image_atomic");
         let result = result.map_or(Val::UNIT, |ty| ty.assemble(&mut |_| self.body.fresh(true)));
         let results: String = result.scalars().iter().map(|(_, atom)| format!("{atom}, ")).collect();

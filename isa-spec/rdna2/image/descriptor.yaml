@@ -1,6 +1,9 @@
 # What image instructions share: the T#, the address registers and the result registers.
 #
-# DIM says which registers are coordinates, and the T#'s type what they mean. `tfe` reports every texel as resident.
+# DIM says which registers are coordinates, and the T#'s type what they mean. `docs/images.md` lists every field of
+# a T# and an S#. A rule marked "measured" is from the AnyPS5 project's runs on RDNA2 hardware.
+#
+# `tfe` writes its status word only for a texel that is not resident (measured), and every texel is.
 functions: |
   const SHAPE_VOLUME: u32 = 2;
   const SHAPE_CUBE: u32 = 3;
@@ -23,6 +26,10 @@ functions: |
       levels: u32,
       layers: u32,
       samples: u32,
+      /// The first of a volume's slices that is in view.
+      first_slice: u32,
+      /// Whether a read takes raw texels, which the shader decodes and filters.
+      by_texels: bool,
   }
 
   /// True only if the translator can tell.
@@ -44,17 +51,25 @@ functions: |
       let multisampled = kind >= SHAPE_MULTISAMPLED;
       let width = (words[1] >> 30 | bits(words[2], 0, 12) << 2) + 1;
       let height = if kind & 3 == 0 { 1 } else { bits(words[2], 14, 14) + 1 };
+      // With ARRAY_PITCH, a volume's T# is a range of the slices of its first level.
+      let is_sliced = kind == SHAPE_VOLUME && bit(words[5], 0);
+      let depth = if kind != SHAPE_VOLUME { 1 } else if is_sliced { (last + 1) << first_level } else { last + 1 };
+      let first_layer = bits(words[4], 16, 13);
+      // A cube whose DEPTH is its BASE_ARRAY has six faces all the same (measured).
+      let layers = if kind == SHAPE_CUBE && last == first_layer { 6 } else { max(last + 1, first_layer) - first_layer };
       Texture {
           words,
           exists: code >= 8,
           kind,
           shape: kind,
           format: bits(words[1], 20, 9),
-          size: [width, height, if kind == SHAPE_VOLUME { last + 1 } else { 1 }],
+          size: [width, height, depth],
           first_level: if multisampled { 0 } else { first_level },
           levels: if multisampled { 1 } else { max(last_level + 1, first_level) - first_level },
-          layers: if has_layers(kind) { max(last + 1, bits(words[4], 16, 13)) - bits(words[4], 16, 13) } else { 1 },
+          layers: if has_layers(kind) { layers } else { 1 },
           samples: if multisampled { 1 << last_level } else { 1 },
+          first_slice: if is_sliced { first_layer } else { 0 },
+          by_texels: false,
       }
   }
 
@@ -68,8 +83,10 @@ functions: |
       // A type and its array share a digit.
       let [own, viewed] = [bits(0x6610_3210, 4 * kind, 4), bits(0x6610_3210, 4 * shape, 4)];
       refuse_if(texture.exists && own != viewed, "the T# that it picks is not of the type that DIM names");
-      refuse_if(lwe, "no host warns of a level of detail");
-      Texture { exists: texture.exists & (own == viewed), kind, shape, ..texture }
+      let is_single = texture.exists && !has_layers(kind) && kind != SHAPE_VOLUME;
+      refuse_if(specialize(is_single && texture.words[4] & 0x1fff_0000 != 0), "its T# has a BASE_ARRAY, and is no array");
+      let texture = Texture { exists: texture.exists & (own == viewed), kind, shape, ..texture };
+      Texture { by_texels: image_by_texels(texels_of(texture)) != 0 && specialize(is_decodable(texture.format)), ..texture }
   }
 
   fn size_at(texture: Texture, level: u32) -> [u32; 3] {
@@ -97,8 +114,10 @@ functions: |
       }
   }
 
+  /// DST_SEL for a read. Channels repeat as in a buffer's format (measured for 5_6_5).
   fn selectors_of(texture: Texture) -> u32 {
-      if texture.exists { specialize(texture.words[3] & 0xfff) } else { 0 }
+      let channels = if specialize(is_decodable(texture.format)) { channel_count(image_element(texture)) } else { 4 };
+      if texture.exists { repeat_channels(specialize(texture.words[3] & 0xfff), channels) } else { 0 }
   }
 
   /// What one DST_SEL selector makes of a texel.
@@ -146,9 +165,5 @@ functions: |
                   write_vgpr(vdata + place, value, false, Addressing::Direct);
               }
           }
-      }
-      if tfe {
-          let count = max(bit_count(mask), 1);
-          write_vgpr(vdata + if d16 { (count + 1) / 2 } else { count }, 0, false, Addressing::Direct);
       }
   }

@@ -27,6 +27,29 @@ instructions:
           ..
       });
 
+  # The PS5's shaders use these. KytyPS5 names them, and runs each as the opcode 0x80 lower, as AnyPS5 does.
+  IMAGE_SAMPLE{compare}{lod}{offset}_A:
+    for:
+      compare: {"": 0, _C: 8}
+      lod: {"": 0, _CL: 1, _B: 5, _B_CL: 6}
+      offset: {"": 0, _O: 0x10}
+    encoding: {MIMG: 0xa0 + compare + lod + offset}
+    only: Gfx1013
+    values:
+      extras: compare / 8 + offset / 0x10 + (lod == _B || lod == _B_CL) as u32
+      sampled: true
+      level: lod == _CL || lod == _B_CL
+    operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8], ssamp: [u32; 4]"
+    does: |
+      sample_image(srsrc, ssamp, SampleForm {
+          compares: compare == _C,
+          has_offset: offset == _O,
+          has_bias: lod == _B || lod == _B_CL,
+          has_clamp: lod == _CL || lod == _B_CL,
+          is_adjusted: true,
+          ..
+      });
+
   IMAGE_SAMPLE{compare}_{slopes}{clamp}{offset}{precision}:
     for:
       compare: ["", _C]
@@ -58,25 +81,18 @@ instructions:
     operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8], ssamp: [u32; 4]"
     does: |
       let texture = open_texture(srsrc, false);
-      let scale = coordinate_scale(texture, ssamp);
-      let lod = fadd(level_of_detail(texture, quad_slopes(texture, read_place(texture, 0, scale, true))), sampler_bias(ssamp));
-      let used = level_in_use(texture, ssamp, clamp_lod(ssamp, lod, 0.0), bits(ssamp[2], 26, 2) == MIP_LINEAR);
+      let place = read_place(texture, ssamp, 0, 0, false, true);
+      let lod = fadd(level_of_detail(texture, quad_slopes(texture, place)), sampler_bias(ssamp));
+      let used = level_in_use(texture, ssamp, clamp_lod(ssamp, lod, 0.0), mip_filter(ssamp) == MIP_LINEAR);
       write_channels(texture, if texture.exists { [used.to_bits(), lod.to_bits(), 0, 0] } else { [0; 4] }, dmask, 0);
 
-  IMAGE_GATHER4H:
-    encoding: {MIMG: 0x61}
-    values: {data: "ImageData::Gather", sampled: true}
-    operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8], ssamp: [u32; 4]"
-    refused: no source says which four texels of a row it takes
-
 functions: |
-  const MIP_LINEAR: u32 = 2;
-
   /// Where the level of detail comes from. Coarse slopes are those of the quad's first lane.
   enum Detail { Quad, Level, Zero, Slopes, CoarseSlopes }
 
   struct SampleForm {
       gathers: bool, compares: bool, has_offset: bool, has_bias: bool, has_clamp: bool, half_slopes: bool, detail: Detail,
+      in_row: bool, is_adjusted: bool,
   }
 
   /// Normalised coordinates. On a cube they lie on one face.
@@ -87,45 +103,27 @@ functions: |
       f32::from_bits(if halves { widen_stored_half(item) } else { item })
   }
 
-  const fn fixed_point(value: i32) -> f32 { fmul(i32_to_f32(value), 0.00390625) }
-
-  fn sampler_bias(sampler: [u32; 4]) -> f32 { fixed_point(bits(sampler[2] as i32, 0, 14)) }
-
-  /// FORCE_DEGAMMA makes the 8-bit UNORM formats and their compressed kin sRGB.
-  fn with_degamma(image: [u32; 8], sampler: [u32; 4]) -> [u32; 8] {
-      let mut words = image;
-      if specialize(bit(sampler[0], 20)) {
-          let format = bits(image[1], 20, 9);
-          let encoded = match format { 1 => 128, 14 => 129, 56 => 130, 169 | 171 | 173 | 181 => format + 1, _ => format };
-          words[1] ^= (format ^ encoded) << 20;
-      }
-      words
-  }
-
   /// Whether coordinates count texels, and then what normalises each.
   fn coordinate_scale(texture: Texture, sampler: [u32; 4]) -> (bool, [f32; 3]) {
-      let counts_texels = texture.shape != SHAPE_CUBE && (unorm || specialize(bit(sampler[0], 15)));
-      (counts_texels, if counts_texels { texel_steps(texture, 0) } else { zero::<[f32; 3]>() })
+      let in_texels = counts_texels(texture, sampler);
+      (in_texels, if in_texels { texel_steps(texture, 0) } else { zero::<[f32; 3]>() })
   }
 
-  fn texel_steps(texture: Texture, level: u32) -> [f32; 3] {
-      let (size, mut steps) = (size_at(texture, level), zero::<[f32; 3]>());
-      for axis in 0..3 { steps[axis] = fdiv(1.0, u32_to_f32(size[axis])); }
-      steps
-  }
-
-  /// A cube's coordinates run from 1 to 2, and the third is the face plus 8 for each cube before it.
-  fn read_place(texture: Texture, first: u32, scale: (bool, [f32; 3]), raw: bool) -> Place {
+  /// A cube's coordinates run from 1 to 2, and are clamped to that (measured). The third is the face plus 8 for each
+  /// cube before it.
+  fn read_place(texture: Texture, sampler: [u32; 4], first: u32, level: u32, gathers: bool, raw: bool) -> Place {
       let mut given = zero::<[f32; 3]>();
-      for i in 0..3 { if i < coordinate_count() { given[i] = address_real(first, i, a16, raw); } }
+      for i in 0..3 { if i < coordinate_count() - (dim >= SHAPE_MULTISAMPLED) as u32 { given[i] = address_real(first, i, a16, raw); } }
       let layer = round_even(if texture.shape == SHAPE_LINE_ARRAY { given[1] } else { given[2] });
       if texture.shape == SHAPE_CUBE {
           let number = float_to_u32(fmax(layer, 0.0));
-          Place { position: [fsub(given[0], 1.0), fsub(given[1], 1.0), 0.0], layer: u32_to_f32(number >> 3), face: number & 7 }
+          let mut position = host_rounded(texture, sampler, [fsub(given[0], 1.0), fsub(given[1], 1.0), 0.0], level, gathers);
+          // On an edge itself, a host could take either face.
+          for i in 0..2 { position[i] = fmin(fmax(position[i], 2.3841858e-7), 0.99999976); }
+          Place { position: [position[0], position[1], 0.0], layer: u32_to_f32(number >> 3), face: number & 7 }
       } else {
-          // The nudge is below a weight's precision, and keeps a whole coordinate in its texel through the rounding.
-          for i in 0..3 { if scale.0 { given[i] = fmul(fadd(given[i], 0.0009765625), scale.1[i]); } }
-          Place { position: given, layer: if has_layers(texture.kind) { layer } else { 0.0 }, face: 0 }
+          let position = host_rounded(texture, sampler, given, level, gathers);
+          Place { position, layer: if has_layers(texture.kind) { layer } else { 0.0 }, face: 0 }
       }
   }
 
@@ -181,24 +179,6 @@ functions: |
       fmul(log2(fmax(fmax(squares[0], squares[1]), 1e-30)), 0.5)
   }
 
-  fn clamp_lod(sampler: [u32; 4], lod: f32, least: f32) -> f32 {
-      let least = fmax(least, fixed_point(bits(sampler[1], 0, 12) as i32));
-      fmin(fmax(lod, least), fixed_point(bits(sampler[1], 12, 12) as i32))
-  }
-
-  /// The level, counted from the T#'s first. It has a fraction only where levels blend.
-  fn level_in_use(texture: Texture, sampler: [u32; 4], lod: f32, blends: bool) -> f32 {
-      let least = fixed_point(bits(texture.words[1], 8, 12) as i32 - (texture.first_level << 8) as i32);
-      let level = fmax(fmax(if bits(sampler[2], 26, 2) == 0 { 0.0 } else { lod }, least), 0.0);
-      let level = fmin(level, u32_to_f32(texture.levels - 1));
-      if blends { level } else { fsub(ceil(fadd(level, 0.5)), 1.0) }
-  }
-
-  /// The S# that reads the level that it is told to, with the same filters or with none.
-  fn level_sampler(sampler: [u32; 4], filters: bool) -> [u32; 4] {
-      [sampler[0] & !0xe00, 0xfff << 12, (if filters { sampler[2] & 0x50_0000 } else { 0 }) | 1 << 26, sampler[3]]
-  }
-
   fn aimed(texture: Texture, at: Texels, place: Place, lod: f32) -> Texels {
       let position = bitcast::<[u32; 3]>(host_position(texture, place));
       Texels { position, layer: place.layer.to_bits(), level: lod.to_bits(), ..at }
@@ -213,17 +193,38 @@ functions: |
       Place { position, ..place }
   }
 
+  /// One level, with the S#'s filters or with none.
+  fn sample_level(texture: Texture, at: Texels, how: Filtering, place: Place, level: u32, filters: bool, minifies: bool) -> [u32; 4] {
+      let (mut place, mut linear) = (place, if filters && at.texels == 0 { how.sampler[2] & 0x50_0000 } else { 0 });
+      if filters && has_own_z_filter(texture, how.sampler) {
+          // A linear filter at the centre of a texel is a point filter.
+          let (size, steps) = (size_at(texture, level), texel_steps(texture, level));
+          for axis in 0..3 {
+              if !if axis == 2 { bit(how.sampler[2], 25) } else { bit(linear, if minifies { 22 } else { 20 }) } {
+                  place.position[axis] = fmul(fadd(floor(fmul(place.position[axis], u32_to_f32(size[axis]))), 0.5), steps[axis]);
+              }
+          }
+          if at.texels == 0 { linear = 0x50_0000; }
+      }
+      let plain = Filtering { sampler: level_sampler(how.sampler, linear), compares: how.compares, reference: how.reference, .. };
+      if texture.by_texels {
+          let linear = specialize(linear);
+          filter_level(texture, at, plain, place, level, linear == 0x50_0000 || linear != 0 && bit(linear, 22) == minifies)
+      } else {
+          // A quarter of a level keeps the host on the same one, and picks its filter for a minified image.
+          image_sample(aimed(texture, at, place, fadd(u32_to_f32(level), if minifies { 0.25 } else { 0.0 })), plain)
+      }
+  }
+
   fn sample_by_levels(texture: Texture, at: Texels, how: Filtering, place: Place, lod: f32) -> [u32; 4] {
-      let sampler = how.sampler;
-      let level = level_in_use(texture, sampler, lod, at.texels == 0 && bits(sampler[2], 26, 2) == MIP_LINEAR);
-      let (first, weight) = (float_to_u32(level), fsub(level, floor(level)));
-      let plain = Filtering { sampler: level_sampler(sampler, true), compares: how.compares, reference: how.reference, .. };
-      // A quarter of a level keeps the host on the same one, and picks its filter for a minified image.
-      let nudge: f32 = if flt(0.0, lod) { 0.25 } else { 0.0 };
-      let mut texel = image_sample(aimed(texture, at, shifted(texture, place, first, how.offset), fadd(floor(level), nudge)), plain);
-      if flt(0.0, weight) {
+      let (sampler, has_levels) = (how.sampler, !surely(specialize(texture.levels == 1)));
+      let blends = has_levels && at.texels == 0 && specialize(mip_filter(sampler) == MIP_LINEAR);
+      let level = if has_levels { level_in_use(texture, sampler, lod, blends) } else { 0.0 };
+      let (first, weight) = (if has_levels { float_to_u32(level) } else { 0 }, fsub(level, floor(level)));
+      let mut texel = sample_level(texture, at, how, shifted(texture, place, first, how.offset), first, true, flt(0.0, lod));
+      if blends && flt(0.0, weight) {
           let next = shifted(texture, place, first + 1, how.offset);
-          let other = image_sample(aimed(texture, at, next, fadd(floor(level), 1.25)), plain);
+          let other = sample_level(texture, at, how, next, first + 1, true, flt(0.0, lod));
           for i in 0..4 {
               let (near, far) = (f32::from_bits(texel[i]), f32::from_bits(other[i]));
               texel[i] = match bits(sampler[0], 29, 2) {
@@ -237,29 +238,105 @@ functions: |
   }
 
   /// Four samples with no filter, each at the centre of a texel.
-  fn gather_by_texels(texture: Texture, at: Texels, how: Filtering, place: Place, level: u32) -> [u32; 4] {
+  fn gather_by_texels(texture: Texture, at: Texels, how: Filtering, place: Place, level: u32, in_row: bool) -> [u32; 4] {
       let (size, steps) = (size_at(texture, level), texel_steps(texture, level));
-      let plain = Filtering { sampler: level_sampler(how.sampler, false), compares: how.compares, reference: how.reference, .. };
       let mut corners = [0u32; 4];
       for corner in 0..4 {
           let mut position = place.position;
           for axis in 0..2 {
               // Texels are chosen after the position is rounded to 8 bits of fraction.
-              let first = floor(fsub(fmul(position[axis], u32_to_f32(size[axis])), 0.498046875));
-              let centre: f32 = if bit([0b0110u32, 0b0011][axis], corner) { 1.5 } else { 0.5 };
-              position[axis] = fmul(fadd(fadd(first, centre), i32_to_f32(how.offset[axis])), steps[axis]);
+              let start: f32 = if in_row && axis == 1 { -0.001953125 } else { 0.498046875 };
+              let first = floor(fsub(fmul(position[axis], u32_to_f32(size[axis])), start));
+              let next = if in_row { [corner as i32 - 1, 0][axis] } else { bit([0b0110u32, 0b0011][axis], corner) as i32 };
+              position[axis] = fmul(fadd(fadd(first, 0.5), i32_to_f32(next + how.offset[axis])), steps[axis]);
           }
-          corners[corner] = image_sample(aimed(texture, at, Place { position, ..place }, u32_to_f32(level)), plain)[how.channel];
+          corners[corner] = sample_level(texture, at, how, Place { position, ..place }, level, false, false)[how.channel];
       }
       corners
   }
 
+  /// What an instruction asks for, besides its `Filtering`.
+  struct Request {
+      form: SampleForm,
+      place: Place,
+      /// The level of detail for a host, and the one that the shader has worked out and clamped.
+      lod: f32,
+      own_lod: f32,
+      /// Whether a gather is sure to take the first level.
+      is_base: bool,
+      /// Whether a host takes the offsets, and whether it can make the whole sample.
+      host_offsets: bool,
+      host_samples: bool,
+      /// The DST_SEL selectors that are left to the shader.
+      selectors: u32,
+  }
+
+  /// The four results of a sample or a gather.
+  fn fetch(texture: Texture, at: Texels, how: Filtering, request: Request) -> [u32; 4] {
+      let (place, for_host) = (request.place, !texture.by_texels);
+      if request.form.gathers {
+          let selector = bits(request.selectors, 3 * find_lsb(dmask | 8), 3);
+          let how = Filtering { channel: selector & 3, ..how };
+          let has_gather = !request.form.in_row && texture.shape & 1 != 0;
+          let corners = if for_host && has_gather && (request.host_offsets || texture.shape != SHAPE_CUBE) && request.is_base {
+              let moved = if request.host_offsets { place } else { shifted(texture, place, 0, how.offset) };
+              let (offset, mut gathered) = (if request.host_offsets { how.offset } else { [0; 3] }, [0u32; 4]);
+              for channel in 0..4 {
+                  if how.channel == channel { gathered = image_gather(aimed(texture, at, moved, 0.0), Filtering { offset, channel, ..how }); }
+              }
+              gathered
+          } else {
+              let level = if request.is_base { 0 } else { float_to_u32(level_in_use(texture, how.sampler, request.own_lod, false)) };
+              gather_by_texels(texture, at, how, place, level, request.form.in_row)
+          };
+          if selector < 4 { [select_channel([0; 4], selector, at.texels); 4] } else { corners }
+      } else {
+          let texel = if for_host && request.host_samples {
+              image_sample(aimed(texture, at, place, request.lod), how)
+          } else {
+              sample_by_levels(texture, at, how, place, request.own_lod)
+          };
+          swizzle_texel(texel, request.selectors, at.texels)
+      }
+  }
+
+  /// The same by a host's sampler, whose opaque black border is undefined under a view that swizzles.
+  ///
+  /// Where the S# is known, each channel then comes from a fetch with a clear border or from one with a white border.
+  /// Where the shader picks it, the shader swizzles.
+  fn fetch_by_host(texture: Texture, at: Texels, how: Filtering, request: Request, swizzles: bool) -> [u32; 4] {
+      let is_black = specialize(has_border(how.sampler) && how.sampler[3] >> 30 == BORDER_BLACK);
+      let swizzles = swizzles || !is_known(is_black);
+      let at = Texels { swizzled: !swizzles, ..at };
+      let request = Request { selectors: if swizzles { selectors_of(texture) } else { CHANNELS_IN_ORDER }, ..request };
+      // A host has the formats of 16 packed bits only in another order, and so under a swizzle.
+      let is_in_order = !is_black || specialize(border_alpha(texture) == 3 && texture.format - 133 >= 4);
+      if surely(is_black) && !surely(is_in_order && (swizzles || selectors_of(texture) == CHANNELS_IN_ORDER)) {
+          let mut channels = fetch(texture, at, Filtering { sampler: with_border(how.sampler, 0), ..how }, request);
+          let white = fetch(texture, at, Filtering { sampler: with_border(how.sampler, BORDER_WHITE), ..how }, request);
+          let (selectors, alpha) = (selectors_of(texture), specialize(border_alpha(texture)));
+          for i in 0..4 {
+              let selector = bits(selectors, 3 * if request.form.gathers { find_lsb(dmask | 8) } else { i }, 3);
+              if if how.compares { alpha == 0 } else { selector == 4 + alpha } { channels[i] = white[i]; }
+          }
+          channels
+      } else {
+          refuse_if(texture.exists && !is_in_order, "it picks an S# with a black border, for an image whose alpha a host has elsewhere");
+          fetch(texture, at, how, request)
+      }
+  }
+
   /// The address is an offset, a bias, a reference, the slopes, the coordinates, and then a level or a clamp.
-  fn sample_image(image: [u32; 8], sampler: [u32; 4], form: SampleForm) {
-      let texture = open_texture(with_degamma(image, sampler), false);
-      let is_cube = texture.shape == SHAPE_CUBE;
-      refuse_if(texture.exists && texture.shape >= SHAPE_MULTISAMPLED, "a multisampled image cannot be sampled");
+  fn sample_image(image: [u32; 8], given_sampler: [u32; 4], form: SampleForm) {
+      let texture = open_texture(with_degamma(image, given_sampler), false);
+      let sampler = effective_sampler(texture, given_sampler, form.is_adjusted);
+      let (is_cube, has_samples) = (texture.shape == SHAPE_CUBE, texture.shape >= SHAPE_MULTISAMPLED);
+      let by_texels = texture.by_texels || has_samples && specialize(is_decodable(texture.format));
+      let is_possible = !(has_samples && !by_texels) && !(form.compares && texture.shape == SHAPE_VOLUME);
+      refuse_if(texture.exists && has_samples && !by_texels, "a multisampled image of this format cannot be sampled");
       refuse_if(texture.exists && form.compares && texture.shape == SHAPE_VOLUME, "no host compares a volume's depths");
+      refuse_if(texture.exists && specialize(bit(texture.words[5], 23)), "its T# has CORNER_SAMPLES");
+      refuse_if(texture.exists && specialize(texture.first_slice != 0), "it samples a range of a volume's slices");
       let given_slopes = form.detail == Detail::Slopes || form.detail == Detail::CoarseSlopes;
       let slope_words = if !given_slopes { 0 } else if form.half_slopes { (slope_axes() + 1) / 2 } else { slope_axes() };
       let first_slope = form.has_offset as u32 + form.has_bias as u32 + form.compares as u32;
@@ -270,11 +347,15 @@ functions: |
       let is_flat = (form.detail == Detail::Quad || form.gathers && form.detail == Detail::Level)
           && surely(specialize(texture.levels == 1 && has_one_filter));
       let from_lanes = form.detail == Detail::Quad && !is_flat;
-      let scale = coordinate_scale(texture, sampler);
-      let place = read_place(texture, first_coordinate, scale, from_lanes);
       let has_last = form.has_clamp || form.detail == Detail::Level;
       let last = if has_last { address_real(first_coordinate, coordinate_count(), a16, false) } else { 0.0 };
-      let lod = if form.detail == Detail::Level { last } else { 0.0 };
+      let (mut lod, mut level) = (zero::<f32>(), 0);
+      if form.detail == Detail::Level {
+          lod = past_the_tie(sampler, last);
+          let clamped = clamp_lod(sampler, fadd(lod, sampler_bias(sampler)), 0.0);
+          level = float_to_u32(level_in_use(texture, sampler, clamped, mip_filter(sampler) == MIP_LINEAR));
+      }
+      let place = read_place(texture, sampler, first_coordinate, level, form.gathers, from_lanes);
 
       let mut how = Filtering { sampler, compares: form.compares, has_slopes: given_slopes || from_lanes, .. };
       if form.compares { how.reference = address_real(first_slope - 1, 0, false, false); }
@@ -282,7 +363,7 @@ functions: |
       if from_lanes { (how.from_quad, how.slopes) = (true, quad_slopes(texture, place)); }
       for direction in 0..2 {
           if given_slopes {
-              let slopes = read_slopes(texture, first_slope + direction * slope_words, form, scale, place.face);
+              let slopes = read_slopes(texture, first_slope + direction * slope_words, form, coordinate_scale(texture, sampler), place.face);
               for axis in 0..3 { how.slopes[3 * direction + axis] = slopes[axis]; }
           }
       }
@@ -301,35 +382,39 @@ functions: |
       }
 
       let conversion = image_conversion(texture.words, ImageUse::Sample);
-      let swizzles = form.compares || bit(conversion, 0);
-      let selectors = if swizzles { selectors_of(texture) } else { CHANNELS_IN_ORDER };
       let texels = if form.compares { 0 } else { texel_type(texture.format) };
       let shape = if is_cube && !surely(specialize(texture.layers <= 6)) { SHAPE_CUBE_ARRAY } else { texture.shape };
+      // A comparison gives 0 on each colour format but those that depths have (measured).
+      let format = texture.format;
+      let is_colour = form.compares && specialize((format - 1 < 77 || format - 128 < 3) && format != 7 && format != 22);
       let at = texels_of(texture);
-      let is_possible = texture.shape < SHAPE_MULTISAMPLED && !(form.compares && texture.shape == SHAPE_VOLUME);
-      let at = Texels { when: at.when & is_possible, shape, texels, swizzled: !swizzles, ..at };
-      let own_lod = if how.has_slopes { level_of_detail(texture, how.slopes) } else { lod };
-      let own_lod = clamp_lod(sampler, fadd(own_lod, sampler_bias(sampler)), how.min_lod);
-
-      if form.gathers {
-          let selector = bits(selectors, 3 * find_lsb(dmask | 8), 3);
-          how.channel = selector & 3;
-          let is_base = is_flat || form.detail == Detail::Zero;
-          let mut corners = if is_base && is_known(selector) && texture.shape & 1 != 0 && (host_offsets || !is_cube) {
-              let moved = if host_offsets { place } else { shifted(texture, place, 0, how.offset) };
-              image_gather(aimed(texture, at, moved, 0.0), Filtering { offset: if host_offsets { how.offset } else { [0; 3] }, ..how })
-          } else {
-              let level = if is_base { 0 } else { float_to_u32(level_in_use(texture, sampler, own_lod, false)) };
-              gather_by_texels(texture, at, how, place, level)
-          };
-          if selector < 4 { corners = [select_channel([0; 4], selector, texels); 4]; }
-          write_channels(texture, corners, 15, texels);
+      let at = Texels { when: at.when & is_possible & !is_colour, shape, texels, ..at };
+      let wanted_lod = fadd(if how.has_slopes { level_of_detail(texture, how.slopes) } else { lod }, sampler_bias(sampler));
+      let request = Request {
+          form,
+          place,
+          lod,
+          own_lod: clamp_lod(sampler, wanted_lod, how.min_lod),
+          is_base: form.gathers && (is_flat || form.detail == Detail::Zero && starts_at_first_level(texture, sampler)),
+          host_offsets,
+          host_samples: host_offsets && (!how.has_min_lod || bit(conversion, 2)) && !has_own_z_filter(texture, sampler),
+          selectors: CHANNELS_IN_ORDER,
+      };
+      let channels = if by_texels {
+          fetch(Texture { by_texels: true, ..texture }, at, how, Request { selectors: selectors_of(texture), ..request })
       } else {
-          let texel = if host_offsets && (!how.has_min_lod || bit(conversion, 2)) {
-              image_sample(aimed(texture, at, place, lod), how)
-          } else {
-              sample_by_levels(texture, at, how, place, own_lod)
-          };
-          write_channels(texture, swizzle_texel(texel, selectors, texels), dmask, texels);
+          let at = Texels { when: at.when && !has_samples, ..at };
+          fetch_by_host(Texture { by_texels: false, ..texture }, at, how, request, form.compares || bit(conversion, 0))
+      };
+      let mask = if form.gathers { 15 } else { dmask };
+      write_channels(texture, channels, mask, texels);
+
+      // With `lwe`, a level of detail below MIN_LOD_WARN sets the register after the data. Else it is left alone.
+      if lwe && specialize(texture.exists && bits(texture.words[5], 8, 12) != 0) {
+          let limit = fixed_point(bits(texture.words[5], 8, 12) as i32 - (texture.first_level << 8) as i32);
+          let count = max(bit_count(mask), 1);
+          if flt(fmax(wanted_lod, 0.0), limit) {
+              write_vgpr(vdata + if d16 { (count + 1) / 2 } else { count }, 1, false, Addressing::Direct);
+          }
       }
   }

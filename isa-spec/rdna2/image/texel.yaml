@@ -35,7 +35,8 @@ instructions:
     operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8]"
     does: store_image(srsrc, level, packing == _PCK);
 
-  # A cube counts its faces as layers. Past the last level, every size is 0.
+  # A cube counts its faces as layers. Past the last level, every size is 0. With a DIM that has no layers, only a volume
+  # has a third size (measured).
   IMAGE_GET_RESINFO:
     encoding: {MIMG: 0x0e}
     values: {coordinates: false, level: true}
@@ -48,6 +49,11 @@ instructions:
           size[1] = texture.layers;
       } else if has_layers(texture.kind) {
           size[2] = texture.layers;
+      }
+      if texture.kind == SHAPE_VOLUME {
+          size[2] -= min(size[2], texture.first_slice);
+      } else if dim != SHAPE_VOLUME && !has_layers(dim) {
+          size[2] = 0;
       }
       if !texture.exists || mip >= texture.levels { size = [0; 3]; }
       write_channels(texture, [size[0], size[1], size[2], if texture.exists { texture.levels } else { 0 }], dmask, 1);
@@ -94,8 +100,17 @@ functions: |
       format - 1 < 71 || format - 75 < 3 || format - 133 < 5
   }
 
+  /// Whether it can read them. That adds sRGB and the shared exponent.
+  fn is_decodable(format: u32) -> bool {
+      is_convertible(format) || format - 128 < 3 || format == 132
+  }
+
   fn image_element(texture: Texture) -> ElementFormat {
       match specialize(texture.format) {
+          128 => ElementFormat { widths: 0x0000_0008, .. },
+          129 => ElementFormat { widths: 0x0000_0808, .. },
+          130 => ElementFormat { widths: 0x0808_0808, .. },
+          132 => ElementFormat { widths: 0x0509_0909, number: 2 },
           133 => ElementFormat { widths: 0x0005_0605, .. },
           134 => ElementFormat { widths: 0x0105_0505, .. },
           135 => ElementFormat { widths: 0x0505_0501, .. },
@@ -105,84 +120,125 @@ functions: |
       }
   }
 
+  /// The channels of a raw texel, as a host gives them: a missing fourth is 1.
+  fn decode_texel(texture: Texture, words: [u32; 4]) -> [u32; 4] {
+      let (format, element, mut channels) = (specialize(texture.format), image_element(texture), [0u32; 4]);
+      for i in 0..3 {
+          channels[i] = unpack_channel(element, words, 4 + i);
+          let real = f32::from_bits(channels[i]);
+          if format - 128 < 3 {
+              let curve = exp2(fmul(log2(fmul(fadd(real, 0.055), 0.94786730)), 2.4));
+              channels[i] = (if fle(real, 0.04045) { fmul(real, 0.07739938) } else if fle(1.0, real) { real } else { curve }).to_bits();
+          } else if format == 132 {
+              channels[i] = fmul(real, f32::from_bits(((words[0] >> 27) + 103) << 23)).to_bits();
+          }
+      }
+      channels[3] = unpack_channel(element, words, if element.widths >> 24 == 0 || format == 132 { 1 } else { 7 });
+      channels
+  }
+
   /// The texel that the address registers name, for the lanes in which it exists.
   fn texel_at(texture: Texture, has_level: bool) -> Texels {
+      run_at(texture, has_level, 1)
+  }
+
+  /// The same, if the `length` texels of its row from there all exist.
+  ///
+  /// An image with no layers has only slice 0, and a line ignores y (measured).
+  fn run_at(texture: Texture, has_level: bool, length: u32) -> Texels {
       let has_sample = dim >= SHAPE_MULTISAMPLED;
       let count = coordinate_count() - has_sample as u32;
       let mut given = [0u32; 3];
       for i in 0..3 { if i < count { given[i] = address_item(0, i, a16, false); } }
       let shape = texture.shape;
       let position = [given[0], if shape & 3 == 0 { 0 } else { given[1] }, if shape == SHAPE_VOLUME { given[2] } else { 0 }];
-      let layer = if shape == SHAPE_LINE_ARRAY { given[1] } else { given[2] };
-      let layer = if has_layers(shape) && has_layers(texture.kind) { layer } else { 0 };
+      let is_second = shape == SHAPE_LINE_ARRAY || shape == 0 && dim == SHAPE_LINE_ARRAY;
+      let layer = if is_second { given[1] } else if shape == SHAPE_VOLUME { 0 } else { given[2] };
       let multisampled = shape >= SHAPE_MULTISAMPLED;
       let level = if has_level && !multisampled { address_item(0, coordinate_count(), a16, false) } else { 0 };
       let sample = if has_sample && multisampled { address_item(0, count, a16, false) } else { 0 };
       let size = size_at(texture, level);
-      let is_inside = (position[0] < size[0]) & (position[1] < size[1]) & (position[2] < size[2])
+      let room = [size[0] - min(size[0], length - 1), size[1], size[2] - min(size[2], texture.first_slice)];
+      let is_inside = (position[0] < room[0]) & (position[1] < room[1]) & (position[2] < room[2])
           & ((layer < texture.layers) & (level < texture.levels) & (sample < texture.samples));
-      let is_sliced = specialize(texture.kind == SHAPE_VOLUME && bits(texture.words[4], 16, 13) != 0);
-      refuse_if(texture.exists && is_sliced, "its T# is a range of a volume's slices");
-      let at = texels_of(texture);
+      let (at, position) = (texels_of(texture), [position[0], position[1], position[2] + texture.first_slice]);
       Texels { when: at.when & is_inside, position, layer, level: level | sample, ..at }
   }
 
   fn load_texel(texture: Texture, at: Texels) -> [u32; 4] {
       let (wants_raw, selectors) = (bit(image_conversion(texture.words, ImageUse::Load), 1), selectors_of(texture));
       let mut channels = [0u32; 4];
-      if wants_raw && specialize(is_convertible(texture.format)) {
+      let is_plain = specialize(is_convertible(texture.format));
+      if (wants_raw || texture.by_texels) && is_plain {
           let (words, element) = (image_load(Texels { raw: true, storable: true, ..at }), image_element(texture));
           for i in 0..4 { channels[i] = unpack_channel(element, words, bits(selectors, 3 * i, 3)); }
+      } else if texture.by_texels {
+          channels = swizzle_texel(decode_texel(texture, image_load(Texels { raw: true, storable: true, ..at })), selectors, 0);
       } else {
-          let texels = texel_type(texture.format);
-          channels = swizzle_texel(image_load(Texels { texels, storable: !wants_raw, ..at }), selectors, texels);
+          let (texels, storable) = (texel_type(texture.format), !wants_raw && !surely(!is_plain));
+          channels = swizzle_texel(image_load(Texels { texels, storable, ..at }), selectors, texels);
       }
       channels
   }
 
   fn load_image(words: [u32; 8], has_level: bool) {
       let texture = open_texture(words, true);
-      write_channels(texture, load_texel(texture, texel_at(texture, has_level)), dmask, texel_type(texture.format));
+      write_channels(texture, load_texel(texture, above_min_lod(texture, texel_at(texture, has_level))), dmask, texel_type(texture.format));
+  }
+
+  /// A load finds no texel in a level below the T#'s MIN_LOD, as under `VK_EXT_image_view_min_lod`.
+  fn above_min_lod(texture: Texture, at: Texels) -> Texels {
+      let least = bits(texture.words[1], 16, 4);
+      let is_clamped = specialize(texture.shape < SHAPE_MULTISAMPLED && least > texture.first_level);
+      Texels { when: at.when && !(is_clamped && at.level < least - texture.first_level), ..at }
   }
 
   /// The texel for an instruction that needs its bits.
-  fn raw_texel_at(texture: Texture, has_level: bool) -> Texels {
-      let is_possible = specialize(is_convertible(texture.format));
+  fn as_raw(texture: Texture, at: Texels, converts: bool) -> Texels {
+      let is_possible = specialize(if converts { is_convertible(texture.format) } else { is_decodable(texture.format) });
       refuse_if(texture.exists && !is_possible, "the texels of its image's format can only be sampled, or loaded converted");
-      let at = texel_at(texture, has_level);
       Texels { when: at.when & is_possible, raw: true, storable: true, ..at }
   }
 
   fn load_packed_image(words: [u32; 8], has_level: bool, signed: bool) {
       let texture = open_texture(words, true);
-      let (mut texel, bytes) = (image_load(raw_texel_at(texture, has_level)), element_bytes(image_element(texture)));
+      let at = as_raw(texture, above_min_lod(texture, texel_at(texture, has_level)), false);
+      let (mut texel, bytes) = (image_load(at), element_bytes(image_element(texture)));
       if signed && bytes < 4 { texel[0] = bits(texel[0] as i32, 0, 8 * bytes) as u32; }
       for i in 1..4 { if 4 * i >= bytes { texel[i] = 0; } }
       write_channels(texture, texel, dmask, 1);
   }
 
-  /// A channel in memory takes the first register that would load it, and is 0 if there is none.
+  /// The data of a store for one bit of DMASK.
+  fn stored_channel(element: ElementFormat, index: u32) -> u32 {
+      let place = bit_count(dmask & ((1 << index) - 1));
+      let register = read_vgpr(vdata + if d16 { place / 2 } else { place }, false, Addressing::Direct);
+      if d16 { channel_from_half(element, (register >> (place % 2 * 16)) as u16) } else { register }
+  }
+
+  /// A channel in memory takes the first register that would load it, and is 0 if there is none. But the second of two
+  /// channels takes the register that selects W, if there is one (measured).
   fn store_image(words: [u32; 8], has_level: bool, packed: bool) {
       let texture = open_texture(words, true);
-      let (at, element) = (raw_texel_at(texture, has_level), image_element(texture));
-      let selectors = if packed { CHANNELS_IN_ORDER } else { selectors_of(texture) };
-      let mut channels = [0u32; 4];
+      let (at, element) = (as_raw(texture, texel_at(texture, has_level), !packed), image_element(texture));
+      let selectors = if packed { CHANNELS_IN_ORDER } else { specialize(texture.words[3] & 0xfff) };
+      let (mut channels, mut has_w) = ([0u32; 4], false);
       for from_last in 0..4 {
           let i = 3 - from_last;
-          let place = bit_count(dmask & ((1 << i) - 1));
           if bit(dmask, i) {
-              let register = read_vgpr(vdata + if d16 { place / 2 } else { place }, false, Addressing::Direct);
-              let value = if d16 { channel_from_half(element, (register >> (place % 2 * 16)) as u16) } else { register };
+              let value = stored_channel(element, i);
+              has_w = has_w || bits(selectors, 3 * i, 3) == 7;
               for channel in 0..4 {
                   if bits(selectors, 3 * i, 3) == 4 + channel { channels[channel] = value; }
               }
           }
       }
+      if !packed && has_w && (element.widths >> 8) - 1 < 0xff { channels[1] = channels[3]; }
       if packed {
           let bytes = element_bytes(element);
           if bytes < 4 { channels[0] = bits(channels[0], 0, 8 * bytes); }
           image_store(at, channels);
-      } else if bit(image_conversion(texture.words, ImageUse::Store), 1) {
+      } else if bit(image_conversion(texture.words, ImageUse::Store), 1) || texture.by_texels {
           image_store(at, pack_channels(element, channels));
       } else {
           // A host need not saturate integers.
@@ -201,7 +257,7 @@ functions: |
       let texture = open_texture(words, true);
       let is_long = dmask == if compares { 15 } else { 3 };
       if !is_long && dmask != if compares { 3 } else { 1 } { refuse("its DMASK is not that of an atomic"); }
-      let at = raw_texel_at(texture, false);
+      let at = as_raw(texture, texel_at(texture, false), false);
       let fits = element_bytes(image_element(texture)) == if is_long { 8 } else { 4 };
       refuse_if(texture.exists && !fits, "its image's texels are not of the atomic's size");
       let at = Texels { when: at.when & fits, ..at };

@@ -11,6 +11,7 @@ use crate::machine::Value;
 #[allow(missing_docs, reason = "the spec language documents each")]
 pub enum UnitCall {
     ImageConversion,
+    ImageByTexels,
     ImageLoad,
     ImageStore,
     ImageAtomic,

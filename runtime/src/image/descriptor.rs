@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Place;
 use crate::guest::GuestMemory;
 
 /// How a guest's descriptors are read.
@@ -12,12 +13,19 @@ pub struct DescriptorFormat {
     pub image: fn([u32; 8]) -> Option<Image>,
     /// Every descriptor is some sampler.
     pub sampler: fn([u32; 4]) -> Sampler,
+    /// Where an image lies. A guest whose buffers can reach the memory of its images must say so.
+    pub place: Option<Place>,
 }
 
 impl DescriptorFormat {
     /// The format that these two functions decode.
     pub const fn new(image: fn([u32; 8]) -> Option<Image>, sampler: fn([u32; 4]) -> Sampler) -> Self {
-        Self { image, sampler }
+        Self { image, sampler, place: None }
+    }
+
+    /// The same format, whose images lie where `place` says.
+    pub const fn with_placement(self, place: Place) -> Self {
+        Self { place: Some(place), ..self }
     }
 }
 

@@ -2,6 +2,8 @@
 
 pub(crate) mod access;
 mod descriptor;
+mod placement;
+pub(crate) mod routes;
 mod texel;
 mod view;
 
@@ -9,6 +11,7 @@ pub use descriptor::{
     AddressMode, Border, Compression, DescriptorFormat, Filter, Format, Image, ImageShape, Layout, LinearLayout,
     Number, Reduction, Sampler, Swizzle,
 };
+pub use placement::{Place, Placement, Specializer};
 pub use view::{
     Conversion, ImageBinding, ImagePolicy, ImageUse, SamplerBinding, SamplerUse, TexelType, View, ViewFormat,
 };

@@ -11,6 +11,12 @@ pub trait ImagePolicy {
     /// What the shader is to do itself for the image of this descriptor. `None` stands for every image that the
     /// shader picks while it runs.
     fn conversion(&self, descriptor: Option<&[u32; 8]>, usage: ImageUse) -> Conversion;
+
+    /// Promises that the dispatch writes none of the memory of the images that it picks to sample. Such samples then
+    /// need no second path. A sample that breaks the promise may miss the write.
+    fn picks_only_unwritten(&self) -> bool {
+        false
+    }
 }
 
 /// How an instruction uses an image.

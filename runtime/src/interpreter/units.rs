@@ -19,6 +19,9 @@ impl Workgroup<'_> {
         if call == UnitCall::ImageConversion {
             return Ok([self.values.constant(Type::B32, conversion_bits(Conversion::FORMAT, true)); 4]);
         }
+        if call == UnitCall::ImageByTexels {
+            return Ok([self.values.constant(Type::B32, 0); 4]);
+        }
         if let UnitCall::VertexValue | UnitCall::Export = call {
             return Err(Cause::Refused("only a vertex or pixel shader has parameters and exports"));
         }

@@ -65,7 +65,9 @@ const FLOATING: u32 = 1 << 31;
 const SMALL_WORDS: usize = 65;
 
 /// Floating values become words of a uniform buffer, which has room for 4,096 on every host.
-const FLOATING_WORDS: u32 = 3000;
+pub(crate) const FLOATING_WORDS: u32 = 3000;
+/// Those that [`Ir::allow_floating`] may add.
+const SPARE_FLOATING_WORDS: u32 = 1 << 16;
 
 /// What computes a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -451,6 +453,8 @@ pub(crate) struct Ir {
     patterns: patterns::Seen,
     /// Words left for floating values. Once they run out, the shader computes such values itself.
     floating_words: u32,
+    /// It is 0 for a shader that has turned out to read too many of them.
+    pub spare_floating_words: u32,
 }
 
 impl Index<Value> for Ir {
@@ -480,6 +484,7 @@ impl Ir {
             small_words: [FALSE; SMALL_WORDS],
             patterns: patterns::Seen::new(expected_values),
             floating_words: FLOATING_WORDS,
+            spare_floating_words: SPARE_FLOATING_WORDS,
         };
         ir.push_constant(Type::Bool, 0);
         ir.push_constant(Type::Bool, 1);
@@ -584,6 +589,14 @@ impl Ir {
     #[inline]
     pub fn can_float(&self) -> bool {
         self.floating_words >= 2
+    }
+
+    /// Makes room for floating values that only the plan is likely to read, such as those that decode a descriptor.
+    pub fn allow_floating(&mut self, words: u32) {
+        // Once the budget has run out, values that could have floated have not.
+        let words = if self.can_float() { words.min(self.spare_floating_words) } else { 0 };
+        (self.floating_words, self.spare_floating_words) =
+            (self.floating_words + words, self.spare_floating_words - words);
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! Lifts the calls of the texture and ray units.
 
+mod texels;
+
 use super::Lifter;
 use crate::access::{Access, Space};
 use crate::image::access::{Filtering, HitField, OFFSETS, Operands, Texels, UnitCall};
@@ -10,11 +12,15 @@ use crate::machine::{Machine, Ops, Value};
 use crate::plan::Asked;
 use crate::{Op, Type};
 
+/// About as many words of floating values as the stubs make of one image's descriptor.
+const DECODING_WORDS: u32 = 160;
+
 impl Lifter<'_, '_> {
     pub(super) fn unit_call(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
         let operands = &mut Operands(operands);
         let results = match call {
             UnitCall::ImageConversion => self.conversion(operands),
+            UnitCall::ImageByTexels => Some([self.by_texels(&Texels::take(operands)); 4]),
             UnitCall::VertexValue => Some([self.vertex_value(operands.take()); 4]),
             UnitCall::Export => {
                 self.export(operands.take());
@@ -128,9 +134,23 @@ impl Lifter<'_, '_> {
             ViewFormat::Depth => ZERO,
             ViewFormat::Raw | ViewFormat::Raw64 => self.builder.word(1),
         };
+        let in_memory = matches!(format, ViewFormat::Raw | ViewFormat::Raw64)
+            .then(|| self.placement(at.descriptor, at.level))
+            .flatten()
+            .map(|placement| (placement, self.texel_in_memory((&at, shape), &placement, (action, data, size))));
+        let when =
+            in_memory.map_or(at.when, |(placement, _)| self.builder.select(placement.is_addressable, FALSE, at.when));
         let is_given = self.preview(at.descriptor).is_some()
             && self.as_constant(texels).is_some()
             && [at.identity, at.levels].iter().all(|&value| self.builder.ir[value].is_floating());
+        if is_given && self.preview.routing.seen.insert(at.identity) {
+            self.builder.ir.allow_floating(DECODING_WORDS);
+        }
+        if action != Action::Load {
+            self.note_write(Space::Global);
+            let stored = &mut self.preview.routing.stored;
+            stored.extend((is_given && !stored.contains(&at.identity)).then_some(at.identity));
+        }
         let image = ImageOp {
             view: View { shape, format, swizzled: is_filtered && self.flag(at.swizzled)?, ..View::default() },
             image: if is_given { Source::Dispatch } else { Source::Heap },
@@ -159,10 +179,13 @@ impl Lifter<'_, '_> {
         let sampler = how.sampler.map(|word| only(is_filtered, word));
         let lists = [address.list(builder), builder.list(&at.descriptor), builder.list(&sampler)];
         let place = builder.ir.add_unit_op(UnitOp::Image(image));
-        let mut op = MemoryOp { data, ..self.unit_memory_op(action, at.when, place, lists) };
+        let mut op = MemoryOp { data, ..self.unit_memory_op(action, when, place, lists) };
         op.access.coherent = !is_filtered && !is_atomic && image.storable && self.flag(at.coherent)?;
         (op.access.size, op.access.count) = (size, if is_atomic { 1 } else { 4 });
         let mut results = self.builder.memory(op);
+        if let Some((_, words)) = in_memory {
+            results = std::array::from_fn(|index| self.builder.or(results[index], words[index]));
+        }
         if is_atomic && size == 4 {
             results[0] = self.op(Op::Pack, &[results[0], ZERO]);
         }

@@ -1,18 +1,20 @@
-//! Which image accesses may reach the same image.
+//! Which image accesses may reach the same host image. `sharing` deals with all else that lies in the same memory.
 //!
 //! Two descriptors that the dispatch decides are told apart by their identities, and the plan checks that for every
-//! dispatch. One that the shader picks may be any image. A host's sampled view is not ordered after its stores, so a
-//! load that may follow a write to its image goes through a storage view.
+//! dispatch. One that the shader picks may be any image. A host's sampled view is not ordered against its stores, so a
+//! load of a written image goes through a storage view, and a sample of one is filtered by the shader from such loads.
 
 use super::Program;
-use crate::error::Cause;
-use crate::ir::{FALSE, ImageOp, Ir, Kind, MemoryOp};
-use crate::machine::{Pc, Value};
+use super::floating::Floating;
+use super::precedence::{Point, Precedence};
+use crate::Op;
+use crate::image::routes::Route;
+use crate::ir::{ImageOp, Ir, MemoryOp, TRUE, ZERO};
+use crate::machine::{Ops, Pc, Value};
 use crate::plan::Preview;
-use crate::{Op, Type};
 
 /// The most written images that others are told apart from. Any further one may be every image.
-const MAX_WRITTEN: usize = 32;
+pub(super) const MAX_WRITTEN: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Aliasing {
@@ -20,10 +22,21 @@ pub(crate) struct Aliasing {
     apart: Vec<[Value; 2]>,
     /// The loads that need a storage view, sorted.
     storage_loads: Vec<Value>,
+    /// The reads that meet no write, and have no storage view to do so through, sorted.
+    undisturbed: Vec<Value>,
     /// What the plan must check for this to hold.
     pub guards: Vec<(Value, u64)>,
-    /// A sample that would miss an earlier store.
-    pub refusal: Option<(Pc, Cause)>,
+    /// The routes that instructions need.
+    pub routes: Vec<(Pc, Route)>,
+}
+
+/// An image that the shader writes.
+struct Written {
+    identity: Option<Value>,
+    /// The list of its descriptor's words.
+    descriptor: Value,
+    first: Value,
+    earliest: Point,
 }
 
 impl Aliasing {
@@ -34,47 +47,74 @@ impl Aliasing {
         }
         let access = |value| ir.memory_op(value).and_then(|op| Some((value, *op, *ir.image_op(op)?)));
         let accesses: Vec<(Value, MemoryOp, ImageOp)> = program.live.notable().filter_map(access).collect();
-        // Each written image, with its first write.
-        let mut written: Vec<(Option<Value>, Value, &MemoryOp)> = Vec::new();
-        for (value, op, image) in accesses.iter().filter(|access| access.1.writes()) {
-            let is_known = |identity| written.iter().any(|earlier| earlier.0 == identity);
+        let mut written: Vec<Written> = Vec::new();
+        for &(first, op, image) in accesses.iter().filter(|access| access.1.writes()) {
+            let is_known = |identity: Option<Value>| {
+                let is_same = |list| identity.is_none() || ir.items::<8>(list) == ir.items(op.offset);
+                written.iter().any(|earlier| earlier.identity == identity && is_same(earlier.descriptor))
+            };
             let identity = image.identity.filter(|_| is_known(image.identity) || written.len() < MAX_WRITTEN);
             if !is_known(identity) {
-                written.push((identity, *value, op));
+                written.push(Written {
+                    identity,
+                    descriptor: op.offset,
+                    first,
+                    earliest: Precedence::earliest(ir, first),
+                });
             }
         }
+        if written.is_empty() {
+            return aliasing;
+        }
+        let (order, trusts_picked) = (Precedence::of(ir, program), preview.trusts_picked());
+        let mut guards = Vec::new();
+        let mut floating = Floating { ir, preview, guards: &mut guards };
         for (value, op, image) in &accesses {
-            let mut needs_storage = false;
-            for &(identity, write, store) in &written {
-                if image.filter.is_some() {
-                    if write < *value && identity.is_some() && store.offset == op.offset {
-                        let cause = Cause::Host("it cannot sample what the same dispatch has stored".into());
-                        aliasing.refusal.get_or_insert((op.pc, cause));
+            let (mut is_met, mut route) = (false, None);
+            let is_trusted = trusts_picked && image.identity.is_none() && image.filter.is_some();
+            for write in written.iter().filter(|_| !is_trusted) {
+                let Some(pair) = write.identity.zip(image.identity).map(<[Value; 2]>::from) else {
+                    is_met = true;
+                    if write.earliest <= order.horizon(floating.ir, *value) {
+                        let is_comparable = write.identity.is_some() && write.first < *value;
+                        let is_enough = is_comparable && route != Some(Route::ByTexels);
+                        route = Some(if is_enough { Route::ByTexelsIfStored } else { Route::ByTexels });
                     }
                     continue;
+                };
+                let is_same = if pair[0] == pair[1] { TRUE } else { floating.op(Op::Eq, &pair) };
+                if !floating.holds_now(is_same) {
+                    floating.holds(is_same);
+                    aliasing.apart.push(pair);
+                    continue;
                 }
-                let pair = identity.zip(image.identity).map(<[Value; 2]>::from);
-                if let Some([a, b]) = pair.filter(|&[a, b]| preview.value(ir, a) != preview.value(ir, b)) {
-                    aliasing.apart.push([a, b]);
-                } else {
-                    needs_storage |= pair.is_some() || write < *value || share_a_loop(ir, write, *value);
+                let is_routed = floating.preview.routing.routes.has(op.pc, Route::ByTexels);
+                let was_sample = is_routed || image.filter.is_some();
+                let meet = if was_sample { views_meet(&mut floating, [write.descriptor, op.offset]) } else { TRUE };
+                // A module that filters by itself gives way once it need not.
+                if floating.holds(meet) || image.filter.is_none() {
+                    (is_met, route) = (true, Some(Route::ByTexels));
                 }
             }
-            if !op.writes() && image.storable && (needs_storage || op.access.coherent && !written.is_empty()) {
+            if op.writes() {
+                continue;
+            } else if !image.storable {
+                aliasing.routes.extend(route.map(|route| (op.pc, route)));
+                aliasing.undisturbed.extend((!is_met).then_some(*value));
+            } else if route.is_some() || op.access.coherent {
                 aliasing.storage_loads.push(*value);
             }
         }
         aliasing.apart.sort_unstable();
         aliasing.apart.dedup();
-        let are_equal = |&[a, b]: &[Value; 2]| (ir.float(Kind::Op(Op::Eq), Type::Bool, [a, b, FALSE]), 0);
-        aliasing.guards = aliasing.apart.iter().map(are_equal).collect();
-        aliasing
+        Self { guards, ..aliasing }
     }
 
     /// Whether an access can see or disturb a write.
-    pub fn may_meet(&self, write: &ImageOp, other: &ImageOp) -> bool {
+    pub fn may_meet(&self, write: &ImageOp, (access, other): (Value, &ImageOp)) -> bool {
         let pair = write.identity.zip(other.identity).map(<[Value; 2]>::from);
-        other.filter.is_none() && pair.is_none_or(|pair| self.apart.binary_search(&pair).is_err())
+        self.undisturbed.binary_search(&access).is_err()
+            && pair.is_none_or(|pair| self.apart.binary_search(&pair).is_err())
     }
 
     pub fn needs_storage(&self, load: Value) -> bool {
@@ -82,8 +122,18 @@ impl Aliasing {
     }
 }
 
-/// Whether a loop holds both `later` and `earlier`, so that the first can come before the second.
-fn share_a_loop(ir: &Ir, later: Value, earlier: Value) -> bool {
-    let [Some(later), Some(earlier)] = [later, earlier].map(|value| ir[value].block()) else { return true };
-    std::iter::successors(ir.nests[later].header, |&header| ir.nests[header].outer).any(|header| header <= earlier)
+/// Whether two bound descriptors of one address have a level and a slice in common. Those that build a chain of levels
+/// have none, and keep the host's sampler.
+fn views_meet(floating: &mut Floating<'_, '_>, lists: [Value; 2]) -> Value {
+    if floating.ir.items::<8>(lists[0]) == floating.ir.items(lists[1]) {
+        return TRUE;
+    }
+    let [Some(a), Some(b)] = lists.map(|list| floating.placement(list)) else { return TRUE };
+    let levels = floating.op(Op::And, &[a.levels, b.levels]);
+    let common = [[ZERO, levels], [a.slices[0], b.slices[1]], [b.slices[0], a.slices[1]]];
+    let is_one_image = floating.is_one_image(&a, &b);
+    common.into_iter().fold(is_one_image, |all, pair| {
+        let one = floating.op(Op::ULt, &pair);
+        floating.op(Op::And, &[all, one])
+    })
 }

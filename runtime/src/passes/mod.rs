@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod confinement;
+mod floating;
 mod ghost;
 pub(crate) mod graphics;
 mod guesses;
@@ -12,10 +13,12 @@ mod lockstep;
 mod masks;
 mod memory;
 mod pack;
+mod precedence;
 mod promote;
 mod reductions;
 mod regions;
 mod scans;
+mod sharing;
 mod trace;
 mod uniformity;
 
@@ -28,6 +31,7 @@ pub(crate) use masks::recover_masks;
 pub(crate) use memory::{Lowering, fits, lower_memory};
 pub(crate) use pack::{pack, private_stride};
 pub(crate) use promote::promote_private;
+pub(crate) use sharing::{Sharing, sharing};
 pub(crate) use trace::{Traces, trace};
 pub(crate) use uniformity::{Level, Uniformity};
 

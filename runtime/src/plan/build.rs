@@ -3,11 +3,16 @@
 use std::ops::Range;
 
 use super::evaluate::{bind, read_word};
-use super::{Asked, Descriptor, Limits, OwnCode, Plan, PlannedImages, PlannedResource, Resource, Step, StepId, Usage};
+use super::{
+    Asked, Descriptor, ImageWrites, Limits, OwnCode, Plan, PlannedImages, PlannedResource, Resource, Step, StepId,
+    Usage,
+};
 use crate::guest::Dispatch;
+use crate::heap::HeapKey;
 use crate::host::HostProfile;
+use crate::image::routes::Routing;
 use crate::ir::{Ir, Kind};
-use crate::machine::{Input, Value};
+use crate::machine::{Input, Pc, Value};
 use crate::{Type, evaluate};
 
 /// A resource during translation. Its values are floating.
@@ -40,6 +45,9 @@ pub(crate) struct Preview<'a> {
     pub images: Vec<Descriptor<[Value; 8]>>,
     pub samplers: Vec<Descriptor<[Value; 4]>>,
     pub asked: Vec<Asked<Value>>,
+    unserved: Vec<Descriptor<[Value; 8]>>,
+    pub routing: Routing,
+    pub image_writes: ImageWrites<Value>,
     pub host: &'a HostProfile,
     pub code: OwnCode,
     /// The bits of the first floating values.
@@ -48,8 +56,23 @@ pub(crate) struct Preview<'a> {
 
 impl<'a> Preview<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>, host: &'a HostProfile, code: OwnCode) -> Self {
-        let (resources, images, samplers, asked) = Default::default();
-        Self { dispatch, resources, images, samplers, asked, host, code, known: Vec::with_capacity(256) }
+        let (resources, images, samplers, asked, unserved, routing, image_writes) = Default::default();
+        let known = Vec::with_capacity(256);
+        Self { dispatch, resources, images, samplers, asked, unserved, routing, image_writes, host, code, known }
+    }
+
+    /// See [`ImageWrites::trusts_picked`].
+    pub fn trusts_picked(&self) -> bool {
+        self.routing.place.is_some() && self.dispatch.picks_only_unwritten()
+    }
+
+    /// Whether guest memory serves the key of a bound descriptor. If not, the plan demands that it still does not.
+    pub fn is_served(&mut self, ir: &Ir, words: [Value; 8], key: impl FnOnce([u32; 8]) -> HeapKey, pc: Pc) -> bool {
+        let key = key(words.map(|word| self.value(ir, word).unwrap_or(0) as u32));
+        let is_served = self.dispatch.memory.serves(key).is_ok();
+        let unserved = Descriptor { words, bits: key.to_words()[0], usage: Usage::default(), offset: pc.0 };
+        self.unserved.extend((!is_served && self.unserved.last() != Some(&unserved)).then_some(unserved));
+        is_served
     }
 
     /// `None` if the value needs a word that is unmapped or not final.
@@ -158,6 +181,13 @@ impl<'a> PlanBuilder<'a> {
             asked: preview.asked.iter().map(asked).collect(),
             images: preview.images.iter().map(|image| image.planned(&mut step)).collect(),
             samplers: preview.samplers.iter().map(|sampler| sampler.planned(&mut step)).collect(),
+            unserved: preview.unserved.iter().map(|unserved| unserved.planned(&mut step)).collect(),
+            writes: preview.routing.place.map(|_| ImageWrites {
+                early: preview.image_writes.early.iter().map(|span| span.map(&mut step)).collect(),
+                through_picked_views: preview.image_writes.through_picked_views,
+                trusts_picked: (preview.asked.iter().any(|asked| asked.descriptor.is_none()))
+                    .then(|| preview.trusts_picked()),
+            }),
         };
         builder.plan.guards = guards.iter().map(|&(value, bits)| (builder.step(value), bits)).collect();
         builder.plan.guards.sort_unstable();

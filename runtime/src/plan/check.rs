@@ -75,6 +75,7 @@ impl Plan {
             && parameters.iter().all(|&(step, _)| exists(step))
             && resources.iter().flat_map(|resource| resource.descriptor).flatten().all(exists)
             && images.steps().all(exists)
+            && images.written_early().count() <= MAX_RESOURCES
             && disjoint.as_flattened().iter().all(|&resource| self.has_resource(resource.into()))
     }
 }
@@ -83,7 +84,7 @@ impl Plan {
 impl Plan {
     /// A plan with every kind of step, and a value other than the default in every field.
     pub(crate) fn sample() -> Self {
-        use super::{Asked, Descriptor, Limits, Usage};
+        use super::{Asked, Descriptor, ImageWrites, Limits, Usage};
         use crate::image::{Conversion, ImageUse};
 
         let limits = Limits { alignment: 16, max_range: 1 << 20 };
@@ -115,6 +116,12 @@ impl Plan {
                     Asked { descriptor: Some([2; 8]), usage: ImageUse::Sample, answer: Conversion::SWIZZLE },
                     Asked { descriptor: None, usage: ImageUse::Store, answer: Conversion::FORMAT },
                 ],
+                unserved: vec![Descriptor { words: [2; 8], bits: 2 << 28, usage, offset: 8 }],
+                writes: Some(ImageWrites {
+                    early: vec![[3, 2]],
+                    through_picked_views: true,
+                    trusts_picked: Some(true),
+                }),
             },
         }
     }

@@ -67,7 +67,7 @@ impl Plan {
 
     fn run_into(&self, dispatch: &Dispatch<'_>, bindings: &mut Bindings) -> Result<(), Broken> {
         (bindings.entry, bindings.untraced_writes) = (dispatch.entry, self.untraced_writes);
-        let Bindings { push_constants, parameters, resources, images, samplers, values, .. } = bindings;
+        let Bindings { push_constants, parameters, resources, values, .. } = bindings;
         resources.clear();
         let mut has_late_words = false;
         self.tape.of(&self.steps).run(dispatch, values, |step, values| {
@@ -117,8 +117,9 @@ impl Plan {
         if self.disjoint.iter().any(|&[a, b]| overlap(range(a), range(b))) {
             return Err(Broken::Overlap);
         }
-        if !self.images.evaluate(dispatch, |step| value(step) as u32, images, samplers) {
-            return Err(Broken::Value);
+        let image = |[start, bytes]: [u32; 2]| value(start)..value(start).saturating_add(value(bytes));
+        if has_late_words && self.images.written_early().any(|span| is_loaded_late(&image(span))) {
+            return Err(Broken::WrittenWord);
         }
         let word = |&(step, high): &(u32, bool)| (value(step) >> (32 * u32::from(high))) as u32;
         let (pushed, buffered) = self.parameters.split_at(self.pushed as usize);
@@ -127,7 +128,10 @@ impl Plan {
         parameters.clear();
         parameters.extend(buffered.iter().map(word));
         parameters.resize(parameters.len().next_multiple_of(4), 0);
+        let mut values = std::mem::take(values);
+        let is_answered = self.images.evaluate(dispatch, |step| values[step as usize] as u32, bindings);
         values.clear();
-        Ok(())
+        bindings.values = values;
+        if is_answered { Ok(()) } else { Err(Broken::Value) }
     }
 }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{StepId, Usage};
+use super::{Bindings, StepId, Unserved, Usage};
 use crate::guest::Dispatch;
+use crate::heap::HeapKey;
 use crate::image::{Conversion, ImageBinding, ImageUse, SamplerBinding, SamplerUse, View};
 use crate::ir::{Action, MemoryOp};
 use crate::machine::Value;
@@ -47,30 +48,49 @@ pub(crate) struct Asked<Word> {
     pub answer: Conversion,
 }
 
+/// What the module does about writes that its images may hide.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ImageWrites<Word> {
+    /// The first byte and the size of each image that may be written before the shader would load a word of the plan.
+    pub early: Vec<[Word; 2]>,
+    /// Whether it writes linear images that it picks through their views, and not in guest memory.
+    pub through_picked_views: bool,
+    /// The answer of [`picks_only_unwritten`](crate::image::ImagePolicy::picks_only_unwritten), if it picks.
+    pub trusts_picked: Option<bool>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PlannedImages {
     pub images: Vec<Descriptor<[StepId; 8]>>,
     pub samplers: Vec<Descriptor<[StepId; 4]>>,
     pub asked: Vec<Asked<StepId>>,
+    /// The descriptors that the host did not serve. Their bits are the first word of their [`HeapKey`].
+    #[serde(default)]
+    pub unserved: Vec<Descriptor<[StepId; 8]>>,
+    /// With none, the module does nothing about them.
+    #[serde(default)]
+    pub writes: Option<ImageWrites<StepId>>,
 }
 
 impl PlannedImages {
     /// Every step that it reads.
     pub fn steps(&self) -> impl Iterator<Item = StepId> {
-        let images = self.images.iter().flat_map(|image| image.words);
+        let images = self.images.iter().chain(&self.unserved).flat_map(|image| image.words);
         let samplers = self.samplers.iter().flat_map(|sampler| sampler.words);
-        images.chain(samplers).chain(self.asked.iter().filter_map(|asked| asked.descriptor).flatten())
+        let asked = self.asked.iter().filter_map(|asked| asked.descriptor).flatten();
+        images.chain(samplers).chain(asked).chain(self.written_early().flatten())
+    }
+
+    /// See [`ImageWrites::early`].
+    pub fn written_early(&self) -> impl Iterator<Item = [StepId; 2]> {
+        self.writes.iter().flat_map(|writes| writes.early.iter().copied())
     }
 
     /// Fills in the images and samplers. Returns whether the emulator still answers as it did.
-    pub fn evaluate(
-        &self,
-        dispatch: &Dispatch<'_>,
-        word: impl Fn(StepId) -> u32,
-        images: &mut Vec<ImageBinding>,
-        samplers: &mut Vec<SamplerBinding>,
-    ) -> bool {
+    pub fn evaluate(&self, dispatch: &Dispatch<'_>, word: impl Fn(StepId) -> u32, bindings: &mut Bindings) -> bool {
+        let Bindings { images, samplers, unserved, .. } = bindings;
         images.clear();
         images.extend(self.images.iter().map(|&Descriptor { words, bits, usage, offset }| ImageBinding {
             descriptor: words.map(&word),
@@ -84,8 +104,21 @@ impl PlannedImages {
             usage: SamplerUse::from_bits(bits),
             offset,
         }));
-        self.asked.iter().all(|&Asked { descriptor, usage, answer }| {
-            dispatch.conversion(descriptor.map(|words| words.map(&word)).as_ref(), usage) == answer
-        })
+        unserved.clear();
+        unserved.extend(self.unserved.iter().filter_map(|&Descriptor { words, bits, offset, .. }| {
+            let [a, b, c, d, e, f, g, h] = words.map(&word);
+            let key = HeapKey::from_words([bits, a, b, c, d, e, f, g, h])?;
+            Some(Unserved { key, offset, cause: dispatch.memory.serves(key).err()? })
+        }));
+        let views = images.iter().map(|image| HeapKey::Image(image.descriptor, image.view));
+        let mut keys = views.chain(samplers.iter().map(|sampler| HeapKey::Sampler(sampler.descriptor, sampler.usage)));
+        let trusts_picked = self.writes.as_ref().and_then(|writes| writes.trusts_picked);
+        bindings.through_picked_views = self.writes.as_ref().map(|writes| writes.through_picked_views);
+        unserved.len() == self.unserved.len()
+            && keys.all(|key| dispatch.memory.serves(key).is_ok())
+            && trusts_picked.is_none_or(|trusts| trusts == dispatch.picks_only_unwritten())
+            && self.asked.iter().all(|&Asked { descriptor, usage, answer }| {
+                dispatch.conversion(descriptor.map(|words| words.map(&word)).as_ref(), usage) == answer
+            })
     }
 }

@@ -18,8 +18,10 @@ pub(crate) use build::{PlanBuilder, Preview, Traced, UNIFORM_ALIGNMENT};
 pub(crate) use code::OwnCode;
 pub(crate) use evaluate::{Broken, overlap};
 use images::PlannedImages;
-pub(crate) use images::{Asked, Descriptor};
+pub(crate) use images::{Asked, Descriptor, ImageWrites};
 
+use crate::error::{Cause, Error, FaultKind};
+use crate::heap::HeapKey;
 use crate::image::{ImageBinding, SamplerBinding};
 use crate::stored::{TypeName, op_name};
 use crate::{Op, Type};
@@ -114,10 +116,38 @@ pub struct Bindings {
     pub images: Vec<ImageBinding>,
     /// The samplers, in the order of their indices.
     pub samplers: Vec<SamplerBinding>,
+    /// The descriptors that are not bound because guest memory does not [serve](crate::guest::GuestMemory::serves) them.
+    pub unserved: Vec<Unserved>,
+    /// See [`ImageWrites`]. It is `None` if the module does nothing about writes that its images may hide.
+    pub(crate) through_picked_views: Option<bool>,
     /// Whether the shader has stores or atomics that were not traced, and so may write any mapped address.
     pub untraced_writes: bool,
     /// Room for the result of each step. It is empty between evaluations.
     values: Vec<u64>,
+}
+
+impl Bindings {
+    /// Turns a [`FaultKind::InvalidDescriptor`] of this dispatch into an error that says why. Any other stays as it is.
+    pub fn explain(&self, error: Error) -> Error {
+        let is_invalid = matches!(error.cause(), Cause::Fault { kind: FaultKind::InvalidDescriptor, .. });
+        let explained = error.site().filter(|_| is_invalid).and_then(|site| {
+            let unserved = self.unserved.iter().find(|unserved| unserved.offset == site.offset)?;
+            Some(Error::at(site.clone(), Cause::Image(unserved.cause.clone())))
+        });
+        explained.unwrap_or(error)
+    }
+}
+
+/// An image or a sampler that the host does not have. A lane that uses it faults.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unserved {
+    /// The descriptor, and what the shader needs of it.
+    pub key: HeapKey,
+    /// The instruction that uses it, in bytes from the entry point.
+    pub offset: i64,
+    /// What guest memory answered.
+    pub cause: String,
 }
 
 /// A range of guest memory to bind as a storage buffer.

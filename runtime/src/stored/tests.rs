@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::address_space::AddressSpace;
-use crate::guest::Dispatch;
-use crate::heap::HeapLayout;
+use crate::guest::{Dispatch, GuestMemory, Region};
+use crate::heap::{HeapKey, HeapLayout};
 use crate::image::{Conversion, ImagePolicy, ImageUse, TexelType};
 use crate::report::{AccessPath, AccessReport, Obstacle, SharedPath};
 use crate::shader::{Binding, Spill};
@@ -93,6 +93,27 @@ struct InShader;
 impl ImagePolicy for InShader {
     fn conversion(&self, _: Option<&[u32; 8]>, _: ImageUse) -> Conversion {
         Conversion::BOTH
+    }
+
+    fn picks_only_unwritten(&self) -> bool {
+        true
+    }
+}
+
+/// It lacks the sampler that the sample's plan lists as not served.
+struct Lacking(AddressSpace);
+
+impl GuestMemory for Lacking {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
+        self.0.read(address, bytes)
+    }
+
+    fn region(&self, address: u64) -> Option<Region> {
+        self.0.region(address)
+    }
+
+    fn serves(&self, key: HeapKey) -> Result<(), String> {
+        if matches!(key, HeapKey::Sampler([0x100, ..], _)) { Err("stale".into()) } else { Ok(()) }
     }
 }
 
@@ -220,7 +241,7 @@ fn a_name_from_a_later_release_is_refused() {
 
 #[test]
 fn no_number_in_a_stored_shader_makes_evaluation_panic() {
-    let (tree, memory, mut refused) = (serde_json::to_value(sample()).unwrap(), memory(), 0);
+    let (tree, memory, mut refused) = (serde_json::to_value(sample()).unwrap(), Lacking(memory()), 0);
     let dispatch = Dispatch::new(ENTRY, &ARGUMENTS, &memory).with_images(&InShader);
     assert!(sample().plan.evaluate(&dispatch).is_ok());
     walk(&tree, "", &mut |pointer, value| {

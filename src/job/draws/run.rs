@@ -167,9 +167,11 @@ impl Runner<'_> {
         missed.extend(memory.missed());
         let (shaders, _) = self.compiled[index].insert(compiled);
         for finished in finished {
-            finished.check(&draw.vertex.launch, &draw.vertex.on(memory)).map_err(Problem::of(VERTEX))?;
-            if let Some(((launch, _), pixel)) = shaders.pixel.as_ref().zip(draw.pixel.as_ref()) {
-                finished.check_pixel(launch, &pixel.on(memory)).map_err(Problem::of(PIXEL))?;
+            let checked = finished.check(&draw.vertex.launch, &draw.vertex.on(memory));
+            checked.map_err(|error| bound.0.explain(error)).map_err(Problem::of(VERTEX))?;
+            if let (Some((launch, _)), Some(pixel), Some(bindings)) = (&shaders.pixel, &draw.pixel, &bound.1) {
+                let checked = finished.check_pixel(launch, &pixel.on(memory));
+                checked.map_err(|error| bindings.explain(error)).map_err(Problem::of(PIXEL))?;
             }
         }
         Ok(())

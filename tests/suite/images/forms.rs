@@ -17,7 +17,7 @@ fn opcodes() -> Vec<u32> {
     let first_words = (0..0x100).map(|op| 0xf000_0000 | (op & 0x7f) << 18 | op >> 7);
     let runs = |&word: &u32| {
         let text = disassemble(WAVES[0], Chip::Gfx1030, &[word | 0x100, 0]).next().unwrap().1;
-        text.starts_with("image_") && !text.contains("bvh") && !text.contains("gather4h")
+        text.starts_with("image_") && !text.contains("bvh")
     };
     first_words.filter(runs).collect()
 }
@@ -61,7 +61,7 @@ fn any_fields_and_descriptors_give_a_valid_module_or_a_refusal() {
     require!(Llvm, SpirvTools);
     let (random, mut translated) = (Random::new(6), 0);
     let opcodes = opcodes();
-    assert_eq!(opcodes.len(), 109);
+    assert_eq!(opcodes.len(), 128);
     for &opcode in &opcodes {
         let dim = random.below(8);
         // DMASK, UNORM, GLC, R128 and TFE, and then A16 and D16.
@@ -111,7 +111,11 @@ fn samples_and_gathers_run_alike_on_both_back_ends() {
 fn compare_samples_and_gathers() {
     let random = Random::new(7);
     let step = if std::env::var_os("WAVELIFT_ALL_FORMS").is_some() { 1 } else { 7 };
-    let filtered = Vec::from_iter(opcodes().into_iter().filter(|word| word >> 18 & 0x7f >= 0x20).step_by(step));
+    let is_filtered = |&word: &u32| {
+        let text = disassemble(WAVES[0], Chip::Gfx1030, &[word | 0x100, 0]).next().unwrap().1;
+        ["sample", "gather4", "get_lod"].iter().any(|name| text.contains(name))
+    };
+    let filtered = Vec::from_iter(opcodes().into_iter().filter(is_filtered).step_by(step));
     let texture = Texture { levels: 3, ..Texture::new(PLANE, R32_FLOAT, [8, 8, 1]) };
     for batch in filtered.chunks(BATCH) {
         let words =

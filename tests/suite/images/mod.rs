@@ -8,7 +8,7 @@ mod stride;
 mod texels;
 mod variants;
 
-use crate::harness::Case;
+use crate::harness::{Case, Wave};
 
 // A T#'s types and formats.
 const LINE: u32 = 8;
@@ -35,6 +35,8 @@ struct Texture {
     size: [u32; 3],
     levels: u32,
     first_level: u32,
+    /// The last in view, unless that is the last of all.
+    last_level: Option<u32>,
     first_layer: u32,
     swizzle: u32,
     tiling: u32,
@@ -50,6 +52,7 @@ impl Texture {
             size,
             levels: 1,
             first_level: 0,
+            last_level: None,
             first_layer: 0,
             swizzle: 0xfac,
             tiling: 0,
@@ -62,7 +65,11 @@ impl Texture {
             (self.address >> 8) as u32,
             (self.address >> 40) as u32 | self.format << 20 | width << 30,
             width >> 2 | height << 14 | 1 << 31,
-            self.swizzle | self.first_level << 12 | last_level << 16 | self.tiling << 20 | self.kind << 28,
+            self.swizzle
+                | self.first_level << 12
+                | self.last_level.unwrap_or(last_level) << 16
+                | self.tiling << 20
+                | self.kind << 28,
             last | self.first_layer << 16,
             last_level << 4,
             0,
@@ -84,6 +91,22 @@ impl Texture {
 /// An S#, from its three address modes and its filters. It compares by "less than".
 fn sampler([x, y, z]: [u32; 3], magnify: u32, minify: u32, mip: u32) -> [u32; 4] {
     [x | y << 3 | z << 6 | 1 << 12, 0xfff << 12, magnify << 20 | minify << 22 | mip << 26, 0]
+}
+
+/// The texels are the first region, with their T# in `s[0:7]`. `s[8:11]` is the V# of `out`, v1 is 16 times the lane,
+/// and `v[4:7]` is stored there at the end. `out` starts with `data`, which is in `v[4:7]` too.
+fn case(wave: Wave, texture: Texture, texels: Vec<u32>, data: &[u32], body: &str) -> Case {
+    let text = format!(
+        "v_lshlrev_b32 v1, 4, v0\n buffer_load_dwordx4 v[4:7], v1, s[8:11], 0 offen\n {}
+        buffer_store_dwordx4 v[4:7], v1, s[8:11], 0 offen\n s_endpgm",
+        body.replace("dim:", "dim:SQ_RSRC_IMG_").replace(';', "\n")
+    );
+    let case = Case::assembly(wave, text).workgroup([data.len() as u32 / 4, 1, 1]);
+    case.region("texels", texture.address, texels).user_data(texture.words()).buffer("out", data.iter().copied())
+}
+
+fn reals(values: [f32; 4]) -> [u32; 4] {
+    values.map(f32::to_bits)
 }
 
 /// The case by the device's own way to index descriptors, and by descriptor indexing.

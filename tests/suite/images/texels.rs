@@ -3,24 +3,8 @@
 use wavelift::{BindingKind, HostProfile, Mismatch};
 
 use super::*;
-use crate::harness::{WAVES, Wave, descriptor, to_words};
+use crate::harness::{WAVES, to_words};
 use crate::random::Random;
-
-/// The texels are the first region, with their T# in `s[0:7]`. `s[8:11]` is the V# of `out`, v1 is 16 times the lane,
-/// and `v[4:7]` is stored there at the end. `out` starts with `data`, which is in `v[4:7]` too.
-fn case(wave: Wave, texture: Texture, texels: Vec<u32>, data: &[u32], body: &str) -> Case {
-    let text = format!(
-        "v_lshlrev_b32 v1, 4, v0\n buffer_load_dwordx4 v[4:7], v1, s[8:11], 0 offen\n {}
-        buffer_store_dwordx4 v[4:7], v1, s[8:11], 0 offen\n s_endpgm",
-        body.replace("dim:", "dim:SQ_RSRC_IMG_").replace(';', "\n")
-    );
-    let case = Case::assembly(wave, text).workgroup([data.len() as u32 / 4, 1, 1]);
-    case.region("texels", texture.address, texels).user_data(texture.words()).buffer("out", data.iter().copied())
-}
-
-fn reals(values: [f32; 4]) -> [u32; 4] {
-    values.map(f32::to_bits)
-}
 
 #[test]
 fn each_shape_finds_its_texels_and_nothing_outside() {
@@ -32,7 +16,7 @@ fn each_shape_finds_its_texels_and_nothing_outside() {
         (PLANE_ARRAY, [8, 4, 3], "2D_ARRAY", "v[4:7]"),
         (CUBE, [4, 4, 6], "CUBE", "v[4:7]"),
         (VOLUME, [8, 4, 4], "3D", "v[4:7]"),
-        // The T# decides: the layer is ignored, and the missing one is 0.
+        // The T# decides: a plane has only layer 0, and the missing layer is 0.
         (PLANE, [8, 4, 1], "2D_ARRAY", "v[4:7]"),
         (PLANE_ARRAY, [8, 4, 3], "2D", "[v4, v5, v7]"),
     ];
@@ -43,7 +27,7 @@ fn each_shape_finds_its_texels_and_nothing_outside() {
             Vec::from_iter((0..135).map(|n| [[0, 1, 3, 4, u32::MAX][n as usize % 5], n / 5 % 3, n / 15 % 3, n / 45]));
         let place = |&[x, y, slice, level]: &[u32; 4]| {
             let y = if size[1] == 1 { 0 } else { y };
-            let slice = if size[2] == 1 || dim == "2D" { first_layer } else { slice + first_layer };
+            let slice = if dim == "1D" || dim == "2D" { first_layer } else { slice + first_layer };
             let [width, height, depth] = size.map(|size| (size >> (level + 1)).max(1));
             let is_inside =
                 level < 2 && x < width && y < height && slice < if kind == VOLUME { depth } else { size[2] };
@@ -64,16 +48,16 @@ fn each_shape_finds_its_texels_and_nothing_outside() {
 
 #[test]
 fn formats_convert_as_their_definitions_say() {
-    // A format, a texel, and its channels.
+    // A format, a texel, and its channels, which repeat where it has fewer than four.
     let texels = [
-        (1, [0x33, 0], reals([0.2, 0.0, 0.0, 0.0])),
-        (15, [0x817f, 0], reals([1.0, -1.0, 0.0, 0.0])),
-        (29, [0xc500_3800, 0], reals([0.5, -5.0, 0.0, 0.0])),
-        (36, [0x3c0 | 0x400 << 11 | 0x1c0 << 22, 0], reals([1.0, 2.0, 0.5, 0.0])),
+        (1, [0x33, 0], reals([0.2; 4])),
+        (15, [0x817f, 0], reals([1.0, -1.0, 1.0, -1.0])),
+        (29, [0xc500_3800, 0], reals([0.5, -5.0, 0.5, -5.0])),
+        (36, [0x3c0 | 0x400 << 11 | 0x1c0 << 22, 0], reals([1.0, 2.0, 0.5, 1.0])),
         (50, [0x3ff | 341 << 20 | 2 << 30, 0], reals([1.0, 0.0, 1.0 / 3.0, 2.0 / 3.0])),
         (RGBA8_SINT, [0x807f_ff01, 0], [1, -1i32 as u32, 127, -128i32 as u32]),
         (69, [0x0002_0001, 0xffff_0003], [1, 2, 3, 65535]),
-        (133, [31 | 21 << 5 | 7 << 11, 0], reals([1.0, 1.0 / 3.0, 7.0 / 31.0, 0.0])),
+        (133, [31 | 21 << 5 | 7 << 11, 0], reals([1.0, 1.0 / 3.0, 7.0 / 31.0, 1.0])),
         (134, [0x8000 | 31 << 10 | 3, 0], reals([3.0 / 31.0, 0.0, 1.0, 1.0])),
         (136, [0x3f05, 0], reals([1.0 / 3.0, 0.0, 1.0, 0.2])),
     ];
@@ -140,6 +124,8 @@ fn swizzles_masks_halves_and_packing_apply() {
     run(blue_first, "image_store v[4:5], v8, s[0:7] dmask:5 dim:1D", kept, 0x007f_0080);
     run(blue_first, "image_store v6, v8, s[0:7] dmask:3 dim:1D d16", kept, 0x0005_fe00);
     run(blue_first, "image_store_pck v6, v8, s[0:7] dmask:1 dim:1D", kept, 0xfffe_0005);
+    // The second of two channels takes the register that selects W.
+    run(Texture::new(LINE, 18, [2, 1, 1]), "image_store v[4:7], v8, s[0:7] dmask:15 dim:1D", kept, 0x0403_09ff);
     // A null descriptor loads zeros and stores nothing.
     let null = "image_store v4, v8, s[0:7] dmask:1 dim:1D; image_load v[4:7], v8, s[0:7] dmask:15 dim:1D";
     run(Texture { kind: 0, ..blue_first }, null, [0; 4], 0x0403_02ff);
@@ -151,6 +137,7 @@ fn sizes_follow_the_level_and_the_layers() {
         (LINE_ARRAY, "1D_ARRAY", [[16, 11, 1, 2], [8, 11, 1, 2]]),
         (PLANE_ARRAY, "2D_ARRAY", [[16, 3, 11, 2], [8, 1, 11, 2]]),
         (VOLUME, "3D", [[16, 3, 6, 2], [8, 1, 3, 2]]),
+        (PLANE_ARRAY, "2D", [[16, 3, 0, 2], [8, 1, 0, 2]]),
     ];
     for (kind, dim, [first, second]) in sizes {
         let texture = Texture {
@@ -273,19 +260,5 @@ fn what_cannot_be_served_is_refused_by_name() {
     ];
     for (texture, body, cause) in refusals {
         case(Wave::Wave32, texture, vec![0; 256], &[0; 32], body).check_fails(&["entry + 0xc", "`image_", cause]);
-    }
-
-    require!(Llvm, Vulkan);
-    let sampled = format!("{store}; image_sample_lz v4, v[4:5], s[0:7], s[12:15] dmask:1 dim:2D");
-    let through_buffer = format!("{store}; buffer_load_dword v4, off, s[12:15], 0");
-    for (body, words, cause) in [
-        (sampled, [0; 4], "sample what the same dispatch has stored"),
-        (through_buffer, descriptor(plain.address, 64), "shares memory with a buffer"),
-    ] {
-        let case = case(Wave::Wave32, plain, vec![0; 256], &[0; 4], &body).user_data(words);
-        crate::harness::assert_mentions(
-            case.on_vulkan(&case.load().unwrap()).unwrap().map(drop).unwrap_err(),
-            &["`image_", cause],
-        );
     }
 }

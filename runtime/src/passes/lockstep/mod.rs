@@ -110,7 +110,7 @@ impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(u16, u16) -> bool> Analysis<'a, U, 
         }
         if a.1.access.space == Space::Image {
             let images = self.ir.image_op(a.1).zip(self.ir.image_op(b.1));
-            return images.is_some_and(|(write, other)| self.traces.images.may_meet(write, other))
+            return images.is_some_and(|(write, other)| self.traces.images.may_meet(write, (b.0, other)))
                 && !self.addresses().0.keep_to_own_texel([a.1, b.1], is_cyclic);
         }
         let (these, those) = match a.1.access.space {

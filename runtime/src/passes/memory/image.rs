@@ -3,9 +3,10 @@
 //! One that the dispatch decides is bound. One that the shader picks is looked up in the descriptor table, and the
 //! access is made once for each type of texel that it may have, under a test of that type.
 
-use super::{Lowering, demand};
+use super::{Lowering, Sharing, demand};
+use crate::access::ADDRESS_MASK;
 use crate::error::{Cause, FaultKind};
-use crate::heap::{IMAGE_TAG, SAMPLER_TAG, SCENE_TAG};
+use crate::heap::{HeapKey, IMAGE_TAG, SAMPLER_TAG, SCENE_TAG};
 use crate::image::{ImageShape, SamplerUse, TexelType, View, ViewFormat};
 use crate::ir::{Action, Address, Builder, FALSE, ImageOp, Kind, MemoryOp, ONES, Source, TRUE, UnitOp, ZERO, ZERO64};
 use crate::layout::{MAX_IMAGES, MAX_SAMPLERS};
@@ -32,7 +33,6 @@ pub(super) fn lower(
     let address = Address::of(builder.ir, &op);
     let is_storage = op.writes() || lowering.traces.images.needs_storage(old);
     image.view.storage_level = is_storage.then_some(0);
-    check_host(lowering, &op, &image);
     let level = if is_storage && !image.view.shape.is_multisampled() { address.level } else { ZERO };
     let mut op = MemoryOp { base: Address { texels: ZERO, ..address }.list(builder), ..op };
     op.access.coherent &= is_storage;
@@ -42,20 +42,12 @@ pub(super) fn lower(
         op.when = TRUE;
     }
 
-    if let Some(filter) = &mut image.filter {
+    if image.filter.is_some_and(|filter| filter.sampler == Source::Heap) {
         let compares = image.view.format == ViewFormat::Depth;
-        if let (Source::Dispatch, Some(texels)) = (filter.sampler, builder.as_constant(address.texels)) {
-            let usage = SamplerUse { compares, integers: texels != 0 };
-            let words = builder.ir.items(op.extent);
-            filter.sampler =
-                Source::Binding(Descriptor::add(&mut lowering.preview.samplers, words, usage.to_bits(), &op));
-            op.extent = ZERO;
-        } else if filter.sampler == Source::Heap {
-            let integers = builder.op_with(Op::UMin, address.texels, 1);
-            let integers = builder.op_with(Op::Shl, integers, 1);
-            let bits = builder.op_with(Op::Or, integers, (SAMPLER_TAG | u32::from(compares)).into());
-            (op.extent, op.when) = find(builder, lowering, &op, (wanted, op.when), bits, op.extent);
-        }
+        let integers = builder.op_with(Op::UMin, address.texels, 1);
+        let integers = builder.op_with(Op::Shl, integers, 1);
+        let bits = builder.op_with(Op::Or, integers, (SAMPLER_TAG | u32::from(compares)).into());
+        (op.extent, op.when) = find(builder, lowering, &op, (wanted, op.when), bits, op.extent);
     }
 
     let mut parts = Vec::new();
@@ -79,7 +71,14 @@ pub(super) fn lower(
 
     let mut results = [builder.constant(op.element_type(), 0); 4];
     for (is_taken, view) in parts.into_iter().filter(|part| part.0 != FALSE) {
-        let values = bound_access(builder, lowering, op, is_taken, ImageOp { view, ..image });
+        let image = ImageOp { view, ..image };
+        if !is_served(builder, lowering, &op, &image) {
+            let when = builder.and(wanted, is_taken);
+            builder.fault(when, FaultKind::InvalidDescriptor, op.pc, ZERO64);
+            continue;
+        }
+        check_host(lowering, &op, &image);
+        let values = bound_access(builder, lowering, op, is_taken, image);
         results.iter_mut().zip(values).for_each(|(result, value)| *result = builder.or(*result, value));
     }
     results
@@ -101,6 +100,47 @@ fn levels(builder: &mut Builder<'_>, lowering: &mut Lowering<'_, '_>, image: &Im
     (0..count.min(MAX_LEVELS)).filter(|&number| given.is_none_or(|given| given == number)).collect()
 }
 
+fn sampler_use(view: View) -> SamplerUse {
+    SamplerUse { compares: view.format == ViewFormat::Depth, integers: view.texels != TexelType::Float }
+}
+
+/// Whether the host has the view and the sampler that an access would bind.
+fn is_served(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, op: &MemoryOp, image: &ImageOp) -> bool {
+    let (ir, preview, view) = (&*builder.ir, &mut *lowering.preview, image.view);
+    let as_sampler = |[a, b, c, d, ..]: [u32; 8]| HeapKey::Sampler([a, b, c, d], sampler_use(view));
+    (image.image != Source::Dispatch
+        || preview.is_served(ir, ir.items(op.offset), |words| HeapKey::Image(words, view), op.pc))
+        && (image.filter.is_none_or(|filter| filter.sampler != Source::Dispatch)
+            || preview.is_served(ir, ir.items(op.extent), as_sampler, op.pc))
+}
+
+/// Reports an access to memory that the host keeps a tiled image's copy of, where that hides a write.
+pub(super) fn watch(builder: &mut Builder<'_>, sharing: &Sharing, old: Value, op: &MemoryOp) {
+    if sharing.clashing.binary_search(&old).is_ok() {
+        builder.fault(op.when, FaultKind::SharedImage, op.pc, ZERO64);
+    }
+    let spans = sharing.watched(old);
+    if spans.is_empty() {
+        return;
+    }
+    let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
+    let address = builder.op(Op::Add, &[op.base, offset]);
+    let address = builder.op_with(Op::And, address, ADDRESS_MASK & op.access.base_mask());
+    let last = u64::from(op.access.bytes() - 1);
+    let touches = spans.iter().fold(FALSE, |any, &[start, bytes]| {
+        let (first, room) = (builder.op_with(Op::Sub, start, last), builder.op_with(Op::Add, bytes, last));
+        let distance = builder.op(Op::Sub, &[address, first]);
+        let is_inside = builder.op(Op::ULt, &[distance, room]);
+        builder.or(any, is_inside)
+    });
+    let mut when = builder.and(op.when, touches);
+    if op.window.is_some_and(|window| window.checked) {
+        let in_range = builder.op(Op::ULt, &[op.offset, op.extent]);
+        when = builder.and(when, in_range);
+    }
+    builder.fault(when, FaultKind::SharedImage, op.pc, ZERO64);
+}
+
 /// Binds what the dispatch decides, and makes the access. It gives zeros where it does not take place.
 fn bound_access(
     builder: &mut Builder<'_>,
@@ -116,7 +156,7 @@ fn bound_access(
     }
     if let Some(filter) = &mut image.filter {
         if filter.sampler == Source::Dispatch {
-            let usage = SamplerUse { compares: false, integers: image.view.texels != TexelType::Float };
+            let usage = sampler_use(image.view);
             let index = Descriptor::add(&mut preview.samplers, builder.ir.items(op.extent), usage.to_bits(), &op);
             (filter.sampler, op.extent) = (Source::Binding(index), ZERO);
         }

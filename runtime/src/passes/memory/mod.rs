@@ -5,7 +5,7 @@ mod global;
 mod image;
 mod local;
 
-use super::{Lockstep, Program, Traces};
+use super::{Lockstep, Program, Sharing, Traces};
 use crate::access::Space;
 use crate::error::Cause;
 use crate::host::HostProfile;
@@ -24,6 +24,7 @@ pub(crate) struct Lowering<'a, 'p> {
     pub host: &'a HostProfile,
     pub traces: &'a Traces,
     pub lockstep: &'a Lockstep,
+    pub sharing: &'a Sharing,
     pub preview: &'a mut Preview<'p>,
     pub guards: &'a mut Vec<(Value, u64)>,
     /// The plan loads words that the shader may have written, assuming that stores stay in their buffers.
@@ -56,7 +57,6 @@ struct Pass<'l, 'a, 'p> {
 pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Lowering<'_, '_>) -> Program {
     let images = &lowering.traces.images;
     lowering.guards.extend(images.guards.iter().chain(&lowering.traces.unmapped));
-    lowering.refusal.clone_from(&images.refusal);
     let unfinished = vec![None; program.body.blocks.len()];
     let mut pass =
         Pass { map: ValueMap::new(&program.live), lowering, program, unfinished, bounds: Default::default() };
@@ -175,6 +175,7 @@ impl Pass<'_, '_, '_> {
         if self.lowering.lockstep.ordered.binary_search(&old).is_ok() {
             self.order(builder, &op);
         }
+        image::watch(builder, self.lowering.sharing, old, &op);
         self.map.results = if op.access.space == Space::Global
             && let Some((results, resource)) = attributes::lower(builder, self.lowering, op)
         {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::images::{Served, Wanted};
+use super::images::{Beside, Served, Wanted};
 use super::memory::Memory;
 use super::queue::{Stopwatch, Submission};
 use crate::guest::{Dispatch, Groups, Guest};
@@ -99,9 +99,17 @@ impl<'a> Batch<'a> {
             .map(|sampler| (HeapKey::Sampler(sampler.descriptor, sampler.usage), false, sampler.offset));
         let bound =
             images.chain(samplers).map(|(key, is_written, offset)| Wanted { key, is_written, offset: Some(offset) });
-        let wanted = Vec::from_iter(bound.chain(picked.iter().copied().map(Wanted::picked)));
+        let may_write = stages.iter().any(|stage| stage.1.through_picked_views != Some(false));
+        let wanted = Vec::from_iter(bound.chain(picked.iter().map(|&key| Wanted::picked(key, may_write))));
         let resources = Vec::from_iter(stages.iter().flat_map(|stage| &stage.1.resources).cloned());
-        let mut served = self.memory.serve(&wanted, &resources)?;
+        // A vertex shader's writes come before the reads of its own pixels.
+        let writes = |stage: &Bindings| {
+            let mut usages = stage.resources.iter().map(|it| it.usage).chain(stage.images.iter().map(|it| it.usage));
+            usages.any(|usage| usage.written) || stage.through_picked_views == Some(true)
+        };
+        let reads_are_safe = stages.iter().all(|stage| stage.1.through_picked_views.is_some())
+            && !stages.iter().rev().skip(1).any(|stage| writes(stage.1));
+        let mut served = self.memory.serve(&wanted, Beside { resources: &resources, reads_are_safe })?;
         for key in picked {
             let heap = self.memory.recorder.heap()?;
             // SAFETY: the batch keeps what was served, and the next dispatch that picks replaces every key.

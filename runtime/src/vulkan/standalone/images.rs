@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::surface::{Piece, Surface, SurfaceKey};
 use crate::heap::HeapKey;
-use crate::image::{AddressMode, DescriptorFormat, Image, Reduction, SamplerUse, View};
+use crate::image::{AddressMode, DescriptorFormat, Image, Reduction, Sampler, SamplerUse, View};
 use crate::plan::{Resource, Usage, overlap};
 use crate::vulkan::object::Owned;
 use crate::vulkan::textures::{HostSampler, HostView, Textures, sampler_info, view_info};
@@ -28,8 +28,9 @@ pub(super) struct Wanted {
 
 impl Wanted {
     /// One that a shader may pick, and through a storage view may write.
-    pub fn picked(key: HeapKey) -> Self {
-        Self { key, is_written: matches!(key, HeapKey::Image(_, view) if view.storage_level.is_some()), offset: None }
+    pub fn picked(key: HeapKey, may_write: bool) -> Self {
+        let is_storage = matches!(key, HeapKey::Image(_, view) if view.storage_level.is_some());
+        Self { key, is_written: may_write && is_storage, offset: None }
     }
 
     pub fn refuse(&self, cause: String) -> Error {
@@ -82,7 +83,7 @@ impl Served {
         device: &Device,
         format: DescriptorFormat,
         wanted: &[Wanted],
-        resources: &[Resource],
+        beside: Beside<'_>,
         is_mapped: impl Fn(&Range<u64>) -> bool,
     ) -> Result<Self, Error> {
         let (mut served, mut groups, mut total) = (Self::default(), FxHashMap::<_, Group<'_>>::default(), 0);
@@ -95,28 +96,18 @@ impl Served {
                 }
                 HeapKey::Scene(_) => return Err(one.refuse("guest memory holds no host acceleration structure".into())),
             };
-            let image = (format.image)(words).ok_or_else(|| one.refuse("the image's descriptor is null".into()))?;
-            let key = SurfaceKey::of(&image, view.format).map_err(|cause| one.refuse(cause))?;
+            let (image, key, pieces) = locate(format, words, view, &is_mapped).map_err(|cause| one.refuse(cause))?;
             let group = groups.entry(key).or_insert_with(|| Group { views: Vec::new(), pieces: BTreeMap::new() });
-            let only = view.storage_level.map(|level| image.levels.start + level);
-            for level in image.levels.clone().filter(|&level| only.is_none_or(|only| only == level)) {
-                for slice in image.layers.start..image.layers.end.max(image.size_of(level)[2]) {
-                    let rows = image.rows(level, slice).map_err(|cause| one.refuse(cause))?;
-                    total += 1;
-                    if total > MAX_PIECES {
-                        return Err(
-                            one.refuse(format!("the dispatch's images have over {MAX_PIECES} levels and slices"))
-                        );
-                    } else if !is_mapped(&rows) {
-                        return Err(one.refuse(format!("the image's rows at {rows:#x?} are not mapped guest memory")));
-                    }
-                    let piece = Piece { level, slice, rows, is_written: false };
-                    group.pieces.entry((level, slice)).or_insert(piece).is_written |= one.is_written;
-                }
+            total += pieces.len();
+            if total > MAX_PIECES {
+                return Err(one.refuse(too_many_pieces()));
+            }
+            for piece in pieces {
+                group.pieces.entry((piece.level, piece.slice)).or_insert(piece).is_written |= one.is_written;
             }
             group.views.push((one, image, view));
         }
-        check_aliasing(&Vec::from_iter(groups.values()), resources)?;
+        check_aliasing(&Vec::from_iter(groups.values()), beside)?;
         for (key, Group { views, pieces }) in groups {
             let (first, layers) = (&views[0], views.iter().map(|view| view.1.layers.end).max().unwrap_or(1));
             let info = key.info(device, layers).map_err(|cause| first.0.refuse(cause))?;
@@ -132,24 +123,83 @@ impl Served {
         }
         Ok(served)
     }
+
+    /// Says why [`Served::new`] would refuse a key, and makes nothing.
+    pub fn check(
+        device: &Device,
+        format: DescriptorFormat,
+        key: HeapKey,
+        is_mapped: impl Fn(&Range<u64>) -> bool,
+    ) -> Result<(), String> {
+        match key {
+            HeapKey::Image(words, view) => {
+                let (image, key, _) = locate(format, words, view, is_mapped)?;
+                describe_view(device, &key.info(device, image.layers.end)?, &image, view).map(drop)
+            }
+            HeapKey::Sampler(words, usage) => describe_sampler(device, &(format.sampler)(words), usage).map(drop),
+            HeapKey::Scene(_) => Ok(()),
+        }
+    }
 }
 
-/// A host image is a copy, so nothing else may share bytes that it or the other side writes. How far a bare pointer is
-/// used is not known, so only its first byte counts.
-fn check_aliasing(groups: &[&Group<'_>], resources: &[Resource]) -> Result<(), Error> {
+fn too_many_pieces() -> String {
+    format!("the dispatch's images have over {MAX_PIECES} levels and slices")
+}
+
+/// The image of a descriptor, its host image, and the pieces that a view reaches.
+fn locate(
+    format: DescriptorFormat,
+    words: [u32; 8],
+    view: View,
+    is_mapped: impl Fn(&Range<u64>) -> bool,
+) -> Result<(Image, SurfaceKey, Vec<Piece>), String> {
+    let image = (format.image)(words).ok_or("the image's descriptor is null")?;
+    let (key, mut pieces) = (SurfaceKey::of(&image, view.format)?, Vec::new());
+    let only = view.storage_level.map(|level| image.levels.start + level);
+    for level in image.levels.clone().filter(|&level| only.is_none_or(|only| only == level)) {
+        for slice in image.layers.start..image.layers.end.max(image.size_of(level)[2]) {
+            let rows = image.rows(level, slice)?;
+            if pieces.len() == MAX_PIECES {
+                return Err(too_many_pieces());
+            } else if !is_mapped(&rows) {
+                return Err(format!("the image's rows at {rows:#x?} are not mapped guest memory"));
+            }
+            pieces.push(Piece { level, slice, rows, is_written: false });
+        }
+    }
+    Ok((image, key, pieces))
+}
+
+/// The buffers of the dispatch or the draw whose images are served.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Beside<'a> {
+    pub resources: &'a [Resource],
+    /// Whether translation has seen every pair of a write and a read. It has not where they lie in different shaders.
+    pub reads_are_safe: bool,
+}
+
+/// A host image is a copy, so it may not share bytes with something else where that would hide a write. Translation
+/// moves such an image's accesses to guest memory, and this finds those that it could not know of.
+fn check_aliasing(groups: &[&Group<'_>], Beside { resources, reads_are_safe }: Beside<'_>) -> Result<(), Error> {
+    let clash = |a: bool, b: bool| if reads_are_safe { a && b } else { a || b };
     let extents: Vec<_> = groups.iter().map(|group| group.extent()).collect();
     for (index, group) in groups.iter().enumerate() {
         let meets_buffer = resources.iter().any(|Resource { range, descriptor, usage, .. }| {
             let range = if descriptor.is_some() { range.clone() } else { range.start..range.end.min(range.start + 1) };
             let mut pieces = group.pieces.values();
             overlap(&extents[index], &range)
-                && pieces.any(|piece| (usage.written || piece.is_written) && overlap(&piece.rows, &range))
+                && pieces.any(|piece| clash(usage.written, piece.is_written) && overlap(&piece.rows, &range))
         });
         let meets_image = group.written().next().is_some()
             && (0..groups.len()).any(|other| {
                 other != index
                     && overlap(&extents[index], &extents[other])
-                    && group.written().any(|rows| overlap(rows, &extents[other]))
+                    && group.written().filter(|rows| overlap(rows, &extents[other])).any(|rows| {
+                        groups[other]
+                            .pieces
+                            .values()
+                            .any(|piece| clash(true, piece.is_written) && overlap(rows, &piece.rows))
+                    })
             });
         if meets_buffer || meets_image {
             let (one, image, _) = &group.views[0];
@@ -205,6 +255,33 @@ fn chain_view<'a>(
     if min_lod.min_lod > 0.0 { info.push_next(usage).push_next(min_lod) } else { info.push_next(usage) }
 }
 
+fn describe_sampler(
+    device: &Device,
+    sampler: &Sampler,
+    usage: SamplerUse,
+) -> Result<vk::SamplerCreateInfo<'static>, String> {
+    let adapter = &device.shared.adapter;
+    let (offered, limits) = (adapter.sampling, &adapter.limits);
+    sampler.check_border()?;
+    let lacks = [
+        (sampler.address.contains(&AddressMode::MirrorThenEdge) && !offered.mirror_once, "mirroring once"),
+        (sampler.reduction != Reduction::Average && (usage.compares || !offered.min_max), "such a reduction"),
+        (!sampler.seamless && !offered.cube_seams, "cubes with seams"),
+        (sampler.bias.abs() > limits.max_sampler_lod_bias, "so large a bias"),
+    ];
+    let (info, lack) = (sampler_info(sampler, usage), lacks.into_iter().find(|lack| lack.0));
+    let Some(mut info) = info.filter(|_| lack.is_none()) else {
+        let lack = lack.map_or_else(|| format!("the address modes {:?}", sampler.address), |lack| lack.1.into());
+        return Err(format!("the device has no sampler with {lack}"));
+    };
+    info.anisotropy_enable &= vk::Bool32::from(offered.anisotropy);
+    info.max_anisotropy = info.max_anisotropy.min(limits.max_sampler_anisotropy);
+    if !sampler.seamless {
+        info.flags |= vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT;
+    }
+    Ok(info)
+}
+
 impl ServedSampler {
     fn new(
         device: &Device,
@@ -213,25 +290,8 @@ impl ServedSampler {
         words: [u32; 4],
         usage: SamplerUse,
     ) -> Result<Self, Error> {
-        let (sampler, adapter) = ((format.sampler)(words), &device.shared.adapter);
-        let (offered, limits) = (adapter.sampling, &adapter.limits);
-        sampler.check_border().map_err(|cause| one.refuse(cause))?;
-        let lacks = [
-            (sampler.address.contains(&AddressMode::MirrorThenEdge) && !offered.mirror_once, "mirroring once"),
-            (sampler.reduction != Reduction::Average && (usage.compares || !offered.min_max), "such a reduction"),
-            (!sampler.seamless && !offered.cube_seams, "cubes with seams"),
-            (sampler.bias.abs() > limits.max_sampler_lod_bias, "so large a bias"),
-        ];
-        let (info, lack) = (sampler_info(&sampler, usage), lacks.into_iter().find(|lack| lack.0));
-        let Some(mut info) = info.filter(|_| lack.is_none()) else {
-            let lack = lack.map_or_else(|| format!("the address modes {:?}", sampler.address), |lack| lack.1.into());
-            return Err(one.refuse(format!("the device has no sampler with {lack}")));
-        };
-        info.anisotropy_enable &= vk::Bool32::from(offered.anisotropy);
-        info.max_anisotropy = info.max_anisotropy.min(limits.max_sampler_anisotropy);
-        if !sampler.seamless {
-            info.flags |= vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT;
-        }
+        let sampler = (format.sampler)(words);
+        let info = describe_sampler(device, &sampler, usage).map_err(|cause| one.refuse(cause))?;
         let mode = vk::SamplerReductionMode::from_raw(sampler.reduction as i32);
         let mut reduction = vk::SamplerReductionModeCreateInfo::default().reduction_mode(mode);
         // SAFETY: the device has all that the sampler uses.

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use ash::vk;
 
-use super::images::{Served, Wanted};
+use super::images::{Beside, Served, Wanted};
 use super::queue::Submission;
 use crate::access::PERSISTENT_BYTES;
 use crate::address_space::AddressSpace;
@@ -18,7 +18,7 @@ use crate::guest::{GuestMemory, Region};
 use crate::heap::HeapKey;
 use crate::image::DescriptorFormat;
 use crate::page_table::PageTable;
-use crate::plan::{Resource, Usage};
+use crate::plan::Usage;
 use crate::vulkan::buffer::{ALIGNMENT, Buffer, Span};
 use crate::vulkan::{Device, Error, GuestBuffers, Heap, Recorder, Textures};
 
@@ -99,7 +99,7 @@ impl Memory {
     /// Lets shaders pick this image or sampler while they run, or says why it cannot be served.
     pub fn add_descriptor(&mut self, key: HeapKey) -> Result<(), Error> {
         if !self.picked.contains(&key) {
-            self.serve(&[Wanted::picked(key)], &[])?;
+            self.serve(&[Wanted::picked(key, true)], Beside::default())?;
             self.picked.push(key);
         }
         Ok(())
@@ -120,14 +120,15 @@ impl Memory {
         self.recorder.set_heap(heap);
     }
 
-    pub(super) fn serve(&self, wanted: &[Wanted], resources: &[Resource]) -> Result<Served, Error> {
+    pub(super) fn serve(&self, wanted: &[Wanted], beside: Beside<'_>) -> Result<Served, Error> {
         let Some(first) = wanted.first() else { return Ok(Served::default()) };
         let format =
             self.descriptors.ok_or_else(|| first.refuse("guest memory was given no format of descriptors".into()))?;
-        let is_mapped = |rows: &Range<u64>| {
-            self.guest.spans(rows.clone()).map(|span| span.0.range).sum::<u64>() == rows.end - rows.start
-        };
-        Served::new(&self.recorder.device, format, wanted, resources, is_mapped)
+        Served::new(&self.recorder.device, format, wanted, beside, |rows| self.is_mapped(rows))
+    }
+
+    fn is_mapped(&self, range: &Range<u64>) -> bool {
+        self.guest.spans(range.clone()).map(|span| span.0.range).sum::<u64>() == range.end - range.start
     }
 
     /// Reads back what dispatches may have written, and returns all of guest memory.
@@ -175,6 +176,11 @@ impl GuestMemory for Memory {
 
     fn is_final(&self, range: Range<u64>) -> bool {
         self.guest.is_final(range)
+    }
+
+    fn serves(&self, key: HeapKey) -> Result<(), String> {
+        let check = |format| Served::check(&self.recorder.device, format, key, |rows| self.is_mapped(rows));
+        self.descriptors.map_or(Ok(()), check)
     }
 }
 

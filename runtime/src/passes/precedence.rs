@@ -1,0 +1,63 @@
+//! Which writes an access may have to see.
+//!
+//! Those are the writes before it in the code or in a loop around it. After a barrier they include each that another
+//! wave may have made before any barrier, and after an atomic or a coherent load that the shader uses, all of them.
+//! Any other write races with the access on the guest too.
+
+use super::Program;
+use crate::ir::{Action, Block, FALSE, Ir, Kind};
+use crate::machine::Value;
+
+/// A place in the order of the blocks.
+pub(crate) type Point = (Block, Value);
+
+const END: Point = (Block::MAX, FALSE);
+
+pub(crate) struct Precedence {
+    first_barrier: Point,
+    last_barrier: Point,
+    first_acquire: Point,
+}
+
+fn point(ir: &Ir, value: Value) -> Point {
+    (ir[value].block().unwrap_or(0), value)
+}
+
+impl Precedence {
+    pub fn of(ir: &Ir, Program { live, .. }: &Program) -> Self {
+        let mut order = Self { first_barrier: END, last_barrier: (0, FALSE), first_acquire: END };
+        for value in live.notable() {
+            if matches!(ir[value].kind, Kind::Barrier | Kind::Rendezvous) {
+                order.first_barrier = order.first_barrier.min(Self::earliest(ir, value));
+                order.last_barrier = point(ir, value);
+            } else if let Some(op) = ir.memory_op(value)
+                && (op.access.coherent || matches!(op.action, Action::Atomic(_)))
+                && live.is_used(value)
+            {
+                order.first_acquire = order.first_acquire.min(Self::earliest(ir, value));
+            }
+        }
+        order
+    }
+
+    /// Whether some read may have to see every write.
+    pub fn acquires(&self) -> bool {
+        self.first_acquire != END
+    }
+
+    /// The first point that can come after a value.
+    pub fn earliest(ir: &Ir, value: Value) -> Point {
+        let own = point(ir, value);
+        let outermost = std::iter::successors(ir.nests[own.0].header, |&header| ir.nests[header].outer).last();
+        outermost.map_or(own, |header| (header, FALSE))
+    }
+
+    /// A read may have to see each write whose [`earliest`](Self::earliest) point is no later than this.
+    pub fn horizon(&self, ir: &Ir, read: Value) -> Point {
+        match point(ir, read) {
+            own if self.first_acquire <= own => END,
+            own if self.first_barrier <= own => own.max(self.last_barrier),
+            own => own,
+        }
+    }
+}
