@@ -7,6 +7,7 @@ typedef short i16;
 typedef unsigned short u16;
 typedef int i32;
 typedef unsigned u32;
+typedef _Float16 f16;
 typedef float f32;
 typedef double f64;
 
@@ -26,10 +27,18 @@ static CONSTANT u32 table[16] = {
 #define INPUT(T, index) (((GLOBAL const T *)in)[(index) % (512 / sizeof(T))])
 #define OWN(T, index) (((GLOBAL T *)(out + lane))[(index) % (8 / sizeof(T))])
 
+// For AMD, LLVM 19 wrongly narrows an unsigned division if it sees that both operands are sign-extended.
+#ifdef __AMDGCN__
+#define HIDE(value) __asm__("" : "+v"(value))
+#else
+#define HIDE(value)
+#endif
+
 #define INTEGER(T, U, BITS) \
     INLINE int divides_##T(T a, T b) { return b != 0 && !((T)-1 < 0 && b == (T)-1 && (U)a == (U)1 << (BITS - 1)); } \
-    INLINE T div_##T(T a, T b) { return divides_##T(a, b) ? a / b : a; } \
-    INLINE T rem_##T(T a, T b) { return divides_##T(a, b) ? a % b : a; } \
+    INLINE T dividend_##T(T a) { if ((T)-1 > 0 && BITS >= 32) HIDE(a); return a; } \
+    INLINE T div_##T(T a, T b) { return divides_##T(a, b) ? dividend_##T(a) / b : a; } \
+    INLINE T rem_##T(T a, T b) { return divides_##T(a, b) ? dividend_##T(a) % b : a; } \
     INLINE T min_##T(T a, T b) { return a < b ? a : b; } \
     INLINE T max_##T(T a, T b) { return a > b ? a : b; } \
     INLINE T distance_##T(T a, T b) { return a > b ? (U)a - (u64)(U)b : (U)b - (u64)(U)a; } \
@@ -55,6 +64,25 @@ INTEGER(i32, u32, 32)
 INTEGER(u32, u32, 32)
 INTEGER(i64, u64, 64)
 INTEGER(u64, u64, 64)
+
+// Operations on both halves of a word.
+#define PAIR(name, T, result) \
+    INLINE u32 name(u32 left, u32 right) { \
+        typedef T __attribute__((vector_size(4))) Pair; \
+        Pair a = (Pair)left, b = (Pair)right; \
+        return (u32)(result); \
+    }
+#define NUMBER(bits) (((bits) & 0x7fff) > 0x7c00 ? 1 : (bits) & 0xffff)
+INLINE u32 numbers(u32 pair) { return NUMBER(pair) | NUMBER(pair >> 16) << 16; }
+
+PAIR(pair_add, u16, a + b)
+PAIR(pair_sub, u16, a - b)
+PAIR(pair_mul, u16, a * b + a)
+PAIR(pair_shift, i16, a >> (b & 15))
+PAIR(pair_scale, u16, a << (b & 15))
+PAIR(half_add, f16, numbers((u32)(a + b)))
+PAIR(half_mul, f16, numbers((u32)(a * -b)))
+PAIR(half_less, f16, (a[0] < b[1]) + 2 * (a[1] <= b[0]))
 
 INLINE u64 bits_f32(f32 a) { return a != a ? 1 : (union { f32 number; u32 bits; }){a}.bits; }
 INLINE u64 bits_f64(f64 a) { return a != a ? 1 : (union { f64 number; u64 bits; }){a}.bits; }

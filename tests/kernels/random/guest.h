@@ -1,6 +1,7 @@
 // A workgroup of a guest.
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
 
 typedef long i64;
 typedef unsigned long u64;

@@ -39,11 +39,11 @@ impl Guest {
                 succeed(clang.arg(["-mno-wavefrontsize64", "-mwavefrontsize64"][variant / 5]));
             }
             Self::Maxwell => {
+                let chip = ["sm_53", "sm_50", "sm_52"][variant % 3];
                 // A switch's table of values would be a global variable, which the loader does not link.
-                clang.args(["-target", "nvptx64-nvidia-cuda", "-march=sm_50", "-fno-jump-tables"]);
+                clang.args(["-target", "nvptx64-nvidia-cuda", &format!("-march={chip}"), "-fno-jump-tables"]);
                 succeed(clang.args(["-S", "-o", "kernels.ptx"]));
-                let chip = ["-arch=sm_53", "-arch=sm_50", "-arch=sm_52"][variant % 3];
-                let options = [chip, PTXAS_LEVELS[variant], "--fmad=false", "kernels.ptx", "-o", "code"];
+                let options = ["-arch", chip, PTXAS_LEVELS[variant], "--fmad=false", "kernels.ptx", "-o", "code"];
                 succeed(Command::new("ptxas").args(options).current_dir(folder));
             }
         }
@@ -86,10 +86,11 @@ pub fn build(guest: Guest, seeds: &[u64], folder: &Path) {
     fs::remove_file(folder.join("host")).unwrap();
     guest.compile(folder, (seeds[0] % VARIANTS) as usize);
 
-    for Kernel { seed, lanes, fuses, .. } in kernels {
+    for Kernel { seed, lanes, fuses, has_calls, .. } in kernels {
+        let stack = if has_calls { "stack: 4096\n" } else { "" };
         let (isa, float, bytes) = (guest.name(), if fuses { "float: strict\n" } else { "" }, 8 * lanes);
         let job = format!(
-            "isa: {isa}\ncode: code\nentry: k{seed}\n{float}workgroup: [{lanes}, 1, 1]\ngroups: [1, 1, 1]\n\
+            "isa: {isa}\ncode: code\nentry: k{seed}\n{float}{stack}workgroup: [{lanes}, 1, 1]\ngroups: [1, 1, 1]\n\
              memory:\n  in: {{address: 0x1ffffff00, file: in.bin}}\n  out: {{address: 0x300000000, size: {bytes}}}\n\
              args: [{{ptr: in}}, {{ptr: out}}]\n"
         );

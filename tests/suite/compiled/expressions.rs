@@ -7,6 +7,10 @@ use crate::random::Random;
 pub struct Type(&'static str);
 
 pub const U32: Type = Type("u32");
+pub const U64: Type = Type("u64");
+
+const PAIR_OPERATIONS: [&str; 8] =
+    ["pair_add", "pair_sub", "pair_mul", "pair_shift", "pair_scale", "half_add", "half_mul", "half_less"];
 
 impl std::fmt::Display for Type {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -25,7 +29,7 @@ impl Type {
 
     /// The unsigned type in which its arithmetic wraps, with no promotion to `int`.
     fn wrapping(self) -> Self {
-        if self.bits() == 64 { Self("u64") } else { U32 }
+        if self.bits() == 64 { U64 } else { U32 }
     }
 }
 
@@ -146,7 +150,7 @@ impl Scope<'_> {
     fn integer(&self, ty: Type, depth: u32) -> String {
         let (random, wide, bits) = (self.random, ty.wrapping(), ty.bits());
         let (a, b) = (self.value(ty, depth), self.operand(ty, depth));
-        match random.below(20) {
+        match random.below(21) {
             0..=5 => format!("({wide}){a} {} ({wide}){b}", random.pick(&["+", "+", "-", "-", "*"])),
             6..=8 => format!("{a} {} {b}", random.pick(&["&", "|", "^", "& ~", "| ~", "^ ~"])),
             9 => format!("({wide}){a} << ({b} & {})", bits - 1),
@@ -161,6 +165,7 @@ impl Scope<'_> {
                 format!("({whole})({half}){a} * ({half}){b} >> {}", random.pick(&["0", &half[1..]]))
             }
             18 => format!("{}({wide}){a} - ({wide}){b} + ({wide}){}", random.pick(&["", "-"]), self.leaf(ty)),
+            19 => format!("{}({a}, {b})", random.pick(&PAIR_OPERATIONS)),
             _ => format!("({wide}){a} {} {}", random.pick(&["+", "-"]), self.condition(depth)),
         }
     }

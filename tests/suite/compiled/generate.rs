@@ -1,6 +1,6 @@
 //! Random C kernels: statements around random expressions. All that a lane computes is mixed into its output.
 
-use super::expressions::{Scope, Type, U32, any_type, integer_type};
+use super::expressions::{Scope, Type, U32, U64, any_type, integer_type};
 use crate::random::Random;
 
 pub struct Kernel {
@@ -8,6 +8,8 @@ pub struct Kernel {
     pub lanes: u32,
     /// Whether its floats are exact only on a host that fuses, or in strict mode.
     pub fuses: bool,
+    /// Whether it has functions, whose stack a compiler may be unable to size.
+    pub has_calls: bool,
     /// The kernel `k{seed}`, and the functions that it calls.
     pub source: String,
 }
@@ -17,6 +19,8 @@ struct Function {
     name: String,
     result: Type,
     parameters: [Type; 2],
+    /// Whether it calls itself, as often as its last argument says.
+    recurses: bool,
 }
 
 /// Where a statement stands.
@@ -40,26 +44,30 @@ impl Kernel {
         let (element, variables) = (any_type(random), vec![(U32, "lane".into())]);
         let scope = Scope { random, variables, counters: vec![], element, has_lds: false, fuses, uniform: false };
         let (mut source, mut functions) = (String::new(), Vec::new());
+        // One signature, so that a pointer can pick among them.
+        let (result, parameters) = (any_type(random), [any_type(random), any_type(random)]);
         for index in 0..random.pick(&[0, 0, 1, 1, 2]) {
-            let (name, result) = (format!("f{seed}_{index}"), any_type(random));
-            let function = Function { name, result, parameters: [any_type(random), any_type(random)] };
+            let function =
+                Function { name: format!("f{seed}_{index}"), result, parameters, recurses: random.one_in(6) };
             source += &function.text(scope.clone(), &functions);
             functions.push(function);
         }
         source += &format!("KERNEL(k{seed}, {lanes})\n{}}}\n", kernel_body(scope, &functions, has_lds));
-        Self { seed, lanes, fuses, source }
+        Self { seed, lanes, fuses, has_calls: !functions.is_empty(), source }
     }
 }
 
 impl Function {
     fn text(&self, mut scope: Scope<'_>, functions: &[Self]) -> String {
-        let Self { name, result, parameters: [a, b] } = self;
+        let Self { name, result, parameters: [a, b], recurses } = self;
         scope.variables.extend([(*a, "a".into()), (*b, "b".into())]);
         let (linkage, element) = (scope.random.pick(&["CALLED", "CALLED", "static"]), scope.element);
         let place = Place { scope, functions, result: Some(*result), depth: 1, exits: vec![] };
+        let again =
+            if *recurses { format!("if (depth) {}", place.call(name, self, "depth - 1")) } else { String::new() };
         format!(
-            "{linkage} {result} {name}(GLOBAL const u64 *in, GLOBAL u64 *out, u32 lane, {element} *array, {a} a, {b} b) \
-             {{\nu32 hash = 1;\n{}OWN(u32, 1) += hash;\nreturn {};\n}}\n",
+            "{linkage} {result} {name}(GLOBAL const u64 *in, GLOBAL u64 *out, u32 lane, {element} *array, {a} a, {b} b, \
+             u32 depth) {{\nu32 hash = 1;\n{}{again}OWN(u32, 1) += hash;\nreturn {};\n}}\n",
             place.block(),
             place.scope.value(*result, 2)
         )
@@ -137,20 +145,31 @@ impl Place<'_> {
             }
             10 if let Some(result) = self.result => format!("if {} return {};\n", condition(), scope.value(result, 1)),
             11 | 12 if !self.functions.is_empty() => {
-                let Function { name, result, parameters } = random.pick(self.functions);
-                let [a, b] = parameters.map(|ty| scope.value(ty, 1));
-                format!("hash = mix(hash, bits_{result}({name}(in, out, lane, array, {a}, {b})));\n")
+                let [first, second] = [(); 2].map(|()| random.pick(self.functions));
+                let callee = format!("({} ? &{} : &{})", condition(), first.name, second.name);
+                let callee = if first.name == second.name { &first.name } else { &callee };
+                self.call(callee, &first, &format!("{} % 4", scope.value(U32, 1)))
             }
             13 => format!("array[{} % 8] = {};\n", scope.value(U32, 1), scope.value(scope.element, 2)),
             14 => {
                 let ty = integer_type(random);
                 format!("OWN({ty}, {}) ^= {};\n", scope.value(U32, 1), scope.value(ty, 2))
             }
+            15 if random.one_in(2) => {
+                let (ty, operation) = (random.pick(&[U32, U64]), random.pick(&["add", "sub", "and", "or", "xor"]));
+                let (index, value) = (scope.value(U32, 1), scope.value(ty, 1));
+                format!("hash = mix(hash, __sync_fetch_and_{operation}(&OWN({ty}, {index}), {value}));\n")
+            }
             _ => assign(scope.value(ty, 2 + random.below(2))),
         }
     }
 
-    /// A loop of at most five trips.
+    fn call(&self, callee: &str, Function { result, parameters, .. }: &Function, depth: &str) -> String {
+        let [a, b] = parameters.map(|ty| self.scope.value(ty, 1));
+        format!("hash = mix(hash, bits_{result}({callee}(in, out, lane, array, {a}, {b}, {depth})));\n")
+    }
+
+    /// A loop of at most five trips. Some have a second way in.
     fn repetition(&self) -> String {
         let (random, mut inner) = (self.scope.random, self.inner());
         let (counter, exit) = (format!("i{}", self.depth), format!("after{}", random.word()));
@@ -159,8 +178,12 @@ impl Place<'_> {
         inner.exits.push(exit.clone());
         inner.scope.counters.push(counter.clone());
         let (body, condition) = (inner.block(), self.scope.condition(1));
-        let text = match random.below(3) {
-            0 => format!("do {{\n{body}}} while (++{counter} <= limit && {condition});"),
+        let text = match random.below(6) {
+            0 | 1 => format!("do {{\n{body}}} while (++{counter} <= limit && {condition});"),
+            2 => format!(
+                "if {condition} goto in_{exit};\nfor (; {counter} < limit; {counter}++) {{\n{}in_{exit}:\n{body}}}",
+                Self { depth: MAX_DEPTH, ..inner }.statement()
+            ),
             _ => format!("for (; {counter} < limit; {counter}++) {{\n{body}}}"),
         };
         format!("{{\nu32 {counter} = 0, limit = {trips} % 5;\n{text}\n}}\n{exit}:;\n")
