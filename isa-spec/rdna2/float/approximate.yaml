@@ -37,7 +37,7 @@ functions: |
       if fast_floats() {
           host_curve(curve, x)
       } else if !strict_floats() && (curve != Curve::Sin || host_may_flush::<f32>()) {
-          ftz(host_curve(curve, ftz(x)))
+          ftz(close_curve(curve, ftz(x)))
       } else if curve == Curve::Sin && magnitude(x) < power_of_two::<f32>(-20).to_bits() {
           // Only the sine has denormals (measured).
           x * TURN
@@ -85,6 +85,15 @@ functions: |
           Curve::Sin => sin(fmul(part_of_turn(x), TURN)),
           Curve::Cos => cos(fmul(part_of_turn(x), TURN)),
           _ => host_root(curve, x),
+      }
+  }
+
+  /// The host's function where its error is relative. Near a zero of a sine or a logarithm it would have no bit right.
+  fn close_curve(curve: Curve, x: f32) -> f32 {
+      match curve {
+          Curve::Sin | Curve::Cos => sine_or_cosine(curve, x),
+          Curve::Log => unless_rare(log2(x), x.to_bits() - 0x3f60_0000 < 0x30_0000, logarithm_near_one(x)),
+          _ => host_curve(curve, x),
       }
   }
 

@@ -4,11 +4,12 @@ use super::*;
 use crate::access::AtomicOp;
 use crate::{Class, evaluate};
 
-/// Computes integer primitives, and no others.
+/// Computes integer primitives, and no others unless it is told what a host does with denormals.
 #[derive(Default)]
 pub(crate) struct Calculator {
     values: Vec<(Type, u64)>,
     hides_constants: bool,
+    host_flushes: Option<bool>,
 }
 
 impl Ops for Calculator {
@@ -22,7 +23,7 @@ impl Ops for Calculator {
     }
 
     fn op(&mut self, op: Op, operands: &[Value]) -> Value {
-        assert_eq!(op.class(), Class::Integer);
+        assert!(op.class() == Class::Integer || op.class() == Class::HostFloat && self.host_flushes.is_some());
         let ty = self.values[operands[op.typed_operand()].index()].0;
         let mut bits = [0; 3];
         for (index, slot) in op.operands().iter().enumerate() {
@@ -30,6 +31,15 @@ impl Ops for Calculator {
             assert_eq!(found, slot.fixed().unwrap_or(ty), "operand {index} of {op:?}");
             bits[index] = value;
         }
+        let [a, b, _] = bits;
+        let (op, bits) = match (op, self.host_flushes) {
+            (Op::FAdd, Some(true)) => (Op::IeeeAdd, [a, b, Op::FLUSH]),
+            (Op::FSub, Some(true)) => (Op::IeeeSub, [a, b, Op::FLUSH]),
+            (Op::FMul, Some(true)) => (Op::IeeeMul, [a, b, Op::FLUSH]),
+            (Op::FLt, Some(true)) => (Op::IeeeLt, [a, b, Op::FLUSH]),
+            (Op::Fma, Some(true)) => (Op::IeeeFmaFtz, bits),
+            _ => (op, bits),
+        };
         self.constant(op.result_type(ty), evaluate(op, ty, bits).unwrap())
     }
 }
@@ -47,7 +57,7 @@ fn check(op: Op, bits: [u64; 3]) -> u64 {
     let ty = types().next().unwrap();
     let expected = evaluate(op, ty, bits).unwrap();
     for hides_constants in [false, true] {
-        let mut calculator = Calculator { values: Vec::with_capacity(512), hides_constants };
+        let mut calculator = Calculator { values: Vec::with_capacity(512), hides_constants, host_flushes: None };
         let operands: Vec<_> = types().zip(bits).map(|(ty, bits)| calculator.constant(ty, bits)).collect();
         let result = expand(&mut calculator, op, ty, &operands);
         let (found_type, found) = calculator.values[result.index()];
@@ -147,5 +157,67 @@ fn doubles_round_to_integers_as_on_the_cpu() {
         for op in [Op::Floor, Op::Ceil, Op::Trunc, Op::RoundEven].into_iter().filter(|_| !x.is_nan()) {
             check(op, [x.to_bits(), 0, 0]);
         }
+    }
+}
+
+/// What `build` gives on a host that flushes denormals, or on one that keeps them.
+fn on_host(flushes: bool, ty: Type, bits: [u64; 3], build: impl for<'w> Fn([Word<'w>; 3]) -> Word<'w>) -> u64 {
+    let mut calculator = Calculator { host_flushes: Some(flushes), ..Calculator::default() };
+    let values = bits.map(|bits| calculator.constant(ty, bits));
+    let builder = Builder::new(&mut calculator);
+    let result = build(values.map(|value| builder.word(ty, value))).value;
+    calculator.values[result.index()].1
+}
+
+/// Operands whose product lies about the range of denormals, or up to two precisions above it.
+fn tiny_operands(random: &mut fastrand::Rng, format: Format) -> [u64; 3] {
+    let ([a, b, c], bits) = (fma_operands(random, format), format.fraction_bits);
+    let with_field =
+        |x: u64, field: i64| x & !format.infinity() as u64 | (field.clamp(0, 2 * format.bias()) << bits) as u64;
+    let above = [random.i64(0..3), random.i64(-bits - 3..2 * bits + 5)][random.usize(..2)];
+    let b = with_field(b, format.bias() + above - ((a & format.infinity() as u64) >> bits) as i64);
+    let opposite = evaluate(Op::FMul, format.ty, [a, b, 0]).unwrap() ^ format.sign() as u64;
+    let opposite = opposite.wrapping_add_signed(random.i64(-2..=2)) & format.ty.ones();
+    [a, b, [c, opposite, with_field(c, random.i64(-2..4))][random.usize(..3)]]
+}
+
+#[test]
+fn denormals_are_kept_or_flushed_on_a_host_that_does_otherwise() {
+    let random = &mut fastrand::Rng::with_seed(5);
+    for round in 0..4 * ROUNDS {
+        let (format, flushes) = ([SINGLE, DOUBLE][round % 2], random.u8(..4) != 0);
+        let operands = if round % 8 < 2 { fma_operands(random, format) } else { tiny_operands(random, format) };
+        let is_nan = |bits| evaluate(Op::IsNan, format.ty, [bits, 0, 0]) == Some(1);
+        let check = |op: Op, build: &dyn for<'w> Fn([Word<'w>; 3]) -> Word<'w>| {
+            let (expected, found) = (evaluate(op, format.ty, operands), on_host(flushes, format.ty, operands, build));
+            let agrees = expected == Some(found) || is_nan(found) && expected.is_some_and(is_nan);
+            assert!(agrees, "{op:?} of {operands:#x?} is {found:#x}, not {expected:#x?}");
+        };
+        check(Op::Fma, &|[a, b, c]| {
+            let is_tiny = format.is_tiny_operand(a) | format.is_tiny_operand(b) | format.is_tiny_operand(c);
+            is_tiny.select(format.scaled_fma(a, b, c), a.ternary(Op::Fma, b, c))
+        });
+        check(Op::FAdd, &|[a, b, _]| format.is_tiny_sum(a, b).select(format.tiny_sum(a, b), a.binary(Op::FAdd, b)));
+        check(Op::FLt, &|[a, b, _]| format.compare_keeping(Op::FLt, a, b));
+        check(Op::IeeeFmaFtz, &|operands| {
+            let [a, b, c] = operands.map(|x| format.flush(x));
+            let doubled = a.binary(Op::FAdd, a).ternary(Op::Fma, b, c.binary(Op::FAdd, c));
+            format.flush_product(a.ternary(Op::Fma, b, c), doubled)
+        });
+    }
+}
+
+#[test]
+fn singles_round_to_the_nearest_half() {
+    for half in 0..=0xfc00 {
+        let exact = evaluate(Op::WidenF16, Type::B32, [half, 0, 0]).unwrap();
+        let tie = exact.midpoint(evaluate(Op::WidenF16, Type::B32, [half + 1, 0, 0]).unwrap());
+        let operands = [[exact, tie - 1, tie, tie + 1][half as usize / 2 % 4], 0, 0];
+        let expected = evaluate(Op::F32ToF16, Type::B32, operands).unwrap();
+        let found = on_host(true, Type::B32, operands, |[x, ..]| round_to_half(x));
+        assert!(
+            found == expected || (found & 0x7fff).min(expected & 0x7fff) > 0x7c00,
+            "{operands:#x?} gives {found:#x}"
+        );
     }
 }

@@ -4,6 +4,7 @@ mod barriers;
 mod disassembly;
 mod driver;
 mod float_models;
+mod float_modes;
 mod integer_models;
 mod kernels;
 mod measured;

@@ -1,0 +1,114 @@
+//! What modules declare for each host, and what obeying the guest's mode adds to them.
+
+use rspirv::dr::{Module, Operand, load_words};
+use rspirv::spirv::ExecutionMode::{
+    self, DenormFlushToZero, DenormPreserve, RoundingModeRTE, RoundingModeRTZ, SignedZeroInfNanPreserve,
+};
+use rspirv::spirv::{GlslStd450Op, Op};
+use wavelift::{Denormals, FloatMode, HostProfile};
+
+use crate::harness::{Case, Wave};
+
+const SINGLES: &str = "v_fma_f32 v2, v2, v3, v4\n v_add_f32 v2, v2, v5\n";
+const DOUBLES: &str = "v_mul_f64 v[2:3], v[2:3], v[4:5]\n";
+
+fn case(mode: u32, body: &str) -> Case {
+    let text = format!(
+        "v_lshlrev_b32 v1, 4, v0\n buffer_load_dwordx4 v[2:5], v1, s[0:3], 0 offen\n{body}
+         buffer_store_dwordx4 v[2:5], v1, s[0:3], 0 offen\n s_endpgm"
+    );
+    Case::assembly(Wave::Wave32, text).key("mode", mode).buffer("x", [0; 128])
+}
+
+fn module(case: &Case, host: &HostProfile) -> Module {
+    load_words(case.translate(host).unwrap().spirv()).unwrap()
+}
+
+/// The float controls of one width.
+fn declared(module: &Module, width: u32) -> Vec<ExecutionMode> {
+    let modes = module.execution_modes.iter().filter_map(|mode| match mode.operands[1..] {
+        [Operand::ExecutionMode(mode), Operand::LiteralBit32(bits)] if bits == width => Some(mode),
+        _ => None,
+    });
+    modes.collect()
+}
+
+fn code(module: &Module) -> Vec<Op> {
+    module.functions.iter().flat_map(|function| function.all_inst_iter()).map(|inst| inst.class.opcode).collect()
+}
+
+fn with_every_control() -> HostProfile {
+    let mut host = HostProfile::default();
+    host.float16 = true;
+    for width in [&mut host.singles, &mut host.doubles] {
+        width.denormals = Denormals::Unknown;
+        (width.can_preserve, width.can_flush, width.rounds_toward_zero) = (true, true, true);
+    }
+    host
+}
+
+#[test]
+fn flushing_costs_nothing_on_a_host_that_flushes() {
+    require!(Llvm, SpirvTools);
+    let body = "v_fma_f32 v2, v2, -v3, |v4| clamp\n v_sub_f32 v3, 1.0, v2 mul:2\n v_max_f32 v4, v3, v5
+        v_floor_f32 v5, v5\n v_rsq_f32 v3, v3\n v_mul_legacy_f32 v3, v3, v4\n v_cmp_lt_f32 vcc_lo, v3, v5
+        v_cndmask_b32 v2, v2, v4, vcc_lo\n v_cvt_pkrtz_f16_f32 v4, v4, v2\n v_rcp_f32 v3, v3\n v_cvt_i32_f32 v5, v5";
+    for host in [HostProfile::default(), with_every_control()] {
+        let fast = case(0x1c0, body).options(|options| options.float(FloatMode::Fast));
+        assert_eq!(code(&module(&case(0x1c0, body), &host)), code(&module(&fast, &host)));
+    }
+}
+
+#[test]
+fn a_host_with_controls_declares_the_guests_mode_and_adds_no_code() {
+    require!(Llvm, SpirvTools);
+    let (host, body) = (with_every_control(), [SINGLES, DOUBLES].concat());
+    for (mode, singles, doubles) in [
+        (0x1c0, [DenormFlushToZero, RoundingModeRTE], [DenormPreserve, RoundingModeRTE]),
+        (0x130, [DenormPreserve, RoundingModeRTE], [DenormFlushToZero, RoundingModeRTE]),
+        (0x1cf, [DenormFlushToZero, RoundingModeRTZ], [DenormPreserve, RoundingModeRTZ]),
+    ] {
+        let own = module(&case(mode, &body), &host);
+        assert_eq!([&declared(&own, 32)[1..], &declared(&own, 64)[1..]], [singles, doubles], "MODE {mode:#x}");
+        let fast = case(mode, &body).options(|options| options.float(FloatMode::Fast));
+        assert_eq!(code(&own), code(&module(&fast, &host)), "MODE {mode:#x}");
+    }
+}
+
+/// Compilers keep denormals for the length of a division.
+#[test]
+fn a_loop_that_restores_the_mode_keeps_the_hosts_arithmetic() {
+    require!(Llvm, SpirvTools);
+    let body = |change: &str| {
+        format!("s_mov_b32 s8, 9\n again: {SINGLES}{change}\n s_sub_u32 s8, s8, 1\n s_cbranch_scc0 again")
+    };
+    let [plain, restoring] = ["", "s_denorm_mode 15\n s_denorm_mode 12"]
+        .map(|change| module(&case(0x1c0, &body(change)), &HostProfile::default()));
+    assert_eq!(code(&restoring), code(&plain));
+}
+
+#[test]
+fn each_width_declares_what_it_has() {
+    require!(Llvm, SpirvTools);
+    let mut host = HostProfile::default();
+    (host.spirv_minor, host.drops_special_doubles) = (3, true);
+    for float in [FloatMode::Guest, FloatMode::Fast, FloatMode::Strict] {
+        let case = case(0x1c0, "v_cvt_f32_u32 v2, v2\n v_cvt_f64_u32 v[4:5], v4").options(move |it| it.float(float));
+        let module = module(&case, &host);
+        assert_eq!(declared(&module, 32), [SignedZeroInfNanPreserve, RoundingModeRTE], "{float:?}");
+        assert_eq!(declared(&module, 64), [RoundingModeRTE], "{float:?}");
+    }
+}
+
+/// Vulkan lets `PackHalf2x16` round toward zero, and RADV's does.
+#[test]
+fn no_half_is_rounded_by_packing() {
+    require!(Llvm, SpirvTools);
+    let pack = Operand::LiteralExtInstInteger(GlslStd450Op::PackHalf2x16 as u32);
+    for (host, float) in [(HostProfile::default(), FloatMode::Fast), (with_every_control(), FloatMode::Guest)] {
+        let module = module(&case(0x1c0, "v_cvt_f16_f32 v2, v2").options(move |it| it.float(float)), &host);
+        assert!(!module.all_inst_iter().any(|inst| inst.operands.contains(&pack)));
+        let controls = [SignedZeroInfNanPreserve, DenormPreserve, RoundingModeRTE];
+        assert_eq!(declared(&module, 16), if host.float16 { &controls[..] } else { &[] });
+    }
+}

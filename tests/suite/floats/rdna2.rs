@@ -1,0 +1,148 @@
+//! RDNA2's instructions under each MODE.
+
+use std::fmt::Write;
+
+use super::Format::{F16, F32, F64};
+use super::{Checked, FIRST_RESULT, Format, LANES, RECORD, assert_agree, forget_floats, records, seeded};
+use crate::alu::host_fuses;
+use crate::harness::{Case, Wave, to_words};
+
+/// Instructions with the format of their results. `#` stands for the operands' format, D for the result, and A, B and C
+/// for the operands. `=` marks a result of the operands' format, and a compare's is its mask.
+const ARITHMETIC: &str = "= v_add_# D, A, B; = v_mul_# D, A, B; = v_fma_# D, A, B, C";
+const ANY_FORMAT: &str = "= v_add_# D, -|A|, C clamp; = v_mul_# D, A, 1.0; = v_add_# D, A, B div:2; = v_min_# D, A, -B
+    = v_max_# D, A, A; - v_cmp_lt_# vcc_lo, A, -B; - v_cmp_eq_# vcc_lo, 0, |A|; - v_cmp_class_# vcc_lo, -A, 0x90
+    = v_floor_# D, -A; = v_fract_# D, A; = v_frexp_mant_# D, A; = v_ldexp_# D, A, -3; = v_div_fixup_# D, -A, B, C";
+const HALVES: &str = "= v_pk_fma_f16 D, A, B, C; 32 v_cvt_f32_f16 D, A; = v_med3_f16 D, A, B, C
+    = v_mul_f16 D, A, B & v_sub_f16 D, D, C";
+const SINGLES: &str = "= v_sub_f32 D, A, C; = v_mul_legacy_f32 D, A, B; = v_med3_f32 D, A, B, C; 16 v_cvt_f16_f32 D, A
+    16 v_cvt_pkrtz_f16_f32 D, A, B; 64 v_cvt_f64_f32 v[10:11], A; - v_cvt_flr_i32_f32 D, A; = v_cvt_f32_i32 D, A
+    16 v_fma_mixlo_f16 D, A, B, C; = v_cmp_lt_u32 vcc_lo, A, B & v_div_fmas_f32 D, A, B, C; = v_cubetc_f32 D, A, -B, C";
+const DOUBLES: &str = "32 v_cvt_f32_f64 v10, A";
+
+fn instructions(format: Format, lists: &[&str]) -> Vec<Checked> {
+    let fuses = host_fuses();
+    let lines = lists.iter().flat_map(|list| list.split([';', '\n'])).map(str::trim);
+    let checked = lines.filter(|line| fuses || format == F16 || !line.contains("fma")).map(|line| {
+        let (result, text) = line.split_once(' ').unwrap();
+        let mut text = text.replace('#', &format!("f{}", format.width()));
+        for (name, first) in [('A', 4), ('B', 6), ('C', 8), ('D', 10)] {
+            let register = if format == F64 { format!("v[{first}:{}]", first + 1) } else { format!("v{first}") };
+            text = text.replace(name, &register);
+        }
+        let result = if result == "=" {
+            Some(format)
+        } else {
+            Format::ALL.into_iter().find(|it| it.width().to_string() == result)
+        };
+        (text, result)
+    });
+    checked.collect()
+}
+
+fn everything(format: Format) -> Vec<Checked> {
+    instructions(format, &[ARITHMETIC, ANY_FORMAT, [HALVES, SINGLES, DOUBLES][format as usize]])
+}
+
+/// `&` joins the instructions that make one result.
+fn case(format: Format, mode: u32, instructions: &[Checked]) -> Case {
+    let mut text = format!(
+        "v_mul_u32_u24 v1, {}, v0\n buffer_load_dwordx4 v[4:7], v1, s[0:3], 0 offen
+         buffer_load_dwordx2 v[8:9], v1, s[0:3], 0 offen offset:16\n",
+        8 * RECORD
+    );
+    assert!(FIRST_RESULT + instructions.len() <= RECORD);
+    for (index, (instruction, _)) in (FIRST_RESULT..).zip(instructions) {
+        writeln!(text, "v_mov_b32 v10, 0\n v_mov_b32 v11, 0\n{}", instruction.replace('&', "\n")).unwrap();
+        if instruction.starts_with("v_cmp") && !instruction.contains('&') {
+            text += "v_cndmask_b32 v10, 0, 1, vcc_lo\n";
+        }
+        writeln!(text, "buffer_store_dwordx2 v[10:11], v1, s[0:3], 0 offen offset:{}", 8 * index).unwrap();
+    }
+    let words = records(&mut seeded(), format);
+    Case::assembly(Wave::Wave32, text + "s_endpgm").workgroup([LANES, 1, 1]).key("mode", mode).buffer("records", words)
+}
+
+#[test]
+fn flushing_and_keeping_modes_are_obeyed() {
+    require!(Llvm, Vulkan);
+    for format in Format::ALL {
+        let instructions = everything(format);
+        for mode in [0x100, 0x3f0] {
+            assert_agree(&format!("{format:?}-{mode:x}"), &case(format, mode, &instructions), &instructions);
+        }
+    }
+}
+
+#[test]
+fn they_are_obeyed_on_a_host_that_promises_nothing() {
+    require!(Llvm, Vulkan);
+    for (format, mode) in [(F32, 0x3c0), (F32, 0x0f0), (F16, 0x80_01c0), (F64, 0x100)] {
+        let instructions = everything(format);
+        let case = case(format, mode, &instructions).profile(forget_floats);
+        assert_agree(&format!("bare-{format:?}-{mode:x}"), &case, &instructions);
+    }
+}
+
+/// A host may have a control for this, if the whole shader asks for it.
+#[test]
+fn a_shader_that_only_truncates_is_obeyed() {
+    require!(Llvm, Vulkan);
+    for (format, mode) in [(F32, 0x10f), (F32, 0x1ff), (F64, 0x1ff)] {
+        let instructions = instructions(format, &[ARITHMETIC]);
+        assert_agree(&format!("{format:?}-{mode:x}"), &case(format, mode, &instructions), &instructions);
+    }
+}
+
+#[test]
+fn every_mode_is_obeyed_where_the_shader_sets_it() {
+    require!(Llvm, Vulkan);
+    for format in Format::ALL {
+        let (arithmetic, first) = (instructions(format, &[ARITHMETIC]), seeded().usize(..3));
+        let under = |(mode, (text, result)): (usize, &Checked)| {
+            (format!("s_round_mode {} & s_denorm_mode {} & {text}", mode % 4 * 5, mode / 4 * 5), *result)
+        };
+        let instructions = Vec::from_iter((0..16).zip(arithmetic.iter().cycle().skip(first)).map(under));
+        assert_agree(&format!("{format:?}-changing"), &case(format, 0x1c0, &instructions), &instructions);
+    }
+}
+
+#[test]
+fn a_mode_from_data_or_from_an_earlier_trip_is_obeyed() {
+    require!(Llvm, Vulkan);
+    let from_data = "= v_readfirstlane_b32 s8, B & s_setreg_b32 hwreg(1, 0, 8), s8 & v_mul_f32 D, A, C";
+    let in_loop = "= s_setreg_imm32_b32 hwreg(1, 0, 8), 0xc0 & s_mov_b32 s8, 1 & again: v_add_f32 D, A, C \
+        & s_denorm_mode 15 & s_sub_u32 s8, s8, 1 & s_cbranch_scc0 again";
+    let instructions = instructions(F32, &[from_data, in_loop]);
+    assert_agree("F32-unknown", &case(F32, 0x1c0, &instructions), &instructions);
+}
+
+/// Hosts promise only an absolute error for these, which near a zero would leave no bit right.
+#[test]
+fn sines_and_logarithms_are_close_near_their_zeros() {
+    require!(Llvm, Vulkan);
+    let near = |centre: f32| (-3..=3).map(move |step: i32| centre + (step.pow(5) as f32) / 1_048_576.0);
+    let operands = Vec::from_iter([0.0, 0.25, 0.5, 1.0, -2.75].into_iter().flat_map(near));
+    let turn = |quarters: f64| {
+        (quarters.fract() != 0.0 || quarters % 2.0 != 0.0).then(|| (quarters * std::f64::consts::FRAC_PI_2).sin())
+    };
+    let functions: [(_, &dyn Fn(f64) -> f64); 3] = [
+        ("sin", &|x| turn(4.0 * x).unwrap_or(0.0)),
+        ("cos", &|x| turn(4.0 * x + 1.0).unwrap_or(0.0)),
+        ("log", &f64::log2),
+    ];
+    for (name, function) in functions {
+        let operands = Vec::from_iter(operands.iter().copied().filter(|&x| name != "log" || x > 0.0));
+        let text = format!(
+            "v_lshlrev_b32 v1, 2, v0\n buffer_load_dword v2, v1, s[0:3], 0 offen\n v_{name}_f32 v2, v2
+             buffer_store_dword v2, v1, s[0:3], 0 offen\n s_endpgm"
+        );
+        let case = Case::assembly(Wave::Wave32, text).workgroup([operands.len() as u32, 1, 1]);
+        let case = case.buffer("x", operands.iter().map(|x| x.to_bits()));
+        let outcome = case.on_vulkan(&case.load().unwrap()).unwrap().unwrap();
+        for (x, bits) in operands.iter().zip(to_words(outcome.region("x").unwrap())) {
+            let (expected, found) = (function((*x).into()), f64::from(f32::from_bits(bits)));
+            assert!((found - expected).abs() <= expected.abs() * 1e-6, "{name} of {x} is {found}, not {expected}");
+        }
+    }
+}
