@@ -33,6 +33,8 @@ pub struct PixelState {
     pub dual_source: bool,
     /// Whether the depth and stencil tests come before the shader.
     pub early_tests: bool,
+    /// Whether they do if the shader cannot change them. Only a shader that writes memory can tell.
+    pub prefers_early_tests: bool,
     /// A bit for each parameter that the vertex shader exports.
     pub fed: u32,
 }

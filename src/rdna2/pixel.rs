@@ -29,6 +29,9 @@ const AT_CENTRE: u32 = 0;
 const AT_SAMPLE: u32 = 2;
 /// The bits of `DB_SHADER_CONTROL` that enable the exports of depth, stencil and the sample mask.
 const DEPTH_EXPORTS: u32 = 0x103;
+/// Those that let the tests come early, and that keep them late: `KILL_ENABLE` and `EXEC_ON_HIER_FAIL`.
+const EARLY_ORDER: u32 = 0x10;
+const LATE_ORDER: u32 = 0x240;
 /// Others of its bits.
 const NO_ALPHA_TO_COVERAGE: u32 = 11;
 const EARLY_TESTS: u32 = 12;
@@ -162,6 +165,7 @@ pub struct PixelLaunch {
     swizzles: [[u8; 4]; MAX_TARGETS],
     /// As `DB_SHADER_CONTROL`, but for the early tests.
     depth_control: u32,
+    alpha_to_coverage: bool,
     state: PixelState,
 }
 
@@ -184,6 +188,7 @@ impl PixelLaunch {
             shader_mask: None,
             swizzles: [[0, 1, 2, 3]; MAX_TARGETS],
             depth_control: DEPTH_EXPORTS,
+            alpha_to_coverage: false,
             state: PixelState::default(),
         };
         PixelLaunchBuilder(launch, None)
@@ -394,11 +399,18 @@ impl PixelLaunchBuilder {
         self
     }
 
-    /// Takes that from `DB_SHADER_CONTROL`, and which of depth, stencil and the sample mask are exported.
+    /// Takes that from `DB_SHADER_CONTROL`, and which of depth, stencil and the sample mask are exported. Under an
+    /// early `Z_ORDER`, a hidden pixel writes no memory.
     pub fn depth_control(mut self, register: u32) -> Self {
         let register = self.read(&registers::SHADER_CONTROL, register);
         self.0.depth_control = register & !(1 << EARLY_TESTS);
         self.early_tests(bit(register, EARLY_TESTS))
+    }
+
+    /// Says that the pipeline turns alpha into coverage, which keeps the tests late under any `Z_ORDER`.
+    pub fn alpha_to_coverage(mut self, alpha_to_coverage: bool) -> Self {
+        self.0.alpha_to_coverage = alpha_to_coverage;
+        self
     }
 
     /// Takes MODE and the count of user data from `SPI_SHADER_PGM_RSRC1_PS` and `RSRC2_PS`.
@@ -439,7 +451,9 @@ impl Guest for PixelLaunch {
     program_methods!(guest);
 
     fn stage(&self) -> Stage {
-        Stage::Pixel(PixelState { targets: self.texels(), fed: self.fed, ..self.state })
+        let prefers_early_tests = self.depth_control & (EARLY_ORDER | LATE_ORDER | DEPTH_EXPORTS) == EARLY_ORDER
+            && !(self.alpha_to_coverage && self.allows_alpha_to_coverage());
+        Stage::Pixel(PixelState { targets: self.texels(), fed: self.fed, prefers_early_tests, ..self.state })
     }
 
     fn enter(&self, machine: &mut dyn Machine) {

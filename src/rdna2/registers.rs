@@ -249,11 +249,12 @@ pub(super) const SHADER_CONTROL: Register = Register(
         Field("Z_EXPORT_ENABLE", 0, 0, Honoured),
         Field("STENCIL_TEST_VAL_EXPORT_ENABLE", 1, 1, Honoured),
         Field("STENCIL_OP_VAL_EXPORT_ENABLE", 2, 2, Refused("an export of the stencil operation's value")),
-        // These say when the tests may come early, and when a hidden pixel must be shaded all the same. Unless
-        // DEPTH_BEFORE_SHADER is set, a host gives the results of late tests.
-        Field("Z_ORDER", 4, 5, Harmless),
-        Field("KILL_ENABLE", 6, 6, Harmless),
-        Field("EXEC_ON_HIER_FAIL", 9, 9, Harmless),
+        Field("Z_ORDER", 4, 4, Honoured),
+        // A second test, just before the shader, only saves work.
+        Field("Z_ORDER", 5, 5, Harmless),
+        Field("KILL_ENABLE", 6, 6, Honoured),
+        Field("EXEC_ON_HIER_FAIL", 9, 9, Honoured),
+        // Without it, the hardware may skip a shader whose draw changes no target.
         Field("EXEC_ON_NOOP", 10, 10, Harmless),
         Field("CONSERVATIVE_Z_EXPORT", 13, 14, Harmless),
         Field("COVERAGE_TO_MASK_ENABLE", 7, 7, Refused("a mask that is made from coverage")),

@@ -11,7 +11,7 @@ use super::module::{Id, Module, Scalar};
 use crate::error::Cause;
 use crate::host::HostProfile;
 use crate::image::TexelType;
-use crate::ir::{Ir, Kind, TRUE};
+use crate::ir::{Ir, Kind, Place, TRUE};
 use crate::machine::{Input, Value};
 use crate::passes::Program;
 use crate::stage::{Interpolation, MAX_PARAMETERS, Output, PixelInterface, Spot, Stage, StageInput};
@@ -44,6 +44,7 @@ pub(super) struct Ports {
     built_in_components: u32,
     is_pixel: bool,
     shades_samples: bool,
+    writes_memory: bool,
     vertex: VertexInterface,
     pixel: PixelInterface,
 }
@@ -90,6 +91,7 @@ impl Ports {
                     _ => input == StageInput::SampleIndex,
                 };
             }
+            ports.writes_memory |= ir.memory_op(value).is_some_and(|op| op.writes() && op.place != Place::Private);
             let (slot, reading) = match ir[value].kind {
                 Kind::Input(Input::Stage(StageInput::Vertex(slot, 0))) => (slot, Reading::Flat),
                 Kind::Input(Input::Stage(StageInput::Vertex(slot, _))) => (slot, Reading::PerVertex),
@@ -395,7 +397,8 @@ impl Ports {
             return Err(Cause::Host(format!("it has no {feature}")));
         }
         let pixel = &mut self.pixel;
-        pixel.early_tests = state.early_tests;
+        let changes_tests = pixel.discards || pixel.depth || pixel.stencil || pixel.sample_mask;
+        pixel.early_tests = state.early_tests || state.prefers_early_tests && self.writes_memory && !changes_tests;
         pixel.per_sample = module.has(Capability::SampleRateShading);
         pixel.barycentrics = module.has(Capability::FragmentBarycentricKHR);
         let modes = [

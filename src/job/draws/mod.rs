@@ -197,6 +197,7 @@ impl Loader<'_> {
                 colours.iter().map(|index| index.map_or(TexelType::Float, |it| self.targets[it].format.texels()));
             let launch = pixel.launch(&self.machine, texels, entry.has_dual_source());
             let launch = launch.map_err(|problem| format!("`pixel`: {problem}"))?;
+            let launch = launch.alpha_to_coverage(state.alpha_to_coverage);
             state.alpha_to_coverage &= launch.clone().build().is_ok_and(|launch| launch.allows_alpha_to_coverage());
             let entry = self.place(&pixel.code, pixel.code_address)?;
             Ok::<_, String>(Stage { launch, entry, arguments: pixel.user_data.clone() })

@@ -88,6 +88,20 @@ fn the_last_valid_mask_discards() {
 }
 
 #[test]
+fn a_hidden_pixel_writes_only_under_a_late_order() {
+    require!(Llvm, Vulkan);
+    let code = "v_mov_b32 v2, 1.0; buffer_store_dword v2, off, s[0:3], 0; exp mrt0 v2, v2, v2, v2 done vm; s_endpgm";
+    let mut draw = Draw::new(Wave::Wave32);
+    (draw.depth, draw.state.depth_test) = (Some(vk::Format::D32_SFLOAT), Some(vk::CompareOp::GREATER));
+    draw.arguments = crate::harness::descriptor(DATA, 4).into();
+    for (control, covers, writes) in [(0x200, false, true), (0x10, false, false), (0x10, true, true), (0x830, true, false)] {
+        let drawn = draw.clone().pixel(code, |it| it.user_data(4).depth_control(control).alpha_to_coverage(covers)).run();
+        assert_eq!(drawn.data[0] != 0, writes, "{control:#x}");
+        drawn.assert_shows(|_, _| [0.0; 4]);
+    }
+}
+
+#[test]
 fn depth_stencil_and_the_sample_mask_are_exported_if_they_are_enabled() {
     require!(Llvm, Vulkan);
     let set = "v_mul_f32 v2, 0x3d800000, v0; v_cvt_u32_f32 v3, v1; v_and_b32 v4, 1, v3; v_lshlrev_b32 v5, 16, v3";

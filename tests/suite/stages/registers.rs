@@ -58,7 +58,7 @@ fn no_bit_of_a_pixel_launchs_registers_is_dropped() {
     check("SPI_PS_INPUT_CNTL", 0, map, |word| pixel().input_control(&[0, 1, word]).build());
     check("SPI_SHADER_COL_FORMAT", 0x2222_2222, &"xuuu".repeat(8), |word| pixel().colour_formats(word).build());
     check("CB_SHADER_MASK", 0, &"u".repeat(32), |word| pixel().shader_mask(word).build());
-    let map = ".... .... x--- ..-x ---u u--u x--- .xuu";
+    let map = ".... .... x--- ..-x ---u u-uu xu-u .xuu";
     check("DB_SHADER_CONTROL", 0, map, |word| pixel().depth_control(word).build());
     assert!(!pixel().depth_control(1 << 11).build().unwrap().allows_alpha_to_coverage());
 }
