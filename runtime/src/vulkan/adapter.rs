@@ -174,6 +174,11 @@ impl Adapter {
         };
         let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
             && properties.device_type == vk::PhysicalDeviceType::CPU;
+        // With `LP_NATIVE_VECTOR_WIDTH=1024` it reports subgroups of 32, and runs 16 invocations of each.
+        require(
+            !is_lavapipe || subgroup_size <= 16,
+            "the subgroups that it reports, past an LP_NATIVE_VECTOR_WIDTH of 512",
+        )?;
         let driver_info = text(driver.driver_info_as_c_str());
         let mesa = driver_info.strip_prefix("Mesa ").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
         // These check a range for one compare at most. On other devices it might slow all the caller's shaders.

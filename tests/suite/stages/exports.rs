@@ -94,8 +94,11 @@ fn a_hidden_pixel_writes_only_under_a_late_order() {
     let mut draw = Draw::new(Wave::Wave32);
     (draw.depth, draw.state.depth_test) = (Some(vk::Format::D32_SFLOAT), Some(vk::CompareOp::GREATER));
     draw.arguments = crate::harness::descriptor(DATA, 4).into();
-    for (control, covers, writes) in [(0x200, false, true), (0x10, false, false), (0x10, true, true), (0x830, true, false)] {
-        let drawn = draw.clone().pixel(code, |it| it.user_data(4).depth_control(control).alpha_to_coverage(covers)).run();
+    for (control, covers, writes) in
+        [(0x200, false, true), (0x10, false, false), (0x10, true, true), (0x830, true, false)]
+    {
+        let drawn =
+            draw.clone().pixel(code, |it| it.user_data(4).depth_control(control).alpha_to_coverage(covers)).run();
         assert_eq!(drawn.data[0] != 0, writes, "{control:#x}");
         drawn.assert_shows(|_, _| [0.0; 4]);
     }

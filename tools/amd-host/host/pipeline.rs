@@ -48,6 +48,9 @@ impl Pipeline {
         let fact =
             |line: &str| line.split_once(": ").and_then(|(name, value)| Some((name.into(), value.parse().ok()?)));
         let facts: HashMap<String, u32> = text.lines().filter_map(fact).collect();
+        if facts["rsrc3"] & 0xf != 0 {
+            return Err("ACO shuffles across 64 lanes through shared VGPRs, which the interpreter lacks".into());
+        }
         let wave = if lanes == 32 { Wave::Wave32 } else { Wave::Wave64 };
         let launch = Launch::builder(wave, workgroup(shader.spirv()).ok_or("the module has no workgroup size")?);
         let launch = launch.program_resources(facts["rsrc1"], facts["rsrc2"]).scratch(facts["scratch"] / lanes);
