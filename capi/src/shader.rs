@@ -44,6 +44,10 @@ pub struct WaveliftShaderInfo {
     pub heap_stride: u32,
     /// A `WaveliftStage`.
     pub stage: u32,
+    /// Whether a grid past the host's limits can run in parts. The shader then adds `first_group_words` words, for x, y
+    /// and z, to its workgroup's id: its first push constants or, if it has none, its first parameters.
+    pub runs_in_parts: u32,
+    pub first_group_words: u32,
 }
 
 /// What a binding holds. A later release adds a kind only for shaders that this one refuses, or under a new option.
@@ -173,6 +177,8 @@ pub unsafe extern "C" fn wavelift_shader_info(
             heap_acceleration_structures: interface.heap.is_some_and(|heap| heap.acceleration_structures).into(),
             heap_stride: interface.heap.and_then(|heap| heap.explicit_stride).unwrap_or(0),
             stage: WaveliftStage::of(&interface.stage) as u32,
+            runs_in_parts: interface.first_group_words.is_some().into(),
+            first_group_words: interface.first_group_words.unwrap_or(0),
         }
     };
     // SAFETY: the caller keeps the header's rules.

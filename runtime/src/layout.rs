@@ -131,14 +131,14 @@ impl Layout {
         (set, first.saturating_add(index))
     }
 
-    /// The first byte of the push constants, and how many words they may hold. A spill's words stay together.
-    pub(crate) fn push_room(&self, is_spilled: bool) -> Result<(u32, u32), Cause> {
+    /// The first byte of the push constants, and how many words they may hold. The `steering` words stay together.
+    pub(crate) fn push_room(&self, steering: u32) -> Result<(u32, u32), Cause> {
         let Range { start, end } = self.push_constants;
         if start > end || !(start | end).is_multiple_of(4) {
             return Err(Cause::Forced(format!("the layout's push constants, {start}..{end}, are not whole words")));
         }
         let words = (end - start) / 4;
-        Ok((start, if is_spilled && words < SPILL_WORDS { 0 } else { words }))
+        Ok((start, if words < steering { 0 } else { words }))
     }
 }
 

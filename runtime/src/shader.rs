@@ -73,6 +73,10 @@ pub struct Interface {
     pub subgroup_size: Option<u32>,
     /// How to dispatch if shared memory went to a buffer. Otherwise one host workgroup runs one guest workgroup.
     pub spill: Option<Spill>,
+    /// Set if a grid past the host's limits can run in parts. The shader adds this many words, for x, y and z, to its
+    /// workgroup's id, and reads no later axis. They are its first push constants or, if it has none, its first
+    /// parameters. The plan leaves them as zeros.
+    pub first_group_words: Option<u32>,
     /// Whether the shader can write through the page table: by a store that was not traced, or that leaves its buffer.
     pub paged_writes: bool,
     /// Set if the module indexes the heaps of `VK_EXT_descriptor_heap`. Its pipeline then has no layout, and its

@@ -2,7 +2,7 @@
 
 use wavelift::rdna2::Launch;
 use wavelift::vulkan::{Batch, Device, Error, Memory, Pipeline};
-use wavelift::{AddressSpace, Dispatch, Groups, GuestMemory, LdsPlacement, Options, PERSISTENT_BYTES, Shader};
+use wavelift::{AddressSpace, Dispatch, Groups, GuestMemory, Layout, LdsPlacement, Options, PERSISTENT_BYTES, Shader};
 
 use crate::harness::{Case, WAVES, Wave, assemble, assert_mentions, assert_validation_is_clean};
 use crate::harness::{descriptor, device, pointer, to_bytes, to_words, validate};
@@ -65,9 +65,31 @@ fn what_cannot_be_split_is_refused_with_the_numbers() {
     assert_mentions(refusal(swap(Wave::Wave64, [u32::MAX; 3])), &["4294967295 x 4294967295", "limit of 65536"]);
 
     let plain = Case::assembly(Wave::Wave64, "s_endpgm");
-    let parts = ["1 x 4294967295 x 1 workgroups", "the device runs at most"];
+    let parts = ["1 x 4294967295 x 1 workgroups", "limit of 65536"];
     assert_mentions(refusal(plain.clone().groups([1, u32::MAX, 1])), &parts);
     assert_mentions(refusal(plain.region("counts", 0x100, [1, u32::MAX, 1]).indirect(0x100)), &parts);
+}
+
+#[test]
+fn a_grid_past_the_devices_limit_runs_in_parts() {
+    // Each workgroup of one lane adds its id along one axis, and 1, to the words of its id's last four bits.
+    for (axis, counts) in [(0, [70_000, 1, 1]), (1, [2, 66_000, 1]), (2, [1, 1, 131_073])] {
+        let text = format!(
+            "v_mov_b32 v1, s{id}\n v_mov_b32 v2, 1\n v_and_b32 v0, 15, v1\n v_lshlrev_b32 v0, 3, v0
+            buffer_atomic_add v1, v0, s[0:3], 0 offen\n buffer_atomic_add v2, v0, s[0:3], 0 offen offset:4\n s_endpgm",
+            id = 4 + axis
+        );
+        let copies = counts.iter().product::<u32>() / counts[axis];
+        let ids = |low| (low..counts[axis]).step_by(16);
+        let sums = (0..16).flat_map(|low| [ids(low).sum(), ids(low).count() as u32].map(|sum: u32| sum * copies));
+        let case = Case::assembly(Wave::Wave32, text).workgroup([1; 3]).buffer("sums", [0; 32]).expect("sums", sums);
+        match axis {
+            0 => case.groups(counts),
+            1 => case.groups(counts).options(|options| options.layout(Layout::default().push_constants(0..4))),
+            _ => case.region("counts", 0x100, counts).indirect(0x100),
+        }
+        .check_vulkan();
+    }
 }
 
 #[test]

@@ -104,6 +104,22 @@ fn the_budget_covers_all_loops_together() {
 }
 
 #[test]
+fn the_commands_budget_lets_a_small_grid_make_many_atomics() {
+    require!(Llvm, Vulkan);
+    const TRIPS: u32 = 400_000;
+    if device().warning().is_some() {
+        return;
+    }
+    let text = "
+        v_mov_b32 v1, 1
+    top:
+        buffer_atomic_add v1, off, s[0:3], 0\n buffer_atomic_add v1, off, s[0:3], 0 offset:4
+        s_sub_u32 s4, s4, 1\n s_cmp_eq_u32 s4, 0\n s_cbranch_scc0 top\n s_endpgm";
+    let case = Case::assembly(Wave::Wave32, text).workgroup([2, 1, 1]).buffer("sums", [0; 2]).user_data([TRIPS]);
+    case.options(|options| options.loop_budget(Some(1 << 28))).expect("sums", [2 * TRIPS; 2]).check_vulkan();
+}
+
+#[test]
 fn a_per_lane_guest_is_stopped_too() {
     require!(Cuda, Vulkan);
     for crossing in ["", "shfl.sync.bfly.b32 word, word, 1, 31, -1;"] {

@@ -4,7 +4,7 @@
 
 use rspirv::spirv::{Capability, Op as Spv, StorageClass};
 
-use super::budget::{FAILED_EXCHANGE, WAIT_FOR_LOCK};
+use super::budget::Retry;
 use super::memory::{Memory, Pointer, Storage, View, WORD, relaxed, scope_of};
 use super::module::{Id, Module, Scalar};
 use super::primitives::Direct;
@@ -82,7 +82,7 @@ impl Memory<'_> {
                     let new = updated(module, op, ty, guess, operands);
                     let old = relaxed(module, Spv::AtomicCompareExchange, pointer, &[new, guess]);
                     let failed = module.op(Spv::INotEqual, Scalar::Bool, &[old, guess]);
-                    ([old], self.may_retry(module, failed, FAILED_EXCHANGE, pc))
+                    ([old], self.may_retry(module, failed, Retry::Overtaken, pc))
                 })[0];
             }
         };
@@ -114,7 +114,7 @@ impl Memory<'_> {
             // Asking the lock's value again, and not `won`, keeps a compiler from moving the body out of the loop.
             let still_free = module.op(Spv::BitwiseAnd, Scalar::U32, &[before, held]);
             let failed = module.op(Spv::INotEqual, Scalar::Bool, &[still_free, free]);
-            ([], self.may_retry(module, failed, WAIT_FOR_LOCK, pc))
+            ([], self.may_retry(module, failed, Retry::Locked, pc))
         });
         result
     }

@@ -9,7 +9,7 @@
 //! other counter leaves its loop with zeros for results, and goes on. Those results are not uniform, so they decide
 //! no barrier. A resumable shader needs none of this: its graph ends the wave.
 
-use rspirv::spirv::{BuiltIn, Capability, Op as Spv, Scope, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op as Glsl, Op as Spv, Scope, StorageClass};
 
 use super::Emitter;
 use super::memory::{Memory, Storage, relaxed};
@@ -28,10 +28,40 @@ const TRIP: u32 = 4;
 const ACCESS: u32 = 32;
 const BARRIER: u32 = 256;
 const COHERENT_ACCESS: u32 = 256;
-const ATOMIC: u32 = 2048;
-/// A lock's holder may be descheduled, so waiting for it is cheap.
-pub(super) const WAIT_FOR_LOCK: u32 = 4;
-pub(super) const FAILED_EXCHANGE: u32 = 256;
+const ATOMIC: u32 = 128;
+/// Atomics may queue for one word, so they also pay for the *crowd*: 1 for each 128 invocations of the dispatch.
+const CROWD_SHIFT: u32 = 7;
+const MAX_CROWD: u32 = 1920;
+/// A draw does not tell its shaders how large it is.
+const DRAW_CROWD: u32 = 512;
+const RETRY: u32 = 4;
+
+/// Why an emulated atomic tries again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Retry {
+    /// A lock's holder may be descheduled, so waiting for it is cheap.
+    Locked,
+    /// An exchange failed. It pays for an eighth of the crowd.
+    Overtaken,
+}
+
+/// A price: so many plain operations, and so many times the crowd.
+#[derive(Clone, Copy)]
+struct Cost {
+    plain: u32,
+    crowds: u32,
+}
+
+impl Cost {
+    const fn plain(plain: u32) -> Self {
+        Self { plain, crowds: 0 }
+    }
+
+    /// The caps keep a price within a word.
+    fn plus(self, other: Self) -> Self {
+        Self { plain: (self.plain + other.plain).min(1 << 30), crowds: (self.crowds + other.crowds).min(1 << 19) }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Counter {
@@ -77,33 +107,36 @@ impl Budget {
 pub(super) struct Meter<'a> {
     budget: &'a Budget,
     /// For each block, the cost of a trip round its innermost loop, without the loops inside that.
-    costs: Vec<u32>,
+    costs: Vec<Cost>,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(budget: &'a Budget, ir: &Ir, Program { body, live }: &Program) -> Self {
-        let (loops, mut totals) = (body.innermost_loops(ir), vec![TRIP; body.blocks.len()]);
+        let (loops, mut totals) = (body.innermost_loops(ir), vec![Cost::plain(TRIP); body.blocks.len()]);
         for (header, block) in body.reached().filter_map(|(block, _)| Some((loops[block]?, block))) {
             let mut latest = None;
             let costs = live.values(block).map(|value| cost(ir, value, &mut latest));
-            totals[header] = costs.fold(totals[header], u32::saturating_add);
+            totals[header] = costs.fold(totals[header], Cost::plus);
         }
-        Self { budget, costs: loops.iter().map(|header| header.map_or(TRIP, |header| totals[header])).collect() }
+        Self {
+            budget,
+            costs: loops.iter().map(|header| header.map_or(Cost::plain(TRIP), |header| totals[header])).collect(),
+        }
     }
 }
 
 /// `latest` is the instruction of the latest access. Its copies for other slots and paths count as plain accesses.
-fn cost(ir: &Ir, value: Value, latest: &mut Option<Pc>) -> u32 {
-    match (ir[value].kind, ir.memory_op(value)) {
+fn cost(ir: &Ir, value: Value, latest: &mut Option<Pc>) -> Cost {
+    Cost::plain(match (ir[value].kind, ir.memory_op(value)) {
         (Kind::Barrier | Kind::Rendezvous | Kind::Fence, _) => BARRIER,
         (_, Some(op)) if latest.replace(op.pc) == Some(op.pc) || matches!(op.place, Place::Shared | Place::Private) => {
             ACCESS
         }
-        (_, Some(op)) if matches!(op.action, Action::Atomic(_)) => ATOMIC,
+        (_, Some(op)) if matches!(op.action, Action::Atomic(_)) => return Cost { plain: ATOMIC, crowds: 1 },
         (_, Some(op)) if op.access.coherent => COHERENT_ACCESS,
         (_, Some(_)) => ACCESS,
         _ => 1,
-    }
+    })
 }
 
 impl Memory<'_> {
@@ -126,12 +159,41 @@ impl Memory<'_> {
         Some(module.compare(Spv::INotEqual, U32, left, 0))
     }
 
-    /// Takes `cost` from a counter, and gives whether it is spent.
-    fn spend(&mut self, module: &mut Module, counter: Counter, cost: u32) -> Id {
+    fn crowd(&mut self, module: &mut Module) -> Id {
+        if !self.placement.stage.is_compute() {
+            return module.word(DRAW_CROWD);
+        }
+        let word = module.scalar(U32);
+        let at_most = |module: &mut Module, value, limit| {
+            let limit = module.word(limit);
+            module.glsl(Glsl::UMin, word, &[value, limit])
+        };
+        let most = MAX_CROWD << CROWD_SHIFT;
+        // Two factors of this size would overflow, and so are capped before they meet.
+        let invocations = (0..3).fold(module.word(self.placement.lanes), |product, axis| {
+            let count = self.built_in(module, BuiltIn::NumWorkgroups, Some(axis));
+            let count = at_most(module, count, if axis == 0 { most } else { u32::MAX / most });
+            let product = module.op(Spv::IMul, U32, &[product, count]);
+            at_most(module, product, most)
+        });
+        module.op_with(Spv::ShiftRightLogical, U32, invocations, CROWD_SHIFT.into())
+    }
+
+    fn price(&mut self, module: &mut Module, Cost { plain, crowds }: Cost) -> Id {
+        if crowds == 0 {
+            return module.word(plain);
+        }
+        let crowd = self.crowd(module);
+        let queueing = module.op_with(Spv::IMul, U32, crowd, crowds.into());
+        module.op_with(Spv::IAdd, U32, queueing, plain.into())
+    }
+
+    /// Takes `price` from a counter, and gives whether it is spent.
+    fn spend(&mut self, module: &mut Module, counter: Counter, price: Id) -> Id {
         let (variable, zero) = (self.counter(module, counter), module.word(0));
         let left = module.op(Spv::Load, U32, &[variable]);
-        let is_spent = module.compare(Spv::ULessThanEqual, U32, left, cost.into());
-        let rest = module.op_with(Spv::ISub, U32, left, cost.into());
+        let is_spent = module.op(Spv::ULessThanEqual, Bool, &[left, price]);
+        let rest = module.op(Spv::ISub, U32, &[left, price]);
         let rest = module.op(Spv::Select, U32, &[is_spent, zero, rest]);
         self.set_counter(module, counter, rest);
         is_spent
@@ -144,13 +206,19 @@ impl Memory<'_> {
     }
 
     /// Whether an emulated atomic that has `failed` may try again.
-    pub fn may_retry(&mut self, module: &mut Module, failed: Id, cost: u32, pc: Pc) -> Id {
+    pub fn may_retry(&mut self, module: &mut Module, failed: Id, why: Retry, pc: Pc) -> Id {
         if self.counters[Counter::Retries as usize].is_none() {
             return failed;
         }
         let boolean = module.scalar(Bool);
         module.when_else_zero(Some(failed), boolean, |module| {
-            let is_spent = self.spend(module, Counter::Retries, cost);
+            let mut price = module.word(RETRY);
+            if why == Retry::Overtaken {
+                let crowd = self.crowd(module);
+                let share = module.op_with(Spv::ShiftRightLogical, U32, crowd, 3);
+                price = module.op(Spv::IAdd, U32, &[price, share]);
+            }
+            let is_spent = self.spend(module, Counter::Retries, price);
             module.when(Some(is_spent), |module| self.report_endless(module, pc));
             module.op(Spv::LogicalNot, Bool, &[is_spent])
         })
@@ -244,7 +312,8 @@ impl Emitter<'_, '_> {
     /// Pays for a trip round the loop of `header`, and gives whether its counter is spent.
     pub(super) fn pay_for_trip(&mut self, header: Block) -> Option<Id> {
         let ((counter, _), cost) = (self.counter_of(header)?, self.meter.as_ref()?.costs[header]);
-        Some(self.memory.spend(&mut self.module, counter, cost))
+        let price = self.memory.price(&mut self.module, cost);
+        Some(self.memory.spend(&mut self.module, counter, price))
     }
 
     /// Comes after the loop of `header`. NVIDIA 580 has miscompiled the code after a loop that returned by itself.
@@ -259,7 +328,8 @@ impl Emitter<'_, '_> {
 
     /// A [`Kind::Spend`] in this block.
     pub(super) fn spend(&mut self, block: Block) -> Id {
-        let cost = self.meter.as_ref().map_or(0, |meter| meter.costs[block]);
-        self.memory.spend(&mut self.module, Counter::Alone, cost)
+        let cost = self.meter.as_ref().map_or(Cost::plain(0), |meter| meter.costs[block]);
+        let price = self.memory.price(&mut self.module, cost);
+        self.memory.spend(&mut self.module, Counter::Alone, price)
     }
 }

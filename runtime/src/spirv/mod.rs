@@ -38,9 +38,9 @@ pub(crate) use self::placement::{Placement, place};
 use self::stage::Ports;
 use crate::error::Cause;
 use crate::host::HostProfile;
-use crate::ir::{Ir, Place};
+use crate::ir::{Ir, Kind, Place};
 use crate::layout::{self, Layout, SPILL_WORDS};
-use crate::machine::Value;
+use crate::machine::{Input, Value};
 use crate::passes::{Program, private_stride};
 use crate::plan::PlanBuilder;
 use crate::shader::{BindingKind, Interface, Spill};
@@ -98,7 +98,7 @@ struct Emitter<'a, 'p> {
     parameters: Parameters,
     ports: Ports,
     floats: Floats,
-    /// The guest's group id, where it is not the host's.
+    /// The guest's group id, where shared memory is spilled.
     group: Option<[Id; 3]>,
 }
 
@@ -113,13 +113,12 @@ pub(crate) fn emit(
     let slots = if packed { ir.shape.wave.div_ceil(host.subgroup_size) } else { 1 };
     let private_bytes = (slots * turns - 1) * private_stride(ir.shape) + ir.shape.private_bytes;
     let spilled = placement.shared.filter(|shared| shared.spilled);
-    if spilled.is_some() {
-        plan.reserve(SPILL_WORDS);
-    }
+    let steering = if spilled.is_some() { SPILL_WORDS } else { axes_read(ir, program) };
+    plan.reserve(steering);
     let mut emitter = Emitter {
         ir,
         program,
-        parameters: Parameters::new(&mut module, layout.push_room(spilled.is_some())?),
+        parameters: Parameters::new(&mut module, layout.push_room(steering)?),
         module,
         memory: Memory::new(host, layout, placement, private_bytes, slots * private_stride(ir.shape)),
         plan,
@@ -177,10 +176,20 @@ pub(crate) fn emit(
             push_constants,
             subgroup_size: packed.then_some(host.subgroup_size),
             spill,
+            first_group_words: (ir.stage.is_compute() && !spill.is_some_and(|spill| spill.pooled)).then_some(steering),
             paged_writes,
             stage,
         },
     ))
+}
+
+/// How many of its workgroup's ids a shader needs, from x on.
+fn axes_read(ir: &Ir, program: &Program) -> u32 {
+    let axes = program.live.notable().filter_map(|value| match ir[value].kind {
+        Kind::Input(Input::GroupId(axis)) => Some(u32::from(axis) + 1),
+        _ => None,
+    });
+    axes.max().unwrap_or(0)
 }
 
 impl Emitter<'_, '_> {

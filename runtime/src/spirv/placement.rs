@@ -39,6 +39,8 @@ pub(crate) struct Placement {
     /// Whether writes through the page table mark their pages.
     pub tracks_writes: bool,
     pub stage: Stage,
+    /// The guest's lanes in a workgroup.
+    pub lanes: u32,
 }
 
 impl Placement {
@@ -55,8 +57,13 @@ pub(crate) fn place(
     options: &Options,
     budget: Option<&Budget>,
 ) -> Result<Placement, Cause> {
-    let mut placement =
-        Placement { tracks_writes: options.track_writes, hazards, stage: ir.stage, ..Placement::default() };
+    let mut placement = Placement {
+        tracks_writes: options.track_writes,
+        hazards,
+        stage: ir.stage,
+        lanes: ir.shape.lanes(),
+        ..Placement::default()
+    };
     let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
     let mut picks_descriptors = false;
     for value in live.notable() {

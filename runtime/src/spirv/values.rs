@@ -231,7 +231,11 @@ impl Emitter<'_, '_> {
         let (module, memory, wave) = (&mut self.module, &mut self.memory, self.ir.shape.wave);
         Ok(match (input, self.group) {
             (Input::GroupId(axis), Some(group)) => group[usize::from(axis)],
-            (Input::GroupId(axis), None) => memory.built_in(module, BuiltIn::WorkgroupId, Some(axis.into())),
+            (Input::GroupId(axis), None) => {
+                let own = memory.built_in(module, BuiltIn::WorkgroupId, Some(axis.into()));
+                let first = self.parameters.load(module, axis.into());
+                module.op(Spv::IAdd, Scalar::U32, &[first, own])
+            }
             (Input::LocalId(axis), _) => memory.built_in(module, BuiltIn::LocalInvocationId, Some(axis.into())),
             (Input::WaveIndex, _) if self.packed => self.wave_index(),
             (Input::WaveIndex | Input::LaneIndex, _) => {

@@ -30,6 +30,7 @@ fn sample() -> Shader {
             ],
             subgroup_size: Some(16),
             spill: Some(Spill { slice_bytes: 0x1_0010, pooled: true }),
+            first_group_words: Some(3),
             paged_writes: true,
             push_constants: 16..20,
             heap: Some(HeapLayout::default().with_acceleration_structures().with_stride(96)),

@@ -1,9 +1,9 @@
-//! Fits a guest's grid to the device: whole, or in parts that each fit the buffer of spilled shared memory.
+//! Fits a guest's grid to the device: whole, or in parts that each fit its limits and the buffer of spilled shared memory.
 
 use super::device::Device;
 use super::error::Error;
 use crate::guest::{Groups, GuestMemory};
-use crate::shader::Spill;
+use crate::shader::{Interface, Spill};
 
 /// The most dispatches that one grid is split into.
 const MAX_PARTS: u128 = 1 << 16;
@@ -20,16 +20,22 @@ pub(super) enum Grid {
 }
 
 impl Grid {
-    /// Indirect counts are checked against the device's limits only if they are final now.
+    /// An indirect grid is split only if its counts are final now.
     #[inline]
-    pub fn fit(device: &Device, spill: Option<Spill>, groups: Groups, memory: &dyn GuestMemory) -> Result<Self, Error> {
+    pub fn fit(device: &Device, shader: &Interface, groups: Groups, memory: &dyn GuestMemory) -> Result<Self, Error> {
         let limits = device.shared.adapter.limits.max_compute_work_group_count;
         let counts = groups.counts(memory).map_err(|error| Error::Invalid(error.to_string()))?;
-        let Some(Spill { slice_bytes, pooled, .. }) = spill else {
-            return match groups {
-                Groups::Direct(_) => check(counts, limits).map(|()| Self::Whole(counts)),
-                Groups::Indirect(address) if !memory.is_final(address..address + 12) => Ok(Self::Indirect),
-                Groups::Indirect(_) => check(counts, limits).map(|()| Self::Indirect),
+        let Some(Spill { slice_bytes, pooled, .. }) = shader.spill else {
+            return match (groups, fits(counts, limits)) {
+                (Groups::Direct(_), true) => Ok(Self::Whole(counts)),
+                (Groups::Indirect(_), true) => Ok(Self::Indirect),
+                (Groups::Indirect(address), _) if !memory.is_final(address..address + 12) => Ok(Self::Indirect),
+                _ if shader.first_group_words.is_some() => split(counts, limits, u64::MAX).map(Self::Parts),
+                _ => Err(Error::Unsupported(format!(
+                    "the grid has {} workgroups, the device runs at most {}, and this stored shader cannot run in parts",
+                    text(counts),
+                    text(limits)
+                ))),
             };
         };
         let (budget, range) = (device.spill_budget, device.profile().max_buffer_range);
@@ -40,7 +46,7 @@ impl Grid {
                  device binds at most {range}"
             ))),
             _ if pooled => Ok(Self::Pool(slices.min(MAX_POOL))),
-            Groups::Direct(_) => split(counts, limits, slices).map(Self::Parts),
+            Groups::Direct(_) => split(counts, limits, slices.into()).map(Self::Parts),
             Groups::Indirect(_) => Err(Error::Invalid(
                 "this shader keeps its LDS in a buffer, so an indirect dispatch needs `Options::indirect(true)`".into(),
             )),
@@ -71,14 +77,9 @@ impl Part {
     }
 }
 
-/// Refuses counts that are beyond the device's.
 #[inline]
-pub(super) fn check(counts: [u32; 3], limits: [u32; 3]) -> Result<(), Error> {
-    if counts.iter().zip(limits).all(|(&count, limit)| count <= limit) {
-        return Ok(());
-    }
-    let (counts, limits) = (text(counts), text(limits));
-    Err(Error::Unsupported(format!("the grid has {counts} workgroups, and the device runs at most {limits}")))
+fn fits(counts: [u32; 3], limits: [u32; 3]) -> bool {
+    counts.iter().zip(limits).all(|(&count, limit)| count <= limit)
 }
 
 /// A grid cut into boxes. No box is larger than the first.
@@ -97,23 +98,23 @@ impl Split {
     }
 }
 
-/// Covers a grid with boxes of at most `slices` workgroups, which is not 0.
-fn split(counts: [u32; 3], limits: [u32; 3], slices: u32) -> Result<Split, Error> {
+/// Covers a grid with boxes of at most `room` workgroups, which is not 0.
+fn split(counts: [u32; 3], limits: [u32; 3], mut room: u64) -> Result<Split, Error> {
     if counts.contains(&0) {
         return Ok(Split { counts: [0; 3], step: [1; 3] });
     }
-    let mut room = slices;
     let step = [0, 1, 2].map(|axis| {
-        let step = counts[axis].min(limits[axis]).min(room);
+        let step = room.min(counts[axis].min(limits[axis]).into());
         room /= step;
-        step
+        step as u32
     });
     let parts: u128 = (0..3).map(|axis| u128::from(counts[axis].div_ceil(step[axis]))).product();
     if parts > MAX_PARTS {
         return Err(Error::Unsupported(format!(
-            "the grid has {} workgroups, and there is room for the LDS of {slices} at a time: that takes {parts} \
-             dispatches, over the limit of {MAX_PARTS}",
-            text(counts)
+            "the grid has {} workgroups, and the device has room for {} at a time: that takes {parts} dispatches, \
+             over the limit of {MAX_PARTS}",
+            text(counts),
+            text(step)
         )));
     }
     Ok(Split { counts, step })
@@ -133,8 +134,7 @@ mod tests {
             let (mut seen, limits) = ([[[0; 7]; 5]; 3], [6, 9, 2]);
             let parts: Vec<_> = split([7, 5, 3], limits, slices).unwrap().parts().collect();
             for part @ Part { first, counts } in &parts {
-                assert!(part.workgroups() <= parts[0].workgroups().min(slices.into()));
-                check(*counts, limits).unwrap();
+                assert!(part.workgroups() <= parts[0].workgroups().min(slices) && fits(*counts, limits));
                 let along = |axis: usize| first[axis] as usize..(first[axis] + counts[axis]) as usize;
                 for row in seen[along(2)].iter_mut().flat_map(|plane| &mut plane[along(1)]) {
                     row[along(0)].iter_mut().for_each(|visits| *visits += 1);

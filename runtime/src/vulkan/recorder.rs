@@ -115,17 +115,21 @@ impl<'a> Recording<'a> {
         Self { commands, program, interface, bindings, slices: 0, counts, parameters, faults, tracks_writes }
     }
 
-    /// Runs part of a grid once the last user of the slices has finished. The plan's words suit the first part.
-    fn dispatch_spilled(&self, Part { first, counts }: Part) {
+    /// Runs part of a grid, once the last user of any slices has finished. The plan's words suit the first part.
+    fn dispatch_part(&self, Part { first, counts }: Part) {
         let Self { commands, program, interface, .. } = *self;
-        commands.order(Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER | Stage::TRANSFER);
-        match self.parameters {
+        let words = &first[..interface.first_group_words.map_or(3, |words| words.min(3) as usize)];
+        let rewritten = self.parameters.filter(|_| interface.push_constants.is_empty() && !words.is_empty());
+        if interface.spill.is_some() || rewritten.is_some() {
+            commands.order(Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER | Stage::TRANSFER);
+        }
+        match rewritten {
             _ if first == [0; 3] => {}
-            Some(parameters) if interface.push_constants.is_empty() => {
-                commands.update(parameters, &first);
+            Some(parameters) => {
+                commands.update(parameters, words);
                 commands.order(Stage::TRANSFER, Stage::COMPUTE_SHADER);
             }
-            _ => commands.push(program, interface.push_constants.start, &first),
+            None => commands.push(program, interface.push_constants.start, words),
         }
         commands.dispatch(counts);
     }
@@ -191,8 +195,8 @@ impl Recorder {
     /// Records a dispatch, with the bindings that its shader's plan gave, and returns its number in the frame.
     ///
     /// It replaces the command buffer's compute pipeline, descriptor sets or heaps, and push constants. After an error nothing
-    /// has been dispatched, and recording can go on. Indirect counts are read after a full barrier, and are checked
-    /// against the device's limits only if they are [final](GuestMemory::is_final) now.
+    /// has been dispatched, and recording can go on. A grid past the device's limits runs in parts. Indirect counts are
+    /// read after a full barrier, and must be within those limits unless they are [final](GuestMemory::is_final) now.
     ///
     /// # Safety
     /// `commands` is the device's, is recording outside a render pass, and will be submitted once at most. The buffers
@@ -210,7 +214,7 @@ impl Recorder {
         program.check_device(&self.device)?;
         // SAFETY: the caller promises that the buffer is recording.
         let commands = unsafe { Commands::new(&program.pipeline.device, commands) };
-        let grid = Grid::fit(&self.device, interface.spill, groups, memory)?;
+        let grid = Grid::fit(&self.device, interface, groups, memory)?;
         let counts = match (groups, grid) {
             (Groups::Indirect(address), _) => Some(self.copy_counts(commands, address, memory)?),
             (Groups::Direct(counts), Grid::Pool(_)) => Some(self.frame.upload.put(&self.device, &counts)?.0),
@@ -222,8 +226,8 @@ impl Recorder {
         match grid {
             Grid::Whole(counts) => commands.dispatch(counts),
             Grid::Indirect => counts.into_iter().for_each(|counts| commands.dispatch_indirect(counts)),
-            Grid::Pool(size) => stages[0].dispatch_spilled(Part { first: [0; 3], counts: [size, 1, 1] }),
-            Grid::Parts(split) => split.parts().for_each(|part| stages[0].dispatch_spilled(part)),
+            Grid::Pool(size) => stages[0].dispatch_part(Part { first: [0; 3], counts: [size, 1, 1] }),
+            Grid::Parts(split) => split.parts().for_each(|part| stages[0].dispatch_part(part)),
         }
         Ok(self.watch(&stages, memory))
     }
