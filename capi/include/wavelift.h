@@ -204,9 +204,9 @@ enum WaveliftFault
     WAVELIFT_FAULT_ABSENT_LANE = 10,
     WAVELIFT_FAULT_BARYCENTRICS = 11,
     WAVELIFT_FAULT_LOOPS_CUT = 12,
-    WAVELIFT_FAULT_HELPER_WRITE = 15,
     WAVELIFT_FAULT_CODE_WRITE = 13,
     WAVELIFT_FAULT_SCRATCH_OVERRUN = 14,
+    WAVELIFT_FAULT_PRIMITIVE_ID = 15,
     WAVELIFT_FAULT_INVALID_DESCRIPTOR = 16,
     WAVELIFT_FAULT_SHARED_IMAGE = 17,
 };
@@ -878,6 +878,9 @@ typedef struct WaveliftRdna2Vertex {
     uint32_t fetch_attributes;
     // Unless 0, the size of points for which the shader exports none. Vulkan needs a size to draw points.
     float point_size;
+    // Unless 0, the draw is a list with no indices and a first vertex of 0, whose primitives have this many vertices.
+    // Only then does a plain vertex shader have a primitive id.
+    uint32_t list_vertices;
 } WaveliftRdna2Vertex;
 
 // The launch state of an RDNA2 pixel shader. A dispatch's arguments are its user data.
@@ -906,7 +909,7 @@ typedef struct WaveliftRdna2Pixel {
     uint32_t colour_formats;
     // `CB_SHADER_MASK`.
     uint32_t shader_mask;
-    // `DB_SHADER_CONTROL`.
+    // `DB_SHADER_CONTROL`. Clear its `Z_ORDER` if the pipeline turns alpha into coverage, which keeps the tests late.
     uint32_t depth_control;
     // Whether the second colour is the second source of the first target's blending.
     uint32_t dual_source;

@@ -58,9 +58,9 @@ pub enum WaveliftFault {
     AbsentLane = 10,
     Barycentrics = 11,
     LoopsCut = 12,
-    HelperWrite = 15,
     CodeWrite = 13,
     ScratchOverrun = 14,
+    PrimitiveId = 15,
     InvalidDescriptor = 16,
     SharedImage = 17,
 }

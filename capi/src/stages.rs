@@ -49,6 +49,9 @@ pub struct WaveliftRdna2Vertex {
     pub fetch_attributes: u32,
     /// Unless 0, the size of points for which the shader exports none. Vulkan needs a size to draw points.
     pub point_size: f32,
+    /// Unless 0, the draw is a list with no indices and a first vertex of 0, whose primitives have this many vertices.
+    /// Only then does a plain vertex shader have a primitive id.
+    pub list_vertices: u32,
 }
 
 /// The launch state of an RDNA2 pixel shader. A dispatch's arguments are its user data.
@@ -78,7 +81,7 @@ pub struct WaveliftRdna2Pixel {
     pub colour_formats: u32,
     /// `CB_SHADER_MASK`.
     pub shader_mask: u32,
-    /// `DB_SHADER_CONTROL`.
+    /// `DB_SHADER_CONTROL`. Clear its `Z_ORDER` if the pipeline turns alpha into coverage, which keeps the tests late.
     pub depth_control: u32,
     /// Whether the second colour is the second source of the first target's blending.
     pub dual_source: u32,
@@ -171,6 +174,7 @@ pub unsafe extern "C" fn wavelift_rdna2_vertex_launch_new(
             .output_control(state.output_control)
             .fetch_attributes(state.fetch_attributes != 0);
         let launch = if state.point_size == 0.0 { launch } else { launch.point_size(state.point_size) };
+        let launch = if state.list_vertices == 0 { launch } else { launch.list(state.list_vertices) };
         Ok(WaveliftLaunch(Box::new(launch.build()?)))
     };
     // SAFETY: the caller keeps the header's rules.

@@ -162,15 +162,15 @@ pub enum FaultKind {
     /// The driver ended loops early, as lavapipe 22 does after 65,535 trips in all. The results are wrong.
     #[error("the driver cut a loop short, as lavapipe 22 does after 65,535 trips in all")]
     LoopsCut = 12,
-    /// A lane that only helps its quad wrote memory. The guest's hardware makes such a write, and a host drops it.
-    #[error("a pixel's helper wrote memory, which no host lets it do")]
-    HelperWrite = 15,
     /// A store or an atomic to the shader's own code. It was not made.
     #[error("write to the shader's own code")]
     CodeWrite = 13,
     /// An access past the scratch, or the local memory, that the launch gives a lane. It gave zeros, or was not made.
     #[error("access past the lane's scratch, stack or local memory")]
     ScratchOverrun = 14,
+    /// A vertex shader's result depends on the primitive id, in a draw that is no list or has indices.
+    #[error("the result depends on the primitive id, which a vertex has only in a list with no indices")]
+    PrimitiveId = 15,
     /// A lane used a bound image or sampler that guest memory does not [serve](crate::guest::GuestMemory::serves). The
     /// access gave zeros. [`Bindings::explain`](crate::plan::Bindings::explain) says why.
     #[error("its image or sampler is stale, invalid or not served")]
@@ -195,9 +195,9 @@ impl FaultKind {
         Self::AbsentLane,
         Self::Barycentrics,
         Self::LoopsCut,
-        Self::HelperWrite,
         Self::CodeWrite,
         Self::ScratchOverrun,
+        Self::PrimitiveId,
         Self::InvalidDescriptor,
         Self::SharedImage,
     ];

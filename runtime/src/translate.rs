@@ -59,6 +59,8 @@ pub(crate) struct Translator<'a> {
     obstacle: Obstacle,
     /// Whether the waves of a vertex or pixel shader are lifted as partly filled.
     is_partial: bool,
+    /// Whether a vertex shader may depend on its primitive's id, so that a refusal or a fault must find its instruction.
+    reads_primitive: bool,
     routes: Routes,
     /// Whether the shader has read too many floating values, so that its images get no room for more.
     is_short_of_parameters: bool,
@@ -103,6 +105,7 @@ impl<'a> Translator<'a> {
             may_miss: false,
             obstacle: Obstacle::Barrier,
             is_partial: false,
+            reads_primitive: false,
             routes: Routes::default(),
             is_short_of_parameters: false,
         })
@@ -155,7 +158,8 @@ impl<'a> Translator<'a> {
             let mut ir = Ir::new(self.guest.shape(), per_lane, graph.nests.clone(), values);
             (ir.stage, ir.is_partial) = (self.guest.stage(), self.is_partial);
             ir.folds_quads = ir.stage.is_pixel();
-            let may_be_refused = self.is_partial || ir.stage.is_pixel() && !self.host.barycentrics;
+            let may_be_refused =
+                self.is_partial || self.reads_primitive || ir.stage.is_pixel() && !self.host.barycentrics;
             ir.origins = (self.options.debug_info || may_be_refused).then(Default::default);
             let mut preview = Preview::new(self.dispatch, self.host, OwnCode::new(&self.recovery.code.runs()));
             preview.routing =

@@ -127,7 +127,8 @@ pub fn round_trip(folder: &Path) -> Result {
             let mut host = HostProfile::default();
             (host.subgroup_size, host.max_shared_bytes, host.buffer_alignment, host.honours_aliasing) =
                 (wave, 64 << 10, 4, true);
-            host.robust_buffers = true;
+            // Mesa 22 has no maximal reconvergence.
+            (host.robust_buffers, host.pixel_subgroup_size) = (true, 0);
             let options = Options::default().keep_ir(true);
             let shader =
                 wavelift::translate(&guest.launches[index], &guest.dispatch(wave, &guest.memory), &host, &options)?;

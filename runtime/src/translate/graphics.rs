@@ -8,7 +8,7 @@ use crate::error::{Cause, Error};
 use crate::ir::Ir;
 use crate::options::WaveLowering;
 use crate::passes::graphics::{
-    Group, interpolate, quads_stay_together, spread, withhold_primitive, without_unread, write_for_helpers,
+    Group, has_input, interpolate, quads_stay_together, spread, withhold_primitive, without_unread, write_for_helpers,
 };
 use crate::passes::{self, Program, Uniformity};
 use crate::report::Obstacle;
@@ -44,7 +44,12 @@ impl Translator<'_> {
         if let Some(program) = without_unread(&mut unit.ir, &unit.program, costly) {
             self.advance(&mut unit, "dropping unread inputs", program)?;
         }
-        if let Some(program) = withhold_primitive(&mut unit.ir, &unit.program).map_err(|it| self.refuse(it))? {
+        if !unit.ir.stage.is_pixel() && has_input(&unit.ir, &unit.program, StageInput::PrimitiveIndex) {
+            if unit.ir.origins.is_none() {
+                self.reads_primitive = true;
+                return Ok(None);
+            }
+            let program = withhold_primitive(&mut unit.ir, &unit.program).map_err(|refusal| self.refuse(refusal))?;
             self.advance(&mut unit, "withholding the primitive", program)?;
         }
         if unit.ir.stage.is_pixel() {

@@ -184,14 +184,14 @@ fn a_vertex_has_a_primitive_id_only_in_a_list() {
     for mut draw in Draw::variants().step_by(2) {
         (draw.call.count, draw.arguments) = (15, vec![15]);
         draw.clone().vertex(&with(reads), |it| it.list(3)).run().assert_shows(|_, _| [4.0; 4]);
-        draw.clone().vertex(&with(reads), |it| it).assert_fails(&["primitive id"]);
+        draw.clone().vertex(&with(reads), |it| it).assert_fails(&["primitive id", "exp param0"]);
         // Half of it is left over, and not read.
         let halves = with("v_cvt_f16_f32 v2, 2.0; v_cvt_f32_f16 v4, v2");
         draw.clone().vertex(&halves, |it| it).run().assert_shows(|_, _| [2.0; 4]);
         draw = draw.vertex(&with(masked), |it| it.user_data(1));
         draw.run().assert_shows(|_, _| [2.0; 4]);
         draw.arguments = vec![14];
-        draw.assert_fails(&["fault"]);
+        draw.assert_fails(&["fault", "primitive id", "exp param0"]);
     }
     let ngg = Draw::new(Wave::Wave32).vertex(&with(reads), |it| it.ngg(true).list(3));
     ngg.assert_fails(&["primitive id"]);

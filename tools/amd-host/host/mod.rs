@@ -74,14 +74,18 @@ impl Dispatch<'_> {
     }
 
     fn run(&mut self, pipeline: &Pipeline) -> Result<()> {
-        // RADV puts a set's images first, since they have the larger alignment.
-        let is_image = |ty| matches!(ty, DescriptorType::SampledImage | DescriptorType::StorageImage);
-        let mut bindings = self.shader.interface().bindings.clone();
-        bindings.sort_by_key(|binding| (binding.set, !is_image(binding.kind.descriptor_type())));
         let mut sets = Vec::new();
-        for set in bindings.chunk_by(|a, b| a.set == b.set) {
-            let words = set.iter().map(|binding| self.descriptors(binding.kind)).collect::<Result<Vec<_>>>()?;
-            sets.push((set[0].set, self.memory.add_table(&words.concat())?));
+        for set in self.shader.interface().bindings.chunk_by(|a, b| a.set == b.set) {
+            let mut words = Vec::new();
+            for binding in set {
+                // An image's descriptor starts at a multiple of 32 bytes.
+                if matches!(binding.kind.descriptor_type(), DescriptorType::SampledImage | DescriptorType::StorageImage)
+                {
+                    words.resize(words.len().next_multiple_of(8), 0);
+                }
+                words.extend(self.descriptors(binding.kind)?);
+            }
+            sets.push((set[0].set, self.memory.add_table(&words)?));
         }
         let groups = self.groups();
         pipeline.dispatch(&mut self.memory, &sets, &self.bindings.push_constants, groups)

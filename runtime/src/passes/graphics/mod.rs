@@ -12,5 +12,5 @@ pub(crate) use helpers::write_for_helpers;
 pub(crate) use interpolation::interpolate;
 pub(crate) use quads::{needs_quad, quad_pattern, quads_stay_together};
 pub(crate) use spread::{Group, spread};
-pub(crate) use unread::without_unread;
+pub(crate) use unread::{has_input, without_unread};
 pub(crate) use withheld::withhold_primitive;

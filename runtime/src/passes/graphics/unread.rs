@@ -12,7 +12,7 @@ use crate::{Op, Type};
 /// Sweeps after which the input is taken to be read.
 const MAX_SWEEPS: usize = 16;
 
-pub(super) fn has_input(ir: &Ir, program: &Program, input: StageInput) -> bool {
+pub(crate) fn has_input(ir: &Ir, program: &Program, input: StageInput) -> bool {
     program.live.notable().any(|value| stage_input(ir, value) == Some(input))
 }
 

@@ -5,7 +5,6 @@
 //! surely reaches an effect is refused, and one that may is checked while the shader runs.
 
 use super::interpolation::stage_input;
-use super::unread::has_input;
 use crate::error::{Cause, FaultKind};
 use crate::ir::{Block, Builder, Edge, FALSE, Ir, Kind, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, ZERO64, rebuild};
 use crate::machine::{Ops, Pc, Value};
@@ -27,14 +26,10 @@ struct Withholding<F> {
     refusal: Option<Pc>,
 }
 
-/// The program comes back only if it has that input.
-pub(crate) fn withhold_primitive(ir: &mut Ir, program: &Program) -> Result<Option<Program>, (Pc, Cause)> {
-    if !has_input(ir, program, StageInput::PrimitiveIndex) {
-        return Ok(None);
-    }
+pub(crate) fn withhold_primitive(ir: &mut Ir, program: &Program) -> Result<Program, (Pc, Cause)> {
     let reason = "it depends on the primitive id, which a vertex has only in a list with no indices, and not under NGG";
-    let withheld = withhold(ir, program, FaultKind::Unsupported, |input| input == StageInput::PrimitiveIndex);
-    withheld.map(Some).map_err(|pc| (pc, Cause::Refused(reason)))
+    let withheld = withhold(ir, program, FaultKind::PrimitiveId, |input| input == StageInput::PrimitiveIndex);
+    withheld.map_err(|pc| (pc, Cause::Refused(reason)))
 }
 
 /// Fails with the pc of an effect that surely depends on such an input.
