@@ -676,6 +676,8 @@ typedef struct WaveliftHost {
     struct WaveliftFloatControls singles;
     // How the device computes f64.
     struct WaveliftFloatControls doubles;
+    // Whether the driver may unroll a loop too few times, as Mesa 22 does. Modules then ask it to unroll none.
+    uint32_t unrolls_wrongly;
 } WaveliftHost;
 
 // A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.

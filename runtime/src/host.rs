@@ -129,6 +129,8 @@ pub struct HostProfile {
     pub singles: FloatControls,
     /// How the device computes f64.
     pub doubles: FloatControls,
+    /// Whether the driver may unroll a loop too few times, as Mesa 22 does. Modules then ask it to unroll none.
+    pub unrolls_wrongly: bool,
 }
 
 impl HostProfile {
@@ -201,6 +203,7 @@ impl Default for HostProfile {
             dual_source_blend: true,
             uniform_control_flow: false,
             cuts_loops_short: false,
+            unrolls_wrongly: false,
             widest_rounded_float: 64,
             max_vertex_outputs: 128,
             max_pixel_inputs: 128,

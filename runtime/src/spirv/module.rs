@@ -51,6 +51,7 @@ pub(super) struct Module {
     minor_version: u8,
     pub splits_long_logic: bool,
     pub has_loops: bool,
+    loop_control: spirv::LoopControl,
     next_id: Id,
     capabilities: Vec<Capability>,
     annotations: Vec<u32>,
@@ -106,6 +107,7 @@ impl Module {
             minor_version: host.spirv_minor,
             splits_long_logic: host.splits_long_logic,
             has_loops: false,
+            loop_control: if host.unrolls_wrongly { spirv::LoopControl::DONT_UNROLL } else { spirv::LoopControl::NONE },
             next_id: GLSL + 1,
             capabilities: vec![Capability::Shader, Capability::VulkanMemoryModel],
             annotations: Vec::with_capacity(1024),
@@ -398,7 +400,7 @@ impl Module {
         let start = self.code.len();
         let phis = carried.iter().map(|&(ty, first)| self.typed(Op::Phi, ty, &[first, before, first, latch])).collect();
         self.has_loops = true;
-        self.statement(Op::LoopMerge, &[merge, latch, 0]);
+        self.statement(Op::LoopMerge, &[merge, latch, self.loop_control.bits()]);
         self.statement(Op::Branch, &[body]);
         self.open(body);
         Loop { header, latch, merge, phis, start }

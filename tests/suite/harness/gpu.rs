@@ -65,7 +65,7 @@ pub fn assert_validation_is_clean() {
 ///
 /// Lavapipe takes its size from the environment, so the test starts itself again for each.
 pub fn at_subgroup_sizes(sizes: &[u32], test: impl FnOnce()) {
-    if !Need::Vulkan.is_met() {
+    if !Need::Vulkan.is_met() || amd::is_chosen() {
         return test();
     } else if let Ok(size) = env::var(SUBGROUP_SIZE) {
         assert_eq!(device().profile().subgroup_size.to_string(), size);

@@ -21,6 +21,13 @@ fn kernels_run_on_amd() {
     pass_through_aco(32, &[&names[0], &names[1], "end_to_end::one_flipped_expected_bit_fails"]);
 }
 
+/// Mesa 22 unrolls a loop of the first of these kernels twice, and not eight times, unless the module forbids it.
+#[test]
+fn random_kernels_run_on_amd() {
+    require!(Cuda);
+    pass_through_aco(32, &["compiled::maxwell_agrees_with_the_host_on_vulkan"]);
+}
+
 #[test]
 fn kernels_run_on_amd_with_subgroups_of_64() {
     pass_through_aco(64, &["end_to_end::kernels_run_on_both_back_ends"]);
