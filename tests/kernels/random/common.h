@@ -27,18 +27,26 @@ static CONSTANT u32 table[16] = {
 #define INPUT(T, index) (((GLOBAL const T *)in)[(index) % (512 / sizeof(T))])
 #define OWN(T, index) (((GLOBAL T *)(out + lane))[(index) % (8 / sizeof(T))])
 
-// For AMD, LLVM 19 wrongly narrows an unsigned division if it sees that both operands are sign-extended.
+// These keep a compiler from seeing where a value came from, in places where it would then make wrong code.
+// LLVM 19, for AMD: an unsigned division or an f16 comparison of sign-extended values, and `a | ~b` of a zero-extended `b`.
 #ifdef __AMDGCN__
-#define HIDE(value) __asm__("" : "+v"(value))
+#define HIDE_FROM_LLVM(value) __asm__("" : "+v"(value))
 #else
-#define HIDE(value)
+#define HIDE_FROM_LLVM(value) (void)0
+#endif
+// ptxas 12.9 converts a sign-extended `u32` to a float as if it were signed. The grid's depth is 1.
+#ifdef __NVPTX__
+#define HIDDEN_FROM_PTXAS(value) ((value) * __nvvm_read_ptx_sreg_nctaid_z())
+#else
+#define HIDDEN_FROM_PTXAS(value) (value)
 #endif
 
 #define INTEGER(T, U, BITS) \
     INLINE int divides_##T(T a, T b) { return b != 0 && !((T)-1 < 0 && b == (T)-1 && (U)a == (U)1 << (BITS - 1)); } \
-    INLINE T dividend_##T(T a) { if ((T)-1 > 0 && BITS >= 32) HIDE(a); return a; } \
+    INLINE T dividend_##T(T a) { if ((T)-1 > 0 && BITS >= 32) HIDE_FROM_LLVM(a); return a; } \
     INLINE T div_##T(T a, T b) { return divides_##T(a, b) ? dividend_##T(a) / b : a; } \
     INLINE T rem_##T(T a, T b) { return divides_##T(a, b) ? dividend_##T(a) % b : a; } \
+    INLINE T or_not_##T(T a, T b) { if (BITS == 64) HIDE_FROM_LLVM(b); return a | ~b; } \
     INLINE T min_##T(T a, T b) { return a < b ? a : b; } \
     INLINE T max_##T(T a, T b) { return a > b ? a : b; } \
     INLINE T distance_##T(T a, T b) { return a > b ? (U)a - (u64)(U)b : (U)b - (u64)(U)a; } \
@@ -82,7 +90,8 @@ PAIR(pair_shift, i16, a >> (b & 15))
 PAIR(pair_scale, u16, a << (b & 15))
 PAIR(half_add, f16, numbers((u32)(a + b)))
 PAIR(half_mul, f16, numbers((u32)(a * -b)))
-PAIR(half_less, f16, (a[0] < b[1]) + 2 * (a[1] <= b[0]))
+PAIR(crossed_less, f16, (a[0] < b[1]) + 2 * (a[1] <= b[0]))
+INLINE u32 half_less(u32 a, u32 b) { HIDE_FROM_LLVM(a); HIDE_FROM_LLVM(b); return crossed_less(a, b); }
 
 INLINE u64 bits_f32(f32 a) { return a != a ? 1 : (union { f32 number; u32 bits; }){a}.bits; }
 INLINE u64 bits_f64(f64 a) { return a != a ? 1 : (union { f64 number; u64 bits; }){a}.bits; }

@@ -152,7 +152,10 @@ impl Scope<'_> {
         let (a, b) = (self.value(ty, depth), self.operand(ty, depth));
         match random.below(21) {
             0..=5 => format!("({wide}){a} {} ({wide}){b}", random.pick(&["+", "+", "-", "-", "*"])),
-            6..=8 => format!("{a} {} {b}", random.pick(&["&", "|", "^", "& ~", "| ~", "^ ~"])),
+            6..=8 => match random.pick(&["&", "|", "^", "& ~", "| ~", "^ ~"]) {
+                "| ~" => format!("or_not_{ty}({a}, {b})"),
+                operator => format!("{a} {operator} {b}"),
+            },
             9 => format!("({wide}){a} << ({b} & {})", bits - 1),
             10 => format!("{a} >> ({b} & {})", bits - 1),
             11 => format!("{a} >> {} & {:#x}ul", random.below(bits), u64::MAX >> (63 - random.below(bits))),
@@ -186,5 +189,9 @@ impl Scope<'_> {
 }
 
 fn converted(text: &str, from: Type, to: Type) -> String {
-    if from.is_float() && !to.is_float() { format!("from_{from}_{to}({text})") } else { format!("({to}){text}") }
+    match (from.is_float(), to.is_float()) {
+        (true, false) => format!("from_{from}_{to}({text})"),
+        (false, true) if from == U32 => format!("({to})HIDDEN_FROM_PTXAS({text})"),
+        _ => format!("({to}){text}"),
+    }
 }
