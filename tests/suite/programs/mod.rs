@@ -14,8 +14,8 @@ mod tools;
 mod tree;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::{env, fmt};
 
 use wavelift::job::{Error, Outcome};
 use wavelift::{Cause, FaultKind, HostProfile};
@@ -26,17 +26,9 @@ use self::launch::{SCRATCH_BYTES, TALLY_BYTES};
 use self::tree::{Need, Node};
 use crate::carry::Host;
 use crate::harness::{Case, Wave, assemble, at_subgroup_sizes, to_words};
+use crate::random::{seeds, setting};
 
 const STEP_LIMIT: u64 = 50_000_000;
-
-fn setting(name: &str) -> Option<u64> {
-    env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
-}
-
-fn seeds(first: u64, count: u64) -> std::ops::Range<u64> {
-    let first = setting("WAVELIFT_SEED").unwrap_or(first);
-    first..first + setting("WAVELIFT_PROGRAMS").unwrap_or(count)
-}
 
 struct Failure {
     fallbacks: Fallbacks,
