@@ -111,7 +111,7 @@ functions: |
           resize::<T>(words)
       } else if access.bounds == BOUNDS_RAW {
           load::<T>(raw_location(access))
-      } else if is_in_records(access, 0) {
+      } else if is_in_records(access, 0, min(T::BITS / 8, 4)) {
           load::<T>(buffer_location(access, 0))
       } else {
           zero::<T>()
@@ -129,7 +129,7 @@ functions: |
           }
       } else if access.bounds == BOUNDS_RAW {
           store(raw_location(access), value);
-      } else if is_in_records(access, 0) {
+      } else if is_in_records(access, 0, min(T::BITS / 8, 4)) {
           store(buffer_location(access, 0), value);
       }
   }
@@ -139,7 +139,7 @@ functions: |
           update(scratch_location(access), operation, a, b)
       } else if access.bounds == BOUNDS_RAW {
           update(raw_location(access), operation, a, b)
-      } else if is_in_records(access, 0) {
+      } else if is_in_records(access, 0, T::BITS / 8) {
           update(buffer_location(access, 0), operation, a, b)
       } else {
           zero::<T>()

@@ -96,10 +96,10 @@ functions: |
   }
 
   /// The range check of every mode but the raw one.
-  fn is_in_records(access: BufferAccess, skip: u32) -> bool {
+  fn is_in_records(access: BufferAccess, skip: u32, bytes: u32) -> bool {
       let records = access.descriptor[2];
       if access.bounds == BOUNDS_INDEX_AND_OFFSET {
-          (access.stride == 0 || access.index < records) && access.within + skip < record_bytes(access)
+          (access.stride == 0 || access.index < records) && access.within + skip < record_limit(access, bytes)
       } else if access.bounds == BOUNDS_ANY_RECORD {
           records != 0
       } else {
@@ -107,9 +107,11 @@ functions: |
       }
   }
 
-  /// With no stride, NUM_RECORDS bounds the offset, as in AMD's simulator rocjitsu.
-  fn record_bytes(access: BufferAccess) -> u32 {
-      if access.stride == 0 { access.descriptor[2] } else { access.stride }
+  /// The first offset at which `bytes` do not fit in a record. Against the guide, their end counts too (measured).
+  /// With no stride, NUM_RECORDS is the record's size, as in AMD's simulator rocjitsu.
+  fn record_limit(access: BufferAccess, bytes: u32) -> u32 {
+      let size = if access.stride == 0 { access.descriptor[2] } else { access.stride };
+      max(size, bytes - 1) - (bytes - 1) + access.dropped & !access.dropped
   }
 
   fn is_in_range(access: BufferAccess, skip: u32, bytes: u32) -> bool {
@@ -117,7 +119,7 @@ functions: |
           let records = access.descriptor[2];
           records >= bytes && buffer_offset(access, skip) <= records - bytes
       } else {
-          is_in_records(access, skip)
+          is_in_records(access, skip, bytes)
       }
   }
 
@@ -130,8 +132,8 @@ functions: |
   fn is_scattered(access: BufferAccess, words: u32) -> bool {
       is_interleaved(access)
           || access.bounds == BOUNDS_INDEX_AND_OFFSET
-              && access.within < record_bytes(access)
-              && access.within + 4 * (words - 1) >= record_bytes(access)
+              && access.within < record_limit(access, 4)
+              && access.within + 4 * (words - 1) >= record_limit(access, 4)
   }
 
   /// The bytes that an access in range is likely to stay inside.

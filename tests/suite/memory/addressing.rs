@@ -16,6 +16,26 @@ fn a_wide_access_is_cut_at_the_end_of_its_record() {
 }
 
 #[test]
+fn an_access_must_end_inside_its_record() {
+    // Records of 6 bytes. Lane `i` reads at offset `i`, but the pair always at 0.
+    let bytes = |offset: u32, size: u32| {
+        let inside = if offset + size <= 6 { offset..offset + size } else { 0..0 };
+        inside.rev().fold(0, |value, byte| value << 8 | (0x11 * (byte + 1)))
+    };
+    Probe {
+        code: "buffer_load_ubyte v8, v0, s[0:3], 0 offen; buffer_load_ushort v9, v0, s[0:3], 0 offen;
+               buffer_load_dword v10, v0, s[0:3], 0 offen; buffer_load_dwordx2 v[11:12], off, s[0:3], 0;
+               buffer_store_dword v0, off, s[0:3], 0 offset:4; buffer_atomic_add v0, off, s[0:3], 0 offset:4;
+               buffer_store_format_x v0, off, s[0:3], 0 offset:4",
+        descriptor: describe(6, 2, 0),
+        data: vec![0x4433_2211, 0x8877_6655, UNSET],
+        rows: each_lane(8, |i| [bytes(i, 1), bytes(i, 2), bytes(i, 4), bytes(0, 4), 0]),
+        ..Probe::default()
+    }
+    .check();
+}
+
+#[test]
 fn each_mode_checks_its_own_terms() {
     // Four records of 8 bytes, or 4 bytes. The lanes read offset 8 of records 3 and 4, and then byte 0.
     for (mode, rows) in
