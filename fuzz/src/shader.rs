@@ -152,7 +152,7 @@ fn options(mut choose: Choices) -> Options {
     let (push_start, push_end) = layout.of([(0, 128), (0, 0), (4, 12), (100, 256)]);
     let (set, first_binding) = layout.of([(0, 16), (3, 0), (0, 1), (0, u32::MAX)]);
     Options::default()
-        .float(choose.of([FloatMode::Fast, FloatMode::Strict]))
+        .float(choose.of([FloatMode::Guest, FloatMode::Fast, FloatMode::Strict]))
         .lds(choose.of([LdsPlacement::Auto, LdsPlacement::Shared, LdsPlacement::Buffer]))
         .waves(choose.of([WaveLowering::Auto, WaveLowering::Packed, WaveLowering::LaneLocal]))
         .tracing(!choose.flag())
@@ -186,6 +186,12 @@ fn host(mut choose: Choices) -> HostProfile {
         &mut host.narrow_storage,
         &mut host.explicit_layout,
         &mut host.preserves_special_floats,
+        &mut host.float16,
+        &mut host.keeps_half_denormals,
+        &mut host.singles.can_preserve,
+        &mut host.singles.rounds_toward_zero,
+        &mut host.singles.fuses,
+        &mut host.doubles.honours_zeros,
         &mut host.orders_zeros,
         &mut host.tame_reciprocals,
         &mut host.honours_aliasing,

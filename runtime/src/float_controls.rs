@@ -28,18 +28,20 @@ pub struct FloatControls {
     pub can_preserve: bool,
     /// `shaderDenormFlushToZeroFloat*`.
     pub can_flush: bool,
-    /// `shaderRoundingModeRTEFloat*`.
+    /// `shaderRoundingModeRTEFloat*`. Leave it off for NVIDIA's driver, which under that mode stops flushing f32.
     pub rounds_to_nearest: bool,
     /// `shaderRoundingModeRTZFloat*`.
     pub rounds_toward_zero: bool,
     /// Whether `Fma` is known to be fused.
     pub fuses: bool,
+    /// Whether `x + 0`, `x * 0` and `x - x` are known to be computed, and not taken for `x` or 0.
+    pub honours_zeros: bool,
 }
 
 impl FloatControls {
-    /// What every desktop GPU offers.
+    /// A desktop GPU, with no denormal control.
     pub(crate) fn desktop(denormals: Denormals) -> Self {
-        Self { denormals, rounds_to_nearest: true, fuses: true, ..Self::default() }
+        Self { denormals, rounds_to_nearest: true, fuses: true, honours_zeros: true, ..Self::default() }
     }
 
     /// Whether a module that was made for `other` is right on this host.
@@ -50,5 +52,6 @@ impl FloatControls {
             && self.rounds_to_nearest >= other.rounds_to_nearest
             && self.rounds_toward_zero >= other.rounds_toward_zero
             && self.fuses >= other.fuses
+            && self.honours_zeros >= other.honours_zeros
     }
 }

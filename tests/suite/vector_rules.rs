@@ -164,6 +164,29 @@ fn strict_floats_round_in_modes_direction() {
     }
 }
 
+/// The rules are the AnyPS5 project's measurements.
+#[test]
+fn some_instructions_pass_or_make_denormals_by_rules_of_their_own() {
+    const FIXUP: &str = "v_div_fixup_f32 v8, v1, v2, v3\n v_div_fixup_f32 v9, v1, -v2, v3";
+    const UNDERFLOW: &[u32] = &[0, 0x7e00_0000, 0x0100_0000];
+    let flushing: &[Row] = &[
+        ("v_cubesc_f32 v8, v1, v2, v3\n v_cubetc_f32 v9, -v1, v2, v3", &[5, 6, TWO], [5, MINUS | 6]),
+        ("v_cubema_f32 v8, v1, v1, v1\n v_cubema_f32 v9, v2, v2, v2", &[MINUS, MINUS | 1], [0, 0]),
+        (FIXUP, UNDERFLOW, [0, MINUS]),
+    ];
+    let unfused: &[Row] = &[
+        (".long 0xd5410008, 0x040e0501", &[0x3f7f_ffff, 0x0080_0000, 0], [0, OLD]), // v_mad_f32 v8, v1, v2, v3
+        (".long 0xd5400008, 0x040e0501", &[1, 0x7f80_0000, TWO], [TWO, OLD]),       // v_mad_legacy_f32
+    ];
+    for float in ["guest", "strict"] {
+        case(flushing, 0x1c0, float).check();
+        case(&[(FIXUP, UNDERFLOW, [1, MINUS])], 0x1f1, float).check();
+        case(&[(FIXUP, UNDERFLOW, [0, MINUS | 1])], 0x1f2, float).check();
+        case(&[(FIXUP, UNDERFLOW, [0, MINUS])], 0x1c1, float).check();
+        case(unfused, 0x1f0, float).key("chip", "gfx1013").check();
+    }
+}
+
 #[test]
 fn fp16_overflow_spares_infinite_operands() {
     let rows: &[Row] = &[

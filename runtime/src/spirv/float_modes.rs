@@ -94,7 +94,7 @@ impl Floats {
                 None => rounds_to_nearest |= op.result() != Slot::Bool,
             }
         }
-        let environments = [(0, host.singles), (1, host.doubles)].map(|(width, controls)| {
+        let mut environments = [(0, host.singles), (1, host.doubles)].map(|(width, controls)| {
             let wanted = match votes[width] {
                 // f64 still gets a mode, since a device may tie it to that of f16.
                 [0, 0] if width == 0 => None,
@@ -103,6 +103,12 @@ impl Floats {
             let toward_zero = truncates[width] && !rounds_to_nearest && controls.rounds_toward_zero;
             Environment { toward_zero, ..Environment::choose(controls, wanted, ir.stage.is_compute()) }
         });
+        // What a driver does unasked is not known under another direction: NVIDIA's then keeps some f32 denormals.
+        if environments.iter().any(|environment| environment.toward_zero) {
+            for environment in environments.iter_mut().filter(|environment| !environment.is_declared) {
+                environment.denormals = Denormals::Unknown;
+            }
+        }
         let rare = if has_rare_paths { RarePaths::find(ir, program) } else { RarePaths::default() };
         Self { environments, routines: FxHashMap::default(), rare }
     }
@@ -119,8 +125,9 @@ impl Floats {
         if !matches!(plain, Op::FAdd | Op::FSub | Op::FMul | Op::Fma) || inst.ty != Type::B32 {
             return None;
         }
-        let Some(control) = control else { return Some(plain) };
-        let is_usual = control & Op::TOWARD_ZERO == 0 && self.environments[0].matches(control);
+        let singles = &self.environments[0];
+        let Some(control) = control else { return singles.controls.honours_zeros.then_some(plain) };
+        let is_usual = control & Op::TOWARD_ZERO == 0 && singles.matches(control) && singles.controls.honours_zeros;
         (is_usual && !inst.operands[..2].iter().any(|&operand| is_zero_or_unit(ir, operand))).then_some(plain)
     }
 

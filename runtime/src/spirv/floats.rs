@@ -110,7 +110,10 @@ impl Module {
         self.decorate(half, Decoration::NoContraction, &[]);
         let (pair, zero) = (self.vector(Scalar::F16, 2), self.constant(Scalar::F16, 0));
         let pair = self.typed(Spv::CompositeConstruct, pair, &[half, zero]);
-        self.op(Spv::Bitcast, Scalar::U32, &[pair])
+        // NVIDIA's compiler drops a conversion to f16 and back. It cannot drop this, which changes the bits of some NaNs.
+        let (bits, limit, word) =
+            (self.op(Spv::Bitcast, Scalar::U32, &[pair]), self.word(0xfe00), self.scalar(Scalar::U32));
+        self.glsl(Glsl::UMin, word, &[bits, limit])
     }
 
     fn convert_from_half(&mut self, bits: Id) -> Id {
@@ -132,6 +135,7 @@ impl Emitter<'_, '_> {
             (_, Some((plain @ (Op::FEq | Op::FLt | Op::FLe), control))) => self.comparison(plain, operands, control),
             (_, Some((plain, control))) => self.rounded(plain, operands, control),
             (Op::FMin | Op::FMax, _) => self.extreme(op, operands, None),
+            (Op::FAdd | Op::FSub | Op::FMul | Op::Fma, _) => self.host_operation(op, operands, false),
             (Op::IeeeNeg | Op::IeeeAbs, _) if environment.matches(0) => {
                 self.host_operation(if op == Op::IeeeNeg { Op::FNeg } else { Op::FAbs }, operands, false)
             }
@@ -179,11 +183,28 @@ impl Emitter<'_, '_> {
     }
 
     fn float_operands(&mut self, plain: Op, operands: [Value; 3], flushes: bool) -> [Id; 3] {
-        let (float, mut ids) = (Scalar::float_of(self.ir[operands[0]].ty), [0; 3]);
-        for (id, operand) in ids.iter_mut().zip(operands).take(plain.operands().len()) {
-            *id = if flushes { self.flushed(operand) } else { self.operand(operand, float) };
+        let (ir, ty, mut ids) = (self.ir, self.ir[operands[0]].ty, [0; 3]);
+        let operands = &operands[..plain.operands().len()];
+        let may_fold = matches!(plain, Op::FAdd | Op::FSub | Op::FMul | Op::Fma)
+            && !self.floats.environment(ty).controls.honours_zeros;
+        let unknown = operands.iter().copied().find(|&operand| may_fold && !ir[operand].is_constant());
+        for (index, &operand) in operands.iter().enumerate() {
+            ids[index] = if flushes { self.flushed(operand) } else { self.operand(operand, Scalar::float_of(ty)) };
+            let cancels = plain == Op::FSub && index == 1 && operand == operands[0];
+            if let Some(unknown) = unknown.filter(|_| cancels || size_of(ir, operand) == Some(0)) {
+                ids[index] = self.disguised(ids[index], unknown);
+            }
         }
         ids
+    }
+
+    /// The same float, in a form that a driver does not recognise: no word of `unknown` has 64 bits set.
+    fn disguised(&mut self, float: Id, unknown: Value) -> Id {
+        let ty = self.ir[unknown].ty;
+        let ids = [self.module.op(Spv::Bitcast, Scalar::bits_of(ty), &[float]), self.bits(unknown)];
+        let bits =
+            self.module.words(ty, ids, |[x, other]| x ^ (other.resize(Type::B32).unary(Op::BitCount) >> 6).resize(ty));
+        self.module.op(Spv::Bitcast, Scalar::float_of(ty), &[bits])
     }
 
     fn on_floats(&mut self, plain: Op, ty: Type, ids: [Id; 3]) -> Id {

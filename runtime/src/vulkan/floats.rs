@@ -36,9 +36,20 @@ pub(super) fn examine(
 ) -> (bool, [FloatControls; 2]) {
     let [has_halves, has_doubles] = types.map(|flag| flag != vk::FALSE);
     let ([single_denormals, double_denormals], fuses) = driver.habits();
-    let controls = |denormals, flags: [vk::Bool32; 4]| {
-        let [can_preserve, can_flush, rounds_to_nearest, rounds_toward_zero] = flags.map(|flag| flag != vk::FALSE);
-        FloatControls { denormals, can_preserve, can_flush, rounds_to_nearest, rounds_toward_zero, fuses }
+    let controls = |denormals, flags: [vk::Bool32; 5]| {
+        let [can_preserve, can_flush, rounds_to_nearest, rounds_toward_zero, special] =
+            flags.map(|flag| flag != vk::FALSE);
+        // Lavapipe 22 folds them although it offers to preserve zeros.
+        let honours_zeros = special && !matches!(driver, Driver::Lavapipe { version: ..26, .. });
+        FloatControls {
+            denormals,
+            can_preserve,
+            can_flush,
+            rounds_to_nearest,
+            rounds_toward_zero,
+            fuses,
+            honours_zeros,
+        }
     };
     let mut singles = controls(
         single_denormals,
@@ -47,6 +58,7 @@ pub(super) fn examine(
             offered.shader_denorm_flush_to_zero_float32,
             offered.shader_rounding_mode_rte_float32,
             offered.shader_rounding_mode_rtz_float32,
+            offered.shader_signed_zero_inf_nan_preserve_float32,
         ],
     );
     let mut doubles = controls(
@@ -56,6 +68,7 @@ pub(super) fn examine(
             offered.shader_denorm_flush_to_zero_float64,
             offered.shader_rounding_mode_rte_float64,
             offered.shader_rounding_mode_rtz_float64,
+            offered.shader_signed_zero_inf_nan_preserve_float64,
         ],
     );
     let half_controls = [
@@ -88,6 +101,10 @@ pub(super) fn examine(
         (singles.rounds_to_nearest, doubles.rounds_to_nearest) = (all_have_it, all_have_it);
         singles.rounds_toward_zero = false;
         float16 &= all_have_it;
+    }
+    // NVIDIA's rounds to nearest by itself. Told to, it stops flushing f32 in all but `Fma`.
+    if matches!(driver, Driver::Nvidia) {
+        (singles.rounds_to_nearest, doubles.rounds_to_nearest) = (false, false);
     }
     (float16, [singles, doubles])
 }

@@ -19,6 +19,8 @@ const SINGLES: &str = "= v_sub_f32 D, A, C; = v_mul_legacy_f32 D, A, B; = v_med3
     16 v_cvt_pkrtz_f16_f32 D, A, B; 64 v_cvt_f64_f32 v[10:11], A; - v_cvt_flr_i32_f32 D, A; = v_cvt_f32_i32 D, A
     16 v_fma_mixlo_f16 D, A, B, C; = v_cmp_lt_u32 vcc_lo, A, B & v_div_fmas_f32 D, A, B, C; = v_cubetc_f32 D, A, -B, C";
 const DOUBLES: &str = "32 v_cvt_f32_f64 v10, A";
+/// What a driver is tempted to simplify.
+const IDENTITIES: &str = "= v_add_# D, 0, A; = v_mul_# D, 0, A; = v_add_# D, A, -A; = v_mul_# D, A, -1.0";
 
 fn instructions(format: Format, lists: &[&str]) -> Vec<Checked> {
     let fuses = host_fuses();
@@ -81,6 +83,16 @@ fn they_are_obeyed_on_a_host_that_promises_nothing() {
         let instructions = everything(format);
         let case = case(format, mode, &instructions).profile(forget_floats);
         assert_agree(&format!("bare-{format:?}-{mode:x}"), &case, &instructions);
+    }
+}
+
+#[test]
+fn no_operation_is_simplified_away() {
+    require!(Llvm, Vulkan);
+    let singles = "= v_sub_f32 D, A, A; = v_sub_f32 D, 0, A; = v_mul_f32 D, A, B & v_add_f32 D, D, C";
+    for (format, own) in [(F16, "= v_sub_f16 D, A, A"), (F32, singles), (F64, "= v_max_f64 D, A, 0")] {
+        let instructions = instructions(format, &[IDENTITIES, own]);
+        assert_agree(&format!("{format:?}-identities"), &case(format, 0x1c0, &instructions), &instructions);
     }
 }
 

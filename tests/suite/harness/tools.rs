@@ -191,7 +191,14 @@ pub fn validate(shader: &Shader, host: &HostProfile) {
             Capability::Int64Atomics => host.buffer_atomics64 || host.shared_atomics64,
             Capability::StorageBuffer8BitAccess | Capability::StorageBuffer16BitAccess => host.narrow_storage,
             Capability::WorkgroupMemoryExplicitLayoutKHR => host.explicit_layout,
-            Capability::SignedZeroInfNanPreserve => host.preserves_special_floats,
+            Capability::SignedZeroInfNanPreserve => host.preserves_special_floats || host.float16,
+            Capability::Float16 => host.float16,
+            Capability::DenormPreserve => host.float16 || host.singles.can_preserve || host.doubles.can_preserve,
+            Capability::DenormFlushToZero => host.singles.can_flush || host.doubles.can_flush,
+            Capability::RoundingModeRTE => {
+                host.float16 || host.singles.rounds_to_nearest || host.doubles.rounds_to_nearest
+            }
+            Capability::RoundingModeRTZ => host.singles.rounds_toward_zero || host.doubles.rounds_toward_zero,
             Capability::MinLod => host.min_lod,
             Capability::RuntimeDescriptorArray => host.descriptor_indexing,
             Capability::DescriptorHeapEXT => host.descriptor_heap.is_some(),

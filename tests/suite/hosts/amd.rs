@@ -32,3 +32,11 @@ fn random_kernels_run_on_amd() {
 fn kernels_run_on_amd_with_subgroups_of_64() {
     pass_through_aco(64, &["end_to_end::kernels_run_on_both_back_ends"]);
 }
+
+/// RADV has every float control, which lavapipe lacks.
+#[test]
+fn floats_obey_their_mode_on_amd() {
+    let tests = ["flushing_and_keeping_modes_are_obeyed", "a_shader_that_only_truncates_is_obeyed"];
+    let names = tests.map(|name| format!("floats::rdna2::{name}"));
+    pass_through_aco(32, &[&names[0], &names[1]]);
+}

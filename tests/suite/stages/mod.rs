@@ -3,6 +3,7 @@
 //! In the sources, `EXEC`, `VCC`, `SA`, `SB` and the suffix `_BW` stand for masks as wide as the wave.
 
 mod exports;
+mod floats;
 mod helpers;
 mod inputs;
 mod registers;

@@ -76,8 +76,10 @@ pub(crate) fn interpolate(ir: &mut Ir, program: &Program, has_barycentrics: bool
 
 /// The slot, the interpolation and the sum so far, if `value` adds the share of this vertex.
 fn step(ir: &Ir, value: Value, vertex: u8) -> Option<(u8, Interpolation, Value)> {
-    let [slope, weight, sum] = ir.operands_of(Op::Fma, value)?;
-    let [far, near, _] = ir.operands_of(Op::FSub, slope)?.map(|operand| stage_input(ir, operand));
+    // The shader may take these steps with its own instructions.
+    let operands = |ops: &[Op], value| ops.iter().find_map(|&op| ir.operands_of(op, value));
+    let [slope, weight, sum] = operands(&[Op::Fma, Op::IeeeFmaFtz, Op::IeeeFma], value)?;
+    let [far, near, _] = operands(&[Op::FSub, Op::IeeeSub], slope)?.map(|operand| stage_input(ir, operand));
     let (StageInput::Vertex(slot, 0), StageInput::Weight(how, weighed)) = (near?, stage_input(ir, weight)?) else {
         return None;
     };
