@@ -180,7 +180,8 @@ impl Place<'_> {
         let (body, condition) = (inner.block(), self.scope.condition(1));
         let text = match random.below(6) {
             0 | 1 => format!("do {{\n{body}}} while (++{counter} <= limit && {condition});"),
-            2 => format!(
+            // ptxas does not rejoin a warp after such a loop, so no barrier may follow.
+            2 if !self.scope.has_lds => format!(
                 "if {condition} goto in_{exit};\nfor (; {counter} < limit; {counter}++) {{\n{}in_{exit}:\n{body}}}",
                 Self { depth: MAX_DEPTH, ..inner }.statement()
             ),
