@@ -4,11 +4,21 @@ use std::fmt;
 
 /// A refusal or a fault, with the guest instruction where there is one.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(Box<(Cause, Option<Site>)>);
+pub struct Error(Box<(Cause, Option<Site>, Option<Cause>)>);
 
 impl Error {
     pub(crate) fn at(site: Site, cause: Cause) -> Self {
-        Self(Box::new((cause, Some(site))))
+        Self(Box::new((cause, Some(site), None)))
+    }
+
+    pub(crate) fn with_refusal(mut self, refusal: Option<Cause>) -> Self {
+        self.0.2 = refusal;
+        self
+    }
+
+    /// For a fault of [`FaultKind::Unsupported`], why the code that a lane reached cannot run.
+    pub fn refusal(&self) -> Option<&Cause> {
+        self.0.2.as_ref()
     }
 
     /// What went wrong.
@@ -24,14 +34,15 @@ impl Error {
 
 impl From<Cause> for Error {
     fn from(cause: Cause) -> Self {
-        Self(Box::new((cause, None)))
+        Self(Box::new((cause, None, None)))
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.site() {
-            Some(site) => write!(f, "{site}: {}", self.cause()),
+        self.site().iter().try_for_each(|site| write!(f, "{site}: "))?;
+        match self.refusal() {
+            Some(refusal) => write!(f, "fault: a lane reached what cannot be emulated: {refusal}"),
             None => self.cause().fmt(f),
         }
     }
@@ -87,7 +98,7 @@ pub enum Cause {
     /// Nothing is known of where an indirect jump goes.
     #[error("the targets of this jump cannot be found")]
     UnknownTarget,
-    /// A call reaches itself with no bound in sight.
+    /// A call reaches itself. Such calls run, so no translation ends with this.
     #[error("this call recurses without a known bound")]
     Recursion,
     /// The shader passes one of the stated limits.
@@ -137,7 +148,7 @@ pub enum FaultKind {
     /// The guest trapped.
     #[error("the shader trapped")]
     Trap = 4,
-    /// The guest did something that the spec gives no meaning, and that only showed at run time.
+    /// A lane reached an instruction, or operands, that the spec gives no meaning. See [`Error::refusal`].
     #[error("operands that cannot be emulated")]
     Unsupported = 5,
     /// The shader did what an optimistic translation assumed it would not: it changed a descriptor, or left a buffer whose

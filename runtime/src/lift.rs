@@ -3,20 +3,23 @@
 //! The registers written so far are the row that the builder carries along each edge. A loop's header gets parameters only for the
 //! registers that the loop writes, so constants and descriptors stay visible inside it.
 
+mod control;
 mod planned;
 mod registers;
 mod stage;
 mod units;
 
+use self::control::Variables;
 pub(crate) use self::planned::LateLoads;
 use self::planned::Planning;
 use self::registers::Registers;
 use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
-use crate::cfg::{CallSite, Code, Graph, RegisterSet, Selector, Work, written_registers};
+use crate::cfg::refusal::SPLIT_WAIT;
+use crate::cfg::{CallSite, Code, Graph, Jump, RegisterSet, Selector, Work, written_registers};
 use crate::error::{Cause, FaultKind};
 use crate::guest::Guest;
 use crate::ir::{
-    Action, Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64,
+    Action, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64,
 };
 use crate::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
 use crate::options::FloatMode;
@@ -39,11 +42,10 @@ pub(crate) struct Lifted {
     pub body: Body,
     /// Floating values that the module is specialised on, with their bits.
     pub guards: Vec<(Value, u64)>,
-    /// Each reachable indirect jump, with its block and its target.
-    pub jumps: Vec<(CallSite, Block, Value)>,
-    /// The first reachable thing that cannot run. It stands only if the graph is final.
+    pub jumps: Vec<Jump>,
+    /// The first thing that cannot run and that every wave reaches, or that the host lacks. It stands only if the graph is final.
     pub refusal: Option<(Pc, Cause)>,
-    /// Whether some jump may go to none of its proposed targets.
+    /// Whether some jump may go to none of its proposed targets, or to what cannot run.
     pub may_miss: bool,
     /// Whether a loop changes a mode register after all. The rest is then worthless.
     pub guessed_wrong: bool,
@@ -55,8 +57,13 @@ struct Lifter<'a, 'p> {
     builder: Builder<'a>,
     preview: &'a mut Preview<'p>,
     settings: Settings,
-    /// The guest's registers, then the two selectors, then the latest indirect target's offset from the entry point.
+    /// The guest's registers, and then the variables.
     registers: Registers,
+    variables: Variables,
+    /// Some wave may not come to the current block.
+    has_branched: bool,
+    /// Every lane in it has faulted.
+    has_trapped: bool,
     site: CallSite,
     condition: Value,
     /// The graph holds the current instruction's barrier.
@@ -65,7 +72,7 @@ struct Lifter<'a, 'p> {
     after_store: bool,
     planning: Planning,
     guards: Vec<(Value, u64)>,
-    jumps: Vec<(CallSite, Block, Value)>,
+    jumps: Vec<Jump>,
     refusal: Option<(Pc, Cause)>,
 }
 
@@ -84,15 +91,19 @@ pub(crate) fn lift(
     settings: Settings,
 ) -> Result<Lifted, Cause> {
     let isa = guest.isa();
-    let registers = Registers::new(isa.registers(), [ZERO, ZERO, ZERO64], settings.guesses_modes);
-    let target = registers.count() - 1;
-    let column = |selector: Selector| target - 2 + selector as usize;
-    let loops = loop_effects(guest, code, graph, settings, column);
+    let variables = Variables::new(isa.registers(), graph);
+    let mut registers = Registers::new(isa.registers(), variables.count(), settings.guesses_modes);
+    let (target, column) = (variables.target, |selector| variables.selector(selector));
+    registers.set(target, ZERO64);
+    let loops = loop_effects(guest, code, graph, settings, &variables);
     let mut lifter = Lifter {
         builder: Builder::new(ir, 2 * graph.instructions),
         preview,
         settings,
         registers,
+        variables,
+        has_branched: false,
+        has_trapped: false,
         site: CallSite { context: 0, pc: Pc(0) },
         condition: TRUE,
         waits_on_edge: false,
@@ -111,19 +122,25 @@ pub(crate) fn lift(
         let mut exit = Exit::Return;
         match node.work {
             Work::Enter => guest.enter(&mut lifter),
-            Work::Run { ref instructions, context } => {
+            Work::Run { ref instructions } => {
                 lifter.condition = FALSE;
                 for decoded in &code.instructions[instructions.clone()] {
-                    lifter.site = CallSite { context, pc: decoded.pc };
+                    lifter.site = CallSite { context: node.context, pc: decoded.pc };
                     lifter.waits_on_edge = decoded.waits_on_edge();
                     lifter.builder.ir.mark(block, decoded.pc);
                     isa.execute(&decoded.instruction, decoded.pc, &mut lifter);
                     if lifter.builder.ir.len() > MAX_VALUES {
                         return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
+                    } else if lifter.has_trapped {
+                        break;
                     }
                 }
             }
-            Work::Match(pc) => lifter.test(target, pc.0 as u64 & ADDRESS_MASK),
+            Work::Match(pc) => lifter.compare_target(Op::Eq, pc),
+            Work::Before(pc) => lifter.compare_target(Op::ULt, pc),
+            Work::Descend(number) => lifter.descend(number),
+            Work::Ascend => lifter.ascend(),
+            Work::Turn(turn) => lifter.turn(turn),
             Work::Set(selector, number) => lifter.registers.set(column(selector), lifter.builder.word(number)),
             Work::Below(selector, number) => {
                 lifter.condition =
@@ -149,13 +166,18 @@ pub(crate) fn lift(
                 exit = Exit::Trap;
             }
             Work::Refuse(pc, ref cause) => {
-                lifter.refusal.get_or_insert_with(|| (pc, cause.clone()));
+                may_miss = true;
+                lifter.reach_refusal(TRUE, pc, cause);
                 exit = Exit::Trap;
             }
         }
         let row = lifter.registers.take_row();
         match node.next[..] {
-            [taken, other] => lifter.builder.branch(lifter.condition, [taken, other], row),
+            _ if std::mem::take(&mut lifter.has_trapped) => lifter.builder.leave(Exit::Trap),
+            [taken, other] => {
+                lifter.has_branched |= lifter.builder.resolve(lifter.condition) > TRUE;
+                lifter.builder.branch(lifter.condition, [taken, other], row);
+            }
             [next] => {
                 for changed in lifter.builder.jump(next, row) {
                     let register = lifter.registers.in_column(changed);
@@ -187,14 +209,13 @@ fn loop_effects(
     code: &Code,
     graph: &Graph,
     settings: Settings,
-    column: impl Fn(Selector) -> usize,
+    variables: &Variables,
 ) -> Vec<LoopEffects> {
     let mut loops = vec![LoopEffects::default(); graph.nodes.len()];
     for (block, (node, nest)) in graph.nodes.iter().zip(&graph.nests).enumerate().rev() {
         let Some(header) = nest.header else { continue };
         let effects = &mut loops[header];
         match node.work {
-            Work::Set(selector, _) => effects.written.insert(column(selector)),
             Work::Run { ref instructions, .. } => {
                 for decoded in &code.instructions[instructions.clone()] {
                     let declared = guest.isa().effects(&decoded.instruction);
@@ -206,7 +227,7 @@ fn loop_effects(
                     }
                 }
             }
-            _ => {}
+            ref added => variables.add_written(added, &mut effects.written),
         }
         if let Some(outer) = nest.outer.filter(|_| block == header)
             && let Ok([outer, inner]) = loops.get_disjoint_mut([outer, header])
@@ -248,7 +269,7 @@ impl Lifter<'_, '_> {
         let distance = self.builder.op(Op::Sub, &[address, entry]);
         let distance = self.builder.op_with(Op::And, distance, ADDRESS_MASK);
         let distance = self.specialize(distance);
-        self.registers.set(self.registers.count() - 1, distance);
+        self.registers.set(self.variables.target, distance);
     }
 
     fn memory_op(&self, action: Action, access: Access, at: Location, data: [Value; 4]) -> MemoryOp {
@@ -281,7 +302,7 @@ impl Lifter<'_, '_> {
         let reach: Vec<_> = reach.map(usize::from).collect();
         let tests =
             reach.into_iter().map(|n| (usize::from(first.0) + n, self.builder.op_with(Op::Eq, index, n as u64)));
-        tests.filter(|&(register, test)| test != FALSE && register < self.registers.count() - 3).collect()
+        tests.filter(|&(register, test)| test != FALSE && register < self.variables.first).collect()
     }
 }
 
@@ -388,7 +409,7 @@ impl Machine for Lifter<'_, '_> {
         match (self.waits_on_edge, when) {
             (true, _) if self.condition == FALSE || self.condition == when => self.condition = when,
             (false, TRUE) => self.wait(),
-            _ => self.refuse("its barrier and its branch depend on different run-time conditions"),
+            _ => self.refuse(SPLIT_WAIT),
         }
     }
 
@@ -421,6 +442,10 @@ impl Machine for Lifter<'_, '_> {
     }
 
     fn refuse(&mut self, reason: &'static str) {
-        self.refusal.get_or_insert((self.site.pc, Cause::Refused(reason)));
+        self.refuse_when(TRUE, reason);
+    }
+
+    fn refuse_when(&mut self, when: Value, reason: &'static str) {
+        self.reach_refusal(when, self.site.pc, &Cause::Refused(reason));
     }
 }

@@ -169,4 +169,9 @@ pub trait Machine: Ops {
 
     /// Says that this instruction cannot run, and why.
     fn refuse(&mut self, reason: &'static str);
+
+    /// The same, for the lanes where `when` holds.
+    fn refuse_when(&mut self, when: Value, _reason: &'static str) {
+        self.fault(when, FaultKind::Unsupported);
+    }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::access::ADDRESS_MASK;
+use crate::cfg::refusal;
 use crate::error::{Cause, Error, FaultKind};
 use crate::guest::{Dispatch, Guest};
 use crate::heap::HeapLayout;
@@ -208,9 +209,11 @@ pub fn check_faults(words: [u32; FAULT_WORDS], guest: &dyn Guest, dispatch: &Dis
     let Some(&kind) = FaultKind::ALL.iter().find(|&&kind| kind as u32 == code) else {
         return Err(Cause::Internal(format!("the fault buffer holds the unknown code {code}")).into());
     };
+    let (isa, pc) = (guest.isa(), Pc(long(1) as i64));
+    let refusal = (kind == FaultKind::Unsupported).then(|| refusal::decode(long(3), isa, dispatch, pc)).flatten();
     let address = Some(long(3)).filter(|_| {
         use FaultKind::{BadJump, CodeWrite, Misaligned, OutsideBinding, Unmapped};
         matches!(kind, Unmapped | Misaligned | BadJump | OutsideBinding | CodeWrite)
     });
-    Err(dispatch.error_at(guest.isa(), Pc(long(1) as i64), Cause::Fault { kind, address }))
+    Err(dispatch.error_at(isa, pc, Cause::Fault { kind, address }).with_refusal(refusal))
 }

@@ -455,7 +455,7 @@ impl<'a> Stub<'a> {
         if self.conditions.is_empty() {
             self.machine.push_token(kind, target);
         } else {
-            self.machine.refuse("its token depends on a run-time condition");
+            self.refuse("its token depends on a run-time condition");
         }
     }
 
@@ -475,6 +475,11 @@ impl<'a> Stub<'a> {
     }
 
     pub fn refuse(&mut self, reason: &'static str) {
-        if self.conditions.is_empty() { self.machine.refuse(reason) } else { self.fault(FaultKind::Unsupported) }
+        if self.conditions.is_empty() {
+            self.machine.refuse(reason);
+        } else {
+            let when = self.guard(None);
+            self.machine.refuse_when(when, reason);
+        }
     }
 }

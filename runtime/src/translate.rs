@@ -5,7 +5,7 @@ mod graphics;
 use std::cell::OnceCell;
 
 use crate::access::Space;
-use crate::cfg::{Barriers, Graph, Recovery, possible_values};
+use crate::cfg::{Barriers, Graph, Recovery};
 use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Guest};
 use crate::host::HostProfile;
@@ -21,9 +21,6 @@ use crate::shader::Shader;
 use crate::spirv;
 use crate::stage::Stage;
 
-/// Each round finds the targets of the indirect jumps that the last one reached. Together they may lift this
-/// many instructions, with each value that the search for targets visits counted as one.
-const MAX_WORK: usize = 8 * crate::cfg::MAX_INSTRUCTIONS;
 const MAX_ROUNDS: usize = 1024;
 /// From this round on, proposed targets are only added, so that the rounds end.
 const REPLACING_ROUNDS: usize = 2 * crate::cfg::MAX_CALL_DEPTH;
@@ -57,12 +54,14 @@ pub(crate) struct Translator<'a> {
     pub may_miss: bool,
     /// Why a resumable shader is packed.
     obstacle: Obstacle,
+    /// The contexts under which the lanes of a packed wave take turns, once they have been found.
+    turn_contexts: Option<Vec<u32>>,
     /// Whether the waves of a vertex or pixel shader are lifted as partly filled.
     is_partial: bool,
     /// Whether a vertex shader may depend on its primitive's id, so that a refusal or a fault must find its instruction.
     reads_primitive: bool,
     routes: Routes,
-    /// Whether the shader has read too many floating values, so that its images get no room for more.
+    /// Whether the shader has read too many floating values, so that fewer must be made.
     is_short_of_parameters: bool,
 }
 
@@ -104,6 +103,7 @@ impl<'a> Translator<'a> {
             settings,
             may_miss: false,
             obstacle: Obstacle::Barrier,
+            turn_contexts: None,
             is_partial: false,
             reads_primitive: false,
             routes: Routes::default(),
@@ -150,8 +150,9 @@ impl<'a> Translator<'a> {
         let (mut work, per_lane) = (0, self.guest.isa().branches_per_lane());
         let budgeted = self.options.loop_budget.is_some();
         let barriers = if self.settings.resumable { Barriers::Joined { budgeted } } else { Barriers::AsWritten };
+        let turns = self.turn_contexts.as_deref().unwrap_or_default();
         for round in 0..MAX_ROUNDS {
-            let graph = self.recovery.graph(barriers)?;
+            let graph = self.recovery.graph(barriers, turns)?;
             work += graph.instructions + graph.nodes.len();
             // A call's copy of a function makes fewer values than as much other code does.
             let values = 8 * (self.recovery.code.instructions.len() + graph.instructions) + 256;
@@ -161,30 +162,25 @@ impl<'a> Translator<'a> {
             let may_be_refused =
                 self.is_partial || self.reads_primitive || ir.stage.is_pixel() && !self.host.barycentrics;
             ir.origins = (self.options.debug_info || may_be_refused).then(Default::default);
-            let mut preview = Preview::new(self.dispatch, self.host, OwnCode::new(&self.recovery.code.runs()));
+            let mut preview = Preview::new(self.dispatch, self.host, OwnCode::new(&self.recovery.code.sure_runs()));
             preview.routing =
                 Routing::new(self.routes.clone(), self.guest.descriptors().and_then(|format| format.place));
-            ir.spare_floating_words *= u32::from(!self.is_short_of_parameters);
-            let lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
+            if !self.is_short_of_parameters {
+                ir.float_generously();
+            }
+            let mut lifted = lift(&mut ir, self.guest, (&self.recovery.code, &graph), &mut preview, self.settings)?;
             if lifted.guessed_wrong {
                 self.settings.guesses_modes = false;
                 continue;
             }
-            let mut changed = false;
-            // Resumable segments hide where values come from, and the targets were settled before.
-            for &(site, block, target) in lifted.jumps.iter().filter(|_| !self.settings.resumable) {
-                let (addresses, coverage) = possible_values(&ir, &lifted.body, &mut preview, block, target, &mut work);
-                if work > MAX_WORK {
-                    return Err(self.refuse((
-                        site.pc,
-                        Cause::Limit { what: "steps to find jump targets", limit: MAX_WORK as u64 },
-                    )));
+            // Resumable segments and turns hide where values come from, and the targets were settled before.
+            if !self.settings.resumable && turns.is_empty() {
+                let found = (&graph, &lifted.body, &lifted.jumps[..]);
+                if self.recovery.propose((&mut ir, &mut preview), found, &mut work, round >= REPLACING_ROUNDS)? {
+                    continue;
                 }
-                changed |= self.recovery.propose(site, &addresses, coverage, round >= REPLACING_ROUNDS)?;
             }
-            if changed {
-                continue;
-            }
+            self.recovery.guards.add_to(&mut ir, &mut lifted.guards);
             if let Some(refusal) = lifted.refusal {
                 return Err(self.refuse(refusal));
             }
@@ -212,6 +208,7 @@ impl<'a> Translator<'a> {
         }
         let mut uniformity = Uniformity::of(&unit.ir, &unit.program);
         if unit.ir.shape.waves() > 1 && uniformity.splits_barrier(&unit.ir, &unit.program) {
+            self.find_turns(&unit);
             self.settings.resumable = true;
             return Ok(None);
         }
@@ -224,8 +221,10 @@ impl<'a> Translator<'a> {
             }
             Err(obstacle) => {
                 self.check_packing(obstacle)?;
-                if self.turns() > 1 && !self.settings.resumable {
-                    (self.settings.resumable, self.obstacle) = (true, obstacle);
+                let multiplexes = self.turns() > 1 && !self.settings.resumable;
+                if self.find_turns(&unit) || multiplexes {
+                    self.settings.resumable |= multiplexes;
+                    self.obstacle = obstacle;
                     return Ok(None);
                 }
                 if unit.ir.per_lane {
@@ -239,6 +238,13 @@ impl<'a> Translator<'a> {
             }
         };
         self.finish(unit, packed, &traces, lockstep)
+    }
+
+    /// Looks once for the code in which masks would rejoin lanes too early. Returns whether it has just found any.
+    fn find_turns(&mut self, Unit { ir, program, graph, .. }: &Unit<'_>) -> bool {
+        let is_due = ir.per_lane && self.turn_contexts.is_none();
+        is_due
+            && !self.turn_contexts.insert(passes::early_rejoins(ir, program, graph, &self.recovery.contexts)).is_empty()
     }
 
     fn trace(&self, ir: &mut Ir, program: &Program, preview: &mut Preview<'_>) -> Traces {
@@ -281,7 +287,7 @@ impl<'a> Translator<'a> {
         let Unit { ir, program, preview, .. } = unit;
         if self.options.waves == WaveLowering::Packed {
             return Err(Obstacle::Requested);
-        } else if self.settings.resumable {
+        } else if self.settings.resumable || self.turn_contexts.as_ref().is_some_and(|turns| !turns.is_empty()) {
             return Err(self.obstacle);
         } else if ir.shape.lanes() > self.host.max_invocations || ir.shape.workgroup[2] > MAX_WORKGROUP_DEPTH {
             return Err(Obstacle::Shape);
@@ -421,6 +427,6 @@ impl<'a> Translator<'a> {
             accesses,
             ir: self.options.keep_ir.then(|| ir::print(ir, &program.body, &program.live)),
         };
-        Ok(Some(Shader { spirv, plan, interface, report, code: self.recovery.code.runs() }))
+        Ok(Some(Shader { spirv, plan, interface, report, code: self.recovery.code.examined_runs() }))
     }
 }

@@ -1,5 +1,8 @@
 //! Calls, returns and indirect jumps. Each routine appends a digit to v1, so the result spells the path taken.
 
+mod compiled;
+mod tables;
+
 use wavelift::HostProfile;
 
 use crate::harness::{Case, WAVES, Wave, assemble, assert_mentions, lanes, pointer};
@@ -157,11 +160,10 @@ const COUNT_DOWN: &str = "
         s_setpc_b64 s[30:31]";
 
 #[test]
-fn recursion_runs_if_constants_bound_it_and_is_refused_otherwise() {
-    require!(Llvm, SpirvTools);
+fn a_function_may_call_itself() {
     spelling(Wave::Wave32, &format!("s_mov_b32 s4, 4\n{COUNT_DOWN}"), 4321).check();
-    let refusal = program(Wave::Wave32, COUNT_DOWN).user_data([4]).translate(&HostProfile::default()).unwrap_err();
-    assert_mentions(refusal, &["recurses", "s_call_b64", "pc 0x"]);
+    let digits = (1..=20).rev().fold(0_u32, |digits, n| (digits & 0xff_ffff) * 10 + n);
+    spelling(Wave::Wave32, COUNT_DOWN, digits).user_data([20]).check();
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Graphs that no structured source would give, against a walk of the same graph.
 
 mod nesting;
+mod refusals;
+mod rejoin;
 
 use std::fmt::Write;
 

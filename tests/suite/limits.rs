@@ -3,7 +3,7 @@
 use wavelift::job::Error;
 use wavelift::{Cause, HostProfile};
 
-use crate::harness::{Case, Wave, assemble, assert_mentions};
+use crate::harness::{Case, Wave, assemble, assert_mentions, descriptor};
 
 const INSTRUCTIONS: usize = 262_144;
 const BLOCKS: usize = 262_144;
@@ -70,6 +70,28 @@ fn a_job_with_too_much_memory_is_refused_before_any_is_taken() {
     let job = std::fs::read_to_string(&path).unwrap() + "  large: {address: 0x1000000000, size: 0x200000000}\n";
     std::fs::write(&path, job).unwrap();
     assert_mentions(wavelift::job::Job::load(path).map(drop).unwrap_err(), &["`large`", "limit of 8589934592 bytes"]);
+}
+
+#[test]
+fn each_of_a_hundred_descriptors_in_a_table_is_bound_exactly() {
+    require!(Llvm, SpirvTools);
+    let load = |n| format!("s_load_dwordx4 s[8:11], s[4:5], {n} * 16\n buffer_load_dword v2, v1, s[8:11], 0 offen\n");
+    let sum = String::from_iter((0..120).map(|n| load(n) + "v_add_nc_u32 v3, v2, v3\n"));
+    let text = format!("v_lshlrev_b32 v1, 2, v0\n{sum} buffer_store_dword v3, v1, s[0:3], 0 offen\n s_endpgm");
+    let case = Case::assembly(Wave::Wave32, text)
+        .buffer("out", [0; 32])
+        .pointer("table", (0..120).flat_map(|n| descriptor(0x1000 + 128 * n, 128)))
+        .region("buffers", 0x1000, vec![0; 120 * 32]);
+    let shader = case.translate(&HostProfile::default()).unwrap();
+    assert_eq!(shader.report().to_string().matches("proved inside").count(), 121);
+}
+
+#[test]
+fn more_uniform_values_than_parameters_are_computed_by_the_shader() {
+    require!(Llvm, SpirvTools);
+    let step = "s_mul_i32 s4, s4, s5\n v_xad_u32 v0, s4, v0, v0\n";
+    let text = step.repeat(4200) + "buffer_store_dword v0, off, s[0:3], 0\n s_endpgm";
+    Case::assembly(Wave::Wave32, text).buffer("out", [0]).user_data([3, 5]).translate(&HostProfile::default()).unwrap();
 }
 
 #[test]

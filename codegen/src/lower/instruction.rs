@@ -328,7 +328,7 @@ impl Lowerer<'_> {
         let code = match &instruction.entry.meaning {
             Meaning::Does(code) => code,
             Meaning::Refused(reason) => {
-                self.body.effect(format_args!("x.machine.refuse({:?})", reason.trim()));
+                self.body.effect(format_args!("x.refuse({:?})", reason.trim()));
                 return Ok(Val::UNIT);
             }
         };

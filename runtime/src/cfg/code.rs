@@ -26,6 +26,8 @@ pub(crate) struct Decoded {
     pub(super) barrier: bool,
     /// Control may arrive here other than from the entry before this one in the list.
     pub(super) leader: bool,
+    /// It was first reached from a guess at a code pointer, so it may be data.
+    is_guess: bool,
 }
 
 impl Decoded {
@@ -43,6 +45,10 @@ impl Decoded {
     }
 }
 
+fn extent(run: &[Decoded]) -> (i64, u32) {
+    (run[0].pc.0, (run[run.len() - 1].next_pc().0 - run[0].pc.0) as u32)
+}
+
 #[derive(Default)]
 pub(crate) struct Code {
     /// In runs that follow the guest's order.
@@ -55,7 +61,13 @@ pub(crate) struct Code {
 
 impl Code {
     /// Decodes all that can be reached from `start` by falling through and by direct branches and calls.
-    pub(super) fn explore(&mut self, isa: &dyn Isa, dispatch: &Dispatch<'_>, start: Pc) -> Result<(), Cause> {
+    pub(super) fn explore(
+        &mut self,
+        isa: &dyn Isa,
+        dispatch: &Dispatch<'_>,
+        start: Pc,
+        is_guess: bool,
+    ) -> Result<(), Cause> {
         let (mut pending, mut reader) = (smallvec::SmallVec::<[Pc; 16]>::from_slice(&[start]), dispatch.code_reader());
         let mut latest_page = None;
         self.instructions.reserve(512);
@@ -86,7 +98,7 @@ impl Code {
                 let control =
                     (effects.control || effects.barrier).then(|| probe::control(isa, &instruction, pc)).flatten();
                 let barrier = effects.barrier && !matches!(control, Some(Control::Wait { .. }));
-                let decoded = Decoded { instruction, pc, control, barrier, leader };
+                let decoded = Decoded { instruction, pc, control, barrier, leader, is_guess };
                 self.instructions.push(decoded);
                 slot.into_iter().for_each(|(page, word)| self.pages[page][word] = self.instructions.len() as u32);
                 (pc, leader) = (decoded.next_pc(), false);
@@ -114,7 +126,21 @@ impl Code {
     /// Each run of instructions that follow one another: its distance from the entry point, and its bytes.
     pub fn runs(&self) -> Vec<(i64, u32)> {
         let runs = self.instructions.chunk_by(|first, second| first.next_pc() == second.pc);
-        runs.map(|run| (run[0].pc.0, (run[run.len() - 1].next_pc().0 - run[0].pc.0) as u32)).collect()
+        runs.map(extent).collect()
+    }
+
+    /// The same, without what may be data.
+    pub fn sure_runs(&self) -> Vec<(i64, u32)> {
+        let runs = self.instructions.chunk_by(|a, b| a.next_pc() == b.pc && a.is_guess == b.is_guess);
+        runs.filter(|run| !run[0].is_guess).map(extent).collect()
+    }
+
+    /// The same as `runs`, with each word that failed to decode.
+    pub fn examined_runs(&self) -> Vec<(i64, u32)> {
+        let failures = self.failures.iter().filter(|(_, cause)| !matches!(cause, Cause::NoCode { .. }));
+        let mut failures: Vec<_> = failures.map(|(pc, _)| (pc.0, 4)).collect();
+        failures.sort_unstable();
+        [self.runs(), failures].concat()
     }
 
     /// The index of the instruction at an explored pc, or why there is none.

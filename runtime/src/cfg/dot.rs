@@ -16,7 +16,7 @@ use crate::translate::Translator;
 pub fn control_flow_graph(guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<String, Error> {
     let (host, options) = (HostProfile::default(), Options::default());
     let mut recovery = Translator::new(guest, dispatch, &host, &options)?.explore();
-    let graph = recovery.graph(Barriers::AsWritten)?;
+    let graph = recovery.graph(Barriers::AsWritten, &[])?;
     let mut dot = String::from("digraph shader {\n  node [shape=box, fontname=monospace];\n");
     for (index, node) in graph.nodes.iter().enumerate().filter(|&(index, _)| !passes_on(&graph, index)) {
         let (lines, style) = match &node.work {
@@ -46,6 +46,9 @@ fn caption(work: &Work) -> String {
         Work::End => "end".into(),
         Work::Wait => "barrier".into(),
         Work::Match(pc) => format!("is the target {pc}?"),
+        Work::Before(pc) => format!("is the target before {pc}?"),
+        Work::Descend(_) => "are too many calls open?".into(),
+        Work::Ascend => "choose the call to return to".into(),
         Work::Set(_, number) => format!("choose entry {number} of the loop"),
         Work::Below(_, number) => format!("is an entry below {number} chosen?"),
         _ => "loop".into(),

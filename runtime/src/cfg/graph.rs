@@ -2,17 +2,20 @@
 
 use rustc_hash::FxHashMap;
 
+use super::formula::TargetGuards;
 use super::probe::Control;
-use super::{Barriers, Code, Coverage, Graph, MAX_BLOCKS, MAX_CALL_DEPTH, MAX_INSTRUCTIONS, Node, Work, order, resume};
+use super::refusal::{NO_TOKEN, RECURSION, TOKEN_OF_CALLER};
+use super::stack::{Frame, News};
+use super::{Barriers, Code, Contexts, Graph, MAX_BLOCKS, MAX_INSTRUCTIONS, MAX_WORK, Node, Selector, Work};
+use super::{dispatch, order, resume, turns};
+use crate::access::ADDRESS_MASK;
 use crate::error::Cause;
 use crate::guest::Dispatch;
 use crate::isa::Isa;
 use crate::machine::{CALL_TOKEN, Pc};
 
-/// How often one call may be open at once. Recursion is unrolled this far, in case constants end it.
-const MAX_RECURSION: usize = 8;
-/// The most tokens on the control stack.
-const MAX_TOKENS: usize = 512;
+/// Up to this many targets are tested in turn. More are searched by halves.
+const MAX_TESTS: usize = 4;
 
 /// An indirect jump or call, in one chain of calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,24 +24,15 @@ pub(crate) struct CallSite {
     pub pc: Pc,
 }
 
-/// The top of a control stack: an open call, or another token. Context 0 is the entry point's, and has none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-struct Frame {
-    caller: u32,
-    link: Pc,
-    kind: u8,
-}
-
 /// What recovery has learnt so far. It outlives each graph, since lifting one finds the targets for the next.
 pub(crate) struct Recovery<'a> {
-    isa: &'a dyn Isa,
-    dispatch: &'a Dispatch<'a>,
+    pub(super) isa: &'a dyn Isa,
+    pub(super) dispatch: &'a Dispatch<'a>,
     pub code: Code,
-    frames: Vec<Frame>,
-    contexts: FxHashMap<Frame, u32>,
-    targets: FxHashMap<CallSite, Vec<Pc>>,
-    /// Some targets come from a table of unknown length, and may not be meant at all.
-    scanned: bool,
+    pub contexts: Contexts,
+    /// Sorted.
+    pub(super) targets: FxHashMap<CallSite, Vec<Pc>>,
+    pub guards: TargetGuards,
 }
 
 /// The graph while it grows.
@@ -46,154 +40,56 @@ struct Growth {
     nodes: Vec<Node>,
     blocks: FxHashMap<(u32, Pc), usize>,
     pending: Vec<usize>,
+    instructions: usize,
     stop_at_barriers: bool,
 }
 
 impl Growth {
-    fn add(&mut self, work: Work, next: &[usize]) -> usize {
-        self.nodes.push(Node::new(work, next));
+    fn add(&mut self, context: u32, work: Work, next: &[usize]) -> usize {
+        self.nodes.push(Node { context, ..Node::new(work, next) });
         self.nodes.len() - 1
+    }
+
+    fn refuse(&mut self, site: CallSite, cause: Cause) -> usize {
+        self.add(site.context, Work::Refuse(site.pc, cause), &[])
+    }
+
+    /// Tests for each of `targets`, which are places with their nodes, in the order of [`Work::Before`].
+    fn search(&mut self, context: u32, targets: &[(Pc, usize)], miss: usize) -> usize {
+        if targets.len() <= MAX_TESTS {
+            let test = |otherwise, &(pc, block): &(Pc, usize)| self.add(context, Work::Match(pc), &[block, otherwise]);
+            return targets.iter().rev().fold(miss, test);
+        }
+        let (low, high) = targets.split_at(targets.len() / 2);
+        let halves = [self.search(context, low, miss), self.search(context, high, miss)];
+        self.add(context, Work::Before(high[0].0), &halves)
     }
 }
 
 impl<'a> Recovery<'a> {
     pub fn new(isa: &'a dyn Isa, dispatch: &'a Dispatch<'a>) -> Result<Self, Cause> {
         let mut code = Code::default();
-        code.explore(isa, dispatch, Pc(0))?;
-        let frames = vec![Frame::default()];
-        Ok(Self {
-            isa,
-            dispatch,
-            code,
-            frames,
-            contexts: FxHashMap::default(),
-            targets: FxHashMap::default(),
-            scanned: false,
-        })
+        code.explore(isa, dispatch, Pc(0), false)?;
+        let (targets, guards) = Default::default();
+        Ok(Self { isa, dispatch, code, contexts: Contexts::new(), targets, guards })
     }
 
-    /// The proposed targets of each indirect jump, in a fixed order.
-    pub fn proposals(&self) -> Vec<((u32, Pc), &[Pc])> {
-        let mut proposals: Vec<_> =
-            self.targets.iter().map(|(site, pcs)| ((site.context, site.pc), &pcs[..])).collect();
-        proposals.sort_unstable();
-        proposals
-    }
-
-    fn open_calls(&self, context: u32) -> impl Iterator<Item = Frame> {
-        self.stack(context).filter(|frame| frame.kind == CALL_TOKEN)
-    }
-
-    fn context(&mut self, frame: Frame) -> u32 {
-        *self.contexts.entry(frame).or_insert_with(|| {
-            self.frames.push(frame);
-            self.frames.len() as u32 - 1
-        })
-    }
-
-    fn stack(&self, context: u32) -> impl Iterator<Item = Frame> {
-        let frame = |context: u32| (context != 0).then(|| self.frames[context as usize]);
-        std::iter::successors(frame(context), move |open| frame(open.caller))
-    }
-
-    /// Where a jump goes if it is a return.
-    fn expected_return(&self, site: CallSite) -> Option<Pc> {
-        let index = self.code.find(site.pc).ok()?;
-        let is_jump = matches!(self.code.instructions[index].control, Some(Control::Branch { .. }));
-        self.open_calls(site.context).next().filter(|_| is_jump).map(|frame| frame.link)
-    }
-
-    /// Proposes the addresses that a site may go to.
-    /// With `keep`, earlier proposals stay. Returns whether the graph must be built again.
-    pub fn propose(
-        &mut self,
-        site: CallSite,
-        addresses: &[u64],
-        coverage: Coverage,
-        keep: bool,
-    ) -> Result<bool, Cause> {
-        let entry = self.dispatch.address_of(Pc(0)) as i64;
-        let mut found: Vec<_> = addresses.iter().map(|&address| Pc(address as i64 - entry)).collect();
-        for &pc in &found {
-            self.code.explore(self.isa, self.dispatch, pc)?;
-        }
-        if coverage == Coverage::Scanned {
-            found.truncate(found.iter().take_while(|&&pc| pc > site.pc && self.code.find(pc).is_ok()).count());
-            self.scanned |= !found.is_empty();
-        }
-        // A table's index is often known only roughly. If some targets are code, those that are not are not meant.
-        if found.iter().any(|&pc| self.code.find(pc).is_ok()) {
-            found.retain(|&pc| self.code.find(pc).is_ok());
-        }
-        let expected = self.expected_return(site);
-        let before = self.targets.get(&site).cloned().or_else(|| Some(vec![expected?]));
-        found.extend(expected.filter(|_| coverage != Coverage::Complete));
-        found.extend(before.iter().flatten().filter(|_| keep));
-        found.sort_unstable();
-        found.dedup();
-        let changed = before.as_ref() != Some(&found);
-        self.targets.insert(site, found);
-        Ok(changed)
-    }
-
-    /// Builds the graph from what is known.
-    pub fn graph(&mut self, barriers: Barriers) -> Result<Graph, Cause> {
-        let blocks = FxHashMap::with_capacity_and_hasher(28, Default::default());
-        let mut growth = Growth {
-            nodes: Vec::with_capacity(32),
-            blocks,
-            pending: Vec::with_capacity(16),
-            stop_at_barriers: barriers != Barriers::AsWritten,
-        };
-        growth.add(Work::Enter, &[]);
-        let first = self.block(&mut growth, 0, Pc(0), Pc(0));
-        growth.nodes[0].next.push(first);
-        let mut instructions = 0;
-        while let Some(node) = growth.pending.pop() {
-            let Work::Run { instructions: ref range, context } = growth.nodes[node].work else { continue };
-            instructions += range.len();
-            if instructions > MAX_INSTRUCTIONS {
-                return Err(Cause::Limit { what: "instructions with calls inlined", limit: MAX_INSTRUCTIONS as u64 });
-            } else if growth.nodes.len() > MAX_BLOCKS {
-                return Err(Cause::Limit { what: "blocks with calls inlined", limit: MAX_BLOCKS as u64 });
-            }
-            let last = self.code.instructions[range.end - 1];
-            let (site, after) = (CallSite { context, pc: last.pc }, last.next_pc());
-            let (taken, goes_on) = match last.control {
-                None => (None, true),
-                Some(Control::Push { kind, target }) => {
-                    (Some(self.push(&mut growth, site, Frame { caller: context, link: target, kind }, after)), false)
-                }
-                Some(Control::Pop { kind, conditional }) => (Some(self.pop(&mut growth, site, kind)), conditional),
-                Some(Control::Wait { target }) => {
-                    let next = self.block(&mut growth, context, target, last.pc);
-                    (Some(growth.add(Work::Wait, &[next])), true)
-                }
-                Some(Control::End { conditional }) => (Some(growth.add(Work::End, &[])), conditional),
-                Some(Control::Call { target }) => (Some(self.call(&mut growth, site, target, after)), false),
-                Some(Control::Branch { target: Some(target), conditional }) => {
-                    (Some(self.block(&mut growth, context, target, last.pc)), conditional)
-                }
-                Some(Control::Branch { target: None, conditional }) => {
-                    (Some(self.jump(&mut growth, site)), conditional)
-                }
-            };
-            let fallthrough = goes_on.then(|| self.block(&mut growth, context, after, last.pc));
-            growth.nodes[node].next.extend(taken.into_iter().chain(fallthrough));
-        }
-        // Where a guessed target leads nowhere, only a shader that goes there is at fault.
-        for node in growth.nodes.iter_mut().filter(|_| self.scanned) {
-            if let Work::Refuse(pc, _) = node.work {
-                node.work = Work::Miss(pc);
-            }
+    /// Builds the graph from what is known. Lanes take turns under each of the contexts in `turns`.
+    pub fn graph(&mut self, barriers: Barriers, turns: &[u32]) -> Result<Graph, Cause> {
+        let Growth { mut nodes, instructions, .. } = self.settle(barriers != Barriers::AsWritten)?;
+        if !turns.is_empty() {
+            turns::take_turns(&mut nodes, &self.code, &self.contexts, turns);
         }
         if let Barriers::Joined { budgeted } = barriers {
             if budgeted {
-                resume::pay_for_loops(&mut growth.nodes, &self.code);
+                resume::pay_for_loops(&mut nodes, &self.code);
             }
-            resume::join_barriers(&mut growth.nodes, &self.code);
+            resume::join_barriers(&mut nodes, &self.code);
         }
-        let mut graph = order::arrange(growth.nodes, instructions);
+        let mut graph = order::arrange(nodes, instructions);
+        if self.isa.branches_per_lane() {
+            graph.return_bits = usize::BITS - self.contexts.most_recursive_calls().leading_zeros();
+        }
         // A header that only dispatches takes the pc of the next node that runs code.
         let mut pc = Pc(0);
         for (node, nest) in graph.nodes.iter().zip(&mut graph.nests).rev() {
@@ -203,6 +99,70 @@ impl<'a> Recovery<'a> {
         Ok(graph)
     }
 
+    /// Grows graphs until one finds no new recursive call.
+    fn settle(&mut self, stop_at_barriers: bool) -> Result<Growth, Cause> {
+        let mut work = 0;
+        while work <= MAX_WORK {
+            let mut growth = Growth {
+                nodes: Vec::with_capacity(32),
+                blocks: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+                pending: Vec::with_capacity(16),
+                instructions: 0,
+                stop_at_barriers,
+            };
+            let result = self.grow(&mut growth);
+            if std::mem::take(&mut self.contexts.news) == News::None {
+                return result.map(|()| growth);
+            }
+            work += growth.instructions + growth.nodes.len();
+        }
+        Err(Cause::Limit { what: "steps to find recursive calls", limit: MAX_WORK as u64 })
+    }
+
+    fn grow(&mut self, growth: &mut Growth) -> Result<(), Cause> {
+        growth.add(0, Work::Enter, &[]);
+        let first = self.block(growth, 0, Pc(0), Pc(0));
+        growth.nodes[0].next.push(first);
+        while let Some(node) = growth.pending.pop().filter(|_| self.contexts.news != News::Recursion) {
+            let Node { work: Work::Run { instructions: ref range }, context, .. } = growth.nodes[node] else {
+                continue;
+            };
+            growth.instructions += range.len();
+            if growth.instructions > MAX_INSTRUCTIONS {
+                return Err(Cause::Limit { what: "instructions with calls inlined", limit: MAX_INSTRUCTIONS as u64 });
+            } else if growth.nodes.len() > MAX_BLOCKS {
+                return Err(Cause::Limit { what: "blocks with calls inlined", limit: MAX_BLOCKS as u64 });
+            }
+            let last = self.code.instructions[range.end - 1];
+            let (site, after) = (CallSite { context, pc: last.pc }, last.next_pc());
+            let (taken, goes_on) = match last.control {
+                None => (None, true),
+                Some(Control::Push { kind, target }) => {
+                    (Some(self.push(growth, site, Frame { caller: context, link: target, kind }, Some(after))), false)
+                }
+                Some(Control::Pop { kind, conditional }) => (Some(self.pop(growth, site, kind)), conditional),
+                Some(Control::Wait { target }) => {
+                    let next = self.block(growth, context, target, last.pc);
+                    (Some(growth.add(context, Work::Wait, &[next])), true)
+                }
+                Some(Control::End { conditional }) => (Some(growth.add(context, Work::End, &[])), conditional),
+                // Until the callee is known, go on as if it had returned, so that one round finds all calls of this depth.
+                Some(Control::Call { target: None }) if !self.targets.contains_key(&site) => (None, true),
+                Some(Control::Call { target }) => (
+                    Some(self.push(growth, site, Frame { caller: context, link: after, kind: CALL_TOKEN }, target)),
+                    false,
+                ),
+                Some(Control::Branch { target: Some(target), conditional }) => {
+                    (Some(self.block(growth, context, target, last.pc)), conditional)
+                }
+                Some(Control::Branch { target: None, conditional }) => (Some(self.jump(growth, site)), conditional),
+            };
+            let fallthrough = goes_on.then(|| self.block(growth, context, after, last.pc));
+            growth.nodes[node].next.extend(taken.into_iter().chain(fallthrough));
+        }
+        Ok(())
+    }
+
     /// The node for the block at `pc`, which the instruction at `from` leads to.
     fn block(&self, growth: &mut Growth, context: u32, pc: Pc, from: Pc) -> usize {
         if let Some(&node) = growth.blocks.get(&(context, pc)) {
@@ -210,64 +170,80 @@ impl<'a> Recovery<'a> {
         }
         let start = match self.code.find(pc) {
             Ok(start) => start,
-            Err(cause @ Cause::NoCode { .. }) => return growth.add(Work::Refuse(from, cause), &[]),
-            Err(cause) => return growth.add(Work::Refuse(pc, cause), &[]),
+            Err(cause @ Cause::NoCode { .. }) => return growth.refuse(CallSite { context, pc: from }, cause),
+            Err(cause) => return growth.refuse(CallSite { context, pc }, cause),
         };
         let pairs = self.code.instructions[start..].windows(2);
         let unbroken = pairs.take_while(|pair| !(pair[1].leader || pair[0].barrier && growth.stop_at_barriers)).count();
-        let node = growth.add(Work::Run { instructions: start..start + unbroken + 1, context }, &[]);
+        let node = growth.add(context, Work::Run { instructions: start..start + unbroken + 1 }, &[]);
         growth.blocks.insert((context, pc), node);
         growth.pending.push(node);
         node
     }
 
-    fn call(&mut self, growth: &mut Growth, site: CallSite, target: Option<Pc>, link: Pc) -> usize {
-        let repeats = self.open_calls(site.context).filter(|frame| frame.link == link).count();
-        let too_deep = self.open_calls(site.context).count() == MAX_CALL_DEPTH;
-        if repeats == MAX_RECURSION || too_deep {
-            let limit = Cause::Limit { what: "nested calls", limit: MAX_CALL_DEPTH as u64 };
-            return growth.add(Work::Refuse(site.pc, if repeats > 0 { Cause::Recursion } else { limit }), &[]);
-        }
-        let inner = self.context(Frame { caller: site.context, link, kind: CALL_TOKEN });
-        match (target, self.targets.get(&site)) {
-            (Some(target), _) => self.block(growth, inner, target, site.pc),
-            (None, Some(targets)) => self.switch(growth, site, targets, |_| inner),
-            // Until the callee is known, go on as if it had returned, so that one round finds all calls of this depth.
-            (None, None) => self.block(growth, site.context, link, site.pc),
-        }
+    /// Whether the shader must keep the links of a function's recursive calls, because no register does.
+    fn keeps_links(&self, function: u32) -> bool {
+        self.isa.branches_per_lane() && !self.contexts.recursive_calls(function).is_empty()
     }
 
-    fn push(&mut self, growth: &mut Growth, site: CallSite, token: Frame, after: Pc) -> usize {
-        if self.stack(site.context).nth(MAX_TOKENS - 1).is_some() {
-            let limit = Cause::Limit { what: "tokens on the control stack", limit: MAX_TOKENS as u64 };
-            return growth.add(Work::Refuse(site.pc, limit), &[]);
+    /// Opens a call or pushes another token, and goes to `to`, or else to the site's proposed targets.
+    fn push(&mut self, growth: &mut Growth, site: CallSite, frame: Frame, to: Option<Pc>) -> usize {
+        let (inner, number) = match self.contexts.push(frame) {
+            Ok(pushed) => pushed,
+            Err(cause) => return growth.refuse(site, cause),
+        };
+        if number != 0 {
+            // No return may lead there yet, and the calls that follow are to be found now.
+            self.block(growth, frame.caller, frame.link, site.pc);
         }
-        let inner = self.context(token);
-        self.block(growth, inner, after, site.pc)
+        let next = match to {
+            Some(to) => self.block(growth, inner, to, site.pc),
+            None => self.switch(growth, CallSite { context: inner, ..site }, &self.targets[&site], |_| inner),
+        };
+        if frame.kind != CALL_TOKEN || !self.keeps_links(inner) {
+            return next;
+        }
+        let overflow = growth.refuse(site, RECURSION.into());
+        growth.add(site.context, Work::Descend(number), &[overflow, next])
     }
 
     fn pop(&self, growth: &mut Growth, site: CallSite, kind: u8) -> usize {
-        let Some(token) = self.stack(site.context).find(|frame| frame.kind == kind) else {
-            return growth
-                .add(Work::Refuse(site.pc, Cause::Refused("the control stack has no token of its kind")), &[]);
+        let mut frames = self.contexts.stack(site.context);
+        let own = match frames.find(|&(context, frame)| frame.kind == kind || self.keeps_links(context)) {
+            Some((_, frame)) if frame.kind == kind => self.block(growth, frame.caller, frame.link, site.pc),
+            Some(_) => growth.refuse(site, Cause::Refused(TOKEN_OF_CALLER)),
+            None => growth.refuse(site, Cause::Refused(NO_TOKEN)),
         };
-        self.block(growth, token.caller, token.link, site.pc)
+        let function = self.contexts.function(site.context);
+        if kind != CALL_TOKEN || !self.keeps_links(function) {
+            return own;
+        }
+        let calls = self.contexts.recursive_calls(function).iter();
+        let links = calls.map(|call| self.block(growth, call.caller, call.link, site.pc));
+        let (links, first) = (Vec::from_iter(std::iter::once(own).chain(links)), growth.nodes.len());
+        let choice = dispatch(&mut growth.nodes, Selector::Entry, 0, &links);
+        growth.nodes[first..].iter_mut().for_each(|node| node.context = site.context);
+        growth.add(site.context, Work::Ascend, &[choice])
     }
 
     fn jump(&self, growth: &mut Growth, site: CallSite) -> usize {
-        let expected = self.expected_return(site);
         let context_at = |target| {
-            self.open_calls(site.context).find(|frame| frame.link == target).map_or(site.context, |frame| frame.caller)
+            let mut calls = self.contexts.open_calls(site.context);
+            calls.find(|frame| frame.link == target).map_or(site.context, |frame| frame.caller)
         };
-        self.switch(growth, site, self.targets.get(&site).map_or(expected.as_slice(), Vec::as_slice), context_at)
+        match self.targets.get(&site) {
+            Some(targets) => self.switch(growth, site, targets, context_at),
+            None => self.switch(growth, site, &self.expected_returns(site), context_at),
+        }
     }
 
     fn switch(&self, growth: &mut Growth, site: CallSite, targets: &[Pc], context_at: impl Fn(Pc) -> u32) -> usize {
         let miss = if targets.is_empty() { Work::Refuse(site.pc, Cause::UnknownTarget) } else { Work::Miss(site.pc) };
-        let miss = growth.add(miss, &[]);
-        targets.iter().rev().fold(miss, |otherwise, &target| {
-            let block = self.block(growth, context_at(target), target, site.pc);
-            growth.add(Work::Match(target), &[block, otherwise])
-        })
+        let miss = growth.add(site.context, miss, &[]);
+        let blocks =
+            targets.iter().rev().map(|&target| (target, self.block(growth, context_at(target), target, site.pc)));
+        let mut blocks: smallvec::SmallVec<[_; MAX_TESTS]> = blocks.collect();
+        blocks.sort_unstable_by_key(|(pc, _)| pc.0 as u64 & ADDRESS_MASK);
+        growth.search(site.context, &blocks, miss)
     }
 }

@@ -6,11 +6,17 @@
 
 mod code;
 mod dot;
+mod formula;
 mod graph;
 mod order;
+mod pointers;
 mod probe;
+mod propose;
+pub(crate) mod refusal;
 mod resume;
+mod stack;
 mod targets;
+mod turns;
 
 use std::ops::Range;
 
@@ -20,7 +26,9 @@ pub(crate) use code::{Code, Decoded};
 pub use dot::control_flow_graph;
 pub(crate) use graph::{CallSite, Recovery};
 pub(crate) use probe::{RegisterSet, written_registers};
-pub(crate) use targets::{Coverage, possible_values};
+pub(crate) use propose::Jump;
+pub(crate) use stack::Contexts;
+pub(crate) use turns::Turn;
 
 use crate::error::Cause;
 use crate::ir::Nest;
@@ -32,16 +40,25 @@ pub const MAX_INSTRUCTIONS: usize = 1 << 18;
 pub const MAX_BLOCKS: usize = 1 << 18;
 /// The most calls that may be open at once.
 pub const MAX_CALL_DEPTH: usize = 32;
+/// The most tokens on the control stack.
+pub const MAX_TOKENS: usize = 512;
+/// The most calls of recursive functions that may be open at once, where the control stack holds their links.
+pub const MAX_RECURSION: usize = 256;
+/// Each round finds the targets of the indirect jumps that the last one reached. Together they may lift this
+/// many instructions, with each value that the search for targets visits counted as one.
+pub const MAX_WORK: usize = 8 * MAX_INSTRUCTIONS;
 /// The most loops that lie one inside another. Deeper ones share the innermost.
 pub const MAX_LOOP_DEPTH: usize = 10;
 
 /// A variable that recovery adds to the guest's registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Selector {
-    /// Which entry of an irreducible loop is meant.
+    /// Which entry of an irreducible loop is meant, or which recursive call a return answers.
     Entry,
     /// Which barrier the wave goes on from.
     Resume,
+    /// Where a lane goes on when it has its turn.
+    Turn,
 }
 
 /// What a node does. With two successors, the first is taken when its condition holds.
@@ -52,10 +69,16 @@ pub(crate) enum Work {
     /// Runs these instructions of the [`Code`]. The last one gives the condition or the indirect target.
     Run {
         instructions: Range<usize>,
-        context: u32,
     },
     /// Tests whether the latest indirect target is this one.
     Match(Pc),
+    /// Tests whether it lies before this one. Places before the entry point come last.
+    Before(Pc),
+    /// Notes the number of a call of a recursive function, and tests whether too many are open.
+    Descend(u32),
+    /// Moves the latest such number to [`Selector::Entry`].
+    Ascend,
+    Turn(Turn),
     Set(Selector, u32),
     /// Tests whether the selector is below this number.
     Below(Selector, u32),
@@ -69,7 +92,7 @@ pub(crate) enum Work {
     End,
     /// Faults: the jump at this pc went to none of its proposed targets.
     Miss(Pc),
-    /// The shader is refused if this is reachable.
+    /// Faults: the instruction at this pc cannot run.
     Refuse(Pc, Cause),
 }
 
@@ -77,16 +100,26 @@ pub(crate) enum Work {
 pub(crate) struct Node {
     pub work: Work,
     pub next: SmallVec<[usize; 2]>,
+    /// The control stack that it runs under. It is 0 in the nodes that make loops reducible or resumable.
+    pub context: u32,
 }
 
 impl Node {
     fn new(work: Work, next: &[usize]) -> Self {
-        Self { work, next: next.into() }
+        Self { work, next: next.into(), context: 0 }
+    }
+
+    /// Whether it is a branch of the guest's own.
+    fn may_part(&self) -> bool {
+        self.next.len() == 2 && matches!(self.work, Work::Run { .. } | Work::Match(_) | Work::Before(_))
     }
 
     fn first_pc(&self, code: &Code) -> Option<Pc> {
-        let Work::Run { instructions, .. } = &self.work else { return None };
-        Some(code.instructions[instructions.start].pc)
+        match self.work {
+            Work::Run { ref instructions, .. } => Some(code.instructions[instructions.start].pc),
+            Work::Turn(Turn::Wait(pc)) => Some(pc),
+            _ => None,
+        }
     }
 }
 
@@ -98,6 +131,10 @@ pub(crate) struct Graph {
     pub instructions: usize,
     /// Whether an irreducible loop was given a single entry.
     pub was_irreducible: bool,
+    /// The most loops around a node.
+    pub loop_depth: usize,
+    /// The bits in the number of a [`Work::Descend`], or 0 if there is none.
+    pub return_bits: u32,
 }
 
 /// Whether all barriers become one, around which waves run as resumable segments.

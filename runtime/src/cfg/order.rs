@@ -47,12 +47,14 @@ pub(super) fn arrange(nodes: Vec<Node>, instructions: usize) -> Graph {
     let (mut steps, mut headers) = (Vec::with_capacity(sorter.nodes.len() + 1), Vec::new());
     // Each node with its innermost header and the one around that.
     let mut order = Vec::with_capacity(sorter.nodes.len());
+    let mut loop_depth = 0;
     sorter.sort_region(0, 0, &mut steps);
     while let Some(step) = steps.pop() {
         match step {
             Step::Place(node) => order.push((node, headers.last().copied(), headers.iter().rev().nth(1).copied())),
             Step::Open(header) => {
                 headers.push(header);
+                loop_depth = loop_depth.max(headers.len());
                 steps.push(Step::Close);
                 sorter.sort_region(header, headers.len(), &mut steps);
             }
@@ -60,7 +62,7 @@ pub(super) fn arrange(nodes: Vec<Node>, instructions: usize) -> Graph {
         }
     }
     let (nodes, nests) = split_edges(sorter.nodes, &order);
-    Graph { nodes, nests, instructions, was_irreducible: sorter.was_irreducible }
+    Graph { nodes, nests, instructions, was_irreducible: sorter.was_irreducible, loop_depth, return_bits: 0 }
 }
 
 impl Sorter {
@@ -214,7 +216,7 @@ fn split_edges(mut nodes: Vec<Node>, order: &[(usize, Option<usize>, Option<usiz
             if arrivals[to] > 1 || header_of[to] != header {
                 nodes[node].next[slot] = nodes.len();
                 placed.push((nodes.len(), header, outer));
-                nodes.push(Node::new(Work::Nothing, &[to]));
+                nodes.push(Node { context: nodes[node].context, ..Node::new(Work::Nothing, &[to]) });
             }
         }
     }

@@ -68,14 +68,17 @@ impl RegisterSet {
 }
 
 struct Probe<'a> {
+    reasons: Vec<&'static str>,
     strict: bool,
+    skims: bool,
     control: Option<Control>,
     may_wait: bool,
     written: &'a mut RegisterSet,
 }
 
 pub(super) fn control(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> Option<Control> {
-    let mut probe = Probe { strict: false, control: None, may_wait: false, written: &mut RegisterSet::default() };
+    let mut written = RegisterSet::default();
+    let mut probe = Probe::new(false, &mut written);
     isa.execute(instruction, pc, &mut probe);
     match probe.control {
         None if probe.may_wait => Some(Control::Wait { target: Pc(pc.0 + 4 * i64::from(instruction.length)) }),
@@ -94,7 +97,24 @@ pub(crate) fn written_registers(
     strict: bool,
     written: &mut RegisterSet,
 ) {
-    isa.execute(instruction, pc, &mut Probe { strict, control: None, may_wait: false, written });
+    isa.execute(instruction, pc, &mut Probe::new(strict, written));
+}
+
+/// The reasons for which the instruction may be refused.
+pub(super) fn reasons(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> Vec<&'static str> {
+    let mut written = RegisterSet::default();
+    let mut probe = Probe { skims: false, ..Probe::new(false, &mut written) };
+    for strict in [false, true] {
+        probe.strict = strict;
+        isa.execute(instruction, pc, &mut probe);
+    }
+    probe.reasons
+}
+
+impl<'a> Probe<'a> {
+    fn new(strict: bool, written: &'a mut RegisterSet) -> Self {
+        Self { reasons: Vec::new(), strict, skims: true, control: None, may_wait: false, written }
+    }
 }
 
 fn direct(target: Target) -> Option<Pc> {
@@ -128,7 +148,7 @@ impl Machine for Probe<'_> {
     }
 
     fn skims(&self) -> bool {
-        true
+        self.skims
     }
 
     fn input(&mut self, _: Input) -> Value {
@@ -203,5 +223,11 @@ impl Machine for Probe<'_> {
 
     fn fault(&mut self, _: Value, _: FaultKind) {}
 
-    fn refuse(&mut self, _: &'static str) {}
+    fn refuse(&mut self, reason: &'static str) {
+        self.reasons.push(reason);
+    }
+
+    fn refuse_when(&mut self, _: Value, reason: &'static str) {
+        self.refuse(reason);
+    }
 }

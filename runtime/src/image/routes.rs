@@ -47,8 +47,6 @@ impl Routes {
 pub(crate) struct Routing {
     pub routes: Routes,
     pub place: Option<Place>,
-    /// The identities of those that it has met.
-    pub seen: FxHashSet<Value>,
     /// The identities of those that are written.
     pub stored: Vec<Value>,
     /// The first byte and the size of each that is reached in guest memory.

@@ -341,4 +341,10 @@ impl Machine for Step<'_, '_> {
     fn refuse(&mut self, reason: &'static str) {
         self.fail(Cause::Refused(reason));
     }
+
+    fn refuse_when(&mut self, when: Value, reason: &'static str) {
+        if self.group.values.ballot(when) != 0 {
+            self.fail(Cause::Refused(reason));
+        }
+    }
 }

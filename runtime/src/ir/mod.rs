@@ -66,8 +66,8 @@ const SMALL_WORDS: usize = 65;
 
 /// Floating values become words of a uniform buffer, which has room for 4,096 on every host.
 pub(crate) const FLOATING_WORDS: u32 = 3000;
-/// Those that [`Ir::allow_floating`] may add.
-const SPARE_FLOATING_WORDS: u32 = 1 << 16;
+/// Most serve only to work out others, such as those that decode a descriptor. So a first attempt makes this many.
+const GENEROUS_FLOATING_WORDS: u32 = 1 << 16;
 
 /// What computes a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -453,8 +453,6 @@ pub(crate) struct Ir {
     patterns: patterns::Seen,
     /// Words left for floating values. Once they run out, the shader computes such values itself.
     floating_words: u32,
-    /// It is 0 for a shader that has turned out to read too many of them.
-    pub spare_floating_words: u32,
 }
 
 impl Index<Value> for Ir {
@@ -484,7 +482,6 @@ impl Ir {
             small_words: [FALSE; SMALL_WORDS],
             patterns: patterns::Seen::new(expected_values),
             floating_words: FLOATING_WORDS,
-            spare_floating_words: SPARE_FLOATING_WORDS,
         };
         ir.push_constant(Type::Bool, 0);
         ir.push_constant(Type::Bool, 1);
@@ -591,12 +588,9 @@ impl Ir {
         self.floating_words >= 2
     }
 
-    /// Makes room for floating values that only the plan is likely to read, such as those that decode a descriptor.
-    pub fn allow_floating(&mut self, words: u32) {
-        // Once the budget has run out, values that could have floated have not.
-        let words = if self.can_float() { words.min(self.spare_floating_words) } else { 0 };
-        (self.floating_words, self.spare_floating_words) =
-            (self.floating_words + words, self.spare_floating_words - words);
+    /// Lets more values float than are sure to fit among the parameters.
+    pub fn float_generously(&mut self) {
+        self.floating_words = GENEROUS_FLOATING_WORDS;
     }
 
     #[inline]
@@ -614,6 +608,13 @@ impl Ir {
             (Some(low), Some(high)) => self.constant(Type::B64, high << 32 | low),
             _ => self.float(Kind::Op(Op::Pack), Type::B64, [low, high, FALSE]),
         }
+    }
+
+    /// A floating value that only the plan uses, so that it takes no word of the parameters.
+    pub fn float_for_plan(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
+        let (words, value) = (self.floating_words, self.float(kind, ty, operands));
+        self.floating_words = words;
+        value
     }
 
     /// The floating value of this kind and operands.

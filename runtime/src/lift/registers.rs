@@ -17,11 +17,11 @@ pub(super) struct Registers {
 }
 
 impl Registers {
-    /// The files' registers hold zeros, and further ones hold `added`.
-    pub fn new<const N: usize>(files: &[RegisterFile], added: [Value; N], guesses_modes: bool) -> Self {
+    /// The files' registers hold zeros, and so do `added` further words.
+    pub fn new(files: &[RegisterFile], added: usize, guesses_modes: bool) -> Self {
         let count = files.iter().map(|file| usize::from(file.count)).sum::<usize>();
         let mut registers = Self {
-            columns: vec![0; count + N],
+            columns: vec![0; count + added],
             owners: Vec::with_capacity(128),
             row: Vec::with_capacity(128),
             guessed: Vec::new(),
@@ -37,12 +37,7 @@ impl Registers {
                 registers.guessed.push(own.start);
             }
         }
-        (count..).zip(added).for_each(|(register, value)| registers.add_column(register, value));
         registers
-    }
-
-    pub fn count(&self) -> usize {
-        self.columns.len()
     }
 
     #[inline]

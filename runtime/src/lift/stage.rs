@@ -3,6 +3,7 @@
 use super::Lifter;
 use crate::Type;
 use crate::access::Space;
+use crate::cfg::refusal::{NO_EXPORT, NO_LDS, NO_PARAMETER};
 use crate::ir::{FALSE, Kind, MemoryOp, ZERO};
 use crate::machine::{Input, Machine, Ops, Value};
 use crate::stage::{MAX_PARAMETERS, Output, Stage, StageInput};
@@ -27,7 +28,7 @@ impl Lifter<'_, '_> {
                 self.builder.input(Input::Stage(StageInput::Vertex(slot as u8, vertex as u8)))
             }
             _ => {
-                self.refuse("it reads a parameter that this stage does not have");
+                self.refuse(NO_PARAMETER);
                 ZERO
             }
         }
@@ -47,7 +48,7 @@ impl Lifter<'_, '_> {
             fits_stage && index < words as u64
         };
         let Some((&(output, _), index)) = named.filter(is_possible) else {
-            return self.refuse("it exports something that this stage does not have");
+            return self.refuse_when(when, NO_EXPORT);
         };
         if let Some(feature) = lacking(self.preview.host, output, self.builder.ir.stage, index) {
             let cause = crate::error::Cause::Host(format!("it has no {feature}"));
@@ -61,7 +62,8 @@ impl Lifter<'_, '_> {
 
     pub(super) fn access(&mut self, op: MemoryOp) -> [Value; 4] {
         if !self.builder.ir.stage.is_compute() && op.access.space == Space::Shared && op.when != FALSE {
-            self.refuse("a vertex or pixel shader cannot use LDS");
+            self.refuse_when(op.when, NO_LDS);
+            return self.builder.memory(MemoryOp { when: FALSE, ..op });
         }
         self.builder.memory(op)
     }

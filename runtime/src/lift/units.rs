@@ -4,19 +4,18 @@ mod texels;
 
 use super::Lifter;
 use crate::access::{Access, Space};
+use crate::cfg::refusal::UNKNOWN_FORM;
 use crate::image::access::{Filtering, HitField, OFFSETS, Operands, Texels, UnitCall};
 use crate::image::access::{atomic_op, conversion_bits, image_use};
 use crate::image::{ImageShape, View, ViewFormat};
-use crate::ir::{Action, Address, FALSE, FilterOp, ImageOp, MemoryOp, Place, Source, UnitOp, ZERO};
+use crate::ir::{Action, Address, FALSE, FilterOp, ImageOp, MemoryOp, Place, Source, TRUE, UnitOp, ZERO};
 use crate::machine::{Machine, Ops, Value};
 use crate::plan::Asked;
 use crate::{Op, Type};
 
-/// About as many words of floating values as the stubs make of one image's descriptor.
-const DECODING_WORDS: u32 = 160;
-
 impl Lifter<'_, '_> {
     pub(super) fn unit_call(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
+        let when = if call == UnitCall::ImageConversion { TRUE } else { operands[0] };
         let operands = &mut Operands(operands);
         let results = match call {
             UnitCall::ImageConversion => self.conversion(operands),
@@ -31,7 +30,7 @@ impl Lifter<'_, '_> {
             _ => self.image(call, operands),
         };
         results.unwrap_or_else(|| {
-            self.refuse("the form of its image access or ray query is not known before it runs, or no host has it");
+            self.refuse_when(when, UNKNOWN_FORM);
             [ZERO; 4]
         })
     }
@@ -143,9 +142,6 @@ impl Lifter<'_, '_> {
         let is_given = self.preview(at.descriptor).is_some()
             && self.as_constant(texels).is_some()
             && [at.identity, at.levels].iter().all(|&value| self.builder.ir[value].is_floating());
-        if is_given && self.preview.routing.seen.insert(at.identity) {
-            self.builder.ir.allow_floating(DECODING_WORDS);
-        }
         if action != Action::Load {
             self.note_write(Space::Global);
             let stored = &mut self.preview.routing.stored;

@@ -58,18 +58,14 @@ impl Ops for Floating<'_, '_> {
 
     fn op(&mut self, op: Op, given: &[Value]) -> Value {
         let operands: [Value; 3] = std::array::from_fn(|index| given.get(index).copied().unwrap_or(FALSE));
-        let (ty, count) = (self.ir[operands[op.typed_operand()]].ty, self.ir.len());
+        let ty = self.ir[operands[op.typed_operand()]].ty;
         match (op, operands, operands.map(|operand| self.ir.as_constant(operand))) {
             (Op::Select, [TRUE, taken, _] | [FALSE, _, taken], _) => taken,
             (Op::And, [FALSE, ..] | [_, FALSE, _], _) => FALSE,
             (_, _, [Some(a), Some(b), Some(c)]) if let Some(bits) = evaluate(op, ty, [a, b, c]) => {
                 self.ir.constant(op.result_type(ty), bits)
             }
-            _ => {
-                let value = self.ir.float(Kind::Op(op), op.result_type(ty), operands);
-                self.ir.allow_floating(if self.ir.len() > count { op.result_type(ty).bits().div_ceil(32) } else { 0 });
-                value
-            }
+            _ => self.ir.float_for_plan(Kind::Op(op), op.result_type(ty), operands),
         }
     }
 }

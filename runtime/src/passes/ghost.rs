@@ -136,6 +136,8 @@ fn entering(block: Block) -> (Due, Block, Vec<Abstract>) {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Ghost,
+    /// The same lane, running alone. No other lane need go its way.
+    Alone,
     /// A lane that does not exist. No barrier waits for it.
     Absent,
     /// Both runs at once, after they have met.
@@ -193,8 +195,11 @@ impl<'a> Prover<'a> {
         let Exit::Branch(_, arms) = self.program.body.blocks[block].exit else { return Ok(()) };
         let Some(assumed) = self.assume_ghost(ir, lanes, known) else { return Ok(()) };
         let known = &|value| assumed.iter().find(|fact| fact.0 == value).map(|fact| fact.1).or_else(|| known(value));
-        if arms.iter().any(|&arm| self.doomed[arm]) {
-            return Err(Obstacle::SkippedEffect);
+        // A lane that wants an edge which traps reports the fault itself.
+        match arms.map(|arm| self.doomed[arm]) {
+            [_, true] => return Err(Obstacle::SkippedEffect),
+            [true, _] => return Ok(()),
+            _ => {}
         }
         let mut runs = std::mem::take(&mut self.runs);
         runs.iter_mut().zip(arms).for_each(|(run, arm)| run.restart(&self.program.live, entering(arm)));
@@ -207,14 +212,14 @@ impl<'a> Prover<'a> {
         loop {
             let are_single = [&dragged, &alone].iter().all(|run| run.frontier.len() == 1 && !run.returned);
             // Arithmetic in a block that only the ghost runs can agree with nothing.
-            let (run, is_apart) = match (dragged.due(), alone.due()) {
+            let (run, role, is_apart) = match (dragged.due(), alone.due()) {
                 (None, None) => return Ok(()),
                 (a, b) if a == b && are_single => break,
-                (Some(a), Some(b)) if b < a => (&mut *alone, false),
-                (None, _) => (&mut *alone, false),
-                (a, b) => (&mut *dragged, a != b),
+                (Some(a), Some(b)) if b < a => (&mut *alone, Role::Alone, false),
+                (None, _) => (&mut *alone, Role::Alone, false),
+                (a, b) => (&mut *dragged, Role::Ghost, a != b),
             };
-            self.step(ir, run, (Role::Ghost, is_apart), known)?;
+            self.step(ir, run, (role, is_apart), known)?;
         }
         self.merge(ir, dragged, alone, known);
         let joint = alone;
@@ -336,6 +341,9 @@ impl<'a> Prover<'a> {
             },
             ref exit => exit.successors(),
         };
+        if role == Role::Alone && arms.iter().any(|&to| self.doomed[to]) {
+            return Err(Obstacle::SkippedEffect);
+        }
         run.returned |= matches!(data.exit, Exit::Return);
         for &to in arms.iter().filter(|&&to| !self.doomed[to]) {
             let edges = body.params(to).iter().zip(body.arguments(block));
@@ -371,7 +379,7 @@ impl<'a> Prover<'a> {
                     }
                     _ if read(op.when) == Same(FALSE) => {}
                     Role::Joint if op.operands().map(read).contains(&Differs) => return Err(Obstacle::SkippedValue),
-                    Role::Ghost | Role::Absent if op.writes() => return Err(Obstacle::SkippedEffect),
+                    Role::Ghost | Role::Alone | Role::Absent if op.writes() => return Err(Obstacle::SkippedEffect),
                     _ => {}
                 }
                 Unknown
@@ -382,11 +390,14 @@ impl<'a> Prover<'a> {
                 return Err(Obstacle::SkippedValue);
             }
             (Kind::Fault(..), Differs, _) => return Err(Obstacle::SkippedValue),
+            (Kind::Fault(..), ..) if role == Role::Alone => return Err(Obstacle::SkippedEffect),
             // The lanes that want this edge report a uniform fault themselves.
             (Kind::Fault(..), ..) if role != Role::Joint && self.uniformity.get(inst.operands[0]) == Level::Lane => {
                 return Err(Obstacle::SkippedEffect);
             }
-            (Kind::Barrier | Kind::Rendezvous, ..) if role == Role::Ghost => return Err(Obstacle::Barrier),
+            (Kind::Barrier | Kind::Rendezvous, ..) if matches!(role, Role::Ghost | Role::Alone) => {
+                return Err(Obstacle::Barrier);
+            }
             (Kind::Input(Input::LaneExists), ..) => Same(if role == Role::Absent { FALSE } else { TRUE }),
             (Kind::Op(Op::Select), Same(TRUE), _) => b,
             (Kind::Op(Op::Select), Same(FALSE), _) => c,

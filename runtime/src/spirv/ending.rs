@@ -129,14 +129,15 @@ impl Memory<'_> {
         });
     }
 
-    /// Ends the block by discarding the pixel, now or once the guest's function has returned.
-    pub(super) fn discard(&mut self, module: &mut Module) {
+    /// Ends the block by discarding the pixel, now or once the guest's function has returned. In that case control goes
+    /// on to `rest`, since a driver would nest a run of returns.
+    pub(super) fn discard(&mut self, module: &mut Module, rest: Id) {
         if !self.ending.relays && !self.host.cuts_loops_short {
             return module.statement(Spv::Kill, &[]);
         }
         let (flag, one) = (*self.ending.discarded.get_or_insert_with(|| private_word(module)), module.word(1));
         module.statement(Spv::Store, &[flag, one]);
-        module.statement(Spv::Return, &[]);
+        module.statement(Spv::Branch, &[rest]);
     }
 }
 

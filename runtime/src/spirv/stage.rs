@@ -460,7 +460,7 @@ impl Emitter<'_, '_> {
         let [discard, rest] = [module.id(), module.id()];
         module.split(keeps, [rest, discard], rest);
         module.open(discard);
-        self.memory.discard(module);
+        self.memory.discard(module, rest);
         module.open(rest);
         self.ports.pixel.discards = true;
     }

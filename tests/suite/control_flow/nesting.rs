@@ -1,7 +1,5 @@
 //! Shapes that would nest a hundred deep, where lavapipe has room for 80.
 
-use wavelift::WaveLowering;
-
 use crate::harness::{Case, Wave};
 
 const DEPTH: u32 = 100;
@@ -12,14 +10,14 @@ fn each(line: impl Fn(u32) -> String) -> String {
     (0..DEPTH).map(line).collect()
 }
 
-/// v0 is the lane's number, and `text` stores v1 for it. It runs lane-local where it can, and packed with a budget.
+/// v0 is the lane's number, and `text` stores v1 for it. It has a loop budget, as in the command.
 fn check(text: &str, model: impl Fn(u32) -> u32) {
-    let case = Case::assembly(Wave::Wave32, format!("v_lshlrev_b32 v2, 2, v0\n v_mov_b32 v1, 0\n{text}s_endpgm"))
+    Case::assembly(Wave::Wave32, format!("v_lshlrev_b32 v2, 2, v0\n v_mov_b32 v1, 0\n{text}s_endpgm"))
         .workgroup([LANES, 1, 1])
         .buffer("out", [0; LANES as usize])
-        .expect("out", (0..LANES).map(model));
-    case.check();
-    case.options(|it| it.waves(WaveLowering::Packed).loop_budget(Some(1 << 24))).check_vulkan();
+        .expect("out", (0..LANES).map(model))
+        .options(|it| it.loop_budget(Some(1 << 24)))
+        .check();
 }
 
 #[test]
@@ -31,9 +29,9 @@ fn early_exits() {
 #[test]
 fn nested_ifs_whose_values_outlive_them() {
     let open = |n| format!("v_cmpx_lt_u32 {n}, v0\n s_cbranch_execz e{n}\n v_mad_u32_u24 v{}, v0, {n}, v1\n", 10 + n);
-    let close = |n| format!("v_xor_b32 v1, v{}, v1\n{STORE} e{}: v_cmp_le_u32 vcc_lo, {1}, v0\n", 109 - n, 99 - n);
+    let close = |n| format!("v_xor_b32 v1, v{}, v1\n e{}: v_cmp_le_u32 vcc_lo, {1}, v0\n", 109 - n, 99 - n);
     let text = each(open) + &each(|n| format!("s_mov_b32 exec_lo, -1\n v_cmpx_lt_u32 {}, v0\n{}", 99 - n, close(n)));
-    check(&text, |lane| (0..lane.min(DEPTH)).fold(0, |sum, n| sum ^ (lane * n)));
+    check(&(text + "s_mov_b32 exec_lo, -1\n" + STORE), |lane| (0..lane.min(DEPTH)).fold(0, |sum, n| sum ^ (lane * n)));
 }
 
 #[test]

@@ -1,0 +1,232 @@
+//! Guesses where a code pointer may come from, when its value cannot be worked out.
+//!
+//! Unoptimised code passes every pointer through scratch, and any code may keep pointers in memory. So the target is
+//! followed back through copies, selects, phis and lanes, and from each load to the stores that may reach it. What the
+//! dispatch decides there is a candidate. A load from global memory also reads a table, whose address is sought in the
+//! same way. Where the place of an access is unknown, all stores may reach it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::formula::Formulas;
+use super::targets::MAX_ENTRIES;
+use crate::access::{ADDRESS_MASK, Space};
+use crate::ir::{Action, Body, Ir, Kind, MemoryOp};
+use crate::machine::{Input, Value};
+use crate::{Op, Type};
+
+/// The most tables that lie between an address and a code pointer: an object, and its table of methods.
+const MAX_TABLES: u8 = 3;
+/// A table ends after this many entries in a row that point nowhere.
+const MAX_GAP: usize = 4;
+/// The most values that are tried for each half of a target, or of a table's address.
+const MAX_WORDS: usize = 128;
+/// The most operations between a target and the values that it is put together from.
+const MAX_ARITHMETIC: usize = 32;
+
+/// A value on the way back.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Flow {
+    value: Value,
+    /// The one lane of it that is read.
+    lane: Option<u64>,
+    /// How many loads its address leads through. With none, it is a part of the target itself.
+    tables: u8,
+    /// It came through memory at an unknown place.
+    is_loose: bool,
+}
+
+/// A space, and a word's offset there if it is known.
+type Slot = (Space, Option<u64>);
+
+pub(super) struct Pointers<'s, 'a, 'p> {
+    pub formulas: &'s mut Formulas<'a, 'p>,
+    body: &'s Body,
+    stores: FxHashMap<Slot, Vec<Value>>,
+    /// The floating values found in addresses, each with its number of tables.
+    roots: Vec<(u8, Value)>,
+    pub steps: usize,
+}
+
+impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
+    pub fn new(formulas: &'s mut Formulas<'a, 'p>, body: &'s Body) -> Self {
+        let steps = formulas.ir.memory.len();
+        let mut pointers = Self { formulas, body, stores: FxHashMap::default(), roots: Vec::new(), steps };
+        for index in 0..steps {
+            let op = pointers.formulas.ir.memory[index];
+            for element in (0..op.access.count).filter(|_| op.action == Action::Store && op.access.size == 4) {
+                let slot = pointers.slot(&op, element);
+                pointers.stores.entry(slot).or_default().push(op.data[usize::from(element)]);
+            }
+        }
+        pointers
+    }
+
+    fn slot(&mut self, op: &MemoryOp, element: u8) -> Slot {
+        let offset = self.formulas.bits(op.offset).filter(|_| op.access.space != Space::Global);
+        (op.access.space, offset.map(|offset| offset + 4 * u64::from(element)))
+    }
+
+    /// Formulas that `target` may have. Many lead nowhere.
+    pub fn candidates(&mut self, target: Value) -> Vec<Value> {
+        let (mut parts, mut found) = (Vec::new(), Vec::new());
+        self.roots.clear();
+        if self.find_parts(target, &mut parts, &mut { MAX_ARITHMETIC }).is_some() {
+            let mut words: Vec<_> = parts.iter().map(|&part| self.sources(part, parts.len() == 1)).collect();
+            if let (Some([_, high, _]), [_, highs]) = (self.formulas.ir.operands_of(Op::Pack, target), &mut words[..])
+                && high == parts[1]
+            {
+                highs.retain(|&word| self.formulas.bits(word).is_some_and(|bits| bits <= ADDRESS_MASK >> 32));
+            }
+            for &first in words.first().into_iter().flatten() {
+                for &second in words.get(1).map_or(&[first][..], Vec::as_slice) {
+                    found.push(self.combine(target, &parts, [first, second]));
+                }
+            }
+        }
+        found.extend(self.table_entries());
+        found
+    }
+
+    pub fn is_mapped(&mut self, formula: Value) -> bool {
+        let memory = self.formulas.preview.dispatch.memory;
+        self.formulas.bits(formula).is_some_and(|at| at <= ADDRESS_MASK && at % 4 == 0 && memory.region(at).is_some())
+    }
+
+    /// Finds the one or two values that arithmetic makes the target from.
+    fn find_parts(&self, value: Value, parts: &mut Vec<Value>, steps_left: &mut usize) -> Option<()> {
+        let inst = &self.formulas.ir[value];
+        match inst.kind {
+            _ if inst.is_floating() || parts.contains(&value) => {}
+            Kind::Op(op) if !matches!(op, Op::Select | Op::Shuffle | Op::Assume) => {
+                *steps_left = steps_left.checked_sub(1)?;
+                inst.operands.iter().try_for_each(|&operand| self.find_parts(operand, parts, steps_left))?;
+            }
+            _ => parts.push(value),
+        }
+        (parts.len() <= 2).then_some(())
+    }
+
+    fn combine(&mut self, value: Value, parts: &[Value], words: [Value; 2]) -> Value {
+        let inst = self.formulas.ir[value];
+        self.steps += 1;
+        match (parts.iter().position(|&part| part == value), inst.kind) {
+            (Some(index), _) => words[index],
+            (None, Kind::Op(op)) if !inst.is_floating() => {
+                let operands = inst.operands.map(|operand| self.combine(operand, parts, words));
+                self.formulas.apply(op, operands)
+            }
+            _ => value,
+        }
+    }
+
+    /// The floating values that may be copied to `value`. Those that lead to tables go to `roots`.
+    /// If it `is_whole`, it may be an offset in the code, so that any constant counts.
+    fn sources(&mut self, value: Value, is_whole: bool) -> Vec<Value> {
+        let mut pending = vec![Flow { value, lane: None, tables: 0, is_loose: false }];
+        let (mut seen, mut opened, mut words) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        while let Some(flow) = pending.pop().filter(|_| self.steps <= super::MAX_WORK) {
+            let inst = self.formulas.ir[flow.value];
+            if inst.ty == Type::Bool || !seen.insert(flow) {
+                continue;
+            }
+            self.steps += 1;
+            if inst.is_floating() {
+                match flow.tables {
+                    0 if flow.is_loose && inst.is_constant() && !is_whole => {}
+                    0 => words.push(flow.value),
+                    _ if flow.is_loose && !self.formulas.origin(flow.value).entry => {}
+                    tables => self.roots.push((tables, flow.value)),
+                }
+                continue;
+            }
+            let (ir, to, [a, b, c]) = (&*self.formulas.ir, |value| Flow { value, ..flow }, inst.operands);
+            match inst.kind {
+                Kind::Param => pending.extend(self.body.incoming(ir, flow.value).map(to)),
+                Kind::Op(Op::Select) => match tested_lane(ir, a).zip(flow.lane) {
+                    Some((tested, read)) => pending.push(to(if tested == read { b } else { c })),
+                    None => pending.extend([b, c].map(to)),
+                },
+                Kind::Op(Op::Shuffle) => pending.push(Flow { lane: ir.as_constant(b), ..to(a) }),
+                Kind::Op(op) if op == Op::Assume || flow.tables > 0 => pending.extend([a, b, c].map(to)),
+                Kind::Element(element) if let Some(&op) = ir.memory_op(a) => {
+                    let (space, offset) = self.slot(&op, element);
+                    let slots: Vec<_> = match offset {
+                        Some(_) => vec![(space, offset), (space, None)],
+                        None if opened.insert((space, flow.lane, flow.tables)) => {
+                            self.stores.keys().copied().filter(|slot| slot.0 == space).collect()
+                        }
+                        None => Vec::new(),
+                    };
+                    for slot in slots {
+                        let is_loose = flow.is_loose || offset.and(slot.1).is_none();
+                        let stored = self.stores.get(&slot).map_or(&[][..], Vec::as_slice);
+                        self.steps += stored.len() / 8;
+                        pending.extend(stored.iter().map(|&value| Flow { is_loose, ..to(value) }));
+                    }
+                    if space == Space::Global && flow.tables < MAX_TABLES {
+                        pending.push(Flow { lane: None, tables: flow.tables + 1, ..to(op.base) });
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.distinct(words)
+    }
+
+    /// Keeps one of the values that always have the same bits. Those that derive from the entry point come first.
+    fn distinct(&mut self, mut words: Vec<Value>) -> Vec<Value> {
+        words.sort_by_cached_key(|&word| (!self.formulas.origin(word).entry, word));
+        words.dedup();
+        let mut seen = FxHashSet::default();
+        words.retain(|&word| {
+            let origin = self.formulas.origin(word);
+            self.formulas.bits(word).is_some_and(|bits| origin.data || seen.insert((bits, origin.entry)))
+        });
+        words.truncate(MAX_WORDS);
+        words
+    }
+
+    /// What the roots lead to. The halves of a root's address may have come apart, so each pair of words is tried.
+    fn table_entries(&mut self) -> Vec<Value> {
+        let mut addresses = Vec::new();
+        for tables in (1..=MAX_TABLES).rev() {
+            let roots = self.roots.iter().filter(|root| root.0 == tables).map(|root| root.1).collect();
+            let roots = self.distinct(roots);
+            let (words, longs): (Vec<_>, Vec<_>) =
+                roots.iter().partition(|&&root| self.formulas.ir[root].ty == Type::B32);
+            addresses.extend(longs);
+            for &low in &words {
+                let highs = words.iter().filter(|&&high| high != low);
+                addresses.extend(highs.map(|&high| self.formulas.binary(Op::Pack, low, high)));
+            }
+            self.steps += addresses.len();
+            addresses.retain(|&address| self.is_mapped(address));
+            addresses = self.distinct(addresses).into_iter().flat_map(|table| self.read_table(table)).collect();
+        }
+        addresses
+    }
+
+    /// The entries from `start` on, with those after the last that point nowhere.
+    fn read_table(&mut self, start: Value) -> Vec<Value> {
+        let (mut entries, mut gap) = (Vec::new(), 0);
+        while gap < MAX_GAP && (entries.len() as u64) < MAX_ENTRIES && self.steps <= super::MAX_WORK {
+            self.steps += 4;
+            let [Some(low), Some(high)] = [0, 4].map(|half| {
+                let address = self.formulas.with(Op::Add, start, 8 * entries.len() as u64 + half);
+                self.formulas.load(address, 4)
+            }) else {
+                break;
+            };
+            let entry = self.formulas.binary(Op::Pack, low, high);
+            gap = if self.is_mapped(entry) { 0 } else { gap + 1 };
+            entries.push(entry);
+        }
+        entries
+    }
+}
+
+/// The lane in which alone a condition holds.
+fn tested_lane(ir: &Ir, condition: Value) -> Option<u64> {
+    let [a, b, _] = ir.operands_of(Op::Eq, condition)?;
+    ir.as_constant(b).filter(|_| ir[a].kind == Kind::Input(Input::LaneIndex))
+}

@@ -1,0 +1,107 @@
+//! Lets the lanes of a wave take turns, just as a control stack orders them.
+//!
+//! Turning branches into masks rejoins lanes wherever their paths meet. A control stack rejoins them only at a token's
+//! target. Where the difference may show, the code under a token becomes one loop, and each trip runs one group of lanes:
+//!
+//! ```text
+//! if p goto L; A; L: vote; pop      becomes     loop { if my rank is the highest { go to where I stopped } }
+//!                                               0: if p { stop for 1 }; A; L: vote; stop for 2
+//!                                               1: goto L
+//!                                               2: leave the loop
+//! ```
+//!
+//! A lane stops when it takes a branch or pops a token. Lanes with more tokens rank higher. Among equals, those that
+//! came by a token go first, and then those that parted from the smallest group, which is the latest.
+
+use rustc_hash::FxHashMap;
+
+use super::{Code, Contexts, Node, Selector, Work, dispatch};
+use crate::machine::Pc;
+
+/// A step of taking turns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Turn {
+    /// Notes how many lanes run on together.
+    Count,
+    /// Ranks a lane that has taken a branch, with this many tokens.
+    Part(u32),
+    /// Ranks a lane that has come by a token, with this many left.
+    Rejoin(u32),
+    /// Ranks a lane that leaves the loop.
+    Leave,
+    /// Tests whether no lane ranks higher. The pc is that of the loop.
+    Wait(Pc),
+}
+
+/// The edges that go through one loop's header.
+#[derive(Default)]
+struct Stops {
+    /// Each with its node, its slot there, and whether it comes from outside.
+    edges: Vec<(usize, usize, Turn, bool)>,
+    pc: Option<Pc>,
+}
+
+/// Makes a loop of the code under each of the `chosen` contexts, none of which holds another. They are sorted.
+pub(super) fn take_turns(nodes: &mut Vec<Node>, code: &Code, contexts: &Contexts, chosen: &[u32]) {
+    let is_chosen = |context: &u32| chosen.binary_search(context).is_ok();
+    let loop_of = |node: &Node| {
+        let is_inside = !node.next.is_empty() && !matches!(node.work, Work::Enter);
+        contexts.outward(node.context).find(is_chosen).filter(|_| is_inside)
+    };
+    let loops: Vec<_> = nodes.iter().map(loop_of).collect();
+    let (mut stops, mut counted) = (FxHashMap::<u32, Stops>::default(), Vec::new());
+    for (from, node) in nodes.iter().enumerate() {
+        for (slot, &to) in node.next.iter().enumerate() {
+            let depth = contexts.depth(nodes[to].context);
+            let is_return = matches!(node.work, Work::Below(..)) && !matches!(nodes[to].work, Work::Below(..));
+            let (own, turn) = match (loops[from], loops[to]) {
+                (None, None) => continue,
+                (None, Some(own)) => (own, Turn::Rejoin(depth)),
+                (Some(own), other) if other != Some(own) => (own, Turn::Leave),
+                (Some(own), _) if is_return || depth < contexts.depth(node.context) => (own, Turn::Rejoin(depth)),
+                (Some(own), _) if node.may_part() && slot == 0 => (own, Turn::Part(depth)),
+                _ => {
+                    counted.extend(node.may_part().then_some(from));
+                    continue;
+                }
+            };
+            let stops = stops.entry(own).or_default();
+            stops.edges.push((from, slot, turn, loops[from].is_none()));
+            stops.pc = stops.pc.or(nodes[to].first_pc(code));
+        }
+    }
+    for from in counted {
+        let next = nodes[from].next[1];
+        nodes[from].next[1] = add(nodes, Work::Turn(Turn::Count), &[next]);
+    }
+    for stops in chosen.iter().filter_map(|context| stops.get(context)) {
+        close_loop(nodes, contexts, stops);
+    }
+}
+
+fn add(nodes: &mut Vec<Node>, work: Work, next: &[usize]) -> usize {
+    nodes.push(Node::new(work, next));
+    nodes.len() - 1
+}
+
+fn close_loop(nodes: &mut Vec<Node>, contexts: &Contexts, Stops { edges, pc }: &Stops) {
+    // The first target is placed last, and the targets of older tokens must run last.
+    let place = |nodes: &[Node], from: usize, slot: usize| {
+        let to = nodes[from].next[slot];
+        (contexts.depth(nodes[to].context), to)
+    };
+    let mut targets: Vec<_> = edges.iter().map(|&(from, slot, ..)| place(nodes, from, slot)).collect();
+    targets.sort_unstable();
+    targets.dedup();
+    let resume = dispatch(nodes, Selector::Turn, 0, &Vec::from_iter(targets.iter().map(|target| target.1)));
+    let run = add(nodes, Work::Turn(Turn::Count), &[resume]);
+    let header = nodes.len();
+    add(nodes, Work::Turn(Turn::Wait(pc.unwrap_or_default())), &[run, header]);
+    // A loop around this one must not share its header.
+    let entry = add(nodes, Work::Nothing, &[header]);
+    for &(from, slot, turn, enters) in edges {
+        let number = targets.partition_point(|&target| target < place(nodes, from, slot));
+        let set = add(nodes, Work::Set(Selector::Turn, number as u32), &[if enters { entry } else { header }]);
+        nodes[from].next[slot] = add(nodes, Work::Turn(turn), &[set]);
+    }
+}
