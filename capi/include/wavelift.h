@@ -471,6 +471,9 @@ typedef struct WaveliftRdna2 {
     uint32_t rsrc2;
     // For each lane.
     uint32_t scratch_bytes;
+    // If 1, the grid is given in threads, by the three arguments after the user data. Dispatch enough workgroups to
+    // cover them: the last along each axis has only those that are left.
+    uint32_t grid_in_threads;
 } WaveliftRdna2;
 
 // The launch state of a Maxwell compute shader. `wavelift_maxwell_arguments` makes a dispatch's arguments.
@@ -665,6 +668,8 @@ typedef struct WaveliftHost {
     uint32_t max_vertex_outputs;
     // `maxFragmentInputComponents`.
     uint32_t max_pixel_inputs;
+    // Whether the subgroups of a workgroup are known to make progress side by side.
+    uint32_t concurrent_subgroups;
     // Whether the device lacks `shaderSignedZeroInfNanPreserveFloat64`.
     uint32_t drops_special_doubles;
     // `shaderFloat16`, with `shaderRoundingModeRTEFloat16`, `shaderDenormPreserveFloat16` and
@@ -844,6 +849,10 @@ typedef struct WaveliftShaderInfo {
     uint32_t heap_stride;
     // A `WaveliftStage`.
     uint32_t stage;
+    // Whether a grid past the host's limits can run in parts. The shader then adds `first_group_words` words, for x, y
+    // and z, to its workgroup's id: its first push constants or, if it has none, its first parameters.
+    uint32_t runs_in_parts;
+    uint32_t first_group_words;
 } WaveliftShaderInfo;
 
 // One binding that a module declares.

@@ -38,6 +38,9 @@ pub struct WaveliftRdna2 {
     pub rsrc2: u32,
     /// For each lane.
     pub scratch_bytes: u32,
+    /// If 1, the grid is given in threads, by the three arguments after the user data. Dispatch enough workgroups to
+    /// cover them: the last along each axis has only those that are left.
+    pub grid_in_threads: u32,
 }
 
 /// The launch state of a Maxwell compute shader. `wavelift_maxwell_arguments` makes a dispatch's arguments.
@@ -215,8 +218,9 @@ pub unsafe extern "C" fn wavelift_rdna2_launch_new(
     state: *const WaveliftRdna2,
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
-    let make = |WaveliftRdna2 { chip, wave_size, workgroup, rsrc1, rsrc2, scratch_bytes, .. }| {
+    let make = |WaveliftRdna2 { chip, wave_size, workgroup, rsrc1, rsrc2, scratch_bytes, grid_in_threads, .. }| {
         let launch = rdna2::Launch::builder(pick_wave(wave_size)?, workgroup).chip(pick_chip(chip)?);
+        let launch = launch.grid_in_threads(grid_in_threads != 0);
         Ok(WaveliftLaunch(Box::new(launch.program_resources(rsrc1, rsrc2).scratch(scratch_bytes).build()?)))
     };
     // SAFETY: the caller keeps the header's rules.

@@ -137,6 +137,8 @@ pub struct WaveliftHost {
     pub max_vertex_outputs: u32,
     /// `maxFragmentInputComponents`.
     pub max_pixel_inputs: u32,
+    /// Whether the subgroups of a workgroup are known to make progress side by side.
+    pub concurrent_subgroups: u32,
     /// Whether the device lacks `shaderSignedZeroInfNanPreserveFloat64`.
     pub drops_special_doubles: u32,
     /// `shaderFloat16`, with `shaderRoundingModeRTEFloat16`, `shaderDenormPreserveFloat16` and
@@ -212,6 +214,7 @@ convert! {
         subgroup_size max_invocations max_shared_bytes max_buffer_range buffer_alignment max_uniform_range max_buffers
         max_images max_samplers pixel_subgroup_size widest_rounded_float max_vertex_outputs max_pixel_inputs;
     flags:
+        concurrent_subgroups
         lockstep_subgroups splits_long_logic speculates_uniform_loads device_addresses float64 buffer_atomics64
         shared_atomics64 narrow_storage explicit_layout preserves_special_floats tame_reciprocals honours_aliasing
         storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries

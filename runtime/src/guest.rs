@@ -71,6 +71,11 @@ pub trait Guest {
     /// Writes the registers that a wave starts with.
     fn enter(&self, machine: &mut dyn Machine);
 
+    /// Whether `enter` may [end](Machine::end) a wave, which then runs no instruction.
+    fn may_skip_waves(&self) -> bool {
+        false
+    }
+
     /// The kind of shader.
     fn stage(&self) -> Stage {
         Stage::Compute

@@ -118,6 +118,9 @@ pub struct HostProfile {
     pub max_vertex_outputs: u32,
     /// `maxFragmentInputComponents`.
     pub max_pixel_inputs: u32,
+    /// Whether the subgroups of a workgroup are known to make progress side by side. Otherwise a wave that waits for
+    /// another's write lets the others run, through a barrier.
+    pub concurrent_subgroups: bool,
     /// Whether the device lacks `shaderSignedZeroInfNanPreserveFloat64`.
     pub drops_special_doubles: bool,
     /// `shaderFloat16`, with `shaderRoundingModeRTEFloat16`, `shaderDenormPreserveFloat16` and
@@ -207,6 +210,7 @@ impl Default for HostProfile {
             widest_rounded_float: 64,
             max_vertex_outputs: 128,
             max_pixel_inputs: 128,
+            concurrent_subgroups: true,
             drops_special_doubles: false,
             float16: false,
             keeps_half_denormals: true,

@@ -6,6 +6,7 @@
 mod control;
 mod planned;
 mod registers;
+mod resume;
 mod stage;
 mod units;
 
@@ -15,7 +16,7 @@ use self::planned::Planning;
 use self::registers::Registers;
 use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
 use crate::cfg::refusal::SPLIT_WAIT;
-use crate::cfg::{CallSite, Code, Graph, Jump, RegisterSet, Selector, Work, written_registers};
+use crate::cfg::{CallSite, Code, Graph, Jump, RegisterSet, Work, written_registers};
 use crate::error::{Cause, FaultKind};
 use crate::guest::Guest;
 use crate::ir::{
@@ -114,6 +115,7 @@ pub(crate) fn lift(
         refusal: None,
     };
     let (mut may_miss, mut guessed_wrong) = (false, false);
+    let mut is_skipped = FALSE;
     for (block, node) in graph.nodes.iter().enumerate() {
         lifter.after_store |= loops[block].stores;
         if !lifter.registers.begin(&mut lifter.builder, block, &loops[block].written) {
@@ -121,7 +123,11 @@ pub(crate) fn lift(
         }
         let mut exit = Exit::Return;
         match node.work {
-            Work::Enter => guest.enter(&mut lifter),
+            Work::Enter => {
+                lifter.condition = FALSE;
+                guest.enter(&mut lifter);
+                is_skipped = lifter.condition;
+            }
             Work::Run { ref instructions } => {
                 lifter.condition = FALSE;
                 for decoded in &code.instructions[instructions.clone()] {
@@ -146,16 +152,15 @@ pub(crate) fn lift(
                 lifter.condition =
                     lifter.builder.op_with(Op::ULt, lifter.registers.get(column(selector)), number.into());
             }
-            Work::Rendezvous(ended) => {
-                lifter.test(column(Selector::Resume), ended.into());
-                lifter.condition = lifter.builder.emit(Kind::Rendezvous, Type::Bool, [lifter.condition, FALSE, FALSE]);
-            }
+            Work::Rendezvous(first_pause) => lifter.rendezvous(first_pause),
+            Work::Held(ref holds) => lifter.test_holds(holds),
+            Work::Skip => lifter.condition = is_skipped,
             Work::Spend(pc) => {
                 lifter.condition = lifter.builder.emit(Kind::Spend, Type::Bool, [FALSE; 3]);
                 lifter.builder.fault(lifter.condition, FaultKind::LoopBudget, pc, ZERO64);
             }
             Work::Wait => lifter.wait(),
-            Work::Nothing => {}
+            Work::Nothing | Work::Pause(_) => {}
             Work::End => guest.leave(&mut lifter),
             Work::Miss(pc) => {
                 may_miss = true;
@@ -240,10 +245,6 @@ fn loop_effects(
 }
 
 impl Lifter<'_, '_> {
-    fn test(&mut self, column: usize, bits: u64) {
-        self.condition = self.builder.op_with(Op::Eq, self.registers.get(column), bits);
-    }
-
     /// A vote of a guest whose lanes branch alone takes in only those that are here.
     #[inline(never)]
     fn vote(&mut self, op: Op, holds: Value) -> Value {

@@ -66,6 +66,9 @@ pub enum Obstacle {
     /// The lanes of a quad may not all reach a derivative.
     #[error("the lanes of a quad may not all reach a derivative")]
     Quad,
+    /// A wave may wait for another's write, with no barrier.
+    #[error("a wave may wait for another's write, with no barrier")]
+    Poll,
 }
 
 /// Where shared memory went.
@@ -119,6 +122,7 @@ impl fmt::Display for Report {
         if self.resumable {
             let why = match self.packed {
                 Some(Obstacle::Barrier) => "waves may not all meet at the same barriers",
+                Some(Obstacle::Poll) => "waves that wait for each other must take turns",
                 _ => "waves may not all meet at the same barriers, or must share subgroups",
             };
             writeln!(f, "barriers: resumable segments, because {why}")?;

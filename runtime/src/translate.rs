@@ -1,6 +1,7 @@
 //! The translator's pipeline: recover control flow and lift, simplify, choose how waves run, lower memory, emit.
 
 mod graphics;
+mod polls;
 
 use std::cell::OnceCell;
 
@@ -58,6 +59,8 @@ pub(crate) struct Translator<'a> {
     turn_contexts: Option<Vec<u32>>,
     /// Whether the waves of a vertex or pixel shader are lifted as partly filled.
     is_partial: bool,
+    /// The reads that may wait for another wave, unless waves pause there.
+    polls: Vec<passes::Poll>,
     /// Whether a vertex shader may depend on its primitive's id, so that a refusal or a fault must find its instruction.
     reads_primitive: bool,
     routes: Routes,
@@ -93,7 +96,8 @@ impl<'a> Translator<'a> {
             resumable: false,
             late_loads: LateLoads::All,
         };
-        let recovery = Recovery::new(guest.isa(), dispatch)?;
+        let mut recovery = Recovery::new(guest.isa(), dispatch)?;
+        recovery.skips_waves = guest.may_skip_waves();
         Ok(Self {
             guest,
             dispatch,
@@ -105,6 +109,7 @@ impl<'a> Translator<'a> {
             obstacle: Obstacle::Barrier,
             turn_contexts: None,
             is_partial: false,
+            polls: Vec::new(),
             reads_primitive: false,
             routes: Routes::default(),
             is_short_of_parameters: false,
@@ -207,6 +212,9 @@ impl<'a> Translator<'a> {
             return self.graphics(unit);
         }
         let mut uniformity = Uniformity::of(&unit.ir, &unit.program);
+        if !self.heed_polls(&mut unit, &mut uniformity) {
+            return Ok(None);
+        }
         if unit.ir.shape.waves() > 1 && uniformity.splits_barrier(&unit.ir, &unit.program) {
             self.find_turns(&unit);
             self.settings.resumable = true;
@@ -291,6 +299,8 @@ impl<'a> Translator<'a> {
             return Err(self.obstacle);
         } else if ir.shape.lanes() > self.host.max_invocations || ir.shape.workgroup[2] > MAX_WORKGROUP_DEPTH {
             return Err(Obstacle::Shape);
+        } else if self.has_fixed_poll() {
+            return Err(Obstacle::Poll);
         }
         let rewritten = passes::lane_local(ir, program, uniformity)?;
         let alone = rewritten.as_ref().unwrap_or(program);

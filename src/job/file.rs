@@ -25,8 +25,9 @@ pub(super) struct JobFile {
     pub code_address: Option<u64>,
     pub float: Option<Word<Float>>,
     pub workgroup: [u32; 3],
-    #[serde(deserialize_with = "groups")]
-    pub groups: Groups,
+    #[serde(default, deserialize_with = "groups")]
+    groups: Option<Groups>,
+    pub threads: Option<[u32; 3]>,
     #[serde(default, deserialize_with = "regions")]
     pub memory: Vec<(String, RegionEntry)>,
     pub extensions: Option<Vec<String>>,
@@ -55,6 +56,20 @@ pub(super) struct JobFile {
     pub local: Option<u32>,
     pub lds_window: Option<u32>,
     pub local_window: Option<u32>,
+}
+
+impl JobFile {
+    pub fn groups(&self) -> Result<Groups, String> {
+        let covering = |threads: [u32; 3]| [0, 1, 2].map(|axis| threads[axis].div_ceil(self.workgroup[axis].max(1)));
+        match (self.groups, self.threads.map(covering)) {
+            (Some(groups), None) => Ok(groups),
+            (given, Some(counts)) if given.is_none_or(|given| given == Groups::Direct(counts)) => {
+                Ok(Groups::Direct(counts))
+            }
+            (_, Some(counts)) => Err(format!("`threads` makes {counts:?} workgroups, and `groups` has others")),
+            (None, None) => Err("missing field `groups`, or `threads` in its place".into()),
+        }
+    }
 }
 
 pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
@@ -177,7 +192,7 @@ pub(super) struct ArgumentEntry {
     pub lds: Option<u32>,
 }
 
-fn groups<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Groups, D::Error> {
+fn groups<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Groups>, D::Error> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Indirect {
@@ -200,7 +215,7 @@ fn groups<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Groups, D::Error
             Indirect::deserialize(MapAccessDeserializer::new(map)).map(|map| Groups::Indirect(map.indirect))
         }
     }
-    deserializer.deserialize_any(Either)
+    deserializer.deserialize_any(Either).map(Some)
 }
 
 /// A repeated name is kept, for the check that refuses it.

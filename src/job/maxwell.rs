@@ -18,7 +18,7 @@ pub(super) fn load(
     extensions: &Extensions,
 ) -> Result<Program, String> {
     forbid(
-        keys!(job: chip wave user_data scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset trap_handler gds),
+        keys!(job: threads chip wave user_data scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset trap_handler gds),
         "is for RDNA2",
     )?;
     let mut launch = Launch::builder(job.workgroup).lds(job.lds.unwrap_or(0)).local(job.local.unwrap_or(0));
@@ -52,7 +52,7 @@ fn cubin(job: &JobFile, file: &[u8], launch: maxwell::LaunchBuilder, layout: &mu
     // The stack pointer starts at the top, and stays aligned for the widest access.
     let launch = launch.local(stack.saturating_add(15) & !15).build().map_err(|error| error.to_string())?;
 
-    let groups = job.groups.counts(&layout.memory).map_err(|error| error.to_string())?;
+    let groups = job.groups()?.counts(&layout.memory).map_err(|error| error.to_string())?;
     let parameters = arguments(job, layout)?;
     let entry = layout.place("the code", job.code_address, kernel.code.into())?;
     let mut place = |bank: usize, mut bytes: Vec<u8>| {

@@ -176,7 +176,7 @@ impl Job {
             .map_or(Ok(Vec::new()), |file| layout::read(&folder.join(file), PERSISTENT_BYTES.into()))?;
         Ok(Self {
             program,
-            groups: job.groups,
+            groups: job.groups()?,
             float: float_mode(job.float),
             memory: layout.memory,
             named: layout.named,

@@ -27,7 +27,8 @@ fn code_object(job: &JobFile, code: &[u8], layout: &mut Layout) -> Result<Progra
         entry: job.entry.as_deref(),
         code_address: job.code_address,
         workgroup: job.workgroup,
-        groups: job.groups.counts(&layout.memory).map_err(|error| error.to_string())?,
+        groups: job.groups()?.counts(&layout.memory).map_err(|error| error.to_string())?,
+        threads: job.threads,
         arguments: &arguments(job, layout)?,
         stack: job.stack,
     };
@@ -60,7 +61,7 @@ fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extension
     forbid(keys!(job: entry args stack), "is for code objects, and `code` is not an ELF file")?;
     check_words(&job.code, &code)?;
     let (wave, chip) = (wave(job.wave)?, chip(job.chip));
-    let arguments = job.user_data.clone().unwrap_or_default();
+    let mut arguments = job.user_data.clone().unwrap_or_default();
     let mut launch = Launch::builder(wave, job.workgroup).chip(chip).scratch(job.scratch.unwrap_or(0));
     launch = super::extensions::needed(&job.extensions, &extensions.rdna2)?
         .into_iter()
@@ -84,7 +85,7 @@ fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extension
         }
         _ => return Err("`rsrc1` and `rsrc2` go together".into()),
     }
-    let launch = launch.build().map_err(|error| error.to_string())?;
+    let launch = launch.grid_in_threads(job.threads.is_some()).build().map_err(|error| error.to_string())?;
     if launch.user_data() != arguments.len() {
         return Err(format!(
             "`rsrc2` takes {} words of user data, and `user_data` has {}",
@@ -92,5 +93,6 @@ fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extension
             arguments.len()
         ));
     }
+    arguments.extend(job.threads.iter().flatten());
     Ok(Program { guest: Box::new(launch), entry: layout.place("the code", job.code_address, code)?, arguments })
 }

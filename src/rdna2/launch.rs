@@ -9,9 +9,10 @@ use wavelift_runtime::error::Error;
 use wavelift_runtime::guest::Guest;
 use wavelift_runtime::machine::{Input, Machine, Register, Value};
 
+use super::extent::Extent;
 use super::isa::{Chip, Rdna2, Wave};
 use super::program::{MAX_USER_DATA, Program, Start, program_methods, refusal};
-use super::{bit, field};
+use super::{bit, field, registers};
 
 /// The unit of `LDS_SIZE` in `COMPUTE_PGM_RSRC2`.
 const LDS_GRANULE: u32 = 512;
@@ -24,28 +25,23 @@ pub struct Launch {
     fixed: Option<Box<[Option<u32>; MAX_USER_DATA]>>,
     group_ids: [bool; 3],
     tg_size: bool,
-    scratch_offset: bool,
     local_ids: u8,
+    grid_in_threads: bool,
 }
 
 /// Builds a [`Launch`].
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct LaunchBuilder(Launch);
+pub struct LaunchBuilder(Launch, Option<String>);
 
 impl Launch {
     /// Starts from a gfx1030 with no user data, LDS or scratch, all group and local ids, and a MODE of `0x1c0`.
     pub fn builder(wave: Wave, workgroup: [u32; 3]) -> LaunchBuilder {
         let mut program = Program::new(wave);
         program.shape.workgroup = workgroup;
-        LaunchBuilder(Self {
-            program,
-            fixed: None,
-            group_ids: [true; 3],
-            tg_size: false,
-            scratch_offset: false,
-            local_ids: 3,
-        })
+        let launch =
+            Self { program, fixed: None, group_ids: [true; 3], tg_size: false, local_ids: 3, grid_in_threads: false };
+        LaunchBuilder(launch, None)
     }
 
     program_methods!(launch);
@@ -56,16 +52,19 @@ impl Launch {
 
     /// The waves in the workgroup at bit 0, this wave's index at bit 6, and whether it is the first at bit 31.
     /// GFX10.3 has the index at bit 20 too.
-    fn tg_size_word(&self, machine: &mut dyn Machine) -> Value {
+    fn tg_size_word(&self, machine: &mut dyn Machine, waves: Value) -> Value {
         let again = if self.program.isa.base.chip() == Chip::Gfx1030 { 1 << 20 } else { 0 };
-        let waves = u64::from(self.program.shape.waves());
-        let [zero, place, again, first, later] =
-            [0, 1 << 6, again, waves | 1 << 31, waves].map(|bits| machine.constant(B32, bits));
-        let index = machine.input(Input::WaveIndex);
+        let [zero, place, again, top] = [0, 1 << 6, again, 1 << 31].map(|bits| machine.constant(B32, bits));
+        let (first, index) = (machine.op(Op::Or, &[waves, top]), machine.input(Input::WaveIndex));
         let is_first = machine.op(Op::Eq, &[index, zero]);
         let copies = [place, again].map(|place| machine.op(Op::Mul, &[index, place]));
-        let fields = [machine.op(Op::Select, &[is_first, first, later]), machine.op(Op::Or, &copies)];
+        let fields = [machine.op(Op::Select, &[is_first, first, waves]), machine.op(Op::Or, &copies)];
         machine.op(Op::Or, &fields)
+    }
+
+    /// The workgroups that a grid of so many threads has. See [`LaunchBuilder::grid_in_threads`].
+    pub fn groups(&self, threads: [u32; 3]) -> [u32; 3] {
+        [0, 1, 2].map(|axis| threads[axis].div_ceil(self.program.shape.workgroup[axis]))
     }
 }
 
@@ -74,22 +73,31 @@ impl LaunchBuilder {
 
     /// Chooses which of the workgroup's ids x, y and z follow the user data.
     pub fn group_ids(self, group_ids: [bool; 3]) -> Self {
-        Self(Launch { group_ids, ..self.0 })
+        Self(Launch { group_ids, ..self.0 }, self.1)
     }
 
     /// Chooses whether the TG_SIZE word follows the group ids.
     pub fn tg_size(self, tg_size: bool) -> Self {
-        Self(Launch { tg_size, ..self.0 })
+        Self(Launch { tg_size, ..self.0 }, self.1)
     }
 
-    /// Chooses whether the wave's scratch offset comes last. It is 0, since every wave has scratch of its own.
-    pub fn scratch_offset(self, scratch_offset: bool) -> Self {
-        Self(Launch { scratch_offset, ..self.0 })
+    /// Chooses whether the wave's offset into the scratch ring comes last. An access at that offset reaches the lane's
+    /// own scratch, whatever the ring's base, and leaves the ring's memory as it is.
+    pub fn scratch_offset(mut self, scratch_offset: bool) -> Self {
+        self.0.program.scratch_offset = scratch_offset;
+        self
     }
 
     /// Sets how many of the local ids x, y and z go to v0 upward: 1 to 3.
     pub fn local_ids(self, local_ids: u8) -> Self {
-        Self(Launch { local_ids, ..self.0 })
+        Self(Launch { local_ids, ..self.0 }, self.1)
+    }
+
+    /// Chooses whether the grid is given in threads, as with `USE_THREAD_DIMENSIONS` or `PARTIAL_TG_EN`. The last
+    /// workgroup along an axis then has only those that are left. The counts along x, y and z are the three arguments
+    /// after the user data, and [`Launch::groups`] gives the workgroups to dispatch.
+    pub fn grid_in_threads(self, grid_in_threads: bool) -> Self {
+        Self(Launch { grid_in_threads, ..self.0 }, self.1)
     }
 
     /// Sets the bytes of LDS for each workgroup.
@@ -99,9 +107,11 @@ impl LaunchBuilder {
     }
 
     /// Takes MODE, the LDS size, `TRAP_PRESENT` and all that says which registers are filled from `COMPUTE_PGM_RSRC1`
-    /// and `RSRC2`. They do not hold the size of scratch.
+    /// and `RSRC2`. They do not hold the size of scratch. `build` refuses a field that cannot be honoured.
     pub fn program_resources(mut self, rsrc1: u32, rsrc2: u32) -> Self {
+        self.1 = registers::RSRC1_COMPUTE.read(rsrc1).and(registers::RSRC2_COMPUTE.read(rsrc2)).err();
         self.0.program.read_mode(rsrc1, 26);
+        self.0.program.mode |= field(rsrc2, 24, 7) << 12 | field(rsrc2, 13, 2) << 19;
         self.scratch_offset(bit(rsrc2, 0))
             .user_data(field(rsrc2, 1, 5) as usize)
             .trap_handler(bit(rsrc2, 6))
@@ -126,6 +136,7 @@ impl LaunchBuilder {
 
     /// Refuses a state that the hardware cannot have.
     pub fn build(self) -> Result<Launch, Error> {
+        self.1.map_or(Ok(()), |problem| Err(refusal(problem)))?;
         self.0.program.check()?;
         match self.0.local_ids {
             1..=3 => Ok(self.0),
@@ -137,7 +148,13 @@ impl LaunchBuilder {
 impl Guest for Launch {
     program_methods!(guest);
 
+    fn may_skip_waves(&self) -> bool {
+        self.grid_in_threads
+    }
+
     fn enter(&self, machine: &mut dyn Machine) {
+        let counts = self.grid_in_threads.then_some(self.program.user_data as u16);
+        let extent = Extent::new(&mut Start(machine), self.program.shape, counts);
         let mut sgprs = (Rdna2::SGPR.0..).map(Register);
         let mut fill =
             |machine: &mut dyn Machine, value| sgprs.next().into_iter().for_each(|s| machine.write(s, value));
@@ -153,20 +170,18 @@ impl Guest for Launch {
             fill(machine, id);
         }
         if self.tg_size {
-            let word = self.tg_size_word(machine);
+            let waves = extent.waves(&mut Start(machine));
+            let word = self.tg_size_word(machine, waves);
             fill(machine, word);
         }
-        if self.scratch_offset {
-            let zero = machine.constant(B32, 0);
-            fill(machine, zero);
+        if self.program.scratch_offset {
+            let offset = self.program.ring_offset(&mut Start(machine));
+            fill(machine, offset);
         }
-        for axis in 0..self.local_ids {
-            let id = machine.input(Input::LocalId(axis));
-            machine.write(Register(Rdna2::VGPR.0 + u16::from(axis)), id);
-        }
-
-        let exists = machine.input(Input::LaneExists);
-        self.program.activate(&mut Start(machine), exists);
+        let wave = &mut Start(machine);
+        extent.local_ids(wave, self.local_ids).zip(0..).for_each(|(id, index)| wave.vgpr(index, id));
+        let exists = extent.admit(wave);
+        self.program.activate(wave, exists);
     }
 }
 
@@ -177,17 +192,19 @@ impl crate::job::Describe for Launch {
     }
 
     fn job_keys(&self, arguments: &[u32]) -> Result<String, String> {
-        let Self { ref program, fixed: _, group_ids, tg_size, scratch_offset, local_ids } = *self;
-        let Program { ref isa, shape, user_data, mode, trap_handler } = *program;
+        let Self { ref program, fixed: _, group_ids, tg_size, local_ids, grid_in_threads } = *self;
+        let Program { ref isa, shape, user_data, mode, trap_handler, scratch_offset } = *program;
         let wavelift_runtime::guest::Shape { wave, shared_bytes, private_bytes, .. } = shape;
         let word =
             |index: usize| format!("{:#x}", self.fixed_word(index).or(arguments.get(index).copied()).unwrap_or(0));
+        let counts = [0, 1, 2].map(|axis| arguments.get(user_data + axis).copied().unwrap_or(0));
+        let threads = if grid_in_threads { format!("threads: {counts:?}\n") } else { String::new() };
         let user_data = Vec::from_iter((0..user_data).map(word)).join(", ");
         let chip = format!("{:?}", isa.base.chip()).to_lowercase();
         Ok(format!(
             "isa: rdna2\nchip: {chip}\nwave: {wave}\nuser_data: [{user_data}]\ngroup_ids: {group_ids:?}\n\
              tg_size: {tg_size}\nscratch_offset: {scratch_offset}\nlocal_ids: {local_ids}\nmode: {mode:#x}\n\
-             lds: {shared_bytes}\nscratch: {private_bytes}\ntrap_handler: {trap_handler}\n"
+             lds: {shared_bytes}\nscratch: {private_bytes}\ntrap_handler: {trap_handler}\n{threads}"
         ))
     }
 

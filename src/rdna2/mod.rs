@@ -1,5 +1,6 @@
 //! AMD RDNA2, as in the PlayStation 5, the Xbox Series and the Steam Deck.
 
+mod extent;
 #[cfg(feature = "jobs")]
 pub(crate) mod hsa;
 mod image;

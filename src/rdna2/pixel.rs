@@ -459,7 +459,8 @@ impl Guest for PixelLaunch {
     fn enter(&self, machine: &mut dyn Machine) {
         let wave = &mut Start(machine);
         let covered = wave.input(StageInput::Covered);
-        self.program.enter_graphics(wave, 0, covered);
+        // The primitive mask lies between the user data and the scratch offset.
+        self.program.enter_graphics(wave, [0, self.program.user_data as u16 + 1], covered);
         wave.0.write(Rdna2::VALID, covered);
         let ([enabled, addressed], mut register) = (self.inputs, 0);
         for input in PixelInput::ALL.into_iter().filter(|&input| bit(addressed, input as u32)) {

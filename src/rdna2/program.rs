@@ -9,11 +9,13 @@ use wavelift_runtime::stage::{Output, StageInput};
 use wavelift_runtime::{Op, Type};
 
 use super::isa::{Chip, Rdna2, Wave};
-use super::{bit, field};
+use super::{bit, field, registers};
 
 pub(super) const MAX_USER_DATA: usize = 32;
 /// MODE as console shaders have it: f32 denormals flushed, others kept, and DX10_CLAMP.
 const DEFAULT_MODE: u32 = 0x1c0;
+/// Every wave's offset into a scratch ring. The spec knows a scratch access by these two bits.
+const RING_OFFSET: u32 = 1 << 30 | 1;
 
 /// The words of the spec's `pipeline` registers. `isa-spec/rdna2/graphics.yaml` says what each holds.
 pub(super) mod state {
@@ -38,6 +40,7 @@ pub(super) struct Program {
     pub user_data: usize,
     pub mode: u32,
     pub trap_handler: bool,
+    pub scratch_offset: bool,
 }
 
 impl Program {
@@ -49,6 +52,7 @@ impl Program {
             user_data: 0,
             mode: DEFAULT_MODE,
             trap_handler: false,
+            scratch_offset: false,
         }
     }
 
@@ -62,20 +66,36 @@ impl Program {
     pub fn read_resources(&mut self, [rsrc1, rsrc2]: [u32; 2], overflow_bit: u32) {
         self.read_mode(rsrc1, overflow_bit);
         self.user_data = (field(rsrc2, 1, 5) | field(rsrc2, 27, 1) << 5) as usize;
-        self.trap_handler = bit(rsrc2, 6);
+        (self.scratch_offset, self.trap_handler) = (bit(rsrc2, 0), bit(rsrc2, 6));
     }
 
     pub fn check(&self) -> Result<(), Error> {
         self.shape.check()?;
         self.isa.check()?;
+        registers::MODE.read(self.mode).map_err(refusal)?;
+        if self.trap_handler && self.mode & registers::MODE_TRAPS != 0 {
+            return Err(refusal("MODE.EXCP_EN or MODE.DEBUG asks for traps into a handler, which are not supported"));
+        }
         match self.user_data {
             0..=MAX_USER_DATA => Ok(()),
             count => Err(refusal(format!("there are at most {MAX_USER_DATA} words of user data, not {count}"))),
         }
     }
 
-    /// Starts a vertex or pixel wave, with its user data from SGPR `first` on.
-    pub fn enter_graphics(&self, wave: &mut Start<'_>, first: u16, active: Value) {
+    /// The wave's offset into the scratch ring. With no scratch it is 0, and any use of a ring is reported.
+    pub fn ring_offset(&self, wave: &mut Start<'_>) -> Value {
+        let [known, given] = if self.shape.private_bytes == 0 { [u32::MAX, 0] } else { [RING_OFFSET; 2] };
+        let known = wave.word(known);
+        wave.0.write(Rdna2::RING_OFFSET, known);
+        wave.word(given)
+    }
+
+    /// Starts a vertex or pixel wave, with its user data from SGPR `first` on, and any scratch offset in SGPR `ring`.
+    pub fn enter_graphics(&self, wave: &mut Start<'_>, [first, ring]: [u16; 2], active: Value) {
+        if self.scratch_offset || self.shape.private_bytes != 0 {
+            let offset = self.ring_offset(wave);
+            wave.sgpr(ring, offset);
+        }
         for index in 0..self.user_data as u16 {
             let argument = wave.0.input(Input::Argument(index));
             wave.sgpr(first + index, argument);

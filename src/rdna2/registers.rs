@@ -1,4 +1,4 @@
-//! What becomes of each bit of the registers that vertex and pixel launches take.
+//! What becomes of each bit of the registers that launches take.
 //!
 //! The fields are those that Mesa lists for GFX10 and GFX10.3. A bit that is in none is refused as reserved.
 
@@ -64,6 +64,56 @@ const RSRC2: &[Field] = &[
 const EXCEPTIONS: Use = Harmless;
 /// An instruction that uses the LDS is refused.
 const LDS: Use = Harmless;
+
+pub(super) const RSRC1_COMPUTE: Register = Register(
+    "COMPUTE_PGM_RSRC1",
+    &[
+        RSRC1,
+        &[
+            Field("DEBUG_MODE", 22, 22, Refused("a trap after each instruction")),
+            Field("BULKY", 24, 24, Harmless),
+            Field("CDBG_USER", 25, 25, Refused("a debugger")),
+            Field("FP16_OVFL", 26, 26, Honoured),
+            Field("WGP_MODE", 29, 29, Harmless),
+            Field("MEM_ORDERED", 30, 30, Harmless),
+            Field("FWD_PROGRESS", 31, 31, Harmless),
+        ],
+    ],
+);
+
+pub(super) const RSRC2_COMPUTE: Register = Register(
+    "COMPUTE_PGM_RSRC2",
+    &[&[
+        Field("SCRATCH_EN", 0, 0, Honoured),
+        Field("USER_SGPR", 1, 5, Honoured),
+        Field("TRAP_PRESENT", 6, 6, Honoured),
+        Field("TGID_EN", 7, 9, Honoured),
+        Field("TG_SIZE_EN", 10, 10, Honoured),
+        Field("TIDIG_COMP_CNT", 11, 12, Honoured),
+        Field("EXCP_EN_MSB", 13, 14, Honoured),
+        Field("LDS_SIZE", 15, 23, Honoured),
+        Field("EXCP_EN", 24, 30, Honoured),
+    ]],
+);
+
+/// The wave's own register, as the instruction set guide has it. A shader can read every field back.
+pub(super) const MODE: Register = Register(
+    "MODE",
+    &[&[
+        Field("FP_ROUND", 0, 3, Honoured),
+        Field("FP_DENORM", 4, 7, Honoured),
+        Field("DX10_CLAMP", 8, 8, Honoured),
+        Field("IEEE", 9, 9, Honoured),
+        Field("LOD_CLAMPED", 10, 10, Harmless),
+        Field("DEBUG", 11, 11, EXCEPTIONS),
+        Field("EXCP_EN", 12, 20, EXCEPTIONS),
+        Field("FP16_OVFL", 23, 23, Honoured),
+        Field("DISABLE_PERF", 27, 27, Harmless),
+    ]],
+);
+
+/// The fields of MODE that call a trap handler, if there is one.
+pub(super) const MODE_TRAPS: u32 = 0x1f_f800;
 
 pub(super) const RSRC1_PS: Register = Register(
     "SPI_SHADER_PGM_RSRC1_PS",

@@ -233,7 +233,8 @@ impl Guest for VertexLaunch {
     fn enter(&self, machine: &mut dyn Machine) {
         let wave = &mut Start(machine);
         let exists = wave.0.input(Input::LaneExists);
-        self.program.enter_graphics(wave, if self.ngg { 8 } else { 0 }, exists);
+        let sgprs = if self.ngg { [8, 5] } else { [0, self.program.user_data as u16] };
+        self.program.enter_graphics(wave, sgprs, exists);
         wave.state(state::STAGE, if self.ngg { state::NGG } else { state::VERTEX });
         wave.state(state::OUTPUTS, self.outputs);
         if self.ngg {

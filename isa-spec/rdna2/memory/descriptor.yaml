@@ -9,10 +9,17 @@
 # does not, the same functions decode the descriptor in the shader.
 #
 # `tfe` writes its status word only for a page that is not resident, and an access to an unmapped page is a fault here.
+registers:
+  # From the launch, if it gives the wave an offset into a scratch ring: that offset, with all ones for a ring of no size.
+  ring_offset: u32
+
 functions: |
   const BUFFER_LAYOUT_BITS: u32 = 0xbfff_0000;
   const BUFFER_CONTROL_BITS: u32 = 0xf0e0_0000;
   const BUFFER_FORMAT_BITS: u32 = 0x0007_ffff;
+
+  /// The mark of a wave's offset that survives in a scalar offset. The other is bit 0.
+  const RING_MARK: u32 = 1 << 30;
 
   // What OOB_SELECT checks: the index and the offset, the index, that there are records at all, or the byte.
   const BOUNDS_INDEX_AND_OFFSET: u32 = 0;
@@ -66,17 +73,23 @@ functions: |
       if umul_high(records, stride) == 0 { records * stride } else { u32::MAX }
   }
 
-  /// Whether this is the descriptor that a loader makes for scratch: swizzled by lane, with a base of 0.
+  /// Whether an access is to scratch, which is each lane's own memory and lies in no ring.
+  ///
+  /// Its descriptor is swizzled by lane. Either the base is 0, as a loader makes it, or the shader has added the wave's
+  /// offset to the base or passes it as the scalar offset. That offset has two marks that no real base or offset has.
   fn is_scratch(access: BufferAccess) -> bool {
       is_interleaved(access) && access.bounds != BOUNDS_EMPTY && {
           let base_bits = access.descriptor[0] | access.descriptor[1] & 0xffff;
-          specialize((base_bits == 0) as u32) != 0
+          let has_marked_base = access.descriptor[0] & ring_offset & 1 != 0;
+          specialize((base_bits == 0 || has_marked_base) as u32) != 0
+              || ring_offset == u32::MAX
+              || specialize(access.scalar_offset & ring_offset & RING_MARK) != 0
       }
   }
 
   /// The scalar offset counts the bytes of the whole wave.
   fn scratch_location(access: BufferAccess) -> Location {
-      let frame = access.scalar_offset >> if wave == Wave64 { 6 } else { 5 };
+      let frame = (access.scalar_offset & !(ring_offset & RING_MARK)) >> if wave == Wave64 { 6 } else { 5 };
       scratch_at(frame + access.within)
   }
 

@@ -1,13 +1,13 @@
 //! Builds the graph of blocks, with a copy of each callee for each chain of calls.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::formula::TargetGuards;
 use super::probe::Control;
 use super::refusal::{NO_TOKEN, RECURSION, TOKEN_OF_CALLER};
 use super::stack::{Frame, News};
 use super::{Barriers, Code, Contexts, Graph, MAX_BLOCKS, MAX_INSTRUCTIONS, MAX_WORK, Node, Selector, Work};
-use super::{dispatch, order, resume, turns};
+use super::{dispatch, order, pauses, resume, turns};
 use crate::access::ADDRESS_MASK;
 use crate::error::Cause;
 use crate::guest::Dispatch;
@@ -33,6 +33,10 @@ pub(crate) struct Recovery<'a> {
     /// Sorted.
     pub(super) targets: FxHashMap<CallSite, Vec<Pc>>,
     pub guards: TargetGuards,
+    /// The reads before which a resumable wave lets the others run.
+    pub polls: FxHashSet<Pc>,
+    /// Whether the launch may end a wave.
+    pub skips_waves: bool,
 }
 
 /// The graph while it grows.
@@ -71,12 +75,25 @@ impl<'a> Recovery<'a> {
         let mut code = Code::default();
         code.explore(isa, dispatch, Pc(0), false)?;
         let (targets, guards) = Default::default();
-        Ok(Self { isa, dispatch, code, contexts: Contexts::new(), targets, guards })
+        Ok(Self {
+            isa,
+            dispatch,
+            code,
+            contexts: Contexts::new(),
+            polls: FxHashSet::default(),
+            skips_waves: false,
+            targets,
+            guards,
+        })
     }
 
     /// Builds the graph from what is known. Lanes take turns under each of the contexts in `turns`.
     pub fn graph(&mut self, barriers: Barriers, turns: &[u32]) -> Result<Graph, Cause> {
-        let Growth { mut nodes, instructions, .. } = self.settle(barriers != Barriers::AsWritten)?;
+        let Growth { mut nodes, blocks, instructions, .. } = self.settle(barriers != Barriers::AsWritten)?;
+        if barriers != Barriers::AsWritten && !self.polls.is_empty() {
+            let joins = self.isa.branches_per_lane().then_some(&blocks);
+            pauses::add_pauses(&mut nodes, (&self.code, &self.contexts), &self.polls, joins);
+        }
         if !turns.is_empty() {
             turns::take_turns(&mut nodes, &self.code, &self.contexts, turns);
         }
@@ -121,7 +138,11 @@ impl<'a> Recovery<'a> {
 
     fn grow(&mut self, growth: &mut Growth) -> Result<(), Cause> {
         growth.add(0, Work::Enter, &[]);
-        let first = self.block(growth, 0, Pc(0), Pc(0));
+        let mut first = self.block(growth, 0, Pc(0), Pc(0));
+        if self.skips_waves {
+            let end = growth.add(0, Work::End, &[]);
+            first = growth.add(0, Work::Skip, &[end, first]);
+        }
         growth.nodes[0].next.push(first);
         while let Some(node) = growth.pending.pop().filter(|_| self.contexts.news != News::Recursion) {
             let Node { work: Work::Run { instructions: ref range }, context, .. } = growth.nodes[node] else {

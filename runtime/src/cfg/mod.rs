@@ -9,6 +9,7 @@ mod dot;
 mod formula;
 mod graph;
 mod order;
+mod pauses;
 mod pointers;
 mod probe;
 mod propose;
@@ -25,8 +26,10 @@ use smallvec::SmallVec;
 pub(crate) use code::{Code, Decoded};
 pub use dot::control_flow_graph;
 pub(crate) use graph::{CallSite, Recovery};
+pub(crate) use pauses::{Holds, Pause};
 pub(crate) use probe::{RegisterSet, written_registers};
 pub(crate) use propose::Jump;
+pub(crate) use resume::ENDED;
 pub(crate) use stack::Contexts;
 pub(crate) use turns::Turn;
 
@@ -84,8 +87,14 @@ pub(crate) enum Work {
     Below(Selector, u32),
     /// The barrier of an instruction that waits only under a condition.
     Wait,
-    /// Waits for the other waves, and tests whether [`Selector::Resume`] has this value in all of them.
-    Rendezvous(u32),
+    /// Waits for the other waves, and tests whether all have ended. Any pauses are numbered from this number on.
+    Rendezvous(Option<u32>),
+    /// Lets the other waves run. It stands in the graph only until barriers are joined.
+    Pause(Pause),
+    /// Tests whether a wave must stay where it stopped.
+    Held(Holds),
+    /// Tests whether the launch ended the wave.
+    Skip,
     /// Tests whether the loop budget is spent, and if so faults at this pc.
     Spend(Pc),
     Nothing,
@@ -117,7 +126,7 @@ impl Node {
     fn first_pc(&self, code: &Code) -> Option<Pc> {
         match self.work {
             Work::Run { ref instructions, .. } => Some(code.instructions[instructions.start].pc),
-            Work::Turn(Turn::Wait(pc)) => Some(pc),
+            Work::Turn(Turn::Wait(pc)) | Work::Pause(Pause { pc, .. }) => Some(pc),
             _ => None,
         }
     }

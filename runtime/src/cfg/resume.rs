@@ -3,9 +3,10 @@
 //! A guest's waves may meet at different barrier instructions, or end while others wait; a host's may not. Here a wave
 //! notes where it stopped and goes to the one rendezvous. A wave that has ended or faulted keeps attending until all have.
 
-use super::{Code, Node, Selector, Work, dispatch};
+use super::{Code, Holds, Node, Selector, Work, dispatch};
 
-const ENDED: u32 = u32::MAX;
+/// What [`Selector::Resume`] holds in a wave that has ended.
+pub(crate) const ENDED: u32 = u32::MAX;
 
 /// Puts a test of the loop budget on each edge that closes a cycle in a depth-first search. A wave that fails it ends.
 pub(super) fn pay_for_loops(nodes: &mut Vec<Node>, code: &Code) {
@@ -30,8 +31,9 @@ pub(super) fn pay_for_loops(nodes: &mut Vec<Node>, code: &Code) {
 pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
     let original = nodes.len();
     let (rendezvous, end, start) = (original, original + 1, original + 2);
-    nodes.extend([Work::Rendezvous(ENDED), Work::End, Work::Set(Selector::Resume, 0)].map(|work| Node::new(work, &[])));
+    nodes.extend([Work::Rendezvous(None), Work::End, Work::Set(Selector::Resume, 0)].map(|work| Node::new(work, &[])));
     let mut segments = vec![std::mem::replace(&mut nodes[0].next[0], start)];
+    let mut pauses = Vec::new();
     for node in 0..original {
         match &nodes[node].work {
             Work::End => nodes[node] = Node::new(Work::Set(Selector::Resume, ENDED), &[rendezvous]),
@@ -49,11 +51,23 @@ pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
                 nodes.push(Node::new(Work::Set(Selector::Resume, segments.len() as u32), &[rendezvous]));
                 segments.push(std::mem::replace(&mut nodes[node].next[0], stop));
             }
+            &Work::Pause(pause) => pauses.push((node, pause)),
             _ => {}
         }
     }
+    pauses.sort_by_key(|(_, pause)| pause.depth);
+    let (first_pause, (places, pauses)): (_, (Vec<_>, Vec<_>)) = (segments.len() as u32, pauses.into_iter().unzip());
+    for node in places {
+        nodes[node].work = Work::Set(Selector::Resume, segments.len() as u32);
+        segments.push(std::mem::replace(&mut nodes[node].next[0], rendezvous));
+    }
     segments.push(rendezvous);
-    let resume = dispatch(nodes, Selector::Resume, 0, &segments);
+    let mut resume = dispatch(nodes, Selector::Resume, 0, &segments);
+    if !pauses.is_empty() {
+        nodes[rendezvous].work = Work::Rendezvous(Some(first_pause));
+        nodes.push(Node::new(Work::Held(Holds::new(first_pause, &pauses)), &[rendezvous, resume]));
+        resume = nodes.len() - 1;
+    }
     nodes[start].next.push(resume);
     nodes[rendezvous].next.extend([end, resume]);
 }

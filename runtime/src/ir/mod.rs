@@ -97,8 +97,11 @@ pub(crate) enum Kind {
     /// A barrier among the lanes of a packed wave.
     WaveBarrier,
     Fence,
-    /// A workgroup barrier that also answers whether its operand holds in every wave.
+    /// A workgroup barrier that also answers whether every wave has ended. Operands: whether this one has, and whether it
+    /// pauses.
     Rendezvous,
+    /// Whether some wave paused at the latest rendezvous.
+    Paused,
     /// Pays for a trip round a loop of a resumable shader, and answers whether the loop budget is spent.
     Spend,
     /// Operands: the condition, an address, and the pc as a constant.
@@ -575,6 +578,7 @@ impl Ir {
             | Kind::WaveBarrier
             | Kind::Fence
             | Kind::Rendezvous
+            | Kind::Paused
             | Kind::Spend
             | Kind::Fault(..)
             | Kind::Miss

@@ -256,7 +256,9 @@ impl Lineariser<'_> {
                     let goes_on = builder.and(lanes, goes_on);
                     let any = builder.op(Op::AnyLane, &[goes_on]);
                     let has_ended = builder.not(any);
-                    map.set(old, builder.emit(Kind::Rendezvous, Type::Bool, [has_ended, FALSE, FALSE]));
+                    let pauses = builder.and(lanes, map.get(builder, inst.operands[1]));
+                    let pauses = builder.op(Op::AnyLane, &[pauses]);
+                    map.set(old, builder.emit(Kind::Rendezvous, Type::Bool, [has_ended, pauses, FALSE]));
                 }
                 _ => map.copy(builder, old),
             }

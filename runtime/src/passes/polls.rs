@@ -24,8 +24,8 @@ const MAX_STEPS: usize = 1 << 20;
 pub(crate) struct Poll {
     pub pc: Pc,
     pub space: Space,
-    /// It is a plain load from one address, which a host may make only once.
-    pub can_be_hoisted: bool,
+    /// It reads one address again and again.
+    pub is_fixed: bool,
 }
 
 struct Search<'a> {
@@ -39,7 +39,8 @@ pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<
     if ir.shape.waves() == 1 || !(0..body.blocks.len()).any(|block| body.is_loop(block)) {
         return Vec::new();
     }
-    let loops = |value: Value| std::iter::successors(ir.nests[ir[value].block().unwrap_or(0)].header, |&h| ir.nests[h].outer);
+    let loops =
+        |value: Value| std::iter::successors(ir.nests[ir[value].block().unwrap_or(0)].header, |&h| ir.nests[h].outer);
     let (mut written, mut with_barrier, mut with_store) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
     for value in live.notable() {
         match (ir[value].kind, ir.memory_op(value)) {
@@ -63,12 +64,25 @@ pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<
             let Some(is_fixed) = search.stalls(header, op) else { continue };
             let deciders = deciders.entry(header).or_insert_with(|| search.deciders(header));
             if deciders.contains(&value) || search.steps > MAX_STEPS {
-                polls.push(Poll { pc: op.pc, space, can_be_hoisted: is_plain && is_fixed });
+                polls.push(Poll { pc: op.pc, space, is_fixed });
                 break;
             }
         }
     }
     polls
+}
+
+/// Makes the polls of one address coherent, and the stores that they may wait for, so that a host hoists or delays none.
+pub(crate) fn expose_polls(ir: &mut Ir, program: &Program, polls: &[Poll]) {
+    let fixed = polls.iter().filter(|poll| poll.is_fixed);
+    let (pcs, spaces): (FxHashSet<_>, FxHashSet<_>) = fixed.map(|poll| (poll.pc, poll.space)).unzip();
+    for value in program.live.notable() {
+        if let Kind::Memory(index) = ir[value].kind {
+            let op = &mut ir.memory[index as usize];
+            op.access.coherent |=
+                pcs.contains(&op.pc) || op.action == Action::Store && spaces.contains(&op.access.space);
+        }
+    }
 }
 
 impl Search<'_> {

@@ -17,6 +17,7 @@ mod placement;
 mod primitives;
 mod rare;
 mod ray;
+mod rendezvous;
 mod rounding;
 mod routed;
 mod stage;
@@ -100,6 +101,8 @@ struct Emitter<'a, 'p> {
     floats: Floats,
     /// The guest's group id, where shared memory is spilled.
     group: Option<[Id; 3]>,
+    /// The variable that counts rendezvous, if waves may pause.
+    meetings: Option<Id>,
 }
 
 pub(crate) fn emit(
@@ -132,6 +135,7 @@ pub(crate) fn emit(
         ports: Ports::new(ir, program, host, attributes.to_vec())?,
         floats: Floats::new(ir, program, host),
         group: None,
+        meetings: None,
     };
     emitter.memory.ending = Ending::new(ir, program, host.pixel_quads, budget.is_some());
     let spill = spilled.map(|shared| Spill { slice_bytes: shared.bytes.next_multiple_of(16), pooled: indirect });
@@ -228,6 +232,7 @@ impl Emitter<'_, '_> {
         }
         self.start_budget(pooled);
         self.clear_hidden_words();
+        self.start_rounds();
         self.module.marks = listing.map(|_| Vec::new());
         self.statements(statements)?;
         listing.into_iter().for_each(|listing| self.module.add_lines(listing));
@@ -245,14 +250,15 @@ impl Emitter<'_, '_> {
     }
 
     fn clear_hidden_words(&mut self) {
-        let Placement { lock, roll, .. } = self.memory.placement;
+        let Placement { lock, roll, pauses, .. } = self.memory.placement;
         if lock.or(roll).is_none() {
             return;
         }
         let index = self.memory.built_in(&mut self.module, BuiltIn::LocalInvocationIndex, None);
         let (is_first, zero) = (self.module.compare(Spv::IEqual, Scalar::U32, index, 0), self.module.word(0));
         self.module.when(Some(is_first), |module| {
-            for word in lock.into_iter().chain(roll) {
+            let roll_words = roll.into_iter().flat_map(|first| first..first + if pauses { 3 } else { 1 });
+            for word in lock.into_iter().chain(roll_words) {
                 let pointer = self.memory.word_at(module, self.memory.storage(Place::Shared), word);
                 relaxed(module, Spv::AtomicExchange, pointer, &[zero]);
             }

@@ -20,6 +20,8 @@ pub(crate) struct Placement {
     pub lock: Option<u32>,
     /// The index of the hidden word with a bit for each wave that has ended.
     pub roll: Option<u32>,
+    /// Whether waves may pause, which takes two words after that one.
+    pub pauses: bool,
     /// Whether every atomic on a buffer takes the fault buffer's lock.
     pub locks_buffers: bool,
     pub writes_buffers: bool,
@@ -94,6 +96,7 @@ pub(crate) fn place(
             }
             Kind::Rendezvous => (has_rendezvous, placement.synchronises) = (true, true),
             Kind::Barrier | Kind::WaveBarrier | Kind::Fence => placement.synchronises = true,
+            Kind::Paused => placement.pauses = true,
             Kind::Find => picks_descriptors = true,
             _ => {}
         }
@@ -115,8 +118,8 @@ pub(crate) fn place(
         let has_native_atomics = if spilled { host.buffer_atomics64 } else { typed && host.shared_atomics64 };
         let lock = (has_wide_atomics && !has_native_atomics).then_some(guest_words);
         let roll = has_rendezvous.then_some(guest_words + u32::from(lock.is_some()));
-        let bytes =
-            4 * (guest_words + u32::from(lock.is_some()) + u32::from(has_rendezvous)).max(starts_together.into());
+        let hidden_words = u32::from(lock.is_some()) + u32::from(has_rendezvous) + 2 * u32::from(placement.pauses);
+        let bytes = 4 * (guest_words + hidden_words).max(starts_together.into());
         (bytes, Placement { shared: Some(SharedPath { bytes, spilled, typed }), lock, roll, ..placement })
     };
     let (bytes, in_workgroup) = lay_out(false);

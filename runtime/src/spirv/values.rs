@@ -5,7 +5,6 @@ use std::iter::Peekable;
 use rspirv::spirv::{BuiltIn, Capability, GroupOperation, Op as Spv, Scope};
 use smallvec::SmallVec;
 
-use super::memory::relaxed;
 use super::module::{Id, Scalar};
 use super::paging::Routine;
 use super::primitives::{scalar_of, shift_count};
@@ -160,7 +159,8 @@ impl Emitter<'_, '_> {
                 Kind::Input(Input::LaneIndex) if !ir.stage.is_compute() => self.lane_in_quad(),
                 Kind::Input(input) => self.input(input)?,
                 Kind::Subgroup(op) => self.subgroup_op(op, a, b),
-                Kind::Rendezvous => self.rendezvous(a),
+                Kind::Rendezvous => self.rendezvous(a, b),
+                Kind::Paused => self.some_wave_paused(),
                 Kind::Spend => self.spend(block),
                 Kind::Barrier | Kind::WaveBarrier | Kind::Fence => {
                     self.barrier(inst.kind);
@@ -314,7 +314,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn barrier(&mut self, kind: Kind) {
+    pub(super) fn barrier(&mut self, kind: Kind) {
         let wave = (self.packed && !self.memory.host.lockstep_subgroups).then_some(Scope::Subgroup);
         let (execution, memory) = match kind {
             Kind::WaveBarrier => (wave, Scope::Subgroup),
@@ -322,20 +322,6 @@ impl Emitter<'_, '_> {
             _ => (Some(Scope::Workgroup), Scope::Workgroup),
         };
         self.memory.barrier(&mut self.module, execution, memory);
-    }
-
-    /// Each wave that has ended signs the roll. The second barrier keeps a later signature from a wave still reading it.
-    fn rendezvous(&mut self, has_ended: Value) -> Id {
-        let has_ended = self.condition(has_ended);
-        let storage = self.memory.storage(Place::Shared);
-        let roll = self.memory.word_at(&mut self.module, storage, self.memory.placement.roll.unwrap_or(0));
-        let (one, wave) = (self.module.word(1), self.wave_index());
-        let signature = self.module.op(Spv::ShiftLeftLogical, Scalar::U32, &[one, wave]);
-        self.module.when(has_ended, |module| _ = relaxed(module, Spv::AtomicOr, roll, &[signature]));
-        self.barrier(Kind::Barrier);
-        let signed = relaxed(&mut self.module, Spv::AtomicLoad, roll, &[]);
-        self.barrier(Kind::Barrier);
-        self.module.compare(Spv::IEqual, Scalar::U32, signed, (1 << self.ir.shape.waves()) - 1)
     }
 
     fn stored_words(&mut self, op: &MemoryOp) -> SmallVec<[Id; 4]> {

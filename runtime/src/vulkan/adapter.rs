@@ -296,6 +296,7 @@ impl Adapter {
             },
             max_vertex_outputs: limits.max_vertex_output_components,
             max_pixel_inputs: limits.max_fragment_input_components,
+            concurrent_subgroups: matches!(properties.vendor_id, NVIDIA | AMD),
         };
         let ids = [properties.vendor_id, properties.device_id, properties.driver_version].map(u32::to_le_bytes);
         let adapter = Adapter {

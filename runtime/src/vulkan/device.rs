@@ -120,7 +120,7 @@ impl Device {
         check!(<= descriptor_indexing ray_queries subgroup_arithmetic robust_buffers);
         check!(<= pixel_quads vertex_stores pixel_stores barycentrics stencil_export vertex_layers pixel_layers);
         check!(<= clip_distances sample_shading dual_source_blend);
-        check!(<= uniform_control_flow widest_rounded_float max_vertex_outputs max_pixel_inputs);
+        check!(<= concurrent_subgroups uniform_control_flow widest_rounded_float max_vertex_outputs max_pixel_inputs);
         check!(>= cuts_loops_short unrolls_wrongly drops_special_doubles);
         check!(<= float16 keeps_half_denormals);
         for (asked, has) in [(profile.singles, real.singles), (profile.doubles, real.doubles)] {

@@ -49,8 +49,10 @@ pub(super) fn kernargs(kernel: &Kernel, fixed_lds: u32, request: &Request<'_>) -
         }
     }
 
-    // The rest are 0: offsets, remainders, and pointers to services of the HSA runtime, which fault if they are used.
-    let ([groups_x, groups_y, groups_z], [x, y, z]) = (request.groups, request.workgroup);
+    // The rest are 0: offsets, and pointers to services of the HSA runtime, which fault if they are used.
+    let [x, y, z] = request.workgroup;
+    let rest = |axis: usize| request.threads.map_or(0, |threads| threads[axis] % request.workgroup[axis].max(1));
+    let [groups_x, groups_y, groups_z] = [0, 1, 2].map(|axis| request.groups[axis] - u32::from(rest(axis) != 0));
     for parameter in hidden {
         let value = match parameter.kind.as_str() {
             "hidden_block_count_x" => groups_x,
@@ -59,6 +61,9 @@ pub(super) fn kernargs(kernel: &Kernel, fixed_lds: u32, request: &Request<'_>) -
             "hidden_group_size_x" => x,
             "hidden_group_size_y" => y,
             "hidden_group_size_z" => z,
+            "hidden_remainder_x" => rest(0),
+            "hidden_remainder_y" => rest(1),
+            "hidden_remainder_z" => rest(2),
             "hidden_grid_dims" => dimensions(request).into(),
             "hidden_dynamic_lds_size" => lds_bytes - fixed_lds,
             _ => continue,
@@ -83,9 +88,10 @@ pub(super) fn packet(
     const KERNEL_DISPATCH: u16 = 2;
     let [x, y, z] = request.workgroup.map(|size| size as u16);
     let mut packet: Vec<u8> = [KERNEL_DISPATCH, dimensions(request), x, y, z, 0].map(u16::to_le_bytes).concat();
-    for (groups, size) in request.groups.into_iter().zip(request.workgroup) {
+    for (axis, (groups, size)) in request.groups.into_iter().zip(request.workgroup).enumerate() {
         let too_many = || Error::Mismatch(format!("{groups} workgroups of {size} lanes do not fit a dispatch packet"));
-        packet.extend(groups.checked_mul(size).ok_or_else(too_many)?.to_le_bytes());
+        let threads = request.threads.map_or(groups.checked_mul(size), |threads| Some(threads[axis]));
+        packet.extend(threads.ok_or_else(too_many)?.to_le_bytes());
     }
     packet.extend([scratch_bytes, lds_bytes].map(u32::to_le_bytes).concat());
     packet.extend([0, kernargs, 0, 0].map(u64::to_le_bytes).concat());

@@ -42,6 +42,8 @@ pub(crate) struct Request<'a> {
     pub code_address: Option<u64>,
     pub workgroup: [u32; 3],
     pub groups: [u32; 3],
+    /// The grid in threads, if its last workgroups may be partial.
+    pub threads: Option<[u32; 3]>,
     pub arguments: &'a [Argument],
     /// Bytes of scratch for each lane beyond the kernel's fixed size.
     pub stack: Option<u32>,
@@ -102,7 +104,12 @@ pub(crate) fn load(file: &[u8], request: &Request<'_>, layout: &mut Layout) -> R
         };
         user_data.extend([pointer as u32, (pointer >> 32) as u32]);
     }
-    Ok(Program { guest: Box::new(launch.build()?), entry, arguments: user_data })
+    let launch = launch.grid_in_threads(request.threads.is_some()).build()?;
+    if let Some(threads) = request.threads {
+        user_data.resize(launch.user_data(), 0);
+        user_data.extend(threads);
+    }
+    Ok(Program { guest: Box::new(launch), entry, arguments: user_data })
 }
 
 /// The V# that gives each lane its own bytes, at base 0.

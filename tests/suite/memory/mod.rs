@@ -4,6 +4,7 @@ mod addressing;
 mod confinement;
 mod formats;
 mod ordering;
+mod polls;
 mod spaces;
 
 use wavelift::rdna2::Wave;
