@@ -853,6 +853,10 @@ typedef struct WaveliftShaderInfo {
     // and z, to its workgroup's id: its first push constants or, if it has none, its first parameters.
     uint32_t runs_in_parts;
     uint32_t first_group_words;
+    // Whether its atomics on buffers take a lock that only its own dispatch knows. A barrier must then part it from
+    // other dispatches with atomics on the same words.
+    uint32_t locks_atomics;
+    uint32_t reserved;
 } WaveliftShaderInfo;
 
 // One binding that a module declares.

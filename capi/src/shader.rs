@@ -48,6 +48,10 @@ pub struct WaveliftShaderInfo {
     /// and z, to its workgroup's id: its first push constants or, if it has none, its first parameters.
     pub runs_in_parts: u32,
     pub first_group_words: u32,
+    /// Whether its atomics on buffers take a lock that only its own dispatch knows. A barrier must then part it from
+    /// other dispatches with atomics on the same words.
+    pub locks_atomics: u32,
+    pub reserved: u32,
 }
 
 /// What a binding holds. A later release adds a kind only for shaders that this one refuses, or under a new option.
@@ -177,6 +181,8 @@ pub unsafe extern "C" fn wavelift_shader_info(
             heap_acceleration_structures: interface.heap.is_some_and(|heap| heap.acceleration_structures).into(),
             heap_stride: interface.heap.and_then(|heap| heap.explicit_stride).unwrap_or(0),
             stage: WaveliftStage::of(&interface.stage) as u32,
+            locks_atomics: interface.locks_atomics.into(),
+            reserved: 0,
             runs_in_parts: interface.first_group_words.is_some().into(),
             first_group_words: interface.first_group_words.unwrap_or(0),
         }

@@ -80,6 +80,9 @@ pub struct Interface {
     pub first_group_words: Option<u32>,
     /// Whether the shader can write through the page table: by a store that was not traced, or that leaves its buffer.
     pub paged_writes: bool,
+    /// Whether its atomics on buffers take a lock that only its own dispatch knows, for want of 64-bit ones. A barrier
+    /// must part it from other dispatches with atomics on the same words. The recorder adds one before and after.
+    pub locks_atomics: bool,
     /// Set if the module indexes the heaps of `VK_EXT_descriptor_heap`. Its pipeline then has no layout, and its
     /// bindings must be mapped into the heaps too.
     pub heap: Option<HeapLayout>,

@@ -182,6 +182,7 @@ pub(crate) fn emit(
             spill,
             first_group_words: (ir.stage.is_compute() && !spill.is_some_and(|spill| spill.pooled)).then_some(steering),
             paged_writes,
+            locks_atomics: placement.locks_buffers,
             stage,
         },
     ))

@@ -32,6 +32,7 @@ fn sample() -> Shader {
             spill: Some(Spill { slice_bytes: 0x1_0010, pooled: true }),
             first_group_words: Some(3),
             paged_writes: true,
+            locks_atomics: true,
             push_constants: 16..20,
             heap: Some(HeapLayout::default().with_acceleration_structures().with_stride(96)),
             stage: StageInterface::Vertex(VertexInterface {

@@ -223,12 +223,19 @@ impl Recorder {
         let mut stages =
             [Recording { counts, slices: grid.slices(), ..Recording::new(commands, program, interface, bindings) }];
         self.bind(&mut stages, memory)?;
+        let keep_apart = || {
+            if interface.locks_atomics {
+                commands.order(Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER);
+            }
+        };
+        keep_apart();
         match grid {
             Grid::Whole(counts) => commands.dispatch(counts),
             Grid::Indirect => counts.into_iter().for_each(|counts| commands.dispatch_indirect(counts)),
             Grid::Pool(size) => stages[0].dispatch_part(Part { first: [0; 3], counts: [size, 1, 1] }),
             Grid::Parts(split) => split.parts().for_each(|part| stages[0].dispatch_part(part)),
         }
+        keep_apart();
         Ok(self.watch(&stages, memory))
     }
 

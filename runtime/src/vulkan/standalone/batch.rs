@@ -51,7 +51,7 @@ impl<'a> Batch<'a> {
 
     /// Records a dispatch, with the bindings that its shader's plan gave. A refusal leaves the batch usable.
     ///
-    /// Indirect counts are checked against the device's limits only if they are final now.
+    /// A grid past the device's limits runs in parts, unless its counts are indirect and not yet final.
     pub fn dispatch(&mut self, pipeline: &Pipeline, bindings: &Bindings, groups: Groups) -> Result<(), Error> {
         self.run(&[(&pipeline.interface, bindings)], |submission, Memory { recorder, guest, .. }| {
             // SAFETY: the buffer is recording, and the memory's buffers stay until the batch has been waited for.
