@@ -158,6 +158,8 @@ enum WaveliftDenormals
     WAVELIFT_DENORMALS_KEPT = 2,
     // It keeps them in compute shaders, and may flush them in other stages.
     WAVELIFT_DENORMALS_KEPT_IN_COMPUTE = 3,
+    // It flushes them, but not in a minimum, a maximum or a rounding to a whole number.
+    WAVELIFT_DENORMALS_FLUSHED_IN_ARITHMETIC = 4,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -537,12 +539,16 @@ typedef struct WaveliftFloatControls {
     uint32_t can_preserve;
     // `shaderDenormFlushToZeroFloat*`.
     uint32_t can_flush;
-    // `shaderRoundingModeRTEFloat*`.
+    // `shaderRoundingModeRTEFloat*`. Leave it off for NVIDIA's driver, which under that mode stops flushing f32.
     uint32_t rounds_to_nearest;
     // `shaderRoundingModeRTZFloat*`.
     uint32_t rounds_toward_zero;
     // Whether `Fma` is known to be fused.
     uint32_t fuses;
+    // Whether `x + 0`, `x * 0` and `x - x` are known to be computed, and not taken for `x` or 0.
+    uint32_t honours_zeros;
+    // Whether `PackHalf2x16` is known to round to nearest. It counts only for f32.
+    uint32_t packs_to_nearest;
 } WaveliftFloatControls;
 
 // The limits and features of a Vulkan device that translation depends on. Take it from `wavelift_requirements_host`,

@@ -15,9 +15,12 @@ pub enum WaveliftDenormals {
     Kept = 2,
     /// It keeps them in compute shaders, and may flush them in other stages.
     KeptInCompute = 3,
+    /// It flushes them, but not in a minimum, a maximum or a rounding to a whole number.
+    FlushedInArithmetic = 4,
 }
 
-const DENORMALS: [Denormals; 4] = [Denormals::Unknown, Denormals::Flushed, Denormals::Kept, Denormals::KeptInCompute];
+const DENORMALS: [Denormals; 5] =
+    [Denormals::Unknown, Denormals::Flushed, Denormals::Kept, Denormals::KeptInCompute, Denormals::FlushedInArithmetic];
 
 /// How a host computes the floats of one width. Zeros promise nothing. Where a device's independence properties tie
 /// widths together, set only a control that all of those widths have, and only one.
@@ -29,12 +32,16 @@ pub struct WaveliftFloatControls {
     pub can_preserve: u32,
     /// `shaderDenormFlushToZeroFloat*`.
     pub can_flush: u32,
-    /// `shaderRoundingModeRTEFloat*`.
+    /// `shaderRoundingModeRTEFloat*`. Leave it off for NVIDIA's driver, which under that mode stops flushing f32.
     pub rounds_to_nearest: u32,
     /// `shaderRoundingModeRTZFloat*`.
     pub rounds_toward_zero: u32,
     /// Whether `Fma` is known to be fused.
     pub fuses: u32,
+    /// Whether `x + 0`, `x * 0` and `x - x` are known to be computed, and not taken for `x` or 0.
+    pub honours_zeros: u32,
+    /// Whether `PackHalf2x16` is known to round to nearest. It counts only for f32.
+    pub packs_to_nearest: u32,
 }
 
 impl WaveliftFloatControls {
@@ -46,6 +53,8 @@ impl WaveliftFloatControls {
             rounds_to_nearest: controls.rounds_to_nearest.into(),
             rounds_toward_zero: controls.rounds_toward_zero.into(),
             fuses: controls.fuses.into(),
+            honours_zeros: controls.honours_zeros.into(),
+            packs_to_nearest: controls.packs_to_nearest.into(),
         }
     }
 
@@ -57,6 +66,8 @@ impl WaveliftFloatControls {
         controls.rounds_to_nearest = self.rounds_to_nearest != 0;
         controls.rounds_toward_zero = self.rounds_toward_zero != 0;
         controls.fuses = self.fuses != 0;
+        controls.honours_zeros = self.honours_zeros != 0;
+        controls.packs_to_nearest = self.packs_to_nearest != 0;
         Ok(controls)
     }
 }

@@ -13,6 +13,8 @@ pub enum Denormals {
     Kept,
     /// It keeps them in compute shaders, and may flush them in other stages.
     KeptInCompute,
+    /// It flushes them, but not in a minimum, a maximum or a rounding to a whole number.
+    FlushedInArithmetic,
 }
 
 /// How a host computes the floats of one width. The default promises nothing.
@@ -36,6 +38,8 @@ pub struct FloatControls {
     pub fuses: bool,
     /// Whether `x + 0`, `x * 0` and `x - x` are known to be computed, and not taken for `x` or 0.
     pub honours_zeros: bool,
+    /// Whether `PackHalf2x16` is known to round to nearest. It counts only for f32.
+    pub packs_to_nearest: bool,
 }
 
 impl FloatControls {
@@ -53,5 +57,6 @@ impl FloatControls {
             && self.rounds_toward_zero >= other.rounds_toward_zero
             && self.fuses >= other.fuses
             && self.honours_zeros >= other.honours_zeros
+            && self.packs_to_nearest >= other.packs_to_nearest
     }
 }

@@ -18,8 +18,10 @@ use crate::{Class, Op, Type};
 /// How the host's arithmetic of one width behaves in this module.
 #[derive(Clone, Copy)]
 pub(super) struct Environment {
-    /// Never `KeptInCompute`.
+    /// `Unknown`, `Flushed` or `Kept`.
     denormals: Denormals,
+    /// Whether a minimum, a maximum or a rounding to a whole number may keep what other operations flush.
+    pub spares_selections: bool,
     /// Whether the module declares that.
     is_declared: bool,
     pub toward_zero: bool,
@@ -31,6 +33,7 @@ impl Environment {
         let undeclared = match controls.denormals {
             Denormals::KeptInCompute if is_compute => Denormals::Kept,
             Denormals::KeptInCompute => Denormals::Unknown,
+            Denormals::FlushedInArithmetic => Denormals::Flushed,
             denormals => denormals,
         };
         let declared = match wanted {
@@ -42,6 +45,7 @@ impl Environment {
         Self {
             denormals: declared.unwrap_or(undeclared),
             is_declared: declared.is_some(),
+            spares_selections: declared.is_none() && controls.denormals == Denormals::FlushedInArithmetic,
             toward_zero: false,
             controls,
         }

@@ -54,6 +54,25 @@ fn is_flushed(ir: &Ir, value: Value, depth: u32) -> bool {
     }
 }
 
+/// Whether the value has been through an `Ftz` that may have left a denormal to the next operation.
+fn awaits_flush(ir: &Ir, mut value: Value) -> bool {
+    for op in [Op::FNeg, Op::FAbs] {
+        value = ir.operands_of(op, value).map_or(value, |[inner, ..]| inner);
+    }
+    ir.operands_of(Op::Ftz, value).is_some_and(|[inner, ..]| !is_flushed(ir, inner, MAX_DEPTH))
+}
+
+/// `x`, if the comparison holds for every number because it is of `|x|` or `-|x|` and a constant of the other sign.
+fn decided_by_sign(ir: &Ir, plain: Op, [a, b, _]: [Value; 3]) -> Option<Value> {
+    let inner = |ops: [Op; 2], value| ops.into_iter().find_map(|op| Some(ir.operands_of(op, value)?[0]));
+    let [abs, neg] = [[Op::FAbs, Op::IeeeAbs], [Op::FNeg, Op::IeeeNeg]];
+    let has_sign = |value: Value, negative: bool| match ir.as_constant(value) {
+        _ if size_of(ir, value) == Some(0) => plain == Op::FLe,
+        bits => plain != Op::FEq && bits.is_some_and(|bits| (bits > ir[value].ty.ones() >> 1) == negative),
+    };
+    inner(abs, b).filter(|_| has_sign(a, true)).or_else(|| inner(abs, inner(neg, a)?).filter(|_| has_sign(b, false)))
+}
+
 /// Whether a driver may replace the operation by one of its operands, which it then does not flush.
 fn may_vanish(ir: &Ir, plain: Op, [a, b, c]: [Value; 3]) -> bool {
     let format = Format::of(ir[a].ty);
@@ -110,9 +129,12 @@ impl Module {
         self.decorate(half, Decoration::NoContraction, &[]);
         let (pair, zero) = (self.vector(Scalar::F16, 2), self.constant(Scalar::F16, 0));
         let pair = self.typed(Spv::CompositeConstruct, pair, &[half, zero]);
-        // NVIDIA's compiler drops a conversion to f16 and back. It cannot drop this, which changes the bits of some NaNs.
-        let (bits, limit, word) =
-            (self.op(Spv::Bitcast, Scalar::U32, &[pair]), self.word(0xfe00), self.scalar(Scalar::U32));
+        self.op(Spv::Bitcast, Scalar::U32, &[pair])
+    }
+
+    /// NVIDIA's compiler drops a packing that is unpacked again. It cannot drop this, which changes some NaNs' bits.
+    fn pinned_half(&mut self, bits: Id) -> Id {
+        let (limit, word) = (self.word(0xfe00), self.scalar(Scalar::U32));
         self.glsl(Glsl::UMin, word, &[bits, limit])
     }
 
@@ -144,6 +166,15 @@ impl Emitter<'_, '_> {
             (Op::Ftz, _) => {
                 let float = Scalar::float_of(ty);
                 (float, if environment.matches(Op::FLUSH) { self.operand(a, float) } else { self.flushed(a) })
+            }
+            (Op::Floor | Op::Ceil, _) if environment.spares_selections && awaits_flush(ir, a) => {
+                let (_, bits) = self.on_bits([a], |[x]| format.flush(x));
+                let operand = self.module.op(Spv::Bitcast, Scalar::float_of(ty), &[bits]);
+                (Scalar::float_of(ty), self.on_floats(op, ty, [operand, 0, 0]))
+            }
+            (Op::F32ToF16, _) if host.keeps_half_denormals && environment.controls.packs_to_nearest => {
+                let (_, half) = self.host_operation(Op::PackF16, operands, false);
+                (Scalar::U32, self.module.pinned_half(half))
             }
             (Op::PackF16 | Op::F16ToF32, _) if host.keeps_half_denormals => return false,
             (Op::F32ToF16 | Op::PackF16, _) if host.float16 => {
@@ -219,7 +250,13 @@ impl Emitter<'_, '_> {
     fn comparison(&mut self, plain: Op, operands @ [a, b, _]: [Value; 3], control: u64) -> (Scalar, Id) {
         let (format, environment) = (Format::of(self.ir[a].ty), self.floats.environment(self.ir[a].ty));
         let has_normal = [a, b].iter().any(|&operand| size_of(self.ir, operand) >= Some(format.smallest_normal()));
-        if has_normal || environment.matches(control) {
+        let is_plain = |operand: Value| {
+            size_of(self.ir, operand).is_none_or(|size| size == 0 || has_normal && size <= format.infinity())
+        };
+        if let Some(number) = decided_by_sign(self.ir, plain, operands).filter(|_| is_plain(a) && is_plain(b)) {
+            // NVIDIA's compiler takes such a comparison to hold for a NaN too.
+            (Scalar::Bool, self.on_bits([number], |[x]| !format.is_nan(x)).1)
+        } else if has_normal || environment.matches(control) {
             self.host_operation(plain, operands, false)
         } else if control & Op::FLUSH != 0 {
             self.host_operation(plain, operands, true)
@@ -237,7 +274,8 @@ impl Emitter<'_, '_> {
             return self.on_bits([a, b], |[a, b]| Format::of(ty).extreme_keeping(plain, a, b));
         }
         // A host that does not order zeros may also choose an operand without flushing it.
-        let may_leak = !is_obeyed || !orders_zeros || may_vanish(ir, plain, operands);
+        let spares = self.floats.environment(ty).spares_selections;
+        let may_leak = !is_obeyed || !orders_zeros || spares || may_vanish(ir, plain, operands);
         let floats = self.float_operands(plain, operands, flushes && may_leak);
         let hosts = self.on_floats(plain, ty, floats);
         if orders_zeros || [a, b].iter().any(|&operand| size_of(ir, operand) > Some(0)) {

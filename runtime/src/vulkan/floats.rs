@@ -16,7 +16,7 @@ impl Driver {
     /// What it does with the denormals of f32 and of f64, and whether it fuses.
     fn habits(self) -> ([Denormals; 2], bool) {
         match self {
-            Driver::Nvidia => ([Denormals::Flushed, Denormals::Kept], true),
+            Driver::Nvidia => ([Denormals::FlushedInArithmetic, Denormals::Kept], true),
             // The processor's control register decides, and Mesa sets it only on x86.
             #[cfg(target_arch = "x86_64")]
             Driver::Lavapipe { version: 26.., subgroup_size } => {
@@ -49,6 +49,7 @@ pub(super) fn examine(
             rounds_toward_zero,
             fuses,
             honours_zeros,
+            packs_to_nearest: false,
         }
     };
     let mut singles = controls(
@@ -102,9 +103,10 @@ pub(super) fn examine(
         singles.rounds_toward_zero = false;
         float16 &= all_have_it;
     }
-    // NVIDIA's rounds to nearest by itself. Told to, it stops flushing f32 in all but `Fma`.
+    // NVIDIA's rounds to nearest by itself. Under the controls of f32 or f16, it stops flushing f32 in all but `Fma`.
     if matches!(driver, Driver::Nvidia) {
         (singles.rounds_to_nearest, doubles.rounds_to_nearest) = (false, false);
+        (float16, singles.packs_to_nearest) = (false, true);
     }
     (float16, [singles, doubles])
 }
