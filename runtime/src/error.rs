@@ -186,8 +186,10 @@ pub enum FaultKind {
     /// access gave zeros. [`Bindings::explain`](crate::plan::Bindings::explain) says why.
     #[error("its image or sampler is stale, invalid or not served")]
     InvalidDescriptor = 16,
-    /// The dispatch reaches the memory of a tiled image as something else too, and one of the two would miss a write.
-    #[error("access to memory that a tiled image shares with a buffer or another image, one of which is written")]
+    /// The dispatch reaches the memory of a tiled or block-compressed image as something else too, and one of the two would miss a write.
+    #[error(
+        "access to memory that a tiled or compressed image shares with a buffer or another image, one of which is written"
+    )]
     SharedImage = 17,
 }
 

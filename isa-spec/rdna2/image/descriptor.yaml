@@ -37,9 +37,14 @@ functions: |
       if is_known(holds) { holds } else { false }
   }
 
-  /// A refusal if the translator can tell, and else a fault once a lane gets here.
+  /// `usual`, or `rare` where `holds`. A shader that picks its descriptors works the second out only there.
+  const fn seldom(usual: u32, rare: u32, holds: bool) -> u32 {
+      if is_known(holds) { if holds { rare } else { usual } } else { rarely(usual, rare, holds) }
+  }
+
+  /// A stale descriptor may hold anything, so it is refused only for the lanes that use it.
   const fn refuse_if(holds: bool, why: &str) {
-      if holds && (is_known(holds) && !is_known(active) || active) { refuse(why); }
+      if holds && active { refuse(why); }
   }
 
   fn decode_texture(given: [u32; 8]) -> Texture {
@@ -116,8 +121,16 @@ functions: |
 
   /// DST_SEL for a read. Channels repeat as in a buffer's format (measured for 5_6_5).
   fn selectors_of(texture: Texture) -> u32 {
-      let channels = if specialize(is_decodable(texture.format)) { channel_count(image_element(texture)) } else { 4 };
-      if texture.exists { repeat_channels(specialize(texture.words[3] & 0xfff), channels) } else { 0 }
+      let format = if surely(specialize(!is_decodable(texture.format))) { 0 } else { specialize(texture.format) };
+      // For each 64 codes, the formats that have one, two and three channels.
+      let [one, two, three]: [u64; 3] = match format >> 6 {
+          0 => [0x70_3ffe, 0xc000_0000_3f8f_c000, 0xfff_c000_0000],
+          1 => [0, 1, 0x700],
+          2 => [1, 0x202, 0x20],
+          _ => [0; 3],
+      };
+      let channels = if bit(one, format) { 1 } else if bit(two, format) { 2 } else { 4 - bit(three, format) as u32 };
+      if texture.exists { specialize(repeat_channels(texture.words[3] & 0xfff, channels)) } else { 0 }
   }
 
   /// What one DST_SEL selector makes of a texel.

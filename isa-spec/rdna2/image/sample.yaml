@@ -300,30 +300,27 @@ functions: |
       }
   }
 
-  /// The same by a host's sampler, whose opaque black border is undefined under a view that swizzles.
-  ///
-  /// Where the S# is known, each channel then comes from a fetch with a clear border or from one with a white border.
-  /// Where the shader picks it, the shader swizzles.
+  /// The same by a host's sampler, whose opaque black border is undefined under a view that swizzles. Each channel then
+  /// comes from a fetch with a clear border, or from one with a white border.
   fn fetch_by_host(texture: Texture, at: Texels, how: Filtering, request: Request, swizzles: bool) -> [u32; 4] {
-      let is_black = specialize(has_border(how.sampler) && how.sampler[3] >> 30 == BORDER_BLACK);
-      let swizzles = swizzles || !is_known(is_black);
       let at = Texels { swizzled: !swizzles, ..at };
       let request = Request { selectors: if swizzles { selectors_of(texture) } else { CHANNELS_IN_ORDER }, ..request };
       // A host has the formats of 16 packed bits only in another order, and so under a swizzle.
-      let is_in_order = !is_black || specialize(border_alpha(texture) == 3 && texture.format - 133 >= 4);
-      if surely(is_black) && !surely(is_in_order && (swizzles || selectors_of(texture) == CHANNELS_IN_ORDER)) {
-          let mut channels = fetch(texture, at, Filtering { sampler: with_border(how.sampler, 0), ..how }, request);
+      let splits = specialize(has_border(how.sampler) && how.sampler[3] >> 30 == BORDER_BLACK) && !surely(
+          specialize(border_alpha(texture) == 3 && texture.format - 133 >= 4) && (swizzles || selectors_of(texture) == CHANNELS_IN_ORDER)
+      );
+      let sampler = if splits { with_border(how.sampler, 0) } else { how.sampler };
+      let clear = fetch(texture, at, Filtering { sampler, ..how }, request);
+      let mut channels = clear;
+      if splits {
           let white = fetch(texture, at, Filtering { sampler: with_border(how.sampler, BORDER_WHITE), ..how }, request);
           let (selectors, alpha) = (selectors_of(texture), specialize(border_alpha(texture)));
           for i in 0..4 {
               let selector = bits(selectors, 3 * if request.form.gathers { find_lsb(dmask | 8) } else { i }, 3);
               if if how.compares { alpha == 0 } else { selector == 4 + alpha } { channels[i] = white[i]; }
           }
-          channels
-      } else {
-          refuse_if(texture.exists && !is_in_order, "it picks an S# with a black border, for an image whose alpha a host has elsewhere");
-          fetch(texture, at, how, request)
       }
+      channels
   }
 
   /// The address is an offset, a bias, a reference, the slopes, the coordinates, and then a level or a clamp.
@@ -400,12 +397,14 @@ functions: |
           host_samples: host_offsets && (!how.has_min_lod || bit(conversion, 2)) && !has_own_z_filter(texture, sampler),
           selectors: CHANNELS_IN_ORDER,
       };
-      let channels = if by_texels {
-          fetch(Texture { by_texels: true, ..texture }, at, how, Request { selectors: selectors_of(texture), ..request })
+      let (mut own, mut channels) = ([0u32; 4], [0u32; 4]);
+      if by_texels {
+          own = fetch(Texture { by_texels: true, ..texture }, at, how, Request { selectors: selectors_of(texture), ..request });
       } else {
           let at = Texels { when: at.when && !has_samples, ..at };
-          fetch_by_host(Texture { by_texels: false, ..texture }, at, how, request, form.compares || bit(conversion, 0))
-      };
+          channels = fetch_by_host(Texture { by_texels: false, ..texture }, at, how, request, form.compares || bit(conversion, 0));
+      }
+      for i in 0..4 { channels[i] = seldom(channels[i], own[i], by_texels); }
       let mask = if form.gathers { 15 } else { dmask };
       write_channels(texture, channels, mask, texels);
 

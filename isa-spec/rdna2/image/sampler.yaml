@@ -26,19 +26,20 @@ functions: |
   /// FORCE_DEGAMMA makes the 8-bit formats and their compressed kin sRGB. Without it, SKIP_DEGAMMA makes them UNORM
   /// (measured).
   fn with_degamma(image: [u32; 8], sampler: [u32; 4]) -> [u32; 8] {
-      let (mut words, flags) = (image, specialize(sampler[0] & 0x8010_0000));
+      let (mut words, mut changed, flags) = (image, image[1], specialize(sampler[0] & 0x8010_0000));
       if flags != 0 {
           let format = bits(image[1], 20, 9);
           let plain = match format { 128 => 1, 129 => 14, 130 => 56, 170 | 172 | 174 | 182 => format - 1, _ => format };
           let encoded = match plain { 1 => 128, 14 => 129, 56 | 60 => 130, 169 | 171 | 173 | 181 => plain + 1, _ => plain };
           let is_unknown = specialize(bit(flags, 20) && encoded == plain && bit(image[3], 31));
           refuse_if(is_unknown, "its S# has FORCE_DEGAMMA, and its image's format has no sRGB form");
-          words[1] ^= (format ^ if bit(flags, 20) { encoded } else { plain }) << 20;
+          changed ^= (format ^ if bit(flags, 20) { encoded } else { plain }) << 20;
       }
+      words[1] = seldom(image[1], changed, flags != 0);
       words
   }
 
-  /// The S# as it acts on this image.
+  /// The S# as it acts on this image. LOD_BIAS_SEC changes nothing (measured).
   fn effective_sampler(texture: Texture, given: [u32; 4], is_adjusted: bool) -> [u32; 4] {
       let mut sampler = given;
       // The `_a` forms keep hints of their own beside the border, which shaders compute as they run.
@@ -46,11 +47,7 @@ functions: |
       // With FORCE_UNNORMALIZED, repeating clamps, and mirroring happens once (measured).
       if specialize(bit(given[0], 15)) { sampler[0] |= (!given[0] & 0x124) >> 1; }
       refuse_if(texture.exists && specialize(bits(given[0], 29, 2) == 3), "its S# has a reserved FILTER_MODE");
-      let flags = specialize(given[2] & 0x300f_c000);
-      if flags & 0xf_c000 != 0 {
-          let matters = specialize(texture.exists && texture.levels > 1 && bits(texture.words[5], 20, 3) != 0);
-          refuse_if(matters, "its S# has a LOD_BIAS_SEC, which the T#'s PERF_MOD scales in a way that is not published");
-      }
+      let flags = specialize(given[2] & 0x3000_0000);
       if bit(flags, 29) && texture.levels == 1 { sampler[0] &= !0xe00; }
       if bit(flags, 28) {
           // Rounding before the clamp differs from rounding after it only where a limit would round up.
@@ -82,8 +79,9 @@ functions: |
   fn host_rounded(texture: Texture, sampler: [u32; 4], given: [f32; 3], level: u32, gathers: bool) -> [f32; 3] {
       let filters = if gathers { 0x50_0000 } else { sampler[2] & 0x50_0000 };
       let (is_cut, in_texels) = (bit(sampler[0], 27), counts_texels(texture, sampler));
-      let mut position = given;
-      if in_texels || specialize(filters != 0 && sampler[0] & 0x808_0000 != 0) {
+      let (mut position, mut by_hand) = (given, given);
+      let is_by_hand = in_texels || specialize(filters != 0 && sampler[0] & 0x808_0000 != 0);
+      if is_by_hand {
           let level = if in_texels { 0 } else { level };
           let (size, steps) = (size_at(texture, level), texel_steps(texture, level));
           // The nudge is below a weight's precision, and keeps a position on its side of an edge through the division.
@@ -92,12 +90,16 @@ functions: |
               let fine = fmul(if in_texels { given[axis] } else { fmul(given[axis], u32_to_f32(size[axis])) }, 256.0);
               let fine = if is_cut { floor(fine) } else { round_even(fine) };
               let texels = if bit(sampler[0], 19) && bit(filters, 20) { fmul(floor(fmul(fine, 0.0078125)), 0.5) } else { fmul(fine, 0.00390625) };
-              position[axis] = fmul(fadd(texels, nudge), steps[axis]);
+              by_hand[axis] = fmul(fadd(texels, nudge), steps[axis]);
           }
       } else if specialize(filters == 0 && !is_cut) {
           let steps = texel_steps(texture, level);
-          for axis in 0..3 { position[axis] = fadd(given[axis], fmul(steps[axis], 0.001953125)); }
+          for axis in 0..3 {
+              let is_linear = axis == 2 && texture.shape == SHAPE_VOLUME && specialize(bit(sampler[2], 25));
+              if !is_linear { position[axis] = fadd(given[axis], fmul(steps[axis], 0.001953125)); }
+          }
       }
+      for axis in 0..3 { position[axis] = f32::from_bits(seldom(position[axis].to_bits(), by_hand[axis].to_bits(), is_by_hand)); }
       position
   }
 

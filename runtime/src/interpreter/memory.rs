@@ -30,7 +30,7 @@ pub(super) struct Memory<'a> {
     persistent: &'a mut [u8],
     shape: Shape,
     /// The entry point, and the code that direct branches reach from it.
-    code: (u64, OwnCode),
+    pub code: (u64, OwnCode),
     /// Shared and private memory are held only up to the last byte written, so a workgroup pays for what it uses.
     shared: Vec<u8>,
     private: Vec<Vec<u8>>,

@@ -117,6 +117,10 @@ impl Workgroup<'_> {
             _ => return Err(Cause::Refused("only a host converts the format of a store")),
         };
         let (_, bytes, _) = image.linear().map_err(Cause::Image)?;
+        let (entry, code) = &self.memory.code;
+        if code.room(*entry, address) < bytes.into() {
+            return Err(Cause::Fault { kind: FaultKind::CodeWrite, address: Some(address) });
+        }
         self.memory.global.write(address, &new.to_le_bytes()[..bytes as usize]);
         Ok(results)
     }

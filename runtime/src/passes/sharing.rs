@@ -21,7 +21,7 @@ use crate::heap::HeapKey;
 use crate::image::routes::Route;
 use crate::image::{Placement, TexelType, View};
 use crate::ir::{Address, FALSE, Ir, Kind, MemoryOp, ZERO};
-use crate::machine::{Ops, Pc, Value};
+use crate::machine::{Input, Ops, Pc, Value};
 use crate::plan::Preview;
 use crate::{Op, Type};
 
@@ -116,6 +116,7 @@ pub(crate) fn sharing(
             let Placement { start, bytes, .. } = analysis.placement(*reach, group).unwrap_or_default();
             analysis.floating.preview.image_writes.early.push([start, bytes]);
         }
+        analysis.check_code(*reach, group);
         // Images come first.
         if matches!(reach, Reach::Bound(_) | Reach::Picked) {
             let others = groups[index + 1..].iter().filter(|other| group.conflicts(&other.1));
@@ -235,6 +236,20 @@ impl Analysis<'_, '_> {
         let texels = TexelType::ALL[ir.as_constant(Address::of(ir, &first).texels).unwrap_or(0).min(2) as usize];
         let view = ir.image_op(&first).map_or_else(View::default, |image| View { texels, ..image.view });
         preview.is_served(ir, words, |descriptor| HeapKey::Image(descriptor, view), first.pc)
+    }
+
+    /// Moves the writes of a linear image that may hold the shader's code to guest memory, where they are reported.
+    fn check_code(&mut self, reach: Reach, group: &Group) {
+        let Some(image) = group.earliest_write.and_then(|_| self.placement(reach, group)) else { return };
+        let (floating, entry) = (&mut self.floating, Kind::Input(Input::EntryAddress));
+        let ((first, bytes), entry) = (floating.preview.code.hull(), floating.ir.float(entry, Type::B64, [FALSE; 3]));
+        let [first, bytes] = [first as u64, bytes].map(|bits| floating.constant(Type::B64, bits));
+        let start = floating.op(Op::Add, &[entry, first]);
+        let overlap = floating.overlap([image.start, image.bytes], [start, bytes]);
+        let holds_code = floating.op(Op::And, &[image.is_addressable, overlap]);
+        if floating.holds(holds_code) {
+            self.result.routes.extend(group.writes.iter().map(|write| (op(floating.ir, write.0).pc, Route::InMemory)));
+        }
     }
 
     /// The first of the pair is an image.

@@ -36,6 +36,12 @@ impl OwnCode {
         })
     }
 
+    /// The distance from the entry point of its first byte, and the bytes from there to its last.
+    pub fn hull(&self) -> (i64, u64) {
+        let (&(first, _), &(last, bytes)) = self.0.first().zip(self.0.last()).unwrap_or((&(0, 0), &(0, 0)));
+        (first, last.abs_diff(first) + bytes)
+    }
+
     /// The bytes from `address` up to the next code.
     #[inline]
     pub fn room(&self, entry: u64, address: u64) -> u64 {

@@ -279,6 +279,44 @@ fn the_shader_swizzles_and_converts_where_it_is_asked_to() {
 }
 
 #[test]
+fn a_tiled_image_is_filtered_in_place_and_a_buffer_inside_it_is_a_fault() {
+    require!(Llvm, Vulkan);
+    let device = own_device();
+    let (mut emulator, texture) =
+        (Emulator::new(&device, vk::SampleCountFlags::TYPE_1), tiled(PLANE_ARRAY, RGBA8_SINT));
+    for descriptor in ["s[0:7]", "s[20:27]"] {
+        emulator.run(
+            texture,
+            Conversion::FORMAT,
+            "v_mov_b32 v8, 0; image_store v8, [v1, v8, v3], s[0:7] dmask:1 dim:2D_ARRAY",
+        );
+        let body = format!(
+            "{FILL}; v_xor_b32 v9, 3, v1; v_cvt_f32_u32 v9, v9; v_cvt_f32_u32 v10, v3
+            image_sample_lz v[4:7], [v9, v8, v10], {descriptor}, s[16:19] dmask:15 dim:2D_ARRAY unorm"
+        );
+        let mut recorder = Recorder::new(&device).unwrap();
+        let mut attempt = || {
+            let recorded = emulator.record(&mut recorder, texture, (Conversion::FORMAT, &Options::default()), &body);
+            let (feedback, out) = emulator.finish(&mut recorder, recorded.unwrap());
+            for &key in &feedback.missed {
+                let HeapKey::Image(words, view) = key else { panic!("{key:?}") };
+                let host = emulator.view(&words, view, Usage::default()).unwrap();
+                // SAFETY: the emulator keeps its views until it is dropped.
+                unsafe { recorder.heap().unwrap().insert_image(words, view, host) }.unwrap();
+            }
+            feedback.faults.is_empty().then_some(out)
+        };
+        let expected = (0..32).flat_map(|lane| [3 - lane % 4, 10 + lane / 16, 127, -128i32 as u32]);
+        assert_eq!(attempt().or_else(attempt), Some(Vec::from_iter(expected)), "{descriptor}");
+    }
+
+    let mut recorder = Recorder::new(&device).unwrap();
+    let inside_output = Texture { address: OUT + 256, tiling: 1, ..texture };
+    let recorded = emulator.record(&mut recorder, inside_output, (Conversion::FORMAT, &Options::default()), FILL);
+    assert_eq!(emulator.finish(&mut recorder, recorded.unwrap()).0.faults[0].kind(), Some(FaultKind::SharedImage));
+}
+
+#[test]
 fn a_miss_is_reported_and_a_removed_slot_waits_for_its_frames() {
     require!(Llvm, Vulkan);
     let device = own_device().with_heap_slots(1);

@@ -2,8 +2,11 @@
 
 mod descriptors;
 mod emulator;
+mod fields;
 mod forms;
 mod heap;
+mod rows;
+mod sharing;
 mod stride;
 mod texels;
 mod variants;
