@@ -417,6 +417,7 @@ impl PixelLaunchBuilder {
     pub fn program_resources(mut self, rsrc1: u32, rsrc2: u32) -> Self {
         let resources = [self.read(&registers::RSRC1_PS, rsrc1), self.read(&registers::RSRC2_PS, rsrc2)];
         self.0.program.read_resources(resources, 29);
+        self.0.program.mode |= field(rsrc2, 16, 9) << 12;
         self
     }
 

@@ -55,7 +55,7 @@ const RSRC1: &[Field] = &[
 const RSRC2: &[Field] = &[
     Field("SCRATCH_EN", 0, 0, Honoured),
     Field("USER_SGPR", 1, 5, Honoured),
-    Field("TRAP_PRESENT", 6, 6, Refused("a trap handler")),
+    Field("TRAP_PRESENT", 6, 6, Honoured),
     Field("USER_SGPR_MSB", 27, 27, Honoured),
     Field("SHARED_VGPR_CNT", 28, 31, Refused("sharing of VGPRs between the halves of a wave")),
 ];
@@ -136,7 +136,7 @@ pub(super) const RSRC2_PS: Register = Register(
         &[
             Field("WAVE_CNT_EN", 7, 7, Refused("a count of waves")),
             Field("EXTRA_LDS_SIZE", 8, 15, LDS),
-            Field("EXCP_EN", 16, 24, EXCEPTIONS),
+            Field("EXCP_EN", 16, 24, Honoured),
             Field("LOAD_COLLISION_WAVEID", 25, 25, Refused("ordered shading")),
             Field("LOAD_INTRAWAVE_COLLISION", 26, 26, Refused("ordered shading")),
         ],
@@ -165,7 +165,7 @@ pub(super) const RSRC2_VS: Register = Register(
             Field("OC_LDS_EN", 7, 7, Refused("tessellation")),
             Field("SO_BASE_EN", 8, 11, Refused("stream-out")),
             Field("SO_EN", 12, 12, Refused("stream-out")),
-            Field("EXCP_EN", 13, 21, EXCEPTIONS),
+            Field("EXCP_EN", 13, 21, Honoured),
             Field("PC_BASE_EN", 22, 22, Refused("the base of the parameter cache")),
             Field("DISPATCH_DRAW_EN", 24, 24, Refused("a draw that a dispatch feeds")),
         ],
@@ -192,7 +192,7 @@ pub(super) const RSRC2_GS: Register = Register(
     &[
         RSRC2,
         &[
-            Field("EXCP_EN", 7, 15, EXCEPTIONS),
+            Field("EXCP_EN", 7, 15, Honoured),
             // A register that is not loaded may hold anything, and so its id too.
             Field("ES_VGPR_COMP_CNT", 16, 17, Harmless),
             Field("OC_LDS_EN", 18, 18, Refused("tessellation")),

@@ -200,7 +200,6 @@ impl VertexLaunchBuilder {
     /// Refuses a state that the hardware cannot have, or that is not supported.
     pub fn build(self) -> Result<VertexLaunch, Error> {
         let Self(mut launch, Registers { resources, stages }) = self;
-        launch.program.check()?;
         registers::SHADER_STAGES_EN.read(stages).map_err(refusal)?;
         launch.outputs = registers::VS_OUT_CNTL.read(launch.outputs).map_err(refusal)?;
         let (tables, loaded_vgprs, (wave32, name)) = match launch.ngg {
@@ -210,7 +209,9 @@ impl VertexLaunchBuilder {
         if let Some(words) = resources {
             tables.iter().zip(words).try_for_each(|(table, word)| table.read(word).map(drop)).map_err(refusal)?;
             launch.has_primitive_id = field(words[0], loaded_vgprs, 2) >= 2;
+            launch.program.mode |= field(words[1], if launch.ngg { 7 } else { 13 }, 9) << 12;
         }
+        launch.program.check()?;
         if bit(stages, wave32) && launch.program.shape.wave != 32 {
             return Err(refusal(format!(
                 "VGT_SHADER_STAGES_EN.{name} asks for waves of 32, and the launch's are of 64"

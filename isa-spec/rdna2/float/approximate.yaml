@@ -60,17 +60,25 @@ functions: |
       } else if strict_floats() {
           careful_root(curve, x)
       } else {
-          unless_rare(host_root(curve, x), (exponent_field(x) - 2) as u32 > 2040, careful_root(curve, x))
+          let is_extreme = (exponent_field(x) - 2) as u32 > 2040;
+          let is_invalid = curve != Curve::Rcp && sign_of(x) != 0;
+          unless_rare(host_root(curve, x), is_extreme | is_invalid, careful_root(curve, x))
       }
   }
 
-  /// The host sees only a number near 1, as it may flush denormals. A root takes an even exponent out.
+  /// The host sees only a number near 1, as it may flush denormals, and Mesa's own sequences lose signs and NaNs.
+  /// A root takes an even exponent out.
   fn careful_root(curve: Curve, x: f64) -> f64 {
-      let (mantissa, exponent) = split_exponent(float_input(x));
+      let operand = float_input(x);
+      let (mantissa, exponent) = split_exponent(operand);
       let odd = curve != Curve::Rcp && exponent & 1 != 0;
       let result = host_root(curve, if odd { fadd(mantissa, mantissa) } else { mantissa });
       let n = match curve { Curve::Rcp => -exponent, Curve::Rsq => -(exponent >> 1), _ => exponent >> 1 };
-      unless_nan(x, if curve != Curve::Rcp && x < 0.0 { invalid::<f64>() } else { scaled(result, n) })
+      // A zero and an infinity are each other's reciprocals.
+      let swapped = f64::from_bits(operand.to_bits() ^ infinity::<f64>());
+      let special = if curve == Curve::Sqrt || not_a_number(operand) { operand } else { swapped };
+      let root = if is_finite(operand) & (magnitude(operand) != 0) { scaled(result, n) } else { special };
+      unless_nan(x, if curve != Curve::Rcp && x < 0.0 { invalid::<f64>() } else { root })
   }
 
   fn host_root<T>(curve: Curve, x: T) -> T {

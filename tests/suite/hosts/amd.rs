@@ -38,5 +38,5 @@ fn kernels_run_on_amd_with_subgroups_of_64() {
 fn floats_obey_their_mode_on_amd() {
     let tests = ["flushing_and_keeping_modes_are_obeyed", "a_shader_that_only_truncates_is_obeyed"];
     let names = tests.map(|name| format!("floats::rdna2::{name}"));
-    pass_through_aco(32, &[&names[0], &names[1]]);
+    pass_through_aco(32, &[&names[0], &names[1], "hosts::roots_and_reciprocals_of_special_doubles_are_right"]);
 }

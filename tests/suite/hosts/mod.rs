@@ -3,7 +3,7 @@
 use rspirv::spirv::ExecutionMode;
 use wavelift::{HostProfile, Shader, WaveLowering};
 
-use crate::harness::{Case, Wave, at_subgroup_sizes};
+use crate::harness::{Case, Wave, at_subgroup_sizes, pointer};
 
 mod amd;
 mod cut_loops;
@@ -81,4 +81,29 @@ fn floats_round_to_whole_numbers_rightly_on_wide_subgroups() {
         .buffer("out", [0; 12 * 32])
         .expect("out", expected.flat_map(|(single, double)| [single.to_bits(), halves(double)[0], halves(double)[1]]));
     at_subgroup_sizes(&[8, 16], || drop(case.check_vulkan()));
+}
+
+/// Mesa builds these from f32 operations, and then gives +0 for 1 / -inf and for 1 / NaN.
+#[test]
+fn roots_and_reciprocals_of_special_doubles_are_right() {
+    let inputs = [0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, -f64::NAN, -4.0, -2_f64.powi(900)];
+    let mut text = "v_lshlrev_b32 v1, 3, v0\n v_mul_u32_u24 v2, 24, v0
+        buffer_load_dwordx2 v[4:5], v1, s[0:3], 0 offen\n"
+        .to_owned();
+    for (name, offset) in [("rcp", 0), ("rsq", 8), ("sqrt", 16)] {
+        text += &format!(
+            "v_{name}_f64 v[6:7], v[4:5]\n v_cmp_o_f64 vcc_lo, v[6:7], v[6:7]
+            v_cndmask_b32 v6, -1, v6, vcc_lo\n v_cndmask_b32 v7, -1, v7, vcc_lo
+            buffer_store_dwordx2 v[6:7], v2, s[4:7], 0 offen offset:{offset}\n"
+        );
+    }
+    let results = inputs.into_iter().flat_map(|x| [1.0 / x, 1.0 / x.sqrt(), x.sqrt()]);
+    let expected = results.flat_map(|y| pointer(if y.is_nan() { u64::MAX } else { y.to_bits() }));
+    let case = Case::assembly(Wave::Wave32, text + "s_endpgm")
+        .workgroup([8, 1, 1])
+        .buffer("in", inputs.into_iter().flat_map(|x| pointer(x.to_bits())))
+        .buffer("out", [0; 48])
+        .expect("out", expected);
+    case.check();
+    case.key("float", "strict").check_vulkan();
 }

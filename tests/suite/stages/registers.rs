@@ -27,12 +27,12 @@ fn no_bit_of_a_vertex_launchs_registers_is_dropped() {
     let (plain, ngg) = (|| VertexLaunch::builder(Wave::Wave64), || VertexLaunch::builder(Wave::Wave64).ngg(true));
     let map = "u..- --u- u.ux uuuu uuuu ---- ---- ----";
     check("SPI_SHADER_PGM_RSRC1_VS", 0, map, |word| plain().program_resources(word, 0).build());
-    let map = "xxxx u..x .x-- ---- ---x xxxx xxuu uuu-";
+    let map = "xxxx u..x .xuu uuuu uuux xxxx xuuu uuuu";
     check("SPI_SHADER_PGM_RSRC2_VS", 0, map, |word| plain().program_resources(0, word).build());
     // The registers come before the choice of NGG here.
     let map = "uu-. ---- u.ux uuuu uuuu ---- ---- ----";
     check("SPI_SHADER_PGM_RSRC1_GS", 0, map, |word| plain().program_resources(word, 0).ngg(true).build());
-    let map = "xxxx u--- ---- -x-- ---- ---- -xuu uuu-";
+    let map = "xxxx u--- ---- -x-- uuuu uuuu uuuu uuuu";
     check("SPI_SHADER_PGM_RSRC2_GS", 0, map, |word| ngg().program_resources(0, word).build());
     let map = ".... .-ux x--x x--- --ux --x- xxx- xxxx";
     check("VGT_SHADER_STAGES_EN", 0, map, |word| plain().stages(word).build());
@@ -47,7 +47,7 @@ fn no_bit_of_a_pixel_launchs_registers_is_dropped() {
     let pixel = || PixelLaunch::builder(Wave::Wave64).inputs(&[PixelInput::X, PixelInput::SampleCoverage]);
     let map = "..u. x--- u.ux uuuu uuuu ---- ---- ----";
     check("SPI_SHADER_PGM_RSRC1_PS", 0, map, |word| pixel().program_resources(word, 0).build());
-    let map = "xxxx uxx- ---- ---- ---- ---- xxuu uuu-";
+    let map = "xxxx uxxu uuuu uuuu ---- ---- xuuu uuuu";
     check("SPI_SHADER_PGM_RSRC2_PS", 0, map, |word| pixel().program_resources(0, word).build());
     let map = ".... .... .... .... uuuu uuuu xuuu uuuu";
     check("SPI_PS_INPUT_ENA", 0, map, |word| pixel().input_enable(word, 0xffff).build());
@@ -61,4 +61,12 @@ fn no_bit_of_a_pixel_launchs_registers_is_dropped() {
     let map = ".... .... x--- ..-x ---u u-uu xu-u .xuu";
     check("DB_SHADER_CONTROL", 0, map, |word| pixel().depth_control(word).build());
     assert!(!pixel().depth_control(1 << 11).build().unwrap().allows_alpha_to_coverage());
+}
+
+#[test]
+fn exceptions_are_refused_only_with_a_trap_handler() {
+    let vertex = VertexLaunch::builder(Wave::Wave64).program_resources(0, 1 << 6 | 1 << 13).build();
+    assert_mentions(vertex.unwrap_err(), &["EXCP_EN"]);
+    let pixel = PixelLaunch::builder(Wave::Wave64).program_resources(0, 1 << 6 | 1 << 24).build();
+    assert_mentions(pixel.unwrap_err(), &["EXCP_EN"]);
 }

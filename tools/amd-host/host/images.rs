@@ -1,9 +1,9 @@
 //! The T# and the S# that RADV would write for a view or a sampler. A view lies on the guest's own linear texels.
 
-use wavelift::DescriptorType;
 use wavelift::heap::HeapKey;
 use wavelift::image::{Format, ImageShape, SamplerUse, View, ViewFormat};
 use wavelift::rdna2::{Chip, decode_image};
+use wavelift::{AddressSpace, DescriptorType, GuestMemory, Region};
 
 use super::Result;
 use super::memory::DeviceMemory;
@@ -12,6 +12,25 @@ use super::memory::DeviceMemory;
 const ZERO: u32 = 0;
 const ONE: u32 = 1;
 const X: u32 = 4;
+
+/// Guest memory that serves only the images that are mapped.
+pub struct Served<'a>(pub &'a AddressSpace);
+
+impl GuestMemory for Served<'_> {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
+        self.0.read(address, bytes)
+    }
+
+    fn region(&self, address: u64) -> Option<Region> {
+        self.0.region(address)
+    }
+
+    fn serves(&self, key: HeapKey) -> std::result::Result<(), String> {
+        let HeapKey::Image(words, _) = key else { return Ok(()) };
+        let unmapped = decode_image(Chip::Gfx1030, words).filter(|image| self.region(image.address).is_none());
+        unmapped.map_or(Ok(()), |image| Err(format!("the image at {:#x} is not mapped", image.address)))
+    }
+}
 
 fn set(word: &mut u32, low: u32, width: u32, value: u32) {
     let mask = (1 << width) - 1;

@@ -8,8 +8,10 @@ mod pipeline;
 use std::process::Command;
 
 use wavelift::heap::{self, HeapKey, MISS_WORDS};
-use wavelift::job::{Job, Outcome};
-use wavelift::{BindingKind, Bindings, DescriptorType, FAULT_WORDS, HostProfile, Options, Shader, check_faults};
+use wavelift::job::{self, Job, Outcome};
+use wavelift::{
+    BindingKind, Bindings, DescriptorType, FAULT_WORDS, FaultKind, HostProfile, Options, Shader, check_faults,
+};
 
 use self::memory::DeviceMemory;
 use self::pipeline::Pipeline;
@@ -35,8 +37,10 @@ pub fn is_chosen() -> bool {
 
 /// Like `Job::run`. A refusal or a fault of the guest's shader is a `job::Error`.
 pub fn run(job: &Job, profile: &HostProfile, options: &Options) -> Result<Outcome> {
-    let shader = job.translate(profile, options)?;
-    let (pipeline, bindings) = (Pipeline::new(&shader, profile)?, shader.plan().evaluate(&job.dispatch())?);
+    let (served, given) = (images::Served(job.memory()), job.dispatch());
+    let guest = wavelift::Dispatch::new(given.entry, given.arguments, &served);
+    let shader = wavelift::translate(job.guest(), &guest, profile, options).map_err(job::Error::from)?;
+    let (pipeline, bindings) = (Pipeline::new(&shader, profile)?, shader.plan().evaluate(&guest)?);
     let mut picked = Vec::new();
     loop {
         let counts = job.groups().counts(job.memory())?;
@@ -45,12 +49,15 @@ pub fn run(job: &Job, profile: &HostProfile, options: &Options) -> Result<Outcom
             Dispatch { job, shader: &shader, bindings: &bindings, picked: &picked, counts, memory, hidden: Vec::new() };
         dispatch.run(&pipeline)?;
         let missed = Vec::from_iter(HeapKey::missed(&dispatch.read(BindingKind::Misses, MISS_WORDS)));
-        let faults = dispatch.read(BindingKind::Faults, FAULT_WORDS).try_into().expect("as many as were asked for");
+        let faults: [u32; FAULT_WORDS] =
+            dispatch.read(BindingKind::Faults, FAULT_WORDS).try_into().expect("as many as were asked for");
         let memory = dispatch.memory.download(job.memory());
         let known = picked.len();
         missed.into_iter().for_each(|key| picked.extend((!picked.contains(&key)).then_some(key)));
-        if picked.len() == known || picked.len() > ARRAY_SLOTS {
-            check_faults(faults, job.guest(), &job.dispatch()).map_err(wavelift::job::Error::from)?;
+        if faults[0] == FaultKind::Assumption as u32 {
+            return run(job, profile, &options.clone().optimistic(false));
+        } else if picked.len() == known || picked.len() > ARRAY_SLOTS {
+            check_faults(faults, job.guest(), &guest).map_err(job::Error::from)?;
             return Ok(job.outcome(memory, vec![shader]));
         }
     }
