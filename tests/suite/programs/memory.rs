@@ -406,14 +406,10 @@ impl Generator {
 
     /// Lanes of a wave talk through memory with no barrier.
     pub fn wave_exchange(&self) -> Node {
-        if self.random.one_in(6) {
-            // The counter is the word of the wave's first lane.
-            let counter = format!(
-                "v_readfirstlane_b32 s26, v0; s_andn2_b32 s26, s26, {}; s_mul_i32 m0, s26, {LDS_ROW}",
-                self.launch.wave - 1
-            );
+        // The counter is the first lane's word. No register moves it, so other waves would race for it.
+        if self.random.one_in(6) && self.launch.workgroup.iter().product::<u32>() <= self.launch.wave {
             let name = self.random.pick(&["append", "consume"]);
-            return Node::code(format!("{counter}; ds_{name} v16 offset:{LDS_WAVE_MAIL}; {}", self.absorb("v16")))
+            return Node::code(format!("ds_{name} v16 offset:{LDS_WAVE_MAIL}; {}", self.absorb("v16")))
                 .needing(&[Need::Lds]);
         }
         let (post, read, needs) = self.mail(LDS_WAVE_MAIL);
