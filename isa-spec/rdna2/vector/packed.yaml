@@ -56,11 +56,12 @@ instructions:
     operands: "vdst: InOut<[f16; 2]>, src0: [f16; 2], src1: [f16; 2]"
     does: for i in 0..2 { vdst[i] = fused(src0[i], src1[i], vdst[i]); }
 
+  # The result is written as bits, because it ignores `clamp` (measured).
   V_DOT2_F32_F16:
     encoding: {VOP3P: 0x13}
     only: Gfx1030
-    operands: "vdst: Out<f32>, src0: [f16; 2], src1: [f16; 2], src2: f32"
-    does: vdst = half_dot(src0, src1, src2);
+    operands: "vdst: Out<u32>, src0: [f16; 2], src1: [f16; 2], src2: f32"
+    does: vdst = half_dot(src0, src1, src2).to_bits();
 
   V_DOT2C_F32_F16:
     encoding: {VOP2: 0x02}
@@ -121,11 +122,27 @@ functions: |
       if clamp { saturate::<T, i64>(exact) } else { wrapped }
   }
 
-  /// Two fused steps. A NaN is quieted in any mode (measured); how hardware rounds the sum is not known.
+  /// It rounds once, and quiets a NaN in any mode (measured). The products are exact, and what their sum and the next
+  /// lose is added last, rounded to odd (Boldo and Melquiond).
   fn half_dot(a: [f16; 2], b: [f16; 2], addend: f32) -> f32 {
-      let mut sum = addend;
-      for i in 0..2 { sum = fused(single_input(a[i]), single_input(b[i]), sum); }
-      if strict_floats() && not_a_number(sum) { quieted(sum) } else { sum }
+      let (a0, b0, a1, b1) = (single_input(a[0]), single_input(b[0]), single_input(a[1]), single_input(b[1]));
+      let (products, first_loss) = sum_and_loss(fmul(a0, b0), fmul(a1, b1));
+      let (head, second_loss) = sum_and_loss(products, normal_input(addend));
+      let (tail, lost) = sum_and_loss(first_loss, second_loss);
+      let odd = tail.to_bits() - ((tail.to_bits() ^ lost.to_bits()) >> 31) | 1;
+      let tail = if magnitude(lost) != 0 { f32::from_bits(odd) } else { tail };
+      let has_tail = is_finite(head) & (magnitude(first_loss) != 0);
+      let (left, right) = if has_tail { (head, tail) } else { (products, addend) };
+      let sum = left + right;
+      if strict_floats() && not_a_number(sum) { quieted(first_nan(a0, b0, first_nan(a1, b1, addend))) } else { sum }
+  }
+
+  /// `a + b` to nearest, whatever MODE says, and what that lost. No denormal takes part.
+  fn sum_and_loss(a: f32, b: f32) -> (f32, f32) {
+      let (lesser, greater) = if magnitude(a) < magnitude(b) { (a, b) } else { (b, a) };
+      let control = host_control::<f32>() & FLUSH_RESULT;
+      let sum = ieee_add(greater, lesser, control);
+      (sum, ieee_sub(lesser, ieee_sub(sum, greater, control), control))
   }
 
   /// It rounds once, by the f16 fields of MODE, and quiets a NaN in any mode (measured).

@@ -158,3 +158,27 @@ fn sines_and_logarithms_are_close_near_their_zeros() {
         }
     }
 }
+
+#[test]
+fn a_dot_product_rounds_once_and_ignores_clamp() {
+    // Two pairs of halves, the addend, and the result to nearest and toward zero.
+    let rows: [[u32; 5]; 6] = [
+        // 2^24 + 1 + 2^-48, and 2^24 + 3 - 2^-48.
+        [0x0001_3c00, 0x0001_3c00, 0x4b80_0000, 0x4b80_0001, 0x4b80_0000],
+        [0x8001_3c00, 0x0001_3c00, 0x4b80_0001, 0x4b80_0001, 0x4b80_0001],
+        // A product of 2^30 cancels the other, or the addend.
+        [0xf800_7800, 0x7800_7800, 0x3f80_0001, 0x3f80_0001, 0x3f80_0001],
+        [0x7800_0001, 0x7800_0001, 0xce80_0000, 0x2780_0000, 0x2780_0000],
+        // 2^30 - 2^-48 + 2^-100, and an infinite product.
+        [0x7800_8001, 0x7800_0001, 0x0d80_0000, 0x4e80_0000, 0x4e7f_ffff],
+        [0x3c00_7c00, 0x3c00_3c00, 0x3f80_0000, 0x7f80_0000, 0x7f80_0000],
+    ];
+    let text = "v_mul_u32_u24 v1, 20, v0\n buffer_load_dwordx3 v[4:6], v1, s[0:3], 0 offen
+                v_dot2_f32_f16 v7, v4, v5, v6 clamp\n v_dot2c_f32_f16 v6, v4, v5
+                v_lshlrev_b32 v1, 3, v0\n buffer_store_dwordx2 v[6:7], v1, s[4:7], 0 offen\n s_endpgm";
+    for (mode, column) in [(0x1c0, 3), (0x1cf, 4)] {
+        let case = Case::assembly(Wave::Wave32, text).workgroup([6, 1, 1]).key("mode", mode);
+        let results = rows.iter().flat_map(|row| [row[column]; 2]);
+        case.buffer("in", rows.concat()).buffer("out", [0; 12]).expect("out", results).check();
+    }
+}
