@@ -73,17 +73,24 @@ fn a_job_with_too_much_memory_is_refused_before_any_is_taken() {
 }
 
 #[test]
-fn each_of_a_hundred_descriptors_in_a_table_is_bound_exactly() {
+fn more_descriptors_than_bindings_leave_the_others_exact_and_the_shader_lane_local() {
     require!(Llvm, SpirvTools);
     let load = |n| format!("s_load_dwordx4 s[8:11], s[4:5], {n} * 16\n buffer_load_dword v2, v1, s[8:11], 0 offen\n");
-    let sum = String::from_iter((0..120).map(|n| load(n) + "v_add_nc_u32 v3, v2, v3\n"));
+    let sum = String::from_iter((0..140).map(|n| load(n) + "v_add_nc_u32 v3, v2, v3\n"));
     let text = format!("v_lshlrev_b32 v1, 2, v0\n{sum} buffer_store_dword v3, v1, s[0:3], 0 offen\n s_endpgm");
     let case = Case::assembly(Wave::Wave32, text)
         .buffer("out", [0; 32])
-        .pointer("table", (0..120).flat_map(|n| descriptor(0x1000 + 128 * n, 128)))
-        .region("buffers", 0x1000, vec![0; 120 * 32]);
+        .pointer("table", (0..140).flat_map(|n| descriptor(0x1000 + 128 * n, 128)))
+        .region("buffers", 0x1000, vec![0; 140 * 32]);
     let shader = case.translate(&HostProfile::default()).unwrap();
-    assert_eq!(shader.report().to_string().matches("proved inside").count(), 121);
+    assert_eq!(shader.report().to_string().matches("proved inside").count(), 128);
+    assert_eq!(shader.report().packed, None);
+    // The plan notices when the last of them is the buffer that is written.
+    let aliased = (0..140).flat_map(|n| descriptor(if n < 139 { 0x1000 + 128 * n } else { Case::address(0) + 4 }, 128));
+    let moved = Case::assembly(Wave::Wave32, "s_endpgm").buffer("out", [0; 32]).pointer("table", aliased);
+    let job = moved.region("buffers", 0x1000, vec![0; 140 * 32]).load().unwrap();
+    assert!(shader.plan().evaluate(&case.load().unwrap().dispatch()).is_ok());
+    assert!(shader.plan().evaluate(&job.dispatch()).is_err());
 }
 
 #[test]

@@ -20,6 +20,8 @@ const MAX_TABLES: u8 = 3;
 const MAX_GAP: usize = 4;
 /// The most values that are tried for each half of a target, or of a table's address.
 const MAX_WORDS: usize = 128;
+/// The most halves of tables' addresses that are paired with each other.
+const MAX_HALVES: usize = 32;
 /// The most operations between a target and the values that it is put together from.
 const MAX_ARITHMETIC: usize = 32;
 
@@ -31,8 +33,23 @@ struct Flow {
     lane: Option<u64>,
     /// How many loads its address leads through. With none, it is a part of the target itself.
     tables: u8,
-    /// It came through memory at an unknown place.
-    is_loose: bool,
+}
+
+/// The stores that a load may see although their places are not known to meet.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Pool {
+    space: Space,
+    /// All of that space, and not only those at unknown places.
+    is_whole: bool,
+    tables: u8,
+}
+
+/// Where some values come from.
+#[derive(Clone, Default)]
+struct Sources {
+    /// Floating values, each with its number of tables.
+    values: Vec<(u8, Value)>,
+    pools: Vec<Pool>,
 }
 
 /// A space, and a word's offset there if it is known.
@@ -42,6 +59,10 @@ pub(super) struct Pointers<'s, 'a, 'p> {
     pub formulas: &'s mut Formulas<'a, 'p>,
     body: &'s Body,
     stores: FxHashMap<Slot, Vec<Value>>,
+    /// Each is followed once, for all jumps and all lanes.
+    pools: FxHashMap<Pool, Sources>,
+    /// The latest roots whose tables were read, and the entries.
+    latest: (Vec<(u8, Value)>, Vec<Value>),
     /// The floating values found in addresses, each with its number of tables.
     roots: Vec<(u8, Value)>,
     pub steps: usize,
@@ -50,7 +71,8 @@ pub(super) struct Pointers<'s, 'a, 'p> {
 impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
     pub fn new(formulas: &'s mut Formulas<'a, 'p>, body: &'s Body) -> Self {
         let steps = formulas.ir.memory.len();
-        let mut pointers = Self { formulas, body, stores: FxHashMap::default(), roots: Vec::new(), steps };
+        let (stores, pools, latest, roots) = Default::default();
+        let mut pointers = Self { formulas, body, stores, pools, latest, roots, steps };
         for index in 0..steps {
             let op = pointers.formulas.ir.memory[index];
             for element in (0..op.access.count).filter(|_| op.action == Action::Store && op.access.size == 4) {
@@ -66,7 +88,7 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
         (op.access.space, offset.map(|offset| offset + 4 * u64::from(element)))
     }
 
-    /// Formulas that `target` may have. Many lead nowhere.
+    /// Formulas that `target` may have, other than the entries of tables. Many lead nowhere.
     pub fn candidates(&mut self, target: Value) -> Vec<Value> {
         let (mut parts, mut found) = (Vec::new(), Vec::new());
         self.roots.clear();
@@ -83,7 +105,6 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
                 }
             }
         }
-        found.extend(self.table_entries());
         found
     }
 
@@ -122,46 +143,63 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
     /// The floating values that may be copied to `value`. Those that lead to tables go to `roots`.
     /// If it `is_whole`, it may be an offset in the code, so that any constant counts.
     fn sources(&mut self, value: Value, is_whole: bool) -> Vec<Value> {
-        let mut pending = vec![Flow { value, lane: None, tables: 0, is_loose: false }];
-        let (mut seen, mut opened, mut words) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        let Sources { mut values, mut pools } = self.follow(vec![Flow { value, lane: None, tables: 0 }], true);
+        let mut seen = FxHashSet::default();
+        while let Some(pool) = pools.pop() {
+            if seen.insert(pool) {
+                let pooled = self.pool(pool);
+                self.steps += pooled.values.len() / 8;
+                let counts =
+                    |&(tables, value): &(u8, Value)| is_whole && tables == 0 || !self.formulas.ir[value].is_constant();
+                values.extend(pooled.values.into_iter().filter(counts));
+                pools.extend(pooled.pools);
+            }
+        }
+        self.roots.extend(values.iter().filter(|source| source.0 > 0));
+        self.distinct(values.into_iter().filter(|source| source.0 == 0).map(|source| source.1).collect())
+    }
+
+    fn pool(&mut self, pool: Pool) -> Sources {
+        if !self.pools.contains_key(&pool) {
+            let slots =
+                self.stores.iter().filter(|(slot, _)| slot.0 == pool.space && (pool.is_whole || slot.1.is_none()));
+            let stored =
+                slots.flat_map(|(_, values)| values).map(|&value| Flow { value, lane: None, tables: pool.tables });
+            let sources = self.follow(stored.collect(), false);
+            self.pools.insert(pool, sources);
+        }
+        self.pools[&pool].clone()
+    }
+
+    /// Follows values back as far as the places of loads and stores are known.
+    fn follow(&mut self, mut pending: Vec<Flow>, tells_lanes: bool) -> Sources {
+        let (mut seen, mut sources) = (FxHashSet::default(), Sources::default());
         while let Some(flow) = pending.pop().filter(|_| self.steps <= super::MAX_WORK) {
             let inst = self.formulas.ir[flow.value];
             if inst.ty == Type::Bool || !seen.insert(flow) {
                 continue;
             }
             self.steps += 1;
-            if inst.is_floating() {
-                match flow.tables {
-                    0 if flow.is_loose && inst.is_constant() && !is_whole => {}
-                    0 => words.push(flow.value),
-                    _ if flow.is_loose && !self.formulas.origin(flow.value).entry => {}
-                    tables => self.roots.push((tables, flow.value)),
-                }
-                continue;
-            }
             let (ir, to, [a, b, c]) = (&*self.formulas.ir, |value| Flow { value, ..flow }, inst.operands);
             match inst.kind {
+                _ if inst.is_floating() => sources.values.push((flow.tables, flow.value)),
                 Kind::Param => pending.extend(self.body.incoming(ir, flow.value).map(to)),
                 Kind::Op(Op::Select) => match tested_lane(ir, a).zip(flow.lane) {
                     Some((tested, read)) => pending.push(to(if tested == read { b } else { c })),
                     None => pending.extend([b, c].map(to)),
                 },
-                Kind::Op(Op::Shuffle) => pending.push(Flow { lane: ir.as_constant(b), ..to(a) }),
+                Kind::Op(Op::Shuffle) => {
+                    pending.push(Flow { lane: ir.as_constant(b).filter(|_| tells_lanes), ..to(a) })
+                }
                 Kind::Op(op) if op == Op::Assume || flow.tables > 0 => pending.extend([a, b, c].map(to)),
                 Kind::Element(element) if let Some(&op) = ir.memory_op(a) => {
                     let (space, offset) = self.slot(&op, element);
-                    let slots: Vec<_> = match offset {
-                        Some(_) => vec![(space, offset), (space, None)],
-                        None if opened.insert((space, flow.lane, flow.tables)) => {
-                            self.stores.keys().copied().filter(|slot| slot.0 == space).collect()
-                        }
-                        None => Vec::new(),
-                    };
-                    for slot in slots {
-                        let is_loose = flow.is_loose || offset.and(slot.1).is_none();
-                        let stored = self.stores.get(&slot).map_or(&[][..], Vec::as_slice);
-                        self.steps += stored.len() / 8;
-                        pending.extend(stored.iter().map(|&value| Flow { is_loose, ..to(value) }));
+                    let stored = offset.and(self.stores.get(&(space, offset))).map_or(&[][..], Vec::as_slice);
+                    self.steps += stored.len() / 8;
+                    pending.extend(stored.iter().copied().map(to));
+                    let pool = Pool { space, is_whole: offset.is_none(), tables: flow.tables };
+                    if !sources.pools.contains(&pool) {
+                        sources.pools.push(pool);
                     }
                     if space == Space::Global && flow.tables < MAX_TABLES {
                         pending.push(Flow { lane: None, tables: flow.tables + 1, ..to(op.base) });
@@ -170,7 +208,7 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
                 _ => {}
             }
         }
-        self.distinct(words)
+        sources
     }
 
     /// Keeps one of the values that always have the same bits. Those that derive from the entry point come first.
@@ -186,15 +224,26 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
         words
     }
 
-    /// What the roots lead to. The halves of a root's address may have come apart, so each pair of words is tried.
-    fn table_entries(&mut self) -> Vec<Value> {
+    /// The entries of the tables that the latest target may come from.
+    pub fn table_entries(&mut self) -> Vec<Value> {
+        self.roots.sort_unstable();
+        self.roots.dedup();
+        if self.latest.0 != self.roots {
+            self.latest = (self.roots.clone(), self.read_tables());
+        }
+        self.latest.1.clone()
+    }
+
+    /// The halves of a root's address may have come apart, so each pair of words is tried.
+    fn read_tables(&mut self) -> Vec<Value> {
         let mut addresses = Vec::new();
         for tables in (1..=MAX_TABLES).rev() {
             let roots = self.roots.iter().filter(|root| root.0 == tables).map(|root| root.1).collect();
             let roots = self.distinct(roots);
-            let (words, longs): (Vec<_>, Vec<_>) =
+            let (mut words, longs): (Vec<_>, Vec<_>) =
                 roots.iter().partition(|&&root| self.formulas.ir[root].ty == Type::B32);
             addresses.extend(longs);
+            words.truncate(MAX_HALVES);
             for &low in &words {
                 let highs = words.iter().filter(|&&high| high != low);
                 addresses.extend(highs.map(|&high| self.formulas.binary(Op::Pack, low, high)));

@@ -71,6 +71,8 @@ struct Probe<'a> {
     reasons: Vec<&'static str>,
     strict: bool,
     skims: bool,
+    /// It faults or is refused, whatever its operands.
+    fails: bool,
     control: Option<Control>,
     may_wait: bool,
     written: &'a mut RegisterSet,
@@ -100,6 +102,14 @@ pub(crate) fn written_registers(
     isa.execute(instruction, pc, &mut Probe::new(strict, written));
 }
 
+/// Whether the instruction always faults or is refused.
+pub(super) fn fails(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> bool {
+    let mut written = RegisterSet::default();
+    let mut probe = Probe::new(false, &mut written);
+    isa.execute(instruction, pc, &mut probe);
+    probe.fails
+}
+
 /// The reasons for which the instruction may be refused.
 pub(super) fn reasons(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> Vec<&'static str> {
     let mut written = RegisterSet::default();
@@ -113,7 +123,7 @@ pub(super) fn reasons(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> Vec<&
 
 impl<'a> Probe<'a> {
     fn new(strict: bool, written: &'a mut RegisterSet) -> Self {
-        Self { reasons: Vec::new(), strict, skims: true, control: None, may_wait: false, written }
+        Self { reasons: Vec::new(), strict, skims: true, fails: false, control: None, may_wait: false, written }
     }
 }
 
@@ -221,13 +231,16 @@ impl Machine for Probe<'_> {
         }
     }
 
-    fn fault(&mut self, _: Value, _: FaultKind) {}
-
-    fn refuse(&mut self, reason: &'static str) {
-        self.reasons.push(reason);
+    fn fault(&mut self, when: Value, _: FaultKind) {
+        self.fails |= when == ALWAYS;
     }
 
-    fn refuse_when(&mut self, _: Value, reason: &'static str) {
-        self.refuse(reason);
+    fn refuse(&mut self, reason: &'static str) {
+        self.refuse_when(ALWAYS, reason);
+    }
+
+    fn refuse_when(&mut self, when: Value, reason: &'static str) {
+        self.fails |= when == ALWAYS;
+        self.reasons.push(reason);
     }
 }

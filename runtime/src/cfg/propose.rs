@@ -2,7 +2,7 @@
 
 use super::formula::{Finding, Formulas};
 use super::pointers::Pointers;
-use super::probe::Control;
+use super::probe::{self, Control};
 use super::targets::possible_values;
 use super::{CallSite, Graph, MAX_WORK, Recovery, Work};
 use crate::error::{Cause, Error};
@@ -10,8 +10,8 @@ use crate::ir::{Block, Body, Ir};
 use crate::machine::{Pc, Value};
 use crate::plan::Preview;
 
-/// A guess at a function is dropped unless its first instructions decode: this many, or up to one that moves control.
-const TRIED_INSTRUCTIONS: usize = 1024;
+/// A guess at a function is dropped unless it can start, and decodes up to an instruction that moves control.
+const TRIED_INSTRUCTIONS: usize = 1 << 13;
 /// The most guesses of a jump that lead nowhere, and that the plan watches in case they come to.
 const MAX_IDLE_GUESSES: usize = 64;
 
@@ -123,20 +123,25 @@ impl Recovery<'_> {
         found: &mut Found,
         work: &mut usize,
     ) -> Result<(), Error> {
+        let (mut candidates, expected) = (pointers.candidates(target), self.expected_returns(site));
+        let is_return = candidates.iter().any(|&formula| {
+            let address = pointers.formulas.address(formula).filter(|_| !self.isa.branches_per_lane());
+            address.is_some_and(|address| expected.binary_search(&pointers.formulas.place(address)).is_ok())
+        });
+        if !is_return {
+            candidates.extend(pointers.table_entries());
+        }
+        *work += std::mem::take(&mut pointers.steps) + candidates.len() / 8;
+        self.check_work(site, *work)?;
+        if is_return {
+            return Ok(());
+        }
         let (mut mapped, mut idle) = (Vec::new(), Vec::new());
-        for formula in pointers.candidates(target) {
+        for formula in candidates {
             match pointers.formulas.address(formula) {
-                Some(address) if pointers.is_mapped(formula) => {
-                    mapped.push((pointers.formulas.place(address), formula))
-                }
+                Some(at) if pointers.is_mapped(formula) => mapped.push((pointers.formulas.place(at), formula)),
                 _ => idle.extend(pointers.formulas.origin(formula).data.then_some(formula)),
             }
-        }
-        *work += std::mem::take(&mut pointers.steps);
-        self.check_work(site, *work)?;
-        let expected = self.expected_returns(site);
-        if !self.isa.branches_per_lane() && mapped.iter().any(|(pc, _)| expected.binary_search(pc).is_ok()) {
-            return Ok(());
         }
         mapped.sort_unstable();
         let derived = found.targets.len();
@@ -166,17 +171,16 @@ impl Recovery<'_> {
             return index != 0 && self.code.instructions[index].leader;
         }
         let mut reader = self.dispatch.code_reader();
-        for _ in 0..TRIED_INSTRUCTIONS {
+        for tried in 0..TRIED_INSTRUCTIONS.min(MAX_WORK.saturating_sub(*work)) {
             *work += 1;
-            match reader.fetch(self.isa, pc) {
-                Err(_) => return false,
-                Ok(instruction) if self.isa.effects(&instruction).control || self.code.find(pc).is_ok() => break,
-                Ok(instruction) => pc.0 += 4 * i64::from(instruction.length),
+            let Ok(instruction) = reader.fetch(self.isa, pc) else { break };
+            if tried == 0 && probe::fails(self.isa, &instruction, pc) {
+                break;
+            } else if self.isa.effects(&instruction).control {
+                return true;
             }
-            if *work > MAX_WORK {
-                return false;
-            }
+            pc.0 += 4 * i64::from(instruction.length);
         }
-        true
+        false
     }
 }

@@ -17,7 +17,7 @@ pub(super) const MAX_ENTRIES: u64 = 1024;
 /// The most values that are visited for one jump.
 const MAX_STEPS: usize = 1 << 16;
 /// And for the choices that lead to a value of which nothing is known.
-const MAX_WASTED_STEPS: usize = 1 << 12;
+const MAX_WASTED_STEPS: usize = 1 << 11;
 const MAX_DEPTH: usize = 192;
 /// How many blocks above the jump are searched for a test of the table's index.
 const MAX_GUARDS: usize = 16;

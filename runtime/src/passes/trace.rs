@@ -4,6 +4,8 @@
 //! It only proposes: an access checks its address against each candidate's binding, and a miss goes untraced. So the
 //! search may guess, and it does look at the dispatch being translated to tell a pointer from a 64-bit offset.
 
+mod unbound;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -29,8 +31,10 @@ pub(crate) struct Traces {
     candidates: FxHashMap<Value, SmallVec<[u16; MAX_CANDIDATES]>>,
     pub images: Aliasing,
     pub confinement: Confinement,
-    /// Guards that hold while the buffers that are unmapped now stay so. Afterwards a faster shader can be made.
+    /// Guards that hold while the buffers that are unmapped now stay so, and those of `unwritten`.
     pub unmapped: Vec<(Value, u64)>,
+    /// The untraced loads of ranges that the shader does not write, sorted.
+    pub unwritten: Vec<Value>,
     /// The most resources that the shader may have.
     pub room: usize,
 }
@@ -53,12 +57,19 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
     preview.resources.clear();
     let candidates = FxHashMap::with_capacity_and_hasher(program.live.notable().count(), Default::default());
     let (images, (confinement, unmapped)) = (Aliasing::of(ir, program, preview), Default::default());
-    let mut traces = Traces { candidates, images, confinement, unmapped, room: max_resources };
+    let mut traces = Traces { candidates, images, confinement, unmapped, unwritten: Vec::new(), room: max_resources };
     let (mut roots, mut spilled) = (FxHashMap::default(), None);
     let writes = |value| ir.memory_op(value).is_some_and(|op| op.writes() && op.access.space != Space::Private);
     let only_reads = !program.live.notable().any(writes);
+    // Loads leave room for the descriptors that are yet to be written through.
+    let stores = program.live.notable().filter_map(|value| ir.memory_op(value)).filter(|op| op.writes());
+    let mut awaited: SmallVec<[_; 4]> = stores.filter_map(|op| unbound::checked_range(ir, op)).collect();
+    awaited.sort_unstable();
+    awaited.dedup();
+    awaited.truncate(max_resources / 2);
     for value in program.live.notable() {
         let Some(&op) = ir.memory_op(value).filter(|op| op.access.space == Space::Global) else { continue };
+        awaited.retain(|range| *range != [op.base, op.extent]);
         let is_whole_window = op.window.is_some() && ir[op.base].is_floating() && ir[op.extent].is_floating();
         let bases = match is_whole_window {
             true => std::slice::from_ref(&op.base),
@@ -75,7 +86,8 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
             let same = |other: &Traced| (other.base, other.extent, other.descriptor) == (base, extent, descriptor);
             let index = resources.iter().position(same).unwrap_or(resources.len());
             if index == resources.len() {
-                if index >= max_resources {
+                if index + awaited.len() >= max_resources {
+                    traces.unwritten.extend((is_whole_window && !op.writes() && max_resources > 0).then_some(value));
                     continue;
                 }
                 let is_uniform = resources.iter().filter(|other| other.is_uniform).count() < MAX_UNIFORM_BUFFERS;
@@ -90,6 +102,9 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
             usage.formatted |= op.window.is_some_and(|window| window.formatted);
             traces.candidates.entry(value).or_default().push(index as u16);
         }
+    }
+    if !traces.unwritten.is_empty() {
+        traces.unwritten = unbound::unwritten(ir, program, preview, traces.unwritten, &mut traces.unmapped);
     }
     for resource in 0..preview.resources.len() as u16 {
         if let Some(extent) = preview.resources[usize::from(resource)].extent

@@ -30,9 +30,12 @@ fn kernel(expression: &str, level: &'static str, stack: u32) -> Case {
 #[test]
 fn pointers_pass_through_scratch_and_arguments() {
     let model = |x: u32| [9 * x, x.pow(4), x][x as usize % 3];
-    kernel("twice(x % 3 == 0 ? triple : x % 3 == 1 ? square : flip, x)", "-O0", 512)
-        .expect("out", (0..32).map(model))
-        .check();
+    let case = kernel("twice(x % 3 == 0 ? triple : x % 3 == 1 ? square : flip, x)", "-O0", 512);
+    // `out` passes through scratch too, and zeros decode. It is not taken for a function.
+    let case = case.region("zeros", Case::address(0) + 128, [0; 4096]).expect("out", (0..32).map(model));
+    for shader in case.check() {
+        assert!(shader.code_ranges(0).map(|code| code.end - code.start).sum::<u64>() < 4 * 4096);
+    }
     let model = |x: u32| [3 * x, x * x, !x][x as usize % 3];
     kernel("((Pointer[]){triple, square, flip})[x % 3](x)", "-O2", 512).expect("out", (0..32).map(model)).check();
 }

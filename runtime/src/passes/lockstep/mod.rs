@@ -105,7 +105,7 @@ impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(u16, u16) -> bool> Analysis<'a, U, 
             && (a.1.action, a.1.access.size) == (b.1.action, b.1.access.size)
             && !self.program.live.is_used(a.0)
             && !self.program.live.is_used(b.0);
-        if a.1.access.space != b.1.access.space || commute {
+        if a.1.access.space != b.1.access.space || commute || self.traces.unwritten.binary_search(&b.0).is_ok() {
             return false;
         }
         if a.1.access.space == Space::Image {
