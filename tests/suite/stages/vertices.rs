@@ -122,7 +122,7 @@ fn ngg_that_culls_or_changes_its_primitives_is_refused() {
     for (code, cause) in [
         (format!("{ALLOCATE}{PACK} v_lshl_or_b32 v0, v5, 31, v0; {export}"), "changes its primitives"),
         (format!("{ALLOCATE}{PACK} v_xor_b32 v0, 1, v0; {export}"), "changes its primitives"),
-        (format!("{ALLOCATE}{PACK} v_cmpx_eq_u32 1, v5; {export}"), "operands that cannot be emulated"),
+        (format!("{ALLOCATE}{PACK} v_cmpx_eq_u32 1, v5; {export}"), "the shader drops primitives"),
         ("s_mov_b32 m0, 0x1003; s_sendmsg sendmsg(MSG_GS_ALLOC_REQ)".into(), "count of vertices or primitives"),
     ] {
         let code = format!("{code}; s_mov_BW EXEC, -1; v_mov_b32 v0, v5; {CORNERS}{EXPORTS}");
