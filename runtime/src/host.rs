@@ -132,7 +132,8 @@ pub struct HostProfile {
     pub singles: FloatControls,
     /// How the device computes f64.
     pub doubles: FloatControls,
-    /// Whether the driver may unroll a loop too few times, as Mesa 22 does. Modules then ask it to unroll none.
+    /// Whether the driver may unroll a loop too few times, as Mesa 22 does. Modules then ask it to unroll none,
+    /// and hide the range of each word that a loop carries, which that driver also gets wrong.
     pub unrolls_wrongly: bool,
 }
 

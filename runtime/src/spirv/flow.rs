@@ -123,7 +123,11 @@ impl Emitter<'_, '_> {
                         Some(rota) => self.begin_turn(rota, &carried),
                         None => self.module.open_loop(&carried),
                     };
-                    let params = entering.iter().map(|entry| entry.0).zip(labels.phis.iter().copied()).collect();
+                    let params = entering
+                        .iter()
+                        .zip(&labels.phis)
+                        .map(|(&(key, _), &phi)| (key, self.carried(key, phi)))
+                        .collect();
                     loops.push(OpenLoop { header, labels, scope: self.cached.len(), breaks: Vec::new(), rota });
                     Some(params)
                 }
@@ -167,6 +171,16 @@ impl Emitter<'_, '_> {
 
     fn type_of(&mut self, key: Value) -> Id {
         self.module.scalar(if key == DESTINATION { Scalar::U32 } else { Scalar::bits_of(self.ir[key].ty) })
+    }
+
+    /// What a loop's body reads for a phi. Mesa 22 bounds a word that comes round a loop by only one arm of a select,
+    /// and then multiplies it in 24 bits. It cannot see through two reversals.
+    fn carried(&mut self, key: Value, phi: Id) -> Id {
+        if !self.memory.host.unrolls_wrongly || self.type_of(key) != self.module.scalar(Scalar::U32) {
+            return phi;
+        }
+        let reversed = self.module.op(Spv::BitReverse, Scalar::U32, &[phi]);
+        self.module.op(Spv::BitReverse, Scalar::U32, &[reversed])
     }
 
     /// Opens an if and its first arm.

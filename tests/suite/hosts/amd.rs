@@ -21,7 +21,7 @@ fn kernels_run_on_amd() {
     pass_through_aco(32, &[&names[0], &names[1], "end_to_end::one_flipped_expected_bit_fails"]);
 }
 
-/// Mesa 22 unrolls a loop of the first of these kernels twice, and not eight times, unless the module forbids it.
+/// Mesa 22 gets loops of these kernels wrong, unless the module keeps it from unrolling them and bounding their words.
 #[test]
 fn random_kernels_run_on_amd() {
     require!(Cuda);
