@@ -77,7 +77,8 @@ impl Memory<'_> {
     /// Starts a routine that reports, by keeping its arguments for the quad.
     pub(super) fn keep_for_quad(&mut self, module: &mut Module, routine: Routine, arguments: &[Id]) {
         let words = match (routine, arguments) {
-            _ if !self.ending.relays => return,
+            // In lavapipe 22 a helper reads zeros from the page table, so its reports are false.
+            _ if !self.ending.relays || self.host.cuts_loops_short => return,
             (Routine::Report, &[kind, pc, address]) => {
                 [&[kind][..], &module.halves(pc, [0, 1]), &module.halves(address, [0, 1])].concat()
             }

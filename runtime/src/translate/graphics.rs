@@ -18,7 +18,7 @@ use crate::stage::StageInput;
 impl Translator<'_> {
     pub(super) fn graphics(&mut self, mut unit: Unit<'_>) -> Result<Option<Shader>, Error> {
         unit.ir.folds_quads = false;
-        let with_proxies = write_for_helpers(&mut unit.ir, &unit.program);
+        let with_proxies = write_for_helpers(&mut unit.ir, &unit.program, self.host);
         if self.is_partial {
             if let Some(program) = with_proxies {
                 self.advance(&mut unit, "writing for helpers", program)?;

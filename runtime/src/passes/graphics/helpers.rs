@@ -3,8 +3,12 @@
 //! To the guest's hardware a helper is a lane like any other, so one that is active writes. A host drops what helpers
 //! write. So the first covered lane of each quad, its *proxy*, makes their writes after its own, and hands back what
 //! their atomics return. Compilers leave whole-quad mode before a write; there the mask shows it, and nothing is added.
+//!
+//! Lavapipe 22 gives a helper zeros from a storage buffer, so there the proxy makes its vector loads too.
 
+use super::needs_quad;
 use crate::access::Space;
+use crate::host::HostProfile;
 use crate::ir::{Action, Builder, Ir, Kind, MemoryOp, Rewrite, ValueMap, ZERO, rebuild};
 use crate::machine::{Input, Ops, Value};
 use crate::passes::{Level, Program, Uniformity};
@@ -15,9 +19,15 @@ use crate::{Op, Type};
 const MAX_SWEEPS: usize = 16;
 
 /// The program comes back only if a helper may write. It then exchanges within quads.
-pub(crate) fn write_for_helpers(ir: &mut Ir, program: &Program) -> Option<Program> {
+pub(crate) fn write_for_helpers(ir: &mut Ir, program: &Program, host: &HostProfile) -> Option<Program> {
     let Program { body, live } = program;
-    let write = |value| ir.memory_op(value).filter(|op| op.writes() && op.access.space != Space::Private);
+    let is_shared = |value| needs_quad(ir, value) || ir.operands_of(Op::Shuffle, value).is_some();
+    let loads_too = host.cuts_loops_short && live.notable().any(is_shared);
+    let is_dropped = |op: &&MemoryOp| match op.action {
+        Action::Load => loads_too && op.access.space == Space::Global && !op.access.scalar,
+        _ => op.access.space != Space::Private,
+    };
+    let write = |value| ir.memory_op(value).filter(is_dropped);
     live.notable().find(|&value| ir.stage.is_pixel() && write(value).is_some())?;
     let is_exact = exact_masks(ir, program);
     let writes = Vec::from_iter(live.notable().filter(|&value| write(value).is_some_and(|op| !is_exact(op.when))));
@@ -127,8 +137,11 @@ impl Rewrite for Proxies {
             let when = builder.and(is_proxy, is_asked);
             let results = builder.memory(MemoryOp { when, ..theirs });
             if write.action != Action::Store {
-                let (is_served, answer) = (across(builder, when, distance), across(builder, results[0], distance));
-                self.map.results[0] = builder.select(is_served, answer, self.map.results[0]);
+                let is_served = across(builder, when, distance);
+                for (own, result) in self.map.results.iter_mut().zip(results).take(write.access.count.into()) {
+                    let answer = across(builder, result, distance);
+                    *own = builder.select(is_served, answer, *own);
+                }
             }
         }
     }
