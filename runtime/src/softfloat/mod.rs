@@ -12,8 +12,8 @@ pub(crate) mod tests;
 mod word;
 
 pub(crate) use denormals::round_to_half;
-use format::{DOUBLE, Number, SINGLE};
-pub(crate) use format::{Format, HALF};
+use format::{DOUBLE, Number};
+pub(crate) use format::{Format, HALF, SINGLE};
 pub(crate) use word::{Builder, Word};
 
 use crate::machine::{Ops, Value};

@@ -6,6 +6,7 @@ use rspirv::spirv::{Capability, ExecutionMode};
 use rustc_hash::FxHashMap;
 use wavelift_primitives::Slot;
 
+use super::float_runs::Runs;
 use super::floats::{Routine, is_zero_or_unit};
 use super::module::{Id, Module, Scalar};
 use super::rare::RarePaths;
@@ -14,6 +15,9 @@ use crate::host::HostProfile;
 use crate::ir::{Inst, Ir, Kind};
 use crate::passes::Program;
 use crate::{Class, Op, Type};
+
+/// The most f32 and f64 operations of a module that get code to keep denormals. Drivers take minutes to compile more.
+const MAX_KEEPING: [u32; 2] = [2048, 1024];
 
 /// How the host's arithmetic of one width behaves in this module.
 #[derive(Clone, Copy)]
@@ -25,6 +29,8 @@ pub(super) struct Environment {
     /// Whether the module declares that.
     is_declared: bool,
     pub toward_zero: bool,
+    /// Whether more operations keep denormals than `MAX_KEEPING`, so that they get the host's.
+    is_over_limit: bool,
     pub controls: FloatControls,
 }
 
@@ -47,14 +53,19 @@ impl Environment {
             is_declared: declared.is_some(),
             spares_selections: declared.is_none() && controls.denormals == Denormals::FlushedInArithmetic,
             toward_zero: false,
+            is_over_limit: false,
             controls,
         }
     }
 
-    /// Whether it treats denormals as a control word says.
+    /// Whether its denormals serve for a control word.
     #[inline]
     pub fn matches(&self, control: u64) -> bool {
-        self.denormals == if control & Op::FLUSH != 0 { Denormals::Flushed } else { Denormals::Kept }
+        if control & Op::FLUSH != 0 {
+            self.denormals == Denormals::Flushed
+        } else {
+            self.denormals == Denormals::Kept || self.is_over_limit
+        }
     }
 }
 
@@ -71,6 +82,7 @@ pub(super) struct Floats {
     environments: [Environment; 2],
     pub routines: FxHashMap<(Routine, Type), Id>,
     pub rare: RarePaths,
+    pub runs: Runs,
 }
 
 impl Floats {
@@ -105,7 +117,8 @@ impl Floats {
                 [keeping, flushing] => Some(if keeping >= flushing { Denormals::Kept } else { Denormals::Flushed }),
             };
             let toward_zero = truncates[width] && !rounds_to_nearest && controls.rounds_toward_zero;
-            Environment { toward_zero, ..Environment::choose(controls, wanted, ir.stage.is_compute()) }
+            let is_over_limit = votes[width][0] > MAX_KEEPING[width];
+            Environment { toward_zero, is_over_limit, ..Environment::choose(controls, wanted, ir.stage.is_compute()) }
         });
         // What a driver does unasked is not known under another direction: NVIDIA's then keeps some f32 denormals.
         if environments.iter().any(|environment| environment.toward_zero) {
@@ -114,7 +127,8 @@ impl Floats {
             }
         }
         let rare = if has_rare_paths { RarePaths::find(ir, program) } else { RarePaths::default() };
-        Self { environments, routines: FxHashMap::default(), rare }
+        let runs = Runs::find(ir, program, &rare, if environments[0].matches(0) { 0 } else { votes[0][0] as usize });
+        Self { environments, routines: FxHashMap::default(), rare, runs }
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 //! | --- | --- | --- |
 //! | keeps or flushes denormals | does the same | The host's operation. |
 //! | flushes | may keep | The same, with its operands and its result flushed. |
-//! | keeps | may flush | The same, and a call of an exact routine if an operand is tiny. |
+//! | keeps | may flush | The same, and a call of an exact routine if an operand is tiny. See also `float_runs`. |
 //! | rounds toward zero | rounds to nearest | A call of an exact routine. |
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
@@ -31,7 +31,7 @@ pub(super) enum Routine {
 }
 
 /// The magnitude of a constant.
-fn size_of(ir: &Ir, value: Value) -> Option<i64> {
+pub(super) fn size_of(ir: &Ir, value: Value) -> Option<i64> {
     ir.as_constant(value).map(|bits| (bits & ir[value].ty.ones() >> 1) as i64)
 }
 
@@ -87,7 +87,7 @@ fn may_vanish(ir: &Ir, plain: Op, [a, b, c]: [Value; 3]) -> bool {
 
 impl Module {
     /// Appends what `build` makes of these bits.
-    fn words<const N: usize>(
+    pub(super) fn words<const N: usize>(
         &mut self,
         ty: Type,
         ids: [Id; N],
@@ -242,7 +242,7 @@ impl Emitter<'_, '_> {
         self.module.primitive(plain, ty, &ids[..plain.operands().len()]).expect("it is one host instruction")
     }
 
-    fn host_operation(&mut self, plain: Op, operands: [Value; 3], flushes: bool) -> (Scalar, Id) {
+    pub(super) fn host_operation(&mut self, plain: Op, operands: [Value; 3], flushes: bool) -> (Scalar, Id) {
         let (ty, ids) = (self.ir[operands[0]].ty, self.float_operands(plain, operands, flushes));
         (super::primitives::scalar_of(plain.result(), ty), self.on_floats(plain, ty, ids))
     }
@@ -305,10 +305,13 @@ impl Emitter<'_, '_> {
         }
     }
 
+    pub(super) fn routine(&mut self, routine: Routine, ty: Type) -> Id {
+        *self.floats.routines.entry((routine, ty)).or_insert_with(|| self.module.float_routine(routine, ty))
+    }
+
     /// The operands of a routine's call.
     fn call(&mut self, routine: Routine, plain: Op, [a, b, c]: [Value; 3]) -> [Id; 4] {
-        let (ty, module) = (self.ir[a].ty, &mut self.module);
-        let function = *self.floats.routines.entry((routine, ty)).or_insert_with(|| module.float_routine(routine, ty));
+        let function = self.routine(routine, self.ir[a].ty);
         [function, self.bits(a), self.bits(b), self.bits(if plain == Op::Fma { c } else { b })]
     }
 

@@ -4,6 +4,7 @@ mod atomics;
 mod budget;
 mod ending;
 mod float_modes;
+mod float_runs;
 mod floats;
 mod flow;
 mod heap;

@@ -51,7 +51,7 @@ pub(super) struct Module {
     minor_version: u8,
     pub splits_long_logic: bool,
     pub has_loops: bool,
-    loop_control: spirv::LoopControl,
+    pub loop_control: spirv::LoopControl,
     next_id: Id,
     capabilities: Vec<Capability>,
     annotations: Vec<u32>,

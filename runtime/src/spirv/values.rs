@@ -111,6 +111,10 @@ impl Emitter<'_, '_> {
                 }
                 Kind::Op(Op::LaneBit) => self.lane_bit(a, b)?,
                 Kind::Op(_) if self.floats.rare.defers(value) => continue,
+                Kind::Op(op) if self.floats.runs.holds(value) => {
+                    self.in_run(value, op)?;
+                    continue;
+                }
                 Kind::Op(op) if let Some(plain) = self.floats.plain_single(ir, op, inst) => {
                     self.arithmetic(value, plain, &inst.operands);
                     continue;

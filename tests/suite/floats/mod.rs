@@ -4,6 +4,7 @@
 //! bits may differ. `WAVELIFT_SEED` changes the operands, and `WAVELIFT_FOLDER` keeps each job, to run on another host.
 
 mod controls;
+mod long_runs;
 mod operands;
 mod rdna2;
 
