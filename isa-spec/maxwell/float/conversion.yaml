@@ -60,6 +60,7 @@ instructions:
           integer_to_float(word);
       }
 
+  # Between signed types the modifiers wrap in the source's width, as I2F's do. ptxas relies on it for `abs.s16`.
   I2I:
     encoding: {ALU: 0x5ce0}
     fields:
@@ -74,7 +75,9 @@ instructions:
       d = if sat {
           clamped(integer_modifiers(widened(value, signed_b)), 8 << size_d, signed_d) as u32
       } else {
-          integer_modifiers(value as i32) as u32 & low_bits(8 << size_d)
+          let changed = integer_modifiers(value as i32) as u32;
+          let wraps = (neg_b || abs_b) && signed_b && signed_d && size_b < 2;
+          (if wraps { extract(changed, 0, 8 << size_b, true) } else { changed }) & low_bits(8 << size_d)
       };
 
 functions: |

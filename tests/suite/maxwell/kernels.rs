@@ -106,3 +106,23 @@ kernels! {
 fn warps() {
     at_subgroup_sizes(&[4, 8, 16], || drop(case("warps", thread_models::warps).check()));
 }
+
+/// ptxas makes one `I2I` of each pair.
+#[test]
+fn the_least_half_is_its_own_negation_before_it_is_widened() {
+    let source = "
+        .version 7.0\n.target sm_53\n.address_size 64
+        .visible .entry widen(.param .u64 out) {
+            .reg .b16 %given, %half; .reg .b32 %word; .reg .u64 %out;
+            ld.param.u64 %out, [out];
+            ld.volatile.global.u16 %given, [%out];
+            abs.s16 %half, %given; cvt.s32.s16 %word, %half; st.global.u32 [%out+4], %word;
+            ld.volatile.global.u16 %given, [%out];
+            neg.s16 %half, %given; cvt.s32.s16 %word, %half; st.global.u32 [%out+8], %word;
+            ld.volatile.global.u16 %given, [%out];
+            abs.s16 %half, %given; cvt.u32.u16 %word, %half; st.global.u32 [%out+12], %word;
+            ret;
+        }";
+    let case = Case::ptx(source).workgroup([1, 1, 1]).pointer("out", [0x8000, 0, 0, 0]);
+    case.expect("out", [0x8000, 0xffff_8000, 0xffff_8000, 0x8000]).check();
+}
