@@ -186,6 +186,21 @@ fn a_return_that_goes_wrong_at_run_time_is_a_fault() {
 }
 
 #[test]
+fn data_that_a_call_never_picks_may_be_written() {
+    let text = "
+        address_of callee
+        v_readfirstlane_b32 s12, v0
+        s_cmp_eq_u32 s12, 0
+        s_cselect_b64 s[10:11], s[10:11], s[0:1]
+        s_swappc_b64 s[20:21], s[10:11]
+        finish
+    callee:
+        digit 7
+        s_setpc_b64 s[20:21]";
+    spelling(Wave::Wave32, text, 7).check();
+}
+
+#[test]
 fn a_jump_with_no_known_target_is_refused() {
     require!(Llvm, SpirvTools);
     let text = "v_readfirstlane_b32 s10, v0\n s_mul_i32 s11, s4, s4\n s_setpc_b64 s[10:11]";

@@ -1,5 +1,7 @@
 //! Turns the values that indirect jumps may have into the targets of the next graph.
 
+use rustc_hash::FxHashSet;
+
 use super::formula::{Finding, Formulas};
 use super::pointers::Pointers;
 use super::probe::{self, Control};
@@ -102,16 +104,19 @@ impl Recovery<'_> {
         let is_code = |pc| self.code.find(pc).is_ok() || self.dispatch.fetch(self.isa, pc).is_ok();
         let (found, is_complete) = possible_values(formulas, body, (site.pc, block, target), is_code, work);
         self.check_work(site, *work)?;
-        let mut targets = Vec::with_capacity(found.len());
+        let (mut targets, mut relative) = (Vec::with_capacity(found.len()), FxHashSet::default());
         for &(formula, finding) in &found {
             let pc = formulas.address(formula).map(|address| formulas.place(address));
             targets.extend(pc.filter(|&pc| finding == Finding::Derived || pc > site.pc && is_code(pc)));
+            relative.extend(pc.filter(|_| formulas.origin(formula).entry));
         }
         // A table's index is often known only roughly. If some targets are code, those that are not are not meant.
         let count = targets.iter().filter(|&&pc| is_code(pc)).count();
         let is_sure = is_complete && count == targets.len() || formulas.ir[target].is_floating();
         targets.retain(|&pc| count == 0 || is_code(pc));
-        targets.iter().try_for_each(|&pc| self.code.explore(self.isa, self.dispatch, pc, false))?;
+        // A pointer to data may share the target's register, on a path that never jumps.
+        let may_be_data = |pc| !formulas.ir[target].is_floating() && !relative.contains(&pc);
+        targets.iter().try_for_each(|&pc| self.code.explore(self.isa, self.dispatch, pc, may_be_data(pc)))?;
         Ok(Found { formulas: found, targets, is_complete, is_sure })
     }
 
