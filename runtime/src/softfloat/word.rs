@@ -146,7 +146,12 @@ impl<'a> Word<'a> {
     pub fn shr_sticky(self, count: impl Operand<'a>) -> Self {
         let count = count.beside(self, Type::B32);
         let kept = self >> count;
-        kept.sticky((kept << count).eq(self))
+        if count.is_constant() {
+            // Lavapipe would make a 64-bit mask of two constant shifts, and abort on it with subgroups of 16.
+            kept.sticky((self & ((self.constant(self.ty, 1) << count) - 1)).eq(0))
+        } else {
+            kept.sticky((kept << count).eq(self))
+        }
     }
 }
 
