@@ -114,9 +114,10 @@ fn program_resources_agree_with_the_builder() {
 
 #[test]
 fn each_bit_of_the_registers_is_honoured_harmless_or_refused_by_name() {
+    type Setter = fn(LaunchBuilder, u32) -> LaunchBuilder;
     let start = || Launch::builder(Wave::Wave64, [64, 1, 1]);
     // One letter for each bit from 0 on, after Mesa's tables: it changes the launch, changes nothing, or is refused.
-    let registers: [(&str, &str, fn(LaunchBuilder, u32) -> LaunchBuilder); 3] = [
+    let registers: [(&str, &str, Setter); 3] = [
         ("RSRC1", "............ccccccccRcRc.RcRR...", |launch, word| launch.program_resources(word, 0)),
         ("RSRC2", "cccccccccccccccccccccccccccccccR", |launch, word| launch.program_resources(0, word)),
         ("MODE", "cccccccccccccccccccccRRcRRRcRRRR", LaunchBuilder::mode),

@@ -47,8 +47,9 @@ fn paths(x: u32) -> u32 {
 #[test]
 fn recursion_goes_as_deep_as_the_data_and_the_stack_allow() {
     kernel("paths(x % 7)", "-O2", 512).expect("out", (0..32).map(|x| paths(x % 7))).check();
-    let alternate =
-        |x: u32| (1..=x).fold(1 + x % 2, |sum, n| if (x - n) % 2 == 0 { sum.wrapping_mul(3) ^ n } else { sum ^ 5 });
+    let alternate = |x: u32| {
+        (1..=x).fold(1 + x % 2, |sum, n| if (x - n).is_multiple_of(2) { sum.wrapping_mul(3) ^ n } else { sum ^ 5 })
+    };
     kernel("even(x)", "-O2", 2048).expect("out", (0..32).map(alternate)).check();
     kernel("even(x)", "-O2", 64).check_fails(&["past the lane's scratch, stack", "pc 0x"]);
 }

@@ -43,7 +43,7 @@ impl Format {
         let [a, b] = [(); 2].map(|()| random.u32(..=bits));
         let fractions = [0, 0, 1, !0, !1, 1 << a, !0 << a, 1 << a | 1 << b, random.u64(..) << a, random.u64(..)];
         let fraction = fractions[random.usize(..fractions.len())] & ((1 << bits) - 1);
-        u64::from(random.bool()) * self.sign() | (field.clamp(0, self.top_field()) as u64) << bits | fraction
+        (u64::from(random.bool()) * self.sign()) | (field.clamp(0, self.top_field()) as u64) << bits | fraction
     }
 
     fn product(self, a: u64, b: u64) -> u64 {

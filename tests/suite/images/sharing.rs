@@ -196,7 +196,8 @@ fn a_module_serves_only_dispatches_that_share_as_its_own_did() {
     let level = |first_level, last| Texture { levels: 2, first_level, last_level: Some(last), ..plane() };
     let through_buffer = "image_store v4, [v0, v5], $; buffer_load_dword v6, v1, s[4:7], 0 offen";
     let through_other = &format!("image_store v4, [v0, v5], s[24:31] dmask:1 dim:2D; {SAMPLE}");
-    let variants: [(&str, _, _, fn(&Shader) -> bool); 3] = [
+    type IsFast = fn(&Shader) -> bool;
+    let variants: [(&str, _, _, IsFast); 3] = [
         (through_buffer, [at(IMAGE - 256); 2], [plane(); 2], binds_an_image),
         (through_other, [plane(), at(IMAGE + 0x1000)], [plane(); 2], binds_a_sampler),
         (through_other, [level(0, 0), level(1, 1)], [level(0, 1), level(1, 1)], binds_a_sampler),
