@@ -158,7 +158,8 @@ enum WaveliftDenormals
     WAVELIFT_DENORMALS_KEPT = 2,
     // It keeps them in compute shaders, and may flush them in other stages.
     WAVELIFT_DENORMALS_KEPT_IN_COMPUTE = 3,
-    // It flushes them, but not in a minimum, a maximum or a rounding to a whole number.
+    // It flushes them, but not in a minimum, a maximum or a rounding to a whole number. Under `RoundingModeRTE` it
+    // keeps them in all but `Fma`. NVIDIA's driver does so for f32.
     WAVELIFT_DENORMALS_FLUSHED_IN_ARITHMETIC = 4,
 };
 #ifndef __cplusplus
@@ -539,7 +540,7 @@ typedef struct WaveliftFloatControls {
     uint32_t can_preserve;
     // `shaderDenormFlushToZeroFloat*`.
     uint32_t can_flush;
-    // `shaderRoundingModeRTEFloat*`. Leave it off for NVIDIA's driver, which under that mode stops flushing f32.
+    // `shaderRoundingModeRTEFloat*`.
     uint32_t rounds_to_nearest;
     // `shaderRoundingModeRTZFloat*`.
     uint32_t rounds_toward_zero;

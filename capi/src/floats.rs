@@ -15,7 +15,8 @@ pub enum WaveliftDenormals {
     Kept = 2,
     /// It keeps them in compute shaders, and may flush them in other stages.
     KeptInCompute = 3,
-    /// It flushes them, but not in a minimum, a maximum or a rounding to a whole number.
+    /// It flushes them, but not in a minimum, a maximum or a rounding to a whole number. Under `RoundingModeRTE` it
+    /// keeps them in all but `Fma`. NVIDIA's driver does so for f32.
     FlushedInArithmetic = 4,
 }
 
@@ -32,7 +33,7 @@ pub struct WaveliftFloatControls {
     pub can_preserve: u32,
     /// `shaderDenormFlushToZeroFloat*`.
     pub can_flush: u32,
-    /// `shaderRoundingModeRTEFloat*`. Leave it off for NVIDIA's driver, which under that mode stops flushing f32.
+    /// `shaderRoundingModeRTEFloat*`.
     pub rounds_to_nearest: u32,
     /// `shaderRoundingModeRTZFloat*`.
     pub rounds_toward_zero: u32,

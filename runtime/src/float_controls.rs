@@ -13,7 +13,8 @@ pub enum Denormals {
     Kept,
     /// It keeps them in compute shaders, and may flush them in other stages.
     KeptInCompute,
-    /// It flushes them, but not in a minimum, a maximum or a rounding to a whole number.
+    /// It flushes them, but not in a minimum, a maximum or a rounding to a whole number. Under `RoundingModeRTE` it
+    /// keeps them in all but `Fma`. NVIDIA's driver does so for f32.
     FlushedInArithmetic,
 }
 
@@ -30,7 +31,7 @@ pub struct FloatControls {
     pub can_preserve: bool,
     /// `shaderDenormFlushToZeroFloat*`.
     pub can_flush: bool,
-    /// `shaderRoundingModeRTEFloat*`. Leave it off for NVIDIA's driver, which under that mode stops flushing f32.
+    /// `shaderRoundingModeRTEFloat*`.
     pub rounds_to_nearest: bool,
     /// `shaderRoundingModeRTZFloat*`.
     pub rounds_toward_zero: bool,

@@ -18,6 +18,10 @@ pub struct Report {
     pub resumable: bool,
     /// Whether a loop with several entries was given a dispatching header.
     pub irreducible: bool,
+    /// Whether denormals that the guest keeps may be flushed, because the code to keep them would be too long.
+    /// [`FloatMode::Strict`](crate::options::FloatMode::Strict) keeps them in a shader of any size.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub host_denormals: bool,
     /// Where shared memory went, if the shader uses any.
     pub shared: Option<SharedPath>,
     /// The bytes of private memory that stayed an array.
@@ -129,6 +133,12 @@ impl fmt::Display for Report {
         }
         if self.irreducible {
             writeln!(f, "control flow: a dispatching header, because a loop has several entries")?;
+        }
+        if self.host_denormals {
+            writeln!(
+                f,
+                "floats: the host may flush denormals, because too many operations would need code to keep them"
+            )?;
         }
         if let Some(SharedPath { bytes, spilled, typed }) = self.shared {
             let place = if spilled { "a storage buffer" } else { "workgroup memory" };

@@ -416,7 +416,7 @@ impl<'a> Translator<'a> {
             self.is_short_of_parameters = true;
             return Ok(None);
         }
-        let (spirv, interface) = emitted?;
+        let (spirv, interface, host_denormals) = emitted?;
         let plan = plan.finish(lockstep.disjoint, untraced_writes);
         match plan.run(self.dispatch) {
             Ok(_) => {}
@@ -432,6 +432,7 @@ impl<'a> Translator<'a> {
             packed: obstacle,
             resumable: self.settings.resumable,
             irreducible: graph.was_irreducible,
+            host_denormals,
             shared: placement.shared,
             private_bytes: if placement.uses_private { ir.shape.private_bytes } else { 0 },
             accesses,

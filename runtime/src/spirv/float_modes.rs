@@ -24,10 +24,13 @@ const MAX_KEEPING: [u32; 2] = [2048, 1024];
 pub(super) struct Environment {
     /// `Unknown`, `Flushed` or `Kept`.
     denormals: Denormals,
-    /// Whether a minimum, a maximum or a rounding to a whole number may keep what other operations flush.
-    pub spares_selections: bool,
     /// Whether the module declares that.
     is_declared: bool,
+    /// Whether a minimum, a maximum or a rounding to a whole number may keep what other operations flush.
+    pub spares_selections: bool,
+    /// Whether `Fma` flushes what other operations keep.
+    flushes_fma: bool,
+    declares_nearest: bool,
     pub toward_zero: bool,
     /// Whether more operations keep denormals than `MAX_KEEPING`, so that they get the host's.
     is_over_limit: bool,
@@ -48,10 +51,14 @@ impl Environment {
             Some(_) if controls.can_preserve => Some(Denormals::Kept),
             _ => None,
         };
+        let is_partial = declared.is_none() && controls.denormals == Denormals::FlushedInArithmetic;
+        let flushes_fma = is_partial && controls.rounds_to_nearest && wanted == Some(Denormals::Kept);
         Self {
-            denormals: declared.unwrap_or(undeclared),
+            denormals: if flushes_fma { Denormals::Kept } else { declared.unwrap_or(undeclared) },
             is_declared: declared.is_some(),
-            spares_selections: declared.is_none() && controls.denormals == Denormals::FlushedInArithmetic,
+            spares_selections: is_partial && !flushes_fma,
+            flushes_fma,
+            declares_nearest: controls.rounds_to_nearest && (!is_partial || flushes_fma),
             toward_zero: false,
             is_over_limit: false,
             controls,
@@ -66,6 +73,12 @@ impl Environment {
         } else {
             self.denormals == Denormals::Kept || self.is_over_limit
         }
+    }
+
+    /// The same, for this sum, difference, product or fma.
+    #[inline]
+    pub fn serves(&self, plain: Op, control: u64) -> bool {
+        self.matches(control) && !(plain == Op::Fma && self.flushes_fma && !self.is_over_limit)
     }
 }
 
@@ -89,6 +102,7 @@ impl Floats {
     pub fn new(ir: &Ir, program: &Program, host: &HostProfile) -> Self {
         // For each width, how many operations keep denormals and how many flush them.
         let (mut votes, mut truncates, mut has_rare_paths) = ([[0_u32; 2]; 2], [false; 2], false);
+        let mut keeping_fmas = [0_u32; 2];
         // Interpolation and sampling round too.
         let mut rounds_to_nearest = !ir.stage.is_compute() || !ir.units.is_empty();
         for inst in program.live.all().map(|value| &ir[value]) {
@@ -100,6 +114,7 @@ impl Floats {
             match control_of(ir, op, inst) {
                 Some((plain, control)) => {
                     votes[width][usize::from(control & Op::FLUSH != 0)] += 1;
+                    keeping_fmas[width] += u32::from(plain == Op::Fma && control & Op::FLUSH == 0);
                     let rounds = matches!(plain, Op::FAdd | Op::FSub | Op::FMul | Op::Fma);
                     truncates[width] |= rounds && control & Op::TOWARD_ZERO != 0;
                     rounds_to_nearest |= rounds && control & Op::TOWARD_ZERO == 0;
@@ -117,8 +132,7 @@ impl Floats {
                 [keeping, flushing] => Some(if keeping >= flushing { Denormals::Kept } else { Denormals::Flushed }),
             };
             let toward_zero = truncates[width] && !rounds_to_nearest && controls.rounds_toward_zero;
-            let is_over_limit = votes[width][0] > MAX_KEEPING[width];
-            Environment { toward_zero, is_over_limit, ..Environment::choose(controls, wanted, ir.stage.is_compute()) }
+            Environment { toward_zero, ..Environment::choose(controls, wanted, ir.stage.is_compute()) }
         });
         // What a driver does unasked is not known under another direction: NVIDIA's then keeps some f32 denormals.
         if environments.iter().any(|environment| environment.toward_zero) {
@@ -126,14 +140,34 @@ impl Floats {
                 environment.denormals = Denormals::Unknown;
             }
         }
+        // How many operations need code of their own to keep denormals.
+        let unserved = [0, 1].map(|width| match environments[width] {
+            environment if !environment.matches(0) => votes[width][0],
+            environment if environment.flushes_fma => keeping_fmas[width],
+            _ => 0,
+        });
+        for (width, environment) in environments.iter_mut().enumerate() {
+            environment.is_over_limit = unserved[width] > MAX_KEEPING[width];
+        }
         let rare = if has_rare_paths { RarePaths::find(ir, program) } else { RarePaths::default() };
-        let runs = Runs::find(ir, program, &rare, if environments[0].matches(0) { 0 } else { votes[0][0] as usize });
+        let runs = Runs::find(
+            ir,
+            program,
+            &rare,
+            environments[0],
+            if environments[0].is_over_limit { 0 } else { unserved[0] as usize },
+        );
         Self { environments, routines: FxHashMap::default(), rare, runs }
     }
 
     #[inline]
     pub fn environment(&self, ty: Type) -> Environment {
         self.environments[usize::from(ty == Type::B64)]
+    }
+
+    /// Whether some operations that keep denormals get the host's.
+    pub fn is_over_limit(&self) -> bool {
+        self.environments.iter().any(|environment| environment.is_over_limit)
     }
 
     /// The host's f32 sum, difference, product or fma, if that alone does what `op` asks.
@@ -145,7 +179,8 @@ impl Floats {
         }
         let singles = &self.environments[0];
         let Some(control) = control else { return singles.controls.honours_zeros.then_some(plain) };
-        let is_usual = control & Op::TOWARD_ZERO == 0 && singles.matches(control) && singles.controls.honours_zeros;
+        let is_usual =
+            control & Op::TOWARD_ZERO == 0 && singles.serves(plain, control) && singles.controls.honours_zeros;
         (is_usual && !inst.operands[..2].iter().any(|&operand| is_zero_or_unit(ir, operand))).then_some(plain)
     }
 
@@ -158,7 +193,7 @@ impl Floats {
         const NEAREST: (Capability, ExecutionMode) = (Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE);
         const TRUNCATE: (Capability, ExecutionMode) = (Capability::RoundingModeRTZ, ExecutionMode::RoundingModeRTZ);
         let controls = |environment: Environment, special: bool| {
-            let nearest = environment.controls.rounds_to_nearest.then_some(NEAREST);
+            let nearest = environment.declares_nearest.then_some(NEAREST);
             [
                 special.then_some(SPECIAL),
                 environment.is_declared.then_some(if environment.matches(Op::FLUSH) { FLUSH } else { PRESERVE }),

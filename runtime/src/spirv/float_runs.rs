@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wavelift_primitives::Slot;
 
 use super::Emitter;
-use super::float_modes::control_of;
+use super::float_modes::{Environment, control_of};
 use super::floats::{Routine, size_of};
 use super::module::{Id, Module, Scalar};
 use super::rare::RarePaths;
@@ -121,7 +121,13 @@ pub(super) struct Runs {
 
 impl Runs {
     /// `keeping` operations of the program keep f32 denormals, which the host may flush.
-    pub fn find(ir: &Ir, Program { body, live }: &Program, rare: &RarePaths, keeping: usize) -> Self {
+    pub fn find(
+        ir: &Ir,
+        Program { body, live }: &Program,
+        rare: &RarePaths,
+        singles: Environment,
+        keeping: usize,
+    ) -> Self {
         if keeping <= MAX_BRANCHES {
             return Self::default();
         }
@@ -131,7 +137,9 @@ impl Runs {
                 let (number, mut depends) = (found.runs.len() as u32 + 1, false);
                 ir.for_each_operand(value, |operand| depends |= found.numbers[operand.index()] == number);
                 match Step::of(ir, value).filter(|_| !rare.defers(value)) {
-                    Some(step) if depends || matches!(step, Step::Checked(_)) => found.add(ir, &mut run, value, step),
+                    Some(step) if depends || matches!(step, Step::Checked(op) if !singles.serves(op, 0)) => {
+                        found.add(ir, &mut run, value, step)
+                    }
                     _ if depends => found.close(&mut run),
                     _ => {}
                 }
@@ -234,7 +242,9 @@ impl Emitter<'_, '_> {
     pub(super) fn in_run(&mut self, value: Value, op: Op) -> Result<(), Cause> {
         if let Some(Step::Checked(plain)) = Step::of(self.ir, value) {
             let operands = self.ir[value].operands;
-            operands[..plain.operands().len()].iter().for_each(|&operand| self.check(operand, limit(plain)));
+            if !self.floats.environment(Type::B32).serves(plain, 0) {
+                operands[..plain.operands().len()].iter().for_each(|&operand| self.check(operand, limit(plain)));
+            }
             let (scalar, id) = self.host_operation(plain, operands, false);
             self.define(value, scalar, id);
         } else {

@@ -296,7 +296,7 @@ impl Emitter<'_, '_> {
             let call = self.call(Routine::Integer(plain, control), plain, operands);
             let bits = Scalar::bits_of(self.ir[operands[0]].ty);
             (bits, self.module.op(Spv::FunctionCall, bits, &call))
-        } else if environment.matches(control) {
+        } else if environment.serves(plain, control) {
             self.host_operation(plain, operands, flushes && may_vanish(self.ir, plain, operands))
         } else if flushes {
             self.flushing(plain, operands)

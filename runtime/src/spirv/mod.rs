@@ -106,12 +106,13 @@ struct Emitter<'a, 'p> {
     meetings: Option<Id>,
 }
 
+/// Gives the module, its interface, and whether it has too many operations that keep denormals to keep them all.
 pub(crate) fn emit(
     ir: &Ir,
     program: &Program,
     plan: &mut PlanBuilder<'_>,
     Target { host, placement, packed, turns, entry, indirect, budget, layout, listing, attributes }: Target<'_>,
-) -> Result<(Vec<u32>, Interface), Cause> {
+) -> Result<(Vec<u32>, Interface, bool), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
     let slots = if packed { ir.shape.wave.div_ceil(host.subgroup_size) } else { 1 };
@@ -186,6 +187,7 @@ pub(crate) fn emit(
             locks_atomics: placement.locks_buffers,
             stage,
         },
+        floats.is_over_limit(),
     ))
 }
 

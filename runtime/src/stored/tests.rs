@@ -57,6 +57,7 @@ fn sample() -> Shader {
             packed: Some(Obstacle::Lockstep([-4, 8])),
             resumable: true,
             irreducible: true,
+            host_denormals: false,
             shared: Some(SharedPath { bytes: 0x1_0004, spilled: true, typed: true }),
             private_bytes: 32,
             accesses: vec![AccessReport { offset: -8, writes: true, path: AccessPath::Traced, resources: vec![1] }],

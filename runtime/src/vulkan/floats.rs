@@ -103,9 +103,9 @@ pub(super) fn examine(
         singles.rounds_toward_zero = false;
         float16 &= all_have_it;
     }
-    // NVIDIA's rounds to nearest by itself. Under the controls of f32 or f16, it stops flushing f32 in all but `Fma`.
+    // NVIDIA's rounds to nearest by itself, and the controls of another width can stop it flushing f32.
     if matches!(driver, Driver::Nvidia) {
-        (singles.rounds_to_nearest, doubles.rounds_to_nearest) = (false, false);
+        doubles.rounds_to_nearest = false;
         (float16, singles.packs_to_nearest) = (false, true);
     }
     (float16, [singles, doubles])

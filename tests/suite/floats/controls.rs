@@ -112,3 +112,28 @@ fn no_half_is_rounded_by_packing() {
         assert_eq!(declared(&module, 16), if host.float16 { &controls[..] } else { &[] });
     }
 }
+
+/// That is how NVIDIA's driver behaves.
+#[test]
+fn a_host_that_keeps_denormals_when_told_to_round_is_told_only_for_that() {
+    require!(Llvm, SpirvTools);
+    let mut host = HostProfile::default();
+    host.singles.denormals = Denormals::FlushedInArithmetic;
+    let [flushing, keeping] = [0x1c0, 0x1f0].map(|mode| module(&case(mode, SINGLES), &host));
+    assert_eq!(declared(&flushing, 32), [SignedZeroInfNanPreserve]);
+    assert_eq!(declared(&keeping, 32), [SignedZeroInfNanPreserve, RoundingModeRTE]);
+    // The fma has a branch to an exact routine, and the sum has none.
+    assert_eq!(code(&keeping).iter().filter(|&&op| op == Op::FunctionCall).count(), 1);
+}
+
+#[test]
+fn a_shader_too_long_to_keep_its_denormals_says_so() {
+    require!(Llvm, SpirvTools);
+    for (host, pairs, expected) in
+        [(HostProfile::default(), 8, false), (HostProfile::default(), 1100, true), (with_every_control(), 1100, false)]
+    {
+        let shader = case(0x1f0, &SINGLES.repeat(pairs)).translate(&host).unwrap();
+        assert_eq!(shader.report().host_denormals, expected);
+        assert_eq!(shader.report().to_string().contains("may flush denormals"), expected);
+    }
+}
