@@ -85,6 +85,7 @@ fn race(
     let (mut names, mut runners) = (vec![String::from("GLSL")], vec![native]);
     let variants = [
         ("", Options::default()),
+        (", optimistic", Options::default().optimistic(true)),
         (", packed", Options::default().waves(WaveLowering::Packed)),
         (", LDS in a buffer", Options::default().lds(LdsPlacement::Buffer)),
         (", untraced", Options::default().tracing(false)),

@@ -62,7 +62,7 @@ fn a_wrong_key_or_value_is_refused_with_its_line() {
         ("```", "is a Markdown fence"),
         ("\tlds: 4", "is indented with a tab"),
         ("lds: \u{a0}4", "no-break"),
-        ("float: exact", "`fast` or `strict`"),
+        ("float: exact", "`guest`, `fast`, `strict`"),
         ("user_data: [0x100000000]", "expected u32"),
         ("lds: -4", "expected u32"),
         ("memory: {a: {size: 4}}", "missing field `address`"),
