@@ -19,6 +19,7 @@ use crate::{Result, tool};
 const WAVES: [u32; 2] = [32, 64];
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Settings {
     /// Also times the packed lowering, LDS in a buffer, and tracing off
     #[arg(long)]

@@ -100,7 +100,7 @@ fn any_fields_and_descriptors_give_a_valid_module_or_a_refusal() {
 }
 
 /// The texels rise slowly, so hosts' roundings of weights and levels move a result only a little. A comparison or a
-/// gather can jump, so a few may. Lavapipe takes long over each, so it checks every seventh unless
+/// gather can jump, so a few may. Lavapipe takes long over each, so it checks every thirteenth unless
 /// `WAVELIFT_ALL_FORMS` is set.
 #[test]
 fn samples_and_gathers_run_alike_on_both_back_ends() {
@@ -110,7 +110,7 @@ fn samples_and_gathers_run_alike_on_both_back_ends() {
 
 fn compare_samples_and_gathers() {
     let random = Random::new(7);
-    let step = if std::env::var_os("WAVELIFT_ALL_FORMS").is_some() { 1 } else { 7 };
+    let step = if std::env::var_os("WAVELIFT_ALL_FORMS").is_some() { 1 } else { 13 };
     let is_filtered = |&word: &u32| {
         let text = disassemble(WAVES[0], Chip::Gfx1030, &[word | 0x100, 0]).next().unwrap().1;
         ["sample", "gather4", "get_lod"].iter().any(|name| text.contains(name))

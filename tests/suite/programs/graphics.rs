@@ -80,7 +80,9 @@ fn a_vertex_and_a_quad_agree_with_the_interpreter() {
         if needs.contains(&Need::Lds) || needs.contains(&Need::Tally) {
             continue;
         }
-        let text = START.replace(';', "\n") + &text;
+        // A compute wave has its group's ids after the user data, where the others have a scratch offset.
+        let ids: String = (0..2).map(|axis| format!("s_mov_b32 s{}, 0\n", launch.user_data.len() + axis)).collect();
+        let text = ids + &START.replace(';', "\n") + &text;
         memory.map(CODE[1], to_bytes(assemble(wave, &text))).unwrap();
         for region in &launch.regions {
             memory.map(region.address, to_bytes(region.words.iter().copied())).unwrap();
