@@ -28,10 +28,32 @@ pub(crate) struct Poll {
     pub is_fixed: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Trend {
+    Fixed,
+    /// It depends on what the loop carries.
+    Varies,
+    /// Some of that is stepped on every trip.
+    Advances,
+}
+
+/// Those of a loop's values, from the value of index `first` on.
+struct Trends {
+    first: usize,
+    trends: Vec<Trend>,
+}
+
+impl Trends {
+    fn of(&self, value: Value) -> Trend {
+        self.trends.get(value.index().wrapping_sub(self.first)).copied().unwrap_or(Trend::Fixed)
+    }
+}
+
 struct Search<'a> {
     ir: &'a Ir,
     program: &'a Program,
     steps: usize,
+    trends: FxHashMap<Block, Trends>,
 }
 
 pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<Poll> {
@@ -54,7 +76,8 @@ pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<
             _ => {}
         }
     }
-    let (mut search, mut deciders, mut polls) = (Search { ir, program, steps: 0 }, FxHashMap::default(), Vec::new());
+    let (mut search, mut deciders, mut polls) =
+        (Search { ir, program, steps: 0, trends: FxHashMap::default() }, FxHashMap::default(), Vec::new());
     for value in live.notable().filter(|&value| live.is_used(value)) {
         let Some(op) = ir.memory_op(value).filter(|op| written.contains(&op.access.space)) else { continue };
         let (space, is_plain) = (op.access.space, op.action == Action::Load && !op.access.coherent);
@@ -94,8 +117,8 @@ impl Search<'_> {
         self.ir[value].is_param() && self.ir[value].block() == Some(header)
     }
 
-    /// The values of a loop that `pending` depend on: in the same trip, or also in `earlier_trips`.
-    fn sources(&mut self, header: Block, mut pending: Vec<Value>, earlier_trips: bool) -> FxHashSet<Value> {
+    /// The values of a loop that `pending` depend on, in any trip.
+    fn sources(&mut self, header: Block, mut pending: Vec<Value>) -> FxHashSet<Value> {
         let (ir, body, mut found) = (self.ir, &self.program.body, FxHashSet::default());
         while let Some(value) = pending.pop().filter(|_| self.steps <= MAX_STEPS) {
             self.steps += 1;
@@ -104,15 +127,38 @@ impl Search<'_> {
             }
             match ir[value].block().filter(|_| ir[value].is_param()) {
                 None => ir.for_each_operand(value, |operand| pending.push(operand)),
-                Some(block) if block == header && !earlier_trips => {}
                 Some(block) => {
                     pending.extend(body.incoming(ir, value));
-                    let choices = body.blocks[block].predecessors.iter().filter(|_| earlier_trips);
-                    pending.extend(choices.filter_map(|&from| self.choice(header, from)));
+                    pending
+                        .extend(body.blocks[block].predecessors.iter().filter_map(|&from| self.choice(header, from)));
                 }
             }
         }
         found
+    }
+
+    /// How each value changes from one trip of a loop to the next. The second sweep follows inner loops' back edges.
+    fn trends(&mut self, header: Block) -> Trends {
+        let (ir, Program { body, live }) = (self.ir, self.program);
+        let values = || (header..ir.nests[header].end).flat_map(|block| live.values(block));
+        let first = values().next().map_or(0, Value::index);
+        let count = values().next_back().map_or(0, |last| last.index() + 1 - first);
+        self.steps += count;
+        let mut trends = Trends { first, trends: vec![Trend::Fixed; if self.steps <= MAX_STEPS { count } else { 0 }] };
+        let has_inner_loops = (header + 1..ir.nests[header].end).any(|block| body.is_loop(block));
+        let sweeps = if trends.trends.is_empty() { 0 } else { 1 + usize::from(has_inner_loops) };
+        for value in std::iter::repeat_with(values).take(sweeps).flatten() {
+            let mut trend = Trend::Fixed;
+            if self.is_carried(header, value) {
+                trend = if self.advances(header, value) { Trend::Advances } else { Trend::Varies };
+            } else if ir[value].is_param() {
+                body.incoming(ir, value).for_each(|argument| trend = trend.max(trends.of(argument)));
+            } else {
+                ir.for_each_operand(value, |operand| trend = trend.max(trends.of(operand)));
+            }
+            trends.trends[value.index() - first] = trend;
+        }
+        trends
     }
 
     /// The condition of the nearest branch in a loop that lies on every path to a block.
@@ -134,7 +180,7 @@ impl Search<'_> {
             _ => false,
         };
         let conditions = blocks.clone().filter(ends_trip).filter_map(|block| self.choice(header, block)).collect();
-        self.sources(header, conditions, true)
+        self.sources(header, conditions)
     }
 
     /// `None` if each trip of a loop gets on with this access by itself. Otherwise, whether its address is fixed.
@@ -151,10 +197,12 @@ impl Search<'_> {
             }
             _ => {}
         }
-        let sources = self.sources(header, vec![op.base, op.offset], false);
-        let mut carried = sources.iter().filter(|&&value| self.is_carried(header, value));
-        let is_fixed = carried.clone().next().is_none();
-        (!carried.any(|&param| self.advances(header, param))).then_some(is_fixed)
+        if !self.trends.contains_key(&header) {
+            let trends = self.trends(header);
+            self.trends.insert(header, trends);
+        }
+        let trend = self.trends[&header].of(op.base).max(self.trends[&header].of(op.offset));
+        (trend != Trend::Advances).then_some(trend == Trend::Fixed)
     }
 
     /// Whether each trip steps a loop's parameter, in every lane that is still in the loop.
