@@ -29,8 +29,8 @@ const ENTRY: u64 = 0x1000;
 const DATA: u64 = 0x2000;
 /// s_load_dwordx2 s[0:1], s[0:1]; v_mov_b32 v1, 0; s_waitcnt lgkmcnt(0); global_store_dword v1, v0, s[0:1]; s_endpgm
 const STORE: [u32; 7] = [0xf404_0000, 0xfa00_0000, 0x7e02_0280, 0xbf8c_c07f, 0xdc70_8000, 0x0000_0001, 0xbf81_0000];
-/// image_sample_lz v[0:3], v[0:1], s[0:7], s[8:11]; s_waitcnt vmcnt(0); image_store v[0:3], v[4:5], s[0:7]; s_endpgm
-const IMAGES: &[u32] = &[0xf09c_0f08, 0x0040_0000, 0xbf8c_3f70, 0xf020_0f08, 0x0000_0004, 0xbf81_0000];
+/// image_sample_lz v[0:3], v[0:1], s[0:7], s[8:11]; s_waitcnt vmcnt(0); image_store v[0:3], v[4:5], s[12:19]; s_endpgm
+const IMAGES: &[u32] = &[0xf09c_0f08, 0x0040_0000, 0xbf8c_3f70, 0xf020_0f08, 0x0003_0004, 0xbf81_0000];
 
 fn sized<T: Growing>() -> T {
     let mut value: T = unsafe { mem::zeroed() };
@@ -152,7 +152,8 @@ fn the_header_is_current() {
 #[test]
 fn the_structs_and_numbers_keep_up_with_the_rust_api() {
     for line in format!("{:#?}", HostProfile::default()).lines().filter_map(|line| line.trim().split_once(':')) {
-        assert!(HEADER.contains(&format!("uint32_t {};", line.0)), "WaveliftHost lacks {}", line.0);
+        let ty = if line.1.ends_with('{') { "WaveliftFloatControls" } else { "uint32_t" };
+        assert!(HEADER.contains(&format!("{ty} {};", line.0)), "WaveliftHost lacks {}", line.0);
     }
     assert!(
         filled(|out| unsafe { wavelift_host_default(out) }).to_rust().is_ok_and(|host| host == HostProfile::default())
@@ -269,9 +270,9 @@ fn images_and_samplers_come_with_the_views_that_the_callback_asked_for() {
         let is_expected = unsafe { *descriptor } == 0x20 && usage == WaveliftImageUse::Sample as u32;
         u32::from(is_expected) * WaveliftConversion::Swizzle as u32
     }
-    // A 2D image of 8-bit RGBA, and a sampler.
+    // A 2D image of 8-bit RGBA and a sampler. The store goes to a like image at another address.
     let (image, sampler) = ([0x20, 56 << 20, 0, 0x9000_0fac, 0, 0, 0, 0], [0x92, 0, 0, 0]);
-    let mut guest = Guest::new(IMAGES, &[&image[..], &sampler].concat());
+    let mut guest = Guest::new(IMAGES, &[&image[..], &sampler, &[0x40], &image[1..]].concat());
     for (conversion, swizzled) in [(None, 1), (Some(swizzle as _), 0)] {
         guest.memory.conversion = conversion;
         let shader = made(|out| guest.translate(null(), out));
