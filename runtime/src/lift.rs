@@ -257,8 +257,7 @@ impl Lifter<'_, '_> {
     }
 
     fn wait(&mut self) {
-        // A vertex or pixel shader's wave is alone in its group.
-        if !self.settings.resumable && self.builder.ir.stage.is_compute() {
+        if !self.settings.resumable && self.builder.ir.stage.has_barriers() {
             self.builder.emit(Kind::Barrier, Type::Bool, [FALSE; 3]);
         }
     }

@@ -39,7 +39,90 @@ pub struct PixelState {
     pub fed: u32,
 }
 
+/// What a stage can do. The translator and the interpreter ask these questions, so a new stage answers them here.
 impl Stage {
+    /// Its name in messages.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Compute => "compute",
+            Self::Vertex { .. } => "vertex",
+            Self::Pixel(_) => "pixel",
+        }
+    }
+
+    /// Whether it is part of a draw. If not, it is dispatched over a grid of workgroups.
+    pub fn is_drawn(&self) -> bool {
+        match self {
+            Self::Compute => false,
+            Self::Vertex { .. } | Self::Pixel(_) => true,
+        }
+    }
+
+    /// Whether the translator picks the invocations, as a workgroup with an id and a size. If not, the host makes one
+    /// for each lane, and groups them as it likes.
+    pub fn picks_invocations(&self) -> bool {
+        match self {
+            Self::Compute => true,
+            Self::Vertex { .. } | Self::Pixel(_) => false,
+        }
+    }
+
+    /// Whether its lanes have memory that they share.
+    pub fn has_shared_memory(&self) -> bool {
+        match self {
+            Self::Compute => true,
+            Self::Vertex { .. } | Self::Pixel(_) => false,
+        }
+    }
+
+    /// Whether a barrier has other waves to wait for. If not, a wave is alone in its group.
+    pub fn has_barriers(&self) -> bool {
+        match self {
+            Self::Compute => true,
+            Self::Vertex { .. } | Self::Pixel(_) => false,
+        }
+    }
+
+    /// Whether its lanes come in quads of two by two, which helper lanes fill, and which give samples their gradients.
+    pub fn has_quads(&self) -> bool {
+        match self {
+            Self::Pixel(_) => true,
+            Self::Compute | Self::Vertex { .. } => false,
+        }
+    }
+
+    /// Whether the host interpolates its inputs over a primitive.
+    pub fn interpolates(&self) -> bool {
+        match self {
+            Self::Pixel(_) => true,
+            Self::Compute | Self::Vertex { .. } => false,
+        }
+    }
+
+    /// Whether the host's vertex fetch may make its loads at the vertex's or the instance's index.
+    pub fn fetches_attributes(&self) -> bool {
+        matches!(self, Self::Vertex { attributes: true })
+    }
+
+    /// Whether it can write this output.
+    pub fn has_output(&self, output: Output) -> bool {
+        use Output::{Colour, Depth, Keep, SampleMask, Stencil};
+        let is_of_pixel = matches!(output, Colour | Depth | Stencil | SampleMask | Keep);
+        match self {
+            Self::Compute => false,
+            Self::Vertex { .. } => !is_of_pixel,
+            Self::Pixel(_) => is_of_pixel,
+        }
+    }
+
+    /// The state of the pipeline's pixel operations, for the stage that feeds them.
+    pub fn pixel_state(&self) -> Option<PixelState> {
+        match *self {
+            Self::Pixel(state) => Some(state),
+            Self::Compute | Self::Vertex { .. } => None,
+        }
+    }
+
     pub(crate) fn is_pixel(&self) -> bool {
         matches!(self, Self::Pixel(_))
     }

@@ -67,7 +67,7 @@ pub fn run_observed<'a>(
 ) -> Result<(), Error> {
     let (isa, shape) = (guest.isa(), guest.shape());
     shape.check()?;
-    if !guest.stage().is_compute() {
+    if guest.stage().is_drawn() {
         return Err(Cause::Launch("the interpreter runs only compute shaders".into()).into());
     }
     if groups.contains(&0) {

@@ -66,7 +66,7 @@ impl Builder<'_> {
             answer = (term == question).then_some(holds);
             answer.is_some()
         });
-        answer.or_else(|| (self.ir.stage.is_pixel() && self.lies_within(condition, question, 2)).then_some(true))
+        answer.or_else(|| (self.ir.stage.has_quads() && self.lies_within(condition, question, 2)).then_some(true))
     }
 
     /// Whether `question` is a whole-quad mask round lanes that `condition` implies, or a conjunction of such.

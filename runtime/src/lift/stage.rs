@@ -13,8 +13,8 @@ impl Lifter<'_, '_> {
         let ir = &*self.builder.ir;
         match input {
             Input::LaneCount => self.builder.word(if ir.is_partial { 1 } else { ir.shape.wave }),
-            Input::GroupId(_) if !ir.stage.is_compute() => ZERO,
-            Input::LocalId(0) if !ir.stage.is_compute() => self.builder.input(Input::LaneIndex),
+            Input::GroupId(_) if !ir.stage.picks_invocations() => ZERO,
+            Input::LocalId(0) if !ir.stage.picks_invocations() => self.builder.input(Input::LaneIndex),
             _ => self.builder.input(input),
         }
     }
@@ -23,7 +23,7 @@ impl Lifter<'_, '_> {
     pub(super) fn vertex_value(&mut self, [_, slot, vertex]: [Value; 3]) -> Value {
         match (self.as_constant(slot), self.as_constant(vertex)) {
             (Some(slot), Some(vertex @ 0..3))
-                if slot < 4 * MAX_PARAMETERS as u64 && self.builder.ir.stage.is_pixel() =>
+                if slot < 4 * MAX_PARAMETERS as u64 && self.builder.ir.stage.interpolates() =>
             {
                 self.builder.input(Input::Stage(StageInput::Vertex(slot as u8, vertex as u8)))
             }
@@ -38,14 +38,7 @@ impl Lifter<'_, '_> {
         let named =
             self.as_constant(output).and_then(|number| Output::ALL.get(number as usize)).zip(self.as_constant(index));
         let is_possible = |&(&(output, words), index): &(&(Output, usize), u64)| {
-            let is_pixels =
-                matches!(output, Output::Colour | Output::Depth | Output::Stencil | Output::SampleMask | Output::Keep);
-            let fits_stage = match self.builder.ir.stage {
-                Stage::Compute => false,
-                Stage::Vertex { .. } => !is_pixels,
-                Stage::Pixel(_) => is_pixels,
-            };
-            fits_stage && index < words as u64
+            self.builder.ir.stage.has_output(output) && index < words as u64
         };
         let Some((&(output, _), index)) = named.filter(is_possible) else {
             return self.refuse_when(when, NO_EXPORT);
@@ -61,7 +54,7 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn access(&mut self, op: MemoryOp) -> [Value; 4] {
-        if !self.builder.ir.stage.is_compute() && op.access.space == Space::Shared && op.when != FALSE {
+        if !self.builder.ir.stage.has_shared_memory() && op.access.space == Space::Shared && op.when != FALSE {
             self.refuse_when(op.when, NO_LDS);
             return self.builder.memory(MemoryOp { when: FALSE, ..op });
         }
@@ -70,7 +63,7 @@ impl Lifter<'_, '_> {
 }
 
 fn lacking(host: &crate::host::HostProfile, output: Output, stage: Stage, index: u64) -> Option<&'static str> {
-    let is_second_source = matches!(stage, Stage::Pixel(state) if state.dual_source && index >= 4);
+    let is_second_source = stage.pixel_state().is_some_and(|state| state.dual_source && index >= 4);
     match output {
         Output::Layer | Output::Viewport if !host.vertex_layers => {
             Some("layers and viewports that a vertex shader picks")

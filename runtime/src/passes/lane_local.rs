@@ -39,7 +39,7 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
             || ir.operands_of(Op::Shuffle, value).is_some()
             || ir.memory_op(value).is_some_and(|op| op.writes())
     };
-    let ignores_helpers = ir.stage.is_pixel() && !program.live.notable().any(involves_helpers);
+    let ignores_helpers = ir.stage.has_quads() && !program.live.notable().any(involves_helpers);
     match program.live.notable().any(involves_wave) {
         false if is_whole && !ignores_helpers => return Ok(None),
         true if ir.per_lane => return Err(Obstacle::CrossLane),
@@ -47,7 +47,7 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
     }
     let exchanges =
         |value| ir.operands_of(Op::Shuffle, value).is_some_and(|[read, ..]| uniformity.get(read) == Level::Lane);
-    if !ir.stage.is_pixel()
+    if !ir.stage.has_quads()
         && program.live.notable().filter(|&value| exchanges(value)).nth(MAX_STALE_SHUFFLES).is_some()
     {
         return Err(Obstacle::CrossLane);
@@ -107,7 +107,7 @@ impl Rewrite for Alone<'_> {
             Kind::Input(Input::LaneExists) => TRUE,
             Kind::Input(Input::Stage(StageInput::Covered)) if self.ignores_helpers => TRUE,
             Kind::Op(Op::Shuffle)
-                if builder.ir.stage.is_pixel()
+                if builder.ir.stage.has_quads()
                     && let Some(pattern) = quad_pattern(builder.ir, inst.operands[1]) =>
             {
                 builder.subgroup_op(SubgroupOp::Quad(pattern), self.map.get(builder, inst.operands[0]), FALSE)

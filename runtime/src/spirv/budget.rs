@@ -160,7 +160,7 @@ impl Memory<'_> {
     }
 
     fn crowd(&mut self, module: &mut Module) -> Id {
-        if !self.placement.stage.is_compute() {
+        if self.placement.stage.is_drawn() {
             return module.word(DRAW_CROWD);
         }
         let word = module.scalar(U32);
@@ -281,7 +281,7 @@ impl Emitter<'_, '_> {
             memory.has_fault(module, self.packed)
         };
         // An atomic load gives a helper any value.
-        let has_fault = if ir.stage.is_pixel() {
+        let has_fault = if ir.stage.has_quads() {
             let (_, is_covered) = self.ports.input(module, memory, StageInput::Covered);
             module.op(Spv::LogicalAnd, Bool, &[has_fault, is_covered])
         } else {

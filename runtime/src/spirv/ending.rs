@@ -45,7 +45,7 @@ impl Ending {
                 || needs_quad(ir, value)
                 || ir.memory_op(value).is_some_and(|op| op.writes() && op.place != Place::Private)
         };
-        let relays = ir.stage.is_pixel()
+        let relays = ir.stage.has_quads()
             && has_quads
             && (has_budget || live.notable().any(may_fault))
             && live.notable().any(is_seen);

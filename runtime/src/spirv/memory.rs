@@ -131,7 +131,7 @@ impl<'a> Memory<'a> {
                 let variable = module.id();
                 module.variable(variable, StorageClass::Input, ty);
                 module.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
-                if self.placement.stage.is_pixel() {
+                if self.placement.stage.interpolates() {
                     module.decorate(variable, Decoration::Flat, &[]);
                 }
                 self.built_ins.push((built_in, variable));

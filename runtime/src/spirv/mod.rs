@@ -156,11 +156,11 @@ pub(crate) fn emit(
     let size = if packed { [ir.shape.waves() / turns * host.subgroup_size, 1, 1] } else { ir.shape.workgroup };
     let (model, own_modes, stage) = ports.finish(&module, ir.stage, host)?;
     let mut modes = Vec::from_iter(own_modes.into_iter().map(|mode| (mode, &[][..])));
-    if ir.stage.is_compute() {
+    if ir.stage.picks_invocations() {
         modes.push((ExecutionMode::LocalSize, &size[..]));
     }
     // Without one of these, the invocations of a wave or a quad need not meet again after a branch.
-    let shares_work = packed || ir.stage.is_pixel() && (ir.is_partial || module.has(Capability::GroupNonUniformQuad));
+    let shares_work = packed || ir.stage.has_quads() && (ir.is_partial || module.has(Capability::GroupNonUniformQuad));
     if shares_work && host.pixel_subgroup_size != 0 {
         modes.push((ExecutionMode::MaximallyReconvergesKHR, &[]));
     } else if shares_work && host.uniform_control_flow {
@@ -169,7 +169,7 @@ pub(crate) fn emit(
     let writes = placement.writes_buffers
         || placement.writes_images
         || bindings.iter().any(|binding| binding.kind == BindingKind::Faults);
-    if writes && !ir.stage.is_compute() && !(if ir.stage.is_pixel() { host.pixel_stores } else { host.vertex_stores }) {
+    if writes && !stage::can_store(ir.stage, host) {
         return Err(Cause::Host("this stage cannot write memory there, or report a fault".into()));
     }
     modes.extend(floats.declare(&mut module, host));
@@ -182,7 +182,7 @@ pub(crate) fn emit(
             push_constants,
             subgroup_size: packed.then_some(host.subgroup_size),
             spill,
-            first_group_words: (ir.stage.is_compute() && !spill.is_some_and(|spill| spill.pooled)).then_some(steering),
+            first_group_words: (!ir.stage.is_drawn() && !spill.is_some_and(|spill| spill.pooled)).then_some(steering),
             paged_writes,
             locks_atomics: placement.locks_buffers,
             stage,

@@ -3,7 +3,7 @@
 //! `page_table` has the table's layout. An access moves a word at a time where it is aligned and else a byte at a time,
 //! looking each up on its own, so it may straddle regions and never touches memory outside them.
 
-use rspirv::spirv::{BuiltIn, Capability, Op as Spv, StorageClass};
+use rspirv::spirv::{Capability, Op as Spv, StorageClass};
 
 use super::memory::{Memory, Pointer, Storage, View, WORD, bit_offset, relaxed};
 use super::module::Scalar::{Bool, U32, U64};
@@ -15,7 +15,6 @@ use crate::heap::KEY_WORDS;
 use crate::page_table::HASH_MULTIPLIER;
 use crate::plan::OwnCode;
 use crate::shader::BindingKind;
-use crate::stage::Stage;
 
 /// A function of the module. Those that access memory take an address, a size in bytes, the pc's offset, and a word
 /// that is not 0 if the access breaks an assumption.
@@ -148,14 +147,7 @@ impl Memory<'_> {
         let mut device = module.op(Spv::IAdd, U64, &[base, offset]);
         if self.host.speculates_uniform_loads {
             // A zero that the driver cannot tell to be the same in all invocations.
-            let varying = match self.placement.stage {
-                Stage::Compute => BuiltIn::LocalInvocationIndex,
-                Stage::Vertex { .. } => BuiltIn::VertexIndex,
-                Stage::Pixel(_) => {
-                    module.require(Capability::GroupNonUniform);
-                    BuiltIn::SubgroupLocalInvocationId
-                }
-            };
+            let varying = super::stage::varying_built_in(self.placement.stage, module);
             let index = self.built_in(module, varying, None);
             let zero = module.op_with(Spv::ShiftRightLogical, U32, page_shift, 8);
             let zero = module.op(Spv::BitwiseAnd, U32, &[zero, index]);

@@ -48,7 +48,7 @@ pub(crate) struct Placement {
 impl Placement {
     /// The least scope that takes in every invocation which the guest orders without atomics.
     pub fn near_scope(&self) -> Scope {
-        if self.stage.is_compute() { Scope::Workgroup } else { Scope::Subgroup }
+        if self.stage.picks_invocations() { Scope::Workgroup } else { Scope::Subgroup }
     }
 }
 

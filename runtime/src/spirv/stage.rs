@@ -65,6 +65,27 @@ fn locations(exported: u32, host: &HostProfile) -> [Option<u32>; MAX_PARAMETERS]
     })
 }
 
+/// Whether the host lets the stage write memory.
+pub(super) fn can_store(stage: Stage, host: &HostProfile) -> bool {
+    match stage {
+        Stage::Compute => true,
+        Stage::Vertex { .. } => host.vertex_stores,
+        Stage::Pixel(_) => host.pixel_stores,
+    }
+}
+
+/// An integer built-in that differs between the stage's invocations.
+pub(super) fn varying_built_in(stage: Stage, module: &mut Module) -> BuiltIn {
+    match stage {
+        Stage::Compute => BuiltIn::LocalInvocationIndex,
+        Stage::Vertex { .. } => BuiltIn::VertexIndex,
+        Stage::Pixel(_) => {
+            module.require(Capability::GroupNonUniform);
+            BuiltIn::SubgroupLocalInvocationId
+        }
+    }
+}
+
 fn components(built_in: BuiltIn) -> u32 {
     match built_in {
         BuiltIn::Position | BuiltIn::FragCoord => 4,
@@ -82,9 +103,9 @@ impl Ports {
         host: &HostProfile,
         attributes: Vec<VertexAttribute>,
     ) -> Result<Self, Cause> {
-        let mut ports = Self { is_pixel: ir.stage.is_pixel(), ..Self::default() };
+        let mut ports = Self { is_pixel: ir.stage.interpolates(), ..Self::default() };
         ports.vertex.attributes = attributes;
-        for value in program.live.notable().filter(|_| !ir.stage.is_compute()) {
+        for value in program.live.notable().filter(|_| ir.stage.is_drawn()) {
             if let Kind::Input(Input::Stage(input)) = ir[value].kind {
                 ports.shades_samples |= match input {
                     StageInput::Weight(how, _) | StageInput::Interpolated(_, how) => how.spot == Spot::Sample,
@@ -119,7 +140,7 @@ impl Ports {
             };
             ports.pixel.parameters |= 1 << (slot / 4);
         }
-        let exported = if let Stage::Pixel(state) = ir.stage { state.fed } else { ports.vertex.parameters };
+        let exported = ir.stage.pixel_state().map_or(ports.vertex.parameters, |state| state.fed);
         ports.locations = locations(exported, host);
         // A vertex shader drops a parameter that has no location, which does no harm unless it is read.
         match (0..MAX_PARAMETERS).find(|&number| ports.readings[number].is_some() && ports.locations[number].is_none())
@@ -287,7 +308,7 @@ impl Ports {
 
     /// Points at a word of an output, and gives the type that it has there.
     fn output(&mut self, module: &mut Module, stage: Stage, output: Output, index: u32) -> (Id, Id) {
-        let state = if let Stage::Pixel(state) = stage { state } else { Default::default() };
+        let state = stage.pixel_state().unwrap_or_default();
         let (float, word, row) = (module.scalar(F32), module.scalar(U32), index / 4);
         let (vertex, pixel) = (&mut self.vertex, &mut self.pixel);
         let mut needs = |flag: &mut bool, capability| {
@@ -499,7 +520,7 @@ impl Emitter<'_, '_> {
 
     /// The index of a lane that runs alone. It cannot tell which wave it is in, so any that fits its quad will do.
     pub(super) fn lane_in_quad(&mut self) -> Id {
-        if !self.ir.stage.is_pixel() || !self.memory.host.pixel_quads {
+        if !self.ir.stage.has_quads() || !self.memory.host.pixel_quads {
             return self.module.word(0);
         }
         self.module.require(Capability::GroupNonUniform);

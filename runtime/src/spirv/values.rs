@@ -160,7 +160,7 @@ impl Emitter<'_, '_> {
                     self.exports(a, std::iter::once(value).chain(std::iter::from_fn(|| values.next_if(is_alike))));
                     continue;
                 }
-                Kind::Input(Input::LaneIndex) if !ir.stage.is_compute() => self.lane_in_quad(),
+                Kind::Input(Input::LaneIndex) if !ir.stage.picks_invocations() => self.lane_in_quad(),
                 Kind::Input(input) => self.input(input)?,
                 Kind::Subgroup(op) => self.subgroup_op(op, a, b),
                 Kind::Rendezvous => self.rendezvous(a, b),
@@ -257,7 +257,7 @@ impl Emitter<'_, '_> {
 
     /// The bit of a mask that was made as a number, for a lane that runs alone.
     fn lane_bit(&mut self, low: Value, high: Value) -> Result<Id, Cause> {
-        let lane = if self.ir.stage.is_compute() { self.input(Input::LaneIndex)? } else { self.lane_in_quad() };
+        let lane = if self.ir.stage.picks_invocations() { self.input(Input::LaneIndex)? } else { self.lane_in_quad() };
         let halves = [self.bits(low), self.bits(high)];
         let module = &mut self.module;
         let is_low = module.compare(Spv::ULessThan, Scalar::U32, lane, 32);
@@ -269,7 +269,7 @@ impl Emitter<'_, '_> {
     }
 
     fn subgroup_op(&mut self, op: SubgroupOp, a: Value, b: Value) -> Id {
-        if !self.ir.stage.is_compute() {
+        if !self.ir.stage.picks_invocations() {
             self.module.require(Capability::GroupNonUniform);
         }
         self.module.require(match op {

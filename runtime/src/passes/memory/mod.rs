@@ -166,7 +166,7 @@ impl Pass<'_, '_, '_> {
     fn lower(&mut self, builder: &mut Builder<'_>, old: Value, index: u32) {
         let mut op = builder.ir.memory[index as usize].map(|operand| self.map.get(builder, operand));
         // A host drops the writes of a pixel's helpers, and their atomics would never end a loop.
-        if builder.ir.stage.is_pixel() && op.writes() && op.access.space != Space::Private {
+        if builder.ir.stage.has_quads() && op.writes() && op.access.space != Space::Private {
             let covered = builder.input(Input::Stage(StageInput::Covered));
             op.when = builder.and(op.when, covered);
         }
