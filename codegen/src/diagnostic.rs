@@ -9,11 +9,12 @@ use std::ops::Range;
 pub(crate) struct Source {
     pub name: String,
     pub text: String,
+    pub prelude: bool,
 }
 
 impl Source {
     pub fn new(name: &str, text: &str) -> Self {
-        Self { name: name.into(), text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
+        Self { name: name.into(), text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n"), prelude: false }
     }
 }
 
@@ -89,7 +90,7 @@ impl<'a> Report<'a> {
     }
 
     pub fn is_prelude(&self, span: Span) -> bool {
-        span.file + 2 >= self.sources.len()
+        self.sources[span.file].prelude
     }
 
     pub fn is_extension(&self) -> bool {

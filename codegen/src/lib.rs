@@ -10,6 +10,7 @@ mod diagnostic;
 mod emit;
 mod expand;
 mod extension;
+mod include;
 mod layout;
 mod lower;
 mod model;
@@ -18,8 +19,9 @@ mod reference;
 mod text;
 mod yaml;
 
-use std::path::Path;
-use std::{fs, io};
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
 
 pub use diagnostic::{Diagnostic, Errors};
 use diagnostic::{Report, Source};
@@ -28,6 +30,11 @@ use diagnostic::{Report, Source};
 #[derive(Clone, Debug, Default)]
 pub struct Spec {
     sources: Vec<Source>,
+    /// The files that follow the generator's own prelude.
+    prelude: Vec<Source>,
+    /// The canonical path of each file that was read.
+    on_disk: HashSet<PathBuf>,
+    mistakes: Vec<include::Mistake>,
     /// For an extension: how many sources are the built-in spec, and the path of the type to generate a constant of.
     extends: Option<(usize, String)>,
 }
@@ -49,28 +56,26 @@ impl Spec {
         Self::default()
     }
 
-    /// Adds YAML text. Errors in it carry `name`.
+    /// Adds YAML text. Errors in it carry `name`. It lies in no folder, so it cannot `include`.
     pub fn add(&mut self, name: &str, yaml: &str) -> &mut Self {
         self.sources.push(Source::new(name, yaml));
+        for target in self.includes() {
+            self.refuse(target.span, "only a file can include others", "give the spec to `Spec::read`");
+        }
         self
     }
 
-    /// Adds a file, or every `.yaml` and `.yml` file under a folder.
+    /// Adds a file, or every `.yaml` and `.yml` file under a folder, and all that they include.
     pub fn read(&mut self, path: &Path) -> io::Result<&mut Self> {
-        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
-        if !path.is_dir() {
-            return Ok(self.add(&path.display().to_string(), &fs::read_to_string(path).map_err(named)?));
-        }
-        let entries = fs::read_dir(path).map_err(named)?;
-        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        paths.sort();
-        for path in paths {
-            let extension = path.extension().unwrap_or_default();
-            if path.is_dir() || extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml") {
-                self.read(&path)?;
-            }
-        }
-        Ok(self)
+        self.follow(path, &mut Vec::new()).map(|()| self)
+    }
+
+    /// Makes the files so far part of the prelude, whose functions and kinds a spec may replace with its own.
+    pub fn make_prelude(&mut self) -> &mut Self {
+        self.prelude.append(&mut self.sources);
+        // The parser refuses any `include` there.
+        self.mistakes.clear();
+        self
     }
 
     /// Takes the files so far as a built-in spec, and those that follow as an extension of it. Code is generated for
@@ -90,9 +95,17 @@ impl Spec {
         // Inside a procedural macro, only this implementation of tokens knows where in a string each one lies.
         proc_macro2::fallback::force();
         let mut sources = self.sources.clone();
-        sources.push(Source::new("prelude.yaml", include_str!("prelude.yaml")));
-        sources.push(Source::new("floats.yaml", include_str!("floats.yaml")));
+        let built_in = Source::new("prelude.yaml", include_str!("prelude.yaml"));
+        sources.extend([built_in].into_iter().chain(self.prelude.clone()).map(|file| Source { prelude: true, ..file }));
         let report = Report::new(&sources, self.extends.as_ref().map_or(0, |(inherited, _)| *inherited));
+        // A built-in spec comes with all of its files.
+        for mistake in self.mistakes.iter().filter(|mistake| !report.is_inherited(mistake.span)) {
+            report.error(mistake.span, &mistake.message, &mistake.help);
+        }
+        // Each use of what a missing file defines would be reported.
+        if !report.is_empty() {
+            return Err(report.into_errors());
+        }
         let model = parse::parse(&sources, &report);
         // An item that did not parse is missing, and each use of it would be reported.
         if !model.complete {

@@ -1,21 +1,5 @@
-# What the PS5's gfx1013 keeps from RDNA1 and GCN. Its unfused multiply-adds are with the other float instructions.
+# The scalar memory instructions that the PS5's gfx1013 keeps from RDNA1. What it keeps from GCN is under `amd/`.
 instructions:
-  V_MUL_LO_I32:
-    encoding: {VOP3: 0x16b}
-    only: Gfx1013
-    operands: "vdst: Out<i32>, src0: i32, src1: i32"
-    does: vdst = src0 * src1;
-
-  # GCN's, which LLVM lacks for this chip. A NaN gives src1, unquieted. Both are measured on a BC-250, on which the dot
-  # products of gfx1030 only write 0.
-  V_{which}_LEGACY_F32:
-    for: {which: {MIN: 0x0d, MAX: 0x0e}}
-    encoding: {VOP2: which}
-    only: Gfx1013
-    values: {moves_bits: true}
-    operands: "vdst: Out<f32>, src0: f32, src1: f32"
-    does: vdst = float_input(select(if which == MIN { src0 < src1 } else { src0 >= src1 }, src0, src1));
-
   S_{through}STORE_DWORD{x}:
     for:
       through, code, Base: {"": [0x10, u64], BUFFER_: [0x18, "[u32; 4]"]}
@@ -81,59 +65,9 @@ instructions:
     operands: "sdata: Out<u32>"
     does: sdata = wave_index();
 
-  DS_{name}_SRC2_{letter}{width}:
-    for:
-      name, code, operation:
-        ADD: [0x80, "AtomicOp::Add"]
-        SUB: [0x81, "AtomicOp::Sub"]
-        RSUB: [0x82, "AtomicOp::ReverseSub"]
-        INC: [0x83, "AtomicOp::Increment"]
-        DEC: [0x84, "AtomicOp::Decrement"]
-        AND: [0x89, "AtomicOp::And"]
-        OR: [0x8a, "AtomicOp::Or"]
-        XOR: [0x8b, "AtomicOp::Xor"]
-        WRITE: [0x8d, "AtomicOp::Exchange"]
-      letter: [U, B]
-      width, wide, T: {"32": [0, u32], "64": [0x40, u64]}
-    where: (letter == B) == (code >= 0x89)
-    encoding: {DS: code + wide}
-    only: Gfx1013
-    operands: "addr: u32"
-    does: update_from_share::<T>(addr, operation);
-
-  DS_{extreme}_SRC2_{letter}{width}:
-    for:
-      extreme: [MIN, MAX]
-      letter, code, least, greatest:
-        I: [0x85, "AtomicOp::SMin", "AtomicOp::SMax"]
-        U: [0x87, "AtomicOp::UMin", "AtomicOp::UMax"]
-        F: [0x92, "AtomicOp::FMin", "AtomicOp::FMax"]
-      width, wide, T: {"32": [0, u32], "64": [0x40, u64]}
-    encoding: {DS: code + extreme + wide}
-    only: Gfx1013
-    operands: "addr: u32"
-    does: update_from_share::<T>(addr, if extreme == MIN { least } else { greatest });
-
-  DS_ADD_SRC2_F32:
-    encoding: {DS: 0x95}
-    only: Gfx1013
-    operands: "addr: u32"
-    does: update_from_share::<u32>(addr, AtomicOp::FAdd);
-
 functions: |
   /// Lane 0 writes for the wave, whatever EXEC holds.
   fn scalar_write_location<Base>(base: Base, scalar_offset: u32) -> Location {
       let at = if Base == u64 { scalar_location(base, scalar_offset) } else { scalar_buffer_location(base, scalar_offset) };
       Location { when: lane_index() == 0, scalar: false, ..at }
-  }
-
-  /// The operand lies a signed number of words from the address. The top bit of the offset says whether that number is
-  /// the rest of the offset, or the address register's top 15 bits.
-  fn update_from_share<T>(register: u32, operation: AtomicOp) {
-      let (address, distance) = if bit(offset, 15) {
-          (bits(register, 0, 17), register as i32 >> 17)
-      } else {
-          (register, bits(offset as i32, 0, 15))
-      };
-      share_update(address, operation, share_load::<T>(address + 4 * distance as u32), zero::<T>());
   }

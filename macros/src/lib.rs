@@ -15,8 +15,9 @@ use crate::transcribe::{Error, Input, is_word};
 /// Stands for the `wavelift` crate in generated text, which cannot spell `$crate`.
 const ROOT: &str = "__wavelift";
 
-/// `wavelift::isa!`, which puts two keys before its input: `crate`, with its own path, and `built_in`, with the files
-/// of each spec that can be extended, as `{ name: ["file" = "text", "file or folder to read"] }`.
+/// `wavelift::isa!`, which puts three keys before its input: `crate`, with its own path; `prelude`, with the files that
+/// every spec starts with, as `["file" = "text"]`; and `built_in`, with the files of each spec that can be extended, as
+/// `{ name: ["file" = "text", "file or folder to read"] }`.
 #[doc(hidden)]
 #[proc_macro]
 pub fn isa(input: TokenStream) -> TokenStream {
@@ -60,6 +61,9 @@ impl Files {
 fn expand(input: TokenStream) -> Result<TokenStream, Vec<Error>> {
     let input = Input::new(input).map_err(|error| vec![error])?;
     let mut files = Files::default();
+    for (name, text) in &input.prelude {
+        files.spec.add(name, text).make_prelude();
+    }
     if let Some(base) = &input.extends {
         base.files.iter().try_for_each(|(path, text)| files.add(path, text.as_deref(), base.span))?;
         files.spec.start_extension(&format!("{ROOT}::{}::Extension", base.name));

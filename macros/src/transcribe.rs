@@ -197,6 +197,8 @@ pub struct Input {
     pub yaml: Yaml,
     pub includes: Vec<(String, Span)>,
     pub extends: Option<Extends>,
+    /// The name and the text of each file that every spec starts with.
+    pub prelude: Vec<(String, String)>,
     /// The path of the `wavelift` crate.
     pub root: TokenStream,
     /// The pairs of the key `built_in`. They are long, and only those that are extended are read.
@@ -292,6 +294,10 @@ impl Input {
     fn section(&mut self, (key, value): Pair) -> Result<(), Error> {
         if is_key(key, &["crate"]) {
             self.root = value.iter().cloned().collect();
+        } else if is_key(key, &["prelude"]) {
+            let files = inside(value, Delimiter::Bracket).unwrap_or_default();
+            let file = |file: &Tokens| string(&file[..1]).zip(string(file.get(2..)?));
+            self.prelude = comma_separated(&files).filter_map(file).collect();
         } else if is_key(key, &["built_in"]) {
             self.built_in = inside(value, Delimiter::Brace).unwrap_or_default();
         } else if is_key(key, &["extends"]) {

@@ -1,5 +1,6 @@
 //! Reads the sections of each file into one [`Model`].
 
+mod generations;
 mod snippets;
 
 use std::collections::HashMap;
@@ -8,6 +9,7 @@ use std::rc::Rc;
 use syn::Expr;
 use syn::spanned::Spanned;
 
+use self::generations::Generations;
 use crate::diagnostic::{Report, Reported, Result, Source, Span, suggest};
 use crate::model::{Encoding, Entry, Global, Kind, Meaning, Model, RegisterFile, Setting, Shape, Variable};
 use crate::text::{Code, Statements, Text};
@@ -15,6 +17,9 @@ use crate::yaml::{self, Node};
 
 const SECTIONS: &[&str] = &[
     "name",
+    "include",
+    "generations",
+    "generation",
     "branches",
     "settings",
     "registers",
@@ -26,8 +31,20 @@ const SECTIONS: &[&str] = &[
     "instructions",
 ];
 const KIND_KEYS: &[&str] = &["parameters", "fit", "valid", "trailing", "print", "read", "write"];
-const ENCODING_KEYS: &[&str] =
-    &["extends", "match", "carved_from", "fields", "values", "operands", "brings", "words", "valid", "print", "does"];
+const ENCODING_KEYS: &[&str] = &[
+    "extends",
+    "match",
+    "carved_from",
+    "fields",
+    "values",
+    "operands",
+    "brings",
+    "words",
+    "valid",
+    "print",
+    "does",
+    "generations",
+];
 const INSTRUCTION_KEYS: &[&str] = &[
     "for",
     "where",
@@ -43,6 +60,7 @@ const INSTRUCTION_KEYS: &[&str] = &[
     "match",
     "valid",
     "print",
+    "generations",
 ];
 
 /// The sizes of the runtime's bit sets and of its cache of values.
@@ -50,13 +68,28 @@ const MOST_SETTING_VALUES: usize = 32;
 const MOST_FILES: usize = 32;
 const MOST_VALUES: usize = 8;
 
-/// Parses every source. The last two are the prelude.
+/// Parses every source. The prelude comes last.
 pub(crate) fn parse(sources: &[Source], report: &Report) -> Model {
-    let mut parser = Parser { report, model: Model::default(), defined: HashMap::new(), aliases: Vec::new() };
-    let mut complete = true;
-    for file in 0..sources.len() {
-        complete &= yaml::read(file, report).and_then(|root| parser.file(&root)).is_ok();
+    let mut parser = Parser {
+        report,
+        model: Model::default(),
+        defined: HashMap::new(),
+        aliases: Vec::new(),
+        generations: Generations::default(),
+    };
+    let roots: Vec<_> = (0..sources.len()).map(|file| yaml::read(file, report)).collect();
+    let files: Vec<_> =
+        roots.iter().map(|root| parser.record(root.as_ref().map_err(|error| *error)?, SECTIONS)).collect();
+    let mut complete = files.iter().all(Result::is_ok);
+    // The generation decides how the other sections are read.
+    let (first, others): (Vec<_>, Vec<_>) =
+        files.into_iter().flatten().flat_map(|file| file.0).partition(|(section, _)| section.starts_with("generation"));
+    complete &= each(first, |(section, node)| parser.section(section, node)).is_ok();
+    let has_generations = !parser.generations.all.is_empty() || parser.generations.chosen.is_some();
+    if has_generations && !(complete && parser.define_generations().is_ok()) {
+        return Model::default();
     }
+    complete &= each(others, |(section, node)| parser.section(section, node)).is_ok();
     for (name, place) in std::mem::take(&mut parser.aliases) {
         complete &= parser.alias(&name, &place).is_ok();
     }
@@ -95,6 +128,7 @@ struct Parser<'a> {
     defined: HashMap<(&'static str, Rc<str>), Span>,
     /// Register aliases, which wait until every file is known.
     aliases: Vec<(Text, Code<syn::ExprIndex>)>,
+    generations: Generations,
 }
 
 impl Parser<'_> {
@@ -195,14 +229,28 @@ impl Parser<'_> {
         self.report.is_extension() && self.report.is_own(text.span)
     }
 
-    fn file(&mut self, root: &Node) -> Result<()> {
-        let sections = self.record(root, SECTIONS)?.0;
-        let section = |(section, node): (&Text, &Node)| match &**section {
+    fn section(&mut self, section: &Text, node: &Node) -> Result<()> {
+        match &**section {
+            "include" if self.report.is_prelude(section.span) => {
+                Err(self.report.error(section.span, "the prelude cannot include", "put the file in its folder"))
+            }
+            // The files that it names are among the sources already.
+            "include" => self.list(node).map(drop),
             // An extension has a name of its own.
             "name" if self.report.is_inherited(section.span) => Ok(()),
-            "branches" | "settings" | "launch" if self.is_added(section) => {
+            "branches" | "settings" | "launch" | "generations" | "generation" if self.is_added(section) => {
                 let message = format!("an extension cannot have `{}`", section.value);
                 Err(self.report.error(section.span, message, "it takes that from the instruction set that it extends"))
+            }
+            "generations" => {
+                self.define("key", section)?;
+                self.generations.all = self.list(node)?;
+                Ok(())
+            }
+            "generation" => {
+                self.define("key", section)?;
+                self.generations.chosen = Some(self.scalar(node)?.clone());
+                Ok(())
             }
             "launch" => {
                 self.define("key", section)?;
@@ -225,8 +273,7 @@ impl Parser<'_> {
             }
             "functions" => self.items(self.scalar(node)?),
             section => each(self.map(node)?, |(name, node)| self.definition(section, name, node)).map(drop),
-        };
-        each(sections, section).map(drop)
+        }
     }
 
     fn definition(&mut self, section: &str, name: &Text, node: &Node) -> Result<()> {
@@ -239,10 +286,19 @@ impl Parser<'_> {
                 self.global(name, Global::Value(slot, self.scalar(node)?.expression(self.report)?))
             }
             "kinds" => self.kind(name, node),
-            "encodings" => self.encoding(name, node),
+            "encodings" => {
+                if let Some(encoding) =
+                    self.in_generation(node, ENCODING_KEYS, &[], |keys| self.encoding(name, keys))?
+                {
+                    self.define("encoding", name)?;
+                    self.model.encodings.push(encoding);
+                }
+                Ok(())
+            }
             _ => {
                 // Nothing refers to an instruction, so checking can go on without it.
-                self.model.entries.extend(self.entry(name, node).ok());
+                let entry = self.in_generation(node, INSTRUCTION_KEYS, &["name"], |keys| self.entry(name, keys));
+                self.model.entries.extend(entry.ok().flatten());
                 Ok(())
             }
         }
@@ -360,23 +416,19 @@ impl Parser<'_> {
         })
     }
 
-    fn encoding(&mut self, name: &Text, node: &Node) -> Result<()> {
-        let record = self.record(node, ENCODING_KEYS)?;
-        let mut shape = self.shape(&record)?;
+    fn encoding(&self, name: &Text, record: &Record) -> Result<Encoding> {
+        let mut shape = self.shape(record)?;
         let slot = |(name, node): (&Text, &Node)| Ok((name.clone(), self.slot(self.scalar(node)?)?));
         shape.slots.extend(record.or_empty("operands", |node| each(self.map(node)?, slot))?);
-        let encoding = Encoding {
+        Ok(Encoding {
             name: name.clone(),
             extends: record.optional("extends", |node| self.scalar(node).cloned())?,
             carved_from: record.or_empty("carved_from", |node| self.list(node))?,
             shape,
             brings: record.or_empty("brings", |node| self.expressions(node))?,
-            words: self.statements(&record, "words")?,
-            does: self.statements(&record, "does")?,
-        };
-        self.define("encoding", name)?;
-        self.model.encodings.push(encoding);
-        Ok(())
+            words: self.statements(record, "words")?,
+            does: self.statements(record, "does")?,
+        })
     }
 
     fn variable(&self, names: &Text, node: &Node) -> Result<Variable> {
@@ -396,8 +448,8 @@ impl Parser<'_> {
         Ok(Variable { names, rows })
     }
 
-    fn entry(&self, name: &Text, node: &Node) -> Result<Entry> {
-        let record = self.record(node, INSTRUCTION_KEYS)?;
+    fn entry(&self, name: &Text, record: &Record) -> Result<Entry> {
+        let name = record.optional("name", |node| self.scalar(node))?.unwrap_or(name);
         let incomplete =
             |what: &str, help| -> Reported { self.report.error(name.span, format!("{} {what}", name.value), help) };
         let opcodes = record.or_empty("encoding", |node| self.expressions(node))?;
@@ -405,7 +457,7 @@ impl Parser<'_> {
             return Err(incomplete("has no encoding", "add `encoding: {NAME: opcode}`"));
         }
         let operands = record.or_empty("operands", |node| self.operands(self.scalar(node)?));
-        let meaning = match (self.statements(&record, "does")?, record.get("refused")) {
+        let meaning = match (self.statements(record, "does")?, record.get("refused")) {
             (Some(body), None) => Meaning::Does(body),
             (None, Some(reason)) => Meaning::Refused(self.scalar(reason)?.clone()),
             _ => return Err(incomplete("needs either `does` or `refused`", "an empty `does:` means no effect")),
@@ -420,7 +472,7 @@ impl Parser<'_> {
             without: record.or_empty("without", |node| self.list(node))?,
             only: record.or_empty("only", |node| self.list(node))?,
             operands: operands?,
-            shape: self.shape(&record)?,
+            shape: self.shape(record)?,
             meaning,
         })
     }

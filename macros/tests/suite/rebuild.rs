@@ -37,11 +37,12 @@ fn editing_yaml_adds_and_changes_an_instruction() {
     let spec = scratch.join("isa-spec/toy");
     _ = fs::remove_dir_all(&spec);
     fs::create_dir_all(&spec).unwrap();
+    fs::create_dir_all(scratch.join("isa-spec/common")).unwrap();
     for guest in ["custom", "maxwell", "rdna2"] {
         fs::create_dir_all(scratch.join("src").join(guest)).unwrap();
     }
     let manifest = format!(
-        "package = {{ name = 'scratch', edition = '2024' }}\nworkspace = {{}}\n\
+        "package = {{ name = 'scratch', edition = '2024' }}\nworkspace = {{}}\nfeatures = {{ default = ['toy'], toy = [] }}\n\
          dependencies.wavelift-runtime.path = {:?}\nbuild-dependencies.wavelift-codegen.path = {:?}\n\
          build-dependencies.wavelift-primitives.path = {:?}\n",
         project.join("runtime"),

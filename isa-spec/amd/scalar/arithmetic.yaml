@@ -40,24 +40,11 @@ instructions:
     operands: "sdst: ScalarNumber<ty>, ssrc0: ty"
     does: write_relative_sgprs(sdst as u32, m0, ssrc0);
 
-  S_MOVRELSD_2_B32:
-    encoding: {SOP1: 0x49}
-    operands: "sdst: ScalarNumber<u32>, ssrc0: ScalarNumber<u32>"
-    does: write_relative_sgprs(sdst, bits(m0, 16, 10), read_relative_sgprs::<u32>(ssrc0, bits(m0, 0, 10)));
-
   S_SEXT_I32_{ty}:
     for: {ty: {I8: 0x19, I16: 0x1a}}
     encoding: {SOP1: ty}
     operands: "sdst: Out<i32>, ssrc0: u32"
     does: sdst = ssrc0 as ty as i32;
-
-  S_PACK_{halves}_B32_B16:
-    for: {halves: {LL: 0x32, LH: 0x33, HH: 0x34}}
-    encoding: {SOP2: halves}
-    operands: "sdst: Out<u32>, ssrc0: u32, ssrc1: u32"
-    does: |
-      let low = if halves == HH { ssrc0 >> 16 } else { ssrc0 & 0xffff };
-      sdst = low | if halves == LL { ssrc1 << 16 } else { ssrc1 & 0xffff_0000 };
 
   S_ADD_U32:
     encoding: {SOP2: 0x00}
@@ -96,15 +83,6 @@ instructions:
       sdst = ssrc0 - ssrc1;
       scc = (ssrc0 ^ ssrc1) & (ssrc0 ^ sdst) < 0;
 
-  # Bits that the shift drops count as a carry.
-  S_LSHL{n}_ADD_U32:
-    for: {n: {1: 1, 2: 2, 3: 3, 4: 4}}
-    encoding: {SOP2: 0x2d + n}
-    operands: "sdst: Out<u32>, ssrc0: u32, ssrc1: u32"
-    does: |
-      sdst = (ssrc0 << n) + ssrc1;
-      scc = (ssrc0 >> 32 - n != 0) | carry(ssrc0 << n, ssrc1, false);
-
   S_MUL_I32:
     encoding: {SOP2: 0x26}
     operands: "sdst: Out<i32>, ssrc0: i32, ssrc1: i32"
@@ -114,12 +92,6 @@ instructions:
     encoding: {SOPK: 0x10}
     operands: "sdst: InOut<i32>, simm16: Hex<i16>"
     does: sdst *= simm16 as i32;
-
-  S_MUL_HI_{ty}:
-    for: {ty: {U32: 0x35, I32: 0x36}}
-    encoding: {SOP2: ty}
-    operands: "sdst: Out<u32>, ssrc0: ty, ssrc1: ty"
-    does: sdst = if ty::SIGNED { smul_high(ssrc0, ssrc1) } else { umul_high(ssrc0, ssrc1) };
 
   S_{pick}_{ty}:
     for: {pick: {MIN: 0x06, MAX: 0x08}, ty: [I32, U32]}

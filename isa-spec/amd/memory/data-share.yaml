@@ -18,13 +18,6 @@ instructions:
     operands: "vdst: Out<R>, addr: u32"
     does: vdst = extend_loaded::<R, T>(share_load::<T>(addr + offset));
 
-  DS_READ_{ty}_D16_HI:
-    for:
-      ty: {U8: 0xa3, I8: 0xa5, U16: 0xa7}
-    encoding: {DS: ty}
-    operands: "#[high] vdst: Out<u16>, addr: u32"
-    does: vdst = share_load::<ty>(addr + offset) as u16;
-
   DS_WRITE_{size}:
     for:
       size, code, T:
@@ -36,13 +29,6 @@ instructions:
         B128: [0xdf, "[u32; 4]"]
     encoding: {DS: code}
     operands: "addr: u32, data0: T"
-    does: share_store(addr + offset, data0);
-
-  DS_WRITE_{ty}_D16_HI:
-    for:
-      ty: {B8: 0xa0, B16: 0xa1}
-    encoding: {DS: ty}
-    operands: "addr: u32, #[high] data0: ty"
     does: share_store(addr + offset, data0);
 
   # The paired forms count their offsets in elements, or in 64 elements. With equal offsets, only DATA0 is written.
@@ -71,16 +57,6 @@ instructions:
     does: |
       share_store(addr + offset0 * 4 * N * step, data0);
       if offset1 != offset0 { share_store(addr + offset1 * 4 * N * step, data1); }
-
-  DS_READ_ADDTID_B32:
-    encoding: {DS: 0xb1}
-    operands: "vdst: Out<u32>"
-    does: vdst = share_load::<u32>(lane_share_address());
-
-  DS_WRITE_ADDTID_B32:
-    encoding: {DS: 0xb0}
-    operands: "data0: u32"
-    does: share_store(lane_share_address(), data0);
 
   # An atomic's opcode is 0x20 higher if it returns the old value, and 0x40 higher for 64 bits.
   DS_{name}{rtn}_{letter}{width}:
@@ -248,10 +224,6 @@ functions: |
       let (word, size) = (shuffle(load::<u32>(at), 0), bits(m0, 16, 2));
       let (first, width) = (8 * (m0 & 3), 8 << size);
       if size >= 2 { word } else if bit(m0, 18) { bits(word as i32, first, width) as u32 } else { bits(word, first, width) }
-  }
-
-  fn lane_share_address() -> u32 {
-      (m0 & 0xffff) + offset + lane_index() * 4
   }
 
   fn share_load<T>(address: u32) -> T {

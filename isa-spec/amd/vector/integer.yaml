@@ -1,16 +1,5 @@
 # Integer arithmetic of the vector ALU. With `clamp`, the exact result saturates.
 instructions:
-  V_{operation}_NC_U32:
-    for: {operation: {ADD: 0x25, SUB: 0x26, SUBREV: 0x27}}
-    encoding: {VOP2: operation}
-    operands: "vdst: Out<u32>, src0: u32, src1: u32"
-    does: |
-      vdst = match operation {
-          ADD => clamped_sum(src0, src1),
-          SUB => clamped_difference(src0, src1),
-          SUBREV => clamped_difference(src1, src0),
-      };
-
   V_{operation}_NC_{ty}:
     for:
       ty, sum, difference: {U16: [0x303, 0x304], I16: [0x30d, 0x30e], I32: [0x37f, 0x376]}
@@ -98,12 +87,6 @@ instructions:
     operands: "vdst: Out<[To; 2]>, src0: From, src1: From"
     does: vdst = [saturate::<To, From>(src0), saturate::<To, From>(src1)];
 
-  # Unlike other 16-bit results, this one clears the high half (measured).
-  V_SAT_PK_U8_I16:
-    encoding: {VOP1: 0x62}
-    operands: "vdst: Out<u32>, src0: i32"
-    does: vdst = saturate::<u8, i32>(bits(src0, 0, 16)) as u32 | (saturate::<u8, i32>(src0 >> 16) as u32) << 8;
-
   # The average of each pair of bytes, rounded up where src2's byte is odd.
   V_LERP_U8:
     encoding: {VOP3: 0x14d}
@@ -142,6 +125,12 @@ instructions:
           totals[i] = clamped_sum(total as T, totals[i]);
       }
       vdst = bitcast::<Whole>(totals);
+
+  V_MUL_LO_I32:
+    encoding: {VOP3: 0x16b}
+    generations: {Rdna2: {only: Gfx1013}}
+    operands: "vdst: Out<i32>, src0: i32, src1: i32"
+    does: vdst = src0 * src1;
 
 functions: |
   fn saturate<To, From>(x: From) -> To {

@@ -21,15 +21,6 @@ instructions:
     encoding: {SMEM: cache}
     does: fence();
 
-  # These only warm the address translation cache.
-  S_ATC_{probe}:
-    for:
-      probe, code, Base: {PROBE: [0x26, u64], PROBE_BUFFER: [0x27, "[u32; 4]"]}
-    encoding: {SMEM: code}
-    fields: {probe_mode: 6..=12, sdata: ~}
-    operands: "probe_mode: Small<u32>, sbase: Base, soffset: u32"
-    does:
-
 functions: |
   fn scalar_location(sbase: u64, soffset: u32) -> Location {
       let base = pack(low(sbase) & !3, high(sbase)) + (offset & !3) as u64;

@@ -21,34 +21,6 @@ instructions:
     operands: "vdata: [u32; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: typed_store::<u32, N>(srsrc, vaddr, soffset, vdata);
 
-  BUFFER_LOAD_FORMAT_D16_{channels}:
-    for:
-      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
-    encoding: {MUBUF: 0x80 + N - 1}
-    operands: "vdata: InOut<[u16; (N + 1) / 2 * 2]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: |
-      let (loaded, is_buffer) = typed_load::<u16, N>(srsrc, vaddr, soffset);
-      for i in 0..N { vdata[i] = select(is_buffer, loaded[i], vdata[i]); }
-
-  BUFFER_STORE_FORMAT_D16_{channels}:
-    for:
-      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
-    encoding: {MUBUF: 0x80 + N + 3}
-    operands: "vdata: [u16; (N + 1) / 2 * 2], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: typed_store::<u16, N>(srsrc, vaddr, soffset, resize::<[u16; N]>(vdata));
-
-  BUFFER_LOAD_FORMAT_D16_HI_X:
-    encoding: {MUBUF: 0x26}
-    operands: "#[high] vdata: InOut<u16>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: |
-      let (loaded, is_buffer) = typed_load::<u16, 1>(srsrc, vaddr, soffset);
-      if is_buffer { vdata = loaded[0]; }
-
-  BUFFER_STORE_FORMAT_D16_HI_X:
-    encoding: {MUBUF: 0x27}
-    operands: "#[high] vdata: u16, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: typed_store::<u16, 1>(srsrc, vaddr, soffset, [vdata]);
-
   TBUFFER_LOAD_FORMAT_{channels}:
     for:
       channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
@@ -64,22 +36,6 @@ instructions:
     encoding: {MTBUF: N + 3}
     operands: "vdata: [u32; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: typed_store::<u32, N>(srsrc, vaddr, soffset, vdata);
-
-  TBUFFER_LOAD_FORMAT_D16_{channels}:
-    for:
-      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
-    encoding: {MTBUF: 0x08 + N - 1}
-    operands: "vdata: InOut<[u16; (N + 1) / 2 * 2]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: |
-      let (loaded, is_buffer) = typed_load::<u16, N>(srsrc, vaddr, soffset);
-      for i in 0..N { vdata[i] = select(is_buffer, loaded[i], vdata[i]); }
-
-  TBUFFER_STORE_FORMAT_D16_{channels}:
-    for:
-      channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
-    encoding: {MTBUF: 0x08 + N + 3}
-    operands: "vdata: [u16; (N + 1) / 2 * 2], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: typed_store::<u16, N>(srsrc, vaddr, soffset, resize::<[u16; N]>(vdata));
 
 functions: |
   /// DST_SEL for x, y, z and w in their order, and for a pair of channels at the two ends.

@@ -22,16 +22,6 @@ instructions:
       let loaded = extend_loaded::<R, T>(flat_load::<T>(segment, addr as u64, saddr as u64));
       if lds { deliver_to_lds(loaded); } else { vdst = loaded; }
 
-  "{segment}_LOAD_{size}_D16_HI":
-    for:
-      segment, Address: {FLAT: [u64], GLOBAL: [u64], SCRATCH: [u32]}
-      size, code, T: {UBYTE: [0x21, u8], SBYTE: [0x23, i8], SHORT: [0x25, u16]}
-    encoding: {"{segment}": code}
-    operands: "#[high] vdst: Out<u16>, addr: Address, saddr: Address"
-    does: |
-      let loaded = flat_load::<T>(segment, addr as u64, saddr as u64) as u16;
-      if lds { deliver_to_lds(loaded); } else { vdst = loaded; }
-
   "{segment}_STORE_{size}":
     for:
       segment, Address: {FLAT: [u64], GLOBAL: [u64], SCRATCH: [u32]}
@@ -44,14 +34,6 @@ instructions:
         DWORDX3: [0x1f, "[u32; 3]"]
     encoding: {"{segment}": code}
     operands: "addr: Address, data: T, saddr: Address"
-    does: flat_store(segment, addr as u64, saddr as u64, data);
-
-  "{segment}_STORE_{size}_D16_HI":
-    for:
-      segment, Address: {FLAT: [u64], GLOBAL: [u64], SCRATCH: [u32]}
-      size, code, T: {BYTE: [0x19, u8], SHORT: [0x1b, u16]}
-    encoding: {"{segment}": code}
-    operands: "addr: Address, #[high] data: T, saddr: Address"
     does: flat_store(segment, addr as u64, saddr as u64, data);
 
   # A compare-and-swap takes the new value and then the one to compare.
@@ -78,24 +60,10 @@ instructions:
         FMAX: [0x40, "AtomicOp::FMax", 1]
       x, wide, T: {"": [0, u32], _X2: [0x20, u64]}
     where: name != CSUB || (segment == GLOBAL && wide == 0)
-    valid: op != 0x34 || chip == Gfx1030
+    generations: {Rdna2: {valid: op != 0x34 || chip == Gfx1030}}
     encoding: {"{segment}": code + wide}
     operands: "returned: Out<T>, addr: u64, data: [T; N], saddr: u64"
     does: returned = flat_update(segment, addr, saddr, operation, data[0], data[N - 1]);
-
-  GLOBAL_LOAD_DWORD_ADDTID:
-    encoding: {GLOBAL: 0x16}
-    only: Gfx1030
-    operands: "vdst: Out<u32>, saddr: u64"
-    does: |
-      let loaded = load::<u32>(global_location(saddr, lane_index() * 4));
-      if lds { deliver_to_lds(loaded); } else { vdst = loaded; }
-
-  GLOBAL_STORE_DWORD_ADDTID:
-    encoding: {GLOBAL: 0x17}
-    only: Gfx1030
-    operands: "data: u32, saddr: u64"
-    does: store(global_location(saddr, lane_index() * 4), data);
 
 functions: |
   fn global_location(pointer: u64, lane_offset: u32) -> Location {

@@ -87,6 +87,16 @@ instructions:
           extreme(which == MAX, extreme(which == MAX, src0, src1), src2)
       };
 
+  # LLVM lacks these for gfx1013. A NaN gives src1, unquieted. Both are measured on a BC-250, on which the dot products
+  # of gfx1030 only write 0.
+  V_{which}_LEGACY_F32:
+    for: {which: {MIN: 0x0d, MAX: 0x0e}}
+    encoding: {VOP2: which}
+    generations: {Rdna2: {only: Gfx1013}}
+    values: {moves_bits: true}
+    operands: "vdst: Out<f32>, src0: f32, src1: f32"
+    does: vdst = float_input(select(if which == MIN { src0 < src1 } else { src0 >= src1 }, src0, src1));
+
 functions: |
   /// Bits 0 to 3 of a condition accept less, equal, greater and unordered. So one of 8 or more is another's negation.
   const fn holds<T>(condition: u32, a: T, b: T) -> bool {

@@ -23,18 +23,6 @@ instructions:
           if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
       }
 
-  BUFFER_LOAD_{size}_D16_HI:
-    for:
-      size, code, T: {UBYTE: [0x21, u8], SBYTE: [0x23, i8], SHORT: [0x25, u16]}
-    encoding: {MUBUF: code}
-    operands: "#[high] vdata: InOut<u16>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: |
-      let access = untyped_access::<T>(srsrc, vaddr, soffset);
-      let loaded = buffer_load::<T>(access) as u16;
-      if access.is_buffer {
-          if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
-      }
-
   BUFFER_STORE_{size}:
     for:
       size, code, T:
@@ -46,13 +34,6 @@ instructions:
         DWORDX3: [0x1f, "[u32; 3]"]
     encoding: {MUBUF: code}
     operands: "vdata: T, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
-    does: buffer_store(srsrc, vaddr, soffset, vdata);
-
-  BUFFER_STORE_{size}_D16_HI:
-    for:
-      size, code, T: {BYTE: [0x19, u8], SHORT: [0x1b, u16]}
-    encoding: {MUBUF: code}
-    operands: "#[high] vdata: T, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: buffer_store(srsrc, vaddr, soffset, vdata);
 
   # A compare-and-swap takes the new value and then the one to compare. With `glc`, the old value replaces the first.
@@ -78,22 +59,13 @@ instructions:
         FMAX: [0x40, "AtomicOp::FMax", 1]
       x, wide, T: {"": [0, u32], _X2: [0x20, u64]}
     where: name != CSUB || wide == 0
-    valid: op != 0x34 || chip == Gfx1030
+    generations: {Rdna2: {valid: op != 0x34 || chip == Gfx1030}}
     encoding: {MUBUF: code + wide}
     operands: "vdata: [T; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32, returned: Out<T>"
     does: |
       let access = untyped_access::<T>(srsrc, vaddr, soffset);
       let old = buffer_update(access, operation, vdata[0], vdata[N - 1]);
       returned = if access.is_buffer { old } else { vdata[0] };
-
-  # The waves of a workgroup already agree on memory at a barrier, which is where compilers put this.
-  BUFFER_GL0_INV:
-    encoding: {MUBUF: 0x71}
-    does:
-
-  BUFFER_GL1_INV:
-    encoding: {MUBUF: 0x72}
-    does: fence();
 
 functions: |
   const fn untyped_access<T>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> BufferAccess {

@@ -1,4 +1,4 @@
-# The part of the prelude that takes IEEE floats apart and rounds them. It holds no rule of any one machine.
+# Takes IEEE floats apart and rounds them. Every spec starts with this folder, so it holds no rule of any one machine.
 functions: |
   /// Rounding directions, as the control word of an exact primitive numbers them.
   const TO_NEAREST: u32 = 0;

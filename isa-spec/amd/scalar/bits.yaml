@@ -28,14 +28,6 @@ instructions:
       sdst = exec;
       exec = note_nonzero(scalar_logic(logic, ssrc0, exec));
 
-  S_{logic}_WREXEC_{ty}:
-    for: {logic: [ANDN1, ANDN2], ty: {B32: 0x46, B64: 0x39}}
-    encoding: {SOP1: ty + logic}
-    operands: "sdst: Out<ty>, ssrc0: ty, exec: InOut<ty>"
-    does: |
-      exec = note_nonzero(scalar_logic(logic, ssrc0, exec));
-      sdst = exec;
-
   S_NOT_{ty}:
     for: {ty: {B32: 0x07, B64: 0x08}}
     encoding: {SOP1: ty}
@@ -58,11 +50,6 @@ instructions:
     does: |
       let [low, high] = resize::<[u32; 2]>(ssrc0);
       sdst = note_nonzero(gather_quads(low) | gather_quads(high) << 8) as ty;
-
-  S_BITREPLICATE_B64_B32:
-    encoding: {SOP1: 0x3b}
-    operands: "sdst: Out<u64>, ssrc0: u32"
-    does: sdst = pack(double_bits(ssrc0 & 0xffff), double_bits(ssrc0 >> 16));
 
   S_BREV_{ty}:
     for: {ty: {B32: 0x0b, B64: 0x0c}}
@@ -164,15 +151,6 @@ functions: |
       let mut x = live_quads(word);
       for (shift, mask) in [(3, 0x0303_0303), (6, 0x000f_000f), (12, 0xff)] { x = (x | x >> shift) & mask; }
       x
-  }
-
-  /// Each of 16 bits twice.
-  fn double_bits(half: u32) -> u32 {
-      let mut x = half;
-      for (shift, mask) in [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)] {
-          x = (x | x << shift) & mask;
-      }
-      x * 3
   }
 
   /// The number of zeros above the highest set bit, or all ones if there is none.

@@ -21,46 +21,10 @@ instructions:
     operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
     does: vdst = fused(src0, src1, src2);
 
-  V_FMAC_{ty}:
-    for: {ty: {F32: 0x2b, F16: 0x36}}
-    encoding: {VOP2: ty}
-    without: [SDWA]
-    operands: "vdst: InOut<ty>, src0: ty, src1: ty"
-    does: vdst = fused(src0, src1, vdst);
-
-  V_FMAMK_{ty}:
-    for: {ty: {F32: 0x2c, F16: 0x37}}
-    encoding: {VOP2: ty}
-    operands: "vdst: Out<ty>, src0: ty, k: ty, src1: ty"
-    does: vdst = fused(src0, k, src1);
-
-  V_FMAAK_{ty}:
-    for: {ty: {F32: 0x2d, F16: 0x38}}
-    encoding: {VOP2: ty}
-    operands: "vdst: Out<ty>, src0: ty, src1: ty, k: ty"
-    does: vdst = fused(src0, src1, k);
-
   V_MUL_LEGACY_F32:
     encoding: {VOP2: 0x07}
     operands: "vdst: Out<f32>, src0: f32, src1: f32"
     does: vdst = legacy_product(src0, src1);
-
-  V_FMA_LEGACY_F32:
-    encoding: {VOP3: 0x140}
-    only: Gfx1030
-    operands: "vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
-    does: |
-      let (a, b) = legacy_factors(src0, src1);
-      vdst = fused(a, b, src2);
-
-  V_FMAC_LEGACY_F32:
-    encoding: {VOP2: 0x06}
-    only: Gfx1030
-    without: [SDWA]
-    operands: "vdst: InOut<f32>, src0: f32, src1: f32"
-    does: |
-      let (a, b) = legacy_factors(src0, src1);
-      vdst = fused(a, b, vdst);
 
   V_MULLIT_F32:
     encoding: {VOP3: 0x150}
@@ -141,11 +105,11 @@ instructions:
       let result = unless_nan(result, result);
       vdst = output_modifiers(if omod != 0 && !ieee_mode() { apply_omod(result, omod) } else { result }, 0, clamp);
 
-  # The unfused multiply-adds of the PS5's chip.
+  # The unfused multiply-adds, which of RDNA2's chips only the PS5's has.
   V_MAD{legacy}_F32:
     for: {legacy: {_LEGACY: 0x140, "": 0x141}}
     encoding: {VOP3: legacy}
-    only: Gfx1013
+    generations: {Rdna2: {only: Gfx1013}}
     operands: "vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
     does: |
       let (a, b) = if legacy == _LEGACY { unfused_legacy_factors(src0, src1) } else { (src0, src1) };
@@ -154,7 +118,7 @@ instructions:
   V_MAC{legacy}_F32:
     for: {legacy: {_LEGACY: 0x06, "": 0x1f}}
     encoding: {VOP2: legacy}
-    only: Gfx1013
+    generations: {Rdna2: {only: Gfx1013}}
     without: [SDWA]
     operands: "vdst: InOut<f32>, src0: f32, src1: f32"
     does: |
@@ -163,13 +127,13 @@ instructions:
 
   V_MADMK_F32:
     encoding: {VOP2: 0x20}
-    only: Gfx1013
+    generations: {Rdna2: {only: Gfx1013}}
     operands: "vdst: Out<f32>, src0: f32, k: f32, src1: f32"
     does: vdst = unfused(src0, k, src1);
 
   V_MADAK_F32:
     encoding: {VOP2: 0x21}
-    only: Gfx1013
+    generations: {Rdna2: {only: Gfx1013}}
     operands: "vdst: Out<f32>, src0: f32, src1: f32, k: f32"
     does: vdst = unfused(src0, src1, k);
 

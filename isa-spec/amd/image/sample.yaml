@@ -34,7 +34,7 @@ instructions:
       lod: {"": 0, _CL: 1, _B: 5, _B_CL: 6}
       offset: {"": 0, _O: 0x10}
     encoding: {MIMG: 0xa0 + compare + lod + offset}
-    only: Gfx1013
+    generations: {Rdna2: {only: Gfx1013}}
     values:
       extras: compare / 8 + offset / 0x10 + (lod == _B || lod == _B_CL) as u32
       sampled: true

@@ -1,0 +1,2 @@
+include: ../amd
+generation: Rdna2
