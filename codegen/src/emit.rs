@@ -15,6 +15,7 @@ use crate::diagnostic::Source;
 use crate::expand::Instruction;
 use crate::lower::Program;
 use crate::model::{Global, Model};
+use crate::state::StateCode;
 
 /// A checked spec.
 pub(crate) struct Module<'a> {
@@ -32,7 +33,7 @@ impl Module<'_> {
         let module = format!("{}_generated", name.to_snake_case());
         let public = match extension {
             Some(ty) => format!("/// An extension.\npub const {name}: {ty} = <{ty}>::new(&super::TABLES);"),
-            None => interface(self.model).to_string(),
+            None => interface(self.model, &StateCode::new(&self.program.state)).to_string(),
         };
         let mut code = format!(
             "#[allow(unused)]\npub use {module}::public::*;\n\
@@ -58,7 +59,8 @@ fn fingerprint(sources: &[Source], code: &str) -> u128 {
     XxHash3_128::oneshot(hashes.as_flattened())
 }
 
-fn interface(model: &Model) -> TokenStream {
+fn interface(model: &Model, state: &StateCode) -> TokenStream {
+    let StateCode { types: state_types, field, initial, setter, getter } = state;
     let isa = format_ident!("{}", model.name.as_deref().unwrap_or_default());
     let names: Vec<_> = model.settings.iter().map(|setting| format_ident!("{}", &*setting.name)).collect();
     let types: Vec<_> =
@@ -93,16 +95,19 @@ fn interface(model: &Model) -> TokenStream {
     });
     quote! {
         #(#enums)*
+        #state_types
 
         /// The instruction set, with its settings chosen.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub struct #isa { #(#names: #types),* }
+        pub struct #isa { #field #(#names: #types),* }
 
         impl #isa {
             #(#registers)*
 
             /// Chooses the settings.
-            pub const fn new(#(#names: #types),*) -> Self { Self { #(#names),* } }
+            pub const fn new(#(#names: #types),*) -> Self { Self { #initial #(#names),* } }
+
+            #setter
 
             #(
                 /// The value chosen for this setting.
@@ -114,6 +119,8 @@ fn interface(model: &Model) -> TokenStream {
             const TABLES: &'static runtime::stub::Tables = &super::TABLES;
 
             fn settings(&self) -> u32 { 0 #(| 1 << (#first_bits + self.#names as u32))* }
+
+            #getter
         }
     }
 }

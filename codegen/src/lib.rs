@@ -16,6 +16,7 @@ mod lower;
 mod model;
 mod parse;
 mod reference;
+mod state;
 mod text;
 mod yaml;
 

@@ -18,6 +18,8 @@ pub(crate) struct Model {
     pub launch: Option<Statements>,
     pub settings: Vec<Setting>,
     pub files: Vec<RegisterFile>,
+    /// The fields of the launch's state, with their types.
+    pub state: Vec<(Text, Code<syn::Type>)>,
     /// Everything that a body can name, other than fields and locals.
     pub globals: BTreeMap<String, Global>,
     pub functions: BTreeMap<String, Code<syn::ItemFn>>,
@@ -61,6 +63,8 @@ pub(crate) enum Global {
         file: usize,
         index: u16,
     },
+    /// An index into the fields of the state.
+    State(usize),
     Setting(usize),
     SettingValue {
         setting: usize,

@@ -97,6 +97,19 @@ fn unknown_keys() {
 }
 
 #[test]
+fn bad_state() {
+    let with = |state: &str| format!("state: {{{state}}}\nregisters:");
+    refuses("registers:", &with("size: §u33"), "unknown type `u33`", "did you mean `u32`?");
+    refuses("registers:", &with("size: §Pc"), "state cannot hold `Pc`", "use `bool`, integers");
+    refuses("registers:", &with("size: '§[[u64; 1024]; 3]'"), "the state is too large", "it may have 4096 words");
+    refuses("kinds:", "state: {§flag: bool}\nkinds:", "`flag` is defined twice", "the first is at toy.yaml:6:3");
+    let uses = |code: &str| format!("{code}\nstate: {{size: u32}}");
+    let (old, branch) = ("branch(next_pc + target)", "branch(next_pc + target)\n    print: §print!(\"{size}\")");
+    refuses(old, &uses("§size = target"), "this cannot be assigned", "only registers");
+    refuses(old, &uses(branch), "must be known at decode time", "it can depend only on fields and settings");
+}
+
+#[test]
 fn unknown_names() {
     refuses("twice(sum)", "twice(§sun)", "unknown name `sun`", "did you mean `sum`?");
     refuses("twice(sum)", "§twise(sum)", "unknown function `twise`", "did you mean `twice`?");

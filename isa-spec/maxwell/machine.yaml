@@ -25,7 +25,7 @@ registers:
   # The time since the thread started, in steps of 1,021 ticks or nanoseconds.
   clock: u32
 
-  # The launch sets these, and no instruction writes them.
+state:
   group_size: "[u32; 3]"
   shared_bytes: u32
   local_bytes: u32

@@ -1,8 +1,18 @@
 # Interpolation, exports and messages: the instructions of vertex and pixel shaders.
-#
-# A graphics launch puts the state that they depend on in `pipeline`, as constants. In a compute shader it is zeros.
+state:
+  # A vertex shader's PA_CL_VS_OUT_CNTL.
+  output_control: u32
+  # The primitive that an NGG shader must export.
+  ngg_primitive: u32
+  # The bits of a pixel shader's DB_SHADER_CONTROL that enable exports.
+  depth_control: u32
+  colour_exports: "[ColourExport; 8]"
+  # Each attribute's SPI_PS_INPUT_CNTL.
+  input_controls: "[u32; 32]"
+
 registers:
-  pipeline: "[u32; 48]"
+  # What an NGG shader must ask GS_ALLOC_REQ for. It depends on how many lanes translation gives a wave.
+  ngg_counts: u32
   # Whether the pixel is kept. The last export with `vm` decides.
   valid: bool
 
@@ -54,10 +64,9 @@ instructions:
       for i in 0..4 {
           if bit(exported(), i) { words[i] = read_vgpr(bits(sources, if compr { i / 2 * 8 } else { i * 8 }, 8), false, Addressing::Direct); }
       }
-      let stage = pipeline[STAGE];
-      if stage == 0 {
+      if shader_stage == ShaderStage::Compute {
           refuse("only a graphics stage has targets to export to");
-      } else if (stage == STAGE_PIXEL) != (target <= 9) {
+      } else if (shader_stage == ShaderStage::Pixel) != (target <= 9) {
           refuse("its target belongs to another stage");
       } else {
           match target {
@@ -78,36 +87,29 @@ instructions:
     encoding: {SOPP: 0x10}
     operands: "simm16: Message<u16>"
     does: |
-      if simm16 & 15 != GS_ALLOC_REQ || pipeline[STAGE] != STAGE_NGG {
+      if simm16 & 15 != GS_ALLOC_REQ || shader_stage != ShaderStage::Ngg {
           refuse("of its messages, only an NGG shader's GS_ALLOC_REQ is supported");
-      } else if may_break(true, m0 & 0x7ff7ff == pipeline[COUNTS]) {
+      } else if may_break(true, m0 & 0x7ff7ff == ngg_counts) {
           refuse("the shader changes the count of vertices or primitives, as NGG culling and geometry shaders do");
       }
 
 functions: |
-  // The words of `pipeline`.
-  const STAGE: u32 = 0;
-  /// PA_CL_VS_OUT_CNTL for a vertex shader, and DB_SHADER_CONTROL for a pixel shader.
-  const OUTPUTS: u32 = 1;
-  const COLOUR_FORMATS: u32 = 2;
-  /// What an NGG shader must ask GS_ALLOC_REQ for, and the primitive that it must export.
-  const COUNTS: u32 = 3;
-  const PRIMITIVE: u32 = 4;
-  /// Not 0 if the launch has no scratch. No register holds its size, so it is easily forgotten.
-  const LACKS_SCRATCH: u32 = 5;
-  /// For each colour export, two bits for each channel's source, and at bit 8 its target. At bit 12 are the channels that
-  /// the target takes from the shader, and bit 16 is set if it holds integers.
-  const TARGETS: u32 = 8;
-  /// For each attribute, SPI_PS_INPUT_CNTL exclusive-or its number.
-  const INPUTS: u32 = 16;
+  struct ColourExport {
+      /// As in SPI_SHADER_COL_FORMAT. With 0, nothing is exported.
+      format: u32,
+      target: u32,
+      /// The exported channel that each of the target's takes.
+      sources: [u32; 4],
+      /// A bit for each channel that CB_SHADER_MASK takes from the shader.
+      taken: u32,
+      holds_integers: bool,
+  }
 
-  const STAGE_NGG: u32 = 2;
-  const STAGE_PIXEL: u32 = 3;
   const GS_ALLOC_REQ: u16 = 9;
 
   /// A register that other lanes of the quad will read. It matters only if one of the four is active.
   fn for_quad(word: u32) -> u32 {
-      if surely(pipeline[STAGE] == STAGE_PIXEL) {
+      if shader_stage == ShaderStage::Pixel {
           assume(lane_bit(whole_quads(exec_lo), if wave == Wave64 { whole_quads(exec_hi) } else { 0 }), word)
       } else {
           word
@@ -118,9 +120,9 @@ functions: |
   enum Part { Word, Low, High }
 
   fn input_control(attribute: u32) -> u32 {
-      if pipeline[STAGE] != STAGE_PIXEL { refuse("only a pixel shader has attributes") }
+      if shader_stage != ShaderStage::Pixel { refuse("only a pixel shader has attributes") }
       if attribute >= 128 { refuse("there are only 32 attributes") }
-      pipeline[INPUTS + attribute / 4 % 32] ^ attribute / 4 % 32
+      input_controls[attribute / 4 % 32]
   }
 
   /// FLAT_SHADE, and the bit of OFFSET that asks for the default. With both, each vertex's value is passed as it is.
@@ -187,7 +189,7 @@ functions: |
   /// The position exports after the first hold, in order, those of these that are enabled: the point size, the layer and
   /// the viewport; four distances; four more. A distance that clips also culls.
   fn export_extra_position(words: [u32; 4]) {
-      let control = pipeline[OUTPUTS];
+      let control = output_control;
       let (clip, cull) = (bits(control, 0, 8), bits(control, 8, 8) & !control);
       let mut position = 13;
       if bit(control, 21) {
@@ -215,14 +217,14 @@ functions: |
   /// An NGG shader must plainly keep its rules in a full wave. If it then runs in waves of one lane, where masks hide
   /// more, they are checked as it runs.
   fn may_break(when: bool, holds: bool) -> bool {
-      if surely(holds) { false } else { pipeline[COUNTS] != 0x1001 || when && !holds }
+      if surely(holds) { false } else { ngg_counts != 0x1001 || when && !holds }
   }
 
   /// The host assembles primitives itself, so each lane must hand on the one that it was given. Edge flags are ignored.
   fn check_primitive(word: u32) {
-      if pipeline[STAGE] != STAGE_NGG {
+      if shader_stage != ShaderStage::Ngg {
           refuse("only an NGG shader exports primitives");
-      } else if may_break(active, word & 0x9ff7_fdff == pipeline[PRIMITIVE]) {
+      } else if may_break(active, word & 0x9ff7_fdff == ngg_primitive) {
           refuse("the shader changes its primitives, as NGG culling and geometry shaders do");
       } else if lane_exists() && !active {
           refuse("the shader drops primitives, as NGG culling does");
@@ -242,7 +244,8 @@ functions: |
   }
 
   fn export_colour(words: [u32; 4]) {
-      let (format, routing) = (bits(pipeline[COLOUR_FORMATS], 4 * target, 4), pipeline[TARGETS + target]);
+      let colour = colour_exports[target];
+      let format = colour.format;
       if format != 0 && enable != 0 {
           if compr != (format >= 4 && format <= 8) { refuse("whether it is compressed does not agree with its colour's format") }
           let (mut channels, mut given) = (words, exported());
@@ -254,23 +257,23 @@ functions: |
               given &= (1 << format) - 1;
           }
           // What the format or CB_SHADER_MASK leaves out is 0, or 1 for alpha.
-          let taken = bits(routing, 12, 4) & match format { 1 => 1, 2 => 3, 3 => 9, _ => 15 };
-          let one = if bit(routing, 16) { 1 } else { 0x3f80_0000 };
+          let taken = colour.taken & match format { 1 => 1, 2 => 3, 3 => 9, _ => 15 };
+          let one = if colour.holds_integers { 1 } else { 0x3f80_0000 };
           for i in 0..4 {
               if !bit(taken, i) { channels[i] = if i == 3 { one } else { 0 }; }
           }
           given |= !taken;
           for i in 0..4 {
-              let source = bits(routing, 2 * i, 2);
+              let source = colour.sources[i];
               let word = match source { 0 => channels[0], 1 => channels[1], 2 => channels[2], _ => channels[3] };
-              if bit(given, source) { export(active, Output::Colour, 4 * bits(routing, 8, 3) + i, word); }
+              if bit(given, source) { export(active, Output::Colour, 4 * colour.target + i, word); }
           }
       }
   }
 
   /// Compressed, it has the stencil value in its second half and the sample mask in its third.
   fn export_depth(words: [u32; 4]) {
-      let control = pipeline[OUTPUTS];
+      let control = depth_control;
       if bit(control, 0) && bit(enable, 0) && !compr { export(active, Output::Depth, 0, words[0]); }
       if bit(control, 1) && bit(exported(), 1) { export(active, Output::Stencil, 0, bits(words[1], if compr { 16 } else { 0 }, 8)); }
       if bit(control, 8) && bit(exported(), 2) { export(active, Output::SampleMask, 0, words[2] & 0xffff); }

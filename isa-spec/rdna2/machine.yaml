@@ -17,11 +17,26 @@ registers:
   exec_lo: sgpr[126]
   exec_hi: sgpr[127]
 
+# Each stage's own state is in `graphics.yaml`.
+state:
+  shader_stage: ShaderStage
+  # 1 if a trap handler is present, as STATUS shows it.
+  trap_handler: u32
+  lds_bytes: u32
+  # The waves in the workgroup, less one.
+  last_wave: u32
+  # A vertex or pixel launch has no scratch. No hardware register holds its size, so it is easily forgotten.
+  lacks_scratch: bool
+  # The wave's offset into a scratch ring, if the launch gives one. It is all ones for a ring of no size.
+  ring_offset: u32
+
 values:
   # This lane's bit of EXEC.
   active: mask_bit(EXEC)
 
 functions: |
+  enum ShaderStage { Compute, Vertex, Ngg, Pixel }
+
   const SGPR_COUNT: u32 = 106;
   const VCC: u32 = 106;
   const M0: u32 = 124;
@@ -64,7 +79,7 @@ functions: |
 
   /// A pixel shader asks the lane itself, which within a quad needs no ballot.
   fn lane_is_active(lane: u32) -> bool {
-      if surely(pipeline[STAGE] == STAGE_PIXEL) {
+      if shader_stage == ShaderStage::Pixel {
           shuffle(active as u32, lane) != 0
       } else if wave == Wave64 { bit(exec_mask(), lane) } else { bit(exec_lo, lane) }
   }

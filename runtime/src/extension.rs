@@ -167,6 +167,6 @@ impl<I: Generated> Isa for Extended<I> {
     }
 
     fn execute(&self, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine) {
-        self.tables(instruction).execute(self.base.settings(), instruction, pc, machine);
+        self.tables(instruction).execute(&self.base, instruction, pc, machine);
     }
 }

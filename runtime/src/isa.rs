@@ -45,7 +45,7 @@ pub struct RegisterFile {
 /// An instruction set, with its settings (such as a wave size or a chip) chosen. Only generated code implements it.
 pub trait Isa {
     /// A hash of the spec's text and of the code generated from it, with the settings and any added instructions.
-    /// It is the same in every process and on every platform.
+    /// It leaves out the launch's state, and is the same in every process and on every platform.
     fn fingerprint(&self) -> u128;
 
     /// Its registers.

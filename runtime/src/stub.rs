@@ -132,11 +132,11 @@ impl Tables {
     }
 
     #[inline(always)]
-    pub(crate) fn execute(&self, settings: u32, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine) {
-        let Some((fields, syntax, meaning)) = self.look_up(settings, instruction, pc) else {
+    pub(crate) fn execute(&self, isa: &impl Generated, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine) {
+        let Some((fields, syntax, meaning)) = self.look_up(isa.settings(), instruction, pc) else {
             return machine.refuse("another instruction set decoded it");
         };
-        syntax.wrap.unwrap_or(meaning.stub)(&mut Stub::new(fields, machine, meaning.stub));
+        syntax.wrap.unwrap_or(meaning.stub)(&mut Stub::new(fields, isa.state(), machine, meaning.stub));
     }
 }
 
@@ -146,6 +146,11 @@ pub trait Generated {
 
     /// One bit for the chosen value of each setting.
     fn settings(&self) -> u32;
+
+    /// The scalars of the spec's `state`, in order.
+    fn state(&self) -> &[u32] {
+        &[]
+    }
 }
 
 impl<T: Generated> Isa for T {
@@ -168,7 +173,7 @@ impl<T: Generated> Isa for T {
     fn launch(&self, machine: &mut dyn Machine) {
         if let Some(body) = T::TABLES.launch {
             let fields = Fields { words: Default::default(), pc: 0, length: 0, encoding: 0, settings: self.settings() };
-            body(&mut Stub::new(fields, machine, body));
+            body(&mut Stub::new(fields, self.state(), machine, body));
         }
     }
 
@@ -185,7 +190,7 @@ impl<T: Generated> Isa for T {
     }
 
     fn execute(&self, instruction: &Instruction, pc: Pc, machine: &mut dyn Machine) {
-        T::TABLES.execute(self.settings(), instruction, pc, machine);
+        T::TABLES.execute(self, instruction, pc, machine);
     }
 }
 
@@ -293,6 +298,7 @@ pub struct Fork {
 
 pub struct Stub<'a> {
     fields: Fields,
+    state: &'a [u32],
     pub machine: &'a mut dyn Machine,
     pub body: fn(&mut Stub),
     pub skims: bool,
@@ -316,8 +322,14 @@ impl<'a> Stub<'a> {
     pub const UNUSED: Value = Value(0);
 
     #[inline]
-    fn new(fields: Fields, machine: &'a mut dyn Machine, body: fn(&mut Stub)) -> Self {
-        Self { fields, skims: machine.skims(), machine, body, conditions: SmallVec::new(), cached: [None; 8] }
+    fn new(fields: Fields, state: &'a [u32], machine: &'a mut dyn Machine, body: fn(&mut Stub)) -> Self {
+        Self { fields, state, skims: machine.skims(), machine, body, conditions: SmallVec::new(), cached: [None; 8] }
+    }
+
+    /// A word of the launch's state, or zero past its end.
+    #[inline]
+    pub fn state(&self, index: u64) -> u64 {
+        pick(self.state, index).into()
     }
 
     #[inline]

@@ -5,16 +5,15 @@
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
-use wavelift_runtime::Type::B32;
 use wavelift_runtime::access::ADDRESS_MASK;
 use wavelift_runtime::error::{Cause, Error};
 use wavelift_runtime::extension::Extended;
 use wavelift_runtime::guest::{Guest, Shape};
 use wavelift_runtime::isa::Isa;
-use wavelift_runtime::machine::{Machine, Register};
+use wavelift_runtime::machine::Machine;
 
 use super::Extension;
-use super::isa::{Driver, Maxwell};
+use super::isa::{Driver, Maxwell, MaxwellState};
 
 const BANKS: usize = 18;
 pub(crate) const MAX_BANK_BYTES: u64 = 1 << 16;
@@ -132,7 +131,7 @@ impl LaunchBuilder {
     }
 
     /// Refuses a state that the hardware cannot have.
-    pub fn build(self) -> Result<Launch, Error> {
+    pub fn build(mut self) -> Result<Launch, Error> {
         let Launch { shape, shared_window: shared, local_window: local, .. } = self.0;
         shape.check()?;
         self.0.isa.check()?;
@@ -140,6 +139,13 @@ impl LaunchBuilder {
             let rule = "the LDS and local windows start at two different multiples of 16 MiB";
             return Err(Cause::Launch(format!("{rule}, not at {shared:#x} and {local:#x}")).into());
         }
+        self.0.isa.base = self.0.isa.base.with_state(&MaxwellState {
+            group_size: shape.workgroup,
+            shared_bytes: shape.shared_bytes,
+            local_bytes: shape.private_bytes,
+            shared_window: shared,
+            local_window: local,
+        });
         Ok(self.0)
     }
 }
@@ -158,19 +164,7 @@ impl Guest for Launch {
         (env!("WAVELIFT_SOURCE_VERSION"), self).hash(&mut state);
     }
 
-    fn enter(&self, machine: &mut dyn Machine) {
-        let sizes = (Maxwell::GROUP_SIZE.0..).map(Register).zip(self.shape.workgroup);
-        let others = [
-            (Maxwell::SHARED_BYTES, self.shape.shared_bytes),
-            (Maxwell::LOCAL_BYTES, self.shape.private_bytes),
-            (Maxwell::SHARED_WINDOW, self.shared_window),
-            (Maxwell::LOCAL_WINDOW, self.local_window),
-        ];
-        for (register, word) in sizes.chain(others) {
-            let value = machine.constant(B32, word.into());
-            machine.write(register, value);
-        }
-    }
+    fn enter(&self, _: &mut dyn Machine) {}
 }
 
 #[cfg(feature = "jobs")]

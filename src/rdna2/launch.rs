@@ -10,7 +10,7 @@ use wavelift_runtime::guest::Guest;
 use wavelift_runtime::machine::{Input, Machine, Register, Value};
 
 use super::extent::Extent;
-use super::isa::{Chip, Rdna2, Wave};
+use super::isa::{Chip, Rdna2, Rdna2State, Wave};
 use super::program::{MAX_USER_DATA, Program, Start, program_methods, refusal};
 use super::{bit, field, registers};
 
@@ -135,9 +135,10 @@ impl LaunchBuilder {
     }
 
     /// Refuses a state that the hardware cannot have.
-    pub fn build(self) -> Result<Launch, Error> {
+    pub fn build(mut self) -> Result<Launch, Error> {
         self.1.map_or(Ok(()), |problem| Err(refusal(problem)))?;
         self.0.program.check()?;
+        self.0.program.set_state(Rdna2State::default());
         match self.0.local_ids {
             1..=3 => Ok(self.0),
             count => Err(refusal(format!("a lane starts with 1 to 3 local ids, not {count}"))),

@@ -12,8 +12,8 @@ use wavelift_runtime::stage::{
     Interpolation, MAX_PARAMETERS, MAX_TARGETS, Output, PixelState, Spot, Stage, StageInput,
 };
 
-use super::isa::Rdna2;
-use super::program::{Program, Start, program_methods, refusal, state};
+use super::isa::{ColourExport, Rdna2, Rdna2State, ShaderStage};
+use super::program::{Program, Start, program_methods, refusal};
 use super::registers::{self, Register};
 use super::{Wave, bit, field};
 
@@ -222,6 +222,33 @@ impl PixelLaunch {
         texels
     }
 
+    /// What the spec's exports and interpolations depend on.
+    fn spec_state(&self) -> Rdna2State {
+        let (texels, mut colour_exports) = (self.texels(), [ColourExport::default(); MAX_TARGETS]);
+        for (export, format, target) in self.colours().filter(|colour| !self.state.dual_source || colour.2 < 2) {
+            // A second source is no target, so the mask need not name it.
+            let taken = self.shader_mask.map(|mask| field(mask, 4 * target as u32, 4)).filter(|&taken| taken != 0);
+            colour_exports[export] = ColourExport {
+                format,
+                target: target as u32,
+                sources: self.swizzles[if self.state.dual_source { 0 } else { target }].map(u32::from),
+                taken: taken.unwrap_or(15),
+                holds_integers: texels[target] != TexelType::Float,
+            };
+        }
+        let input_controls = self.attributes.map(|control| {
+            let is_fed = bit(self.fed, field(control, 0, USE_DEFAULT));
+            if is_fed { control } else { control & !(1 << FLAT) | 1 << USE_DEFAULT }
+        });
+        Rdna2State {
+            shader_stage: ShaderStage::Pixel,
+            depth_control: self.depth_control & DEPTH_EXPORTS,
+            colour_exports,
+            input_controls,
+            ..Rdna2State::default()
+        }
+    }
+
     /// One float of the host's position, where the launch wants it.
     fn position(&self, wave: &mut Start<'_>, axis: u8) -> Value {
         if axis < 2 && bit(self.barycentric_control, POSITION_AT_CORNER) {
@@ -423,8 +450,9 @@ impl PixelLaunchBuilder {
 
     /// Refuses a state that the hardware cannot have, or that is not supported.
     pub fn build(self) -> Result<PixelLaunch, Error> {
-        let Self(launch, problem) = self;
+        let Self(mut launch, problem) = self;
         launch.program.check()?;
+        launch.program.set_state(launch.spec_state());
         let [enabled, addressed] = launch.inputs;
         let problems = [
             (enabled & !addressed != 0, "an enabled pixel input has no register"),
@@ -470,29 +498,6 @@ impl Guest for PixelLaunch {
                 wave.vgpr(register + word, value);
             }
             register += input.words();
-        }
-
-        wave.state(state::STAGE, state::PIXEL);
-        wave.state(state::OUTPUTS, self.depth_control & DEPTH_EXPORTS);
-        let texels = self.texels();
-        let mut formats = 0;
-        for (export, format, target) in self.colours().filter(|colour| !self.state.dual_source || colour.2 < 2) {
-            let swizzle = self.swizzles[if self.state.dual_source { 0 } else { target }];
-            let channels = swizzle.iter().rev().fold(0, |word, &channel| word << 2 | u32::from(channel));
-            // A second source is no target, so the mask need not name it.
-            let taken = self.shader_mask.map(|mask| field(mask, 4 * target as u32, 4)).filter(|&taken| taken != 0);
-            let is_integer = texels[target] != TexelType::Float;
-            let routing = channels | (target as u32) << 8 | taken.unwrap_or(15) << 12 | u32::from(is_integer) << 16;
-            wave.state(state::TARGETS + export as u16, routing);
-            formats |= format << (4 * export);
-        }
-        wave.state(state::COLOUR_FORMATS, formats);
-        for (&control, number) in self.attributes.iter().zip(0..) {
-            let is_unfed = !bit(self.fed, field(control, 0, USE_DEFAULT));
-            wave.state(
-                state::INPUTS + number,
-                if is_unfed { control & !(1 << FLAT) | 1 << USE_DEFAULT } else { control } ^ u32::from(number),
-            );
         }
     }
 

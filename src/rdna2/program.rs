@@ -8,7 +8,7 @@ use wavelift_runtime::machine::{Input, Machine, Register, UnitCall, Value};
 use wavelift_runtime::stage::{Output, StageInput};
 use wavelift_runtime::{Op, Type};
 
-use super::isa::{Chip, Rdna2, Wave};
+use super::isa::{Chip, Rdna2, Rdna2State, ShaderStage, Wave};
 use super::{bit, field, registers};
 
 pub(super) const MAX_USER_DATA: usize = 32;
@@ -16,22 +16,6 @@ pub(super) const MAX_USER_DATA: usize = 32;
 const DEFAULT_MODE: u32 = 0x1c0;
 /// Every wave's offset into a scratch ring. The spec knows a scratch access by these two bits.
 const RING_OFFSET: u32 = 1 << 30 | 1;
-
-/// The words of the spec's `pipeline` registers. `isa-spec/rdna2/graphics.yaml` says what each holds.
-pub(super) mod state {
-    pub const STAGE: u16 = 0;
-    pub const OUTPUTS: u16 = 1;
-    pub const COLOUR_FORMATS: u16 = 2;
-    pub const COUNTS: u16 = 3;
-    pub const PRIMITIVE: u16 = 4;
-    pub const LACKS_SCRATCH: u16 = 5;
-    pub const TARGETS: u16 = 8;
-    pub const INPUTS: u16 = 16;
-
-    pub const VERTEX: u32 = 1;
-    pub const NGG: u32 = 2;
-    pub const PIXEL: u32 = 3;
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Program {
@@ -82,12 +66,27 @@ impl Program {
         }
     }
 
+    /// Hands the spec its state. `own` holds the stage and what only that stage has.
+    pub fn set_state(&mut self, own: Rdna2State) {
+        let (is_graphics, has_scratch) = (own.shader_stage != ShaderStage::Compute, self.shape.private_bytes != 0);
+        let has_ring = self.scratch_offset || is_graphics && has_scratch;
+        self.isa.base = self.isa.base.with_state(&Rdna2State {
+            trap_handler: self.trap_handler.into(),
+            lds_bytes: self.shape.shared_bytes,
+            last_wave: self.shape.waves() - 1,
+            lacks_scratch: is_graphics && !has_scratch,
+            ring_offset: match (has_ring, has_scratch) {
+                (false, _) => 0,
+                (true, false) => u32::MAX,
+                (true, true) => RING_OFFSET,
+            },
+            ..own
+        });
+    }
+
     /// The wave's offset into the scratch ring. With no scratch it is 0, and any use of a ring is reported.
     pub fn ring_offset(&self, wave: &mut Start<'_>) -> Value {
-        let [known, given] = if self.shape.private_bytes == 0 { [u32::MAX, 0] } else { [RING_OFFSET; 2] };
-        let known = wave.word(known);
-        wave.0.write(Rdna2::RING_OFFSET, known);
-        wave.word(given)
+        wave.word(if self.shape.private_bytes == 0 { 0 } else { RING_OFFSET })
     }
 
     /// Starts a vertex or pixel wave, with its user data from SGPR `first` on, and any scratch offset in SGPR `ring`.
@@ -101,10 +100,9 @@ impl Program {
             wave.sgpr(first + index, argument);
         }
         self.activate(wave, active);
-        wave.state(state::LACKS_SCRATCH, u32::from(self.shape.private_bytes == 0));
     }
 
-    /// Writes the hardware registers, and EXEC as the lanes in which `active` holds.
+    /// Writes MODE, and EXEC as the lanes in which `active` holds.
     pub fn activate(&self, wave: &mut Start<'_>, active: Value) {
         let halves = [(Rdna2::EXEC_LO, Op::BallotLow), (Rdna2::EXEC_HI, Op::BallotHigh)];
         for &(register, ballot) in &halves[..self.shape.wave as usize / 32] {
@@ -113,15 +111,6 @@ impl Program {
         }
         let mode = wave.word(self.mode);
         wave.0.write(Rdna2::MODE, mode);
-        let facts = [
-            (Rdna2::TRAP_HANDLER, self.trap_handler.into()),
-            (Rdna2::LDS_BYTES, self.shape.shared_bytes),
-            (Rdna2::LAST_WAVE, self.shape.waves() - 1),
-        ];
-        for (register, bits) in facts.into_iter().filter(|&(_, bits)| bits != 0) {
-            let value = wave.word(bits);
-            wave.0.write(register, value);
-        }
     }
 }
 
@@ -152,13 +141,6 @@ impl Start<'_> {
 
     pub fn vgpr(&mut self, index: u16, value: Value) {
         self.0.write(Register(Rdna2::VGPR.0 + index), value);
-    }
-
-    pub fn state(&mut self, index: u16, bits: u32) {
-        if bits != 0 {
-            let value = self.word(bits);
-            self.0.write(Register(Rdna2::PIPELINE.0 + index), value);
-        }
     }
 
     /// Exports an output of one word, in all lanes unless `when` says which.

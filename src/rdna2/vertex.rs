@@ -10,12 +10,14 @@ use wavelift_runtime::guest::Guest;
 use wavelift_runtime::machine::{Input, Machine, Value};
 use wavelift_runtime::stage::{Output, Stage, StageInput};
 
-use super::program::{Program, Start, program_methods, refusal, state};
+use super::isa::{Rdna2, Rdna2State, ShaderStage};
+use super::program::{Program, Start, program_methods, refusal};
 use super::{Wave, bit, field, registers};
 
 /// The vertices of the primitive that every NGG lane is given. The host assembles the real ones, so a shader must hand
 /// these on as they are.
 const PRIMITIVE: [u32; 3] = [5, 18, 27];
+const PACKED_PRIMITIVE: u32 = PRIMITIVE[0] | PRIMITIVE[1] << 10 | PRIMITIVE[2] << 20;
 
 /// Bits of `PA_CL_VS_OUT_CNTL`.
 const POINT_SIZE: u32 = 16;
@@ -111,11 +113,10 @@ impl VertexLaunch {
         let count = wave.0.input(Input::LaneCount);
         let count = wave.0.as_constant(count).unwrap_or(0) as u32;
         let [a, b, c] = PRIMITIVE;
-        let packed = a | b << 10 | c << 20;
         let [group, own, first, second] = [
             count << 12 | count << 22,
             count | count << 8 | 1 << 28,
-            if self.passthrough { packed } else { a | b << 16 },
+            if self.passthrough { PACKED_PRIMITIVE } else { a | b << 16 },
             c,
         ]
         .map(|bits| wave.word(bits));
@@ -123,8 +124,8 @@ impl VertexLaunch {
         wave.sgpr(3, own);
         wave.vgpr(0, first);
         wave.vgpr(1, second);
-        wave.state(state::COUNTS, count | count << 12);
-        wave.state(state::PRIMITIVE, packed);
+        let counts = wave.word(count | count << 12);
+        wave.0.write(Rdna2::NGG_COUNTS, counts);
     }
 }
 
@@ -212,6 +213,12 @@ impl VertexLaunchBuilder {
             launch.program.mode |= field(words[1], if launch.ngg { 7 } else { 13 }, 9) << 12;
         }
         launch.program.check()?;
+        launch.program.set_state(Rdna2State {
+            shader_stage: if launch.ngg { ShaderStage::Ngg } else { ShaderStage::Vertex },
+            output_control: launch.outputs,
+            ngg_primitive: if launch.ngg { PACKED_PRIMITIVE } else { 0 },
+            ..Rdna2State::default()
+        });
         if bit(stages, wave32) && launch.program.shape.wave != 32 {
             return Err(refusal(format!(
                 "VGT_SHADER_STAGES_EN.{name} asks for waves of 32, and the launch's are of 64"
@@ -236,8 +243,6 @@ impl Guest for VertexLaunch {
         let exists = wave.0.input(Input::LaneExists);
         let sgprs = if self.ngg { [8, 5] } else { [0, self.program.user_data as u16] };
         self.program.enter_graphics(wave, sgprs, exists);
-        wave.state(state::STAGE, if self.ngg { state::NGG } else { state::VERTEX });
-        wave.state(state::OUTPUTS, self.outputs);
         if self.ngg {
             self.enter_ngg(wave);
         }

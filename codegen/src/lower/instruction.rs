@@ -21,6 +21,7 @@ use crate::text::{Statements, Text};
 pub(crate) struct Program {
     pub functions: String,
     pub launch: Option<Rc<str>>,
+    pub state: Ty,
     pub instructions: Vec<Lowered>,
 }
 
@@ -88,9 +89,10 @@ impl Lowerer<'_> {
         self.subject = None;
         let launch = self.model.launch.as_ref().filter(|code| self.report.is_own(code.origin.span));
         let launch = launch.map(|code| self.launch(code)).transpose();
+        let state = self.state_type();
         let functions = std::mem::take(&mut self.functions);
         self.check_unused();
-        Some(Program { functions, launch: launch.ok()?, instructions: lowered.ok()? })
+        Some(Program { functions, launch: launch.ok()?, state: state.ok()?, instructions: lowered.ok()? })
     }
 
     fn launch(&mut self, code: &Statements) -> Result<Rc<str>> {

@@ -18,6 +18,7 @@ mod names;
 mod operators;
 mod place;
 mod print;
+mod state;
 mod value;
 
 use std::collections::{HashMap, HashSet};

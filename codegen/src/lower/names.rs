@@ -199,6 +199,7 @@ impl Lowerer<'_> {
                 Err(self.error(at, format!("`{name}` is a register file"), format!("write `{name}[index]`")))
             }
             Global::Register { file, index } => Ok(self.read_register(file, None, &Atom::Const(index.into()))),
+            Global::State(field) => self.read_state(field),
             Global::Setting(setting) => {
                 let first = self.model.settings[setting].first_bit;
                 let atom = self.body.decode(format_args!("(x.settings >> {first}).trailing_zeros() as u64"));

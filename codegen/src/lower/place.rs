@@ -77,8 +77,20 @@ impl Lowerer<'_> {
         if let Some((file, window, index)) = self.register(whole)? {
             return Ok(self.read_register(file, window, &index));
         }
-        let array = self.expr(&place.expr, None)?;
-        let index = self.element_index(&array, place)?;
+        let (array, index) = match self.state_array(&place.expr)? {
+            Some(field) => {
+                let index = self.expr(&place.index, Some(&Ty::U32))?;
+                match self.count(index, &place.index)? {
+                    index if index.is_run() => (self.read_state(field)?, index),
+                    index => return self.state_element(field, &index),
+                }
+            }
+            None => {
+                let array = self.expr(&place.expr, None)?;
+                let index = self.element_index(&array, place)?;
+                (array, index)
+            }
+        };
         if let (Val::Group(_, elements), &Atom::Const(index)) = (&array, &index)
             && let Some(element) = elements.get(index as usize)
         {

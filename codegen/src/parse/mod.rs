@@ -23,6 +23,7 @@ const SECTIONS: &[&str] = &[
     "branches",
     "settings",
     "registers",
+    "state",
     "launch",
     "values",
     "functions",
@@ -238,7 +239,7 @@ impl Parser<'_> {
             "include" => self.list(node).map(drop),
             // An extension has a name of its own.
             "name" if self.report.is_inherited(section.span) => Ok(()),
-            "branches" | "settings" | "launch" | "generations" | "generation" if self.is_added(section) => {
+            "branches" | "settings" | "state" | "launch" | "generations" | "generation" if self.is_added(section) => {
                 let message = format!("an extension cannot have `{}`", section.value);
                 Err(self.report.error(section.span, message, "it takes that from the instruction set that it extends"))
             }
@@ -280,6 +281,12 @@ impl Parser<'_> {
         match section {
             "settings" => self.setting(name, node),
             "registers" => self.register(name, self.scalar(node)?),
+            "state" => {
+                let ty = self.scalar(node)?.parse_with(<syn::Type as syn::parse::Parse>::parse, self.report)?;
+                self.global(name, Global::State(self.model.state.len()))?;
+                self.model.state.push((name.clone(), ty));
+                Ok(())
+            }
             "values" => {
                 let slot = self.model.globals.values().filter(|global| matches!(global, Global::Value(..))).count();
                 self.limit(slot + 1, MOST_VALUES, "top-level values", name)?;

@@ -72,7 +72,7 @@ functions: |
   }
 
   fn scratch_at(byte: u32) -> Location {
-      if pipeline[LACKS_SCRATCH] != 0 { refuse("the launch has no scratch") }
+      if lacks_scratch { refuse("the launch has no scratch") }
       Location { space: Space::Private, when: active, offset: byte, .. }
   }
 
@@ -100,8 +100,8 @@ functions: |
   /// Only a compute shader has LDS.
   fn reaches_lds(address: u64) -> bool {
       let is_inside = high(address) == SHARED_APERTURE;
-      if pipeline[STAGE] != 0 && active && is_inside { fault(FaultKind::Unsupported) }
-      pipeline[STAGE] == 0 && is_inside
+      if shader_stage != ShaderStage::Compute && active && is_inside { fault(FaultKind::Unsupported) }
+      shader_stage == ShaderStage::Compute && is_inside
   }
 
   fn flat_load<T>(segment: Key, vector: u64, scalar: u64) -> T {

@@ -9,10 +9,6 @@
 # does not, the same functions decode the descriptor in the shader.
 #
 # `tfe` writes its status word only for a page that is not resident, and an access to an unmapped page is a fault here.
-registers:
-  # From the launch, if it gives the wave an offset into a scratch ring: that offset, with all ones for a ring of no size.
-  ring_offset: u32
-
 functions: |
   const BUFFER_LAYOUT_BITS: u32 = 0xbfff_0000;
   const BUFFER_CONTROL_BITS: u32 = 0xf0e0_0000;

@@ -3,10 +3,6 @@
 # No host tells a shader where or when it runs, so ids and times are made up, the same on every run. A wave's slot
 # follows from its workgroup's id, and its clock runs only when it reads it, sleeps or meets a barrier.
 registers:
-  # From the launch: 1 if a trap handler is present, the bytes of LDS, and the waves in the workgroup less one.
-  trap_handler: u32
-  lds_bytes: u32
-  last_wave: u32
   priority: u32
   flat_scratch: "[u32; 2]"
   pops_packer: u32
@@ -116,7 +112,7 @@ functions: |
 
   /// SCC, USER_PRIO, TRAP_EN, EXPORT_RDY, EXECZ, VCCZ, IN_TG and VALID. A mask is tested only if that is asked for.
   fn wave_status(wanted: u32) -> u32 {
-      let mut status = scc as u32 | priority << 3 | trap_handler << 6 | ((pipeline[STAGE] != 0) as u32) << 8;
+      let mut status = scc as u32 | priority << 3 | trap_handler << 6 | ((shader_stage != ShaderStage::Compute) as u32) << 8;
       if bit(wanted, 9) { status |= (!any_lane(active) as u32) << 9; }
       if bit(wanted, 10) { status |= (!any_lane(mask_bit(VCC)) as u32) << 10; }
       status | ((last_wave != 0) as u32) << 11 | 1 << 16
@@ -125,7 +121,7 @@ functions: |
   /// Slots are dealt out in turn: to 4 SIMDs of 16 waves in a WGP, 4 WGPs in an array, 2 arrays in an engine, and 2
   /// engines on gfx1013 or 4 on gfx1030. A workgroup takes a power of two of them, and so lies in one WGP.
   fn hardware_id(register: u32) -> u32 {
-      let computes = pipeline[STAGE] == 0;
+      let computes = shader_stage == ShaderStage::Compute;
       let spread = find_msb(2 * last_wave + 1);
       let slot = if computes { (group_id(0) + 32 * group_id(1) + 256 * group_id(2)) << spread | wave_index() } else { 0 };
       let (simd, wave_id, wgp, array) = (slot & 3, bits(slot, 2, 4), bits(slot, 6, 2), bits(slot, 8, 1));

@@ -5,6 +5,7 @@
 pub mod example;
 pub mod extensions;
 mod language;
+mod state;
 mod toy;
 
 use std::hash::Hash;
