@@ -26,7 +26,7 @@ pub(super) struct Named {
 }
 
 #[derive(Default)]
-pub(crate) struct Layout {
+pub(super) struct Layout {
     pub(super) memory: AddressSpace,
     pub(super) named: Vec<Named>,
     /// What to call each mapped region, by address.

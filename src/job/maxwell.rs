@@ -1,10 +1,14 @@
-//! Turns the Maxwell fields of a job into a program, from a cubin or from raw words.
+//! Turns the Maxwell fields of a job into a program, from a cubin or from raw words, and a launch back into fields.
 
+use wavelift_runtime::guest::Shape;
+
+use super::capture::Describe;
+use super::elf::cubin::Kernel;
 use super::file::{Bank, BankRange, JobFile};
 use super::keys::{arguments, forbid, keys};
 use super::{Argument, Extensions, Layout, Program};
-use crate::maxwell::cubin::Kernel;
-use crate::maxwell::{self, Launch};
+use crate::maxwell::launch::BANKS;
+use crate::maxwell::{self, Extension, Launch};
 
 /// The bank of `.const` variables, which generic addresses reach too.
 const VARIABLE_BANK: usize = 3;
@@ -106,4 +110,29 @@ fn raw(job: &JobFile, code: Vec<u8>, launch: maxwell::LaunchBuilder, layout: &mu
         maxwell::arguments(banks.collect::<Result<Vec<_>, String>>()?).map_err(|error| error.to_string())?;
     let guest = Box::new(launch.build().map_err(|error| error.to_string())?);
     Ok(Program { guest, entry: layout.place("the code", job.code_address, code)?, arguments })
+}
+
+impl Describe for Launch {
+    fn word_bytes(&self) -> u64 {
+        8
+    }
+
+    fn job_keys(&self, words: &[u32]) -> Result<String, String> {
+        let Self { isa: _, shape: Shape { shared_bytes, private_bytes, .. }, shared_window, local_window } = *self;
+        let word = |index: usize| u64::from(words.get(index).copied().unwrap_or(0));
+        let banks = (0..BANKS).map(|bank| (bank, word(3 * bank + 1) << 32 | word(3 * bank), word(3 * bank + 2)));
+        let banks: Vec<_> = banks.filter(|&(_, _, size)| size > 0).collect();
+        maxwell::arguments(banks.iter().map(|&(bank, start, size)| (bank, start..start.saturating_add(size))))
+            .map_err(|error| error.to_string())?;
+        let banks = banks.iter().map(|(bank, start, size)| format!("{bank}: {{address: {start:#x}, size: {size}}}"));
+        Ok(format!(
+            "isa: maxwell\nbanks: {{{}}}\nlds: {shared_bytes}\nlocal: {private_bytes}\n\
+             lds_window: {shared_window:#x}\nlocal_window: {local_window:#x}\n",
+            Vec::from_iter(banks).join(", ")
+        ))
+    }
+
+    fn extension_names(&self) -> Vec<&'static str> {
+        self.isa.extensions.iter().map(Extension::name).collect()
+    }
 }

@@ -6,6 +6,7 @@ mod capture;
 mod compare;
 #[cfg(feature = "vulkan")]
 mod draws;
+mod elf;
 mod extensions;
 mod file;
 mod keys;
@@ -21,15 +22,13 @@ use std::path::{Path, PathBuf};
 use wavelift_runtime::interpreter::{Observer, Run, WritableMemory, run_observed};
 pub use wavelift_runtime::interpreter::{RegisterUse, TraceStep};
 
-pub(crate) use self::capture::Describe;
 pub use self::capture::{Capture, Captured};
 pub use self::compare::{Difference, Writer};
 #[cfg(feature = "vulkan")]
 pub use self::draws::{Drawing, Picture};
 pub use self::extensions::Extensions;
 use self::file::{Float, Isa, Word};
-pub(crate) use self::layout::Layout;
-use self::layout::Named;
+use self::layout::{Layout, Named};
 use crate::{AddressSpace, Cache, Dispatch, FloatMode, Groups, Guest, HostProfile, Options, PERSISTENT_BYTES, Shader};
 
 const MAX_CODE_BYTES: u64 = 64 << 20;
@@ -101,14 +100,14 @@ fn float_mode(float: Option<Word<Float>>) -> FloatMode {
 }
 
 /// What a loader makes of a job's code.
-pub(crate) struct Program {
+struct Program {
     pub guest: Box<dyn Guest + Send + Sync>,
     pub entry: u64,
     pub arguments: Vec<u32>,
 }
 
 /// An argument of a kernel.
-pub(crate) enum Argument {
+enum Argument {
     Value(Vec<u8>),
     /// A pointer to this many bytes of LDS.
     Lds(u32),

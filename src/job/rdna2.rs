@@ -1,11 +1,15 @@
-//! Turns the RDNA2 fields of a job into a program, from a code object or from raw words.
+//! Turns the RDNA2 fields of a job into a program, from a code object or from raw words, and a launch back into fields.
 
 use std::path::Path;
 
+use wavelift_runtime::guest::Shape;
+
+use super::capture::Describe;
+use super::elf::hsa;
 use super::file::{self, JobFile, Word};
 use super::keys::{arguments, forbid, keys};
 use super::{Extensions, Layout, Program};
-use crate::rdna2::{Chip, Launch, LaunchBuilder, Wave, hsa};
+use crate::rdna2::{Chip, Extension, Launch, LaunchBuilder, Wave, program};
 
 pub(super) fn load(
     job: &JobFile,
@@ -95,4 +99,31 @@ fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extension
     }
     arguments.extend(job.threads.iter().flatten());
     Ok(Program { guest: Box::new(launch), entry: layout.place("the code", job.code_address, code)?, arguments })
+}
+
+impl Describe for Launch {
+    fn word_bytes(&self) -> u64 {
+        4
+    }
+
+    fn job_keys(&self, arguments: &[u32]) -> Result<String, String> {
+        let Self { ref program, fixed: _, group_ids, tg_size, local_ids, grid_in_threads } = *self;
+        let program::Program { ref isa, shape, user_data, mode, trap_handler, scratch_offset } = *program;
+        let Shape { wave, shared_bytes, private_bytes, .. } = shape;
+        let word =
+            |index: usize| format!("{:#x}", self.fixed_word(index).or(arguments.get(index).copied()).unwrap_or(0));
+        let counts = [0, 1, 2].map(|axis| arguments.get(user_data + axis).copied().unwrap_or(0));
+        let threads = if grid_in_threads { format!("threads: {counts:?}\n") } else { String::new() };
+        let user_data = Vec::from_iter((0..user_data).map(word)).join(", ");
+        let chip = format!("{:?}", isa.base.chip()).to_lowercase();
+        Ok(format!(
+            "isa: rdna2\nchip: {chip}\nwave: {wave}\nuser_data: [{user_data}]\ngroup_ids: {group_ids:?}\n\
+             tg_size: {tg_size}\nscratch_offset: {scratch_offset}\nlocal_ids: {local_ids}\nmode: {mode:#x}\n\
+             lds: {shared_bytes}\nscratch: {private_bytes}\ntrap_handler: {trap_handler}\n{threads}"
+        ))
+    }
+
+    fn extension_names(&self) -> Vec<&'static str> {
+        self.program.isa.extensions.iter().map(Extension::name).collect()
+    }
 }

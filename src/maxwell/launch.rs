@@ -15,7 +15,7 @@ use wavelift_runtime::machine::Machine;
 use super::Extension;
 use super::isa::{Driver, Maxwell, MaxwellState};
 
-const BANKS: usize = 18;
+pub(crate) const BANKS: usize = 18;
 pub(crate) const MAX_BANK_BYTES: u64 = 1 << 16;
 const WINDOW_BYTES: u32 = 1 << 24;
 
@@ -43,10 +43,10 @@ pub fn arguments(banks: impl IntoIterator<Item = (usize, Range<u64>)>) -> Result
 /// All that is fixed about a Maxwell compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launch {
-    isa: Extended<Maxwell>,
-    shape: Shape,
-    shared_window: u32,
-    local_window: u32,
+    pub(crate) isa: Extended<Maxwell>,
+    pub(crate) shape: Shape,
+    pub(crate) shared_window: u32,
+    pub(crate) local_window: u32,
 }
 
 /// Builds a [`Launch`].
@@ -165,30 +165,4 @@ impl Guest for Launch {
     }
 
     fn enter(&self, _: &mut dyn Machine) {}
-}
-
-#[cfg(feature = "jobs")]
-impl crate::job::Describe for Launch {
-    fn word_bytes(&self) -> u64 {
-        8
-    }
-
-    fn job_keys(&self, words: &[u32]) -> Result<String, String> {
-        let Self { isa: _, shape: Shape { shared_bytes, private_bytes, .. }, shared_window, local_window } = *self;
-        let word = |index: usize| u64::from(words.get(index).copied().unwrap_or(0));
-        let banks = (0..BANKS).map(|bank| (bank, word(3 * bank + 1) << 32 | word(3 * bank), word(3 * bank + 2)));
-        let banks: Vec<_> = banks.filter(|&(_, _, size)| size > 0).collect();
-        arguments(banks.iter().map(|&(bank, start, size)| (bank, start..start.saturating_add(size))))
-            .map_err(|error| error.to_string())?;
-        let banks = banks.iter().map(|(bank, start, size)| format!("{bank}: {{address: {start:#x}, size: {size}}}"));
-        Ok(format!(
-            "isa: maxwell\nbanks: {{{}}}\nlds: {shared_bytes}\nlocal: {private_bytes}\n\
-             lds_window: {shared_window:#x}\nlocal_window: {local_window:#x}\n",
-            Vec::from_iter(banks).join(", ")
-        ))
-    }
-
-    fn extension_names(&self) -> Vec<&'static str> {
-        self.isa.extensions.iter().map(Extension::name).collect()
-    }
 }

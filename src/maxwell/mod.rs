@@ -23,11 +23,9 @@
 //! # Ok(()) }
 //! ```
 
-#[cfg(feature = "jobs")]
-pub(crate) mod cubin;
 #[doc(hidden)]
 pub mod isa;
-mod launch;
+pub(crate) mod launch;
 
 pub use launch::{Launch, LaunchBuilder, arguments};
 

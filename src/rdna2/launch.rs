@@ -20,13 +20,13 @@ const LDS_GRANULE: u32 = 512;
 /// All that is fixed about an RDNA2 compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launch {
-    program: Program,
+    pub(crate) program: Program,
     /// User data that is no argument of a dispatch, if any is. Each dispatch compares launch states.
-    fixed: Option<Box<[Option<u32>; MAX_USER_DATA]>>,
-    group_ids: [bool; 3],
-    tg_size: bool,
-    local_ids: u8,
-    grid_in_threads: bool,
+    pub(crate) fixed: Option<Box<[Option<u32>; MAX_USER_DATA]>>,
+    pub(crate) group_ids: [bool; 3],
+    pub(crate) tg_size: bool,
+    pub(crate) local_ids: u8,
+    pub(crate) grid_in_threads: bool,
 }
 
 /// Builds a [`Launch`].
@@ -46,7 +46,7 @@ impl Launch {
 
     program_methods!(launch);
 
-    fn fixed_word(&self, index: usize) -> Option<u32> {
+    pub(crate) fn fixed_word(&self, index: usize) -> Option<u32> {
         self.fixed.as_ref()?[index]
     }
 
@@ -183,33 +183,5 @@ impl Guest for Launch {
         extent.local_ids(wave, self.local_ids).zip(0..).for_each(|(id, index)| wave.vgpr(index, id));
         let exists = extent.admit(wave);
         self.program.activate(wave, exists);
-    }
-}
-
-#[cfg(feature = "jobs")]
-impl crate::job::Describe for Launch {
-    fn word_bytes(&self) -> u64 {
-        4
-    }
-
-    fn job_keys(&self, arguments: &[u32]) -> Result<String, String> {
-        let Self { ref program, fixed: _, group_ids, tg_size, local_ids, grid_in_threads } = *self;
-        let Program { ref isa, shape, user_data, mode, trap_handler, scratch_offset } = *program;
-        let wavelift_runtime::guest::Shape { wave, shared_bytes, private_bytes, .. } = shape;
-        let word =
-            |index: usize| format!("{:#x}", self.fixed_word(index).or(arguments.get(index).copied()).unwrap_or(0));
-        let counts = [0, 1, 2].map(|axis| arguments.get(user_data + axis).copied().unwrap_or(0));
-        let threads = if grid_in_threads { format!("threads: {counts:?}\n") } else { String::new() };
-        let user_data = Vec::from_iter((0..user_data).map(word)).join(", ");
-        let chip = format!("{:?}", isa.base.chip()).to_lowercase();
-        Ok(format!(
-            "isa: rdna2\nchip: {chip}\nwave: {wave}\nuser_data: [{user_data}]\ngroup_ids: {group_ids:?}\n\
-             tg_size: {tg_size}\nscratch_offset: {scratch_offset}\nlocal_ids: {local_ids}\nmode: {mode:#x}\n\
-             lds: {shared_bytes}\nscratch: {private_bytes}\ntrap_handler: {trap_handler}\n{threads}"
-        ))
-    }
-
-    fn extension_names(&self) -> Vec<&'static str> {
-        self.program.isa.extensions.iter().map(super::Extension::name).collect()
     }
 }

@@ -1,14 +1,12 @@
 //! AMD RDNA2, as in the PlayStation 5, the Xbox Series and the Steam Deck.
 
 mod extent;
-#[cfg(feature = "jobs")]
-pub(crate) mod hsa;
 mod image;
 #[doc(hidden)]
 pub mod isa;
 mod launch;
 mod pixel;
-mod program;
+pub(crate) mod program;
 mod registers;
 mod vertex;
 

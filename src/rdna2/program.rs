@@ -18,7 +18,7 @@ const DEFAULT_MODE: u32 = 0x1c0;
 const RING_OFFSET: u32 = 1 << 30 | 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Program {
+pub(crate) struct Program {
     pub isa: Extended<Rdna2>,
     pub shape: Shape,
     pub user_data: usize,
@@ -119,7 +119,7 @@ pub(super) fn refusal(problem: impl Into<String>) -> Error {
 }
 
 /// A wave whose registers are being filled.
-pub(super) struct Start<'a>(pub &'a mut dyn Machine);
+pub(crate) struct Start<'a>(pub &'a mut dyn Machine);
 
 impl Start<'_> {
     pub fn word(&mut self, bits: u32) -> Value {

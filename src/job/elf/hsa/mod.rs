@@ -8,8 +8,8 @@ mod arguments;
 mod object;
 
 use self::object::CodeObject;
-use super::{Launch, Wave};
 use crate::job::{Argument, Layout, Program};
+use crate::rdna2::{Launch, Wave};
 
 /// The bits of a descriptor's kernel code properties. The first seven enable user data, in the order of its registers.
 const SCRATCH_DESCRIPTOR: u32 = 1 << 0;
@@ -24,7 +24,7 @@ const DYNAMIC_STACK: u32 = 1 << 11;
 
 /// Why a kernel cannot be loaded.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
+pub(in crate::job) enum Error {
     #[error("the code object is malformed: {0}")]
     Malformed(String),
     #[error("the code object cannot be loaded: {0}")]
@@ -37,7 +37,7 @@ pub(crate) enum Error {
 }
 
 /// How a kernel is to be launched.
-pub(crate) struct Request<'a> {
+pub(in crate::job) struct Request<'a> {
     pub entry: Option<&'a str>,
     pub code_address: Option<u64>,
     pub workgroup: [u32; 3],
@@ -50,7 +50,7 @@ pub(crate) struct Request<'a> {
 }
 
 /// Places a kernel's regions in `layout`.
-pub(crate) fn load(file: &[u8], request: &Request<'_>, layout: &mut Layout) -> Result<Program, Error> {
+pub(in crate::job) fn load(file: &[u8], request: &Request<'_>, layout: &mut Layout) -> Result<Program, Error> {
     let object = CodeObject::parse(file, request.entry)?;
     let CodeObject { kernel, descriptor, .. } = &object;
     let has = |property: u32| descriptor.properties & property != 0;

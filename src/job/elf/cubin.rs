@@ -6,7 +6,7 @@
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as Le, elf};
 
-use super::launch::MAX_BANK_BYTES;
+use crate::maxwell::launch::MAX_BANK_BYTES;
 
 type Header = elf::FileHeader64<Le>;
 
@@ -27,7 +27,7 @@ const ENTRY_SYMBOL: u8 = 0x10;
 
 /// Why a cubin cannot be read.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
+pub(in crate::job) enum Error {
     #[error("the cubin is malformed: {0}")]
     Malformed(String),
     #[error("the cubin cannot be loaded: {0}")]
@@ -42,7 +42,7 @@ impl From<object::Error> for Error {
 
 /// One kernel of a cubin.
 #[derive(Default)]
-pub(crate) struct Kernel<'a> {
+pub(in crate::job) struct Kernel<'a> {
     pub name: &'a str,
     pub code: &'a [u8],
     /// Each constant bank's number and bytes. Bank 0 is zeros, for the loader to fill.
