@@ -57,7 +57,7 @@ fn generate(spec: &Spec, inputs: u64, stem: &Path) -> Result<()> {
     let generated = spec.generate("::wavelift_runtime")?;
     // A build that is cut short must not leave new code under the old hash.
     fs::write(&stamp, [])?;
-    fs::write(stem.with_extension("rs"), generated.code)?;
+    generated.write(stem)?;
     fs::write(stem.with_extension("md"), generated.reference)?;
     Ok(fs::write(stamp, inputs)?)
 }

@@ -89,6 +89,10 @@ impl<'a> Report<'a> {
         &self.sources[file].text
     }
 
+    pub fn name(&self, file: usize) -> &'a str {
+        &self.sources[file].name
+    }
+
     pub fn is_prelude(&self, span: Span) -> bool {
         self.sources[span.file].prelude
     }

@@ -2,19 +2,22 @@
 //!
 //! The tables have the layout of `wavelift_runtime::stub::Tables`, which does the decoding and the dispatch.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fmt::Write;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+use std::{fs, io};
 
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 use twox_hash::XxHash3_128;
+use wavelift_primitives::{Effects, Type};
 
-use crate::decoder::{Node, Tree};
-use crate::diagnostic::Source;
+use crate::decoder::{Candidate, Node, Tree};
+use crate::diagnostic::{Report, Source};
 use crate::expand::Instruction;
-use crate::lower::Program;
+use crate::lower::{Lowered, Program, Syntax, number, variant};
 use crate::model::{Global, Model};
+use crate::pretty;
 use crate::state::StateCode;
 
 /// A checked spec.
@@ -24,39 +27,236 @@ pub(crate) struct Module<'a> {
     pub tree: &'a Tree<'a>,
     pub program: &'a Program,
     pub overrides: BTreeSet<&'a str>,
+    pub sources: &'a [Source],
+    /// The path of `wavelift-runtime`.
+    pub runtime: TokenStream,
+    /// The path of an extension's type.
+    pub extension: Option<TokenStream>,
 }
 
-impl Module<'_> {
-    /// `runtime` is the path of that crate, and `extension` that of an extension's type.
-    pub fn emit(&self, sources: &[Source], runtime: &str, extension: Option<&str>) -> String {
-        let name = self.model.name.as_deref().unwrap_or_default();
-        let module = format!("{}_generated", name.to_snake_case());
-        let public = match extension {
-            Some(ty) => format!("/// An extension.\npub const {name}: {ty} = <{ty}>::new(&super::TABLES);"),
-            None => interface(self.model, &StateCode::new(&self.program.state)).to_string(),
-        };
-        let mut code = format!(
-            "#[allow(unused)]\npub use {module}::public::*;\n\
-             #[allow(unused, unused_comparisons, nonstandard_style, clippy::all, clippy::pedantic)]\nmod {module} {{\n\
-             use {runtime}::stub::*;\npub mod public {{\nuse {runtime} as runtime;\n{public}\n}}\n\
-             static TABLES: Tables = Tables {{\nname: {name:?},\nfingerprint: FINGERPRINT,\n"
-        );
-        tables(&mut code, self);
-        code += &self.program.functions;
-        let fingerprint = fingerprint(sources, &code);
-        code + &format!("const FINGERPRINT: u128 = {fingerprint:#x};\n}}\n")
+/// The generated code as text, in parts.
+#[derive(Clone, Debug)]
+pub(crate) struct Files {
+    /// All but the functions and the closing brace of their module.
+    head: String,
+    /// The functions from each of the spec's files, under a name that suits a file and a module.
+    parts: BTreeMap<String, String>,
+}
+
+impl Files {
+    pub fn joined(&self) -> String {
+        self.parts.values().fold(self.head.clone() + "\n", |code, part| code + part) + "}\n"
+    }
+
+    /// Writes `STEM.rs`, which includes each part from `STEM/`.
+    ///
+    /// In a debug build a part is also a module, and so a unit that the compiler reuses while its code stays the same.
+    /// An optimised build has all in one, where any function can be inlined into any other.
+    pub fn write(&self, stem: &Path) -> io::Result<()> {
+        let name = stem.file_name().unwrap_or_default().to_string_lossy();
+        match fs::remove_dir_all(stem) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => fs::create_dir_all(stem)?,
+        }
+        let mut includes = TokenStream::new();
+        for (part, code) in &self.parts {
+            let (path, module) = (format!("{name}/{part}.rs"), format_ident!("from_{part}"));
+            fs::write(stem.with_file_name(&path), code)?;
+            includes.extend(quote! {
+                #[cfg(not(debug_assertions))]
+                include!(#path);
+                #[cfg(debug_assertions)]
+                use #module::*;
+                #[cfg(debug_assertions)]
+                mod #module {
+                    use super::*;
+                    include!(#path);
+                }
+            });
+        }
+        let includes = pretty::statements(includes, 1, &mut |_| {});
+        fs::write(stem.with_file_name(format!("{name}.rs")), format!("{}\n{includes}}}\n", self.head))
     }
 }
 
-fn optional(function: Option<&str>) -> String {
-    function.map_or("None".into(), |function| format!("Some({function})"))
+impl Module<'_> {
+    pub fn tokens(&self) -> TokenStream {
+        self.around(self.program.functions.iter().flat_map(|function| function.tokens.clone()).collect())
+    }
+
+    pub fn files(&self) -> Files {
+        let names: Vec<_> = self.sources.iter().map(|source| part_name(&source.name)).collect();
+        let mut parts = BTreeMap::<_, String>::new();
+        for function in &self.program.functions {
+            parts.entry(names[function.file].clone()).or_default().push_str(&function.text);
+        }
+        let mut head = pretty::items(self.around(TokenStream::new()));
+        head.truncate(head.len() - "}\n".len());
+        Files { head, parts }
+    }
+
+    /// The whole module, with `functions` at its end.
+    fn around(&self, functions: TokenStream) -> TokenStream {
+        let (name, runtime) = (self.model.name.as_deref().unwrap_or_default(), &self.runtime);
+        let (module, constant) = (format_ident!("{}_generated", name.to_snake_case()), format_ident!("{name}"));
+        let public = match &self.extension {
+            Some(ty) => quote! {
+                /// An extension.
+                pub const #constant: #ty = <#ty>::new(&super::TABLES);
+            },
+            None => interface(self.model, &StateCode::new(&self.program.state)),
+        };
+        let tables = self.tables();
+        let fingerprint = number(self.fingerprint(&tables));
+        quote! {
+            #[allow(unused)]
+            pub use #module::public::*;
+
+            #[allow(unused, unused_comparisons, nonstandard_style, clippy::all, clippy::pedantic)]
+            mod #module {
+                use #runtime::stub::*;
+
+                pub mod public {
+                    use #runtime as runtime;
+
+                    #public
+                }
+
+                const FINGERPRINT: u128 = #fingerprint;
+                #tables
+                #functions
+            }
+        }
+    }
+
+    /// Leaves out the files' names, which differ from one checkout to the next.
+    fn fingerprint(&self, tables: &TokenStream) -> u128 {
+        let hash = |text: &str| XxHash3_128::oneshot(text.as_bytes());
+        let texts = self.sources.iter().map(|source| hash(&source.text)).chain([hash(&tables.to_string())]);
+        let hashes = texts.chain(self.program.functions.iter().map(|function| function.hash));
+        XxHash3_128::oneshot(hashes.map(u128::to_le_bytes).collect::<Vec<_>>().as_flattened())
+    }
+
+    /// Each long table is a `static` of its own, which the compiler checks again only if it has changed.
+    fn tables(&self) -> TokenStream {
+        let Module { model, tree, program, overrides, .. } = self;
+        let (name, per_lane) = (model.name.as_deref().unwrap_or_default(), model.branches_per_lane);
+        let (launch, placed) = (optional(program.launch.as_ref()), index(tree.placed));
+        let registers = model.files.iter().map(|file| {
+            let ty = variant(if file.boolean { Type::Bool } else { Type::B32 });
+            let (name, count) = (&*file.name, index(file.count));
+            quote!(RegisterFile { name: #name, count: #count, ty: Type::#ty })
+        });
+        let aliases = model.globals.iter().filter_map(|(name, global)| match *global {
+            Global::Register { file, index: offset } if *model.files[file].name != **name => {
+                let register = index(model.files[file].first + offset);
+                Some(quote!((#name, #register)))
+            }
+            _ => None,
+        });
+        let nodes = tree.nodes.iter().map(|node| {
+            let row = match *node {
+                Node::Switch { shift, width, first_child } => [shift as usize, width as usize, 0, first_child],
+                Node::Leaf(ref forms) => [0, 0, forms.len(), forms.start],
+            };
+            let row = row.map(index);
+            quote!(Node(#(#row),*))
+        });
+        let (forms, meanings) = (self.forms(), self.meanings());
+        quote! {
+            static TABLES: Tables = Tables {
+                name: #name,
+                fingerprint: FINGERPRINT,
+                launch: #launch,
+                overrides: &[#(#overrides),*],
+                branches_per_lane: #per_lane,
+                registers: &[#(#registers,)*],
+                aliases: &[#(#aliases,)*],
+                placed: #placed,
+                nodes: NODES,
+                forms: FORMS,
+                syntaxes: SYNTAXES,
+                meanings: MEANINGS,
+            };
+            static NODES: &[Node] = &[#(#nodes,)*];
+            #forms
+            #meanings
+        }
+    }
+
+    fn forms(&self) -> TokenStream {
+        let (mut syntaxes, mut numbers) = (Vec::new(), HashMap::new());
+        let row = |candidate: &Candidate| {
+            let (instruction, form) = candidate.index;
+            let (syntax, encoding) =
+                (&self.program.instructions[instruction].forms[form], candidate.form.layout.encoding);
+            let syntax = *numbers.entry((syntax, encoding)).or_insert_with(|| {
+                let Syntax { measure, print, wrap } = syntax;
+                let (encoding, wrap) = (index(encoding), optional(wrap.as_ref()));
+                syntaxes.push(quote!(Syntax { encoding: #encoding, measure: #measure, print: #print, wrap: #wrap }));
+                syntaxes.len() - 1
+            });
+            let (pattern, excluded) = (candidate.form.pattern, candidate.instruction.excluded);
+            let row = [number(pattern.mask), number(pattern.bits), number(excluded), index(instruction), index(syntax)];
+            quote!(Form(#(#row),*))
+        };
+        let forms: Vec<_> = self.tree.candidates.iter().map(row).collect();
+        quote! {
+            static FORMS: &[Form] = &[#(#forms,)*];
+            static SYNTAXES: &[Syntax] = &[#(#syntaxes,)*];
+        }
+    }
+
+    fn meanings(&self) -> TokenStream {
+        let mut distinct = Vec::new();
+        let row = |(instruction, lowered): (&Instruction, &Lowered)| {
+            let position = distinct.iter().position(|known| *known == lowered.effects).unwrap_or_else(|| {
+                distinct.push(lowered.effects);
+                distinct.len() - 1
+            });
+            let (name, mnemonic) = (&instruction.name, instruction.name.to_lowercase());
+            let (stub, effects) = (&lowered.stub, format_ident!("EFFECTS_{position}"));
+            quote!(Meaning { name: #name, mnemonic: #mnemonic, stub: #stub, effects: #effects })
+        };
+        let meanings: Vec<_> = self.instructions.iter().zip(&self.program.instructions).map(row).collect();
+        let effects = distinct.into_iter().enumerate().map(|(position, effects)| {
+            let Effects { control, barrier, loads, stores, reads, writes } = effects;
+            let (name, reads, writes) = (format_ident!("EFFECTS_{position}"), number(reads), number(writes));
+            quote! {
+                const #name: Effects = Effects {
+                    control: #control, barrier: #barrier, loads: #loads, stores: #stores, reads: #reads, writes: #writes
+                };
+            }
+        });
+        quote! {
+            static MEANINGS: &[Meaning] = &[#(#meanings,)*];
+            #(#effects)*
+        }
+    }
 }
 
-/// Leaves out the files' names, which differ from one checkout to the next.
-fn fingerprint(sources: &[Source], code: &str) -> u128 {
-    let texts = sources.iter().map(|source| source.text.as_str()).chain([code]);
-    let hashes: Vec<_> = texts.map(|text| XxHash3_128::oneshot(text.as_bytes()).to_le_bytes()).collect();
-    XxHash3_128::oneshot(hashes.as_flattened())
+/// The tokens of a path that the caller gave.
+pub(crate) fn path(text: &str, report: &Report) -> TokenStream {
+    text.parse().unwrap_or_else(|_| {
+        report.error(report.start(), format!("`{text}` is not a Rust path"), "check the generator's arguments");
+        TokenStream::new()
+    })
+}
+
+/// A file's name and that of its folder, in lower-case ASCII.
+fn part_name(path: &str) -> String {
+    let path = Path::new(path).with_extension("");
+    let words: Vec<_> = path.iter().map(|word| word.to_string_lossy()).collect();
+    let name = words[words.len().saturating_sub(2)..].join("_").to_ascii_lowercase();
+    name.replace(|character: char| !character.is_ascii_alphanumeric(), "_")
+}
+
+fn index(value: impl Into<usize>) -> Literal {
+    Literal::usize_unsuffixed(value.into())
+}
+
+fn optional(function: Option<&Ident>) -> TokenStream {
+    function.map_or(quote!(None), |function| quote!(Some(#function)))
 }
 
 fn interface(model: &Model, state: &StateCode) -> TokenStream {
@@ -123,63 +323,4 @@ fn interface(model: &Model, state: &StateCode) -> TokenStream {
             #getter
         }
     }
-}
-
-fn tables(code: &mut String, Module { model, instructions, tree, program, overrides }: &Module) {
-    _ = writeln!(
-        code,
-        "launch: {},\noverrides: &{:?},",
-        optional(program.launch.as_deref()),
-        Vec::from_iter(overrides)
-    );
-    _ = write!(code, "branches_per_lane: {},\nregisters: &[\n", model.branches_per_lane);
-    for file in &model.files {
-        let ty = if file.boolean { "Bool" } else { "B32" };
-        _ = writeln!(code, "RegisterFile {{ name: {:?}, count: {}, ty: Type::{ty} }},", file.name.value, file.count);
-    }
-    code.push_str("],\naliases: &[");
-    for (name, global) in &model.globals {
-        if let Global::Register { file, index } = *global
-            && *model.files[file].name != **name
-        {
-            _ = write!(code, "({name:?}, {}),", model.files[file].first + index);
-        }
-    }
-    _ = write!(code, "],\nplaced: {},\nnodes: &[\n", tree.placed);
-    for node in &tree.nodes {
-        _ = match node {
-            Node::Switch { shift, width, first_child } => writeln!(code, "Node({shift}, {width}, 0, {first_child}),"),
-            Node::Leaf(forms) => writeln!(code, "Node(0, 0, {}, {}),", forms.len(), forms.start),
-        };
-    }
-    code.push_str("],\nforms: &[\n");
-    let (mut rows, mut numbers) = (String::new(), HashMap::new());
-    for candidate in &tree.candidates {
-        let (instruction, form) = candidate.index;
-        let (syntax, encoding) = (&program.instructions[instruction].forms[form], candidate.form.layout.encoding);
-        let wrap = optional(syntax.wrap.as_deref());
-        let row = format!(
-            "Syntax {{ encoding: {encoding}, measure: {}, print: {}, wrap: {wrap} }},\n",
-            syntax.measure, syntax.print
-        );
-        let next = numbers.len();
-        let number = *numbers.entry(row).or_insert_with_key(|row| {
-            rows.push_str(row);
-            next
-        });
-        let (pattern, excluded) = (candidate.form.pattern, candidate.instruction.excluded);
-        _ = writeln!(code, "Form({:#x}, {:#x}, {excluded:#x}, {instruction}, {number}),", pattern.mask, pattern.bits);
-    }
-    _ = write!(code, "],\nsyntaxes: &[\n{rows}],\nmeanings: &[\n");
-    for (instruction, lowered) in instructions.iter().zip(&program.instructions) {
-        _ = writeln!(
-            code,
-            "Meaning {{ name: {:?}, mnemonic: {:?}, stub: {}, effects: {:?} }},",
-            instruction.name,
-            instruction.name.to_lowercase(),
-            lowered.stub,
-            lowered.effects,
-        );
-    }
-    code.push_str("],\n};\n");
 }

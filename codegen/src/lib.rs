@@ -15,6 +15,7 @@ mod layout;
 mod lower;
 mod model;
 mod parse;
+mod pretty;
 mod reference;
 mod state;
 mod text;
@@ -26,6 +27,7 @@ use std::path::{Path, PathBuf};
 
 pub use diagnostic::{Diagnostic, Errors};
 use diagnostic::{Report, Source};
+use proc_macro2::TokenStream;
 
 /// The files that describe one instruction set.
 #[derive(Clone, Debug, Default)]
@@ -49,6 +51,15 @@ pub struct Generated {
     pub code: String,
     /// A Markdown page that lists every instruction and its status.
     pub reference: String,
+    files: emit::Files,
+}
+
+impl Generated {
+    /// Writes the code as `STEM.rs`, which includes a file under `STEM/` for each of the spec's own.
+    /// After an edit, that compiles faster than [`code`](Self::code) does.
+    pub fn write(&self, stem: &Path) -> io::Result<()> {
+        self.files.write(stem)
+    }
 }
 
 impl Spec {
@@ -93,6 +104,18 @@ impl Spec {
 
     /// Checks the spec and generates its code, which reaches `wavelift-runtime` by the path `runtime`.
     pub fn generate(&self, runtime: &str) -> Result<Generated, Errors> {
+        self.compile(runtime, false, |module| {
+            let files = module.files();
+            Generated { code: files.joined(), reference: reference::page(module.model, module.instructions), files }
+        })
+    }
+
+    /// The same code as tokens, for a procedural macro. It leaves `proc_macro2` forced to its fallback.
+    pub fn tokens(&self, runtime: &str) -> Result<TokenStream, Errors> {
+        self.compile(runtime, true, |module| module.tokens())
+    }
+
+    fn compile<T>(&self, runtime: &str, keeps_tokens: bool, emit: fn(&emit::Module) -> T) -> Result<T, Errors> {
         // Inside a procedural macro, only this implementation of tokens knows where in a string each one lies.
         proc_macro2::fallback::force();
         let mut sources = self.sources.clone();
@@ -121,11 +144,12 @@ impl Spec {
         let overrides = extension::check(&model, built_in, instructions, &report);
         let tree = decoder::Tree::new(instructions);
         check::opcodes(&model, &tree, &report);
-        match lowerer.lower(instructions) {
+        let runtime = emit::path(runtime, &report);
+        let extension = self.extends.as_ref().map(|(_, ty)| emit::path(ty, &report));
+        match lowerer.lower(instructions, keeps_tokens) {
             Some(program) if report.is_empty() => {
-                let module = emit::Module { model: &model, instructions, tree: &tree, program: &program, overrides };
-                let code = module.emit(&sources, runtime, self.extends.as_ref().map(|(_, ty)| ty.as_str()));
-                Ok(Generated { code, reference: reference::page(&model, instructions) })
+                let (model, tree, program, sources) = (&model, &tree, &program, &sources[..]);
+                Ok(emit(&emit::Module { model, instructions, tree, program, overrides, sources, runtime, extension }))
             }
             _ => Err(report.into_errors()),
         }

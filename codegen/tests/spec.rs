@@ -232,7 +232,12 @@ fn what_pasting_leaves_behind_is_named() {
 
 #[test]
 fn line_ends_and_file_order_change_nothing() {
-    let stubs = |generated: Generated| generated.code.split_once("const FINGERPRINT").unwrap().0.to_owned();
+    // Functions are grouped by file, and comments name it.
+    let stubs = |generated: Generated| {
+        let is_code = |line: &&str| !line.trim().starts_with("//") && !line.contains("const FINGERPRINT");
+        let code = generated.code.lines().filter(is_code).collect::<Vec<_>>().join("\n");
+        code.split("pub(super) fn").map(|item| item.trim_end_matches(['}', '\n']).to_owned()).collect::<BTreeSet<_>>()
+    };
     let clean = stubs(generate(GOOD).unwrap());
     assert_eq!(stubs(generate(&format!("\u{feff}\r\n{}", GOOD.replace('\n', "\r\n"))).unwrap()), clean);
     let (first, second) = GOOD.split_at(GOOD.find("instructions:").unwrap());
@@ -273,7 +278,7 @@ fn the_schema_has_the_keys_that_the_parser_has() {
 fn the_fingerprint_follows_the_text_and_not_its_name_or_line_ends() {
     let fingerprint = |name: &str, yaml: &str| {
         let code = Spec::new().add(name, yaml).generate("runtime").unwrap().code;
-        code.lines().find(|line| line.starts_with("const FINGERPRINT")).unwrap().to_owned()
+        code.lines().find(|line| line.contains("const FINGERPRINT")).unwrap().to_owned()
     };
     let good = fingerprint("toy.yaml", GOOD);
     assert_eq!(good, fingerprint("elsewhere\\toy.yaml", &format!("\u{feff}{}", GOOD.replace('\n', "\r\n"))));

@@ -1,43 +1,31 @@
 //! Rewrites a function under `#[instruction(isa = .., ..)]` as a call of `isa!`, with the author's tokens.
 
-use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro::{Span, TokenStream, TokenTree};
+use quote::{format_ident, quote};
 
-use crate::transcribe::{Error, comma_separated, is_key, is_word, pair};
+use crate::transcribe::{Error, Tokens, comma_separated, is_key, is_word, pair};
 
-fn fixed(text: &str) -> TokenStream {
-    text.parse().expect("these are tokens")
-}
-
-fn group(delimiter: Delimiter, parts: impl IntoIterator<Item = TokenStream>) -> TokenStream {
-    TokenTree::from(Group::new(delimiter, parts.into_iter().collect())).into()
+fn quotable(tokens: &Tokens) -> proc_macro2::TokenStream {
+    TokenStream::from_iter(tokens.iter().cloned()).into()
 }
 
 pub fn expand(keys: TokenStream, item: TokenStream) -> Result<TokenStream, Error> {
+    proc_macro2::fallback::unforce();
     let (keys, item) = (Vec::from_iter(keys), Vec::from_iter(item));
     let function = item.iter().position(|token| is_word(token, &["fn"])).map(|start| &item[start..]);
-    let Some(function @ [_, name, ..]) = function else {
+    let Some(function @ [_, TokenTree::Ident(name), ..]) = function else {
         return Err(Error::at(Span::call_site(), "a function must follow this attribute"));
     };
-    let (mut isa, mut others) = (None, TokenStream::new());
+    let (mut isa, mut others) = (None, Vec::new());
     for entry in comma_separated(&keys) {
         match pair(entry, '=')? {
-            (key, value) if is_key(key, &["isa"]) && isa.is_none() => {
-                isa = Some(TokenStream::from_iter(value.to_vec()))
-            }
-            _ => others.extend(entry.iter().cloned().chain(fixed(","))),
+            (key, value) if is_key(key, &["isa"]) && isa.is_none() => isa = Some(quotable(value)),
+            _ => others.push(quotable(entry)),
         }
     }
     let isa =
         isa.ok_or_else(|| Error::at(Span::call_site(), "say which instruction set this extends, with `isa = NAME`"))?;
-    let constant = Ident::new(&name.to_string().trim_start_matches("r#").to_uppercase(), name.span());
-    let input = [
-        fixed("name:"),
-        TokenTree::from(constant).into(),
-        fixed(", extends:"),
-        isa,
-        fixed(", #"),
-        group(Delimiter::Bracket, [fixed("instruction"), group(Delimiter::Parenthesis, [others])]),
-        function.iter().cloned().collect(),
-    ];
-    Ok([fixed("::wavelift::isa!"), group(Delimiter::Brace, input)].into_iter().collect())
+    let constant = name.to_string().trim_start_matches("r#").to_uppercase();
+    let (constant, function) = (format_ident!("{constant}", span = name.span().into()), quotable(function));
+    Ok(quote!(::wavelift::isa! { name: #constant, extends: #isa, #[instruction(#(#others),*)] #function }).into())
 }

@@ -6,14 +6,20 @@ mod attribute;
 mod transcribe;
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use proc_macro::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
+use proc_macro::{Group, Span, TokenStream, TokenTree};
+use quote::{quote, quote_spanned};
 use wavelift_codegen::{Diagnostic, Spec};
 
 use crate::transcribe::{Error, Input, is_word};
 
-/// Stands for the `wavelift` crate in generated text, which cannot spell `$crate`.
+/// Stands for the `wavelift` crate in generated code, which cannot spell `$crate`.
 const ROOT: &str = "__wavelift";
+
+/// The generator switches `proc_macro2` to its own tokens for the whole process, and the author's need the compiler's.
+/// An editor may expand macros on several threads, so each expansion holds this lock.
+static TOKEN_MODE: Mutex<()> = Mutex::new(());
 
 /// `wavelift::isa!`, which puts three keys before its input: `crate`, with its own path; `prelude`, with the files that
 /// every spec starts with, as `["file" = "text"]`; and `built_in`, with the files of each spec that can be extended, as
@@ -21,6 +27,7 @@ const ROOT: &str = "__wavelift";
 #[doc(hidden)]
 #[proc_macro]
 pub fn isa(input: TokenStream) -> TokenStream {
+    let _mode = TOKEN_MODE.lock();
     expand(input).unwrap_or_else(|errors| errors.into_iter().map(compile_error).collect())
 }
 
@@ -30,6 +37,7 @@ pub fn isa(input: TokenStream) -> TokenStream {
 /// capitals.
 #[proc_macro_attribute]
 pub fn instruction(keys: TokenStream, item: TokenStream) -> TokenStream {
+    let _mode = TOKEN_MODE.lock();
     attribute::expand(keys, item).unwrap_or_else(compile_error)
 }
 
@@ -78,14 +86,11 @@ fn expand(input: TokenStream) -> Result<TokenStream, Vec<Error>> {
         },
         Some(origin) => Error::at(*origin, found.to_string()),
     };
-    let generated = files.spec.generate(&format!("{ROOT}::__private::runtime"));
-    let code = generated.map_err(|errors| errors.iter().map(error).collect::<Vec<_>>())?.code;
+    let generated = files.spec.tokens(&format!("{ROOT}::__private::runtime"));
+    let code = generated.map_err(|errors| errors.iter().map(error).collect::<Vec<_>>())?;
     // Including a file makes cargo build again when it changes.
-    let code =
-        files.read.iter().fold(code, |code, file| code + &format!("const _: &[u8] = include_bytes!({file:?});\n"));
-    let tokens =
-        code.parse().map_err(|error| vec![Error::at(Span::call_site(), format!("internal error: {error}"))])?;
-    Ok(with_root(tokens, &input.root, 2))
+    let read = files.read.iter().map(|file| file.to_string_lossy());
+    Ok(with_root(quote!(#code #(const _: &[u8] = include_bytes!(#read);)*).into(), &input.root, 2))
 }
 
 /// Puts `root` in the place of [`ROOT`], down to `depth` groups deep.
@@ -102,12 +107,7 @@ fn with_root(tokens: TokenStream, root: &TokenStream, depth: u32) -> TokenStream
 
 /// The compiler marks everything from the call's first token to its last.
 fn compile_error(Error { spans: (first, last), message }: Error) -> TokenStream {
-    let path: TokenStream = "::core::compile_error!".parse().expect("this is a path");
-    let argument = Group::new(Delimiter::Brace, TokenTree::from(Literal::string(&message)).into());
-    let tokens = path.into_iter().map(|token| (token, first)).chain([(argument.into(), last)]);
-    let place = |(mut token, span): (TokenTree, Span)| {
-        token.set_span(span);
-        token
-    };
-    tokens.map(place).collect()
+    proc_macro2::fallback::unforce();
+    let argument = quote_spanned!(last.into()=> { #message });
+    quote_spanned!(first.into()=> ::core::compile_error! #argument).into()
 }

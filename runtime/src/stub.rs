@@ -205,6 +205,12 @@ pub struct Fields {
 }
 
 impl Fields {
+    /// Bits that lie in one word. Bit 32 is the lowest of the second.
+    #[inline]
+    pub fn bits(&self, first: usize, count: u32) -> u64 {
+        u64::from(self.words[first / 32]) >> (first % 32) & ((1 << count) - 1)
+    }
+
     #[inline]
     pub fn word(&self, index: u64) -> u64 {
         pick(&self.words, index).into()
@@ -347,6 +353,13 @@ impl<'a> Stub<'a> {
         self.machine.apply(op, a, b, Self::UNUSED)
     }
 
+    /// [`op2`](Self::op2), with a second operand of 32 bits that is known.
+    #[inline]
+    pub fn op_word(&mut self, op: Op, a: Value, word: u64) -> Value {
+        let b = self.constant(Type::B32, word);
+        self.op2(op, a, b)
+    }
+
     #[inline]
     pub fn op3(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
         self.machine.apply(op, a, b, c)
@@ -373,14 +386,50 @@ impl<'a> Stub<'a> {
         }
     }
 
-    /// Ends an `if`, and leaves its results in `then`.
+    /// Runs an arm that only gives a constant.
     #[inline]
-    pub fn join(&mut self, fork: Fork, then: &mut [Value], otherwise: &[Value]) {
+    pub fn constant_arm(&mut self, fork: Fork, arm: bool, ty: Type, bits: u64) -> Value {
+        if self.enter(fork, arm) { self.constant(ty, bits) } else { Self::UNUSED }
+    }
+
+    /// Ends an `if` that has no result.
+    #[inline]
+    pub fn leave(&mut self, fork: Fork) {
+        if fork.known.is_none() {
+            self.conditions.pop();
+        }
+    }
+
+    /// Ends an `if` that has one result.
+    #[inline]
+    pub fn join(&mut self, fork: Fork, then: Value, otherwise: Value) -> Value {
+        self.join_all(fork, [then], [otherwise])[0]
+    }
+
+    #[inline]
+    pub fn join_all<const N: usize>(&mut self, fork: Fork, mut then: [Value; N], otherwise: [Value; N]) -> [Value; N] {
         match fork.known {
             Some(true) => {}
-            Some(false) => then.copy_from_slice(otherwise),
-            None => self.select_results(fork.condition, then, otherwise),
+            Some(false) => then = otherwise,
+            None => self.select_results(fork.condition, &mut then, &otherwise),
         }
+        then
+    }
+
+    /// A whole `if` between two constants.
+    #[inline]
+    pub fn either(&mut self, condition: Value, ty: Type, then: u64, otherwise: u64) -> Value {
+        if let Some(bits) = self.machine.as_constant(condition) {
+            return self.constant(ty, if bits != 0 { then } else { otherwise });
+        }
+        let (then, otherwise) = (self.constant(ty, then), self.constant(ty, otherwise));
+        self.op3(Op::Select, condition, then, otherwise)
+    }
+
+    /// An element, or zero past the end.
+    #[inline]
+    pub fn pick(&mut self, elements: &[Value], index: u64, ty: Type) -> Value {
+        elements.get(index as usize).copied().unwrap_or_else(|| self.constant(ty, 0))
     }
 
     fn select_results(&mut self, condition: Value, then: &mut [Value], otherwise: &[Value]) {

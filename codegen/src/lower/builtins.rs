@@ -1,11 +1,13 @@
 //! The functions that reach the machine, and those that reinterpret bits.
 
 use heck::ToUpperCamelCase;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
 use syn::Expr;
 use wavelift_primitives::Type;
 
 use super::calls::Call;
-use super::code::list;
+use super::code::{number, truth};
 use super::{At, Atom, Lowerer, Ty, Val};
 use crate::diagnostic::Result;
 
@@ -58,13 +60,17 @@ pub(super) const BUILT_INS: &[&str] = &[
 ];
 
 /// A value of one of the prelude's enums, as the runtime's enum of the same name.
-fn runtime_enum(ty: &Ty, atom: &Atom) -> String {
+fn runtime_enum(ty: &Ty, atom: &Atom) -> TokenStream {
     let Ty::Enum(ty) = ty else { unreachable!("the prelude declares it as an enum") };
-    let variants: Vec<_> = ty.variants.iter().map(|variant| format!("{}::{variant}", ty.name)).collect();
-    match atom {
-        Atom::Const(index) => variants[*index as usize].clone(),
-        _ => format!("[{}][{atom} as usize % {}]", list(&variants), variants.len()),
+    let path = |variant: &String| {
+        let (name, variant) = (format_ident!("{}", ty.name), format_ident!("{variant}"));
+        quote!(#name::#variant)
+    };
+    if let Atom::Const(index) = atom {
+        return path(&ty.variants[*index as usize]);
     }
+    let (paths, count) = (ty.variants.iter().map(path), ty.variants.len());
+    quote!([#(#paths),*][#atom as usize % #count])
 }
 
 impl Lowerer<'_> {
@@ -127,12 +133,12 @@ impl Lowerer<'_> {
         let [argument] = self.arguments(call)?;
         let value = self.expr(argument, None)?;
         let unsure = value.scalars().into_iter().map(|(_, atom)| atom).filter(|atom| atom.is_run());
-        let tests: Vec<_> = unsure.map(|atom| format!("x.machine.as_constant({atom}).is_some()")).collect();
+        let tests: Vec<_> = unsure.map(|atom| quote!(x.machine.as_constant(#atom).is_some())).collect();
         if tests.is_empty() {
             return Ok(Val::bool(true));
         }
         self.body.uses.machine = true;
-        Ok(Val::Scalar(Ty::Bool, self.body.decode(format_args!("({}) as u64", tests.join(" && ")))))
+        Ok(Val::Scalar(Ty::Bool, self.body.decode(quote!((#(#tests)&&*) as u64))))
     }
 
     fn constant_or(&mut self, call: &Call) -> Result<Val> {
@@ -148,7 +154,7 @@ impl Lowerer<'_> {
             return Ok(Val::Scalar(Ty::U32, word));
         }
         self.body.uses.machine = true;
-        Ok(Val::Scalar(Ty::U32, self.body.decode(format_args!("x.machine.as_constant({word}).unwrap_or({fallback})"))))
+        Ok(Val::Scalar(Ty::U32, self.body.decode(quote!(x.machine.as_constant(#word).unwrap_or(#fallback)))))
     }
 
     /// A call of the texture or ray unit or of the rasteriser, which takes the scalars of its arguments in order.
@@ -172,14 +178,14 @@ impl Lowerer<'_> {
         let arguments = call.arguments.iter().zip(&parameters).map(|(argument, ty)| self.typed(argument, ty));
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         let scalars = arguments.iter().flat_map(Val::scalars);
-        let operands = list(scalars.map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect::<Vec<_>>());
+        let operands: Vec<_> = scalars.map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect();
         self.body.uses.effects.loads |=
             !matches!(name, "image_conversion" | "image_by_texels" | "image_store" | "vertex_value" | "export");
         self.body.uses.effects.stores |= matches!(name, "image_store" | "image_atomic");
         let result = result.map_or(Val::UNIT, |ty| ty.assemble(&mut |_| self.body.fresh(true)));
-        let results: String = result.scalars().iter().map(|(_, atom)| format!("{atom}, ")).collect();
-        let unit = name.to_upper_camel_case();
-        self.body.effect(format_args!("let [{results}..] = x.unit(UnitCall::{unit}, &mut [{operands}])"));
+        let results = result.scalars().into_iter().map(|(_, atom)| atom);
+        let unit = format_ident!("{}", name.to_upper_camel_case());
+        self.body.effect(quote!(let [#(#results,)* ..] = x.unit(UnitCall::#unit, &mut [#(#operands),*])));
         Ok(result)
     }
 
@@ -190,37 +196,40 @@ impl Lowerer<'_> {
             return Err(self.error(call.name, "this spec has no control stack", "it comes with `branches: per_lane`"));
         }
         let kind = self.early(call.arguments[0], &Ty::U32)?;
-        let place = match call.arguments.get(1).map(|&place| (place, self.expr(place, None))) {
-            None => String::new(),
-            Some((_, Ok(Val::Scalar(Ty::Pc, offset)))) if !offset.is_run() => format!(", Pc({offset} as i64)"),
+        let statement = match call.arguments.get(1).map(|&place| (place, self.expr(place, None))) {
+            None => quote!(x.pop_token(#kind as u8)),
+            Some((_, Ok(Val::Scalar(Ty::Pc, offset)))) if !offset.is_run() => {
+                quote!(x.push_token(#kind as u8, Pc(#offset as i64)))
+            }
             Some((place, other)) => return Err(self.mismatch(place, "a place that is known at decode time", &other?)),
         };
         self.body.uses.effects.control = true;
-        self.body.effect(format_args!("x.{name}({kind} as u8{place})"));
+        self.body.effect(statement);
         Ok(())
     }
 
     fn without_arguments(&mut self, name: &str, call: &Call) -> Result<Val> {
         match name {
             "zero" => return Ok(self.result_type(call)?.zero()),
-            "position" => return Ok(Val::Scalar(Ty::U64, self.body.decode("x.pc"))),
+            "position" => return Ok(Val::Scalar(Ty::U64, self.body.decode(quote!(x.pc)))),
             "strict_floats" | "fast_floats" | "tame_reciprocals" => {
                 self.body.uses.machine = true;
-                return Ok(Val::Scalar(Ty::Bool, self.body.decode(format_args!("x.machine.{name}() as u64"))));
+                let method = format_ident!("{name}");
+                return Ok(Val::Scalar(Ty::Bool, self.body.decode(quote!(x.machine.#method() as u64))));
             }
             "barrier" => {
                 self.body.uses.effects.barrier = true;
-                self.body.effect("x.barrier()");
+                self.body.effect(quote!(x.barrier()));
             }
             "fence" => {
                 self.body.uses.effects.stores = true;
-                self.body.effect("x.machine.fence()");
+                self.body.effect(quote!(x.machine.fence()));
             }
             "end" => {
                 self.body.uses.effects.control = true;
-                self.body.effect("x.end()");
+                self.body.effect(quote!(x.end()));
             }
-            "body" if self.body.wraps => self.body.effect("let body = x.body; body(x)"),
+            "body" if self.body.wraps => self.body.effect(quote!((x.body)(x))),
             "body" => {
                 return Err(self.error(
                     call.name,
@@ -229,7 +238,8 @@ impl Lowerer<'_> {
                 ));
             }
             _ => {
-                let input = self.body.run(format_args!("x.machine.input(Input::{})", name.to_upper_camel_case()));
+                let input = format_ident!("{}", name.to_upper_camel_case());
+                let input = self.body.run(quote!(x.machine.input(Input::#input)));
                 return Ok(Val::Scalar(if name == "lane_exists" { Ty::Bool } else { Ty::U32 }, input));
             }
         }
@@ -241,38 +251,40 @@ impl Lowerer<'_> {
             "specialize" => {
                 let value = self.expr(argument, None)?;
                 return Ok(value.map(&mut |_, atom| match atom {
-                    Atom::Run(_) => self.body.run(format_args!("x.machine.specialize({atom})")),
+                    Atom::Run(_) => self.body.run(quote!(x.machine.specialize(#atom))),
                     known => known.clone(),
                 }));
             }
             "branch" | "call" => {
                 let target = match self.expr(argument, Some(&Ty::U64))? {
-                    Val::Scalar(Ty::Pc, offset) if !offset.is_run() => format!("Target::Direct(Pc({offset} as i64))"),
+                    Val::Scalar(Ty::Pc, offset) if !offset.is_run() => quote!(Target::Direct(Pc(#offset as i64))),
                     address => {
                         let address = self.scalar(address, &Ty::U64, argument)?;
-                        format!("Target::Address({})", self.body.materialize(Type::B64, &address))
+                        let address = self.body.materialize(Type::B64, &address);
+                        quote!(Target::Address(#address))
                     }
                 };
                 self.body.uses.effects.control = true;
-                self.body.effect(format_args!("x.{name}({target})"));
+                let method = format_ident!("{name}");
+                self.body.effect(quote!(x.#method(#target)));
             }
             "fault" => {
                 let ty = self.built_in_type("FaultKind")?;
                 let kind = runtime_enum(&ty, &self.early(argument, &ty)?);
-                self.body.effect(format_args!("x.fault({kind})"));
+                self.body.effect(quote!(x.fault(#kind)));
             }
             "refuse" => {
                 let reason = self.early(argument, &Ty::Str)?;
-                self.body.effect(format_args!("x.refuse({reason})"));
+                self.body.effect(quote!(x.refuse(#reason)));
             }
             "word" => {
                 let index = self.early(argument, &Ty::U32)?;
-                return Ok(Val::Scalar(Ty::U32, self.body.decode(format_args!("x.word({index})"))));
+                return Ok(Val::Scalar(Ty::U32, self.body.decode(quote!(x.word(#index)))));
             }
             _ => {
-                let (index, input) = (self.early(argument, &Ty::U32)?, name.to_upper_camel_case());
-                let most = if name == "argument" { u16::MAX } else { 2 };
-                let value = self.body.run(format_args!("x.machine.input(Input::{input}({index}.min({most}) as _))"));
+                let (index, input) = (self.early(argument, &Ty::U32)?, format_ident!("{}", name.to_upper_camel_case()));
+                let most = number(if name == "argument" { u16::MAX } else { 2 });
+                let value = self.body.run(quote!(x.machine.input(Input::#input(#index.min(#most) as _))));
                 return Ok(Val::Scalar(Ty::U32, value));
             }
         }
@@ -280,7 +292,7 @@ impl Lowerer<'_> {
     }
 
     /// The first two arguments of a memory method: its `Access` and its `Location`.
-    fn access(&mut self, at: &Expr, size: u32, count: u32) -> Result<String> {
+    fn access(&mut self, at: &Expr, size: u32, count: u32) -> Result<TokenStream> {
         let ty = self.built_in_type("Location")?;
         let location = self.typed(at, &ty)?;
         let scalars = location.scalars();
@@ -299,24 +311,25 @@ impl Lowerer<'_> {
         let mut values = |scalars: &[(&Ty, &Atom)]| -> Vec<_> {
             scalars.iter().map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect()
         };
-        let place = list(values(&[*when, *base, *offset]));
+        let place = values(&[*when, *base, *offset]);
         let window = if *windowed.1 == Atom::Const(0) {
-            "None".into()
+            quote!(None)
         } else {
             let values = values(window);
-            let (windowed, checked, formatted, constant, extent, descriptor) =
-                (windowed.1, checked.1, formatted.1, constant.1, &values[0], list(&values[1..]));
-            format!(
-                "({windowed} != 0).then_some(Window {{ constant: {constant} != 0, extent: {extent}, checked: {checked} != 0, \
-                 formatted: {formatted} != 0, descriptor: [{descriptor}] }})"
-            )
+            let (extent, descriptor) = (&values[0], &values[1..]);
+            let [windowed, checked, formatted, constant] =
+                [windowed, checked, formatted, constant].map(|flag| truth(flag.1));
+            quote!((#windowed).then_some(Window {
+                constant: #constant, extent: #extent, checked: #checked, formatted: #formatted, descriptor: [#(#descriptor),*]
+            }))
         };
-        let location = self.body.run(format_args!("x.location({place}, {window})"));
-        let (space, scalar, coherent, aligns) = (runtime_enum(space.0, space.1), scalar.1, coherent.1, aligns.1);
-        Ok(format!(
-            "Access {{ space: {space}, size: {size}, count: {count}, scalar: {scalar} != 0, coherent: {coherent} != 0, \
-             aligns: {aligns} != 0 }}, {location}"
-        ))
+        let location = self.body.run(quote!(x.location(#(#place,)* #window)));
+        let (space, [size, count]) = (runtime_enum(space.0, space.1), [size, count].map(number));
+        let [scalar, coherent, aligns] = [scalar, coherent, aligns].map(|flag| truth(flag.1));
+        Ok(quote! {
+            Access { space: #space, size: #size, count: #count, scalar: #scalar, coherent: #coherent, aligns: #aligns },
+            #location
+        })
     }
 
     /// The elements in which a type moves: their size in bytes, and how many.
@@ -334,10 +347,8 @@ impl Lowerer<'_> {
         let access = self.access(at, size, count)?;
         let raw = Ty::Array(Ty::unsigned(size * 8).into(), count as usize).assemble(&mut |_| self.body.fresh(true));
         self.body.uses.effects.loads = true;
-        self.body.effect(format_args!(
-            "let [{}, ..] = x.machine.load({access})",
-            list(raw.scalars().iter().map(|(_, atom)| atom))
-        ));
+        let words = raw.scalars().into_iter().map(|(_, atom)| atom);
+        self.body.effect(quote!(let [#(#words,)* ..] = x.machine.load(#access)));
         Ok(self.body.resize(&raw, &ty))
     }
 
@@ -350,10 +361,10 @@ impl Lowerer<'_> {
         let (ty, value) = self.settle(value, None, data)?;
         let (size, count) = self.elements(&ty, data)?;
         let words = self.body.resize(&value, &Ty::Array(Ty::U32.into(), count as usize));
-        let words = list(words.scalars().iter().map(|(_, atom)| self.body.materialize(Type::B32, atom)));
+        let words: Vec<_> = words.scalars().iter().map(|(_, atom)| self.body.materialize(Type::B32, atom)).collect();
         let access = self.access(at, size, count)?;
         self.body.uses.effects.stores = true;
-        self.body.effect(format_args!("x.machine.store({access}, &[{words}])"));
+        self.body.effect(quote!(x.machine.store(#access, &[#(#words),*])));
         Ok(())
     }
 
@@ -371,6 +382,6 @@ impl Lowerer<'_> {
         let access = self.access(at, bits / 8, 1)?;
         self.body.uses.effects.loads = true;
         self.body.uses.effects.stores = true;
-        Ok(Val::Scalar(ty.clone(), self.body.run(format_args!("x.machine.atomic({access}, {operation}, [{a}, {b}])"))))
+        Ok(Val::Scalar(ty.clone(), self.body.run(quote!(x.machine.atomic(#access, #operation, [#a, #b])))))
     }
 }

@@ -227,6 +227,9 @@ impl Lowerer<'_> {
 
     fn function_body(&mut self, function: &Function, generics: &Bindings, values: Vec<Val>) -> Result<Val> {
         self.within(function, generics, |this, item| {
+            if item.sig.constness.is_none() {
+                this.mark_token(item.sig.ident.span());
+            }
             let result = match &item.sig.output {
                 syn::ReturnType::Default => Some(Ty::UNIT),
                 syn::ReturnType::Type(_, ty) if matches!(**ty, syn::Type::Infer(_)) => None,

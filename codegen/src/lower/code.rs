@@ -1,19 +1,20 @@
-//! Writes Rust: statements, primitives at the earliest stage that their operands allow, and whole functions.
+//! Writes the statements of a function: primitives at the earliest stage that their operands allow, and choices.
 //!
 //! Every generated function calls its context `x`.
 
-use std::fmt::{Display, Write};
+use std::fmt::Debug;
 use std::rc::Rc;
 
-use heck::ToSnakeCase;
+use proc_macro2::{Delimiter, Group, Ident, Literal, Punct, Spacing, Span, TokenStream};
+use quote::{ToTokens, TokenStreamExt, quote};
 use wavelift_primitives::{Class, Effects, Op, Type, evaluate};
 
+use super::Atom;
+use super::lines::Line;
 use super::print::Facts;
-use super::{Atom, Lowerer, Ty, Val};
-use crate::diagnostic::Result;
 
-/// A function of this many lines costs no more to run than to skip.
-const SKIPPED_LINES: usize = 4;
+/// What a choice adds to [`Body::steps`].
+const STEPS_OF_A_CHOICE: usize = 4;
 
 /// What a function needs and does.
 #[derive(Clone, Copy, Default)]
@@ -34,11 +35,24 @@ impl Uses {
     }
 }
 
+/// Statements in a row.
+#[derive(Default)]
+pub(super) struct Block {
+    pub code: TokenStream,
+    /// The line of YAML that the last comment names.
+    named: Option<Rc<Line>>,
+}
+
 /// The function being written.
 #[derive(Default)]
 pub(super) struct Body {
-    pub text: String,
+    pub block: Block,
+    /// About how much work its statements are.
+    pub steps: usize,
     variables: u32,
+    /// The line that defines it, and the line being lowered.
+    pub home: Option<Rc<Line>>,
+    pub line: Option<Rc<Line>>,
     pub uses: Uses,
     pub facts: Option<Rc<Facts>>,
     /// It is an encoding's `does`.
@@ -47,33 +61,50 @@ pub(super) struct Body {
     pub in_table: bool,
 }
 
-/// A lowered function.
-pub(super) struct Instance {
-    /// `None` if it does nothing, and its result is known.
-    pub name: Option<Rc<str>>,
-    pub result: Val,
-    pub uses: Uses,
+/// A scalar on which the arms of a choice differ.
+pub(super) struct Merge {
+    pub ty: Type,
+    pub from: [Atom; 2],
+    pub into: Atom,
 }
 
-/// A build-time value of a type with few values selects an instance. Other scalars are passed to it.
-fn is_passed(ty: &Ty, atom: &Atom) -> bool {
-    match ty {
-        Ty::Bool => atom.is_variable(),
-        Ty::Enum(ty) => atom.is_variable() || ty.variants.len() > 4,
-        _ => true,
+/// The name of a variant of an enum that the runtime has too.
+pub(crate) fn variant(value: impl Debug) -> Ident {
+    Ident::new(&format!("{value:?}"), Span::call_site())
+}
+
+/// A number that takes its type from its place. A large one is in hexadecimal.
+pub(crate) fn number(value: impl Into<u128>) -> Literal {
+    match value.into() {
+        small @ ..=64 => Literal::u128_unsuffixed(small),
+        large => hexadecimal(large, ""),
     }
 }
 
-fn rust_type(ty: &Ty, atom: &Atom) -> &'static str {
-    match (ty, atom) {
-        (_, Atom::Run(_)) => "Value",
-        (Ty::Str, _) => "&'static str",
-        _ => "u64",
+pub(super) fn hexadecimal(value: u128, suffix: &str) -> Literal {
+    format!("{value:#x}{suffix}").parse().expect("this is a literal")
+}
+
+/// A decode-time `bool`.
+pub(super) fn truth(atom: &Atom) -> TokenStream {
+    match atom {
+        Atom::Const(bits) => (*bits != 0).into_token_stream(),
+        _ => quote!(#atom != 0),
     }
 }
 
-pub(super) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+/// One item alone, and any other number as a tuple.
+pub(super) fn tuple(items: &[impl ToTokens]) -> TokenStream {
+    match items {
+        [only] => only.to_token_stream(),
+        _ => quote!((#(#items),*)),
+    }
+}
+
+/// A block of `code` that ends in `value`. Unlike `quote!`, it does not copy the code.
+pub(super) fn braces(mut code: TokenStream, value: TokenStream) -> Group {
+    code.extend(value);
+    Group::new(Delimiter::Brace, code)
 }
 
 impl Body {
@@ -82,31 +113,61 @@ impl Body {
         if run { Atom::Run(self.variables) } else { Atom::Decode(self.variables) }
     }
 
-    pub fn line(&mut self, line: impl Display) {
-        _ = writeln!(self.text, "{line}");
+    pub fn comes_from(&mut self, line: Rc<Line>) {
+        if self.home.is_none() {
+            (self.home, self.block.named) = (Some(line.clone()), Some(line.clone()));
+        }
+        self.line = Some(line);
+    }
+
+    /// Adds whole statements, after a comment if they start a new line of YAML.
+    pub fn write(&mut self, statements: TokenStream) {
+        if let Some(line) = &self.line
+            && !self.block.named.as_ref().is_some_and(|named| Rc::ptr_eq(named, line))
+        {
+            line.comment.to_tokens(&mut self.block.code);
+            self.block.named = Some(line.clone());
+        }
+        self.block.code.extend(statements);
+    }
+
+    pub fn statement(&mut self, statement: TokenStream) {
+        self.steps += 1;
+        self.write(statement);
+        self.block.code.append(Punct::new(';', Spacing::Alone));
     }
 
     /// A statement that uses the machine.
-    pub fn effect(&mut self, call: impl Display) {
+    pub fn effect(&mut self, statement: TokenStream) {
         self.uses.machine = true;
-        self.line(format_args!("{call};"));
+        self.statement(statement);
     }
 
-    pub fn decode(&mut self, expression: impl Display) -> Atom {
+    fn bind(&mut self, pattern: impl ToTokens, expression: TokenStream) {
+        self.write(quote!(let #pattern =));
+        self.statement(expression);
+    }
+
+    pub fn decode(&mut self, expression: TokenStream) -> Atom {
         let atom = self.fresh(false);
-        self.line(format_args!("let {atom} = {expression};"));
+        self.bind(&atom, expression);
         atom
     }
 
-    pub fn run(&mut self, expression: impl Display) -> Atom {
+    pub fn run(&mut self, expression: TokenStream) -> Atom {
         let atom = self.fresh(true);
-        self.effect(format_args!("let {atom} = {expression}"));
+        self.uses.machine = true;
+        self.bind(&atom, expression);
         atom
     }
 
     /// Hands a value to the machine, if it is not there yet.
     pub fn materialize(&mut self, ty: Type, atom: &Atom) -> Atom {
-        if atom.is_run() { atom.clone() } else { self.run(format_args!("x.constant(Type::{ty:?}, {atom})")) }
+        if atom.is_run() {
+            return atom.clone();
+        }
+        let ty = variant(ty);
+        self.run(quote!(x.constant(Type::#ty, #atom)))
     }
 
     pub fn not(&mut self, condition: &Atom) -> Atom {
@@ -124,12 +185,27 @@ impl Body {
             _ => {}
         }
         if op.class() == Class::Integer && !operands.iter().any(|operand| operand.is_run()) {
-            return self.early_op(op, ty, operands);
+            self.early_op(op, ty, operands)
+        } else {
+            self.run_op(op, ty, operands)
         }
-        let slots = op.operands().iter().zip(operands);
-        let values: Vec<_> =
-            slots.map(|(slot, operand)| self.materialize(slot.fixed().unwrap_or(ty), operand)).collect();
-        self.run(format_args!("x.op{}(Op::{op:?}, {})", values.len(), list(&values)))
+    }
+
+    fn run_op(&mut self, op: Op, ty: Type, operands: &[&Atom]) -> Atom {
+        let (name, type_of) = (variant(op), |index: usize| op.operands()[index].fixed().unwrap_or(ty));
+        if let [a @ Atom::Run(_), word] = operands
+            && !word.is_run()
+            && type_of(1) == Type::B32
+        {
+            self.steps += 1;
+            return self.run(quote!(x.op_word(Op::#name, #a, #word)));
+        }
+        let values: Vec<_> = operands.iter().zip(0..).map(|(atom, at)| self.materialize(type_of(at), atom)).collect();
+        self.run(match &values[..] {
+            [a] => quote!(x.op1(Op::#name, #a)),
+            [a, b] => quote!(x.op2(Op::#name, #a, #b)),
+            _ => quote!(x.op3(Op::#name, #(#values),*)),
+        })
     }
 
     fn early_op(&mut self, op: Op, ty: Type, operands: &[&Atom]) -> Atom {
@@ -139,114 +215,130 @@ impl Body {
         {
             return Atom::Const(bits);
         }
-        let (ones, count) = (ty.ones(), ty.bits() - 1);
+        let (ones, most) = (Atom::Const(ty.ones()), u64::from(ty.bits() - 1));
+        let count = || match b {
+            Atom::Const(count) => Atom::Const(count & most).into_token_stream(),
+            _ => quote!((#b & #most)),
+        };
         self.decode(match op {
-            Op::And => format!("{a} & {b}"),
-            Op::Or => format!("{a} | {b}"),
-            Op::Xor => format!("{a} ^ {b}"),
-            Op::Not => format!("{a} ^ {ones:#x}"),
-            Op::Eq => format!("({a} == {b}) as u64"),
-            Op::ULt => format!("({a} < {b}) as u64"),
-            Op::Select => format!("if {a} != 0 {{ {b} }} else {{ {c} }}"),
-            Op::Add => format!("{a}.wrapping_add({b}) & {ones:#x}"),
-            Op::Sub => format!("{a}.wrapping_sub({b}) & {ones:#x}"),
-            Op::Mul => format!("{a}.wrapping_mul({b}) & {ones:#x}"),
-            Op::Shl => format!("{a} << ({b} & {count}) & {ones:#x}"),
-            Op::LShr => format!("{a} >> ({b} & {count})"),
-            Op::AShr if ty == Type::B32 => format!("({a} as i32 >> ({b} & 31)) as u32 as u64"),
-            Op::SignExtend => format!("{a} as i32 as u64"),
-            Op::Pack => format!("{b} << 32 | {a}"),
-            Op::Low => format!("{a} as u32 as u64"),
-            Op::High => format!("{a} >> 32"),
-            _ => format!("fold(Op::{op:?}, Type::{ty:?}, [{a}, {b}, {c}])"),
+            Op::And => quote!(#a & #b),
+            Op::Or => quote!(#a | #b),
+            Op::Xor => quote!(#a ^ #b),
+            Op::Not => quote!(#a ^ #ones),
+            Op::Eq => quote!((#a == #b) as u64),
+            Op::ULt => quote!((#a < #b) as u64),
+            Op::Select => quote!(if #a != 0 { #b } else { #c }),
+            Op::Add => quote!(#a.wrapping_add(#b) & #ones),
+            Op::Sub => quote!(#a.wrapping_sub(#b) & #ones),
+            Op::Mul => quote!(#a.wrapping_mul(#b) & #ones),
+            Op::Shl | Op::LShr | Op::AShr if op != Op::AShr || ty == Type::B32 => match (op, count()) {
+                (Op::Shl, count) => quote!(#a << #count & #ones),
+                (Op::LShr, count) => quote!(#a >> #count),
+                (_, count) => quote!((#a as i32 >> #count) as u32 as u64),
+            },
+            Op::SignExtend => quote!(#a as i32 as u64),
+            Op::Pack => quote!(#b << 32 | #a),
+            Op::Low => quote!(#a as u32 as u64),
+            Op::High => quote!(#a >> 32),
+            _ => {
+                let (op, ty) = (variant(op), variant(ty));
+                quote!(fold(Op::#op, Type::#ty, [#a, #b, #c]))
+            }
         })
     }
 
-    /// Calls a function with the arguments that it was lowered for.
-    pub fn invoke(&mut self, instance: &Instance, arguments: &[Val]) -> Val {
-        self.uses.add(instance.uses);
-        let Some(name) = &instance.name else { return instance.result.clone() };
-        let scalars = arguments.iter().flat_map(Val::scalars).filter(|(ty, atom)| is_passed(ty, atom));
-        let call = format!("{name}(x, {})", list(scalars.map(|(_, atom)| atom)));
-        let mut results = Vec::new();
-        let value = instance.result.map(&mut |_, atom| {
-            if !atom.is_variable() {
-                return atom.clone();
-            }
-            results.push(self.fresh(atom.is_run()));
-            results[results.len() - 1].clone()
-        });
-        self.line(format_args!("let ({}) = {call};", list(results)));
-        value
-    }
-}
-
-impl Lowerer<'_> {
-    /// Lowers a function for the shape of `arguments`, unless `key` has been lowered so before.
-    pub(super) fn function(
-        &mut self,
-        name: &str,
-        key: impl Display,
-        arguments: &[Val],
-        lower: impl FnOnce(&mut Self, Vec<Val>) -> Result<Val>,
-    ) -> Result<Rc<Instance>> {
-        let (mut body, mut signature) = (Body::default(), String::new());
-        let mut parameter = |ty: &Ty, atom: &Atom| {
-            if !is_passed(ty, atom) {
-                return atom.clone();
-            }
-            let parameter = body.fresh(atom.is_run());
-            _ = write!(signature, ", {parameter}: {}", rust_type(ty, atom));
-            parameter
-        };
-        let parameters: Vec<_> = arguments.iter().map(|argument| argument.map(&mut parameter)).collect();
-        let general = format!("{name} {key} {parameters:?}");
-        let particular = self.forms.iter().fold(general.clone() + " in", |key, form| key + " " + &form.id.to_string());
-        if let Some(known) = self.instances.get(&general).or_else(|| self.instances.get(&particular)) {
-            return known.clone();
-        }
-        let outer = std::mem::replace(&mut self.body, body);
-        let result = lower(self, parameters);
-        let body = std::mem::replace(&mut self.body, outer);
-        let key = if body.uses.fields { particular } else { general };
-        let instance = result.map(|result| Rc::new(self.finish(name, &signature, body, &result)));
-        self.instances.insert(key, instance.clone());
-        instance
+    /// Starts a block for an arm of a choice, and returns the block that was being written.
+    pub fn open_arm(&mut self) -> Block {
+        std::mem::replace(&mut self.block, Block { code: TokenStream::new(), named: self.line.clone() })
     }
 
-    fn finish(&mut self, name: &str, signature: &str, body: Body, result: &Val) -> Instance {
-        let returned: Vec<_> = result.scalars().into_iter().filter(|(_, atom)| atom.is_variable()).collect();
-        let shape = result.map(&mut |_, atom| match atom {
-            Atom::Decode(_) => Atom::Decode(0),
-            Atom::Run(_) => Atom::Run(0),
-            known => known.clone(),
-        });
-        if body.text.is_empty() && returned.is_empty() && !body.in_table {
-            return Instance { name: None, result: shape, uses: body.uses };
+    /// Writes an `if` whose arms are already lowered.
+    pub fn choose(&mut self, condition: &Atom, arms: [Block; 2], merges: &[Merge]) {
+        if merges.is_empty() && arms.iter().all(|arm| arm.code.is_empty()) {
+            return;
         }
-        let context = match body.uses {
-            Uses { machine: true, .. } => "&mut Stub",
-            Uses { printer: true, .. } => "&mut Printer",
-            _ => "&Fields",
+        let line = self.line.as_ref().map(Rc::as_ptr);
+        let names_other_lines = arms.iter().any(|arm| arm.named.as_ref().map(Rc::as_ptr) != line);
+        let steps = self.steps;
+        if condition.is_run() {
+            self.fork(condition, arms, merges);
+        } else {
+            self.early_choice(condition, arms, merges);
+        }
+        self.steps = self.steps.max(steps + STEPS_OF_A_CHOICE);
+        if names_other_lines {
+            self.block.named = None;
+        }
+    }
+
+    /// An arm's code, and its results at the stage of the merges.
+    fn close_arm(&mut self, arm: Block, side: usize, merges: &[Merge]) -> (TokenStream, Vec<Atom>) {
+        let outer = std::mem::replace(&mut self.block, arm);
+        let result = |Merge { ty, from, into }: &Merge| {
+            if into.is_run() { self.materialize(*ty, &from[side]) } else { from[side].clone() }
         };
-        let (types, atoms) =
-            (list(returned.iter().map(|(ty, atom)| rust_type(ty, atom))), list(returned.iter().map(|(_, atom)| atom)));
-        // A machine that skims knows nothing of a word, so a function that only makes words need not run for it.
-        let Effects { control, writes, .. } = body.uses.effects;
-        let only_makes_words = returned.iter().all(|(ty, atom)| atom.is_run() && !matches!(ty, Ty::Bool));
-        let is_worth_skipping = body.uses.machine && body.text.lines().nth(SKIPPED_LINES).is_some();
-        let skip = match is_worth_skipping && only_makes_words && !control && writes == 0 && !body.wraps {
-            true => format!("if x.skims {{ return ({}); }}\n", list(returned.iter().map(|_| "Stub::UNUSED"))),
-            false => String::new(),
-        };
-        let text = format!("(x: {context}{signature}) -> ({types}) {{\n{skip}{}({atoms})\n}}", body.text);
-        let number = self.emitted.len();
-        let name = self.emitted.entry(text).or_insert_with_key(|text| {
-            let plain: String = name.chars().filter(char::is_ascii).collect();
-            let name = format!("f{number}_{}", plain.to_snake_case());
-            _ = writeln!(self.functions, "fn {name}{text}");
-            name.into()
-        });
-        Instance { name: Some(name.clone()), result: shape, uses: body.uses }
+        let results = merges.iter().map(result).collect();
+        (std::mem::replace(&mut self.block, outer).code, results)
+    }
+
+    fn early_choice(&mut self, condition: &Atom, [then, otherwise]: [Block; 2], merges: &[Merge]) {
+        let ((then, a), (otherwise, b)) = (self.close_arm(then, 0, merges), self.close_arm(otherwise, 1, merges));
+        self.steps += STEPS_OF_A_CHOICE;
+        if merges.is_empty() {
+            let otherwise = (!otherwise.is_empty()).then(|| braces(otherwise, quote!())).into_iter();
+            let then = braces(then, quote!());
+            return self.write(quote!(if #condition != 0 #then #(else #otherwise)*));
+        }
+        let results: Vec<_> = merges.iter().map(|merge| &merge.into).collect();
+        let (then, otherwise) = (braces(then, tuple(&a)), braces(otherwise, tuple(&b)));
+        self.bind(tuple(&results), quote!(if #condition != 0 #then else #otherwise));
+    }
+
+    /// A choice on a run-time value. The usual numbers of results, none and one, have shorter forms.
+    fn fork(&mut self, condition: &Atom, arms: [Block; 2], merges: &[Merge]) {
+        let is_constant =
+            |side: usize| arms[side].code.is_empty() && matches!(merges, [only] if !only.from[side].is_run());
+        let constants = [is_constant(0), is_constant(1)];
+        self.uses.machine = true;
+        if let ([true, true], [Merge { ty, from: [a, b], into }]) = (constants, merges) {
+            let ty = variant(ty);
+            self.steps += STEPS_OF_A_CHOICE;
+            return self.bind(into, quote!(x.either(#condition, Type::#ty, #a, #b)));
+        }
+        let fork = self.run(quote!(x.fork(#condition)));
+        let mut values = Vec::new();
+        for (side, (arm, name)) in arms.into_iter().zip([quote!(then), quote!(otherwise)]).enumerate() {
+            let taken = side == 0;
+            if constants[side] {
+                let (ty, bits) = (variant(merges[0].ty), &merges[0].from[side]);
+                self.steps += 2;
+                self.bind(&name, quote!(x.constant_arm(#fork, #taken, Type::#ty, #bits)));
+                values.push(name);
+                continue;
+            }
+            let (code, results) = self.close_arm(arm, side, merges);
+            let (value, unused) = match &results[..] {
+                [] => (quote!(), None),
+                [only] => (quote!(#only), Some(quote!(Stub::UNUSED))),
+                _ => (quote!([#(#results),*]), Some(number(results.len() as u64)).map(|n| quote!([Stub::UNUSED; #n]))),
+            };
+            if code.is_empty() {
+                values.push(value);
+                continue;
+            }
+            let block = braces(code, value);
+            self.steps += 1;
+            match unused {
+                Some(unused) => self.bind(&name, quote!(if x.enter(#fork, #taken) #block else { #unused })),
+                None => self.write(quote!(if x.enter(#fork, #taken) #block)),
+            }
+            values.push(name);
+        }
+        let results = merges.iter().map(|merge| &merge.into);
+        match merges {
+            [] => self.statement(quote!(x.leave(#fork))),
+            [only] => self.bind(&only.into, quote!(x.join(#fork, #(#values),*))),
+            _ => self.bind(quote!([#(#results),*]), quote!(x.join_all(#fork, #(#values),*))),
+        }
     }
 }

@@ -3,7 +3,8 @@
 use syn::{Expr, Pat, Stmt};
 use wavelift_primitives::{Op, Type};
 
-use super::code::list;
+use super::code::{Block, Merge};
+use super::lines::first_token;
 use super::operators::Comparison;
 use super::value::Group;
 use super::{At, Atom, LONGEST, Lowerer, Role, Ty, Val};
@@ -11,21 +12,14 @@ use crate::diagnostic::{Reported, Result, suggest};
 
 /// One side of a choice: its code, and its value followed by those of the mutable locals.
 struct Arm {
-    text: String,
+    block: Block,
     values: Vec<Val>,
-}
-
-/// A scalar on which the arms differ.
-struct Merge {
-    ty: Type,
-    from: [Atom; 2],
-    into: Atom,
 }
 
 impl Lowerer<'_> {
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let count = self.frame().variables.len();
-        let result = lower(self);
+        let result = self.keeping_line(lower);
         self.frame().variables.truncate(count);
         result
     }
@@ -34,6 +28,7 @@ impl Lowerer<'_> {
         self.scoped(|this| {
             let (mut value, mut failed) = (Val::UNIT, false);
             for (index, statement) in statements.iter().enumerate() {
+                this.mark_statement(statement);
                 let result = match statement {
                     // Later statements would only complain of the missing name.
                     Stmt::Local(local) => Ok(this.local(local)?),
@@ -167,7 +162,10 @@ impl Lowerer<'_> {
             let bound = this.frame().variables.len();
             this.branch(&matches, hint, syntax, &mut |this, taken| {
                 if taken {
-                    return this.expr(&arm.body, hint);
+                    return this.keeping_line(|this| {
+                        this.mark_token(first_token(&arm.body));
+                        this.expr(&arm.body, hint)
+                    });
                 }
                 this.frame().variables[count..bound].iter_mut().for_each(|variable| variable.name.clear());
                 this.arms(syntax, first + 1, subject, hint)
@@ -309,16 +307,16 @@ impl Lowerer<'_> {
             return arm(self, *bits != 0);
         }
         let (before, outer): (Vec<_>, _) =
-            (self.mutable_values().map(|value| value.clone()).collect(), std::mem::take(&mut self.body.text));
+            (self.mutable_values().map(|value| value.clone()).collect(), self.body.open_arm());
         let mut lower = |this: &mut Self, taken| {
             let value = arm(this, taken);
             let changed: Vec<_> =
                 this.mutable_values().zip(&before).map(|(now, old)| std::mem::replace(now, old.clone())).collect();
-            let text = std::mem::take(&mut this.body.text);
-            Ok(Arm { text, values: [value?].into_iter().chain(changed).collect() })
+            let block = this.body.open_arm();
+            Ok(Arm { block, values: [value?].into_iter().chain(changed).collect() })
         };
         let arms = (lower(self, true), lower(self, false));
-        self.body.text = outer;
+        self.body.block = outer;
         let (then, otherwise) = (arms.0?, arms.1?);
 
         let (mut merges, mut results) = (Vec::new(), Vec::new());
@@ -327,9 +325,9 @@ impl Lowerer<'_> {
                 results.push(a);
                 continue;
             }
-            let written = self.body.text.len();
+            let written = self.body.steps;
             let (a, b) = self.reconcile(a, b, hint.filter(|_| index == 0), at)?;
-            if self.body.text.len() != written {
+            if self.body.steps != written {
                 return Err(self.error(
                     at,
                     "type mismatch: one arm is a place and one an address",
@@ -349,41 +347,10 @@ impl Lowerer<'_> {
                 None => a.clone(),
             }));
         }
-        self.write_branch(condition, [then.text, otherwise.text], &merges);
+        self.body.choose(condition, [then.block, otherwise.block], &merges);
         let mut results = results.into_iter();
         let value = results.next().unwrap_or(Val::UNIT);
         self.mutable_values().zip(results).for_each(|(variable, result)| *variable = result);
         Ok(value)
-    }
-
-    fn write_branch(&mut self, condition: &Atom, texts: [String; 2], merges: &[Merge]) {
-        if merges.is_empty() && texts.iter().all(String::is_empty) {
-            return;
-        }
-        let (body, results) = (&mut self.body, list(merges.iter().map(|merge| &merge.into)));
-        let mut side = 0..;
-        let [(then, then_values), (otherwise, otherwise_values)] = texts.map(|text| {
-            let (outer, side) = (std::mem::replace(&mut body.text, text), side.next().unwrap_or(0));
-            let values = list(merges.iter().map(|Merge { ty, from, into }| {
-                if into.is_run() { body.materialize(*ty, &from[side]) } else { from[side].clone() }
-            }));
-            (std::mem::replace(&mut body.text, outer), values)
-        });
-        if !condition.is_run() {
-            return body.line(format_args!(
-                "let ({results}) = if {condition} != 0 {{\n{then}({then_values})\n}} else {{\n{otherwise}({otherwise_values})\n}};"
-            ));
-        }
-        let (fork, unused) =
-            (body.run(format_args!("x.fork({condition})")), format!("[Stub::UNUSED; {}]", merges.len()));
-        let [then, otherwise] =
-            [(true, then, then_values), (false, otherwise, otherwise_values)].map(|(side, text, values)| {
-                match text.is_empty() {
-                    true => format!("[{values}]"),
-                    false => format!("if x.enter({fork}, {side}) {{\n{text}[{values}]\n}} else {{ {unused} }}"),
-                }
-            });
-        body.line(format_args!("let (mut then, otherwise) = ({then}, {otherwise});"));
-        body.line(format_args!("x.join({fork}, &mut then, &otherwise);\nlet [{results}] = then;"));
     }
 }

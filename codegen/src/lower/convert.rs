@@ -1,5 +1,6 @@
 //! Coercions, casts and changes of size.
 
+use quote::quote;
 use wavelift_primitives::{Op, Type, evaluate};
 
 use super::code::Body;
@@ -89,7 +90,7 @@ impl Body {
 
     /// The guest address of a place in the code.
     pub fn address(&mut self, offset: &Atom) -> Atom {
-        let entry = self.run("x.machine.input(Input::EntryAddress)");
+        let entry = self.run(quote!(x.machine.input(Input::EntryAddress)));
         self.op(Op::Add, Type::B64, &[&entry, offset])
     }
 }

@@ -5,9 +5,12 @@
 
 use std::rc::Rc;
 
+use proc_macro2::Ident;
+use quote::quote;
 use wavelift_primitives::{Effects, Op, Type};
 
-use super::code::{Instance, list};
+use super::code::number;
+use super::function::{Function, Instance};
 use super::print::Facts;
 use super::{At, Atom, Lowerer, Role, Ty, Val};
 use crate::diagnostic::Result;
@@ -19,22 +22,23 @@ use crate::text::{Statements, Text};
 
 /// The generated functions, and which of them each instruction uses.
 pub(crate) struct Program {
-    pub functions: String,
-    pub launch: Option<Rc<str>>,
+    pub functions: Vec<Function>,
+    pub launch: Option<Ident>,
     pub state: Ty,
     pub instructions: Vec<Lowered>,
 }
 
 pub(crate) struct Lowered {
-    pub stub: Rc<str>,
+    pub stub: Ident,
     pub effects: Effects,
     pub forms: Vec<Syntax>,
 }
 
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Syntax {
-    pub measure: Rc<str>,
-    pub print: Rc<str>,
-    pub wrap: Option<Rc<str>>,
+    pub measure: Ident,
+    pub print: Ident,
+    pub wrap: Option<Ident>,
 }
 
 /// One of the pieces of code in a kind.
@@ -68,8 +72,13 @@ enum Phase {
     Running,
 }
 
-fn table_name(instance: &Instance) -> Rc<str> {
+fn table_name(instance: &Instance) -> Ident {
     instance.name.clone().expect("functions in tables are always emitted")
+}
+
+/// Part of the key of an instance.
+fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 /// Everything about an operand that its code can depend on, other than the layout.
@@ -80,8 +89,9 @@ fn describe(instruction: &Instruction, form: &Form, index: usize) -> String {
 }
 
 impl Lowerer<'_> {
-    /// Returns `None` if an instruction has errors.
-    pub fn lower(mut self, instructions: &[Instruction]) -> Option<Program> {
+    /// Returns `None` if an instruction has errors. Functions have their text, and on request their tokens too.
+    pub fn lower(mut self, instructions: &[Instruction], keeps_tokens: bool) -> Option<Program> {
+        self.functions.keeps_tokens = keeps_tokens;
         let lowered = each(instructions, |instruction| {
             self.subject = Some(Text { value: instruction.name.as_str().into(), span: instruction.entry.name.span });
             self.instruction(instruction)
@@ -90,12 +100,12 @@ impl Lowerer<'_> {
         let launch = self.model.launch.as_ref().filter(|code| self.report.is_own(code.origin.span));
         let launch = launch.map(|code| self.launch(code)).transpose();
         let state = self.state_type();
-        let functions = std::mem::take(&mut self.functions);
+        let functions = std::mem::take(&mut self.functions.emitted);
         self.check_unused();
         Some(Program { functions, launch: launch.ok()?, state: state.ok()?, instructions: lowered.ok()? })
     }
 
-    fn launch(&mut self, code: &Statements) -> Result<Rc<str>> {
+    fn launch(&mut self, code: &Statements) -> Result<Ident> {
         let instance = self.function("launch", "of a wave", &[], |this, _| {
             this.for_table(Phase::Running);
             this.piece(code, &[], &Ty::UNIT, Phase::Running)
@@ -193,6 +203,7 @@ impl Lowerer<'_> {
         let code = duty.code(&bound.kind)?;
         let key = format!("{} {}", form.layout.id, describe(instruction, form, index));
         Some(self.function(&format!("{duty:?}_{}", operand.name.value), key, arguments, |this, mut arguments| {
+            this.mark(code.origin.span);
             let generic = [("T".to_string(), Val::Type(ty.clone()))];
             let mut bindings = generic.to_vec();
             for (name, syntax) in bound.kind.parameters.iter().filter(|(name, _)| code.origin.mentions(name)) {
@@ -226,7 +237,7 @@ impl Lowerer<'_> {
         }))
     }
 
-    fn facts(&mut self, instruction: &Instruction, printers: Vec<Rc<str>>) {
+    fn facts(&mut self, instruction: &Instruction, printers: Vec<Ident>) {
         self.body.facts = Some(Rc::new(Facts {
             operands: instruction.entry.operands.iter().map(|operand| operand.name.value.clone()).collect(),
             forms: instruction.forms.iter().flat_map(|form| form.layout.lineage.iter().cloned()).collect(),
@@ -236,6 +247,7 @@ impl Lowerer<'_> {
 
     /// The function that gives a form's length in words, or 0 if its fields are invalid.
     fn measure(&mut self, instruction: &Instruction, form: &Form) -> Result<Val> {
+        self.mark(form.layout.name.span);
         self.for_table(Phase::Decoding);
         self.facts(instruction, Vec::new());
         let mut checks = each(&form.layout.valid, |code| self.piece(code, &[], &Ty::Bool, Phase::Decoding))?;
@@ -254,20 +266,22 @@ impl Lowerer<'_> {
         };
         let valid = combine(Op::And, Type::Bool, Atom::Const(1), &checks);
         let words = words.map_or(Atom::Const(1), |words| combine(Op::Add, Type::B32, Atom::Const(0), &[words]));
-        let trailing =
-            trailing.iter().flat_map(Val::scalars).map(|(_, atom)| format!(".max({atom})")).collect::<String>();
-        Ok(Val::Scalar(Ty::U32, self.body.decode(format_args!("{valid} * ({words} + 0u64{trailing})"))))
+        let trailing = trailing.iter().flat_map(Val::scalars).map(|(_, atom)| atom);
+        Ok(Val::Scalar(Ty::U32, self.body.decode(quote!(#valid * (#words + 0u64 #(.max(#trailing))*)))))
     }
 
     fn syntax(&mut self, instruction: &Instruction, form: &Form) -> Result<Val> {
+        self.mark(form.layout.name.span);
         self.for_table(Phase::Printing);
         let printers: Vec<_> = (0..form.operands.len())
             .filter_map(|index| self.operand(instruction, form, index, Duty::Print, &[]))
             .collect();
         self.facts(instruction, each(printers, |printer| Ok(table_name(&*printer?)))?);
-        let usual = || Text { value: "mnemonic(); operands();".into(), span: form.span }.statements(self.report);
-        let code = form.layout.print.clone().map_or_else(usual, Ok)?;
-        self.piece(&code, &[], &Ty::UNIT, Phase::Printing)
+        match &form.layout.print {
+            Some(code) => return self.piece(code, &[], &Ty::UNIT, Phase::Printing),
+            None => self.print_usually(),
+        }
+        Ok(Val::UNIT)
     }
 
     /// Calls whichever function `lower` gives for the instruction's actual form.
@@ -303,7 +317,10 @@ impl Lowerer<'_> {
         let ((instance, encodings), rest) = (&cases[0], &cases[1..]);
         let applies = match rest {
             [] => Atom::Const(1),
-            _ => self.body.decode(format_args!("matches!(x.encoding, {}) as u64", list(encodings).replace(',', " |"))),
+            _ => {
+                let encodings = encodings.iter().map(|encoding| number(*encoding as u64));
+                self.body.decode(quote!(matches!(x.encoding, #(#encodings)|*) as u64))
+            }
         };
         self.branch(&applies, None, at, &mut |this, applies| {
             if applies { Ok(this.body.invoke(instance, arguments)) } else { this.cases(rest, arguments, at) }
@@ -326,17 +343,20 @@ impl Lowerer<'_> {
     }
 
     fn stub(&mut self, instruction: &Instruction) -> Result<Val> {
+        self.mark(instruction.entry.name.span);
         self.for_table(Phase::Running);
         let code = match &instruction.entry.meaning {
             Meaning::Does(code) => code,
             Meaning::Refused(reason) => {
-                self.body.effect(format_args!("x.refuse({:?})", reason.trim()));
+                let reason = reason.trim();
+                self.body.effect(quote!(x.refuse(#reason)));
                 return Ok(Val::UNIT);
             }
         };
         self.within(code, &instruction.bindings, |this, statements| {
             let (at, mut outputs) = (&statements.first(), Vec::new());
             for (index, operand) in instruction.entry.operands.iter().enumerate() {
+                this.mark(operand.name.span);
                 let value = match operand.reads && code.origin.mentions(&operand.name) {
                     true => this.access_operand(instruction, index, Duty::Read, &[], at)?,
                     false => instruction.types[index].zero(),
@@ -352,6 +372,7 @@ impl Lowerer<'_> {
             this.typed_block(statements, &Ty::UNIT)?;
             this.check_phase(Phase::Running, at)?;
             each(outputs, |(index, operand, variable)| {
+                this.mark(operand.name.span);
                 let [value, written] =
                     [variable, variable + 1].map(|variable| this.frame().variables[variable].value.clone());
                 let written = this.scalar(written, &Ty::Bool, at)?;

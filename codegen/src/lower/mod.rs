@@ -5,7 +5,7 @@
 //! name for its current value, and an `if` merges the locals that its arms changed. No stage is ever declared.
 //!
 //! A shared function is lowered once for each shape of its arguments, and again for each set of encodings if it reads
-//! their fields. Functions that come out with the same text are emitted once.
+//! their fields. Functions that come out with the same code are emitted once.
 
 mod builtins;
 mod calls;
@@ -13,7 +13,9 @@ mod code;
 mod control;
 mod convert;
 mod expr;
+mod function;
 mod instruction;
+mod lines;
 mod names;
 mod operators;
 mod place;
@@ -27,8 +29,11 @@ use std::rc::Rc;
 use syn::Expr;
 use syn::spanned::Spanned;
 
-use self::code::{Body, Instance};
-pub(crate) use self::instruction::Program;
+use self::code::Body;
+pub(crate) use self::code::{number, variant};
+use self::function::{Functions, Instance};
+pub(crate) use self::instruction::{Lowered, Program, Syntax};
+use self::lines::{Line, Lines};
 use self::value::Atom;
 pub(crate) use self::value::{Ty, Val};
 use crate::diagnostic::{Report, Reported, Result};
@@ -72,6 +77,8 @@ struct Frame {
     variables: Vec<Variable>,
     /// The latest call that it made, where errors inside the prelude or an extended spec are shown.
     call: Option<proc_macro2::Span>,
+    /// The line of its file for each of its own lines, once one is needed.
+    lines: Option<Rc<[Rc<Line>]>>,
 }
 
 pub(crate) struct Lowerer<'a> {
@@ -90,9 +97,8 @@ pub(crate) struct Lowerer<'a> {
     globals: HashMap<String, Result<Val>>,
     instances: HashMap<String, Result<Rc<Instance>>>,
     called: HashSet<String>,
-    /// The name of each emitted function, by its text.
-    emitted: HashMap<String, Rc<str>>,
-    functions: String,
+    functions: Functions,
+    lines: Lines,
 }
 
 impl<'a> Lowerer<'a> {
@@ -110,8 +116,8 @@ impl<'a> Lowerer<'a> {
             globals: HashMap::new(),
             instances: HashMap::new(),
             called: HashSet::new(),
-            emitted: HashMap::new(),
-            functions: String::new(),
+            functions: Functions::default(),
+            lines: Lines::default(),
         }
     }
 
@@ -163,8 +169,14 @@ impl<'a> Lowerer<'a> {
             return Err(self.error(&call, "this is defined in terms of itself", "use a `for` loop, not recursion"));
         }
         let variables = bindings.iter().cloned().map(|(name, value)| Variable { name, value, role: Role::Fixed });
-        self.frames.push(Frame { origin: code.origin.clone(), identity, variables: variables.collect(), call: None });
-        let result = lower(self, &code.syntax);
+        self.frames.push(Frame {
+            origin: code.origin.clone(),
+            identity,
+            variables: variables.collect(),
+            call: None,
+            lines: None,
+        });
+        let result = self.keeping_line(|this| lower(this, &code.syntax));
         self.frames.pop();
         result
     }

@@ -3,9 +3,11 @@
 use std::rc::Rc;
 
 use heck::ToUpperCamelCase;
+use quote::quote;
 use syn::spanned::Spanned;
 use wavelift_primitives::{Op, Type};
 
+use super::code::number;
 use super::convert::wrap;
 use super::value::{EnumType, StructType};
 use super::{At, Atom, Lowerer, Role, Ty, Val};
@@ -111,9 +113,9 @@ impl Lowerer<'_> {
         }
         match (self.model.globals.get(&name), name.as_str()) {
             (Some(global), _) => self.global(&name, global, ident),
-            (None, "pc") => Ok(Val::Scalar(Ty::Pc, self.body.decode("x.pc"))),
-            (None, "next_pc") => Ok(Val::Scalar(Ty::Pc, self.body.decode("x.pc.wrapping_add(4 * x.length)"))),
-            (None, "length") => Ok(Val::Scalar(Ty::U32, self.body.decode("x.length"))),
+            (None, "pc") => Ok(Val::Scalar(Ty::Pc, self.body.decode(quote!(x.pc)))),
+            (None, "next_pc") => Ok(Val::Scalar(Ty::Pc, self.body.decode(quote!(x.pc.wrapping_add(4 * x.length))))),
+            (None, "length") => Ok(Val::Scalar(Ty::U32, self.body.decode(quote!(x.length)))),
             _ => Err(self.unknown(&name, what, ident)),
         }
     }
@@ -151,7 +153,14 @@ impl Lowerer<'_> {
             return self.definition(&form.clone(), name);
         }
         self.dispatch(name, &[], at, |this, _, form| {
-            this.function(name, format_args!("of {}", form.id), &[], |this, _| this.definition(form, name))
+            this.function(name, format_args!("of {}", form.id), &[], |this, _| {
+                this.mark(match &form.names[name] {
+                    Definition::Field(field) => field.span,
+                    Definition::Value(code) => code.origin.span,
+                    Definition::Constant(_) => form.name.span,
+                });
+                this.definition(form, name)
+            })
         })
     }
 
@@ -169,12 +178,13 @@ impl Lowerer<'_> {
             let mut start = part.start;
             while start < part.end {
                 let width = (part.end - start).min(32 - start % 32);
-                let (word, shift, mask) = (start / 32, start % 32, (1u64 << width) - 1);
-                pieces.push(format!("(x.words[{word}] as u64 >> {shift} & {mask:#x}) << {filled}"));
+                let [first, count, shift] = [start, width, filled].map(number);
+                let piece = quote!(x.bits(#first, #count));
+                pieces.push(if filled == 0 { piece } else { quote!(#piece << #shift) });
                 (start, filled) = (start + width, filled + width);
             }
         }
-        let mut atom = self.body.decode(pieces.join(" | "));
+        let mut atom = self.body.decode(quote!(#(#pieces)|*));
         let ty = match filled {
             1 if !field.signed => Ty::Bool,
             _ => Ty::Int { bits: if filled > 32 { 64 } else { 32 }, signed: field.signed },
@@ -201,8 +211,8 @@ impl Lowerer<'_> {
             Global::Register { file, index } => Ok(self.read_register(file, None, &Atom::Const(index.into()))),
             Global::State(field) => self.read_state(field),
             Global::Setting(setting) => {
-                let first = self.model.settings[setting].first_bit;
-                let atom = self.body.decode(format_args!("(x.settings >> {first}).trailing_zeros() as u64"));
+                let first = number(self.model.settings[setting].first_bit as u64);
+                let atom = self.body.decode(quote!((x.settings >> #first).trailing_zeros() as u64));
                 Ok(Val::Scalar(self.setting_type(setting), atom))
             }
             Global::SettingValue { setting, index } => {
@@ -214,12 +224,16 @@ impl Lowerer<'_> {
                 let mut shapes = encodings.chain(self.model.entries.iter().map(|entry| &entry.shape));
                 self.body.uses.fields |= shapes.any(|shape| shape.values.iter().any(|value| &*value.0 == name));
                 let instance = self.function(name, "value", &[], |this, _| {
+                    this.mark(code.origin.span);
                     let value = this.within(code, &[], |this, expr| this.expr(expr, None))?;
                     if let Val::Scalar(_, atom @ Atom::Run(_)) = &value {
-                        this.body
-                            .text
-                            .insert_str(0, &format!("if let Some(known) = x.cached[{slot}] {{ return known; }}\n"));
-                        this.body.effect(format_args!("x.cached[{slot}] = Some({atom})"));
+                        let (slot, code) = (number(slot as u64), std::mem::take(&mut this.body.block.code));
+                        this.body.block.code = quote! {
+                            if let Some(known) = x.cached[#slot] { return known }
+                            #code
+                            x.cached[#slot] = Some(#atom);
+                        };
+                        this.body.steps += 2;
                     }
                     Ok(value)
                 })?;

@@ -1,5 +1,6 @@
 //! Unary and binary operators, in terms of primitives. Those on floats call the spec's own functions.
 
+use quote::quote;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, UnOp};
 use wavelift_primitives::{Op, Type};
@@ -30,31 +31,37 @@ enum Operator {
 
 /// The operator, and whether it assigns.
 fn classify(syntax: &BinOp) -> Option<(Operator, bool)> {
-    let spelling = quote::ToTokens::to_token_stream(syntax).to_string();
-    let plain = |spelling: &str| {
-        Some(match spelling {
-            "+" => Operator::Primitive(Op::Add),
-            "-" => Operator::Primitive(Op::Sub),
-            "*" => Operator::Primitive(Op::Mul),
-            "&" => Operator::Primitive(Op::And),
-            "|" => Operator::Primitive(Op::Or),
-            "^" => Operator::Primitive(Op::Xor),
-            "<<" => Operator::Primitive(Op::Shl),
-            ">>" => Operator::Primitive(Op::LShr),
-            "/" => Operator::Div,
-            "%" => Operator::Rem,
-            "==" => Operator::Compare(Comparison::Eq),
-            "!=" => Operator::Compare(Comparison::Ne),
-            "<" => Operator::Compare(Comparison::Lt),
-            "<=" => Operator::Compare(Comparison::Le),
-            ">" => Operator::Compare(Comparison::Gt),
-            ">=" => Operator::Compare(Comparison::Ge),
-            "&&" => Operator::ShortCircuit(Op::And),
-            "||" => Operator::ShortCircuit(Op::Or),
-            _ => return None,
-        })
-    };
-    plain(&spelling).map(|operator| (operator, false)).or_else(|| Some((plain(spelling.strip_suffix('=')?)?, true)))
+    Some(match syntax {
+        BinOp::Add(_) => (Operator::Primitive(Op::Add), false),
+        BinOp::AddAssign(_) => (Operator::Primitive(Op::Add), true),
+        BinOp::Sub(_) => (Operator::Primitive(Op::Sub), false),
+        BinOp::SubAssign(_) => (Operator::Primitive(Op::Sub), true),
+        BinOp::Mul(_) => (Operator::Primitive(Op::Mul), false),
+        BinOp::MulAssign(_) => (Operator::Primitive(Op::Mul), true),
+        BinOp::BitAnd(_) => (Operator::Primitive(Op::And), false),
+        BinOp::BitAndAssign(_) => (Operator::Primitive(Op::And), true),
+        BinOp::BitOr(_) => (Operator::Primitive(Op::Or), false),
+        BinOp::BitOrAssign(_) => (Operator::Primitive(Op::Or), true),
+        BinOp::BitXor(_) => (Operator::Primitive(Op::Xor), false),
+        BinOp::BitXorAssign(_) => (Operator::Primitive(Op::Xor), true),
+        BinOp::Shl(_) => (Operator::Primitive(Op::Shl), false),
+        BinOp::ShlAssign(_) => (Operator::Primitive(Op::Shl), true),
+        BinOp::Shr(_) => (Operator::Primitive(Op::LShr), false),
+        BinOp::ShrAssign(_) => (Operator::Primitive(Op::LShr), true),
+        BinOp::Div(_) => (Operator::Div, false),
+        BinOp::DivAssign(_) => (Operator::Div, true),
+        BinOp::Rem(_) => (Operator::Rem, false),
+        BinOp::RemAssign(_) => (Operator::Rem, true),
+        BinOp::Eq(_) => (Operator::Compare(Comparison::Eq), false),
+        BinOp::Ne(_) => (Operator::Compare(Comparison::Ne), false),
+        BinOp::Lt(_) => (Operator::Compare(Comparison::Lt), false),
+        BinOp::Le(_) => (Operator::Compare(Comparison::Le), false),
+        BinOp::Gt(_) => (Operator::Compare(Comparison::Gt), false),
+        BinOp::Ge(_) => (Operator::Compare(Comparison::Ge), false),
+        BinOp::And(_) => (Operator::ShortCircuit(Op::And), false),
+        BinOp::Or(_) => (Operator::ShortCircuit(Op::Or), false),
+        _ => return None,
+    })
 }
 
 /// Exact arithmetic on bare numbers.
@@ -190,8 +197,8 @@ impl Lowerer<'_> {
                 (&Atom::Const(x), &Atom::Const(y)) => {
                     Atom::Const(fold(operator, x.into(), y.into()).unwrap_or(0) as u64)
                 }
-                _ if operator == Operator::Div => self.body.decode(format_args!("{x}.checked_div({y}).unwrap_or(0)")),
-                _ => self.body.decode(format_args!("{x}.checked_rem({y}).unwrap_or(0)")),
+                _ if operator == Operator::Div => self.body.decode(quote!(#x.checked_div(#y).unwrap_or(0))),
+                _ => self.body.decode(quote!(#x.checked_rem(#y).unwrap_or(0))),
             },
             _ => return Err(self.undefined(at, &a)),
         };

@@ -1,9 +1,11 @@
 //! Registers, elements and fields: reading them, and assigning to them.
 
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::Expr;
 use wavelift_primitives::{Op, Type};
 
-use super::code::list;
+use super::code::variant;
 use super::value::Group;
 use super::{At, Atom, Lowerer, Role, Ty, Val};
 use crate::diagnostic::{Result, suggest};
@@ -57,20 +59,23 @@ impl Lowerer<'_> {
         Ok((start, self.body.op(Op::Add, Type::B32, &[&end, &inclusive])))
     }
 
-    /// The name ending and the leading arguments of the stub's method for this access.
-    fn register_access(&mut self, file: usize, window: Window, index: &Atom) -> String {
-        let (first, count) = (self.model.files[file].first, self.model.files[file].count);
+    /// Whether an access takes the stub's method for a run-time index, and that method's leading arguments.
+    fn register_access(&mut self, file: usize, window: Window, index: &Atom) -> (bool, TokenStream) {
+        let file = &self.model.files[file];
+        let [first, count] = [file.first, file.count].map(proc_macro2::Literal::u16_unsuffixed);
         if window.is_none() && !index.is_run() {
-            return format!("({first}, {count}, {index}");
+            return (false, quote!(#first, #count, #index));
         }
-        let (start, end) = window.unwrap_or((Atom::Const(0), Atom::Const(count.into())));
-        format!("_indexed({first}, {count}, {start}, {end}, {}", self.body.materialize(Type::B32, index))
+        let (start, end) = window.unwrap_or((Atom::Const(0), Atom::Const(file.count.into())));
+        let index = self.body.materialize(Type::B32, index);
+        (true, quote!(#first, #count, #start, #end, #index))
     }
 
     pub(super) fn read_register(&mut self, file: usize, window: Window, index: &Atom) -> Val {
-        let ((ty, held), access) = (self.register_type(file), self.register_access(file, window, index));
+        let ((ty, held), (indexed, access)) = (self.register_type(file), self.register_access(file, window, index));
+        let (method, held) = (if indexed { quote!(read_indexed) } else { quote!(read) }, variant(held));
         self.body.uses.effects.reads |= 1 << file;
-        Val::Scalar(ty, self.body.run(format_args!("x.read{access}, Type::{held:?})")))
+        Val::Scalar(ty, self.body.run(quote!(x.#method(#access, Type::#held))))
     }
 
     pub(super) fn index(&mut self, whole: &Expr, place: &syn::ExprIndex, hint: Option<&Ty>) -> Result<Val> {
@@ -110,12 +115,11 @@ impl Lowerer<'_> {
             if rows.is_empty() || !index.is_variable() {
                 zero.clone()
             } else if !index.is_run() && !choices.clone().any(Atom::is_run) {
-                self.body.decode(format_args!("pick(&[{}], {index})", list(choices)))
+                self.body.decode(quote!(pick(&[#(#choices),*], #index)))
             } else if !index.is_run() {
                 let choices: Vec<_> = choices.map(|choice| self.body.materialize(ty.held_in(), choice)).collect();
-                let zero = format!("x.constant(Type::{:?}, 0)", ty.held_in());
-                self.body
-                    .run(format_args!("[{}].get({index} as usize).copied().unwrap_or_else(|| {zero})", list(choices)))
+                let held = variant(ty.held_in());
+                self.body.run(quote!(x.pick(&[#(#choices),*], #index, Type::#held)))
             } else {
                 choices.enumerate().fold(zero.clone(), |rest, (position, choice)| {
                     let here = self.body.op(Op::Eq, Type::B32, &[&index, &Atom::Const(position as u64)]);
@@ -189,9 +193,11 @@ impl Lowerer<'_> {
         if let Some((file, window, index)) = self.register(place)? {
             let (ty, held) = self.register_type(file);
             let atom = self.scalar(value, &ty, source)?;
-            let (atom, access) = (self.body.materialize(held, &atom), self.register_access(file, window, &index));
+            let atom = self.body.materialize(held, &atom);
+            let (indexed, access) = self.register_access(file, window, &index);
+            let method = if indexed { quote!(write_indexed) } else { quote!(write) };
             self.body.uses.effects.writes |= 1 << file;
-            self.body.effect(format_args!("x.write{access}, {atom})"));
+            self.body.effect(quote!(x.#method(#access, #atom)));
             return Ok(());
         }
         match (place, value) {

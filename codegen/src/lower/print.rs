@@ -1,8 +1,9 @@
 //! `print!`, and the built-in functions that speak of an instruction's syntax.
 
-use std::fmt::Display;
 use std::rc::Rc;
 
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::{Expr, Token};
 
@@ -15,18 +16,19 @@ pub(super) struct Facts {
     pub operands: Vec<Rc<str>>,
     pub forms: Vec<Rc<str>>,
     /// The functions that print the operands, in order.
-    pub printers: Vec<Rc<str>>,
+    pub printers: Vec<Ident>,
 }
 
 impl Lowerer<'_> {
-    fn printer(&mut self, call: impl Display) {
+    fn printer(&mut self, call: TokenStream) {
         self.body.uses.printer = true;
-        self.body.line(format_args!("x.{call};"));
+        self.body.statement(quote!(x.#call));
     }
 
     fn print_text(&mut self, text: &mut String) {
         if !text.is_empty() {
-            self.printer(format_args!("text({:?})", std::mem::take(text)));
+            self.printer(quote!(text(#text)));
+            text.clear();
         }
     }
 
@@ -76,8 +78,9 @@ impl Lowerer<'_> {
             match (style, digits, value) {
                 ("" | "x" | "#x", _, value) => self.print_value(value, !style.is_empty(), call)?,
                 (_, Some(digits @ 1..), Val::Scalar(Ty::Float(64), bits)) if !bits.is_run() => {
-                    let method = if style.ends_with('e') { "scientific" } else { "general" };
-                    self.printer(format_args!("{method}(f64::from_bits({bits}), {digits})"));
+                    let method = if style.ends_with('e') { quote!(scientific) } else { quote!(general) };
+                    let digits = usize::from(digits);
+                    self.printer(quote!(#method(f64::from_bits(#bits), #digits)));
                 }
                 _ => return Err(malformed(self)),
             }
@@ -90,15 +93,32 @@ impl Lowerer<'_> {
     fn print_value(&mut self, value: Val, hex: bool, at: At) -> Result<()> {
         match self.settle(value, None, at)?.1 {
             Val::Scalar(_, Atom::Run(_)) => return Err(self.too_late(at, "decode")),
-            Val::Scalar(Ty::Str, text) => self.printer(format_args!("text({text})")),
+            Val::Scalar(Ty::Str, text) => self.printer(quote!(text(#text))),
             Val::Scalar(Ty::Int { bits, .. }, number) if hex => {
-                self.printer(format_args!("hex({number} as u{bits} as u64)"))
+                let ty = format_ident!("u{bits}");
+                self.printer(quote!(hex(#number as #ty as u64)))
             }
-            Val::Scalar(Ty::Pc, offset) if hex => self.printer(format_args!("hex({offset})")),
-            Val::Scalar(ty @ Ty::Int { .. }, number) => self.printer(format_args!("decimal({number} as {ty} as i128)")),
+            Val::Scalar(Ty::Pc, offset) if hex => self.printer(quote!(hex(#offset))),
+            Val::Scalar(ty @ Ty::Int { .. }, number) => {
+                let ty = format_ident!("{}", ty.to_string());
+                self.printer(quote!(decimal(#number as #ty as i128)))
+            }
             other => return Err(self.mismatch(at, "an integer or a string", &other)),
         }
         Ok(())
+    }
+
+    fn print_operands(&mut self) {
+        self.body.uses.printer = true;
+        for printer in self.body.facts.clone().iter().flat_map(|facts| &facts.printers) {
+            self.printer(quote!(operand(#printer)));
+        }
+    }
+
+    /// What an encoding without `print` prints.
+    pub(super) fn print_usually(&mut self) {
+        self.printer(quote!(text(x.mnemonic)));
+        self.print_operands();
     }
 
     pub(super) fn syntax_built_in(&mut self, name: &str, call: &Call) -> Result<Val> {
@@ -108,12 +128,9 @@ impl Lowerer<'_> {
             return Err(self.error(call.name, format!("`{name}` is not available here"), help));
         };
         match name {
-            "mnemonic" => self.printer("text(x.mnemonic)"),
-            "spelled_name" => self.printer("text(x.name)"),
-            "operands" => {
-                self.body.uses.printer = true;
-                facts.printers.iter().for_each(|printer| self.printer(format_args!("operand({printer})")));
-            }
+            "mnemonic" => self.printer(quote!(text(x.mnemonic))),
+            "spelled_name" => self.printer(quote!(text(x.name))),
+            "operands" => self.print_operands(),
             _ => {
                 let Atom::Text(wanted) = self.atom(call.arguments[0], &Ty::Str)? else {
                     return Err(self.too_late(call.arguments[0], "build"));

@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use quote::quote;
 use wavelift_primitives::{Op, Type};
 
 use super::value::StructType;
@@ -104,7 +105,7 @@ impl Lowerer<'_> {
             let mut next = || {
                 let offset = offsets.next().expect("the range has no end");
                 let index = self.body.op(Op::Add, Type::B32, &[start, &offset]);
-                self.body.decode(format_args!("x.state({index})"))
+                self.body.decode(quote!(x.state(#index)))
             };
             let low = next();
             if scalar.held_in() != Type::B64 {

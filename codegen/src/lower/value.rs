@@ -3,7 +3,11 @@
 use std::fmt;
 use std::rc::Rc;
 
+use proc_macro2::{Literal, TokenStream};
+use quote::{ToTokens, TokenStreamExt, format_ident};
 use wavelift_primitives::Type;
+
+use super::code::hexadecimal;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Ty {
@@ -123,7 +127,7 @@ impl fmt::Display for Ty {
     }
 }
 
-/// A scalar's bits, or the generated variable that holds them. It displays as Rust.
+/// A scalar's bits, or the generated variable that holds them.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Atom {
     Const(u64),
@@ -142,14 +146,20 @@ impl Atom {
     pub fn is_variable(&self) -> bool {
         matches!(self, Atom::Decode(_) | Atom::Run(_))
     }
+
+    /// How many variables of its function come before the one with this name.
+    pub fn position(name: &str) -> Option<usize> {
+        name.strip_prefix('v')?.parse::<usize>().ok()?.checked_sub(1)
+    }
 }
 
-impl fmt::Display for Atom {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Atom::Const(bits) => write!(f, "{bits:#x}_u64"),
-            Atom::Text(text) => write!(f, "{text:?}"),
-            Atom::Decode(number) | Atom::Run(number) => write!(f, "v{number}"),
+impl ToTokens for Atom {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        match *self {
+            Atom::Const(small @ ..=64) => tokens.append(Literal::u64_suffixed(small)),
+            Atom::Const(bits) => tokens.append(hexadecimal(bits.into(), "_u64")),
+            Atom::Text(ref text) => tokens.append(Literal::string(text)),
+            Atom::Decode(number) | Atom::Run(number) => tokens.append(format_ident!("v{number}")),
         }
     }
 }
