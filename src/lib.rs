@@ -54,6 +54,7 @@ pub use wavelift_runtime::interpreter::run as interpret;
 pub use wavelift_runtime::layout::Layout;
 pub use wavelift_runtime::options::{FloatMode, LdsPlacement, Options, WaveLowering};
 pub use wavelift_runtime::page_table::{PageTable, Snapshot as PageTableSnapshot};
+pub use wavelift_runtime::pass::{Pass, UnknownPass};
 pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Unserved, Usage};
 pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, SharedPath};
 pub use wavelift_runtime::shader::{

@@ -19,7 +19,7 @@ pub const MAX_SHARED_BYTES: u32 = 1 << 16;
 pub const MAX_PRIVATE_BYTES: u32 = 1 << 17;
 
 /// The sizes that a shader is launched with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// Lanes in a wave: 32 or 64.
     pub wave: u32,

@@ -97,8 +97,10 @@ pub(crate) fn lift(
     let (target, column) = (variables.target, |selector| variables.selector(selector));
     registers.set(target, ZERO64);
     let loops = loop_effects(guest, code, graph, settings, &variables);
+    let mut builder = Builder::new(ir, 2 * graph.instructions);
+    builder.folds_quads = guest.stage().has_quads();
     let mut lifter = Lifter {
-        builder: Builder::new(ir, 2 * graph.instructions),
+        builder,
         preview,
         settings,
         registers,

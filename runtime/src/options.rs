@@ -2,6 +2,7 @@
 
 use crate::heap::HeapLayout;
 use crate::layout::Layout;
+use crate::pass::Pass;
 
 /// How floats are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -43,6 +44,22 @@ pub enum WaveLowering {
     LaneLocal,
 }
 
+/// Which IR the report holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum KeptIr {
+    Final,
+    After(Pass),
+}
+
+impl KeptIr {
+    pub fn pass(self) -> Pass {
+        match self {
+            Self::Final => Pass::Emit,
+            Self::After(pass) => pass,
+        }
+    }
+}
+
 /// The caller's choices for a translation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
@@ -55,7 +72,8 @@ pub struct Options {
     pub(crate) track_writes: bool,
     pub(crate) layout: Layout,
     pub(crate) loop_budget: Option<u32>,
-    pub(crate) keep_ir: bool,
+    pub(crate) kept_ir: Option<KeptIr>,
+    pub(crate) time_passes: bool,
     pub(crate) heap: HeapLayout,
     pub(crate) debug_info: bool,
 }
@@ -72,7 +90,8 @@ impl Default for Options {
             track_writes: false,
             layout: Layout::default(),
             loop_budget: None,
-            keep_ir: false,
+            kept_ir: None,
+            time_passes: false,
             heap: HeapLayout::default(),
             debug_info: false,
         }
@@ -150,6 +169,16 @@ impl Options {
 
     /// Whether to verify the IR after each pass and keep its text in the report.
     pub fn keep_ir(self, keep_ir: bool) -> Self {
-        Self { keep_ir, ..self }
+        Self { kept_ir: keep_ir.then_some(KeptIr::Final), ..self }
+    }
+
+    /// As [`keep_ir`](Self::keep_ir), but the text is the IR after this pass, with comments on what it did and found.
+    pub fn ir_after(self, pass: Pass) -> Self {
+        Self { kept_ir: Some(KeptIr::After(pass)), ..self }
+    }
+
+    /// Whether the report gives the time that each pass took.
+    pub fn time_passes(self, time_passes: bool) -> Self {
+        Self { time_passes, ..self }
     }
 }

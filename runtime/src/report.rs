@@ -1,8 +1,11 @@
 //! The paths that a translation took, and why.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+use crate::pass::Pass;
 
 /// The paths that a translation took, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,8 +31,11 @@ pub struct Report {
     pub private_bytes: u32,
     /// Each access to guest memory that the shader makes itself. Scalar loads that the plan makes are not among them.
     pub accesses: Vec<AccessReport>,
-    /// The IR as it went to the back end, if the options asked for it.
+    /// The IR as it went to the back end, or after some pass, if the options asked for it.
     pub ir: Option<String>,
+    /// The time that each pass took, over all retries, if the options asked for it. It is not stored.
+    #[serde(skip)]
+    pub pass_times: Vec<(Pass, Duration)>,
 }
 
 /// Why a shader cannot run lane-local.

@@ -122,14 +122,6 @@ impl Stage {
             Self::Compute | Self::Vertex { .. } => None,
         }
     }
-
-    pub(crate) fn is_pixel(&self) -> bool {
-        matches!(self, Self::Pixel(_))
-    }
-
-    pub(crate) fn is_compute(&self) -> bool {
-        matches!(self, Self::Compute)
-    }
 }
 
 /// Where in a pixel a value is taken.

@@ -17,7 +17,7 @@ use crate::host::HostProfile;
 use crate::image::Image;
 use crate::interpreter::{Run, TraceStep, WritableMemory, run_observed};
 use crate::options::Options;
-use crate::translate::{Translator, translate};
+use crate::pipeline::{Context, translate};
 
 /// Memory is taken in aligned chunks of this size, cut to their regions.
 pub const CHUNK_BYTES: u64 = 64 << 10;
@@ -58,9 +58,10 @@ pub fn survey(
     };
     let (mut survey, host) = (Survey::default(), HostProfile::default());
     let on_copy = Dispatch::new(dispatch.entry, dispatch.arguments, &memory);
-    if let Ok(translator) = Translator::new(guest, &on_copy, &host, options) {
-        let code = translator.explore().code;
-        survey.code_bytes = leading_bytes(&code);
+    if let Ok(mut cx) = Context::new(guest, &on_copy, &host, options) {
+        _ = cx.recover();
+        let code = &cx.recovery.code;
+        survey.code_bytes = leading_bytes(code);
         survey.extensions.extend(code.instructions.iter().map(|decoded| decoded.instruction.extension));
     }
     let shader = translate(guest, &on_copy, &host, options).ok();

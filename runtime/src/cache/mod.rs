@@ -28,9 +28,9 @@ use crate::guest::{Dispatch, Guest};
 use crate::host::HostProfile;
 use crate::machine::Pc;
 use crate::options::Options;
+use crate::pipeline::Context;
 use crate::shader::Shader;
 use crate::stored::{decode, encode};
-use crate::translate::Translator;
 
 /// The most variants of one key. A further one replaces an earlier one.
 const MAX_VARIANTS: u32 = 32;
@@ -101,15 +101,19 @@ impl Cache {
         host: &HostProfile,
         options: &Options,
     ) -> Result<Shader, Error> {
-        let start = || Translator::new(guest, dispatch, host, options);
-        let mut translator = start()?;
+        let start = || Context::new(guest, dispatch, host, options);
+        let mut cx = start()?;
         if self.0.folder.is_none() {
-            return translator.run();
+            return cx.translate();
         }
-        let near_code = translator.recovery.code.instructions.len();
-        let key = Key::of_shader(guest, host, options, &translator.recovery.code.instructions);
+        let near_code = cx.recovery.code.instructions.len();
+        let key = Key::of_shader(guest, host, options, &cx.recovery.code.instructions);
         let found = OnceCell::new();
-        let targets = || *found.get_or_init(|| Some(Key::of_targets(&start().ok()?.recover().ok()?)));
+        let recover = || {
+            let mut cx = start().ok()?;
+            cx.recover().ok().map(|()| Key::of_targets(&cx.recovery))
+        };
+        let targets = || *found.get_or_init(recover);
 
         let mut vacant = None;
         for slot in (0..MAX_VARIANTS).map(|number| key.variant(number)) {
@@ -124,12 +128,12 @@ impl Cache {
         }
 
         self.0.misses.fetch_add(1, Relaxed);
-        let shader = translator.run()?;
-        let targets = match translator.may_miss.then(targets) {
+        let shader = cx.translate()?;
+        let targets = match cx.may_miss.then(targets) {
             Some(None) => return Ok(shader),
             targets => targets.flatten(),
         };
-        let variant = Variant { far_code: runs(&translator.recovery.code.instructions[near_code..]), targets, shader };
+        let variant = Variant { far_code: runs(&cx.recovery.code.instructions[near_code..]), targets, shader };
         let bytes = encode(&variant);
         // The failure is counted, and the caller has its shader.
         _ = self.write(vacant.unwrap_or_else(|| key.variant(Key::of_blob(&bytes).below(MAX_VARIANTS))), &bytes);

@@ -1,6 +1,6 @@
 //! Builds the graph of blocks, with a copy of each callee for each chain of calls.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::formula::TargetGuards;
 use super::probe::Control;
@@ -10,7 +10,7 @@ use super::{Barriers, Code, Contexts, Graph, MAX_BLOCKS, MAX_INSTRUCTIONS, MAX_W
 use super::{dispatch, order, pauses, resume, turns};
 use crate::access::ADDRESS_MASK;
 use crate::error::Cause;
-use crate::guest::Dispatch;
+use crate::guest::{Dispatch, Guest};
 use crate::isa::Isa;
 use crate::machine::{CALL_TOKEN, Pc};
 
@@ -33,10 +33,8 @@ pub(crate) struct Recovery<'a> {
     /// Sorted.
     pub(super) targets: FxHashMap<CallSite, Vec<Pc>>,
     pub guards: TargetGuards,
-    /// The reads before which a resumable wave lets the others run.
-    pub polls: FxHashSet<Pc>,
     /// Whether the launch may end a wave.
-    pub skips_waves: bool,
+    skips_waves: bool,
 }
 
 /// The graph while it grows.
@@ -71,8 +69,8 @@ impl Growth {
 }
 
 impl<'a> Recovery<'a> {
-    pub fn new(isa: &'a dyn Isa, dispatch: &'a Dispatch<'a>) -> Result<Self, Cause> {
-        let mut code = Code::default();
+    pub fn new(guest: &'a dyn Guest, dispatch: &'a Dispatch<'a>) -> Result<Self, Cause> {
+        let (isa, mut code) = (guest.isa(), Code::default());
         code.explore(isa, dispatch, Pc(0), false)?;
         let (targets, guards) = Default::default();
         Ok(Self {
@@ -80,24 +78,25 @@ impl<'a> Recovery<'a> {
             dispatch,
             code,
             contexts: Contexts::new(),
-            polls: FxHashSet::default(),
-            skips_waves: false,
+            skips_waves: guest.may_skip_waves(),
             targets,
             guards,
         })
     }
 
     /// Builds the graph from what is known. Lanes take turns under each of the contexts in `turns`.
-    pub fn graph(&mut self, barriers: Barriers, turns: &[u32]) -> Result<Graph, Cause> {
+    pub fn graph(&mut self, barriers: Barriers<'_>, turns: &[u32]) -> Result<Graph, Cause> {
         let Growth { mut nodes, blocks, instructions, .. } = self.settle(barriers != Barriers::AsWritten)?;
-        if barriers != Barriers::AsWritten && !self.polls.is_empty() {
+        if let Barriers::Joined { pauses: polls, .. } = barriers
+            && !polls.is_empty()
+        {
             let joins = self.isa.branches_per_lane().then_some(&blocks);
-            pauses::add_pauses(&mut nodes, (&self.code, &self.contexts), &self.polls, joins);
+            pauses::add_pauses(&mut nodes, (&self.code, &self.contexts), polls, joins);
         }
         if !turns.is_empty() {
             turns::take_turns(&mut nodes, &self.code, &self.contexts, turns);
         }
-        if let Barriers::Joined { budgeted } = barriers {
+        if let Barriers::Joined { budgeted, .. } = barriers {
             if budgeted {
                 resume::pay_for_loops(&mut nodes, &self.code);
             }

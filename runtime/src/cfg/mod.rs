@@ -5,7 +5,6 @@
 //! with each in turn, and faults if none fits.
 
 mod code;
-mod dot;
 mod formula;
 mod graph;
 mod order;
@@ -21,10 +20,10 @@ mod turns;
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub(crate) use code::{Code, Decoded};
-pub use dot::control_flow_graph;
 pub(crate) use graph::{CallSite, Recovery};
 pub(crate) use pauses::{Holds, Pause};
 pub(crate) use probe::{RegisterSet, written_registers};
@@ -133,6 +132,7 @@ impl Node {
 }
 
 /// The recovered graph. Its nodes become the IR's blocks, one for one.
+#[derive(Default)]
 pub(crate) struct Graph {
     pub nodes: Vec<Node>,
     pub nests: Vec<Nest>,
@@ -148,11 +148,13 @@ pub(crate) struct Graph {
 
 /// Whether all barriers become one, around which waves run as resumable segments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Barriers {
+pub(crate) enum Barriers<'a> {
     AsWritten,
     Joined {
         /// Whether a wave that has spent the loop budget ends.
         budgeted: bool,
+        /// The reads before which a wave lets the others run.
+        pauses: &'a FxHashSet<Pc>,
     },
 }
 

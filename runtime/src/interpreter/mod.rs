@@ -74,7 +74,7 @@ pub fn run_observed<'a>(
         return Ok(());
     }
     let mut waves: Vec<_> = (0..shape.waves() as usize).map(|index| Wave::new(isa, index)).collect();
-    let runs = Recovery::new(isa, &Dispatch::new(entry, arguments, memory)).map(|recovery| recovery.code.runs());
+    let runs = Recovery::new(guest, &Dispatch::new(entry, arguments, memory)).map(|recovery| recovery.code.runs());
     let code = (entry, OwnCode::new(&runs.unwrap_or_default()));
     let (values, memory) = (Values::new(shape.wave as usize), Memory::new(memory, persistent, shape, code));
     let mut group = Workgroup {

@@ -29,6 +29,8 @@ pub(crate) struct Builder<'a> {
     spare_rows: Vec<Vec<Value>>,
     /// Shorter rows are filled up with [`ZERO`] to this width.
     pub width: usize,
+    /// Whether whole-quad masks fold into shuffles. No pass may ask for that once shuffles have been lowered.
+    pub folds_quads: bool,
     /// The columns that become the current block's parameters, each with its value on the first edge.
     merged: Vec<(usize, Value)>,
     /// The open loops, each with the row that its header starts with.
@@ -61,6 +63,7 @@ impl<'a> Builder<'a> {
             rows: std::iter::repeat_with(Vec::new).take(blocks).collect(),
             spare_rows: Vec::with_capacity(8),
             width: 0,
+            folds_quads: false,
             merged: Vec::with_capacity(32),
             headers: Vec::new(),
             decided: FxHashMap::with_capacity_and_hasher(blocks.min(1024), Default::default()),

@@ -6,7 +6,21 @@ use super::{Block, Body, Exit, Ir, Kind};
 use crate::Class;
 use crate::machine::Value;
 
+/// A body with its live values.
+#[derive(Default)]
+pub(crate) struct Program {
+    pub body: Body,
+    pub live: Live,
+}
+
+impl Program {
+    pub fn new(ir: &Ir, body: Body) -> Self {
+        Self { live: Live::of(ir, &body), body }
+    }
+}
+
 /// The live values of a body. Floating values are not among them.
+#[derive(Default)]
 pub(crate) struct Live {
     first: usize,
     flags: Vec<u8>,

@@ -192,7 +192,7 @@ impl Builder<'_> {
     /// A pixel shader's masks stay ballots in whole-quad mode.
     pub(super) fn fold_whole_quads(&mut self, mask: Value) -> Option<Value> {
         let Kind::Op(half @ (Op::BallotLow | Op::BallotHigh)) = self.ir[mask].kind else { return None };
-        let lanes = self.ir.folds_quads.then(|| self.anywhere_in_quad(self.ir[mask].operands[0]))?;
+        let lanes = self.folds_quads.then(|| self.anywhere_in_quad(self.ir[mask].operands[0]))?;
         Some(self.op(half, &[lanes]))
     }
 
@@ -314,7 +314,7 @@ impl Builder<'_> {
                 }
                 self.op(op, &bits)
             }
-            Kind::Op(Op::WholeQuads) if low.kind == high.kind && depth > 0 && self.ir.folds_quads => {
+            Kind::Op(Op::WholeQuads) if low.kind == high.kind && depth > 0 && self.folds_quads => {
                 let own = self.lane_bit_within([low.operands[0], high.operands[0]], depth - 1);
                 self.anywhere_in_quad(own)
             }

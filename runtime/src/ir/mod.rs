@@ -31,7 +31,7 @@ use smallvec::SmallVec;
 pub(crate) use bounds::refine_bounds;
 pub(crate) use builder::Builder;
 pub(crate) use image::{Address, FilterOp, ImageOp, Source, UnitOp};
-pub(crate) use live::Live;
+pub(crate) use live::{Live, Program};
 pub(crate) use logic::{consequences, implies};
 use numbering::Numbering;
 use origins::Origins;
@@ -63,6 +63,15 @@ const FLOATING: u32 = 1 << 31;
 
 /// The words below this have their values at hand.
 const SMALL_WORDS: usize = 65;
+
+/// Those that have not been made are [`FALSE`].
+struct SmallWords([Value; SMALL_WORDS]);
+
+impl Default for SmallWords {
+    fn default() -> Self {
+        Self([FALSE; SMALL_WORDS])
+    }
+}
 
 /// Floating values become words of a uniform buffer, which has room for 4,096 on every host.
 pub(crate) const FLOATING_WORDS: u32 = 3000;
@@ -434,16 +443,26 @@ impl Body {
     }
 }
 
-/// The arena of one translation.
-pub(crate) struct Ir {
+/// What holds for all that is built in an arena.
+pub(crate) struct Mode {
     pub shape: Shape,
+    pub stage: Stage,
     /// Each lane takes its own branches, so what a branch decides holds for some of the wave's lanes only.
     pub per_lane: bool,
-    pub stage: Stage,
-    /// The waves of a vertex or pixel shader may have lanes that do not exist.
+    /// Waves may have lanes that do not exist, because the host picks the invocations.
     pub is_partial: bool,
-    /// Whole-quad masks fold into shuffles. That is for a pixel shader, until the pass that lowers its shuffles.
-    pub folds_quads: bool,
+    pub keeps_origins: bool,
+    /// No more values float than are sure to fit among the parameters.
+    pub plans_sparingly: bool,
+}
+
+/// The arena of one run of the passes. The default holds nothing, not even the first constants.
+#[derive(Default)]
+pub(crate) struct Ir {
+    pub shape: Shape,
+    pub per_lane: bool,
+    pub stage: Stage,
+    pub is_partial: bool,
     pub nests: Vec<Nest>,
     pub memory: Vec<MemoryOp>,
     pub units: Vec<UnitOp>,
@@ -452,7 +471,7 @@ pub(crate) struct Ir {
     /// In order, constants included.
     pub floating_values: Vec<Value>,
     floating: Numbering,
-    small_words: [Value; SMALL_WORDS],
+    small_words: SmallWords,
     patterns: patterns::Seen,
     /// Words left for floating values. Once they run out, the shader computes such values itself.
     floating_words: u32,
@@ -468,31 +487,32 @@ impl Index<Value> for Ir {
 }
 
 impl Ir {
-    pub fn new(shape: Shape, per_lane: bool, nests: Vec<Nest>, expected_values: usize) -> Self {
-        let mut ir = Self {
-            shape,
-            per_lane,
-            stage: Stage::Compute,
-            is_partial: false,
-            folds_quads: false,
-            nests,
-            memory: Vec::with_capacity(expected_values / 16),
-            units: Vec::new(),
-            origins: None,
-            insts: Vec::with_capacity(expected_values),
-            floating_values: Vec::with_capacity(256),
-            floating: Numbering::new(128),
-            small_words: [FALSE; SMALL_WORDS],
-            patterns: patterns::Seen::new(expected_values),
-            floating_words: FLOATING_WORDS,
-        };
-        ir.push_constant(Type::Bool, 0);
-        ir.push_constant(Type::Bool, 1);
-        ir.patterns.insert(0);
-        for (ty, bits) in [(Type::B32, 0), (Type::B32, u32::MAX.into()), (Type::B64, 0)] {
-            ir.intern_constant(ty, bits);
+    /// Drops every value, and keeps the memory that they took.
+    pub fn restart(&mut self, mode: Mode, nests: &[Nest], expected_values: usize) {
+        fn empty<T>(list: &mut Vec<T>, room: usize) {
+            list.clear();
+            list.reserve(room);
         }
-        ir
+        Mode { shape: self.shape, stage: self.stage, per_lane: self.per_lane, is_partial: self.is_partial, .. } = mode;
+        nests.clone_into(&mut self.nests);
+        empty(&mut self.insts, expected_values);
+        empty(&mut self.memory, expected_values / 16);
+        empty(&mut self.units, 0);
+        empty(&mut self.floating_values, 256);
+        self.origins = mode.keeps_origins.then(Origins::default);
+        (self.floating, self.patterns) = (Numbering::new(128), patterns::Seen::new(expected_values));
+        self.small_words = SmallWords::default();
+        self.floating_words = if mode.plans_sparingly { FLOATING_WORDS } else { GENEROUS_FLOATING_WORDS };
+        self.push_constant(Type::Bool, 0);
+        self.push_constant(Type::Bool, 1);
+        self.patterns.insert(0);
+        for (ty, bits) in [(Type::B32, 0), (Type::B32, u32::MAX.into()), (Type::B64, 0)] {
+            self.intern_constant(ty, bits);
+        }
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.insts.capacity()
     }
 
     #[inline]
@@ -510,7 +530,7 @@ impl Ir {
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         match (ty, bits & ty.ones()) {
             (Type::Bool, bit) => Value(bit as u32),
-            (Type::B32, bits) if let Some(&known @ Value(1..)) = self.small_words.get(bits as usize) => known,
+            (Type::B32, bits) if let Some(&known @ Value(1..)) = self.small_words.0.get(bits as usize) => known,
             (_, bits) => self.intern_constant(ty, bits),
         }
     }
@@ -530,7 +550,7 @@ impl Ir {
         let inst = Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max: bits, pattern: 0 };
         let value = self.append(Inst { pattern: bits.wrapping_neg(), ..inst });
         if ty == Type::B32 && bits < SMALL_WORDS as u64 {
-            self.small_words[bits as usize] = value;
+            self.small_words.0[bits as usize] = value;
         }
         value
     }
@@ -590,11 +610,6 @@ impl Ir {
     #[inline]
     pub fn can_float(&self) -> bool {
         self.floating_words >= 2
-    }
-
-    /// Lets more values float than are sure to fit among the parameters.
-    pub fn float_generously(&mut self) {
-        self.floating_words = GENEROUS_FLOATING_WORDS;
     }
 
     #[inline]

@@ -5,6 +5,7 @@
 use super::{FALSE, Inst, Kind};
 use crate::machine::{Input, Value};
 
+#[derive(Default)]
 pub(super) struct Numbering {
     /// A power of two of them, at most half in use. [`FALSE`] marks an empty one.
     slots: Vec<Value>,

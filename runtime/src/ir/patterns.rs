@@ -44,6 +44,7 @@ pub(super) fn of(insts: &[Inst], kind: Kind, [a, b, c]: [Value; 3]) -> u64 {
 }
 
 /// The patterns made so far, with their inverses. It may hold others too.
+#[derive(Default)]
 pub(super) struct Seen(Vec<u64>);
 
 impl Seen {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use super::{Action, Body, Exit, Ir, Kind, Live, MemoryOp, Place};
+use super::{Action, Exit, Ir, Kind, MemoryOp, Place, Program};
 use crate::Type;
 use crate::machine::Value;
 
@@ -13,8 +13,8 @@ struct Printer<'a> {
     names: FxHashMap<Value, String>,
 }
 
-/// The floating values that the body uses, as `$n`, and then its blocks.
-pub(crate) fn print(ir: &Ir, body: &Body, live: &Live) -> String {
+/// The floating values that the body uses, as `$n`, and then its blocks. A value may have a comment.
+pub(crate) fn print(ir: &Ir, Program { body, live }: &Program, comment: impl Fn(Value) -> Option<String>) -> String {
     let mut floating = vec![false; ir.len()];
     let mut note = |value: Value| floating[value.index()] = ir[value].is_floating();
     for value in live.all() {
@@ -44,7 +44,10 @@ pub(crate) fn print(ir: &Ir, body: &Body, live: &Live) -> String {
         let params = printer.list(body.params(block).iter().copied().filter(|&param| live.contains(param)));
         lines.push(format!("{} b{block}({params}):", if body.is_loop(block) { "loop" } else { "block" }));
         let values = live.values(block).filter(|&value| ir[value].kind != Kind::Param);
-        lines.extend(values.map(|value| format!("    {}", printer.definition(value))));
+        lines.extend(values.map(|value| match comment(value) {
+            Some(comment) => format!("    {}  // {comment}", printer.definition(value)),
+            None => format!("    {}", printer.definition(value)),
+        }));
         lines.push(match data.exit {
             Exit::Jump(to) => {
                 let edge = super::Edge { body, live, from: block, to };

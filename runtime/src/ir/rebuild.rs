@@ -177,6 +177,8 @@ impl Edge<'_> {
 pub(crate) trait Rewrite {
     /// Whether `value` only copies arithmetic on words, so that it need not be asked.
     const KEEPS_ARITHMETIC: bool = false;
+    /// See [`Builder::folds_quads`].
+    const FOLDS_QUADS: bool = false;
 
     fn map(&mut self) -> &mut ValueMap;
 
@@ -240,8 +242,9 @@ fn rewrite_values<P: Rewrite>(builder: &mut Builder<'_>, mut values: &[Value], p
 }
 
 /// Builds the next body.
-pub(crate) fn rebuild(ir: &mut Ir, body: &Body, live: &Live, pass: &mut impl Rewrite) -> Body {
+pub(crate) fn rebuild<P: Rewrite>(ir: &mut Ir, body: &Body, live: &Live, pass: &mut P) -> Body {
     let mut builder = Builder::new(ir, live.all().len() / 2);
+    builder.folds_quads = P::FOLDS_QUADS && builder.ir.stage.has_quads();
     let (mut params, mut invariant) = (Vec::with_capacity(32), Vec::new());
     for (block, data) in body.reached() {
         if pass.has_given_up() {

@@ -1,17 +1,15 @@
 //! Checks the invariants that the parent module lists, and the type of every operand.
 
+use std::ops::Range;
+
 use super::{Block, Body, Exit, Ir, Kind};
 use crate::Type;
 use crate::machine::Value;
 
 /// Describes the first broken rule.
 pub(crate) fn verify(ir: &Ir, body: &Body) -> Result<(), String> {
-    let dominates = |above: Block, mut block: Block| {
-        while block > above {
-            block = body.blocks[block].dominator;
-        }
-        block == above
-    };
+    let subtrees = dominator_subtrees(body);
+    let dominates = |above: Block, block: Block| subtrees[above].contains(&subtrees[block].start);
     for (block, data) in body.reached() {
         let require = |holds: bool, rule: &str| if holds { Ok(()) } else { Err(format!("block {block}: {rule}")) };
         let available = |value: Value| ir[value].block().is_none_or(|b| dominates(b, block) && block < ir.nests[b].end);
@@ -22,8 +20,10 @@ pub(crate) fn verify(ir: &Ir, body: &Body) -> Result<(), String> {
         for value in data.values().filter(|&value| !ir[value].is_floating()) {
             let mut in_reach = true;
             ir.for_each_operand(value, |operand| in_reach &= operand < value && available(operand));
-            require(in_reach, &format!("an operand of {:?} is not available", ir[value].kind))?;
-            require(is_well_typed(ir, value), &format!("{:?} has an operand of the wrong type", ir[value].kind))?;
+            if !in_reach || !is_well_typed(ir, value) {
+                let flaw = if in_reach { "has the wrong type" } else { "is not available" };
+                return Err(format!("block {block}: an operand of {:?} {flaw}", ir[value].kind));
+            }
         }
         match data.exit {
             Exit::Jump(to) => {
@@ -43,6 +43,24 @@ pub(crate) fn verify(ir: &Ir, body: &Body) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// For each block, the numbers of those that it dominates, in a preorder walk of the dominator tree.
+fn dominator_subtrees(body: &Body) -> Vec<Range<usize>> {
+    let mut sizes = vec![0; body.blocks.len()];
+    for (block, data) in body.reached().rev() {
+        sizes[block] += 1;
+        if block != 0 {
+            sizes[data.dominator] += sizes[block];
+        }
+    }
+    let (mut subtrees, mut next) = (vec![0..0; sizes.len()], vec![0; sizes.len()]);
+    for (block, data) in body.reached() {
+        let start = next[data.dominator];
+        next[data.dominator] += sizes[block];
+        (subtrees[block], next[block]) = (start..start + sizes[block], start + 1);
+    }
+    subtrees
 }
 
 fn is_well_typed(ir: &Ir, value: Value) -> bool {

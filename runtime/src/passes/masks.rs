@@ -155,6 +155,7 @@ impl Masks<'_> {
 
 impl Rewrite for Masks<'_> {
     const KEEPS_ARITHMETIC: bool = true;
+    const FOLDS_QUADS: bool = true;
 
     fn map(&mut self) -> &mut ValueMap {
         &mut self.map

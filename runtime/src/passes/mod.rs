@@ -1,4 +1,4 @@
-//! Analyses and rewrites of the IR. Each is one file with one entry point; `translate` runs them in order.
+//! Analyses and rewrites of the IR. Each is one file with one entry point; `pipeline` runs them in order.
 
 mod aliasing;
 mod confinement;
@@ -39,16 +39,4 @@ pub(crate) use sharing::{Sharing, sharing};
 pub(crate) use trace::{Traces, trace};
 pub(crate) use uniformity::{Level, Uniformity};
 
-use crate::ir::{Body, Ir, Live};
-
-/// A body with its live values.
-pub(crate) struct Program {
-    pub body: Body,
-    pub live: Live,
-}
-
-impl Program {
-    pub fn new(ir: &Ir, body: Body) -> Self {
-        Self { live: Live::of(ir, &body), body }
-    }
-}
+pub(crate) use crate::ir::Program;

@@ -61,6 +61,8 @@ fn reach(ir: &Ir, op: &MemoryOp) -> Range<u64> {
 }
 
 impl Rewrite for Promotion {
+    const FOLDS_QUADS: bool = true;
+
     fn map(&mut self) -> &mut ValueMap {
         &mut self.map
     }

@@ -26,6 +26,7 @@ const MAX_VISITS: usize = 128;
 /// How many loads and operations a guess at a loaded pointer goes through.
 const MAX_GUESS_DEPTH: u32 = 6;
 
+#[derive(Default)]
 pub(crate) struct Traces {
     /// The candidate resources of each global access. One that is missing is untraced.
     candidates: FxHashMap<Value, SmallVec<[u16; MAX_CANDIDATES]>>,

@@ -55,10 +55,17 @@ pub(crate) struct Preview<'a> {
 }
 
 impl<'a> Preview<'a> {
-    pub fn new(dispatch: &'a Dispatch<'a>, host: &'a HostProfile, code: OwnCode) -> Self {
-        let (resources, images, samplers, asked, unserved, routing, image_writes) = Default::default();
-        let known = Vec::with_capacity(256);
+    pub fn new(dispatch: &'a Dispatch<'a>, host: &'a HostProfile) -> Self {
+        let (resources, images, samplers, asked, unserved, routing, image_writes, code, known) = Default::default();
         Self { dispatch, resources, images, samplers, asked, unserved, routing, image_writes, host, code, known }
+    }
+
+    /// Forgets all values, for an arena that starts afresh.
+    pub fn restart(&mut self, code: OwnCode, routing: Routing) {
+        let mut known = std::mem::take(&mut self.known);
+        known.clear();
+        known.reserve(256);
+        *self = Self { known, code, routing, ..Self::new(self.dispatch, self.host) };
     }
 
     /// See [`ImageWrites::trusts_picked`].

@@ -62,6 +62,7 @@ fn sample() -> Shader {
             private_bytes: 32,
             accesses: vec![AccessReport { offset: -8, writes: true, path: AccessPath::Traced, resources: vec![1] }],
             ir: Some("return".into()),
+            pass_times: Vec::new(),
         },
     }
 }

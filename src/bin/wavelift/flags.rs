@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use wavelift::{Cache, FloatMode, HostProfile, LdsPlacement, Options, WaveLowering};
+use wavelift::{Cache, FloatMode, HostProfile, LdsPlacement, Options, Pass, WaveLowering};
 
 /// Ends an endless loop in seconds.
 pub const LOOP_BUDGET: u32 = 1 << 28;
@@ -223,7 +224,13 @@ pub struct Translation {
     loop_budget: Option<u32>,
     /// Verifies the IR and prints it
     #[arg(long)]
-    pub ir: bool,
+    ir: bool,
+    /// Prints the IR after this pass, with what the pass did and found
+    #[arg(long, value_name = "PASS", conflicts_with = "ir", ignore_case = true, value_parser = pass_parser())]
+    ir_after: Option<Pass>,
+    /// Prints the time that each pass took
+    #[arg(long, conflicts_with = "json")]
+    time_passes: bool,
     /// Prints which paths translation took, and why
     #[arg(long)]
     pub report: bool,
@@ -287,8 +294,18 @@ impl Translation {
             Waves::LaneLocal => WaveLowering::LaneLocal,
         };
         let options = options.debug_info(self.debug_info);
-        options.lds(lds).waves(waves).tracing(!self.no_tracing).optimistic(self.optimistic).keep_ir(self.ir)
+        let options = options.lds(lds).waves(waves).tracing(!self.no_tracing).optimistic(self.optimistic);
+        self.ir_after.into_iter().fold(options.keep_ir(self.ir).time_passes(self.time_passes), Options::ir_after)
     }
+
+    /// Whether anything is printed of each shader.
+    pub fn explains(&self) -> bool {
+        self.report || self.ir || self.ir_after.is_some() || self.time_passes
+    }
+}
+
+fn pass_parser() -> impl TypedValueParser<Value = Pass> {
+    PossibleValuesParser::new(Pass::ALL.iter().map(|pass| pass.name())).try_map(|name| name.parse::<Pass>())
 }
 
 #[derive(Args)]

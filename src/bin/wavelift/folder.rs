@@ -82,11 +82,11 @@ pub fn translate(flags: &Translate, out: &mut Output) -> Result {
                     writeln!(out, "{}", plain(message))?
                 }
                 Verdict::Error(failure) => writeln!(out, "{}", plain(&format!("{job}: {}", failure.message)))?,
-                Verdict::Report(report) if flags.translation.report || flags.translation.ir => {
+                Verdict::Report(report) if flags.translation.explains() => {
                     writeln!(out, "{}:", plain(job))?;
                     explain(report, &flags.translation, out)?;
                 }
-                Verdict::Reports(reports) if flags.translation.report || flags.translation.ir => {
+                Verdict::Reports(reports) if flags.translation.explains() => {
                     writeln!(out, "{}:", plain(job))?;
                     reports.iter().try_for_each(|report| explain(report, &flags.translation, out))?;
                 }

@@ -250,7 +250,7 @@ fn explain_all(outcome: &Outcome, flags: &Translation, out: &mut impl Write) -> 
 fn explain_each(shaders: &[Shader], flags: &Translation, out: &mut impl Write) -> io::Result<()> {
     for (attempt, (label, shader)) in labelled(shaders).enumerate().filter(|_| !flags.json) {
         match label {
-            Some((draw, stage)) if flags.report || flags.ir => writeln!(out, "draw {draw}, {stage} shader:")?,
+            Some((draw, stage)) if flags.explains() => writeln!(out, "draw {draw}, {stage} shader:")?,
             None if attempt > 0 => {
                 writeln!(out, "an assumption of the translation failed, so the job ran again without any")?
             }
@@ -263,13 +263,16 @@ fn explain_each(shaders: &[Shader], flags: &Translation, out: &mut impl Write) -
 
 /// Prints what the flags ask for as text.
 fn explain(report: &Report, flags: &Translation, out: &mut impl Write) -> io::Result<()> {
-    if let Some(ir) = report.ir.as_ref().filter(|_| flags.ir && !flags.json) {
+    if let Some(ir) = report.ir.as_ref().filter(|_| !flags.json) {
         writeln!(out, "{}", ir.trim_end())?;
     }
     if flags.report && !flags.json {
         writeln!(out, "{}", report.to_string().trim_end())?;
     }
-    Ok(())
+    report
+        .pass_times
+        .iter()
+        .try_for_each(|(pass, time)| writeln!(out, "{pass:<16}{:>10.1} µs", time.as_secs_f64() * 1e6))
 }
 
 fn disasm(flags: &Disasm, out: &mut impl Write) -> Result {

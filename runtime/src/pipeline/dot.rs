@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use super::{Barriers, Graph, Work};
+use super::Context;
+use crate::cfg::{Barriers, Graph, Work};
 use crate::error::Error;
 use crate::guest::{Dispatch, Guest};
 use crate::host::HostProfile;
 use crate::options::Options;
-use crate::translate::Translator;
 
 /// The control-flow graph of the shader at `dispatch.entry`, for Graphviz's `dot`.
 ///
@@ -15,7 +15,9 @@ use crate::translate::Translator;
 /// the targets that were found. A shader that translation refuses still has one.
 pub fn control_flow_graph(guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<String, Error> {
     let (host, options) = (HostProfile::default(), Options::default());
-    let mut recovery = Translator::new(guest, dispatch, &host, &options)?.explore();
+    let mut cx = Context::new(guest, dispatch, &host, &options)?;
+    _ = cx.recover();
+    let recovery = &mut cx.recovery;
     let graph = recovery.graph(Barriers::AsWritten, &[])?;
     let mut dot = String::from("digraph shader {\n  node [shape=box, fontname=monospace];\n");
     for (index, node) in graph.nodes.iter().enumerate().filter(|&(index, _)| !passes_on(&graph, index)) {

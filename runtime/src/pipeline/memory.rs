@@ -1,0 +1,166 @@
+//! The passes that analyse the guest's accesses, and lower them to the host's.
+
+use super::Step;
+use super::context::{Context, Outcome};
+use super::strategy::{Reason, Waves};
+use crate::access::Space;
+use crate::host::HostProfile;
+use crate::ir::{self, Ir};
+use crate::lift::LateLoads;
+use crate::machine::Pc;
+use crate::options::Options;
+use crate::passes::{self, Confinement, Hazards, Lockstep, Lowering, Program, Sharing, Traces};
+use crate::plan::{Preview, overlap};
+use crate::report::{AccessPath, AccessReport};
+use crate::spirv::Budget;
+use crate::stage::VertexAttribute;
+
+/// The most resources in a shader. Further pointers go untraced.
+const MAX_RESOURCES: u32 = 128;
+/// The storage buffers that a shader may need for itself.
+const HIDDEN_BUFFERS: u32 = 6;
+
+/// What is known of the accesses of the program that goes to [`lower`].
+#[derive(Default)]
+pub(super) struct MemoryFacts {
+    pub traces: Traces,
+    pub lockstep: Lockstep,
+    pub usage: Hazards,
+    pub sharing: Sharing,
+}
+
+/// What [`lower`] leaves for the back end, besides the program.
+#[derive(Default)]
+pub(super) struct Lowered {
+    pub accesses: Vec<AccessReport>,
+    pub attributes: Vec<VertexAttribute>,
+    /// It weighs the guest's own accesses, so that it does not depend on their lowering.
+    pub budget: Option<Budget>,
+}
+
+impl Lowered {
+    pub fn has_untraced_writes(&self) -> bool {
+        self.accesses.iter().any(|access| access.writes && access.path == AccessPath::Untraced)
+    }
+}
+
+/// Whether the proof that lanes may run alone has traced the accesses and compared them already.
+fn is_analysed(cx: &Context<'_>) -> bool {
+    cx.waves == Waves::LaneLocal && cx.ir.stage.picks_invocations()
+}
+
+fn writes_guest_memory(ir: &Ir, program: &Program) -> bool {
+    let mut accesses = program.live.notable().filter_map(|value| ir.memory_op(value));
+    accesses.any(|op| op.writes() && op.access.space == Space::Global)
+}
+
+pub(super) fn trace(cx: &mut Context<'_>) -> Step {
+    if !is_analysed(cx) {
+        cx.memory.traces = traces(&mut cx.ir, &cx.program, &mut cx.preview, cx.host, cx.options);
+    }
+    Ok(Outcome::Unchanged)
+}
+
+pub(super) fn traces(
+    ir: &mut Ir,
+    program: &Program,
+    preview: &mut Preview<'_>,
+    host: &HostProfile,
+    options: &Options,
+) -> Traces {
+    ir::refine_bounds(ir, &program.body, &program.live);
+    let room = host.max_buffers.saturating_sub(HIDDEN_BUFFERS).min(MAX_RESOURCES);
+    let mut traces = passes::trace(ir, program, preview, if options.tracing { room as usize } else { 0 });
+    if !options.optimistic && writes_guest_memory(ir, program) {
+        traces.confinement = Confinement::of(ir, program, &traces, preview);
+    }
+    traces
+}
+
+/// Whether the accesses of two resources cannot meet, as long as the plan finds their bindings apart.
+pub(super) fn are_apart(
+    ir: &Ir,
+    traces: &Traces,
+    preview: &mut Preview<'_>,
+    options: &Options,
+) -> impl Fn(u16, u16) -> bool + use<> {
+    let ranges: Vec<_> = (0..preview.resources.len()).map(|resource| preview.range(ir, resource as u16)).collect();
+    let confined = if options.optimistic { u128::MAX } else { traces.confinement.confined() };
+    move |a, b| confined >> a & confined >> b & 1 != 0 && !overlap(&ranges[usize::from(a)], &ranges[usize::from(b)])
+}
+
+pub(super) fn find_lockstep(cx: &mut Context<'_>) -> Step {
+    if is_analysed(cx) {
+        return Ok(Outcome::Unchanged);
+    }
+    let mut lockstep = passes::lockstep(&cx.ir, &cx.program, (|| cx.uniformity(), &cx.memory.traces), |_, _| false);
+    // A lane that cannot tell who shares its wave cannot rely on them either.
+    let has_neighbours = cx.waves.is_packed() || cx.waves.is_partial() && cx.ir.stage.has_quads();
+    if !has_neighbours {
+        lockstep.ordered.clear();
+    }
+    cx.memory.lockstep = lockstep;
+    Ok(Outcome::Unchanged)
+}
+
+pub(super) fn find_usage(cx: &mut Context<'_>) -> Step {
+    let MemoryFacts { traces, lockstep, usage, .. } = &mut cx.memory;
+    let are_apart = are_apart(&cx.ir, traces, &mut cx.preview, cx.options);
+    *usage = passes::hazards(&cx.ir, &cx.program, traces, lockstep, are_apart);
+    Ok(Outcome::Unchanged)
+}
+
+pub(super) fn find_sharing(cx: &mut Context<'_>) -> Step {
+    let Context { ir, program, preview, guards, early_writes, memory, .. } = cx;
+    memory.sharing = passes::sharing(ir, (program, &memory.traces), preview, guards, early_writes.as_deref());
+    if !rely_on_confinement(cx) || cx.memory.sharing.strays_into_plan {
+        return cx.retry(Reason::WrittenWord, |strategy| strategy.late_loads = LateLoads::Constants);
+    }
+    let mut routes = cx.strategy.routes.clone();
+    if routes.add(cx.memory.sharing.routes.iter().copied()) {
+        return cx.retry(Reason::SharedImage, |strategy| strategy.routes = routes);
+    }
+    Ok(Outcome::Unchanged)
+}
+
+/// Has the plan check what confines the accesses that translation relies on. Returns whether the plan's late words
+/// are safe from all others.
+fn rely_on_confinement(cx: &mut Context<'_>) -> bool {
+    let Context { ir, preview, guards, early_writes, memory: MemoryFacts { traces, lockstep, .. }, .. } = cx;
+    guards.extend(traces.confinement.guards(ir, &preview.resources, |resource| {
+        early_writes.is_some() && preview.resources[usize::from(resource)].usage.written
+            || lockstep.disjoint.as_flattened().contains(&resource)
+    }));
+    // A shader that synchronises through memory may wait for a store that comes anywhere in its code.
+    let is_early = |early: &Vec<Pc>, pc| lockstep.needs_fences || early.binary_search(pc).is_ok();
+    early_writes.as_ref().is_none_or(|early| !traces.confinement.stray_writes.iter().any(|pc| is_early(early, pc)))
+}
+
+pub(super) fn lower(cx: &mut Context<'_>) -> Step {
+    let Context { ir, program, options, memory: MemoryFacts { traces, lockstep, sharing, .. }, .. } = cx;
+    let budget = options.loop_budget.map(|amount| Budget::new(amount, ir, program, cx.waves.is_packed()));
+    // A host's vertex fetch sees none of the shader's own writes.
+    let fetches = ir.stage.fetches_attributes() && !writes_guest_memory(ir, program);
+    let trusts_stores = options.optimistic && cx.early_writes.is_some();
+    let mut lowering = Lowering {
+        host: cx.host,
+        traces,
+        lockstep,
+        sharing,
+        preview: &mut cx.preview,
+        guards: &mut cx.guards,
+        trusts_stores,
+        assumed_apart: if options.optimistic { &lockstep.disjoint } else { &[] },
+        accesses: Vec::new(),
+        attributes: fetches.then(Vec::new),
+        refusal: None,
+    };
+    let program = passes::lower_memory(ir, program, &mut lowering);
+    let Lowering { accesses, attributes, refusal, .. } = lowering;
+    cx.lowered = Lowered { accesses, attributes: attributes.unwrap_or_default(), budget };
+    if trusts_stores && cx.lowered.has_untraced_writes() {
+        return cx.retry(Reason::WrittenWord, |strategy| strategy.late_loads = LateLoads::Constants);
+    }
+    refusal.map_or(Ok(()), |refusal| Err(cx.refusal(refusal)))?;
+    cx.advance(program)
+}

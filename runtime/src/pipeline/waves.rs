@@ -1,0 +1,199 @@
+//! The passes that choose how waves run, and rewrite the program for that.
+//!
+//! Where we pick the invocations, a shader that cannot run lane-local goes on as packed. Where the host picks them, the
+//! guest's hardware may group lanes into waves as it likes, so the shader is lifted again for waves that are partly filled.
+
+use std::cell::OnceCell;
+
+use super::context::{Context, Outcome};
+use super::strategy::{Reason, Segments, Waves};
+use super::{Step, memory};
+use crate::error::Cause;
+use crate::host::HostProfile;
+use crate::ir::Kind;
+use crate::options::WaveLowering;
+use crate::passes::graphics::{self, Group};
+use crate::passes::{self, Program, Uniformity};
+use crate::report::Obstacle;
+
+/// `maxComputeWorkGroupSize[2]` on every host.
+const MAX_WORKGROUP_DEPTH: u32 = 64;
+
+pub(super) fn write_for_helpers(cx: &mut Context<'_>) -> Step {
+    if !cx.ir.stage.has_quads() {
+        return Ok(Outcome::Skipped);
+    }
+    match graphics::write_for_helpers(&mut cx.ir, &cx.program, cx.host) {
+        // A helper may read back what was written for it, and only a wave orders the two.
+        Some(_) if cx.waves == Waves::LaneLocal => fall_back(cx, Obstacle::CrossLane),
+        program => cx.advance(program),
+    }
+}
+
+pub(super) fn expose_polls(cx: &mut Context<'_>) -> Step {
+    if !cx.ir.stage.has_barriers() {
+        return Ok(Outcome::Skipped);
+    }
+    cx.polls = match &cx.strategy.segments {
+        Some(segments) => segments.polls.clone(),
+        None => passes::polls(&cx.ir, &cx.program, cx.uniformity()),
+    };
+    let runs_one_wave_at_a_time = || !cx.host.concurrent_subgroups || waves_per_subgroup(cx) > 1;
+    if cx.strategy.segments.is_none() && !cx.polls.is_empty() && runs_one_wave_at_a_time() {
+        let pauses = cx.polls.iter().map(|poll| poll.pc).collect();
+        return resume(cx, Obstacle::Poll, Segments { polls: Vec::new(), pauses });
+    } else if !has_fixed_poll(cx) {
+        return Ok(Outcome::Unchanged);
+    }
+    passes::expose_polls(&mut cx.ir, &cx.program, &cx.polls);
+    cx.uniformity.take();
+    Ok(Outcome::Changed)
+}
+
+/// If so, each wave needs a subgroup of its own.
+fn has_fixed_poll(cx: &Context<'_>) -> bool {
+    cx.polls.iter().any(|poll| poll.is_fixed)
+}
+
+pub(super) fn prove_barriers(cx: &mut Context<'_>) -> Step {
+    if !cx.ir.stage.has_barriers() {
+        return Ok(Outcome::Skipped);
+    } else if cx.ir.shape.waves() == 1 || !cx.uniformity().splits_barrier(&cx.ir, &cx.program) {
+        return Ok(Outcome::Unchanged);
+    }
+    // Segments would hide the rejoins.
+    cx.strategy.turn_contexts = turn_contexts(cx);
+    resume(cx, Obstacle::Barrier, Segments { polls: cx.polls.clone(), ..Segments::default() })
+}
+
+/// Retries with resumable segments.
+fn resume(cx: &Context<'_>, obstacle: Obstacle, segments: Segments) -> Step {
+    cx.retry(Reason::Waves(obstacle), |strategy| {
+        (strategy.waves, strategy.segments) = (cx.waves.blocked(cx.ir.stage, obstacle), Some(segments));
+    })
+}
+
+pub(super) fn run_lanes_alone(cx: &mut Context<'_>) -> Step {
+    if let Some(obstacle) = cx.waves.obstacle() {
+        check_general_path(cx, obstacle)?;
+        return Ok(Outcome::Skipped);
+    }
+    match prove_lane_local(cx) {
+        Ok(program) => cx.advance(program),
+        Err(obstacle) => fall_back(cx, obstacle),
+    }
+}
+
+/// The program comes back only if it had to change. Where we pick the invocations, the proof analyses memory too.
+fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
+    let (has_workgroup, shape) = (cx.ir.stage.picks_invocations(), cx.ir.shape);
+    if has_workgroup && (shape.lanes() > cx.host.max_invocations || shape.workgroup[2] > MAX_WORKGROUP_DEPTH) {
+        return Err(Obstacle::Shape);
+    } else if has_fixed_poll(cx) {
+        return Err(Obstacle::Poll);
+    }
+    let Context { ir, program, preview, uniformity, host, options, .. } = cx;
+    let uniformity = uniformity.get_or_init(|| Uniformity::of(ir, program));
+    let rewritten = passes::lane_local(ir, program, uniformity)?;
+    let alone = rewritten.as_ref().unwrap_or(program);
+    if !has_workgroup {
+        return if graphics::quads_stay_together(ir, alone) { Ok(rewritten) } else { Err(Obstacle::Quad) };
+    }
+    let traces = memory::traces(ir, alone, preview, host, options);
+    let own_uniformity = OnceCell::new();
+    let uniformity =
+        || rewritten.as_ref().map_or(uniformity, |alone| own_uniformity.get_or_init(|| Uniformity::of(ir, alone)));
+    let has_barrier = alone.live.notable().any(|value| matches!(ir[value].kind, Kind::Barrier));
+    if has_barrier && uniformity().splits_barrier(ir, alone) {
+        return Err(Obstacle::Barrier);
+    }
+    let lockstep = passes::lockstep(ir, alone, (uniformity, &traces), memory::are_apart(ir, &traces, preview, options));
+    if let Some(pcs) = lockstep.example {
+        return Err(Obstacle::Lockstep(pcs.map(|pc| pc.0)));
+    }
+    (cx.memory.traces, cx.memory.lockstep) = (traces, lockstep);
+    Ok(rewritten)
+}
+
+/// Takes the stage's general path.
+fn fall_back(cx: &mut Context<'_>, obstacle: Obstacle) -> Step {
+    check_general_path(cx, obstacle)?;
+    cx.waves = cx.waves.blocked(cx.ir.stage, obstacle);
+    if cx.waves.is_partial() {
+        return cx.retry(Reason::Waves(obstacle), |strategy| strategy.waves = cx.waves);
+    }
+    Ok(Outcome::Unchanged)
+}
+
+fn check_general_path(cx: &Context<'_>, obstacle: Obstacle) -> Result<(), Cause> {
+    let HostProfile { subgroup_size, max_invocations, .. } = cx.host;
+    if cx.options.waves == WaveLowering::LaneLocal {
+        Err(Cause::Forced(format!("the shader cannot run lane-local, because {obstacle}")))
+    } else if cx.ir.stage.picks_invocations() && subgroup_size > max_invocations {
+        Err(Cause::Host(format!("a subgroup of {subgroup_size} exceeds its {max_invocations} invocations")))
+    } else {
+        Ok(())
+    }
+}
+
+/// Retries if lanes must take turns in their wave, or waves in their subgroup.
+pub(super) fn find_rejoins(cx: &mut Context<'_>) -> Step {
+    if !cx.waves.is_packed() {
+        return Ok(Outcome::Skipped);
+    }
+    let contexts = turn_contexts(cx);
+    let are_new = cx.strategy.turn_contexts.is_none() && contexts.iter().any(|contexts| !contexts.is_empty());
+    let shares_subgroups = waves_per_subgroup(cx) > 1 && cx.strategy.segments.is_none();
+    if !are_new && !shares_subgroups {
+        return Ok(Outcome::Unchanged);
+    }
+    cx.retry(if are_new { Reason::EarlyRejoin } else { Reason::FewSubgroups }, |strategy| {
+        (strategy.waves, strategy.turn_contexts) = (cx.waves, contexts);
+        if shares_subgroups {
+            strategy.segments = Some(Segments { polls: cx.polls.clone(), ..Segments::default() });
+        }
+    })
+}
+
+/// The contexts in which masks would rejoin lanes too early, for a guest whose lanes branch one by one.
+fn turn_contexts(cx: &Context<'_>) -> Option<Vec<u32>> {
+    let find = || passes::early_rejoins(&cx.ir, &cx.program, &cx.graph, &cx.recovery.contexts);
+    cx.strategy.turn_contexts.clone().or_else(|| cx.ir.per_lane.then(find))
+}
+
+/// The fewest packed waves that a subgroup must run in turn, if all are to run equally many.
+pub(super) fn waves_per_subgroup(cx: &Context<'_>) -> u32 {
+    let (waves, subgroups) = (cx.ir.shape.waves(), cx.host.max_invocations / cx.host.subgroup_size);
+    (1..waves).find(|&turns| waves.is_multiple_of(turns) && waves / turns <= subgroups).unwrap_or(waves)
+}
+
+pub(super) fn linearise(cx: &mut Context<'_>) -> Step {
+    if !cx.waves.is_packed() || !cx.ir.per_lane {
+        return Ok(Outcome::Skipped);
+    }
+    cx.rewrite(|ir, program| Some(passes::linearise(ir, program)))
+}
+
+pub(super) fn fill_in_part(cx: &mut Context<'_>) -> Step {
+    let Waves::Partial(obstacle) = cx.waves else { return Ok(Outcome::Skipped) };
+    let size = cx.host.pixel_subgroup_size;
+    let group = if !cx.ir.stage.has_quads() {
+        Group::Lane
+    } else if !cx.host.pixel_quads {
+        return Err(Cause::Host(format!("it has no quad operations in fragment shaders, and {obstacle}")).into());
+    } else if size.is_power_of_two() && (4..=cx.ir.shape.wave).contains(&size) {
+        Group::Subgroup(size)
+    } else {
+        Group::Quad
+    };
+    let program = graphics::spread(&mut cx.ir, &cx.program, group).map_err(|refusal| cx.refusal(refusal))?;
+    cx.advance(program)
+}
+
+pub(super) fn pack(cx: &mut Context<'_>) -> Step {
+    if !cx.waves.is_packed() {
+        return Ok(Outcome::Skipped);
+    }
+    let program = passes::pack(&mut cx.ir, &cx.program, cx.host)?;
+    cx.advance(program)
+}
