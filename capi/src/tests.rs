@@ -267,7 +267,7 @@ fn a_plan_reads_only_memory_that_is_final() {
 #[test]
 fn images_and_samplers_come_with_the_views_that_the_callback_asked_for() {
     extern "C" fn swizzle(_: *mut c_void, descriptor: *const u32, usage: u32) -> u32 {
-        let is_expected = unsafe { *descriptor } == 0x20 && usage == WaveliftImageUse::Sample as u32;
+        let is_expected = unsafe { descriptor.as_ref() } == Some(&0x20) && usage == WaveliftImageUse::Sample as u32;
         u32::from(is_expected) * WaveliftConversion::Swizzle as u32
     }
     // A 2D image of 8-bit RGBA and a sampler. The store goes to a like image at another address.
