@@ -14,7 +14,7 @@ pub enum Denormals {
     /// It keeps them in compute shaders, and may flush them in other stages.
     KeptInCompute,
     /// It flushes them, but not in a minimum, a maximum or a rounding to a whole number. Under `RoundingModeRTE` it
-    /// keeps them in all but `Fma`. NVIDIA's driver does so for f32.
+    /// keeps them in all but `Fma`, comparisons and magnitudes. NVIDIA's driver does so for f32.
     FlushedInArithmetic,
 }
 

@@ -182,6 +182,10 @@ impl Builder<'_> {
         Some(match op {
             Op::Shl | Op::LShr | Op::AShr if bits >= width => self.op_with(op, a, bits % width),
             Op::Add | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr | Op::UMax if bits == 0 => a,
+            // NVIDIA's compiler gets the magnitude of a negated denormal wrong.
+            Op::And if bits <= ty.ones() >> 1 && matches!(inst.kind, Kind::Op(Op::FNeg | Op::FAbs)) => {
+                self.op_with(op, inst.operands[0], bits)
+            }
             Op::And => match self.ir.possible_bits(a) {
                 possible if possible & bits == 0 => self.ir.constant(ty, 0),
                 possible if possible & !bits == 0 => a,

@@ -18,6 +18,8 @@ use crate::{Class, Op, Type};
 
 /// The most f32 and f64 operations of a module that get code to keep denormals. Drivers take minutes to compile more.
 const MAX_KEEPING: [u32; 2] = [2048, 1024];
+/// Where only fmas need that code, the most that get it. In a module with more, a tiny fma is a product and a sum.
+const MAX_KEEPING_FMAS: u32 = 384;
 
 /// How the host's arithmetic of one width behaves in this module.
 #[derive(Clone, Copy)]
@@ -28,8 +30,10 @@ pub(super) struct Environment {
     is_declared: bool,
     /// Whether a minimum, a maximum or a rounding to a whole number may keep what other operations flush.
     pub spares_selections: bool,
-    /// Whether `Fma` flushes what other operations keep.
-    flushes_fma: bool,
+    /// Whether `Fma`, comparisons and magnitudes flush what other operations keep.
+    pub flushes_fma: bool,
+    /// Whether an fma that meets a denormal is computed unfused, so that it needs no branch.
+    pub splits_tiny_fmas: bool,
     declares_nearest: bool,
     pub toward_zero: bool,
     /// Whether more operations keep denormals than `MAX_KEEPING`, so that they get the host's.
@@ -58,6 +62,7 @@ impl Environment {
             is_declared: declared.is_some(),
             spares_selections: is_partial && !flushes_fma,
             flushes_fma,
+            splits_tiny_fmas: false,
             declares_nearest: controls.rounds_to_nearest && (!is_partial || flushes_fma),
             toward_zero: false,
             is_over_limit: false,
@@ -78,7 +83,7 @@ impl Environment {
     /// The same, for this sum, difference, product or fma.
     #[inline]
     pub fn serves(&self, plain: Op, control: u64) -> bool {
-        self.matches(control) && !(plain == Op::Fma && self.flushes_fma && !self.is_over_limit)
+        self.matches(control) && !(plain == Op::Fma && self.flushes_fma)
     }
 }
 
@@ -140,10 +145,13 @@ impl Floats {
                 environment.denormals = Denormals::Unknown;
             }
         }
-        // How many operations need code of their own to keep denormals.
+        for (environment, fmas) in environments.iter_mut().zip(keeping_fmas) {
+            environment.splits_tiny_fmas = environment.flushes_fma && environment.matches(0) && fmas > MAX_KEEPING_FMAS;
+        }
+        // How many operations need a branch of their own to keep denormals.
         let unserved = [0, 1].map(|width| match environments[width] {
             environment if !environment.matches(0) => votes[width][0],
-            environment if environment.flushes_fma => keeping_fmas[width],
+            environment if environment.flushes_fma && !environment.splits_tiny_fmas => keeping_fmas[width],
             _ => 0,
         });
         for (width, environment) in environments.iter_mut().enumerate() {

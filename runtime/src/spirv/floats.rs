@@ -5,6 +5,7 @@
 //! | keeps or flushes denormals | does the same | The host's operation. |
 //! | flushes | may keep | The same, with its operands and its result flushed. |
 //! | keeps | may flush | The same, and a call of an exact routine if an operand is tiny. See also `float_runs`. |
+//! | is one of very many fmas that keep | flushes only those | The same, or a product and a sum if it meets a denormal. |
 //! | rounds toward zero | rounds to nearest | A call of an exact routine. |
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
@@ -158,7 +159,7 @@ impl Emitter<'_, '_> {
             (_, Some((plain, control))) => self.rounded(plain, operands, control),
             (Op::FMin | Op::FMax, _) => self.extreme(op, operands, None),
             (Op::FAdd | Op::FSub | Op::FMul | Op::Fma, _) => self.host_operation(op, operands, false),
-            (Op::IeeeNeg | Op::IeeeAbs, _) if environment.matches(0) => {
+            (Op::IeeeNeg | Op::IeeeAbs, _) if environment.matches(0) && !environment.flushes_fma => {
                 self.host_operation(if op == Op::IeeeNeg { Op::FNeg } else { Op::FAbs }, operands, false)
             }
             (Op::IeeeNeg, _) => self.on_bits([a], |[x]| x ^ format.sign()),
@@ -256,7 +257,7 @@ impl Emitter<'_, '_> {
         if let Some(number) = decided_by_sign(self.ir, plain, operands).filter(|_| is_plain(a) && is_plain(b)) {
             // NVIDIA's compiler takes such a comparison to hold for a NaN too.
             (Scalar::Bool, self.on_bits([number], |[x]| !format.is_nan(x)).1)
-        } else if has_normal || environment.matches(control) {
+        } else if has_normal || environment.matches(control) && !environment.flushes_fma {
             self.host_operation(plain, operands, false)
         } else if control & Op::FLUSH != 0 {
             self.host_operation(plain, operands, true)
@@ -270,7 +271,8 @@ impl Emitter<'_, '_> {
         let (ir, ty, orders_zeros) = (self.ir, self.ir[a].ty, self.memory.host.orders_zeros);
         let is_obeyed = control.is_none_or(|control| self.floats.environment(ty).matches(control));
         let flushes = control.is_some_and(|control| control & Op::FLUSH != 0);
-        if !is_obeyed && !flushes {
+        // Ordering the zeros takes a comparison.
+        if !flushes && (!is_obeyed || control.is_some() && !orders_zeros && self.floats.environment(ty).flushes_fma) {
             return self.on_bits([a, b], |[a, b]| Format::of(ty).extreme_keeping(plain, a, b));
         }
         // A host that does not order zeros may also choose an operand without flushing it.
@@ -300,6 +302,8 @@ impl Emitter<'_, '_> {
             self.host_operation(plain, operands, flushes && may_vanish(self.ir, plain, operands))
         } else if flushes {
             self.flushing(plain, operands)
+        } else if environment.splits_tiny_fmas {
+            self.unfused_if_tiny(operands)
         } else {
             self.keeping(plain, operands, control)
         }
@@ -329,6 +333,22 @@ impl Emitter<'_, '_> {
         let doubled = self.on_floats(plain, ty, ids);
         let doubled = self.module.op(Spv::Bitcast, bits, &[doubled]);
         (bits, self.module.words(ty, [result, doubled], |[result, doubled]| format.flush_product(result, doubled)))
+    }
+
+    /// An fma on a host that keeps denormals only in a product and in a sum. With a zero operand, both forms agree.
+    fn unfused_if_tiny(&mut self, operands: [Value; 3]) -> (Scalar, Id) {
+        let ty = self.ir[operands[0]].ty;
+        let (float, ids @ [a, b, c]) = (Scalar::float_of(ty), self.float_operands(Op::Fma, operands, false));
+        let (fused, product) = (self.on_floats(Op::Fma, ty, ids), self.on_floats(Op::FMul, ty, [a, b, 0]));
+        let unfused = self.on_floats(Op::FAdd, ty, [product, c, 0]);
+        let mut least = self.on_floats(Op::FAbs, ty, [fused, 0, 0]);
+        for operand in ids {
+            let size = self.on_floats(Op::FAbs, ty, [operand, 0, 0]);
+            least = self.on_floats(Op::FMin, ty, [least, size, 0]);
+        }
+        let normal = self.module.constant(float, Format::of(ty).smallest_normal() as u64);
+        let is_tiny = self.on_floats(Op::FLt, ty, [least, normal, 0]);
+        (float, self.module.op(Spv::Select, float, &[is_tiny, unfused, fused]))
     }
 
     fn keeping(&mut self, plain: Op, operands @ [a, b, _]: [Value; 3], control: u64) -> (Scalar, Id) {

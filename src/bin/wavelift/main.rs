@@ -16,7 +16,9 @@ use clap::Parser;
 use serde_json::json;
 use wavelift::job::{self, Drawing, Job, Outcome, Picture};
 use wavelift::vulkan::{self, Device};
-use wavelift::{Cache, CacheStats, HostProfile, Options, Report, Shader, StageInterface, maxwell, rdna2};
+use wavelift::{
+    Cache, CacheStats, Cause, FaultKind, HostProfile, Options, Report, Shader, StageInterface, maxwell, rdna2,
+};
 
 use crate::flags::{
     Backend, Chip, Cli, Command, Disasm, Execution, Format, Isa, Profile, Run, Translate, Translation, Wave,
@@ -124,10 +126,13 @@ fn run(flags: &Run, out: &mut Output) -> Result {
     let outcome = match (&job, gpu) {
         (Loaded::Dispatch(job), Some(gpu)) => {
             match gpu.run(job.options(), &flags.translation, |on, options| job.run(on, options)) {
-                Err(error) if flags.backend == Backend::Auto && has_cut_loops(&*error) => {
+                outcome
+                    if flags.backend == Backend::Auto
+                        && let Some(flaw) = flaw_of_device(&outcome) =>
+                {
                     device = None;
                     if !flags.translation.json {
-                        writeln!(out, "back end: interpreter, after {error}")?;
+                        writeln!(out, "back end: interpreter, {flaw}")?;
                     }
                     job.interpret(flags.execution.step_limit).map_err(Into::into)
                 }
@@ -160,9 +165,16 @@ fn run(flags: &Run, out: &mut Output) -> Result {
     Ok(())
 }
 
-fn has_cut_loops(error: &(dyn std::error::Error + 'static)) -> bool {
-    let cause = error.downcast_ref::<job::Error>().and_then(|error| Some(error.shader()?.cause()));
-    matches!(cause, Some(wavelift::Cause::Fault { kind: wavelift::FaultKind::LoopsCut, .. }))
+/// Why the interpreter would do better than the device did.
+fn flaw_of_device(outcome: &Result<Outcome>) -> Option<String> {
+    match outcome {
+        Ok(outcome) => (outcome.shaders().iter().any(|shader| shader.report().host_denormals))
+            .then(|| "since the device may flush denormals that this shader keeps".into()),
+        Err(error) => {
+            let cause = error.downcast_ref::<job::Error>()?.shader()?.cause();
+            matches!(cause, Cause::Fault { kind: FaultKind::LoopsCut, .. }).then(|| format!("after {error}"))
+        }
+    }
 }
 
 /// Each layer lies below the one before.

@@ -7,7 +7,7 @@ use rspirv::spirv::ExecutionMode::{
 use rspirv::spirv::{GlslStd450Op, Op};
 use wavelift::{Denormals, FloatMode, HostProfile};
 
-use crate::harness::{Case, Wave};
+use crate::harness::{Case, Wave, succeed, to_words, wavelift};
 
 const SINGLES: &str = "v_fma_f32 v2, v2, v3, v4\n v_add_f32 v2, v2, v5\n";
 const DOUBLES: &str = "v_mul_f64 v[2:3], v[2:3], v[4:5]\n";
@@ -124,6 +124,14 @@ fn a_host_that_keeps_denormals_when_told_to_round_is_told_only_for_that() {
     assert_eq!(declared(&keeping, 32), [SignedZeroInfNanPreserve, RoundingModeRTE]);
     // The fma has a branch to an exact routine, and the sum has none.
     assert_eq!(code(&keeping).iter().filter(|&&op| op == Op::FunctionCall).count(), 1);
+
+    // Its comparisons flush too, so they are made on the bits.
+    let comparing = case(0x1f0, "v_cmp_lt_f32 vcc_lo, v2, v3\n v_cndmask_b32 v2, v4, v5, vcc_lo");
+    assert!(!code(&module(&comparing, &host)).contains(&Op::FOrdLessThan));
+    // Very many fmas keep their denormals with no branch.
+    let long = case(0x1f0, &SINGLES.repeat(2100));
+    assert!(!long.translate(&host).unwrap().report().host_denormals);
+    assert!(!code(&module(&long, &host)).contains(&Op::FunctionCall));
 }
 
 #[test]
@@ -136,4 +144,14 @@ fn a_shader_too_long_to_keep_its_denormals_says_so() {
         assert_eq!(shader.report().host_denormals, expected);
         assert_eq!(shader.report().to_string().contains("may flush denormals"), expected);
     }
+}
+
+#[test]
+fn the_command_keeps_the_denormals_of_a_shader_of_any_length() {
+    require!(Llvm, Vulkan);
+    // Each fma and each sum adds the least denormal.
+    let body = format!("v_mov_b32 v3, 1.0\n v_mov_b32 v4, 1\n v_mov_b32 v5, 1\n {}", SINGLES.repeat(1100));
+    let folder = tempfile::tempdir().unwrap();
+    succeed(wavelift().args(["run", "--out"]).args([folder.path(), &case(0x1f0, &body).write(folder.path())]));
+    assert_eq!(to_words(&std::fs::read(folder.path().join("x.bin")).unwrap())[0], 2200);
 }
