@@ -21,7 +21,7 @@ const WAVES: [u32; 2] = [32, 64];
 #[derive(Args)]
 #[group(skip)]
 pub struct Settings {
-    /// Also times the packed lowering, LDS in a buffer, and tracing off
+    /// Also times the optimistic translation, the packed lowering, LDS in a buffer, and tracing off
     #[arg(long)]
     variants: bool,
     #[command(flatten)]
