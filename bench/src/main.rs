@@ -58,9 +58,9 @@ enum Cli {
         settings: race::Settings,
     },
     /// Compares the modules that `translate` measures with the interpreter; needs a device like the default host
-    Check { folder: PathBuf },
-    /// Measures the cost of translating FOLDER/*/job.yaml; needs valgrind
-    Translate { folder: PathBuf },
+    Check(Jobs),
+    /// Measures the cost of translating each job; needs valgrind
+    Translate(Jobs),
     /// Translates one job twice, for callgrind
     #[command(hide = true)]
     TranslateTwice { job: PathBuf },
@@ -91,6 +91,18 @@ impl Stage {
     }
 }
 
+#[derive(Args)]
+struct Jobs {
+    /// Takes FOLDER/*/job.yaml, in place of the eight shaders of bench/translate, which need LLVM 19
+    folder: Option<PathBuf>,
+}
+
+impl Jobs {
+    fn perform(self, run: fn(&Path) -> Result) -> Result {
+        Stage { prepare: None, prepared: self.folder }.perform(translation::prepare, run)
+    }
+}
+
 fn main() -> ExitCode {
     if cfg!(debug_assertions) {
         eprintln!("warning: this is a debug build");
@@ -113,8 +125,8 @@ fn execute(cli: Cli) -> Result {
         }
         Cli::Kernels { stage, settings } => stage.perform(gpu::prepare, |folder| gpu::run(folder, &settings)),
         Cli::Maxwell { stage, settings } => stage.perform(maxwell::prepare, |folder| maxwell::run(folder, &settings)),
-        Cli::Check { folder } => check::table(&folder),
-        Cli::Translate { folder } => translation::table(&folder),
+        Cli::Check(jobs) => jobs.perform(check::table),
+        Cli::Translate(jobs) => jobs.perform(translation::table),
         Cli::TranslateTwice { job } => translation::twice(&job),
     }
 }

@@ -5,6 +5,7 @@
 use std::fs;
 use std::hint::black_box;
 use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use wavelift::job::Job;
@@ -12,9 +13,17 @@ use wavelift::{HostProfile, Shader};
 
 use crate::Result;
 use crate::callgrind::host_instructions;
+use crate::kernels::PACKAGE;
 
 /// Calls are timed until this has passed, and at least 11 and at most 2,000 times.
 const TIMING: Duration = Duration::from_millis(500);
+
+/// Compiles the shaders of `bench/translate` into jobs. The script's warnings go to the user.
+pub fn prepare(folder: &Path) -> Result {
+    let script = Path::new(PACKAGE).join("translate/build.sh");
+    let status = Command::new("sh").arg(&script).arg(folder).status()?;
+    if status.success() { Ok(()) } else { Err(format!("{} failed", script.display()).into()) }
+}
 
 /// Callgrind finds this function by its name.
 #[inline(never)]
