@@ -3,7 +3,7 @@
 
 use wavelift::job::Error;
 use wavelift::rdna2::{Chip, disassemble};
-use wavelift::{Cause, HostProfile};
+use wavelift::{BindingKind, Cause, HostProfile};
 
 use super::*;
 use crate::harness::{WAVES, Wave, at_subgroup_sizes, descriptor, device, to_words};
@@ -15,16 +15,18 @@ const BATCH: usize = 4;
 /// The first word of each opcode that has a meaning.
 fn opcodes() -> Vec<u32> {
     let first_words = (0..0x100).map(|op| 0xf000_0000 | (op & 0x7f) << 18 | op >> 7);
-    let runs = |&word: &u32| {
-        let text = disassemble(WAVES[0], Chip::Gfx1030, &[word | 0x100, 0]).next().unwrap().1;
-        text.starts_with("image_") && !text.contains("bvh")
-    };
-    first_words.filter(runs).collect()
+    first_words.filter(|&word| mnemonic(word).starts_with("image_") && !mnemonic(word).contains("bvh")).collect()
 }
 
-/// `v[16:31]` holds the lane's operands, and `v[4:7]` is stored over them after each instruction.
+fn mnemonic(opcode: u32) -> String {
+    let text = disassemble(WAVES[0], Chip::Gfx1030, &[opcode | 0x100, 0]).next().unwrap().1;
+    text.split(' ').next().unwrap().into()
+}
+
+/// `v[16:31]` holds the lane's operands, and `v[4:7]` is stored over them after each instruction. The descriptors are
+/// picked by the group's id, or lie at a fixed offset and are bound.
 fn program(instructions: &[[u32; 2]], is_picked: bool) -> String {
-    let offset = if is_picked { "s6" } else { "s7" };
+    let offset = if is_picked { "s6" } else { "null" };
     let mut text = format!(
         "s_load_dwordx8 s[8:15], s[4:5], {offset}\n s_load_dwordx4 s[16:19], s[4:5], {offset} offset:32\n v_lshlrev_b32 v1, 6, v0
         .irp n, 0, 1, 2, 3\n buffer_load_dwordx4 v[16+4*\\n:19+4*\\n], v1, s[0:3], 0 offen offset:16*\\n\n .endr\n"
@@ -47,7 +49,7 @@ fn case(
     operands: Vec<u32>,
 ) -> Case {
     let table = [&texture.words()[..], &sampler].concat();
-    let texels = (0..texture.word_count()).map(|word| (((word % 64 + word / 64) % 32) as f32 / 32.0).to_bits());
+    let texels = (0..texture.word_count()).map(|word| (((word % 64 + word / 64) % 32) as f32 / 32.0 + 0.25).to_bits());
     Case::assembly(wave, program(instructions, is_picked))
         .workgroup([32, 1, 1])
         .region("texels", texture.address, texels)
@@ -99,44 +101,72 @@ fn any_fields_and_descriptors_give_a_valid_module_or_a_refusal() {
     assert!(translated > opcodes.len() / 2, "{translated}");
 }
 
-/// The texels rise slowly, so hosts' roundings of weights and levels move a result only a little. A comparison or a
-/// gather can jump, so a few may. Lavapipe takes long over each, so it checks every thirteenth unless
-/// `WAVELIFT_ALL_FORMS` is set.
-#[test]
-fn samples_and_gathers_run_alike_on_both_back_ends() {
-    require!(Llvm, Vulkan);
-    at_subgroup_sizes(&[16], compare_samples_and_gathers);
+/// The first word of each opcode that samples, gathers or gives a level of detail, in the order of [`bias`].
+fn filtering_opcodes() -> Vec<u32> {
+    let filters = |&opcode: &u32| ["sample", "gather4", "get_lod"].iter().any(|part| mnemonic(opcode).contains(part));
+    let mut opcodes = Vec::from_iter(opcodes().into_iter().filter(filters));
+    opcodes.sort_by_key(|&opcode| bias(opcode));
+    opcodes
 }
 
-fn compare_samples_and_gathers() {
-    let random = Random::new(7);
+/// The sampler's bias, in 256ths of a level, with which the operands' gradients pick a level inside the image.
+fn bias(opcode: u32) -> i32 {
+    match mnemonic(opcode) {
+        name if name.ends_with("_g16") => -640,
+        name if name.split('_').any(|part| part == "d" || part == "cd") => -384,
+        _ => 0,
+    }
+}
+
+#[test]
+fn every_sample_and_gather_of_a_bound_image_runs_alike_on_both_back_ends() {
+    require!(Llvm, Vulkan);
+    let opcodes = filtering_opcodes();
+    assert_eq!(opcodes.len(), 83);
+    compare(&opcodes, false);
+}
+
+/// Lavapipe takes seconds to compile each of these, so it checks every thirteenth unless `WAVELIFT_ALL_FORMS` is set.
+#[test]
+fn samples_and_gathers_of_a_picked_image_run_alike_on_both_back_ends() {
+    require!(Llvm, Vulkan);
     let step = if std::env::var_os("WAVELIFT_ALL_FORMS").is_some() { 1 } else { 13 };
-    let is_filtered = |&word: &u32| {
-        let text = disassemble(WAVES[0], Chip::Gfx1030, &[word | 0x100, 0]).next().unwrap().1;
-        ["sample", "gather4", "get_lod"].iter().any(|name| text.contains(name))
-    };
-    let filtered = Vec::from_iter(opcodes().into_iter().filter(is_filtered).step_by(step));
+    at_subgroup_sizes(&[16], || compare(&Vec::from_iter(filtering_opcodes().into_iter().step_by(step)), true));
+}
+
+/// Neighbouring texels differ by 1/32, and the sampler mirrors, so a wrong offset, level or position shows in most lanes.
+/// The tolerances allow a host's level of detail to be 0.08 off. A comparison or a gather can jump, so one lane may differ.
+fn compare(opcodes: &[u32], is_picked: bool) {
+    let (random, mut failures) = (Random::new(7), Vec::new());
     let texture = Texture { levels: 3, ..Texture::new(PLANE, R32_FLOAT, [8, 8, 1]) };
-    for batch in filtered.chunks(BATCH) {
+    for batch in opcodes.chunk_by(|&a, &b| bias(a) == bias(b)).flat_map(|alike| alike.chunks(BATCH)) {
         let words =
             Vec::from_iter(batch.iter().map(|opcode| [opcode | 1 << 3 | 1 << 8, 16 | 4 << 8 | 2 << 16 | 4 << 21]));
         // As an offset, a bias, a reference, a slope of either width, a coordinate or a level, each word is in range.
         let operands = (0..512)
             .map(|_| (0.05 + random.below(700) as f32 / 1000.0).to_bits() & !0xffff | 0x2000 | random.below(0x1000));
-        let case = case(Wave::Wave32, false, &words, texture, sampler([2; 3], 1, 1, 2), operands.collect());
+        let mut sampler = sampler([1; 3], 1, 1, 2);
+        sampler[2] |= bias(batch[0]) as u32 & 0x3fff;
+        let case = case(Wave::Wave32, is_picked, &words, texture, sampler, operands.collect());
         let job = case.load().unwrap();
-        let [ours, hosts] = [job.interpret(1000), case.on_vulkan(&job).unwrap()]
-            .map(|outcome| to_words(outcome.unwrap().region("lanes").unwrap()));
-        for (index, words) in words.iter().enumerate() {
-            let results = |words: &[u32]| {
-                Vec::from_iter(
-                    words.chunks(16).flat_map(|lane| &lane[4 * index..][..4]).map(|&bits| f32::from_bits(bits)),
-                )
-            };
-            let differing =
-                results(&ours).iter().zip(results(&hosts)).filter(|(a, b)| (*a - b).abs() > 0.06 || b.is_nan()).count();
-            let text = disassemble(WAVES[0], Chip::Gfx1030, words).next().unwrap().1;
-            assert!(differing <= 2, "`{text}` differs in {differing} values on {}", device());
+        let outcomes = [job.interpret(1000), case.on_vulkan(&job).unwrap()].map(Result::unwrap);
+        let bindings = &outcomes[1].shaders()[0].interface().bindings;
+        assert_eq!(bindings.iter().any(|binding| binding.kind == BindingKind::DescriptorTable), is_picked);
+        let [ours, hosts] = outcomes.map(|outcome| to_words(outcome.region("lanes").unwrap()));
+        for (index, &opcode) in batch.iter().enumerate() {
+            let [ours, hosts] =
+                [&ours, &hosts].map(|all| Vec::from_iter(all.chunks(16).map(|lane| &lane[4 * index..][..4])));
+            let text = mnemonic(opcode);
+            let compares = text.split('_').any(|part| part == "c");
+            let tolerance = if compares { 0.09 } else { 0.03 };
+            let is_near = |(&a, &b): (&u32, &u32)| (f32::from_bits(a) - f32::from_bits(b)).abs() <= tolerance;
+            let differing = ours.iter().zip(&hosts).filter(|(a, b)| !a.iter().zip(**b).all(is_near)).count();
+            if ours.iter().all(|lane| lane == &ours[0]) {
+                failures.push(format!("`{text}` gives all lanes one value, which proves little"));
+            } else if differing > usize::from(compares || text.contains("gather")) {
+                failures.push(format!("`{text}` differs in {differing} lanes"));
+            }
         }
     }
+    assert!(failures.is_empty(), "on {}:\n{}", device(), failures.join("\n"));
 }

@@ -48,6 +48,8 @@ pub struct Generator {
     pub flavour: Flavour,
     /// Which of the optional kinds of node this program has, so that each is often seen without the others.
     pub features: Features,
+    /// Whether the stage has LDS. Lanes exchange through it even in a program whose features leave it out.
+    pub has_lds: bool,
     nodes_left: Cell<u32>,
     labels: Cell<u32>,
     /// The value of `nodes_left` from which a near miss gets its one telling node.
@@ -156,6 +158,7 @@ impl Program {
             launch: Launch::new(&random, random.one_in(opaque), only_lanes),
             flavour,
             features,
+            has_lds: only_lanes.is_none(),
             nodes_left: Cell::new(size),
             labels: Cell::new(0),
             telling_from: Cell::new((flavour == Flavour::NearMiss).then(|| 1 + random.below(size))),

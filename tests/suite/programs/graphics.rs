@@ -68,21 +68,18 @@ fn draw(program: &Program, mut memory: AddressSpace, way: Way) -> Result<Address
     Ok(on_device.download().unwrap().clone())
 }
 
+/// No program writes from a lane that has no invocation, or reads what such a lane loaded. So a refusal is a failure too.
 #[test]
 fn a_vertex_and_a_quad_agree_with_the_interpreter() {
     require!(Llvm, Vulkan);
-    let (mut agreed, mut refused, mut failures) = (0, 0, Vec::new());
+    let mut failures = Vec::new();
     for seed in seeds(0, 45) {
         let way = [Way::Vertex, Way::Quad, Way::Subgroup][seed as usize % 3];
         let program = Program::without_lds(seed, if way == Way::Vertex { 1 } else { 4 });
         let (wave, launch, mut memory) = (program.wave(), &program.launch, AddressSpace::new());
-        let (text, needs) = assembly(launch, &program.tree);
-        if needs.contains(&Need::Lds) || needs.contains(&Need::Tally) {
-            continue;
-        }
         // A compute wave has its group's ids after the user data, where the others have a scratch offset.
         let ids: String = (0..2).map(|axis| format!("s_mov_b32 s{}, 0\n", launch.user_data.len() + axis)).collect();
-        let text = ids + &START.replace(';', "\n") + &text;
+        let text = ids + &START.replace(';', "\n") + &assembly(launch, &program.tree).0;
         memory.map(CODE[1], to_bytes(assemble(wave, &text))).unwrap();
         for region in &launch.regions {
             memory.map(region.address, to_bytes(region.words.iter().copied())).unwrap();
@@ -92,21 +89,20 @@ fn a_vertex_and_a_quad_agree_with_the_interpreter() {
         let run =
             Run { guest: &guest, entry: CODE[1], arguments: &launch.user_data, groups: [1; 3], step_limit: STEP_LIMIT };
         run_observed(run, &mut truth, &mut vec![0; wavelift::PERSISTENT_BYTES as usize], None).unwrap();
-        match draw(&program, memory, way) {
-            Ok(found) => match found.iter().skip(1).zip(truth.iter()).find(|(found, truth)| found != truth) {
-                None => agreed += 1,
-                Some(((start, found), (_, truth))) => {
-                    let byte = found.iter().zip(truth).position(|(found, truth)| found != truth).unwrap_or(0);
-                    failures.push(format!("seed {seed}, {way:?}: wrong at {start:#x} + {byte}"));
-                }
-            },
-            Err(error) if error.to_string().contains("no invocation") => {
-                println!("seed {seed}, {way:?}: {error}");
-                refused += 1;
-            }
-            Err(error) => failures.push(format!("seed {seed}, {way:?}: {error}")),
-        }
+        assert!(memory.iter().ne(truth.iter()), "seed {seed} writes nothing");
+        let problem = match draw(&program, memory, way) {
+            Ok(found) => first_difference(&found, &truth).map(|address| format!("wrong at {address:#x}")),
+            Err(error) => Some(error.to_string()),
+        };
+        failures.extend(problem.map(|problem| format!("seed {seed}, {way:?}: {problem}")));
     }
-    println!("{agreed} agreed, and {refused} were refused");
-    assert!(failures.is_empty() && agreed > refused, "{}", failures.join("\n"));
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// `found` also holds the triangle's vertex shader.
+fn first_difference(found: &AddressSpace, truth: &AddressSpace) -> Option<u64> {
+    let found = BTreeMap::from_iter(found.iter());
+    truth.iter().find_map(|(start, bytes)| {
+        (0..bytes.len()).find(|&byte| found[&start][byte] != bytes[byte]).map(|byte| start + byte as u64)
+    })
 }

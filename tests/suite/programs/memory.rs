@@ -378,7 +378,7 @@ impl Generator {
     /// The code that posts a word for other lanes, and the code that reads the word of lane v13.
     fn mail(&self, lds_offset: u32) -> (String, String, &'static [Need]) {
         let (data, absorb) = (self.vector(), self.absorb("v16"));
-        if self.random.one_in(3) {
+        if self.random.one_in(3) || !self.has_lds {
             let (pointer, offset) = (format!("s_load_dwordx2 s[28:29], s[8:9], {MAIL}"), lds_offset - LDS_WAVE_MAIL);
             let post = format!(
                 "{pointer}; v_lshlrev_b32 v14, 3, v1;
@@ -407,7 +407,7 @@ impl Generator {
     /// Lanes of a wave talk through memory with no barrier.
     pub fn wave_exchange(&self) -> Node {
         // The counter is the first lane's word. No register moves it, so other waves would race for it.
-        if self.random.one_in(6) && self.launch.workgroup.iter().product::<u32>() <= self.launch.wave {
+        if self.random.one_in(6) && self.has_lds && self.launch.workgroup.iter().product::<u32>() <= self.launch.wave {
             let name = self.random.pick(&["append", "consume"]);
             return Node::code(format!("ds_{name} v16 offset:{LDS_WAVE_MAIL}; {}", self.absorb("v16")))
                 .needing(&[Need::Lds]);
