@@ -31,6 +31,7 @@ mod loop_budget;
 mod macros;
 mod maxwell;
 mod memory;
+mod passes;
 mod programs;
 mod random;
 mod resources;

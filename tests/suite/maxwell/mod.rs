@@ -18,12 +18,12 @@ use wavelift::maxwell::isa::{Driver, Maxwell};
 
 const ISA: Maxwell = Maxwell::new(Driver::Other);
 /// No stalls, dependencies or reuse.
-const SCHEDULE: u64 = 0x001f_8400_fc20_07e1;
+pub const SCHEDULE: u64 = 0x001f_8400_fc20_07e1;
 const NOP: u64 = 0x50b0_0000_0007_0f00;
 const EXIT: u64 = 0xe300_0000_0007_000f;
 
 /// Puts a scheduling word before every three instructions.
-fn bundled(instructions: &[u64], schedule: u64) -> Vec<u64> {
+pub fn bundled(instructions: &[u64], schedule: u64) -> Vec<u64> {
     let bundle = |three: &[u64]| [schedule, three[0], *three.get(1).unwrap_or(&NOP), *three.get(2).unwrap_or(&NOP)];
     instructions.chunks(3).flat_map(bundle).collect()
 }
