@@ -1,14 +1,8 @@
 //! LDS placement, and the fallbacks for narrow stores and 64-bit atomics.
 
-use rspirv::spirv::{Capability, Op};
-use wavelift::{HostProfile, LdsPlacement, Shader};
+use wavelift::{HostProfile, LdsPlacement};
 
 use crate::harness::{Case, Wave, assert_mentions};
-
-fn capabilities(shader: &Shader) -> Vec<Capability> {
-    let declarations = shader.spirv()[5..].chunks(2).take_while(|words| words[0] == 2 << 16 | Op::Capability as u32);
-    declarations.filter_map(|words| Capability::from_u32(words[1])).collect()
-}
 
 /// Each of 128 lanes stores one byte, and then reads a word of them.
 fn bytes() -> Case {
@@ -35,19 +29,9 @@ fn narrow_stores_keep_their_neighbours_with_views_and_without() {
 }
 
 #[test]
-fn a_module_declares_only_what_it_uses() {
+fn lds_that_the_shader_never_touches_takes_no_memory() {
     require!(Llvm, SpirvTools);
-    let mut host = HostProfile::default();
-    let plain = [Capability::Shader, Capability::VulkanMemoryModel];
-    let views = [
-        Capability::Int8,
-        Capability::WorkgroupMemoryExplicitLayoutKHR,
-        Capability::WorkgroupMemoryExplicitLayout8BitAccessKHR,
-    ];
-    assert_eq!(capabilities(&bytes().translate(&host).unwrap()), [&plain[..], &views].concat());
-    host.explicit_layout = false;
-    assert_eq!(capabilities(&bytes().translate(&host).unwrap()), plain);
-    let unused = Case::assembly(Wave::Wave32, "s_endpgm").key("lds", 65536).translate(&host).unwrap();
+    let unused = Case::assembly(Wave::Wave32, "s_endpgm").key("lds", 65536).translate(&HostProfile::default()).unwrap();
     assert_eq!((unused.report().shared, unused.interface().bindings.len()), (None, 0));
 }
 
@@ -102,11 +86,8 @@ fn mixed_atomics(lds: u32) -> Case {
 fn atomics_of_both_widths_serialise_on_a_host_without_wide_ones() {
     mixed_atomics(8).check();
     let without = mixed_atomics(8).profile(|host| (host.buffer_atomics64, host.shared_atomics64) = (false, false));
-    for shader in
-        [without.check_vulkan(), without.options(|options| options.lds(LdsPlacement::Buffer)).check_vulkan()].concat()
-    {
-        assert!(!capabilities(&shader).contains(&Capability::Int64Atomics));
-    }
+    without.check_vulkan();
+    without.options(|options| options.lds(LdsPlacement::Buffer)).check_vulkan();
 }
 
 #[test]

@@ -1,26 +1,13 @@
 //! Fast paths that translation takes by itself, each beside a program that is too close to it and must not take it.
+//!
+//! These tests check the results. The cases of `tests/passes` check what each pass makes of such programs.
 
-use rspirv::spirv::{Decoration, MemorySemantics, Op};
-use wavelift::{AccessPath, HostProfile, Obstacle, Shader, WaveLowering};
+use wavelift::{AccessPath, Obstacle, WaveLowering};
 
-use crate::harness::{Case, Need, WAVES, Wave, descriptor, lanes};
+use crate::harness::{Case, WAVES, Wave, descriptor, lanes};
 
 type Unary = fn(u32) -> u32;
 type Binary = fn(u32, u32) -> u32;
-
-/// The operands of each instruction with this opcode.
-fn instructions(shader: &Shader, op: Op) -> Vec<&[u32]> {
-    let mut rest = &shader.spirv()[5..];
-    let all = std::iter::from_fn(|| rest.split_off(..(*rest.first()? >> 16) as usize));
-    all.filter(|words| words[0] & 0xffff == op as u32).map(|words| &words[1..]).collect()
-}
-
-fn orders_buffers(shader: &Shader) -> bool {
-    let constants = instructions(shader, Op::Constant);
-    let bits = |id| constants.iter().find(|constant| constant[1] == id).unwrap()[2];
-    let barriers = instructions(shader, Op::ControlBarrier);
-    barriers.iter().any(|barrier| bits(barrier[2]) & MemorySemantics::UNIFORM_MEMORY.bits() != 0)
-}
 
 /// Sums `lane * lane` by a butterfly whose third step is `third`.
 fn butterfly(wave: Wave, third: &str, sum: impl Fn(u32) -> u32) -> Case {
@@ -41,19 +28,16 @@ fn butterfly(wave: Wave, third: &str, sum: impl Fn(u32) -> u32) -> Case {
 }
 
 #[test]
-fn a_butterfly_becomes_a_reduction_only_if_it_meets_each_lane_once() {
+fn a_butterfly_adds_each_lane_as_often_as_it_meets_it() {
     let squares = |first: u32, count: u32| (first..first + count).map(|lane| lane * lane).sum::<u32>();
-    let reduces = |shader: &Shader| !instructions(shader, Op::GroupNonUniformIAdd).is_empty();
     for wave in WAVES {
         let whole = butterfly(wave, "row_half_mirror", |lane| squares(lane & !31, 32));
-        assert!(whole.check().iter().all(reduces));
-        assert!(!whole.profile(|host| host.subgroup_arithmetic = false).check_vulkan().iter().any(reduces));
+        whole.check();
+        whole.profile(|host| host.subgroup_arithmetic = false).check_vulkan();
 
         // The third step stays in the quad, so it only doubles.
         let in_row = |lane: u32| 2 * (squares(lane & !3, 4) + squares((lane ^ 15) & !3, 4));
-        let repeating = butterfly(wave, "quad_perm:[3,2,1,0]", |lane| in_row(lane) + in_row(!lane & 16 | lane & 32));
-        let is_wide = |shader: &&Shader| shader.interface().subgroup_size > Some(4);
-        assert!(!repeating.check().iter().filter(is_wide).any(reduces));
+        butterfly(wave, "quad_perm:[3,2,1,0]", |lane| in_row(lane) + in_row(!lane & 16 | lane & 32)).check();
     }
 }
 
@@ -80,20 +64,16 @@ fn prefixes(op: &str, run: u32, steps: &[u32], combine: fn(u32, u32) -> u32) -> 
 }
 
 #[test]
-fn shuffles_become_a_scan_only_if_each_lane_meets_all_before_it() {
+fn whole_scans_and_those_that_miss_or_repeat_a_step_are_right() {
     require!(Llvm, Vulkan);
     let run = crate::harness::device().profile().subgroup_size.min(32);
     let steps = Vec::from_iter((0..run.ilog2()).map(|step| 1 << step));
-    let (repeated, slots) = ([&steps[..], &[1]].concat(), Some(32 / run as usize));
-    let scans = |case: Case, op| case.check().iter().map(|shader| instructions(shader, op).len()).min();
-    let sum = |steps: &[u32]| scans(prefixes("v_add_nc_u32", run, steps, u32::wrapping_add), Op::GroupNonUniformIAdd);
-    assert_eq!(sum(&steps), slots);
-    assert_eq!(sum(&steps[..steps.len() - 1]), Some(0));
-    // Meeting a lane twice spoils a sum, and not a maximum.
-    let twice = [&[1], &steps[..]].concat();
-    assert_eq!(sum(&twice), Some(0));
+    let [twice, repeated] = [[&[1], &steps[..]].concat(), [&steps[..], &[1]].concat()];
+    for steps in [&steps, &steps[..steps.len() - 1], &twice] {
+        prefixes("v_add_nc_u32", run, steps, u32::wrapping_add).check();
+    }
     for steps in [twice, repeated] {
-        assert_eq!(scans(prefixes("v_max_u32", run, &steps, u32::max), Op::GroupNonUniformUMax), slots);
+        prefixes("v_max_u32", run, &steps, u32::max).check();
     }
 }
 
@@ -161,7 +141,7 @@ fn an_index_counted_from_a_full_mask_is_the_lanes_own() {
 }
 
 #[test]
-fn barriers_order_buffers_only_if_they_may_overlap() {
+fn a_barrier_parts_a_read_from_a_write_in_one_buffer_or_two() {
     let text = "
         v_lshlrev_b32 v1, 2, v0
         v_sub_nc_u32 v3, 508, v1
@@ -170,13 +150,8 @@ fn barriers_order_buffers_only_if_they_may_overlap() {
         buffer_store_dword v2, v1, s[4:7], 0 offen
         s_endpgm";
     let case = Case::assembly(Wave::Wave64, text).workgroup([128, 1, 1]).buffer("in", 0..128);
-    let is_read_only = |shader: &Shader| {
-        instructions(shader, Op::Decorate).iter().any(|words| words[1] == Decoration::NonWritable as u32)
-    };
-    let apart = case.clone().buffer("out", [0; 128]).expect("out", (0..128).rev());
-    assert!(apart.check().iter().all(|shader| !orders_buffers(shader) && is_read_only(shader)));
-    let in_place = case.user_data(descriptor(Case::address(0), 512)).expect("in", (0..128).rev());
-    assert!(in_place.check().iter().all(|shader| orders_buffers(shader) && !is_read_only(shader)));
+    case.clone().buffer("out", [0; 128]).expect("out", (0..128).rev()).check();
+    case.user_data(descriptor(Case::address(0), 512)).expect("in", (0..128).rev()).check();
 }
 
 #[test]
@@ -213,14 +188,7 @@ fn a_robust_host_checks_ranges_as_the_guest_does() {
         .region("out", Case::address(1), [7; 128])
         .expect("out", [0; 8].into_iter().chain(1..=16).chain([0; 8]).chain([7; 96]));
     case.check();
-    case.clone().profile(|host| host.robust_buffers = false).check_vulkan();
-    if Need::Llvm.is_met() {
-        for robust in [false, true] {
-            let mut host = HostProfile::default();
-            host.robust_buffers = robust;
-            assert_eq!(instructions(&case.translate(&host).unwrap(), Op::ULessThan).is_empty(), robust);
-        }
-    }
+    case.profile(|host| host.robust_buffers = false).check_vulkan();
 }
 
 /// A wave that runs `text` with its lanes' byte offsets in v1, and then stores v2.
@@ -237,13 +205,6 @@ fn check_lockstep(case: &Case, needs_lockstep: bool) {
         let packed = shader.report().packed;
         assert!(if needs_lockstep { matches!(packed, Some(Obstacle::Lockstep(_))) } else { packed.is_none() });
     }
-}
-
-/// How often an opcode occurs in a case's module for the default host, as `change` leaves that.
-fn count(case: &Case, op: Op, change: impl Fn(&mut HostProfile)) -> Option<usize> {
-    let mut host = HostProfile::default();
-    change(&mut host);
-    Need::Llvm.is_met().then(|| instructions(&case.translate(&host).unwrap(), op).len())
 }
 
 #[test]
@@ -341,13 +302,13 @@ fn a_butterfly_of_exchanges_is_lane_local_only_if_its_pairs_are_apart() {
 }
 
 #[test]
-fn a_packed_region_keeps_its_vote_only_if_it_reaches_past_its_mask() {
-    let in_region: [(&str, Unary, bool); 3] = [
-        ("v_add_nc_u32 v2, 100, v2", |lane| lane + if lane < 4 { 100 } else { 0 }, false),
-        ("s_mov_b32 s9, 100", |lane| lane + 100, true),
-        ("v_mov_b32 v2, v2 quad_perm:[1,0,3,2]", |lane| lane ^ u32::from(lane < 4), true),
+fn a_packed_region_may_reach_past_its_mask() {
+    let in_region: [(&str, Unary); 3] = [
+        ("v_add_nc_u32 v2, 100, v2", |lane| lane + if lane < 4 { 100 } else { 0 }),
+        ("s_mov_b32 s9, 100", |lane| lane + 100),
+        ("v_mov_b32 v2, v2 quad_perm:[1,0,3,2]", |lane| lane ^ u32::from(lane < 4)),
     ];
-    for (body, expected, votes) in in_region {
+    for (body, expected) in in_region {
         let text = format!(
             "v_mov_b32 v2, v0
             s_mov_b32 s9, 0
@@ -358,13 +319,12 @@ fn a_packed_region_keeps_its_vote_only_if_it_reaches_past_its_mask() {
             s_mov_b32 exec_lo, -1
             v_add_nc_u32 v2, s9, v2"
         );
-        let case = storing(Wave::Wave32, &text, expected).options(|options| options.waves(WaveLowering::Packed));
-        assert!(case.check().iter().all(|shader| instructions(shader, Op::GroupNonUniformAny).is_empty() != votes));
+        storing(Wave::Wave32, &text, expected).options(|options| options.waves(WaveLowering::Packed)).check();
     }
 }
 
 #[test]
-fn sums_of_halves_become_one_reduction_only_if_both_halves_are_read() {
+fn sums_of_halves_add_up_whichever_halves_are_read() {
     for (lane, total) in [(63, (0..64).sum()), (31, 2 * (0..32).sum::<u32>())] {
         let text = format!(
             "v_add_nc_u32 v2, v0, v0 quad_perm:[1,0,3,2]
@@ -378,12 +338,7 @@ fn sums_of_halves_become_one_reduction_only_if_both_halves_are_read() {
             s_add_u32 s8, s8, s9
             v_mov_b32 v2, s8"
         );
-        let case = storing(Wave::Wave64, &text, |_| total);
-        case.check();
-        let found = [Op::GroupNonUniformIAdd, Op::GroupNonUniformShuffle];
-        if let [Some(sums), Some(shuffles)] = found.map(|op| count(&case, op, |host| host.subgroup_size = 64)) {
-            assert_eq!((sums, shuffles == 0), (usize::from(lane == 63), lane == 63));
-        }
+        storing(Wave::Wave64, &text, |_| total).check();
     }
 }
 
@@ -413,9 +368,9 @@ fn an_offset_stays_aligned_in_a_loop_only_if_all_that_feeds_it_does() {
 }
 
 #[test]
-fn an_index_that_a_loop_only_shifts_right_needs_no_range_check() {
+fn an_index_that_a_loop_shifts_reads_zeros_once_it_leaves_lds() {
     // LDS has 128 words, and reads as zero past them.
-    let checks = [("lshr", 16 + 8 + 4 + 2 + 1), ("lshl", 16 + 32 + 64)].map(|(shift, sum)| {
+    for (shift, sum) in [("lshr", 16 + 8 + 4 + 2 + 1), ("lshl", 16 + 32 + 64)] {
         let text = format!(
             "v_add_nc_u32 v3, 32, v0
             v_add_nc_u32 v4, 64, v0
@@ -435,24 +390,7 @@ fn an_index_that_a_loop_only_shifts_right_needs_no_range_check() {
             s_cmp_lg_u32 s8, 0
             s_cbranch_scc1 again"
         );
-        let case = storing(Wave::Wave32, &text, |_| sum);
-        case.check();
-        count(&case, Op::ULessThan, |host| host.robust_buffers = true)
-    });
-    assert!(matches!(checks, [Some(0), Some(1)] | [None, None]), "{checks:?}");
-}
-
-#[test]
-fn a_reciprocal_is_corrected_unless_it_cannot_be_a_divisors() {
-    for (source, may_divide) in [
-        ("v_cvt_f32_u32 v2, v0", true),
-        ("v_cvt_f32_u32 v2, v0\nv_fmamk_f32 v2, v2, 0x4f800000, v1", true),
-        ("ds_read_b32 v2, v1", true),
-        ("v_sqrt_f32 v2, v0", false),
-        ("v_fma_f32 v2, v0, v1, 1.0", false),
-    ] {
-        let case = storing(Wave::Wave32, &format!("{source}\nv_rcp_f32 v2, v2"), |_| 0);
-        assert!(count(&case, Op::FNegate, |_| {}).is_none_or(|steps| steps == usize::from(may_divide)), "{source}");
+        storing(Wave::Wave32, &text, |_| sum).check();
     }
 }
 
@@ -471,17 +409,15 @@ fn zeros_are_ordered_whether_or_not_the_host_orders_them() {
         let case =
             storing(Wave::Wave32, &text, |lane| result(lane % 2 * MINUS, lane / 2 % 2 * MINUS)).key("mode", 0x100);
         case.check();
-        case.clone().profile(|host| host.orders_zeros = false).check_vulkan();
-        let ties = [true, false].map(|orders| count(&case, Op::FOrdEqual, |host| host.orders_zeros = orders));
-        assert!(ties[0].is_none_or(|ties| ties == 0) && (ties[1] != Some(0) || instruction.ends_with("mul:2")));
+        case.profile(|host| host.orders_zeros = false).check_vulkan();
     }
 }
 
 #[test]
-fn a_product_of_halves_is_one_product_only_if_its_terms_belong_together() {
+fn products_of_halves_are_right_whether_or_not_they_make_a_whole_one() {
     let (a, b) = (|lane: u32| lane.wrapping_mul(0x9e37_79b9), |lane: u32| lane.wrapping_mul(0x85eb_ca6b) ^ 0xffff);
     // The near miss takes the second word's high half twice.
-    for (factor, products) in [("v7", 3), ("v8", 4)] {
+    for factor in ["v7", "v8"] {
         let text = format!(
             "v_mul_lo_u32 v3, 0x9e3779b9, v0
             v_mul_lo_u32 v4, 0x85ebca6b, v0
@@ -499,12 +435,12 @@ fn a_product_of_halves_is_one_product_only_if_its_terms_belong_together() {
         let last = |lane| (a(lane) & !0xffff).wrapping_mul(if factor == "v7" { b(lane) } else { b(lane) >> 16 });
         let case =
             storing(Wave::Wave32, &text, |lane| (a(lane) & 0xffff).wrapping_mul(b(lane)).wrapping_add(last(lane)));
-        assert!(case.check().iter().all(|shader| instructions(shader, Op::IMul).len() == products));
+        case.check();
     }
 }
 
 #[test]
-fn the_products_of_a_16_bit_multiplier_become_whole_ones() {
+fn the_products_of_a_16_bit_multiplier_are_right_at_the_edges() {
     let edges = [0, 1, 0xffff, 0x1_0000, 0x7fff_ffff, 0x8000_0000, 0xffff_0000, 0xffff_ffff, 0x9e37_79b9, 0x1234_8765];
     let pairs = edges.into_iter().flat_map(|a| edges.map(|b| [a, b]));
     let products: [(&str, Binary); 3] = [
@@ -528,25 +464,20 @@ fn the_products_of_a_16_bit_multiplier_become_whole_ones() {
             }}"
         );
         let case = Case::ptx(source).workgroup([100, 1, 1]).pointer("words", pairs.clone().flatten());
-        let case = case.expect("words", pairs.clone().flat_map(|[a, b]| [product(a, b), b]));
-        let shaders = case.options(|options| options.keep_ir(true)).check();
-        let count = |shader: &Shader| shader.report().ir.as_ref().unwrap().matches("mul").count();
-        assert!(shaders.iter().all(|shader| count(shader) == 1), "{form}");
+        case.expect("words", pairs.clone().flat_map(|[a, b]| [product(a, b), b])).check();
     }
 }
 
 #[test]
-fn three_words_are_loaded_at_once_only_if_a_fourth_is_in_range_with_them() {
+fn three_words_are_loaded_whether_or_not_a_fourth_is_in_range_with_them() {
     let text = "
         v_lshlrev_b32 v1, 4, v0
         buffer_load_dwordx3 v[4:6], v1, s[4:7], 0 offen
         buffer_store_dwordx4 v[4:7], v1, s[0:3], 0 offen
         s_endpgm";
-    for (words, is_wide) in [(40, true), (43, false)] {
+    for words in [40, 43] {
         let expected = (0..128).map(|word| if word % 4 < 3 && word < words { word + 1 } else { 0 });
         let case = Case::assembly(Wave::Wave32, text).buffer("out", [9; 128]).buffer("in", 1..=words);
-        for shader in case.options(|options| options.keep_ir(true)).expect("out", expected).check() {
-            assert_eq!(shader.report().ir.as_ref().unwrap().contains("Load 4x4"), is_wide);
-        }
+        case.expect("out", expected).check();
     }
 }

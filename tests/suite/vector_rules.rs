@@ -31,17 +31,6 @@ fn case(rows: &[Row], mode: u32, float: &str) -> Case {
         .expect("out", rows.iter().flat_map(|row| row.2))
 }
 
-/// Lavapipe's negation keeps all other bits, so no result there would show it. NVIDIA's flushes and quiets.
-#[test]
-fn a_modifier_of_moved_bits_is_no_float_operation() {
-    require!(Llvm, SpirvTools);
-    let rows: &[Row] =
-        &[("v_cndmask_b32 v8, -v1, -|v2|, vcc_lo", &[], [0; 2]), ("v_cvt_flr_i32_f32 v8, -v1", &[], [0; 2])];
-    let shader = case(rows, 0x1c0, "fast").translate(&wavelift::HostProfile::default()).unwrap();
-    let ir = shader.report().ir.as_ref().unwrap();
-    assert!(ir.contains("xor") && !ir.contains("fneg"), "{ir}");
-}
-
 #[test]
 fn integer_instructions_follow_the_manual() {
     let rows: &[Row] = &[

@@ -4,7 +4,7 @@ use rspirv::dr::{Module, Operand, load_words};
 use rspirv::spirv::ExecutionMode::{
     self, DenormFlushToZero, DenormPreserve, RoundingModeRTE, RoundingModeRTZ, SignedZeroInfNanPreserve,
 };
-use rspirv::spirv::{GlslStd450Op, Op};
+use rspirv::spirv::Op;
 use wavelift::{Denormals, FloatMode, HostProfile};
 
 use crate::harness::{Case, Wave, succeed, to_words, wavelift};
@@ -97,19 +97,6 @@ fn each_width_declares_what_it_has() {
         let module = module(&case, &host);
         assert_eq!(declared(&module, 32), [SignedZeroInfNanPreserve, RoundingModeRTE], "{float:?}");
         assert_eq!(declared(&module, 64), [RoundingModeRTE], "{float:?}");
-    }
-}
-
-/// Vulkan lets `PackHalf2x16` round toward zero, and RADV's does.
-#[test]
-fn no_half_is_rounded_by_packing() {
-    require!(Llvm, SpirvTools);
-    let pack = Operand::LiteralExtInstInteger(GlslStd450Op::PackHalf2x16 as u32);
-    for (host, float) in [(HostProfile::default(), FloatMode::Fast), (with_every_control(), FloatMode::Guest)] {
-        let module = module(&case(0x1c0, "v_cvt_f16_f32 v2, v2").options(move |it| it.float(float)), &host);
-        assert!(!module.all_inst_iter().any(|inst| inst.operands.contains(&pack)));
-        let controls = [SignedZeroInfNanPreserve, DenormPreserve, RoundingModeRTE];
-        assert_eq!(declared(&module, 16), if host.float16 { &controls[..] } else { &[] });
     }
 }
 

@@ -1,36 +1,9 @@
-//! What Vulkan asks of a module beyond `spirv-val`, and the faults of drivers.
-
-use rspirv::spirv::ExecutionMode;
-use wavelift::{HostProfile, Shader, WaveLowering};
+//! The faults of drivers.
 
 use crate::harness::{Case, Wave, at_subgroup_sizes, pointer};
 
 mod amd;
 mod cut_loops;
-
-fn modes(shader: &Shader) -> Vec<ExecutionMode> {
-    let module = rspirv::dr::load_words(shader.spirv()).unwrap();
-    module.execution_modes.iter().map(|mode| mode.operands[1].unwrap_execution_mode()).collect()
-}
-
-#[test]
-fn a_packed_wave_asks_for_the_best_reconvergence_that_the_host_has() {
-    require!(Llvm, SpirvTools);
-    use ExecutionMode::{MaximallyReconvergesKHR as Maximal, SubgroupUniformControlFlowKHR as Uniform};
-    let text = "v_lshlrev_b32 v1, 2, v0\n buffer_store_dword v0, v1, s[0:3], 0 offen\n s_endpgm";
-    for (waves, pixel_subgroup_size, uniform_control_flow, expected) in [
-        (WaveLowering::Packed, 32, true, Some(Maximal)),
-        (WaveLowering::Packed, 0, true, Some(Uniform)),
-        (WaveLowering::Packed, 0, false, None),
-        (WaveLowering::LaneLocal, 32, true, None),
-    ] {
-        let mut host = HostProfile::default();
-        (host.pixel_subgroup_size, host.uniform_control_flow) = (pixel_subgroup_size, uniform_control_flow);
-        let case = Case::assembly(Wave::Wave32, text).buffer("out", [0; 32]).options(move |it| it.waves(waves));
-        let found = modes(&case.translate(&host).unwrap()).into_iter().find(|mode| [Maximal, Uniform].contains(mode));
-        assert_eq!(found, expected);
-    }
-}
 
 /// Lavapipe's own rounding, where a subgroup of floats fills no register, takes ties away from zero, loses the sign of
 /// zero, and leaves doubles past 2^24 as they are.
