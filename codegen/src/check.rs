@@ -59,24 +59,32 @@ fn carves(encodings: &Encodings, inner: &Layout, outer: &Layout) -> bool {
 
 /// Checks that where two forms match one word, one of them fixes more bits. Only forms in one leaf can overlap.
 pub(crate) fn opcodes(model: &Model, tree: &Tree, report: &Report) {
+    let mut clashes = Vec::new();
     for leaf in tree.leaves() {
         for (index, second) in leaf.iter().enumerate() {
             for first in &leaf[..index] {
                 let (wide, narrow) = (second.form.pattern, first.form.pattern);
                 let coexist = model.allows_avoiding(first.instruction.excluded | second.instruction.excluded);
-                if !coexist || !wide.overlaps(narrow) || (wide != narrow && wide.covers(narrow)) {
-                    continue;
+                if coexist && wide.overlaps(narrow) && (wide == narrow || !wide.covers(narrow)) {
+                    clashes.push(if first.index < second.index { [second, first] } else { [first, second] });
                 }
-                let (name, other) = (&second.instruction.name, &first.instruction.name);
-                let message = match wide == narrow {
-                    true => format!(
-                        "duplicate opcode: {name} and {other} are both {:#x} in {}",
-                        second.form.opcode, second.form.layout.name.value
-                    ),
-                    false => format!("{name} and {other} overlap: both match {:#010x}", wide.and(narrow).bits),
-                };
-                report.error(second.form.span, message, "change one opcode, or keep the two apart with `only`");
             }
         }
+    }
+    // An entry gets one error, so the forms that its author wrote come before those that they brought.
+    clashes.sort_by_key(|pair| pair.iter().filter(|one| one.instruction.is_brought(one.form)).count());
+    for [later, earlier] in clashes {
+        let [(name, own), (other, theirs)] =
+            [later, earlier].map(|one| (&one.instruction.name, one.instruction.spell(one.form)));
+        let message = if later.form.pattern != earlier.form.pattern {
+            let bits = later.form.pattern.and(earlier.form.pattern).bits;
+            format!("{name} ({own}) and {other} ({theirs}) overlap: both match {bits:#010x}")
+        } else if own == theirs {
+            format!("duplicate opcode: {name} and {other} are both {own}")
+        } else {
+            format!("duplicate opcode: {name} is {own}, and {other} is {theirs}")
+        };
+        let help = "change one opcode, or keep the two apart with `only`";
+        report.clash(later.form.span, message, help, other, earlier.instruction.entry.name.span);
     }
 }

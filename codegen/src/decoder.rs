@@ -19,6 +19,27 @@ pub(crate) struct Candidate<'a> {
     pub index: (usize, usize),
 }
 
+impl Instruction<'_> {
+    /// The form in the encoding that the entry names: `form`, or the one that brought it.
+    fn written<'f>(&'f self, form: &'f Form) -> &'f Form {
+        self.forms.iter().find(|first| first.span == form.span).unwrap_or(form)
+    }
+
+    pub fn is_brought(&self, form: &Form) -> bool {
+        !std::ptr::eq(self.written(form), form)
+    }
+
+    /// A form's opcode and encoding, as the entry wrote them.
+    pub fn spell(&self, form: &Form) -> String {
+        let one = |form: &Form| format!("{:#x} in {}", form.opcode, form.layout.name.value);
+        if self.is_brought(form) {
+            format!("{}, which brings {}", one(self.written(form)), one(form))
+        } else {
+            one(form)
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) enum Node {
     Switch { shift: u32, width: u32, first_child: usize },

@@ -38,12 +38,15 @@ pub struct Diagnostic {
     pub file: usize,
     /// The bytes of that file, once its line ends are LF.
     pub bytes: Range<usize>,
+    /// A second place that has a part in the mistake, such as the other entry with the same opcode.
+    pub other: Option<Box<Diagnostic>>,
     excerpt: String,
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n{}", self.message, self.excerpt)
+        write!(f, "{}\n{}", self.message, self.excerpt)?;
+        self.other.iter().try_for_each(|other| write!(f, "\nnote: {other}"))
     }
 }
 
@@ -129,19 +132,37 @@ impl<'a> Report<'a> {
         format!("{}:{number}:{}", self.sources[span.file].name, before.chars().count() + 1)
     }
 
-    pub fn error(&self, span: Span, message: impl Into<String>, help: impl Into<String>) -> Reported {
-        let mut found = self.found.borrow_mut();
-        if found.iter().any(|known| (known.file, &known.bytes) == (span.file, &(span.start..span.end))) {
-            return Reported;
-        }
+    fn describe(&self, span: Span, message: String, help: String) -> Diagnostic {
         let (number, line, before) = self.line(span);
         let marked = self.source(span.file)[span.start..span.end].lines().next().unwrap_or_default();
         let (indent, marks) = (" ".repeat(before.chars().count()), "^".repeat(marked.chars().count().max(1)));
-        let (margin, help) = (" ".repeat(number.to_string().len()), help.into());
+        let margin = " ".repeat(number.to_string().len());
         let mut excerpt = format!("{margin}--> {}\n{margin} |\n", self.place(span));
-        _ = write!(excerpt, "{number} | {line}\n{margin} | {indent}{marks}\n{margin} = help: {help}");
-        found.push(Diagnostic { message: message.into(), help, file: span.file, bytes: span.start..span.end, excerpt });
+        _ = write!(excerpt, "{number} | {line}\n{margin} | {indent}{marks}");
+        if !help.is_empty() {
+            _ = write!(excerpt, "\n{margin} = help: {help}");
+        }
+        Diagnostic { message, help, file: span.file, bytes: span.start..span.end, other: None, excerpt }
+    }
+
+    fn add(&self, span: Span, describe: impl FnOnce() -> Diagnostic) -> Reported {
+        let mut found = self.found.borrow_mut();
+        if found.iter().all(|known| (known.file, &known.bytes) != (span.file, &(span.start..span.end))) {
+            found.push(describe());
+        }
         Reported
+    }
+
+    pub fn error(&self, span: Span, message: impl Into<String>, help: impl Into<String>) -> Reported {
+        self.add(span, || self.describe(span, message.into(), help.into()))
+    }
+
+    /// An error that also shows the entry of the instruction `name`.
+    pub fn clash(&self, span: Span, message: String, help: impl Into<String>, name: &str, entry: Span) -> Reported {
+        self.add(span, || {
+            let other = self.describe(entry, format!("this is the entry of {name}"), String::new());
+            Diagnostic { other: Some(other.into()), ..self.describe(span, message, help.into()) }
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -155,16 +176,25 @@ impl<'a> Report<'a> {
     }
 }
 
-/// Names the candidate that `name` is probably a slip for, or else lists a few.
+/// The candidate that `name` is probably a slip for.
+pub(crate) fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<String> {
+    let distance = |other: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
+    let ranked = candidates.into_iter().map(|other| {
+        let other = other.as_ref();
+        (distance(other), std::cmp::Reverse(other.len()), other.to_owned())
+    });
+    ranked.min().filter(|(distance, ..)| *distance <= name.len().div_ceil(3)).map(|(.., best)| best)
+}
+
+/// Names the [`nearest`] candidate, or else lists a few.
 pub(crate) fn suggest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> String {
     const MOST_LISTED: usize = 16;
     let mut names: Vec<String> = candidates.into_iter().map(|candidate| candidate.as_ref().into()).collect();
     names.sort();
     names.dedup();
-    let distance = |other: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
-    match names.iter().min_by_key(|other| (distance(other), std::cmp::Reverse(other.len()))) {
-        Some(best) if distance(best) <= name.len().div_ceil(3) => format!("did you mean `{best}`?"),
-        Some(_) if names.len() <= MOST_LISTED => format!("expected one of `{}`", names.join("`, `")),
-        _ => "nothing of that name is defined".into(),
+    match nearest(name, &names) {
+        Some(best) => format!("did you mean `{best}`?"),
+        None if (1..=MOST_LISTED).contains(&names.len()) => format!("expected one of `{}`", names.join("`, `")),
+        None => "nothing of that name is defined".into(),
     }
 }

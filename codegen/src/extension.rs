@@ -78,10 +78,15 @@ fn check_clash(new: &Instruction, old: &Instruction, overridden: &[&Instruction]
             let inside = replaced().any(|replaced| replaced.covers(own) && theirs.covers(replaced));
             let around = own.covers(theirs) && replaced().any(|replaced| replaced.covers(theirs));
             if own == theirs || !(inside || around) {
-                let bits = own.and(theirs).bits;
-                let message = format!("{} clashes with the built-in {}: both match {bits:#010x}", new.name, old.name);
+                let (own, theirs) = (new.spell(form), old.spell(other));
+                let opcodes = if own == theirs {
+                    format!("both are {own}")
+                } else {
+                    format!("it is {own}, and that is {theirs}")
+                };
+                let message = format!("{} clashes with the built-in {}: {opcodes}", new.name, old.name);
                 let help = format!("choose a free opcode, or give it `overrides` with the name {}", old.name);
-                report.error(form.span, message, help);
+                report.clash(form.span, message, help, &old.name, old.entry.name.span);
             }
         }
     }

@@ -64,6 +64,20 @@ impl Files {
         self.origins.resize(self.spec.files().count(), origin);
         Ok(())
     }
+
+    /// A mistake in the macro's own tokens is shown at them, and one in a file at the token that brought the file.
+    fn errors(&self, found: &Diagnostic, input: &Input) -> Vec<Error> {
+        if let Some(origin) = self.origins.get(found.file) {
+            return vec![Error::at(*origin, found.to_string())];
+        }
+        let at = |found: &Diagnostic, message| Error { spans: input.yaml.spans(found.bytes.clone()), message };
+        let message = format!("{}\nhelp: {}", found.message, found.help);
+        match found.other.as_deref() {
+            Some(other) if other.file == found.file => vec![at(found, message), at(other, other.message.clone())],
+            Some(other) => vec![at(found, format!("{message}\nnote: {other}"))],
+            None => vec![at(found, message)],
+        }
+    }
 }
 
 fn expand(input: TokenStream) -> Result<TokenStream, Vec<Error>> {
@@ -79,15 +93,9 @@ fn expand(input: TokenStream) -> Result<TokenStream, Vec<Error>> {
     input.includes.iter().try_for_each(|(path, span)| files.add(path, None, *span))?;
     // The tokens come last, so that a clash with an included file is shown at them.
     files.spec.add("isa!", &input.yaml.text);
-    let error = |found: &Diagnostic| match files.origins.get(found.file) {
-        None => Error {
-            spans: input.yaml.spans(found.bytes.clone()),
-            message: format!("{}\nhelp: {}", found.message, found.help),
-        },
-        Some(origin) => Error::at(*origin, found.to_string()),
-    };
     let generated = files.spec.tokens(&format!("{ROOT}::__private::runtime"));
-    let code = generated.map_err(|errors| errors.iter().map(error).collect::<Vec<_>>())?;
+    let code =
+        generated.map_err(|errors| errors.iter().flat_map(|found| files.errors(found, &input)).collect::<Vec<_>>())?;
     // Including a file makes cargo build again when it changes.
     let read = files.read.iter().map(|file| file.to_string_lossy());
     Ok(with_root(quote!(#code #(const _: &[u8] = include_bytes!(#read);)*).into(), &input.root, 2))

@@ -6,7 +6,7 @@ use wavelift_primitives::{Op, Slot, Type};
 
 use super::builtins::BUILT_INS;
 use super::expr::is_flexible;
-use super::{At, Atom, Bindings, Lowerer, Ty, Val};
+use super::{At, Atom, Bindings, Lowerer, Ty, Val, habits};
 use crate::diagnostic::{Reported, Result, suggest};
 use crate::model::Global;
 use crate::parse::each;
@@ -94,11 +94,12 @@ impl Lowerer<'_> {
         let last = &path.segments[count - 1];
         if count > 1 {
             if last.ident != "from_bits" {
-                return Err(self.error(
-                    &last.ident,
-                    format!("types have no function `{}`", last.ident),
-                    "did you mean `from_bits`?",
-                ));
+                let name = last.ident.to_string();
+                let help = habits::function(&name).unwrap_or_else(|| match self.is_function(&name) {
+                    true => format!("functions stand alone: write `{name}(..)`"),
+                    false => "did you mean `from_bits`?".into(),
+                });
+                return Err(self.error(&last.ident, format!("types have no function `{name}`"), help));
             }
             let generics = vec![self.prefix(path, count - 1, "type")?];
             return self.reinterpret(&Call { name: &last.ident, generics, arguments, hint });
@@ -116,6 +117,12 @@ impl Lowerer<'_> {
         self.resolve(Call { name: &syntax.method, generics, arguments, hint })
     }
 
+    fn is_function(&self, name: &str) -> bool {
+        self.model.functions.contains_key(name)
+            || Op::ALL.iter().any(|op| op.name() == name)
+            || BUILT_INS.contains(&name)
+    }
+
     fn resolve(&mut self, call: Call) -> Result<Val> {
         let name = call.name.to_string();
         if let Some(function) = self.model.functions.get(&name) {
@@ -124,6 +131,10 @@ impl Lowerer<'_> {
             self.primitive(op, &call)
         } else if BUILT_INS.contains(&name.as_str()) {
             self.built_in(&name, &call)
+        } else if name == "raw_field" {
+            self.raw_field(&call)
+        } else if let Some(help) = habits::function(&name) {
+            Err(self.error(call.name, format!("unknown function `{name}`"), help))
         } else {
             let known = self.model.functions.keys().map(String::as_str).chain(Op::ALL.iter().map(|op| op.name()));
             Err(self.error(
@@ -207,6 +218,12 @@ impl Lowerer<'_> {
                 format!("cannot tell what `{open}` is"),
                 format!("write `{name}::<..>(..)`"),
             ));
+        }
+        if let Some(help) = habits::of_floats(&name)
+            && values.iter().any(|value| matches!(value, Val::Real(_) | Val::Scalar(Ty::Float(_), _)))
+            && self.report.is_prelude(function.origin.span)
+        {
+            return Err(self.error(&span, format!("`{name}` takes integers"), help));
         }
         self.frame().call = Some(span);
         let bindings = generics.known();

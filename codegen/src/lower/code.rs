@@ -10,6 +10,7 @@ use quote::{ToTokens, TokenStreamExt, quote};
 use wavelift_primitives::{Class, Effects, Op, Type, evaluate};
 
 use super::Atom;
+use super::flow::{Flow, Purpose, Summary};
 use super::lines::Line;
 use super::print::Facts;
 
@@ -54,6 +55,7 @@ pub(super) struct Body {
     pub home: Option<Rc<Line>>,
     pub line: Option<Rc<Line>>,
     pub uses: Uses,
+    pub flow: Flow,
     pub facts: Option<Rc<Facts>>,
     /// It is an encoding's `does`.
     pub wraps: bool,
@@ -113,6 +115,11 @@ impl Body {
         if run { Atom::Run(self.variables) } else { Atom::Decode(self.variables) }
     }
 
+    /// What the function does with its `parameters` and with raw fields, so far.
+    pub fn summary(&self, parameters: usize) -> Summary {
+        self.flow.summary(self.variables, parameters)
+    }
+
     pub fn comes_from(&mut self, line: Rc<Line>) {
         if self.home.is_none() {
             (self.home, self.block.named) = (Some(line.clone()), Some(line.clone()));
@@ -167,7 +174,9 @@ impl Body {
             return atom.clone();
         }
         let ty = variant(ty);
-        self.run(quote!(x.constant(Type::#ty, #atom)))
+        let value = self.run(quote!(x.constant(Type::#ty, #atom)));
+        self.flow.derive(&value, [atom]);
+        value
     }
 
     pub fn not(&mut self, condition: &Atom) -> Atom {
@@ -184,11 +193,15 @@ impl Body {
             (Op::And, [all, same] | [same, all]) if **all == ones => return Atom::clone(same),
             _ => {}
         }
-        if op.class() == Class::Integer && !operands.iter().any(|operand| operand.is_run()) {
-            self.early_op(op, ty, operands)
-        } else {
-            self.run_op(op, ty, operands)
+        let is_early = op.class() == Class::Integer && !operands.iter().any(|operand| operand.is_run());
+        if let [compared, Atom::Const(_)] | [Atom::Const(_), compared] = operands
+            && (op == Op::ULt || is_early && matches!(op, Op::Eq | Op::SLt))
+        {
+            self.flow.used(compared, Purpose::Compared);
         }
+        let result = if is_early { self.early_op(op, ty, operands) } else { self.run_op(op, ty, operands) };
+        self.flow.derive(&result, operands.iter().copied());
+        result
     }
 
     fn run_op(&mut self, op: Op, ty: Type, operands: &[&Atom]) -> Atom {
@@ -259,6 +272,7 @@ impl Body {
         }
         let line = self.line.as_ref().map(Rc::as_ptr);
         let names_other_lines = arms.iter().any(|arm| arm.named.as_ref().map(Rc::as_ptr) != line);
+        merges.iter().for_each(|merge| self.flow.derive(&merge.into, merge.from.iter().chain([condition])));
         let steps = self.steps;
         if condition.is_run() {
             self.fork(condition, arms, merges);

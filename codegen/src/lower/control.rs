@@ -31,11 +31,16 @@ impl Lowerer<'_> {
                 this.mark_statement(statement);
                 let result = match statement {
                     // Later statements would only complain of the missing name.
-                    Stmt::Local(local) => Ok(this.local(local)?),
+                    Stmt::Local(local) => {
+                        let first = this.frame().variables.len();
+                        this.local(local)?;
+                        this.check_hiding(local, first, &statements[index + 1..]);
+                        Ok(())
+                    }
                     Stmt::Expr(expr, None) if index + 1 == statements.len() => {
                         this.expr(expr, hint).map(|last| value = last)
                     }
-                    Stmt::Expr(expr, _) => this.expr(expr, None).map(drop),
+                    Stmt::Expr(expr, _) => this.expr(expr, None).map(|value| this.check_discarded(expr, &value)),
                     Stmt::Macro(statement) => this.print(&statement.mac),
                     Stmt::Item(item) => Err(this.error(item, "items cannot be nested", "move it under `functions`")),
                 };
@@ -102,8 +107,9 @@ impl Lowerer<'_> {
 
     pub(super) fn for_loop(&mut self, syntax: &syn::ExprForLoop) -> Result<Val> {
         let items = match &*syntax.expr {
-            Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }) => {
+            Expr::Range(range @ syn::ExprRange { start: Some(start), end: Some(end), limits, .. }) => {
                 let (start, end) = (self.known_number(start)?, self.known_number(end)?);
+                self.check_range(range, start, end);
                 let end = end.saturating_add(matches!(limits, syn::RangeLimits::Closed(_)).into());
                 if end.saturating_sub(start) > LONGEST as i128 {
                     return Err(self.error(
@@ -140,6 +146,7 @@ impl Lowerer<'_> {
 
     pub(super) fn selection(&mut self, syntax: &syn::ExprMatch, hint: Option<&Ty>) -> Result<Val> {
         let subject = self.expr(&syntax.expr, None)?;
+        self.check_arms(syntax, &subject);
         self.arms(syntax, 0, &subject, hint)
     }
 
@@ -261,6 +268,7 @@ impl Lowerer<'_> {
                 if !spelling.starts_with(char::is_uppercase) && Ty::named(&spelling).is_none() {
                     return self.bind(pattern, subject.clone()).map(|()| Atom::Const(1));
                 }
+                self.note_equality(subject, Some(&name.ident));
                 self.name(&name.ident, "name")?
             }
             Pat::Lit(literal) => self.literal(&literal.lit)?,

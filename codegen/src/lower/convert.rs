@@ -4,7 +4,7 @@ use quote::quote;
 use wavelift_primitives::{Op, Type, evaluate};
 
 use super::code::Body;
-use super::{At, Atom, Lowerer, Ty, Val};
+use super::{At, Atom, Lowerer, Ty, Val, habits};
 use crate::diagnostic::Result;
 
 /// The bits that hold `number` in an integer type, wrapped.
@@ -168,7 +168,7 @@ impl Lowerer<'_> {
                 self.body.recast(from, atom, to)
             }
             _ => {
-                let help = "`as` makes integers; use `!= 0`, `bitcast::<T>(x)` or a conversion such as `i32_to_f32`";
+                let help = habits::cast(value.likely_type(None).as_ref(), to);
                 return Err(self.error(at, format!("type mismatch: cannot cast {} to `{to}`", value.describe()), help));
             }
         };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use syn::{Expr, Lit};
 
 use super::value::Group;
-use super::{Atom, Lowerer, Ty, Val};
+use super::{Atom, Lowerer, Ty, Val, habits};
 use crate::diagnostic::Result;
 use crate::parse::each;
 
@@ -81,7 +81,7 @@ impl Lowerer<'_> {
                 (Val::Type(element), length) => Val::Type(Ty::Array(Rc::new(element), length)),
                 (element, length) => Val::Group(Group::Array, vec![element; length]),
             }),
-            _ => Err(self.error(expr, "bodies cannot use this part of Rust", "see docs/spec-language.md")),
+            _ => Err(self.error(expr, "bodies cannot use this part of Rust", habits::expression(expr))),
         }
     }
 
@@ -113,7 +113,10 @@ impl Lowerer<'_> {
             (Some(number), Some(ty @ Ty::Float(_))) => self.cast(number, &ty, literal),
             (Some(number), Some(ty)) => self.coerce(number, &ty, literal),
             (Some(number), None) if literal.suffix().is_empty() => Ok(number),
-            _ => Err(self.error(literal, "this literal is not supported", "use a number, a boolean or a string")),
+            _ => {
+                let help = habits::name(literal.suffix()).unwrap_or("use a number, a boolean or a string");
+                Err(self.error(literal, "this literal is not supported", help))
+            }
         }
     }
 
@@ -140,6 +143,9 @@ impl Lowerer<'_> {
             let (index, _) = self.member(&base, &field.member)?;
             Ok((index, self.typed(&field.expr, &definition.fields[index].1)?))
         })?;
+        if let Some(second) = (0..given.len()).find(|&at| given[..at].iter().any(|(index, _)| *index == given[at].0)) {
+            return Err(self.error(&literal.fields[second].member, "this field is given twice", "give it once"));
+        }
         let missing = (0..definition.fields.len()).find(|index| given.iter().all(|(known, _)| known != index));
         if let (Some(index), None) = (missing, literal.dot2_token) {
             let message = format!("the field `{}` is missing", definition.fields[index].0);

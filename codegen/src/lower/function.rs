@@ -11,6 +11,7 @@ use twox_hash::XxHash3_128;
 use wavelift_primitives::Effects;
 
 use super::code::{Body, Uses, braces, tuple};
+use super::flow::Summary;
 use super::{Atom, Lowerer, Ty, Val};
 use crate::diagnostic::Result;
 use crate::pretty;
@@ -26,6 +27,7 @@ pub(super) struct Instance {
     takes: Vec<bool>,
     pub result: Val,
     pub uses: Uses,
+    flow: Summary,
 }
 
 /// An emitted function.
@@ -81,8 +83,8 @@ impl Body {
     pub fn invoke(&mut self, instance: &Instance, arguments: &[Val]) -> Val {
         self.uses.add(instance.uses);
         let Some(name) = &instance.name else { return instance.result.clone() };
-        let scalars = arguments.iter().flat_map(Val::scalars).zip(&instance.takes);
-        let passed = scalars.filter_map(|((_, atom), taken)| taken.then_some(atom));
+        let scalars: Vec<_> = arguments.iter().flat_map(Val::scalars).map(|(_, atom)| atom).collect();
+        let passed = scalars.iter().zip(&instance.takes).filter_map(|(atom, taken)| taken.then_some(atom));
         let mut results = Vec::new();
         let value = instance.result.map(&mut |_, atom| {
             if !atom.is_variable() {
@@ -93,6 +95,7 @@ impl Body {
         });
         let pattern = (!results.is_empty()).then(|| tuple(&results)).into_iter();
         self.statement(quote!(#(let #pattern =)* #name(x #(, #passed)*)));
+        self.flow.call(&instance.flow, &scalars, &results);
         value
     }
 
@@ -153,7 +156,13 @@ impl Lowerer<'_> {
             known => known.clone(),
         });
         if body.block.code.is_empty() && returned.is_empty() && !body.in_table {
-            return Instance { name: None, takes: Vec::new(), result: shape, uses: body.uses };
+            return Instance {
+                name: None,
+                takes: Vec::new(),
+                result: shape,
+                uses: body.uses,
+                flow: Summary::default(),
+            };
         }
         let parameters: Vec<_> = parameters.iter().flat_map(Val::scalars).collect();
         let (code, mut takes) = (body.take_code(&returned), vec![false; parameters.len()]);
@@ -174,7 +183,7 @@ impl Lowerer<'_> {
         let results = (!results.is_empty()).then(|| tuple(&results)).into_iter();
         let signature = quote!((x: #context #(, #names: #types)*) #(-> #results)*);
         let name = self.emit(name, signature, &statements, kept, &body);
-        Instance { name: Some(name), takes, result: shape, uses: body.uses }
+        Instance { name: Some(name), flow: body.summary(takes.len()), takes, result: shape, uses: body.uses }
     }
 
     /// Adds a function, unless one has the same code. `statements` is the text of `code`.

@@ -12,6 +12,7 @@ use wavelift_primitives::{Effects, Op, Type};
 use super::code::number;
 use super::function::{Function, Instance};
 use super::print::Facts;
+use super::slips::words;
 use super::{At, Atom, Lowerer, Role, Ty, Val};
 use crate::diagnostic::Result;
 use crate::expand::{Form, Instruction};
@@ -92,11 +93,13 @@ impl Lowerer<'_> {
     /// Returns `None` if an instruction has errors. Functions have their text, and on request their tokens too.
     pub fn lower(mut self, instructions: &[Instruction], keeps_tokens: bool) -> Option<Program> {
         self.functions.keeps_tokens = keeps_tokens;
+        let mut sound = Vec::new();
         let lowered = each(instructions, |instruction| {
             self.subject = Some(Text { value: instruction.name.as_str().into(), span: instruction.entry.name.span });
-            self.instruction(instruction)
+            self.instruction(instruction).inspect(|_| sound.push(instruction))
         });
         self.subject = None;
+        sound.into_iter().for_each(|instruction| self.check_changes(instruction));
         let launch = self.model.launch.as_ref().filter(|code| self.report.is_own(code.origin.span));
         let launch = launch.map(|code| self.launch(code)).transpose();
         let state = self.state_type();
@@ -185,7 +188,9 @@ impl Lowerer<'_> {
         self.function(&format!("wrap_{}", layout.name.value), layout.id, &[], |this, _| {
             this.for_table(Phase::Running);
             this.body.wraps = true;
-            this.piece(code, &[], &Ty::UNIT, Phase::Running)
+            let value = this.piece(code, &[], &Ty::UNIT, Phase::Running)?;
+            this.check_raw_fields(None, &[], &this.body.summary(0).mentions);
+            Ok(value)
         })
     }
 
@@ -209,7 +214,13 @@ impl Lowerer<'_> {
             for (name, syntax) in bound.kind.parameters.iter().filter(|(name, _)| code.origin.mentions(name)) {
                 let ty = this.within(syntax, &generic, Self::ty)?;
                 let value = match bound.slot.arguments.iter().find(|(given, _)| **given == **name) {
-                    _ if ty == Ty::Bool && operand.flags.iter().any(|flag| **flag == **name) => Val::bool(true),
+                    _ if let Some(flag) = operand.flags.iter().find(|flag| ***flag == **name) => {
+                        if ty != Ty::Bool {
+                            let message = format!("the parameter `{name}` has the type `{ty}`");
+                            return Err(this.report.error(flag.span, message, "an attribute sets only a `bool`"));
+                        }
+                        Val::bool(true)
+                    }
                     Some((_, argument)) => {
                         this.within(argument, &generic, |this, expr| match this.expr(expr, Some(&ty))? {
                             // A field suits a parameter of any integer type.
@@ -224,7 +235,7 @@ impl Lowerer<'_> {
                 bindings.push((name.clone(), value));
             }
             bindings.extend(arguments.pop().map(|value| ("value".into(), value)));
-            match duty {
+            let value = match duty {
                 Duty::Valid => this.piece(code, &bindings, &Ty::Bool, Phase::Decoding),
                 Duty::Trailing => this.piece(code, &bindings, &Ty::U32, Phase::Decoding),
                 Duty::Read => this.piece(code, &bindings, ty, Phase::Running),
@@ -233,7 +244,10 @@ impl Lowerer<'_> {
                     this.for_table(Phase::Printing);
                     this.piece(code, &bindings, &Ty::UNIT, Phase::Printing)
                 }
-            }
+            };
+            // A kind's work is to turn fields into a value.
+            this.body.flow.mentions.clear();
+            value
         }))
     }
 
@@ -361,6 +375,7 @@ impl Lowerer<'_> {
                     true => this.access_operand(instruction, index, Duty::Read, &[], at)?,
                     false => instruction.types[index].zero(),
                 };
+                this.note_operand(operand, &value);
                 if operand.writes {
                     outputs.push((index, operand, this.frame().variables.len()));
                     this.declare(&*operand.name, value, Role::Output { readable: operand.reads });
@@ -371,6 +386,10 @@ impl Lowerer<'_> {
             }
             this.typed_block(statements, &Ty::UNIT)?;
             this.check_phase(Phase::Running, at)?;
+            let (named, mentions) =
+                (statements.iter().flat_map(words).collect::<Vec<_>>(), this.body.summary(0).mentions);
+            this.check_raw_fields(Some(instruction), &named, &mentions);
+            this.check_operands(instruction, &named, &mentions);
             each(outputs, |(index, operand, variable)| {
                 this.mark(operand.name.span);
                 let [value, written] =

@@ -13,13 +13,17 @@ mod code;
 mod control;
 mod convert;
 mod expr;
+mod flow;
 mod function;
+mod habits;
 mod instruction;
 mod lines;
 mod names;
 mod operators;
 mod place;
 mod print;
+mod raw;
+mod slips;
 mod state;
 mod value;
 
@@ -99,6 +103,12 @@ pub(crate) struct Lowerer<'a> {
     called: HashSet<String>,
     functions: Functions,
     lines: Lines,
+    /// The fields and values of encodings that any code has read.
+    fields_read: HashSet<String>,
+    /// By the id of a layout.
+    readers: HashMap<usize, Rc<raw::Readers>>,
+    /// By the name of a kind.
+    register_parameters: HashMap<Rc<str>, Vec<String>>,
 }
 
 impl<'a> Lowerer<'a> {
@@ -118,6 +128,9 @@ impl<'a> Lowerer<'a> {
             called: HashSet::new(),
             functions: Functions::default(),
             lines: Lines::default(),
+            fields_read: HashSet::new(),
+            readers: HashMap::new(),
+            register_parameters: HashMap::new(),
         }
     }
 
@@ -152,7 +165,12 @@ impl<'a> Lowerer<'a> {
     }
 
     fn mismatch(&self, at: At, expected: impl std::fmt::Display, found: &Val) -> Reported {
-        let help = "convert integers with `as`, and take the bits of a value with `bitcast::<T>(x)`";
+        let expected = expected.to_string();
+        let help = match (expected.as_str(), found) {
+            ("`bool`", Val::Int(_) | Val::Scalar(Ty::Int { .. }, _)) => "compare it, as in `a != 0`",
+            ("`f16`" | "`f32`" | "`f64`", Val::Int(_)) => "a float has a point, as in `1.0`",
+            _ => "convert integers with `as`, and take the bits of a value with `bitcast::<T>(x)`",
+        };
         self.error(at, format!("type mismatch: expected {expected}, found {}", found.describe()), help)
     }
 

@@ -10,7 +10,7 @@ use wavelift_primitives::{Op, Type};
 use super::code::number;
 use super::convert::wrap;
 use super::value::{EnumType, StructType};
-use super::{At, Atom, Lowerer, Role, Ty, Val};
+use super::{At, Atom, Lowerer, Role, Ty, Val, habits};
 use crate::diagnostic::{Reported, Result, suggest};
 use crate::layout::{Definition, Layout};
 use crate::model::{Field, Global};
@@ -32,12 +32,17 @@ impl Lowerer<'_> {
             syn::Type::Tuple(tuple) => Ty::Tuple(each(&tuple.elems, |part| self.ty(part))?),
             syn::Type::Paren(inner) => self.ty(&inner.elem)?,
             syn::Type::Reference(reference) if self.ty(&reference.elem)? == Ty::Str => Ty::Str,
+            syn::Type::Reference(_) => {
+                let help = "there are no references: take the value, and return a new one";
+                return Err(self.error(syntax, "this type is not supported", help));
+            }
             _ => return Err(self.error(syntax, "this type is not supported", "see docs/spec-language.md")),
         }))
     }
 
     pub(super) fn path(&mut self, path: &syn::Path, what: &str) -> Result<Val> {
         if let Some(segment) = path.segments.iter().find(|segment| !segment.arguments.is_none()) {
+            self.name(&path.segments[0].ident, what)?;
             return Err(self.error(
                 &segment.arguments,
                 format!("`{}` takes no arguments", segment.ident),
@@ -83,7 +88,8 @@ impl Lowerer<'_> {
             ("Element", ..) => Val::Type(ty.clone()),
             _ => {
                 let others = PROPERTIES.iter().filter(|property| **property != name);
-                return Err(self.error(ident, format!("`{ty}` has no `{name}`"), suggest(&name, others)));
+                let help = habits::constant(ty, &name).unwrap_or_else(|| suggest(&name, others));
+                return Err(self.error(ident, format!("`{ty}` has no `{name}`"), help));
             }
         })
     }
@@ -109,7 +115,9 @@ impl Lowerer<'_> {
         }
         self.frame().call = Some(ident.span());
         if self.forms.iter().any(|form| form.names.contains_key(&name)) {
-            return self.encoded(&name, ident);
+            let value = self.encoded(&name, ident)?;
+            self.note_field(&name, ident, &value);
+            return Ok(value);
         }
         match (self.model.globals.get(&name), name.as_str()) {
             (Some(global), _) => self.global(&name, global, ident),
@@ -120,7 +128,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn unknown(&mut self, name: &str, what: &str, at: At) -> Reported {
+    pub(super) fn unknown(&mut self, name: &str, what: &str, at: At) -> Reported {
         let shapes = self.model.encodings.iter().map(|encoding| &encoding.shape);
         let mut defined = shapes.flat_map(|shape| {
             shape.fields.iter().map(|field| &field.0).chain(shape.values.iter().map(|value| &value.0))
@@ -137,16 +145,24 @@ impl Lowerer<'_> {
         known.extend(Ty::NAMES.iter().chain(&["pc", "next_pc", "length"]));
         let help = match self.forms.iter().find(|form| form.slots.contains_key(name)) {
             Some(form) => format!("{} has this operand: list it under `operands`", form.name.value),
-            None => suggest(name, known),
+            None => habits::name(name).map_or_else(|| suggest(name, known), String::from),
         };
         self.error(at, format!("unknown {what} `{name}`"), help)
     }
 
     /// A field or a value of the current encodings.
-    fn encoded(&mut self, name: &str, at: At) -> Result<Val> {
+    pub(super) fn encoded(&mut self, name: &str, at: At) -> Result<Val> {
+        if !self.fields_read.contains(name) {
+            self.fields_read.insert(name.into());
+        }
         self.body.uses.fields = true;
-        if let Some(form) = self.forms.iter().find(|form| !form.names.contains_key(name)) {
-            let help = format!("give {0} a value of that name, or add `without: {0}`", form.name.value);
+        if let Some(form) = self.forms.iter().find(|form| !form.names.contains_key(name)).cloned() {
+            let mut help = format!("give {0} a value of that name, or add `without: {0}`", form.name.value);
+            if let Some(operand) = self.register_operand(name) {
+                help = format!(
+                    "it is a register's number, whose value is the operand `{operand}`; if you mean the number, {help}"
+                );
+            }
             return Err(self.error(at, format!("the form {} has no `{name}`", form.name.value), help));
         }
         if let [form] = &self.forms[..] {
@@ -168,7 +184,13 @@ impl Lowerer<'_> {
         match &form.names[name] {
             Definition::Field(field) => Ok(self.field(field)),
             Definition::Constant(value) => Ok(value.clone()),
-            Definition::Value(code) => self.within(code, &[], |this, expr| this.expr(expr, None)),
+            Definition::Value(code) => {
+                // An encoding may do as it likes with its own fields.
+                let mentions = self.body.flow.mentions.len();
+                let value = self.within(code, &[], |this, expr| this.expr(expr, None));
+                self.body.flow.mentions.truncate(mentions);
+                value
+            }
         }
     }
 

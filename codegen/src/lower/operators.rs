@@ -6,8 +6,8 @@ use syn::{BinOp, Expr, UnOp};
 use wavelift_primitives::{Op, Type};
 
 use super::expr::is_flexible;
-use super::{At, Atom, Lowerer, Ty, Val};
-use crate::diagnostic::{Reported, Result};
+use super::{At, Atom, Lowerer, Ty, Val, habits};
+use crate::diagnostic::{Reported, Result, suggest};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Comparison {
@@ -107,6 +107,7 @@ impl Lowerer<'_> {
                 let inverted = self.body.op(Op::Not, ty.held_in(), &[atom]);
                 Ok(Val::Scalar(ty.clone(), if ty.is_signed() { inverted } else { self.body.normalize(ty, inverted) }))
             }
+            (UnOp::Deref(_), _) => Err(self.error(syntax, "bodies cannot use this part of Rust", habits::REFERENCES)),
             _ => Err(self.undefined(syntax, &value)),
         }
     }
@@ -132,12 +133,18 @@ impl Lowerer<'_> {
                     && let Some(name) = path.path.get_ident()
                     && let Some(same) = self.is_key(&a, name)?
                 {
+                    self.check_key(&a, name);
                     return Ok(Val::bool(same == (comparison == Comparison::Eq)));
                 }
                 let b = self.expr(right, a.ty().as_ref().or(hint))?;
                 (a, b)
             }
         };
+        if let Operator::Compare(Comparison::Eq | Comparison::Ne) = operator {
+            for (value, other) in [(&a, right), (&b, left)] {
+                self.note_equality(value, if let Expr::Path(path) = other { path.path.get_ident() } else { None });
+            }
+        }
         let value = match operator {
             Operator::Compare(comparison) => Val::Scalar(Ty::Bool, self.compare(comparison, a, b, syntax)?),
             _ => self.arithmetic(operator, a, b, hint, syntax)?,
@@ -202,6 +209,9 @@ impl Lowerer<'_> {
             },
             _ => return Err(self.undefined(at, &a)),
         };
+        if matches!(operator, Operator::Div | Operator::Rem) {
+            self.body.flow.derive(&atom, [x, y]);
+        }
         Ok(Val::Scalar(ty.clone(), atom))
     }
 
@@ -231,6 +241,11 @@ impl Lowerer<'_> {
             (Comparison::Eq, _, Val::Type(_), _) | (Comparison::Eq, _, _, Val::Type(_)) => Some(
                 a.as_type().zip(b.as_type()).map(|(a, b)| a == b).ok_or_else(|| self.mismatch(at, "two types", &b))?,
             ),
+            (Comparison::Eq, _, Val::Key(..), Val::Scalar(_, Atom::Text(key)))
+                if !self.keys.contains(&**key) && self.is_in_own_code() =>
+            {
+                return Err(self.error(at, format!("no family has the key `{key}`"), suggest(key, &self.keys)));
+            }
             (Comparison::Eq, _, Val::Key(x, _), Val::Key(y, _) | Val::Scalar(_, Atom::Text(y))) => Some(x == y),
             (Comparison::Eq, _, Val::Scalar(_, Atom::Text(x)), Val::Scalar(_, Atom::Text(y))) => Some(x == y),
             (Comparison::Eq, Some((x, y)), ..) => Some(x == y),

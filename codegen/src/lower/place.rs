@@ -6,6 +6,7 @@ use syn::Expr;
 use wavelift_primitives::{Op, Type};
 
 use super::code::variant;
+use super::flow::Purpose;
 use super::value::Group;
 use super::{At, Atom, Lowerer, Role, Ty, Val};
 use crate::diagnostic::{Result, suggest};
@@ -61,6 +62,8 @@ impl Lowerer<'_> {
 
     /// Whether an access takes the stub's method for a run-time index, and that method's leading arguments.
     fn register_access(&mut self, file: usize, window: Window, index: &Atom) -> (bool, TokenStream) {
+        let bounds = window.iter().flat_map(|(start, end)| [start, end]);
+        bounds.chain([index]).for_each(|atom| self.body.flow.used(atom, Purpose::Register));
         let file = &self.model.files[file];
         let [first, count] = [file.first, file.count].map(proc_macro2::Literal::u16_unsuffixed);
         if window.is_none() && !index.is_run() {
@@ -112,7 +115,7 @@ impl Lowerer<'_> {
         Ok(ty.zero().map(&mut |ty, zero| {
             column += 1;
             let choices = rows.iter().map(|row| row[column - 1].1);
-            if rows.is_empty() || !index.is_variable() {
+            let element = if rows.is_empty() || !index.is_variable() {
                 zero.clone()
             } else if !index.is_run() && !choices.clone().any(Atom::is_run) {
                 self.body.decode(quote!(pick(&[#(#choices),*], #index)))
@@ -125,7 +128,11 @@ impl Lowerer<'_> {
                     let here = self.body.op(Op::Eq, Type::B32, &[&index, &Atom::Const(position as u64)]);
                     self.body.op(Op::Select, ty.held_in(), &[&here, choice, &rest])
                 })
+            };
+            if element.is_variable() && !index.is_run() {
+                self.body.flow.derive(&element, rows.iter().map(|row| row[column - 1].1).chain([&index]));
             }
+            element
         }))
     }
 
@@ -243,7 +250,12 @@ impl Lowerer<'_> {
         let Some((index, old, role)) = found.map(|(index, variable)| (index, variable.value.clone(), variable.role))
         else {
             self.expr(place, None)?;
-            let help = "only registers, `let mut` variables and `Out` or `InOut` operands can";
+            let mut help = "only registers, `let mut` variables and `Out` or `InOut` operands can".to_owned();
+            if let Some(name) = single_name(place).filter(|name| self.variable(name).is_none())
+                && let Some(operand) = self.register_operand(&name)
+            {
+                help = format!("it is a register's number: list the operand `{operand}: Out<..>`, and assign that");
+            }
             return Err(self.error(place, "this cannot be assigned", help));
         };
         self.frame().variables[index].value = self.replacement(&old, value, source)?;

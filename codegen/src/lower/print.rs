@@ -8,7 +8,7 @@ use syn::punctuated::Punctuated;
 use syn::{Expr, Token};
 
 use super::calls::Call;
-use super::{At, Atom, Lowerer, Ty, Val};
+use super::{At, Atom, Lowerer, Ty, Val, habits};
 use crate::diagnostic::{Result, suggest};
 
 /// What an encoding's code can ask about the instruction.
@@ -34,7 +34,8 @@ impl Lowerer<'_> {
 
     pub(super) fn print(&mut self, call: &syn::Macro) -> Result<()> {
         if !call.path.is_ident("print") {
-            return Err(self.error(&call.path, "unknown macro", "the only one is `print!`"));
+            let name = call.path.get_ident().map(Ident::to_string).unwrap_or_default();
+            return Err(self.error(&call.path, "unknown macro", habits::invocation(&name)));
         }
         let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
         let arguments =

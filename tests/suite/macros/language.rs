@@ -94,6 +94,13 @@ cases! { |a, b|
         x ^ y << 8
     },
     { let (x, y) = divide(a, (b as u16, b & 2 != 0)); x ^ y } => if b & 2 != 0 { a >> 16 ^ b & 0xffff } else { 7 ^ a },
+    // What the generator's hints give in the place of Rust's methods.
+    { a + min(b, !a) ^ a - min(a, b) } => a.saturating_add(b) ^ a.saturating_sub(b),
+    { if umul_high(a, b) != 0 { u32::MAX } else { a * b } } => a.saturating_mul(b),
+    { max(a, b) - min(a, b) ^ (a & b) + ((a ^ b) >> 1) } => a.abs_diff(b) ^ a.midpoint(b),
+    { 31 - find_msb(a) | min(find_lsb(b), 32) << 8 } => a.leading_zeros() | b.trailing_zeros() << 8,
+    { funnel_shr(a, a, 32 - b) ^ funnel_shr(b, b, a) } => a.rotate_left(b) ^ b.rotate_right(a),
+    { funnel_shr(a, a, 8) & 0xff00_ff00 | funnel_shr(a, a, 24) & 0x00ff_00ff } => a.swap_bytes(),
     { (u32_to_f32(a) * 0.5 - u32_to_f32(b)).to_bits() } => (a as f32 * 0.5 - b as f32).to_bits(),
     { (-u32_to_f64(a) >= i32_to_f64(b)) as u32 } => (-f64::from(a) >= f64::from(b as i32)).into(),
 }
