@@ -1,17 +1,19 @@
-//! Generates `OUT_DIR/NAME.rs` and its reference page `NAME.md` from each folder `isa-spec/NAME` whose feature is on.
+//! Generates `OUT_DIR/NAME.rs` from each folder `isa-spec/NAME` whose feature is on. Its reference page goes to
+//! `NAME.md`, and its examples to `NAME.examples.rs`, which only a test includes.
 //!
 //! Cargo runs this script after any edit under `isa-spec/`, so each instruction set keeps a hash of what it was
 //! generated from, and is left alone while that stays the same.
 //!
 //! `OUT_DIR/specs.rs` holds the specs' text, so that the macros can extend them wherever this crate came from.
 
-use std::collections::BTreeSet;
 use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
+use proc_macro2::TokenStream;
+use quote::quote;
 use wavelift_codegen::Spec;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -22,30 +24,35 @@ fn build() -> Result<()> {
     let (specs, out_dir) = (Path::new("isa-spec"), PathBuf::from(env::var("OUT_DIR")?));
     let mut common = Spec::new();
     let prelude = quoted_files(common.read(&specs.join("common"))?);
-    common.make_prelude();
     // The generator is part of this script.
-    let generator = env::current_exe()?.metadata()?.modified()?;
+    let mut shared_inputs = DefaultHasher::new();
+    (env::current_exe()?.metadata()?.modified()?, Vec::from_iter(common.files())).hash(&mut shared_inputs);
+    common.make_prelude();
 
-    let mut built_in = String::new();
-    let features = env::var("CARGO_CFG_FEATURE")?;
-    for name in BTreeSet::from_iter(features.split_terminator(',')).into_iter().filter(|name| specs.join(name).is_dir())
-    {
-        let mut spec = common.clone();
+    let (features, mut built_in) = (env::var("CARGO_CFG_FEATURE")?, TokenStream::new());
+    for name in features.split_terminator(',').filter(|name| specs.join(name).is_dir()) {
+        let (mut spec, mut inputs) = (common.clone(), shared_inputs.clone());
         let files = quoted_files(spec.read(&specs.join(name))?);
-        let mut inputs = DefaultHasher::new();
-        (generator, &prelude, &files).hash(&mut inputs);
+        spec.files().for_each(|file| file.hash(&mut inputs));
         generate(&spec, inputs.finish(), &out_dir.join(name))?;
-        built_in += &format!("{name:?}: [{files}],\n");
+        built_in.extend(quote!(#name: #files,));
     }
-    let keys = format!("crate: $crate, prelude: [{prelude}], built_in: {{ {built_in} }}");
-    let rule = format!("($($input:tt)*) => {{ $crate::__private::isa! {{ {keys}, $($input)* }} }};");
-    let definition = format!("#[doc(hidden)]\n#[macro_export]\nmacro_rules! __isa_with_specs {{ {rule} }}\n");
-    Ok(fs::write(out_dir.join("specs.rs"), definition)?)
+    let definition = quote! {
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! __isa_with_specs {
+            ($($input:tt)*) => {
+                $crate::__private::isa! { crate: $crate, prelude: #prelude, built_in: { #built_in }, $($input)* }
+            };
+        }
+    };
+    Ok(fs::write(out_dir.join("specs.rs"), definition.to_string())?)
 }
 
 /// A spec's files, as the macros take them.
-fn quoted_files(spec: &Spec) -> String {
-    spec.files().map(|(name, text)| format!("{name:?} = {text:?},\n")).collect()
+fn quoted_files(spec: &Spec) -> TokenStream {
+    let files = spec.files().map(|(name, text)| quote!(#name = #text));
+    quote!([#(#files),*])
 }
 
 /// Writes the files that start with `stem`, unless they came from the same `inputs`.
@@ -59,6 +66,7 @@ fn generate(spec: &Spec, inputs: u64, stem: &Path) -> Result<()> {
     fs::write(&stamp, [])?;
     generated.write(stem)?;
     fs::write(stem.with_extension("md"), generated.reference)?;
+    fs::write(stem.with_extension("examples.rs"), generated.examples)?;
     Ok(fs::write(stamp, inputs)?)
 }
 

@@ -8,6 +8,7 @@ mod check;
 mod decoder;
 mod diagnostic;
 mod emit;
+mod examples;
 mod expand;
 mod extension;
 mod include;
@@ -51,6 +52,8 @@ pub struct Generated {
     pub code: String,
     /// A Markdown page that lists every instruction and its status.
     pub reference: String,
+    /// The entries' examples, as a Rust expression for the test that runs them.
+    pub examples: String,
     files: emit::Files,
 }
 
@@ -104,18 +107,24 @@ impl Spec {
 
     /// Checks the spec and generates its code, which reaches `wavelift-runtime` by the path `runtime`.
     pub fn generate(&self, runtime: &str) -> Result<Generated, Errors> {
-        self.compile(runtime, false, |module| {
+        self.compile(runtime, false, |module, examples| {
             let files = module.files();
-            Generated { code: files.joined(), reference: reference::page(module.model, module.instructions), files }
+            Generated {
+                code: files.joined(),
+                reference: reference::page(module.model, module.instructions),
+                examples,
+                files,
+            }
         })
     }
 
     /// The same code as tokens, for a procedural macro. It leaves `proc_macro2` forced to its fallback.
+    /// Nothing would run the spec's examples, so they are errors.
     pub fn tokens(&self, runtime: &str) -> Result<TokenStream, Errors> {
-        self.compile(runtime, true, |module| module.tokens())
+        self.compile(runtime, true, |module, _| module.tokens())
     }
 
-    fn compile<T>(&self, runtime: &str, keeps_tokens: bool, emit: fn(&emit::Module) -> T) -> Result<T, Errors> {
+    fn compile<T>(&self, runtime: &str, keeps_tokens: bool, emit: fn(&emit::Module, String) -> T) -> Result<T, Errors> {
         // Inside a procedural macro, only this implementation of tokens knows where in a string each one lies.
         proc_macro2::fallback::force();
         let mut sources = self.sources.clone();
@@ -142,6 +151,10 @@ impl Spec {
         let (built_in, instructions) =
             instructions.split_at(instructions.partition_point(|one| report.is_inherited(one.entry.name.span)));
         let overrides = extension::check(&model, built_in, instructions, &report);
+        if keeps_tokens {
+            examples::refuse(instructions, &report);
+        }
+        let examples = examples::table(&model, &encodings, instructions, &report).unwrap_or_default();
         let tree = decoder::Tree::new(instructions);
         check::opcodes(&model, &tree, &report);
         let runtime = emit::path(runtime, &report);
@@ -149,7 +162,10 @@ impl Spec {
         match lowerer.lower(instructions, keeps_tokens) {
             Some(program) if report.is_empty() => {
                 let (model, tree, program, sources) = (&model, &tree, &program, &sources[..]);
-                Ok(emit(&emit::Module { model, instructions, tree, program, overrides, sources, runtime, extension }))
+                Ok(emit(
+                    &emit::Module { model, instructions, tree, program, overrides, sources, runtime, extension },
+                    examples,
+                ))
             }
             _ => Err(report.into_errors()),
         }

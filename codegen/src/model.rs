@@ -7,6 +7,7 @@ use std::rc::Rc;
 use syn::Expr;
 
 use crate::diagnostic::Span;
+use crate::examples::{Example, Setup};
 use crate::text::{Code, Statements, Text};
 
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub(crate) struct Model {
     pub kinds: BTreeMap<String, Rc<Kind>>,
     pub encodings: Vec<Encoding>,
     pub entries: Vec<Entry>,
+    pub example_setup: Setup,
 }
 
 impl Model {
@@ -209,4 +211,5 @@ pub(crate) struct Entry {
     pub operands: Vec<Operand>,
     pub shape: Shape,
     pub meaning: Meaning,
+    pub examples: Vec<Example>,
 }

@@ -30,7 +30,7 @@ pub(crate) fn page(model: &Model, instructions: &[Instruction]) -> String {
         _ = writeln!(page, "| `{}` | {} | {} |", instruction.name, opcodes.join(", "), status(instruction));
     }
     let mut sorted: Vec<_> = others.into_iter().map(|instruction| (&instruction.forms[0], instruction)).collect();
-    sorted.sort_by_key(|(form, _)| (&form.layout.name.value, form.opcode));
+    sorted.sort_by_key(|(form, instruction)| (&form.layout.name.value, form.opcode, &instruction.name));
     for group in sorted.chunk_by(|(a, _), (b, _)| a.layout.encoding == b.layout.encoding) {
         _ = writeln!(page, "\n## {}\n", group[0].0.layout.name.value);
         page.push_str("| opcode | instruction | other forms | status |\n| --- | --- | --- | --- |\n");

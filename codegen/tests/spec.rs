@@ -265,6 +265,8 @@ fn the_schema_has_the_keys_that_the_parser_has() {
         ("", "zzzzzzzzzzzz: 0"),
         ("/$defs/kind", "kinds: {X: {zzzzzzzzzzzz: 0}}"),
         ("/$defs/encoding", "encodings: {X: {zzzzzzzzzzzz: 0}}"),
+        ("/properties/example_setup", "example_setup: {zzzzzzzzzzzz: 0}"),
+        ("/$defs/example", "{name: X, instructions: {X: {encoding: {E: 0}, does: ~, examples: [{zzzzzzzzzzzz: 0}]}}}"),
         ("/$defs/instruction", "{name: X, instructions: {X: {zzzzzzzzzzzz: 0}}}"),
     ] {
         let errors = generate(yaml).unwrap_err();

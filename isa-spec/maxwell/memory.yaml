@@ -80,6 +80,11 @@ instructions:
     does: |
       if sparse { refuse(SPARSE); }
       write_loaded(load_sized(global(address)));
+    examples:
+      - text: LDG.E.64 R8, [R0]
+        fields: {size: 5, wide: true}
+        given: {address: 0x100f, "global[0x1008]": [1, 2, 3]}
+        gives: {"r[8]": [1, 2]}
 
   STG:
     encoding: {SIZED: 0xeed8}
@@ -88,6 +93,11 @@ instructions:
     operands: "address: u64, data: u32"
     print: syntax([on(wide, ".E"), STORE_CACHES[cache], SIZES[size]])
     does: store_sized(global(address));
+    examples:
+      - text: STG.E [R0], R8
+        fields: {size: 4, wide: true}
+        given: {address: 0x1007, data: 9}
+        gives: {"global[0x1004]": [9, 0]}
 
   LDS:
     encoding: {SIZED: 0xef48}
@@ -178,6 +188,16 @@ instructions:
     does: |
       if sparse { refuse(SPARSE); }
       update(in_memory(address), operation, kind, rb, rd);
+    examples:
+      # The lesser of (1.75, -3) and (2, -4), and then the greater of that and (-1, -0.5).
+      - text: ATOM.E.MIN.F16x2.FTZ.RN R8, [R0], R2
+        fields: {kind: 4, operation: 1, wide: true}
+        given: {address: 0x1000, b: 0xc4004000, "global[0x1000]": 0xc2003f00}
+        gives: {data: 0xc2003f00, "global[0x1000]": 0xc4003f00}
+      - text: ATOM.E.MAX.F16x2.FTZ.RN R8, [R0], R2
+        fields: {kind: 4, operation: 2, wide: true}
+        given: {address: 0x1000, b: 0xb800bc00, "global[0x1000]": 0xc4003f00}
+        gives: {data: 0xc4003f00, "global[0x1000]": 0xb8003f00}
 
   RED:
     encoding: {MEMORY: 0xebf8}
@@ -187,6 +207,17 @@ instructions:
     operands: "address: u64, data: u32"
     print: syntax([on(wide, ".E"), ATOMIC_OPERATIONS[operation], ATOMIC_KINDS[kind]])
     does: update(in_memory(address), operation, kind, rd, RZ);
+    examples:
+      # (1.5, -2) + (0.25, -1).
+      - text: RED.E.ADD.F16x2.FTZ.RN [R0], R8
+        fields: {kind: 4, wide: true}
+        given: {address: 0x1000, data: 0xbc003400, "global[0x1000]": 0xc0003e00}
+        gives: {"global[0x1000]": 0xc2003f00}
+      # The signed kind has no increment.
+      - text: RED.E.INC.S32 [R0], R8
+        fields: {kind: 1, operation: 3, wide: true}
+        given: {address: 0x1000, data: 9, "global[0x1000]": 5}
+        gives: {"global[0x1000]": 5}
 
   ATOMS:
     encoding: {SHARED_ATOMIC: 0xec00}

@@ -8,6 +8,12 @@ instructions:
     operands: "pd: Out<bool>, pe: Out<bool>, a: u32, b: u32, pc_in: bool"
     print: syntax([INTEGER_RELATIONS[relation], on(!signed, ".U32"), on(x, ".X"), LOGIC[join]])
     does: (pd, pe) = both_ways(compare_integers(a, b), pc_in);
+    examples:
+      # The borrow makes the two sides equal.
+      - text: ISETP.GT.U32.X.AND P0, P1, R0, R2, P2
+        fields: {relation: 4, x: true}
+        given: {a: 9, b: 8, pc_in: true, zero_flag: true, carry_flag: false}
+        gives: {pd: false, pe: true}
 
   ISET:
     encoding: {ALU: 0x5b50}
@@ -18,6 +24,15 @@ instructions:
     operands: "d: Out<u32>, a: u32, b: u32, pc_in: bool"
     print: syntax([on(as_float, ".BF"), INTEGER_RELATIONS[relation], on(!signed, ".U32"), on(x, ".X"), LOGIC[join]])
     does: d = truth(compare_integers(a, b), pc_in);
+    examples:
+      - text: ISET.LE.X.AND R8.CC, R0, R2, P2
+        fields: {relation: 3, signed: true, x: true, cc: true}
+        given: {a: 5, b: 5, pc_in: true, zero_flag: false, carry_flag: true}
+        gives: {d: 0, zero_flag: true, sign_flag: false}
+      - text: ISET.LE.X.AND R8.CC, R0, R2, P2
+        fields: {relation: 3, signed: true, x: true, cc: true}
+        given: {a: 5, b: 5, pc_in: true, zero_flag: true, carry_flag: false}
+        gives: {d: -1, zero_flag: false, sign_flag: true}
 
   ICMP:
     encoding: {ALU3: 0x5b40}
@@ -35,6 +50,15 @@ instructions:
     operands: "pd: Out<bool>, pe: Out<bool>, a: f32, b: f32, pc_in: bool"
     print: syntax([FLAG_TESTS[relation], DENORMALS[denormals], LOGIC[join]])
     does: (pd, pe) = both_ways(compare_floats(a, b), pc_in);
+    examples:
+      - text: FSETP.EQ.FTZ.AND P0, P1, R0, R2, P2
+        fields: {relation: 2, ftz: true}
+        given: {a: 0x1, b: 0.0, pc_in: true}
+        gives: {pd: true, pe: false}
+      - text: FSETP.EQ.AND P0, P1, R0, R2, P2
+        fields: {relation: 2}
+        given: {a: 0x1, b: 0.0, pc_in: true}
+        gives: {pd: false, pe: true}
 
   DSETP:
     encoding: {ALU: 0x5b80}
@@ -85,6 +109,15 @@ instructions:
     operands: "pd: Out<bool>, pe: Out<bool>, a: bool, b: bool, pc_in: bool"
     print: syntax([LOGIC[operation], LOGIC[join]])
     does: (pd, pe) = (logic(join, logic(operation, a, b), pc_in), logic(join, logic(operation, !a, b), pc_in));
+    examples:
+      - text: PSETP.AND.OR P0, P1, P3, P4, P2
+        fields: {a: 3, b: 4, join: 1}
+        given: {"p[3]": [true, false], pc_in: false}
+        gives: {pd: false, pe: false}
+      - text: PSETP.AND.OR P0, P1, P3, P4, P2
+        fields: {a: 3, b: 4, join: 1}
+        given: {"p[3]": [false, true], pc_in: false}
+        gives: {pd: false, pe: true}
 
   PSET:
     encoding: {PLAIN: 0x5088}

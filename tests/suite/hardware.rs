@@ -59,12 +59,11 @@ fn waves_have_slots_of_their_own_and_a_workgroup_lies_in_one_processor() {
 #[test]
 fn status_and_allocations_describe_the_wave() {
     let code = "s_setprio 2; s_mov_b64 vcc, 0; s_cmp_eq_u32 1, 1; s_getreg_b32 s20, hwreg(HW_REG_STATUS)
-                s_getreg_b32 s21, hwreg(HW_REG_LDS_ALLOC, 12, 9); s_getreg_b32 s22, hwreg(28, 11, 1)
-                s_setreg_imm32_b32 hwreg(HW_REG_STATUS), 0; s_setreg_imm32_b32 hwreg(HW_REG_FLAT_SCR_LO, 4, 8), 0x123
-                s_getreg_b32 s23, hwreg(HW_REG_FLAT_SCR_LO, 4, 8)";
+                s_getreg_b32 s21, hwreg(HW_REG_LDS_ALLOC, 12, 9)
+                s_setreg_imm32_b32 hwreg(HW_REG_STATUS), 0";
     for wave in WAVES {
         // SCC, USER_PRIO, VCCZ, IN_TG and VALID.
-        let row = [1 | 2 << 3 | 1 << 10 | 1 << 11 | 1 << 16, 2048 / 256, lanes(wave) / 64, 0x23];
+        let row = [1 | 2 << 3 | 1 << 10 | 1 << 11 | 1 << 16, 2048 / 256, 0, 0];
         report(wave, code, 2, 1).key("lds", 2048).expect("out", [row, row].concat()).check();
     }
     report(Wave::Wave32, "s_getreg_b32 s20, hwreg(HW_REG_TRAPSTS)", 1, 1).check_fails(&["TRAPSTS"]);

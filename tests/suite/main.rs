@@ -17,6 +17,7 @@ mod division;
 mod draws;
 mod embedding;
 mod end_to_end;
+mod examples;
 mod floats;
 mod hardware;
 mod hosts;

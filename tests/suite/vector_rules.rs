@@ -64,33 +64,6 @@ fn integer_instructions_follow_the_manual() {
 }
 
 #[test]
-fn forms_that_llvm_lacks_run() {
-    const WORDS: &[u32] = &[0x0123_4567, 0x89ab_cdef, 0x0201_0804];
-    let rows: &[Row] = &[
-        // v_alignbit_b32 v8, v1, v2, v3 with op_sel 1 and 8, and v_alignbyte_b32 with 3.
-        (".long 0xd54e0808, 0x040e0501", WORDS, [0x6789_abcd, OLD]),
-        (".long 0xd54e4008, 0x040e0501", WORDS, [0xbcde_0000, OLD]),
-        (".long 0xd54f1808, 0x040e0501", WORDS, [0x4567_89ab, OLD]),
-        // v_mov_b32 v8 of -v1 and |v1| in the long form, and of -|v1| with SDWA and with DPP. All keep a NaN's bits.
-        (".long 0xd5810008, 0x20000101", &[0x7f80_0001], [0xff80_0001, OLD]),
-        (".long 0xd5810108, 0x00000101", &[MINUS | 1], [1, OLD]),
-        (".long 0x7e1002f9, 0x00360601", &[5], [MINUS | 5, OLD]),
-        (".long 0x7e1002fa, 0xff30e401", &[5], [MINUS | 5, OLD]),
-        // v_readfirstlane_b32_e64 s20, v1.
-        (".long 0xd5820014, 0x00000101\n v_mov_b32 v8, s20", &[9], [9, OLD]),
-        // v_pk_fmac_f16 v8, v1, v2 with DPP: 2 * 3 + 1 and 1 * 1 + 1.
-        (
-            "v_mov_b32 v8, v3\n .long 0x781004fa, 0xff00e401",
-            &[0x4000_3c00, 0x4200_3c00, 0x3c00_3c00],
-            [0x4700_4000, OLD],
-        ),
-        // v_pk_add_u16 v8, v1, v2 with neg_lo and neg_hi on v1.
-        (".long 0xcc0a4108, 0x38020501", &[0x7fff_7fff, 0x0005_0009], [0x0004_0008, OLD]),
-    ];
-    case(rows, 0x1c0, "fast").check();
-}
-
-#[test]
 fn both_float_modes_keep_the_guests_rules() {
     const NAN: u32 = 0x7fc0_0000;
     const DIRECTION: &[u32] = &[ONE, MINUS | 0x4040_0000, TWO];
@@ -112,7 +85,6 @@ fn both_float_modes_keep_the_guests_rules() {
             &[0x0080_0000, 253, 0x7fff_ffff],
             [0x7f00_0000, 0x7f80_0000],
         ),
-        ("v_dot2_f32_f16 v8, v1, v2, v3", &[0x4000_3c00, 0x4400_4200, ONE], [0x4140_0000, OLD]),
         ("v_fma_mixhi_f16 v8, v1, v2, v3 op_sel_hi:[1,0,0]", &[0x4000, TWO, ONE], [0x4500_1234, OLD]),
         (
             "v_cndmask_b32 v8, -v1, -v1, vcc_lo\n v_cndmask_b32 v9, -v2, -v2, vcc_lo",
@@ -150,81 +122,6 @@ fn strict_floats_round_in_modes_direction() {
     for direction in 0..4 {
         let rows = rows.map(|(instruction, operands, results)| (instruction, operands, [results[direction], OLD]));
         case(&rows, 0x3f0 | (5 * direction as u32), "strict").check();
-    }
-}
-
-/// The rules are the AnyPS5 project's measurements.
-#[test]
-fn some_instructions_pass_or_make_denormals_by_rules_of_their_own() {
-    const FIXUP: &str = "v_div_fixup_f32 v8, v1, v2, v3\n v_div_fixup_f32 v9, v1, -v2, v3";
-    const UNDERFLOW: &[u32] = &[0, 0x7e00_0000, 0x0100_0000];
-    let flushing: &[Row] = &[
-        ("v_cubesc_f32 v8, v1, v2, v3\n v_cubetc_f32 v9, -v1, v2, v3", &[5, 6, TWO], [5, MINUS | 6]),
-        ("v_cubema_f32 v8, v1, v1, v1\n v_cubema_f32 v9, v2, v2, v2", &[MINUS, MINUS | 1], [0, 0]),
-        (FIXUP, UNDERFLOW, [0, MINUS]),
-    ];
-    let unfused: &[Row] = &[
-        (".long 0xd5410008, 0x040e0501", &[0x3f7f_ffff, 0x0080_0000, 0], [0, OLD]), // v_mad_f32 v8, v1, v2, v3
-        (".long 0xd5400008, 0x040e0501", &[1, 0x7f80_0000, TWO], [TWO, OLD]),       // v_mad_legacy_f32
-    ];
-    for float in ["guest", "strict"] {
-        case(flushing, 0x1c0, float).check();
-        case(&[(FIXUP, UNDERFLOW, [1, MINUS])], 0x1f1, float).check();
-        case(&[(FIXUP, UNDERFLOW, [0, MINUS | 1])], 0x1f2, float).check();
-        case(&[(FIXUP, UNDERFLOW, [0, MINUS])], 0x1c1, float).check();
-        case(unfused, 0x1f0, float).key("chip", "gfx1013").check();
-    }
-}
-
-#[test]
-fn fp16_overflow_spares_infinite_operands() {
-    let rows: &[Row] = &[
-        ("v_pk_add_f16 v8, v1, v1", &[0x7c00_fbff], [0x7c00_fbff, OLD]),
-        ("v_rcp_f16 v8, v1\n v_cvt_f16_f32 v9, v2", &[0, 0x7f00_0000], [0xabcd_7bff, 0xabcd_7bff]),
-    ];
-    for float in ["fast", "strict"] {
-        case(rows, 1 << 23 | 0x1c0, float).check();
-    }
-}
-
-#[test]
-fn the_ps5s_multiply_add_rounds_twice() {
-    // v_mad_f32 v8, v1, v1, v2. The product's 2^-46 is lost before the sum.
-    let row = (
-        ".long 0xd5410008, 0x040a0301\n v_fma_f32 v9, v1, v1, v2",
-        &[ONE + 1, MINUS | (ONE + 2)][..],
-        [0, 0x2880_0000],
-    );
-    case(&[row], 0x1c0, "strict").key("chip", "gfx1013").check();
-}
-
-#[test]
-fn div_scale_takes_any_other_value_for_the_numerator() {
-    // 2^-40 / 2^70 may underflow, so all but the denominator grow by 2^64.
-    const SCALE: &str = "v_div_scale_f32 v8, s20, v1, v2, v3\n v_div_scale_f32 v9, s20, v2, v2, v3";
-    const fn power(n: i32) -> u32 {
-        ((127 + n) as u32) << 23
-    }
-    const OPERANDS: &[u32] = &[ONE, power(70), power(-40)];
-    for float in ["fast", "strict"] {
-        case(&[(SCALE, OPERANDS, [power(64), power(70)])], 0x1c0, float).check();
-    }
-}
-
-#[test]
-fn the_ps5_keeps_the_legacy_minimum_and_maximum() {
-    // v_min_legacy_f32 v8, v1, v2 and v_max_legacy_f32 v9, v1, v2.
-    const BOTH: &str = ".long 0x1a100501, 0x1c120501";
-    const NAN: u32 = 0x7fc0_0000;
-    let rows: &[Row] = &[
-        (BOTH, &[ONE, TWO], [ONE, TWO]),
-        (BOTH, &[TWO, ONE], [ONE, TWO]),
-        (BOTH, &[0, MINUS], [MINUS, 0]),
-        (BOTH, &[0, NAN], [NAN, NAN]),
-        (BOTH, &[NAN, ONE], [ONE, ONE]),
-    ];
-    for float in ["fast", "strict"] {
-        case(rows, 0x1c0, float).key("chip", "gfx1013").check();
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads the sections of each file into one [`Model`].
 
+mod examples;
 mod generations;
 mod snippets;
 
@@ -30,6 +31,7 @@ const SECTIONS: &[&str] = &[
     "kinds",
     "encodings",
     "instructions",
+    "example_setup",
 ];
 const KIND_KEYS: &[&str] = &["parameters", "fit", "valid", "trailing", "print", "read", "write"];
 const ENCODING_KEYS: &[&str] = &[
@@ -62,6 +64,7 @@ const INSTRUCTION_KEYS: &[&str] = &[
     "valid",
     "print",
     "generations",
+    "examples",
 ];
 
 /// The sizes of the runtime's bit sets and of its cache of values.
@@ -272,6 +275,7 @@ impl Parser<'_> {
                 let unknown = || self.report.error(choice.span, "unknown way to branch", suggest(choice, choices));
                 choices.contains(&&**choice).then_some(()).ok_or_else(unknown)
             }
+            "example_setup" => self.example_setup(node),
             "functions" => self.items(self.scalar(node)?),
             section => each(self.map(node)?, |(name, node)| self.definition(section, name, node)).map(drop),
         }
@@ -481,6 +485,7 @@ impl Parser<'_> {
             operands: operands?,
             shape: self.shape(record)?,
             meaning,
+            examples: record.or_empty("examples", |node| self.examples(node))?,
         })
     }
 }

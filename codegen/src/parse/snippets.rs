@@ -49,7 +49,7 @@ impl Parser<'_> {
     }
 
     /// `3` or `3..=7`, with the name after an `as`.
-    fn bits(&self, text: &Text) -> Result<(Range<u32>, Option<Text>)> {
+    pub(super) fn bits(&self, text: &Text) -> Result<(Range<u32>, Option<Text>)> {
         let notation = |input: ParseStream| {
             let low: u32 = input.parse::<syn::LitInt>()?.base10_parse()?;
             let high = match input.parse::<Option<Token![..=]>>()? {

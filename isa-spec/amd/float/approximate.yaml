@@ -14,6 +14,18 @@ instructions:
     encoding: {VOP1: "if ty == F32 { single } else { half }"}
     operands: "vdst: Out<ty>, src0: ty"
     does: vdst = if ty == F32 { single_curve(which, src0) } else { half_curve(which, src0) };
+    examples:
+      - text: v_sin_f32_e32 v8, v0
+        given: {src0: -0.0}
+        gives: {vdst: -0.0}
+      - text: v_log_f32_e32 v8, v0
+        given: {src0: 1.0}
+        gives: {vdst: 0.0}
+      # FP16_OVFL limits it.
+      - text: v_rcp_f16_e32 v8, v0
+        floats: [fast, guest, strict]
+        given: {mode: 0x8001c0, src0: 0x0000}
+        gives: {vdst: 0x7bff}
 
   V_{function}_F64:
     for:
@@ -21,6 +33,21 @@ instructions:
     encoding: {VOP1: code}
     operands: "vdst: Out<f64>, src0: f64"
     does: vdst = double_curve(which, src0);
+    examples:
+      # All are measured.
+      - text: v_rcp_f64_e32 v[8:9], v[0:1]
+        given: {src0: -0.0}
+        gives: {vdst: 0xfff0_0000_0000_0000}
+      - text: v_rsq_f64_e32 v[8:9], v[0:1]
+        given: {src0: 0.0}
+        gives: {vdst: 0x7ff0_0000_0000_0000}
+      - text: v_sqrt_f64_e32 v[8:9], v[0:1]
+        given: {src0: -0.0}
+        gives: {vdst: -0.0}
+      - text: v_sqrt_f64_e32 v[8:9], v[0:1]
+        floats: strict
+        given: {mode: 0x3f0, src0: 0x7ff0_0000_0000_0001}
+        gives: {vdst: 0x7ff8_0000_0000_0001}
 
   # Compilers use this one for integer division.
   V_RCP_IFLAG_F32:

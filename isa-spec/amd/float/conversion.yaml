@@ -13,6 +13,11 @@ instructions:
       } else {
           u32_to_f32(src0)
       };
+    examples:
+      # Upward.
+      - text: v_cvt_f32_u32_e32 v8, v0
+        given: {mode: 0x1c1, src0: 16777217}
+        gives: {vdst: 16777218.0}
 
   V_CVT_F64_{from}:
     for: {from: {I32: 0x04, U32: 0x16}}
@@ -73,6 +78,12 @@ instructions:
     encoding: {VOP1: 0x0a}
     operands: "vdst: Out<f16>, src0: f32"
     does: vdst = single_to_half(if host_rounds::<f16>() { src0 } else { float_input(src0) });
+    examples:
+      # FP16_OVFL limits it, and the high half stays.
+      - text: v_cvt_f16_f32_e32 v8, v0
+        floats: [fast, guest, strict]
+        given: {mode: 0x8001c0, src0: 0x7f000000, "vgpr[8]": 0xabcd1234}
+        gives: {"vgpr[8]": 0xabcd7bff}
 
   V_CVT_F32_F64:
     encoding: {VOP1: 0x0f}
@@ -83,6 +94,10 @@ instructions:
       } else {
           narrow_to_f32(float_input(src0), rounding_control::<f32>())
       };
+    examples:
+      - text: v_cvt_f32_f64_e32 v8, v[0:1]
+        given: {mode: 0x1f0, src0: 0x36a0_0000_0000_0000}
+        gives: {vdst: 0x1}
 
   V_CVT_F32_F16:
     encoding: {VOP1: 0x0b}
@@ -100,17 +115,37 @@ instructions:
       } else {
           single_to_double(float_input(src0))
       };
+    examples:
+      - text: v_cvt_f64_f32_e32 v[8:9], v0
+        given: {mode: 0x1f0, src0: 0x1}
+        gives: {vdst: 0x36a0_0000_0000_0000}
+      - text: v_cvt_f64_f32_e32 v[8:9], v0
+        given: {src0: 0x1}
+        gives: {vdst: 0.0}
 
   V_CVT_PKRTZ_F16_F32:
     encoding: {VOP2: 0x2f}
     operands: "vdst: Out<[f16; 2]>, src0: f32, src1: f32"
     does: vdst = [truncate_to_half(src0), truncate_to_half(src1)];
+    examples:
+      # 2^-15, as MODE keeps or flushes f16 denormals.
+      - text: v_cvt_pkrtz_f16_f32_e32 v8, v0, v2
+        given: {src0: 0x38000000, src1: 1.0}
+        gives: {vdst: [0x0200, 0x3c00]}
+      - text: v_cvt_pkrtz_f16_f32_e32 v8, v0, v2
+        given: {mode: 0x100, src0: 0x38000000, src1: 1.0}
+        gives: {vdst: [0x0000, 0x3c00]}
 
   # It quiets a NaN in IEEE mode (measured).
   V_PACK_B32_F16:
     encoding: {VOP3: 0x311}
     operands: "vdst: Out<[f16; 2]>, src0: f16, src1: f16"
     does: vdst = [unless_nan(src0, float_input(src0)), unless_nan(src1, float_input(src1))];
+    examples:
+      - text: v_pack_b32_f16 v8, v0, v2
+        floats: strict
+        given: {mode: 0x3c0, src0: 0x7c01, src1: 0x3c00}
+        gives: {vdst: [0x7e01, 0x3c00]}
 
   V_CVT_NORM_{to}_F16:
     for: {to: {I16: 0x63, U16: 0x64}}
@@ -123,6 +158,10 @@ instructions:
     encoding: {VOP3: from + to}
     operands: "vdst: Out<[to; 2]>, src0: from, src1: from"
     does: vdst = [to_norm::<to>(norm_input(src0)), to_norm::<to>(norm_input(src1))];
+    examples:
+      - text: v_cvt_pknorm_u16_f32 v8, v0, v2
+        given: {mode: 0x1f0, src0: 0x007fffff, src1: 1.0}
+        gives: {vdst: [0, 0xffff]}
 
   # It rounds by MODE where the manual truncates (measured).
   V_CVT_PK_U8_F32:

@@ -29,6 +29,16 @@ instructions:
       } else {
           scaled(x, n)
       };
+    examples:
+      # 2^-40 / 2^70 may underflow, so all but the denominator grow by 2^64.
+      - text: v_div_scale_f32 v8, s8, v0, v2, v4
+        floats: [fast, guest, strict]
+        given: {src0: 1.0, src1: 0x62800000, src2: 0x2b800000}
+        gives: {vdst: 0x5f800000, sdst: true}
+      - text: v_div_scale_f32 v8, s8, v0, v2, v4
+        floats: [fast, guest, strict]
+        given: {src0: 0x62800000, src1: 0x62800000, src2: 0x2b800000}
+        gives: {vdst: 0x62800000, sdst: true}
 
   # The manual has one scale. Hardware takes its sign from src2, and flushes no operand (measured).
   V_DIV_FMAS_{ty}:
@@ -47,6 +57,14 @@ instructions:
       } else {
           exact_sum(src0, src1, src2, n)
       };
+    examples:
+      # 5 * 2^64.
+      - text: v_div_fmas_f32 v8, v0, v2, v4
+        given: {src0: 1.0, src1: 1.0, src2: 4.0, vcc: true}
+        gives: {vdst: 0x60a00000}
+      - text: v_div_fmas_f32 v8, v0, v2, v4
+        given: {src0: 0x00400000, src1: 4.0, src2: 0.0, vcc: false}
+        gives: {vdst: 0x01000000}
 
   # The quotient src0 is never flushed (measured). One that is no number has overflowed on the way.
   V_DIV_FIXUP_{ty}:
@@ -79,6 +97,36 @@ instructions:
       } else {
           quotient
       };
+    examples:
+      # The quotient underflows: to nearest, upward, downward, and upward without denormals.
+      - text: v_div_fixup_f32 v8, v0, v2, v4
+        given: {mode: 0x1c0, src0: 0.0, src1: 0x7e000000, src2: 0x01000000}
+        gives: {vdst: 0.0}
+      - text: v_div_fixup_f32 v8, v0, -v2, v4
+        fields: {neg: 2}
+        given: {mode: 0x1c0, src0: 0.0, src1: 0x7e000000, src2: 0x01000000}
+        gives: {vdst: -0.0}
+      - text: v_div_fixup_f32 v8, v0, v2, v4
+        given: {mode: 0x1f1, src0: 0.0, src1: 0x7e000000, src2: 0x01000000}
+        gives: {vdst: 0x1}
+      - text: v_div_fixup_f32 v8, v0, -v2, v4
+        fields: {neg: 2}
+        given: {mode: 0x1f1, src0: 0.0, src1: 0x7e000000, src2: 0x01000000}
+        gives: {vdst: -0.0}
+      - text: v_div_fixup_f32 v8, v0, v2, v4
+        given: {mode: 0x1f2, src0: 0.0, src1: 0x7e000000, src2: 0x01000000}
+        gives: {vdst: 0.0}
+      - text: v_div_fixup_f32 v8, v0, -v2, v4
+        fields: {neg: 2}
+        given: {mode: 0x1f2, src0: 0.0, src1: 0x7e000000, src2: 0x01000000}
+        gives: {vdst: 0x80000001}
+      - text: v_div_fixup_f32 v8, v0, v2, v4
+        given: {mode: 0x1c1, src0: 0.0, src1: 0x7e000000, src2: 0x01000000}
+        gives: {vdst: 0.0}
+      - text: v_div_fixup_f32 v8, v0, -v2, v4
+        fields: {neg: 2}
+        given: {mode: 0x1c1, src0: 0.0, src1: 0x7e000000, src2: 0x01000000}
+        gives: {vdst: -0.0}
 
   # The src1-th 53 bits of 2/pi that matter to an angle as large as src0.
   V_TRIG_PREOP_F64:

@@ -22,6 +22,17 @@ instructions:
       if access.is_buffer {
           if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
       }
+    examples:
+      - text: buffer_load_dword v8, off, s[4:7], s2
+        given: {srsrc: [0x1000, 0, 16, 0x31016fac], soffset: 4, "global[0x1004]": 5}
+        gives: {vdata: 5}
+      # A descriptor of TYPE 2 leaves the register alone, and one of FORMAT 0 gives 0 (both measured).
+      - text: buffer_load_dword v8, off, s[4:7], s2
+        given: {srsrc: [0x1000, 0, 16, 0xb1016fac], vdata: 7, "global[0x1000]": 5}
+        gives: {vdata: 7}
+      - text: buffer_load_dword v8, off, s[4:7], s2
+        given: {srsrc: [0x1000, 0, 16, 0x31000fac], vdata: 7, "global[0x1000]": 5}
+        gives: {vdata: 0}
 
   BUFFER_STORE_{size}:
     for:
@@ -35,6 +46,13 @@ instructions:
     encoding: {MUBUF: code}
     operands: "vdata: T, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: buffer_store(srsrc, vaddr, soffset, vdata);
+    examples:
+      - text: buffer_store_short v8, off, s[4:7], s2
+        given: {srsrc: [0x1000, 0, 16, 0x31016fac], soffset: 2, vdata: 0x1234}
+        gives: {"global[0x1000]": 0x12340000}
+      - text: buffer_store_dword v8, off, s[4:7], s2
+        given: {srsrc: [0x1000, 0, 16, 0xb1016fac], vdata: 7, "global[0x1000]": 5}
+        gives: {"global[0x1000]": 5}
 
   # A compare-and-swap takes the new value and then the one to compare. With `glc`, the old value replaces the first.
   BUFFER_ATOMIC_{name}{x}:
@@ -66,6 +84,15 @@ instructions:
       let access = untyped_access::<T>(srsrc, vaddr, soffset);
       let old = buffer_update(access, operation, vdata[0], vdata[N - 1]);
       returned = if access.is_buffer { old } else { vdata[0] };
+    examples:
+      - text: buffer_atomic_add v8, off, s[4:7], s2 glc
+        fields: {glc: true}
+        given: {srsrc: [0x1000, 0, 16, 0x31016fac], vdata: 7, "global[0x1000]": 5}
+        gives: {returned: 5, "global[0x1000]": 12}
+      - text: buffer_atomic_add v8, off, s[4:7], s2 glc
+        fields: {glc: true}
+        given: {srsrc: [0x1000, 0, 16, 0xb1016fac], vdata: 7, "global[0x1000]": 5}
+        gives: {returned: 7, "global[0x1000]": 5}
 
 functions: |
   const fn untyped_access<T>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> BufferAccess {

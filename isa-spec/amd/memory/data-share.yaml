@@ -57,6 +57,11 @@ instructions:
     does: |
       share_store(addr + offset0 * 4 * N * step, data0);
       if offset1 != offset0 { share_store(addr + offset1 * 4 * N * step, data1); }
+    examples:
+      - text: ds_write2_b32 v0, v2, v4 offset0:1 offset1:1
+        fields: {offset0: 1, offset1: 1}
+        given: {addr: 8, data0: 11, data1: 22}
+        gives: {"shared[8]": [0, 11, 0]}
 
   # An atomic's opcode is 0x20 higher if it returns the old value, and 0x40 higher for 64 bits.
   DS_{name}{rtn}_{letter}{width}:
@@ -154,6 +159,10 @@ instructions:
       let replaced = bitcast::<u64>([data0[0] >> 31, data0[1] >> 31]);
       let stored = bitcast::<u64>(data0) & replaced & 0x7fff_ffff_7fff_ffff;
       vdst = share_update((addr + offset) & 0xffff, AtomicOp::MaskedOr, replaced, stored);
+    examples:
+      - text: ds_condxchg32_rtn_b64 v[8:9], v0, v[2:3]
+        given: {addr: 8, data0: [5, 0x80000006], "shared[8]": [1, 2]}
+        gives: {vdst: 0x2_0000_0001, "shared[8]": [1, 6]}
 
   # One atomic moves a counter by the number of active lanes, and all of them get its old value. In LDS, M0 plays no
   # part (measured).
@@ -168,6 +177,11 @@ instructions:
       let counter = share_location(offset);
       let old = atomic(Location { when: active && lane_index() == leader, ..counter }, operation, lanes, 0u32);
       vdst = shuffle(old, leader);
+    examples:
+      - text: ds_append v8 offset:32
+        fields: {offset0: 32}
+        given: {m0: 0xffff, "shared[32]": 70}
+        gives: {vdst: 70, "shared[32]": 71}
 
   DS_NOP:
     encoding: {DS: 0x14}

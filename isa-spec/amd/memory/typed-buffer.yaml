@@ -13,6 +13,14 @@ instructions:
       if is_buffer {
           if lds { deliver_to_lds(loaded); } else { vdata = loaded; }
       }
+    examples:
+      # 8_8_8_8_UNORM.
+      - text: buffer_load_format_xy v[8:9], off, s[4:7], s2
+        given: {srsrc: [0x1000, 0, 16, 0x31038fac], "global[0x1000]": 0xff00}
+        gives: {vdata: [0, 0x3f800000]}
+      - text: buffer_load_format_x v8, off, s[4:7], s2
+        given: {srsrc: [0x1000, 0, 16, 0xb1016fac], vdata: 7, "global[0x1000]": 5}
+        gives: {vdata: 7}
 
   BUFFER_STORE_FORMAT_{channels}:
     for:
@@ -20,6 +28,11 @@ instructions:
     encoding: {MUBUF: N + 3}
     operands: "vdata: [u32; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: typed_store::<u32, N>(srsrc, vaddr, soffset, vdata);
+    examples:
+      # 2 and 0.25 as 8_8_8_8_UNORM.
+      - text: buffer_store_format_xy v[8:9], off, s[4:7], s2
+        given: {srsrc: [0x1000, 0, 16, 0x31038fac], vdata: [0x40000000, 0x3e800000], "global[0x1000]": -1}
+        gives: {"global[0x1000]": 0x40ff}
 
   TBUFFER_LOAD_FORMAT_{channels}:
     for:

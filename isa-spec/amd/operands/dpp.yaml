@@ -5,7 +5,12 @@ kinds:
       code: u32, dpp: u32, eight: bool, fetch_inactive: bool, neg: bool, abs: bool, signed: bool,
       relative: bool, relative_low: bool
     fit: T::BITS <= 32
-    print: print_modified::<T>(V0 + code, neg, abs, false, false)
+    print: |
+      if signed {
+          print_modified::<f32>(V0 + code, neg, abs, false, false)
+      } else {
+          print_modified::<T>(V0 + code, neg, abs, false, false)
+      }
     read: |
       let word = read_vgpr(code, true, addressing(relative, relative_low, false));
       modify_operand(resize::<T>(dpp_fetch(word, dpp, eight, fetch_inactive)), neg, abs, signed)

@@ -6,7 +6,12 @@ kinds:
       relative: bool, relative_low: bool
     fit: T::BITS <= 32
     valid: select < 7 && source_valid(code, 1) && code != LITERAL
-    print: print_modified::<T>(code, neg, abs, sext, extends)
+    print: |
+      if signed && (neg || abs) {
+          print_modified::<f32>(code, neg, abs, false, false)
+      } else {
+          print_modified::<T>(code, neg, abs, sext, extends)
+      }
     read: |
       let [word] = read_vector::<T>(code, false, addressing(relative, relative_low, false));
       modify_operand(resize::<T>(sdwa_extract(word, select, sext)), neg, abs, signed)

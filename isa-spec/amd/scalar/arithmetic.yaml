@@ -33,12 +33,20 @@ instructions:
     encoding: {SOP1: ty}
     operands: "sdst: Out<ty>, ssrc0: ScalarNumber<ty>"
     does: sdst = read_relative_sgprs::<ty>(ssrc0 as u32, m0);
+    examples:
+      - text: s_movrels_b64 s[8:9], s[0:1]
+        given: {m0: 5, "sgpr[4]": [1, 2, 3]}
+        gives: {sdst: 0x2_0000_0001}
 
   S_MOVRELD_{ty}:
     for: {ty: {B32: 0x30, B64: 0x31}}
     encoding: {SOP1: ty}
     operands: "sdst: ScalarNumber<ty>, ssrc0: ty"
     does: write_relative_sgprs(sdst as u32, m0, ssrc0);
+    examples:
+      - text: s_movreld_b64 s[8:9], s[0:1]
+        given: {m0: 5, ssrc0: 0x2_0000_0001}
+        gives: {"sgpr[12]": [1, 2, 0]}
 
   S_SEXT_I32_{ty}:
     for: {ty: {I8: 0x19, I16: 0x1a}}

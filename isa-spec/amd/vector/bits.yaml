@@ -91,6 +91,19 @@ instructions:
     encoding: {VOP3: code}
     operands: "vdst: Out<u32>, src0: u32, src1: u32, src2: u32"
     does: vdst = funnel_shr(src0, src1, src2 >> 8 * (op_sel & 3) << scale) << 16 * (op_sel >> 3);
+    examples:
+      - text: v_alignbit_b32 v8, v0, v2, v4
+        fields: {op_sel: 1}
+        given: {src0: 0x01234567, src1: 0x89abcdef, src2: 0x02010804}
+        gives: {vdst: 0x6789abcd}
+      - text: v_alignbit_b32 v8, v0, v2, v4
+        fields: {op_sel: 8}
+        given: {src0: 0x01234567, src1: 0x89abcdef, src2: 0x02010804}
+        gives: {vdst: 0xbcde0000}
+      - text: v_alignbyte_b32 v8, v0, v2, v4
+        fields: {op_sel: 3}
+        given: {src0: 0x01234567, src1: 0x89abcdef, src2: 0x02010804}
+        gives: {vdst: 0x456789ab}
 
   # A field past the top stops there, and a signed one then extends the top bit (measured).
   V_BFE_{ty}:

@@ -36,6 +36,14 @@ instructions:
     values: {moves_bits: true}
     operands: "sdst: Out<bool>, src0: ty, src1: u32"
     does: sdst = bit(src1, float_class(src0));
+    examples:
+      # A negative denormal, which the modifier must not flush.
+      - text: v_cmp_class_f32_e64 s8, -v0, v2
+        form: VOPC_E64
+        fields: {neg: 1}
+        floats: [fast, guest, strict]
+        given: {src0: 0x1, src1: 0x10}
+        gives: {sdst: true}
 
   V_CMPX_CLASS_{ty}:
     for: {ty: {F32: 0x98, F16: 0x9f, F64: 0xb8}}
@@ -43,6 +51,14 @@ instructions:
     values: {moves_bits: true}
     operands: "exec: Out<bool>, src0: ty, src1: u32"
     does: exec = bit(src1, float_class(src0));
+    examples:
+      # A signalling NaN, which the modifier must not quiet.
+      - text: v_cmpx_class_f32_e64 |v0|, v2
+        form: VOPC_E64
+        fields: {abs: 1}
+        floats: [fast, guest, strict]
+        given: {exec: true, src0: 0xff800001, src1: 0x2}
+        gives: {exec: false}
 
   # The sources are floats only so that they take neg and abs.
   V_CNDMASK_B32:
@@ -63,6 +79,17 @@ instructions:
     values: {sees_signalling: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: vdst = extreme(which == MAX, src0, src1);
+    examples:
+      - text: v_min_f16_e32 v8, v0, v2
+        given: {src0: 0x0000, src1: 0x8000}
+        gives: {vdst: 0x8000}
+      # In IEEE mode a signalling NaN wins.
+      - text: v_max_f32_e64 v8, -v0, v2
+        form: VOP3
+        fields: {neg: 1}
+        floats: strict
+        given: {mode: 0x3c0, src0: 0xff800001, src1: 1.0}
+        gives: {vdst: 0x7fc00001}
 
   V_{end}_{ty}:
     for:
@@ -72,6 +99,10 @@ instructions:
     values: {sees_signalling: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: vdst = extreme(end == MAX, src0, src1);
+    examples:
+      - text: v_max_f64 v[8:9], v[0:1], v[2:3]
+        given: {src0: 0x7ff8_0000_0000_0000, src1: 0x1}
+        gives: {vdst: 0x1}
 
   V_{which}3_{ty}:
     for:
@@ -86,6 +117,10 @@ instructions:
       } else {
           extreme(which == MAX, extreme(which == MAX, src0, src1), src2)
       };
+    examples:
+      - text: v_med3_f16 v8, v0, v2, v4
+        given: {src0: 0x0000, src1: 0x8000, src2: 0x0000}
+        gives: {vdst: 0x0000}
 
   # LLVM lacks these for gfx1013. A NaN gives src1, unquieted. Both are measured on a BC-250, on which the dot products
   # of gfx1030 only write 0.
@@ -96,6 +131,47 @@ instructions:
     values: {moves_bits: true}
     operands: "vdst: Out<f32>, src0: f32, src1: f32"
     does: vdst = float_input(select(if which == MIN { src0 < src1 } else { src0 >= src1 }, src0, src1));
+    examples:
+      - text: v_min_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 1.0, src1: 2.0}
+        gives: {vdst: 1.0}
+      - text: v_max_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 1.0, src1: 2.0}
+        gives: {vdst: 2.0}
+      - text: v_min_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 2.0, src1: 1.0}
+        gives: {vdst: 1.0}
+      - text: v_max_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 2.0, src1: 1.0}
+        gives: {vdst: 2.0}
+      - text: v_min_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 0.0, src1: -0.0}
+        gives: {vdst: -0.0}
+      - text: v_max_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 0.0, src1: -0.0}
+        gives: {vdst: 0.0}
+      - text: v_min_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 0.0, src1: 0x7fc00000}
+        gives: {vdst: 0x7fc00000}
+      - text: v_max_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 0.0, src1: 0x7fc00000}
+        gives: {vdst: 0x7fc00000}
+      - text: v_min_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 0x7fc00000, src1: 1.0}
+        gives: {vdst: 1.0}
+      - text: v_max_legacy_f32_e32 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {src0: 0x7fc00000, src1: 1.0}
+        gives: {vdst: 1.0}
 
 functions: |
   /// Bits 0 to 3 of a condition accept less, equal, greater and unordered. So one of 8 or more is another's negation.

@@ -8,18 +8,51 @@ instructions:
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: |
       vdst = match operation { ADD => src0 + src1, SUB => src0 - src1, SUBREV => src1 - src0, MUL => src0 * src1 };
+    examples:
+      # MODE keeps denormals, and then rounds downward.
+      - text: v_mul_f32_e32 v8, v0, v2
+        given: {mode: 0x1f0, src0: 0x1, src1: 0x7e800000}
+        gives: {vdst: 0x34000000}
+      - text: v_add_f32_e32 v8, v0, v2
+        given: {mode: 0x1c2, src0: 8388608.0, src1: 1.75}
+        gives: {vdst: 8388609.0}
+      # Whether a result is flushed is decided after rounding (measured).
+      - text: v_mul_f32_e32 v8, v0, v2
+        floats: strict
+        given: {src0: 0x3f7ffffe, src1: 0x00800001}
+        gives: {vdst: 0x00800000}
+      - text: v_mul_f32_e32 v8, v0, v2
+        floats: strict
+        given: {src0: 0x3f7fffff, src1: 0x00800000}
+        gives: {vdst: 0.0}
 
   V_{operation}_F64:
     for: {operation: {ADD: 0x164, MUL: 0x165}}
     encoding: {VOP3: operation}
     operands: "vdst: Out<f64>, src0: f64, src1: f64"
     does: vdst = if operation == ADD { src0 + src1 } else { src0 * src1 };
+    examples:
+      # 2^-1074 * 2^1000.
+      - text: v_mul_f64 v[8:9], v[0:1], v[2:3]
+        given: {src0: 0x1, src1: 0x7e70_0000_0000_0000}
+        gives: {vdst: 0x3b50_0000_0000_0000}
 
   V_FMA_{ty}:
     for: {ty: {F32: 0x14b, F64: 0x14c, F16: 0x34b}}
     encoding: {VOP3: ty}
     operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
     does: vdst = fused(src0, src1, src2);
+    examples:
+      # It keeps the product's 2^-46.
+      - text: v_fma_f32 v8, v0, v2, v4
+        floats: strict
+        given: {src0: 0x3f800001, src1: 0x3f800001, src2: 0xbf800002}
+        gives: {vdst: 0x28800000}
+      # It is tiny only before rounding, so it is not flushed (measured).
+      - text: v_fma_f16 v8, v0, v2, v4
+        floats: strict
+        given: {mode: 0x140, src0: 0x0400, src1: 0x0400, src2: 0x8400}
+        gives: {vdst: 0x8400}
 
   V_MUL_LEGACY_F32:
     encoding: {VOP2: 0x07}
@@ -44,6 +77,11 @@ instructions:
     encoding: {VOP1: "match ty { F32 => single, F64 => double, F16 => half }"}
     operands: "vdst: Out<ty>, src0: ty"
     does: vdst = round_to_integer(src0, toward);
+    examples:
+      # MODE keeps a denormal operand (measured).
+      - text: v_floor_f32_e32 v8, v0
+        given: {mode: 0x1d0, src0: 0x80000001}
+        gives: {vdst: -1.0}
 
   # It stays below 1 where the difference rounds up (measured).
   V_FRACT_{ty}:
@@ -76,6 +114,11 @@ instructions:
     encoding: {VOP3: ty}
     operands: "vdst: Out<ty>, src0: ty, #[extends] src1: i32"
     does: vdst = unless_nan(src0, scaled(float_input(src0), src1));
+    examples:
+      # MODE keeps denormal operands, and flushes results (measured).
+      - text: v_ldexp_f32 v8, v0, v2
+        given: {mode: 0x1d0, src0: 0x3fffffff, src1: -127}
+        gives: {vdst: 0.0}
 
   V_LDEXP_F16:
     encoding: {VOP2: 0x3b}
@@ -104,6 +147,20 @@ instructions:
       };
       let result = unless_nan(result, result);
       vdst = output_modifiers(if omod != 0 && !ieee_mode() { apply_omod(result, omod) } else { result }, 0, clamp);
+    examples:
+      - text: v_cubesc_f32 v8, v0, v2, v4
+        given: {src0: 0x5, src1: 0x6, src2: 2.0}
+        gives: {vdst: 0x5}
+      - text: v_cubetc_f32 v8, -v0, v2, v4
+        fields: {neg: 1}
+        given: {src0: 0x5, src1: 0x6, src2: 2.0}
+        gives: {vdst: 0x80000006}
+      - text: v_cubema_f32 v8, v0, v2, v4
+        given: {src0: -0.0, src1: -0.0, src2: -0.0}
+        gives: {vdst: 0.0}
+      - text: v_cubema_f32 v8, v0, v2, v4
+        given: {src0: 0x80000001, src1: 0x80000001, src2: 0x80000001}
+        gives: {vdst: 0.0}
 
   # The unfused multiply-adds, which of RDNA2's chips only the PS5's has.
   V_MAD{legacy}_F32:
@@ -114,6 +171,18 @@ instructions:
     does: |
       let (a, b) = if legacy == _LEGACY { unfused_legacy_factors(src0, src1) } else { (src0, src1) };
       vdst = unfused(a, b, src2);
+    examples:
+      # The product's 2^-46 is lost before the sum.
+      - text: v_mad_f32 v8, v0, v2, v4
+        given: {src0: 0x3f800001, src1: 0x3f800001, src2: 0xbf800002}
+        gives: {vdst: 0.0}
+      # Denormals are flushed although MODE keeps them.
+      - text: v_mad_f32 v8, v0, v2, v4
+        given: {mode: 0x1f0, src0: 0x3f7fffff, src1: 0x00800000, src2: 0.0}
+        gives: {vdst: 0.0}
+      - text: v_mad_legacy_f32 v8, v0, v2, v4
+        given: {mode: 0x1f0, src0: 0x1, src1: 0x7f800000, src2: 2.0}
+        gives: {vdst: 2.0}
 
   V_MAC{legacy}_F32:
     for: {legacy: {_LEGACY: 0x06, "": 0x1f}}
@@ -124,6 +193,10 @@ instructions:
     does: |
       let (a, b) = if legacy == _LEGACY { unfused_legacy_factors(src0, src1) } else { (src0, src1) };
       vdst = unfused(a, b, vdst);
+    examples:
+      - text: v_mac_legacy_f32_e32 v8, v0, v2
+        given: {mode: 0x1f0, src0: 0x7f800000, src1: 0x80000001, vdst: 3.0}
+        gives: {vdst: 3.0}
 
   V_MADMK_F32:
     encoding: {VOP2: 0x20}

@@ -14,6 +14,32 @@ instructions:
     encoding: {VOP1: 0x01}
     operands: "vdst: Out<u32>, #[signed] src0: u32"
     does: vdst = src0;
+    examples:
+      # Modifiers change only the sign, even of a NaN or a denormal.
+      - text: v_mov_b32_e64 v8, -v0
+        form: VOP3
+        fields: {neg: 1}
+        floats: [fast, guest, strict]
+        given: {src0: 0x7f800001}
+        gives: {vdst: 0xff800001}
+      - text: v_mov_b32_e64 v8, |v0|
+        form: VOP3
+        fields: {abs: 1}
+        floats: [fast, guest, strict]
+        given: {src0: 0x80000001}
+        gives: {vdst: 1}
+      - text: v_mov_b32_sdwa v8, -|v0| dst_sel:DWORD dst_unused:UNUSED_PAD src0_sel:DWORD
+        form: VOP1_SDWA
+        fields: {src0_neg: true, src0_abs: true}
+        floats: [fast, guest, strict]
+        given: {src0: 5}
+        gives: {vdst: 0x80000005}
+      - text: v_mov_b32_dpp v8, -|v0| quad_perm:[0,1,2,3] row_mask:0xf bank_mask:0xf
+        form: VOP1_DPP16
+        fields: {52..=53: 3}
+        floats: [fast, guest, strict]
+        given: {src0: 5}
+        gives: {vdst: 0x80000005}
 
   V_MOVRELD_B32:
     encoding: {VOP1: 0x42}
@@ -39,6 +65,11 @@ instructions:
       if word(0) >> 31 != 0 { print!("_e64"); }
       operands();
     does: scalar = shuffle(src0, first_active_lane());
+    examples:
+      - text: v_readfirstlane_b32_e64 s8, v0
+        form: VOP3
+        given: {src0: 9}
+        gives: {scalar: 9}
 
   V_READLANE_B32:
     encoding: {VOP3: 0x360}

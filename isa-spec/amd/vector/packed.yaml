@@ -35,6 +35,16 @@ instructions:
               Pairwise::Max => extreme(true, a, b),
           };
       }
+    examples:
+      - text: v_pk_add_u16 v8, v0, v2 neg_lo:[1,0] neg_hi:[1,0]
+        fields: {neg_lo: 1, neg_hi: 1}
+        given: {src0: [0x7fff, 0x7fff], src1: [9, 5]}
+        gives: {vdst: [8, 4]}
+      # FP16_OVFL limits an overflow, and spares an infinite operand.
+      - text: v_pk_add_f16 v8, v0, v2
+        floats: [fast, guest, strict]
+        given: {mode: 0x8001c0, src0: [0xfbff, 0x7c00], src1: [0xfbff, 0x7c00]}
+        gives: {vdst: [0xfbff, 0x7c00]}
 
   V_PK_{multiply_add}:
     for:
@@ -61,6 +71,20 @@ instructions:
     values: {mix: true}
     operands: "vdst: Out<f16>, src0: f32, src1: f32, src2: f32"
     does: vdst = fused_to_half(src0, src1, src2);
+    examples:
+      # Just short of a tie: to nearest, downward, and flushed (all measured).
+      - text: v_fma_mixlo_f16 v8, v0, v2, v4
+        fields: {op_sel_hi: 0}
+        given: {src0: -1.5, src1: 0x33800000, src2: 0x00800000}
+        gives: {vdst: 0x8001}
+      - text: v_fma_mixlo_f16 v8, v0, v2, v4
+        fields: {op_sel_hi: 0}
+        given: {mode: 0x1c8, src0: -1.5, src1: 0x33800000, src2: 0x00800000}
+        gives: {vdst: 0x8002}
+      - text: v_fma_mixlo_f16 v8, v0, v2, v4
+        fields: {op_sel_hi: 0}
+        given: {mode: 0x100, src0: -1.5, src1: 0x33800000, src2: 0x00800000}
+        gives: {vdst: 0x8000}
 
   V_FMA_MIXHI_F16:
     encoding: {VOP3P: 0x22}

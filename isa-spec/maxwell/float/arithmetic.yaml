@@ -7,6 +7,18 @@ instructions:
     operands: "d: Out<f32>, a: f32, b: f32"
     print: float_syntax()
     does: d = sum(a, b);
+    examples:
+      - text: FADD R8, R0, R2
+        given: {a: 0x1, b: 0x2}
+        gives: {d: 0x3}
+      - text: FADD.FTZ R8, R0, R2
+        fields: {ftz: true}
+        given: {a: 0x00400000, b: 0x00400000}
+        gives: {d: 0.0}
+      - text: FADD.RZ R8, R0, R2
+        fields: {rounding: 3}
+        given: {a: 8388608.0, b: 1.75}
+        gives: {d: 8388609.0}
 
   FADD32I:
     encoding: {IMM32: 0x0800}
@@ -24,6 +36,11 @@ instructions:
       let scales = ["", ".D2", ".D4", ".D8", ".M8", ".M4", ".M2"];
       syntax([DENORMALS[denormals], scales[scale], ROUNDINGS[rounding], on(sat, ".SAT")])
     does: d = product(a, b, [0i32, -1, -2, -3, 3, 2, 1][scale]);
+    examples:
+      - text: FMUL.M8 R8, R0, R2
+        fields: {scale: 4}
+        given: {a: 0x1, b: 2.0}
+        gives: {d: 0x10}
 
   FMUL32I:
     encoding: {IMM32: 0x1e00}
@@ -140,6 +157,15 @@ instructions:
       } else {
           ftz(approximate(function, ftz(a)))
       };
+    examples:
+      - text: MUFU.COS R8, R0
+        given: {a: 1.5707964}
+        gives: {d: 0.0}
+      # A denormal is flushed.
+      - text: MUFU.RSQ R8, R0
+        fields: {function: 5}
+        given: {a: 0x1}
+        gives: {d: 0x7f800000}
 
 kinds:
   QuadSigns:

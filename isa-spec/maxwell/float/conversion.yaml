@@ -19,6 +19,13 @@ instructions:
           2 => float_to_float(float_source::<f32>(b, if size_d == 2 { integral } else { rounding == 0 })),
           _ => float_to_float(float_source::<f64>(b, false)),
       }
+    examples:
+      # A denormal survives `.FTZ` on its way to 64 bits.
+      - text: F2F.FTZ.F64.F32.RM R8, R2
+        fields: {size_d: 3, float_b: 2, rounding: 1, ftz: true}
+        floats: [guest, strict]
+        given: {b: 0x123}
+        gives: {"r[8]": [0, 0x37223000]}
 
   # It saturates. A NaN gives 0, or only the top bit if the result has 64 bits or is the 32 bits of an f64.
   F2I:
@@ -38,6 +45,12 @@ instructions:
           2 => float_to_integer(float_source::<f32>(b, true)),
           _ => float_to_integer(float_source::<f64>(b, false)),
       }
+    examples:
+      - text: F2I.S16.F64 R8, R2
+        fields: {size_d: 1, signed_d: true, float_b: 3}
+        floats: [guest, strict]
+        given: {b: 0x7ff8_0000_0000_0000, d: 7}
+        gives: {d: 0}
 
   I2F:
     encoding: {ALU: 0x5cb8}
@@ -59,6 +72,20 @@ instructions:
       } else {
           integer_to_float(word);
       }
+    examples:
+      # The negation of -128 wraps.
+      - text: I2F.F32.S8 R8, -R2.B1
+        fields: {size_d: 2, signed_b: true, byte_b: 1, neg_b: true}
+        floats: [guest, strict]
+        given: {b: 0x8000}
+        gives: {d: 0xc3000000}
+      # 5 * 2^32.
+      - text: I2F.F32.U64 R8, 0x5
+        form: IMM
+        fields: {size_d: 2, size_b: 3}
+        floats: [guest, strict]
+        given: {b: 5}
+        gives: {d: 0x50a00000}
 
   # Between signed types the modifiers wrap in the source's width, as I2F's do. ptxas relies on it for `abs.s16`.
   I2I:
@@ -79,6 +106,11 @@ instructions:
           let wraps = (neg_b || abs_b) && signed_b && signed_d && size_b < 2;
           (if wraps { extract(changed, 0, 8 << size_b, true) } else { changed }) & low_bits(8 << size_d)
       };
+    examples:
+      - text: I2I.S32.S8 R8, |R2|
+        fields: {size_d: 2, signed_d: true, signed_b: true, abs_b: true}
+        given: {b: 0x80}
+        gives: {d: -128}
 
 functions: |
   const FLOATS: [&str; 4] = ["", ".F16", ".F32", ".F64"];

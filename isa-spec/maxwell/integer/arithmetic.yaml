@@ -82,6 +82,19 @@ instructions:
       };
       d = add_with_carry(pair, c, second_in);
       if cc { set_carries(carry(pair, c, second_in), carried); }
+    examples:
+      - text: IADD3 R8.CC, R0, R2, R4
+        fields: {cc: true}
+        given: {a: 2, b: 0xffffffff, c: 3}
+        gives: {d: 4, overflow_flag: true, carry_flag: false}
+      - text: IADD3 R8.CC, R0, R2, R4
+        fields: {cc: true}
+        given: {a: 2, b: 3, c: 0xffffffff}
+        gives: {d: 4, overflow_flag: false, carry_flag: true}
+      - text: IADD3.X R8, R0, R2, R4
+        fields: {x: true}
+        given: {a: 1, b: 2, c: 4, overflow_flag: true, carry_flag: true}
+        gives: {d: 9}
 
   ISCADD:
     encoding: {ALU: 0x5c18}

@@ -97,6 +97,12 @@ instructions:
     does: |
       let (a, b) = video_sources(a, b);
       d = second_stage(if greater { max(a, b) } else { min(a, b) }, c);
+    examples:
+      # The second stage sees the unsigned maximum as negative.
+      - text: VMNMX.U32.U32.MX.MIN R8, R0, R2, R4
+        fields: {select_a: 6, 28..=30: 6, has_register: true, signed_d: true, greater: true, second: 5}
+        given: {a: 0x80000000, b: 1, c: 5}
+        gives: {d: 0x80000000}
 
   # An intermediate result has 34 bits.
   VSH{way}:

@@ -16,6 +16,18 @@ instructions:
     does: |
       let (register, low, width) = hardware_field(simm16);
       sdst = bits(hardware_register(register, u32::MAX >> 32 - width << low), low, width);
+    examples:
+      - text: s_getreg_b32 s8, hwreg(HW_REG_FLAT_SCR_LO, 4, 8)
+        given: {simm16: 0x3914, "flat_scratch[0]": 0x1234}
+        gives: {sdst: 0x23}
+      # This bit of IB_STS2 is set in a wave64.
+      - text: s_getreg_b32 s8, hwreg(28, 11, 1)
+        given: {simm16: 0x2dc}
+        gives: {sdst: 0}
+      - text: s_getreg_b32 s8, hwreg(28, 11, 1)
+        with: Wave64
+        given: {simm16: 0x2dc}
+        gives: {sdst: 1}
 
   S_SETREG_B32:
     encoding: {SOPK: 0x13}
@@ -26,6 +38,10 @@ instructions:
     encoding: {SOPK: 0x15}
     operands: "simm16: HardwareField<u32>, literal: Constant<u32>"
     does: set_hardware_field(simm16, literal);
+    examples:
+      - text: s_setreg_imm32_b32 hwreg(HW_REG_FLAT_SCR_LO, 4, 8), 0x123
+        given: {simm16: 0x3914, literal: 0x123, "flat_scratch[0]": 0xf00f}
+        gives: {"flat_scratch[0]": 0xf23f}
 
   S_SETPRIO:
     encoding: {SOPP: 0x0f}

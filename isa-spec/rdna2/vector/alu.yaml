@@ -64,3 +64,10 @@ instructions:
     without: [E64, SDWA]
     operands: "vdst: InOut<[f16; 2]>, src0: [f16; 2], src1: [f16; 2]"
     does: for i in 0..2 { vdst[i] = fused(src0[i], src1[i], vdst[i]); }
+    examples:
+      # 1 * 1 + 1, and 2 * 3 + 1.
+      - text: v_pk_fmac_f16_dpp v8, v0, v2 quad_perm:[0,1,2,3] row_mask:0xf bank_mask:0xf
+        form: VOP2_DPP16
+        floats: [fast, guest, strict]
+        given: {src0: [0x3c00, 0x4000], src1: [0x3c00, 0x4200], vdst: [0x3c00, 0x3c00]}
+        gives: {vdst: [0x4000, 0x4700]}

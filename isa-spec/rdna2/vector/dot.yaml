@@ -6,6 +6,13 @@ instructions:
     only: Gfx1030
     operands: "vdst: Out<u32>, src0: [f16; 2], src1: [f16; 2], src2: f32"
     does: vdst = half_dot(src0, src1, src2).to_bits();
+    examples:
+      # 1 * 3 + 2 * 4 + 1.
+      - text: v_dot2_f32_f16 v8, v0, v2, v4 clamp
+        fields: {clamp: true}
+        floats: [fast, guest, strict]
+        given: {src0: [0x3c00, 0x4000], src1: [0x4200, 0x4400], src2: 1.0}
+        gives: {vdst: 0x41400000}
 
   V_DOT2C_F32_F16:
     encoding: {VOP2: 0x02}
@@ -13,6 +20,11 @@ instructions:
     without: [E64, SDWA]
     operands: "vdst: InOut<f32>, src0: [f16; 2], src1: [f16; 2]"
     does: vdst = half_dot(src0, src1, vdst);
+    examples:
+      # 2^24 + 1 + 1, where each 1 alone would be lost.
+      - text: v_dot2c_f32_f16 v8, v0, v2
+        given: {src0: [0x3c00, 0x3c00], src1: [0x3c00, 0x3c00], vdst: 16777216.0}
+        gives: {vdst: 16777218.0}
 
   V_DOT{shape}:
     for:

@@ -18,6 +18,7 @@ impl Guest for Toy {
 }
 
 fn main() {
+    std::fs::write("out-dir", env!("OUT_DIR")).unwrap();
     let code = [0x8110_0006u32, 0x8921_0007, 0x8202_1000, 0x8300_0000];
     let Ok(instruction) = Toy::new().decode(&code[1..], Pc(0)) else { return print!("invalid") };
     let (mut text, mut memory, mut result) = (String::new(), AddressSpace::new(), [0]);
@@ -42,9 +43,10 @@ fn editing_yaml_adds_and_changes_an_instruction() {
         fs::create_dir_all(scratch.join("src").join(guest)).unwrap();
     }
     let manifest = format!(
-        "package = {{ name = 'scratch', edition = '2024' }}\nworkspace = {{}}\nfeatures = {{ default = ['toy'], toy = [] }}\n\
+        "package = {{ name = 'scratch', edition = '2024' }}\nworkspace = {{}}\nfeatures = {{ default = ['other', 'toy'], other = [], toy = [] }}\n\
          dependencies.wavelift-runtime.path = {:?}\nbuild-dependencies.wavelift-codegen.path = {:?}\n\
-         build-dependencies.wavelift-primitives.path = {:?}\n",
+         build-dependencies.wavelift-primitives.path = {:?}\n\
+         build-dependencies.proc-macro2 = '1'\nbuild-dependencies.quote = '1'\n",
         project.join("runtime"),
         project.join("codegen"),
         project.join("primitives"),
@@ -55,6 +57,8 @@ fn editing_yaml_adds_and_changes_an_instruction() {
     fs::write(scratch.join("Cargo.toml"), manifest + profiles).unwrap();
     fs::write(scratch.join("src/main.rs"), MAIN).unwrap();
     fs::write(spec.join("toy.yaml"), include_str!("../specs/toy.yaml")).unwrap();
+    fs::create_dir_all(scratch.join("isa-spec/other")).unwrap();
+    fs::write(scratch.join("isa-spec/other/other.yaml"), "include: ../toy/toy.yaml").unwrap();
     for file in ["build.rs", "Cargo.lock"] {
         fs::copy(project.join(file), scratch.join(file)).unwrap();
     }
@@ -72,10 +76,13 @@ fn editing_yaml_adds_and_changes_an_instruction() {
     };
 
     assert_eq!(build_and_run(), "invalid");
+    let other = Path::new(&fs::read_to_string(scratch.join("out-dir")).unwrap()).join("other.md");
+    let generated = other.metadata().unwrap().modified().unwrap();
     describe("rd = ra * b;");
     assert_eq!(build_and_run(), "mix r2, r1, 7 gives 42");
     describe("rd = ra + b;");
     assert_eq!(build_and_run(), "mix r2, r1, 7 gives 13");
+    assert_eq!(other.metadata().unwrap().modified().unwrap(), generated, "the other spec was generated again");
     describe("rd = ra + c;");
     let failure = build_and_run();
     assert!(failure.contains("unknown name `c`") && failure.contains("new.yaml:5:21"), "{failure}");

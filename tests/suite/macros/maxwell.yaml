@@ -1,5 +1,6 @@
 # An emulator's own file. It adds one instruction to Maxwell, and overrides another.
 name: SWITCH
+include: spare.yaml
 
 instructions:
   IAVG:
@@ -12,8 +13,3 @@ instructions:
     encoding: {ALU: 0x5c08}
     operands: "d: Out<u32>, b: u32"
     does: d = 100 + bit_count(b);
-
-  # Its opcode is the top of a common scheduling word.
-  SPARE:
-    encoding: {UNGUARDED: 0x0018}
-    does: r[1] = 7;
