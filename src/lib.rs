@@ -2,7 +2,8 @@
 //!
 //! [`translate`] takes a guest's launch state, such as [`rdna2::Launch`], one [`Dispatch`] and a [`HostProfile`]. It
 //! needs no device. The [`Shader`] holds the module, and a [`Plan`] that gives the buffers to bind for each dispatch.
-//! [`rdna2::VertexLaunch`] and [`rdna2::PixelLaunch`] work in the same way, with a [`Dispatch`] for each stage of a draw.
+//! [`rdna2::VertexLaunch`] and [`rdna2::PixelLaunch`] work in the same way, with a [`Dispatch`] for each stage of a draw,
+//! and [`Cache::translate_draw`] translates those together.
 //!
 //! ```
 //! use wavelift::rdna2::{Launch, Wave};
@@ -43,7 +44,7 @@ pub mod rdna2;
 pub use wavelift_macros::instruction;
 pub use wavelift_runtime::access::PERSISTENT_BYTES;
 pub use wavelift_runtime::address_space::{AddressSpace, MapError};
-pub use wavelift_runtime::cache::{Cache, CacheStats};
+pub use wavelift_runtime::cache::{Cache, CacheStats, DrawError, DrawShader};
 pub use wavelift_runtime::error::{Cause, Error, FaultKind, Site};
 pub use wavelift_runtime::float_controls::{Denormals, FloatControls};
 pub use wavelift_runtime::guest::{Dispatch, Groups, Guest, GuestMemory, Region};
@@ -60,9 +61,21 @@ pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, S
 pub use wavelift_runtime::shader::{
     Binding, BindingKind, DescriptorType, FAULT_WORDS, Interface, Shader, Spill, check_faults,
 };
-pub use wavelift_runtime::stage::{PixelInterface, StageInterface, VertexAttribute, VertexInterface};
+pub use wavelift_runtime::stage::{
+    PixelInterface, PixelState, Role, Stage, StageInterface, VertexAttribute, VertexInterface,
+};
 pub use wavelift_runtime::variants::{Variant, Variants};
 pub use wavelift_runtime::{FormatError, control_flow_graph, translate};
+
+/// Runs one wave of any stage on the CPU, on inputs that the caller gives.
+///
+/// A [`StageInterpreter`](interpreter::StageInterpreter) runs the lanes of some
+/// [`Invocations`](interpreter::Invocations), and leaves their outputs there. [`interpret`] runs a whole dispatch.
+pub mod interpreter {
+    pub use wavelift_runtime::interpreter::{Emitted, Invocation, Invocations, Slots, StageInterpreter, StageIo};
+    pub use wavelift_runtime::interpreter::{Observer, RegisterUse, TraceStep, WritableMemory};
+    pub use wavelift_runtime::stage::{Interpolation, Slot, Spot};
+}
 
 /// Runs translated shaders on a Vulkan device.
 ///

@@ -407,6 +407,9 @@ typedef struct WaveliftBindings WaveliftBindings;
 // A folder of translations. Threads and processes may share it, and damage to it costs a retranslation at most.
 typedef struct WaveliftCache WaveliftCache;
 
+// The modules of a draw, in the pipeline's order.
+typedef struct WaveliftDraw WaveliftDraw;
+
 // All that is fixed about a shader besides its code.
 typedef struct WaveliftLaunch WaveliftLaunch;
 
@@ -438,59 +441,6 @@ typedef struct WaveliftCacheStats {
     // Files that could not be written.
     uint64_t failed_writes;
 } WaveliftCacheStats;
-
-// A failure. Its text lasts until the same thread's next one.
-typedef struct WaveliftError {
-    uint32_t struct_size;
-    // A `WaveliftStatus`.
-    uint32_t status;
-    // All of it in one line.
-    const char *message;
-    // The guest instruction, or empty.
-    const char *instruction;
-    // Whether `pc` and `offset` are known.
-    uint32_t has_pc;
-    // A `WaveliftFault`.
-    uint32_t fault;
-    // The instruction's guest address.
-    uint64_t pc;
-    // Its distance from the entry point, in bytes.
-    int64_t offset;
-    // The guest address that a fault involves, or 0.
-    uint64_t address;
-} WaveliftError;
-
-// The launch state of an RDNA2 compute shader. A dispatch's arguments are its user data.
-typedef struct WaveliftRdna2 {
-    uint32_t struct_size;
-    // A `WaveliftChip`.
-    uint32_t chip;
-    // 32 or 64.
-    uint32_t wave_size;
-    uint32_t workgroup[3];
-    // `COMPUTE_PGM_RSRC1`, which gives MODE.
-    uint32_t rsrc1;
-    // `COMPUTE_PGM_RSRC2`, which gives the size of LDS and says which registers are filled.
-    uint32_t rsrc2;
-    // For each lane.
-    uint32_t scratch_bytes;
-    // If 1, the grid is given in threads, by the three arguments after the user data. Dispatch enough workgroups to
-    // cover them: the last along each axis has only those that are left.
-    uint32_t grid_in_threads;
-} WaveliftRdna2;
-
-// The launch state of a Maxwell compute shader. `wavelift_maxwell_arguments` makes a dispatch's arguments.
-typedef struct WaveliftMaxwell {
-    uint32_t struct_size;
-    uint32_t workgroup[3];
-    // Shared memory for each workgroup.
-    uint32_t lds_bytes;
-    // Local memory for each thread.
-    uint32_t local_bytes;
-    // Where LD and ST reach shared and local memory. If both are 0, they are 0xfe000000 and 0xff000000.
-    uint32_t lds_window;
-    uint32_t local_window;
-} WaveliftMaxwell;
 
 // Guest addresses.
 typedef struct WaveliftRange {
@@ -692,47 +642,6 @@ typedef struct WaveliftHost {
     uint32_t unrolls_wrongly;
 } WaveliftHost;
 
-// A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.
-typedef struct WaveliftDescriptor {
-    uint32_t struct_size;
-    // A `WaveliftDescriptorKind`.
-    uint32_t kind;
-    // A T#, or the four words of an S# or of what names an acceleration structure.
-    uint32_t words[8];
-    // The first instruction that uses it, in bytes from the entry point. It is 0 for a key.
-    int64_t offset;
-    // An image's `WaveliftUsage` flags. They are 0 for a key.
-    uint32_t usage;
-    // The `WaveliftImageShape` of the view, which starts at the descriptor's first layer and first level.
-    uint32_t shape;
-    // A `WaveliftTexels`.
-    uint32_t texels;
-    // A `WaveliftViewFormat`.
-    uint32_t format;
-    // Whether the view applies the descriptor's swizzle. Otherwise its own is the identity.
-    uint32_t swizzled;
-    // Whether it is a storage image.
-    uint32_t storage;
-    // A storage image's one level, counted from the descriptor's first.
-    uint32_t storage_level;
-    // Whether a sampler compares depths. Its coordinates are always normalised.
-    uint32_t compares;
-    // Whether a sampler reads integers, and so has an integer border and no filter.
-    uint32_t integers;
-    uint32_t reserved;
-} WaveliftDescriptor;
-
-// A descriptor that a shader picked while it ran, as the shader reports it and looks it up.
-typedef struct WaveliftKey {
-    uint32_t words[9];
-} WaveliftKey;
-
-// A key, and the slot of the heap that holds its descriptor.
-typedef struct WaveliftSlot {
-    struct WaveliftKey key;
-    uint32_t slot;
-} WaveliftSlot;
-
 // A descriptor set, and the first of a run of binding numbers in it.
 typedef struct WaveliftRun {
     uint32_t set;
@@ -777,6 +686,119 @@ typedef struct WaveliftOptions {
     // Whether the module holds the guest's disassembly, and ties its code to that with `OpLine`.
     uint32_t debug_info;
 } WaveliftOptions;
+
+// What a draw translated to.
+typedef struct WaveliftDrawInfo {
+    uint32_t struct_size;
+    // For `wavelift_draw_module`.
+    uint32_t module_count;
+} WaveliftDrawInfo;
+
+// One of a draw's modules.
+typedef struct WaveliftDrawModule {
+    uint32_t struct_size;
+    // The `WaveliftStage` that it is in the host's pipeline.
+    uint32_t stage;
+    // An ordinary shader. It lasts as long as the draw, which frees it.
+    const struct WaveliftShader *shader;
+    // The index of the launch that it comes from. Evaluate its plan with that launch's dispatch.
+    uint32_t source;
+    uint32_t reserved;
+} WaveliftDrawModule;
+
+// A failure. Its text lasts until the same thread's next one.
+typedef struct WaveliftError {
+    uint32_t struct_size;
+    // A `WaveliftStatus`.
+    uint32_t status;
+    // All of it in one line.
+    const char *message;
+    // The guest instruction, or empty.
+    const char *instruction;
+    // Whether `pc` and `offset` are known.
+    uint32_t has_pc;
+    // A `WaveliftFault`.
+    uint32_t fault;
+    // The instruction's guest address.
+    uint64_t pc;
+    // Its distance from the entry point, in bytes.
+    int64_t offset;
+    // The guest address that a fault involves, or 0.
+    uint64_t address;
+} WaveliftError;
+
+// The launch state of an RDNA2 compute shader. A dispatch's arguments are its user data.
+typedef struct WaveliftRdna2 {
+    uint32_t struct_size;
+    // A `WaveliftChip`.
+    uint32_t chip;
+    // 32 or 64.
+    uint32_t wave_size;
+    uint32_t workgroup[3];
+    // `COMPUTE_PGM_RSRC1`, which gives MODE.
+    uint32_t rsrc1;
+    // `COMPUTE_PGM_RSRC2`, which gives the size of LDS and says which registers are filled.
+    uint32_t rsrc2;
+    // For each lane.
+    uint32_t scratch_bytes;
+    // If 1, the grid is given in threads, by the three arguments after the user data. Dispatch enough workgroups to
+    // cover them: the last along each axis has only those that are left.
+    uint32_t grid_in_threads;
+} WaveliftRdna2;
+
+// The launch state of a Maxwell compute shader. `wavelift_maxwell_arguments` makes a dispatch's arguments.
+typedef struct WaveliftMaxwell {
+    uint32_t struct_size;
+    uint32_t workgroup[3];
+    // Shared memory for each workgroup.
+    uint32_t lds_bytes;
+    // Local memory for each thread.
+    uint32_t local_bytes;
+    // Where LD and ST reach shared and local memory. If both are 0, they are 0xfe000000 and 0xff000000.
+    uint32_t lds_window;
+    uint32_t local_window;
+} WaveliftMaxwell;
+
+// A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.
+typedef struct WaveliftDescriptor {
+    uint32_t struct_size;
+    // A `WaveliftDescriptorKind`.
+    uint32_t kind;
+    // A T#, or the four words of an S# or of what names an acceleration structure.
+    uint32_t words[8];
+    // The first instruction that uses it, in bytes from the entry point. It is 0 for a key.
+    int64_t offset;
+    // An image's `WaveliftUsage` flags. They are 0 for a key.
+    uint32_t usage;
+    // The `WaveliftImageShape` of the view, which starts at the descriptor's first layer and first level.
+    uint32_t shape;
+    // A `WaveliftTexels`.
+    uint32_t texels;
+    // A `WaveliftViewFormat`.
+    uint32_t format;
+    // Whether the view applies the descriptor's swizzle. Otherwise its own is the identity.
+    uint32_t swizzled;
+    // Whether it is a storage image.
+    uint32_t storage;
+    // A storage image's one level, counted from the descriptor's first.
+    uint32_t storage_level;
+    // Whether a sampler compares depths. Its coordinates are always normalised.
+    uint32_t compares;
+    // Whether a sampler reads integers, and so has an integer border and no filter.
+    uint32_t integers;
+    uint32_t reserved;
+} WaveliftDescriptor;
+
+// A descriptor that a shader picked while it ran, as the shader reports it and looks it up.
+typedef struct WaveliftKey {
+    uint32_t words[9];
+} WaveliftKey;
+
+// A key, and the slot of the heap that holds its descriptor.
+typedef struct WaveliftSlot {
+    struct WaveliftKey key;
+    uint32_t slot;
+} WaveliftSlot;
 
 // What an evaluated plan holds. The pointers last until its next evaluation.
 typedef struct WaveliftBindingsInfo {
@@ -926,6 +948,7 @@ typedef struct WaveliftRdna2Pixel {
     // `SPI_PS_INPUT_CNTL_0` and those after it.
     uint32_t input_control[32];
     // The `parameters` of the vertex shader's `WaveliftVertexInfo`. Attributes that name others take their defaults.
+    // For `wavelift_translate_draw`, set all bits, and it clears those that are not fed.
     uint32_t fed;
     // `SPI_SHADER_COL_FORMAT`.
     uint32_t colour_formats;
@@ -1022,6 +1045,24 @@ WaveliftStatus wavelift_cache_load(const struct WaveliftCache *cache,
                                    const uint8_t *name,
                                    size_t name_size,
                                    struct WaveliftBytes *out);
+
+// Translates the `count` stages of a guest's draw, each a launch and a dispatch, in the pipeline's order. A stage may
+// become several modules. Each is told what the one before it exports, and has the sets and push constants that
+// `wavelift_options_for_stage` gives, in place of those of `options`. `options` and `cache` may be null.
+WaveliftStatus wavelift_translate_draw(const struct WaveliftLaunch *const *launches,
+                                       const struct WaveliftDispatch *const *dispatches,
+                                       size_t count,
+                                       const struct WaveliftHost *host,
+                                       const struct WaveliftOptions *options,
+                                       const struct WaveliftCache *cache,
+                                       struct WaveliftDraw **out);
+
+void wavelift_draw_free(struct WaveliftDraw *draw);
+
+WaveliftStatus wavelift_draw_info(const struct WaveliftDraw *draw, struct WaveliftDrawInfo *out);
+
+// One of a draw's modules, in the pipeline's order.
+WaveliftStatus wavelift_draw_module(const struct WaveliftDraw *draw, uint32_t index, struct WaveliftDrawModule *out);
 
 // Describes the last call that failed on this thread. If none has, its status is `WAVELIFT_STATUS_OK`.
 WaveliftStatus wavelift_last_error(struct WaveliftError *out);

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use wavelift::{Cause, Error};
+use wavelift::{Cause, DrawError, Error};
 
 use crate::abi::{Growing, fill};
 
@@ -129,6 +129,12 @@ impl From<Error> for Failure {
             _ => WaveliftStatus::Refused,
         };
         Self { status, message: error.to_string(), error: Some(error) }
+    }
+}
+
+impl From<DrawError> for Failure {
+    fn from(refusal: DrawError) -> Self {
+        Self { message: refusal.to_string(), ..refusal.error.into() }
     }
 }
 

@@ -196,21 +196,39 @@ pub fn pick_chip(chip: u32) -> Result<Chip> {
     pick([Chip::Gfx1030, Chip::Gfx1013], chip, "chip")
 }
 
+/// A caller's dispatch, for as long as the call lasts.
+pub struct LentDispatch<'a> {
+    entry: u64,
+    arguments: &'a [u32],
+    callbacks: Callbacks,
+}
+
+impl LentDispatch<'_> {
+    pub unsafe fn new(dispatch: *const WaveliftDispatch) -> Result<Self> {
+        // SAFETY: the caller keeps the header's rules.
+        unsafe {
+            let WaveliftDispatch { argument_count, entry, arguments, memory, .. } = read(dispatch, "dispatch")?;
+            let (arguments, memory) =
+                (items(arguments, argument_count as usize, "arguments")?, read(memory, "memory")?);
+            if memory.read.is_none() || memory.region.is_none() {
+                return Err(Failure::invalid("`memory` needs both `read` and `region`"));
+            }
+            Ok(Self { entry, arguments, callbacks: Callbacks(memory) })
+        }
+    }
+
+    pub fn get(&self) -> Dispatch<'_> {
+        Dispatch::new(self.entry, self.arguments, &self.callbacks).with_images(&self.callbacks)
+    }
+}
+
 /// Lends a caller's dispatch to `body`.
 pub unsafe fn with_dispatch<T>(
     dispatch: *const WaveliftDispatch,
     body: impl FnOnce(&Dispatch<'_>) -> Result<T>,
 ) -> Result<T> {
     // SAFETY: the caller keeps the header's rules.
-    unsafe {
-        let WaveliftDispatch { argument_count, entry, arguments, memory, .. } = read(dispatch, "dispatch")?;
-        let (arguments, memory) = (items(arguments, argument_count as usize, "arguments")?, read(memory, "memory")?);
-        if memory.read.is_none() || memory.region.is_none() {
-            return Err(Failure::invalid("`memory` needs both `read` and `region`"));
-        }
-        let callbacks = Callbacks(memory);
-        body(&Dispatch::new(entry, arguments, &callbacks).with_images(&callbacks))
-    }
+    body(&unsafe { LentDispatch::new(dispatch) }?.get())
 }
 
 #[unsafe(no_mangle)]

@@ -7,6 +7,7 @@
 
 mod abi;
 mod cache;
+mod draw;
 mod error;
 mod floats;
 mod guest;

@@ -1,6 +1,6 @@
 //! Translation, and what a shader's pipeline needs.
 
-use wavelift::{BindingKind, Cache, Options, Shader};
+use wavelift::{BindingKind, Cache, HostProfile, Options, Shader};
 
 use crate::abi::{Growing, WaveliftBytes, borrow, create, fill, free, give, items, pick, put, read};
 use crate::cache::WaveliftCache;
@@ -128,6 +128,20 @@ fn classify(kind: BindingKind) -> Result<(WaveliftBindingKind, u32)> {
     })
 }
 
+/// Reads what every translation is given. `options` and `cache` may be null.
+pub unsafe fn read_settings(
+    host: *const WaveliftHost,
+    options: *const WaveliftOptions,
+    cache: *const WaveliftCache,
+) -> Result<(HostProfile, Options, Cache)> {
+    // SAFETY: the caller keeps the header's rules.
+    unsafe {
+        let host = read(host, "host")?.to_rust()?;
+        let options = if options.is_null() { Options::default() } else { read(options, "options")?.to_rust()? };
+        Ok((host, options, cache.as_ref().map_or_else(Cache::off, |cache| cache.0.clone())))
+    }
+}
+
 /// Translates the shader at `dispatch->entry`. The result serves this dispatch, and every other at the same code for
 /// which `wavelift_shader_evaluate` succeeds. `options` may be null for the defaults, and `cache` for none.
 #[unsafe(no_mangle)]
@@ -142,9 +156,7 @@ pub unsafe extern "C" fn wavelift_translate(
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {
         create(out, || {
-            let (launch, host) = (borrow(launch, "launch")?, read(host, "host")?.to_rust()?);
-            let options = if options.is_null() { Options::default() } else { read(options, "options")?.to_rust()? };
-            let cache = cache.as_ref().map_or_else(Cache::off, |cache| cache.0.clone());
+            let (launch, (host, options, cache)) = (borrow(launch, "launch")?, read_settings(host, options, cache)?);
             with_dispatch(dispatch, |dispatch| {
                 Ok(WaveliftShader(cache.translate(&*launch.0, dispatch, &host, &options)?))
             })
@@ -180,7 +192,7 @@ pub unsafe extern "C" fn wavelift_shader_info(
             uses_heap: interface.heap.is_some().into(),
             heap_acceleration_structures: interface.heap.is_some_and(|heap| heap.acceleration_structures).into(),
             heap_stride: interface.heap.and_then(|heap| heap.explicit_stride).unwrap_or(0),
-            stage: WaveliftStage::of(&interface.stage) as u32,
+            stage: WaveliftStage::of(shader.role()) as u32,
             locks_atomics: interface.locks_atomics.into(),
             reserved: 0,
             runs_in_parts: interface.first_group_words.is_some().into(),

@@ -2,7 +2,7 @@
 
 use wavelift::image::TexelType;
 use wavelift::rdna2::{PixelLaunch, VertexLaunch};
-use wavelift::{PixelInterface, StageInterface, VertexAttribute, VertexInterface};
+use wavelift::{PixelInterface, Role, StageInterface, VertexAttribute, VertexInterface};
 
 use crate::abi::{Growing, borrow, create, fill, pick, read};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
@@ -18,10 +18,10 @@ pub enum WaveliftStage {
 }
 
 impl WaveliftStage {
-    pub fn of(stage: &StageInterface) -> Self {
-        match stage {
-            StageInterface::Vertex(_) => Self::Vertex,
-            StageInterface::Pixel(_) => Self::Pixel,
+    pub fn of(role: Role) -> Self {
+        match role {
+            Role::Vertex => Self::Vertex,
+            Role::Pixel => Self::Pixel,
             _ => Self::Compute,
         }
     }
@@ -76,6 +76,7 @@ pub struct WaveliftRdna2Pixel {
     /// `SPI_PS_INPUT_CNTL_0` and those after it.
     pub input_control: [u32; 32],
     /// The `parameters` of the vertex shader's `WaveliftVertexInfo`. Attributes that name others take their defaults.
+    /// For `wavelift_translate_draw`, set all bits, and it clears those that are not fed.
     pub fed: u32,
     /// `SPI_SHADER_COL_FORMAT`.
     pub colour_formats: u32,

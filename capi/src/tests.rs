@@ -14,6 +14,7 @@ use wavelift::{AddressSpace, FaultKind, GuestMemory, HostProfile, Layout, Option
 
 use crate::abi::*;
 use crate::cache::*;
+use crate::draw::*;
 use crate::error::WaveliftStatus as Status;
 use crate::error::{WaveliftError, WaveliftFault, guard, wavelift_last_error};
 use crate::guest::*;
@@ -447,4 +448,34 @@ fn a_pixel_shader_gives_its_inputs_and_targets() {
     state.target_texels[0] = 3;
     let status = unsafe { wavelift_rdna2_pixel_launch_new(&state, &mut null_mut()) };
     assert_fails(status, Status::InvalidArgument, "type of texel 3");
+}
+
+#[test]
+fn a_draw_translates_to_a_list_of_linked_modules() {
+    // exp pos0 v4, v5, v6, v7 done; exp param2 v4, v5, v6, v7; s_endpgm
+    let mut vertex = Guest::new(&[0xf800_08cf, 0x0706_0504, 0xf800_022f, 0x0706_0504, 0xbf81_0000], &[]);
+    // v_interp_mov_f32 v0, p0, attr0.x; v_interp_mov_f32 v1, p0, attr1.x; exp mrt0 v0, v1, v0, v1 done vm; s_endpgm
+    let mut pixel = Guest::new(&[0xc802_0002, 0xc806_0402, 0xf800_180f, 0x0100_0100, 0xbf81_0000], &[]);
+    let state = WaveliftRdna2Vertex { wave_size: 32, ..sized() };
+    vertex.launch = made(|out| unsafe { wavelift_rdna2_vertex_launch_new(&state, out) });
+    let mut state = WaveliftRdna2Pixel { wave_size: 64, fed: !0, colour_formats: 9, shader_mask: 0xf, ..sized() };
+    (state.input_control[0], state.input_control[1]) = (0x402, 0x403);
+    pixel.launch = made(|out| unsafe { wavelift_rdna2_pixel_launch_new(&state, out) });
+    let translate = |guests: [&Guest; 2], out| {
+        let (launches, dispatches) = (guests.map(|guest| &raw const *guest.launch), guests.map(Guest::dispatch));
+        let dispatches = dispatches.each_ref().map(std::ptr::from_ref);
+        unsafe { wavelift_translate_draw(launches.as_ptr(), dispatches.as_ptr(), 2, &vertex.host, null(), null(), out) }
+    };
+
+    let draw = made(|out| translate([&vertex, &pixel], out));
+    assert_eq!(filled(|out| unsafe { wavelift_draw_info(&*draw, out) }).module_count, 2);
+    let modules = [0, 1].map(|index| filled(|out| unsafe { wavelift_draw_module(&*draw, index, out) }));
+    let roles = [WaveliftStage::Vertex as u32, WaveliftStage::Pixel as u32];
+    assert_eq!(modules.each_ref().map(|module| (module.source, module.stage)), [(0, roles[0]), (1, roles[1])]);
+    // Parameter 3 is not fed, so its attribute takes the default.
+    assert_eq!(filled(|out| unsafe { wavelift_shader_pixel_info(modules[1].shader, out) }).parameters, 1 << 2);
+    assert!(pixel.evaluate(unsafe { &*modules[1].shader }).is_ok());
+    assert_fails(unsafe { wavelift_draw_module(&*draw, 2, &mut sized()) }, Status::InvalidArgument, "no module 2");
+    let status = translate([&pixel, &vertex], &mut null_mut());
+    assert_fails(status, Status::InvalidLaunch, "stage 1 of the draw");
 }

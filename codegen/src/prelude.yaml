@@ -63,7 +63,65 @@ functions: |
       from_quad: bool, bias: f32,
   }
 
-  enum Output { Position, PointSize, Layer, Viewport, Clip, Cull, Parameter, Colour, Depth, Stencil, SampleMask }
+  enum StageInput {
+      Parameter, Position, VertexIndex, InstanceIndex, PrimitiveIndex, Covered, FrontFacing, SampleIndex, SampleMask, Layer,
+  }
+
+  enum Output { Position, PointSize, Layer, Viewport, Clip, Cull, Parameter, Colour, Depth, Stencil, SampleMask, Index }
+
+  enum PixelSpot { Centre, Centroid, Sample }
+
+  enum StageOperation { LoadInput, Interpolate, LoadOutput, StoreOutput, Discard, EmitVertex, EndPrimitive, SetMeshCounts }
+
+  // Each of these calls `stage_operation(when, operation, kind, index, has_vertex, vertex, word)` itself, so that a spec's
+  // own function of one of their names changes no other.
+  fn load_input(when: bool, input: StageInput, index: u32) -> u32 {
+      stage_operation(when, StageOperation::LoadInput, input as u32, index, false, 0, 0)
+  }
+
+  fn load_input_at(when: bool, input: StageInput, index: u32, vertex: u32) -> u32 {
+      stage_operation(when, StageOperation::LoadInput, input as u32, index, true, vertex, 0)
+  }
+
+  fn vertex_value(when: bool, slot: u32, vertex: u32) -> u32 {
+      stage_operation(when, StageOperation::LoadInput, StageInput::Parameter as u32, slot, true, vertex, 0)
+  }
+
+  fn interpolate(when: bool, slot: u32, linear: bool, spot: PixelSpot) -> f32 {
+      f32::from_bits(stage_operation(when, StageOperation::Interpolate, 2 * spot as u32 + linear as u32, slot, false, 0, 0))
+  }
+
+  fn load_output(when: bool, output: Output, index: u32) -> u32 {
+      stage_operation(when, StageOperation::LoadOutput, output as u32, index, false, 0, 0)
+  }
+
+  fn load_output_at(when: bool, output: Output, index: u32, vertex: u32) -> u32 {
+      stage_operation(when, StageOperation::LoadOutput, output as u32, index, true, vertex, 0)
+  }
+
+  fn export(when: bool, output: Output, index: u32, word: u32) {
+      stage_operation(when, StageOperation::StoreOutput, output as u32, index, false, 0, word);
+  }
+
+  fn export_at(when: bool, output: Output, index: u32, vertex: u32, word: u32) {
+      stage_operation(when, StageOperation::StoreOutput, output as u32, index, true, vertex, word);
+  }
+
+  fn discard(when: bool) {
+      stage_operation(when, StageOperation::Discard, 0, 0, false, 0, 0);
+  }
+
+  fn emit_vertex(when: bool, stream: u32) {
+      stage_operation(when, StageOperation::EmitVertex, 0, stream, false, 0, 0);
+  }
+
+  fn end_primitive(when: bool, stream: u32) {
+      stage_operation(when, StageOperation::EndPrimitive, 0, stream, false, 0, 0);
+  }
+
+  fn set_mesh_counts(when: bool, vertices: u32, primitives: u32) {
+      stage_operation(when, StageOperation::SetMeshCounts, 0, 0, false, vertices, primitives);
+  }
 
   struct Ray {
       when: bool, scene: [u32; 4], flags: u32, mask: u32, near: f32, far: f32, origin: [f32; 3], direction: [f32; 3],

@@ -217,7 +217,7 @@ functions: |
   /// An NGG shader must plainly keep its rules in a full wave. If it then runs in waves of one lane, where masks hide
   /// more, they are checked as it runs.
   fn may_break(when: bool, holds: bool) -> bool {
-      if surely(holds) { false } else { ngg_counts != 0x1001 || when && !holds }
+      if surely(holds || !when) { false } else { ngg_counts != 0x1001 || when && !holds }
   }
 
   /// The host assembles primitives itself, so each lane must hand on the one that it was given. Edge flags are ignored.

@@ -9,7 +9,7 @@ use crate::heap::HeapKey;
 use crate::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse};
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS};
 use crate::machine::{Machine, Pc};
-use crate::stage::Stage;
+use crate::stage::{Stage, StageInterface};
 
 /// The most lanes in a workgroup.
 pub const MAX_WORKGROUP_LANES: u32 = 1024;
@@ -81,7 +81,14 @@ pub trait Guest {
         Stage::Compute
     }
 
-    /// Makes the exports that a wave ends with.
+    /// The launch states of the modules that it becomes in a draw, in the pipeline's order, unless it is one as it
+    /// stands. `before` is the module that comes before them, if any does.
+    fn modules(&self, before: Option<&StageInterface>) -> Option<Vec<Box<dyn Guest + '_>>> {
+        let _ = before;
+        None
+    }
+
+    /// Stores the outputs that a wave ends with, and discards its pixels.
     fn leave(&self, machine: &mut dyn Machine) {
         let _ = machine;
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::error::Cause;
 use crate::shader::{Binding, BindingKind};
+use crate::stage::Role;
 
 /// The binding numbers that the default layout keeps for hidden bindings.
 const HIDDEN_BINDINGS: u32 = 16;
@@ -70,6 +71,15 @@ impl Layout {
         let [hidden, buffers, images, samplers] = [hidden, buffers, images, samplers].map(|(_, first)| (1, first));
         let push_constants = DEFAULT_PUSH_BYTES / 2..DEFAULT_PUSH_BYTES;
         Self { hidden, buffers, images, samplers, arrays, spill, push_constants }
+    }
+
+    /// The usual one for a role. Those of a pipeline's stages do not meet.
+    pub fn of(role: Role) -> Self {
+        match role {
+            Role::Compute => Self::default(),
+            Role::Vertex => Self::vertex(),
+            Role::Pixel => Self::pixel(),
+        }
     }
 
     /// Places the bindings that the guest does not know of.

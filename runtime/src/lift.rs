@@ -25,6 +25,7 @@ use crate::ir::{
 use crate::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
 use crate::options::FloatMode;
 use crate::plan::Preview;
+use crate::stage::StageOp;
 use crate::{Op, Type};
 
 /// The choices that lifting depends on.
@@ -71,6 +72,8 @@ struct Lifter<'a, 'p> {
     waits_on_edge: bool,
     /// A global store may come before the current instruction.
     after_store: bool,
+    /// While a pixel shader ends, whether its pixel is kept.
+    keeps: Option<Value>,
     planning: Planning,
     guards: Vec<(Value, u64)>,
     jumps: Vec<Jump>,
@@ -91,6 +94,9 @@ pub(crate) fn lift(
     preview: &mut Preview<'_>,
     settings: Settings,
 ) -> Result<Lifted, Cause> {
+    if ir.stage.role().is_none() {
+        return Err(Cause::Launch(format!("a {} shader runs only on the interpreter", ir.stage.name())));
+    }
     let isa = guest.isa();
     let variables = Variables::new(isa.registers(), graph);
     let mut registers = Registers::new(isa.registers(), variables.count(), settings.guesses_modes);
@@ -111,6 +117,7 @@ pub(crate) fn lift(
         condition: TRUE,
         waits_on_edge: false,
         after_store: false,
+        keeps: None,
         planning: Planning::default(),
         guards: Vec::new(),
         jumps: Vec::new(),
@@ -163,7 +170,7 @@ pub(crate) fn lift(
             }
             Work::Wait => lifter.wait(),
             Work::Nothing | Work::Pause(_) => {}
-            Work::End => guest.leave(&mut lifter),
+            Work::End => lifter.leave(guest),
             Work::Miss(pc) => {
                 may_miss = true;
                 let entry = lifter.builder.input(Input::EntryAddress);
@@ -404,6 +411,10 @@ impl Machine for Lifter<'_, '_> {
 
     fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
         self.unit_call(call, operands)
+    }
+
+    fn stage_op(&mut self, when: Value, op: StageOp) -> Value {
+        self.operate(when, Ok(op))
     }
 
     fn barrier(&mut self, when: Value) {

@@ -3,6 +3,7 @@
 use crate::access::{Access, AtomicOp, Location};
 use crate::error::FaultKind;
 pub use crate::image::access::UnitCall;
+use crate::stage::{Interpolation, Slot, StageOp};
 use crate::{Op, Type};
 
 /// A handle to a value, which may differ from lane to lane. It is valid until the stub that made it returns.
@@ -48,10 +49,17 @@ pub enum Input {
     LocalId(u8),
     /// A boolean: false in the lanes of a partial wave that lie past the workgroup's end.
     LaneExists,
-    /// How many lanes of a vertex shader's wave exist, as a constant. They are its first.
+    /// How many lanes of a wave exist where the host picks the invocations, as a constant. They are its first.
     LaneCount,
-    /// A value of a vertex or a pixel.
-    Stage(crate::stage::StageInput),
+    /// An input of the stage: the lane's own, or that of a vertex of its primitive. Some [slots](Slot) are booleans.
+    Stage(Slot, Option<u8>),
+    /// A word of the parameters, as the host interpolates it.
+    Interpolated(u8, Interpolation),
+}
+
+impl Input {
+    /// Whether the lane is a covered pixel.
+    pub const COVERED: Self = Self::Stage(Slot::Covered, None);
 }
 
 /// Where control goes.
@@ -138,8 +146,12 @@ pub trait Machine: Ops {
     /// second. A misaligned address is a fault.
     fn atomic(&mut self, access: Access, at: Location, op: AtomicOp, operands: [Value; 2]) -> Value;
 
-    /// Calls the texture or ray unit with the scalars of a built-in function's arguments.
+    /// Calls the texture unit, the ray unit or the stage with the scalars of a built-in function's arguments.
     fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4];
+
+    /// Works on the stage's inputs and outputs in the lanes where `when` holds. A stage that has no such operation
+    /// refuses it there. The result is a word, which is unspecified in the other lanes.
+    fn stage_op(&mut self, when: Value, op: StageOp) -> Value;
 
     /// Waits for every wave of the workgroup that has not ended, and makes their writes visible. It does so if `when`
     /// holds, which is the same in every lane. Unless that is always, the stub may move control only by a direct branch

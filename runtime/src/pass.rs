@@ -49,10 +49,10 @@ passes! {
     PartialWave = "partial-wave",
     /// Drops the costly inputs that a shader is given and does not read.
     UnreadInputs = "unread-inputs",
+    /// Chooses between the host's interpolation and arithmetic on the vertices' values.
+    Interpolate = "interpolate",
     /// Finds the uses of inputs that the host does not have.
     MissingInputs = "missing-inputs",
-    /// Turns the guest's arithmetic on vertices' values into the host's interpolation.
-    Interpolate = "interpolate",
     /// Traces accesses to the dispatch's buffers, and proves which stay inside them.
     Trace = "trace",
     /// Finds the accesses that rely on a wave's lanes running in lockstep.

@@ -12,7 +12,7 @@ use crate::heap::HeapLayout;
 use crate::machine::Pc;
 use crate::plan::Plan;
 pub use crate::report::Report;
-use crate::stage::StageInterface;
+use crate::stage::{Role, StageInterface};
 
 /// The words of the fault buffer: the [kind](FaultKind) or 0; two for the pc's offset from the entry point; two for an
 /// address; and a lock for emulated atomics. Low words come first. The host zeroes it, and the first fault stays.
@@ -45,6 +45,11 @@ impl Shader {
     /// What the pipeline needs.
     pub fn interface(&self) -> &Interface {
         &self.interface
+    }
+
+    /// What a host does with it.
+    pub fn role(&self) -> Role {
+        self.interface.stage.role()
     }
 
     /// The guest code that was translated, if the shader starts at `entry`. It must not change while the shader is used.

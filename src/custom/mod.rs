@@ -11,14 +11,16 @@ use wavelift_runtime::guest::{Guest, Shape};
 pub use wavelift_runtime::isa::Isa;
 use wavelift_runtime::machine::Machine;
 pub use wavelift_runtime::machine::Register;
+use wavelift_runtime::stage::{Stage, StageInterface};
 
 use crate::listing::listing;
 
-/// All that is fixed about a compute shader of the instruction set `I`, besides its code.
+/// All that is fixed about a shader of the instruction set `I`, besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launch<I> {
     isa: I,
     shape: Shape,
+    stage: Stage,
     /// Runs of registers, each with its first one.
     presets: Vec<(Register, Vec<u32>)>,
 }
@@ -29,11 +31,12 @@ pub struct Launch<I> {
 pub struct LaunchBuilder<I>(Launch<I>);
 
 impl<I: Isa + Copy> Launch<I> {
-    /// Starts with waves of 32 or 64 lanes, and no shared or private memory.
+    /// Starts with a compute shader in waves of 32 or 64 lanes, and no shared or private memory.
     pub fn builder(isa: I, wave: u32, workgroup: [u32; 3]) -> LaunchBuilder<I> {
         LaunchBuilder(Self {
             isa,
             shape: Shape { wave, workgroup, shared_bytes: 0, private_bytes: 0 },
+            stage: Stage::Compute,
             presets: vec![],
         })
     }
@@ -51,6 +54,12 @@ impl<I: Isa + Copy> Launch<I> {
 }
 
 impl<I: Isa + Copy> LaunchBuilder<I> {
+    /// Chooses the stage. Where the host picks the invocations, the workgroup is one wave along x.
+    pub fn stage(mut self, stage: Stage) -> Self {
+        self.0.stage = stage;
+        self
+    }
+
     /// Sets the bytes of shared memory for each workgroup.
     pub fn lds(mut self, bytes: u32) -> Self {
         self.0.shape.shared_bytes = bytes;
@@ -71,7 +80,13 @@ impl<I: Isa + Copy> LaunchBuilder<I> {
 
     /// Refuses sizes past the limits, and values past the end of a register file.
     pub fn build(self) -> Result<Launch<I>, Error> {
+        let (stage, Shape { wave, workgroup, .. }) = (self.0.stage, self.0.shape);
         self.0.shape.check()?;
+        if !stage.picks_invocations() && workgroup != [wave, 1, 1] {
+            return Err(
+                Cause::Launch(format!("a {} shader's workgroup is one wave: [{wave}, 1, 1]", stage.name())).into()
+            );
+        }
         for (first, values) in &self.0.presets {
             let room = self.0.room(*first).map_or(0, |(_, count)| count);
             if values.len() > room {
@@ -92,6 +107,16 @@ impl<I: Isa + Copy + Hash> Guest for Launch<I> {
 
     fn shape(&self) -> Shape {
         self.shape
+    }
+
+    fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    fn modules(&self, before: Option<&StageInterface>) -> Option<Vec<Box<dyn Guest + '_>>> {
+        let mut state = self.stage.pixel_state()?;
+        state.fed = before?.parameters_written();
+        Some(vec![Box::new(Self { stage: Stage::Pixel(state), ..self.clone() })])
     }
 
     fn identify(&self, mut state: &mut dyn Hasher) {

@@ -25,7 +25,7 @@ pub use wavelift_runtime::interpreter::{RegisterUse, TraceStep};
 pub use self::capture::{Capture, Captured};
 pub use self::compare::{Difference, Writer};
 #[cfg(feature = "vulkan")]
-pub use self::draws::{Drawing, Picture};
+pub use self::draws::{DrawWave, Drawing, Picture, Subject};
 pub use self::extensions::Extensions;
 use self::file::{Float, Isa, Word};
 use self::layout::{Layout, Named};
@@ -49,8 +49,11 @@ pub enum Error {
         problem: String,
     },
     /// The job file describes draws, which `Drawing::load` reads.
-    #[error("{} describes draws, which can be translated, and run on Vulkan, but not interpreted", .0.display())]
+    #[error("{} describes draws, which can be translated, traced, and run on Vulkan, but not interpreted whole", .0.display())]
     Draws(PathBuf),
+    /// The job has no such draw, stage, vertex or pixel.
+    #[error("{0}")]
+    Missing(String),
     /// One of a job's draws failed.
     #[error("draw {number}{}: {error}", stage.map(|stage| format!(", {stage} shader")).unwrap_or_default())]
     Draw {
@@ -303,7 +306,7 @@ impl Outcome {
     }
 
     /// The shaders that ran. A dispatch has none on the interpreter, and a second where the first one's assumptions
-    /// failed. Each draw has its vertex shader, and then any pixel shader.
+    /// failed. Each draw has its modules, in the pipeline's order.
     pub fn shaders(&self) -> &[Shader] {
         &self.shaders
     }

@@ -9,7 +9,7 @@ use wavelift_runtime::guest::Guest;
 use wavelift_runtime::image::TexelType;
 use wavelift_runtime::machine::{Machine, Value};
 use wavelift_runtime::stage::{
-    Interpolation, MAX_PARAMETERS, MAX_TARGETS, Output, PixelState, Spot, Stage, StageInput,
+    Interpolation, MAX_PARAMETERS, MAX_TARGETS, PixelState, Slot, Spot, Stage, StageInterface, StageOp,
 };
 
 use super::isa::{ColourExport, Rdna2, Rdna2State, ShaderStage};
@@ -252,28 +252,27 @@ impl PixelLaunch {
     /// One float of the host's position, where the launch wants it.
     fn position(&self, wave: &mut Start<'_>, axis: u8) -> Value {
         if axis < 2 && bit(self.barycentric_control, POSITION_AT_CORNER) {
-            let inside = wave.input(StageInput::Position(axis));
+            let inside = wave.input(Slot::Position(axis));
             wave.0.op(Op::Floor, &[inside])
         } else if field(self.barycentric_control, POSITION_SPOT, 2) == AT_CENTRE {
-            wave.input(StageInput::Centre(axis))
+            wave.input(Slot::Centre(axis))
         } else {
-            wave.input(StageInput::Position(axis))
+            wave.input(Slot::Position(axis))
         }
     }
 
     /// One word of an input.
     fn input(&self, wave: &mut Start<'_>, input: PixelInput, word: u8) -> Value {
         use PixelInput::*;
-        let weight = |wave: &mut Start<'_>, linear, spot| {
-            wave.input(StageInput::Weight(Interpolation { linear, spot }, 1 + word))
-        };
+        let weight =
+            |wave: &mut Start<'_>, linear, spot| wave.input(Slot::Weight(Interpolation { linear, spot }, 1 + word));
         match input {
             PerspectiveSample | LinearSample => weight(wave, input == LinearSample, Spot::Sample),
             PerspectiveCentre | LinearCentre => weight(wave, input == LinearCentre, Spot::Centre),
             PerspectiveCentroid | LinearCentroid => weight(wave, input == LinearCentroid, Spot::Centroid),
-            PullModel if word == 2 => wave.input(StageInput::Centre(3)),
+            PullModel if word == 2 => wave.input(Slot::Centre(3)),
             PullModel => {
-                let factors = [weight(wave, false, Spot::Centre), wave.input(StageInput::Centre(3))];
+                let factors = [weight(wave, false, Spot::Centre), wave.input(Slot::Centre(3))];
                 wave.0.op(Op::FMul, &factors)
             }
             LineStipple => wave.word(0),
@@ -285,22 +284,21 @@ impl PixelLaunch {
             FrontFace => {
                 let is_integer = bit(self.barycentric_control, INTEGER_FACING);
                 let faces = if is_integer { [1, 0] } else { [1.0, -1.0].map(f32::to_bits) };
-                let operands = [wave.input(StageInput::FrontFacing), wave.word(faces[0]), wave.word(faces[1])];
+                let operands = [wave.input(Slot::FrontFacing), wave.word(faces[0]), wave.word(faces[1])];
                 wave.0.op(Op::Select, &operands)
             }
             Ancillary => {
-                let fields =
-                    [(StageInput::SampleIndex, 0xf, 8), (StageInput::Layer, 0x7ff, 16)].map(|(input, mask, low)| {
-                        let value = wave.input(input);
-                        let value = wave.with(Op::And, value, mask);
-                        wave.with(Op::Shl, value, low)
-                    });
+                let fields = [(Slot::SampleIndex, 0xf, 8), (Slot::Layer, 0x7ff, 16)].map(|(input, mask, low)| {
+                    let value = wave.input(input);
+                    let value = wave.with(Op::And, value, mask);
+                    wave.with(Op::Shl, value, low)
+                });
                 wave.0.op(Op::Or, &fields)
             }
-            SampleCoverage => wave.input(StageInput::SampleMask),
+            SampleCoverage => wave.input(Slot::SampleMask),
             FixedPosition => {
                 let fields = [0, 1].map(|axis| {
-                    let float = wave.input(StageInput::Position(axis));
+                    let float = wave.input(Slot::Position(axis));
                     let whole = wave.0.op(Op::FloatToU32, &[float]);
                     let half = wave.with(Op::And, whole, 0xffff);
                     wave.with(Op::Shl, half, 16 * u32::from(axis))
@@ -482,12 +480,21 @@ impl Guest for PixelLaunch {
     fn stage(&self) -> Stage {
         let prefers_early_tests = self.depth_control & (EARLY_ORDER | LATE_ORDER | DEPTH_EXPORTS) == EARLY_ORDER
             && !(self.alpha_to_coverage && self.allows_alpha_to_coverage());
-        Stage::Pixel(PixelState { targets: self.texels(), fed: self.fed, prefers_early_tests, ..self.state })
+        let mut state = self.state;
+        (state.targets, state.fed) = (self.texels(), self.fed);
+        (state.prefers_early_tests, state.interpolates_by_fma) = (prefers_early_tests, true);
+        Stage::Pixel(state)
+    }
+
+    fn modules(&self, before: Option<&StageInterface>) -> Option<Vec<Box<dyn Guest + '_>>> {
+        let mut launch = Self { fed: self.fed & before?.parameters_written(), ..self.clone() };
+        launch.program.set_state(launch.spec_state());
+        Some(vec![Box::new(launch)])
     }
 
     fn enter(&self, machine: &mut dyn Machine) {
         let wave = &mut Start(machine);
-        let covered = wave.input(StageInput::Covered);
+        let covered = wave.input(Slot::Covered);
         // The primitive mask lies between the user data and the scratch offset.
         self.program.enter_graphics(wave, [0, self.program.user_data as u16 + 1], covered);
         wave.0.write(Rdna2::VALID, covered);
@@ -503,6 +510,7 @@ impl Guest for PixelLaunch {
 
     fn leave(&self, machine: &mut dyn Machine) {
         let valid = machine.read(Rdna2::VALID);
-        Start(machine).export(Some(valid), Output::Keep, 0);
+        let is_invalid = machine.op(Op::Not, &[valid]);
+        machine.stage_op(is_invalid, StageOp::Discard);
     }
 }

@@ -1,12 +1,12 @@
 //! What the launch states of all stages share.
 
+use wavelift_runtime::Op;
 use wavelift_runtime::Type::B32;
 use wavelift_runtime::error::{Cause, Error};
 use wavelift_runtime::extension::Extended;
 use wavelift_runtime::guest::Shape;
-use wavelift_runtime::machine::{Input, Machine, Register, UnitCall, Value};
-use wavelift_runtime::stage::{Output, StageInput};
-use wavelift_runtime::{Op, Type};
+use wavelift_runtime::machine::{Input, Machine, Register, Value};
+use wavelift_runtime::stage::Slot;
 
 use super::isa::{Chip, Rdna2, Rdna2State, ShaderStage, Wave};
 use super::{bit, field, registers};
@@ -131,8 +131,8 @@ impl Start<'_> {
         self.0.op(op, &[value, constant])
     }
 
-    pub fn input(&mut self, input: StageInput) -> Value {
-        self.0.input(Input::Stage(input))
+    pub fn input(&mut self, slot: Slot) -> Value {
+        self.0.input(Input::Stage(slot, None))
     }
 
     pub fn sgpr(&mut self, index: u16, value: Value) {
@@ -141,13 +141,6 @@ impl Start<'_> {
 
     pub fn vgpr(&mut self, index: u16, value: Value) {
         self.0.write(Register(Rdna2::VGPR.0 + index), value);
-    }
-
-    /// Exports an output of one word, in all lanes unless `when` says which.
-    pub fn export(&mut self, when: Option<Value>, output: Output, bits: u32) {
-        let when = when.unwrap_or_else(|| self.0.constant(Type::Bool, 1));
-        let operands = [when, self.word(output as u32), self.word(0), self.word(bits)];
-        self.0.unit(UnitCall::Export, &operands);
     }
 }
 

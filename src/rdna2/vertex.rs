@@ -4,11 +4,11 @@
 //! the group's counts in s2, the wave's in s3, its user data from s8, a primitive in v0 and v1, and the ids in v5 and v8.
 //! Both have the primitive id in v2.
 
-use wavelift_runtime::Op;
 use wavelift_runtime::error::Error;
 use wavelift_runtime::guest::Guest;
 use wavelift_runtime::machine::{Input, Machine, Value};
-use wavelift_runtime::stage::{Output, Stage, StageInput};
+use wavelift_runtime::stage::{Slot, Stage, StageOp};
+use wavelift_runtime::{Op, Type};
 
 use super::isa::{Rdna2, Rdna2State, ShaderStage};
 use super::program::{Program, Start, program_methods, refusal};
@@ -94,8 +94,8 @@ impl VertexLaunch {
 
     /// An NGG lane's primitive is made up, so it has no id.
     fn primitive_id(&self, wave: &mut Start<'_>) -> Value {
-        let Some(vertices) = self.list.filter(|_| !self.ngg) else { return wave.input(StageInput::PrimitiveIndex) };
-        let index = wave.input(StageInput::VertexIndex);
+        let Some(vertices) = self.list.filter(|_| !self.ngg) else { return wave.input(Slot::PrimitiveIndex) };
+        let index = wave.input(Slot::VertexIndex);
         if vertices == 3 {
             let doubled = wave.with(Op::UMulHigh, index, 0xaaaa_aaab);
             wave.with(Op::LShr, doubled, 1)
@@ -247,7 +247,7 @@ impl Guest for VertexLaunch {
             self.enter_ngg(wave);
         }
         let first = if self.ngg { 5 } else { 0 };
-        for (index, id) in [(first, StageInput::VertexIndex), (first + 3, StageInput::InstanceIndex)] {
+        for (index, id) in [(first, Slot::VertexIndex), (first + 3, Slot::InstanceIndex)] {
             let id = wave.input(id);
             wave.vgpr(index, id);
         }
@@ -256,7 +256,8 @@ impl Guest for VertexLaunch {
             wave.vgpr(2, id);
         }
         if let Some(size) = self.point_size.filter(|_| !bit(self.outputs, POINT_SIZE)) {
-            wave.export(None, Output::PointSize, size);
+            let (always, size) = (wave.0.constant(Type::Bool, 1), wave.word(size));
+            wave.0.stage_op(always, StageOp::StoreOutput(Slot::PointSize, None, size));
         }
     }
 }

@@ -5,6 +5,7 @@ use wavelift::__private::runtime::access::{Access, AtomicOp, Location};
 use wavelift::__private::runtime::guest::Shape;
 use wavelift::__private::runtime::isa::{DecodeError, Effects, Instruction, Isa, RegisterFile};
 use wavelift::__private::runtime::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
+use wavelift::__private::runtime::stage::StageOp;
 use wavelift::__private::runtime::{Op, Type};
 use wavelift::{FaultKind, Guest, GuestMemory};
 
@@ -67,6 +68,7 @@ impl Machine for Sloppy<&mut dyn Machine> {
         load(access: Access, at: Location) -> [Value; 4];
         store(access: Access, at: Location, data: &[Value]);
         atomic(access: Access, at: Location, op: AtomicOp, operands: [Value; 2]) -> Value;
+        stage_op(when: Value, op: StageOp) -> Value;
         unit(call: UnitCall, operands: &[Value]) -> [Value; 4];
         barrier(when: Value);
         fence();

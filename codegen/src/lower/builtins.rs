@@ -26,8 +26,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "image_sample",
     "image_gather",
     "trace_ray",
-    "vertex_value",
-    "export",
+    "stage_operation",
     "is_known",
     "constant_or",
     "specialize",
@@ -110,7 +109,7 @@ impl Lowerer<'_> {
             "store" => self.store(call)?,
             "atomic" => return self.atomic(call),
             "image_conversion" | "image_by_texels" | "image_load" | "image_store" | "image_atomic" | "image_sample"
-            | "image_gather" | "trace_ray" | "vertex_value" | "export" => return self.unit_call(name, call),
+            | "image_gather" | "trace_ray" | "stage_operation" => return self.unit_call(name, call),
             "is_known" => return self.is_known(call),
             "constant_or" => return self.constant_or(call),
             "push_token" | "pop_token" => self.token(name, call)?,
@@ -157,7 +156,7 @@ impl Lowerer<'_> {
         Ok(Val::Scalar(Ty::U32, self.body.decode(quote!(x.machine.as_constant(#word).unwrap_or(#fallback)))))
     }
 
-    /// A call of the texture or ray unit or of the rasteriser, which takes the scalars of its arguments in order.
+    /// A call of the texture or ray unit or of the stage, which takes the scalars of its arguments in order.
     fn unit_call(&mut self, name: &str, call: &Call) -> Result<Val> {
         let array = |ty: Ty, length| Ty::Array(ty.into(), length);
         let (texels, words) = (self.built_in_type("Texels")?, array(Ty::U32, 4));
@@ -170,8 +169,10 @@ impl Lowerer<'_> {
                 (vec![texels, self.built_in_type("AtomicOp")?, Ty::Bool, Ty::U64, Ty::U64], Some(Ty::U64))
             }
             "trace_ray" => (vec![self.built_in_type("Ray")?, array(self.built_in_type("HitField")?, 4)], Some(words)),
-            "vertex_value" => (vec![Ty::Bool, Ty::U32, Ty::U32], Some(Ty::U32)),
-            "export" => (vec![Ty::Bool, self.built_in_type("Output")?, Ty::U32, Ty::U32], None),
+            "stage_operation" => {
+                let operation = self.built_in_type("StageOperation")?;
+                (vec![Ty::Bool, operation, Ty::U32, Ty::U32, Ty::Bool, Ty::U32, Ty::U32], Some(Ty::U32))
+            }
             _ => (vec![texels, self.built_in_type("Filtering")?], Some(words)),
         };
         self.arity(call.name, call.arguments.len(), parameters.len())?;
@@ -180,7 +181,7 @@ impl Lowerer<'_> {
         let scalars = arguments.iter().flat_map(Val::scalars);
         let operands: Vec<_> = scalars.map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect();
         self.body.uses.effects.loads |=
-            !matches!(name, "image_conversion" | "image_by_texels" | "image_store" | "vertex_value" | "export");
+            !matches!(name, "image_conversion" | "image_by_texels" | "image_store" | "stage_operation");
         self.body.uses.effects.stores |= matches!(name, "image_store" | "image_atomic");
         let result = result.map_or(Val::UNIT, |ty| ty.assemble(&mut |_| self.body.fresh(true)));
         let results = result.scalars().into_iter().map(|(_, atom)| atom);

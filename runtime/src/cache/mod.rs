@@ -9,6 +9,7 @@
 //! - where a jump may miss its targets, as one through a table may, control-flow recovery finds the same targets again.
 //!   A table may lie anywhere and hold addresses, so comparing its bytes in place would prove too little.
 
+mod draw;
 mod folder;
 mod key;
 
@@ -20,6 +21,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::draw::{DrawError, DrawShader};
 use self::folder::{Damaged, Folder};
 use self::key::Key;
 use crate::cfg::Decoded;

@@ -4,6 +4,7 @@ use crate::access::{Access, AtomicOp, Location};
 use crate::error::FaultKind;
 use crate::isa::{Instruction, Isa};
 use crate::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
+use crate::stage::StageOp;
 use crate::{Op, Type};
 
 const UNKNOWN: Value = Value(0);
@@ -197,6 +198,10 @@ impl Machine for Probe<'_> {
 
     fn unit(&mut self, _: UnitCall, _: &[Value]) -> [Value; 4] {
         [UNKNOWN; 4]
+    }
+
+    fn stage_op(&mut self, _: Value, _: StageOp) -> Value {
+        UNKNOWN
     }
 
     fn barrier(&mut self, when: Value) {

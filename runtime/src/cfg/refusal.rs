@@ -11,6 +11,7 @@ use crate::error::Cause;
 use crate::guest::Dispatch;
 use crate::isa::Isa;
 use crate::machine::Pc;
+use crate::stage;
 
 /// A limit that holds only for the paths that run.
 #[derive(Clone, Copy)]
@@ -32,14 +33,11 @@ const LIMITS: [Limit; 3] = [NESTED_CALLS, TOKENS, RECURSION];
 
 pub(crate) const NO_TOKEN: &str = "the control stack has no token of its kind";
 pub(super) const TOKEN_OF_CALLER: &str = "its token lies outside a recursive call";
-pub(crate) const NO_PARAMETER: &str = "it reads a parameter that this stage does not have";
-pub(crate) const NO_EXPORT: &str = "it exports something that this stage does not have";
-pub(crate) const NO_LDS: &str = "a vertex or pixel shader cannot use LDS";
 pub(crate) const UNKNOWN_FORM: &str =
     "the form of its image access or ray query is not known before it runs, or no host has it";
 pub(crate) const SPLIT_WAIT: &str = "its barrier and its branch depend on different run-time conditions";
-/// The reasons that no stub gives.
-const REASONS: [&str; 7] = [NO_TOKEN, TOKEN_OF_CALLER, NO_PARAMETER, NO_EXPORT, NO_LDS, UNKNOWN_FORM, SPLIT_WAIT];
+/// The reasons that neither a stub nor a stage gives.
+const REASONS: [&str; 4] = [NO_TOKEN, TOKEN_OF_CALLER, UNKNOWN_FORM, SPLIT_WAIT];
 
 /// A code has one of these above its 48 bits of detail. Stored modules hold them, so they never change.
 const NO_CODE: u64 = 1;
@@ -79,7 +77,8 @@ pub(crate) fn decode(code: u64, isa: &dyn Isa, dispatch: &Dispatch<'_>, pc: Pc) 
         LIMIT => LIMITS.into_iter().find(|limit| hash(limit.what) == detail).map(Cause::from),
         REFUSED => {
             let own = dispatch.fetch(isa, pc).map(|instruction| probe::reasons(isa, &instruction, pc));
-            own.into_iter().flatten().chain(REASONS).find(|reason| hash(reason) == detail).map(Cause::Refused)
+            let mut known = own.into_iter().flatten().chain(REASONS).chain(stage::REFUSALS);
+            known.find(|reason| hash(reason) == detail).map(Cause::Refused)
         }
         _ => None,
     }

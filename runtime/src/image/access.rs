@@ -5,7 +5,7 @@ use super::{Conversion, ImageUse};
 use crate::access::AtomicOp;
 use crate::machine::Value;
 
-/// A built-in function of the texture unit, the ray unit or the rasteriser.
+/// A built-in function of the texture unit, the ray unit or the stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the spec language documents each")]
@@ -18,8 +18,7 @@ pub enum UnitCall {
     ImageSample,
     ImageGather,
     TraceRay,
-    VertexValue,
-    Export,
+    StageOperation,
 }
 
 /// Takes scalars from the front of a call's operands.

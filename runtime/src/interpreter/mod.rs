@@ -3,17 +3,23 @@
 //! It steps the guest's real pc and registers through the same stubs that the translator lifts, and uses none of the
 //! translator's analyses, so it checks them all. Workgroups run one after another. Their waves take turns, so a wave
 //! that spins on another's write gets it. A barrier opens once every wave has reached one or ended.
+//!
+//! [`run`] takes a dispatch. [`StageInterpreter`] takes a wave of any stage, whose inputs and outputs a [`StageIo`] has.
 
+mod invocations;
 mod memory;
 mod paths;
 mod sampling;
+mod stage;
 mod trace;
 mod units;
 mod values;
 mod wave;
 
+pub use invocations::{Emitted, Invocation, Invocations, Slots, StageIo};
 use memory::Memory;
 pub use memory::WritableMemory;
+pub use stage::StageInterpreter;
 use trace::Tracer;
 pub use trace::{Observer, RegisterUse, TraceStep};
 use values::Values;
@@ -27,6 +33,7 @@ use crate::image::DescriptorFormat;
 use crate::isa::Isa;
 use crate::machine::Pc;
 use crate::plan::OwnCode;
+use crate::stage::Stage;
 
 /// Instructions in one wave's turn.
 const TURN: u32 = 256;
@@ -65,31 +72,18 @@ pub fn run_observed<'a>(
     persistent: &'a mut [u8],
     observer: Option<Observer<'a>>,
 ) -> Result<(), Error> {
-    let (isa, shape) = (guest.isa(), guest.shape());
-    shape.check()?;
+    guest.shape().check()?;
     if guest.stage().is_drawn() {
-        return Err(Cause::Launch("the interpreter runs only compute shaders".into()).into());
-    }
-    if groups.contains(&0) {
+        let problem =
+            format!("a {} shader is not dispatched; a `StageInterpreter` runs its waves", guest.stage().name());
+        return Err(Cause::Launch(problem).into());
+    } else if groups.contains(&0) {
         return Ok(());
     }
-    let mut waves: Vec<_> = (0..shape.waves() as usize).map(|index| Wave::new(isa, index)).collect();
-    let runs = Recovery::new(guest, &Dispatch::new(entry, arguments, memory)).map(|recovery| recovery.code.runs());
-    let code = (entry, OwnCode::new(&runs.unwrap_or_default()));
-    let (values, memory) = (Values::new(shape.wave as usize), Memory::new(memory, persistent, shape, code));
-    let mut group = Workgroup {
-        isa,
-        descriptors: guest.descriptors(),
-        shape,
-        entry,
-        arguments,
-        id: [0; 3],
-        values,
-        memory,
-        steps: 0,
-        step_limit,
-        tracer: observer.map(Tracer::new),
-    };
+    let code = own_code(guest, &Dispatch::new(entry, arguments, memory));
+    let mut group = Workgroup::new(guest, (entry, code), arguments, (memory, persistent), observer);
+    group.step_limit = step_limit;
+    let mut waves = group.waves();
     for z in 0..groups[2] {
         for y in 0..groups[1] {
             for x in 0..groups[0] {
@@ -101,11 +95,21 @@ pub fn run_observed<'a>(
     Ok(())
 }
 
+/// The code that direct branches reach, which the shader must not write.
+fn own_code(guest: &dyn Guest, dispatch: &Dispatch<'_>) -> OwnCode {
+    OwnCode::new(&Recovery::new(guest, dispatch).map(|recovery| recovery.code.runs()).unwrap_or_default())
+}
+
 /// All that the waves of the running workgroup share.
 struct Workgroup<'a> {
     isa: &'a dyn Isa,
     descriptors: Option<DescriptorFormat>,
+    stage: Stage,
     shape: Shape,
+    /// How many lanes exist. They are the first.
+    lanes: usize,
+    /// A dispatch has none.
+    io: Option<&'a mut dyn StageIo>,
     entry: u64,
     arguments: &'a [u32],
     id: [u32; 3],
@@ -116,13 +120,43 @@ struct Workgroup<'a> {
     tracer: Option<Tracer<'a>>,
 }
 
-impl Workgroup<'_> {
+impl<'a> Workgroup<'a> {
+    fn new(
+        guest: &'a dyn Guest,
+        (entry, code): (u64, OwnCode),
+        arguments: &'a [u32],
+        (global, persistent): (&'a mut dyn WritableMemory, &'a mut [u8]),
+        observer: Option<Observer<'a>>,
+    ) -> Self {
+        let shape = guest.shape();
+        Self {
+            isa: guest.isa(),
+            descriptors: guest.descriptors(),
+            stage: guest.stage(),
+            shape,
+            lanes: shape.lanes() as usize,
+            io: None,
+            entry,
+            arguments,
+            id: [0; 3],
+            values: Values::new(shape.wave as usize),
+            memory: Memory::new(global, persistent, shape, (entry, code)),
+            steps: 0,
+            step_limit: 0,
+            tracer: observer.map(Tracer::new),
+        }
+    }
+
+    fn waves(&self) -> Vec<Wave> {
+        (0..self.lanes.div_ceil(self.values.width())).map(|index| Wave::new(self.isa, index)).collect()
+    }
+
     fn run(&mut self, guest: &dyn Guest, waves: &mut [Wave]) -> Result<(), Error> {
         self.memory.start_workgroup();
         for wave in waves.iter_mut() {
             wave.restart();
             Step::run(self, wave, |step| guest.enter(step))?;
-            wave.drop_missing_lanes(self.shape);
+            wave.drop_missing_lanes(self.lanes, self.values.width());
         }
         while waves.iter().any(|wave| wave.state != State::Ended) {
             let barrier_opens = waves.iter().all(|wave| wave.state != State::Running);
@@ -136,6 +170,10 @@ impl Workgroup<'_> {
                     left -= 1;
                 }
             }
+        }
+        for wave in waves.iter_mut() {
+            wave.drop_missing_lanes(self.lanes, self.values.width());
+            Step::run(self, wave, |step| guest.leave(step))?;
         }
         Ok(())
     }

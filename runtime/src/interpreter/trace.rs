@@ -60,6 +60,7 @@ impl<'a> Tracer<'a> {
 impl Workgroup<'_> {
     pub(super) fn traced_step(&mut self, wave: &mut Wave, instruction: &Instruction, pc: Pc) -> Result<(), Cause> {
         let (isa, address) = (self.isa, self.dispatch().address_of(pc));
+        let group = self.stage.picks_invocations().then_some(self.id);
         let lanes = wave.active() & u64::MAX >> (64 - self.shape.wave);
         if let Some(Tracer { log, .. }) = &mut self.tracer {
             log.reads.clear();
@@ -71,7 +72,7 @@ impl Workgroup<'_> {
             for index in 0..log.writes.len() {
                 log.writes[index].1 = log.keep(wave.lanes_of(log.writes[index].0));
             }
-            let step = TraceStep { isa, instruction, pc, address, group: self.id, wave: wave.index as u32, lanes, log };
+            let step = TraceStep { isa, instruction, pc, address, group, wave: wave.index as u32, lanes, log };
             if observer(&step).is_break() {
                 return result.and(Err(Cause::Forced("the trace was stopped here".into())));
             }
@@ -89,7 +90,7 @@ pub struct TraceStep<'a> {
     pub(crate) instruction: &'a Instruction,
     pc: Pc,
     address: u64,
-    group: [u32; 3],
+    group: Option<[u32; 3]>,
     wave: u32,
     lanes: u64,
     log: &'a Log,
@@ -113,9 +114,9 @@ impl RegisterUse<'_> {
 }
 
 impl<'a> TraceStep<'a> {
-    /// The workgroup's id.
+    /// The workgroup's id, or zeros in a stage that has none.
     pub fn group(&self) -> [u32; 3] {
-        self.group
+        self.group.unwrap_or_default()
     }
 
     /// The wave's index in its workgroup.
@@ -161,12 +162,10 @@ impl<'a> TraceStep<'a> {
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, lane: Option<usize>) -> fmt::Result {
-        let [x, y, z] = self.group;
-        write!(f, "group {x},{y},{z} wave {}", self.wave)?;
-        if self.isa.branches_per_lane() {
-            write!(f, " lanes {:#010x}", self.lanes)?;
-        }
-        write!(f, "  {}  {}", self.pc, self.isa.line(self.instruction, self.pc))?;
+        let mut place = Vec::from_iter(self.group.map(|[x, y, z]| format!("group {x},{y},{z} wave {}", self.wave)));
+        place.extend(self.isa.branches_per_lane().then(|| format!("lanes {:#010x}", self.lanes)));
+        let gap = if place.is_empty() { "" } else { "  " };
+        write!(f, "{}{gap}{}  {}", place.join(" "), self.pc, self.isa.line(self.instruction, self.pc))?;
         for (verb, register) in
             self.reads().map(|read| ("read ", read)).chain(self.writes().map(|write| ("wrote", write)))
         {

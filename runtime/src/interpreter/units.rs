@@ -22,9 +22,6 @@ impl Workgroup<'_> {
         if call == UnitCall::ImageByTexels {
             return Ok([self.values.constant(Type::B32, 0); 4]);
         }
-        if let UnitCall::VertexValue | UnitCall::Export = call {
-            return Err(Cause::Refused("only a vertex or pixel shader has parameters and exports"));
-        }
         let (mut lanes, mut rows) = (self.values.ballot(operands[0]), [[0; MAX_LANES]; 4]);
         let mut decoded: Option<([u32; 8], Image)> = None;
         while lanes != 0 {

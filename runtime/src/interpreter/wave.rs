@@ -4,11 +4,12 @@ use super::Workgroup;
 use super::memory::Element;
 use super::paths::Paths;
 use super::values::MAX_LANES;
-use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location};
+use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
 use crate::error::{Cause, FaultKind};
-use crate::guest::Shape;
+use crate::image::access::Operands;
 use crate::isa::Isa;
 use crate::machine::{CALL_TOKEN, Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
+use crate::stage::{NO_SHARED_MEMORY, StageOp};
 use crate::{Op, Type, atomics};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,11 +64,10 @@ impl Wave {
         held.uniform.as_ref().map_or(&held.lanes, std::slice::from_ref)
     }
 
-    /// Where lanes branch one by one, those past the workgroup's end never run.
-    pub fn drop_missing_lanes(&mut self, shape: Shape) {
+    /// Where lanes branch one by one, makes those active that are among the workgroup's first `lanes`.
+    pub fn drop_missing_lanes(&mut self, lanes: usize, width: usize) {
         if self.per_lane {
-            let lanes = (shape.lanes() - self.index as u32 * shape.wave).min(shape.wave);
-            self.paths.restart(u64::MAX >> (64 - lanes));
+            self.paths.restart(u64::MAX >> (64 - (lanes - self.index * width).min(width)));
         }
     }
 }
@@ -98,6 +98,13 @@ impl<'a, 'b> Step<'a, 'b> {
         if self.outcome.is_ok() {
             self.outcome = Err(cause);
         }
+    }
+
+    fn operate(&mut self, when: Value, op: Result<StageOp, &'static str>) -> Value {
+        self.outcome.clone().and_then(|()| self.group.stage_op(self.wave.index, when, op)).unwrap_or_else(|cause| {
+            self.fail(cause);
+            self.constant(Type::B32, 0)
+        })
     }
 
     fn steer(&mut self, change: impl FnOnce(&mut Paths) -> Result<(), Cause>) {
@@ -145,7 +152,9 @@ impl<'a, 'b> Step<'a, 'b> {
         mut visit: impl FnMut(&mut Workgroup, Element, usize, usize) -> Result<(), Cause>,
     ) {
         let mut lanes = self.group.values.ballot(at.when);
-        if access.scalar {
+        if access.space == Space::Shared && lanes != 0 && !self.group.stage.has_shared_memory() {
+            return self.fail(Cause::Refused(NO_SHARED_MEMORY));
+        } else if access.scalar {
             lanes &= lanes.wrapping_neg();
         }
         while lanes != 0 && self.outcome.is_ok() {
@@ -179,13 +188,15 @@ impl Machine for Step<'_, '_> {
     }
 
     fn input(&mut self, input: Input) -> Value {
-        let Workgroup { values, shape, arguments, entry, id, .. } = &mut *self.group;
-        let (first, lanes) = (self.wave.index * values.width(), shape.lanes() as usize);
+        let &mut Workgroup { ref mut values, shape, arguments, entry, id, stage, lanes, .. } = self.group;
+        let first = self.wave.index * values.width();
         match input {
             Input::Argument(index) => {
                 values.constant(Type::B32, arguments.get(usize::from(index)).map_or(0, |&word| word.into()))
             }
-            Input::EntryAddress => values.constant(Type::B64, *entry),
+            Input::EntryAddress => values.constant(Type::B64, entry),
+            Input::GroupId(_) if !stage.picks_invocations() => values.constant(Type::B32, 0),
+            Input::LocalId(0) if !stage.picks_invocations() => self.input(Input::LaneIndex),
             Input::GroupId(axis) => values.constant(Type::B32, id[usize::from(axis)].into()),
             Input::WaveIndex => values.constant(Type::B32, self.wave.index as u64),
             Input::LaneIndex => values.each_lane(Type::B32, |_, lane| lane as u64),
@@ -194,8 +205,8 @@ impl Machine for Step<'_, '_> {
                 let size = shape.workgroup[usize::from(axis)];
                 values.each_lane(Type::B32, |_, lane| ((first + lane).min(lanes - 1) as u32 / stride % size).into())
             }
-            Input::LaneCount => values.constant(Type::B32, shape.wave.into()),
-            Input::Stage(_) => values.constant(Type::B32, 0),
+            Input::LaneCount => values.constant(Type::B32, lanes.min(values.width()) as u64),
+            Input::Stage(..) | Input::Interpolated(..) => self.group.stage_input(self.wave.index, input),
             Input::LaneExists => values.each_lane(Type::Bool, |_, lane| (first + lane < lanes).into()),
         }
     }
@@ -284,10 +295,19 @@ impl Machine for Step<'_, '_> {
     }
 
     fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
+        if call == UnitCall::StageOperation {
+            let operands = &mut Operands(operands);
+            let (when, arguments) = (operands.one(), operands.take());
+            return [self.operate(when, StageOp::decode(arguments, |value| self.as_constant(value))); 4];
+        }
         self.outcome.clone().and_then(|()| self.group.unit_call(call, operands)).unwrap_or_else(|cause| {
             self.fail(cause);
             [self.constant(if call == UnitCall::ImageAtomic { Type::B64 } else { Type::B32 }, 0); 4]
         })
+    }
+
+    fn stage_op(&mut self, when: Value, op: StageOp) -> Value {
+        self.operate(when, Ok(op))
     }
 
     fn barrier(&mut self, when: Value) {

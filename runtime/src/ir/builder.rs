@@ -7,10 +7,9 @@
 use rustc_hash::FxHashMap;
 
 use super::numbering::Numbering;
-use super::{Block, BlockData, Body, Exit, FALSE, Inst, Ir, Kind, MemoryOp, SubgroupOp, TRUE, ZERO, ZERO64};
+use super::{Block, BlockData, Body, Exit, FALSE, Inst, Ir, Kind, MemoryOp, OutputOp, SubgroupOp, TRUE, ZERO, ZERO64};
 use crate::error::FaultKind;
 use crate::machine::{Input, Ops, Pc, Value};
-use crate::stage::StageInput;
 use crate::{Class, Op, Type};
 
 /// Rows are compared in runs of this many columns, since most agree.
@@ -397,13 +396,21 @@ impl<'a> Builder<'a> {
             Input::Argument(_) => self.ir.float(Kind::Input(input), Type::B32, [FALSE; 3]),
             Input::EntryAddress => self.ir.float(Kind::Input(input), Type::B64, [FALSE; 3]),
             Input::LaneExists if shape.lanes().is_multiple_of(shape.wave) && !self.ir.is_partial => TRUE,
-            Input::LaneExists | Input::Stage(StageInput::Covered | StageInput::FrontFacing) => {
-                self.pure(Kind::Input(input), Type::Bool, [FALSE; 3])
-            }
+            Input::LaneExists => self.pure(Kind::Input(input), Type::Bool, [FALSE; 3]),
+            Input::Stage(slot, _) if slot.is_boolean() => self.pure(Kind::Input(input), Type::Bool, [FALSE; 3]),
             Input::LocalId(axis) if shape.workgroup.get(usize::from(axis)).is_none_or(|&size| size == 1) => ZERO,
             Input::GroupId(3..) => ZERO,
             Input::WaveIndex if shape.waves() == 1 => ZERO,
             _ => self.pure(Kind::Input(input), Type::B32, [FALSE; 3]),
+        }
+    }
+
+    /// Appends an operation on the stage's outputs. One that no lane takes part in is dropped.
+    pub fn output(&mut self, op: OutputOp, when: Value, word: Value) -> Value {
+        match op {
+            _ if when == FALSE && op != OutputOp::Keep => ZERO,
+            OutputOp::Load(_) => self.emit(Kind::Output(op), Type::B32, [when, FALSE, FALSE]),
+            _ => self.emit(Kind::Output(op), Type::Bool, [when, word, FALSE]),
         }
     }
 

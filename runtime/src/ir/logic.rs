@@ -9,7 +9,6 @@ use super::cone::Cone;
 use super::patterns::apply;
 use super::{Builder, FALSE, Ir, Kind, ONES, TRUE, ZERO};
 use crate::machine::{Input, Ops, Value};
-use crate::stage::StageInput;
 use crate::{Op, Type};
 
 /// How many terms of a condition are searched for a consequence.
@@ -80,7 +79,7 @@ impl Builder<'_> {
             Kind::Op(Op::Or) => is_implied(a) || is_implied(b),
             Kind::Op(Op::And) => is_implied(a) && is_implied(b),
             Kind::Input(Input::LaneExists) => {
-                implies(self.ir, condition, |term| self.ir[term].kind == Kind::Input(Input::Stage(StageInput::Covered)))
+                implies(self.ir, condition, |term| self.ir[term].kind == Kind::Input(Input::COVERED))
             }
             _ => false,
         }
@@ -210,7 +209,7 @@ impl Builder<'_> {
 
     fn anywhere_in_quad(&mut self, holds: Value) -> Value {
         match self.ir[holds].kind {
-            Kind::Input(Input::LaneExists | Input::Stage(StageInput::Covered)) => return self.input(Input::LaneExists),
+            Kind::Input(Input::LaneExists | Input::COVERED) => return self.input(Input::LaneExists),
             _ if self.is_whole_quads(holds, 2) => return holds,
             _ => {}
         }

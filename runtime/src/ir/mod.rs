@@ -43,7 +43,7 @@ use crate::access::{Access, AtomicOp};
 use crate::error::FaultKind;
 use crate::guest::Shape;
 use crate::machine::{Input, Pc, Value};
-use crate::stage::{Output, Stage};
+use crate::stage::{Slot, Stage};
 use crate::{Op, Type};
 
 pub(crate) const FALSE: Value = Value(0);
@@ -126,8 +126,29 @@ pub(crate) enum Kind {
     Find,
     /// Reports that the descriptor table lacks a key. Operands: the condition, and the key.
     Miss,
-    /// Writes a word of an output. Operands: the condition, and the word.
-    Export(Output, u8),
+    /// Its first operand is a condition.
+    Output(OutputOp),
+}
+
+/// What is done with a stage's outputs. Its inputs are pure, so they are [`Input`]s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum OutputOp {
+    Load(Slot),
+    /// The second operand is the word.
+    Store(Slot),
+    /// Marks the pixel as discarded. Its lane runs on.
+    Discard,
+    /// Ends a pixel shader. The pixel is kept if the condition holds and nothing has marked it.
+    Keep,
+}
+
+impl OutputOp {
+    pub fn slot(self) -> Option<Slot> {
+        match self {
+            Self::Load(slot) | Self::Store(slot) => Some(slot),
+            Self::Discard | Self::Keep => None,
+        }
+    }
 }
 
 /// The host operations that packed waves are made of.
@@ -602,7 +623,7 @@ impl Ir {
             | Kind::Spend
             | Kind::Fault(..)
             | Kind::Miss
-            | Kind::Export(..) => true,
+            | Kind::Output(_) => true,
             _ => false,
         }
     }

@@ -6,7 +6,6 @@
 use super::{Inst, Kind};
 use crate::Op;
 use crate::machine::{Input, Value};
-use crate::stage::StageInput;
 
 const COVERED: u64 = 0x5bd1_e995_c6a4_a793;
 
@@ -38,7 +37,7 @@ pub(super) fn of(insts: &[Inst], kind: Kind, [a, b, c]: [Value; 3]) -> u64 {
         Kind::Op(Op::AnyLane) => pattern(a) | arbitrary(),
         // A covered pixel exists.
         Kind::Input(Input::LaneExists) => arbitrary() | COVERED,
-        Kind::Input(Input::Stage(StageInput::Covered)) => COVERED,
+        Kind::Input(Input::COVERED) => COVERED,
         _ => arbitrary(),
     }
 }

@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use super::{Action, Exit, Ir, Kind, MemoryOp, Place, Program};
+use super::{Action, Exit, Ir, Kind, MemoryOp, OutputOp, Place, Program};
 use crate::Type;
-use crate::machine::Value;
+use crate::machine::{Input, Value};
+use crate::stage::Interpolation;
 
 struct Printer<'a> {
     ir: &'a Ir,
@@ -82,6 +83,20 @@ impl Printer<'_> {
                 return format!("{} = {}", self.name(value), self.memory(&self.ir.memory[index as usize]));
             }
             Kind::Op(op) => (op.name().to_owned(), op.operands().len()),
+            Kind::Input(Input::Stage(slot, None)) => (format!("load_input {slot:?}"), 0),
+            Kind::Input(Input::Stage(slot, Some(vertex))) => (format!("load_input {slot:?} at {vertex}"), 0),
+            Kind::Input(Input::Interpolated(word, Interpolation { linear, spot })) => {
+                (format!("interpolate Parameter({word}) at {spot:?}{}", if linear { ", linear" } else { "" }), 0)
+            }
+            Kind::Output(op) => {
+                let (name, [when, word, _]) = (self.name(value), inst.operands.map(|operand| self.name(operand)));
+                return match op {
+                    OutputOp::Load(slot) => format!("{name}: b32 = load_output {slot:?} if {when}"),
+                    OutputOp::Store(slot) => format!("{name} = store_output {slot:?} <- {word} if {when}"),
+                    OutputOp::Discard => format!("{name} = discard if {when}"),
+                    OutputOp::Keep => format!("{name} = keep if {when}"),
+                };
+            }
             Kind::Input(input) => (format!("{input:?}"), 0),
             kind => (format!("{kind:?}"), inst.operands.iter().rposition(|&v| v != super::FALSE).map_or(0, |n| n + 1)),
         };

@@ -2,7 +2,6 @@
 
 use super::{Block, Body, Builder, Exit, FALSE, Inst, Ir, Kind, Live};
 use crate::machine::{Ops, Value};
-use crate::stage::Output;
 use crate::{Class, Op, Type};
 
 /// What each value of the old body has become.
@@ -148,7 +147,7 @@ impl Builder<'_> {
         match inst.kind {
             Kind::Op(op) => self.op(op, &operands),
             Kind::Fault(..) | Kind::Miss if operands[0] == FALSE => FALSE,
-            Kind::Export(output, _) if operands[0] == FALSE && output != Output::Keep => FALSE,
+            Kind::Output(op) => self.output(op, operands[0], operands[1]),
             Kind::List => self.list_node(operands),
             kind if kind == Kind::Converged || self.ir.has_effect(old) => self.emit(kind, inst.ty, operands),
             kind => self.pure(kind, inst.ty, operands),

@@ -1,12 +1,13 @@
-//! Lifts what only vertex and pixel shaders have: their inputs and exports.
+//! Lifts a stage's inputs and outputs.
 
 use super::Lifter;
-use crate::Type;
 use crate::access::Space;
-use crate::cfg::refusal::{NO_EXPORT, NO_LDS, NO_PARAMETER};
-use crate::ir::{FALSE, Kind, MemoryOp, ZERO};
+use crate::error::Cause;
+use crate::guest::Guest;
+use crate::host::HostProfile;
+use crate::ir::{FALSE, MemoryOp, OutputOp, TRUE, ZERO};
 use crate::machine::{Input, Machine, Ops, Value};
-use crate::stage::{MAX_PARAMETERS, Output, Stage, StageInput};
+use crate::stage::{NO_PARAMETER, NO_SHARED_MEMORY, Slot, Stage, StageOp};
 
 impl Lifter<'_, '_> {
     pub(super) fn launch_value(&mut self, input: Input) -> Value {
@@ -19,58 +20,79 @@ impl Lifter<'_, '_> {
         }
     }
 
-    /// A slot at a vertex, both of which must be constants.
-    pub(super) fn vertex_value(&mut self, [_, slot, vertex]: [Value; 3]) -> Value {
-        match (self.as_constant(slot), self.as_constant(vertex)) {
-            (Some(slot), Some(vertex @ 0..3))
-                if slot < 4 * MAX_PARAMETERS as u64 && self.builder.ir.stage.interpolates() =>
-            {
-                self.builder.input(Input::Stage(StageInput::Vertex(slot as u8, vertex as u8)))
-            }
-            _ => {
-                self.refuse(NO_PARAMETER);
-                ZERO
-            }
-        }
+    /// Lifts an operation, or refuses the lanes that reach one which the stage does not have.
+    pub(super) fn operate(&mut self, when: Value, op: Result<StageOp, &'static str>) -> Value {
+        let lifted = op.and_then(|op| op.check(&self.builder.ir.stage)).and_then(|op| self.checked_op(when, op));
+        lifted.unwrap_or_else(|reason| {
+            self.refuse_when(when, reason);
+            ZERO
+        })
     }
 
-    pub(super) fn export(&mut self, [when, output, index, word]: [Value; 4]) {
-        let named =
-            self.as_constant(output).and_then(|number| Output::ALL.get(number as usize)).zip(self.as_constant(index));
-        let is_possible = |&(&(output, words), index): &(&(Output, usize), u64)| {
-            self.builder.ir.stage.has_output(output) && index < words as u64
-        };
-        let Some((&(output, _), index)) = named.filter(is_possible) else {
-            return self.refuse_when(when, NO_EXPORT);
-        };
-        if let Some(feature) = lacking(self.preview.host, output, self.builder.ir.stage, index) {
-            let cause = crate::error::Cause::Host(format!("it has no {feature}"));
-            self.refusal.get_or_insert((self.site.pc, cause));
+    fn checked_op(&mut self, when: Value, op: StageOp) -> Result<Value, &'static str> {
+        Ok(match op {
+            StageOp::LoadInput(slot, vertex) => {
+                let vertices = u64::from(self.builder.ir.stage.input_vertices());
+                let number = |vertex| self.as_constant(vertex).filter(|&number| number < vertices).ok_or(NO_PARAMETER);
+                let vertex = vertex.map(number).transpose()?;
+                let input = self.builder.input(Input::Stage(slot, vertex.map(|number| number as u8)));
+                if !slot.is_boolean() {
+                    return Ok(input);
+                }
+                let one = self.builder.word(1);
+                self.builder.select(input, one, ZERO)
+            }
+            StageOp::Interpolate(word, how) => self.builder.input(Input::Interpolated(word, how)),
+            StageOp::LoadOutput(slot, None) => self.output(OutputOp::Load(slot), when, FALSE),
+            StageOp::StoreOutput(slot, None, word) => self.output(OutputOp::Store(slot), when, word),
+            StageOp::Discard => match self.keeps {
+                // Nothing comes after it, so it needs no flag.
+                Some(keeps) => {
+                    let stays = self.builder.not(when);
+                    self.keeps = Some(self.builder.and(keeps, stays));
+                    ZERO
+                }
+                None => self.output(OutputOp::Discard, when, FALSE),
+            },
+            _ => unreachable!("only a stage with no role has {op:?}, and `lift` refuses those"),
+        })
+    }
+
+    fn output(&mut self, op: OutputOp, when: Value, word: Value) -> Value {
+        if let Some(feature) = op.slot().and_then(|slot| lacking(self.preview.host, slot, self.builder.ir.stage)) {
+            self.refusal.get_or_insert((self.site.pc, Cause::Host(format!("it has no {feature}"))));
         }
         let when = self.builder.resolve(when);
-        if when != FALSE || output == Output::Keep {
-            self.builder.emit(Kind::Export(output, index as u8), Type::Bool, [when, word, FALSE]);
+        self.builder.output(op, when, word)
+    }
+
+    /// Ends the shader.
+    pub(super) fn leave(&mut self, guest: &dyn Guest) {
+        self.keeps = self.builder.ir.stage.discards().then_some(TRUE);
+        guest.leave(self);
+        if let Some(keeps) = self.keeps.take() {
+            self.output(OutputOp::Keep, keeps, ZERO);
         }
     }
 
     pub(super) fn access(&mut self, op: MemoryOp) -> [Value; 4] {
-        if !self.builder.ir.stage.has_shared_memory() && op.access.space == Space::Shared && op.when != FALSE {
-            self.refuse_when(op.when, NO_LDS);
+        if op.access.space == Space::Shared && !self.builder.ir.stage.has_shared_memory() && op.when != FALSE {
+            self.refuse_when(op.when, NO_SHARED_MEMORY);
             return self.builder.memory(MemoryOp { when: FALSE, ..op });
         }
         self.builder.memory(op)
     }
 }
 
-fn lacking(host: &crate::host::HostProfile, output: Output, stage: Stage, index: u64) -> Option<&'static str> {
-    let is_second_source = stage.pixel_state().is_some_and(|state| state.dual_source && index >= 4);
-    match output {
-        Output::Layer | Output::Viewport if !host.vertex_layers => {
-            Some("layers and viewports that a vertex shader picks")
+/// The feature that an output needs, if the host lacks it.
+fn lacking(host: &HostProfile, slot: Slot, stage: Stage) -> Option<&'static str> {
+    match slot {
+        Slot::Layer | Slot::Viewport if !host.vertex_layers => Some("layers and viewports that a vertex shader picks"),
+        Slot::Clip(_) | Slot::Cull(_) if !host.clip_distances => Some("clip and cull distances"),
+        Slot::Stencil if !host.stencil_export => Some("stencil export"),
+        Slot::Colour(4..) if !host.dual_source_blend && stage.pixel_state().is_some_and(|state| state.dual_source) => {
+            Some("dual-source blending")
         }
-        Output::Clip | Output::Cull if !host.clip_distances => Some("clip and cull distances"),
-        Output::Stencil if !host.stencil_export => Some("stencil export"),
-        Output::Colour if is_second_source && !host.dual_source_blend => Some("dual-source blending"),
         _ => None,
     }
 }

@@ -11,6 +11,7 @@ use crate::image::{ImageShape, View, ViewFormat};
 use crate::ir::{Action, Address, FALSE, FilterOp, ImageOp, MemoryOp, Place, Source, TRUE, UnitOp, ZERO};
 use crate::machine::{Machine, Ops, Value};
 use crate::plan::Asked;
+use crate::stage::StageOp;
 use crate::{Op, Type};
 
 impl Lifter<'_, '_> {
@@ -20,10 +21,9 @@ impl Lifter<'_, '_> {
         let results = match call {
             UnitCall::ImageConversion => self.conversion(operands),
             UnitCall::ImageByTexels => Some([self.by_texels(&Texels::take(operands)); 4]),
-            UnitCall::VertexValue => Some([self.vertex_value(operands.take()); 4]),
-            UnitCall::Export => {
-                self.export(operands.take());
-                Some([ZERO; 4])
+            UnitCall::StageOperation => {
+                let (when, arguments) = (operands.one(), operands.take());
+                Some([self.operate(when, StageOp::decode(arguments, |value| self.as_constant(value))); 4])
             }
             _ if self.builder.resolve(operands.0[0]) == FALSE => Some([ZERO; 4]),
             UnitCall::TraceRay => self.ray(operands),

@@ -384,9 +384,9 @@ impl<'a> Prover<'a> {
                 }
                 Unknown
             }
-            (Kind::Fault(..) | Kind::Export(..), Same(FALSE), _) => Unknown,
-            (Kind::Export(..), ..) if role != Role::Joint => return Err(Obstacle::SkippedEffect),
-            (Kind::Export(..) | Kind::Op(Op::Shuffle), Differs, _) | (Kind::Export(..), _, Differs) => {
+            (Kind::Fault(..) | Kind::Output(_), Same(FALSE), _) => Unknown,
+            (Kind::Output(_), ..) if role != Role::Joint => return Err(Obstacle::SkippedEffect),
+            (Kind::Output(_) | Kind::Op(Op::Shuffle), Differs, _) | (Kind::Output(_), _, Differs) => {
                 return Err(Obstacle::SkippedValue);
             }
             (Kind::Fault(..), Differs, _) => return Err(Obstacle::SkippedValue),

@@ -11,7 +11,6 @@ use super::{Level, Program, Uniformity};
 use crate::ir::{Block, Builder, FALSE, Ir, Kind, Rewrite, SubgroupOp, TRUE, ValueMap, rebuild};
 use crate::machine::{Input, Value};
 use crate::report::Obstacle;
-use crate::stage::StageInput;
 use crate::{Class, Op};
 
 /// A shuffle may be live only through a masked write that the rewrite folds. With more than this, it is not tried.
@@ -105,7 +104,7 @@ impl Rewrite for Alone<'_> {
         let inst = &builder.ir[old];
         let new = match inst.kind {
             Kind::Input(Input::LaneExists) => TRUE,
-            Kind::Input(Input::Stage(StageInput::Covered)) if self.ignores_helpers => TRUE,
+            Kind::Input(Input::COVERED) if self.ignores_helpers => TRUE,
             Kind::Op(Op::Shuffle)
                 if builder.ir.stage.has_quads()
                     && let Some(pattern) = quad_pattern(builder.ir, inst.operands[1]) =>

@@ -4,7 +4,7 @@
 //! uniform taints the run of blocks up to where its paths must have met, and the parameters there.
 
 use super::Program;
-use crate::ir::{Block, Exit, Ir, Kind};
+use crate::ir::{Block, Exit, Ir, Kind, OutputOp};
 use crate::machine::{Input, Value};
 use crate::{Class, Op};
 
@@ -126,6 +126,7 @@ impl Uniformity {
             Kind::Input(_) | Kind::Op(Op::LaneBit) | Kind::CrossLane(_) | Kind::Converged | Kind::Subgroup(_) => {
                 Level::Lane
             }
+            Kind::Output(OutputOp::Load(_)) => Level::Lane,
             Kind::Op(Op::BallotLow | Op::BallotHigh | Op::AnyLane) => a.min(Level::Wave),
             Kind::Op(Op::Shuffle) => a.min(b.max(Level::Wave)),
             Kind::Memory(index) => {

@@ -3,33 +3,35 @@
 use super::Step;
 use super::context::{Context, Outcome};
 use super::strategy::Reason;
-use crate::passes::graphics;
-use crate::stage::StageInput;
+use crate::passes::graphics::{self, MissingInputs};
 
 pub(super) fn drop_unread(cx: &mut Context<'_>) -> Step {
-    if !cx.ir.stage.is_drawn() {
-        return Ok(Outcome::Skipped);
-    }
-    let costly = if cx.ir.stage.interpolates() { StageInput::SampleIndex } else { StageInput::PrimitiveIndex };
-    cx.rewrite(|ir, program| graphics::without_unread(ir, program, costly))
-}
-
-pub(super) fn check_missing(cx: &mut Context<'_>) -> Step {
-    if cx.ir.stage.picks_invocations() || cx.ir.stage.interpolates() {
-        return Ok(Outcome::Skipped);
-    } else if !graphics::has_input(&cx.ir, &cx.program, StageInput::PrimitiveIndex) {
-        return Ok(Outcome::Unchanged);
-    } else if cx.ir.origins.is_none() {
-        return cx.retry(Reason::MissingInput, |strategy| strategy.keeps_origins = true);
-    }
-    let program = graphics::withhold_primitive(&mut cx.ir, &cx.program).map_err(|refusal| cx.refusal(refusal))?;
-    cx.advance(program)
+    let Some(costly) = cx.ir.stage.costly_input() else { return Ok(Outcome::Skipped) };
+    cx.rewrite(|ir, program| graphics::drop_unread_input(ir, program, costly))
 }
 
 pub(super) fn interpolate(cx: &mut Context<'_>) -> Step {
     if !cx.ir.stage.interpolates() {
         return Ok(Outcome::Skipped);
     }
-    let program = graphics::interpolate(&mut cx.ir, &cx.program, cx.host.barycentrics);
+    let has_barycentrics = cx.host.barycentrics;
+    cx.rewrite(|ir, program| {
+        let recognised =
+            ir.stage.interpolates_by_fma().then(|| graphics::recognise_interpolation(ir, program, has_barycentrics));
+        let expanded =
+            has_barycentrics.then(|| graphics::expand_interpolation(ir, recognised.as_ref().unwrap_or(program)));
+        expanded.flatten().or(recognised)
+    })
+}
+
+pub(super) fn check_missing(cx: &mut Context<'_>) -> Step {
+    if cx.ir.stage.picks_invocations() {
+        return Ok(Outcome::Skipped);
+    }
+    let Some(missing) = MissingInputs::of(&cx.ir, &cx.program, cx.host) else { return Ok(Outcome::Unchanged) };
+    if cx.ir.origins.is_none() {
+        return cx.retry(Reason::MissingInput, |strategy| strategy.keeps_origins = true);
+    }
+    let program = graphics::check_missing_inputs(&mut cx.ir, &cx.program, missing);
     cx.advance(program.map_err(|refusal| cx.refusal(refusal))?)
 }

@@ -49,8 +49,8 @@ fn compile(cx: &mut Context<'_>) -> Result<(), Stop> {
     cx.run(Pass::Linearise, waves::linearise)?;
     cx.run(Pass::PartialWave, waves::fill_in_part)?;
     cx.run(Pass::UnreadInputs, inputs::drop_unread)?;
-    cx.run(Pass::MissingInputs, inputs::check_missing)?;
     cx.run(Pass::Interpolate, inputs::interpolate)?;
+    cx.run(Pass::MissingInputs, inputs::check_missing)?;
     cx.run(Pass::Trace, memory::trace)?;
     cx.run(Pass::Lockstep, memory::find_lockstep)?;
     cx.run(Pass::BufferUsage, memory::find_usage)?;

@@ -186,7 +186,7 @@ pub(super) fn fill_in_part(cx: &mut Context<'_>) -> Step {
     } else {
         Group::Quad
     };
-    let program = graphics::spread(&mut cx.ir, &cx.program, group).map_err(|refusal| cx.refusal(refusal))?;
+    let program = graphics::partial_wave(&mut cx.ir, &cx.program, group).map_err(|refusal| cx.refusal(refusal))?;
     cx.advance(program)
 }
 

@@ -21,7 +21,6 @@ use crate::ir::{Action, Block, Ir, Kind, Place};
 use crate::machine::{Pc, Value};
 use crate::passes::{Program, Uniformity};
 use crate::shader::BindingKind;
-use crate::stage::StageInput;
 
 /// Costs, in plain operations. They follow the time that each takes when a whole device is doing it.
 const TRIP: u32 = 4;
@@ -282,7 +281,7 @@ impl Emitter<'_, '_> {
         };
         // An atomic load gives a helper any value.
         let has_fault = if ir.stage.has_quads() {
-            let (_, is_covered) = self.ports.input(module, memory, StageInput::Covered);
+            let is_covered = self.ports.is_covered(module);
             module.op(Spv::LogicalAnd, Bool, &[has_fault, is_covered])
         } else {
             has_fault

@@ -319,6 +319,15 @@ impl Module {
         self.variables.push((id, class));
     }
 
+    /// A private word that starts as 0.
+    pub fn zeroed_word(&mut self) -> Id {
+        let (id, word, zero) = (self.id(), self.scalar(Scalar::U32), self.word(0));
+        let pointer = self.pointer(StorageClass::Private, word);
+        write(&mut self.globals, Op::Variable, &[pointer, id, StorageClass::Private as u32, zero], &[]);
+        self.variables.push((id, StorageClass::Private));
+        id
+    }
+
     /// Appends an instruction that has no result.
     #[inline]
     pub fn statement(&mut self, op: Op, operands: &[u32]) {

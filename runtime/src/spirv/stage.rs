@@ -11,10 +11,10 @@ use super::module::{Id, Module, Scalar};
 use crate::error::Cause;
 use crate::host::HostProfile;
 use crate::image::TexelType;
-use crate::ir::{Ir, Kind, Place, TRUE};
+use crate::ir::{Ir, Kind, OutputOp, Place, TRUE};
 use crate::machine::{Input, Value};
 use crate::passes::Program;
-use crate::stage::{Interpolation, MAX_PARAMETERS, Output, PixelInterface, Spot, Stage, StageInput};
+use crate::stage::{Interpolation, MAX_PARAMETERS, PixelInterface, Role, Slot, Spot, Stage};
 use crate::stage::{StageInterface, VertexAttribute, VertexInterface};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,6 +44,10 @@ pub(super) struct Ports {
     built_in_components: u32,
     is_pixel: bool,
     shades_samples: bool,
+    /// Whether the shader may discard its pixel before it ends.
+    marks_discards: bool,
+    /// The word that is not 0 once it has.
+    discarded: Option<Id>,
     writes_memory: bool,
     vertex: VertexInterface,
     pixel: PixelInterface,
@@ -67,22 +71,22 @@ fn locations(exported: u32, host: &HostProfile) -> [Option<u32>; MAX_PARAMETERS]
 
 /// Whether the host lets the stage write memory.
 pub(super) fn can_store(stage: Stage, host: &HostProfile) -> bool {
-    match stage {
-        Stage::Compute => true,
-        Stage::Vertex { .. } => host.vertex_stores,
-        Stage::Pixel(_) => host.pixel_stores,
+    match stage.role() {
+        Some(Role::Compute) => true,
+        Some(Role::Pixel) => host.pixel_stores,
+        _ => host.vertex_stores,
     }
 }
 
 /// An integer built-in that differs between the stage's invocations.
 pub(super) fn varying_built_in(stage: Stage, module: &mut Module) -> BuiltIn {
-    match stage {
-        Stage::Compute => BuiltIn::LocalInvocationIndex,
-        Stage::Vertex { .. } => BuiltIn::VertexIndex,
-        Stage::Pixel(_) => {
-            module.require(Capability::GroupNonUniform);
-            BuiltIn::SubgroupLocalInvocationId
-        }
+    if stage.picks_invocations() {
+        BuiltIn::LocalInvocationIndex
+    } else if stage.has_input(Slot::VertexIndex, false) {
+        BuiltIn::VertexIndex
+    } else {
+        module.require(Capability::GroupNonUniform);
+        BuiltIn::SubgroupLocalInvocationId
     }
 }
 
@@ -106,28 +110,21 @@ impl Ports {
         let mut ports = Self { is_pixel: ir.stage.interpolates(), ..Self::default() };
         ports.vertex.attributes = attributes;
         for value in program.live.notable().filter(|_| ir.stage.is_drawn()) {
-            if let Kind::Input(Input::Stage(input)) = ir[value].kind {
-                ports.shades_samples |= match input {
-                    StageInput::Weight(how, _) | StageInput::Interpolated(_, how) => how.spot == Spot::Sample,
-                    _ => input == StageInput::SampleIndex,
-                };
-            }
+            ports.shades_samples |= match ir[value].kind {
+                Kind::Input(Input::Stage(Slot::Weight(how, _), _) | Input::Interpolated(_, how)) => {
+                    how.spot == Spot::Sample
+                }
+                kind => kind == Kind::Input(Input::Stage(Slot::SampleIndex, None)),
+            };
             ports.writes_memory |= ir.memory_op(value).is_some_and(|op| op.writes() && op.place != Place::Private);
             let (slot, reading) = match ir[value].kind {
-                Kind::Input(Input::Stage(StageInput::Vertex(slot, 0))) => (slot, Reading::Flat),
-                Kind::Input(Input::Stage(StageInput::Vertex(slot, _))) => (slot, Reading::PerVertex),
-                Kind::Input(Input::Stage(StageInput::Interpolated(slot, Interpolation { linear, spot }))) => {
+                Kind::Input(Input::Stage(Slot::Parameter(slot), Some(0))) => (slot, Reading::Flat),
+                Kind::Input(Input::Stage(Slot::Parameter(slot), _)) => (slot, Reading::PerVertex),
+                Kind::Input(Input::Interpolated(slot, Interpolation { linear, spot })) => {
                     (slot, Reading::Interpolated(linear, Some(spot)))
                 }
-                Kind::Export(output @ (Output::Clip | Output::Cull), index) => {
-                    let vertex = &mut ports.vertex;
-                    let count =
-                        if output == Output::Clip { &mut vertex.clip_distances } else { &mut vertex.cull_distances };
-                    *count = (*count).max(index + 1);
-                    continue;
-                }
-                Kind::Export(Output::Parameter, index) => {
-                    ports.vertex.parameters |= 1 << (index / 4);
+                Kind::Output(op) => {
+                    ports.note_output(op);
                     continue;
                 }
                 _ => continue,
@@ -150,6 +147,18 @@ impl Ports {
                 parameter_room(host)
             ))),
             None => Ok(ports),
+        }
+    }
+
+    /// Notes what must be known before the first variable is declared.
+    fn note_output(&mut self, op: OutputOp) {
+        let VertexInterface { clip_distances, cull_distances, parameters, .. } = &mut self.vertex;
+        match (op, op.slot()) {
+            (_, Some(Slot::Clip(index))) => *clip_distances = (*clip_distances).max(index + 1),
+            (_, Some(Slot::Cull(index))) => *cull_distances = (*cull_distances).max(index + 1),
+            (OutputOp::Store(Slot::Parameter(word)), _) => *parameters |= 1 << (word / 4),
+            (OutputOp::Discard, _) => self.marks_discards = true,
+            _ => {}
         }
     }
 
@@ -243,71 +252,75 @@ impl Ports {
         })
     }
 
-    pub fn input(&mut self, module: &mut Module, memory: &mut Memory<'_>, input: StageInput) -> (Scalar, Id) {
+    pub fn is_covered(&mut self, module: &mut Module) -> Id {
+        let ty = module.scalar(Bool);
+        let variable = self.built_in(module, BuiltIn::HelperInvocation, ty, false);
+        let helps = module.typed(Spv::Load, ty, &[variable]);
+        module.op(Spv::LogicalNot, Bool, &[helps])
+    }
+
+    fn interpolate(&mut self, module: &mut Module, word: u8, spot: Spot) -> Id {
+        (spot == Spot::Sample).then(|| module.require(Capability::SampleRateShading));
+        let ((variable, reading), ty) = (self.parameter(module, (word / 4).into()), module.vector(F32, 4));
+        let is_declared_so = matches!(reading, Reading::Interpolated(_, Some(_)));
+        self.at_spot(module, (variable, ty), if is_declared_so { Spot::Centre } else { spot }, (word % 4).into())
+    }
+
+    /// Loads or interpolates an input.
+    pub fn load(&mut self, module: &mut Module, memory: &mut Memory<'_>, input: Input) -> Result<(Scalar, Id), Cause> {
+        let unknown = || Err(Cause::Internal(format!("{input:?} reached the back end")));
+        let (slot, vertex) = match input {
+            Input::Stage(slot, vertex) => (slot, vertex.unwrap_or(0)),
+            Input::Interpolated(word, how) => return Ok((F32, self.interpolate(module, word, how.spot))),
+            _ => return unknown(),
+        };
         let mut load = |module: &mut Module, built_in, scalar, is_flat| {
             let ty = module.scalar(scalar);
             let variable = self.built_in(module, built_in, ty, is_flat);
             (scalar, module.typed(Spv::Load, ty, &[variable]))
         };
-        match input {
-            StageInput::VertexIndex => (U32, memory.built_in(module, BuiltIn::VertexIndex, None)),
-            StageInput::InstanceIndex => load(module, BuiltIn::InstanceIndex, U32, false),
-            StageInput::FrontFacing => load(module, BuiltIn::FrontFacing, Bool, false),
-            StageInput::Covered => {
-                let (_, helps) = load(module, BuiltIn::HelperInvocation, Bool, false);
-                (Bool, module.op(Spv::LogicalNot, Bool, &[helps]))
-            }
-            StageInput::Layer => {
+        Ok(match slot {
+            Slot::VertexIndex => (U32, memory.built_in(module, BuiltIn::VertexIndex, None)),
+            Slot::InstanceIndex => load(module, BuiltIn::InstanceIndex, U32, false),
+            Slot::FrontFacing => load(module, BuiltIn::FrontFacing, Bool, false),
+            Slot::Covered => (Bool, self.is_covered(module)),
+            Slot::Layer => {
                 module.require(Capability::Geometry);
                 load(module, BuiltIn::Layer, U32, true)
             }
-            StageInput::SampleIndex => (U32, self.sample_index(module)),
-            StageInput::SampleMask => {
+            Slot::SampleIndex => (U32, self.sample_index(module)),
+            Slot::SampleMask => {
                 let word = module.scalar(U32);
                 let ty = array(module, word, 1);
                 let variable = self.built_in(module, BuiltIn::SampleMask, ty, true);
                 (U32, element(module, variable, U32, &[0]))
             }
-            // The passes have withheld it.
-            StageInput::PrimitiveIndex => (U32, module.word(0)),
-            StageInput::Centre(axis) if self.shades_samples => (F32, self.centre(module, axis)),
-            StageInput::Position(axis) | StageInput::Centre(axis) => (F32, self.position(module, axis)),
-            StageInput::Attribute(slot) => {
+            Slot::Centre(axis) if self.shades_samples => (F32, self.centre(module, axis)),
+            Slot::Position(axis) | Slot::Centre(axis) => (F32, self.position(module, axis)),
+            Slot::Attribute(slot) => {
                 let variable = self.variable(module, Port::Input((slot / 4).into()), |module, _| module.vector(U32, 4));
                 (U32, element(module, variable, U32, &[(slot % 4).into()]))
             }
-            StageInput::Weight(Interpolation { linear, spot }, vertex) => {
+            Slot::Weight(Interpolation { linear, spot }, vertex) => {
                 module.require(Capability::FragmentBarycentricKHR);
                 let (ty, built_in) =
                     (module.vector(F32, 3), if linear { BuiltIn::BaryCoordNoPerspKHR } else { BuiltIn::BaryCoordKHR });
                 let variable = self.built_in(module, built_in, ty, false);
                 (F32, self.at_spot(module, (variable, ty), spot, vertex.into()))
             }
-            StageInput::Vertex(slot, vertex) => {
+            Slot::Parameter(slot) => {
                 let ((variable, reading), path) =
                     (self.parameter(module, (slot / 4).into()), [vertex, slot % 4].map(u32::from));
                 (reading == Reading::PerVertex).then(|| module.require(Capability::FragmentBarycentricKHR));
                 (F32, element(module, variable, F32, &path[usize::from(reading != Reading::PerVertex)..]))
             }
-            StageInput::Interpolated(slot, Interpolation { spot, .. }) => {
-                (spot == Spot::Sample).then(|| module.require(Capability::SampleRateShading));
-                let ((variable, reading), ty) = (self.parameter(module, (slot / 4).into()), module.vector(F32, 4));
-                let is_declared_so = matches!(reading, Reading::Interpolated(_, Some(_)));
-                (
-                    F32,
-                    self.at_spot(
-                        module,
-                        (variable, ty),
-                        if is_declared_so { Spot::Centre } else { spot },
-                        (slot % 4).into(),
-                    ),
-                )
-            }
-        }
+            _ => return unknown(),
+        })
     }
 
     /// Points at a word of an output, and gives the type that it has there.
-    fn output(&mut self, module: &mut Module, stage: Stage, output: Output, index: u32) -> (Id, Id) {
+    fn output(&mut self, module: &mut Module, stage: Stage, output: Slot) -> (Id, Id) {
+        let index = u32::from(output.word());
         let state = stage.pixel_state().unwrap_or_default();
         let (float, word, row) = (module.scalar(F32), module.scalar(U32), index / 4);
         let (vertex, pixel) = (&mut self.vertex, &mut self.pixel);
@@ -316,30 +329,30 @@ impl Ports {
             module.require(capability);
         };
         let built_in = match output {
-            Output::Position => Some(BuiltIn::Position),
-            Output::PointSize => Some(BuiltIn::PointSize).inspect(|_| vertex.point_size = true),
-            Output::Layer => {
+            Slot::Position(_) => Some(BuiltIn::Position),
+            Slot::PointSize => Some(BuiltIn::PointSize).inspect(|_| vertex.point_size = true),
+            Slot::Layer => {
                 Some(BuiltIn::Layer).inspect(|_| needs(&mut vertex.layer, Capability::ShaderViewportIndexLayerEXT))
             }
-            Output::Viewport => Some(BuiltIn::ViewportIndex)
+            Slot::Viewport => Some(BuiltIn::ViewportIndex)
                 .inspect(|_| needs(&mut vertex.viewport, Capability::ShaderViewportIndexLayerEXT)),
-            Output::Clip => Some(BuiltIn::ClipDistance).inspect(|_| needs(&mut true, Capability::ClipDistance)),
-            Output::Cull => Some(BuiltIn::CullDistance).inspect(|_| needs(&mut true, Capability::CullDistance)),
-            Output::Depth => Some(BuiltIn::FragDepth).inspect(|_| pixel.depth = true),
-            Output::Stencil => {
+            Slot::Clip(_) => Some(BuiltIn::ClipDistance).inspect(|_| needs(&mut true, Capability::ClipDistance)),
+            Slot::Cull(_) => Some(BuiltIn::CullDistance).inspect(|_| needs(&mut true, Capability::CullDistance)),
+            Slot::Depth => Some(BuiltIn::FragDepth).inspect(|_| pixel.depth = true),
+            Slot::Stencil => {
                 Some(BuiltIn::FragStencilRefEXT).inspect(|_| needs(&mut pixel.stencil, Capability::StencilExportEXT))
             }
-            Output::SampleMask => Some(BuiltIn::SampleMask).inspect(|_| pixel.sample_mask = true),
-            Output::Parameter | Output::Colour | Output::Keep => None,
+            Slot::SampleMask => Some(BuiltIn::SampleMask).inspect(|_| pixel.sample_mask = true),
+            _ => None,
         };
-        let is_second_source = output == Output::Colour && state.dual_source && row == 1;
+        let is_second_source = matches!(output, Slot::Colour(_)) && state.dual_source && row == 1;
         let location = match output {
-            Output::Parameter => self.locations[row as usize].unwrap_or(0),
+            Slot::Parameter(_) => self.locations[row as usize].unwrap_or(0),
             _ if is_second_source => 0,
             _ => row,
         };
         let channel = match output {
-            Output::Colour => {
+            Slot::Colour(_) => {
                 let texels = state.targets[location as usize];
                 pixel.targets[location as usize] = Some(texels);
                 pixel.dual_source |= is_second_source;
@@ -349,16 +362,16 @@ impl Ports {
                     TexelType::Sint => module.shared_type(Spv::TypeInt, &[32, 1]),
                 }
             }
-            Output::Layer | Output::Viewport | Output::Stencil | Output::SampleMask => word,
+            Slot::Layer | Slot::Viewport | Slot::Stencil | Slot::SampleMask => word,
             _ => float,
         };
         let (ty, within) = match output {
-            Output::Position | Output::Parameter | Output::Colour => {
+            Slot::Position(_) | Slot::Parameter(_) | Slot::Colour(_) => {
                 (module.shared_type(Spv::TypeVector, &[channel, 4]), Some(index % 4))
             }
-            Output::Clip => (array(module, channel, vertex.clip_distances.into()), Some(index)),
-            Output::Cull => (array(module, channel, vertex.cull_distances.into()), Some(index)),
-            Output::SampleMask => (array(module, channel, 1), Some(0)),
+            Slot::Clip(_) => (array(module, channel, vertex.clip_distances.into()), Some(index)),
+            Slot::Cull(_) => (array(module, channel, vertex.cull_distances.into()), Some(index)),
+            Slot::SampleMask => (array(module, channel, 1), Some(0)),
             _ => (channel, None),
         };
         let port = built_in.map_or(Port::Output(row), |built_in| Port::BuiltIn(built_in, StorageClass::Output));
@@ -366,12 +379,20 @@ impl Ports {
             built_in.is_none().then(|| module.decorate(variable, Decoration::Location, &[location]));
             is_second_source.then(|| module.decorate(variable, Decoration::Index, &[1]));
             // Two passes over the same vertices must agree on their depths, as they do on the guest.
-            (output == Output::Position).then(|| module.decorate(variable, Decoration::Invariant, &[]));
+            matches!(output, Slot::Position(_)).then(|| module.decorate(variable, Decoration::Invariant, &[]));
             ty
         });
         let Some(within) = within else { return (variable, channel) };
         let (pointer, within) = (module.pointer(StorageClass::Output, channel), module.word(within));
         (module.typed(Spv::AccessChain, pointer, &[variable, within]), channel)
+    }
+
+    fn has_place(&self, output: Slot) -> bool {
+        !matches!(output, Slot::Parameter(word) if self.locations[usize::from(word / 4)].is_none())
+    }
+
+    fn discarded(&mut self, module: &mut Module) -> Id {
+        *self.discarded.get_or_insert_with(|| module.zeroed_word())
     }
 
     /// Built-ins count against the limit on parameters.
@@ -399,12 +420,12 @@ impl Ports {
         host: &HostProfile,
     ) -> Result<(ExecutionModel, Vec<ExecutionMode>, StageInterface), Cause> {
         self.check_room(host)?;
-        let state = match stage {
-            Stage::Compute => return Ok((ExecutionModel::GLCompute, Vec::new(), StageInterface::Compute)),
-            Stage::Vertex { .. } => {
+        let state = match (stage.role(), stage.pixel_state()) {
+            (_, Some(state)) => state,
+            (Some(Role::Vertex), _) => {
                 return Ok((ExecutionModel::Vertex, Vec::new(), StageInterface::Vertex(self.vertex)));
             }
-            Stage::Pixel(state) => state,
+            _ => return Ok((ExecutionModel::GLCompute, Vec::new(), StageInterface::Compute)),
         };
         let needs = [
             (Capability::SampleRateShading, host.sample_shading, "shading of each sample"),
@@ -448,36 +469,60 @@ fn element(module: &mut Module, variable: Id, scalar: Scalar, path: &[u32]) -> I
 }
 
 impl Emitter<'_, '_> {
-    /// The condition of an export. What a pixel's helpers export is dropped anyway.
-    fn export_condition(&mut self, when: Value) -> Option<Id> {
-        let is_covered = self.ir[when].kind == Kind::Input(Input::Stage(StageInput::Covered));
+    /// The condition of a store or a discard. What a pixel's helpers store is dropped anyway.
+    fn output_condition(&mut self, when: Value) -> Option<Id> {
+        let is_covered = self.ir[when].kind == Kind::Input(Input::COVERED);
         self.condition(if is_covered { TRUE } else { when })
     }
 
-    /// Makes exports that share a condition.
-    pub(super) fn exports(&mut self, when: Value, exports: impl Iterator<Item = Value>) {
+    /// Makes stores that share a condition.
+    pub(super) fn store_outputs(&mut self, when: Value, values: impl Iterator<Item = Value>) {
         let (ir, mut stores) = (self.ir, Vec::new());
-        for export in exports {
-            let Kind::Export(output, index) = ir[export].kind else { continue };
-            if output == Output::Parameter && self.ports.locations[usize::from(index / 4)].is_none() {
+        for value in values {
+            let Kind::Output(OutputOp::Store(slot)) = ir[value].kind else { continue };
+            if !self.ports.has_place(slot) {
                 continue;
             }
-            let (pointer, ty) = self.ports.output(&mut self.module, ir.stage, output, index.into());
+            let (pointer, ty) = self.ports.output(&mut self.module, ir.stage, slot);
             let scalar = if ty == self.module.scalar(F32) { F32 } else { U32 };
-            let mut word = self.operand(ir[export].operands[1], scalar);
+            let mut word = self.operand(ir[value].operands[1], scalar);
             if ty != self.module.scalar(scalar) {
                 word = self.module.typed(Spv::Bitcast, ty, &[word]);
             }
             stores.push([pointer, word]);
         }
-        let when = self.export_condition(when);
+        let when = self.output_condition(when);
         self.module.when(when, |module| stores.iter().for_each(|store| module.statement(Spv::Store, store)));
     }
 
-    /// Discards the pixel unless `keeps` holds. Nothing follows it.
+    pub(super) fn load_output(&mut self, slot: Slot) -> Result<Id, Cause> {
+        if !self.ports.has_place(slot) {
+            return Err(Cause::Host(format!(
+                "it has no location for parameter {}, which is read back",
+                slot.word() / 4
+            )));
+        }
+        let (pointer, ty) = self.ports.output(&mut self.module, self.ir.stage, slot);
+        let held = self.module.typed(Spv::Load, ty, &[pointer]);
+        Ok(if ty == self.module.scalar(U32) { held } else { self.module.op(Spv::Bitcast, U32, &[held]) })
+    }
+
+    pub(super) fn mark_discarded(&mut self, when: Value) {
+        let (flag, one) = (self.ports.discarded(&mut self.module), self.module.word(1));
+        let when = self.output_condition(when);
+        self.module.when(when, |module| module.statement(Spv::Store, &[flag, one]));
+    }
+
+    /// Discards the pixel if it is marked, or unless `keeps` holds. Nothing follows it.
     pub(super) fn discard_unless(&mut self, keeps: Value) {
-        let Some(keeps) = self.export_condition(keeps) else { return };
-        let module = &mut self.module;
+        let (mut keeps, module) = (self.output_condition(keeps), &mut self.module);
+        if self.ports.marks_discards {
+            let flag = self.ports.discarded(module);
+            let mark = module.op(Spv::Load, U32, &[flag]);
+            let is_clear = module.compare(Spv::IEqual, U32, mark, 0);
+            keeps = Some(keeps.map_or(is_clear, |keeps| module.op(Spv::LogicalAnd, Bool, &[keeps, is_clear])));
+        }
+        let Some(keeps) = keeps else { return };
         let [discard, rest] = [module.id(), module.id()];
         module.split(keeps, [rest, discard], rest);
         module.open(discard);

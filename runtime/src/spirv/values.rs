@@ -11,9 +11,8 @@ use super::primitives::{scalar_of, shift_count};
 use super::routed::MAX_TURNS;
 use super::{Emitted, Emitter};
 use crate::error::Cause;
-use crate::ir::{Action, Block, Kind, MemoryOp, Place, Reach, SubgroupOp, TRUE, UnitOp};
+use crate::ir::{Action, Block, Kind, MemoryOp, OutputOp, Place, Reach, SubgroupOp, TRUE, UnitOp};
 use crate::machine::{Input, Value};
-use crate::stage::Output;
 use crate::{Class, Op, Type};
 
 impl Emitter<'_, '_> {
@@ -143,21 +142,28 @@ impl Emitter<'_, '_> {
                     continue;
                 }
                 Kind::Element(element) => results[usize::from(element)],
-                Kind::Input(Input::Stage(input)) => {
-                    let (scalar, id) = self.ports.input(&mut self.module, &mut self.memory, input);
+                Kind::Input(input @ (Input::Stage(..) | Input::Interpolated(..))) => {
+                    let (scalar, id) = self.ports.load(&mut self.module, &mut self.memory, input)?;
                     self.define(value, scalar, id);
                     continue;
                 }
-                Kind::Export(Output::Keep, _) => {
-                    self.discard_unless(a);
+                Kind::Output(OutputOp::Load(slot)) => self.load_output(slot)?,
+                Kind::Output(OutputOp::Store(_)) => {
+                    let is_alike = |next: &Value| {
+                        matches!(ir[*next].kind, Kind::Output(OutputOp::Store(_))) && ir[*next].operands[0] == a
+                    };
+                    self.store_outputs(
+                        a,
+                        std::iter::once(value).chain(std::iter::from_fn(|| values.next_if(is_alike))),
+                    );
                     continue;
                 }
-                Kind::Export(..) => {
-                    let is_alike = |next: &Value| {
-                        matches!(ir[*next].kind, Kind::Export(output, _) if output != Output::Keep)
-                            && ir[*next].operands[0] == a
-                    };
-                    self.exports(a, std::iter::once(value).chain(std::iter::from_fn(|| values.next_if(is_alike))));
+                Kind::Output(OutputOp::Discard) => {
+                    self.mark_discarded(a);
+                    continue;
+                }
+                Kind::Output(OutputOp::Keep) => {
+                    self.discard_unless(a);
                     continue;
                 }
                 Kind::Input(Input::LaneIndex) if !ir.stage.picks_invocations() => self.lane_in_quad(),

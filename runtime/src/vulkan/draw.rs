@@ -2,14 +2,15 @@
 //! recorded inside a render pass.
 
 use ash::vk;
+use smallvec::SmallVec;
 
 use super::buffer::Span;
 use super::commands::Commands;
 use super::error::Error;
-use super::graphics::{GraphicsPipeline, excess};
+use super::graphics::{GraphicsPipeline, STAGES, attributes_of, excess, pair};
 use super::recorder::{GuestBuffers, Recorder, Recording, foreign, resolve};
 use crate::plan::{Bindings, Usage};
-use crate::stage::StageInterface;
+use crate::stage::VertexAttribute;
 
 /// The vertices and instances of a draw, as `vkCmdDraw` and `vkCmdDrawIndexed` take them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,12 +82,34 @@ pub(super) fn bind_attribute(commands: Commands<'_>, number: u32, Span(span): Sp
 }
 
 impl Recorder {
-    /// Records a draw, with the bindings that its shaders' plans gave, and returns its number in the frame.
+    /// Records a draw, with the bindings that each stage's plan gave, and returns its number in the frame.
     ///
-    /// It does what [`bind_draw`](Self::bind_draw) does, and replaces the index buffer too if the call has indices.
+    /// It does what [`bind_stages`](Self::bind_stages) does, and replaces the index buffer too if the call has indices.
     ///
     /// # Safety
-    /// As for `bind_draw`. `commands` is inside a render pass that suits the pipeline, and has its dynamic state.
+    /// As for `bind_stages`. `commands` is inside a render pass that suits the pipeline, and has its dynamic state.
+    pub unsafe fn draw_stages(
+        &mut self,
+        commands: vk::CommandBuffer,
+        pipeline: &GraphicsPipeline,
+        bindings: &[&Bindings],
+        call: &DrawCall,
+        memory: &mut dyn GuestBuffers,
+    ) -> Result<usize, Error> {
+        pipeline.program.check_device(&self.device)?;
+        // SAFETY: the caller promises that the buffer is recording.
+        let commands = unsafe { Commands::new(&pipeline.program.pipeline.device, commands) };
+        call.bind_indices(commands, memory)?;
+        // SAFETY: the caller promises the same.
+        let number = unsafe { self.bind_stages(commands.buffer, pipeline, bindings, memory) }?;
+        call.record(commands);
+        Ok(number)
+    }
+
+    /// [`draw_stages`](Self::draw_stages) for a vertex shader and perhaps a pixel shader.
+    ///
+    /// # Safety
+    /// As for that function.
     pub unsafe fn draw(
         &mut self,
         commands: vk::CommandBuffer,
@@ -96,14 +119,8 @@ impl Recorder {
         call: &DrawCall,
         memory: &mut dyn GuestBuffers,
     ) -> Result<usize, Error> {
-        pipeline.program.check_device(&self.device)?;
-        // SAFETY: the caller promises that the buffer is recording.
-        let commands = unsafe { Commands::new(&pipeline.program.pipeline.device, commands) };
-        call.bind_indices(commands, memory)?;
         // SAFETY: the caller promises the same.
-        let number = unsafe { self.bind_draw(commands.buffer, pipeline, vertex, pixel, memory) }?;
-        call.record(commands);
-        Ok(number)
+        unsafe { self.draw_stages(commands, pipeline, &pair(vertex, pixel), call, memory) }
     }
 
     /// Binds all that a pipeline's shaders use, for draws that the caller records next, such as indirect ones. They
@@ -116,6 +133,31 @@ impl Recorder {
     /// As for [`dispatch`](Self::dispatch), but `commands` can take graphics commands, and may be inside a render
     /// pass. If the vertex shader has attributes, the device has `robustBufferAccess` on, or the draws' vertices and
     /// instances lie in their buffers.
+    pub unsafe fn bind_stages(
+        &mut self,
+        commands: vk::CommandBuffer,
+        GraphicsPipeline { program, stages }: &GraphicsPipeline,
+        bindings: &[&Bindings],
+        memory: &mut dyn GuestBuffers,
+    ) -> Result<usize, Error> {
+        program.check_device(&self.device)?;
+        if bindings.len() != stages.len() {
+            let (has, given) = (stages.len(), bindings.len());
+            return Err(Error::Invalid(format!("the pipeline has {has} stages, and bindings are given for {given}")));
+        }
+        // SAFETY: the caller promises that the buffer is recording.
+        let commands = unsafe { Commands::new(&program.pipeline.device, commands) };
+        let recordings = stages.iter().zip(bindings).map(|(stage, own)| Recording::new(commands, program, stage, own));
+        let mut recordings = SmallVec::<[_; STAGES.len()]>::from_iter(recordings);
+        self.bind(&mut recordings, memory)?;
+        self.bind_attributes(commands, attributes_of(&stages[0]), bindings[0], memory)?;
+        Ok(self.watch(&recordings, memory))
+    }
+
+    /// [`bind_stages`](Self::bind_stages) for a vertex shader and perhaps a pixel shader.
+    ///
+    /// # Safety
+    /// As for that function.
     pub unsafe fn bind_draw(
         &mut self,
         commands: vk::CommandBuffer,
@@ -124,30 +166,18 @@ impl Recorder {
         pixel: Option<&Bindings>,
         memory: &mut dyn GuestBuffers,
     ) -> Result<usize, Error> {
-        let program = &pipeline.program;
-        program.check_device(&self.device)?;
-        // SAFETY: the caller promises that the buffer is recording.
-        let commands = unsafe { Commands::new(&program.pipeline.device, commands) };
-        let first = Recording::new(commands, program, &pipeline.vertex, vertex);
-        let stages: &mut [_] = match (&pipeline.pixel, pixel) {
-            (None, None) => &mut [first],
-            (Some(interface), Some(pixel)) => &mut [first, Recording::new(commands, program, interface, pixel)],
-            _ => return Err(Error::Invalid("only one of the pipeline and the bindings has a pixel shader".into())),
-        };
-        self.bind(stages, memory)?;
-        self.bind_attributes(commands, &pipeline.vertex.stage, vertex, memory)?;
-        Ok(self.watch(stages, memory))
+        // SAFETY: the caller promises the same.
+        unsafe { self.bind_stages(commands, pipeline, &pair(vertex, pixel), memory) }
     }
 
     fn bind_attributes(
         &mut self,
         commands: Commands<'_>,
-        stage: &StageInterface,
+        attributes: &[VertexAttribute],
         bindings: &Bindings,
         memory: &mut dyn GuestBuffers,
     ) -> Result<(), Error> {
-        let StageInterface::Vertex(vertex) = stage else { return Ok(()) };
-        for (attribute, number) in vertex.attributes.iter().zip(0..) {
+        for (attribute, number) in attributes.iter().zip(0..) {
             let resource = bindings.resources.get(attribute.resource as usize).ok_or_else(foreign)?;
             let range = resource.range.start + u64::from(excess(&self.device, attribute))..resource.range.end;
             let span = if range.is_empty() { self.unused() } else { resolve(memory, &range, 0, resource.usage)? };

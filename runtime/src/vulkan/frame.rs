@@ -50,6 +50,7 @@ pub struct Frame {
 
 pub(super) struct Watched {
     pub dispatch: usize,
+    pub stage: usize,
     pub is_pixel: bool,
     pub entry: u64,
     pub faults: Place,
@@ -183,9 +184,9 @@ impl Frame {
 
     /// Reads what the dispatches left behind, once they have run.
     pub(super) fn feedback(&self) -> Feedback {
-        let faults = self.watched.iter().filter_map(|&Watched { dispatch, is_pixel, entry, faults }| {
+        let faults = self.watched.iter().filter_map(|&Watched { dispatch, stage, is_pixel, entry, faults }| {
             let words = *self.readback.read(faults, FAULT_WORDS).first_chunk()?;
-            Some(Fault { dispatch, is_pixel, entry, words }).filter(|fault| fault.words[0] != 0)
+            Some(Fault { dispatch, stage, is_pixel, entry, words }).filter(|fault| fault.words[0] != 0)
         });
         let mut written = Vec::new();
         for PagedWrites { table, bitmap, untracked } in &self.writes {
@@ -240,6 +241,8 @@ pub struct Feedback {
 pub struct Fault {
     /// The number of the dispatch or the draw in its frame, as the [`Recorder`](super::Recorder) gave it.
     pub dispatch: usize,
+    /// The shader's place in its pipeline's list of stages, or 0 for a dispatch.
+    pub stage: usize,
     /// Whether it is a draw's pixel shader that faulted.
     pub is_pixel: bool,
     /// The guest address of the shader.

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use ash::vk;
+use smallvec::SmallVec;
 
 use super::descriptors::Slot;
 use super::device::Device;
@@ -14,22 +15,26 @@ use super::heap::extension::Mapping;
 use super::object::Owned;
 use super::pipeline::{Binder, Module, Program, heap_flags, misfit};
 use crate::shader::{Interface, Shader};
-use crate::stage::{PixelInterface, StageInterface, VertexAttribute, VertexInterface};
+use crate::stage::{Role, StageInterface, VertexAttribute};
 
 /// The stages of a graphics pipeline, in order.
 pub(super) const STAGES: [vk::ShaderStageFlags; 2] = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
 
-/// A translated vertex shader and pixel shader, compiled for a device. It may be dropped while frames that use it are
-/// in flight.
+/// The translated shaders of a draw, compiled for a device. It may be dropped while frames that use it are in flight.
 pub struct GraphicsPipeline {
     pub(super) program: Arc<Program>,
-    pub(super) vertex: Interface,
-    pub(super) pixel: Option<Interface>,
+    pub(super) stages: Vec<Interface>,
+}
+
+/// The list of a vertex shader's item and any pixel shader's.
+pub(super) fn pair<T>(vertex: T, pixel: Option<T>) -> SmallVec<[T; 2]> {
+    [vertex].into_iter().chain(pixel).collect()
 }
 
 impl GraphicsPipeline {
-    /// Compiles shaders that were translated for the device's [profile](Device::profile), with layouts that do not
-    /// meet, such as [`Layout::vertex`](crate::layout::Layout::vertex) and its pair. Any thread may do so.
+    /// Compiles a list of stages, in the pipeline's order. They were translated for the device's
+    /// [profile](Device::profile), with layouts that do not meet, as
+    /// [`Cache::translate_draw`](crate::cache::Cache::translate_draw) makes them. Any thread may do so.
     ///
     /// `info` gives the fixed-function state, the dynamic state, and the render pass or the formats of dynamic
     /// rendering. Its stages, layout and vertex input are replaced.
@@ -37,6 +42,19 @@ impl GraphicsPipeline {
     /// # Safety
     /// The rest of `info` is valid on the device, and suits the shaders' interfaces. It chains no
     /// `VkPipelineCreateFlags2CreateInfo`, and leaves vertex input and strides out of its dynamic state.
+    pub unsafe fn of_stages(
+        device: &Device,
+        stages: &[&Shader],
+        info: vk::GraphicsPipelineCreateInfo<'_>,
+    ) -> Result<Self, Error> {
+        // SAFETY: the caller promises the same.
+        unsafe { Self::cached(device, stages, info, vk::PipelineCache::null()) }
+    }
+
+    /// [`of_stages`](Self::of_stages) for a vertex shader and perhaps a pixel shader.
+    ///
+    /// # Safety
+    /// As for that function.
     pub unsafe fn new(
         device: &Device,
         vertex: &Shader,
@@ -44,67 +62,82 @@ impl GraphicsPipeline {
         info: vk::GraphicsPipelineCreateInfo<'_>,
     ) -> Result<Self, Error> {
         // SAFETY: the caller promises the same.
-        unsafe { Self::cached(device, vertex, pixel, info, vk::PipelineCache::null()) }
+        unsafe { Self::of_stages(device, &pair(vertex, pixel), info) }
     }
 
     /// # Safety
-    /// As for [`new`](Self::new).
+    /// As for [`of_stages`](Self::of_stages).
     pub(super) unsafe fn cached(
         device: &Device,
-        vertex: &Shader,
-        pixel: Option<&Shader>,
+        shaders: &[&Shader],
         info: vk::GraphicsPipelineCreateInfo<'_>,
         cache: vk::PipelineCache,
     ) -> Result<Self, Error> {
-        let (outputs, _) = stage_interfaces(vertex, pixel)?;
-        let attributes = outputs.attributes.iter().map(|attribute| Attribute::of(device, attribute));
+        let flags = check_stages(shaders)?;
+        let interfaces = Vec::from_iter(shaders.iter().map(|shader| shader.interface()));
+        let attributes = attributes_of(interfaces[0]).iter().map(|attribute| Attribute::of(device, attribute));
         let attributes = attributes.collect::<Result<Vec<_>, _>>()?;
-        pixel.map_or(Ok(()), |pixel| check_apart(vertex.interface(), pixel.interface()))?;
-        let stages = || [vertex].into_iter().chain(pixel).zip(STAGES);
+        for (index, later) in interfaces.iter().enumerate() {
+            interfaces[..index].iter().try_for_each(|earlier| check_apart(earlier, later))?;
+        }
+        let stages = || shaders.iter().zip(flags.iter().copied());
         let slots = Vec::from_iter(stages().flat_map(|(shader, stage)| Slot::all(shader.interface(), stage)));
-        let interfaces = Vec::from_iter(stages().map(|(shader, _)| shader.interface()));
         let modules = stages()
             .map(|(shader, stage)| Module::new(device, stage, shader.spirv(), &slots, None))
             .collect::<Result<_, _>>()?;
         let pushed = interfaces.iter().map(|stage| stage.push_constants.clone()).filter(|bytes| !bytes.is_empty());
         let push = pushed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
         let binder = Binder::of(device, &interfaces)?;
-        let program = Program::new(device, STAGES[0] | STAGES[1], &slots, binder, push, |layout, mappings| {
-            // SAFETY: the caller promises the state, and the layout or the mappings cover both modules.
+        let all = flags.iter().fold(vk::ShaderStageFlags::empty(), |all, &stage| all | stage);
+        let program = Program::new(device, all, &slots, binder, push, |layout, mappings| {
+            // SAFETY: the caller promises the state, and the layout or the mappings cover every module.
             unsafe { create(device, modules, &attributes, info.layout(layout), mappings, cache) }
         })?;
-        Ok(Self { program, vertex: vertex.interface().clone(), pixel: pixel.map(|pixel| pixel.interface().clone()) })
+        Ok(Self { program, stages: interfaces.into_iter().cloned().collect() })
     }
 }
 
-/// Refuses shaders of other stages, and a pixel shader that reads what the vertex shader does not write.
-pub(super) fn stage_interfaces<'a>(
-    vertex: &'a Shader,
-    pixel: Option<&'a Shader>,
-) -> Result<(&'a VertexInterface, Option<&'a PixelInterface>), Error> {
-    match (&vertex.interface().stage, pixel.map(|pixel| &pixel.interface().stage)) {
-        (StageInterface::Vertex(vertex), None) => Ok((vertex, None)),
-        (StageInterface::Vertex(vertex), Some(StageInterface::Pixel(pixel))) => {
-            match pixel.parameters & !vertex.parameters {
-                0 => Ok((vertex, Some(pixel))),
-                unfed => Err(Error::Invalid(format!(
-                    "the pixel shader reads parameter {}, which is not exported; its launch state must say which are fed",
-                    unfed.trailing_zeros()
-                ))),
-            }
-        }
-        _ => Err(Error::Invalid("a graphics pipeline takes a vertex shader and then a pixel shader".into())),
+/// The vertex attributes of a pipeline's first stage.
+pub(super) fn attributes_of(first: &Interface) -> &[VertexAttribute] {
+    if let StageInterface::Vertex(vertex) = &first.stage { &vertex.attributes } else { &[] }
+}
+
+/// The host's stage for each shader. It refuses a list that is no pipeline, and a shader that reads a parameter which
+/// the one before it does not write.
+pub(super) fn check_stages(shaders: &[&Shader]) -> Result<Vec<vk::ShaderStageFlags>, Error> {
+    let roles = Vec::from_iter(shaders.iter().map(|shader| shader.role()));
+    if roles.first() != Some(&Role::Vertex) || !roles.is_sorted_by(|earlier, later| earlier < later) {
+        let given = Vec::from_iter(roles.iter().map(|role| role.name())).join(", ");
+        return Err(Error::Invalid(format!(
+            "a graphics pipeline takes a vertex shader and then a pixel shader, and its stages are [{given}]"
+        )));
     }
+    for [earlier, later] in shaders.array_windows() {
+        let unfed = later.interface().stage.parameters_read() & !earlier.interface().stage.parameters_written();
+        if unfed != 0 {
+            return Err(Error::Invalid(format!(
+                "the {} shader reads parameter {}, which is not exported; its launch state must say which are fed",
+                later.role().name(),
+                unfed.trailing_zeros()
+            )));
+        }
+    }
+    let host_stage = |role| match role {
+        Role::Compute => vk::ShaderStageFlags::COMPUTE,
+        Role::Vertex => vk::ShaderStageFlags::VERTEX,
+        Role::Pixel => vk::ShaderStageFlags::FRAGMENT,
+    };
+    Ok(roles.into_iter().map(host_stage).collect())
 }
 
 /// Refuses two stages that claim one descriptor or one push constant.
-fn check_apart(vertex: &Interface, pixel: &Interface) -> Result<(), Error> {
-    let mut pairs = vertex.bindings.iter().flat_map(|a| pixel.bindings.iter().map(move |b| (a, b)));
+fn check_apart(earlier: &Interface, later: &Interface) -> Result<(), Error> {
+    let mut pairs = earlier.bindings.iter().flat_map(|a| later.bindings.iter().map(move |b| (a, b)));
     let shared = pairs.find(|(a, b)| {
         let arrays = [a, b].map(|binding| binding.kind.is_array());
         a.set == b.set && arrays != [true; 2] && (a.binding == b.binding || arrays != [false; 2])
     });
-    let (a, b) = (&vertex.push_constants, &pixel.push_constants);
+    let (a, b) = (&earlier.push_constants, &later.push_constants);
     let what = match shared {
         Some((binding, _)) => format!("binding {} of set {}", binding.binding, binding.set),
         None if a.start.max(b.start) < a.end.min(b.end) => format!("the push constant at {}", a.start.max(b.start)),

@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::device::Device;
 use super::error::{During, Error};
-use super::graphics::GraphicsPipeline;
+use super::graphics::{GraphicsPipeline, pair};
 use super::object::Owned;
 use super::pipeline::Pipeline;
 use super::standalone::{DrawPipeline, DrawState, Pass};
@@ -32,6 +32,19 @@ impl PipelineCache {
         Pipeline::of_module(&self.device, shader.spirv(), shader.interface().clone(), *self.raw)
     }
 
+    /// Does what [`GraphicsPipeline::of_stages`] does, through this cache.
+    ///
+    /// # Safety
+    /// As for that function.
+    pub unsafe fn compile_stages(
+        &self,
+        stages: &[&Shader],
+        info: vk::GraphicsPipelineCreateInfo<'_>,
+    ) -> Result<GraphicsPipeline, Error> {
+        // SAFETY: the caller promises the same.
+        unsafe { GraphicsPipeline::cached(&self.device, stages, info, *self.raw) }
+    }
+
     /// Does what [`GraphicsPipeline::new`] does, through this cache.
     ///
     /// # Safety
@@ -43,21 +56,15 @@ impl PipelineCache {
         info: vk::GraphicsPipelineCreateInfo<'_>,
     ) -> Result<GraphicsPipeline, Error> {
         // SAFETY: the caller promises the same.
-        unsafe { GraphicsPipeline::cached(&self.device, vertex, pixel, info, *self.raw) }
+        unsafe { self.compile_stages(&pair(vertex, pixel), info) }
     }
 
-    /// Does what [`Pass::pipeline`] does, through this cache.
-    pub fn compile_draw(
-        &self,
-        pass: &Pass,
-        vertex: &Shader,
-        pixel: Option<&Shader>,
-        state: &DrawState,
-    ) -> Result<DrawPipeline, Error> {
+    /// Does what [`Pass::pipeline_of_stages`] does, through this cache.
+    pub fn compile_draw(&self, pass: &Pass, stages: &[&Shader], state: &DrawState) -> Result<DrawPipeline, Error> {
         if !Arc::ptr_eq(&pass.device().shared, &self.device.shared) {
             return Err(Error::Invalid("the pass belongs to another device".into()));
         }
-        pass.compile(vertex, pixel, state, *self.raw)
+        pass.compile(stages, state, *self.raw)
     }
 
     /// Adds its pipelines to those in the disk cache, where another process may have put some meanwhile.

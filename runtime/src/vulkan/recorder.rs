@@ -27,6 +27,7 @@ use crate::heap::{HeapKey, HeapLayout};
 use crate::page_table::{PageTable, Snapshot};
 use crate::plan::{Bindings, Usage};
 use crate::shader::{BindingKind, Interface};
+use crate::stage::Role;
 
 /// Guest memory as the emulator keeps it on the device, in buffers with the [usage](Device::buffer_usage).
 pub trait GuestBuffers: GuestMemory {
@@ -274,8 +275,14 @@ impl Recorder {
     pub(super) fn watch(&mut self, stages: &[Recording<'_>], memory: &dyn GuestBuffers) -> usize {
         let dispatch = self.frame.number();
         for (index, stage) in stages.iter().enumerate() {
-            let (entry, is_pixel) = (stage.bindings.entry, index == 1);
-            self.frame.watched.extend(stage.faults.map(|faults| Watched { dispatch, is_pixel, entry, faults }));
+            let (entry, is_pixel) = (stage.bindings.entry, stage.interface.stage.role() == Role::Pixel);
+            self.frame.watched.extend(stage.faults.map(|faults| Watched {
+                dispatch,
+                stage: index,
+                is_pixel,
+                entry,
+                faults,
+            }));
             if stage.interface.paged_writes && !stage.tracks_writes {
                 self.frame.may_write_all(memory.page_table().snapshot());
             }

@@ -104,6 +104,20 @@ pub struct Trace {
     /// Shows the values of one lane of the wave, and only the instructions that it is at
     #[arg(long, value_name = "N")]
     pub lane: Option<u32>,
+    #[command(flatten)]
+    pub pick: Pick,
+    /// Follows the vertex at this place in the draw [default: 0]
+    #[arg(long, value_name = "N", conflicts_with = "pixel")]
+    pub vertex: Option<u32>,
+    /// Follows this pixel through the draw's pixel shader
+    #[arg(long, value_name = "X,Y", value_parser = pixel)]
+    pub pixel: Option<[u32; 2]>,
+    /// The instance of the vertex, or of the pixel's triangle
+    #[arg(long, value_name = "N")]
+    pub instance: Option<u32>,
+    /// The pixel's triangle, from 0 in its instance [default: the one that is seen]
+    #[arg(long, value_name = "N", requires = "pixel")]
+    pub triangle: Option<u32>,
     /// The most instructions that the interpreter runs, over all waves
     #[arg(long, value_name = "N", default_value_t = STEP_LIMIT)]
     pub step_limit: u64,
@@ -115,10 +129,43 @@ fn group(text: &str) -> Result<[u32; 3], &'static str> {
     Ok(std::array::from_fn(|axis| ids.get(axis).copied().unwrap_or(0)))
 }
 
+fn pixel(text: &str) -> Result<[u32; 2], &'static str> {
+    let place = text.split_once(',').and_then(|(x, y)| Some([x.trim().parse().ok()?, y.trim().parse().ok()?]));
+    place.ok_or("it is a column and a row, as in 320,200")
+}
+
+/// One shader of a job that draws.
+#[derive(Args)]
+pub struct Pick {
+    /// The draw, from 1, in a job that draws [default: 1]
+    #[arg(long, value_name = "N")]
+    pub draw: Option<usize>,
+    /// The draw's stage
+    #[arg(long, value_enum, ignore_case = true)]
+    pub stage: Option<StageName>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum StageName {
+    Vertex,
+    Pixel,
+}
+
+impl StageName {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vertex => "vertex",
+            Self::Pixel => "pixel",
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Graph {
     /// The job file
     pub job: PathBuf,
+    #[command(flatten)]
+    pub pick: Pick,
     /// The file to write, in place of standard output
     #[arg(short, long, value_name = "OUT.dot")]
     pub output: Option<PathBuf>,

@@ -16,9 +16,7 @@ use clap::Parser;
 use serde_json::json;
 use wavelift::job::{self, Drawing, Job, Outcome, Picture};
 use wavelift::vulkan::{self, Device};
-use wavelift::{
-    Cache, CacheStats, Cause, FaultKind, HostProfile, Options, Report, Shader, StageInterface, maxwell, rdna2,
-};
+use wavelift::{Cache, CacheStats, Cause, FaultKind, HostProfile, Options, Report, Role, Shader, maxwell, rdna2};
 
 use crate::flags::{
     Backend, Chip, Cli, Command, Disasm, Execution, Format, Isa, Profile, Run, Translate, Translation, Wave,
@@ -221,22 +219,17 @@ fn translate_job(path: &Path, flags: &Translate, cache: &Cache) -> Result<Vec<Sh
     Ok(match Loaded::new(path, cache)? {
         Loaded::Dispatch(job) => vec![job.translate(&host, &flags.translation.apply(job.options()))?],
         Loaded::Draws(job) => {
-            let pairs = job.translate(&host, &flags.translation.apply(job.options()))?;
-            pairs.into_iter().flat_map(|(vertex, pixel)| [vertex].into_iter().chain(pixel)).collect()
+            job.translate(&host, &flags.translation.apply(job.options()))?.into_iter().flatten().collect()
         }
     })
 }
 
-/// Each shader, after its draw's number and its stage if it is no compute shader.
+/// Each shader, after its draw's number and its role if it is no compute shader.
 fn labelled(shaders: &[Shader]) -> impl Iterator<Item = (Option<(usize, &str)>, &Shader)> {
     shaders.iter().scan(0, |draw, shader| {
-        let stage = match shader.interface().stage {
-            StageInterface::Vertex(_) => Some("vertex"),
-            StageInterface::Pixel(_) => Some("pixel"),
-            _ => None,
-        };
-        *draw += usize::from(stage == Some("vertex"));
-        Some((stage.map(|stage| (*draw, stage)), shader))
+        let role = shader.role();
+        *draw += usize::from(role == Role::Vertex);
+        Some(((role != Role::Compute).then(|| (*draw, role.name())), shader))
     })
 }
 

@@ -1,9 +1,11 @@
-//! Jobs that describe draws: targets, and the vertex and pixel shaders that render to them in order.
+//! Jobs that describe draws: targets, and the shaders that render to them in order.
 
 mod file;
 mod format;
+mod raster;
 mod run;
 mod stages;
+mod trace;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -11,14 +13,14 @@ use std::path::{Path, PathBuf};
 use self::file::{DrawEntry, DrawingFile, Store, TargetEntry};
 use self::format::Format;
 use self::stages::Machine;
+pub use self::trace::{DrawWave, Subject};
 use super::file::{Isa, Word};
 use super::layout::{self, Named};
 use super::{Error, Extensions, Layout, MAX_CODE_BYTES, extensions, float_mode, rdna2};
 use crate::image::TexelType;
-use crate::rdna2::{PixelLaunchBuilder, VertexLaunch};
 use crate::vulkan::ash::vk;
 use crate::vulkan::{Clear, DrawCall, DrawState};
-use crate::{AddressSpace, Cache, FloatMode, Options};
+use crate::{AddressSpace, Cache, Dispatch, FloatMode, Guest, GuestMemory, Options};
 
 const MAX_TARGETS: usize = 64;
 const MAX_TARGET_BYTES: u128 = 1 << 30;
@@ -47,20 +49,36 @@ struct Surface {
     store: Option<Store>,
 }
 
-struct Stage<L> {
-    launch: L,
+struct Stage {
+    launch: Box<dyn Guest + Send + Sync>,
     entry: u64,
     arguments: Vec<u32>,
 }
 
+impl Stage {
+    fn name(&self) -> &'static str {
+        self.launch.stage().name()
+    }
+
+    fn on<'a>(&'a self, memory: &'a dyn GuestMemory) -> Dispatch<'a> {
+        Dispatch::new(self.entry, &self.arguments, memory)
+    }
+}
+
 struct Draw {
-    vertex: Stage<VertexLaunch>,
-    pixel: Option<Stage<PixelLaunchBuilder>>,
+    /// In the pipeline's order, from the vertex shader on.
+    stages: Vec<Stage>,
     /// Places in the job's targets.
     colours: Vec<Option<usize>>,
     depth: Option<usize>,
     state: DrawState,
     call: DrawCall,
+}
+
+impl Draw {
+    fn on<'a>(&'a self, memory: &'a dyn GuestMemory) -> Vec<(&'a dyn Guest, Dispatch<'a>)> {
+        self.stages.iter().map(|stage| (&*stage.launch as &dyn Guest, stage.on(memory))).collect()
+    }
 }
 
 /// What the draws left in a target.
@@ -189,20 +207,22 @@ impl Loader<'_> {
             _ => None,
         };
         let launch = vertex.launch(&self.machine, state.topology == vk::PrimitiveTopology::POINT_LIST, list);
-        let launch = launch.map_err(|problem| format!("`vertex`: {problem}"))?;
-        let vertex =
-            Stage { launch, entry: self.place(&vertex.code, vertex.code_address)?, arguments: vertex.arguments() };
-        let pixel = entry.pixel.as_ref().map(|pixel| {
+        let launch = Box::new(launch.map_err(|problem| format!("`vertex`: {problem}"))?);
+        let mut stages = vec![Stage {
+            launch,
+            entry: self.place(&vertex.code, vertex.code_address)?,
+            arguments: vertex.arguments(),
+        }];
+        if let Some(pixel) = &entry.pixel {
             let texels =
                 colours.iter().map(|index| index.map_or(TexelType::Float, |it| self.targets[it].format.texels()));
-            let launch = pixel.launch(&self.machine, texels, entry.has_dual_source());
-            let launch = launch.map_err(|problem| format!("`pixel`: {problem}"))?;
-            let launch = launch.alpha_to_coverage(state.alpha_to_coverage);
-            state.alpha_to_coverage &= launch.clone().build().is_ok_and(|launch| launch.allows_alpha_to_coverage());
+            let launch = pixel.launch(&self.machine, texels, entry.has_dual_source(), state.alpha_to_coverage);
+            let launch = Box::new(launch.map_err(|problem| format!("`pixel`: {problem}"))?);
+            state.alpha_to_coverage &= launch.allows_alpha_to_coverage();
             let entry = self.place(&pixel.code, pixel.code_address)?;
-            Ok::<_, String>(Stage { launch, entry, arguments: pixel.user_data.clone() })
-        });
-        Ok(Draw { vertex, pixel: pixel.transpose()?, colours, depth, state, call: entry.call()? })
+            stages.push(Stage { launch, entry, arguments: pixel.user_data.clone() });
+        }
+        Ok(Draw { stages, colours, depth, state, call: entry.call()? })
     }
 }
 
@@ -247,6 +267,17 @@ impl Drawing {
     #[must_use]
     pub fn with_cache(self, cache: Cache) -> Self {
         Self { cache, ..self }
+    }
+
+    /// The launch state of each stage of a draw, in order, with its dispatch on the job's initial memory. Draws are
+    /// numbered from 1.
+    pub fn stages(&self, draw: usize) -> Result<Vec<(&dyn Guest, Dispatch<'_>)>, Error> {
+        Ok(self.draw(draw)?.on(&self.memory))
+    }
+
+    fn draw(&self, number: usize) -> Result<&Draw, Error> {
+        let draw = number.checked_sub(1).and_then(|index| self.draws.get(index));
+        draw.ok_or_else(|| Error::Missing(format!("the job has the draws 1 to {}", self.draws.len())))
     }
 
     /// The options that the job asks for: its float mode.

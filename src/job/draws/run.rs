@@ -8,17 +8,13 @@ use super::{Draw, Drawing, Picture, Stage};
 use crate::heap::HeapKey;
 use crate::job::run::{or_without_assumptions, until_none_is_missed};
 use crate::job::{Error, Outcome};
-use crate::rdna2::PixelLaunch;
 use crate::vulkan::{self, Batch, Device, DrawPipeline, Memory, Pass, PipelineCache, Target};
 use crate::{
-    Bindings, Cache, Cause, Dispatch, Guest, GuestMemory, HostProfile, Layout, Options, Shader, StageInterface,
+    AddressSpace, BindingKind, Bindings, Cache, Cause, DrawShader, GuestMemory, HostProfile, Interface, Options, Shader,
 };
 
-const VERTEX: &str = "vertex";
-const PIXEL: &str = "pixel";
-
-/// What went wrong in a draw, and in which of its shaders.
-struct Problem(Option<&'static str>, Error);
+/// What went wrong in a draw, and in which of its stages.
+pub(super) struct Problem(Option<&'static str>, Error);
 
 impl From<vulkan::Error> for Problem {
     fn from(error: vulkan::Error) -> Self {
@@ -26,28 +22,21 @@ impl From<vulkan::Error> for Problem {
     }
 }
 
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Self(None, error)
+    }
+}
+
 impl Problem {
-    fn of(stage: &'static str) -> impl Fn(crate::Error) -> Self {
-        move |error| Self(Some(stage), error.into())
+    pub fn of(stage: &Stage, error: crate::Error) -> Self {
+        Self(Some(stage.name()), error.into())
     }
 
-    fn at(self, index: usize) -> Error {
+    pub fn at(self, index: usize) -> Error {
         Error::Draw { number: index + 1, stage: self.0, error: self.1.into() }
     }
 }
-
-impl<L> Stage<L> {
-    fn on<'a>(&'a self, memory: &'a dyn GuestMemory) -> Dispatch<'a> {
-        Dispatch::new(self.entry, &self.arguments, memory)
-    }
-}
-
-struct Translated {
-    vertex: Shader,
-    pixel: Option<(PixelLaunch, Shader)>,
-}
-
-type Bound = (Bindings, Option<Bindings>);
 
 impl Draw {
     fn translate(
@@ -56,54 +45,55 @@ impl Draw {
         memory: &dyn GuestMemory,
         host: &HostProfile,
         options: &Options,
-    ) -> Result<Translated, Problem> {
-        let translate = |launch: &dyn Guest, dispatch, layout| {
-            cache.translate(launch, &dispatch, host, &options.clone().layout(layout))
-        };
-        let vertex = translate(&self.vertex.launch, self.vertex.on(memory), Layout::vertex());
-        let vertex = vertex.map_err(Problem::of(VERTEX))?;
-        let fed = if let StageInterface::Vertex(outputs) = &vertex.interface().stage { outputs.parameters } else { 0 };
-        let pixel = self.pixel.as_ref().map(|pixel| {
-            let launch = pixel.launch.clone().fed(fed).build()?;
-            translate(&launch, pixel.on(memory), Layout::pixel()).map(|shader| (launch, shader))
-        });
-        Ok(Translated { vertex, pixel: pixel.transpose().map_err(Problem::of(PIXEL))? })
+    ) -> Result<Vec<DrawShader>, Problem> {
+        let shaders = cache.translate_draw(&self.on(memory), host, options);
+        shaders.map_err(|refusal| Problem::of(&self.stages[refusal.stage], refusal.error))
     }
 
-    fn evaluate(&self, shaders: &Translated, memory: &Memory) -> Result<Bound, Problem> {
-        let evaluate = |shader: &Shader, dispatch| {
-            let bindings = shader.plan().evaluate(&dispatch);
+    fn evaluate(&self, shaders: &[DrawShader], memory: &dyn GuestMemory) -> Result<Vec<Bindings>, Problem> {
+        let evaluate = |DrawShader { stage, shader, .. }: &DrawShader| {
+            let bindings = shader.plan().evaluate(&self.stages[*stage].on(memory));
             bindings.map_err(|mismatch| Problem(None, crate::Error::from(Cause::Internal(mismatch.to_string())).into()))
         };
-        let pixel = shaders.pixel.as_ref().zip(self.pixel.as_ref());
-        let pixel = pixel.map(|((_, shader), stage)| evaluate(shader, stage.on(memory))).transpose()?;
-        Ok((evaluate(&shaders.vertex, self.vertex.on(memory))?, pixel))
+        shaders.iter().map(evaluate).collect()
     }
 
-    /// Names the instruction of a refused image.
-    fn locate(&self, stage: Option<&'static str>, memory: &dyn GuestMemory, error: vulkan::Error) -> Problem {
-        let located = match (stage, &self.pixel) {
-            (Some(VERTEX), _) => error.at_instruction(&self.vertex.launch, &self.vertex.on(memory)),
-            (Some(_), Some(pixel)) => {
-                pixel.launch.clone().build().ok().and_then(|launch| error.at_instruction(&launch, &pixel.on(memory)))
-            }
-            _ => None,
+    /// Whether its shaders may write the job's initial memory.
+    fn may_write(&self, job: &Drawing, options: &Options) -> Result<bool, Problem> {
+        let shaders = self.translate(&job.cache, &job.memory, &HostProfile::default(), options)?;
+        let writes = |bindings: &Bindings| {
+            let mut usages =
+                bindings.resources.iter().map(|it| it.usage).chain(bindings.images.iter().map(|it| it.usage));
+            usages.any(|usage| usage.written)
         };
-        Problem(stage, located.map_or_else(|| error.into(), Error::from))
+        // Neither the page table nor an image that it picks is in the plan.
+        let may_stray = |interface: &Interface| {
+            interface.paged_writes || interface.bindings.iter().any(|it| it.kind == BindingKind::DescriptorTable)
+        };
+        Ok(shaders.iter().any(|module| may_stray(module.shader.interface()))
+            || self.evaluate(&shaders, &job.memory)?.iter().any(writes))
+    }
+
+    /// The stage that uses a refused image, unless several use one at that offset.
+    fn stage_of(&self, error: &vulkan::Error, shaders: &[DrawShader], bound: &[Bindings]) -> Option<&Stage> {
+        let &vulkan::Error::Image { offset: Some(offset), .. } = error else { return None };
+        let mut users = shaders.iter().zip(bound).filter(|(_, bindings)| {
+            bindings.images.iter().any(|it| it.offset == offset)
+                || bindings.samplers.iter().any(|it| it.offset == offset)
+        });
+        let stage = users.next()?.0.stage;
+        users.all(|(other, _)| other.stage == stage).then(|| &self.stages[stage])
     }
 }
 
-/// The stage that uses a refused image, unless both use one at that offset.
-fn stage_of(error: &vulkan::Error, (vertex, pixel): &Bound) -> Option<&'static str> {
-    let &vulkan::Error::Image { offset: Some(offset), .. } = error else { return None };
-    let uses = |bindings: &Bindings| {
-        bindings.images.iter().any(|it| it.offset == offset) || bindings.samplers.iter().any(|it| it.offset == offset)
-    };
-    match (uses(vertex), pixel.as_ref().is_some_and(uses)) {
-        (true, false) => Some(VERTEX),
-        (false, true) => Some(PIXEL),
-        _ => None,
-    }
+/// Names the instruction of a refused image.
+fn locate(stage: Option<&Stage>, memory: &dyn GuestMemory, error: vulkan::Error) -> Problem {
+    let located = stage.and_then(|stage| error.at_instruction(&*stage.launch, &stage.on(memory)));
+    Problem(stage.map(Stage::name), located.map_or_else(|| error.into(), Error::from))
+}
+
+fn modules(shaders: Vec<DrawShader>) -> impl Iterator<Item = Shader> {
+    shaders.into_iter().map(|module| module.shader)
 }
 
 /// A job on a device, with what lasts from one of its runs to the next.
@@ -113,7 +103,8 @@ struct Runner<'a> {
     options: &'a Options,
     targets: &'a [Target],
     pipelines: &'a PipelineCache,
-    compiled: Vec<Option<(Translated, DrawPipeline)>>,
+    /// One for each draw that is to run.
+    compiled: Vec<Option<(Vec<DrawShader>, DrawPipeline)>>,
 }
 
 impl Runner<'_> {
@@ -135,7 +126,7 @@ impl Runner<'_> {
         }
         batch.submit()?;
         let mut outcome = Ok(());
-        for index in 0..self.job.draws.len() {
+        for index in 0..self.compiled.len() {
             outcome = outcome.and(self.draw(index, memory, missed).map_err(|problem| problem.at(index)));
             if outcome.is_err() && missed.is_empty() {
                 break;
@@ -153,44 +144,38 @@ impl Runner<'_> {
                 let shaders = draw.translate(&self.job.cache, memory, self.device.profile(), self.options)?;
                 let target = |index: &Option<usize>| index.map(|index| &self.targets[index]);
                 let pass = Pass::new(&Vec::from_iter(draw.colours.iter().map(target)), target(&draw.depth))?;
-                let pixel = shaders.pixel.as_ref().map(|(_, shader)| shader);
-                let pipeline = self.pipelines.compile_draw(&pass, &shaders.vertex, pixel, &draw.state)?;
+                let stages = Vec::from_iter(shaders.iter().map(|module| &module.shader));
+                let pipeline = self.pipelines.compile_draw(&pass, &stages, &draw.state)?;
                 (shaders, pipeline)
             }
         };
         let (shaders, pipeline) = &compiled;
         let (bound, mut batch) = (draw.evaluate(shaders, memory)?, Batch::new(memory)?);
-        let recorded = batch.draw(pipeline, &bound.0, bound.1.as_ref(), &draw.call);
-        recorded.map_err(|error| draw.locate(stage_of(&error, &bound), batch.memory(), error))?;
+        let recorded = batch.draw_stages(pipeline, &Vec::from_iter(&bound), &draw.call);
+        recorded.map_err(|error| locate(draw.stage_of(&error, shaders, &bound), batch.memory(), error))?;
         draw.colours.iter().flatten().chain(&draw.depth).try_for_each(|&target| self.store(&mut batch, target))?;
         let finished = batch.submit()?;
         missed.extend(memory.missed());
         let (shaders, _) = self.compiled[index].insert(compiled);
         for finished in finished {
-            let checked = finished.check(&draw.vertex.launch, &draw.vertex.on(memory));
-            checked.map_err(|error| bound.0.explain(error)).map_err(Problem::of(VERTEX))?;
-            if let (Some((launch, _)), Some(pixel), Some(bindings)) = (&shaders.pixel, &draw.pixel, &bound.1) {
-                let checked = finished.check_pixel(launch, &pixel.on(memory));
-                checked.map_err(|error| bindings.explain(error)).map_err(Problem::of(PIXEL))?;
+            for (place, (module, bindings)) in shaders.iter().zip(&bound).enumerate() {
+                let stage = &draw.stages[module.stage];
+                let checked = finished.check_stage(place, &*stage.launch, &stage.on(memory));
+                checked.map_err(|error| Problem::of(stage, bindings.explain(error)))?;
             }
         }
         Ok(())
     }
 }
 
-impl Translated {
-    fn into_pair(self) -> (Shader, Option<Shader>) {
-        (self.vertex, self.pixel.map(|(_, shader)| shader))
-    }
-}
-
 impl Drawing {
-    /// Translates each draw's vertex shader and pixel shader, on the job's initial memory. Start from
-    /// [`Drawing::options`]; their layouts become [`Layout::vertex`] and [`Layout::pixel`].
-    pub fn translate(&self, host: &HostProfile, options: &Options) -> Result<Vec<(Shader, Option<Shader>)>, Error> {
+    /// Translates each draw to its modules, on the job's initial memory. Start from [`Drawing::options`]. Each module
+    /// has the layout of its role.
+    pub fn translate(&self, host: &HostProfile, options: &Options) -> Result<Vec<Vec<Shader>>, Error> {
         let translate = |(index, draw): (usize, &Draw)| {
-            let translated = draw.translate(&self.cache, &self.memory, host, options);
-            translated.map(Translated::into_pair).map_err(|problem| problem.at(index))
+            let shaders =
+                draw.translate(&self.cache, &self.memory, host, options).map_err(|problem| problem.at(index))?;
+            Ok(modules(shaders).collect())
         };
         self.draws.iter().enumerate().map(translate).collect()
     }
@@ -198,12 +183,34 @@ impl Drawing {
     /// Translates the draws for `device` and runs them there, again from the start where [`Job::run`](crate::job::Job::run)
     /// would. The outcome has the targets, and the shaders of the last run.
     pub fn run(&self, device: &Device, options: &Options) -> Result<Outcome, Error> {
+        self.run_first(self.draws.len(), device, options)
+    }
+
+    /// Guest memory as a draw finds it. Draws are numbered from 1.
+    ///
+    /// If a target is stored there or an earlier draw may write it, what comes before the draw runs on the device that
+    /// `open` gives. Otherwise it is the initial memory, and `open` is not called.
+    pub fn memory_before(
+        &self,
+        draw: usize,
+        open: impl FnOnce() -> Result<Device, vulkan::Error>,
+        options: &Options,
+    ) -> Result<AddressSpace, Error> {
+        self.draw(draw)?;
+        let only_reads = |earlier: &Draw| earlier.may_write(self, options).is_ok_and(|writes| !writes);
+        if self.targets.iter().all(|target| target.store.is_none()) && self.draws[..draw - 1].iter().all(only_reads) {
+            return Ok(self.memory.clone());
+        }
+        Ok(self.run_first(draw - 1, &open()?, options)?.memory)
+    }
+
+    fn run_first(&self, count: usize, device: &Device, options: &Options) -> Result<Outcome, Error> {
         let targets = self.targets.iter().map(|it| Target::new(device, it.format.host(), it.size, it.samples));
         let (targets, pipelines) =
             (&targets.collect::<Result<Vec<_>, _>>()?, &PipelineCache::new(device, &self.cache)?);
-        let descriptors = self.draws.first().and_then(|draw| draw.vertex.launch.descriptors());
+        let descriptors = self.draws.first().and_then(|draw| draw.stages[0].launch.descriptors());
         let (memory, compiled) = or_without_assumptions(options, |options| {
-            let compiled = self.draws.iter().map(|_| None).collect();
+            let compiled = (0..count).map(|_| None).collect();
             let mut runner = Runner { job: self, device, options, targets, pipelines, compiled };
             let fresh = || Ok(Memory::new(device, self.memory.clone())?.with_images(descriptors));
             let memory = until_none_is_missed(
@@ -211,7 +218,8 @@ impl Drawing {
                 |memory, missed| runner.run(memory, missed),
                 |refusal, fault| {
                     let Some(&Error::Draw { number, stage, .. }) = fault else { return refusal.into() };
-                    self.draws[number - 1].locate(stage, &self.memory, refusal).at(number - 1)
+                    let stage = self.draws[number - 1].stages.iter().find(|own| Some(own.name()) == stage);
+                    locate(stage, &self.memory, refusal).at(number - 1)
                 },
             )?;
             Ok((memory, runner.compiled))
@@ -233,8 +241,7 @@ impl Drawing {
                 });
             }
         }
-        let pairs = compiled.into_iter().flatten().map(|(shaders, _)| shaders.into_pair());
-        let shaders = pairs.flat_map(|(vertex, pixel)| [vertex].into_iter().chain(pixel)).collect();
+        let shaders = compiled.into_iter().flatten().flat_map(|(shaders, _)| modules(shaders)).collect();
         Ok(Outcome { memory, named: self.named.clone(), shaders, pictures })
     }
 }

@@ -186,14 +186,15 @@ impl Attribute {
 }
 
 impl PixelEntry {
-    /// All but the parameters that are fed, which the vertex shader's translation gives.
+    /// Every parameter counts as fed, until the draw is translated.
     pub fn launch(
         &self,
         machine: &Machine,
         targets: impl Iterator<Item = TexelType>,
         dual_source: bool,
-    ) -> Result<PixelLaunchBuilder, String> {
-        let mut launch = self.builder(machine)?.dual_source(dual_source);
+        alpha_to_coverage: bool,
+    ) -> Result<PixelLaunch, String> {
+        let mut launch = self.builder(machine)?.dual_source(dual_source).alpha_to_coverage(alpha_to_coverage);
         launch = launch.integer_facing(self.integer_facing.unwrap_or(false));
         launch = launch.early_tests(self.early_tests.unwrap_or(false));
         launch = targets.enumerate().fold(launch, |launch, (target, texels)| launch.target_type(target, texels));
@@ -230,7 +231,6 @@ impl PixelEntry {
             set_by("db_shader_control", keys!(self: early_tests))?;
             launch = launch.depth_control(register);
         }
-        launch = self.cb_shader_mask.into_iter().fold(launch, PixelLaunchBuilder::shader_mask);
-        self.build(launch.clone()).map(|_| launch)
+        self.build(self.cb_shader_mask.into_iter().fold(launch, PixelLaunchBuilder::shader_mask))
     }
 }

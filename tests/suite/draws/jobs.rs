@@ -18,28 +18,28 @@ const RED: u32 = 0xff00_00ff;
 const GREEN: u32 = 0xff00_ff00;
 
 /// A job's folder. `NAME.bin` holds the code of each shader.
-struct Folder(TempDir);
+pub struct Folder(TempDir);
 
 impl Folder {
-    fn new(shaders: &[(&str, &str)]) -> Self {
+    pub fn new(shaders: &[(&str, &str)]) -> Self {
         let folder = Self(tempdir().unwrap());
         shaders.iter().for_each(|(name, text)| folder.put(name, to_bytes(assemble(Wave::Wave64, text))));
         folder
     }
 
-    fn put(&self, name: &str, bytes: Vec<u8>) {
+    pub fn put(&self, name: &str, bytes: Vec<u8>) {
         fs::write(self.0.path().join(format!("{name}.bin")), bytes).unwrap();
     }
 
     /// Writes `mesh.bin`, from the centres or corners of a target of 4 x 4 and whether each is green.
-    fn mesh(&self, vertices: &[(f32, f32, bool)]) {
+    pub fn mesh(&self, vertices: &[(f32, f32, bool)]) {
         let vertex = |&(x, y, is_green): &(f32, f32, bool)| {
             floats(&[x / 2.0 - 1.0, y / 2.0 - 1.0, 0.5, 1.0, (!is_green).into(), is_green.into(), 0.0, 1.0])
         };
         self.put("mesh", vertices.iter().flat_map(vertex).collect());
     }
 
-    fn write(&self, text: &str) -> PathBuf {
+    pub fn write(&self, text: &str) -> PathBuf {
         let path = self.0.path().join("job.yaml");
         fs::write(&path, format!("isa: rdna2\n{}", text.replace("\n        ", "\n").trim_start())).unwrap();
         path
@@ -52,7 +52,7 @@ impl Folder {
     }
 
     #[track_caller]
-    fn run(&self, text: &str) -> Vec<Vec<u32>> {
+    pub fn run(&self, text: &str) -> Vec<Vec<u32>> {
         words(self.try_on(&device(), text))
     }
 }
@@ -252,7 +252,7 @@ fn a_fault_names_its_draw_its_stage_and_its_instruction() {
 }
 
 #[test]
-fn the_command_writes_pictures_and_modules_and_interprets_no_draw() {
+fn the_command_writes_pictures_and_modules_and_interprets_no_whole_draw() {
     require!(Llvm, Vulkan);
     let folder = Folder::new(&[("vs", WHOLE), ("ps", CONSTANT)]);
     let job = folder.write(&format!(
@@ -282,7 +282,7 @@ fn the_command_writes_pictures_and_modules_and_interprets_no_draw() {
     assert_eq!((info.width, info.height, to_words(&pixels)), (2, 2, drawn(".r ..")));
     assert_eq!(to_words(&read("out/frame.bin")), [0, 0, 0xffff, 0xffff_0000, 0, 0, 0, 0]);
     assert!(["module.1.vertex.spv", "module.1.pixel.spv"].iter().all(|name| to_words(&read(name))[0] == 0x0723_0203));
-    for line in ["check", "trace", "graph", "run --backend interp --out out"] {
+    for line in ["check", "run --backend interp --out out"] {
         let (status, text) = command(line);
         assert!(status == Some(1) && text.contains("describes draws"), "{line}: {text}");
     }

@@ -2,6 +2,7 @@
 
 mod jobs;
 mod native;
+mod trace;
 
 use wavelift::vulkan::ash::vk;
 use wavelift::vulkan::{Batch, Clear, DrawCall, DrawState, Indices, Memory, Pass, Target};

@@ -69,7 +69,7 @@ fn draws_are_recorded_inside_a_render_pass_with_their_feedback() {
             let (Emulator { recorder, memory, .. }, call) = (&mut emulator, DrawCall::new(3));
             assert_mentions(
                 recorder.draw(commands, &pipeline, &first, None, &call, memory).unwrap_err(),
-                &["only one"],
+                &["has 2 stages", "given for 1"],
             );
             assert_eq!(recorder.draw(commands, &pipeline, &first, Some(&second), &call, memory), Ok(0));
             raw.cmd_set_scissor(

@@ -52,8 +52,8 @@ fn translate(case: &CaseFile, job: &Path, host: &HostProfile) -> Result<Shader, 
         return Job::load(job).and_then(|job| job.translate(host, &options(job.options())));
     }
     let drawing = Drawing::load(job)?;
-    let (vertex, pixel) = drawing.translate(host, &options(drawing.options()))?.remove(0);
-    Ok(pixel.unwrap_or(vertex))
+    let mut modules = drawing.translate(host, &options(drawing.options()))?.remove(0);
+    Ok(modules.pop().unwrap())
 }
 
 fn template(name: &str) -> Mapping {

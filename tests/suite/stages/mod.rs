@@ -6,6 +6,7 @@ mod exports;
 mod floats;
 mod helpers;
 mod inputs;
+mod operations;
 mod registers;
 mod vertices;
 mod waves;

@@ -4,6 +4,12 @@
 //! write. So the first covered lane of each quad, its *proxy*, makes their writes after its own, and hands back what
 //! their atomics return. Compilers leave whole-quad mode before a write; there the mask shows it, and nothing is added.
 //!
+//! ```text
+//! store [%a] <- %x if %mask    =>    store [%a] <- %x if %mask
+//!                                    for each of the three other lanes of the quad:
+//!                                        store [its %a] <- its %x if this is the proxy, and that one a helper in %mask
+//! ```
+//!
 //! Lavapipe 22 gives a helper zeros from a storage buffer, so there the proxy makes its vector loads too.
 
 use super::needs_quad;
@@ -12,7 +18,6 @@ use crate::host::HostProfile;
 use crate::ir::{Action, Builder, Ir, Kind, MemoryOp, Rewrite, ValueMap, ZERO, rebuild};
 use crate::machine::{Input, Ops, Value};
 use crate::passes::{Level, Program, Uniformity};
-use crate::stage::StageInput;
 use crate::{Op, Type};
 
 /// Sweeps after which every mask is taken to hold helpers.
@@ -48,7 +53,7 @@ fn exact_masks(ir: &Ir, Program { body, live }: &Program) -> impl Fn(Value) -> b
         for value in live.all() {
             let [a, b, c] = ir[value].operands.map(|operand| exact[operand.index()]);
             let holds = match ir[value].kind {
-                Kind::Input(Input::Stage(StageInput::Covered)) => true,
+                Kind::Input(Input::COVERED) => true,
                 Kind::Param => body.incoming(ir, value).all(|argument| exact[argument.index()]),
                 Kind::Op(Op::And) => a || b,
                 Kind::Op(Op::Or | Op::Xor | Op::Pack | Op::LaneBit) => a && b,
@@ -125,7 +130,7 @@ impl Rewrite for Proxies {
         let Some(&write) = builder.ir.memory_op(old).filter(|_| self.writes.binary_search(&old).is_ok()) else {
             return;
         };
-        let covered = builder.input(Input::Stage(StageInput::Covered));
+        let covered = builder.input(Input::COVERED);
         let (is_helper, is_proxy) = (builder.not(covered), is_proxy(builder, covered));
         let asks = builder.and(self.map.get(builder, write.when), is_helper);
         for distance in 1..4 {

@@ -1,5 +1,9 @@
-//! Operations among the four lanes of a quad. A pixel shader can run lane-local in spite of them, if a quad's lanes
-//! always reach them together.
+//! Recognises operations among the four lanes of a quad. A pixel shader can run lane-local in spite of them, if a quad's
+//! lanes always reach them together.
+//!
+//! ```text
+//! %r = shuffle %v, (xor LaneIndex, 1)    =>    %r = Quad(0b10_11_00_01) %v
+//! ```
 
 use crate::ir::{Ir, Kind, SubgroupOp};
 use crate::machine::Value;
@@ -15,7 +19,7 @@ pub(crate) fn quad_pattern(ir: &Ir, index: Value) -> Option<u8> {
     is_regular.then_some(pattern as u8)
 }
 
-/// Whether a value is an exchange within a quad, or a sample that takes its slopes from one.
+/// Whether a value is an exchange within a quad, or a sample that takes its gradients from one.
 pub(crate) fn needs_quad(ir: &Ir, value: Value) -> bool {
     let filter = ir.memory_op(value).and_then(|op| ir.image_op(op)?.filter);
     filter.is_some_and(|filter| filter.from_quad) || matches!(ir[value].kind, Kind::Subgroup(SubgroupOp::Quad(_)))

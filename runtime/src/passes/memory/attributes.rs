@@ -1,4 +1,9 @@
 //! Turns a vertex shader's loads into vertex attributes, where the vertex's or the instance's index picks a record.
+//! It runs only for a guest that asks, since it suits one whose shaders fetch their own vertices.
+//!
+//! ```text
+//! %a = load buffer[32 * VertexIndex + 8]    =>    %a = load_input Attribute(0)    (stride 32, offset 8)
+//! ```
 //!
 //! Whatever the dispatch adds to the address, such as a base vertex, moves the start of the vertex buffer. A record
 //! that does not lie whole in that buffer is loaded through the page table, so the result is the guest's.
@@ -9,7 +14,7 @@ use crate::Op;
 use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, ZERO};
 use crate::machine::{Input, Ops, Value};
 use crate::plan::{Traced, Usage};
-use crate::stage::{StageInput, VertexAttribute};
+use crate::stage::{Slot, VertexAttribute};
 
 /// The limits of every host.
 const MAX_ATTRIBUTES: usize = 16;
@@ -19,7 +24,7 @@ const MAX_TERMS: usize = 16;
 
 /// `stride * index + first + start`, modulo 2^32.
 struct Record {
-    index: StageInput,
+    index: Slot,
     stride: u32,
     first: u32,
     /// Floating.
@@ -39,7 +44,7 @@ fn record(builder: &mut Builder<'_>, offset: Value) -> Option<Record> {
                 let term = builder.op_with(Op::Mul, value, factor.into());
                 start = builder.op(Op::Add, &[start, term]);
             }
-            (Kind::Input(Input::Stage(input @ (StageInput::VertexIndex | StageInput::InstanceIndex))), _)
+            (Kind::Input(Input::Stage(input @ (Slot::VertexIndex | Slot::InstanceIndex), None)), _)
                 if *index.get_or_insert(input) == input =>
             {
                 stride = stride.wrapping_add(factor);
@@ -84,7 +89,7 @@ pub(super) fn lower(
     if !demand(builder, lowering, is_aligned) {
         return None;
     }
-    let per_instance = index == StageInput::InstanceIndex;
+    let per_instance = index == Slot::InstanceIndex;
     let wanted = VertexAttribute {
         location: 0,
         resource: resource.into(),
@@ -96,7 +101,7 @@ pub(super) fn lower(
     let first_slot = place(lowering.attributes.as_mut()?, wanted)?;
 
     // The record ends inside the buffer if `stride * (index + 1) <= size`, in 64 bits.
-    let (index, stride) = (builder.input(Input::Stage(index)), builder.word(stride));
+    let (index, stride) = (builder.input(Input::Stage(index, None)), builder.word(stride));
     let (overflow, offset) = (builder.op(Op::UMulHigh, &[index, stride]), builder.op(Op::Mul, &[index, stride]));
     let bytes = builder.as_constant(stride)? as u32;
     let tests = [builder.op(Op::Eq, &[overflow, ZERO]), super::fits(builder, offset, bytes, size)];
@@ -104,7 +109,7 @@ pub(super) fn lower(
     let when = builder.select(is_inside, FALSE, op.when);
     let mut results = untraced(builder, lowering, MemoryOp { when, ..op }, FALSE).unwrap_or([ZERO; 4]);
     for (result, word) in results.iter_mut().zip(0..op.access.count) {
-        let fetched = builder.input(Input::Stage(StageInput::Attribute(first_slot + word)));
+        let fetched = builder.input(Input::Stage(Slot::Attribute(first_slot + word), None));
         *result = builder.select(is_inside, fetched, *result);
     }
     Some((results, resource))

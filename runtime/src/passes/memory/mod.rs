@@ -13,7 +13,7 @@ use crate::ir::{Action, Block, Builder, FALSE, Ir, Kind, MemoryOp, Rewrite, TRUE
 use crate::machine::{Input, Ops, Pc, Value};
 use crate::plan::Preview;
 use crate::report::{AccessPath, AccessReport};
-use crate::stage::{StageInput, VertexAttribute};
+use crate::stage::VertexAttribute;
 use crate::{Op, Type};
 
 /// How deep an offset's terms are scaled one by one.
@@ -167,7 +167,7 @@ impl Pass<'_, '_, '_> {
         let mut op = builder.ir.memory[index as usize].map(|operand| self.map.get(builder, operand));
         // A host drops the writes of a pixel's helpers, and their atomics would never end a loop.
         if builder.ir.stage.has_quads() && op.writes() && op.access.space != Space::Private {
-            let covered = builder.input(Input::Stage(StageInput::Covered));
+            let covered = builder.input(Input::COVERED);
             op.when = builder.and(op.when, covered);
         }
         // No invocation waits for the store.

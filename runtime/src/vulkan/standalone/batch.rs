@@ -10,9 +10,10 @@ use super::queue::{Stopwatch, Submission};
 use crate::guest::{Dispatch, Groups, Guest};
 use crate::heap::HeapKey;
 use crate::plan::{Bindings, Usage};
-use crate::shader::{BindingKind, FAULT_WORDS, Interface, check_faults};
+use crate::shader::{BindingKind, Interface, check_faults};
 use crate::vulkan::buffer::Span;
-use crate::vulkan::{Error, Pipeline, Textures};
+use crate::vulkan::graphics::STAGES;
+use crate::vulkan::{Error, Fault, Pipeline, Textures};
 
 /// Dispatches and draws that run in order, in one submission. Dropping the batch runs none of them.
 pub struct Batch<'a> {
@@ -182,12 +183,9 @@ impl<'a> Batch<'a> {
         // SAFETY: the commands have run.
         let feedback = unsafe { recorder.retire(frame) };
         let times = self.stopwatches.iter().map(|stopwatch| stopwatch.as_ref().map(Stopwatch::elapsed).transpose());
-        let finished = times.map(|time| Ok(Finished { faults: [[0; FAULT_WORDS]; 2], time: time? }));
+        let finished = times.map(|time| Ok(Finished { faults: [None; STAGES.len()], time: time? }));
         let mut finished = finished.collect::<Result<Vec<_>, Error>>()?;
-        feedback
-            .faults
-            .iter()
-            .for_each(|fault| finished[fault.dispatch].faults[usize::from(fault.is_pixel)] = fault.words);
+        feedback.faults.iter().for_each(|&fault| finished[fault.dispatch].faults[fault.stage] = Some(fault));
         self.memory.missed = feedback.missed;
         Ok(finished)
     }
@@ -197,20 +195,32 @@ impl<'a> Batch<'a> {
 #[derive(Clone, Copy, Debug)]
 #[must_use = "a dispatch may have faulted"]
 pub struct Finished {
-    /// The second are a pixel shader's.
-    faults: [[u32; FAULT_WORDS]; 2],
+    /// The first of each stage.
+    faults: [Option<Fault>; STAGES.len()],
     time: Option<Duration>,
 }
 
 impl Finished {
-    /// Fails if the compute or vertex shader faulted. The launch state and the dispatch serve to name the instruction.
+    /// Fails if the shader at this place in the pipeline's list of stages faulted. The launch state and the dispatch
+    /// serve to name the instruction.
+    pub fn check_stage(
+        &self,
+        stage: usize,
+        guest: &dyn Guest,
+        dispatch: &Dispatch<'_>,
+    ) -> Result<(), crate::error::Error> {
+        self.faults.get(stage).copied().flatten().map_or(Ok(()), |fault| check_faults(fault.words, guest, dispatch))
+    }
+
+    /// The same for the first stage: the compute or the vertex shader.
     pub fn check(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), crate::error::Error> {
-        check_faults(self.faults[0], guest, dispatch)
+        self.check_stage(0, guest, dispatch)
     }
 
     /// The same for a draw's pixel shader.
     pub fn check_pixel(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), crate::error::Error> {
-        check_faults(self.faults[1], guest, dispatch)
+        let fault = self.faults.iter().flatten().find(|fault| fault.is_pixel);
+        fault.map_or(Ok(()), |fault| check_faults(fault.words, guest, dispatch))
     }
 
     /// How long the device took by its own timestamps, if it has them.

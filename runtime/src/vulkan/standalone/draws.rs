@@ -7,24 +7,35 @@ use super::target::{Clear, Target};
 use crate::plan::{Bindings, Usage};
 use crate::shader::Interface;
 use crate::vulkan::commands::Commands;
+use crate::vulkan::graphics::pair;
 use crate::vulkan::recorder::resolve;
 use crate::vulkan::{DrawCall, Error};
 
 impl Batch<'_> {
-    /// Records a draw, with the bindings that its shaders' plans gave. A refusal leaves the batch usable.
-    pub fn draw(
+    /// Records a draw, with the bindings that each stage's plan gave. A refusal leaves the batch usable.
+    pub fn draw_stages(
         &mut self,
         DrawPipeline { pipeline, pass }: &DrawPipeline,
+        bindings: &[&Bindings],
+        call: &DrawCall,
+    ) -> Result<(), Error> {
+        let stages = Vec::from_iter(pipeline.stages.iter().zip(bindings.iter().copied()));
+        self.render(pass, &stages, |commands, Memory { recorder, guest, .. }| {
+            // SAFETY: the buffer is recording in the pipeline's pass, the memory's buffers stay until the batch has
+            // been waited for, and a device with a queue has robust buffer access.
+            unsafe { recorder.draw_stages(commands.buffer, pipeline, bindings, call, guest) }.map(drop)
+        })
+    }
+
+    /// The same for a vertex shader and perhaps a pixel shader.
+    pub fn draw(
+        &mut self,
+        pipeline: &DrawPipeline,
         vertex: &Bindings,
         pixel: Option<&Bindings>,
         call: &DrawCall,
     ) -> Result<(), Error> {
-        let stages = Vec::from_iter([(&pipeline.vertex, vertex)].into_iter().chain(pipeline.pixel.as_ref().zip(pixel)));
-        self.render(pass, &stages, |commands, Memory { recorder, guest, .. }| {
-            // SAFETY: the buffer is recording in the pipeline's pass, the memory's buffers stay until the batch has
-            // been waited for, and a device with a queue has robust buffer access.
-            unsafe { recorder.draw(commands.buffer, pipeline, vertex, pixel, call, guest) }.map(drop)
-        })
+        self.draw_stages(pipeline, &pair(vertex, pixel), call)
     }
 
     /// Runs some shaders inside a pass.

@@ -7,9 +7,9 @@ use ash::vk;
 use super::state::{DrawState, has_dual_source};
 use super::target::Target;
 use crate::shader::Shader;
-use crate::stage::MAX_TARGETS;
+use crate::stage::{MAX_TARGETS, StageInterface};
 use crate::vulkan::commands::Commands;
-use crate::vulkan::graphics::stage_interfaces;
+use crate::vulkan::graphics::{check_stages, pair};
 use crate::vulkan::object::Owned;
 use crate::vulkan::{Device, Error, GraphicsPipeline};
 
@@ -78,21 +78,32 @@ impl Pass {
         Ok(Self(Arc::new(Framebuffer { framebuffer, raw, first: all[0].clone(), colours, _depth: depth.cloned() })))
     }
 
-    /// Compiles shaders to draw to these targets. They are translated as [`GraphicsPipeline::new`] asks.
+    /// Compiles a list of stages to draw to these targets. They are as [`GraphicsPipeline::of_stages`] asks.
+    pub fn pipeline_of_stages(&self, stages: &[&Shader], state: &DrawState) -> Result<DrawPipeline, Error> {
+        self.compile(stages, state, vk::PipelineCache::null())
+    }
+
+    /// The same for a vertex shader and perhaps a pixel shader.
     pub fn pipeline(&self, vertex: &Shader, pixel: Option<&Shader>, state: &DrawState) -> Result<DrawPipeline, Error> {
-        self.compile(vertex, pixel, state, vk::PipelineCache::null())
+        self.pipeline_of_stages(&pair(vertex, pixel), state)
     }
 
     pub(in crate::vulkan) fn compile(
         &self,
-        vertex: &Shader,
-        pixel: Option<&Shader>,
+        stages: &[&Shader],
         state: &DrawState,
         cache: vk::PipelineCache,
     ) -> Result<DrawPipeline, Error> {
-        let (outputs, written) = stage_interfaces(vertex, pixel)?;
+        check_stages(stages)?;
         let (device, mut state) = (self.device(), state.clone());
-        let is_sized = outputs.point_size || device.shared.adapter.drawing.default_point_size;
+        let (mut is_sized, mut written) = (device.shared.adapter.drawing.default_point_size, None);
+        for stage in stages {
+            match &stage.interface().stage {
+                StageInterface::Vertex(vertex) => is_sized |= vertex.point_size,
+                StageInterface::Pixel(pixel) => written = Some(pixel),
+                StageInterface::Compute => {}
+            }
+        }
         if state.topology == vk::PrimitiveTopology::POINT_LIST && !is_sized {
             return Err(Error::Invalid("to draw points, the vertex shader's launch state needs a point size".into()));
         } else if state.blends.iter().any(has_dual_source) && !written.is_some_and(|pixel| pixel.dual_source) {
@@ -112,8 +123,7 @@ impl Pass {
             }
         }
         // SAFETY: the state is checked against the shaders, the pass and the device.
-        let pipeline =
-            state.describe(self, |info| unsafe { GraphicsPipeline::cached(device, vertex, pixel, info, cache) })?;
+        let pipeline = state.describe(self, |info| unsafe { GraphicsPipeline::cached(device, stages, info, cache) })?;
         Ok(DrawPipeline { pipeline, pass: self.clone() })
     }
 

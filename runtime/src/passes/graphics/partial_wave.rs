@@ -1,12 +1,21 @@
-//! Runs a group of invocations as a partly filled wave, for a vertex or pixel shader that is not lane-local.
+//! Runs a group of invocations as a partial wave, for a shader that is not lane-local and whose invocations the host makes.
 //!
-//! Each invocation is one lane, and the group takes every branch together. The other lanes are *absent*: they start
+//! Each invocation is one lane, and the group takes every branch together. The other lanes are *missing*: they start
 //! inactive, but whole-wave code may enable and read them. An invocation that reads one works its value out, from the
 //! operations that lead to it. The group itself makes a recognised reduction or scan to which they add nothing.
+//!
+//! For a group of one invocation, which is lane 0:
+//!
+//! ```text
+//! %v = select LaneExists, %x, 7
+//! %a = shuffle %v, 0               =>    %a = %x
+//! %b = shuffle %v, 5                     %b = 7
+//! %m = ballot_low LaneExists             %m = 1
+//! ```
 
 use rustc_hash::FxHashMap;
 
-use super::absent::{Absent, Held};
+use super::missing_lanes::{Held, MissingLanes};
 use super::quad_pattern;
 use crate::error::{Cause, FaultKind};
 use crate::ir::{
@@ -17,7 +26,7 @@ use crate::passes::reductions::{Reduction, identity, reductions};
 use crate::passes::{Level, Program, Uniformity};
 use crate::{Op, Type, access::Space};
 
-/// The longest chain of operations that is followed in an absent lane.
+/// The longest chain of operations that is followed in a missing lane.
 const MAX_DEPTH: u32 = 128;
 /// The exchanges with the neighbours across and below.
 const SWAPS: [u8; 2] = [0b10_11_00_01, 0b01_00_11_10];
@@ -33,37 +42,46 @@ pub(crate) enum Group {
     Subgroup(u32),
 }
 
-struct Spread<'a> {
+struct PartialWave<'a> {
     map: ValueMap,
     group: Group,
     uniformity: &'a Uniformity,
-    absent: Absent<'a>,
+    missing: MissingLanes<'a>,
     reductions: FxHashMap<Value, Reduction>,
-    /// Old values in absent lanes, as the block `known_in` has worked them out.
+    /// Old values in missing lanes, as the block `known_in` has worked them out.
     known: FxHashMap<[Value; 2], Option<Value>>,
     known_in: usize,
     refusal: Option<(Pc, Cause)>,
 }
 
-pub(crate) fn spread(ir: &mut Ir, program: &Program, group: Group) -> Result<Program, (Pc, Cause)> {
+pub(crate) fn partial_wave(ir: &mut Ir, program: &Program, group: Group) -> Result<Program, (Pc, Cause)> {
+    if ir.per_lane {
+        let crossing = program.live.notable().find(|&value| ir[value].kind == Kind::Converged || is_wave_op(ir, value));
+        let reason = "lanes that branch one by one cannot share a wave in this stage";
+        return Err((crossing.map(|value| ir.pc_of(value)).unwrap_or_default(), Cause::Refused(reason)));
+    }
     let uniformity = &Uniformity::of(ir, program);
     let least = match group {
         Group::Lane => 1,
         Group::Quad => 4,
         Group::Subgroup(_) => 0,
     };
-    let absent = Absent::of(ir, program, uniformity, least);
+    let missing = MissingLanes::of(ir, program, uniformity, least);
     let mut reductions = reductions(ir, program, ir.shape.wave);
     reductions.retain(|_, &mut Reduction { op, source, .. }| {
-        matches!(absent.get(source), Held::Known(value) if ir.as_constant(value) == identity(op).map(u64::from))
+        matches!(missing.get(source), Held::Known(value) if ir.as_constant(value) == identity(op).map(u64::from))
     });
     let (map, known) = (ValueMap::new(&program.live), FxHashMap::default());
-    let mut pass = Spread { map, group, uniformity, absent, reductions, known, known_in: 0, refusal: None };
+    let mut pass = PartialWave { map, group, uniformity, missing, reductions, known, known_in: 0, refusal: None };
     let body = rebuild(ir, &program.body, &program.live, &mut pass);
     let program = Program::new(ir, body);
     let unknown = program.live.notable().find(|&value| matches!(ir[value].kind, Kind::CrossLane(_)));
     let reason = "it needs a mask of lanes that have no invocation, and that cannot be worked out";
     pass.refusal.or(unknown.map(|value| (ir.pc_of(value), Cause::Refused(reason)))).map_or(Ok(program), Err)
+}
+
+fn is_wave_op(ir: &Ir, value: Value) -> bool {
+    matches!(ir[value].kind, Kind::Op(op) if op.class() == crate::Class::Wave)
 }
 
 fn bit_of(builder: &mut Builder<'_>, [low, high]: [Value; 2], lane: Value) -> Value {
@@ -162,7 +180,7 @@ impl Group {
         }
     }
 
-    /// A value as a lane has it. It is anything for an absent one.
+    /// A value as a lane has it. It is anything for a missing one.
     fn exchange(self, builder: &mut Builder<'_>, own: Value, lane: Value) -> Value {
         match self {
             _ if builder.ir[own].is_floating() => own,
@@ -180,7 +198,7 @@ impl Group {
     }
 }
 
-impl Spread<'_> {
+impl PartialWave<'_> {
     fn varies(&self, old: Value) -> bool {
         self.uniformity.get(old) == Level::Lane
     }
@@ -189,10 +207,10 @@ impl Spread<'_> {
         self.reductions.get(&old).is_some_and(|reduction| reduction.reach == Reach::All)
     }
 
-    /// An old value in an absent lane, if that can be worked out.
-    fn in_absent(&mut self, builder: &mut Builder<'_>, old: Value, lane: Value, depth: u32) -> Option<Value> {
+    /// An old value in a missing lane, if that can be worked out.
+    fn in_missing(&mut self, builder: &mut Builder<'_>, old: Value, lane: Value, depth: u32) -> Option<Value> {
         let inst = builder.ir[old];
-        match self.absent.get(old) {
+        match self.missing.get(old) {
             Held::Known(uniform) => return Some(self.map.get(builder, uniform)),
             _ if self.is_everywhere(old) => return Some(self.map.get(builder, old)),
             _ if builder.ir[lane].is_constant()
@@ -230,14 +248,14 @@ impl Spread<'_> {
             _ => return None,
         };
         if op == Op::Shuffle {
-            let index = self.in_absent(builder, b, lane, depth)?;
+            let index = self.in_missing(builder, b, lane, depth)?;
             return self.read(builder, a, index, depth).ok();
         }
-        let first = self.in_absent(builder, a, lane, depth)?;
+        let first = self.in_missing(builder, a, lane, depth)?;
         if op == Op::Select && first <= TRUE {
-            return self.in_absent(builder, if first == TRUE { b } else { c }, lane, depth);
+            return self.in_missing(builder, if first == TRUE { b } else { c }, lane, depth);
         }
-        let (second, third) = (self.in_absent(builder, b, lane, depth)?, self.in_absent(builder, c, lane, depth)?);
+        let (second, third) = (self.in_missing(builder, b, lane, depth)?, self.in_missing(builder, c, lane, depth)?);
         Some(if op == Op::LaneBit {
             bit_of(builder, [first, second], lane)
         } else {
@@ -253,10 +271,10 @@ impl Spread<'_> {
         }
         let lane = builder.op_with(Op::And, index, (builder.ir.shape.wave - 1).into());
         let (is_present, theirs) = (self.group.has_lane(builder, lane), self.group.exchange(builder, own, lane));
-        if is_present == TRUE || self.absent.get(old) == Held::Junk {
+        if is_present == TRUE || self.missing.get(old) == Held::Junk {
             return Ok(theirs);
         }
-        let worked_out = self.in_absent(builder, old, lane, depth).ok_or([theirs, is_present])?;
+        let worked_out = self.in_missing(builder, old, lane, depth).ok_or([theirs, is_present])?;
         Ok(builder.select(is_present, theirs, worked_out))
     }
 
@@ -268,8 +286,8 @@ impl Spread<'_> {
             return builder.subgroup_op(SubgroupOp::Quad(pattern), self.map.get(builder, source), FALSE);
         }
         self.read(builder, source, self.map.get(builder, index), MAX_DEPTH).unwrap_or_else(|[theirs, is_present]| {
-            let (is_absent, pc) = (builder.not(is_present), builder.ir.pc_of(old));
-            builder.fault(is_absent, FaultKind::AbsentLane, pc, ZERO64);
+            let (is_missing, pc) = (builder.not(is_present), builder.ir.pc_of(old));
+            builder.fault(is_missing, FaultKind::AbsentLane, pc, ZERO64);
             theirs
         })
     }
@@ -279,19 +297,19 @@ impl Spread<'_> {
         if !self.varies(lanes) {
             return builder.select(own, ONES, ZERO);
         }
-        let others = match self.absent.get(lanes) {
+        let others = match self.missing.get(lanes) {
             Held::Known(holds) => Some(builder.select(self.map.get(builder, holds), ONES, ZERO)),
             _ => (0..32).try_fold(ZERO, |word, bit| {
                 let [lane, flag] = [32 * u32::from(half) + bit, 1 << bit].map(|bits| builder.word(bits));
-                let holds = self.in_absent(builder, lanes, lane, MAX_DEPTH)?;
+                let holds = self.in_missing(builder, lanes, lane, MAX_DEPTH)?;
                 let flag = builder.select(holds, flag, ZERO);
                 Some(builder.or(word, flag))
             }),
         };
         let Some(others) = others else { return builder.emit(Kind::CrossLane(Op::BallotLow), Type::B32, [FALSE; 3]) };
         let present = self.group.ballot(builder, TRUE, half);
-        let absent = builder.not(present);
-        let parts = [self.group.ballot(builder, own, half), builder.and(others, absent)];
+        let missing = builder.not(present);
+        let parts = [self.group.ballot(builder, own, half), builder.and(others, missing)];
         builder.op(Op::Or, &parts)
     }
 
@@ -299,7 +317,7 @@ impl Spread<'_> {
         let own = self.map.get(builder, lanes);
         if !self.varies(lanes) {
             return own;
-        } else if self.absent.get(lanes) == Held::Known(FALSE) {
+        } else if self.missing.get(lanes) == Held::Known(FALSE) {
             return self.group.any(builder, own);
         }
         let halves = 0..(builder.ir.shape.wave / 32) as u8;
@@ -311,7 +329,7 @@ impl Spread<'_> {
     }
 }
 
-impl Rewrite for Spread<'_> {
+impl Rewrite for PartialWave<'_> {
     fn map(&mut self) -> &mut ValueMap {
         &mut self.map
     }
@@ -356,7 +374,7 @@ impl Rewrite for Spread<'_> {
             }
             _ => {
                 let write = builder.ir.memory_op(old).filter(|op| op.writes() && op.access.space != Space::Private);
-                if let Some(op) = write.filter(|op| self.absent.get(op.when) != Held::Known(FALSE)) {
+                if let Some(op) = write.filter(|op| self.missing.get(op.when) != Held::Known(FALSE)) {
                     let cause = Cause::Refused("lanes that have no invocation may take part in its write");
                     self.refusal.get_or_insert((op.pc, cause));
                 }

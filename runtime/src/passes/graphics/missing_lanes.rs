@@ -1,14 +1,20 @@
-//! What the lanes that have no invocation hold.
+//! Finds what the *missing* lanes of a partial wave hold: those that have no invocation.
 //!
 //! They start inactive, so masked writes pass them by and most of their values stay as the launch left them. A loop's
 //! parameters start from their entry values, and sweeps repeat until no parameter changes.
+//!
+//! ```text
+//! %e = LaneExists           Known(false)
+//! %v = load_input ...       Junk
+//! %s = select %e, %v, 0     Known(0)
+//! %t = add %s, LaneIndex    Computed
+//! ```
 
 use super::quad_pattern;
 use crate::ir::{FALSE, Ir, Kind, TRUE, ZERO};
 use crate::machine::{Input, Value};
 use crate::passes::pack::in_lane;
 use crate::passes::{Level, Program, Uniformity};
-use crate::stage::StageInput;
 use crate::{Op, Type};
 
 /// Sweeps after which nothing is taken to be known of a parameter.
@@ -26,25 +32,25 @@ pub(super) enum Held {
 
 use Held::{Computed, Junk, Known};
 
-pub(super) struct Absent<'a> {
+pub(super) struct MissingLanes<'a> {
     uniformity: &'a Uniformity,
     first: usize,
     held: Vec<Held>,
-    /// The lowest lane that may be absent.
+    /// The lowest lane that may be missing.
     least: u32,
 }
 
-impl<'a> Absent<'a> {
+impl<'a> MissingLanes<'a> {
     pub fn of(ir: &Ir, Program { body, live }: &Program, uniformity: &'a Uniformity, least: u32) -> Self {
-        let mut absent = Self { uniformity, first: live.span().start, held: vec![Junk; live.span().len()], least };
+        let mut missing = Self { uniformity, first: live.span().start, held: vec![Junk; live.span().len()], least };
         for sweep in 0..=MAX_SWEEPS {
             let mut is_settled = true;
             for value in live.all().filter(|&value| uniformity.get(value) == Level::Lane) {
-                let before = absent.get(value);
+                let before = missing.get(value);
                 let held = match ir[value].kind {
                     Kind::Param if sweep == MAX_SWEEPS => Computed,
                     Kind::Param => {
-                        body.incoming(ir, value).fold(before, |all, argument| match (all, absent.get(argument)) {
+                        body.incoming(ir, value).fold(before, |all, argument| match (all, missing.get(argument)) {
                             (_, Known(uniform)) if !ir[uniform].is_floating() && (sweep > 0 || argument < value) => {
                                 Computed
                             }
@@ -59,16 +65,16 @@ impl<'a> Absent<'a> {
                             }
                         })
                     }
-                    _ => absent.compute(ir, value),
+                    _ => missing.compute(ir, value),
                 };
                 is_settled &= held == before || !ir[value].is_param();
-                absent.held[value.index() - absent.first] = held;
+                missing.held[value.index() - missing.first] = held;
             }
             if is_settled && sweep > 0 {
                 break;
             }
         }
-        absent
+        missing
     }
 
     pub fn get(&self, value: Value) -> Held {
@@ -79,7 +85,7 @@ impl<'a> Absent<'a> {
         let inst = &ir[value];
         let operands @ [a, b, c] = inst.operands.map(|operand| self.get(operand));
         match (inst.kind, a, b) {
-            (Kind::Input(Input::LaneExists | Input::Stage(StageInput::Covered)), ..) => Known(FALSE),
+            (Kind::Input(Input::LaneExists | Input::COVERED), ..) => Known(FALSE),
             // A quad exists whole or not at all.
             (Kind::Op(Op::Shuffle), ..)
                 if a != Computed && self.least != 1 && quad_pattern(ir, inst.operands[1]).is_some() =>
@@ -87,7 +93,7 @@ impl<'a> Absent<'a> {
                 a
             }
             (Kind::Input(Input::LaneIndex) | Kind::Op(Op::Shuffle), ..) => Computed,
-            (Kind::Input(_), ..) => Junk,
+            (Kind::Input(_) | Kind::Output(_), ..) => Junk,
             (Kind::Memory(index), ..) if self.get(ir.memory[index as usize].when) == Known(FALSE) => Junk,
             (Kind::Memory(_), ..) => Computed,
             (Kind::Op(Op::Select), Known(TRUE), _) => b,
@@ -108,7 +114,7 @@ impl<'a> Absent<'a> {
         }
     }
 
-    /// A boolean that only the lane's index decides, if it is the same in all that may be absent.
+    /// A boolean that only the lane's index decides, if it is the same in all that may be missing.
     fn by_lane(&self, ir: &Ir, value: Value) -> Option<bool> {
         let first = in_lane(ir, value, self.least)?;
         (self.least + 1..ir.shape.wave).all(|lane| in_lane(ir, value, lane) == Some(first)).then_some(first != 0)

@@ -3,22 +3,74 @@
 //! They are often live only in the lanes that a masked write passes by, where nothing reads them. So each becomes 0,
 //! and a *taint* goes with every value that may depend on one: a boolean for the lanes in which it does. A taint that
 //! surely reaches an effect is refused, and one that may is checked while the shader runs.
+//!
+//! ```text
+//! %p = load_input PrimitiveIndex
+//! %v = select %mask, %x, %p             =>    %v = select %mask, %x, 0
+//! store_output Parameter(0) <- %v             fault PrimitiveId if not %mask
+//!                                             store_output Parameter(0) <- %v
+//! ```
 
-use super::interpolation::stage_input;
+use super::interpolation::Reads;
+use super::{has_input, input_of};
 use crate::error::{Cause, FaultKind};
-use crate::ir::{Block, Builder, Edge, FALSE, Ir, Kind, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, ZERO64, rebuild};
-use crate::machine::{Ops, Pc, Value};
+use crate::host::HostProfile;
+use crate::ir::{
+    Block, Builder, Edge, FALSE, Ir, Kind, OutputOp, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, ZERO64, rebuild,
+};
+use crate::machine::{Input, Ops, Pc, Value};
 use crate::passes::Program;
-use crate::stage::{Output, StageInput};
 use crate::{Op, Type};
 
 /// Sweeps after which every parameter is given a taint.
 const MAX_SWEEPS: usize = 16;
 
-struct Withholding<F> {
+/// The inputs that a program loads and the host lacks.
+#[derive(Clone, Copy)]
+pub(crate) enum MissingInputs {
+    /// The one that the stage never has.
+    Always(Input),
+    Barycentrics(Reads),
+}
+
+impl MissingInputs {
+    pub fn of(ir: &Ir, program: &Program, host: &HostProfile) -> Option<Self> {
+        if ir.stage.interpolates() && !host.barycentrics {
+            return Some(Reads::of(ir, program)).filter(Reads::need_barycentrics).map(Self::Barycentrics);
+        }
+        let input = Input::Stage(ir.stage.missing_input()?, None);
+        has_input(ir, program, input).then_some(Self::Always(input))
+    }
+
+    fn contains(self, ir: &Ir, value: Value) -> bool {
+        input_of(ir, value).is_some_and(|input| match self {
+            Self::Always(missing) => input == missing,
+            Self::Barycentrics(reads) => reads.is_barycentric(input),
+        })
+    }
+
+    fn fault(self) -> FaultKind {
+        match self {
+            Self::Always(_) => FaultKind::PrimitiveId,
+            Self::Barycentrics(_) => FaultKind::Barycentrics,
+        }
+    }
+
+    fn refusal(self) -> Cause {
+        match self {
+            Self::Always(_) => Cause::Refused(
+                "it depends on the primitive id, which no host gives to a vertex and the launch state cannot work out",
+            ),
+            Self::Barycentrics(_) => {
+                Cause::Host("it has no barycentrics, and the shader interpolates in a way of its own".into())
+            }
+        }
+    }
+}
+
+struct Tainting {
     map: ValueMap,
-    is_withheld: F,
-    fault: FaultKind,
+    missing: MissingInputs,
     first: usize,
     /// Whether each old value may be tainted, and if so its taint.
     may_be_tainted: Vec<bool>,
@@ -26,24 +78,17 @@ struct Withholding<F> {
     refusal: Option<Pc>,
 }
 
-pub(crate) fn withhold_primitive(ir: &mut Ir, program: &Program) -> Result<Program, (Pc, Cause)> {
-    let reason = "it depends on the primitive id, which a vertex has only in a list with no indices, and not under NGG";
-    let withheld = withhold(ir, program, FaultKind::PrimitiveId, |input| input == StageInput::PrimitiveIndex);
-    withheld.map_err(|pc| (pc, Cause::Refused(reason)))
-}
-
-/// Fails with the pc of an effect that surely depends on such an input.
-pub(super) fn withhold(
+/// Fails with the pc of an effect that surely depends on a missing input.
+pub(crate) fn check_missing_inputs(
     ir: &mut Ir,
     Program { body, live }: &Program,
-    fault: FaultKind,
-    is_withheld: impl Fn(StageInput) -> bool,
-) -> Result<Program, Pc> {
+    missing: MissingInputs,
+) -> Result<Program, (Pc, Cause)> {
     let (first, mut may_be_tainted) = (live.span().start, vec![false; live.span().len()]);
     for sweep in 0..=MAX_SWEEPS {
         let mut is_settled = true;
         for value in live.all() {
-            let mut is_tainted = stage_input(ir, value).is_some_and(&is_withheld);
+            let mut is_tainted = missing.contains(ir, value);
             let mut inherit =
                 |from: Value| is_tainted |= may_be_tainted.get(from.index().wrapping_sub(first)) == Some(&true);
             if ir[value].is_param() {
@@ -59,13 +104,12 @@ pub(super) fn withhold(
         }
     }
     let taints = vec![FALSE; may_be_tainted.len()];
-    let mut pass =
-        Withholding { map: ValueMap::new(live), is_withheld, fault, first, may_be_tainted, taints, refusal: None };
+    let mut pass = Tainting { map: ValueMap::new(live), missing, first, may_be_tainted, taints, refusal: None };
     let body = rebuild(ir, body, live, &mut pass);
-    pass.refusal.map_or_else(|| Ok(Program::new(ir, body)), Err)
+    pass.refusal.map_or_else(|| Ok(Program::new(ir, body)), |pc| Err((pc, missing.refusal())))
 }
 
-impl<F> Withholding<F> {
+impl Tainting {
     fn may_be_tainted(&self, old: Value) -> bool {
         self.may_be_tainted.get(old.index().wrapping_sub(self.first)) == Some(&true)
     }
@@ -86,7 +130,7 @@ impl<F> Withholding<F> {
         if data == TRUE || is_wrong == TRUE {
             self.refusal.get_or_insert(at);
         }
-        builder.fault(is_wrong, self.fault, at, ZERO64);
+        builder.fault(is_wrong, self.missing.fault(), at, ZERO64);
     }
 
     fn taint_of(&mut self, builder: &mut Builder<'_>, old: Value) -> Value {
@@ -122,8 +166,8 @@ impl<F> Withholding<F> {
                 }
                 self.any_taint(builder, &op.operands()[1..])
             }
-            Kind::Export(output, _) => {
-                let data = if output == Output::Keep { &[][..] } else { &inst.operands[1..] };
+            Kind::Output(op) => {
+                let data = if op == OutputOp::Keep { &[][..] } else { &inst.operands[1..] };
                 self.check(builder, pc, inst.operands[0], data);
                 FALSE
             }
@@ -132,13 +176,13 @@ impl<F> Withholding<F> {
     }
 }
 
-impl<F: Fn(StageInput) -> bool> Rewrite for Withholding<F> {
+impl Rewrite for Tainting {
     fn map(&mut self) -> &mut ValueMap {
         &mut self.map
     }
 
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
-        if stage_input(builder.ir, old).is_some_and(&self.is_withheld) {
+        if self.missing.contains(builder.ir, old) {
             self.taints[old.index() - self.first] = TRUE;
             return self.map.set(old, ZERO);
         } else if self.may_be_tainted(old) {

@@ -1,23 +1,26 @@
 //! Drops a costly input that shares a register with something else, where the shader never looks at its bits.
 //!
 //! A sample's index makes the host shade each sample, and no host gives a vertex its primitive's index.
+//!
+//! ```text
+//! %s = load_input SampleIndex
+//! %r = or (shl (and %s, 15), 8), (shl %layer, 16)    =>    %r = shl %layer, 16
+//! store_output Colour(0) <- (lshr %r, 16)                    store_output Colour(0) <- (lshr %r, 16)
+//! ```
 
-use super::interpolation::stage_input;
+use super::{has_input, input_of};
 use crate::ir::{Builder, Ir, Kind, Rewrite, ValueMap, ZERO, rebuild};
-use crate::machine::Value;
+use crate::machine::{Input, Value};
 use crate::passes::Program;
-use crate::stage::StageInput;
+use crate::stage::Slot;
 use crate::{Op, Type};
 
 /// Sweeps after which the input is taken to be read.
 const MAX_SWEEPS: usize = 16;
 
-pub(crate) fn has_input(ir: &Ir, program: &Program, input: StageInput) -> bool {
-    program.live.notable().any(|value| stage_input(ir, value) == Some(input))
-}
-
-/// The program with 0 for `input`, if it has that input and nothing depends on it.
-pub(crate) fn without_unread(ir: &mut Ir, program: &Program, input: StageInput) -> Option<Program> {
+/// The program with 0 for an input, if it has that input and nothing depends on it.
+pub(crate) fn drop_unread_input(ir: &mut Ir, program: &Program, slot: Slot) -> Option<Program> {
+    let input = Input::Stage(slot, None);
     if !has_input(ir, program, input) || is_read(ir, program, input) {
         return None;
     }
@@ -26,7 +29,7 @@ pub(crate) fn without_unread(ir: &mut Ir, program: &Program, input: StageInput) 
 }
 
 /// Follows the input's bits through masks, shifts and copies, until they are all gone or something else takes one.
-fn is_read(ir: &Ir, Program { body, live }: &Program, input: StageInput) -> bool {
+fn is_read(ir: &Ir, Program { body, live }: &Program, input: Input) -> bool {
     let (first, mut masks) = (live.span().start, vec![0_u32; live.span().len()]);
     for _ in 0..MAX_SWEEPS {
         let mut is_settled = true;
@@ -40,7 +43,7 @@ fn is_read(ir: &Ir, Program { body, live }: &Program, input: StageInput) -> bool
             }
             let constant = |index: usize| ir.as_constant(inst.operands[index]).map(|bits| bits as u32);
             let mask = match inst.kind {
-                _ if stage_input(ir, value) == Some(input) => u32::MAX,
+                _ if input_of(ir, value) == Some(input) => u32::MAX,
                 _ if any == 0 => 0,
                 _ if inst.ty != Type::B32 => return true,
                 Kind::Param | Kind::Op(Op::Or | Op::Xor | Op::Not | Op::Select | Op::Assume) => any,
@@ -61,7 +64,7 @@ fn is_read(ir: &Ir, Program { body, live }: &Program, input: StageInput) -> bool
 
 struct Zeroing {
     map: ValueMap,
-    input: StageInput,
+    input: Input,
 }
 
 impl Rewrite for Zeroing {
@@ -70,7 +73,7 @@ impl Rewrite for Zeroing {
     }
 
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
-        if stage_input(builder.ir, old) == Some(self.input) {
+        if input_of(builder.ir, old) == Some(self.input) {
             self.map.set(old, ZERO);
         } else {
             self.map.copy(builder, old);

@@ -1,0 +1,97 @@
+//! The list of modules that a guest's draw translates to.
+
+use wavelift::Guest;
+
+use crate::abi::{Growing, borrow, create, fill, free, items, pick};
+use crate::cache::WaveliftCache;
+use crate::error::{Result, WaveliftStatus, guard};
+use crate::guest::{LentDispatch, WaveliftDispatch, WaveliftLaunch};
+use crate::host::WaveliftHost;
+use crate::options::WaveliftOptions;
+use crate::shader::{WaveliftShader, read_settings};
+use crate::stages::WaveliftStage;
+
+/// The modules of a draw, in the pipeline's order.
+pub struct WaveliftDraw(Vec<(usize, WaveliftShader)>);
+
+/// What a draw translated to.
+#[repr(C)]
+pub struct WaveliftDrawInfo {
+    pub struct_size: u32,
+    /// For `wavelift_draw_module`.
+    pub module_count: u32,
+}
+
+/// One of a draw's modules.
+#[repr(C)]
+pub struct WaveliftDrawModule {
+    pub struct_size: u32,
+    /// The `WaveliftStage` that it is in the host's pipeline.
+    pub stage: u32,
+    /// An ordinary shader. It lasts as long as the draw, which frees it.
+    pub shader: *const WaveliftShader,
+    /// The index of the launch that it comes from. Evaluate its plan with that launch's dispatch.
+    pub source: u32,
+    pub reserved: u32,
+}
+
+// SAFETY: it is words, with no padding.
+unsafe impl Growing for WaveliftDrawInfo {}
+// SAFETY: it is integers and a pointer, with no padding.
+unsafe impl Growing for WaveliftDrawModule {}
+
+/// Translates the `count` stages of a guest's draw, each a launch and a dispatch, in the pipeline's order. A stage may
+/// become several modules. Each is told what the one before it exports, and has the sets and push constants that
+/// `wavelift_options_for_stage` gives, in place of those of `options`. `options` and `cache` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_translate_draw(
+    launches: *const *const WaveliftLaunch,
+    dispatches: *const *const WaveliftDispatch,
+    count: usize,
+    host: *const WaveliftHost,
+    options: *const WaveliftOptions,
+    cache: *const WaveliftCache,
+    out: *mut *mut WaveliftDraw,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        create(out, || {
+            let given = items(launches, count, "launches")?.iter().zip(items(dispatches, count, "dispatches")?);
+            let given = given.map(|(&launch, &dispatch)| Ok((borrow(launch, "launch")?, LentDispatch::new(dispatch)?)));
+            let given = given.collect::<Result<Vec<_>>>()?;
+            let stages = Vec::from_iter(given.iter().map(|(launch, lent)| (&*launch.0 as &dyn Guest, lent.get())));
+            let (host, options, cache) = read_settings(host, options, cache)?;
+            let modules = cache.translate_draw(&stages, &host, &options)?;
+            Ok(WaveliftDraw(modules.into_iter().map(|module| (module.stage, WaveliftShader(module.shader))).collect()))
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_draw_free(draw: *mut WaveliftDraw) {
+    // SAFETY: the caller keeps the header's rules.
+    unsafe { free(draw) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_draw_info(draw: *const WaveliftDraw, out: *mut WaveliftDrawInfo) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        fill(out, WaveliftDrawInfo { struct_size: 0, module_count: borrow(draw, "draw")?.0.len() as u32 })
+    })
+}
+
+/// One of a draw's modules, in the pipeline's order.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_draw_module(
+    draw: *const WaveliftDraw,
+    index: u32,
+    out: *mut WaveliftDrawModule,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        let (source, shader) = pick(&borrow(draw, "draw")?.0, index, "module")?;
+        let stage = WaveliftStage::of(shader.0.role()) as u32;
+        fill(out, WaveliftDrawModule { struct_size: 0, stage, shader, source: *source as u32, reserved: 0 })
+    })
+}
