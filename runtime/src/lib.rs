@@ -7,6 +7,7 @@ pub mod cache;
 pub mod error;
 pub mod extension;
 pub mod float_controls;
+pub mod footprint;
 pub mod guest;
 pub mod heap;
 pub mod host;
@@ -24,7 +25,6 @@ mod softfloat;
 pub mod stage;
 #[doc(hidden)]
 pub mod stub;
-pub mod survey;
 pub mod variants;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;

@@ -10,7 +10,7 @@ mod resume;
 mod stage;
 mod units;
 
-use self::control::Variables;
+use self::control::AddedRegisters;
 pub(crate) use self::planned::LateLoads;
 use self::planned::Planning;
 use self::registers::Registers;
@@ -32,8 +32,8 @@ use crate::{Op, Type};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
     pub float: FloatMode,
-    /// Whether to guess that each loop leaves the mode registers as it found them, so that they stay constants.
-    pub guesses_modes: bool,
+    /// Whether to assume that each loop leaves the mode registers as it found them, so that they stay constants.
+    pub assumes_modes: bool,
     pub tame_reciprocals: bool,
     /// Barriers are left to the graph's rendezvous.
     pub resumable: bool,
@@ -42,7 +42,7 @@ pub(crate) struct Settings {
 
 pub(crate) struct Lifted {
     pub body: Body,
-    /// Floating values that the module is specialised on, with their bits.
+    /// Planned values that the module is specialised on, with their bits.
     pub guards: Vec<(Value, u64)>,
     pub jumps: Vec<Jump>,
     /// The first thing that cannot run and that every wave reaches, or that the host lacks. It stands only if the graph is final.
@@ -50,7 +50,7 @@ pub(crate) struct Lifted {
     /// Whether some jump may go to none of its proposed targets, or to what cannot run.
     pub may_miss: bool,
     /// Whether a loop changes a mode register after all. The rest is then worthless.
-    pub guessed_wrong: bool,
+    pub changes_mode: bool,
     /// If the plan loads words that a store may come before, the instructions whose writes may, sorted.
     pub early_writes: Option<Vec<Pc>>,
 }
@@ -59,9 +59,9 @@ struct Lifter<'a, 'p> {
     builder: Builder<'a>,
     preview: &'a mut Preview<'p>,
     settings: Settings,
-    /// The guest's registers, and then the variables.
+    /// The guest's registers, and then those that recovery adds.
     registers: Registers,
-    variables: Variables,
+    added: AddedRegisters,
     /// Some wave may not come to the current block.
     has_branched: bool,
     /// Every lane in it has faulted.
@@ -98,11 +98,11 @@ pub(crate) fn lift(
         return Err(Cause::Launch(format!("a {} shader runs only on the interpreter", ir.stage.name())));
     }
     let isa = guest.isa();
-    let variables = Variables::new(isa.registers(), graph);
-    let mut registers = Registers::new(isa.registers(), variables.count(), settings.guesses_modes);
-    let (target, column) = (variables.target, |selector| variables.selector(selector));
+    let added = AddedRegisters::new(isa.registers(), graph);
+    let mut registers = Registers::new(isa.registers(), added.count(), settings.assumes_modes);
+    let (target, register_of) = (added.target, |selector| added.selector(selector));
     registers.set(target, ZERO64);
-    let loops = loop_effects(guest, code, graph, settings, &variables);
+    let loops = loop_effects(guest, code, graph, settings, &added);
     let mut builder = Builder::new(ir, 2 * graph.instructions);
     builder.folds_quads = guest.stage().has_quads();
     let mut lifter = Lifter {
@@ -110,7 +110,7 @@ pub(crate) fn lift(
         preview,
         settings,
         registers,
-        variables,
+        added,
         has_branched: false,
         has_trapped: false,
         site: CallSite { context: 0, pc: Pc(0) },
@@ -123,7 +123,7 @@ pub(crate) fn lift(
         jumps: Vec::new(),
         refusal: None,
     };
-    let (mut may_miss, mut guessed_wrong) = (false, false);
+    let (mut may_miss, mut changes_mode) = (false, false);
     let mut is_skipped = FALSE;
     for (block, node) in graph.nodes.iter().enumerate() {
         lifter.after_store |= loops[block].stores;
@@ -155,11 +155,11 @@ pub(crate) fn lift(
             Work::Before(pc) => lifter.compare_target(Op::ULt, pc),
             Work::Descend(number) => lifter.descend(number),
             Work::Ascend => lifter.ascend(),
-            Work::Turn(turn) => lifter.turn(turn),
-            Work::Set(selector, number) => lifter.registers.set(column(selector), lifter.builder.word(number)),
+            Work::Schedule(step) => lifter.schedule(step),
+            Work::Set(selector, number) => lifter.registers.set(register_of(selector), lifter.builder.word(number)),
             Work::Below(selector, number) => {
                 lifter.condition =
-                    lifter.builder.op_with(Op::ULt, lifter.registers.get(column(selector)), number.into());
+                    lifter.builder.op_with(Op::ULt, lifter.registers.get(register_of(selector)), number.into());
             }
             Work::Rendezvous(first_pause) => lifter.rendezvous(first_pause),
             Work::Held(ref holds) => lifter.test_holds(holds),
@@ -185,18 +185,18 @@ pub(crate) fn lift(
                 exit = Exit::Trap;
             }
         }
-        let row = lifter.registers.take_row();
+        let defs = lifter.registers.take_defs();
         match node.next[..] {
             _ if std::mem::take(&mut lifter.has_trapped) => lifter.builder.leave(Exit::Trap),
             [taken, other] => {
                 lifter.has_branched |= lifter.builder.resolve(lifter.condition) > TRUE;
-                lifter.builder.branch(lifter.condition, [taken, other], row);
+                lifter.builder.branch(lifter.condition, [taken, other], defs);
             }
             [next] => {
-                for changed in lifter.builder.jump(next, row) {
-                    let register = lifter.registers.in_column(changed);
-                    if lifter.registers.is_guessed(register) {
-                        guessed_wrong = true;
+                for changed in lifter.builder.jump(next, defs) {
+                    let register = lifter.registers.in_variable(changed);
+                    if lifter.registers.is_assumed_invariant(register) {
+                        changes_mode = true;
                     } else if register != target {
                         return Err(Cause::Internal("a loop writes a register that its effects do not name".into()));
                     }
@@ -212,7 +212,7 @@ pub(crate) fn lift(
         jumps,
         refusal,
         may_miss,
-        guessed_wrong,
+        changes_mode,
         early_writes: planning.early_writes(),
     })
 }
@@ -223,7 +223,7 @@ fn loop_effects(
     code: &Code,
     graph: &Graph,
     settings: Settings,
-    variables: &Variables,
+    added: &AddedRegisters,
 ) -> Vec<LoopEffects> {
     let mut loops = vec![LoopEffects::default(); graph.nodes.len()];
     for (block, (node, nest)) in graph.nodes.iter().zip(&graph.nests).enumerate().rev() {
@@ -241,7 +241,7 @@ fn loop_effects(
                     }
                 }
             }
-            ref added => variables.add_written(added, &mut effects.written),
+            ref work => added.add_written(work, &mut effects.written),
         }
         if let Some(outer) = nest.outer.filter(|_| block == header)
             && let Ok([outer, inner]) = loops.get_disjoint_mut([outer, header])
@@ -257,7 +257,7 @@ impl Lifter<'_, '_> {
     /// A vote of a guest whose lanes branch alone takes in only those that are here.
     #[inline(never)]
     fn vote(&mut self, op: Op, holds: Value) -> Value {
-        if op == Op::AnyLane && self.builder.ir[holds].is_floating() {
+        if op == Op::AnyLane && self.builder.ir[holds].is_planned() {
             return holds;
         }
         let converged = self.builder.emit(Kind::Converged, Type::Bool, [FALSE; 3]);
@@ -271,20 +271,20 @@ impl Lifter<'_, '_> {
         }
     }
 
-    fn aim(&mut self, target: Target) {
+    fn set_target(&mut self, target: Target) {
         let Target::Address(address) = target else { return };
         self.jumps.push((self.site, self.builder.current(), address));
         let entry = self.builder.input(Input::EntryAddress);
         let distance = self.builder.op(Op::Sub, &[address, entry]);
         let distance = self.builder.op_with(Op::And, distance, ADDRESS_MASK);
         let distance = self.specialize(distance);
-        self.registers.set(self.variables.target, distance);
+        self.registers.set(self.added.target, distance);
     }
 
     fn memory_op(&self, action: Action, access: Access, at: Location, data: [Value; 4]) -> MemoryOp {
         let is_global = access.space == Space::Global;
         let window = at.window.filter(|_| is_global);
-        let reported = |words: &[Value; 4]| words.iter().all(|&word| self.builder.ir[word].is_floating());
+        let reported = |words: &[Value; 4]| words.iter().all(|&word| self.builder.ir[word].is_planned());
         MemoryOp {
             action,
             access,
@@ -311,7 +311,7 @@ impl Lifter<'_, '_> {
         let reach: Vec<_> = reach.map(usize::from).collect();
         let tests =
             reach.into_iter().map(|n| (usize::from(first.0) + n, self.builder.op_with(Op::Eq, index, n as u64)));
-        tests.filter(|&(register, test)| test != FALSE && register < self.variables.first).collect()
+        tests.filter(|&(register, test)| test != FALSE && register < self.added.first).collect()
     }
 }
 
@@ -379,7 +379,7 @@ impl Machine for Lifter<'_, '_> {
 
     fn specialize(&mut self, value: Value) -> Value {
         let inst = self.builder.ir[value];
-        if inst.is_constant() || !inst.is_floating() {
+        if inst.is_constant() || !inst.is_planned() {
             return value;
         }
         let Some(bits) = self.preview.value(self.builder.ir, value) else { return value };
@@ -433,11 +433,11 @@ impl Machine for Lifter<'_, '_> {
 
     fn branch(&mut self, when: Value, target: Target) {
         self.condition = when;
-        self.aim(target);
+        self.set_target(target);
     }
 
     fn call(&mut self, target: Target) {
-        self.aim(target);
+        self.set_target(target);
     }
 
     fn push_token(&mut self, _: u8, _: Pc) {}

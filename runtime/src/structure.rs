@@ -11,7 +11,7 @@ mod depth;
 mod flatten;
 
 use self::depth::depth;
-use self::flatten::{Outline, Spills};
+use self::flatten::{Hoisting, Spills};
 use crate::error::Cause;
 use crate::ir::{Block, Exit, FALSE, Ir};
 use crate::machine::Value;
@@ -32,7 +32,7 @@ pub(crate) enum Statement {
     /// This block's jump is taken. Control goes on to the next statement.
     Take(Block),
     /// A jump with no arguments is taken to this block: a hoisted arm, or the end, which is one past the last block.
-    Aim(Block),
+    Goto(Block),
     /// Keeps a value in a variable, for the blocks that its own does not dominate in the module.
     Spill(Value),
     Reload(Value),
@@ -59,7 +59,7 @@ enum Task {
     /// The same, once those are open.
     Fill(Block),
     /// Jumps to a hoisted arm.
-    Aim(Block),
+    Goto(Block),
     Else,
     EndIf,
     /// With the header, and how many breaks belong to outer loops.
@@ -76,7 +76,7 @@ struct Builder<'a> {
     ir: &'a Ir,
     program: &'a Program,
     /// Set if the program is flattened.
-    outline: Option<&'a Outline>,
+    hoisting: Option<&'a Hoisting>,
     spills: Spills,
     /// If so, how many jumps leave each header's loop.
     exits: Vec<usize>,
@@ -88,7 +88,7 @@ struct Builder<'a> {
     loops: &'a [Option<Block>],
     /// Blocks that do nothing but return. A jump to one is a return itself.
     returns: Vec<bool>,
-    doomed: Vec<bool>,
+    must_trap: Vec<bool>,
     tested: Vec<bool>,
     /// The targets of the breaks from the loops being built.
     breaks: Vec<Block>,
@@ -104,7 +104,7 @@ struct Builder<'a> {
 pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> {
     let loops = program.body.innermost_loops(ir);
     build(ir, program, &loops, None, MAX_PLAIN_DEPTH)
-        .or_else(|| build(ir, program, &loops, Some(&Outline::of(ir, program, &loops)), MAX_NESTING))
+        .or_else(|| build(ir, program, &loops, Some(&Hoisting::of(ir, program, &loops)), MAX_NESTING))
         .ok_or(Cause::Limit { what: "nested ifs, once they are flattened", limit: MAX_NESTING as u64 })
 }
 
@@ -119,7 +119,7 @@ fn build(
     ir: &Ir,
     program: &Program,
     loops: &[Option<Block>],
-    outline: Option<&Outline>,
+    hoisting: Option<&Hoisting>,
     limit: usize,
 ) -> Option<Structure> {
     let Program { body, live } = program;
@@ -127,13 +127,13 @@ fn build(
     let mut builder = Builder {
         ir,
         program,
-        outline,
-        spills: outline.map(|outline| outline.spills(ir, program)).unwrap_or_default(),
-        exits: vec![0; if outline.is_some() { count } else { 0 }],
+        hoisting,
+        spills: hoisting.map(|hoisting| hoisting.spills(ir, program)).unwrap_or_default(),
+        exits: vec![0; if hoisting.is_some() { count } else { 0 }],
         followers: vec![Blocks::new(); count],
         after_loop: vec![Blocks::new(); count],
         loops,
-        doomed: body.doomed(),
+        must_trap: body.must_trap(),
         returns: vec![false; count],
         tested: vec![false; count + 1],
         breaks: Vec::new(),
@@ -149,7 +149,7 @@ fn build(
             Exit::Jump(to) => is_empty && builder.returns[to],
             _ => false,
         };
-        if let (Some(_), Some(header)) = (outline, loops[block]) {
+        if let (Some(_), Some(header)) = (hoisting, loops[block]) {
             let leaves = data.exit.successors().iter().all(|&to| to >= ir.nests[header].end);
             builder.exits[header] += usize::from(leaves);
         }
@@ -157,7 +157,7 @@ fn build(
         if block == 0 || builder.returns[block] || is_arm() && !builder.is_hoisted(block) {
             continue;
         }
-        let parent = outline.map_or(data.dominator, |outline| outline.parents[block]);
+        let parent = hoisting.map_or(data.dominator, |hoisting| hoisting.parents[block]);
         match outermost_left(ir, loops, parent, block) {
             Some(header) => builder.after_loop[header].push(block),
             None => builder.followers[parent].push(block),
@@ -188,8 +188,8 @@ impl Builder<'_> {
                 self.tasks.extend([Task::EndLoop(header, self.breaks.len()), Task::Fill(header)]);
             }
             Task::Place(block) | Task::Fill(block) => self.fill(block),
-            Task::Aim(arm) => {
-                self.statements.push(Statement::Aim(arm));
+            Task::Goto(arm) => {
+                self.statements.push(Statement::Goto(arm));
                 self.open.push(arm);
             }
             Task::Else => {
@@ -208,15 +208,15 @@ impl Builder<'_> {
                     ]);
                 }
                 self.open.extend(self.breaks.drain(outer_breaks..));
-                let mut exit = self.open.iter().copied().find(|&to| self.doomed.get(to) != Some(&true));
+                let mut exit = self.open.iter().copied().find(|&to| self.must_trap.get(to) != Some(&true));
                 // The budget needs a way out that is no return.
-                if exit.is_none() && self.outline.is_some() {
+                if exit.is_none() && self.hoisting.is_some() {
                     let end = *exit.insert(self.program.body.blocks.len());
                     let start =
                         self.statements.iter().rposition(|it| matches!(*it, Statement::Run(own) if own == header));
                     let never = [
                         Statement::If(FALSE),
-                        Statement::Aim(end),
+                        Statement::Goto(end),
                         Statement::Break,
                         Statement::Else,
                         Statement::EndIf,
@@ -226,7 +226,7 @@ impl Builder<'_> {
                     self.open.push(end);
                 }
                 self.end(Statement::EndLoop(exit));
-                self.statements.extend(self.outline.is_none().then_some(Statement::MayReturn(header)));
+                self.statements.extend(self.hoisting.is_none().then_some(Statement::MayReturn(header)));
             }
         }
     }
@@ -262,7 +262,7 @@ impl Builder<'_> {
             Exit::Branch(condition, arms) => {
                 self.begin(Statement::If(condition));
                 let [taken, other] =
-                    arms.map(|arm| if self.is_hoisted(arm) { Task::Aim(arm) } else { Task::Place(arm) });
+                    arms.map(|arm| if self.is_hoisted(arm) { Task::Goto(arm) } else { Task::Place(arm) });
                 // If one arm never comes back, the other follows the if, and a run of early exits stays flat.
                 self.tasks.extend(match arms.map(|arm| self.never_falls_out(arm)) {
                     [true, _] => [other, Task::EndIf, Task::Else, taken],
@@ -270,7 +270,7 @@ impl Builder<'_> {
                     _ => [Task::EndIf, other, Task::Else, taken],
                 });
             }
-            _ if self.outline.is_some() => self.jump(Statement::Aim(end), block, end),
+            _ if self.hoisting.is_some() => self.jump(Statement::Goto(end), block, end),
             _ => self.statements.push(Statement::Return),
         }
     }
@@ -286,7 +286,7 @@ impl Builder<'_> {
     }
 
     fn is_hoisted(&self, block: Block) -> bool {
-        self.outline.is_some_and(|outline| outline.hoisted[block])
+        self.hoisting.is_some_and(|hoisting| hoisting.hoisted[block])
     }
 
     fn breaks_out(&self, from: Block, to: Block) -> bool {
@@ -297,7 +297,7 @@ impl Builder<'_> {
     /// Whether a plain run of blocks leads from `block` to a return or a break.
     fn never_falls_out(&self, mut block: Block) -> bool {
         let blocks = &self.program.body.blocks;
-        let returns_from = |block| self.outline.is_none() || self.breaks_out(block, blocks.len());
+        let returns_from = |block| self.hoisting.is_none() || self.breaks_out(block, blocks.len());
         loop {
             match blocks[block].exit {
                 Exit::Jump(to) if self.returns[to] => return returns_from(block),

@@ -1,6 +1,6 @@
 //! Writes a dispatch from an emulator as a job folder.
 //!
-//! The runtime's survey says which memory the dispatch needs. Its ranges are joined into the job's regions, which keep
+//! The dispatch's footprint is the memory that it needs. Its ranges are joined into the job's regions, which keep
 //! the emulator's own boundaries unless there are too many of those.
 
 use std::fs::{self, File};
@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use wavelift_runtime::access::ADDRESS_MASK;
-use wavelift_runtime::survey::{CHUNK_BYTES, survey};
+use wavelift_runtime::footprint::{CHUNK_BYTES, footprint};
 
 use super::layout::MAX_MEMORY_BYTES;
 use super::{Error, MAX_CODE_BYTES, persistent};
@@ -90,7 +90,7 @@ impl<'a> Capture<'a> {
     fn write_into(&self, folder: &Path) -> Result<Captured, String> {
         let Self { launch, dispatch, groups, .. } = *self;
         let (mut keys, options) = (launch.job_keys(dispatch.arguments)?, Options::default().float(self.float));
-        let found = survey(
+        let found = footprint(
             launch,
             &dispatch,
             (groups, &options),

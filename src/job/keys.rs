@@ -1,7 +1,7 @@
 //! What every instruction set's loader does with a job's keys.
 
 use super::file::{ArgumentEntry, JobFile};
-use super::{Argument, Layout};
+use super::{Argument, JobMemory};
 
 /// Refuses the first key that is present.
 pub(super) fn forbid(keys: &[(&str, bool)], why: &str) -> Result<(), String> {
@@ -14,14 +14,14 @@ macro_rules! keys {
 pub(super) use keys;
 
 /// The job's `args`.
-pub(super) fn arguments(job: &JobFile, layout: &Layout) -> Result<Vec<Argument>, String> {
+pub(super) fn arguments(job: &JobFile, layout: &JobMemory) -> Result<Vec<Argument>, String> {
     let numbered = (1..).zip(job.args.iter().flatten());
     numbered
         .map(|(number, entry)| argument(entry, layout).map_err(|problem| format!("argument {number} {problem}")))
         .collect()
 }
 
-fn argument(entry: &ArgumentEntry, layout: &Layout) -> Result<Argument, String> {
+fn argument(entry: &ArgumentEntry, layout: &JobMemory) -> Result<Argument, String> {
     let pointer = match (&entry.ptr, entry.offset) {
         (None, None) => None,
         (None, Some(_)) => return Err("has an `offset` but no `ptr`".into()),

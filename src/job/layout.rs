@@ -26,14 +26,14 @@ pub(super) struct Named {
 }
 
 #[derive(Default)]
-pub(super) struct Layout {
+pub(super) struct JobMemory {
     pub(super) memory: AddressSpace,
     pub(super) named: Vec<Named>,
     /// What to call each mapped region, by address.
     labels: BTreeMap<u64, String>,
 }
 
-impl Layout {
+impl JobMemory {
     /// Every name and size is checked before anything is read or allocated.
     pub(super) fn new(entries: Vec<(String, RegionEntry)>, folder: &Path) -> Result<Self, String> {
         let (mut layout, mut names, mut total) = (Self::default(), HashSet::new(), 0u64);

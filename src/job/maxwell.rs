@@ -6,7 +6,7 @@ use super::capture::Describe;
 use super::elf::cubin::Kernel;
 use super::file::{Bank, BankRange, JobFile};
 use super::keys::{arguments, forbid, keys};
-use super::{Argument, Extensions, Layout, Program};
+use super::{Argument, Extensions, JobMemory, LoadedCode};
 use crate::maxwell::launch::BANKS;
 use crate::maxwell::{self, Extension, Launch};
 
@@ -18,9 +18,9 @@ const LDS_UNIT: u32 = 256;
 pub(super) fn load(
     job: &JobFile,
     code: Vec<u8>,
-    layout: &mut Layout,
+    layout: &mut JobMemory,
     extensions: &Extensions,
-) -> Result<Program, String> {
+) -> Result<LoadedCode, String> {
     forbid(
         keys!(job: threads chip wave user_data scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset trap_handler gds),
         "is for RDNA2",
@@ -38,7 +38,12 @@ pub(super) fn load(
     if code.starts_with(b"\x7fELF") { cubin(job, &code, launch, layout) } else { raw(job, code, launch, layout) }
 }
 
-fn cubin(job: &JobFile, file: &[u8], launch: maxwell::LaunchBuilder, layout: &mut Layout) -> Result<Program, String> {
+fn cubin(
+    job: &JobFile,
+    file: &[u8],
+    launch: maxwell::LaunchBuilder,
+    layout: &mut JobMemory,
+) -> Result<LoadedCode, String> {
     forbid(keys!(job: banks local), "is for raw code; a cubin supplies its own launch state")?;
     let kernel = Kernel::parse(file, job.entry.as_deref()).map_err(|error| error.to_string())?;
     let (name, [x, y, z]) = (kernel.name, job.workgroup);
@@ -70,7 +75,7 @@ fn cubin(job: &JobFile, file: &[u8], launch: maxwell::LaunchBuilder, layout: &mu
     let driver_words = launch.driver_words(groups, dynamic_lds, variables).into_iter().flat_map(u32::to_le_bytes);
     banks.push(place(0, fill_parameters(driver_words.collect(), &kernel, &parameters)?)?);
     let arguments = maxwell::arguments(banks).map_err(|error| error.to_string())?;
-    Ok(Program { guest: Box::new(launch), entry, arguments })
+    Ok(LoadedCode { guest: Box::new(launch), entry, arguments })
 }
 
 fn fill_parameters(mut bank: Vec<u8>, kernel: &Kernel<'_>, arguments: &[Argument]) -> Result<Vec<u8>, String> {
@@ -91,7 +96,12 @@ fn fill_parameters(mut bank: Vec<u8>, kernel: &Kernel<'_>, arguments: &[Argument
     Ok(bank)
 }
 
-fn raw(job: &JobFile, code: Vec<u8>, launch: maxwell::LaunchBuilder, layout: &mut Layout) -> Result<Program, String> {
+fn raw(
+    job: &JobFile,
+    code: Vec<u8>,
+    launch: maxwell::LaunchBuilder,
+    layout: &mut JobMemory,
+) -> Result<LoadedCode, String> {
     forbid(keys!(job: entry args stack), "is for cubins, and `code` is not an ELF file")?;
     if code.is_empty() || !code.len().is_multiple_of(8) {
         let (path, size) = (job.code.display(), code.len());
@@ -109,7 +119,7 @@ fn raw(job: &JobFile, code: Vec<u8>, launch: maxwell::LaunchBuilder, layout: &mu
     let arguments =
         maxwell::arguments(banks.collect::<Result<Vec<_>, String>>()?).map_err(|error| error.to_string())?;
     let guest = Box::new(launch.build().map_err(|error| error.to_string())?);
-    Ok(Program { guest, entry: layout.place("the code", job.code_address, code)?, arguments })
+    Ok(LoadedCode { guest, entry: layout.place("the code", job.code_address, code)?, arguments })
 }
 
 impl Describe for Launch {

@@ -28,7 +28,7 @@ pub use self::compare::{Difference, Writer};
 pub use self::draws::{DrawWave, Drawing, Picture, Subject};
 pub use self::extensions::Extensions;
 use self::file::{Float, Isa, Word};
-use self::layout::{Layout, Named};
+use self::layout::{JobMemory, Named};
 use crate::{AddressSpace, Cache, Dispatch, FloatMode, Groups, Guest, HostProfile, Options, PERSISTENT_BYTES, Shader};
 
 const MAX_CODE_BYTES: u64 = 64 << 20;
@@ -103,7 +103,7 @@ fn float_mode(float: Option<Word<Float>>) -> FloatMode {
 }
 
 /// What a loader makes of a job's code.
-struct Program {
+struct LoadedCode {
     pub guest: Box<dyn Guest + Send + Sync>,
     pub entry: u64,
     pub arguments: Vec<u32>,
@@ -118,7 +118,7 @@ enum Argument {
 
 /// A loaded job of one dispatch. Running it leaves it unchanged.
 pub struct Job {
-    program: Program,
+    program: LoadedCode,
     groups: Groups,
     float: FloatMode,
     memory: AddressSpace,
@@ -139,7 +139,7 @@ impl Job {
     ) -> Self {
         let named =
             memory.iter().map(|(address, bytes)| Named { name: format!("{address:#x}"), address, size: bytes.len() });
-        let program = Program { guest: Box::new(guest), entry, arguments: arguments.into() };
+        let program = LoadedCode { guest: Box::new(guest), entry, arguments: arguments.into() };
         Self {
             program,
             groups,
@@ -167,7 +167,7 @@ impl Job {
     fn from_text(text: &[u8], folder: &Path, extensions: &Extensions) -> Result<Self, String> {
         let mut job: file::JobFile = file::parse(text)?;
         let code = layout::read(&folder.join(&job.code), MAX_CODE_BYTES)?;
-        let mut layout = Layout::new(std::mem::take(&mut job.memory), folder)?;
+        let mut layout = JobMemory::new(std::mem::take(&mut job.memory), folder)?;
         let program = match job.isa {
             Word(Isa::Rdna2) => rdna2::load(&job, code, &mut layout, extensions)?,
             Word(Isa::Maxwell) => maxwell::load(&job, code, &mut layout, extensions)?,
@@ -257,7 +257,7 @@ impl Job {
         step_limit: u64,
         observer: Option<Observer<'_>>,
     ) -> Result<(), crate::Error> {
-        let (Program { entry, arguments, .. }, groups) = (&self.program, self.groups.counts(&self.memory)?);
+        let (LoadedCode { entry, arguments, .. }, groups) = (&self.program, self.groups.counts(&self.memory)?);
         let run = Run { guest: self.guest(), entry: *entry, arguments, groups, step_limit };
         run_observed(run, memory, &mut *persistent(&self.gds), observer.map(|observer| observer as _))
     }

@@ -8,20 +8,20 @@ use super::capture::Describe;
 use super::elf::hsa;
 use super::file::{self, JobFile, Word};
 use super::keys::{arguments, forbid, keys};
-use super::{Extensions, Layout, Program};
+use super::{Extensions, JobMemory, LoadedCode};
 use crate::rdna2::{Chip, Extension, Launch, LaunchBuilder, Wave, program};
 
 pub(super) fn load(
     job: &JobFile,
     code: Vec<u8>,
-    layout: &mut Layout,
+    layout: &mut JobMemory,
     extensions: &Extensions,
-) -> Result<Program, String> {
+) -> Result<LoadedCode, String> {
     forbid(keys!(job: banks local lds_window local_window), "is for Maxwell")?;
     if code.starts_with(b"\x7fELF") { code_object(job, &code, layout) } else { raw(job, code, layout, extensions) }
 }
 
-fn code_object(job: &JobFile, code: &[u8], layout: &mut Layout) -> Result<Program, String> {
+fn code_object(job: &JobFile, code: &[u8], layout: &mut JobMemory) -> Result<LoadedCode, String> {
     let why = "is for raw code; a code object supplies its own launch state";
     forbid(
         keys!(job: chip wave user_data lds scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset trap_handler extensions),
@@ -61,7 +61,7 @@ pub(super) fn chip(name: Option<Word<file::Chip>>) -> Chip {
     }
 }
 
-fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extensions) -> Result<Program, String> {
+fn raw(job: &JobFile, code: Vec<u8>, layout: &mut JobMemory, extensions: &Extensions) -> Result<LoadedCode, String> {
     forbid(keys!(job: entry args stack), "is for code objects, and `code` is not an ELF file")?;
     check_words(&job.code, &code)?;
     let (wave, chip) = (wave(job.wave)?, chip(job.chip));
@@ -98,7 +98,7 @@ fn raw(job: &JobFile, code: Vec<u8>, layout: &mut Layout, extensions: &Extension
         ));
     }
     arguments.extend(job.threads.iter().flatten());
-    Ok(Program { guest: Box::new(launch), entry: layout.place("the code", job.code_address, code)?, arguments })
+    Ok(LoadedCode { guest: Box::new(launch), entry: layout.place("the code", job.code_address, code)?, arguments })
 }
 
 impl Describe for Launch {
@@ -108,7 +108,7 @@ impl Describe for Launch {
 
     fn job_keys(&self, arguments: &[u32]) -> Result<String, String> {
         let Self { ref program, fixed: _, group_ids, tg_size, local_ids, grid_in_threads } = *self;
-        let program::Program { ref isa, shape, user_data, mode, trap_handler, scratch_offset } = *program;
+        let program::CommonState { ref isa, shape, user_data, mode, trap_handler, scratch_offset } = *program;
         let Shape { wave, shared_bytes, private_bytes, .. } = shape;
         let word =
             |index: usize| format!("{:#x}", self.fixed_word(index).or(arguments.get(index).copied()).unwrap_or(0));

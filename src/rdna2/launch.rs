@@ -11,7 +11,7 @@ use wavelift_runtime::machine::{Input, Machine, Register, Value};
 
 use super::extent::Extent;
 use super::isa::{Chip, Rdna2, Rdna2State, Wave};
-use super::program::{MAX_USER_DATA, Program, Start, program_methods, refusal};
+use super::program::{CommonState, MAX_USER_DATA, Start, program_methods, refusal};
 use super::{bit, field, registers};
 
 /// The unit of `LDS_SIZE` in `COMPUTE_PGM_RSRC2`.
@@ -20,7 +20,7 @@ const LDS_GRANULE: u32 = 512;
 /// All that is fixed about an RDNA2 compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launch {
-    pub(crate) program: Program,
+    pub(crate) program: CommonState,
     /// User data that is no argument of a dispatch, if any is. Each dispatch compares launch states.
     pub(crate) fixed: Option<Box<[Option<u32>; MAX_USER_DATA]>>,
     pub(crate) group_ids: [bool; 3],
@@ -37,7 +37,7 @@ pub struct LaunchBuilder(Launch, Option<String>);
 impl Launch {
     /// Starts from a gfx1030 with no user data, LDS or scratch, all group and local ids, and a MODE of `0x1c0`.
     pub fn builder(wave: Wave, workgroup: [u32; 3]) -> LaunchBuilder {
-        let mut program = Program::new(wave);
+        let mut program = CommonState::new(wave);
         program.shape.workgroup = workgroup;
         let launch =
             Self { program, fixed: None, group_ids: [true; 3], tg_size: false, local_ids: 3, grid_in_threads: false };

@@ -13,7 +13,7 @@ use wavelift_runtime::stage::{
 };
 
 use super::isa::{ColourExport, Rdna2, Rdna2State, ShaderStage};
-use super::program::{Program, Start, program_methods, refusal};
+use super::program::{CommonState, Start, program_methods, refusal};
 use super::registers::{self, Register};
 use super::{Wave, bit, field};
 
@@ -152,7 +152,7 @@ pub enum ExportFormat {
 /// All that is fixed about an RDNA2 pixel shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PixelLaunch {
-    program: Program,
+    program: CommonState,
     /// The inputs that are filled, and those that have registers.
     inputs: [u32; 2],
     /// As `SPI_BARYC_CNTL`.
@@ -179,7 +179,7 @@ impl PixelLaunch {
     /// attribute `n` is parameter `n`, every colour is four floats, and depth, stencil and the mask may be exported.
     pub fn builder(wave: Wave) -> PixelLaunchBuilder {
         let launch = Self {
-            program: Program::new(wave),
+            program: CommonState::new(wave),
             inputs: [1 << PixelInput::PerspectiveCentre as u32; 2],
             barycentric_control: AT_SAMPLE << POSITION_SPOT,
             attributes: std::array::from_fn(|number| number as u32),

@@ -18,7 +18,7 @@ const DEFAULT_MODE: u32 = 0x1c0;
 const RING_OFFSET: u32 = 1 << 30 | 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Program {
+pub(crate) struct CommonState {
     pub isa: Extended<Rdna2>,
     pub shape: Shape,
     pub user_data: usize,
@@ -27,7 +27,7 @@ pub(crate) struct Program {
     pub scratch_offset: bool,
 }
 
-impl Program {
+impl CommonState {
     pub fn new(wave: Wave) -> Self {
         let lanes = if wave == Wave::Wave32 { 32 } else { 64 };
         Self {

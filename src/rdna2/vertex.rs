@@ -11,7 +11,7 @@ use wavelift_runtime::stage::{Slot, Stage, StageOp};
 use wavelift_runtime::{Op, Type};
 
 use super::isa::{Rdna2, Rdna2State, ShaderStage};
-use super::program::{Program, Start, program_methods, refusal};
+use super::program::{CommonState, Start, program_methods, refusal};
 use super::{Wave, bit, field, registers};
 
 /// The vertices of the primitive that every NGG lane is given. The host assembles the real ones, so a shader must hand
@@ -29,7 +29,7 @@ const DISTANCE_VECTORS: u32 = 22;
 /// All that is fixed about an RDNA2 vertex shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct VertexLaunch {
-    program: Program,
+    program: CommonState,
     ngg: bool,
     passthrough: bool,
     attributes: bool,
@@ -76,7 +76,7 @@ pub struct VertexOutputs {
 impl VertexLaunch {
     /// Starts from a plain vertex shader of a gfx1030, with no user data or scratch, and a MODE of `0x1c0`.
     pub fn builder(wave: Wave) -> VertexLaunchBuilder {
-        let program = Program::new(wave);
+        let program = CommonState::new(wave);
         let launch = Self {
             program,
             ngg: false,

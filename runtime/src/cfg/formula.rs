@@ -1,4 +1,4 @@
-//! Jump targets as floating values, so that the plan can check them for each dispatch.
+//! Jump targets as planned values, so that the plan can check them for each dispatch.
 //!
 //! A table's entry is a *formula*: loads and arithmetic on the dispatch's arguments and the entry point's address. The
 //! plan demands that each still leads to a target that the shader has, or to nothing that could be code. So a changed
@@ -15,7 +15,7 @@ use crate::{Op, Type, evaluate};
 /// With no more targets than this, a table's entries may change among them.
 const FEW_TARGETS: usize = 8;
 
-/// What a floating value derives from.
+/// What a planned value derives from.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Origin {
     pub entry: bool,
@@ -35,7 +35,7 @@ pub(super) enum Finding {
 pub(super) struct Formulas<'a, 'p> {
     pub ir: &'a mut Ir,
     pub preview: &'a mut Preview<'p>,
-    /// For the first floating values.
+    /// For the first planned values.
     origins: Vec<Origin>,
     /// Booleans that the plan is to demand.
     conditions: Vec<Value>,
@@ -61,7 +61,7 @@ impl<'a, 'p> Formulas<'a, 'p> {
     pub fn origin(&mut self, formula: Value) -> Origin {
         let ir = &*self.ir;
         while self.origins.len() <= ir[formula].rank() {
-            let inst = &ir[ir.floating_values[self.origins.len()]];
+            let inst = &ir[ir.planned_values[self.origins.len()]];
             let operands = || inst.operands.map(|operand| self.origins[ir[operand].rank()]);
             let origin = match inst.kind {
                 Kind::Constant => Origin::default(),
@@ -84,7 +84,7 @@ impl<'a, 'p> Formulas<'a, 'p> {
                 self.ir.constant(op.result_type(ty), bits)
             }
             [_, Some(0), _] if matches!(op, Op::Add | Op::Or) => operands[0],
-            _ => self.ir.float_for_plan(Kind::Op(op), op.result_type(ty), operands),
+            _ => self.ir.plan_only(Kind::Op(op), op.result_type(ty), operands),
         }
     }
 
@@ -99,7 +99,7 @@ impl<'a, 'p> Formulas<'a, 'p> {
     }
 
     fn is_readable(&mut self, address: Value) -> Value {
-        self.ir.float_for_plan(Kind::IsReadable, Type::Bool, [address, FALSE, FALSE])
+        self.ir.plan_only(Kind::IsReadable, Type::Bool, [address, FALSE, FALSE])
     }
 
     /// Lets the shader serve only while a condition is false, if it is now.
@@ -123,7 +123,7 @@ impl<'a, 'p> Formulas<'a, 'p> {
     /// Loads up to four bytes. Those that are not final count as they are now.
     pub fn load(&mut self, address: Value, size: u8) -> Option<Value> {
         let start = if size < 4 { self.with(Op::And, address, !3) } else { address };
-        let mut word = self.ir.float_for_plan(Kind::PlanLoad { after_store: false }, Type::B32, [TRUE, start, FALSE]);
+        let mut word = self.ir.plan_only(Kind::PlanLoad { after_store: false }, Type::B32, [TRUE, start, FALSE]);
         if self.bits(word).is_none() {
             self.await_word(start);
             let (start, mut bytes) = (self.address(start)?, [0; 4]);
@@ -144,7 +144,7 @@ impl<'a, 'p> Formulas<'a, 'p> {
     }
 
     fn entry(&mut self) -> Value {
-        self.ir.float_for_plan(Kind::Input(Input::EntryAddress), Type::B64, [FALSE; 3])
+        self.ir.plan_only(Kind::Input(Input::EntryAddress), Type::B64, [FALSE; 3])
     }
 
     /// Lets the shader serve only while there is no code at `pc`.
@@ -244,7 +244,7 @@ impl TargetGuards {
                     // The shader checks the real target, so a word that it overwrites does no harm here.
                     let kind =
                         if let Kind::PlanLoad { .. } = kind { Kind::PlanLoad { after_store: false } } else { kind };
-                    ir.float_for_plan(kind, ty, operands.map(|number| values[number]))
+                    ir.plan_only(kind, ty, operands.map(|number| values[number]))
                 }
             });
         }

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::formula::TargetGuards;
 use super::probe::Control;
 use super::refusal::{NO_TOKEN, RECURSION, TOKEN_OF_CALLER};
-use super::stack::{Frame, News};
+use super::stack::{Discovery, Frame};
 use super::{Barriers, Code, Contexts, Graph, MAX_BLOCKS, MAX_INSTRUCTIONS, MAX_WORK, Node, Selector, Work};
-use super::{dispatch, order, pauses, resume, turns};
+use super::{dispatch, order, pauses, resume, schedule};
 use crate::access::ADDRESS_MASK;
 use crate::error::Cause;
 use crate::guest::{Dispatch, Guest};
@@ -38,7 +38,7 @@ pub(crate) struct Recovery<'a> {
 }
 
 /// The graph while it grows.
-struct Growth {
+struct PartialGraph {
     nodes: Vec<Node>,
     blocks: FxHashMap<(u32, Pc), usize>,
     pending: Vec<usize>,
@@ -46,7 +46,7 @@ struct Growth {
     stop_at_barriers: bool,
 }
 
-impl Growth {
+impl PartialGraph {
     fn add(&mut self, context: u32, work: Work, next: &[usize]) -> usize {
         self.nodes.push(Node { context, ..Node::new(work, next) });
         self.nodes.len() - 1
@@ -84,17 +84,17 @@ impl<'a> Recovery<'a> {
         })
     }
 
-    /// Builds the graph from what is known. Lanes take turns under each of the contexts in `turns`.
-    pub fn graph(&mut self, barriers: Barriers<'_>, turns: &[u32]) -> Result<Graph, Cause> {
-        let Growth { mut nodes, blocks, instructions, .. } = self.settle(barriers != Barriers::AsWritten)?;
+    /// Builds the graph from what is known. The lanes are scheduled under each of the contexts in `scheduled`.
+    pub fn graph(&mut self, barriers: Barriers<'_>, scheduled: &[u32]) -> Result<Graph, Cause> {
+        let PartialGraph { mut nodes, blocks, instructions, .. } = self.settle(barriers != Barriers::AsWritten)?;
         if let Barriers::Joined { pauses: polls, .. } = barriers
             && !polls.is_empty()
         {
             let joins = self.isa.branches_per_lane().then_some(&blocks);
             pauses::add_pauses(&mut nodes, (&self.code, &self.contexts), polls, joins);
         }
-        if !turns.is_empty() {
-            turns::take_turns(&mut nodes, &self.code, &self.contexts, turns);
+        if !scheduled.is_empty() {
+            schedule::schedule_lanes(&mut nodes, &self.code, &self.contexts, scheduled);
         }
         if let Barriers::Joined { budgeted, .. } = barriers {
             if budgeted {
@@ -116,41 +116,41 @@ impl<'a> Recovery<'a> {
     }
 
     /// Grows graphs until one finds no new recursive call.
-    fn settle(&mut self, stop_at_barriers: bool) -> Result<Growth, Cause> {
+    fn settle(&mut self, stop_at_barriers: bool) -> Result<PartialGraph, Cause> {
         let mut work = 0;
         while work <= MAX_WORK {
-            let mut growth = Growth {
+            let mut partial = PartialGraph {
                 nodes: Vec::with_capacity(32),
                 blocks: FxHashMap::with_capacity_and_hasher(28, Default::default()),
                 pending: Vec::with_capacity(16),
                 instructions: 0,
                 stop_at_barriers,
             };
-            let result = self.grow(&mut growth);
-            if std::mem::take(&mut self.contexts.news) == News::None {
-                return result.map(|()| growth);
+            let result = self.grow(&mut partial);
+            if std::mem::take(&mut self.contexts.discovery) == Discovery::None {
+                return result.map(|()| partial);
             }
-            work += growth.instructions + growth.nodes.len();
+            work += partial.instructions + partial.nodes.len();
         }
         Err(Cause::Limit { what: "steps to find recursive calls", limit: MAX_WORK as u64 })
     }
 
-    fn grow(&mut self, growth: &mut Growth) -> Result<(), Cause> {
-        growth.add(0, Work::Enter, &[]);
-        let mut first = self.block(growth, 0, Pc(0), Pc(0));
+    fn grow(&mut self, partial: &mut PartialGraph) -> Result<(), Cause> {
+        partial.add(0, Work::Enter, &[]);
+        let mut first = self.block(partial, 0, Pc(0), Pc(0));
         if self.skips_waves {
-            let end = growth.add(0, Work::End, &[]);
-            first = growth.add(0, Work::Skip, &[end, first]);
+            let end = partial.add(0, Work::End, &[]);
+            first = partial.add(0, Work::Skip, &[end, first]);
         }
-        growth.nodes[0].next.push(first);
-        while let Some(node) = growth.pending.pop().filter(|_| self.contexts.news != News::Recursion) {
-            let Node { work: Work::Run { instructions: ref range }, context, .. } = growth.nodes[node] else {
+        partial.nodes[0].next.push(first);
+        while let Some(node) = partial.pending.pop().filter(|_| self.contexts.discovery != Discovery::Recursion) {
+            let Node { work: Work::Run { instructions: ref range }, context, .. } = partial.nodes[node] else {
                 continue;
             };
-            growth.instructions += range.len();
-            if growth.instructions > MAX_INSTRUCTIONS {
+            partial.instructions += range.len();
+            if partial.instructions > MAX_INSTRUCTIONS {
                 return Err(Cause::Limit { what: "instructions with calls inlined", limit: MAX_INSTRUCTIONS as u64 });
-            } else if growth.nodes.len() > MAX_BLOCKS {
+            } else if partial.nodes.len() > MAX_BLOCKS {
                 return Err(Cause::Limit { what: "blocks with calls inlined", limit: MAX_BLOCKS as u64 });
             }
             let last = self.code.instructions[range.end - 1];
@@ -158,46 +158,47 @@ impl<'a> Recovery<'a> {
             let (taken, goes_on) = match last.control {
                 None => (None, true),
                 Some(Control::Push { kind, target }) => {
-                    (Some(self.push(growth, site, Frame { caller: context, link: target, kind }, Some(after))), false)
+                    (Some(self.push(partial, site, Frame { caller: context, link: target, kind }, Some(after))), false)
                 }
-                Some(Control::Pop { kind, conditional }) => (Some(self.pop(growth, site, kind)), conditional),
+                Some(Control::Pop { kind, conditional }) => (Some(self.pop(partial, site, kind)), conditional),
                 Some(Control::Wait { target }) => {
-                    let next = self.block(growth, context, target, last.pc);
-                    (Some(growth.add(context, Work::Wait, &[next])), true)
+                    let next = self.block(partial, context, target, last.pc);
+                    (Some(partial.add(context, Work::Wait, &[next])), true)
                 }
-                Some(Control::End { conditional }) => (Some(growth.add(context, Work::End, &[])), conditional),
+                Some(Control::End { conditional }) => (Some(partial.add(context, Work::End, &[])), conditional),
                 // Until the callee is known, go on as if it had returned, so that one round finds all calls of this depth.
                 Some(Control::Call { target: None }) if !self.targets.contains_key(&site) => (None, true),
                 Some(Control::Call { target }) => (
-                    Some(self.push(growth, site, Frame { caller: context, link: after, kind: CALL_TOKEN }, target)),
+                    Some(self.push(partial, site, Frame { caller: context, link: after, kind: CALL_TOKEN }, target)),
                     false,
                 ),
                 Some(Control::Branch { target: Some(target), conditional }) => {
-                    (Some(self.block(growth, context, target, last.pc)), conditional)
+                    (Some(self.block(partial, context, target, last.pc)), conditional)
                 }
-                Some(Control::Branch { target: None, conditional }) => (Some(self.jump(growth, site)), conditional),
+                Some(Control::Branch { target: None, conditional }) => (Some(self.jump(partial, site)), conditional),
             };
-            let fallthrough = goes_on.then(|| self.block(growth, context, after, last.pc));
-            growth.nodes[node].next.extend(taken.into_iter().chain(fallthrough));
+            let fallthrough = goes_on.then(|| self.block(partial, context, after, last.pc));
+            partial.nodes[node].next.extend(taken.into_iter().chain(fallthrough));
         }
         Ok(())
     }
 
     /// The node for the block at `pc`, which the instruction at `from` leads to.
-    fn block(&self, growth: &mut Growth, context: u32, pc: Pc, from: Pc) -> usize {
-        if let Some(&node) = growth.blocks.get(&(context, pc)) {
+    fn block(&self, partial: &mut PartialGraph, context: u32, pc: Pc, from: Pc) -> usize {
+        if let Some(&node) = partial.blocks.get(&(context, pc)) {
             return node;
         }
         let start = match self.code.find(pc) {
             Ok(start) => start,
-            Err(cause @ Cause::NoCode { .. }) => return growth.refuse(CallSite { context, pc: from }, cause),
-            Err(cause) => return growth.refuse(CallSite { context, pc }, cause),
+            Err(cause @ Cause::NoCode { .. }) => return partial.refuse(CallSite { context, pc: from }, cause),
+            Err(cause) => return partial.refuse(CallSite { context, pc }, cause),
         };
         let pairs = self.code.instructions[start..].windows(2);
-        let unbroken = pairs.take_while(|pair| !(pair[1].leader || pair[0].barrier && growth.stop_at_barriers)).count();
-        let node = growth.add(context, Work::Run { instructions: start..start + unbroken + 1 }, &[]);
-        growth.blocks.insert((context, pc), node);
-        growth.pending.push(node);
+        let unbroken =
+            pairs.take_while(|pair| !(pair[1].leader || pair[0].barrier && partial.stop_at_barriers)).count();
+        let node = partial.add(context, Work::Run { instructions: start..start + unbroken + 1 }, &[]);
+        partial.blocks.insert((context, pc), node);
+        partial.pending.push(node);
         node
     }
 
@@ -207,63 +208,69 @@ impl<'a> Recovery<'a> {
     }
 
     /// Opens a call or pushes another token, and goes to `to`, or else to the site's proposed targets.
-    fn push(&mut self, growth: &mut Growth, site: CallSite, frame: Frame, to: Option<Pc>) -> usize {
+    fn push(&mut self, partial: &mut PartialGraph, site: CallSite, frame: Frame, to: Option<Pc>) -> usize {
         let (inner, number) = match self.contexts.push(frame) {
             Ok(pushed) => pushed,
-            Err(cause) => return growth.refuse(site, cause),
+            Err(cause) => return partial.refuse(site, cause),
         };
         if number != 0 {
             // No return may lead there yet, and the calls that follow are to be found now.
-            self.block(growth, frame.caller, frame.link, site.pc);
+            self.block(partial, frame.caller, frame.link, site.pc);
         }
         let next = match to {
-            Some(to) => self.block(growth, inner, to, site.pc),
-            None => self.switch(growth, CallSite { context: inner, ..site }, &self.targets[&site], |_| inner),
+            Some(to) => self.block(partial, inner, to, site.pc),
+            None => self.switch(partial, CallSite { context: inner, ..site }, &self.targets[&site], |_| inner),
         };
         if frame.kind != CALL_TOKEN || !self.keeps_links(inner) {
             return next;
         }
-        let overflow = growth.refuse(site, RECURSION.into());
-        growth.add(site.context, Work::Descend(number), &[overflow, next])
+        let overflow = partial.refuse(site, RECURSION.into());
+        partial.add(site.context, Work::Descend(number), &[overflow, next])
     }
 
-    fn pop(&self, growth: &mut Growth, site: CallSite, kind: u8) -> usize {
+    fn pop(&self, partial: &mut PartialGraph, site: CallSite, kind: u8) -> usize {
         let mut frames = self.contexts.stack(site.context);
         let own = match frames.find(|&(context, frame)| frame.kind == kind || self.keeps_links(context)) {
-            Some((_, frame)) if frame.kind == kind => self.block(growth, frame.caller, frame.link, site.pc),
-            Some(_) => growth.refuse(site, Cause::Refused(TOKEN_OF_CALLER)),
-            None => growth.refuse(site, Cause::Refused(NO_TOKEN)),
+            Some((_, frame)) if frame.kind == kind => self.block(partial, frame.caller, frame.link, site.pc),
+            Some(_) => partial.refuse(site, Cause::Refused(TOKEN_OF_CALLER)),
+            None => partial.refuse(site, Cause::Refused(NO_TOKEN)),
         };
         let function = self.contexts.function(site.context);
         if kind != CALL_TOKEN || !self.keeps_links(function) {
             return own;
         }
         let calls = self.contexts.recursive_calls(function).iter();
-        let links = calls.map(|call| self.block(growth, call.caller, call.link, site.pc));
-        let (links, first) = (Vec::from_iter(std::iter::once(own).chain(links)), growth.nodes.len());
-        let choice = dispatch(&mut growth.nodes, Selector::Entry, 0, &links);
-        growth.nodes[first..].iter_mut().for_each(|node| node.context = site.context);
-        growth.add(site.context, Work::Ascend, &[choice])
+        let links = calls.map(|call| self.block(partial, call.caller, call.link, site.pc));
+        let (links, first) = (Vec::from_iter(std::iter::once(own).chain(links)), partial.nodes.len());
+        let choice = dispatch(&mut partial.nodes, Selector::Entry, 0, &links);
+        partial.nodes[first..].iter_mut().for_each(|node| node.context = site.context);
+        partial.add(site.context, Work::Ascend, &[choice])
     }
 
-    fn jump(&self, growth: &mut Growth, site: CallSite) -> usize {
+    fn jump(&self, partial: &mut PartialGraph, site: CallSite) -> usize {
         let context_at = |target| {
             let mut calls = self.contexts.open_calls(site.context);
             calls.find(|frame| frame.link == target).map_or(site.context, |frame| frame.caller)
         };
         match self.targets.get(&site) {
-            Some(targets) => self.switch(growth, site, targets, context_at),
-            None => self.switch(growth, site, &self.expected_returns(site), context_at),
+            Some(targets) => self.switch(partial, site, targets, context_at),
+            None => self.switch(partial, site, &self.expected_returns(site), context_at),
         }
     }
 
-    fn switch(&self, growth: &mut Growth, site: CallSite, targets: &[Pc], context_at: impl Fn(Pc) -> u32) -> usize {
+    fn switch(
+        &self,
+        partial: &mut PartialGraph,
+        site: CallSite,
+        targets: &[Pc],
+        context_at: impl Fn(Pc) -> u32,
+    ) -> usize {
         let miss = if targets.is_empty() { Work::Refuse(site.pc, Cause::UnknownTarget) } else { Work::Miss(site.pc) };
-        let miss = growth.add(site.context, miss, &[]);
+        let miss = partial.add(site.context, miss, &[]);
         let blocks =
-            targets.iter().rev().map(|&target| (target, self.block(growth, context_at(target), target, site.pc)));
+            targets.iter().rev().map(|&target| (target, self.block(partial, context_at(target), target, site.pc)));
         let mut blocks: smallvec::SmallVec<[_; MAX_TESTS]> = blocks.collect();
         blocks.sort_unstable_by_key(|(pc, _)| pc.0 as u64 & ADDRESS_MASK);
-        growth.search(site.context, &blocks, miss)
+        partial.search(site.context, &blocks, miss)
     }
 }

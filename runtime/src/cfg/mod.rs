@@ -14,9 +14,9 @@ mod probe;
 mod propose;
 pub(crate) mod refusal;
 mod resume;
+mod schedule;
 mod stack;
 mod targets;
-mod turns;
 
 use std::ops::Range;
 
@@ -29,8 +29,8 @@ pub(crate) use pauses::{Holds, Pause};
 pub(crate) use probe::{RegisterSet, written_registers};
 pub(crate) use propose::Jump;
 pub(crate) use resume::ENDED;
+pub(crate) use schedule::Scheduling;
 pub(crate) use stack::Contexts;
-pub(crate) use turns::Turn;
 
 use crate::error::Cause;
 use crate::ir::Nest;
@@ -52,15 +52,15 @@ pub const MAX_WORK: usize = 8 * MAX_INSTRUCTIONS;
 /// The most loops that lie one inside another. Deeper ones share the innermost.
 pub const MAX_LOOP_DEPTH: usize = 10;
 
-/// A variable that recovery adds to the guest's registers.
+/// A register that recovery adds to the guest's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Selector {
     /// Which entry of an irreducible loop is meant, or which recursive call a return answers.
     Entry,
     /// Which barrier the wave goes on from.
     Resume,
-    /// Where a lane goes on when it has its turn.
-    Turn,
+    /// Where a scheduled lane goes on when it next runs.
+    Continuation,
 }
 
 /// What a node does. With two successors, the first is taken when its condition holds.
@@ -80,7 +80,7 @@ pub(crate) enum Work {
     Descend(u32),
     /// Moves the latest such number to [`Selector::Entry`].
     Ascend,
-    Turn(Turn),
+    Schedule(Scheduling),
     Set(Selector, u32),
     /// Tests whether the selector is below this number.
     Below(Selector, u32),
@@ -125,7 +125,7 @@ impl Node {
     fn first_pc(&self, code: &Code) -> Option<Pc> {
         match self.work {
             Work::Run { ref instructions, .. } => Some(code.instructions[instructions.start].pc),
-            Work::Turn(Turn::Wait(pc)) | Work::Pause(Pause { pc, .. }) => Some(pc),
+            Work::Schedule(Scheduling::Wait(pc)) | Work::Pause(Pause { pc, .. }) => Some(pc),
             _ => None,
         }
     }

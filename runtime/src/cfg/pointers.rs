@@ -47,7 +47,7 @@ struct Pool {
 /// Where some values come from.
 #[derive(Clone, Default)]
 struct Sources {
-    /// Floating values, each with its number of tables.
+    /// Planned values, each with its number of tables.
     values: Vec<(u8, Value)>,
     pools: Vec<Pool>,
 }
@@ -63,7 +63,7 @@ pub(super) struct Pointers<'s, 'a, 'p> {
     pools: FxHashMap<Pool, Sources>,
     /// The latest roots whose tables were read, and the entries.
     latest: (Vec<(u8, Value)>, Vec<Value>),
-    /// The floating values found in addresses, each with its number of tables.
+    /// The planned values found in addresses, each with its number of tables.
     roots: Vec<(u8, Value)>,
     pub steps: usize,
 }
@@ -117,7 +117,7 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
     fn find_parts(&self, value: Value, parts: &mut Vec<Value>, steps_left: &mut usize) -> Option<()> {
         let inst = &self.formulas.ir[value];
         match inst.kind {
-            _ if inst.is_floating() || parts.contains(&value) => {}
+            _ if inst.is_planned() || parts.contains(&value) => {}
             Kind::Op(op) if !matches!(op, Op::Select | Op::Shuffle | Op::Assume) => {
                 *steps_left = steps_left.checked_sub(1)?;
                 inst.operands.iter().try_for_each(|&operand| self.find_parts(operand, parts, steps_left))?;
@@ -132,7 +132,7 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
         self.steps += 1;
         match (parts.iter().position(|&part| part == value), inst.kind) {
             (Some(index), _) => words[index],
-            (None, Kind::Op(op)) if !inst.is_floating() => {
+            (None, Kind::Op(op)) if !inst.is_planned() => {
                 let operands = inst.operands.map(|operand| self.combine(operand, parts, words));
                 self.formulas.apply(op, operands)
             }
@@ -140,7 +140,7 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
         }
     }
 
-    /// The floating values that may be copied to `value`. Those that lead to tables go to `roots`.
+    /// The planned values that may be copied to `value`. Those that lead to tables go to `roots`.
     /// If it `is_whole`, it may be an offset in the code, so that any constant counts.
     fn sources(&mut self, value: Value, is_whole: bool) -> Vec<Value> {
         let Sources { mut values, mut pools } = self.follow(vec![Flow { value, lane: None, tables: 0 }], true);
@@ -182,7 +182,7 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
             self.steps += 1;
             let (ir, to, [a, b, c]) = (&*self.formulas.ir, |value| Flow { value, ..flow }, inst.operands);
             match inst.kind {
-                _ if inst.is_floating() => sources.values.push((flow.tables, flow.value)),
+                _ if inst.is_planned() => sources.values.push((flow.tables, flow.value)),
                 Kind::Param => pending.extend(self.body.incoming(ir, flow.value).map(to)),
                 Kind::Op(Op::Select) => match tested_lane(ir, a).zip(flow.lane) {
                     Some((tested, read)) => pending.push(to(if tested == read { b } else { c })),

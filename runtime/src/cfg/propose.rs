@@ -79,8 +79,8 @@ impl Recovery<'_> {
             targets.sort_unstable();
             targets.dedup();
             changed |= before.as_ref() != Some(&targets);
-            // The module is specialised on a floating target.
-            if !changed && !formulas.ir[target].is_floating() {
+            // The module is specialised on a planned target.
+            if !changed && !formulas.ir[target].is_planned() {
                 found.formulas.into_iter().for_each(|(formula, finding)| formulas.watch(formula, finding, &targets));
             }
             self.targets.insert(site, targets);
@@ -112,10 +112,10 @@ impl Recovery<'_> {
         }
         // A table's index is often known only roughly. If some targets are code, those that are not are not meant.
         let count = targets.iter().filter(|&&pc| is_code(pc)).count();
-        let is_sure = is_complete && count == targets.len() || formulas.ir[target].is_floating();
+        let is_sure = is_complete && count == targets.len() || formulas.ir[target].is_planned();
         targets.retain(|&pc| count == 0 || is_code(pc));
         // A pointer to data may share the target's register, on a path that never jumps.
-        let may_be_data = |pc| !formulas.ir[target].is_floating() && !relative.contains(&pc);
+        let may_be_data = |pc| !formulas.ir[target].is_planned() && !relative.contains(&pc);
         targets.iter().try_for_each(|&pc| self.code.explore(self.isa, self.dispatch, pc, may_be_data(pc)))?;
         Ok(Found { formulas: found, targets, is_complete, is_sure })
     }

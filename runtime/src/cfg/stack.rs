@@ -19,7 +19,7 @@ pub(super) struct Frame {
 
 /// What has been learnt since a graph was begun.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum News {
+pub(super) enum Discovery {
     #[default]
     None,
     /// A return has a further target.
@@ -36,13 +36,13 @@ pub(crate) struct Contexts {
     recursive: FxHashSet<Pc>,
     /// For a function's context, the recursive calls that are made in it.
     returns: FxHashMap<u32, Vec<Frame>>,
-    pub(super) news: News,
+    pub(super) discovery: Discovery,
 }
 
 impl Contexts {
     pub(super) fn new() -> Self {
-        let (numbers, recursive, returns, news) = Default::default();
-        Self { frames: vec![(Frame::default(), 0)], numbers, recursive, returns, news }
+        let (numbers, recursive, returns, discovery) = Default::default();
+        Self { frames: vec![(Frame::default(), 0)], numbers, recursive, returns, discovery }
     }
 
     pub fn count(&self) -> usize {
@@ -99,7 +99,7 @@ impl Contexts {
                 let links: Vec<_> = self.open_calls(frame.caller).take(between + 1).map(|open| open.link).collect();
                 self.recursive.extend(links);
                 self.returns.clear();
-                self.news = News::Recursion;
+                self.discovery = Discovery::Recursion;
                 return Err(Cause::Recursion);
             } else if self.recursive.contains(&frame.link) {
                 return Ok(self.recurse(frame));
@@ -122,7 +122,7 @@ impl Contexts {
         let function = self.function(frame.caller);
         let calls = self.returns.entry(function).or_default();
         let index = calls.iter().position(|&call| call == frame).unwrap_or_else(|| {
-            self.news = self.news.max(News::Return);
+            self.discovery = self.discovery.max(Discovery::Return);
             calls.push(frame);
             calls.len() - 1
         });

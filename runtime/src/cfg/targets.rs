@@ -123,7 +123,7 @@ impl Search<'_, '_, '_> {
 
     fn value(&mut self, value: Value, lane: Option<u64>, depth: usize) -> Option<Value> {
         let ir = &*self.formulas.ir;
-        if ir[value].is_floating() {
+        if ir[value].is_planned() {
             return self.formulas.bits(value).map(|_| value);
         }
         if ir[value].kind == Kind::Param && self.reentered.contains(&self.body.position(ir, value).0) {

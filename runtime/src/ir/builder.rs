@@ -12,7 +12,7 @@ use crate::error::FaultKind;
 use crate::machine::{Input, Ops, Pc, Value};
 use crate::{Class, Op, Type};
 
-/// Rows are compared in runs of this many columns, since most agree.
+/// Defs are compared in runs of this many variables, since most agree.
 const RUN: usize = 8;
 
 pub(crate) struct Builder<'a> {
@@ -22,17 +22,17 @@ pub(crate) struct Builder<'a> {
     /// The path from the entry to the current block in the dominator tree.
     dominators: Vec<Block>,
     numbered: Numbering,
-    /// The row that each block's forward jump carries, or that a branch hands to the block.
-    rows: Vec<Vec<Value>>,
-    /// Rows that have served.
-    spare_rows: Vec<Vec<Value>>,
-    /// Shorter rows are filled up with [`ZERO`] to this width.
+    /// The defs that each block's forward jump carries, or that a branch hands to the block.
+    edge_defs: Vec<Vec<Value>>,
+    /// Vectors to use again.
+    spare_defs: Vec<Vec<Value>>,
+    /// Shorter defs are filled up with [`ZERO`] to this width.
     pub width: usize,
     /// Whether whole-quad masks fold into shuffles. No pass may ask for that once shuffles have been lowered.
     pub folds_quads: bool,
-    /// The columns that become the current block's parameters, each with its value on the first edge.
+    /// The variables that become the current block's parameters, each with its value on the first edge.
     merged: Vec<(usize, Value)>,
-    /// The open loops, each with the row that its header starts with.
+    /// The open loops, each with the defs that its header starts with.
     headers: Vec<(Block, Vec<Value>)>,
     /// Conditions that a branch has decided, with the block from which that holds.
     decided: FxHashMap<Value, (bool, Block)>,
@@ -59,8 +59,8 @@ impl<'a> Builder<'a> {
             body,
             current: 0,
             dominators: Vec::with_capacity(blocks.min(256)),
-            rows: std::iter::repeat_with(Vec::new).take(blocks).collect(),
-            spare_rows: Vec::with_capacity(8),
+            edge_defs: std::iter::repeat_with(Vec::new).take(blocks).collect(),
+            spare_defs: Vec::with_capacity(8),
             width: 0,
             folds_quads: false,
             merged: Vec::with_capacity(32),
@@ -80,9 +80,9 @@ impl<'a> Builder<'a> {
         self.current
     }
 
-    /// Opens the next block and returns its row, or `None` if no edge reaches it.
+    /// Opens the next block and returns its defs, or `None` if no edge reaches it.
     ///
-    /// At a loop's header, `varies` says of each column and its entry value whether the loop changes it.
+    /// At a loop's header, `varies` says of each variable and its entry value whether the loop changes it.
     #[inline(never)]
     pub fn begin(&mut self, block: Block, mut varies: impl FnMut(&Ir, usize, Value) -> bool) -> Option<Vec<Value>> {
         let start = self.ir.len() as u32;
@@ -106,30 +106,30 @@ impl<'a> Builder<'a> {
             }
             _ => first,
         };
-        let mut row = std::mem::take(&mut self.rows[carrier]);
-        if row.len() < self.width {
-            row.resize(self.width, ZERO);
+        let mut defs = std::mem::take(&mut self.edge_defs[carrier]);
+        if defs.len() < self.width {
+            defs.resize(self.width, ZERO);
         }
         if !is_plain && carrier == first {
-            self.merge_rows(&mut row, &mut varies);
+            self.merge_defs(&mut defs, &mut varies);
         }
-        Some(row)
+        Some(defs)
     }
 
-    /// Makes the current block's parameters. `row` comes from its first predecessor.
+    /// Makes the current block's parameters. `defs` come from its first predecessor.
     #[inline(never)]
-    fn merge_rows(&mut self, row: &mut [Value], varies: &mut impl FnMut(&Ir, usize, Value) -> bool) {
+    fn merge_defs(&mut self, defs: &mut [Value], varies: &mut impl FnMut(&Ir, usize, Value) -> bool) {
         let block = self.current;
         let from = std::mem::take(&mut self.body.blocks[block].predecessors);
-        from[1..].iter().for_each(|&other| self.rows[other].resize(row.len(), ZERO));
+        from[1..].iter().for_each(|&other| self.edge_defs[other].resize(defs.len(), ZERO));
         let is_header = self.ir.is_header(block);
         let leaves_loop = from.iter().any(|&from| self.ir.nests[from].end <= block);
         let first_param = self.body.lists.len();
         self.merged.clear();
-        for (run, start) in row.chunks_mut(RUN).zip((0..).step_by(RUN)) {
+        for (run, start) in defs.chunks_mut(RUN).zip((0..).step_by(RUN)) {
             let mut differing = 0_u32;
             for &other in &from[1..] {
-                let theirs = &self.rows[other][start..start + run.len()];
+                let theirs = &self.edge_defs[other][start..start + run.len()];
                 if theirs.first_chunk::<RUN>().is_none_or(|whole| Some(whole) != run.first_chunk()) {
                     differing |= theirs.iter().zip(&*run).rev().fold(0, |bits, (a, b)| bits << 1 | u32::from(a != b));
                 }
@@ -149,25 +149,26 @@ impl<'a> Builder<'a> {
         let Body { blocks, lists, .. } = &mut self.body;
         blocks[block].params = first_param as u32..lists.len() as u32;
         for (index, &from) in from.iter().enumerate() {
-            let (start, theirs) = (lists.len() as u32, std::mem::take(&mut self.rows[from]));
-            lists.extend(self.merged.iter().map(|&(column, first)| if index == 0 { first } else { theirs[column] }));
+            let (start, theirs) = (lists.len() as u32, std::mem::take(&mut self.edge_defs[from]));
+            lists
+                .extend(self.merged.iter().map(|&(variable, first)| if index == 0 { first } else { theirs[variable] }));
             blocks[from].arguments = start..lists.len() as u32;
             if theirs.capacity() > 0 {
-                self.spare_rows.push(theirs);
+                self.spare_defs.push(theirs);
             }
         }
         blocks[block].predecessors = from;
         if is_header {
             while self.headers.pop_if(|(header, _)| self.ir.nests[*header].end <= block).is_some() {}
-            self.headers.push((block, row.to_vec()));
+            self.headers.push((block, defs.to_vec()));
         }
     }
 
-    /// An empty row.
-    pub fn new_row(&mut self) -> Vec<Value> {
-        let mut row = self.spare_rows.pop().unwrap_or_else(|| Vec::with_capacity(2 * self.width + 16));
-        row.clear();
-        row
+    /// An empty vector for defs.
+    pub fn new_defs(&mut self) -> Vec<Value> {
+        let mut defs = self.spare_defs.pop().unwrap_or_else(|| Vec::with_capacity(2 * self.width + 16));
+        defs.clear();
+        defs
     }
 
     fn find_dominator(&mut self) {
@@ -194,11 +195,11 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The value of a column that is `first` on the first edge.
-    fn merge(&mut self, from: &[Block], column: usize, first: Value, is_header: bool) -> Value {
+    /// The value of a variable that is `first` on the first edge.
+    fn merge(&mut self, from: &[Block], variable: usize, first: Value, is_header: bool) -> Value {
         let Inst { ty, mut max, mut zeros, .. } = self.ir[first];
         if let (Type::Bool, false, &[a, b]) = (ty, is_header, from)
-            && let second = self.rows[b][column]
+            && let second = self.edge_defs[b][variable]
             && self.is_available(first)
             && self.is_available(second)
             && let Some(condition) = self.chooser(a, b)
@@ -208,7 +209,7 @@ impl<'a> Builder<'a> {
         let param = self.ir.push(Kind::Param, ty, [FALSE; 3], self.current as u32);
         if !is_header {
             for &other in &from[1..] {
-                let inst = &self.ir[self.rows[other][column]];
+                let inst = &self.ir[self.edge_defs[other][variable]];
                 (max, zeros) = (max.max(inst.max), zeros.min(inst.zeros));
             }
         }
@@ -217,7 +218,7 @@ impl<'a> Builder<'a> {
         if !is_header {
             (inst.max, inst.zeros) = (max, zeros);
         }
-        self.merged.push((column, first));
+        self.merged.push((variable, first));
         self.body.lists.push(param);
         param
     }
@@ -246,41 +247,41 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Ends the block with a jump. On a back edge, returns the columns that changed though they were said not to.
-    pub fn jump(&mut self, target: Block, row: Vec<Value>) -> Vec<usize> {
+    /// Ends the block with a jump. On a back edge, returns the variables that changed though they were said not to.
+    pub fn jump(&mut self, target: Block, defs: Vec<Value>) -> Vec<usize> {
         self.close(Exit::Jump(target));
         if target > self.current {
-            self.rows[self.current] = row;
+            self.edge_defs[self.current] = defs;
             return Vec::new();
         }
         let (mut changed, lists) = (Vec::new(), &mut self.body.lists);
         let first_argument = lists.len() as u32;
         let entered = self.headers.iter().rev().find(|open| open.0 == target).map_or(&[][..], |open| &open.1);
-        for (column, &value) in row.iter().enumerate() {
-            let start = entered.get(column).copied().unwrap_or(ZERO);
+        for (variable, &value) in defs.iter().enumerate() {
+            let start = entered.get(variable).copied().unwrap_or(ZERO);
             if self.ir[start].block == target as u32 {
                 lists.push(value);
             } else if start != value {
-                changed.push(column);
+                changed.push(variable);
             }
         }
         self.body.blocks[self.current].arguments = first_argument..lists.len() as u32;
-        self.spare_rows.push(row);
+        self.spare_defs.push(defs);
         changed
     }
 
     /// Ends the block with a two-way branch, or with a jump if the condition is known.
-    pub fn branch(&mut self, condition: Value, [taken, other]: [Block; 2], row: Vec<Value>) {
+    pub fn branch(&mut self, condition: Value, [taken, other]: [Block; 2], defs: Vec<Value>) {
         let condition = self.resolve(condition);
         if let Some(bit) = self.ir.as_constant(condition) {
-            self.jump(if bit != 0 { taken } else { other }, row);
+            self.jump(if bit != 0 { taken } else { other }, defs);
             return;
         }
-        if !row.is_empty() {
-            self.rows[taken] = self.new_row();
-            self.rows[taken].extend_from_slice(&row);
+        if !defs.is_empty() {
+            self.edge_defs[taken] = self.new_defs();
+            self.edge_defs[taken].extend_from_slice(&defs);
         }
-        self.rows[other] = row;
+        self.edge_defs[other] = defs;
         self.close(match self.ir.operands_of(Op::Not, condition) {
             Some([inverse, ..]) => Exit::Branch(inverse, [other, taken]),
             None => Exit::Branch(condition, [taken, other]),
@@ -345,7 +346,7 @@ impl<'a> Builder<'a> {
     #[inline(always)]
     pub(super) fn append(&mut self, kind: Kind, ty: Type, operands: [Value; 3], (max, zeros): (u64, u8)) -> Value {
         let block = self.current as u32;
-        self.ir.append(Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max, pattern: 0 })
+        self.ir.append(Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max, signature: 0 })
     }
 
     /// Finds or appends a pure value other than an integer primitive.
@@ -360,8 +361,8 @@ impl<'a> Builder<'a> {
     /// Finds or appends an integer primitive, with no folding.
     pub(super) fn integer(&mut self, op: Op, ty: Type, a: Value, b: Value, c: Value) -> Value {
         let (ir, kind, operands) = (&mut *self.ir, Kind::Op(op), [a, b, c]);
-        if ir[a].is_floating() && ir[b].is_floating() && ir[c].is_floating() && ir.can_float() {
-            return ir.float(kind, ty, operands);
+        if ir[a].is_planned() && ir[b].is_planned() && ir[c].is_planned() && ir.can_plan() {
+            return ir.planned(kind, ty, operands);
         }
         self.find(kind, operands).unwrap_or_else(|| self.ir.push(kind, ty, operands, self.current as u32))
     }
@@ -393,8 +394,8 @@ impl<'a> Builder<'a> {
     pub fn input(&mut self, input: Input) -> Value {
         let shape = self.ir.shape;
         match input {
-            Input::Argument(_) => self.ir.float(Kind::Input(input), Type::B32, [FALSE; 3]),
-            Input::EntryAddress => self.ir.float(Kind::Input(input), Type::B64, [FALSE; 3]),
+            Input::Argument(_) => self.ir.planned(Kind::Input(input), Type::B32, [FALSE; 3]),
+            Input::EntryAddress => self.ir.planned(Kind::Input(input), Type::B64, [FALSE; 3]),
             Input::LaneExists if shape.lanes().is_multiple_of(shape.wave) && !self.ir.is_partial => TRUE,
             Input::LaneExists => self.pure(Kind::Input(input), Type::Bool, [FALSE; 3]),
             Input::Stage(slot, _) if slot.is_boolean() => self.pure(Kind::Input(input), Type::Bool, [FALSE; 3]),

@@ -116,7 +116,7 @@ impl Builder<'_> {
             || a == kept
             || matches!(test.kind, Kind::Op(Op::Not))
             || matches!(first.kind, Kind::Op(Op::BitCount));
-        if may_fold || first.ty != Type::B32 || test.is_floating() || self.ir.is_full() {
+        if may_fold || first.ty != Type::B32 || test.is_planned() || self.ir.is_full() {
             return self.fold_any_select(condition, a, b);
         }
         let bounds = (first.max.max(second.max), first.zeros.min(second.zeros));
@@ -143,7 +143,7 @@ impl Builder<'_> {
                 let [a, b] = [a, b].map(|arm| builder.op(half, &[arm]));
                 builder.select(condition, a, b)
             })
-        } else if a.index() + 1 == self.ir.len() && !first.is_floating() {
+        } else if a.index() + 1 == self.ir.len() && !first.is_planned() {
             self.append(Kind::Op(Op::Select), ty, [condition, a, b], bounds)
         } else {
             self.integer(Op::Select, ty, condition, a, b)
@@ -294,7 +294,7 @@ impl Builder<'_> {
                 let fresh = self.ir.len();
                 let sum = self.integer(op, ty, a, b, FALSE);
                 // A sum that existed already may be used where this `low` is not available.
-                if sum.index() >= fresh && (self.ir[low].is_floating() || !self.ir[sum].is_floating()) {
+                if sum.index() >= fresh && (self.ir[low].is_planned() || !self.ir[sum].is_planned()) {
                     self.ir.insts[sum.index()].low = low;
                 }
                 sum
@@ -370,7 +370,7 @@ impl Builder<'_> {
         // Either pairing gives the same sum. The one that keeps a pointer's halves together is the useful one.
         let affinity = |low: Value, high: Value| {
             let rejoins = self.ir.operands_of(Op::High, high).is_some_and(|[whole, ..]| self.is_low_of(low, whole));
-            let is_given = |value| self.ir[value].is_floating() && self.as_constant(value).is_none();
+            let is_given = |value| self.ir[value].is_planned() && self.as_constant(value).is_none();
             let are_params = [low, high].iter().all(|&value| self.ir[value].is_param());
             2 * u8::from(rejoins || is_given(low) && is_given(high)) + u8::from(are_params)
         };

@@ -26,9 +26,9 @@ pub(crate) struct ImageOp {
     /// Until lowering, its texel type and its storage level are in the [`Address`].
     pub view: View,
     pub image: Source,
-    /// A floating value that all views of the image share, if the dispatch decides the descriptor.
+    /// A planned value that all views of the image share, if the dispatch decides the descriptor.
     pub identity: Option<Value>,
-    /// The levels in view: floating along with the identity.
+    /// The levels in view: planned along with the identity.
     pub levels: Value,
     /// Whether a load may go through a storage view.
     pub storable: bool,

@@ -19,7 +19,7 @@ impl Program {
     }
 }
 
-/// The live values of a body. Floating values are not among them.
+/// The live values of a body. Planned values are not among them.
 #[derive(Default)]
 pub(crate) struct Live {
     first: usize,
@@ -27,7 +27,7 @@ pub(crate) struct Live {
     values: Vec<Value>,
     /// Where each block's values start among them, and where the last one's end.
     starts: Vec<u32>,
-    notable: Vec<Value>,
+    non_arithmetic: Vec<Value>,
 }
 
 const LIVE: u8 = 1;
@@ -50,11 +50,11 @@ impl Live {
                 mark(&mut flags, first, condition);
             }
         }
-        let mut notable = Vec::with_capacity(flags.len().min(256));
-        let count = sweep(ir, body, &mut flags, first, &mut notable);
+        let mut non_arithmetic = Vec::with_capacity(flags.len().min(256));
+        let count = sweep(ir, body, &mut flags, first, &mut non_arithmetic);
         // They come last first, but for those that a back edge alone needs.
-        notable.reverse();
-        notable.sort();
+        non_arithmetic.reverse();
+        non_arithmetic.sort();
         let mut values = vec![Value(0); count];
         let (mut starts, mut count) = (Vec::with_capacity(body.blocks.len() + 1), 0);
         for data in &body.blocks {
@@ -67,7 +67,7 @@ impl Live {
         }
         starts.push(count as u32);
         values.truncate(count);
-        Self { first, flags, values, starts, notable }
+        Self { first, flags, values, starts, non_arithmetic }
     }
 
     #[inline]
@@ -98,8 +98,8 @@ impl Live {
     }
 
     /// Those that are more than arithmetic: inputs, accesses, effects and what crosses lanes.
-    pub fn notable(&self) -> impl Iterator<Item = Value> + Clone {
-        self.notable.iter().copied()
+    pub fn non_arithmetic(&self) -> impl Iterator<Item = Value> + Clone {
+        self.non_arithmetic.iter().copied()
     }
 
     /// The arena indices that the body's values lie in.
@@ -110,14 +110,14 @@ impl Live {
 
 /// Marks all that the marked values need, and returns at least their number.
 #[inline(never)]
-fn sweep(ir: &Ir, body: &Body, flags: &mut [u8], first: usize, notable: &mut Vec<Value>) -> usize {
+fn sweep(ir: &Ir, body: &Body, flags: &mut [u8], first: usize, non_arithmetic: &mut Vec<Value>) -> usize {
     let (insts, mut passed, mut count) = (&ir.insts[first..][..flags.len()], Vec::new(), 0);
     for index in (0..flags.len()).rev() {
         if flags[index] == 0 {
             continue;
         }
         let inst = &insts[index];
-        if inst.is_floating() {
+        if inst.is_planned() {
             flags[index] = 0;
             continue;
         }
@@ -127,10 +127,10 @@ fn sweep(ir: &Ir, body: &Body, flags: &mut [u8], first: usize, notable: &mut Vec
                 body.incoming(ir, Value((first + index) as u32)).for_each(|argument| mark(flags, first, argument));
                 continue;
             } else if matches!(inst.kind, Kind::Param | Kind::Memory(_)) {
-                count += search(ir, body, (flags, first), index, &mut passed, notable);
+                count += search(ir, body, (flags, first), index, &mut passed, non_arithmetic);
                 continue;
             } else if !matches!(inst.kind, Kind::Element(_)) {
-                notable.push(Value((first + index) as u32));
+                non_arithmetic.push(Value((first + index) as u32));
             }
         }
         let [a, b, c] = inst.operands;
@@ -163,20 +163,20 @@ fn search(
     (flags, first): (&mut [u8], usize),
     sweep: usize,
     passed: &mut Vec<Value>,
-    notable: &mut Vec<Value>,
+    non_arithmetic: &mut Vec<Value>,
 ) -> usize {
     let (mut next, mut count) = (Some(Value((first + sweep) as u32)), 0);
     while let Some(value) = next {
         match ir[value].kind {
             Kind::Op(op) if op.class() != Class::Wave => {}
             Kind::Param | Kind::Element(_) => {}
-            _ => notable.push(value),
+            _ => non_arithmetic.push(value),
         }
         let mut need = |operand: Value| {
             let index = operand.index().wrapping_sub(first);
             let Some(own) = flags.get_mut(index) else { return };
             if index > sweep && *own == 0 {
-                if ir[operand].is_floating() {
+                if ir[operand].is_planned() {
                     return;
                 }
                 passed.push(operand);

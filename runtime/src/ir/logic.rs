@@ -5,8 +5,8 @@
 
 use smallvec::SmallVec;
 
-use super::cone::Cone;
-use super::patterns::apply;
+use super::signatures::apply;
+use super::truth_table::TruthTables;
 use super::{Builder, FALSE, Ir, Kind, ONES, TRUE, ZERO};
 use crate::machine::{Input, Ops, Value};
 use crate::{Op, Type};
@@ -56,7 +56,7 @@ pub(super) fn is_logic(kind: Kind) -> bool {
 impl Builder<'_> {
     /// What `question` is in the lanes where `condition` holds, if that is plain.
     fn implied(&self, condition: Value, question: Value) -> Option<bool> {
-        let (cases, asked) = (self.ir[condition].pattern, self.ir[question].pattern);
+        let (cases, asked) = (self.ir[condition].signature, self.ir[question].signature);
         if cases & asked != 0 && cases & !asked != 0 {
             return None;
         }
@@ -132,9 +132,10 @@ impl Builder<'_> {
             (Op::Select, TRUE, _) => return self.or(a, c),
             _ => {}
         }
-        let pattern = apply(op, [self.ir[a].pattern, self.ir[b].pattern, self.ir[c].pattern]);
-        if self.ir.patterns.may_hold(pattern)
-            && let Some(simpler) = self.absorb(op, a, b).or_else(|| self.reduce_by_truth_table(op, [a, b, c], pattern))
+        let signature = apply(op, [self.ir[a].signature, self.ir[b].signature, self.ir[c].signature]);
+        if self.ir.signatures.may_hold(signature)
+            && let Some(simpler) =
+                self.absorb(op, a, b).or_else(|| self.reduce_by_truth_table(op, [a, b, c], signature))
         {
             return simpler;
         }
@@ -166,8 +167,8 @@ impl Builder<'_> {
 
     /// Finds a constant, or a nearby value or its inverse, that equals the operation.
     #[inline(never)]
-    fn reduce_by_truth_table(&mut self, op: Op, operands: [Value; 3], pattern: u64) -> Option<Value> {
-        let (value, is_inverse) = Cone::new(self.ir, pattern).equal(op, operands)?;
+    fn reduce_by_truth_table(&mut self, op: Op, operands: [Value; 3], signature: u64) -> Option<Value> {
+        let (value, is_inverse) = TruthTables::new(self.ir, signature).equal(op, operands)?;
         Some(if is_inverse { self.not(value) } else { value })
     }
 
@@ -201,9 +202,7 @@ impl Builder<'_> {
         match self.ir[mask].kind {
             Kind::Input(Input::LaneExists) => true,
             Kind::Op(Op::And) if depth > 0 && [a, b].iter().all(|&part| self.is_whole_quads(part, depth - 1)) => true,
-            _ => {
-                self.ir[mask].is_floating() || self.quad_masks.iter().rev().take(MAX_TERMS).any(|&known| known == mask)
-            }
+            _ => self.ir[mask].is_planned() || self.quad_masks.iter().rev().take(MAX_TERMS).any(|&known| known == mask),
         }
     }
 
@@ -230,8 +229,8 @@ impl Builder<'_> {
     pub(super) fn fold_wave(&mut self, op: Op, [a, b, _]: [Value; 3]) -> Option<Value> {
         match op {
             Op::BallotHigh if self.ir.shape.wave == 32 => Some(ZERO),
-            Op::BallotLow | Op::BallotHigh if self.ir[a].is_floating() => Some(self.select(a, ONES, ZERO)),
-            Op::AnyLane | Op::Shuffle if self.ir[a].is_floating() => Some(a),
+            Op::BallotLow | Op::BallotHigh if self.ir[a].is_planned() => Some(self.select(a, ONES, ZERO)),
+            Op::AnyLane | Op::Shuffle if self.ir[a].is_planned() => Some(a),
             Op::Shuffle => {
                 // A read of one lane sees through writes to single lanes.
                 let lane = self.ir.as_constant(b)? % u64::from(self.ir.shape.wave);
@@ -241,7 +240,7 @@ impl Builder<'_> {
                     source = if written == lane { new } else { old };
                 }
                 let plain = [source, b, FALSE];
-                Some(if self.ir[source].is_floating() { source } else { self.pure(Kind::Op(op), Type::B32, plain) })
+                Some(if self.ir[source].is_planned() { source } else { self.pure(Kind::Op(op), Type::B32, plain) })
             }
             _ => None,
         }

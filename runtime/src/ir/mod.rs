@@ -7,21 +7,21 @@
 //! - The graph is reducible. Blocks are in reverse postorder, and each loop is a run of blocks that its header opens.
 //! - A two-way branch leads to blocks of its own loop that have no other predecessor. Only jumps carry arguments.
 //! - A value is used only where it dominates, and only inside the loop that defines it.
-//! - A *floating* value belongs to no block: it is a constant, or the host can work it out from the dispatch.
+//! - A *planned* value belongs to no block: it is a constant, or the host can work it out from the dispatch.
 
 mod bounds;
 mod builder;
-mod cone;
 mod fold;
 mod image;
 mod live;
 mod logic;
+mod multiplies;
 mod numbering;
 mod origins;
-mod patterns;
 mod print;
-mod products;
 mod rebuild;
+mod signatures;
+mod truth_table;
 mod verify;
 
 use std::ops::{Index, Range};
@@ -58,8 +58,8 @@ pub(crate) type Block = usize;
 /// The most values that lifting or packing may make.
 pub(crate) const MAX_VALUES: usize = 1 << 23;
 
-/// Marks the `block` of a floating value. The other bits count the floating values before it.
-const FLOATING: u32 = 1 << 31;
+/// Marks the `block` of a planned value. The other bits count the planned values before it.
+const PLANNED: u32 = 1 << 31;
 
 /// The words below this have their values at hand.
 const SMALL_WORDS: usize = 65;
@@ -73,10 +73,10 @@ impl Default for SmallWords {
     }
 }
 
-/// Floating values become words of a uniform buffer, which has room for 4,096 on every host.
-pub(crate) const FLOATING_WORDS: u32 = 3000;
+/// Planned values become words of a uniform buffer, which has room for 4,096 on every host.
+pub(crate) const PLANNED_WORDS: u32 = 3000;
 /// Most serve only to work out others, such as those that decode a descriptor. So a first attempt makes this many.
-const GENEROUS_FLOATING_WORDS: u32 = 1 << 16;
+const GENEROUS_PLANNED_WORDS: u32 = 1 << 16;
 
 /// What computes a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -192,14 +192,14 @@ pub(crate) struct Inst {
     low: Value,
     /// An unsigned upper bound; for a constant, its bits.
     pub max: u64,
-    /// For a boolean, see `patterns`.
-    pattern: u64,
+    /// For a boolean, see `signatures`.
+    signature: u64,
 }
 
 impl Inst {
     #[inline]
-    pub fn is_floating(&self) -> bool {
-        self.block & FLOATING != 0
+    pub fn is_planned(&self) -> bool {
+        self.block & PLANNED != 0
     }
 
     #[inline]
@@ -212,15 +212,15 @@ impl Inst {
         matches!(self.kind, Kind::Param)
     }
 
-    /// The place of a floating value in [`Ir::floating_values`].
+    /// The place of a planned value in [`Ir::planned_values`].
     #[inline]
     pub fn rank(&self) -> usize {
-        (self.block & !FLOATING) as usize
+        (self.block & !PLANNED) as usize
     }
 
     #[inline]
     pub fn block(&self) -> Option<Block> {
-        (!self.is_floating()).then_some(self.block as Block)
+        (!self.is_planned()).then_some(self.block as Block)
     }
 }
 
@@ -275,7 +275,7 @@ pub(crate) struct MemoryOp {
     pub offset: Value,
     pub extent: Value,
     pub data: [Value; 4],
-    /// Floating, or [`ZERO`].
+    /// Planned, or [`ZERO`].
     pub descriptor: [Value; 4],
 }
 
@@ -373,7 +373,7 @@ pub(crate) struct BlockData {
     pub depth: usize,
     /// A run of its body's `lists`.
     params: Range<u32>,
-    /// Its run of the arena. Floating values in the run are not its own.
+    /// Its run of the arena. Planned values in the run are not its own.
     values: Range<u32>,
     pub exit: Exit,
     /// The same.
@@ -451,16 +451,16 @@ impl Body {
     }
 
     /// For each block, whether every path from it ends in a trap with no further choice.
-    pub fn doomed(&self) -> Vec<bool> {
-        let mut doomed = vec![false; self.blocks.len()];
+    pub fn must_trap(&self) -> Vec<bool> {
+        let mut must_trap = vec![false; self.blocks.len()];
         for (block, data) in self.reached().rev() {
-            doomed[block] = match data.exit {
+            must_trap[block] = match data.exit {
                 Exit::Trap => true,
-                Exit::Jump(target) => doomed[target],
+                Exit::Jump(target) => must_trap[target],
                 _ => false,
             };
         }
-        doomed
+        must_trap
     }
 }
 
@@ -473,7 +473,7 @@ pub(crate) struct Mode {
     /// Waves may have lanes that do not exist, because the host picks the invocations.
     pub is_partial: bool,
     pub keeps_origins: bool,
-    /// No more values float than are sure to fit among the parameters.
+    /// No more values are planned than are sure to fit among the parameters.
     pub plans_sparingly: bool,
 }
 
@@ -490,12 +490,12 @@ pub(crate) struct Ir {
     pub origins: Option<Origins>,
     insts: Vec<Inst>,
     /// In order, constants included.
-    pub floating_values: Vec<Value>,
-    floating: Numbering,
+    pub planned_values: Vec<Value>,
+    planned: Numbering,
     small_words: SmallWords,
-    patterns: patterns::Seen,
-    /// Words left for floating values. Once they run out, the shader computes such values itself.
-    floating_words: u32,
+    signatures: signatures::Seen,
+    /// Words left for planned values. Once they run out, the shader computes such values itself.
+    planned_words: u32,
 }
 
 impl Index<Value> for Ir {
@@ -519,14 +519,14 @@ impl Ir {
         empty(&mut self.insts, expected_values);
         empty(&mut self.memory, expected_values / 16);
         empty(&mut self.units, 0);
-        empty(&mut self.floating_values, 256);
+        empty(&mut self.planned_values, 256);
         self.origins = mode.keeps_origins.then(Origins::default);
-        (self.floating, self.patterns) = (Numbering::new(128), patterns::Seen::new(expected_values));
+        (self.planned, self.signatures) = (Numbering::new(128), signatures::Seen::new(expected_values));
         self.small_words = SmallWords::default();
-        self.floating_words = if mode.plans_sparingly { FLOATING_WORDS } else { GENEROUS_FLOATING_WORDS };
+        self.planned_words = if mode.plans_sparingly { PLANNED_WORDS } else { GENEROUS_PLANNED_WORDS };
         self.push_constant(Type::Bool, 0);
         self.push_constant(Type::Bool, 1);
-        self.patterns.insert(0);
+        self.signatures.insert(0);
         for (ty, bits) in [(Type::B32, 0), (Type::B32, u32::MAX.into()), (Type::B64, 0)] {
             self.intern_constant(ty, bits);
         }
@@ -557,7 +557,7 @@ impl Ir {
     }
 
     fn intern_constant(&mut self, ty: Type, bits: u64) -> Value {
-        let entry = self.floating.constant(&self.insts, ty, bits);
+        let entry = self.planned.constant(&self.insts, ty, bits);
         if *entry != FALSE {
             return *entry;
         }
@@ -567,19 +567,19 @@ impl Ir {
 
     fn push_constant(&mut self, ty: Type, bits: u64) -> Value {
         let (kind, operands, zeros) = (Kind::Constant, [FALSE; 3], bits.trailing_zeros().min(ty.bits()) as u8);
-        let block = self.next_floating();
-        let inst = Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max: bits, pattern: 0 };
-        let value = self.append(Inst { pattern: bits.wrapping_neg(), ..inst });
+        let block = self.next_planned();
+        let inst = Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max: bits, signature: 0 };
+        let value = self.append(Inst { signature: bits.wrapping_neg(), ..inst });
         if ty == Type::B32 && bits < SMALL_WORDS as u64 {
             self.small_words.0[bits as usize] = value;
         }
         value
     }
 
-    /// The `block` of the next value, which floats.
-    fn next_floating(&mut self) -> u32 {
-        self.floating_values.push(Value(self.insts.len() as u32));
-        FLOATING | (self.floating_values.len() as u32 - 1)
+    /// The `block` of the next value, which is planned.
+    fn next_planned(&mut self) -> u32 {
+        self.planned_values.push(Value(self.insts.len() as u32));
+        PLANNED | (self.planned_values.len() as u32 - 1)
     }
 
     #[inline]
@@ -629,8 +629,8 @@ impl Ir {
     }
 
     #[inline]
-    pub fn can_float(&self) -> bool {
-        self.floating_words >= 2
+    pub fn can_plan(&self) -> bool {
+        self.planned_words >= 2
     }
 
     #[inline]
@@ -642,43 +642,43 @@ impl Ir {
         self[value].block().is_some_and(|block| self.nests[block].header.is_some())
     }
 
-    /// The floating 64-bit value with these floating halves.
-    pub fn floating_pair(&mut self, low: Value, high: Value) -> Value {
+    /// The planned 64-bit value with these planned halves.
+    pub fn planned_pair(&mut self, low: Value, high: Value) -> Value {
         match (self.as_constant(low), self.as_constant(high)) {
             (Some(low), Some(high)) => self.constant(Type::B64, high << 32 | low),
-            _ => self.float(Kind::Op(Op::Pack), Type::B64, [low, high, FALSE]),
+            _ => self.planned(Kind::Op(Op::Pack), Type::B64, [low, high, FALSE]),
         }
     }
 
-    /// A floating value that only the plan uses, so that it takes no word of the parameters.
-    pub fn float_for_plan(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
-        let (words, value) = (self.floating_words, self.float(kind, ty, operands));
-        self.floating_words = words;
+    /// A planned value that only the plan uses, so that it takes no word of the parameters.
+    pub fn plan_only(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
+        let (words, value) = (self.planned_words, self.planned(kind, ty, operands));
+        self.planned_words = words;
         value
     }
 
-    /// The floating value of this kind and operands.
-    pub fn float(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
-        let entry = self.floating.operation(&self.insts, kind, operands);
+    /// The planned value of this kind and operands.
+    pub fn planned(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
+        let entry = self.planned.operation(&self.insts, kind, operands);
         if *entry != FALSE {
             return *entry;
         }
         *entry = Value(self.insts.len() as u32);
-        self.floating_words = self.floating_words.saturating_sub(ty.bits().div_ceil(32));
-        let block = self.next_floating();
+        self.planned_words = self.planned_words.saturating_sub(ty.bits().div_ceil(32));
+        let block = self.next_planned();
         self.push(kind, ty, operands, block)
     }
 
     #[inline(always)]
     fn push(&mut self, kind: Kind, ty: Type, operands: [Value; 3], block: u32) -> Value {
-        let (mut max, mut zeros, mut pattern) = (1, 0, 0);
+        let (mut max, mut zeros, mut signature) = (1, 0, 0);
         if ty == Type::Bool {
-            pattern = patterns::of(&self.insts, kind, operands);
-            self.patterns.insert(pattern);
+            signature = signatures::of(&self.insts, kind, operands);
+            self.signatures.insert(signature);
         } else {
             (max, zeros) = bounds::of(self, kind, ty, operands);
         }
-        self.append(Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max, pattern })
+        self.append(Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max, signature })
     }
 
     #[inline(always)]

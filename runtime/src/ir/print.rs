@@ -14,10 +14,10 @@ struct Printer<'a> {
     names: FxHashMap<Value, String>,
 }
 
-/// The floating values that the body uses, as `$n`, and then its blocks. A value may have a comment.
+/// The planned values that the body uses, as `$n`, and then its blocks. A value may have a comment.
 pub(crate) fn print(ir: &Ir, Program { body, live }: &Program, comment: impl Fn(Value) -> Option<String>) -> String {
-    let mut floating = vec![false; ir.len()];
-    let mut note = |value: Value| floating[value.index()] = ir[value].is_floating();
+    let mut planned = vec![false; ir.len()];
+    let mut note = |value: Value| planned[value.index()] = ir[value].is_planned();
     for value in live.all() {
         match ir[value].kind {
             Kind::Param => body.incoming(ir, value).for_each(&mut note),
@@ -30,17 +30,17 @@ pub(crate) fn print(ir: &Ir, Program { body, live }: &Program, comment: impl Fn(
         }
     }
     for index in (0..ir.len()).rev() {
-        if floating[index] {
-            ir.insts[index].operands.iter().for_each(|operand| floating[operand.index()] = true);
+        if planned[index] {
+            ir.insts[index].operands.iter().for_each(|operand| planned[operand.index()] = true);
         }
     }
-    let floating = (0..ir.len() as u32).map(Value).filter(|&v| floating[v.index()] && ir.as_constant(v).is_none());
-    let floating: Vec<_> = floating.collect();
-    let floating_names = floating.iter().enumerate().map(|(number, &value)| (value, format!("${number}")));
+    let planned = (0..ir.len() as u32).map(Value).filter(|&v| planned[v.index()] && ir.as_constant(v).is_none());
+    let planned: Vec<_> = planned.collect();
+    let planned_names = planned.iter().enumerate().map(|(number, &value)| (value, format!("${number}")));
     let pinned_names = live.all().enumerate().map(|(number, value)| (value, format!("%{number}")));
-    let printer = Printer { ir, names: floating_names.chain(pinned_names).collect() };
+    let printer = Printer { ir, names: planned_names.chain(pinned_names).collect() };
 
-    let mut lines: Vec<_> = floating.iter().map(|&value| printer.definition(value)).collect();
+    let mut lines: Vec<_> = planned.iter().map(|&value| printer.definition(value)).collect();
     for (block, data) in body.reached() {
         let params = printer.list(body.params(block).iter().copied().filter(|&param| live.contains(param)));
         lines.push(format!("{} b{block}({params}):", if body.is_loop(block) { "loop" } else { "block" }));

@@ -59,7 +59,7 @@ impl ValueMap {
             (Kind::Param, Kind::Param) | (Kind::Element(_), Kind::Element(_) | Kind::Op(Op::Select)) => true,
             _ => false,
         };
-        let is_alike = is_same_kind && b.ty == Type::B32 && (a.max, a.zeros) == (b.max, b.zeros) && !b.is_floating();
+        let is_alike = is_same_kind && b.ty == Type::B32 && (a.max, a.zeros) == (b.max, b.zeros) && !b.is_planned();
         self.new[old.index() - self.first] = new.0 | if is_alike { ALIKE } else { 0 };
     }
 
@@ -126,17 +126,17 @@ impl ValueMap {
     }
 
     /// Appends the live arguments of a block's jump.
-    pub fn push_arguments(&self, builder: &Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
-        row.extend(edge.live_arguments().map(|(_, argument)| self.get(builder, argument)));
+    pub fn push_arguments(&self, builder: &Builder<'_>, edge: Edge<'_>, defs: &mut Vec<Value>) {
+        defs.extend(edge.live_arguments().map(|(_, argument)| self.get(builder, argument)));
     }
 
-    /// Maps a block's live parameters to the start of its row, and returns the rest of the row.
-    pub fn bind<'r>(&mut self, builder: &Builder<'_>, params: &[Value], row: &'r [Value]) -> &'r [Value] {
-        for (&param, &new) in params.iter().zip(row) {
+    /// Maps a block's live parameters to the first of its defs, and returns the others.
+    pub fn bind<'r>(&mut self, builder: &Builder<'_>, params: &[Value], defs: &'r [Value]) -> &'r [Value] {
+        for (&param, &new) in params.iter().zip(defs) {
             let is_own = builder.ir[new].block() == Some(builder.current());
             if is_own { self.set_copy(builder.ir, param, new) } else { self.set(param, new) }
         }
-        &row[params.len()..]
+        &defs[params.len()..]
     }
 }
 
@@ -172,7 +172,7 @@ impl Edge<'_> {
     }
 }
 
-/// A pass. By default a row holds the live parameters of the block that it goes to.
+/// A pass. By default the variables of an edge are the live parameters of its target.
 pub(crate) trait Rewrite {
     /// Whether `value` only copies arithmetic on words, so that it need not be asked.
     const KEEPS_ARITHMETIC: bool = false;
@@ -184,20 +184,20 @@ pub(crate) trait Rewrite {
     /// Rewrites one live value other than a parameter.
     fn value(&mut self, builder: &mut Builder<'_>, old: Value);
 
-    /// Fills the row of a jump.
-    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
-        self.map().push_arguments(builder, edge, row);
+    /// Fills the defs of a jump.
+    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, defs: &mut Vec<Value>) {
+        self.map().push_arguments(builder, edge, defs);
     }
 
-    /// Fills the row of a branch, for a pass that carries values of its own.
-    fn state(&self, _row: &mut Vec<Value>) {}
+    /// Fills the defs of a branch, for a pass that carries values of its own.
+    fn state(&self, _defs: &mut Vec<Value>) {}
 
-    /// Takes a block's row.
-    fn parameters(&mut self, builder: &mut Builder<'_>, _block: Block, params: &[Value], row: &[Value]) {
-        self.map().bind(builder, params, row);
+    /// Takes the defs that a block starts with.
+    fn parameters(&mut self, builder: &mut Builder<'_>, _block: Block, params: &[Value], defs: &[Value]) {
+        self.map().bind(builder, params, defs);
     }
 
-    /// How many columns a parameter takes.
+    /// How many variables a parameter takes.
     fn width(&self, _param: Value) -> usize {
         1
     }
@@ -212,13 +212,13 @@ pub(crate) trait Rewrite {
         false
     }
 
-    /// Whether to guess that a loop leaves a column as it enters. A wrong guess is reported to `guessed_wrong`.
-    fn guess_invariant(&self, _ir: &Ir, _header: Block, _column: usize, _entry: Value) -> bool {
+    /// Whether to assume that a loop leaves a variable unchanged. If it does not, that is reported to `refute_invariant`.
+    fn assume_invariant(&self, _ir: &Ir, _header: Block, _variable: usize, _entry: Value) -> bool {
         false
     }
 
-    /// The new body is worthless, since the loop does change this column.
-    fn guessed_wrong(&mut self, _header: Block, _column: usize) {}
+    /// The new body is worthless, since the loop does change this variable.
+    fn refute_invariant(&mut self, _header: Block, _variable: usize) {}
 }
 
 /// It is kept apart from its caller, so that its loop has the registers to itself.
@@ -259,32 +259,32 @@ pub(crate) fn rebuild<P: Rewrite>(ir: &mut Ir, body: &Body, live: &Live, pass: &
                 invariant.extend(std::iter::repeat_n(unchanged, pass.width(param)));
             }
         }
-        let varies = |ir: &Ir, column, entry| {
-            invariant.get(column) != Some(&true) && !pass.guess_invariant(ir, block, column, entry)
+        let varies = |ir: &Ir, variable, entry| {
+            invariant.get(variable) != Some(&true) && !pass.assume_invariant(ir, block, variable, entry)
         };
-        let Some(mut row) = builder.begin(block, varies) else { continue };
-        if !row.is_empty() {
-            pass.parameters(&mut builder, block, &params, &row);
+        let Some(mut defs) = builder.begin(block, varies) else { continue };
+        if !defs.is_empty() {
+            pass.parameters(&mut builder, block, &params, &defs);
         }
         if live.values(block).len() > params.len() {
             rewrite_values(&mut builder, live.run(block), pass);
         }
-        row.clear();
+        defs.clear();
         match data.exit {
             Exit::Jump(to) => {
-                if row.capacity() == 0 && !body.arguments(block).is_empty() {
-                    row = builder.new_row();
+                if defs.capacity() == 0 && !body.arguments(block).is_empty() {
+                    defs = builder.new_defs();
                 }
-                pass.arguments(&mut builder, Edge { body, live, from: block, to }, &mut row);
-                for &column in &builder.jump(to, row) {
-                    pass.guessed_wrong(to, column);
+                pass.arguments(&mut builder, Edge { body, live, from: block, to }, &mut defs);
+                for &variable in &builder.jump(to, defs) {
+                    pass.refute_invariant(to, variable);
                 }
             }
             Exit::Branch(condition, targets) => {
                 builder.ir.inherit(condition);
                 let condition = pass.condition(&mut builder, condition);
-                pass.state(&mut row);
-                builder.branch(condition, targets, row);
+                pass.state(&mut defs);
+                builder.branch(condition, targets, defs);
             }
             exit => builder.leave(exit),
         }

@@ -17,7 +17,7 @@ pub(crate) fn verify(ir: &Ir, body: &Body) -> Result<(), String> {
             require(body.blocks[from].exit.successors().contains(&block), "a predecessor does not lead here")?;
             require(dominates(if from < block { data.dominator } else { block }, from), "wrong dominator")?;
         }
-        for value in data.values().filter(|&value| !ir[value].is_floating()) {
+        for value in data.values().filter(|&value| !ir[value].is_planned()) {
             let mut in_reach = true;
             ir.for_each_operand(value, |operand| in_reach &= operand < value && available(operand));
             if !in_reach || !is_well_typed(ir, value) {

@@ -1,8 +1,8 @@
-//! Lifts the nodes that recovery adds, whose variables follow the guest's registers.
+//! Lifts the nodes that recovery adds, whose registers follow the guest's.
 
 use super::Lifter;
 use crate::access::ADDRESS_MASK;
-use crate::cfg::{Graph, MAX_RECURSION, RegisterSet, Selector, Turn, Work, refusal};
+use crate::cfg::{Graph, MAX_RECURSION, RegisterSet, Scheduling, Selector, Work, refusal};
 use crate::error::{Cause, FaultKind};
 use crate::ir::{FALSE, Kind, ONES, TRUE, ZERO};
 use crate::isa::RegisterFile;
@@ -13,24 +13,24 @@ use crate::{Op, Type};
 const SIZE_BITS: u32 = 7;
 const TOKEN_BITS: u32 = 10;
 
-/// The register numbers of recovery's variables.
+/// The numbers of the registers that recovery adds.
 #[derive(Clone, Copy)]
-pub(super) struct Variables {
+pub(super) struct AddedRegisters {
     /// That of the first selector, and so the number of the guest's registers.
     pub first: usize,
     /// The latest indirect target's offset from the entry point.
     pub target: usize,
-    /// For a lane that takes turns, the size of its group while it runs and its rank while it waits.
+    /// For a scheduled lane, the size of its group while it runs and its rank while it waits.
     rank: usize,
     /// How many recursive calls are open. Their numbers follow, in one long shift register.
     calls: usize,
     return_bits: u32,
 }
 
-impl Variables {
+impl AddedRegisters {
     pub fn new(files: &[RegisterFile], graph: &Graph) -> Self {
         let first = files.iter().map(|file| usize::from(file.count)).sum();
-        let target = first + Selector::Turn as usize + 1;
+        let target = first + Selector::Continuation as usize + 1;
         Self { first, target, rank: target + 1, calls: target + 2, return_bits: graph.return_bits }
     }
 
@@ -51,10 +51,10 @@ impl Variables {
     pub fn add_written(&self, work: &Work, written: &mut RegisterSet) {
         match *work {
             Work::Set(selector, _) => written.insert(self.selector(selector)),
-            Work::Turn(_) => [self.rank, self.target].into_iter().for_each(|variable| written.insert(variable)),
+            Work::Schedule(_) => [self.rank, self.target].into_iter().for_each(|register| written.insert(register)),
             Work::Descend(_) | Work::Ascend => {
                 let scalars = [self.calls, self.selector(Selector::Entry)];
-                self.stack().chain(scalars).for_each(|variable| written.insert(variable));
+                self.stack().chain(scalars).for_each(|register| written.insert(register));
             }
             _ => {}
         }
@@ -64,7 +64,7 @@ impl Variables {
 impl Lifter<'_, '_> {
     /// Compares the latest indirect target with a place.
     pub(super) fn compare_target(&mut self, op: Op, pc: Pc) {
-        let target = self.registers.get(self.variables.target);
+        let target = self.registers.get(self.added.target);
         self.condition = self.builder.op_with(op, target, pc.0 as u64 & ADDRESS_MASK);
     }
 
@@ -81,51 +81,51 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn descend(&mut self, number: u32) {
-        let Variables { calls, return_bits, .. } = self.variables;
+        let AddedRegisters { calls, return_bits, .. } = self.added;
         let open = self.registers.get(calls);
         self.condition = self.builder.op_with(Op::Eq, open, MAX_RECURSION as u64);
         self.registers.set(calls, self.builder.op_with(Op::Add, open, 1));
         let mut carry = self.builder.word(number);
-        for variable in self.variables.stack() {
-            let word = self.registers.get(variable);
+        for register in self.added.stack() {
+            let word = self.registers.get(register);
             let shifted = self.builder.op_with(Op::Shl, word, return_bits.into());
-            self.registers.set(variable, self.builder.op(Op::Or, &[shifted, carry]));
+            self.registers.set(register, self.builder.op(Op::Or, &[shifted, carry]));
             carry = self.builder.op_with(Op::LShr, word, (32 - return_bits).into());
         }
     }
 
     pub(super) fn ascend(&mut self) {
-        let Variables { calls, return_bits, .. } = self.variables;
+        let AddedRegisters { calls, return_bits, .. } = self.added;
         self.registers.set(calls, self.builder.op_with(Op::Sub, self.registers.get(calls), 1));
         let mut carry = ZERO;
-        for variable in self.variables.stack().rev() {
-            let word = self.registers.get(variable);
+        for register in self.added.stack().rev() {
+            let word = self.registers.get(register);
             let shifted = self.builder.op_with(Op::LShr, word, return_bits.into());
-            self.registers.set(variable, self.builder.op(Op::Or, &[shifted, carry]));
+            self.registers.set(register, self.builder.op(Op::Or, &[shifted, carry]));
             carry = self.builder.op_with(Op::Shl, word, (32 - return_bits).into());
         }
         let number = self.builder.op_with(Op::LShr, carry, (32 - return_bits).into());
-        self.registers.set(self.variables.selector(Selector::Entry), number);
+        self.registers.set(self.added.selector(Selector::Entry), number);
     }
 
-    pub(super) fn turn(&mut self, turn: Turn) {
-        let own = self.registers.get(self.variables.rank);
-        let rank = match turn {
-            Turn::Count => self.count_lanes(),
-            Turn::Part(tokens) => self.rank(tokens, own),
-            Turn::Rejoin(tokens) => self.rank(tokens, ZERO),
-            Turn::Leave => ONES,
-            Turn::Wait(_) => {
+    pub(super) fn schedule(&mut self, step: Scheduling) {
+        let own = self.registers.get(self.added.rank);
+        let rank = match step {
+            Scheduling::Count => self.count_lanes(),
+            Scheduling::Part(tokens) => self.rank(tokens, own),
+            Scheduling::Rejoin(tokens) => self.rank(tokens, ZERO),
+            Scheduling::Leave => ONES,
+            Scheduling::Wait(_) => {
                 let highest = self.highest(own);
                 self.condition = self.builder.op(Op::Eq, &[own, highest]);
                 return;
             }
         };
-        self.registers.set(self.variables.rank, rank);
+        self.registers.set(self.added.rank, rank);
     }
 
     fn rank(&mut self, tokens: u32, size: Value) -> Value {
-        let calls = self.registers.get(self.variables.calls);
+        let calls = self.registers.get(self.added.calls);
         let calls = self.builder.op_with(Op::Shl, calls, (TOKEN_BITS + SIZE_BITS).into());
         let first = self.builder.op_with(Op::Add, calls, ((tokens + 1) << SIZE_BITS).into());
         self.builder.op(Op::Sub, &[first, size])

@@ -74,7 +74,7 @@ impl Lifter<'_, '_> {
         // A guest whose lanes branch alone has no scalar unit, so any of its loads may stand for one.
         if !(scalar || builder.ir.per_lane)
             || after_store && self.settings.late_loads < needed
-            || !op.operands().iter().all(|&operand| builder.ir[operand].is_floating())
+            || !op.operands().iter().all(|&operand| builder.ir[operand].is_planned())
         {
             return None;
         }
@@ -90,14 +90,14 @@ impl Lifter<'_, '_> {
                 let inside = crate::passes::fits(builder, op.offset, 4 * (index as u32 + 1), op.extent);
                 when = builder.and(when, inside);
             }
-            if !(builder.ir[when].is_floating() && builder.ir[start].is_floating() && builder.ir.can_float()) {
+            if !(builder.ir[when].is_planned() && builder.ir[start].is_planned() && builder.ir.can_plan()) {
                 return None;
             }
             let address = match builder.constant(Type::B64, first + 4 * index as u64) {
                 ZERO64 => start,
-                distance => builder.ir.float(Kind::Op(Op::Add), Type::B64, [start, distance, FALSE]),
+                distance => builder.ir.planned(Kind::Op(Op::Add), Type::B64, [start, distance, FALSE]),
             };
-            *word = builder.ir.float(Kind::PlanLoad { after_store }, Type::B32, [when, address, FALSE]);
+            *word = builder.ir.planned(Kind::PlanLoad { after_store }, Type::B32, [when, address, FALSE]);
             if self.preview.value(builder.ir, *word).is_none() {
                 self.wait_for(address);
                 return None;
@@ -112,7 +112,7 @@ impl Lifter<'_, '_> {
 
     /// Lets the shader serve only while this word cannot be read, so that it then gives way to a faster one.
     fn wait_for(&mut self, address: Value) {
-        let guard = (self.builder.ir.float(Kind::IsReadable, Type::Bool, [address, FALSE, FALSE]), 0);
+        let guard = (self.builder.ir.planned(Kind::IsReadable, Type::Bool, [address, FALSE, FALSE]), 0);
         if self.planning.awaited < MAX_AWAITED && !self.guards.contains(&guard) {
             self.planning.awaited += 1;
             self.guards.push(guard);

@@ -10,13 +10,13 @@ use crate::{Op, Type};
 
 impl Lifter<'_, '_> {
     fn stopped_in(&mut self, places: Range<u32>) -> Value {
-        let place = self.registers.get(self.variables.selector(Selector::Resume));
+        let place = self.registers.get(self.added.selector(Selector::Resume));
         let past_first = self.builder.op_with(Op::Sub, place, places.start.into());
         self.builder.op_with(Op::ULt, past_first, (places.end - places.start).into())
     }
 
     pub(super) fn rendezvous(&mut self, first_pause: Option<u32>) {
-        let place = self.registers.get(self.variables.selector(Selector::Resume));
+        let place = self.registers.get(self.added.selector(Selector::Resume));
         let has_ended = self.builder.op_with(Op::Eq, place, ENDED.into());
         let pauses = first_pause.map_or(FALSE, |first| self.stopped_in(first..ENDED));
         self.condition = self.builder.emit(Kind::Rendezvous, Type::Bool, [has_ended, pauses, FALSE]);

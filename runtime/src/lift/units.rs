@@ -35,13 +35,12 @@ impl Lifter<'_, '_> {
         })
     }
 
-    /// The bits of a descriptor that the dispatch decides. Past the budget for floating values, what the stub derived
-    /// from it may not have floated, so it counts as unknown.
+    /// The bits of a descriptor that the dispatch decides. Past the budget for planned values, what the stub derived
+    /// from it may not be planned, so it counts as unknown.
     fn preview<const N: usize>(&mut self, words: [Value; N]) -> Option<[u32; N]> {
         let (ir, mut bits) = (&*self.builder.ir, [0; N]);
         for (bits, word) in bits.iter_mut().zip(words) {
-            *bits =
-                self.preview.value(ir, Some(word).filter(|&word| ir[word].is_floating() && ir.can_float())?)? as u32;
+            *bits = self.preview.value(ir, Some(word).filter(|&word| ir[word].is_planned() && ir.can_plan())?)? as u32;
         }
         Some(bits)
     }
@@ -141,7 +140,7 @@ impl Lifter<'_, '_> {
             in_memory.map_or(at.when, |(placement, _)| self.builder.select(placement.is_addressable, FALSE, at.when));
         let is_given = self.preview(at.descriptor).is_some()
             && self.as_constant(texels).is_some()
-            && [at.identity, at.levels].iter().all(|&value| self.builder.ir[value].is_floating());
+            && [at.identity, at.levels].iter().all(|&value| self.builder.ir[value].is_planned());
         if action != Action::Load {
             self.note_write(Space::Global);
             let stored = &mut self.preview.routing.stored;

@@ -5,7 +5,7 @@
 //! load of a written image goes through a storage view, and a sample of one is filtered by the shader from such loads.
 
 use super::Program;
-use super::floating::Floating;
+use super::planner::Planner;
 use super::precedence::{Point, Precedence};
 use crate::Op;
 use crate::image::routes::Route;
@@ -46,7 +46,7 @@ impl Aliasing {
             return aliasing;
         }
         let access = |value| ir.memory_op(value).and_then(|op| Some((value, *op, *ir.image_op(op)?)));
-        let accesses: Vec<(Value, MemoryOp, ImageOp)> = program.live.notable().filter_map(access).collect();
+        let accesses: Vec<(Value, MemoryOp, ImageOp)> = program.live.non_arithmetic().filter_map(access).collect();
         let mut written: Vec<Written> = Vec::new();
         for &(first, op, image) in accesses.iter().filter(|access| access.1.writes()) {
             let is_known = |identity: Option<Value>| {
@@ -68,31 +68,31 @@ impl Aliasing {
         }
         let (order, trusts_picked) = (Precedence::of(ir, program), preview.trusts_picked());
         let mut guards = Vec::new();
-        let mut floating = Floating { ir, preview, guards: &mut guards };
+        let mut planner = Planner { ir, preview, guards: &mut guards };
         for (value, op, image) in &accesses {
             let (mut is_met, mut route) = (false, None);
             let is_trusted = trusts_picked && image.identity.is_none() && image.filter.is_some();
             for write in written.iter().filter(|_| !is_trusted) {
                 let Some(pair) = write.identity.zip(image.identity).map(<[Value; 2]>::from) else {
                     is_met = true;
-                    if write.earliest <= order.horizon(floating.ir, *value) {
+                    if write.earliest <= order.horizon(planner.ir, *value) {
                         let is_comparable = write.identity.is_some() && write.first < *value;
                         let is_enough = is_comparable && route != Some(Route::ByTexels);
                         route = Some(if is_enough { Route::ByTexelsIfStored } else { Route::ByTexels });
                     }
                     continue;
                 };
-                let is_same = if pair[0] == pair[1] { TRUE } else { floating.op(Op::Eq, &pair) };
-                if !floating.holds_now(is_same) {
-                    floating.holds(is_same);
+                let is_same = if pair[0] == pair[1] { TRUE } else { planner.op(Op::Eq, &pair) };
+                if !planner.holds_now(is_same) {
+                    planner.holds(is_same);
                     aliasing.apart.push(pair);
                     continue;
                 }
-                let is_routed = floating.preview.routing.routes.has(op.pc, Route::ByTexels);
-                let was_sample = is_routed || image.filter.is_some();
-                let meet = if was_sample { views_meet(&mut floating, [write.descriptor, op.offset]) } else { TRUE };
+                let has_route = planner.preview.routing.routes.has(op.pc, Route::ByTexels);
+                let was_sample = has_route || image.filter.is_some();
+                let meet = if was_sample { views_meet(&mut planner, [write.descriptor, op.offset]) } else { TRUE };
                 // A module that filters by itself gives way once it need not.
-                if floating.holds(meet) || image.filter.is_none() {
+                if planner.holds(meet) || image.filter.is_none() {
                     (is_met, route) = (true, Some(Route::ByTexels));
                 }
             }
@@ -124,16 +124,16 @@ impl Aliasing {
 
 /// Whether two bound descriptors of one address have a level and a slice in common. Those that build a chain of levels
 /// have none, and keep the host's sampler.
-fn views_meet(floating: &mut Floating<'_, '_>, lists: [Value; 2]) -> Value {
-    if floating.ir.items::<8>(lists[0]) == floating.ir.items(lists[1]) {
+fn views_meet(planner: &mut Planner<'_, '_>, lists: [Value; 2]) -> Value {
+    if planner.ir.items::<8>(lists[0]) == planner.ir.items(lists[1]) {
         return TRUE;
     }
-    let [Some(a), Some(b)] = lists.map(|list| floating.placement(list)) else { return TRUE };
-    let levels = floating.op(Op::And, &[a.levels, b.levels]);
+    let [Some(a), Some(b)] = lists.map(|list| planner.placement(list)) else { return TRUE };
+    let levels = planner.op(Op::And, &[a.levels, b.levels]);
     let common = [[ZERO, levels], [a.slices[0], b.slices[1]], [b.slices[0], a.slices[1]]];
-    let is_one_image = floating.is_one_image(&a, &b);
+    let is_one_image = planner.is_one_image(&a, &b);
     common.into_iter().fold(is_one_image, |all, pair| {
-        let one = floating.op(Op::ULt, &pair);
-        floating.op(Op::And, &[all, one])
+        let one = planner.op(Op::ULt, &pair);
+        planner.op(Op::And, &[all, one])
     })
 }

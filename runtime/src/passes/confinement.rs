@@ -30,7 +30,7 @@ const MAX_CONSTANT: u64 = 1 << 40;
 /// No access is wider.
 const ALIGNMENT: u64 = 16;
 
-/// Floating words, each with its factor.
+/// Planned words, each with its factor.
 type Terms = SmallVec<[(Value, u64); 2]>;
 
 /// The sum of `terms` and `constant`.
@@ -76,14 +76,14 @@ pub(crate) struct Confinement {
     /// What the sizes of bindings must be at least: for a resource and some terms, the largest constant beside them.
     needs: FxHashMap<(u16, Terms), i64>,
     /// The instructions whose writes may go anywhere.
-    pub stray_writes: Vec<Pc>,
+    pub unconfined_writes: Vec<Pc>,
 }
 
 impl Confinement {
     pub fn of(ir: &Ir, program: &Program, traces: &Traces, preview: &mut Preview<'_>) -> Self {
         let sizes = Vec::from_iter((0..preview.resources.len()).map(|resource| preview.size(ir, resource as u16)));
         let mut confinement = Self { confined: u128::MAX, ..Self::default() };
-        for value in program.live.notable() {
+        for value in program.live.non_arithmetic() {
             let Some(op) = ir.memory_op(value).filter(|op| op.access.space == Space::Global) else { continue };
             let (block, candidates) = (ir[value].block().unwrap_or(0), traces.of(value));
             if let &[resource] = candidates
@@ -95,7 +95,7 @@ impl Confinement {
                 continue;
             }
             candidates.iter().for_each(|&resource| confinement.confined &= !(1 << resource));
-            confinement.stray_writes.extend(op.writes().then_some(op.pc));
+            confinement.unconfined_writes.extend(op.writes().then_some(op.pc));
         }
         confinement
     }
@@ -105,28 +105,28 @@ impl Confinement {
         self.confined
     }
 
-    /// The floating conditions under which the confined accesses of some resources are so.
+    /// The planned conditions under which the confined accesses of some resources are so.
     pub fn guards(&self, ir: &mut Ir, resources: &[Traced], is_relied_on: impl Fn(u16) -> bool) -> Vec<(Value, u64)> {
         let mut needs = Vec::from_iter(self.needs.iter().filter(|((resource, _), _)| is_relied_on(*resource)));
         needs.sort_unstable();
         let guard = |(&(resource, ref terms), &constant): (&(u16, Terms), &i64)| {
-            let size = ir.float(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
+            let size = ir.planned(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
             if let (&[(word, 1)], 0) = (&terms[..], constant) {
-                return (ir.float(Kind::Op(Op::ULt), Type::Bool, [size, word, FALSE]), 0);
+                return (ir.planned(Kind::Op(Op::ULt), Type::Bool, [size, word, FALSE]), 0);
             }
             let start = ir.constant(Type::B64, constant as u64);
             let end = terms.iter().fold(start, |sum, &(word, factor)| {
-                let (long, factor) = (ir.floating_pair(word, ZERO), ir.constant(Type::B64, factor));
-                let product = ir.float(Kind::Op(Op::Mul), Type::B64, [long, factor, FALSE]);
-                ir.float(Kind::Op(Op::Add), Type::B64, [sum, product, FALSE])
+                let (long, factor) = (ir.planned_pair(word, ZERO), ir.constant(Type::B64, factor));
+                let product = ir.planned(Kind::Op(Op::Mul), Type::B64, [long, factor, FALSE]);
+                ir.planned(Kind::Op(Op::Add), Type::B64, [sum, product, FALSE])
             });
-            let size = ir.floating_pair(size, ZERO);
-            (ir.float(Kind::Op(Op::SLt), Type::Bool, [size, end, FALSE]), 0)
+            let size = ir.planned_pair(size, ZERO);
+            (ir.planned(Kind::Op(Op::SLt), Type::Bool, [size, end, FALSE]), 0)
         };
         let mut guards = Vec::from_iter(needs.into_iter().map(guard));
         for (_, traced) in (0..).zip(resources).filter(|&(own, _)| self.aligned >> own & 1 != 0 && is_relied_on(own)) {
             let low_bits = ir.constant(Type::B64, ALIGNMENT - 1);
-            guards.push((ir.float(Kind::Op(Op::And), Type::B64, [traced.base, low_bits, FALSE]), 0));
+            guards.push((ir.planned(Kind::Op(Op::And), Type::B64, [traced.base, low_bits, FALSE]), 0));
         }
         guards
     }
@@ -157,7 +157,7 @@ fn end_of(
     })
 }
 
-/// The comparisons with floating words that hold wherever an access takes place.
+/// The comparisons with planned words that hold wherever an access takes place.
 struct Limits<'a> {
     ir: &'a Ir,
     /// A value is at most a word plus a bias.
@@ -177,7 +177,7 @@ impl<'a> Limits<'a> {
             consequences(ir, condition, holds, |term, holds| {
                 let compared = ir.operands_of(Op::ULt, term).filter(|&[a, ..]| ir[a].ty == Type::B32);
                 let limit = compared.map(|[a, b, _]| if holds { (a, b, -1) } else { (b, a, 0) });
-                known.extend(limit.filter(|&(value, word, _)| ir[word].is_floating() && !ir[value].is_constant()));
+                known.extend(limit.filter(|&(value, word, _)| ir[word].is_planned() && !ir[value].is_constant()));
                 false
             });
         }
@@ -198,7 +198,7 @@ impl<'a> Limits<'a> {
         let (ir, inst) = (self.ir, &self.ir[value]);
         if let Some(&(_, word, bias)) = self.known.iter().find(|known| known.0 == value) {
             return Some(Bound::word(ir, word, bias));
-        } else if inst.is_floating() && inst.ty == Type::B32 {
+        } else if inst.is_planned() && inst.ty == Type::B32 {
             return Some(Bound::word(ir, value, 0));
         }
         let ([a, b, _], of) = (inst.operands, |operand| self.bound(operand, depth - 1));
@@ -210,7 +210,7 @@ impl<'a> Limits<'a> {
             (Kind::Op(Op::Pack), Some(0)) => of(a),
             // A mask that only aligns.
             (Kind::Op(Op::And), Some(mask)) if mask >> (inst.ty.bits() - 1) != 0 => of(a),
-            (Kind::Op(Op::UMin), _) if let Some(&word) = [a, b].iter().find(|&&own| ir[own].is_floating()) => of(word),
+            (Kind::Op(Op::UMin), _) if let Some(&word) = [a, b].iter().find(|&&own| ir[own].is_planned()) => of(word),
             _ => Bound::constant(inst.max),
         }
     }

@@ -1,12 +1,12 @@
 //! The lane-local lowering: each lane runs alone, and branches on its own bit where the guest tests a mask.
 //!
 //! Below such a branch the lane's bit is known, so the merges of masked writes fold away and masked regions become
-//! ordinary ones. The result is kept only if `ghost` proves, for each branch, that a lane cannot tell the difference,
+//! ordinary ones. The result is kept only if `branch_proof` proves, for each branch, that a lane cannot tell the difference,
 //! and if no value that crosses lanes is left. Whether memory accesses rely on lockstep is `lockstep`'s question.
 
-use super::ghost::Prover;
+use super::branch_proof::Prover;
 use super::graphics::{needs_quad, quad_pattern};
-use super::guesses::Guesses;
+use super::loop_invariants::LoopInvariants;
 use super::{Level, Program, Uniformity};
 use crate::ir::{Block, Builder, FALSE, Ir, Kind, Rewrite, SubgroupOp, TRUE, ValueMap, rebuild};
 use crate::machine::{Input, Value};
@@ -20,7 +20,7 @@ struct Alone<'a> {
     map: ValueMap,
     uniformity: &'a Uniformity,
     prover: &'a mut Prover<'a>,
-    guesses: Guesses,
+    invariants: LoopInvariants,
     obstacle: Option<Obstacle>,
     ignores_helpers: bool,
 }
@@ -38,8 +38,8 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
             || ir.operands_of(Op::Shuffle, value).is_some()
             || ir.memory_op(value).is_some_and(|op| op.writes())
     };
-    let ignores_helpers = ir.stage.has_quads() && !program.live.notable().any(involves_helpers);
-    match program.live.notable().any(involves_wave) {
+    let ignores_helpers = ir.stage.has_quads() && !program.live.non_arithmetic().any(involves_helpers);
+    match program.live.non_arithmetic().any(involves_wave) {
         false if is_whole && !ignores_helpers => return Ok(None),
         true if ir.per_lane => return Err(Obstacle::CrossLane),
         _ => {}
@@ -47,7 +47,7 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
     let exchanges =
         |value| ir.operands_of(Op::Shuffle, value).is_some_and(|[read, ..]| uniformity.get(read) == Level::Lane);
     if !ir.stage.has_quads()
-        && program.live.notable().filter(|&value| exchanges(value)).nth(MAX_STALE_SHUFFLES).is_some()
+        && program.live.non_arithmetic().filter(|&value| exchanges(value)).nth(MAX_STALE_SHUFFLES).is_some()
     {
         return Err(Obstacle::CrossLane);
     }
@@ -56,23 +56,29 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
     }
     let mut prover = Prover::new(program, uniformity);
     if !is_whole {
-        prover.absent_lanes_do_nothing(ir)?;
+        prover.missing_lanes_do_nothing(ir)?;
     }
     let map = ValueMap::new(&program.live);
-    let mut pass =
-        Alone { map, uniformity, prover: &mut prover, guesses: Guesses::default(), obstacle: None, ignores_helpers };
+    let mut pass = Alone {
+        map,
+        uniformity,
+        prover: &mut prover,
+        invariants: LoopInvariants::default(),
+        obstacle: None,
+        ignores_helpers,
+    };
     let body = loop {
         let body = rebuild(ir, &program.body, &program.live, &mut pass);
         if let Some(obstacle) = pass.obstacle {
             return Err(obstacle);
-        } else if !pass.guesses.is_spoilt() {
+        } else if !pass.invariants.is_refuted() {
             break body;
         }
-        pass.guesses.next_round();
+        pass.invariants.next_round();
         pass.map = ValueMap::new(&program.live);
     };
     let alone = Program::new(ir, body);
-    let crossing = alone.live.notable().find_map(|value| match ir[value].kind {
+    let crossing = alone.live.non_arithmetic().find_map(|value| match ir[value].kind {
         Kind::CrossLane(Op::Shuffle) => Some(Obstacle::CrossLane),
         Kind::CrossLane(_) => Some(Obstacle::MaskAsNumber),
         _ => None,
@@ -89,7 +95,7 @@ fn counts_lanes(ir: &Ir, Program { live, .. }: &Program, uniformity: &Uniformity
         is_ballot(value) || ir.operands_of(Op::And, value).is_some_and(|terms| terms.into_iter().any(is_ballot))
     };
     let counts = |value: Value| matches!(ir[value].kind, Kind::Op(Op::BitCount | Op::FindLsb));
-    live.notable().any(is_ballot) && live.all().any(|value| counts(value) && is_mask(ir[value].operands[0]))
+    live.non_arithmetic().any(is_ballot) && live.all().any(|value| counts(value) && is_mask(ir[value].operands[0]))
 }
 
 impl Rewrite for Alone<'_> {
@@ -131,9 +137,9 @@ impl Rewrite for Alone<'_> {
         let Some(lanes) = tested.filter(|&lanes| self.uniformity.get(lanes) == Level::Lane) else {
             return self.map.get(builder, old);
         };
-        if !self.guesses.is_spoilt() {
+        if !self.invariants.is_refuted() {
             let known = |value| builder.ir.as_constant(self.map.get(builder, value)).map(|bit| bit != 0);
-            self.obstacle = self.prover.skipping_is_unseen(builder.ir, builder.current(), lanes, &known).err();
+            self.obstacle = self.prover.may_branch_alone(builder.ir, builder.current(), lanes, &known).err();
         }
         self.map.get(builder, lanes)
     }
@@ -142,11 +148,11 @@ impl Rewrite for Alone<'_> {
         self.obstacle.is_some()
     }
 
-    fn guess_invariant(&self, _: &Ir, header: Block, column: usize, entry: Value) -> bool {
-        entry <= TRUE && self.guesses.allows(header, column)
+    fn assume_invariant(&self, _: &Ir, header: Block, variable: usize, entry: Value) -> bool {
+        entry <= TRUE && self.invariants.allows(header, variable)
     }
 
-    fn guessed_wrong(&mut self, header: Block, column: usize) {
-        self.guesses.refute(header, column);
+    fn refute_invariant(&mut self, header: Block, variable: usize) {
+        self.invariants.refute(header, variable);
     }
 }

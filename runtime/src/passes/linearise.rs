@@ -142,37 +142,37 @@ impl Lineariser<'_> {
         })
     }
 
-    fn take_row(&mut self, targets: &[Block]) -> Vec<Value> {
+    fn take_defs(&mut self, targets: &[Block]) -> Vec<Value> {
         targets.iter().flat_map(|&target| self.take_arrivals(target)).collect()
     }
 
-    fn put_row(&mut self, targets: &[Block], mut row: &[Value]) {
+    fn put_defs(&mut self, targets: &[Block], mut defs: &[Value]) {
         for &target in targets {
             let own;
-            (own, row) = row.split_at(1 + self.live_params(target).len());
+            (own, defs) = defs.split_at(1 + self.live_params(target).len());
             self.arrivals.insert(target, own.to_vec());
         }
     }
 
     fn open(&mut self, header: Block) {
         let (targets, new_header) = (self.carried[&header].clone(), self.builder.current() + 1);
-        let row = self.take_row(&targets);
-        self.builder.jump(new_header, row);
-        let row = self.enter(new_header);
-        self.put_row(&targets, &row);
+        let defs = self.take_defs(&targets);
+        self.builder.jump(new_header, defs);
+        let defs = self.enter(new_header);
+        self.put_defs(&targets, &defs);
         self.headers.push(new_header);
     }
 
     fn close(&mut self, header: Block) {
         let targets = self.carried[&header].clone();
-        let (row, new_header) = (self.take_row(&targets), self.headers.pop().unwrap_or(0));
-        let leaving = row[1 + self.live_params(header).len()..].to_vec();
-        let again = self.builder.op(Op::AnyLane, &[row[0]]);
-        let after = self.fork(again, [(new_header, row), (self.builder.current() + 3, leaving)], |_, _| {});
-        self.put_row(&targets[1..], &after);
+        let (defs, new_header) = (self.take_defs(&targets), self.headers.pop().unwrap_or(0));
+        let leaving = defs[1 + self.live_params(header).len()..].to_vec();
+        let again = self.builder.op(Op::AnyLane, &[defs[0]]);
+        let after = self.fork(again, [(new_header, defs), (self.builder.current() + 3, leaving)], |_, _| {});
+        self.put_defs(&targets[1..], &after);
     }
 
-    /// Branches to two new blocks, each of which jumps on with its row, and enters the block after them.
+    /// Branches to two new blocks, each of which jumps on with its defs, and enters the block after them.
     /// `fill` fills the first.
     fn fork(
         &mut self,
@@ -183,11 +183,11 @@ impl Lineariser<'_> {
         let first = self.builder.current() + 1;
         self.builder.branch(condition, [first, first + 1], Vec::new());
         let mut fill = Some(fill);
-        for (arm, (target, mut row)) in (first..).zip(jumps) {
+        for (arm, (target, mut defs)) in (first..).zip(jumps) {
             let fill = fill.take();
             if self.builder.begin(arm, |_, _, _| true).is_some() {
-                fill.into_iter().for_each(|fill| fill(self, &mut row));
-                self.builder.jump(target, row);
+                fill.into_iter().for_each(|fill| fill(self, &mut defs));
+                self.builder.jump(target, defs);
             }
         }
         self.enter(first + 2)
@@ -203,11 +203,11 @@ impl Lineariser<'_> {
             let results: Vec<_> = live.values(block).filter(is_result).collect();
             let zeros = results.iter().map(|&result| self.zero_like(result)).collect();
             let (any, merge) = (self.builder.op(Op::AnyLane, &[lanes]), self.builder.current() + 3);
-            let row = self.fork(any, [(merge, Vec::new()), (merge, zeros)], |pass, row| {
+            let defs = self.fork(any, [(merge, Vec::new()), (merge, zeros)], |pass, defs| {
                 pass.values(block, lanes);
-                row.extend(results.iter().map(|&result| pass.map.get(&pass.builder, result)));
+                defs.extend(results.iter().map(|&result| pass.map.get(&pass.builder, result)));
             });
-            self.map.bind(&self.builder, &results, &row);
+            self.map.bind(&self.builder, &results, &defs);
         } else {
             self.values(block, lanes);
         }
@@ -224,13 +224,13 @@ impl Lineariser<'_> {
     }
 
     fn take_edge(&mut self, edge: Edge<'_>, lanes: Value) {
-        let mut row = vec![lanes];
-        self.map.push_arguments(&self.builder, edge, &mut row);
+        let mut defs = vec![lanes];
+        self.map.push_arguments(&self.builder, edge, &mut defs);
         if let Some(earlier) = self.arrivals.remove(&edge.to) {
-            row[0] = self.builder.or(earlier[0], lanes);
-            row.iter_mut().zip(earlier).skip(1).for_each(|(new, old)| *new = self.builder.select(lanes, *new, old));
+            defs[0] = self.builder.or(earlier[0], lanes);
+            defs.iter_mut().zip(earlier).skip(1).for_each(|(new, old)| *new = self.builder.select(lanes, *new, old));
         }
-        self.arrivals.insert(edge.to, row);
+        self.arrivals.insert(edge.to, defs);
     }
 
     fn values(&mut self, block: Block, lanes: Value) {

@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::guesses::Guesses;
+use super::loop_invariants::LoopInvariants;
 use super::{Level, Program, Uniformity};
 use crate::ir::{Block, Body, Builder, Edge, Ir, Kind, ONES, Rewrite, ValueMap, rebuild};
 use crate::machine::{Ops, Value};
@@ -27,7 +27,7 @@ struct Masks<'a> {
     /// Comparisons of a whole mask with zero.
     tests: &'a FxHashMap<Value, Words>,
     program: &'a Program,
-    guesses: &'a mut Guesses,
+    invariants: &'a mut LoopInvariants,
 }
 
 /// Returns `None` if there is nothing to do.
@@ -43,8 +43,11 @@ pub(crate) fn recover_masks(ir: &mut Ir, program: &Program) -> Option<Program> {
             tests.insert(test, words);
         }
     }
-    let bits =
-        program.live.notable().filter_map(|value| ir.operands_of(Op::LaneBit, value)).map(|[low, high, _]| [low, high]);
+    let bits = program
+        .live
+        .non_arithmetic()
+        .filter_map(|value| ir.operands_of(Op::LaneBit, value))
+        .map(|[low, high, _]| [low, high]);
     let mut pending = Vec::with_capacity(64);
     pending.extend(bits.chain(tests.values().copied()));
     pending.sort_unstable();
@@ -71,27 +74,27 @@ pub(crate) fn recover_masks(ir: &mut Ir, program: &Program) -> Option<Program> {
     if carried.iter().all(Carried::is_empty) && tests.is_empty() {
         return None;
     }
-    let mut guesses = Guesses::default();
+    let mut invariants = LoopInvariants::default();
     for header in (0..carried.len()).filter(|&block| program.body.is_loop(block)) {
         let params = program.body.params(header).iter().filter(|&&param| program.live.contains(param));
-        let columns = (params.count()..).zip(&carried[header]);
-        columns
+        let variables = (params.count()..).zip(&carried[header]);
+        variables
             .filter(|(_, words)| surely_varies(ir, &program.body, words[0]))
-            .for_each(|(column, _)| guesses.refute(header, column));
+            .for_each(|(variable, _)| invariants.refute(header, variable));
     }
-    guesses.trust_the_rest();
+    invariants.trust_the_rest();
     loop {
         let map = ValueMap::new(&program.live);
-        let mut pass = Masks { map, carried: &carried, tests: &tests, program, guesses: &mut guesses };
+        let mut pass = Masks { map, carried: &carried, tests: &tests, program, invariants: &mut invariants };
         let body = rebuild(ir, &program.body, &program.live, &mut pass);
-        if !guesses.is_spoilt() {
+        if !invariants.is_refuted() {
             return Some(Program::new(ir, body));
         }
-        guesses.next_round();
+        invariants.next_round();
     }
 }
 
-/// Whether a loop narrows a mask, gathers lanes in it, or blends a boolean into it. That is not worth a guess.
+/// Whether a loop narrows a mask, gathers lanes in it, or blends a boolean into it. It is then not assumed invariant.
 fn surely_varies(ir: &Ir, body: &Body, param: Value) -> bool {
     let mut incoming = body.incoming(ir, param);
     let (Some(first), Some(last)) = (incoming.next(), incoming.last()) else { return false };
@@ -102,7 +105,7 @@ fn surely_varies(ir: &Ir, body: &Body, param: Value) -> bool {
     };
     match ir[last].kind {
         _ if last == param || last == first => false,
-        _ if ir[first].is_floating() && first != ONES => true,
+        _ if ir[first].is_planned() && first != ONES => true,
         Kind::Op(Op::And | Op::Xor) => true,
         Kind::Op(Op::Or) => is_cleared(a) && b != param || is_cleared(b) && a != param,
         _ => false,
@@ -122,7 +125,7 @@ fn tested_mask(ir: &Ir, body: &Body, value: Value) -> Option<(Words, bool)> {
     while let Some(&source) = sources.get(next) {
         next += 1;
         let follow = |operand: Value| {
-            if ir[operand].ty == Type::B32 && !ir[operand].is_floating() && !sources.contains(&operand) {
+            if ir[operand].ty == Type::B32 && !ir[operand].is_planned() && !sources.contains(&operand) {
                 is_plain &= sources.len() < MAX_SEARCH;
                 sources.extend((sources.len() < MAX_SEARCH).then_some(operand));
             }
@@ -137,7 +140,7 @@ fn tested_mask(ir: &Ir, body: &Body, value: Value) -> Option<(Words, bool)> {
                 body.incoming(ir, source).take(MAX_SEARCH).for_each(follow);
                 is_plain &= body.incoming(ir, source).nth(MAX_SEARCH).is_none();
             }
-            _ => is_plain &= ir[source].is_floating(),
+            _ => is_plain &= ir[source].is_planned(),
         }
         if is_mask && !is_plain {
             break;
@@ -174,28 +177,28 @@ impl Rewrite for Masks<'_> {
         }
     }
 
-    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
-        self.map.push_arguments(builder, edge, row);
+    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, defs: &mut Vec<Value>) {
+        self.map.push_arguments(builder, edge, defs);
         let (body, arguments) = (&self.program.body, edge.body.arguments(edge.from));
         for words in &self.carried[edge.to] {
             let incoming = words.map(|param| arguments[body.position(builder.ir, param).1]);
-            row.push(self.lane_bit(builder, incoming));
+            defs.push(self.lane_bit(builder, incoming));
         }
     }
 
-    fn parameters(&mut self, builder: &mut Builder<'_>, block: Block, params: &[Value], row: &[Value]) {
-        let bits = self.map.bind(builder, params, row);
+    fn parameters(&mut self, builder: &mut Builder<'_>, block: Block, params: &[Value], defs: &[Value]) {
+        let bits = self.map.bind(builder, params, defs);
         for (words, &bit) in self.carried[block].iter().zip(bits) {
             let words = words.map(|word| self.map.get(builder, word));
             builder.know_lane_bit(words, bit);
         }
     }
 
-    fn guess_invariant(&self, ir: &Ir, header: Block, column: usize, entry: Value) -> bool {
-        ir[entry].ty == Type::Bool && self.guesses.allows(header, column)
+    fn assume_invariant(&self, ir: &Ir, header: Block, variable: usize, entry: Value) -> bool {
+        ir[entry].ty == Type::Bool && self.invariants.allows(header, variable)
     }
 
-    fn guessed_wrong(&mut self, header: Block, column: usize) {
-        self.guesses.refute(header, column);
+    fn refute_invariant(&mut self, header: Block, variable: usize) {
+        self.invariants.refute(header, variable);
     }
 }

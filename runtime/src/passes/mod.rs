@@ -1,31 +1,31 @@
 //! Analyses and rewrites of the IR. Each is one file with one entry point; `pipeline` runs them in order.
 
 mod aliasing;
+mod branch_proof;
+mod buffer_usage;
 mod confinement;
-mod floating;
-mod ghost;
 pub(crate) mod graphics;
-mod guesses;
-mod hazards;
 mod lane_local;
 mod linearise;
 mod lockstep;
+mod loop_invariants;
 mod masks;
 mod memory;
 mod pack;
+mod planner;
 mod polls;
 mod precedence;
 mod promote;
 mod reductions;
-mod regions;
 mod rejoin;
 mod scans;
 mod sharing;
 mod trace;
 mod uniformity;
+mod voteless_regions;
 
+pub(crate) use buffer_usage::{BufferUsage, buffer_usage};
 pub(crate) use confinement::Confinement;
-pub(crate) use hazards::{Hazards, hazards};
 pub(crate) use lane_local::lane_local;
 pub(crate) use linearise::linearise;
 pub(crate) use lockstep::{Lockstep, lockstep};

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::reductions::{Reduction, reductions};
-use super::regions::lanes_of_region;
+use super::voteless_regions::lanes_of_region;
 use super::{Level, Program, Uniformity};
 use crate::error::Cause;
 use crate::guest::Shape;
@@ -133,13 +133,13 @@ impl Packer<'_> {
             Input::LocalId(axis) => {
                 let (below, size) = (&shape.workgroup[..axis.into()], shape.workgroup[usize::from(axis)]);
                 let index = builder.op_with(Op::UMin, index, (shape.lanes() - 1).into());
-                let rows = divide(builder, index, below.iter().product());
+                let lines = divide(builder, index, below.iter().product());
                 if size.is_power_of_two() {
-                    return builder.op_with(Op::And, rows, (size - 1).into());
+                    return builder.op_with(Op::And, lines, (size - 1).into());
                 }
-                let planes = divide(builder, rows, size);
+                let planes = divide(builder, lines, size);
                 let passed = builder.op_with(Op::Mul, planes, size.into());
-                builder.op(Op::Sub, &[rows, passed])
+                builder.op(Op::Sub, &[lines, passed])
             }
             _ => lane,
         }
@@ -303,16 +303,16 @@ impl Rewrite for Packer<'_> {
         }
     }
 
-    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
+    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, defs: &mut Vec<Value>) {
         for (param, argument) in edge.live_arguments() {
-            row.extend(self.maps[..self.width(param)].iter().map(|map| map.get(builder, argument)));
+            defs.extend(self.maps[..self.width(param)].iter().map(|map| map.get(builder, argument)));
         }
     }
 
-    fn parameters(&mut self, builder: &mut Builder<'_>, _: Block, params: &[Value], mut row: &[Value]) {
+    fn parameters(&mut self, builder: &mut Builder<'_>, _: Block, params: &[Value], mut defs: &[Value]) {
         for &param in params {
             let own;
-            (own, row) = row.split_at(self.width(param));
+            (own, defs) = defs.split_at(self.width(param));
             self.maps
                 .iter_mut()
                 .zip(own.iter().cycle())

@@ -64,7 +64,7 @@ pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<
     let loops =
         |value: Value| std::iter::successors(ir.nests[ir[value].block().unwrap_or(0)].header, |&h| ir.nests[h].outer);
     let (mut written, mut with_barrier, mut with_store) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
-    for value in live.notable() {
+    for value in live.non_arithmetic() {
         match (ir[value].kind, ir.memory_op(value)) {
             (Kind::Barrier, _) if ir[value].block().is_some_and(|block| uniformity.is_common(block)) => {
                 loops(value).all(|header| with_barrier.insert(header));
@@ -78,7 +78,7 @@ pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<
     }
     let (mut search, mut deciders, mut polls) =
         (Search { ir, program, steps: 0, trends: FxHashMap::default() }, FxHashMap::default(), Vec::new());
-    for value in live.notable().filter(|&value| live.is_used(value)) {
+    for value in live.non_arithmetic().filter(|&value| live.is_used(value)) {
         let Some(op) = ir.memory_op(value).filter(|op| written.contains(&op.access.space)) else { continue };
         let (space, is_plain) = (op.access.space, op.action == Action::Load && !op.access.coherent);
         // A compiler loads a buffer again in a loop that may have stored to it, and hoists the load out of any other.
@@ -99,7 +99,7 @@ pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<
 pub(crate) fn expose_polls(ir: &mut Ir, program: &Program, polls: &[Poll]) {
     let fixed = polls.iter().filter(|poll| poll.is_fixed);
     let (pcs, spaces): (FxHashSet<_>, FxHashSet<_>) = fixed.map(|poll| (poll.pc, poll.space)).unzip();
-    for value in program.live.notable() {
+    for value in program.live.non_arithmetic() {
         if let Kind::Memory(index) = ir[value].kind {
             let op = &mut ir.memory[index as usize];
             op.access.coherent |=
@@ -191,7 +191,7 @@ impl Search<'_> {
             Action::Atomic(Add | Sub) if self.ir.as_constant(op.data[0]) != Some(0) => return None,
             // It tries again with the value that it found, and fails only if another lane succeeded.
             Action::Atomic(CompareExchange | FCompareExchange | FCompareExchangeFlushed)
-                if self.is_inside(header, op.data[1]) && !self.ir[op.data[1]].is_floating() =>
+                if self.is_inside(header, op.data[1]) && !self.ir[op.data[1]].is_planned() =>
             {
                 return None;
             }

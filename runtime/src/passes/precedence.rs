@@ -26,7 +26,7 @@ fn point(ir: &Ir, value: Value) -> Point {
 impl Precedence {
     pub fn of(ir: &Ir, Program { live, .. }: &Program) -> Self {
         let mut order = Self { first_barrier: END, last_barrier: (0, FALSE), first_acquire: END };
-        for value in live.notable() {
+        for value in live.non_arithmetic() {
             if matches!(ir[value].kind, Kind::Barrier | Kind::Rendezvous) {
                 order.first_barrier = order.first_barrier.min(Self::earliest(ir, value));
                 order.last_barrier = point(ir, value);

@@ -24,7 +24,7 @@ pub(crate) fn promote_private(ir: &mut Ir, program: &Program) -> Option<Program>
     if total == 0 {
         return None;
     }
-    let accesses = program.live.notable().filter_map(|value| ir.memory_op(value));
+    let accesses = program.live.non_arithmetic().filter_map(|value| ir.memory_op(value));
     let (mut words, mut pinned) = (Vec::new(), Vec::new());
     for op in accesses.filter(|op| op.access.space == Space::Private) {
         match whole_words(ir, op) {
@@ -88,16 +88,16 @@ impl Rewrite for Promotion {
         }
     }
 
-    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
-        self.map.push_arguments(builder, edge, row);
-        self.state(row);
+    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, defs: &mut Vec<Value>) {
+        self.map.push_arguments(builder, edge, defs);
+        self.state(defs);
     }
 
-    fn state(&self, row: &mut Vec<Value>) {
-        row.extend(&self.contents);
+    fn state(&self, defs: &mut Vec<Value>) {
+        defs.extend(&self.contents);
     }
 
-    fn parameters(&mut self, builder: &mut Builder<'_>, _: Block, params: &[Value], row: &[Value]) {
-        self.contents.copy_from_slice(self.map.bind(builder, params, row));
+    fn parameters(&mut self, builder: &mut Builder<'_>, _: Block, params: &[Value], defs: &[Value]) {
+        self.contents.copy_from_slice(self.map.bind(builder, params, defs));
     }
 }

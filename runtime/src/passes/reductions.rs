@@ -42,7 +42,7 @@ pub(super) fn identity(op: Op) -> Option<u32> {
 /// The values that each reduce or scan a run of `width` lanes, where `width` divides the wave.
 pub(super) fn reductions(ir: &Ir, program: &Program, width: u32) -> FxHashMap<Value, Reduction> {
     let mut found: FxHashMap<Value, Butterfly> = FxHashMap::default();
-    if !program.live.notable().any(|value| ir.operands_of(Op::Shuffle, value).is_some()) {
+    if !program.live.non_arithmetic().any(|value| ir.operands_of(Op::Shuffle, value).is_some()) {
         return FxHashMap::default();
     }
     for value in program.live.all() {

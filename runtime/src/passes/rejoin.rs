@@ -2,12 +2,12 @@
 //!
 //! The *region* of a token is the code that runs while it is on the stack. Lanes that a branch parts stay apart until
 //! they leave the region, and those that fall through go first. `linearise` runs each block once, for all the lanes that
-//! have arrived. Only a *witness* can tell the two apart: a vote, a shuffle, or an access to memory that lanes share.
+//! have arrived. Only an *observer* can tell the two apart: a vote, a shuffle, or an access to memory that lanes share.
 //! So a region may be run by masks if
 //!
-//! - no witness in it is reached from both arms of a branch that may part lanes,
+//! - no observer in it is reached from both arms of a branch that may part lanes,
 //! - the accesses of an arm that falls through lie before those of the arm that is taken,
-//! - its witnesses lie before the places that it is left for, and
+//! - its observers lie before the places that it is left for, and
 //! - no loop starts inside it and takes in code outside it.
 
 use super::Program;
@@ -17,13 +17,13 @@ use crate::cfg::{Contexts, Graph, MAX_LOOP_DEPTH};
 use crate::ir::{Action, Block, Exit, Ir, Kind, MemoryOp};
 use crate::machine::{Input, Value};
 
-/// Past this many visits for each block, the whole program takes turns.
+/// Past this many visits for each block, the lanes of the whole program are scheduled.
 const VISITS_PER_BLOCK: usize = 256;
 /// Sweeps after which every branch is taken to part lanes.
 const MAX_SWEEPS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Witness {
+enum Observer {
     None,
     /// It sees which lanes are together.
     Vote,
@@ -36,7 +36,7 @@ struct Analysis<'a> {
     program: &'a Program,
     graph: &'a Graph,
     contexts: &'a Contexts,
-    witnesses: Vec<Witness>,
+    observers: Vec<Observer>,
     /// The values that may differ among lanes that run together.
     varies: Vec<bool>,
     /// For each block, the latest branch whose first and whose second arm reach it.
@@ -44,10 +44,10 @@ struct Analysis<'a> {
     visits_left: usize,
 }
 
-/// The contexts whose regions must take turns, sorted. None holds another.
+/// The contexts in whose regions lanes must be scheduled, sorted. None holds another.
 pub(crate) fn early_rejoins(ir: &Ir, program: &Program, graph: &Graph, contexts: &Contexts) -> Vec<u32> {
-    let (count, witnesses) = (program.body.blocks.len(), witnesses(ir, program));
-    if witnesses.iter().all(|&witness| witness == Witness::None) {
+    let (count, observers) = (program.body.blocks.len(), observers(ir, program));
+    if observers.iter().all(|&observer| observer == Observer::None) {
         return Vec::new();
     }
     let mut analysis = Analysis {
@@ -55,13 +55,13 @@ pub(crate) fn early_rejoins(ir: &Ir, program: &Program, graph: &Graph, contexts:
         program,
         graph,
         contexts,
-        witnesses,
+        observers,
         varies: vec![false; ir.len()],
         reached: vec![[Block::MAX; 2]; count],
         visits_left: VISITS_PER_BLOCK * count,
     };
     let mut chosen = vec![false; contexts.count()];
-    // The blocks of such loops lie in no one region. Turns and resumable barriers add a loop each.
+    // The blocks of such loops lie in no one region. Scheduling and resumable barriers add a loop each.
     let is_tangled = graph.was_irreducible || graph.return_bits != 0 || graph.loop_depth + 2 >= MAX_LOOP_DEPTH;
     if is_tangled || analysis.check_regions(&mut chosen).and_then(|()| analysis.check_branches(&mut chosen)).is_none() {
         return vec![0];
@@ -70,23 +70,23 @@ pub(crate) fn early_rejoins(ir: &Ir, program: &Program, graph: &Graph, contexts:
     (0..chosen.len() as u32).filter(|&context| chosen[context as usize] && is_outermost(context)).collect()
 }
 
-fn witnesses(ir: &Ir, Program { body, live }: &Program) -> Vec<Witness> {
-    let accesses = live.notable().filter_map(|value| ir.memory_op(value));
+fn observers(ir: &Ir, Program { body, live }: &Program) -> Vec<Observer> {
+    let accesses = live.non_arithmetic().filter_map(|value| ir.memory_op(value));
     let mut written = Vec::new();
     for op in accesses.filter(|op| op.writes() && op.access.space != Space::Private) {
         written.extend((!written.contains(&op.access.space)).then_some(op.access.space));
     }
     let is_shared = |op: &MemoryOp| written.contains(&op.access.space) && !op.window.is_some_and(|own| own.constant);
-    let mut witnesses = vec![Witness::None; body.blocks.len()];
-    for value in live.notable() {
-        let witness = match ir[value].kind {
-            Kind::Converged | Kind::Op(Op::Shuffle) => Witness::Vote,
-            _ if ir.memory_op(value).is_some_and(is_shared) => Witness::Access,
-            _ => Witness::None,
+    let mut observers = vec![Observer::None; body.blocks.len()];
+    for value in live.non_arithmetic() {
+        let observer = match ir[value].kind {
+            Kind::Converged | Kind::Op(Op::Shuffle) => Observer::Vote,
+            _ if ir.memory_op(value).is_some_and(is_shared) => Observer::Access,
+            _ => Observer::None,
         };
-        ir[value].block().into_iter().for_each(|block| witnesses[block] = witnesses[block].max(witness));
+        ir[value].block().into_iter().for_each(|block| observers[block] = observers[block].max(observer));
     }
-    witnesses
+    observers
 }
 
 impl Analysis<'_> {
@@ -121,7 +121,7 @@ impl Analysis<'_> {
             let header = if self.ir.is_header(block) { nests[block].outer } else { nests[block].header };
             header.into_iter().flat_map(|header| self.regions_apart(header, block)).for_each(|own| chosen[own] = true);
         }
-        for (block, _) in body.reached().filter(|&(block, _)| self.witnesses[block] != Witness::None) {
+        for (block, _) in body.reached().filter(|&(block, _)| self.observers[block] != Observer::None) {
             let regions = self.contexts.outward(self.context(block)).map(|region| region as usize);
             regions.for_each(|region| chosen[region] |= block >= ends[region]);
         }
@@ -146,20 +146,20 @@ impl Analysis<'_> {
     fn arms_interfere(&mut self, branch: Block) -> Option<bool> {
         let arms = &self.graph.nodes[branch].next;
         let [taken, other] = [self.reach(branch, arms[0], 0)?, self.reach(branch, arms[1], 1)?];
-        let is_access = |block: &&Block| self.witnesses[**block] == Witness::Access;
+        let is_access = |block: &&Block| self.observers[**block] == Observer::Access;
         let (first_taken, last_other) = (taken.iter().filter(is_access).min(), other.iter().filter(is_access).max());
         let meet = other.iter().any(|&block| self.reached[block][0] == branch);
         Some(meet || first_taken.zip(last_other).is_some_and(|(taken, other)| taken < other))
     }
 
-    /// The witnesses that an arm reaches within its branch's region.
+    /// The observers that an arm reaches within its branch's region.
     fn reach(&mut self, branch: Block, arm: Block, slot: usize) -> Option<Vec<Block>> {
         let (mut pending, mut found) = (vec![arm], Vec::new());
         while let Some(block) = pending.pop() {
             if self.reached[block][slot] != branch && self.is_within(block, branch) {
                 self.visits_left = self.visits_left.checked_sub(1)?;
                 self.reached[block][slot] = branch;
-                found.extend((self.witnesses[block] != Witness::None).then_some(block));
+                found.extend((self.observers[block] != Observer::None).then_some(block));
                 pending.extend(self.program.body.blocks[block].exit.successors());
             }
         }

@@ -43,7 +43,7 @@ pub(super) fn scans(ir: &Ir, program: &Program, width: u32) -> Vec<(Value, Reduc
         let index = ir.operands_of(Op::Shuffle, value).map(|[_, index, _]| index);
         index.is_some_and(|index| (1..4).all(|lane| lane_read(ir, index, lane) == Some(lane - 1)))
     };
-    let Some(first) = program.live.notable().find(|&value| reads_neighbour(value)) else { return Vec::new() };
+    let Some(first) = program.live.non_arithmetic().find(|&value| reads_neighbour(value)) else { return Vec::new() };
     let (mut search, mut found) = (Search { ir, width, partials: FxHashMap::default() }, Vec::new());
     for value in program.live.all().filter(|&value| value >= first && ir[value].ty == Type::B32) {
         let Some(partial) = search.describe(value) else { continue };

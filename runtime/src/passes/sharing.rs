@@ -13,7 +13,7 @@
 use rustc_hash::FxHashMap;
 
 use super::aliasing::MAX_WRITTEN;
-use super::floating::{Floating, Span};
+use super::planner::{Planner, Span};
 use super::precedence::{Point, Precedence};
 use super::{Confinement, Program, Traces};
 use crate::access::{ADDRESS_MASK, Space};
@@ -33,12 +33,12 @@ pub(crate) struct Sharing {
     /// The image accesses that cannot be right wherever they take place, sorted.
     pub clashing: Vec<Value>,
     /// Whether the plan loads words that an image which the shader picks may hold, after a write to that.
-    pub strays_into_plan: bool,
+    pub may_write_plan: bool,
 }
 
 /// Where accesses go.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Reach {
+enum Destination {
     /// The image of this descriptor.
     Bound([Value; 8]),
     Picked,
@@ -49,7 +49,7 @@ enum Reach {
     Anywhere,
 }
 
-/// All accesses of one reach.
+/// All accesses to one destination.
 #[derive(Default)]
 struct Group {
     writes: Vec<(Value, Point)>,
@@ -76,7 +76,7 @@ impl Group {
 }
 
 struct Analysis<'a, 'p> {
-    floating: Floating<'a, 'p>,
+    planner: Planner<'a, 'p>,
     program: &'a Program,
     traces: &'a Traces,
     placements: FxHashMap<[Value; 8], Placement>,
@@ -98,29 +98,32 @@ pub(crate) fn sharing(
         return result;
     }
     let groups = groups(ir, program, traces, preview.trusts_picked());
-    for (reach, group) in &groups {
+    for (destination, group) in &groups {
         let is_through_view = |write: &(Value, _)| !preview.routing.routes.has(op(ir, write.0).pc, Route::InMemory);
         preview.image_writes.through_picked_views |=
-            *reach == Reach::Picked && group.writes.iter().any(is_through_view);
+            *destination == Destination::Picked && group.writes.iter().any(is_through_view);
     }
     let acquires = early_writes.is_some() && Precedence::of(ir, program).acquires();
     let is_early = |ir: &Ir, group: &Group| {
         let is_listed = |write| early_writes.is_some_and(|early| early.binary_search(&op(ir, write).pc).is_ok());
         group.writes.iter().any(|write| acquires || is_listed(write.0))
     };
-    result.strays_into_plan = groups.iter().any(|(reach, group)| *reach == Reach::Picked && is_early(ir, group));
-    let (floating, placements) = (Floating { ir, preview, guards }, FxHashMap::default());
-    let mut analysis = Analysis { floating, program, traces, placements, confinement: None, result };
-    for (index, (reach, group)) in groups.iter().enumerate() {
-        if matches!(reach, Reach::Bound(_)) && is_early(analysis.floating.ir, group) {
-            let Placement { start, bytes, .. } = analysis.placement(*reach, group).unwrap_or_default();
-            analysis.floating.preview.image_writes.early.push([start, bytes]);
+    result.may_write_plan =
+        groups.iter().any(|(destination, group)| *destination == Destination::Picked && is_early(ir, group));
+    let (planner, placements) = (Planner { ir, preview, guards }, FxHashMap::default());
+    let mut analysis = Analysis { planner, program, traces, placements, confinement: None, result };
+    for (index, (destination, group)) in groups.iter().enumerate() {
+        if matches!(destination, Destination::Bound(_)) && is_early(analysis.planner.ir, group) {
+            let Placement { start, bytes, .. } = analysis.placement(*destination, group).unwrap_or_default();
+            analysis.planner.preview.image_writes.early.push([start, bytes]);
         }
-        analysis.check_code(*reach, group);
+        analysis.check_code(*destination, group);
         // Images come first.
-        if matches!(reach, Reach::Bound(_) | Reach::Picked) {
+        if matches!(destination, Destination::Bound(_) | Destination::Picked) {
             let others = groups[index + 1..].iter().filter(|other| group.conflicts(&other.1));
-            others.for_each(|(other_reach, other)| analysis.check([(*reach, group), (*other_reach, other)]));
+            others.for_each(|(other_destination, other)| {
+                analysis.check([(*destination, group), (*other_destination, other)])
+            });
         }
     }
     analysis.finish()
@@ -131,8 +134,8 @@ fn op(ir: &Ir, access: Value) -> &MemoryOp {
 }
 
 /// Those of images come first. There are none if the shader writes nothing.
-fn groups(ir: &Ir, program: &Program, traces: &Traces, trusts_picked: bool) -> Vec<(Reach, Group)> {
-    let accesses = || program.live.notable().filter_map(|value| Some((value, ir.memory_op(value)?)));
+fn groups(ir: &Ir, program: &Program, traces: &Traces, trusts_picked: bool) -> Vec<(Destination, Group)> {
+    let accesses = || program.live.non_arithmetic().filter_map(|value| Some((value, ir.memory_op(value)?)));
     if !accesses().any(|(_, op)| op.writes() && matches!(op.access.space, Space::Global | Space::Image)) {
         return Vec::new();
     }
@@ -140,24 +143,24 @@ fn groups(ir: &Ir, program: &Program, traces: &Traces, trusts_picked: bool) -> V
     let mut written = Vec::new();
     for (value, op) in accesses() {
         let is_checked = op.window.is_some_and(|window| window.checked);
-        let reach = match (ir.image_op(op), traces.of(value)) {
+        let destination = match (ir.image_op(op), traces.of(value)) {
             (Some(image), _) if image.identity.is_none() && trusts_picked && image.filter.is_some() => continue,
-            (Some(image), _) if image.identity.is_none() => Reach::Picked,
+            (Some(image), _) if image.identity.is_none() => Destination::Picked,
             (Some(_), _) => {
                 let words = ir.items(op.offset);
                 let is_new = op.writes() && !written.contains(&words);
                 written.extend((is_new && written.len() < MAX_WRITTEN).then_some(words));
-                if op.writes() && !written.contains(&words) { Reach::Picked } else { Reach::Bound(words) }
+                if op.writes() && !written.contains(&words) { Destination::Picked } else { Destination::Bound(words) }
             }
             _ if op.access.space != Space::Global || op.window.is_some_and(|window| window.constant) => continue,
-            _ if is_checked && ir[op.base].is_floating() && ir[op.extent].is_floating() => {
-                Reach::Window(op.base, op.extent)
+            _ if is_checked && ir[op.base].is_planned() && ir[op.extent].is_planned() => {
+                Destination::Window(op.base, op.extent)
             }
-            (_, &[resource]) => Reach::Resource(resource),
-            _ => Reach::Anywhere,
+            (_, &[resource]) => Destination::Resource(resource),
+            _ => Destination::Anywhere,
         };
-        let index = *indices.entry(reach).or_insert_with(|| {
-            groups.push((reach, Group::default()));
+        let index = *indices.entry(destination).or_insert_with(|| {
+            groups.push((destination, Group::default()));
             groups.len() - 1
         });
         let group = &mut groups[index].1;
@@ -171,32 +174,34 @@ fn groups(ir: &Ir, program: &Program, traces: &Traces, trusts_picked: bool) -> V
             group.latest_horizon = group.latest_horizon.max(Some(horizon));
         }
     }
-    groups.sort_by_key(|(reach, _)| !matches!(reach, Reach::Bound(_) | Reach::Picked));
+    groups.sort_by_key(|(destination, _)| !matches!(destination, Destination::Bound(_) | Destination::Picked));
     groups
 }
 
 impl Analysis<'_, '_> {
     fn first(&self, group: &Group) -> MemoryOp {
-        *op(self.floating.ir, group.writes.iter().chain(&group.reads).next().expect("no group is empty").0)
+        *op(self.planner.ir, group.writes.iter().chain(&group.reads).next().expect("no group is empty").0)
     }
 
-    fn placement(&mut self, reach: Reach, group: &Group) -> Option<Placement> {
-        let Reach::Bound(words) = reach else { return None };
+    fn placement(&mut self, destination: Destination, group: &Group) -> Option<Placement> {
+        let Destination::Bound(words) = destination else { return None };
         if !self.placements.contains_key(&words) {
             let list = self.first(group).offset;
-            self.placements.insert(words, self.floating.placement(list)?);
+            self.placements.insert(words, self.planner.placement(list)?);
         }
         Some(self.placements[&words])
     }
 
     /// The bytes that the accesses keep to, if those are known.
-    fn span(&mut self, reach: Reach, group: &Group) -> Option<Span> {
-        let (base, size) = match reach {
-            Reach::Bound(_) => return self.placement(reach, group).map(|placement| [placement.start, placement.bytes]),
-            Reach::Picked | Reach::Anywhere => return None,
-            Reach::Window(base, extent) => (base, extent),
-            Reach::Resource(resource) => {
-                let Floating { ir, preview, .. } = &mut self.floating;
+    fn span(&mut self, destination: Destination, group: &Group) -> Option<Span> {
+        let (base, size) = match destination {
+            Destination::Bound(_) => {
+                return self.placement(destination, group).map(|placement| [placement.start, placement.bytes]);
+            }
+            Destination::Picked | Destination::Anywhere => return None,
+            Destination::Window(base, extent) => (base, extent),
+            Destination::Resource(resource) => {
+                let Planner { ir, preview, .. } = &mut self.planner;
                 let (confinement, relied_on) = self
                     .confinement
                     .get_or_insert_with(|| (Confinement::of(ir, self.program, self.traces, preview), 0));
@@ -211,68 +216,69 @@ impl Analysis<'_, '_> {
     }
 
     fn binding(&mut self, resource: u16) -> Span {
-        let size = self.floating.ir.float(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
-        self.widen(self.floating.preview.resources[usize::from(resource)].base, size)
+        let size = self.planner.ir.planned(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
+        self.widen(self.planner.preview.resources[usize::from(resource)].base, size)
     }
 
     fn widen(&mut self, base: Value, size: Value) -> Span {
-        let mask = self.floating.constant(Type::B64, ADDRESS_MASK);
-        [self.floating.op(Op::And, &[base, mask]), self.floating.op(Op::Pack, &[size, ZERO])]
+        let mask = self.planner.constant(Type::B64, ADDRESS_MASK);
+        [self.planner.op(Op::And, &[base, mask]), self.planner.op(Op::Pack, &[size, ZERO])]
     }
 
     /// Whether the accesses are in guest memory, or can be moved there. A picked image is moved if it turns out linear.
-    fn can_be_in_memory(&mut self, reach: Reach, group: &Group) -> bool {
-        let Some(placement) = self.placement(reach, group) else { return true };
-        let Floating { ir, preview, .. } = &mut self.floating;
+    fn can_be_in_memory(&mut self, destination: Destination, group: &Group) -> bool {
+        let Some(placement) = self.placement(destination, group) else { return true };
+        let Planner { ir, preview, .. } = &mut self.planner;
         let start = preview.value(ir, placement.start).unwrap_or(0) & ADDRESS_MASK;
         let is_mapped = preview.dispatch.memory.region(start).is_some();
-        self.floating.holds(placement.is_addressable) && is_mapped
+        self.planner.holds(placement.is_addressable) && is_mapped
     }
 
     /// Whether a bound image has a view. If not, its accesses are faults, and its descriptor may be nonsense.
-    fn is_served(&mut self, reach: Reach, group: &Group) -> bool {
-        let (Reach::Bound(words), first) = (reach, self.first(group)) else { return true };
-        let Floating { ir, preview, .. } = &mut self.floating;
+    fn is_served(&mut self, destination: Destination, group: &Group) -> bool {
+        let (Destination::Bound(words), first) = (destination, self.first(group)) else { return true };
+        let Planner { ir, preview, .. } = &mut self.planner;
         let texels = TexelType::ALL[ir.as_constant(Address::of(ir, &first).texels).unwrap_or(0).min(2) as usize];
         let view = ir.image_op(&first).map_or_else(View::default, |image| View { texels, ..image.view });
         preview.is_served(ir, words, |descriptor| HeapKey::Image(descriptor, view), first.pc)
     }
 
     /// Moves the writes of a linear image that may hold the shader's code to guest memory, where they are reported.
-    fn check_code(&mut self, reach: Reach, group: &Group) {
-        let Some(image) = group.earliest_write.and_then(|_| self.placement(reach, group)) else { return };
-        let (floating, entry) = (&mut self.floating, Kind::Input(Input::EntryAddress));
-        let ((first, bytes), entry) = (floating.preview.code.hull(), floating.ir.float(entry, Type::B64, [FALSE; 3]));
-        let [first, bytes] = [first as u64, bytes].map(|bits| floating.constant(Type::B64, bits));
-        let start = floating.op(Op::Add, &[entry, first]);
-        let overlap = floating.overlap([image.start, image.bytes], [start, bytes]);
-        let holds_code = floating.op(Op::And, &[image.is_addressable, overlap]);
-        if floating.holds(holds_code) {
-            self.result.routes.extend(group.writes.iter().map(|write| (op(floating.ir, write.0).pc, Route::InMemory)));
+    fn check_code(&mut self, destination: Destination, group: &Group) {
+        let Some(image) = group.earliest_write.and_then(|_| self.placement(destination, group)) else { return };
+        let (planner, entry) = (&mut self.planner, Kind::Input(Input::EntryAddress));
+        let ((first, bytes), entry) = (planner.preview.code.hull(), planner.ir.planned(entry, Type::B64, [FALSE; 3]));
+        let [first, bytes] = [first as u64, bytes].map(|bits| planner.constant(Type::B64, bits));
+        let start = planner.op(Op::Add, &[entry, first]);
+        let overlap = planner.overlap([image.start, image.bytes], [start, bytes]);
+        let holds_code = planner.op(Op::And, &[image.is_addressable, overlap]);
+        if planner.holds(holds_code) {
+            self.result.routes.extend(group.writes.iter().map(|write| (op(planner.ir, write.0).pc, Route::InMemory)));
         }
     }
 
     /// The first of the pair is an image.
-    fn check(&mut self, pair: [(Reach, &Group); 2]) {
-        let spans = pair.map(|(reach, group)| self.span(reach, group));
-        let placements = pair.map(|(reach, group)| self.placement(reach, group));
+    fn check(&mut self, pair: [(Destination, &Group); 2]) {
+        let spans = pair.map(|(destination, group)| self.span(destination, group));
+        let placements = pair.map(|(destination, group)| self.placement(destination, group));
         if let [Some(a), Some(b)] = spans {
-            let mut clash = self.floating.overlap(a, b);
+            let mut clash = self.planner.overlap(a, b);
             if let [Some(a), Some(b)] = &placements {
-                let is_one_image = self.floating.is_one_image(a, b);
-                let are_two = self.floating.op(Op::Not, &[is_one_image]);
-                clash = self.floating.op(Op::And, &[clash, are_two]);
+                let is_one_image = self.planner.is_one_image(a, b);
+                let are_two = self.planner.op(Op::Not, &[is_one_image]);
+                clash = self.planner.op(Op::And, &[clash, are_two]);
             }
-            if !self.floating.holds(clash) {
+            if !self.planner.holds(clash) {
                 return;
             }
         }
         let involved = [pair[0].1.involved(pair[1].1), pair[1].1.involved(pair[0].1)];
-        let are_images = pair.map(|(reach, _)| matches!(reach, Reach::Bound(_) | Reach::Picked));
-        if pair.into_iter().all(|(reach, group)| self.can_be_in_memory(reach, group)) {
+        let are_images =
+            pair.map(|(destination, _)| matches!(destination, Destination::Bound(_) | Destination::Picked));
+        if pair.into_iter().all(|(destination, group)| self.can_be_in_memory(destination, group)) {
             let accesses = involved.iter().zip(are_images).filter(|side| side.1).flat_map(|side| side.0);
-            self.result.routes.extend(accesses.map(|&access| (op(self.floating.ir, access).pc, Route::InMemory)));
-        } else if pair.into_iter().all(|(reach, group)| self.is_served(reach, group)) {
+            self.result.routes.extend(accesses.map(|&access| (op(self.planner.ir, access).pc, Route::InMemory)));
+        } else if pair.into_iter().all(|(destination, group)| self.is_served(destination, group)) {
             match (spans, are_images[1]) {
                 ([Some(span), _], false) => involved[1].iter().for_each(|&access| self.result.watch(access, span)),
                 ([Some(_), Some(_)], true) => self.result.clashing.extend(involved.as_slice().concat()),
@@ -284,21 +290,21 @@ impl Analysis<'_, '_> {
 
     fn finish(mut self) -> Sharing {
         // A module that reaches an image in guest memory gives way to a faster one once nothing else lies there.
-        for image in std::mem::take(&mut self.floating.preview.routing.in_memory) {
+        for image in std::mem::take(&mut self.planner.preview.routing.in_memory) {
             let mut is_shared = FALSE;
-            for resource in 0..self.floating.preview.resources.len() as u16 {
-                if self.floating.preview.resources[usize::from(resource)].base != image[0] {
+            for resource in 0..self.planner.preview.resources.len() as u16 {
+                if self.planner.preview.resources[usize::from(resource)].base != image[0] {
                     let binding = self.binding(resource);
-                    let overlap = self.floating.overlap(image, binding);
-                    is_shared = self.floating.op(Op::Or, &[is_shared, overlap]);
+                    let overlap = self.planner.overlap(image, binding);
+                    is_shared = self.planner.op(Op::Or, &[is_shared, overlap]);
                 }
             }
-            if self.floating.holds_now(is_shared) {
-                self.floating.holds(is_shared);
+            if self.planner.holds_now(is_shared) {
+                self.planner.holds(is_shared);
             }
         }
         if let Some((confinement, relied_on)) = self.confinement {
-            let Floating { ir, preview, guards } = self.floating;
+            let Planner { ir, preview, guards } = self.planner;
             guards.extend(confinement.guards(ir, &preview.resources, |resource| relied_on >> resource & 1 != 0));
         }
         self.result.clashing.sort_unstable();

@@ -1,6 +1,6 @@
 //! Traces global accesses to the pointers and descriptors that the dispatch supplies.
 //!
-//! The search goes back from an address through sums, selects, parameters and spills, until it meets floating values.
+//! The search goes back from an address through sums, selects, parameters and spills, until it meets planned values.
 //! It only proposes: an access checks its address against each candidate's binding, and a miss goes untraced. So the
 //! search may guess, and it does look at the dispatch being translated to tell a pointer from a 64-bit offset.
 
@@ -48,7 +48,7 @@ impl Traces {
 
 /// An address on its way back to its source.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Lead {
+enum Source {
     Whole(Value),
     Halves(Value, Value),
 }
@@ -56,22 +56,22 @@ enum Lead {
 /// Fills `preview.resources`, with at most `max_resources`.
 pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, max_resources: usize) -> Traces {
     preview.resources.clear();
-    let candidates = FxHashMap::with_capacity_and_hasher(program.live.notable().count(), Default::default());
+    let candidates = FxHashMap::with_capacity_and_hasher(program.live.non_arithmetic().count(), Default::default());
     let (images, (confinement, unmapped)) = (Aliasing::of(ir, program, preview), Default::default());
     let mut traces = Traces { candidates, images, confinement, unmapped, unwritten: Vec::new(), room: max_resources };
     let (mut roots, mut spilled) = (FxHashMap::default(), None);
     let writes = |value| ir.memory_op(value).is_some_and(|op| op.writes() && op.access.space != Space::Private);
-    let only_reads = !program.live.notable().any(writes);
+    let only_reads = !program.live.non_arithmetic().any(writes);
     // Loads leave room for the descriptors that are yet to be written through.
-    let stores = program.live.notable().filter_map(|value| ir.memory_op(value)).filter(|op| op.writes());
+    let stores = program.live.non_arithmetic().filter_map(|value| ir.memory_op(value)).filter(|op| op.writes());
     let mut awaited: SmallVec<[_; 4]> = stores.filter_map(|op| unbound::checked_range(ir, op)).collect();
     awaited.sort_unstable();
     awaited.dedup();
     awaited.truncate(max_resources / 2);
-    for value in program.live.notable() {
+    for value in program.live.non_arithmetic() {
         let Some(&op) = ir.memory_op(value).filter(|op| op.access.space == Space::Global) else { continue };
         awaited.retain(|range| *range != [op.base, op.extent]);
-        let is_whole_window = op.window.is_some() && ir[op.base].is_floating() && ir[op.extent].is_floating();
+        let is_whole_window = op.window.is_some() && ir[op.base].is_planned() && ir[op.extent].is_planned();
         let bases = match is_whole_window {
             true => std::slice::from_ref(&op.base),
             false => roots.entry(op.base).or_insert_with(|| {
@@ -112,7 +112,7 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
             && preview.value(ir, extent) != Some(0)
             && preview.size(ir, resource) == 0
         {
-            traces.unmapped.push((ir.float(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]), 0));
+            traces.unmapped.push((ir.planned(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]), 0));
         }
     }
     traces
@@ -123,23 +123,23 @@ fn guess(ir: &mut Ir, preview: &mut Preview<'_>, value: Value, depth: u32) -> Op
     let inst = ir[value];
     let [a, b, _] = inst.operands;
     match inst.kind {
-        _ if inst.is_floating() => Some(value),
-        _ if depth == 0 || !ir.can_float() => None,
+        _ if inst.is_planned() => Some(value),
+        _ if depth == 0 || !ir.can_plan() => None,
         Kind::Op(Op::And | Op::Pack) => {
             let operands = [guess(ir, preview, a, depth - 1)?, guess(ir, preview, b, depth - 1)?, FALSE];
-            Some(ir.float(inst.kind, inst.ty, operands))
+            Some(ir.planned(inst.kind, inst.ty, operands))
         }
         Kind::Op(Op::Add) if inst.ty == Type::B64 && ir[b].is_constant() => {
             let pointer = guess(ir, preview, a, depth - 1)?;
-            Some(ir.float(inst.kind, inst.ty, [pointer, b, FALSE]))
+            Some(ir.planned(inst.kind, inst.ty, [pointer, b, FALSE]))
         }
         Kind::Element(index) => {
             let is_word = |op: &&MemoryOp| op.access.space == Space::Global && op.access.size == 4 && !op.writes();
             let op = *ir.memory_op(a).filter(is_word).filter(|op| op.access.scalar || ir.per_lane)?;
             let (offset, base) = (ir.as_constant(op.offset)?, guess(ir, preview, op.base, depth - 1)?);
             let offset = ir.constant(Type::B64, offset + 4 * u64::from(index));
-            let address = ir.float(Kind::Op(Op::Add), Type::B64, [base, offset, FALSE]);
-            let word = ir.float(Kind::PlanLoad { after_store: false }, Type::B32, [TRUE, address, FALSE]);
+            let address = ir.planned(Kind::Op(Op::Add), Type::B64, [base, offset, FALSE]);
+            let word = ir.planned(Kind::PlanLoad { after_store: false }, Type::B32, [TRUE, address, FALSE]);
             preview.value(ir, word).map(|_| word)
         }
         _ => None,
@@ -149,7 +149,7 @@ fn guess(ir: &mut Ir, preview: &mut Preview<'_>, value: Value, depth: u32) -> Op
 /// Every word that is stored locally, in order.
 fn spilled_words(ir: &Ir, program: &Program) -> Vec<Value> {
     let stores =
-        program.live.notable().filter_map(|value| ir.memory_op(value)).filter(|op| is_spill(op, Action::Store));
+        program.live.non_arithmetic().filter_map(|value| ir.memory_op(value)).filter(|op| is_spill(op, Action::Store));
     stores.flat_map(|op| &op.data[..op.access.count.into()]).copied().collect()
 }
 
@@ -165,49 +165,49 @@ fn find_roots(
     spilled: &[Value],
     address: Value,
 ) -> Vec<Value> {
-    let (mut leads, mut roots) = (vec![Lead::Whole(address)], Vec::new());
+    let (mut worklist, mut roots) = (vec![Source::Whole(address)], Vec::new());
     // A high word of 0 marks a widened index, unless that is all there is to the address.
     let unshifted = ir.operands_of(Op::Add, address).filter(|terms| ir.as_constant(terms[1]).is_some());
     let is_narrow =
         ir.operands_of(Op::Pack, unshifted.map_or(address, |terms| terms[0])).is_some_and(|halves| halves[1] == ZERO);
     let mut is_guesswork = is_narrow;
     let mut next = 0;
-    while let Some(&lead) = leads.get(next) {
+    while let Some(&source) = worklist.get(next) {
         next += 1;
-        let mut follow = |lead| {
-            if leads.len() < MAX_VISITS && !leads.contains(&lead) {
-                leads.push(lead);
+        let mut follow = |source| {
+            if worklist.len() < MAX_VISITS && !worklist.contains(&source) {
+                worklist.push(source);
             }
         };
-        match lead {
-            Lead::Whole(value) => {
+        match source {
+            Source::Whole(value) => {
                 let [a, b, c] = ir[value].operands;
                 match ir[value].kind {
-                    Kind::Op(Op::Add) => [a, b].map(Lead::Whole).into_iter().for_each(follow),
-                    Kind::Op(Op::Select) if !ir[value].is_floating() => {
-                        [b, c].map(Lead::Whole).into_iter().for_each(follow)
+                    Kind::Op(Op::Add) => [a, b].map(Source::Whole).into_iter().for_each(follow),
+                    Kind::Op(Op::Select) if !ir[value].is_planned() => {
+                        [b, c].map(Source::Whole).into_iter().for_each(follow)
                     }
-                    _ if ir[value].is_floating() => roots.extend((is_narrow || may_point(ir, value)).then_some(value)),
-                    Kind::Op(Op::Pack) => follow(Lead::Halves(a, b)),
-                    Kind::Op(Op::And | Op::Or) => follow(Lead::Whole(a)),
-                    Kind::Param => program.body.incoming(ir, value).map(Lead::Whole).for_each(follow),
+                    _ if ir[value].is_planned() => roots.extend((is_narrow || may_point(ir, value)).then_some(value)),
+                    Kind::Op(Op::Pack) => follow(Source::Halves(a, b)),
+                    Kind::Op(Op::And | Op::Or) => follow(Source::Whole(a)),
+                    Kind::Param => program.body.incoming(ir, value).map(Source::Whole).for_each(follow),
                     _ => {}
                 }
             }
-            Lead::Halves(_, ZERO) if !is_narrow => {}
-            Lead::Halves(low, high) => {
+            Source::Halves(_, ZERO) if !is_narrow => {}
+            Source::Halves(low, high) => {
                 if let Some([whole, ..]) = ir.operands_of(Op::High, high) {
-                    follow(Lead::Whole(whole));
+                    follow(Source::Whole(whole));
                 } else if let Some(high) = guess(ir, preview, high, MAX_GUESS_DEPTH)
                     && let Some(low) = guess(ir, preview, low, MAX_GUESS_DEPTH)
                 {
-                    follow(Lead::Whole(ir.floating_pair(low, high)));
+                    follow(Source::Whole(ir.planned_pair(low, high)));
                 } else if matches!(ir[high].kind, Kind::Element(_))
                     && ir.memory_op(ir[high].operands[0]).is_some_and(|op| is_spill(op, Action::Load))
                 {
                     is_guesswork = true;
                     let pairs = spilled.windows(2).take(8 * MAX_VISITS).filter(|pair| may_be_high(ir, pair[1]));
-                    pairs.for_each(|pair| follow(Lead::Halves(pair[0], pair[1])));
+                    pairs.for_each(|pair| follow(Source::Halves(pair[0], pair[1])));
                 } else {
                     follow_halves(ir, program, [low, high], follow);
                 }
@@ -229,10 +229,10 @@ fn find_roots(
 
 fn may_be_high(ir: &Ir, word: Value) -> bool {
     let is_source = matches!(ir[word].kind, Kind::Op(Op::High | Op::Select) | Kind::Param);
-    word != ZERO && (is_source || ir[word].is_floating())
+    word != ZERO && (is_source || ir[word].is_planned())
 }
 
-/// Whether a floating term has the shape of a pointer, and not of a widened index.
+/// Whether a planned term has the shape of a pointer, and not of a widened index.
 fn may_point(ir: &Ir, term: Value) -> bool {
     match ir[term].kind {
         Kind::Op(Op::Pack) => {
@@ -245,11 +245,11 @@ fn may_point(ir: &Ir, term: Value) -> bool {
 }
 
 /// Steps back through the later of two halves, and through both where they are chosen together.
-fn follow_halves(ir: &Ir, program: &Program, halves: [Value; 2], mut follow: impl FnMut(Lead)) {
+fn follow_halves(ir: &Ir, program: &Program, halves: [Value; 2], mut follow: impl FnMut(Source)) {
     let sources = |half: Value| -> SmallVec<[Value; 4]> {
         let [a, b, c] = ir[half].operands;
         match ir[half].kind {
-            _ if ir[half].is_floating() => SmallVec::new(),
+            _ if ir[half].is_planned() => SmallVec::new(),
             Kind::Op(Op::Select) => [b, c][..].into(),
             Kind::Op(Op::Add | Op::AddWithCarry | Op::And | Op::Or) => {
                 [a, b].into_iter().filter(|&term| ir.as_constant(term).is_none()).collect()
@@ -266,10 +266,10 @@ fn follow_halves(ir: &Ir, program: &Program, halves: [Value; 2], mut follow: imp
     };
     let [lows, highs] = halves.map(sources);
     if together && !lows.is_empty() && !highs.is_empty() {
-        lows.into_iter().zip(highs).for_each(|(low, high)| follow(Lead::Halves(low, high)));
+        lows.into_iter().zip(highs).for_each(|(low, high)| follow(Source::Halves(low, high)));
     } else if highs.is_empty() || !lows.is_empty() && halves[0] > halves[1] {
-        lows.into_iter().for_each(|low| follow(Lead::Halves(low, halves[1])));
+        lows.into_iter().for_each(|low| follow(Source::Halves(low, halves[1])));
     } else {
-        highs.into_iter().for_each(|high| follow(Lead::Halves(halves[0], high)));
+        highs.into_iter().for_each(|high| follow(Source::Halves(halves[0], high)));
     }
 }

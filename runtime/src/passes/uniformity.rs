@@ -29,10 +29,10 @@ pub(crate) struct Uniformity {
 }
 
 /// Whether a block heads a loop with no way out. A lane that enters it is lost to the others, as if it had returned.
-fn is_endless(ir: &Ir, body: &crate::ir::Body, doomed: &[bool], header: Block) -> bool {
+fn is_endless(ir: &Ir, body: &crate::ir::Body, must_trap: &[bool], header: Block) -> bool {
     let blocks = header..ir.nests[header].end;
     let leaves = |block: Block| match body.blocks[block].exit {
-        Exit::Jump(to) => !blocks.contains(&to) && !doomed[to],
+        Exit::Jump(to) => !blocks.contains(&to) && !must_trap[to],
         _ => false,
     };
     body.is_loop(header) && !blocks.clone().rev().any(leaves)
@@ -43,7 +43,7 @@ impl Uniformity {
         let blocks = vec![Level::Workgroup; body.blocks.len()];
         let values = vec![Level::Workgroup; live.span().len()];
         let mut levels = Self { first: live.span().start, values, entered: blocks.clone(), joined: blocks };
-        let doomed = body.doomed();
+        let must_trap = body.must_trap();
         let mut spread = vec![Level::Workgroup; body.blocks.len()];
         let mut start = 0;
         for sweep in 0.. {
@@ -67,11 +67,11 @@ impl Uniformity {
                     levels.values[own] = level.max(levels.values[own]);
                 }
                 match data.exit {
-                    Exit::Branch(condition, arms) if !arms.iter().any(|&arm| doomed[arm]) => {
+                    Exit::Branch(condition, arms) if !arms.iter().any(|&arm| must_trap[arm]) => {
                         let level = levels.get(condition);
                         if level > spread[block].max(levels.entered[block]) {
                             spread[block] = level;
-                            let first = levels.diverge(ir, body, &doomed, block, level);
+                            let first = levels.diverge(ir, body, &must_trap, block, level);
                             stale = if first <= block { stale.min(first) } else { stale };
                         }
                     }
@@ -89,7 +89,7 @@ impl Uniformity {
             }
             start = stale;
             if sweep == MAX_SWEEPS {
-                levels.hurry(ir, body, live);
+                levels.settle_by_worklist(ir, body, live);
                 start = 0;
             }
         }
@@ -114,7 +114,7 @@ impl Uniformity {
     /// Whether some lanes of a workgroup may reach a barrier and others not.
     pub fn splits_barrier(&self, ir: &Ir, program: &Program) -> bool {
         let mut barriers =
-            program.live.notable().map(|value| &ir[value]).filter(|inst| matches!(inst.kind, Kind::Barrier));
+            program.live.non_arithmetic().map(|value| &ir[value]).filter(|inst| matches!(inst.kind, Kind::Barrier));
         barriers.any(|barrier| barrier.block().is_some_and(|block| !self.is_common(block)))
     }
 
@@ -141,17 +141,17 @@ impl Uniformity {
 
     /// Marks the shortest run of blocks that every path from `branch` leaves by one block, and returns its start.
     /// A path that goes round or out of a loop holding the branch brings the whole loop in.
-    fn diverge(&mut self, ir: &Ir, body: &crate::ir::Body, doomed: &[bool], branch: Block, level: Level) -> Block {
+    fn diverge(&mut self, ir: &Ir, body: &crate::ir::Body, must_trap: &[bool], branch: Block, level: Level) -> Block {
         let (mut start, mut end) = (branch + 1, branch + 1);
         let mut pending = smallvec::SmallVec::<[_; 8]>::new();
         pending.push(branch..branch + 1);
         while let Some(run) = pending.pop() {
             for block in run {
                 let (old_start, old_end) = (start, end);
-                if matches!(body.blocks[block].exit, Exit::Return) || is_endless(ir, body, doomed, block) {
+                if matches!(body.blocks[block].exit, Exit::Return) || is_endless(ir, body, must_trap, block) {
                     end = body.blocks.len();
                 }
-                for &to in body.blocks[block].exit.successors().iter().filter(|&&to| !doomed[to]) {
+                for &to in body.blocks[block].exit.successors().iter().filter(|&&to| !must_trap[to]) {
                     end = end.max(if to <= block { ir.nests[to].end } else { to });
                     start = start.min(to);
                 }
@@ -174,7 +174,7 @@ impl Uniformity {
     }
 
     /// Settles a long chain of loop parameters at once, by following uses instead of sweeping.
-    fn hurry(&mut self, ir: &Ir, body: &crate::ir::Body, live: &crate::ir::Live) {
+    fn settle_by_worklist(&mut self, ir: &Ir, body: &crate::ir::Body, live: &crate::ir::Live) {
         let mut users = vec![Vec::new(); self.values.len()];
         for value in live.all() {
             let mut note =

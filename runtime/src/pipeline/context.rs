@@ -51,7 +51,7 @@ pub(crate) struct Context<'a> {
     pub(super) ir: Ir,
     pub(super) program: Program,
     pub(super) preview: Preview<'a>,
-    /// Floating values that the plan must find to have these bits.
+    /// Planned values that the plan must find to have these bits.
     pub(super) guards: Vec<(Value, u64)>,
     /// See [`Lifted::early_writes`](crate::lift::Lifted::early_writes).
     pub(super) early_writes: Option<Vec<Pc>>,

@@ -15,7 +15,7 @@ use crate::shader::Shader;
 use crate::{Type, spirv};
 
 pub(super) fn emit(cx: &mut Context<'_>) -> Step {
-    let entry = cx.ir.float(Kind::Input(Input::EntryAddress), Type::B64, [ir::FALSE; 3]);
+    let entry = cx.ir.planned(Kind::Input(Input::EntryAddress), Type::B64, [ir::FALSE; 3]);
     let disjoint = take(&mut cx.memory.lockstep.disjoint);
     let Context { host, options, ir, program, lowered, .. } = &*cx;
     let (budget, packed) = (lowered.budget.as_ref(), cx.waves.is_packed());
@@ -26,7 +26,7 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
         host,
         placement,
         packed,
-        turns: if packed { waves::waves_per_subgroup(cx) } else { 1 },
+        waves_per_subgroup: if packed { waves::waves_per_subgroup(cx) } else { 1 },
         entry,
         indirect: options.indirect,
         budget,
@@ -35,7 +35,7 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
     };
     let mut plan = PlanBuilder::new(ir, &cx.preview, &cx.guards);
     let emitted = spirv::emit(ir, program, &mut plan, target);
-    if emitted.is_err() && plan.parameter_words() > ir::FLOATING_WORDS && !cx.strategy.plans_sparingly {
+    if emitted.is_err() && plan.parameter_words() > ir::PLANNED_WORDS && !cx.strategy.plans_sparingly {
         return cx.retry(Reason::ManyParameters, |strategy| strategy.plans_sparingly = true);
     }
     let (spirv, interface, host_denormals) = emitted?;

@@ -16,12 +16,13 @@ const MAX_ROUNDS: usize = 1024;
 const REPLACING_ROUNDS: usize = 2 * MAX_CALL_DEPTH;
 
 pub(super) fn lift(cx: &mut Context<'_>) -> Step {
-    // Resumable segments and turns hide where values come from, and the targets were settled before.
-    let is_settled = cx.strategy.segments.is_some() || cx.strategy.turn_contexts.iter().any(|turns| !turns.is_empty());
+    // Resumable segments and scheduled lanes hide where values come from, and the targets were settled before.
+    let is_settled =
+        cx.strategy.segments.is_some() || cx.strategy.scheduled_contexts.iter().any(|contexts| !contexts.is_empty());
     let mut work = 0;
     for round in 0..MAX_ROUNDS {
-        let Lifted { body, mut guards, jumps, refusal, may_miss, guessed_wrong, early_writes } = lift_once(cx)?;
-        if guessed_wrong {
+        let Lifted { body, mut guards, jumps, refusal, may_miss, changes_mode, early_writes } = lift_once(cx)?;
+        if changes_mode {
             return cx.retry(Reason::ModeChanges, |strategy| strategy.assumes_modes = false);
         }
         work += cx.graph.instructions + cx.graph.nodes.len();
@@ -46,7 +47,7 @@ fn lift_once(cx: &mut Context<'_>) -> Result<Lifted, Cause> {
         budgeted: options.loop_budget.is_some(),
         pauses: &segments.pauses,
     });
-    *graph = recovery.graph(barriers, strategy.turn_contexts.as_deref().unwrap_or_default())?;
+    *graph = recovery.graph(barriers, strategy.scheduled_contexts.as_deref().unwrap_or_default())?;
     let (stage, is_partial) = (guest.stage(), strategy.waves.is_partial());
     let mode = Mode {
         shape: guest.shape(),
@@ -62,7 +63,7 @@ fn lift_once(cx: &mut Context<'_>) -> Result<Lifted, Cause> {
     preview.restart(OwnCode::new(&recovery.code.sure_runs()), routing);
     let settings = Settings {
         float: options.float,
-        guesses_modes: strategy.assumes_modes,
+        assumes_modes: strategy.assumes_modes,
         tame_reciprocals: host.tame_reciprocals,
         resumable: strategy.segments.is_some(),
         late_loads: strategy.late_loads,

@@ -9,7 +9,7 @@ use crate::ir::{self, Ir};
 use crate::lift::LateLoads;
 use crate::machine::Pc;
 use crate::options::Options;
-use crate::passes::{self, Confinement, Hazards, Lockstep, Lowering, Program, Sharing, Traces};
+use crate::passes::{self, BufferUsage, Confinement, Lockstep, Lowering, Program, Sharing, Traces};
 use crate::plan::{Preview, overlap};
 use crate::report::{AccessPath, AccessReport};
 use crate::spirv::Budget;
@@ -25,7 +25,7 @@ const HIDDEN_BUFFERS: u32 = 6;
 pub(super) struct MemoryFacts {
     pub traces: Traces,
     pub lockstep: Lockstep,
-    pub usage: Hazards,
+    pub usage: BufferUsage,
     pub sharing: Sharing,
 }
 
@@ -50,7 +50,7 @@ fn is_analysed(cx: &Context<'_>) -> bool {
 }
 
 fn writes_guest_memory(ir: &Ir, program: &Program) -> bool {
-    let mut accesses = program.live.notable().filter_map(|value| ir.memory_op(value));
+    let mut accesses = program.live.non_arithmetic().filter_map(|value| ir.memory_op(value));
     accesses.any(|op| op.writes() && op.access.space == Space::Global)
 }
 
@@ -106,14 +106,14 @@ pub(super) fn find_lockstep(cx: &mut Context<'_>) -> Step {
 pub(super) fn find_usage(cx: &mut Context<'_>) -> Step {
     let MemoryFacts { traces, lockstep, usage, .. } = &mut cx.memory;
     let are_apart = are_apart(&cx.ir, traces, &mut cx.preview, cx.options);
-    *usage = passes::hazards(&cx.ir, &cx.program, traces, lockstep, are_apart);
+    *usage = passes::buffer_usage(&cx.ir, &cx.program, traces, lockstep, are_apart);
     Ok(Outcome::Unchanged)
 }
 
 pub(super) fn find_sharing(cx: &mut Context<'_>) -> Step {
     let Context { ir, program, preview, guards, early_writes, memory, .. } = cx;
     memory.sharing = passes::sharing(ir, (program, &memory.traces), preview, guards, early_writes.as_deref());
-    if !rely_on_confinement(cx) || cx.memory.sharing.strays_into_plan {
+    if !rely_on_confinement(cx) || cx.memory.sharing.may_write_plan {
         return cx.retry(Reason::WrittenWord, |strategy| strategy.late_loads = LateLoads::Constants);
     }
     let mut routes = cx.strategy.routes.clone();
@@ -133,7 +133,7 @@ fn rely_on_confinement(cx: &mut Context<'_>) -> bool {
     }));
     // A shader that synchronises through memory may wait for a store that comes anywhere in its code.
     let is_early = |early: &Vec<Pc>, pc| lockstep.needs_fences || early.binary_search(pc).is_ok();
-    early_writes.as_ref().is_none_or(|early| !traces.confinement.stray_writes.iter().any(|pc| is_early(early, pc)))
+    early_writes.as_ref().is_none_or(|early| !traces.confinement.unconfined_writes.iter().any(|pc| is_early(early, pc)))
 }
 
 pub(super) fn lower(cx: &mut Context<'_>) -> Step {

@@ -63,8 +63,8 @@ pub(super) struct Strategy {
     /// The fastest way that may be tried.
     pub waves: Waves,
     pub segments: Option<Segments>,
-    /// The contexts under which the lanes of a packed wave take turns, once they have been looked for.
-    pub turn_contexts: Option<Vec<u32>>,
+    /// The contexts under which the lanes of a packed wave are scheduled, once they have been looked for.
+    pub scheduled_contexts: Option<Vec<u32>>,
     /// Each loop is taken to leave the mode registers as it found them.
     pub assumes_modes: bool,
     pub late_loads: LateLoads,
@@ -83,7 +83,7 @@ impl Strategy {
                 _ => Waves::LaneLocal,
             },
             segments: None,
-            turn_contexts: None,
+            scheduled_contexts: None,
             assumes_modes: true,
             late_loads: LateLoads::All,
             routes: Routes::default(),

@@ -62,7 +62,7 @@ pub(super) fn prove_barriers(cx: &mut Context<'_>) -> Step {
         return Ok(Outcome::Unchanged);
     }
     // Segments would hide the rejoins.
-    cx.strategy.turn_contexts = turn_contexts(cx);
+    cx.strategy.scheduled_contexts = scheduled_contexts(cx);
     resume(cx, Obstacle::Barrier, Segments { polls: cx.polls.clone(), ..Segments::default() })
 }
 
@@ -103,7 +103,7 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
     let own_uniformity = OnceCell::new();
     let uniformity =
         || rewritten.as_ref().map_or(uniformity, |alone| own_uniformity.get_or_init(|| Uniformity::of(ir, alone)));
-    let has_barrier = alone.live.notable().any(|value| matches!(ir[value].kind, Kind::Barrier));
+    let has_barrier = alone.live.non_arithmetic().any(|value| matches!(ir[value].kind, Kind::Barrier));
     if has_barrier && uniformity().splits_barrier(ir, alone) {
         return Err(Obstacle::Barrier);
     }
@@ -136,19 +136,19 @@ fn check_general_path(cx: &Context<'_>, obstacle: Obstacle) -> Result<(), Cause>
     }
 }
 
-/// Retries if lanes must take turns in their wave, or waves in their subgroup.
+/// Retries if the lanes of a wave must be scheduled, or if waves must be multiplexed on a subgroup.
 pub(super) fn find_rejoins(cx: &mut Context<'_>) -> Step {
     if !cx.waves.is_packed() {
         return Ok(Outcome::Skipped);
     }
-    let contexts = turn_contexts(cx);
-    let are_new = cx.strategy.turn_contexts.is_none() && contexts.iter().any(|contexts| !contexts.is_empty());
+    let contexts = scheduled_contexts(cx);
+    let are_new = cx.strategy.scheduled_contexts.is_none() && contexts.iter().any(|contexts| !contexts.is_empty());
     let shares_subgroups = waves_per_subgroup(cx) > 1 && cx.strategy.segments.is_none();
     if !are_new && !shares_subgroups {
         return Ok(Outcome::Unchanged);
     }
     cx.retry(if are_new { Reason::EarlyRejoin } else { Reason::FewSubgroups }, |strategy| {
-        (strategy.waves, strategy.turn_contexts) = (cx.waves, contexts);
+        (strategy.waves, strategy.scheduled_contexts) = (cx.waves, contexts);
         if shares_subgroups {
             strategy.segments = Some(Segments { polls: cx.polls.clone(), ..Segments::default() });
         }
@@ -156,15 +156,15 @@ pub(super) fn find_rejoins(cx: &mut Context<'_>) -> Step {
 }
 
 /// The contexts in which masks would rejoin lanes too early, for a guest whose lanes branch one by one.
-fn turn_contexts(cx: &Context<'_>) -> Option<Vec<u32>> {
+fn scheduled_contexts(cx: &Context<'_>) -> Option<Vec<u32>> {
     let find = || passes::early_rejoins(&cx.ir, &cx.program, &cx.graph, &cx.recovery.contexts);
-    cx.strategy.turn_contexts.clone().or_else(|| cx.ir.per_lane.then(find))
+    cx.strategy.scheduled_contexts.clone().or_else(|| cx.ir.per_lane.then(find))
 }
 
 /// The fewest packed waves that a subgroup must run in turn, if all are to run equally many.
 pub(super) fn waves_per_subgroup(cx: &Context<'_>) -> u32 {
     let (waves, subgroups) = (cx.ir.shape.waves(), cx.host.max_invocations / cx.host.subgroup_size);
-    (1..waves).find(|&turns| waves.is_multiple_of(turns) && waves / turns <= subgroups).unwrap_or(waves)
+    (1..waves).find(|&count| waves.is_multiple_of(count) && waves / count <= subgroups).unwrap_or(waves)
 }
 
 pub(super) fn linearise(cx: &mut Context<'_>) -> Step {

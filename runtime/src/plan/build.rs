@@ -1,4 +1,4 @@
-//! From floating values to a plan, and a look at those values for the dispatch being translated.
+//! From planned values to a plan, and a look at those values for the dispatch being translated.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ use crate::ir::{Ir, Kind};
 use crate::machine::{Input, Pc, Value};
 use crate::{Type, evaluate};
 
-/// A resource during translation. Its values are floating.
+/// A resource during translation. Its values are planned.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Traced {
     pub base: Value,
@@ -38,7 +38,7 @@ impl Traced {
     }
 }
 
-/// The bits of floating values in the dispatch being translated. What is decided from them needs a guard.
+/// The bits of planned values in the dispatch being translated. What is decided from them needs a guard.
 pub(crate) struct Preview<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub resources: Vec<Traced>,
@@ -50,7 +50,7 @@ pub(crate) struct Preview<'a> {
     pub image_writes: ImageWrites<Value>,
     pub host: &'a HostProfile,
     pub code: OwnCode,
-    /// The bits of the first floating values.
+    /// The bits of the first planned values.
     known: Vec<Option<u64>>,
 }
 
@@ -85,11 +85,11 @@ impl<'a> Preview<'a> {
     /// `None` if the value needs a word that is unmapped or not final.
     pub fn value(&mut self, ir: &Ir, value: Value) -> Option<u64> {
         let inst = &ir[value];
-        if inst.is_constant() || !inst.is_floating() {
+        if inst.is_constant() || !inst.is_planned() {
             return ir.as_constant(value);
         }
         while self.known.len() <= inst.rank() {
-            self.known.push(self.compute(ir, ir.floating_values[self.known.len()]));
+            self.known.push(self.compute(ir, ir.planned_values[self.known.len()]));
         }
         self.known[inst.rank()]
     }
@@ -142,7 +142,7 @@ impl<'a> Preview<'a> {
     }
 }
 
-/// The values that a floating value is worked out from.
+/// The values that a planned value is worked out from.
 fn needs(ir: &Ir, resources: &[Traced], value: Value) -> [Value; 3] {
     match ir[value].kind {
         Kind::ResourceSize(index) | Kind::ResourcePadding(index) => {
@@ -157,7 +157,7 @@ fn needs(ir: &Ir, resources: &[Traced], value: Value) -> [Value; 3] {
 pub(crate) struct PlanBuilder<'a> {
     ir: &'a Ir,
     plan: Plan,
-    /// For each floating value.
+    /// For each planned value.
     steps: Vec<Option<StepId>>,
     slots: Vec<Option<u32>>,
     pending: Vec<Value>,
@@ -167,7 +167,7 @@ pub(crate) struct PlanBuilder<'a> {
 
 impl<'a> PlanBuilder<'a> {
     pub fn new(ir: &'a Ir, preview: &Preview<'_>, guards: &[(Value, u64)]) -> Self {
-        let count = ir.floating_values.len();
+        let count = ir.planned_values.len();
         let plan = Plan { steps: Vec::with_capacity(count), code: preview.code.clone(), ..Plan::default() };
         let (steps, slots) = (vec![None; count], vec![None; count]);
         let mut builder = Self { ir, plan, steps, slots, pending: Vec::with_capacity(16), sizes: Vec::new() };
@@ -186,9 +186,9 @@ impl<'a> PlanBuilder<'a> {
         };
         builder.plan.images = PlannedImages {
             asked: preview.asked.iter().map(asked).collect(),
-            images: preview.images.iter().map(|image| image.planned(&mut step)).collect(),
-            samplers: preview.samplers.iter().map(|sampler| sampler.planned(&mut step)).collect(),
-            unserved: preview.unserved.iter().map(|unserved| unserved.planned(&mut step)).collect(),
+            images: preview.images.iter().map(|image| image.to_steps(&mut step)).collect(),
+            samplers: preview.samplers.iter().map(|sampler| sampler.to_steps(&mut step)).collect(),
+            unserved: preview.unserved.iter().map(|unserved| unserved.to_steps(&mut step)).collect(),
             writes: preview.routing.place.map(|_| ImageWrites {
                 early: preview.image_writes.early.iter().map(|span| span.map(&mut step)).collect(),
                 through_picked_views: preview.image_writes.through_picked_views,
@@ -236,7 +236,7 @@ impl<'a> PlanBuilder<'a> {
         self.plan.steps.len() as StepId - 1
     }
 
-    /// The index of a floating value's first word among the parameters.
+    /// The index of a planned value's first word among the parameters.
     pub fn slot(&mut self, value: Value) -> u32 {
         if let Some(slot) = self.slots[self.ir[value].rank()] {
             return slot;

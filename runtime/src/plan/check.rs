@@ -3,8 +3,8 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+use super::bytecode::LazyBytecode;
 use super::code::MAX_RUNS;
-use super::tape::LazyTape;
 use super::{OwnCode, Plan, PlannedImages, PlannedResource, Step, StepId};
 
 /// Far more than translation makes. Evaluation compares each resource with each late word.
@@ -24,7 +24,7 @@ struct Unchecked {
     #[serde(default)]
     code: OwnCode,
     #[serde(skip)]
-    tape: LazyTape,
+    bytecode: LazyBytecode,
 }
 
 impl<'de> Deserialize<'de> for Plan {
@@ -48,8 +48,18 @@ impl Plan {
     }
 
     fn is_sound(&self) -> bool {
-        let Self { steps, guards, parameters, pushed, resources, disjoint, untraced_writes: _, images, code, tape: _ } =
-            self;
+        let Self {
+            steps,
+            guards,
+            parameters,
+            pushed,
+            resources,
+            disjoint,
+            untraced_writes: _,
+            images,
+            code,
+            bytecode: _,
+        } = self;
         let mut bound = 0;
         let are_ordered = steps.iter().enumerate().all(|(index, step)| {
             let is_earlier = |step: StepId| (step as usize) < index;
@@ -108,7 +118,7 @@ impl Plan {
             disjoint: vec![[0, 1]],
             untraced_writes: true,
             code: OwnCode(vec![(-4, 4)]),
-            tape: LazyTape::default(),
+            bytecode: LazyBytecode::default(),
             images: PlannedImages {
                 images: vec![Descriptor { words: [1, 2, 4, 5, 1, 2, 4, 5], bits: 0x295, usage, offset: -4 }; 2],
                 samplers: vec![Descriptor { words: [4, 2, 1, 7], bits: 3, usage, offset: 12 }; 2],

@@ -70,7 +70,7 @@ impl Plan {
         let Bindings { push_constants, parameters, resources, values, .. } = bindings;
         resources.clear();
         let mut has_late_words = false;
-        self.tape.of(&self.steps).run(dispatch, values, |step, values| {
+        self.bytecode.of(&self.steps).run(dispatch, values, |step, values| {
             let value = |step: u32| values[step as usize];
             Ok(match self.steps[step] {
                 Step::Constant(bits) => bits,

@@ -9,7 +9,7 @@ use crate::image::{Conversion, ImageBinding, ImageUse, SamplerBinding, SamplerUs
 use crate::ir::{Action, MemoryOp};
 use crate::machine::Value;
 
-/// A descriptor to bind. Its words are floating values during translation, and steps in a plan.
+/// A descriptor to bind. Its words are planned values during translation, and steps in a plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Descriptor<Words> {
@@ -34,7 +34,7 @@ impl<const N: usize> Descriptor<[Value; N]> {
         index as u16
     }
 
-    pub(super) fn planned(&self, step: impl FnMut(Value) -> StepId) -> Descriptor<[StepId; N]> {
+    pub(super) fn to_steps(&self, step: impl FnMut(Value) -> StepId) -> Descriptor<[StepId; N]> {
         Descriptor { words: self.words.map(step), bits: self.bits, usage: self.usage, offset: self.offset }
     }
 }

@@ -1,14 +1,14 @@
 //! The resource plan: what the host works out for each dispatch.
 //!
-//! A plan is the IR's floating values as a straight-line program. It gives the parameters and the buffers, and checks
+//! A plan is the IR's planned values as a straight-line program. It gives the parameters and the buffers, and checks
 //! all that translation assumed of the dispatch, so that a module holds no address and is never used where it is wrong.
 
 mod build;
+mod bytecode;
 mod check;
 mod code;
 mod evaluate;
 mod images;
-mod tape;
 
 use std::ops::Range;
 
@@ -88,7 +88,7 @@ pub struct Plan {
     /// The binding of a written resource ends before it.
     code: OwnCode,
     #[serde(skip)]
-    tape: tape::LazyTape,
+    bytecode: bytecode::LazyBytecode,
 }
 
 /// The dispatch differs from what the shader was specialised for, and needs a translation of its own.

@@ -28,11 +28,11 @@ const ACCESS: u32 = 32;
 const BARRIER: u32 = 256;
 const COHERENT_ACCESS: u32 = 256;
 const ATOMIC: u32 = 128;
-/// Atomics may queue for one word, so they also pay for the *crowd*: 1 for each 128 invocations of the dispatch.
-const CROWD_SHIFT: u32 = 7;
-const MAX_CROWD: u32 = 1920;
+/// Atomics may queue for one word, so they also pay for the *contention*: 1 for each 128 invocations of the dispatch.
+const CONTENTION_SHIFT: u32 = 7;
+const MAX_CONTENTION: u32 = 1920;
 /// A draw does not tell its shaders how large it is.
-const DRAW_CROWD: u32 = 512;
+const DRAW_CONTENTION: u32 = 512;
 const RETRY: u32 = 4;
 
 /// Why an emulated atomic tries again.
@@ -40,25 +40,28 @@ const RETRY: u32 = 4;
 pub(super) enum Retry {
     /// A lock's holder may be descheduled, so waiting for it is cheap.
     Locked,
-    /// An exchange failed. It pays for an eighth of the crowd.
+    /// An exchange failed. It pays for an eighth of the contention.
     Overtaken,
 }
 
-/// A price: so many plain operations, and so many times the crowd.
+/// A price: so many plain operations, and so many times the contention.
 #[derive(Clone, Copy)]
 struct Cost {
     plain: u32,
-    crowds: u32,
+    contended: u32,
 }
 
 impl Cost {
     const fn plain(plain: u32) -> Self {
-        Self { plain, crowds: 0 }
+        Self { plain, contended: 0 }
     }
 
     /// The caps keep a price within a word.
     fn plus(self, other: Self) -> Self {
-        Self { plain: (self.plain + other.plain).min(1 << 30), crowds: (self.crowds + other.crowds).min(1 << 19) }
+        Self {
+            plain: (self.plain + other.plain).min(1 << 30),
+            contended: (self.contended + other.contended).min(1 << 19),
+        }
     }
 }
 
@@ -86,7 +89,7 @@ pub(crate) struct Budget {
 impl Budget {
     /// `program` is the one whose barriers were proved uniform, or made resumable.
     pub fn new(amount: u32, ir: &Ir, program: &Program, packed: bool) -> Self {
-        let has = |kind| program.live.notable().any(|value| ir[value].kind == kind);
+        let has = |kind| program.live.non_arithmetic().any(|value| ir[value].kind == kind);
         let is_repeated = |(block, _)| program.body.is_loop(block);
         let resumable = has(Kind::Spend);
         let has_loops = resumable || !has(Kind::Rendezvous) && program.body.reached().any(is_repeated);
@@ -131,7 +134,7 @@ fn cost(ir: &Ir, value: Value, latest: &mut Option<Pc>) -> Cost {
         (_, Some(op)) if latest.replace(op.pc) == Some(op.pc) || matches!(op.place, Place::Shared | Place::Private) => {
             ACCESS
         }
-        (_, Some(op)) if matches!(op.action, Action::Atomic(_)) => return Cost { plain: ATOMIC, crowds: 1 },
+        (_, Some(op)) if matches!(op.action, Action::Atomic(_)) => return Cost { plain: ATOMIC, contended: 1 },
         (_, Some(op)) if op.access.coherent => COHERENT_ACCESS,
         (_, Some(_)) => ACCESS,
         _ => 1,
@@ -158,16 +161,16 @@ impl Memory<'_> {
         Some(module.compare(Spv::INotEqual, U32, left, 0))
     }
 
-    fn crowd(&mut self, module: &mut Module) -> Id {
+    fn contention(&mut self, module: &mut Module) -> Id {
         if self.placement.stage.is_drawn() {
-            return module.word(DRAW_CROWD);
+            return module.word(DRAW_CONTENTION);
         }
         let word = module.scalar(U32);
         let at_most = |module: &mut Module, value, limit| {
             let limit = module.word(limit);
             module.glsl(Glsl::UMin, word, &[value, limit])
         };
-        let most = MAX_CROWD << CROWD_SHIFT;
+        let most = MAX_CONTENTION << CONTENTION_SHIFT;
         // Two factors of this size would overflow, and so are capped before they meet.
         let invocations = (0..3).fold(module.word(self.placement.lanes), |product, axis| {
             let count = self.built_in(module, BuiltIn::NumWorkgroups, Some(axis));
@@ -175,15 +178,15 @@ impl Memory<'_> {
             let product = module.op(Spv::IMul, U32, &[product, count]);
             at_most(module, product, most)
         });
-        module.op_with(Spv::ShiftRightLogical, U32, invocations, CROWD_SHIFT.into())
+        module.op_with(Spv::ShiftRightLogical, U32, invocations, CONTENTION_SHIFT.into())
     }
 
-    fn price(&mut self, module: &mut Module, Cost { plain, crowds }: Cost) -> Id {
-        if crowds == 0 {
+    fn price(&mut self, module: &mut Module, Cost { plain, contended }: Cost) -> Id {
+        if contended == 0 {
             return module.word(plain);
         }
-        let crowd = self.crowd(module);
-        let queueing = module.op_with(Spv::IMul, U32, crowd, crowds.into());
+        let contention = self.contention(module);
+        let queueing = module.op_with(Spv::IMul, U32, contention, contended.into());
         module.op_with(Spv::IAdd, U32, queueing, plain.into())
     }
 
@@ -213,8 +216,8 @@ impl Memory<'_> {
         module.when_else_zero(Some(failed), boolean, |module| {
             let mut price = module.word(RETRY);
             if why == Retry::Overtaken {
-                let crowd = self.crowd(module);
-                let share = module.op_with(Spv::ShiftRightLogical, U32, crowd, 3);
+                let contention = self.contention(module);
+                let share = module.op_with(Spv::ShiftRightLogical, U32, contention, 3);
                 price = module.op(Spv::IAdd, U32, &[price, share]);
             }
             let is_spent = self.spend(module, Counter::Retries, price);
@@ -254,7 +257,7 @@ impl Emitter<'_, '_> {
         let Self { module, memory, ir, program, meter: Some(Meter { budget, .. }), .. } = self else { return };
         let (amount, zero) = (module.word(budget.amount.max(1)), module.word(0));
         let is_atomic = |value| ir.memory_op(value).is_some_and(|op| matches!(op.action, Action::Atomic(_)));
-        if program.live.notable().any(is_atomic) {
+        if program.live.non_arithmetic().any(is_atomic) {
             memory.set_counter(module, Counter::Retries, amount);
         }
         if !budget.has_loops {

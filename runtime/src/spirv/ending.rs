@@ -47,8 +47,8 @@ impl Ending {
         };
         let relays = ir.stage.has_quads()
             && has_quads
-            && (has_budget || live.notable().any(may_fault))
-            && live.notable().any(is_seen);
+            && (has_budget || live.non_arithmetic().any(may_fault))
+            && live.non_arithmetic().any(is_seen);
         Self { relays, ..Self::default() }
     }
 }

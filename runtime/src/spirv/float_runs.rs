@@ -168,7 +168,7 @@ impl Runs {
         for &operand in &ir[value].operands[..step.operand_count()] {
             if self.numbers[operand.index()] != number && !run.inputs.contains(&operand) {
                 run.inputs.push(operand);
-                run.held += usize::from(!ir[operand].is_floating());
+                run.held += usize::from(!ir[operand].is_planned());
             }
         }
         run.members.push((value, step));

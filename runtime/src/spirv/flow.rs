@@ -1,14 +1,14 @@
 //! Emits the structured statements.
 //!
-//! A jump's arguments are *in flight* from where it is taken to where its target runs. Each merge on the way joins the
-//! flights that meet there with phis, so the module is in SSA form throughout. Which jump was taken travels the same way.
+//! A jump's arguments are *pending* from where it is taken to where its target runs. Each merge on the way joins the
+//! arguments that meet there with phis, so the module is in SSA form throughout. Which jump was taken travels the same way.
 
 use rspirv::spirv::{Op as Spv, StorageClass};
 use rustc_hash::FxHashMap;
 
 use super::Emitter;
 use super::module::{Id, Loop, Scalar};
-use super::turns::Rota;
+use super::multiplex::WaveLoop;
 use crate::error::Cause;
 use crate::ir::{Block, Edge, Exit, FALSE};
 use crate::machine::Value;
@@ -18,12 +18,12 @@ use crate::structure::Statement;
 const DESTINATION: Value = FALSE;
 
 /// Parameters with the ids of their arguments, sorted.
-type Flight = Vec<(Value, Id)>;
+type Pending = Vec<(Value, Id)>;
 
-/// Control leaves a SPIR-V block with this flight.
+/// Control leaves a SPIR-V block with these pending arguments.
 struct Arrival {
     label: Id,
-    flight: Flight,
+    pending: Pending,
 }
 
 /// An if that is being emitted.
@@ -35,8 +35,8 @@ struct OpenIf {
     /// Where the current arm's label lies in the code.
     arm_start: usize,
     scope: usize,
-    /// The flight that the second arm starts with.
-    waiting: Flight,
+    /// What is pending where the second arm starts.
+    waiting: Pending,
     arrivals: Vec<Arrival>,
 }
 
@@ -46,8 +46,8 @@ struct OpenLoop {
     labels: Loop,
     scope: usize,
     breaks: Vec<Arrival>,
-    /// Set for the loop in which waves take turns.
-    rota: Option<Rota>,
+    /// Set for the loop that multiplexes waves.
+    wave_loop: Option<WaveLoop>,
 }
 
 const LABEL_WORDS: usize = 2;
@@ -57,27 +57,27 @@ impl Emitter<'_, '_> {
         let unbalanced = || Cause::Internal("the structured program is unbalanced".into());
         let (mut ifs, mut loops) = (Vec::new(), Vec::<OpenLoop>::new());
         // `None` where control does not get.
-        let mut current = Some(Flight::new());
-        let (mut rota, mut spilled) = (self.open_rota(), FxHashMap::default());
+        let mut current = Some(Pending::new());
+        let (mut wave_loop, mut spilled) = (self.open_wave_loop(), FxHashMap::default());
         for &statement in statements {
             current = match (statement, current) {
-                (Statement::Else, flight) => {
+                (Statement::Else, pending) => {
                     let open = ifs.last_mut().ok_or_else(unbalanced)?;
-                    self.close_arm(open, 0, flight);
+                    self.close_arm(open, 0, pending);
                     Some(self.open_second_arm(open))
                 }
-                (Statement::EndIf, flight) => {
+                (Statement::EndIf, pending) => {
                     let mut open = ifs.pop().ok_or_else(unbalanced)?;
-                    self.close_arm(&mut open, 1, flight);
+                    self.close_arm(&mut open, 1, pending);
                     self.merge(open.merge, open.arrivals)?
                 }
-                (Statement::EndLoop(exit), flight) => {
-                    self.close_loop(loops.pop().ok_or_else(unbalanced)?, flight, exit)?
+                (Statement::EndLoop(exit), pending) => {
+                    self.close_loop(loops.pop().ok_or_else(unbalanced)?, pending, exit)?
                 }
-                (Statement::MayReturn(header), flight) => flight.inspect(|_| self.return_if_spent(header)),
+                (Statement::MayReturn(header), pending) => pending.inspect(|_| self.return_if_spent(header)),
                 (_, None) => return Err(unbalanced()),
-                (Statement::Run(block), Some(flight)) => {
-                    for (param, id) in self.split(flight, block).0 {
+                (Statement::Run(block), Some(pending)) => {
+                    for (param, id) in self.split(pending, block).0 {
                         self.define(param, Scalar::bits_of(self.ir[param].ty), id);
                     }
                     self.block(block)?;
@@ -86,41 +86,41 @@ impl Emitter<'_, '_> {
                     {
                         self.module.mark(origins.of_branch(block, condition));
                     }
-                    Some(Flight::new())
+                    Some(Pending::new())
                 }
                 (Statement::Take(from), _) => Some(self.take(from)),
-                (Statement::Aim(to), _) => Some(self.destination(to)),
-                (Statement::Spill(value), flight) => {
+                (Statement::Goto(to), _) => Some(self.destination(to)),
+                (Statement::Spill(value), pending) => {
                     let (variable, ty, id) = (self.module.id(), self.type_of(value), self.bits(value));
                     self.module.variable(variable, StorageClass::Private, ty);
                     self.module.statement(Spv::Store, &[variable, id]);
                     spilled.insert(value, variable);
-                    flight
+                    pending
                 }
-                (Statement::Reload(value), flight) => {
+                (Statement::Reload(value), pending) => {
                     let scalar = Scalar::bits_of(self.ir[value].ty);
                     let id = self.module.op(Spv::Load, scalar, &[*spilled.get(&value).ok_or_else(unbalanced)?]);
                     self.define(value, scalar, id);
-                    flight
+                    pending
                 }
                 (Statement::If(condition), _) => {
                     let condition = self.operand(condition, Scalar::Bool);
-                    ifs.push(self.open_if(condition, Flight::new()));
-                    Some(Flight::new())
+                    ifs.push(self.open_if(condition, Pending::new()));
+                    Some(Pending::new())
                 }
-                (Statement::Guard(block), Some(flight)) => {
-                    let condition = self.module.compare(Spv::IEqual, Scalar::U32, flight[0].1, block as u64);
-                    let (own, others) = self.split(flight, block);
+                (Statement::Guard(block), Some(pending)) => {
+                    let condition = self.module.compare(Spv::IEqual, Scalar::U32, pending[0].1, block as u64);
+                    let (own, others) = self.split(pending, block);
                     ifs.push(self.open_if(condition, others));
                     Some(own)
                 }
-                (Statement::Loop(header), Some(flight)) => {
-                    let entering = self.split(flight, header).0;
+                (Statement::Loop(header), Some(pending)) => {
+                    let entering = self.split(pending, header).0;
                     let carried: Vec<_> = entering.iter().map(|&(param, id)| (self.type_of(param), id)).collect();
                     self.heed_faults();
-                    let mut rota = rota.take();
-                    let labels = match &mut rota {
-                        Some(rota) => self.begin_turn(rota, &carried),
+                    let mut wave_loop = wave_loop.take();
+                    let labels = match &mut wave_loop {
+                        Some(wave_loop) => self.begin_wave(wave_loop, &carried),
                         None => self.module.open_loop(&carried),
                     };
                     let params = entering
@@ -128,13 +128,13 @@ impl Emitter<'_, '_> {
                         .zip(&labels.phis)
                         .map(|(&(key, _), &phi)| (key, self.carried(key, phi)))
                         .collect();
-                    loops.push(OpenLoop { header, labels, scope: self.cached.len(), breaks: Vec::new(), rota });
+                    loops.push(OpenLoop { header, labels, scope: self.cached.len(), breaks: Vec::new(), wave_loop });
                     Some(params)
                 }
-                (Statement::Break, Some(flight)) => {
+                (Statement::Break, Some(pending)) => {
                     let open = loops.last_mut().ok_or_else(unbalanced)?;
                     self.module.statement(Spv::Branch, &[open.labels.merge]);
-                    open.breaks.push(Arrival { label: self.module.label, flight });
+                    open.breaks.push(Arrival { label: self.module.label, pending });
                     None
                 }
                 (Statement::Return, _) => {
@@ -147,26 +147,26 @@ impl Emitter<'_, '_> {
         current.map_or(Ok(()), |_| Err(unbalanced()))
     }
 
-    /// The part of a flight that is for this block, and the rest.
-    fn split(&self, flight: Flight, block: Block) -> (Flight, Flight) {
+    /// The pending arguments that are for this block, and the rest.
+    fn split(&self, pending: Pending, block: Block) -> (Pending, Pending) {
         let is_own = |entry: &(Value, Id)| self.ir[entry.0].block() == Some(block);
-        if flight.iter().all(is_own) { (flight, Flight::new()) } else { flight.into_iter().partition(is_own) }
+        if pending.iter().all(is_own) { (pending, Pending::new()) } else { pending.into_iter().partition(is_own) }
     }
 
-    /// The flight of a jump to this block, without its arguments.
-    fn destination(&mut self, to: Block) -> Flight {
-        Flight::from_iter(self.tested[to].then(|| (DESTINATION, self.module.word(to as u32))))
+    /// What a jump to this block leaves pending, besides its arguments.
+    fn destination(&mut self, to: Block) -> Pending {
+        Pending::from_iter(self.tested[to].then(|| (DESTINATION, self.module.word(to as u32))))
     }
 
-    fn take(&mut self, from: Block) -> Flight {
+    fn take(&mut self, from: Block) -> Pending {
         let (body, live) = (&self.program.body, &self.program.live);
-        let Exit::Jump(to) = body.blocks[from].exit else { return Flight::new() };
-        let mut flight = self.destination(to);
-        flight.reserve(body.arguments(from).len());
+        let Exit::Jump(to) = body.blocks[from].exit else { return Pending::new() };
+        let mut pending = self.destination(to);
+        pending.reserve(body.arguments(from).len());
         for (param, argument) in (Edge { body, live, from, to }).live_arguments() {
-            flight.push((param, self.operand(argument, Scalar::bits_of(self.ir[param].ty))));
+            pending.push((param, self.operand(argument, Scalar::bits_of(self.ir[param].ty))));
         }
-        flight
+        pending
     }
 
     fn type_of(&mut self, key: Value) -> Id {
@@ -184,7 +184,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Opens an if and its first arm.
-    fn open_if(&mut self, condition: Id, waiting: Flight) -> OpenIf {
+    fn open_if(&mut self, condition: Id, waiting: Pending) -> OpenIf {
         let (header, labels, merge) = (self.module.label, [self.module.id(), self.module.id()], self.module.id());
         self.module.split(condition, labels, merge);
         let arm_start = self.module.code.len();
@@ -200,23 +200,23 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn open_second_arm(&mut self, open: &mut OpenIf) -> Flight {
+    fn open_second_arm(&mut self, open: &mut OpenIf) -> Pending {
         open.arm_start = self.module.code.len();
         self.module.open(self.module.code[open.targets + 1]);
         std::mem::take(&mut open.waiting)
     }
 
-    fn close_arm(&mut self, open: &mut OpenIf, arm: usize, flight: Option<Flight>) {
+    fn close_arm(&mut self, open: &mut OpenIf, arm: usize, pending: Option<Pending>) {
         self.forget_cached(open.scope);
-        let Some(flight) = flight else { return };
+        let Some(pending) = pending else { return };
         // One empty arm needs no block: the branch can go straight to the merge.
         if self.module.code.len() == open.arm_start + LABEL_WORDS && self.module.code[open.targets] != open.merge {
             self.module.code.truncate(open.arm_start);
             self.module.code[open.targets + arm] = open.merge;
-            open.arrivals.push(Arrival { label: open.header, flight });
+            open.arrivals.push(Arrival { label: open.header, pending });
         } else {
             self.module.statement(Spv::Branch, &[open.merge]);
-            open.arrivals.push(Arrival { label: self.module.label, flight });
+            open.arrivals.push(Arrival { label: self.module.label, pending });
         }
     }
 
@@ -229,13 +229,13 @@ impl Emitter<'_, '_> {
         self.memory.report_endless(&mut self.module, self.ir.nests[header].pc);
         // No barrier follows a loop that some lanes never leave, unless the shader is resumable.
         let arrival = exit.map(|to| {
-            let mut flight = self.destination(to);
+            let mut pending = self.destination(to);
             let body = &self.program.body;
             let params = if to < body.blocks.len() { body.params(to) } else { &[] };
             for &param in params.iter().filter(|&&param| self.program.live.contains(param)) {
-                flight.push((param, self.module.constant(Scalar::bits_of(self.ir[param].ty), 0)));
+                pending.push((param, self.module.constant(Scalar::bits_of(self.ir[param].ty), 0)));
             }
-            Arrival { label: stop, flight }
+            Arrival { label: stop, pending }
         });
         match arrival {
             Some(_) => self.module.statement(Spv::Branch, &[merge]),
@@ -248,15 +248,15 @@ impl Emitter<'_, '_> {
     fn close_loop(
         &mut self,
         open: OpenLoop,
-        flight: Option<Flight>,
+        pending: Option<Pending>,
         exit: Option<Block>,
-    ) -> Result<Option<Flight>, Cause> {
-        let OpenLoop { header, labels, scope, mut breaks, rota } = open;
-        if let Some(flight) = flight {
+    ) -> Result<Option<Pending>, Cause> {
+        let OpenLoop { header, labels, scope, mut breaks, wave_loop } = open;
+        if let Some(pending) = pending {
             breaks.extend(self.keep_budget(header, labels.merge, exit));
-            let next = self.split(flight, header).0.into_iter().map(|entry| entry.1);
-            match rota {
-                Some(rota) => self.end_turn(&rota, next),
+            let next = self.split(pending, header).0.into_iter().map(|entry| entry.1);
+            match wave_loop {
+                Some(wave_loop) => self.end_wave(&wave_loop, next),
                 None => self.module.feed_back(&labels, next),
             }
             self.module.statement(Spv::Branch, &[labels.latch]);
@@ -267,27 +267,27 @@ impl Emitter<'_, '_> {
         Ok(self.merge(labels.merge, breaks)?.inspect(|_| self.check_loop_ran(header)))
     }
 
-    fn merge(&mut self, label: Id, mut arrivals: Vec<Arrival>) -> Result<Option<Flight>, Cause> {
+    fn merge(&mut self, label: Id, mut arrivals: Vec<Arrival>) -> Result<Option<Pending>, Cause> {
         self.module.open(label);
         if arrivals.len() < 2 {
             if arrivals.is_empty() {
                 self.module.statement(Spv::Unreachable, &[]);
             }
-            return Ok(arrivals.pop().map(|arrival| arrival.flight));
+            return Ok(arrivals.pop().map(|arrival| arrival.pending));
         }
         if arrivals.len() > super::MAX_MERGED_EDGES {
             return Err(Cause::Limit { what: "exits from one loop", limit: super::MAX_MERGED_EDGES as u64 });
         }
-        let mut keys: Vec<_> = arrivals.iter().flat_map(|arrival| &arrival.flight).map(|entry| entry.0).collect();
+        let mut keys: Vec<_> = arrivals.iter().flat_map(|arrival| &arrival.pending).map(|entry| entry.0).collect();
         keys.sort_unstable();
         keys.dedup();
-        let (mut joined, mut operands) = (Flight::with_capacity(keys.len()), Vec::new());
+        let (mut joined, mut operands) = (Pending::with_capacity(keys.len()), Vec::new());
         for key in keys {
             let ty = self.type_of(key);
             operands.clear();
-            for Arrival { label, flight } in &arrivals {
-                let found = flight.binary_search_by_key(&key, |entry| entry.0).ok();
-                operands.extend([found.map_or_else(|| self.module.undefined(ty), |index| flight[index].1), *label]);
+            for Arrival { label, pending } in &arrivals {
+                let found = pending.binary_search_by_key(&key, |entry| entry.0).ok();
+                operands.extend([found.map_or_else(|| self.module.undefined(ty), |index| pending[index].1), *label]);
             }
             let is_same = operands.iter().step_by(2).all(|&id| id == operands[0]);
             joined.push((key, if is_same { operands[0] } else { self.module.typed(Spv::Phi, ty, &operands) }));

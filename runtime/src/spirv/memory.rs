@@ -81,9 +81,9 @@ pub(super) struct Memory<'a> {
     /// The byte offset of this workgroup's slice of spilled shared memory.
     pub slice: Id,
     /// Which of its waves the subgroup is running, if it has several.
-    pub turn: Option<Id>,
+    pub wave_in_subgroup: Option<Id>,
     /// The distance between the private memories of those waves.
-    turn_bytes: u32,
+    wave_bytes: u32,
     /// The variables of the loop budget.
     pub counters: [Option<Id>; 3],
     /// Set before the first write through the page table.
@@ -97,7 +97,7 @@ impl<'a> Memory<'a> {
         layout: &'a Layout,
         placement: Placement,
         private_bytes: u32,
-        turn_bytes: u32,
+        wave_bytes: u32,
     ) -> Self {
         let (variables, built_ins, routines, bindings) = Default::default();
         Self {
@@ -111,8 +111,8 @@ impl<'a> Memory<'a> {
             routines,
             bindings,
             slice: 0,
-            turn: None,
-            turn_bytes,
+            wave_in_subgroup: None,
+            wave_bytes,
             counters: [None; 3],
             code: None,
             ending: Ending::default(),
@@ -152,7 +152,7 @@ impl<'a> Memory<'a> {
 
     fn is_unwritten(&self, storage: Storage) -> bool {
         let Storage::Buffer(BindingKind::Resource(resource)) = storage else { return false };
-        !self.placement.writes_buffers || self.placement.hazards.is_unwritten(resource)
+        !self.placement.writes_buffers || self.placement.buffer_usage.is_unwritten(resource)
     }
 
     fn is_typed(&self, storage: Storage) -> bool {
@@ -234,8 +234,9 @@ impl<'a> Memory<'a> {
         if storage == Storage::Buffer(BindingKind::SharedSlices) {
             let first = module.op_with(Spv::ShiftRightLogical, Scalar::U32, self.slice, view.bytes().ilog2().into());
             index = module.op(Spv::IAdd, Scalar::U32, &[first, index]);
-        } else if let (Storage::Private, Some(turn)) = (storage, self.turn) {
-            let first = module.op_with(Spv::IMul, Scalar::U32, turn, (self.turn_bytes / view.bytes()).into());
+        } else if let (Storage::Private, Some(wave_in_subgroup)) = (storage, self.wave_in_subgroup) {
+            let first =
+                module.op_with(Spv::IMul, Scalar::U32, wave_in_subgroup, (self.wave_bytes / view.bytes()).into());
             index = module.op(Spv::IAdd, Scalar::U32, &[first, index]);
         }
         let (class, element) = (class_of(storage), view.element(module));
@@ -397,8 +398,8 @@ impl<'a> Memory<'a> {
 
     /// The semantics of a barrier that releases and acquires all that invocations may pass to one another.
     fn ordering(&self) -> MemorySemantics {
-        let Placement { writes_buffers, locks_buffers, hazards, .. } = self.placement;
-        let buffers = writes_buffers && (locks_buffers || !hazards.barriers_skip_buffers);
+        let Placement { writes_buffers, locks_buffers, buffer_usage, .. } = self.placement;
+        let buffers = writes_buffers && (locks_buffers || !buffer_usage.barriers_skip_buffers);
         let mut storage = MemorySemantics::RELAXED;
         storage.set(MemorySemantics::WORKGROUP_MEMORY, self.placement.shared.is_some() && !self.is_spilled());
         storage.set(MemorySemantics::UNIFORM_MEMORY, buffers || self.is_spilled());

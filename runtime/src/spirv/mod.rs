@@ -12,6 +12,8 @@ mod image;
 mod lines;
 mod memory;
 mod module;
+mod multiplex;
+mod outlined;
 mod paging;
 mod parameters;
 mod placement;
@@ -20,10 +22,8 @@ mod rare;
 mod ray;
 mod rendezvous;
 mod rounding;
-mod routed;
 mod stage;
 mod table;
-mod turns;
 mod values;
 
 use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
@@ -63,8 +63,8 @@ pub(crate) struct Target<'a> {
     pub placement: Placement,
     pub packed: bool,
     /// How many waves a subgroup runs. It divides their number.
-    pub turns: u32,
-    /// The floating address of the entry point.
+    pub waves_per_subgroup: u32,
+    /// The planned address of the entry point.
     pub entry: Value,
     pub indirect: bool,
     pub layout: &'a Layout,
@@ -90,7 +90,7 @@ struct Emitter<'a, 'p> {
     memory: Memory<'a>,
     plan: &'a mut PlanBuilder<'p>,
     packed: bool,
-    turns: u32,
+    waves_per_subgroup: u32,
     entry: Value,
     meter: Option<Meter<'a>>,
     tested: &'a [bool],
@@ -103,7 +103,7 @@ struct Emitter<'a, 'p> {
     /// The guest's group id, where shared memory is spilled.
     group: Option<[Id; 3]>,
     /// The variable that counts rendezvous, if waves may pause.
-    meetings: Option<Id>,
+    rendezvous_count: Option<Id>,
 }
 
 /// Gives the module, its interface, and whether it has too many operations that keep denormals to keep them all.
@@ -111,24 +111,24 @@ pub(crate) fn emit(
     ir: &Ir,
     program: &Program,
     plan: &mut PlanBuilder<'_>,
-    Target { host, placement, packed, turns, entry, indirect, budget, layout, listing, attributes }: Target<'_>,
+    Target { host, placement, packed, waves_per_subgroup, entry, indirect, budget, layout, listing, attributes }: Target<'_>,
 ) -> Result<(Vec<u32>, Interface, bool), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
     let slots = if packed { ir.shape.wave.div_ceil(host.subgroup_size) } else { 1 };
-    let private_bytes = (slots * turns - 1) * private_stride(ir.shape) + ir.shape.private_bytes;
+    let private_bytes = (slots * waves_per_subgroup - 1) * private_stride(ir.shape) + ir.shape.private_bytes;
     let spilled = placement.shared.filter(|shared| shared.spilled);
-    let steering = if spilled.is_some() { SPILL_WORDS } else { axes_read(ir, program) };
-    plan.reserve(steering);
+    let group_words = if spilled.is_some() { SPILL_WORDS } else { axes_read(ir, program) };
+    plan.reserve(group_words);
     let mut emitter = Emitter {
         ir,
         program,
-        parameters: Parameters::new(&mut module, layout.push_room(steering)?),
+        parameters: Parameters::new(&mut module, layout.push_room(group_words)?),
         module,
         memory: Memory::new(host, layout, placement, private_bytes, slots * private_stride(ir.shape)),
         plan,
         packed,
-        turns,
+        waves_per_subgroup,
         entry,
         meter: budget.map(|budget| Meter::new(budget, ir, program)),
         tested: &structure.tested,
@@ -137,7 +137,7 @@ pub(crate) fn emit(
         ports: Ports::new(ir, program, host, attributes.to_vec())?,
         floats: Floats::new(ir, program, host),
         group: None,
-        meetings: None,
+        rendezvous_count: None,
     };
     emitter.memory.ending = Ending::new(ir, program, host.pixel_quads, budget.is_some());
     let spill = spilled.map(|shared| Spill { slice_bytes: shared.bytes.next_multiple_of(16), pooled: indirect });
@@ -153,7 +153,8 @@ pub(crate) fn emit(
     if module.uses(Scalar::F64) && !host.float64 {
         return Err(Cause::Host("it has no 64-bit floats".into()));
     }
-    let size = if packed { [ir.shape.waves() / turns * host.subgroup_size, 1, 1] } else { ir.shape.workgroup };
+    let size =
+        if packed { [ir.shape.waves() / waves_per_subgroup * host.subgroup_size, 1, 1] } else { ir.shape.workgroup };
     let (model, own_modes, stage) = ports.finish(&module, ir.stage, host)?;
     let mut modes = Vec::from_iter(own_modes.into_iter().map(|mode| (mode, &[][..])));
     if ir.stage.picks_invocations() {
@@ -182,7 +183,8 @@ pub(crate) fn emit(
             push_constants,
             subgroup_size: packed.then_some(host.subgroup_size),
             spill,
-            first_group_words: (!ir.stage.is_drawn() && !spill.is_some_and(|spill| spill.pooled)).then_some(steering),
+            first_group_words: (!ir.stage.is_drawn() && !spill.is_some_and(|spill| spill.pooled))
+                .then_some(group_words),
             paged_writes,
             locks_atomics: placement.locks_buffers,
             stage,
@@ -193,7 +195,7 @@ pub(crate) fn emit(
 
 /// How many of its workgroup's ids a shader needs, from x on.
 fn axes_read(ir: &Ir, program: &Program) -> u32 {
-    let axes = program.live.notable().filter_map(|value| match ir[value].kind {
+    let axes = program.live.non_arithmetic().filter_map(|value| match ir[value].kind {
         Kind::Input(Input::GroupId(axis)) => Some(u32::from(axis) + 1),
         _ => None,
     });
@@ -254,15 +256,15 @@ impl Emitter<'_, '_> {
     }
 
     fn clear_hidden_words(&mut self) {
-        let Placement { lock, roll, pauses, .. } = self.memory.placement;
-        if lock.or(roll).is_none() {
+        let Placement { lock, ended_waves, pauses, .. } = self.memory.placement;
+        if lock.or(ended_waves).is_none() {
             return;
         }
         let index = self.memory.built_in(&mut self.module, BuiltIn::LocalInvocationIndex, None);
         let (is_first, zero) = (self.module.compare(Spv::IEqual, Scalar::U32, index, 0), self.module.word(0));
         self.module.when(Some(is_first), |module| {
-            let roll_words = roll.into_iter().flat_map(|first| first..first + if pauses { 3 } else { 1 });
-            for word in lock.into_iter().chain(roll_words) {
+            let ended_waves_words = ended_waves.into_iter().flat_map(|first| first..first + if pauses { 3 } else { 1 });
+            for word in lock.into_iter().chain(ended_waves_words) {
                 let pointer = self.memory.word_at(module, self.memory.storage(Place::Shared), word);
                 relaxed(module, Spv::AtomicExchange, pointer, &[zero]);
             }
@@ -298,11 +300,11 @@ impl Emitter<'_, '_> {
                 module.typed(Spv::FunctionCall, void, &[guest, group[0], group[1], group[2]]);
                 memory.barrier(module, Some(Scope::Workgroup), Scope::Workgroup);
                 let next = module.op(Spv::IAdd, U64, &[number, workers]);
-                let (has_more, is_solvent) =
+                let (has_more, has_budget) =
                     (module.op(Spv::ULessThan, Bool, &[next, total]), memory.has_left(module, Counter::Together));
                 (
                     [next],
-                    is_solvent.map_or(has_more, |is_solvent| module.op(Spv::LogicalAnd, Bool, &[has_more, is_solvent])),
+                    has_budget.map_or(has_more, |has_budget| module.op(Spv::LogicalAnd, Bool, &[has_more, has_budget])),
                 )
             });
         });

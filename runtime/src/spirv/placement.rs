@@ -8,7 +8,7 @@ use crate::heap::HeapLayout;
 use crate::host::HostProfile;
 use crate::ir::{Action, Ir, Kind, Live, Place};
 use crate::options::{LdsPlacement, Options};
-use crate::passes::Hazards;
+use crate::passes::BufferUsage;
 use crate::report::SharedPath;
 use crate::stage::Stage;
 
@@ -19,13 +19,13 @@ pub(crate) struct Placement {
     /// The index of the hidden word that every shared atomic takes, where the host has none of 64 bits.
     pub lock: Option<u32>,
     /// The index of the hidden word with a bit for each wave that has ended.
-    pub roll: Option<u32>,
+    pub ended_waves: Option<u32>,
     /// Whether waves may pause, which takes two words after that one.
     pub pauses: bool,
     /// Whether every atomic on a buffer takes the fault buffer's lock.
     pub locks_buffers: bool,
     pub writes_buffers: bool,
-    pub hazards: Hazards,
+    pub buffer_usage: BufferUsage,
     pub writes_images: bool,
     /// Whether it loads or updates through a storage view.
     pub reads_storage_images: bool,
@@ -54,21 +54,21 @@ impl Placement {
 
 pub(crate) fn place(
     ir: &Ir,
-    (live, hazards): (&Live, Hazards),
+    (live, buffer_usage): (&Live, BufferUsage),
     host: &HostProfile,
     options: &Options,
     budget: Option<&Budget>,
 ) -> Result<Placement, Cause> {
     let mut placement = Placement {
         tracks_writes: options.track_writes,
-        hazards,
+        buffer_usage,
         stage: ir.stage,
         lanes: ir.shape.lanes(),
         ..Placement::default()
     };
     let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
     let mut picks_descriptors = false;
-    for value in live.notable() {
+    for value in live.non_arithmetic() {
         match ir[value].kind {
             Kind::Memory(index) => {
                 let op = &ir.memory[index as usize];
@@ -117,10 +117,10 @@ pub(crate) fn place(
         let typed = wants_views && (spilled || host.explicit_layout && host.spirv_minor >= 4);
         let has_native_atomics = if spilled { host.buffer_atomics64 } else { typed && host.shared_atomics64 };
         let lock = (has_wide_atomics && !has_native_atomics).then_some(guest_words);
-        let roll = has_rendezvous.then_some(guest_words + u32::from(lock.is_some()));
+        let ended_waves = has_rendezvous.then_some(guest_words + u32::from(lock.is_some()));
         let hidden_words = u32::from(lock.is_some()) + u32::from(has_rendezvous) + 2 * u32::from(placement.pauses);
         let bytes = 4 * (guest_words + hidden_words).max(starts_together.into());
-        (bytes, Placement { shared: Some(SharedPath { bytes, spilled, typed }), lock, roll, ..placement })
+        (bytes, Placement { shared: Some(SharedPath { bytes, spilled, typed }), lock, ended_waves, ..placement })
     };
     let (bytes, in_workgroup) = lay_out(false);
     match options.lds {

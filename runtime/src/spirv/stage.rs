@@ -109,7 +109,7 @@ impl Ports {
     ) -> Result<Self, Cause> {
         let mut ports = Self { is_pixel: ir.stage.interpolates(), ..Self::default() };
         ports.vertex.attributes = attributes;
-        for value in program.live.notable().filter(|_| ir.stage.is_drawn()) {
+        for value in program.live.non_arithmetic().filter(|_| ir.stage.is_drawn()) {
             ports.shades_samples |= match ir[value].kind {
                 Kind::Input(Input::Stage(Slot::Weight(how, _), _) | Input::Interpolated(_, how)) => {
                     how.spot == Spot::Sample

@@ -6,9 +6,9 @@ use rspirv::spirv::{BuiltIn, Capability, GroupOperation, Op as Spv, Scope};
 use smallvec::SmallVec;
 
 use super::module::{Id, Scalar};
+use super::outlined::MAX_COPIES;
 use super::paging::Routine;
 use super::primitives::{scalar_of, shift_count};
-use super::routed::MAX_TURNS;
 use super::{Emitted, Emitter};
 use crate::error::Cause;
 use crate::ir::{Action, Block, Kind, MemoryOp, OutputOp, Place, Reach, SubgroupOp, TRUE, UnitOp};
@@ -127,8 +127,8 @@ impl Emitter<'_, '_> {
                     let is_plain_store = |op: &MemoryOp| {
                         op.action == Action::Store && !matches!(op.place, Place::Paged | Place::Unit(_))
                     };
-                    if op.is_routed() {
-                        self.routed_run(value, op, &mut values);
+                    if op.is_outlined() {
+                        self.outlined_run(value, op, &mut values);
                     } else if is_plain_store(op) {
                         let shares_branch = |&v: &Value| {
                             ir.memory_op(v).is_some_and(|next| is_plain_store(next) && next.when == op.when)
@@ -207,7 +207,7 @@ impl Emitter<'_, '_> {
         }
         let operands = self.ir[value].operands;
         let ty = self.ir[operands[op.typed_operand()]].ty;
-        let is_float = |value: Value| self.emitted[value.index()].scalar.is_float() && !self.ir[value].is_floating();
+        let is_float = |value: Value| self.emitted[value.index()].scalar.is_float() && !self.ir[value].is_planned();
         // A host may flush what passes through a float, so a select is one only if both arms are floats already.
         if op == Op::Select && is_float(operands[1]) && is_float(operands[2]) {
             let float = Scalar::float_of(ty);
@@ -350,17 +350,17 @@ impl Emitter<'_, '_> {
     }
 
     /// Emits the access `first` and the like ones that follow it in `values`, and defines their results.
-    fn routed_run(&mut self, first: Value, op: &MemoryOp, values: &mut Peekable<impl Iterator<Item = Value>>) {
+    fn outlined_run(&mut self, first: Value, op: &MemoryOp, values: &mut Peekable<impl Iterator<Item = Value>>) {
         let ir = self.ir;
         let (mut ops, mut elements) = (vec![op], Vec::new());
-        let is_at_hand = |operand: &Value| *operand < first || ir[*operand].is_floating();
+        let is_at_hand = |operand: &Value| *operand < first || ir[*operand].is_planned();
         while let Some(&value) = values.peek() {
             match (ir[value].kind, ir.memory_op(value)) {
                 (Kind::Element(element), _) => {
                     elements.push((value, (ops.len() - 1) * usize::from(op.access.count) + usize::from(element)));
                 }
                 (_, Some(next))
-                    if ops.len() < MAX_TURNS && next.is_like(op) && next.operands().iter().all(is_at_hand) =>
+                    if ops.len() < MAX_COPIES && next.is_like(op) && next.operands().iter().all(is_at_hand) =>
                 {
                     ops.push(next);
                 }
@@ -368,7 +368,7 @@ impl Emitter<'_, '_> {
             }
             values.next();
         }
-        let results = self.routed(&ops);
+        let results = self.outlined(&ops);
         for (value, index) in elements {
             self.define(value, Scalar::bits_of(ir[value].ty), results[index]);
         }

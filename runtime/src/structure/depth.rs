@@ -34,8 +34,11 @@ pub(super) fn depth(statements: &[Statement]) -> usize {
             Statement::MayReturn(_) => (current.returns, ifs) = (true, ifs + 1),
             Statement::Break => current.breaks = true,
             Statement::Return => current.returns = true,
-            Statement::Run(_) | Statement::Take(_) | Statement::Aim(_) | Statement::Spill(_) | Statement::Reload(_) => {
-            }
+            Statement::Run(_)
+            | Statement::Take(_)
+            | Statement::Goto(_)
+            | Statement::Spill(_)
+            | Statement::Reload(_) => {}
         }
         deepest = deepest.max(ifs);
     }

@@ -17,7 +17,7 @@ use crate::passes::Program;
 const ROOM: usize = 24;
 
 /// Where each block of a flattened program goes.
-pub(super) struct Outline {
+pub(super) struct Hoisting {
     /// The block whose construct each one follows or lies in.
     pub parents: Vec<Block>,
     pub hoisted: Vec<bool>,
@@ -47,7 +47,7 @@ fn run_of(list: &[(Block, Value)], block: Block) -> impl Iterator<Item = Value> 
     rest.iter().take_while(move |entry| entry.0 == block).map(|entry| entry.1)
 }
 
-impl Outline {
+impl Hoisting {
     /// `loops` gives each block's innermost loop.
     pub fn of(ir: &Ir, Program { body, .. }: &Program, loops: &[Option<Block>]) -> Self {
         let count = body.blocks.len();

@@ -5,7 +5,7 @@ use ash::vk;
 use super::buffer::Span;
 use super::device::Shared;
 use super::heap::extension::{HostRange, PushData};
-use super::pipeline::{Binder, Program};
+use super::pipeline::{Binder, Compiled};
 
 /// A command buffer that is recording. Barriers, transfers and dispatches need it to be outside a render pass.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl<'a> Commands<'a> {
     }
 
     /// Sets push constants, from the byte at `offset`.
-    pub fn push(self, program: &Program, offset: u32, words: &[u32]) {
+    pub fn push(self, program: &Compiled, offset: u32, words: &[u32]) {
         match (program.binder, &self.device.heap_functions) {
             _ if words.is_empty() => {}
             (Binder::Heap { .. }, Some(functions)) => {

@@ -12,7 +12,7 @@ use super::device::Device;
 use super::error::{During, Error};
 use super::heap;
 use super::object::Owned;
-use super::pipeline::Program;
+use super::pipeline::Compiled;
 use crate::shader::{Binding, BindingKind, Interface};
 
 /// The sets in a pool, and the descriptors of each type.
@@ -218,7 +218,7 @@ impl Pools {
         &mut self,
         device: &Device,
         commands: Commands<'_>,
-        program: &Program,
+        program: &Compiled,
         descriptors: &[Descriptor],
     ) -> Result<(), Error> {
         let (raw, buffer, layout, data) =

@@ -14,7 +14,7 @@ use super::commands::Commands;
 use super::descriptors::{Descriptor, Pools};
 use super::device::Device;
 use super::error::Error;
-use super::pipeline::Program;
+use super::pipeline::Compiled;
 use crate::error::FaultKind;
 use crate::guest::{Dispatch, Guest, GuestMemory};
 use crate::heap::{HeapKey, MISS_WORDS};
@@ -35,7 +35,7 @@ pub struct Frame {
     /// What the device writes for the host to read.
     readback: Arena,
     pools: Pools,
-    programs: Vec<Arc<Program>>,
+    programs: Vec<Arc<Compiled>>,
     /// The recorder's buffers, which it may replace before the frame has run.
     buffers: Vec<Arc<Buffer>>,
     /// Heaps, and the chunks of their slots that it uses.
@@ -111,7 +111,7 @@ impl Frame {
         &mut self,
         device: &Device,
         commands: Commands<'_>,
-        program: &Arc<Program>,
+        program: &Arc<Compiled>,
         descriptors: &[Descriptor],
     ) -> Result<(), Error> {
         if self.programs.last().is_none_or(|last| !Arc::ptr_eq(last, program)) {

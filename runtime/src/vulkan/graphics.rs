@@ -13,7 +13,7 @@ use super::device::Device;
 use super::error::Error;
 use super::heap::extension::Mapping;
 use super::object::Owned;
-use super::pipeline::{Binder, Module, Program, heap_flags, misfit};
+use super::pipeline::{Binder, Compiled, Module, heap_flags, misfit};
 use crate::shader::{Interface, Shader};
 use crate::stage::{Role, StageInterface, VertexAttribute};
 
@@ -22,7 +22,7 @@ pub(super) const STAGES: [vk::ShaderStageFlags; 2] = [vk::ShaderStageFlags::VERT
 
 /// The translated shaders of a draw, compiled for a device. It may be dropped while frames that use it are in flight.
 pub struct GraphicsPipeline {
-    pub(super) program: Arc<Program>,
+    pub(super) program: Arc<Compiled>,
     pub(super) stages: Vec<Interface>,
 }
 
@@ -89,7 +89,7 @@ impl GraphicsPipeline {
         let push = pushed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
         let binder = Binder::of(device, &interfaces)?;
         let all = flags.iter().fold(vk::ShaderStageFlags::empty(), |all, &stage| all | stage);
-        let program = Program::new(device, all, &slots, binder, push, |layout, mappings| {
+        let program = Compiled::new(device, all, &slots, binder, push, |layout, mappings| {
             // SAFETY: the caller promises the state, and the layout or the mappings cover every module.
             unsafe { create(device, modules, &attributes, info.layout(layout), mappings, cache) }
         })?;

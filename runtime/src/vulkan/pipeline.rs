@@ -17,7 +17,7 @@ use crate::stage::StageInterface;
 
 /// A translated shader, compiled for a device. It may be dropped while frames that use it are in flight.
 pub struct Pipeline {
-    pub(super) program: Arc<Program>,
+    pub(super) program: Arc<Compiled>,
     pub(super) interface: Interface,
 }
 
@@ -40,7 +40,7 @@ impl Pipeline {
         let (slots, binder) = (Vec::from_iter(Slot::all(&interface, stage)), Binder::of(device, &[&interface])?);
         let mut module = Module::new(device, stage, spirv, &slots, interface.subgroup_size)?;
         let push = interface.push_constants.clone();
-        let program = Program::new(device, stage, &slots, binder, push, |layout, mappings| {
+        let program = Compiled::new(device, stage, &slots, binder, push, |layout, mappings| {
             let mut flags = heap_flags();
             let info = vk::ComputePipelineCreateInfo::default().stage(module.info(mappings)).layout(layout);
             let info = if mappings.is_some() { info.push_next(&mut flags) } else { info };
@@ -159,7 +159,7 @@ impl Binder {
 }
 
 /// A pipeline with its layouts.
-pub(super) struct Program {
+pub(super) struct Compiled {
     pub pipeline: Owned<vk::Pipeline>,
     pub binder: Binder,
     pub stages: vk::ShaderStageFlags,
@@ -169,7 +169,7 @@ pub(super) struct Program {
     pub sets: Vec<SetLayout>,
 }
 
-impl Program {
+impl Compiled {
     /// A dispatch gives its descriptors in the order of `slots`. `push` is the bytes of the push constants. `create`
     /// makes the pipeline from its layout, which is null if it is given mappings into the heaps.
     pub fn new(

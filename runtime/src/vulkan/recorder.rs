@@ -19,7 +19,7 @@ use super::error::Error;
 use super::frame::{Feedback, Frame, Watched};
 use super::grid::{Grid, Part};
 use super::heap::{Content, Heap};
-use super::pipeline::{Binder, Pipeline, Program};
+use super::pipeline::{Binder, Compiled, Pipeline};
 use super::textures::Textures;
 use crate::access::PERSISTENT_BYTES;
 use crate::guest::{Groups, GuestMemory};
@@ -93,7 +93,7 @@ pub struct Recorder {
 /// A shader of the dispatch or the draw being recorded.
 pub(super) struct Recording<'a> {
     commands: Commands<'a>,
-    program: &'a Arc<Program>,
+    program: &'a Arc<Compiled>,
     interface: &'a Interface,
     bindings: &'a Bindings,
     /// The slices of spilled shared memory.
@@ -108,7 +108,7 @@ pub(super) struct Recording<'a> {
 impl<'a> Recording<'a> {
     pub fn new(
         commands: Commands<'a>,
-        program: &'a Arc<Program>,
+        program: &'a Arc<Compiled>,
         interface: &'a Interface,
         bindings: &'a Bindings,
     ) -> Self {

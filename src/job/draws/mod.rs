@@ -16,7 +16,7 @@ use self::stages::Machine;
 pub use self::trace::{DrawWave, Subject};
 use super::file::{Isa, Word};
 use super::layout::{self, Named};
-use super::{Error, Extensions, Layout, MAX_CODE_BYTES, extensions, float_mode, rdna2};
+use super::{Error, Extensions, JobMemory, MAX_CODE_BYTES, extensions, float_mode, rdna2};
 use crate::image::TexelType;
 use crate::vulkan::ash::vk;
 use crate::vulkan::{Clear, DrawCall, DrawState};
@@ -155,7 +155,7 @@ struct Loader<'a> {
     folder: &'a Path,
     machine: Machine,
     targets: Vec<Surface>,
-    layout: Layout,
+    layout: JobMemory,
     /// Where each file of code went, by the address that was asked for.
     placed: HashMap<(PathBuf, Option<u64>), u64>,
     code_bytes: u64,
@@ -249,7 +249,7 @@ impl Drawing {
             folder,
             machine: Machine { chip: rdna2::chip(job.chip), extensions },
             targets: surfaces(job.targets, &job.memory)?,
-            layout: Layout::new(job.memory, folder)?,
+            layout: JobMemory::new(job.memory, folder)?,
             placed: HashMap::new(),
             code_bytes: 0,
         };
@@ -259,7 +259,7 @@ impl Drawing {
         if vertices.fold(0, u64::saturating_add) > MAX_VERTICES {
             return Err(format!("the draws pass the limit of {MAX_VERTICES} vertices over all their instances"));
         }
-        let Loader { targets, layout: Layout { memory, named, .. }, .. } = loader;
+        let Loader { targets, layout: JobMemory { memory, named, .. }, .. } = loader;
         Ok(Self { targets, draws, float: float_mode(job.float), memory, named, cache: Cache::off() })
     }
 

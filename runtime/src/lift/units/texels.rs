@@ -45,7 +45,7 @@ impl Lifter<'_, '_> {
         let mut placement = place(self, descriptor, level);
         placement.is_addressable = self.specialize(placement.is_addressable);
         let (range, known) = ([placement.start, placement.bytes], &mut self.preview.routing.in_memory);
-        let is_bound = placement.is_addressable == TRUE && range.iter().all(|&end| self.builder.ir[end].is_floating());
+        let is_bound = placement.is_addressable == TRUE && range.iter().all(|&end| self.builder.ir[end].is_planned());
         known.extend((is_bound && !known.contains(&range)).then_some(range));
         Some(placement)
     }

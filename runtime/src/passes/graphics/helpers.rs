@@ -27,15 +27,16 @@ const MAX_SWEEPS: usize = 16;
 pub(crate) fn write_for_helpers(ir: &mut Ir, program: &Program, host: &HostProfile) -> Option<Program> {
     let Program { body, live } = program;
     let is_shared = |value| needs_quad(ir, value) || ir.operands_of(Op::Shuffle, value).is_some();
-    let loads_too = host.cuts_loops_short && live.notable().any(is_shared);
+    let loads_too = host.cuts_loops_short && live.non_arithmetic().any(is_shared);
     let is_dropped = |op: &&MemoryOp| match op.action {
         Action::Load => loads_too && op.access.space == Space::Global && !op.access.scalar,
         _ => op.access.space != Space::Private,
     };
     let write = |value| ir.memory_op(value).filter(is_dropped);
-    live.notable().find(|&value| ir.stage.has_quads() && write(value).is_some())?;
+    live.non_arithmetic().find(|&value| ir.stage.has_quads() && write(value).is_some())?;
     let is_exact = exact_masks(ir, program);
-    let writes = Vec::from_iter(live.notable().filter(|&value| write(value).is_some_and(|op| !is_exact(op.when))));
+    let writes =
+        Vec::from_iter(live.non_arithmetic().filter(|&value| write(value).is_some_and(|op| !is_exact(op.when))));
     if writes.is_empty() {
         return None;
     }
@@ -47,7 +48,7 @@ pub(crate) fn write_for_helpers(ir: &mut Ir, program: &Program, host: &HostProfi
 /// Tells the booleans, and the words of masks, that hold in no helper. A loop's parameters start as such.
 fn exact_masks(ir: &Ir, Program { body, live }: &Program) -> impl Fn(Value) -> bool + use<> {
     let mut exact = vec![true; ir.len()];
-    ir.floating_values.iter().for_each(|&value| exact[value.index()] = ir.as_constant(value) == Some(0));
+    ir.planned_values.iter().for_each(|&value| exact[value.index()] = ir.as_constant(value) == Some(0));
     let is_settled = (0..MAX_SWEEPS).any(|_| {
         let mut is_settled = true;
         for value in live.all() {
@@ -73,7 +74,7 @@ fn exact_masks(ir: &Ir, Program { body, live }: &Program) -> impl Fn(Value) -> b
 fn across(builder: &mut Builder<'_>, value: Value, distance: u64) -> Value {
     let inst = builder.ir[value];
     match inst.ty {
-        _ if inst.is_floating() => value,
+        _ if inst.is_planned() => value,
         _ if inst.kind == Kind::List => {
             let items = inst.operands.map(|item| across(builder, item, distance));
             builder.remake(value, items)

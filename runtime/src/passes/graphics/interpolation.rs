@@ -36,7 +36,7 @@ fn has(parameters: u32, word: u8) -> bool {
 impl Reads {
     pub(super) fn of(ir: &Ir, program: &Program) -> Self {
         let mut reads = Self::default();
-        for input in program.live.notable().filter_map(|value| input_of(ir, value)) {
+        for input in program.live.non_arithmetic().filter_map(|value| input_of(ir, value)) {
             match input {
                 Input::Interpolated(word, how) => reads.interpolated[usize::from(how.linear)] |= 1 << (word / 4),
                 Input::Stage(Slot::Parameter(word), Some(vertex)) => {

@@ -196,17 +196,17 @@ impl Rewrite for Tainting {
         self.map.get(builder, old)
     }
 
-    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
+    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, defs: &mut Vec<Value>) {
         for (param, argument) in edge.live_arguments() {
-            row.push(self.map.get(builder, argument));
-            row.extend(self.may_be_tainted(param).then(|| self.taint(builder, argument)));
+            defs.push(self.map.get(builder, argument));
+            defs.extend(self.may_be_tainted(param).then(|| self.taint(builder, argument)));
         }
     }
 
-    fn parameters(&mut self, _: &mut Builder<'_>, _: Block, params: &[Value], mut row: &[Value]) {
+    fn parameters(&mut self, _: &mut Builder<'_>, _: Block, params: &[Value], mut defs: &[Value]) {
         for &param in params {
             let own;
-            (own, row) = row.split_at(self.width(param));
+            (own, defs) = defs.split_at(self.width(param));
             self.map.set(param, own[0]);
             self.taints[param.index() - self.first] = own.get(1).copied().unwrap_or(FALSE);
         }

@@ -51,7 +51,7 @@ impl<'a> MissingLanes<'a> {
                     Kind::Param if sweep == MAX_SWEEPS => Computed,
                     Kind::Param => {
                         body.incoming(ir, value).fold(before, |all, argument| match (all, missing.get(argument)) {
-                            (_, Known(uniform)) if !ir[uniform].is_floating() && (sweep > 0 || argument < value) => {
+                            (_, Known(uniform)) if !ir[uniform].is_planned() && (sweep > 0 || argument < value) => {
                                 Computed
                             }
                             _ if sweep == 0 && argument > value => all,

@@ -24,5 +24,5 @@ fn input_of(ir: &Ir, value: Value) -> Option<Input> {
 }
 
 fn has_input(ir: &Ir, program: &Program, input: Input) -> bool {
-    program.live.notable().any(|value| input_of(ir, value) == Some(input))
+    program.live.non_arithmetic().any(|value| input_of(ir, value) == Some(input))
 }

@@ -56,7 +56,8 @@ struct PartialWave<'a> {
 
 pub(crate) fn partial_wave(ir: &mut Ir, program: &Program, group: Group) -> Result<Program, (Pc, Cause)> {
     if ir.per_lane {
-        let crossing = program.live.notable().find(|&value| ir[value].kind == Kind::Converged || is_wave_op(ir, value));
+        let crossing =
+            program.live.non_arithmetic().find(|&value| ir[value].kind == Kind::Converged || is_wave_op(ir, value));
         let reason = "lanes that branch one by one cannot share a wave in this stage";
         return Err((crossing.map(|value| ir.pc_of(value)).unwrap_or_default(), Cause::Refused(reason)));
     }
@@ -75,7 +76,7 @@ pub(crate) fn partial_wave(ir: &mut Ir, program: &Program, group: Group) -> Resu
     let mut pass = PartialWave { map, group, uniformity, missing, reductions, known, known_in: 0, refusal: None };
     let body = rebuild(ir, &program.body, &program.live, &mut pass);
     let program = Program::new(ir, body);
-    let unknown = program.live.notable().find(|&value| matches!(ir[value].kind, Kind::CrossLane(_)));
+    let unknown = program.live.non_arithmetic().find(|&value| matches!(ir[value].kind, Kind::CrossLane(_)));
     let reason = "it needs a mask of lanes that have no invocation, and that cannot be worked out";
     pass.refusal.or(unknown.map(|value| (ir.pc_of(value), Cause::Refused(reason)))).map_or(Ok(program), Err)
 }
@@ -183,7 +184,7 @@ impl Group {
     /// A value as a lane has it. It is anything for a missing one.
     fn exchange(self, builder: &mut Builder<'_>, own: Value, lane: Value) -> Value {
         match self {
-            _ if builder.ir[own].is_floating() => own,
+            _ if builder.ir[own].is_planned() => own,
             Self::Lane => own,
             Self::Quad => (0..4).fold(own, |others, number| {
                 let is_meant = builder.op_with(Op::Eq, lane, number.into());
@@ -334,10 +335,10 @@ impl Rewrite for PartialWave<'_> {
         &mut self.map
     }
 
-    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, row: &mut Vec<Value>) {
-        self.map.push_arguments(builder, edge, row);
+    fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, defs: &mut Vec<Value>) {
+        self.map.push_arguments(builder, edge, defs);
         // Where a region is skipped, its mask selects no lane. What the other arm held may be costly, and dies here.
-        for argument in row {
+        for argument in defs {
             if let Some([lanes, _, kept]) = builder.ir.operands_of(Op::Select, *argument)
                 && builder.resolve(lanes) == FALSE
             {

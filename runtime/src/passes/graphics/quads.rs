@@ -26,8 +26,12 @@ pub(crate) fn needs_quad(ir: &Ir, value: Value) -> bool {
 }
 
 pub(crate) fn quads_stay_together(ir: &Ir, program: &Program) -> bool {
-    let mut blocks =
-        program.live.notable().filter(|&value| needs_quad(ir, value)).filter_map(|value| ir[value].block()).peekable();
+    let mut blocks = program
+        .live
+        .non_arithmetic()
+        .filter(|&value| needs_quad(ir, value))
+        .filter_map(|value| ir[value].block())
+        .peekable();
     blocks.peek().is_none() || {
         let uniformity = Uniformity::of(ir, program);
         blocks.all(|block| uniformity.is_common(block))

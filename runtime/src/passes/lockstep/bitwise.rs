@@ -167,7 +167,7 @@ impl<'a> Bitwise<'a> {
     /// The step that a value is computed from.
     fn step_in(&self, value: Value, budget: &mut u32) -> Option<Value> {
         let inst = &self.ir[value];
-        if inst.is_floating() {
+        if inst.is_planned() {
             return None;
         }
         *budget = budget.checked_sub(1)?;
@@ -216,7 +216,7 @@ impl<'a> Bitwise<'a> {
                 let is_field = below.is_power_of_two() && (size.is_power_of_two() || below * size == shape.lanes());
                 return is_field.then(|| self.field(below.ilog2(), size.next_power_of_two().ilog2()));
             }
-            Kind::Op(op) if op.class() == Class::Integer && op.operands().len() <= 2 && !inst.is_floating() => {
+            Kind::Op(op) if op.class() == Class::Integer && op.operands().len() <= 2 && !inst.is_planned() => {
                 self.operation(op, inst.operands, case, budget)
             }
             _ => None,

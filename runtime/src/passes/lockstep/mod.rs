@@ -50,7 +50,7 @@ pub(crate) fn lockstep<'a>(
     (uniformity, traces): (impl Fn() -> &'a Uniformity, &'a Traces),
     are_apart: impl FnMut(u16, u16) -> bool,
 ) -> Lockstep {
-    let needs_fences = program.live.notable().any(|value| {
+    let needs_fences = program.live.non_arithmetic().any(|value| {
         let acquires = |op: &MemoryOp| op.access.coherent || matches!(op.action, Action::Atomic(_));
         ir.memory_op(value).is_some_and(acquires) && program.live.is_used(value)
     });

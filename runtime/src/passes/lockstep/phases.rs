@@ -53,7 +53,7 @@ pub(super) fn members(ir: &Ir, Program { body, live }: &Program) -> Vec<Member> 
     let mut phases = vec![Phases::default(); body.blocks.len()];
     phases[0].all = 1;
     let mut members = Vec::with_capacity(32);
-    for value in live.notable() {
+    for value in live.non_arithmetic() {
         let Some(block) = ir[value].block() else { continue };
         match ir[value].kind {
             Kind::Barrier | Kind::Rendezvous => {

@@ -27,7 +27,7 @@ struct Record {
     index: Slot,
     stride: u32,
     first: u32,
-    /// Floating.
+    /// Planned.
     start: Value,
 }
 
@@ -40,7 +40,7 @@ fn record(builder: &mut Builder<'_>, offset: Value) -> Option<Record> {
         let [a, b, _] = inst.operands;
         match (inst.kind, builder.as_constant(b)) {
             (Kind::Constant, _) => first = first.wrapping_add(factor.wrapping_mul(inst.max as u32)),
-            _ if inst.is_floating() => {
+            _ if inst.is_planned() => {
                 let term = builder.op_with(Op::Mul, value, factor.into());
                 start = builder.op(Op::Add, &[start, term]);
             }
@@ -55,7 +55,7 @@ fn record(builder: &mut Builder<'_>, offset: Value) -> Option<Record> {
             _ => return None,
         }
     }
-    (pending.is_empty() && builder.ir[start].is_floating()).then_some(Record { index: index?, stride, first, start })
+    (pending.is_empty() && builder.ir[start].is_planned()).then_some(Record { index: index?, stride, first, start })
 }
 
 /// Returns the results and the vertex buffer's resource, unless the load must stay one.
@@ -65,8 +65,7 @@ pub(super) fn lower(
     op: MemoryOp,
 ) -> Option<([Value; 4], u16)> {
     let is_plain = op.action == Action::Load && op.access.size == 4 && !op.access.coherent && op.window.is_some();
-    if !is_plain || lowering.attributes.is_none() || ![op.base, op.extent].iter().all(|&v| builder.ir[v].is_floating())
-    {
+    if !is_plain || lowering.attributes.is_none() || ![op.base, op.extent].iter().all(|&v| builder.ir[v].is_planned()) {
         return None;
     }
     let Record { index, stride, first, start } = record(builder, op.offset)?;
@@ -77,7 +76,7 @@ pub(super) fn lower(
     let (base, extent) = (builder.op(Op::Add, &[op.base, moved]), builder.op(Op::Sub, &[op.extent, passed]));
     let resources = &mut lowering.preview.resources;
     let known = resources.iter().position(|other| (other.base, other.extent) == (base, Some(extent)));
-    if !builder.ir.can_float() || known.is_none() && resources.len() >= lowering.traces.room {
+    if !builder.ir.can_plan() || known.is_none() && resources.len() >= lowering.traces.room {
         return None;
     }
     let resource = known.unwrap_or_else(|| {

@@ -12,7 +12,7 @@ use crate::{Op, Type};
 /// How deep in a sum its pointer is looked for.
 const MAX_DEPTH: u32 = 6;
 
-/// A candidate's binding, as floating values.
+/// A candidate's binding, as planned values.
 #[derive(Clone, Copy)]
 pub(super) struct Bound {
     place: Place,
@@ -55,7 +55,7 @@ pub(super) fn lower(
     for &resource in candidates {
         let entry = bounds.entry((resource, op.access.size, op.access.count));
         let known = entry.or_insert_with(|| bound(builder, lowering, &op, resource));
-        if !builder.ir[known.is_aligned].is_floating() {
+        if !builder.ir[known.is_aligned].is_planned() {
             *known = bound(builder, lowering, &op, resource);
         }
         if checked && let Some(results) = exactly_bound(builder, lowering, op, known) {
@@ -126,8 +126,8 @@ fn is_watched(lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: u16) -> bool
 
 fn bound(builder: &mut Builder<'_>, lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: u16) -> Bound {
     let traced = &lowering.preview.resources[usize::from(resource)];
-    let size = builder.ir.float(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
-    let padding = builder.ir.float(Kind::ResourcePadding(resource), Type::B32, [FALSE; 3]);
+    let size = builder.ir.planned(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
+    let padding = builder.ir.planned(Kind::ResourcePadding(resource), Type::B32, [FALSE; 3]);
     let low = builder.op(Op::Low, &[traced.base]);
     let both = builder.or(low, padding);
     let is_aligned = is_multiple(builder, both, op.access.size.into());

@@ -92,7 +92,7 @@ fn levels(builder: &mut Builder<'_>, lowering: &mut Lowering<'_, '_>, image: &Im
     }
     let count = lowering.preview.value(builder.ir, image.levels).unwrap_or(0);
     lowering.guards.push((image.levels, count));
-    let given = builder.ir[level].is_floating().then(|| lowering.preview.value(builder.ir, level)).flatten();
+    let given = builder.ir[level].is_planned().then(|| lowering.preview.value(builder.ir, level)).flatten();
     let given = given.filter(|&number| {
         let is_that = builder.op_with(Op::Eq, level, number);
         demand(builder, lowering, is_that)

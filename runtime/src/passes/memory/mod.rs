@@ -66,7 +66,7 @@ pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Loweri
 
 /// Whether `condition` holds for the dispatch being translated. If so, the plan will demand it of every dispatch.
 fn demand(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, condition: Value) -> bool {
-    let holds = builder.ir[condition].is_floating() && lowering.preview.value(builder.ir, condition) == Some(1);
+    let holds = builder.ir[condition].is_planned() && lowering.preview.value(builder.ir, condition) == Some(1);
     lowering.guards.extend((holds && condition != TRUE).then_some((condition, 1)));
     holds
 }
@@ -76,10 +76,10 @@ fn limit(builder: &mut Builder<'_>, bytes: u32, extent: Value) -> Value {
     if let Some(extent) = builder.as_constant(extent) {
         return builder.word((extent as u32).saturating_sub(bytes - 1));
     }
-    if builder.ir[extent].is_floating() && builder.ir.can_float() && bytes > 1 {
+    if builder.ir[extent].is_planned() && builder.ir.can_plan() && bytes > 1 {
         let [last, back] = [bytes - 1, (bytes - 1).wrapping_neg()].map(|bits| builder.word(bits));
-        let at_least = builder.ir.float(Kind::Op(Op::UMax), Type::B32, [extent, last, FALSE]);
-        return builder.ir.float(Kind::Op(Op::Add), Type::B32, [at_least, back, FALSE]);
+        let at_least = builder.ir.planned(Kind::Op(Op::UMax), Type::B32, [extent, last, FALSE]);
+        return builder.ir.planned(Kind::Op(Op::Add), Type::B32, [at_least, back, FALSE]);
     }
     let at_least = builder.op_with(Op::UMax, extent, (bytes - 1).into());
     builder.op_with(Op::Sub, at_least, (bytes - 1).into())
@@ -143,7 +143,7 @@ fn scale_down(builder: &mut Builder<'_>, bytes: Value, shift: u8, depth: u32) ->
     let [a, b, _] = ir[bytes].operands;
     let is_exact = |max: Option<u64>| max.is_some_and(|max| max <= u32::MAX.into());
     match ir[bytes].kind {
-        _ if depth == 0 || shift == 0 || ir[bytes].is_floating() => {}
+        _ if depth == 0 || shift == 0 || ir[bytes].is_planned() => {}
         Kind::Op(op @ (Op::Add | Op::Or))
             if ir[a].zeros.min(ir[b].zeros) >= shift && is_exact(ir[a].max.checked_add(ir[b].max)) =>
         {
@@ -236,13 +236,13 @@ impl Rewrite for Pass<'_, '_, '_> {
         &mut self.map
     }
 
-    fn parameters(&mut self, builder: &mut Builder<'_>, block: Block, params: &[Value], row: &[Value]) {
-        for (&old, &new) in params.iter().zip(row) {
+    fn parameters(&mut self, builder: &mut Builder<'_>, block: Block, params: &[Value], defs: &[Value]) {
+        for (&old, &new) in params.iter().zip(defs) {
             if builder.ir[new].block() == Some(block) {
                 builder.ir.inherit_bounds(new, old);
             }
         }
-        self.map.bind(builder, params, row);
+        self.map.bind(builder, params, defs);
     }
 
     #[inline(always)]

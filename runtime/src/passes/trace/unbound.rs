@@ -12,10 +12,10 @@ use crate::{Op, Type};
 /// The most pairs of a load and a written range that a plan is given to check.
 const MAX_PAIRS: usize = 1024;
 
-/// The floating base and extent of a range that an access cannot leave.
+/// The planned base and extent of a range that an access cannot leave.
 pub(super) fn checked_range(ir: &Ir, op: &MemoryOp) -> Option<[Value; 2]> {
     let is_checked = op.access.space == Space::Global && op.window.is_some_and(|window| window.checked);
-    Some([op.base, op.extent]).filter(|range| is_checked && range.iter().all(|&value| ir[value].is_floating()))
+    Some([op.base, op.extent]).filter(|range| is_checked && range.iter().all(|&value| ir[value].is_planned()))
 }
 
 /// Those of `loads` whose ranges are not written. Adds the conditions for that to `guards`.
@@ -28,7 +28,7 @@ pub(super) fn unwritten(
 ) -> Vec<Value> {
     // An access that rounds its base down may start before its range.
     let range = |ir: &Ir, op: &MemoryOp| checked_range(ir, op).filter(|_| !op.access.aligns);
-    let accesses = program.live.notable().filter_map(|value| ir.memory_op(value));
+    let accesses = program.live.non_arithmetic().filter_map(|value| ir.memory_op(value));
     let writes = accesses.filter(|op| op.writes() && op.access.space == Space::Global).map(|op| range(ir, op));
     let Some(mut written) = writes.collect::<Option<Vec<_>>>() else { return Vec::new() };
     written.sort_unstable();
@@ -48,7 +48,7 @@ pub(super) fn unwritten(
 /// Whether an address lies in a range.
 fn holds(ir: &mut Ir, [base, extent]: [Value; 2], address: Value) -> Value {
     let mask = ir.constant(Type::B64, ADDRESS_MASK);
-    let mut apply = |op, ty, a, b| ir.float_for_plan(Kind::Op(op), ty, [a, b, FALSE]);
+    let mut apply = |op, ty, a, b| ir.plan_only(Kind::Op(op), ty, [a, b, FALSE]);
     let distance = apply(Op::Sub, Type::B64, address, base);
     let (distance, size) = (apply(Op::And, Type::B64, distance, mask), apply(Op::Pack, Type::B64, extent, ZERO));
     apply(Op::ULt, Type::Bool, distance, size)

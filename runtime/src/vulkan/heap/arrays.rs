@@ -6,7 +6,7 @@ use super::Content;
 use crate::vulkan::commands::Commands;
 use crate::vulkan::error::During;
 use crate::vulkan::object::Owned;
-use crate::vulkan::pipeline::Program;
+use crate::vulkan::pipeline::Compiled;
 use crate::vulkan::{Device, Error};
 
 /// The arrays' types and lengths, in the order of their bindings.
@@ -87,7 +87,7 @@ impl Arrays {
         unsafe { self.pool.device.raw.update_descriptor_sets(&[write], &[]) }
     }
 
-    pub fn bind(&self, commands: Commands<'_>, program: &Program, number: u32) {
+    pub fn bind(&self, commands: Commands<'_>, program: &Compiled, number: u32) {
         let point = program.point();
         // SAFETY: the buffer is recording, and the program's layout has a set like ours at this number.
         unsafe {

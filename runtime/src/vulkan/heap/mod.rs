@@ -21,7 +21,7 @@ use self::native::Native;
 use super::buffer::{Buffer, Span};
 use super::commands::Commands;
 use super::frame::Frame;
-use super::pipeline::{Binder, Program};
+use super::pipeline::{Binder, Compiled};
 use super::textures::{HostSampler, HostView, image_descriptor_type};
 use super::{Device, Error};
 use crate::heap::{HeapKey, HeapLayout, descriptor_table};
@@ -260,7 +260,7 @@ impl Heap {
     }
 
     /// Binds the heap for a program that picks from it.
-    pub(super) fn bind(&self, frame: &mut Frame, commands: Commands<'_>, program: &Program) -> Result<(), Error> {
+    pub(super) fn bind(&self, frame: &mut Frame, commands: Commands<'_>, program: &Compiled) -> Result<(), Error> {
         frame.hold(&self.backing);
         match (&*self.backing, program.binder) {
             (Backing::Arrays(arrays), Binder::Sets { arrays: Some((set, slots)) })

@@ -14,7 +14,7 @@ use crate::shader::{Binding, BindingKind, Interface};
 use crate::vulkan::descriptors::{Descriptor, Slot};
 use crate::vulkan::draw::bind_attribute;
 use crate::vulkan::graphics::{self, Attribute, STAGES};
-use crate::vulkan::pipeline::{Binder, Module, Program};
+use crate::vulkan::pipeline::{Binder, Compiled, Module};
 use crate::vulkan::recorder::resolve;
 use crate::vulkan::textures::image_descriptor_type;
 use crate::vulkan::{Device, DrawCall, Error, Pipeline, Textures};
@@ -166,7 +166,7 @@ pub struct NativeInputs {
 
 /// A vertex module and a fragment module, with their targets and their inputs.
 pub struct NativeDraw {
-    program: Arc<Program>,
+    program: Arc<Compiled>,
     pass: Pass,
     inputs: NativeInputs,
     /// The images to serve, and the buffers that may be written.
@@ -204,7 +204,7 @@ impl NativeDraw {
         let modules = modules.collect::<Result<_, _>>()?;
         let (binder, push) = (Binder::Sets { arrays: None }, 0..4 * inputs.constants.len() as u32);
         let program = state.describe(pass, |info| {
-            Program::new(device, STAGES[0] | STAGES[1], &slots, binder, push, |layout, _| {
+            Compiled::new(device, STAGES[0] | STAGES[1], &slots, binder, push, |layout, _| {
                 // SAFETY: the state was checked against the pass and the device.
                 unsafe { graphics::create(device, modules, &attributes, info.layout(layout), None, Default::default()) }
             })

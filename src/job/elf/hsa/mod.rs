@@ -8,7 +8,7 @@ mod arguments;
 mod object;
 
 use self::object::CodeObject;
-use crate::job::{Argument, Layout, Program};
+use crate::job::{Argument, JobMemory, LoadedCode};
 use crate::rdna2::{Launch, Wave};
 
 /// The bits of a descriptor's kernel code properties. The first seven enable user data, in the order of its registers.
@@ -50,7 +50,7 @@ pub(in crate::job) struct Request<'a> {
 }
 
 /// Places a kernel's regions in `layout`.
-pub(in crate::job) fn load(file: &[u8], request: &Request<'_>, layout: &mut Layout) -> Result<Program, Error> {
+pub(in crate::job) fn load(file: &[u8], request: &Request<'_>, layout: &mut JobMemory) -> Result<LoadedCode, Error> {
     let object = CodeObject::parse(file, request.entry)?;
     let CodeObject { kernel, descriptor, .. } = &object;
     let has = |property: u32| descriptor.properties & property != 0;
@@ -109,7 +109,7 @@ pub(in crate::job) fn load(file: &[u8], request: &Request<'_>, layout: &mut Layo
         user_data.resize(launch.user_data(), 0);
         user_data.extend(threads);
     }
-    Ok(Program { guest: Box::new(launch), entry, arguments: user_data })
+    Ok(LoadedCode { guest: Box::new(launch), entry, arguments: user_data })
 }
 
 /// The V# that gives each lane its own bytes, at base 0.

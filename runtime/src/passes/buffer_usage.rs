@@ -12,14 +12,14 @@ const MAX_PAIRS: usize = 256;
 
 /// The default assumes nothing.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Hazards {
+pub(crate) struct BufferUsage {
     /// A bit for each resource that the shader writes through no binding.
     unwritten: u128,
     /// No barrier parts a write to a buffer from another access to the same bytes.
     pub barriers_skip_buffers: bool,
 }
 
-impl Hazards {
+impl BufferUsage {
     pub fn is_unwritten(&self, resource: u32) -> bool {
         self.unwritten.checked_shr(resource).is_some_and(|bits| bits & 1 != 0)
     }
@@ -39,17 +39,17 @@ struct Use {
 }
 
 /// Adds the pairs that it takes to be apart to `lockstep.disjoint`.
-pub(crate) fn hazards(
+pub(crate) fn buffer_usage(
     ir: &Ir,
     program: &Program,
     traces: &Traces,
     lockstep: &mut Lockstep,
     are_apart: impl Fn(u16, u16) -> bool,
-) -> Hazards {
-    let Some(uses) = uses(ir, program, traces) else { return Hazards::default() };
+) -> BufferUsage {
+    let Some(uses) = uses(ir, program, traces) else { return BufferUsage::default() };
     let written: Vec<_> = (0..).zip(&uses).filter_map(|(resource, used)| Some((resource, used.writes?))).collect();
     if written.len() * uses.len() > MAX_PAIRS {
-        return Hazards::default();
+        return BufferUsage::default();
     }
     let pair = |a: u16, b: u16| [a.min(b), a.max(b)];
     let (mut unwritten, mut parted) = (0, Vec::new());
@@ -68,7 +68,7 @@ pub(crate) fn hazards(
     lockstep.disjoint.extend(parted.into_iter().filter(|_| barriers_skip_buffers));
     lockstep.disjoint.sort_unstable();
     lockstep.disjoint.dedup();
-    Hazards { unwritten, barriers_skip_buffers }
+    BufferUsage { unwritten, barriers_skip_buffers }
 }
 
 /// How each resource is used, unless some access is not held inside one.
@@ -76,13 +76,13 @@ fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Ve
     let (mut barriers, mut accesses, confined) = (0, Vec::new(), traces.confinement.confined());
     // Where the outermost open loop ends, the barriers before it, and its first access.
     let (mut end, mut before, mut first) = (0, 0, 0);
-    let (mut uses, mut notable) = (Vec::<Use>::new(), live.notable().peekable());
+    let (mut uses, mut non_arithmetic) = (Vec::<Use>::new(), live.non_arithmetic().peekable());
     for block in 0..body.blocks.len() {
         if block >= end {
             end = if ir.is_header(block) { ir.nests[block].end } else { block };
             (before, first) = (barriers, accesses.len());
         }
-        while let Some(value) = notable.next_if(|&value| ir[value].block() == Some(block)) {
+        while let Some(value) = non_arithmetic.next_if(|&value| ir[value].block() == Some(block)) {
             barriers += u32::from(matches!(ir[value].kind, Kind::Barrier | Kind::Rendezvous));
             let Some(op) = ir.memory_op(value) else { continue };
             match op.access.space {

@@ -135,11 +135,11 @@ fn entering(block: Block) -> (Due, Block, Vec<Abstract>) {
 /// Which effects a run may have.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
-    Ghost,
+    Inactive,
     /// The same lane, running alone. No other lane need go its way.
     Alone,
     /// A lane that does not exist. No barrier waits for it.
-    Absent,
+    Missing,
     /// Both runs at once, after they have met.
     Joint,
 }
@@ -150,14 +150,14 @@ type Known<'k> = &'k dyn Fn(Value) -> Option<bool>;
 pub(super) struct Prover<'a> {
     program: &'a Program,
     uniformity: &'a Uniformity,
-    doomed: Vec<bool>,
+    must_trap: Vec<bool>,
     /// When each value is last used. It is filled in when first needed.
     last_use: Vec<Due>,
     visits_left: usize,
     /// Their room serves one proof after another.
     runs: [Run; 2],
-    /// Rows that have served.
-    spare_rows: Vec<Vec<Abstract>>,
+    /// Vectors to use again.
+    spare_defs: Vec<Vec<Abstract>>,
 }
 
 impl<'a> Prover<'a> {
@@ -166,37 +166,31 @@ impl<'a> Prover<'a> {
         Self {
             program,
             uniformity,
-            doomed: program.body.doomed(),
+            must_trap: program.body.must_trap(),
             last_use: Vec::new(),
             visits_left,
             runs: Default::default(),
-            spare_rows: Vec::new(),
+            spare_defs: Vec::new(),
         }
     }
 
     /// Proves that the mask never takes in a lane past the workgroup's end.
-    pub fn absent_lanes_do_nothing(&mut self, ir: &Ir) -> Result<(), Obstacle> {
+    pub fn missing_lanes_do_nothing(&mut self, ir: &Ir) -> Result<(), Obstacle> {
         let mut run = Run::default();
         run.restart(&self.program.live, entering(0));
         while run.due().is_some() {
-            self.step(ir, &mut run, (Role::Absent, true), &|_| None).map_err(|_| Obstacle::AbsentLanes)?;
+            self.step(ir, &mut run, (Role::Missing, true), &|_| None).map_err(|_| Obstacle::AbsentLanes)?;
         }
         Ok(())
     }
 
     /// Proves it for the branch that ends `block` and asks whether `lanes` holds in any lane.
-    pub fn skipping_is_unseen(
-        &mut self,
-        ir: &Ir,
-        block: Block,
-        lanes: Value,
-        known: Known<'_>,
-    ) -> Result<(), Obstacle> {
+    pub fn may_branch_alone(&mut self, ir: &Ir, block: Block, lanes: Value, known: Known<'_>) -> Result<(), Obstacle> {
         let Exit::Branch(_, arms) = self.program.body.blocks[block].exit else { return Ok(()) };
-        let Some(assumed) = self.assume_ghost(ir, lanes, known) else { return Ok(()) };
+        let Some(assumed) = self.assume_inactive(ir, lanes, known) else { return Ok(()) };
         let known = &|value| assumed.iter().find(|fact| fact.0 == value).map(|fact| fact.1).or_else(|| known(value));
         // A lane that wants an edge which traps reports the fault itself.
-        match arms.map(|arm| self.doomed[arm]) {
+        match arms.map(|arm| self.must_trap[arm]) {
             [_, true] => return Err(Obstacle::SkippedEffect),
             [true, _] => return Ok(()),
             _ => {}
@@ -208,22 +202,22 @@ impl<'a> Prover<'a> {
         result
     }
 
-    fn compare(&mut self, ir: &Ir, [dragged, alone]: &mut [Run; 2], known: Known<'_>) -> Result<(), Obstacle> {
+    fn compare(&mut self, ir: &Ir, [in_wave, alone]: &mut [Run; 2], known: Known<'_>) -> Result<(), Obstacle> {
         loop {
-            let are_single = [&dragged, &alone].iter().all(|run| run.frontier.len() == 1 && !run.returned);
-            // Arithmetic in a block that only the ghost runs can agree with nothing.
-            let (run, role, is_apart) = match (dragged.due(), alone.due()) {
+            let are_single = [&in_wave, &alone].iter().all(|run| run.frontier.len() == 1 && !run.returned);
+            // Arithmetic in a block that only the inactive lane runs can agree with nothing.
+            let (run, role, is_apart) = match (in_wave.due(), alone.due()) {
                 (None, None) => return Ok(()),
                 (a, b) if a == b && are_single => break,
                 (Some(a), Some(b)) if b < a => (&mut *alone, Role::Alone, false),
                 (None, _) => (&mut *alone, Role::Alone, false),
-                (a, b) => (&mut *dragged, Role::Ghost, a != b),
+                (a, b) => (&mut *in_wave, Role::Inactive, a != b),
             };
             self.step(ir, run, (role, is_apart), known)?;
         }
-        self.merge(ir, dragged, alone, known);
+        self.merge(ir, in_wave, alone, known);
         let joint = alone;
-        let carries_difference = |run: &Run| run.frontier.iter().any(|(.., row)| row.contains(&Differs));
+        let carries_difference = |run: &Run| run.frontier.iter().any(|(.., defs)| defs.contains(&Differs));
         while joint.due().is_some_and(|due| due <= joint.horizon || carries_difference(joint)) {
             self.step(ir, joint, (Role::Joint, false), known)?;
         }
@@ -231,7 +225,7 @@ impl<'a> Prover<'a> {
     }
 
     /// What follows from `lanes` holding in some lane but not in this one, or `None` if that cannot be.
-    fn assume_ghost(&self, ir: &Ir, lanes: Value, known: Known<'_>) -> Option<SmallVec<[(Value, bool); 16]>> {
+    fn assume_inactive(&self, ir: &Ir, lanes: Value, known: Known<'_>) -> Option<SmallVec<[(Value, bool); 16]>> {
         let mut facts = SmallVec::<[_; 16]>::new();
         crate::ir::consequences(ir, lanes, true, |term, holds| {
             facts.extend((self.uniformity.get(term) < Level::Lane).then_some((term, holds)));
@@ -257,28 +251,28 @@ impl<'a> Prover<'a> {
     }
 
     /// Turns `alone` into one run for two that stand at the same block.
-    fn merge(&mut self, ir: &Ir, dragged: &mut Run, alone: &mut Run, known: Known<'_>) {
+    fn merge(&mut self, ir: &Ir, in_wave: &mut Run, alone: &mut Run, known: Known<'_>) {
         let Program { body, live } = self.program;
         let compare = |a, b| if a == b && a != Unknown { a } else { Differs };
-        let (Some((due, block, mut row)), Some((.., other))) = (dragged.frontier.pop(), alone.frontier.pop()) else {
+        let (Some((due, block, mut defs)), Some((.., other))) = (in_wave.frontier.pop(), alone.frontier.pop()) else {
             return;
         };
-        row.iter_mut().zip(other).for_each(|(own, other)| *own = compare(*own, other));
-        let lowest = dragged.visited.iter().chain(&alone.visited).min().copied().unwrap_or(block);
+        defs.iter_mut().zip(other).for_each(|(own, other)| *own = compare(*own, other));
+        let lowest = in_wave.visited.iter().chain(&alone.visited).min().copied().unwrap_or(block);
         let (mut above, mut shared) = (body.blocks[block].dominator, Vec::new());
         while above >= lowest && above != 0 {
             for value in live.values(above).filter(|_| block < ir.nests[above].end) {
-                if dragged.get(value).or(alone.get(value)).is_some() {
+                if in_wave.get(value).or(alone.get(value)).is_some() {
                     shared.push((
                         above,
                         value,
-                        compare(read(ir, dragged, value, known), read(ir, alone, value, known)),
+                        compare(read(ir, in_wave, value, known), read(ir, alone, value, known)),
                     ));
                 }
             }
             above = body.blocks[above].dominator;
         }
-        alone.restart(live, (due, block, row));
+        alone.restart(live, (due, block, defs));
         for (above, value, both) in shared {
             alone.visited.extend((alone.visited.last() != Some(&above)).then_some(above));
             self.write(ir, alone, value, both);
@@ -305,15 +299,15 @@ impl<'a> Prover<'a> {
         known: Known<'_>,
     ) -> Result<(), Obstacle> {
         let Program { body, live } = self.program;
-        let Some(((_, rank), block, mut row)) = run.frontier.pop() else { return Ok(()) };
+        let Some(((_, rank), block, mut defs)) = run.frontier.pop() else { return Ok(()) };
         if ir.is_header(block) {
             if let Some(before) = run.loops.get(&block).filter(|_| rank != FORWARD) {
-                row.iter_mut().zip(before).for_each(|(new, &old)| *new = new.join(old));
-                if row == *before {
+                defs.iter_mut().zip(before).for_each(|(new, &old)| *new = new.join(old));
+                if defs == *before {
                     return Ok(());
                 }
             }
-            run.loops.insert(block, row.clone());
+            run.loops.insert(block, defs.clone());
         }
         let data = &body.blocks[block];
         run.visited.push(block);
@@ -326,12 +320,12 @@ impl<'a> Prover<'a> {
             }
             let Some(&value) = values.split_off_first() else { break };
             let state = match ir[value].kind {
-                Kind::Param => row[body.position(ir, value).1],
+                Kind::Param => defs[body.position(ir, value).1],
                 _ => self.interpret(ir, run, role, value, known)?,
             };
             self.write(ir, run, value, state);
         }
-        self.spare_rows.extend((row.capacity() > 0).then_some(row));
+        self.spare_defs.extend((defs.capacity() > 0).then_some(defs));
         let arms = match data.exit {
             Exit::Branch(condition, ref arms) => match read(ir, run, condition, known) {
                 Same(TRUE) => &arms[..1],
@@ -341,24 +335,24 @@ impl<'a> Prover<'a> {
             },
             ref exit => exit.successors(),
         };
-        if role == Role::Alone && arms.iter().any(|&to| self.doomed[to]) {
+        if role == Role::Alone && arms.iter().any(|&to| self.must_trap[to]) {
             return Err(Obstacle::SkippedEffect);
         }
         run.returned |= matches!(data.exit, Exit::Return);
-        for &to in arms.iter().filter(|&&to| !self.doomed[to]) {
+        for &to in arms.iter().filter(|&&to| !self.must_trap[to]) {
             let edges = body.params(to).iter().zip(body.arguments(block));
-            let mut row = if edges.len() == 0 { Vec::new() } else { self.spare_rows.pop().unwrap_or_default() };
-            row.clear();
-            row.resize(edges.len(), Same(FALSE));
-            for (state, (&param, &argument)) in row.iter_mut().zip(edges) {
+            let mut defs = if edges.len() == 0 { Vec::new() } else { self.spare_defs.pop().unwrap_or_default() };
+            defs.clear();
+            defs.resize(edges.len(), Same(FALSE));
+            for (state, (&param, &argument)) in defs.iter_mut().zip(edges) {
                 if live.contains(param) {
                     *state = read(ir, run, argument, known);
                 }
             }
             let due = if to > block { (to, FORWARD) } else { (ir.nests[to].end, FORWARD - 2 - to) };
             match run.frontier.binary_search_by(|entry| due.cmp(&entry.0)) {
-                Ok(index) => run.frontier[index].2.iter_mut().zip(row).for_each(|(old, new)| *old = old.join(new)),
-                Err(index) => run.frontier.insert(index, (due, to, row)),
+                Ok(index) => run.frontier[index].2.iter_mut().zip(defs).for_each(|(old, new)| *old = old.join(new)),
+                Err(index) => run.frontier.insert(index, (due, to, defs)),
             }
         }
         Ok(())
@@ -379,7 +373,7 @@ impl<'a> Prover<'a> {
                     }
                     _ if read(op.when) == Same(FALSE) => {}
                     Role::Joint if op.operands().map(read).contains(&Differs) => return Err(Obstacle::SkippedValue),
-                    Role::Ghost | Role::Alone | Role::Absent if op.writes() => return Err(Obstacle::SkippedEffect),
+                    Role::Inactive | Role::Alone | Role::Missing if op.writes() => return Err(Obstacle::SkippedEffect),
                     _ => {}
                 }
                 Unknown
@@ -395,10 +389,10 @@ impl<'a> Prover<'a> {
             (Kind::Fault(..), ..) if role != Role::Joint && self.uniformity.get(inst.operands[0]) == Level::Lane => {
                 return Err(Obstacle::SkippedEffect);
             }
-            (Kind::Barrier | Kind::Rendezvous, ..) if matches!(role, Role::Ghost | Role::Alone) => {
+            (Kind::Barrier | Kind::Rendezvous, ..) if matches!(role, Role::Inactive | Role::Alone) => {
                 return Err(Obstacle::Barrier);
             }
-            (Kind::Input(Input::LaneExists), ..) => Same(if role == Role::Absent { FALSE } else { TRUE }),
+            (Kind::Input(Input::LaneExists), ..) => Same(if role == Role::Missing { FALSE } else { TRUE }),
             (Kind::Op(Op::Select), Same(TRUE), _) => b,
             (Kind::Op(Op::Select), Same(FALSE), _) => c,
             (Kind::Op(Op::Select), _, Same(_)) if b == c => b,

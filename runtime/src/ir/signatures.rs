@@ -1,7 +1,7 @@
 //! A quick "no" for the questions that `logic` asks about booleans.
 //!
-//! Each boolean has a *pattern*: its values in 64 made-up cases. An unknown gets arbitrary bits, and logic applies to
-//! them bitwise. So booleans that are equal have equal patterns, and one whose pattern is new equals no earlier one.
+//! Each boolean has a *signature*: its values in 64 made-up cases. An unknown gets arbitrary bits, and logic applies to
+//! them bitwise. So booleans that are equal have equal signatures, and one whose signature is new equals no earlier one.
 
 use super::{Inst, Kind};
 use crate::Op;
@@ -21,9 +21,9 @@ pub(super) fn apply(op: Op, [a, b, c]: [u64; 3]) -> u64 {
     }
 }
 
-/// The pattern of the next boolean.
+/// The signature of the next boolean.
 pub(super) fn of(insts: &[Inst], kind: Kind, [a, b, c]: [Value; 3]) -> u64 {
-    let pattern = |value: Value| insts[value.index()].pattern;
+    let signature = |value: Value| insts[value.index()].signature;
     let arbitrary = || {
         let spread = (insts.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let spread = (spread ^ spread >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -31,10 +31,10 @@ pub(super) fn of(insts: &[Inst], kind: Kind, [a, b, c]: [Value; 3]) -> u64 {
     };
     match kind {
         Kind::Op(op @ (Op::And | Op::Or | Op::Xor | Op::Not | Op::Select)) => {
-            apply(op, [pattern(a), pattern(b), pattern(c)])
+            apply(op, [signature(a), signature(b), signature(c)])
         }
         // What holds in no lane does not hold in this one.
-        Kind::Op(Op::AnyLane) => pattern(a) | arbitrary(),
+        Kind::Op(Op::AnyLane) => signature(a) | arbitrary(),
         // A covered pixel exists.
         Kind::Input(Input::LaneExists) => arbitrary() | COVERED,
         Kind::Input(Input::COVERED) => COVERED,
@@ -42,7 +42,7 @@ pub(super) fn of(insts: &[Inst], kind: Kind, [a, b, c]: [Value; 3]) -> u64 {
     }
 }
 
-/// The patterns made so far, with their inverses. It may hold others too.
+/// The signatures made so far, with their inverses. It may hold others too.
 #[derive(Default)]
 pub(super) struct Seen(Vec<u64>);
 
@@ -52,21 +52,21 @@ impl Seen {
     }
 
     #[inline]
-    fn place(&self, pattern: u64) -> (usize, u64) {
-        let either = pattern.min(!pattern);
+    fn place(&self, signature: u64) -> (usize, u64) {
+        let either = signature.min(!signature);
         let hash = (either ^ either >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         ((hash >> 32) as usize & (self.0.len() - 1), 1 << (hash >> 58))
     }
 
     #[inline]
-    pub fn insert(&mut self, pattern: u64) {
-        let (word, bit) = self.place(pattern);
+    pub fn insert(&mut self, signature: u64) {
+        let (word, bit) = self.place(signature);
         self.0[word] |= bit;
     }
 
     #[inline]
-    pub fn may_hold(&self, pattern: u64) -> bool {
-        let (word, bit) = self.place(pattern);
+    pub fn may_hold(&self, signature: u64) -> bool {
+        let (word, bit) = self.place(signature);
         self.0[word] & bit != 0
     }
 }

@@ -1,4 +1,4 @@
-//! Atomics and untraced accesses, whose code is long once a driver has inlined it.
+//! Outlined accesses: atomics and untraced accesses, whose code is long once a driver has inlined it.
 //!
 //! A packed wave has one copy of each for every slot. The copies share one body in a loop, in which an invocation
 //! takes those that it needs in their order.
@@ -14,10 +14,10 @@ use super::paging::{CodeGuard, Routine};
 use crate::ir::{Action, MemoryOp, Place};
 
 /// The most accesses in one loop: each has a bit of a word.
-pub(super) const MAX_TURNS: usize = 32;
+pub(super) const MAX_COPIES: usize = 32;
 
 impl MemoryOp {
-    pub(super) fn is_routed(&self) -> bool {
+    pub(super) fn is_outlined(&self) -> bool {
         self.place == Place::Paged || matches!(self.action, Action::Atomic(_))
     }
 
@@ -33,7 +33,7 @@ impl MemoryOp {
 
 impl Memory<'_> {
     /// Makes the access. `operands` are its offset, its address and size if it is paged, and then its data.
-    fn routed(&mut self, module: &mut Module, op: &MemoryOp, operands: &[Id]) -> Vec<Id> {
+    fn outlined(&mut self, module: &mut Module, op: &MemoryOp, operands: &[Id]) -> Vec<Id> {
         let (words, coherent, ty) = (u32::from(op.access.count), op.access.coherent, op.element_type());
         if let (Action::Atomic(atomic), &[index, a, b]) = (op.action, operands) {
             return vec![self.atomic(module, Cell::Indexed(op.place, index), atomic, ty, [a, b], op.pc)];
@@ -69,7 +69,7 @@ impl Memory<'_> {
 type Operands = Vec<(Scalar, Id)>;
 
 impl Emitter<'_, '_> {
-    fn routed_operands(&mut self, op: &MemoryOp) -> Operands {
+    fn outlined_operands(&mut self, op: &MemoryOp) -> Operands {
         let data = match op.action {
             Action::Load => 0,
             Action::Store => op.access.count.into(),
@@ -85,8 +85,8 @@ impl Emitter<'_, '_> {
 
     /// Makes like accesses whose operands are all at hand. Returns the results of each in turn, which are zeros where
     /// it did not take place.
-    pub(super) fn routed(&mut self, ops: &[&MemoryOp]) -> Vec<Id> {
-        let (op, rows) = (ops[0], Vec::from_iter(ops.iter().map(|op| self.routed_operands(op))));
+    pub(super) fn outlined(&mut self, ops: &[&MemoryOp]) -> Vec<Id> {
+        let (op, rows) = (ops[0], Vec::from_iter(ops.iter().map(|op| self.outlined_operands(op))));
         if op.place == Place::Paged && op.writes() && self.memory.code.is_none() {
             let (entry_slot, code) = (self.plan.slot(self.entry), self.plan.code().clone());
             self.memory.code = Some(CodeGuard { parameters: self.parameters, entry_slot, code });
@@ -95,8 +95,8 @@ impl Emitter<'_, '_> {
             (self.condition(op.when), None)
         } else {
             let none = self.module.word(0);
-            let pending = ops.iter().zip(0..).fold(none, |pending, (op, turn)| {
-                let (when, bit) = (self.bits(op.when), self.module.word(1 << turn));
+            let pending = ops.iter().zip(0..).fold(none, |pending, (op, copy)| {
+                let (when, bit) = (self.bits(op.when), self.module.word(1 << copy));
                 let bit = self.module.op(Spv::Select, U32, &[when, bit, none]);
                 self.module.op(Spv::BitwiseOr, U32, &[pending, bit])
             });
@@ -106,8 +106,8 @@ impl Emitter<'_, '_> {
         let (before, mut after, mut results) = (module.label, 0, Vec::new());
         module.when(when, |module| {
             results = match pending {
-                Some(pending) => take_turns(module, memory, op, &rows, pending),
-                None => memory.routed(module, op, &Vec::from_iter(rows[0].iter().map(|operand| operand.1))),
+                Some(pending) => loop_over(module, memory, op, &rows, pending),
+                None => memory.outlined(module, op, &Vec::from_iter(rows[0].iter().map(|operand| operand.1))),
             };
             after = module.label;
         });
@@ -121,7 +121,7 @@ impl Emitter<'_, '_> {
 }
 
 /// Makes the access once for each bit of `pending`, with that row of operands.
-fn take_turns(module: &mut Module, memory: &mut Memory<'_>, op: &MemoryOp, rows: &[Operands], pending: Id) -> Vec<Id> {
+fn loop_over(module: &mut Module, memory: &mut Memory<'_>, op: &MemoryOp, rows: &[Operands], pending: Id) -> Vec<Id> {
     let (element, count) = (Scalar::bits_of(op.element_type()), op.result_count());
     let mut carried = vec![(module.scalar(element), module.constant(element, 0)); rows.len() * count];
     carried.push((module.scalar(U32), pending));
@@ -131,15 +131,17 @@ fn take_turns(module: &mut Module, memory: &mut Memory<'_>, op: &MemoryOp, rows:
     let lower = module.op_with(Spv::ISub, U32, pending, 1);
     let rest = module.op(Spv::BitwiseAnd, U32, &[pending, lower]);
     let current = module.op(Spv::BitwiseXor, U32, &[pending, rest]);
-    let is_turn = Vec::from_iter((0..rows.len()).map(|turn| module.compare(Spv::IEqual, U32, current, 1 << turn)));
+    let is_current = Vec::from_iter((0..rows.len()).map(|copy| module.compare(Spv::IEqual, U32, current, 1 << copy)));
     let operand = |(column, &(scalar, first)): (usize, &(Scalar, Id))| {
-        let differing = rows.iter().zip(&is_turn).filter(|(row, _)| row[column].1 != first);
-        differing.fold(first, |other, (row, &is_turn)| module.op(Spv::Select, scalar, &[is_turn, row[column].1, other]))
+        let differing = rows.iter().zip(&is_current).filter(|(row, _)| row[column].1 != first);
+        differing.fold(first, |other, (row, &is_current)| {
+            module.op(Spv::Select, scalar, &[is_current, row[column].1, other])
+        })
     };
     let operands = Vec::from_iter(rows[0].iter().enumerate().map(operand));
-    let results = memory.routed(module, op, &operands);
+    let results = memory.outlined(module, op, &operands);
     for (index, kept) in next.iter_mut().enumerate().take(rows.len() * count) {
-        *kept = module.op(Spv::Select, element, &[is_turn[index / count], results[index % count], *kept]);
+        *kept = module.op(Spv::Select, element, &[is_current[index / count], results[index % count], *kept]);
     }
     let again = module.compare(Spv::INotEqual, U32, rest, 0);
     next.pop();

@@ -6,27 +6,27 @@ use rustc_hash::FxHashSet;
 
 use crate::ir::Block;
 
-/// Rounds after which nothing is guessed.
+/// Rounds after which nothing is assumed.
 const MAX_ROUNDS: usize = 4;
 
 #[derive(Default)]
-pub(super) struct Guesses {
+pub(super) struct LoopInvariants {
     wrong: FxHashSet<(Block, usize)>,
     wrong_before: usize,
     round: usize,
 }
 
-impl Guesses {
-    pub fn allows(&self, header: Block, column: usize) -> bool {
-        self.round < MAX_ROUNDS && !self.wrong.contains(&(header, column))
+impl LoopInvariants {
+    pub fn allows(&self, header: Block, variable: usize) -> bool {
+        self.round < MAX_ROUNDS && !self.wrong.contains(&(header, variable))
     }
 
-    pub fn refute(&mut self, header: Block, column: usize) {
-        self.wrong.insert((header, column));
+    pub fn refute(&mut self, header: Block, variable: usize) {
+        self.wrong.insert((header, variable));
     }
 
-    /// Whether a guess of this round has turned out wrong.
-    pub fn is_spoilt(&self) -> bool {
+    /// Whether an assumption of this round has turned out wrong.
+    pub fn is_refuted(&self) -> bool {
         self.wrong.len() > self.wrong_before
     }
 

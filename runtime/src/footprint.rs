@@ -30,7 +30,7 @@ const MAX_CODE_GAP: i64 = 256;
 
 /// What a dispatch needs.
 #[derive(Debug, Default)]
-pub struct Survey {
+pub struct Footprint {
     /// Mapped ranges, in no order. Each lies in one region.
     pub ranges: Vec<Range<u64>>,
     /// The bytes of code that follow the entry point.
@@ -41,38 +41,38 @@ pub struct Survey {
     pub stopped: Option<Error>,
 }
 
-/// Surveys a dispatch. It fails only if that touches more than `max_bytes`, or too many images.
-pub fn survey(
+/// Finds the footprint of a dispatch. It fails only if that touches more than `max_bytes`, or too many images.
+pub fn footprint(
     guest: &dyn Guest,
     dispatch: &Dispatch<'_>,
     (groups, options): (Groups, &Options),
     persistent: &mut [u8],
     step_limit: u64,
     max_bytes: u64,
-) -> Result<Survey, Error> {
+) -> Result<Footprint, Error> {
     let mut memory = Copied {
         original: dispatch.memory,
         copy: RefCell::default(),
         images: BTreeSet::new(),
         room: Cell::new(Some(max_bytes)),
     };
-    let (mut survey, host) = (Survey::default(), HostProfile::default());
+    let (mut footprint, host) = (Footprint::default(), HostProfile::default());
     let on_copy = Dispatch::new(dispatch.entry, dispatch.arguments, &memory);
     if let Ok(mut cx) = Context::new(guest, &on_copy, &host, options) {
         _ = cx.recover();
         let code = &cx.recovery.code;
-        survey.code_bytes = leading_bytes(code);
-        survey.extensions.extend(code.instructions.iter().map(|decoded| decoded.instruction.extension));
+        footprint.code_bytes = leading_bytes(code);
+        footprint.extensions.extend(code.instructions.iter().map(|decoded| decoded.instruction.extension));
     }
     let shader = translate(guest, &on_copy, &host, options).ok();
     if let Some(bindings) = shader.and_then(|shader| shader.plan().evaluate(&on_copy).ok()) {
         for Range { start, end } in bindings.resources.iter().map(|resource| resource.range.clone()) {
-            survey.ranges.extend((start < end).then_some(start & !3..end.min((start & !3) + MAX_BUFFER_BYTES)));
+            footprint.ranges.extend((start < end).then_some(start & !3..end.min((start & !3) + MAX_BUFFER_BYTES)));
         }
         memory.images.extend(bindings.images.iter().map(|image| image.descriptor));
     }
     let mut observer = |step: &TraceStep<'_>| {
-        survey.extensions.insert(step.instruction.extension);
+        footprint.extensions.insert(step.instruction.extension);
         ControlFlow::Continue(())
     };
     let result = groups.counts(&memory).and_then(|groups| {
@@ -85,11 +85,11 @@ pub fn survey(
     if let Some(format) = guest.descriptors() {
         let mut images = memory.images.iter().filter_map(|&words| (format.image)(words));
         let mut steps_left = MAX_IMAGE_PIECES;
-        images.try_for_each(|image| add_image(&image, dispatch.memory, &mut survey.ranges, &mut steps_left))?;
+        images.try_for_each(|image| add_image(&image, dispatch.memory, &mut footprint.ranges, &mut steps_left))?;
     }
-    survey.stopped = result.err();
-    survey.ranges.extend(memory.copy.into_inner().iter().map(|(start, bytes)| start..start + bytes.len() as u64));
-    Ok(survey)
+    footprint.stopped = result.err();
+    footprint.ranges.extend(memory.copy.into_inner().iter().map(|(start, bytes)| start..start + bytes.len() as u64));
+    Ok(footprint)
 }
 
 /// Adds what is mapped of an image's rows. One that is not linear has none, and cannot be replayed.

@@ -18,9 +18,9 @@ use rustc_hash::FxHashMap;
 use super::{Code, Contexts, Node, Selector, Work, dispatch};
 use crate::machine::Pc;
 
-/// A step of taking turns.
+/// A step of scheduling lanes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Turn {
+pub(crate) enum Scheduling {
     /// Notes how many lanes run on together.
     Count,
     /// Ranks a lane that has taken a branch, with this many tokens.
@@ -37,12 +37,12 @@ pub(crate) enum Turn {
 #[derive(Default)]
 struct Stops {
     /// Each with its node, its slot there, and whether it comes from outside.
-    edges: Vec<(usize, usize, Turn, bool)>,
+    edges: Vec<(usize, usize, Scheduling, bool)>,
     pc: Option<Pc>,
 }
 
 /// Makes a loop of the code under each of the `chosen` contexts, none of which holds another. They are sorted.
-pub(super) fn take_turns(nodes: &mut Vec<Node>, code: &Code, contexts: &Contexts, chosen: &[u32]) {
+pub(super) fn schedule_lanes(nodes: &mut Vec<Node>, code: &Code, contexts: &Contexts, chosen: &[u32]) {
     let is_chosen = |context: &u32| chosen.binary_search(context).is_ok();
     let loop_of = |node: &Node| {
         let is_inside = !node.next.is_empty() && !matches!(node.work, Work::Enter);
@@ -54,25 +54,25 @@ pub(super) fn take_turns(nodes: &mut Vec<Node>, code: &Code, contexts: &Contexts
         for (slot, &to) in node.next.iter().enumerate() {
             let depth = contexts.depth(nodes[to].context);
             let is_return = matches!(node.work, Work::Below(..)) && !matches!(nodes[to].work, Work::Below(..));
-            let (own, turn) = match (loops[from], loops[to]) {
+            let (own, step) = match (loops[from], loops[to]) {
                 (None, None) => continue,
-                (None, Some(own)) => (own, Turn::Rejoin(depth)),
-                (Some(own), other) if other != Some(own) => (own, Turn::Leave),
-                (Some(own), _) if is_return || depth < contexts.depth(node.context) => (own, Turn::Rejoin(depth)),
-                (Some(own), _) if node.may_part() && slot == 0 => (own, Turn::Part(depth)),
+                (None, Some(own)) => (own, Scheduling::Rejoin(depth)),
+                (Some(own), other) if other != Some(own) => (own, Scheduling::Leave),
+                (Some(own), _) if is_return || depth < contexts.depth(node.context) => (own, Scheduling::Rejoin(depth)),
+                (Some(own), _) if node.may_part() && slot == 0 => (own, Scheduling::Part(depth)),
                 _ => {
                     counted.extend(node.may_part().then_some(from));
                     continue;
                 }
             };
             let stops = stops.entry(own).or_default();
-            stops.edges.push((from, slot, turn, loops[from].is_none()));
+            stops.edges.push((from, slot, step, loops[from].is_none()));
             stops.pc = stops.pc.or(nodes[to].first_pc(code));
         }
     }
     for from in counted {
         let next = nodes[from].next[1];
-        nodes[from].next[1] = add(nodes, Work::Turn(Turn::Count), &[next]);
+        nodes[from].next[1] = add(nodes, Work::Schedule(Scheduling::Count), &[next]);
     }
     for stops in chosen.iter().filter_map(|context| stops.get(context)) {
         close_loop(nodes, contexts, stops);
@@ -93,15 +93,15 @@ fn close_loop(nodes: &mut Vec<Node>, contexts: &Contexts, Stops { edges, pc }: &
     let mut targets: Vec<_> = edges.iter().map(|&(from, slot, ..)| place(nodes, from, slot)).collect();
     targets.sort_unstable();
     targets.dedup();
-    let resume = dispatch(nodes, Selector::Turn, 0, &Vec::from_iter(targets.iter().map(|target| target.1)));
-    let run = add(nodes, Work::Turn(Turn::Count), &[resume]);
+    let resume = dispatch(nodes, Selector::Continuation, 0, &Vec::from_iter(targets.iter().map(|target| target.1)));
+    let run = add(nodes, Work::Schedule(Scheduling::Count), &[resume]);
     let header = nodes.len();
-    add(nodes, Work::Turn(Turn::Wait(pc.unwrap_or_default())), &[run, header]);
+    add(nodes, Work::Schedule(Scheduling::Wait(pc.unwrap_or_default())), &[run, header]);
     // A loop around this one must not share its header.
     let entry = add(nodes, Work::Nothing, &[header]);
-    for &(from, slot, turn, enters) in edges {
+    for &(from, slot, step, enters) in edges {
         let number = targets.partition_point(|&target| target < place(nodes, from, slot));
-        let set = add(nodes, Work::Set(Selector::Turn, number as u32), &[if enters { entry } else { header }]);
-        nodes[from].next[slot] = add(nodes, Work::Turn(turn), &[set]);
+        let set = add(nodes, Work::Set(Selector::Continuation, number as u32), &[if enters { entry } else { header }]);
+        nodes[from].next[slot] = add(nodes, Work::Schedule(step), &[set]);
     }
 }

@@ -1,4 +1,4 @@
-//! Arithmetic on floating values, for conditions that the plan checks and the shader never reads.
+//! Arithmetic on planned values, for conditions that the plan checks and the shader never reads.
 
 use crate::image::{Placement, Specializer};
 use crate::ir::{FALSE, Ir, Kind, TRUE, ZERO};
@@ -6,16 +6,16 @@ use crate::machine::{Ops, Value};
 use crate::plan::Preview;
 use crate::{Op, Type, evaluate};
 
-/// The first byte of some guest memory and its size: floating values of 64 bits.
+/// The first byte of some guest memory and its size: planned values of 64 bits.
 pub(crate) type Span = [Value; 2];
 
-pub(crate) struct Floating<'a, 'p> {
+pub(crate) struct Planner<'a, 'p> {
     pub ir: &'a mut Ir,
     pub preview: &'a mut Preview<'p>,
     pub guards: &'a mut Vec<(Value, u64)>,
 }
 
-impl Floating<'_, '_> {
+impl Planner<'_, '_> {
     /// Whether a condition holds for the dispatch being translated. The plan demands the same of every other.
     pub fn holds(&mut self, condition: Value) -> bool {
         self.settle(condition) == TRUE
@@ -47,7 +47,7 @@ impl Floating<'_, '_> {
     }
 }
 
-impl Ops for Floating<'_, '_> {
+impl Ops for Planner<'_, '_> {
     fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.ir.constant(ty, bits)
     }
@@ -65,12 +65,12 @@ impl Ops for Floating<'_, '_> {
             (_, _, [Some(a), Some(b), Some(c)]) if let Some(bits) = evaluate(op, ty, [a, b, c]) => {
                 self.ir.constant(op.result_type(ty), bits)
             }
-            _ => self.ir.float_for_plan(Kind::Op(op), op.result_type(ty), operands),
+            _ => self.ir.plan_only(Kind::Op(op), op.result_type(ty), operands),
         }
     }
 }
 
-impl Specializer for Floating<'_, '_> {
+impl Specializer for Planner<'_, '_> {
     fn settle(&mut self, value: Value) -> Value {
         match self.preview.value(self.ir, value) {
             Some(bits) if !self.ir[value].is_constant() => {

@@ -1,7 +1,7 @@
-//! Proves a logical operation equal to a boolean near it, by truth tables. Patterns pick the candidates.
+//! Proves a logical operation equal to a boolean near it, by truth tables. Signatures pick the candidates.
 
 use super::logic::is_logic;
-use super::patterns::apply;
+use super::signatures::apply;
 use super::{FALSE, Ir, Kind, TRUE};
 use crate::Op;
 use crate::machine::Value;
@@ -21,16 +21,16 @@ const MAX_OPENED: usize = 12;
 const MAX_NODES: usize = 2 + 3 * (1 + MAX_OPENED);
 
 /// The booleans near an operation. Sets of them are bits, by their places here.
-pub(super) struct Cone<'a> {
+pub(super) struct TruthTables<'a> {
     ir: &'a Ir,
     nodes: [Value; MAX_NODES],
     count: usize,
     unknowns: u64,
     /// The unknowns that could be opened.
     logic: u64,
-    /// Those that have the operation's pattern or its inverse.
+    /// Those that have the operation's signature or its inverse.
     alike: u64,
-    pattern: u64,
+    signature: u64,
 }
 
 /// The places in a set.
@@ -43,11 +43,11 @@ fn places(set: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-impl<'a> Cone<'a> {
-    pub fn new(ir: &'a Ir, pattern: u64) -> Self {
-        let (mut nodes, alike) = ([FALSE; MAX_NODES], u64::from(pattern == 0) | u64::from(pattern == !0) << 1);
+impl<'a> TruthTables<'a> {
+    pub fn new(ir: &'a Ir, signature: u64) -> Self {
+        let (mut nodes, alike) = ([FALSE; MAX_NODES], u64::from(signature == 0) | u64::from(signature == !0) << 1);
         nodes[1] = TRUE;
-        Self { ir, nodes, count: 2, unknowns: 0, logic: 0, alike, pattern }
+        Self { ir, nodes, count: 2, unknowns: 0, logic: 0, alike, signature }
     }
 
     /// The place of a value. Values are opened newest first, so an operand is never among the opened ones.
@@ -62,7 +62,7 @@ impl<'a> Cone<'a> {
         (self.nodes[place], self.count) = (value, place + 1);
         self.unknowns |= 1 << place;
         self.logic |= u64::from(is_logic(inst.kind)) << place;
-        self.alike |= u64::from(inst.pattern == self.pattern || inst.pattern == !self.pattern) << place;
+        self.alike |= u64::from(inst.signature == self.signature || inst.signature == !self.signature) << place;
         place as u8
     }
 

@@ -10,32 +10,32 @@ use super::{Step, StepId};
 use crate::guest::Dispatch;
 use crate::{Op, Type};
 
-/// A plan's tape, made on first use. It follows from the steps, so it is neither stored nor compared.
+/// A plan's bytecode, made on first use. It follows from the steps, so it is neither stored nor compared.
 #[derive(Clone, Default)]
-pub(super) struct LazyTape(OnceLock<Tape>);
+pub(super) struct LazyBytecode(OnceLock<Bytecode>);
 
-impl LazyTape {
-    pub fn of(&self, steps: &[Step]) -> &Tape {
-        self.0.get_or_init(|| Tape::new(steps))
+impl LazyBytecode {
+    pub fn of(&self, steps: &[Step]) -> &Bytecode {
+        self.0.get_or_init(|| Bytecode::new(steps))
     }
 }
 
-impl PartialEq for LazyTape {
+impl PartialEq for LazyBytecode {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Eq for LazyTape {}
+impl Eq for LazyBytecode {}
 
-impl fmt::Debug for LazyTape {
+impl fmt::Debug for LazyBytecode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
     }
 }
 
 #[derive(Clone)]
-pub(super) struct Tape {
+pub(super) struct Bytecode {
     /// One for each step: its bits if it is a constant.
     initial: Vec<u64>,
     arguments: Vec<(StepId, u16)>,
@@ -87,26 +87,26 @@ impl Code {
     }
 }
 
-impl Tape {
+impl Bytecode {
     fn new(steps: &[Step]) -> Self {
-        let mut tape =
+        let mut bytecode =
             Self { initial: vec![0; steps.len()], arguments: Vec::new(), work: Vec::with_capacity(steps.len()) };
         for (&kind, step) in steps.iter().zip(0..) {
             match kind {
-                Step::Constant(bits) => tape.initial[step as usize] = bits,
-                Step::Argument(index) => tape.arguments.push((step, index)),
+                Step::Constant(bits) => bytecode.initial[step as usize] = bits,
+                Step::Argument(index) => bytecode.arguments.push((step, index)),
                 Step::Op(op, ty, [a, b, _]) => {
-                    tape.work.push(Work {
+                    bytecode.work.push(Work {
                         code: Code::of(op, ty),
                         step,
                         operands: [a, b],
                         ones: op.result_type(ty).ones(),
                     });
                 }
-                _ => tape.work.push(Work { code: Code::Other, step, operands: [0; 2], ones: u64::MAX }),
+                _ => bytecode.work.push(Work { code: Code::Other, step, operands: [0; 2], ones: u64::MAX }),
             }
         }
-        tape
+        bytecode
     }
 
     /// Leaves the result of each step in `values`. `other` works out a step that has no code from the earlier results.
@@ -155,8 +155,8 @@ mod tests {
         let (memory, mut values, mut coded) = (AddressSpace::new(), Vec::new(), 0);
         for (&op, ty) in Op::ALL.iter().flat_map(|op| [Type::Bool, Type::B32, Type::B64].map(|ty| (op, ty))) {
             for (a, b) in edges.into_iter().flat_map(|a| edges.map(|b| (a, b))) {
-                let tape = Tape::new(&[Step::Constant(a), Step::Constant(b), Step::Op(op, ty, [0, 1, 0])]);
-                if tape.run(&Dispatch::new(0, &[], &memory), &mut values, |_, _| Err(())).is_ok() {
+                let bytecode = Bytecode::new(&[Step::Constant(a), Step::Constant(b), Step::Op(op, ty, [0, 1, 0])]);
+                if bytecode.run(&Dispatch::new(0, &[], &memory), &mut values, |_, _| Err(())).is_ok() {
                     assert_eq!(Some(values[2]), crate::evaluate(op, ty, [a, b, a]), "{op:?} {ty:?} {a:#x} {b:#x}");
                     coded += 1;
                 }
