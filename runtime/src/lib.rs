@@ -11,6 +11,7 @@ pub mod footprint;
 pub mod guest;
 pub mod heap;
 pub mod host;
+mod ids;
 pub mod image;
 pub mod interpreter;
 pub mod isa;

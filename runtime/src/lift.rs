@@ -16,11 +16,12 @@ use self::planned::Planning;
 use self::registers::Registers;
 use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
 use crate::cfg::refusal::SPLIT_WAIT;
-use crate::cfg::{CallSite, Code, Graph, Jump, RegisterSet, Work, written_registers};
+use crate::cfg::{CallSite, Code, ContextId, Graph, Jump, RegisterSet, Work, written_registers};
 use crate::error::{Cause, FaultKind};
 use crate::guest::Guest;
+use crate::ids::{Id, Table};
 use crate::ir::{
-    Action, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64,
+    Action, Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64,
 };
 use crate::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
 use crate::options::FloatMode;
@@ -94,8 +95,8 @@ pub(crate) fn lift(
     preview: &mut Preview<'_>,
     settings: Settings,
 ) -> Result<Lifted, Cause> {
-    if ir.stage.role().is_none() {
-        return Err(Cause::Launch(format!("a {} shader runs only on the interpreter", ir.stage.name())));
+    if ir.stage().role().is_none() {
+        return Err(Cause::Launch(format!("a {} shader runs only on the interpreter", ir.stage().name())));
     }
     let isa = guest.isa();
     let added = AddedRegisters::new(isa.registers(), graph);
@@ -113,7 +114,7 @@ pub(crate) fn lift(
         added,
         has_branched: false,
         has_trapped: false,
-        site: CallSite { context: 0, pc: Pc(0) },
+        site: CallSite { context: ContextId::ROOT, pc: Pc(0) },
         condition: TRUE,
         waits_on_edge: false,
         after_store: false,
@@ -125,7 +126,7 @@ pub(crate) fn lift(
     };
     let (mut may_miss, mut changes_mode) = (false, false);
     let mut is_skipped = FALSE;
-    for (block, node) in graph.nodes.iter().enumerate() {
+    for (block, node) in graph.nodes.entries() {
         lifter.after_store |= loops[block].stores;
         if !lifter.registers.begin(&mut lifter.builder, block, &loops[block].written) {
             continue;
@@ -224,9 +225,9 @@ fn loop_effects(
     graph: &Graph,
     settings: Settings,
     added: &AddedRegisters,
-) -> Vec<LoopEffects> {
-    let mut loops = vec![LoopEffects::default(); graph.nodes.len()];
-    for (block, (node, nest)) in graph.nodes.iter().zip(&graph.nests).enumerate().rev() {
+) -> Table<Block, LoopEffects> {
+    let mut loops = Table::filled(LoopEffects::default(), graph.nodes.len());
+    for ((block, node), nest) in graph.nodes.entries().zip(graph.nests.iter()).rev() {
         let Some(header) = nest.header else { continue };
         let effects = &mut loops[header];
         match node.work {
@@ -244,7 +245,7 @@ fn loop_effects(
             ref work => added.add_written(work, &mut effects.written),
         }
         if let Some(outer) = nest.outer.filter(|_| block == header)
-            && let Ok([outer, inner]) = loops.get_disjoint_mut([outer, header])
+            && let Ok([outer, inner]) = loops.get_disjoint_mut([outer, header].map(Id::to_index))
         {
             outer.stores |= inner.stores;
             outer.written.add(&inner.written);
@@ -266,7 +267,7 @@ impl Lifter<'_, '_> {
     }
 
     fn wait(&mut self) {
-        if !self.settings.resumable && self.builder.ir.stage.has_barriers() {
+        if !self.settings.resumable && self.builder.ir.stage().has_barriers() {
             self.builder.emit(Kind::Barrier, Type::Bool, [FALSE; 3]);
         }
     }
@@ -331,7 +332,7 @@ impl Ops for Lifter<'_, '_> {
 
     fn apply(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
         match op {
-            Op::BallotLow | Op::BallotHigh | Op::AnyLane if self.builder.ir.per_lane => self.vote(op, a),
+            Op::BallotLow | Op::BallotHigh | Op::AnyLane if self.builder.ir.per_lane() => self.vote(op, a),
             _ => self.builder.apply(op, a, b, c),
         }
     }
@@ -427,7 +428,7 @@ impl Machine for Lifter<'_, '_> {
     }
 
     fn fence(&mut self) {
-        self.synchronise(self.builder.ir.nests[self.builder.current()].header.is_some());
+        self.synchronise(self.builder.ir.nests()[self.builder.current()].header.is_some());
         self.builder.emit(Kind::Fence, Type::Bool, [FALSE; 3]);
     }
 

@@ -13,6 +13,7 @@ mod flatten;
 use self::depth::depth;
 use self::flatten::{Hoisting, Spills};
 use crate::error::Cause;
+use crate::ids::Table;
 use crate::ir::{Block, Exit, FALSE, Ir};
 use crate::machine::Value;
 use crate::passes::Program;
@@ -69,7 +70,7 @@ enum Task {
 pub(crate) struct Structure {
     pub statements: Vec<Statement>,
     /// The blocks whose jumps meet a test of which was taken.
-    pub tested: Vec<bool>,
+    pub tested: Table<Block, bool>,
 }
 
 struct Builder<'a> {
@@ -79,17 +80,17 @@ struct Builder<'a> {
     hoisting: Option<&'a Hoisting>,
     spills: Spills,
     /// If so, how many jumps leave each header's loop.
-    exits: Vec<usize>,
+    exits: Table<Block, usize>,
     /// The blocks that follow each block's own construct, last first.
-    followers: Vec<Blocks>,
+    followers: Table<Block, Blocks>,
     /// The same for each header's loop.
-    after_loop: Vec<Blocks>,
+    after_loop: Table<Block, Blocks>,
     /// The innermost loop that holds each block and still has a back edge.
-    loops: &'a [Option<Block>],
+    loops: &'a Table<Block, Option<Block>>,
     /// Blocks that do nothing but return. A jump to one is a return itself.
-    returns: Vec<bool>,
-    must_trap: Vec<bool>,
-    tested: Vec<bool>,
+    returns: Table<Block, bool>,
+    must_trap: Table<Block, bool>,
+    tested: Table<Block, bool>,
     /// The targets of the breaks from the loops being built.
     breaks: Vec<Block>,
     /// The targets of the jumps that are open at the end of the statements.
@@ -109,16 +110,16 @@ pub(crate) fn structure(ir: &Ir, program: &Program) -> Result<Structure, Cause> 
 }
 
 /// The outermost loop that holds `from` and ends before `to`.
-fn outermost_left(ir: &Ir, loops: &[Option<Block>], from: Block, to: Block) -> Option<Block> {
-    let around = |&header: &Block| loops[ir.nests[header].outer?];
-    std::iter::successors(loops[from], around).take_while(|&header| ir.nests[header].end <= to).last()
+fn outermost_left(ir: &Ir, loops: &Table<Block, Option<Block>>, from: Block, to: Block) -> Option<Block> {
+    let around = |&header: &Block| loops[ir.nests()[header].outer?];
+    std::iter::successors(loops[from], around).take_while(|&header| ir.nests()[header].end <= to).last()
 }
 
 /// Gives `None` if the statements nest deeper than `limit`.
 fn build(
     ir: &Ir,
     program: &Program,
-    loops: &[Option<Block>],
+    loops: &Table<Block, Option<Block>>,
     hoisting: Option<&Hoisting>,
     limit: usize,
 ) -> Option<Structure> {
@@ -129,13 +130,13 @@ fn build(
         program,
         hoisting,
         spills: hoisting.map(|hoisting| hoisting.spills(ir, program)).unwrap_or_default(),
-        exits: vec![0; if hoisting.is_some() { count } else { 0 }],
-        followers: vec![Blocks::new(); count],
-        after_loop: vec![Blocks::new(); count],
+        exits: Table::filled(0, if hoisting.is_some() { count } else { 0 }),
+        followers: Table::filled(Blocks::new(), count),
+        after_loop: Table::filled(Blocks::new(), count),
         loops,
         must_trap: body.must_trap(),
-        returns: vec![false; count],
-        tested: vec![false; count + 1],
+        returns: Table::filled(false, count),
+        tested: Table::filled(false, count + 1),
         breaks: Vec::new(),
         open: Blocks::new(),
         set_aside: Vec::with_capacity(8),
@@ -150,11 +151,11 @@ fn build(
             _ => false,
         };
         if let (Some(_), Some(header)) = (hoisting, loops[block]) {
-            let leaves = data.exit.successors().iter().all(|&to| to >= ir.nests[header].end);
+            let leaves = data.exit.successors().iter().all(|&to| to >= ir.nests()[header].end);
             builder.exits[header] += usize::from(leaves);
         }
         let is_arm = || matches!(body.blocks[data.predecessors[0]].exit, Exit::Branch(..));
-        if block == 0 || builder.returns[block] || is_arm() && !builder.is_hoisted(block) {
+        if block == Block::ENTRY || builder.returns[block] || is_arm() && !builder.is_hoisted(block) {
             continue;
         }
         let parent = hoisting.map_or(data.dominator, |hoisting| hoisting.parents[block]);
@@ -163,7 +164,7 @@ fn build(
             None => builder.followers[parent].push(block),
         }
     }
-    builder.tasks.push(Task::Place(0));
+    builder.tasks.push(Task::Place(Block::ENTRY));
     while let Some(task) = builder.tasks.pop() {
         builder.perform(task);
         if builder.set_aside.len() > limit + crate::cfg::MAX_LOOP_DEPTH {
@@ -211,7 +212,7 @@ impl Builder<'_> {
                 let mut exit = self.open.iter().copied().find(|&to| self.must_trap.get(to) != Some(&true));
                 // The budget needs a way out that is no return.
                 if exit.is_none() && self.hoisting.is_some() {
-                    let end = *exit.insert(self.program.body.blocks.len());
+                    let end = *exit.insert(self.program.body.blocks.next_id());
                     let start =
                         self.statements.iter().rposition(|it| matches!(*it, Statement::Run(own) if own == header));
                     let never = [
@@ -256,7 +257,7 @@ impl Builder<'_> {
         self.statements.push(Statement::Run(block));
         self.statements.extend(self.spills.stored_by(block).map(Statement::Spill));
         self.tasks.extend(self.followers[block].drain(..).map(Task::Place));
-        let end = self.program.body.blocks.len();
+        let end = self.program.body.blocks.next_id();
         match self.program.body.blocks[block].exit {
             Exit::Jump(to) if !self.returns[to] => self.jump(Statement::Take(block), block, to),
             Exit::Branch(condition, arms) => {
@@ -291,13 +292,13 @@ impl Builder<'_> {
 
     fn breaks_out(&self, from: Block, to: Block) -> bool {
         let has_few_exits = |header| self.exits.get(header).is_none_or(|&exits: &usize| exits <= MAX_BREAKS);
-        self.loops[from].is_some_and(|header| to >= self.ir.nests[header].end && has_few_exits(header))
+        self.loops[from].is_some_and(|header| to >= self.ir.nests()[header].end && has_few_exits(header))
     }
 
     /// Whether a plain run of blocks leads from `block` to a return or a break.
     fn never_falls_out(&self, mut block: Block) -> bool {
         let blocks = &self.program.body.blocks;
-        let returns_from = |block| self.hoisting.is_none() || self.breaks_out(block, blocks.len());
+        let returns_from = |block| self.hoisting.is_none() || self.breaks_out(block, blocks.next_id());
         loop {
             match blocks[block].exit {
                 Exit::Jump(to) if self.returns[to] => return returns_from(block),

@@ -7,7 +7,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::access::ADDRESS_MASK;
-use crate::ir::{FALSE, Ir, Kind, TRUE, ZERO};
+use crate::ids::Table;
+use crate::ir::{FALSE, Ir, Kind, Rank, TRUE, ZERO};
 use crate::machine::{Input, Pc, Value};
 use crate::plan::Preview;
 use crate::{Op, Type, evaluate};
@@ -36,14 +37,14 @@ pub(super) struct Formulas<'a, 'p> {
     pub ir: &'a mut Ir,
     pub preview: &'a mut Preview<'p>,
     /// For the first planned values.
-    origins: Vec<Origin>,
+    origins: Table<Rank, Origin>,
     /// Booleans that the plan is to demand.
     conditions: Vec<Value>,
 }
 
 impl<'a, 'p> Formulas<'a, 'p> {
     pub fn new(ir: &'a mut Ir, preview: &'a mut Preview<'p>) -> Self {
-        Self { ir, preview, origins: Vec::new(), conditions: Vec::new() }
+        Self { ir, preview, origins: Table::default(), conditions: Vec::new() }
     }
 
     pub fn bits(&mut self, formula: Value) -> Option<u64> {
@@ -60,8 +61,8 @@ impl<'a, 'p> Formulas<'a, 'p> {
 
     pub fn origin(&mut self, formula: Value) -> Origin {
         let ir = &*self.ir;
-        while self.origins.len() <= ir[formula].rank() {
-            let inst = &ir[ir.planned_values[self.origins.len()]];
+        while self.origins.next_id() <= ir[formula].rank() {
+            let inst = &ir[ir.planned_values[self.origins.next_id()]];
             let operands = || inst.operands.map(|operand| self.origins[ir[operand].rank()]);
             let origin = match inst.kind {
                 Kind::Constant => Origin::default(),

@@ -6,11 +6,14 @@ use super::formula::TargetGuards;
 use super::probe::Control;
 use super::refusal::{NO_TOKEN, RECURSION, TOKEN_OF_CALLER};
 use super::stack::{Discovery, Frame};
-use super::{Barriers, Code, Contexts, Graph, MAX_BLOCKS, MAX_INSTRUCTIONS, MAX_WORK, Node, Selector, Work};
+use super::{
+    Barriers, Code, ContextId, Contexts, Graph, MAX_BLOCKS, MAX_INSTRUCTIONS, MAX_WORK, Node, Nodes, Selector, Work,
+};
 use super::{dispatch, order, pauses, resume, schedule};
 use crate::access::ADDRESS_MASK;
 use crate::error::Cause;
 use crate::guest::{Dispatch, Guest};
+use crate::ir::Block;
 use crate::isa::Isa;
 use crate::machine::{CALL_TOKEN, Pc};
 
@@ -20,7 +23,7 @@ const MAX_TESTS: usize = 4;
 /// An indirect jump or call, in one chain of calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct CallSite {
-    pub context: u32,
+    pub context: ContextId,
     pub pc: Pc,
 }
 
@@ -39,27 +42,26 @@ pub(crate) struct Recovery<'a> {
 
 /// The graph while it grows.
 struct PartialGraph {
-    nodes: Vec<Node>,
-    blocks: FxHashMap<(u32, Pc), usize>,
-    pending: Vec<usize>,
+    nodes: Nodes,
+    blocks: FxHashMap<(ContextId, Pc), Block>,
+    pending: Vec<Block>,
     instructions: usize,
     stop_at_barriers: bool,
 }
 
 impl PartialGraph {
-    fn add(&mut self, context: u32, work: Work, next: &[usize]) -> usize {
-        self.nodes.push(Node { context, ..Node::new(work, next) });
-        self.nodes.len() - 1
+    fn add(&mut self, context: ContextId, work: Work, next: &[Block]) -> Block {
+        self.nodes.push(Node { context, ..Node::new(work, next) })
     }
 
-    fn refuse(&mut self, site: CallSite, cause: Cause) -> usize {
+    fn refuse(&mut self, site: CallSite, cause: Cause) -> Block {
         self.add(site.context, Work::Refuse(site.pc, cause), &[])
     }
 
     /// Tests for each of `targets`, which are places with their nodes, in the order of [`Work::Before`].
-    fn search(&mut self, context: u32, targets: &[(Pc, usize)], miss: usize) -> usize {
+    fn search(&mut self, context: ContextId, targets: &[(Pc, Block)], miss: Block) -> Block {
         if targets.len() <= MAX_TESTS {
-            let test = |otherwise, &(pc, block): &(Pc, usize)| self.add(context, Work::Match(pc), &[block, otherwise]);
+            let test = |otherwise, &(pc, block): &(Pc, Block)| self.add(context, Work::Match(pc), &[block, otherwise]);
             return targets.iter().rev().fold(miss, test);
         }
         let (low, high) = targets.split_at(targets.len() / 2);
@@ -85,7 +87,7 @@ impl<'a> Recovery<'a> {
     }
 
     /// Builds the graph from what is known. The lanes are scheduled under each of the contexts in `scheduled`.
-    pub fn graph(&mut self, barriers: Barriers<'_>, scheduled: &[u32]) -> Result<Graph, Cause> {
+    pub fn graph(&mut self, barriers: Barriers<'_>, scheduled: &[ContextId]) -> Result<Graph, Cause> {
         let PartialGraph { mut nodes, blocks, instructions, .. } = self.settle(barriers != Barriers::AsWritten)?;
         if let Barriers::Joined { pauses: polls, .. } = barriers
             && !polls.is_empty()
@@ -108,7 +110,7 @@ impl<'a> Recovery<'a> {
         }
         // A header that only dispatches takes the pc of the next node that runs code.
         let mut pc = Pc(0);
-        for (node, nest) in graph.nodes.iter().zip(&mut graph.nests).rev() {
+        for (node, nest) in graph.nodes.iter().zip(graph.nests.iter_mut()).rev() {
             pc = node.first_pc(&self.code).unwrap_or(pc);
             nest.pc = pc;
         }
@@ -120,7 +122,7 @@ impl<'a> Recovery<'a> {
         let mut work = 0;
         while work <= MAX_WORK {
             let mut partial = PartialGraph {
-                nodes: Vec::with_capacity(32),
+                nodes: Nodes::with_capacity(32),
                 blocks: FxHashMap::with_capacity_and_hasher(28, Default::default()),
                 pending: Vec::with_capacity(16),
                 instructions: 0,
@@ -136,13 +138,13 @@ impl<'a> Recovery<'a> {
     }
 
     fn grow(&mut self, partial: &mut PartialGraph) -> Result<(), Cause> {
-        partial.add(0, Work::Enter, &[]);
-        let mut first = self.block(partial, 0, Pc(0), Pc(0));
+        partial.add(ContextId::ROOT, Work::Enter, &[]);
+        let mut first = self.block(partial, ContextId::ROOT, Pc(0), Pc(0));
         if self.skips_waves {
-            let end = partial.add(0, Work::End, &[]);
-            first = partial.add(0, Work::Skip, &[end, first]);
+            let end = partial.add(ContextId::ROOT, Work::End, &[]);
+            first = partial.add(ContextId::ROOT, Work::Skip, &[end, first]);
         }
-        partial.nodes[0].next.push(first);
+        partial.nodes[Block::ENTRY].next.push(first);
         while let Some(node) = partial.pending.pop().filter(|_| self.contexts.discovery != Discovery::Recursion) {
             let Node { work: Work::Run { instructions: ref range }, context, .. } = partial.nodes[node] else {
                 continue;
@@ -184,7 +186,7 @@ impl<'a> Recovery<'a> {
     }
 
     /// The node for the block at `pc`, which the instruction at `from` leads to.
-    fn block(&self, partial: &mut PartialGraph, context: u32, pc: Pc, from: Pc) -> usize {
+    fn block(&self, partial: &mut PartialGraph, context: ContextId, pc: Pc, from: Pc) -> Block {
         if let Some(&node) = partial.blocks.get(&(context, pc)) {
             return node;
         }
@@ -203,12 +205,12 @@ impl<'a> Recovery<'a> {
     }
 
     /// Whether the shader must keep the links of a function's recursive calls, because no register does.
-    fn keeps_links(&self, function: u32) -> bool {
+    fn keeps_links(&self, function: ContextId) -> bool {
         self.isa.branches_per_lane() && !self.contexts.recursive_calls(function).is_empty()
     }
 
     /// Opens a call or pushes another token, and goes to `to`, or else to the site's proposed targets.
-    fn push(&mut self, partial: &mut PartialGraph, site: CallSite, frame: Frame, to: Option<Pc>) -> usize {
+    fn push(&mut self, partial: &mut PartialGraph, site: CallSite, frame: Frame, to: Option<Pc>) -> Block {
         let (inner, number) = match self.contexts.push(frame) {
             Ok(pushed) => pushed,
             Err(cause) => return partial.refuse(site, cause),
@@ -228,7 +230,7 @@ impl<'a> Recovery<'a> {
         partial.add(site.context, Work::Descend(number), &[overflow, next])
     }
 
-    fn pop(&self, partial: &mut PartialGraph, site: CallSite, kind: u8) -> usize {
+    fn pop(&self, partial: &mut PartialGraph, site: CallSite, kind: u8) -> Block {
         let mut frames = self.contexts.stack(site.context);
         let own = match frames.find(|&(context, frame)| frame.kind == kind || self.keeps_links(context)) {
             Some((_, frame)) if frame.kind == kind => self.block(partial, frame.caller, frame.link, site.pc),
@@ -243,11 +245,11 @@ impl<'a> Recovery<'a> {
         let links = calls.map(|call| self.block(partial, call.caller, call.link, site.pc));
         let (links, first) = (Vec::from_iter(std::iter::once(own).chain(links)), partial.nodes.len());
         let choice = dispatch(&mut partial.nodes, Selector::Entry, 0, &links);
-        partial.nodes[first..].iter_mut().for_each(|node| node.context = site.context);
+        partial.nodes.iter_mut().skip(first).for_each(|node| node.context = site.context);
         partial.add(site.context, Work::Ascend, &[choice])
     }
 
-    fn jump(&self, partial: &mut PartialGraph, site: CallSite) -> usize {
+    fn jump(&self, partial: &mut PartialGraph, site: CallSite) -> Block {
         let context_at = |target| {
             let mut calls = self.contexts.open_calls(site.context);
             calls.find(|frame| frame.link == target).map_or(site.context, |frame| frame.caller)
@@ -263,8 +265,8 @@ impl<'a> Recovery<'a> {
         partial: &mut PartialGraph,
         site: CallSite,
         targets: &[Pc],
-        context_at: impl Fn(Pc) -> u32,
-    ) -> usize {
+        context_at: impl Fn(Pc) -> ContextId,
+    ) -> Block {
         let miss = if targets.is_empty() { Work::Refuse(site.pc, Cause::UnknownTarget) } else { Work::Miss(site.pc) };
         let miss = partial.add(site.context, miss, &[]);
         let blocks =

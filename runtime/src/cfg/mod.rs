@@ -30,10 +30,11 @@ pub(crate) use probe::{RegisterSet, written_registers};
 pub(crate) use propose::Jump;
 pub(crate) use resume::ENDED;
 pub(crate) use schedule::Scheduling;
-pub(crate) use stack::Contexts;
+pub(crate) use stack::{ContextId, Contexts};
 
 use crate::error::Cause;
-use crate::ir::Nest;
+use crate::ids::Table;
+use crate::ir::{Block, Nests};
 use crate::machine::Pc;
 
 /// The most instructions in a shader, with each copy of a callee counted.
@@ -107,14 +108,17 @@ pub(crate) enum Work {
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub work: Work,
-    pub next: SmallVec<[usize; 2]>,
-    /// The control stack that it runs under. It is 0 in the nodes that make loops reducible or resumable.
-    pub context: u32,
+    pub next: SmallVec<[Block; 2]>,
+    /// The control stack that it runs under. It is the root in the nodes that make loops reducible or resumable.
+    pub context: ContextId,
 }
 
+/// Their ids mean nothing until they are put in order.
+pub(crate) type Nodes = Table<Block, Node>;
+
 impl Node {
-    fn new(work: Work, next: &[usize]) -> Self {
-        Self { work, next: next.into(), context: 0 }
+    fn new(work: Work, next: &[Block]) -> Self {
+        Self { work, next: next.into(), context: ContextId::ROOT }
     }
 
     /// Whether it is a branch of the guest's own.
@@ -134,8 +138,8 @@ impl Node {
 /// The recovered graph. Its nodes become the IR's blocks, one for one.
 #[derive(Default)]
 pub(crate) struct Graph {
-    pub nodes: Vec<Node>,
-    pub nests: Vec<Nest>,
+    pub nodes: Nodes,
+    pub nests: Nests,
     /// How many instructions its nodes run.
     pub instructions: usize,
     /// Whether an irreducible loop was given a single entry.
@@ -160,13 +164,12 @@ pub(crate) enum Barriers<'a> {
 
 /// Appends a binary search for the target whose number `selector` holds, and returns its root. Targets are numbered
 /// from `first`, and the last takes all higher numbers too.
-fn dispatch(nodes: &mut Vec<Node>, selector: Selector, first: usize, targets: &[usize]) -> usize {
+fn dispatch(nodes: &mut Nodes, selector: Selector, first: usize, targets: &[Block]) -> Block {
     if let &[only] = targets {
         return only;
     }
     let (low, high) = targets.split_at(targets.len() / 2);
     let middle = first + low.len();
     let next = [dispatch(nodes, selector, first, low), dispatch(nodes, selector, middle, high)];
-    nodes.push(Node::new(Work::Below(selector, middle as u32), &next));
-    nodes.len() - 1
+    nodes.push(Node::new(Work::Below(selector, middle as u32), &next))
 }

@@ -5,50 +5,56 @@
 //! A component with several entries gets a header that dispatches on a selector, which is kept to that loop.
 //! So does one at the greatest depth, whose inner loops then all repeat through that header.
 
-use super::{Graph, MAX_LOOP_DEPTH, Node, Selector, Work, dispatch};
-use crate::ir::Nest;
+use super::{Graph, MAX_LOOP_DEPTH, Node, Nodes, Selector, Work, dispatch};
+use crate::ids::{IdRange, Table};
+use crate::ir::{Block, Nest, Nests};
 use crate::machine::Pc;
 
-const NONE: usize = usize::MAX;
+const NONE: Block = Block::MAX;
 
 #[derive(Clone, Copy, Default)]
 struct Mark {
-    /// The header of the innermost region found so far that holds the node; 0 for the whole graph.
-    region: usize,
+    /// The header of the innermost region found so far that holds the node; the entry for the whole graph.
+    region: Block,
     /// Its number in the latest search that met it.
     number: usize,
     lowest: usize,
     /// Counts the nodes that were left before it. Only a back edge leads to a node with no lower count.
     left: usize,
     /// The root of its component in that search, once the component is closed.
-    component: usize,
+    component: Block,
     /// Whether that component has a cycle.
     is_cyclic: bool,
 }
 
 enum Step {
-    Place(usize),
+    Place(Block),
     /// Sorts the region of this header.
-    Open(usize),
+    Open(Block),
     Close,
 }
 
 struct Sorter {
-    nodes: Vec<Node>,
-    marks: Vec<Mark>,
+    nodes: Nodes,
+    marks: Table<Block, Mark>,
     numbered: usize,
     left: usize,
     was_irreducible: bool,
 }
 
-pub(super) fn arrange(nodes: Vec<Node>, instructions: usize) -> Graph {
-    let mut sorter =
-        Sorter { marks: vec![Mark::default(); nodes.len()], nodes, numbered: 0, left: 0, was_irreducible: false };
+pub(super) fn arrange(nodes: Nodes, instructions: usize) -> Graph {
+    let mut sorter = Sorter {
+        marks: Table::filled(Mark::default(), nodes.len()),
+        nodes,
+        numbered: 0,
+        left: 0,
+        was_irreducible: false,
+    };
     let (mut steps, mut headers) = (Vec::with_capacity(sorter.nodes.len() + 1), Vec::new());
     // Each node with its innermost header and the one around that.
     let mut order = Vec::with_capacity(sorter.nodes.len());
     let mut loop_depth = 0;
-    sorter.sort_region(0, 0, &mut steps);
+    sorter.sort_region(Block::ENTRY, 0, &mut steps);
     while let Some(step) = steps.pop() {
         match step {
             Step::Place(node) => order.push((node, headers.last().copied(), headers.iter().rev().nth(1).copied())),
@@ -66,16 +72,11 @@ pub(super) fn arrange(nodes: Vec<Node>, instructions: usize) -> Graph {
 }
 
 impl Sorter {
-    fn add(&mut self, node: Node) -> usize {
-        self.nodes.push(node);
-        self.nodes.len() - 1
-    }
-
     /// Pushes the steps for a region that lies in `depth` loops, last first.
-    fn sort_region(&mut self, header: usize, depth: usize, steps: &mut Vec<Step>) {
+    fn sort_region(&mut self, header: Block, depth: usize, steps: &mut Vec<Step>) {
         let members = self.components(header);
         // Edges that enter each cyclic component, by the component's root.
-        let mut entering: Vec<(usize, usize, usize)> = Vec::new();
+        let mut entering: Vec<(Block, Block, usize)> = Vec::new();
         for &node in &members {
             for (slot, &to) in self.nodes[node].next.iter().enumerate() {
                 let mark = self.marks[to];
@@ -105,7 +106,7 @@ impl Sorter {
     }
 
     /// The targets of the back edges within a component. Every cycle there has one.
-    fn repeated(&self, members: &[usize]) -> Vec<usize> {
+    fn repeated(&self, members: &[Block]) -> Vec<Block> {
         let targets = members.iter().flat_map(|&from| {
             let own = self.marks[from];
             self.nodes[from].next.iter().copied().filter(move |&to| {
@@ -118,25 +119,25 @@ impl Sorter {
 
     fn open_loop(
         &mut self,
-        mut members: Vec<usize>,
-        entering: &[(usize, usize)],
-        mut entries: Vec<usize>,
+        mut members: Vec<Block>,
+        entering: &[(Block, usize)],
+        mut entries: Vec<Block>,
         steps: &mut Vec<Step>,
     ) {
         entries.extend(entering.iter().map(|&(from, slot)| self.nodes[from].next[slot]));
         entries.sort_unstable();
         entries.dedup();
-        let (mut header, mut outside) = (entries[0], 0..0);
+        let (mut header, mut outside) = (entries[0], IdRange::default());
         if entries.len() > 1 {
             self.was_irreducible = true;
-            let first_added = self.nodes.len();
+            let first_added = self.nodes.next_id();
             header = dispatch(&mut self.nodes, Selector::Entry, 0, &entries);
             let inner_edges = members.iter().flat_map(|&from| (0..self.nodes[from].next.len()).map(move |s| (from, s)));
             self.redirect(&inner_edges.collect::<Vec<_>>(), &entries, header);
-            members.extend(first_added..self.nodes.len());
-            let first_outside = self.nodes.len();
+            members.extend(IdRange::new(first_added, self.nodes.next_id()));
+            let first_outside = self.nodes.next_id();
             self.redirect(entering, &entries, header);
-            outside = first_outside..self.nodes.len();
+            outside = IdRange::new(first_outside, self.nodes.next_id());
             self.marks.resize(self.nodes.len(), Mark { region: NONE, ..Mark::default() });
         }
         members.iter().for_each(|&member| self.marks[member].region = header);
@@ -145,16 +146,17 @@ impl Sorter {
     }
 
     /// Sends those of `edges` that go to an entry through a node that selects it, and then to `header`.
-    fn redirect(&mut self, edges: &[(usize, usize)], entries: &[usize], header: usize) {
+    fn redirect(&mut self, edges: &[(Block, usize)], entries: &[Block], header: Block) {
         for &(from, slot) in edges {
             if let Ok(number) = entries.binary_search(&self.nodes[from].next[slot]) {
-                self.nodes[from].next[slot] = self.add(Node::new(Work::Set(Selector::Entry, number as u32), &[header]));
+                self.nodes[from].next[slot] =
+                    self.nodes.push(Node::new(Work::Set(Selector::Entry, number as u32), &[header]));
             }
         }
     }
 
     /// Tarjan's search of a region, ignoring edges to its header. Returns its nodes by component, last first.
-    fn components(&mut self, header: usize) -> Vec<usize> {
+    fn components(&mut self, header: Block) -> Vec<Block> {
         let earlier = self.numbered;
         let (mut closed, mut open, mut path) = (Vec::with_capacity(32), Vec::with_capacity(32), Vec::with_capacity(32));
         path.push((header, 0));
@@ -198,14 +200,14 @@ impl Sorter {
 }
 
 /// Numbers the nodes in order, with an empty node on each branch edge that joins others or changes loop.
-fn split_edges(mut nodes: Vec<Node>, order: &[(usize, Option<usize>, Option<usize>)]) -> (Vec<Node>, Vec<Nest>) {
-    let mut arrivals = vec![0_u32; nodes.len()];
-    let mut header_of = vec![None; nodes.len()];
+fn split_edges(mut nodes: Nodes, order: &[(Block, Option<Block>, Option<Block>)]) -> (Nodes, Nests) {
+    let mut arrivals = Table::filled(0_u32, nodes.len());
+    let mut header_of = Table::filled(None, nodes.len());
     for &(node, header, _) in order {
         header_of[node] = header;
         nodes[node].next.iter().for_each(|&to| arrivals[to] += 1);
     }
-    let mut placed = Vec::with_capacity(2 * order.len());
+    let mut placed = Table::<Block, _>::with_capacity(2 * order.len());
     for &(node, header, outer) in order {
         placed.push((node, header, outer));
         if nodes[node].next.len() < 2 {
@@ -214,21 +216,21 @@ fn split_edges(mut nodes: Vec<Node>, order: &[(usize, Option<usize>, Option<usiz
         for slot in 0..2 {
             let to = nodes[node].next[slot];
             if arrivals[to] > 1 || header_of[to] != header {
-                nodes[node].next[slot] = nodes.len();
-                placed.push((nodes.len(), header, outer));
-                nodes.push(Node { context: nodes[node].context, ..Node::new(Work::Nothing, &[to]) });
+                let split = nodes.push(Node { context: nodes[node].context, ..Node::new(Work::Nothing, &[to]) });
+                nodes[node].next[slot] = split;
+                placed.push((split, header, outer));
             }
         }
     }
-    let mut number = vec![NONE; nodes.len()];
-    placed.iter().enumerate().for_each(|(index, &(node, ..))| number[node] = index);
-    let renumber = |header: Option<usize>| header.map(|header| number[header]);
-    let mut nests: Vec<_> = placed
+    let mut number = Table::filled(NONE, nodes.len());
+    placed.entries().for_each(|(block, &(node, ..))| number[node] = block);
+    let renumber = |header: Option<Block>| header.map(|header| number[header]);
+    let mut nests: Nests = placed
         .iter()
-        .map(|&(_, header, outer)| Nest { header: renumber(header), end: 0, outer: renumber(outer), pc: Pc(0) })
+        .map(|&(_, header, outer)| Nest { header: renumber(header), end: NONE, outer: renumber(outer), pc: Pc(0) })
         .collect();
     Nest::find_ends(&mut nests);
-    let take = |&(node, ..): &(usize, _, _)| {
+    let take = |&(node, ..): &(Block, _, _)| {
         let mut node = std::mem::replace(&mut nodes[node], Node::new(Work::Nothing, &[]));
         node.next.iter_mut().for_each(|to| *to = number[*to]);
         node

@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Code, Contexts, Node, Work};
+use super::{Code, ContextId, Contexts, Node, Nodes, Work};
+use crate::ir::Block;
 use crate::machine::Pc;
 
 #[derive(Clone, Copy, Debug)]
@@ -30,13 +31,13 @@ pub(crate) struct Holds {
 
 /// Puts a pause before each node that runs one of `polls`. `joins` has each block's node if lanes branch one by one.
 pub(super) fn add_pauses(
-    nodes: &mut Vec<Node>,
+    nodes: &mut Nodes,
     (code, contexts): (&Code, &Contexts),
     polls: &FxHashSet<Pc>,
-    joins: Option<&FxHashMap<(u32, Pc), usize>>,
+    joins: Option<&FxHashMap<(ContextId, Pc), Block>>,
 ) {
     let (mut places, mut seen) = (std::collections::BTreeMap::new(), FxHashSet::default());
-    for (index, node) in nodes.iter().enumerate() {
+    for (index, node) in nodes.entries() {
         let Work::Run { instructions } = &node.work else { continue };
         if code.instructions[instructions.clone()].iter().any(|decoded| polls.contains(&decoded.pc)) {
             places.entry(index).or_insert(false);
@@ -48,7 +49,7 @@ pub(super) fn add_pauses(
     for (index, joins) in places {
         let (Some(pc), context) = (nodes[index].first_pc(code), nodes[index].context) else { continue };
         let work = Work::Pause(Pause { pc, depth: contexts.depth(context), joins });
-        let pause = Node { context, ..Node::new(work, &[nodes.len()]) };
+        let pause = Node { context, ..Node::new(work, &[nodes.next_id()]) };
         let moved = std::mem::replace(&mut nodes[index], pause);
         nodes.push(moved);
     }

@@ -73,7 +73,7 @@ impl<'s, 'a, 'p> Pointers<'s, 'a, 'p> {
         let steps = formulas.ir.memory.len();
         let (stores, pools, latest, roots) = Default::default();
         let mut pointers = Self { formulas, body, stores, pools, latest, roots, steps };
-        for index in 0..steps {
+        for index in pointers.formulas.ir.memory.ids() {
             let op = pointers.formulas.ir.memory[index];
             for element in (0..op.access.count).filter(|_| op.action == Action::Store && op.access.size == 4) {
                 let slot = pointers.slot(&op, element);

@@ -32,7 +32,7 @@ pub(crate) type Jump = (CallSite, Block, Value);
 
 impl Recovery<'_> {
     /// The proposed targets of each indirect jump, in a fixed order.
-    pub fn proposals(&self) -> Vec<((u32, Pc), &[Pc])> {
+    pub fn proposals(&self) -> Vec<((super::ContextId, Pc), &[Pc])> {
         let mut proposals: Vec<_> =
             self.targets.iter().map(|(site, pcs)| ((site.context, site.pc), &pcs[..])).collect();
         proposals.sort_unstable();

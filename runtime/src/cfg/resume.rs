@@ -3,16 +3,17 @@
 //! A guest's waves may meet at different barrier instructions, or end while others wait; a host's may not. Here a wave
 //! notes where it stopped and goes to the one rendezvous. A wave that has ended or faulted keeps attending until all have.
 
-use super::{Code, Holds, Node, Selector, Work, dispatch};
+use super::{Code, Holds, Node, Nodes, Selector, Work, dispatch};
+use crate::ids::Table;
+use crate::ir::Block;
 
 /// What [`Selector::Resume`] holds in a wave that has ended.
 pub(crate) const ENDED: u32 = u32::MAX;
 
 /// Puts a test of the loop budget on each edge that closes a cycle in a depth-first search. A wave that fails it ends.
-pub(super) fn pay_for_loops(nodes: &mut Vec<Node>, code: &Code) {
-    let (mut seen, mut on_path) = (vec![false; nodes.len()], vec![false; nodes.len()]);
-    let (mut path, end) = (vec![(0, 0)], nodes.len());
-    nodes.push(Node::new(Work::End, &[]));
+pub(super) fn pay_for_loops(nodes: &mut Nodes, code: &Code) {
+    let (mut seen, mut on_path) = (Table::filled(false, nodes.len()), Table::filled(false, nodes.len()));
+    let (mut path, end) = (vec![(Block::ENTRY, 0)], nodes.push(Node::new(Work::End, &[])));
     while let Some((node, slot)) = path.pop() {
         let next = nodes[node].next.get(slot).copied();
         (seen[node], on_path[node]) = (true, next.is_some());
@@ -21,25 +22,23 @@ pub(super) fn pay_for_loops(nodes: &mut Vec<Node>, code: &Code) {
         if !seen[to] {
             path.push((to, 0));
         } else if let Some(pc) = nodes[to].first_pc(code).filter(|_| on_path[to]) {
-            nodes[node].next[slot] = nodes.len();
-            nodes.push(Node::new(Work::Spend(pc), &[end, to]));
+            nodes[node].next[slot] = nodes.push(Node::new(Work::Spend(pc), &[end, to]));
         }
     }
 }
 
-/// Node 0 is the entry, and a barrier is the last instruction of its node.
-pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
-    let original = nodes.len();
-    let (rendezvous, end, start) = (original, original + 1, original + 2);
-    nodes.extend([Work::Rendezvous(None), Work::End, Work::Set(Selector::Resume, 0)].map(|work| Node::new(work, &[])));
-    let mut segments = vec![std::mem::replace(&mut nodes[0].next[0], start)];
+/// A barrier is the last instruction of its node.
+pub(super) fn join_barriers(nodes: &mut Nodes, code: &Code) {
+    let original = nodes.ids();
+    let [rendezvous, end, start] = [Work::Rendezvous(None), Work::End, Work::Set(Selector::Resume, 0)]
+        .map(|work| nodes.push(Node::new(work, &[])));
+    let mut segments = vec![std::mem::replace(&mut nodes[Block::ENTRY].next[0], start)];
     let mut pauses = Vec::new();
-    for node in 0..original {
+    for node in original {
         match &nodes[node].work {
             Work::End => nodes[node] = Node::new(Work::Set(Selector::Resume, ENDED), &[rendezvous]),
             Work::Miss(_) | Work::Refuse(..) => {
-                let ended = nodes.len();
-                nodes.push(Node::new(Work::Set(Selector::Resume, ENDED), &[rendezvous]));
+                let ended = nodes.push(Node::new(Work::Set(Selector::Resume, ENDED), &[rendezvous]));
                 nodes[node].next.push(ended);
             }
             Work::Wait => {
@@ -47,8 +46,7 @@ pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
                 segments.push(std::mem::replace(&mut nodes[node].next[0], rendezvous));
             }
             Work::Run { instructions, .. } if code.instructions[instructions.end - 1].barrier => {
-                let stop = nodes.len();
-                nodes.push(Node::new(Work::Set(Selector::Resume, segments.len() as u32), &[rendezvous]));
+                let stop = nodes.push(Node::new(Work::Set(Selector::Resume, segments.len() as u32), &[rendezvous]));
                 segments.push(std::mem::replace(&mut nodes[node].next[0], stop));
             }
             &Work::Pause(pause) => pauses.push((node, pause)),
@@ -65,8 +63,7 @@ pub(super) fn join_barriers(nodes: &mut Vec<Node>, code: &Code) {
     let mut resume = dispatch(nodes, Selector::Resume, 0, &segments);
     if !pauses.is_empty() {
         nodes[rendezvous].work = Work::Rendezvous(Some(first_pause));
-        nodes.push(Node::new(Work::Held(Holds::new(first_pause, &pauses)), &[rendezvous, resume]));
-        resume = nodes.len() - 1;
+        resume = nodes.push(Node::new(Work::Held(Holds::new(first_pause, &pauses)), &[rendezvous, resume]));
     }
     nodes[start].next.push(resume);
     nodes[rendezvous].next.extend([end, resume]);

@@ -15,7 +15,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Code, Contexts, Node, Selector, Work, dispatch};
+use super::{Code, ContextId, Contexts, Node, Nodes, Selector, Work, dispatch};
+use crate::ids::Table;
+use crate::ir::Block;
 use crate::machine::Pc;
 
 /// A step of scheduling lanes.
@@ -37,20 +39,20 @@ pub(crate) enum Scheduling {
 #[derive(Default)]
 struct Stops {
     /// Each with its node, its slot there, and whether it comes from outside.
-    edges: Vec<(usize, usize, Scheduling, bool)>,
+    edges: Vec<(Block, usize, Scheduling, bool)>,
     pc: Option<Pc>,
 }
 
 /// Makes a loop of the code under each of the `chosen` contexts, none of which holds another. They are sorted.
-pub(super) fn schedule_lanes(nodes: &mut Vec<Node>, code: &Code, contexts: &Contexts, chosen: &[u32]) {
-    let is_chosen = |context: &u32| chosen.binary_search(context).is_ok();
+pub(super) fn schedule_lanes(nodes: &mut Nodes, code: &Code, contexts: &Contexts, chosen: &[ContextId]) {
+    let is_chosen = |context: &ContextId| chosen.binary_search(context).is_ok();
     let loop_of = |node: &Node| {
         let is_inside = !node.next.is_empty() && !matches!(node.work, Work::Enter);
         contexts.outward(node.context).find(is_chosen).filter(|_| is_inside)
     };
-    let loops: Vec<_> = nodes.iter().map(loop_of).collect();
-    let (mut stops, mut counted) = (FxHashMap::<u32, Stops>::default(), Vec::new());
-    for (from, node) in nodes.iter().enumerate() {
+    let loops: Table<Block, _> = nodes.iter().map(loop_of).collect();
+    let (mut stops, mut counted) = (FxHashMap::<ContextId, Stops>::default(), Vec::new());
+    for (from, node) in nodes.entries() {
         for (slot, &to) in node.next.iter().enumerate() {
             let depth = contexts.depth(nodes[to].context);
             let is_return = matches!(node.work, Work::Below(..)) && !matches!(nodes[to].work, Work::Below(..));
@@ -79,14 +81,13 @@ pub(super) fn schedule_lanes(nodes: &mut Vec<Node>, code: &Code, contexts: &Cont
     }
 }
 
-fn add(nodes: &mut Vec<Node>, work: Work, next: &[usize]) -> usize {
-    nodes.push(Node::new(work, next));
-    nodes.len() - 1
+fn add(nodes: &mut Nodes, work: Work, next: &[Block]) -> Block {
+    nodes.push(Node::new(work, next))
 }
 
-fn close_loop(nodes: &mut Vec<Node>, contexts: &Contexts, Stops { edges, pc }: &Stops) {
+fn close_loop(nodes: &mut Nodes, contexts: &Contexts, Stops { edges, pc }: &Stops) {
     // The first target is placed last, and the targets of older tokens must run last.
-    let place = |nodes: &[Node], from: usize, slot: usize| {
+    let place = |nodes: &Nodes, from: Block, slot: usize| {
         let to = nodes[from].next[slot];
         (contexts.depth(nodes[to].context), to)
     };
@@ -95,7 +96,7 @@ fn close_loop(nodes: &mut Vec<Node>, contexts: &Contexts, Stops { edges, pc }: &
     targets.dedup();
     let resume = dispatch(nodes, Selector::Continuation, 0, &Vec::from_iter(targets.iter().map(|target| target.1)));
     let run = add(nodes, Work::Schedule(Scheduling::Count), &[resume]);
-    let header = nodes.len();
+    let header = nodes.next_id();
     add(nodes, Work::Schedule(Scheduling::Wait(pc.unwrap_or_default())), &[run, header]);
     // A loop around this one must not share its header.
     let entry = add(nodes, Work::Nothing, &[header]);

@@ -7,12 +7,23 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::refusal::{NESTED_CALLS, TOKENS};
 use crate::error::Cause;
+use crate::ids::{IdRange, Table, id};
 use crate::machine::{CALL_TOKEN, Pc};
 
-/// The top of a control stack: an open call, or another token. Context 0 is the entry point's, and has none.
+id! {
+    /// A control stack. It is numbered after those that it extends.
+    pub(crate) struct ContextId(u32);
+}
+
+impl ContextId {
+    /// The entry point's stack, which is empty.
+    pub const ROOT: Self = Self(0);
+}
+
+/// The top of a control stack: an open call, or another token.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Frame {
-    pub caller: u32,
+    pub caller: ContextId,
     pub link: Pc,
     pub kind: u8,
 }
@@ -30,55 +41,57 @@ pub(super) enum Discovery {
 
 pub(crate) struct Contexts {
     /// Each with the number of frames on its stack.
-    frames: Vec<(Frame, u32)>,
-    numbers: FxHashMap<Frame, u32>,
+    frames: Table<ContextId, (Frame, u32)>,
+    numbers: FxHashMap<Frame, ContextId>,
     /// The links of the recursive calls.
     recursive: FxHashSet<Pc>,
     /// For a function's context, the recursive calls that are made in it.
-    returns: FxHashMap<u32, Vec<Frame>>,
+    returns: FxHashMap<ContextId, Vec<Frame>>,
     pub(super) discovery: Discovery,
 }
 
 impl Contexts {
     pub(super) fn new() -> Self {
         let (numbers, recursive, returns, discovery) = Default::default();
-        Self { frames: vec![(Frame::default(), 0)], numbers, recursive, returns, discovery }
+        Self { frames: Table::filled((Frame::default(), 0), 1), numbers, recursive, returns, discovery }
     }
 
-    pub fn count(&self) -> usize {
-        self.frames.len()
+    pub fn all(&self) -> IdRange<ContextId> {
+        self.frames.ids()
     }
 
-    pub fn depth(&self, context: u32) -> u32 {
-        self.frames[context as usize].1
+    pub fn depth(&self, context: ContextId) -> u32 {
+        self.frames[context].1
     }
 
     /// A context and those below it, down to the entry point's.
-    pub fn outward(&self, context: u32) -> impl Iterator<Item = u32> {
-        std::iter::successors(Some(context), |&inner| (inner != 0).then(|| self.frames[inner as usize].0.caller))
+    pub fn outward(&self, context: ContextId) -> impl Iterator<Item = ContextId> {
+        std::iter::successors(Some(context), |&inner| (inner != ContextId::ROOT).then(|| self.frames[inner].0.caller))
     }
 
     /// Whether `inner` is `outer` with any further frames.
-    pub fn holds(&self, outer: u32, inner: u32) -> bool {
+    pub fn holds(&self, outer: ContextId, inner: ContextId) -> bool {
         self.outward(inner).find(|&context| context <= outer) == Some(outer)
     }
 
     /// The frames of a context, newest first, each with the context that it is the top of.
-    pub(super) fn stack(&self, context: u32) -> impl Iterator<Item = (u32, Frame)> {
-        self.outward(context).filter(|&context| context != 0).map(|context| (context, self.frames[context as usize].0))
+    pub(super) fn stack(&self, context: ContextId) -> impl Iterator<Item = (ContextId, Frame)> {
+        self.outward(context)
+            .filter(|&context| context != ContextId::ROOT)
+            .map(|context| (context, self.frames[context].0))
     }
 
-    pub(super) fn open_calls(&self, context: u32) -> impl Iterator<Item = Frame> {
+    pub(super) fn open_calls(&self, context: ContextId) -> impl Iterator<Item = Frame> {
         self.stack(context).map(|(_, frame)| frame).filter(|frame| frame.kind == CALL_TOKEN)
     }
 
     /// The context that the newest open call made.
-    pub(super) fn function(&self, context: u32) -> u32 {
-        self.stack(context).find(|(_, frame)| frame.kind == CALL_TOKEN).map_or(0, |(context, _)| context)
+    pub(super) fn function(&self, context: ContextId) -> ContextId {
+        self.stack(context).find(|(_, frame)| frame.kind == CALL_TOKEN).map_or(ContextId::ROOT, |(context, _)| context)
     }
 
     /// The recursive calls that a return from this context may answer. They are numbered from 1.
-    pub(super) fn recursive_calls(&self, function: u32) -> &[Frame] {
+    pub(super) fn recursive_calls(&self, function: ContextId) -> &[Frame] {
         self.returns.get(&function).map_or(&[], Vec::as_slice)
     }
 
@@ -88,11 +101,11 @@ impl Contexts {
     }
 
     pub(super) fn links(&self) -> FxHashSet<Pc> {
-        self.frames[1..].iter().map(|(frame, _)| frame.link).chain(self.recursive.iter().copied()).collect()
+        self.frames.iter().skip(1).map(|(frame, _)| frame.link).chain(self.recursive.iter().copied()).collect()
     }
 
     /// The context after a call or a token, and the call's number if it is recursive, or else 0.
-    pub(super) fn push(&mut self, frame: Frame) -> Result<(u32, u32), Cause> {
+    pub(super) fn push(&mut self, frame: Frame) -> Result<(ContextId, u32), Cause> {
         if frame.kind == CALL_TOKEN {
             let repeats = self.open_calls(frame.caller).position(|open| open.link == frame.link);
             if let Some(between) = repeats {
@@ -111,14 +124,11 @@ impl Contexts {
         if u64::from(depth) > TOKENS.most {
             return Err(TOKENS.into());
         }
-        let context = *self.numbers.entry(frame).or_insert_with(|| {
-            self.frames.push((frame, depth));
-            self.frames.len() as u32 - 1
-        });
+        let context = *self.numbers.entry(frame).or_insert_with(|| self.frames.push((frame, depth)));
         Ok((context, 0))
     }
 
-    fn recurse(&mut self, frame: Frame) -> (u32, u32) {
+    fn recurse(&mut self, frame: Frame) -> (ContextId, u32) {
         let function = self.function(frame.caller);
         let calls = self.returns.entry(function).or_default();
         let index = calls.iter().position(|&call| call == frame).unwrap_or_else(|| {

@@ -156,7 +156,7 @@ impl Search<'_, '_, '_> {
             }
             Kind::Op(Op::Assume) => self.value(b, lane, depth),
             Kind::Op(Op::Shuffle) => {
-                let lane = ir.as_constant(b).map(|lane| lane % u64::from(ir.shape.wave));
+                let lane = ir.as_constant(b).map(|lane| lane % u64::from(ir.shape().wave));
                 self.value(a, lane, depth)
             }
             Kind::Op(Op::Shl) if let Some(2 | 3) = ir.as_constant(b) => {
@@ -245,7 +245,7 @@ impl Search<'_, '_, '_> {
 
     fn tested_bound(&self, value: Value) -> Option<u64> {
         let (ir, mut bound) = (&*self.formulas.ir, None);
-        let above = |&block: &Block| (block != 0).then(|| self.body.blocks[block].dominator);
+        let above = |&block: &Block| (block != Block::ENTRY).then(|| self.body.blocks[block].dominator);
         for block in std::iter::successors(Some(self.site), above).take(MAX_GUARDS) {
             let Exit::Branch(condition, arms) = self.body.blocks[self.body.blocks[block].dominator].exit else {
                 continue;

@@ -1,6 +1,7 @@
 //! An upper bound and an alignment for every value. They prove accesses in range and aligned.
 
 use super::{Block, Body, Inst, Ir, Kind, Live, SubgroupOp};
+use crate::ids::{IdRange, SpanTable};
 use crate::machine::{Input, Value};
 use crate::{Class, Op, Type};
 
@@ -10,7 +11,7 @@ const MAX_SWEEPS: usize = 8;
 /// The upper bound and the number of low zero bits of a new value.
 #[inline(always)]
 pub(super) fn of(ir: &Ir, kind: Kind, ty: Type, operands: [Value; 3]) -> (u64, u8) {
-    let shape = &ir.shape;
+    let shape = &ir.mode.shape;
     match kind {
         Kind::Op(op) => of_op(ir, op, ty, operands),
         Kind::Input(Input::LocalId(axis)) => (u64::from(shape.workgroup[usize::from(axis)] - 1), 0),
@@ -57,7 +58,7 @@ impl Ir {
     /// Gives the copy of a parameter what [`refine_bounds`] found for the original.
     pub fn inherit_bounds(&mut self, copy: Value, original: Value) {
         let Inst { max, zeros, .. } = self[original];
-        let inst = &mut self.insts[copy.index()];
+        let inst = &mut self.insts[copy];
         (inst.max, inst.zeros) = (inst.max.min(max), inst.zeros.max(zeros));
     }
 
@@ -87,16 +88,16 @@ fn filled(bits: u64) -> u64 {
 /// It starts from each loop's entry values and lowers alignments until every back edge bears them out. A parameter
 /// that each trip only shifts right stays below its entry value.
 pub(crate) fn refine_bounds(ir: &mut Ir, body: &Body, live: &Live) {
-    let Some(first) = (0..body.blocks.len()).find(|&block| body.is_loop(block)) else { return };
-    let start = live.span().start;
+    let Some(first) = body.blocks.ids().find(|&block| body.is_loop(block)) else { return };
+
     // Only what depends on a loop's parameter can change.
-    let mut is_touched = vec![false; live.span().len()];
+    let mut is_touched = SpanTable::filled(false, live.span());
     let mut assumed = Vec::new();
     for sweep in 0..=MAX_SWEEPS {
-        for block in first..body.blocks.len() {
+        for block in IdRange::new(first, body.blocks.next_id()) {
             for value in live.values(block) {
                 let inst = &ir[value];
-                let touched = |value: Value| is_touched.get(value.index().wrapping_sub(start)) == Some(&true);
+                let touched = |value: Value| is_touched.get(value) == Some(&true);
                 let [a, b, c] = inst.operands;
                 let bounds = match inst.kind {
                     _ if inst.ty == Type::Bool => continue,
@@ -116,8 +117,8 @@ pub(crate) fn refine_bounds(ir: &mut Ir, body: &Body, live: &Live) {
                     Kind::Param if body.incoming(ir, value).any(touched) => join(ir, body.incoming(ir, value)),
                     _ => continue,
                 };
-                let inst = &mut ir.insts[value.index()];
-                is_touched[value.index() - start] |= (inst.max, inst.zeros) != bounds;
+                let inst = &mut ir.insts[value];
+                is_touched[value] |= (inst.max, inst.zeros) != bounds;
                 (inst.max, inst.zeros) = bounds;
             }
         }
@@ -125,7 +126,7 @@ pub(crate) fn refine_bounds(ir: &mut Ir, body: &Body, live: &Live) {
         for &param in &assumed {
             let zeros = join(ir, body.incoming(ir, param)).1;
             is_settled &= zeros >= ir[param].zeros;
-            ir.insts[param.index()].zeros = zeros.min(ir[param].zeros);
+            ir.insts[param].zeros = zeros.min(ir[param].zeros);
         }
         if is_settled {
             return;

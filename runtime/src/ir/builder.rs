@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::numbering::Numbering;
 use super::{Block, BlockData, Body, Exit, FALSE, Inst, Ir, Kind, MemoryOp, OutputOp, SubgroupOp, TRUE, ZERO, ZERO64};
 use crate::error::FaultKind;
+use crate::ids::{IdRange, Table};
 use crate::machine::{Input, Ops, Pc, Value};
 use crate::{Class, Op, Type};
 
@@ -23,7 +24,7 @@ pub(crate) struct Builder<'a> {
     dominators: Vec<Block>,
     numbered: Numbering,
     /// The defs that each block's forward jump carries, or that a branch hands to the block.
-    edge_defs: Vec<Vec<Value>>,
+    edge_defs: Table<Block, Vec<Value>>,
     /// Vectors to use again.
     spare_defs: Vec<Vec<Value>>,
     /// Shorter defs are filled up with [`ZERO`] to this width.
@@ -48,7 +49,7 @@ impl<'a> Builder<'a> {
     pub fn new(ir: &'a mut Ir, expected_values: usize) -> Self {
         let blocks = ir.nests.len();
         let mut body = Body {
-            blocks: Vec::new(),
+            blocks: Table::default(),
             lists: Vec::with_capacity(16 * blocks),
             effects: Vec::with_capacity(expected_values / 8),
         };
@@ -57,7 +58,7 @@ impl<'a> Builder<'a> {
             numbered: Numbering::new(expected_values),
             ir,
             body,
-            current: 0,
+            current: Block::ENTRY,
             dominators: Vec::with_capacity(blocks.min(256)),
             edge_defs: std::iter::repeat_with(Vec::new).take(blocks).collect(),
             spare_defs: Vec::with_capacity(8),
@@ -85,13 +86,13 @@ impl<'a> Builder<'a> {
     /// At a loop's header, `varies` says of each variable and its entry value whether the loop changes it.
     #[inline(never)]
     pub fn begin(&mut self, block: Block, mut varies: impl FnMut(&Ir, usize, Value) -> bool) -> Option<Vec<Value>> {
-        let start = self.ir.len() as u32;
+        let start = self.ir.insts.next_id();
         (self.current, self.latest_bit) = (block, ([ZERO; 2], FALSE));
         let data = &mut self.body.blocks[block];
-        data.values = start..start;
+        data.values = IdRange::new(start, start);
         let &[first, ref others @ ..] = &data.predecessors[..] else {
-            return (block == 0).then(|| {
-                self.dominators.push(0);
+            return (block == Block::ENTRY).then(|| {
+                self.dominators.push(Block::ENTRY);
                 Vec::new()
             });
         };
@@ -99,7 +100,7 @@ impl<'a> Builder<'a> {
         self.find_dominator();
         let carrier = match self.body.blocks[first].exit {
             Exit::Branch(condition, [taken, _]) => {
-                if !self.ir.per_lane {
+                if !self.ir.per_lane() {
                     self.decide(condition, taken == block);
                 }
                 block
@@ -172,7 +173,7 @@ impl<'a> Builder<'a> {
     }
 
     fn find_dominator(&mut self) {
-        let blocks = &mut self.body.blocks[..];
+        let blocks = &mut self.body.blocks;
         // The latest predecessor is the deepest, so a chain of them is climbed only once.
         let common = blocks[self.current].predecessors.iter().rev().copied().reduce(|mut a, mut b| {
             while a != b {
@@ -180,7 +181,7 @@ impl<'a> Builder<'a> {
             }
             a
         });
-        let dominator = common.unwrap_or(0);
+        let dominator = common.unwrap_or(Block::ENTRY);
         let depth = blocks[dominator].depth + 1;
         (blocks[self.current].dominator, blocks[self.current].depth) = (dominator, depth);
         self.dominators.truncate(depth);
@@ -206,14 +207,14 @@ impl<'a> Builder<'a> {
         {
             return self.select(condition, first, second);
         }
-        let param = self.ir.push(Kind::Param, ty, [FALSE; 3], self.current as u32);
+        let param = self.ir.push(Kind::Param, ty, [FALSE; 3], self.current.into());
         if !is_header {
             for &other in &from[1..] {
                 let inst = &self.ir[self.edge_defs[other][variable]];
                 (max, zeros) = (max.max(inst.max), zeros.min(inst.zeros));
             }
         }
-        let inst = &mut self.ir.insts[param.index()];
+        let inst = &mut self.ir.insts[param];
         inst.low = Value(self.merged.len() as u32);
         if !is_header {
             (inst.max, inst.zeros) = (max, zeros);
@@ -241,7 +242,7 @@ impl<'a> Builder<'a> {
     #[inline]
     fn close(&mut self, exit: Exit) {
         let data = &mut self.body.blocks[self.current];
-        (data.exit, data.values.end) = (exit, self.ir.insts.len() as u32);
+        (data.exit, data.values.end) = (exit, self.ir.insts.next_id());
         for &target in exit.successors() {
             self.body.blocks[target].predecessors.push(self.current);
         }
@@ -259,7 +260,7 @@ impl<'a> Builder<'a> {
         let entered = self.headers.iter().rev().find(|open| open.0 == target).map_or(&[][..], |open| &open.1);
         for (variable, &value) in defs.iter().enumerate() {
             let start = entered.get(variable).copied().unwrap_or(ZERO);
-            if self.ir[start].block == target as u32 {
+            if self.ir[start].block == u32::from(target) {
                 lists.push(value);
             } else if start != value {
                 changed.push(variable);
@@ -300,7 +301,7 @@ impl<'a> Builder<'a> {
             false
         });
         for &(value, holds) in &facts {
-            self.ir.insts[value.index()].is_decided = true;
+            self.ir.insts[value].is_decided = true;
             self.decided.insert(value, (holds, self.current));
         }
     }
@@ -335,7 +336,7 @@ impl<'a> Builder<'a> {
 
     /// Appends a value that is never shared.
     pub fn emit(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
-        let value = self.ir.push(kind, ty, operands, self.current as u32);
+        let value = self.ir.push(kind, ty, operands, self.current.into());
         if self.ir.has_effect(value) {
             self.body.effects.push(value);
         }
@@ -345,13 +346,13 @@ impl<'a> Builder<'a> {
     /// Appends a pure value that is known to be like no other here.
     #[inline(always)]
     pub(super) fn append(&mut self, kind: Kind, ty: Type, operands: [Value; 3], (max, zeros): (u64, u8)) -> Value {
-        let block = self.current as u32;
+        let block = self.current.into();
         self.ir.append(Inst { kind, ty, zeros, is_decided: false, block, operands, low: FALSE, max, signature: 0 })
     }
 
     /// Finds or appends a pure value other than an integer primitive.
     pub fn pure(&mut self, kind: Kind, ty: Type, operands: [Value; 3]) -> Value {
-        self.find(kind, operands).unwrap_or_else(|| self.ir.push(kind, ty, operands, self.current as u32))
+        self.find(kind, operands).unwrap_or_else(|| self.ir.push(kind, ty, operands, self.current.into()))
     }
 
     pub fn subgroup_op(&mut self, op: SubgroupOp, a: Value, b: Value) -> Value {
@@ -364,13 +365,13 @@ impl<'a> Builder<'a> {
         if ir[a].is_planned() && ir[b].is_planned() && ir[c].is_planned() && ir.can_plan() {
             return ir.planned(kind, ty, operands);
         }
-        self.find(kind, operands).unwrap_or_else(|| self.ir.push(kind, ty, operands, self.current as u32))
+        self.find(kind, operands).unwrap_or_else(|| self.ir.push(kind, ty, operands, self.current.into()))
     }
 
     /// Such a value, if one is available. If not, the caller must append it next.
     #[inline(always)]
     pub(super) fn find(&mut self, kind: Kind, operands: [Value; 3]) -> Option<Value> {
-        let next = Value(self.ir.len() as u32);
+        let next = self.ir.insts.next_id();
         let entry = self.numbered.operation(&self.ir.insts, kind, operands);
         if *entry == FALSE {
             *entry = next;
@@ -388,15 +389,15 @@ impl<'a> Builder<'a> {
     #[cold]
     fn renumber(&mut self, old: Value) {
         let Inst { kind, operands, .. } = self.ir[old];
-        *self.numbered.operation(&self.ir.insts, kind, operands) = Value(self.ir.len() as u32);
+        *self.numbered.operation(&self.ir.insts, kind, operands) = self.ir.insts.next_id();
     }
 
     pub fn input(&mut self, input: Input) -> Value {
-        let shape = self.ir.shape;
+        let shape = self.ir.shape();
         match input {
             Input::Argument(_) => self.ir.planned(Kind::Input(input), Type::B32, [FALSE; 3]),
             Input::EntryAddress => self.ir.planned(Kind::Input(input), Type::B64, [FALSE; 3]),
-            Input::LaneExists if shape.lanes().is_multiple_of(shape.wave) && !self.ir.is_partial => TRUE,
+            Input::LaneExists if shape.lanes().is_multiple_of(shape.wave) && !self.ir.is_partial() => TRUE,
             Input::LaneExists => self.pure(Kind::Input(input), Type::Bool, [FALSE; 3]),
             Input::Stage(slot, _) if slot.is_boolean() => self.pure(Kind::Input(input), Type::Bool, [FALSE; 3]),
             Input::LocalId(axis) if shape.workgroup.get(usize::from(axis)).is_none_or(|&size| size == 1) => ZERO,
@@ -422,8 +423,8 @@ impl<'a> Builder<'a> {
         if op.when == FALSE {
             return results;
         }
-        self.ir.memory.push(op);
-        let handle = self.append(Kind::Memory(self.ir.memory.len() as u32 - 1), Type::Bool, [FALSE; 3], (1, 0));
+        let index = self.ir.memory.push(op);
+        let handle = self.append(Kind::Memory(index), Type::Bool, [FALSE; 3], (1, 0));
         if op.writes() {
             self.body.effects.push(handle);
         }

@@ -295,7 +295,7 @@ impl Builder<'_> {
                 let sum = self.integer(op, ty, a, b, FALSE);
                 // A sum that existed already may be used where this `low` is not available.
                 if sum.index() >= fresh && (self.ir[low].is_planned() || !self.ir[sum].is_planned()) {
-                    self.ir.insts[sum.index()].low = low;
+                    self.ir.insts[sum].low = low;
                 }
                 sum
             }

@@ -98,7 +98,7 @@ impl fmt::Display for UnitOp {
 impl Ir {
     pub fn unit_op(&self, op: &MemoryOp) -> Option<&UnitOp> {
         match op.place {
-            Place::Unit(index) => Some(&self.units[index as usize]),
+            Place::Unit(index) => Some(&self.units[index]),
             _ => None,
         }
     }
@@ -111,8 +111,7 @@ impl Ir {
     }
 
     pub fn add_unit_op(&mut self, op: UnitOp) -> Place {
-        self.units.push(op);
-        Place::Unit(self.units.len() as u32 - 1)
+        Place::Unit(self.units.push(op))
     }
 
     /// The items of a list, and zeros after its end.
@@ -138,7 +137,7 @@ impl Builder<'_> {
         match operands {
             [ZERO, ZERO, ZERO] => ZERO,
             // Turning branches into masks passes values between blocks as parameters, which a list cannot be.
-            _ if self.ir.per_lane => self.emit(Kind::List, Type::B32, operands),
+            _ if self.ir.per_lane() => self.emit(Kind::List, Type::B32, operands),
             _ => self.pure(Kind::List, Type::B32, operands),
         }
     }

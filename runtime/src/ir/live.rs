@@ -4,6 +4,7 @@
 
 use super::{Block, Body, Exit, Ir, Kind};
 use crate::Class;
+use crate::ids::{Id, IdRange, SpanTable, Spanned};
 use crate::machine::Value;
 
 /// A body with its live values.
@@ -22,8 +23,7 @@ impl Program {
 /// The live values of a body. Planned values are not among them.
 #[derive(Default)]
 pub(crate) struct Live {
-    first: usize,
-    flags: Vec<u8>,
+    flags: SpanTable<u8>,
     values: Vec<Value>,
     /// Where each block's values start among them, and where the last one's end.
     starts: Vec<u32>,
@@ -33,51 +33,52 @@ pub(crate) struct Live {
 const LIVE: u8 = 1;
 const USED: u8 = 2;
 
+type Flags<'a> = Spanned<&'a mut [u8]>;
+
 #[inline(always)]
-fn mark(flags: &mut [u8], first: usize, value: Value) {
-    if let Some(own) = flags.get_mut(value.index().wrapping_sub(first)) {
+fn mark(flags: &mut Flags<'_>, value: Value) {
+    if let Some(own) = flags.get_mut(value) {
         *own = LIVE | USED;
     }
 }
 
 impl Live {
     pub fn of(ir: &Ir, body: &Body) -> Self {
-        let first = body.blocks[0].values.start as usize;
-        let mut flags = vec![0; ir.len() - first];
-        body.effects.iter().for_each(|effect| flags[effect.index() - first] = LIVE);
-        for data in &body.blocks {
+        let span = IdRange::new(body.blocks[Block::ENTRY].values.start, ir.insts.next_id());
+        let mut flags = SpanTable::filled(0, span.clone());
+        body.effects.iter().for_each(|&effect| flags[effect] = LIVE);
+        for data in body.blocks.iter() {
             if let Exit::Branch(condition, _) = data.exit {
-                mark(&mut flags, first, condition);
+                mark(&mut flags.borrowed(), condition);
             }
         }
-        let mut non_arithmetic = Vec::with_capacity(flags.len().min(256));
-        let count = sweep(ir, body, &mut flags, first, &mut non_arithmetic);
+        let mut non_arithmetic = Vec::with_capacity(span.len().min(256));
+        let count = sweep(ir, body, &mut flags, &mut non_arithmetic);
         // They come last first, but for those that a back edge alone needs.
         non_arithmetic.reverse();
         non_arithmetic.sort();
         let mut values = vec![Value(0); count];
         let (mut starts, mut count) = (Vec::with_capacity(body.blocks.len() + 1), 0);
-        for data in &body.blocks {
+        for data in body.blocks.iter() {
             starts.push(count as u32);
             if data.values.is_empty() {
                 continue;
             }
-            let own = data.values.start as usize - first..data.values.end as usize - first;
-            count += gather(&flags[own], data.values.start, &mut values[count..]);
+            count += gather(flags.part(data.values()), data.values.start, &mut values[count..]);
         }
         starts.push(count as u32);
         values.truncate(count);
-        Self { first, flags, values, starts, non_arithmetic }
+        Self { flags, values, starts, non_arithmetic }
     }
 
     #[inline]
     pub fn contains(&self, value: Value) -> bool {
-        self.flags[value.index() - self.first] != 0
+        self.flags[value] != 0
     }
 
     /// Whether a live value reads this one.
     pub fn is_used(&self, value: Value) -> bool {
-        self.flags[value.index() - self.first] & USED != 0
+        self.flags[value] & USED != 0
     }
 
     /// A block's live values in order, parameters included.
@@ -89,7 +90,7 @@ impl Live {
     /// The same, as a slice.
     #[inline]
     pub fn run(&self, block: Block) -> &[Value] {
-        &self.values[self.starts[block] as usize..self.starts[block + 1] as usize]
+        &self.values[self.starts[block.to_index()] as usize..self.starts[block.to_index() + 1] as usize]
     }
 
     /// Every live value of the body, in order.
@@ -102,49 +103,51 @@ impl Live {
         self.non_arithmetic.iter().copied()
     }
 
-    /// The arena indices that the body's values lie in.
-    pub fn span(&self) -> std::ops::Range<usize> {
-        self.first..self.first + self.flags.len()
+    /// The part of the arena that the body's values lie in.
+    pub fn span(&self) -> IdRange<Value> {
+        self.flags.span()
     }
 }
 
 /// Marks all that the marked values need, and returns at least their number.
 #[inline(never)]
-fn sweep(ir: &Ir, body: &Body, flags: &mut [u8], first: usize, non_arithmetic: &mut Vec<Value>) -> usize {
-    let (insts, mut passed, mut count) = (&ir.insts[first..][..flags.len()], Vec::new(), 0);
-    for index in (0..flags.len()).rev() {
-        if flags[index] == 0 {
+fn sweep(ir: &Ir, body: &Body, flags: &mut SpanTable<u8>, non_arithmetic: &mut Vec<Value>) -> usize {
+    let flags = &mut flags.borrowed();
+    let insts = &ir.insts.as_slice()[flags.span().start.index()..][..flags.items().len()];
+    let (mut passed, mut count) = (Vec::new(), 0);
+    for index in (0..insts.len()).rev() {
+        if flags.items()[index] == 0 {
             continue;
         }
         let inst = &insts[index];
         if inst.is_planned() {
-            flags[index] = 0;
+            flags.items()[index] = 0;
             continue;
         }
         count += 1;
         if !matches!(inst.kind, Kind::Op(op) if op.class() != Class::Wave) {
-            if inst.is_param() && !body.is_loop(inst.block as Block) {
-                body.incoming(ir, Value((first + index) as u32)).for_each(|argument| mark(flags, first, argument));
+            if inst.is_param() && !body.is_loop(Block(inst.block)) {
+                body.incoming(ir, flags.value_at(index)).for_each(|argument| mark(flags, argument));
                 continue;
             } else if matches!(inst.kind, Kind::Param | Kind::Memory(_)) {
-                count += search(ir, body, (flags, first), index, &mut passed, non_arithmetic);
+                count += search(ir, body, flags.value_at(index), flags.borrowed(), &mut passed, non_arithmetic);
                 continue;
             } else if !matches!(inst.kind, Kind::Element(_)) {
-                non_arithmetic.push(Value((first + index) as u32));
+                non_arithmetic.push(flags.value_at(index));
             }
         }
         let [a, b, c] = inst.operands;
-        mark(flags, first, a);
-        mark(flags, first, b);
-        mark(flags, first, c);
+        mark(flags, a);
+        mark(flags, b);
+        mark(flags, c);
     }
     count
 }
 
 /// Lists the live values of a run that starts at `start`, and returns their number.
 #[inline(never)]
-fn gather(flags: &[u8], start: u32, values: &mut [Value]) -> usize {
-    let (mut count, mut value) = (0, Value(start));
+fn gather(flags: &[u8], start: Value, values: &mut [Value]) -> usize {
+    let (mut count, mut value) = (0, start);
     for &flags in flags {
         if flags != 0 {
             values[count] = value;
@@ -160,12 +163,12 @@ fn gather(flags: &[u8], start: u32, values: &mut [Value]) -> usize {
 fn search(
     ir: &Ir,
     body: &Body,
-    (flags, first): (&mut [u8], usize),
-    sweep: usize,
+    sweep: Value,
+    mut flags: Flags<'_>,
     passed: &mut Vec<Value>,
     non_arithmetic: &mut Vec<Value>,
 ) -> usize {
-    let (mut next, mut count) = (Some(Value((first + sweep) as u32)), 0);
+    let (mut next, mut count) = (Some(sweep), 0);
     while let Some(value) = next {
         match ir[value].kind {
             Kind::Op(op) if op.class() != Class::Wave => {}
@@ -173,9 +176,8 @@ fn search(
             _ => non_arithmetic.push(value),
         }
         let mut need = |operand: Value| {
-            let index = operand.index().wrapping_sub(first);
-            let Some(own) = flags.get_mut(index) else { return };
-            if index > sweep && *own == 0 {
+            let Some(own) = flags.get_mut(operand) else { return };
+            if operand > sweep && *own == 0 {
                 if ir[operand].is_planned() {
                     return;
                 }

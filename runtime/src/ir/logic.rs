@@ -65,7 +65,7 @@ impl Builder<'_> {
             answer = (term == question).then_some(holds);
             answer.is_some()
         });
-        answer.or_else(|| (self.ir.stage.has_quads() && self.lies_within(condition, question, 2)).then_some(true))
+        answer.or_else(|| (self.ir.stage().has_quads() && self.lies_within(condition, question, 2)).then_some(true))
     }
 
     /// Whether `question` is a whole-quad mask round lanes that `condition` implies, or a conjunction of such.
@@ -174,7 +174,7 @@ impl Builder<'_> {
 
     /// The boolean whose whole ballot `mask` is.
     pub(super) fn balloted(&self, mask: Value) -> Option<Value> {
-        if self.ir.shape.wave == 32 {
+        if self.ir.shape().wave == 32 {
             return Some(self.ir.operands_of(Op::BallotLow, mask)?[0]);
         }
         let [low, high, _] = self.ir.operands_of(Op::Pack, mask)?;
@@ -228,12 +228,12 @@ impl Builder<'_> {
 
     pub(super) fn fold_wave(&mut self, op: Op, [a, b, _]: [Value; 3]) -> Option<Value> {
         match op {
-            Op::BallotHigh if self.ir.shape.wave == 32 => Some(ZERO),
+            Op::BallotHigh if self.ir.shape().wave == 32 => Some(ZERO),
             Op::BallotLow | Op::BallotHigh if self.ir[a].is_planned() => Some(self.select(a, ONES, ZERO)),
             Op::AnyLane | Op::Shuffle if self.ir[a].is_planned() => Some(a),
             Op::Shuffle => {
                 // A read of one lane sees through writes to single lanes.
-                let lane = self.ir.as_constant(b)? % u64::from(self.ir.shape.wave);
+                let lane = self.ir.as_constant(b)? % u64::from(self.ir.shape().wave);
                 let mut source = a;
                 for _ in 0..MAX_WRITES {
                     let Some((written, new, old)) = self.write_to_one_lane(source) else { break };
@@ -254,7 +254,7 @@ impl Builder<'_> {
 
     /// The two words that decide a lane's bit. A 32-lane wave has one, which stands for both.
     pub(crate) fn mask_words(ir: &Ir, low: Value, high: Value) -> [Value; 2] {
-        [low, if ir.shape.wave == 32 { low } else { high }]
+        [low, if ir.shape().wave == 32 { low } else { high }]
     }
 
     /// Says that `bit` is the lane's bit of the mask.
@@ -283,7 +283,7 @@ impl Builder<'_> {
             [ONES, ONES] => return TRUE,
             _ => {}
         }
-        let high_half = if self.ir.shape.wave == 32 { Op::BallotLow } else { Op::BallotHigh };
+        let high_half = if self.ir.shape().wave == 32 { Op::BallotLow } else { Op::BallotHigh };
         let balloted = |half, word| match word {
             ZERO => Some(FALSE),
             ONES => Some(TRUE),

@@ -42,7 +42,9 @@ pub(crate) use verify::verify;
 use crate::access::{Access, AtomicOp};
 use crate::error::FaultKind;
 use crate::guest::Shape;
+use crate::ids::{IdRange, Table, id};
 use crate::machine::{Input, Pc, Value};
+use crate::plan::ResourceId;
 use crate::stage::{Slot, Stage};
 use crate::{Op, Type};
 
@@ -52,8 +54,37 @@ pub(crate) const ZERO: Value = Value(2);
 pub(crate) const ONES: Value = Value(3);
 pub(crate) const ZERO64: Value = Value(4);
 
-/// A block's index.
-pub(crate) type Block = usize;
+id! {
+    /// A block of the IR, or a node of the graph that it is lifted from.
+    pub(crate) struct Block(u32);
+}
+
+impl Block {
+    pub const ENTRY: Self = Self(0);
+    /// It comes after every block.
+    pub const MAX: Self = Self(u32::MAX);
+
+    /// The block that lies `count` places later.
+    #[inline(always)]
+    pub fn plus(self, count: u32) -> Self {
+        Self(self.0 + count)
+    }
+}
+
+id! {
+    /// A memory operation in [`Ir::memory`].
+    pub(crate) struct MemoryId(u32);
+}
+
+id! {
+    /// An operation of the texture or ray unit in [`Ir::units`].
+    pub(crate) struct UnitId(u32);
+}
+
+id! {
+    /// A planned value's place in [`Ir::planned_values`].
+    pub(crate) struct Rank(u32);
+}
 
 /// The most values that lifting or packing may make.
 pub(crate) const MAX_VALUES: usize = 1 << 23;
@@ -95,11 +126,11 @@ pub(crate) enum Kind {
     /// Whether the host can read the word at this address.
     IsReadable,
     /// The bytes of a resource that are bound, from its base.
-    ResourceSize(u16),
+    ResourceSize(ResourceId),
     /// The offset of a resource's base in its binding.
-    ResourcePadding(u16),
-    /// An index into [`Ir::memory`]. Its results are `Element`s.
-    Memory(u32),
+    ResourcePadding(ResourceId),
+    /// A load, a store or an atomic. Its results are `Element`s.
+    Memory(MemoryId),
     Element(u8),
     /// A workgroup barrier.
     Barrier,
@@ -212,15 +243,14 @@ impl Inst {
         matches!(self.kind, Kind::Param)
     }
 
-    /// The place of a planned value in [`Ir::planned_values`].
     #[inline]
-    pub fn rank(&self) -> usize {
-        (self.block & !PLANNED) as usize
+    pub fn rank(&self) -> Rank {
+        Rank(self.block & !PLANNED)
     }
 
     #[inline]
     pub fn block(&self) -> Option<Block> {
-        (!self.is_planned()).then_some(self.block as Block)
+        (!self.is_planned()).then_some(Block(self.block))
     }
 }
 
@@ -242,14 +272,13 @@ pub(crate) enum Place {
     /// The guest address in `base`, through the page table. `extent` is the number of bytes to move, and a load
     /// gives 0 for the rest. An `offset` other than 0 says that the access breaks an assumption.
     Paged,
-    Resource(u16),
+    Resource(ResourceId),
     /// A resource that is bound as a uniform buffer.
-    Constants(u16),
+    Constants(ResourceId),
     Shared,
     Private,
     Persistent,
-    /// An index into [`Ir::units`].
-    Unit(u32),
+    Unit(UnitId),
 }
 
 /// What a descriptor adds to a memory operation, besides operands.
@@ -321,17 +350,18 @@ pub(crate) struct Nest {
     pub pc: Pc,
 }
 
+pub(crate) type Nests = Table<Block, Nest>;
+
 impl Nest {
     /// Fills in each `end` from the headers.
-    pub fn find_ends(nests: &mut [Nest]) {
-        let count = nests.len();
-        let mut ends = vec![0; count];
-        for (block, nest) in nests.iter_mut().enumerate().rev() {
+    pub fn find_ends(nests: &mut Nests) {
+        let (end, mut ends) = (nests.next_id(), Table::filled(Block::ENTRY, nests.len()));
+        for (block, nest) in nests.ids().zip(nests.iter_mut()).rev() {
             let Some(header) = nest.header else {
-                nest.end = count;
+                nest.end = end;
                 continue;
             };
-            ends[header] = ends[header].max(block + 1);
+            ends[header] = ends[header].max(block.plus(1));
             nest.end = ends[header];
             if let Some(outer) = nest.outer {
                 ends[outer] = ends[outer].max(nest.end);
@@ -374,22 +404,22 @@ pub(crate) struct BlockData {
     /// A run of its body's `lists`.
     params: Range<u32>,
     /// Its run of the arena. Planned values in the run are not its own.
-    values: Range<u32>,
+    values: IdRange<Value>,
     pub exit: Exit,
-    /// The same.
+    /// Another run of the `lists`.
     arguments: Range<u32>,
 }
 
 impl BlockData {
-    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
-        self.values.clone().map(Value)
+    pub fn values(&self) -> IdRange<Value> {
+        self.values.clone()
     }
 }
 
 /// One version of the program. Block 0 is the entry.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Body {
-    pub blocks: Vec<BlockData>,
+    pub blocks: Table<Block, BlockData>,
     lists: Vec<Value>,
     /// The values that must be computed even if nothing uses them.
     effects: Vec<Value>,
@@ -414,7 +444,7 @@ impl Body {
 
     /// The blocks that some path reaches.
     pub fn reached(&self) -> impl DoubleEndedIterator<Item = (Block, &BlockData)> {
-        self.blocks.iter().enumerate().filter(|(_, data)| !matches!(data.exit, Exit::Unreached))
+        self.blocks.entries().filter(|(_, data)| !matches!(data.exit, Exit::Unreached))
     }
 
     /// Whether a back edge leads to the block.
@@ -424,8 +454,8 @@ impl Body {
     }
 
     /// For each block, the header of the innermost loop that holds it and still has a back edge.
-    pub fn innermost_loops(&self, ir: &Ir) -> Vec<Option<Block>> {
-        let mut loops = vec![None; self.blocks.len()];
+    pub fn innermost_loops(&self, ir: &Ir) -> Table<Block, Option<Block>> {
+        let mut loops = Table::filled(None, self.blocks.len());
         for (block, _) in self.reached() {
             let nest = ir.nests[block];
             let around = if nest.header == Some(block) { nest.outer } else { nest.header };
@@ -437,7 +467,7 @@ impl Body {
     /// The block of a parameter, and its position there.
     #[inline]
     pub fn position(&self, ir: &Ir, param: Value) -> (Block, usize) {
-        (ir[param].block as Block, ir[param].low.index())
+        (Block(ir[param].block), ir[param].low.index())
     }
 
     /// A parameter's argument from each predecessor.
@@ -451,8 +481,8 @@ impl Body {
     }
 
     /// For each block, whether every path from it ends in a trap with no further choice.
-    pub fn must_trap(&self) -> Vec<bool> {
-        let mut must_trap = vec![false; self.blocks.len()];
+    pub fn must_trap(&self) -> Table<Block, bool> {
+        let mut must_trap = Table::filled(false, self.blocks.len());
         for (block, data) in self.reached().rev() {
             must_trap[block] = match data.exit {
                 Exit::Trap => true,
@@ -465,6 +495,7 @@ impl Body {
 }
 
 /// What holds for all that is built in an arena.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Mode {
     pub shape: Shape,
     pub stage: Stage,
@@ -480,17 +511,14 @@ pub(crate) struct Mode {
 /// The arena of one run of the passes. The default holds nothing, not even the first constants.
 #[derive(Default)]
 pub(crate) struct Ir {
-    pub shape: Shape,
-    pub per_lane: bool,
-    pub stage: Stage,
-    pub is_partial: bool,
-    pub nests: Vec<Nest>,
-    pub memory: Vec<MemoryOp>,
-    pub units: Vec<UnitOp>,
-    pub origins: Option<Origins>,
-    insts: Vec<Inst>,
+    mode: Mode,
+    nests: Nests,
+    pub memory: Table<MemoryId, MemoryOp>,
+    pub units: Table<UnitId, UnitOp>,
+    origins: Option<Origins>,
+    insts: Table<Value, Inst>,
     /// In order, constants included.
-    pub planned_values: Vec<Value>,
+    pub planned_values: Table<Rank, Value>,
     planned: Numbering,
     small_words: SmallWords,
     signatures: signatures::Seen,
@@ -503,19 +531,19 @@ impl Index<Value> for Ir {
 
     #[inline]
     fn index(&self, value: Value) -> &Inst {
-        &self.insts[value.index()]
+        &self.insts[value]
     }
 }
 
 impl Ir {
     /// Drops every value, and keeps the memory that they took.
-    pub fn restart(&mut self, mode: Mode, nests: &[Nest], expected_values: usize) {
+    pub fn restart(&mut self, mode: Mode, nests: &Nests, expected_values: usize) {
         fn empty<T>(list: &mut Vec<T>, room: usize) {
             list.clear();
             list.reserve(room);
         }
-        Mode { shape: self.shape, stage: self.stage, per_lane: self.per_lane, is_partial: self.is_partial, .. } = mode;
-        nests.clone_into(&mut self.nests);
+        self.mode = mode;
+        Vec::clone_from(&mut self.nests, nests);
         empty(&mut self.insts, expected_values);
         empty(&mut self.memory, expected_values / 16);
         empty(&mut self.units, 0);
@@ -530,6 +558,52 @@ impl Ir {
         for (ty, bits) in [(Type::B32, 0), (Type::B32, u32::MAX.into()), (Type::B64, 0)] {
             self.intern_constant(ty, bits);
         }
+    }
+
+    /// Makes way for a body with other blocks and loops, in which the whole wave takes each branch. The old bodies'
+    /// values can still be read, but their blocks mean nothing any more.
+    pub fn switch_to_wave_branches(&mut self, nests: Nests) {
+        (self.nests, self.mode.per_lane) = (nests, false);
+        self.origins.iter_mut().for_each(Origins::forget_blocks);
+    }
+
+    #[inline(always)]
+    pub fn shape(&self) -> Shape {
+        self.mode.shape
+    }
+
+    #[inline(always)]
+    pub fn stage(&self) -> Stage {
+        self.mode.stage
+    }
+
+    /// See [`Mode::per_lane`].
+    #[inline(always)]
+    pub fn per_lane(&self) -> bool {
+        self.mode.per_lane
+    }
+
+    /// See [`Mode::is_partial`].
+    #[inline(always)]
+    pub fn is_partial(&self) -> bool {
+        self.mode.is_partial
+    }
+
+    /// They are there if the mode [keeps](Mode::keeps_origins) them.
+    #[inline(always)]
+    pub fn origins(&self) -> Option<&Origins> {
+        self.origins.as_ref()
+    }
+
+    #[inline(always)]
+    pub fn nests(&self) -> &Nests {
+        &self.nests
+    }
+
+    /// The blocks of the loop that `header` opens.
+    #[inline]
+    pub fn loop_blocks(&self, header: Block) -> IdRange<Block> {
+        IdRange::new(header, self.nests[header].end)
     }
 
     pub fn capacity(&self) -> usize {
@@ -561,7 +635,7 @@ impl Ir {
         if *entry != FALSE {
             return *entry;
         }
-        *entry = Value(self.insts.len() as u32);
+        *entry = self.insts.next_id();
         self.push_constant(ty, bits)
     }
 
@@ -578,8 +652,7 @@ impl Ir {
 
     /// The `block` of the next value, which is planned.
     fn next_planned(&mut self) -> u32 {
-        self.planned_values.push(Value(self.insts.len() as u32));
-        PLANNED | (self.planned_values.len() as u32 - 1)
+        PLANNED | self.planned_values.push(self.insts.next_id()).0
     }
 
     #[inline]
@@ -598,7 +671,7 @@ impl Ir {
     #[inline]
     pub fn memory_op(&self, value: Value) -> Option<&MemoryOp> {
         match self[value].kind {
-            Kind::Memory(index) => Some(&self.memory[index as usize]),
+            Kind::Memory(index) => Some(&self.memory[index]),
             _ => None,
         }
     }
@@ -614,7 +687,7 @@ impl Ir {
     /// Whether the value must be computed even if nothing uses it.
     pub fn has_effect(&self, value: Value) -> bool {
         match self[value].kind {
-            Kind::Memory(index) => self.memory[index as usize].writes(),
+            Kind::Memory(index) => self.memory[index].writes(),
             Kind::Barrier
             | Kind::WaveBarrier
             | Kind::Fence
@@ -663,7 +736,7 @@ impl Ir {
         if *entry != FALSE {
             return *entry;
         }
-        *entry = Value(self.insts.len() as u32);
+        *entry = self.insts.next_id();
         self.planned_words = self.planned_words.saturating_sub(ty.bits().div_ceil(32));
         let block = self.next_planned();
         self.push(kind, ty, operands, block)
@@ -683,8 +756,6 @@ impl Ir {
 
     #[inline(always)]
     fn append(&mut self, inst: Inst) -> Value {
-        let value = Value(self.insts.len() as u32);
-        self.insts.push(inst);
-        value
+        self.insts.push(inst)
     }
 }

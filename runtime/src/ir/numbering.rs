@@ -18,7 +18,8 @@ const SPREAD: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xc2b2_ae3d_27d4_eb4f];
 fn hash_of_operation(kind: Kind, [a, b, c]: [Value; 3]) -> u64 {
     let tag = match kind {
         Kind::Op(op) => op as u64,
-        Kind::Input(Input::Argument(index)) | Kind::ResourceSize(index) | Kind::ResourcePadding(index) => index.into(),
+        Kind::Input(Input::Argument(index)) => index.into(),
+        Kind::ResourceSize(resource) | Kind::ResourcePadding(resource) => u32::from(resource).into(),
         _ => 0,
     };
     let words = [u64::from(b.0) << 32 | u64::from(a.0), tag << 32 | u64::from(c.0)];

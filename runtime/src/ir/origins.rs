@@ -4,6 +4,7 @@
 //! on each old value, and all that it makes for that value takes the same origin.
 
 use super::{Block, Ir};
+use crate::ids::Table;
 use crate::machine::{Pc, Value};
 
 #[derive(Default)]
@@ -11,7 +12,7 @@ pub(crate) struct Origins {
     /// The first value of each run, in order. The launch's values have no pc.
     marks: Vec<(u32, Option<Pc>)>,
     /// The last instruction of each block, while blocks are the guest's.
-    pub exits: Vec<Option<Pc>>,
+    exits: Table<Block, Option<Pc>>,
 }
 
 impl Origins {
@@ -22,6 +23,10 @@ impl Origins {
     /// The instruction that a block's branch on `condition` stands for.
     pub fn of_branch(&self, block: Block, condition: Value) -> Option<Pc> {
         self.exits.get(block).copied().flatten().or_else(|| self.of(condition))
+    }
+
+    pub(super) fn forget_blocks(&mut self) {
+        self.exits.clear();
     }
 
     #[cold]

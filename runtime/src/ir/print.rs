@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Action, Exit, Ir, Kind, MemoryOp, OutputOp, Place, Program};
 use crate::Type;
+use crate::ids::Table;
 use crate::machine::{Input, Value};
 use crate::stage::Interpolation;
 
@@ -16,8 +17,8 @@ struct Printer<'a> {
 
 /// The planned values that the body uses, as `$n`, and then its blocks. A value may have a comment.
 pub(crate) fn print(ir: &Ir, Program { body, live }: &Program, comment: impl Fn(Value) -> Option<String>) -> String {
-    let mut planned = vec![false; ir.len()];
-    let mut note = |value: Value| planned[value.index()] = ir[value].is_planned();
+    let mut planned = Table::filled(false, ir.len());
+    let mut note = |value: Value| planned[value] = ir[value].is_planned();
     for value in live.all() {
         match ir[value].kind {
             Kind::Param => body.incoming(ir, value).for_each(&mut note),
@@ -29,12 +30,12 @@ pub(crate) fn print(ir: &Ir, Program { body, live }: &Program, comment: impl Fn(
             note(condition);
         }
     }
-    for index in (0..ir.len()).rev() {
-        if planned[index] {
-            ir.insts[index].operands.iter().for_each(|operand| planned[operand.index()] = true);
+    for value in planned.ids().rev() {
+        if planned[value] {
+            ir[value].operands.iter().for_each(|&operand| planned[operand] = true);
         }
     }
-    let planned = (0..ir.len() as u32).map(Value).filter(|&v| planned[v.index()] && ir.as_constant(v).is_none());
+    let planned = planned.ids().filter(|&v| planned[v] && ir.as_constant(v).is_none());
     let planned: Vec<_> = planned.collect();
     let planned_names = planned.iter().enumerate().map(|(number, &value)| (value, format!("${number}")));
     let pinned_names = live.all().enumerate().map(|(number, value)| (value, format!("%{number}")));
@@ -80,7 +81,7 @@ impl Printer<'_> {
         let inst = &self.ir[value];
         let (name, count) = match inst.kind {
             Kind::Memory(index) => {
-                return format!("{} = {}", self.name(value), self.memory(&self.ir.memory[index as usize]));
+                return format!("{} = {}", self.name(value), self.memory(&self.ir.memory[index]));
             }
             Kind::Op(op) => (op.name().to_owned(), op.operands().len()),
             Kind::Input(Input::Stage(slot, None)) => (format!("load_input {slot:?}"), 0),

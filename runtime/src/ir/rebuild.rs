@@ -1,14 +1,14 @@
 //! The frame of every rewriting pass: copy the live values of a body through the builder, which folds them anew.
 
 use super::{Block, Body, Builder, Exit, FALSE, Inst, Ir, Kind, Live};
+use crate::ids::{SpanTable, Table};
 use crate::machine::{Ops, Value};
 use crate::{Class, Op, Type};
 
 /// What each value of the old body has become.
 pub(crate) struct ValueMap {
-    first: usize,
     /// Until it is copied, a value stands for itself.
-    new: Vec<u32>,
+    new: SpanTable<u32>,
     /// The results of the latest memory operation, whose `Element`s follow it.
     pub results: [Value; 4],
 }
@@ -24,13 +24,12 @@ fn is_plain(inst: &Inst) -> bool {
 
 impl ValueMap {
     pub fn new(live: &Live) -> Self {
-        let new = live.span().map(|index| index as u32 | ALIKE).collect();
-        Self { first: live.span().start, new, results: [FALSE; 4] }
+        Self { new: SpanTable::from_fn(live.span(), |value| value.0 | ALIKE), results: [FALSE; 4] }
     }
 
     #[inline(always)]
     fn entry(&self, old: Value) -> u32 {
-        self.new.get(old.index().wrapping_sub(self.first)).copied().unwrap_or(old.0 | ALIKE)
+        self.new.get(old).copied().unwrap_or(old.0 | ALIKE)
     }
 
     /// The new value as the builder's current block knows it.
@@ -41,13 +40,13 @@ impl ValueMap {
 
     #[inline]
     pub fn set(&mut self, old: Value, new: Value) {
-        self.new[old.index() - self.first] = new.0;
+        self.new[old] = new.0;
     }
 
     /// Gives a value what it has become in another map.
     #[inline]
     pub fn share(&mut self, old: Value, other: &Self) {
-        self.new[old.index() - self.first] = other.entry(old);
+        self.new[old] = other.entry(old);
     }
 
     /// As `set`, for a value that is new and may be like the old one.
@@ -60,7 +59,7 @@ impl ValueMap {
             _ => false,
         };
         let is_alike = is_same_kind && b.ty == Type::B32 && (a.max, a.zeros) == (b.max, b.zeros) && !b.is_planned();
-        self.new[old.index() - self.first] = new.0 | if is_alike { ALIKE } else { 0 };
+        self.new[old] = new.0 | if is_alike { ALIKE } else { 0 };
     }
 
     /// Copies a value unchanged.
@@ -73,7 +72,7 @@ impl ValueMap {
             if a & b & c & ALIKE != 0 {
                 let operands = [Value(a & !ALIKE), Value(b & !ALIKE), Value(c & !ALIKE)];
                 let new = builder.append(inst.kind, Type::B32, operands, (inst.max, inst.zeros));
-                self.new[old.index() - self.first] = new.0 | ALIKE;
+                self.new[old] = new.0 | ALIKE;
                 return;
             }
         }
@@ -82,19 +81,18 @@ impl ValueMap {
 
     /// Copies the first of `values` for as long as they are arithmetic that needs no folding. Returns how many.
     #[inline(never)]
-    fn copy_run(&mut self, insts: &mut Vec<Inst>, block: Block, values: &[Value]) -> usize {
-        let (first, new) = (self.first as u32, &mut self.new[..]);
+    fn copy_run(&mut self, insts: &mut Table<Value, Inst>, block: Block, values: &[Value]) -> usize {
+        let mut new = self.new.borrowed();
         for (count, &old) in values.iter().enumerate() {
-            let inst = &insts[old.index()];
-            let entry = |old: Value| new.get(old.0.wrapping_sub(first) as usize).copied().unwrap_or(old.0 | ALIKE);
+            let inst = &insts[old];
+            let entry = |old: Value| new.get(old).copied().unwrap_or(old.0 | ALIKE);
             let (a, b, c) = (entry(inst.operands[0]), entry(inst.operands[1]), entry(inst.operands[2]));
             // With room to spare, the push needs no call.
             if !is_plain(inst) || a & b & c & ALIKE == 0 || insts.len() == insts.capacity() {
                 return count;
             }
-            let (operands, copy) = ([Value(a & !ALIKE), Value(b & !ALIKE), Value(c & !ALIKE)], insts.len() as u32);
-            insts.push(Inst { block: block as u32, operands, ..*inst });
-            new[old.0.wrapping_sub(first) as usize] = copy | ALIKE;
+            let operands = [Value(a & !ALIKE), Value(b & !ALIKE), Value(c & !ALIKE)];
+            new[old] = insts.push(Inst { block: block.into(), operands, ..*inst }).0 | ALIKE;
         }
         values.len()
     }
@@ -114,7 +112,7 @@ impl ValueMap {
                 if new.index() >= fresh { self.set_copy(builder.ir, old, new) } else { self.set(old, new) }
             }
             Kind::Memory(index) => {
-                let op = builder.ir.memory[index as usize].map(|operand| self.get(builder, operand));
+                let op = builder.ir.memory[index].map(|operand| self.get(builder, operand));
                 self.results = builder.memory(op);
             }
             Kind::Element(element) => self.set_copy(builder.ir, old, self.results[usize::from(element)]),
@@ -224,7 +222,7 @@ pub(crate) trait Rewrite {
 /// It is kept apart from its caller, so that its loop has the registers to itself.
 #[inline(never)]
 fn rewrite_values<P: Rewrite>(builder: &mut Builder<'_>, mut values: &[Value], pass: &mut P) {
-    let (block, takes_runs) = (builder.current(), P::KEEPS_ARITHMETIC && builder.ir.origins.is_none());
+    let (block, takes_runs) = (builder.current(), P::KEEPS_ARITHMETIC && builder.ir.origins().is_none());
     while let Some((&value, mut rest)) = values.split_first() {
         let inst = &builder.ir[value];
         if takes_runs
@@ -243,7 +241,7 @@ fn rewrite_values<P: Rewrite>(builder: &mut Builder<'_>, mut values: &[Value], p
 /// Builds the next body.
 pub(crate) fn rebuild<P: Rewrite>(ir: &mut Ir, body: &Body, live: &Live, pass: &mut P) -> Body {
     let mut builder = Builder::new(ir, live.all().len() / 2);
-    builder.folds_quads = P::FOLDS_QUADS && builder.ir.stage.has_quads();
+    builder.folds_quads = P::FOLDS_QUADS && builder.ir.stage().has_quads();
     let (mut params, mut invariant) = (Vec::with_capacity(32), Vec::new());
     for (block, data) in body.reached() {
         if pass.has_given_up() {

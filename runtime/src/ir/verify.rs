@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Block, Body, Exit, Ir, Kind};
 use crate::Type;
+use crate::ids::Table;
 use crate::machine::Value;
 
 /// Describes the first broken rule.
@@ -46,15 +47,15 @@ pub(crate) fn verify(ir: &Ir, body: &Body) -> Result<(), String> {
 }
 
 /// For each block, the numbers of those that it dominates, in a preorder walk of the dominator tree.
-fn dominator_subtrees(body: &Body) -> Vec<Range<usize>> {
-    let mut sizes = vec![0; body.blocks.len()];
+fn dominator_subtrees(body: &Body) -> Table<Block, Range<usize>> {
+    let mut sizes = Table::filled(0, body.blocks.len());
     for (block, data) in body.reached().rev() {
         sizes[block] += 1;
-        if block != 0 {
+        if block != Block::ENTRY {
             sizes[data.dominator] += sizes[block];
         }
     }
-    let (mut subtrees, mut next) = (vec![0..0; sizes.len()], vec![0; sizes.len()]);
+    let (mut subtrees, mut next) = (Table::filled(0..0, sizes.len()), Table::filled(0, sizes.len()));
     for (block, data) in body.reached() {
         let start = next[data.dominator];
         next[data.dominator] += sizes[block];
@@ -73,7 +74,7 @@ fn is_well_typed(ir: &Ir, value: Value) -> bool {
                 && operands.all(|(slot, operand)| ir[operand].ty == slot.fixed().unwrap_or(ty))
         }
         Kind::Memory(index) => {
-            let op = &ir.memory[index as usize];
+            let op = &ir.memory[index];
             let base = if ir.unit_op(op).is_some() { Type::B32 } else { Type::B64 };
             [op.when, op.base, op.offset, op.extent].map(|v| ir[v].ty) == [Type::Bool, base, Type::B32, Type::B32]
                 && op.data.iter().all(|&data| ir[data].ty == op.element_type())

@@ -133,7 +133,7 @@ impl Lifter<'_, '_> {
 
     fn count_lanes(&mut self) -> Value {
         let here = self.builder.emit(Kind::Converged, Type::Bool, [FALSE; 3]);
-        let words = self.builder.ir.shape.wave as usize / 32;
+        let words = self.builder.ir.shape().wave as usize / 32;
         [Op::BallotLow, Op::BallotHigh].into_iter().take(words).fold(ZERO, |sum, ballot| {
             let lanes = self.builder.op(ballot, &[here]);
             let count = self.builder.op(Op::BitCount, &[lanes]);
@@ -145,7 +145,7 @@ impl Lifter<'_, '_> {
     fn highest(&mut self, value: Value) -> Value {
         let builder = &mut self.builder;
         let (here, lane) = (builder.emit(Kind::Converged, Type::Bool, [FALSE; 3]), builder.input(Input::LaneIndex));
-        (0..builder.ir.shape.wave.ilog2()).fold(builder.select(here, value, ZERO), |highest, step| {
+        (0..builder.ir.shape().wave.ilog2()).fold(builder.select(here, value, ZERO), |highest, step| {
             let partner = builder.op_with(Op::Xor, lane, 1 << step);
             let theirs = builder.op(Op::Shuffle, &[highest, partner]);
             builder.op(Op::UMax, &[highest, theirs])

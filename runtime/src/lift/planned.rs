@@ -53,7 +53,7 @@ impl Lifter<'_, '_> {
     /// Notes a store or an atomic.
     pub(super) fn note_write(&mut self, space: Space) {
         if space == Space::Global {
-            let (nests, point) = (&self.builder.ir.nests, self.point());
+            let (nests, point) = (self.builder.ir.nests(), self.point());
             let outermost = std::iter::successors(nests[point.0].header, |&header| nests[header].outer).last();
             self.planning.writes.push((outermost.map_or(point, |header| (header, Pc(i64::MIN))), self.site.pc));
             self.after_store = true;
@@ -69,10 +69,10 @@ impl Lifter<'_, '_> {
         let needed = if is_constant { LateLoads::Constants } else { LateLoads::All };
         let builder = &mut self.builder;
         // With no scalar cache in the way, a loop sees what other waves store, wherever in the code they do.
-        let may_poll = !scalar && !is_constant && builder.ir.nests[builder.current()].header.is_some();
+        let may_poll = !scalar && !is_constant && builder.ir.nests()[builder.current()].header.is_some();
         let after_store = self.after_store || may_poll;
         // A guest whose lanes branch alone has no scalar unit, so any of its loads may stand for one.
-        if !(scalar || builder.ir.per_lane)
+        if !(scalar || builder.ir.per_lane())
             || after_store && self.settings.late_loads < needed
             || !op.operands().iter().all(|&operand| builder.ir[operand].is_planned())
         {

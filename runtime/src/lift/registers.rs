@@ -87,7 +87,7 @@ impl Registers {
         let Some(defs) = builder.begin(block, |_, variable, _| varies(self.owners[variable])) else {
             return false;
         };
-        if block != 0 {
+        if block != Block::ENTRY {
             self.defs = defs;
         }
         true

@@ -13,16 +13,16 @@ impl Lifter<'_, '_> {
     pub(super) fn launch_value(&mut self, input: Input) -> Value {
         let ir = &*self.builder.ir;
         match input {
-            Input::LaneCount => self.builder.word(if ir.is_partial { 1 } else { ir.shape.wave }),
-            Input::GroupId(_) if !ir.stage.picks_invocations() => ZERO,
-            Input::LocalId(0) if !ir.stage.picks_invocations() => self.builder.input(Input::LaneIndex),
+            Input::LaneCount => self.builder.word(if ir.is_partial() { 1 } else { ir.shape().wave }),
+            Input::GroupId(_) if !ir.stage().picks_invocations() => ZERO,
+            Input::LocalId(0) if !ir.stage().picks_invocations() => self.builder.input(Input::LaneIndex),
             _ => self.builder.input(input),
         }
     }
 
     /// Lifts an operation, or refuses the lanes that reach one which the stage does not have.
     pub(super) fn operate(&mut self, when: Value, op: Result<StageOp, &'static str>) -> Value {
-        let lifted = op.and_then(|op| op.check(&self.builder.ir.stage)).and_then(|op| self.checked_op(when, op));
+        let lifted = op.and_then(|op| op.check(&self.builder.ir.stage())).and_then(|op| self.checked_op(when, op));
         lifted.unwrap_or_else(|reason| {
             self.refuse_when(when, reason);
             ZERO
@@ -32,7 +32,7 @@ impl Lifter<'_, '_> {
     fn checked_op(&mut self, when: Value, op: StageOp) -> Result<Value, &'static str> {
         Ok(match op {
             StageOp::LoadInput(slot, vertex) => {
-                let vertices = u64::from(self.builder.ir.stage.input_vertices());
+                let vertices = u64::from(self.builder.ir.stage().input_vertices());
                 let number = |vertex| self.as_constant(vertex).filter(|&number| number < vertices).ok_or(NO_PARAMETER);
                 let vertex = vertex.map(number).transpose()?;
                 let input = self.builder.input(Input::Stage(slot, vertex.map(|number| number as u8)));
@@ -59,7 +59,7 @@ impl Lifter<'_, '_> {
     }
 
     fn output(&mut self, op: OutputOp, when: Value, word: Value) -> Value {
-        if let Some(feature) = op.slot().and_then(|slot| lacking(self.preview.host, slot, self.builder.ir.stage)) {
+        if let Some(feature) = op.slot().and_then(|slot| lacking(self.preview.host, slot, self.builder.ir.stage())) {
             self.refusal.get_or_insert((self.site.pc, Cause::Host(format!("it has no {feature}"))));
         }
         let when = self.builder.resolve(when);
@@ -68,7 +68,7 @@ impl Lifter<'_, '_> {
 
     /// Ends the shader.
     pub(super) fn leave(&mut self, guest: &dyn Guest) {
-        self.keeps = self.builder.ir.stage.discards().then_some(TRUE);
+        self.keeps = self.builder.ir.stage().discards().then_some(TRUE);
         guest.leave(self);
         if let Some(keeps) = self.keeps.take() {
             self.output(OutputOp::Keep, keeps, ZERO);
@@ -76,7 +76,7 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn access(&mut self, op: MemoryOp) -> [Value; 4] {
-        if op.access.space == Space::Shared && !self.builder.ir.stage.has_shared_memory() && op.when != FALSE {
+        if op.access.space == Space::Shared && !self.builder.ir.stage().has_shared_memory() && op.when != FALSE {
             self.refuse_when(op.when, NO_SHARED_MEMORY);
             return self.builder.memory(MemoryOp { when: FALSE, ..op });
         }

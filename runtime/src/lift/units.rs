@@ -96,7 +96,7 @@ impl Lifter<'_, '_> {
             || gathers.is_some() && !(shape.axes() == 2 || shape.is_cube());
         let sampler = if self.preview(how.sampler).is_some() { Source::Dispatch } else { Source::Heap };
         let has_min_lod = has_slopes && self.flag(how.has_min_lod)?;
-        let from_quad = has_slopes && self.builder.ir.stage.has_quads() && self.flag(how.from_quad)?;
+        let from_quad = has_slopes && self.builder.ir.stage().has_quads() && self.flag(how.from_quad)?;
         let has_slopes = has_slopes && !from_quad;
         (!is_impossible).then_some(FilterOp { sampler, gathers, has_slopes, from_quad, has_min_lod, offset })
     }

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 
 use super::graphics::needs_quad;
 use super::{Level, Program, Uniformity};
+use crate::ids::{Id, IdRange, SpanTable, Table};
 use crate::ir::{Block, Exit, FALSE, Ir, Kind, Live, TRUE};
 use crate::machine::{Input, Value};
 use crate::report::Obstacle;
@@ -54,10 +55,8 @@ const UNKNOWN: u32 = 1;
 /// One abstract run.
 #[derive(Default)]
 struct Run {
-    /// The arena index of the first value.
-    first: usize,
     /// The state of each value that it has computed, as `set` codes it, or 0.
-    states: Vec<u32>,
+    states: SpanTable<u32>,
     /// The blocks that it has run, and any others whose values have a state.
     visited: Vec<Block>,
     /// The blocks that it is about to enter, last first, with an argument for each parameter.
@@ -72,12 +71,12 @@ struct Run {
 impl Run {
     /// Forgets all, and waits to enter a block.
     fn restart(&mut self, live: &Live, entry: (Due, Block, Vec<Abstract>)) {
-        if self.states.is_empty() {
-            (self.first, self.states) = (live.span().start, vec![0; live.span().len()]);
+        if self.states.span().is_empty() {
+            self.states = SpanTable::filled(0, live.span());
         }
         for block in self.visited.drain(..) {
             if let (Some(first), Some(last)) = (live.values(block).next(), live.values(block).next_back()) {
-                self.states[first.index() - self.first..=last.index() - self.first].fill(0);
+                self.states.part(IdRange::new(first, Value(last.0 + 1))).fill(0);
             }
         }
         self.frontier.clear();
@@ -89,12 +88,12 @@ impl Run {
     /// Makes the arithmetic at the start of `values` unknown, and returns the rest.
     #[inline(never)]
     fn skip_arithmetic<'v>(&mut self, ir: &Ir, values: &'v [Value]) -> &'v [Value] {
-        let (first, states) = (self.first, &mut self.states[..]);
+        let mut states = self.states.borrowed();
         for (count, &value) in values.iter().enumerate() {
             if !is_arithmetic(ir, value) {
                 return &values[count..];
             }
-            states[value.index() - first] = UNKNOWN;
+            states[value] = UNKNOWN;
         }
         &[]
     }
@@ -105,7 +104,7 @@ impl Run {
 
     #[inline(always)]
     fn get(&self, value: Value) -> Option<Abstract> {
-        match *self.states.get(value.index().wrapping_sub(self.first))? {
+        match *self.states.get(value)? {
             0 => None,
             UNKNOWN => Some(Unknown),
             2 => Some(Differs),
@@ -115,7 +114,7 @@ impl Run {
 
     #[inline(always)]
     fn set(&mut self, value: Value, state: Abstract) {
-        self.states[value.index() - self.first] = match state {
+        self.states[value] = match state {
             Unknown => UNKNOWN,
             Differs => 2,
             Same(value) => value.0 + 3,
@@ -150,9 +149,9 @@ type Known<'k> = &'k dyn Fn(Value) -> Option<bool>;
 pub(super) struct Prover<'a> {
     program: &'a Program,
     uniformity: &'a Uniformity,
-    must_trap: Vec<bool>,
+    must_trap: Table<Block, bool>,
     /// When each value is last used. It is filled in when first needed.
-    last_use: Vec<Due>,
+    last_use: Option<SpanTable<Due>>,
     visits_left: usize,
     /// Their room serves one proof after another.
     runs: [Run; 2],
@@ -167,7 +166,7 @@ impl<'a> Prover<'a> {
             program,
             uniformity,
             must_trap: program.body.must_trap(),
-            last_use: Vec::new(),
+            last_use: None,
             visits_left,
             runs: Default::default(),
             spare_defs: Vec::new(),
@@ -177,7 +176,7 @@ impl<'a> Prover<'a> {
     /// Proves that the mask never takes in a lane past the workgroup's end.
     pub fn missing_lanes_do_nothing(&mut self, ir: &Ir) -> Result<(), Obstacle> {
         let mut run = Run::default();
-        run.restart(&self.program.live, entering(0));
+        run.restart(&self.program.live, entering(Block::ENTRY));
         while run.due().is_some() {
             self.step(ir, &mut run, (Role::Missing, true), &|_| None).map_err(|_| Obstacle::AbsentLanes)?;
         }
@@ -260,8 +259,8 @@ impl<'a> Prover<'a> {
         defs.iter_mut().zip(other).for_each(|(own, other)| *own = compare(*own, other));
         let lowest = in_wave.visited.iter().chain(&alone.visited).min().copied().unwrap_or(block);
         let (mut above, mut shared) = (body.blocks[block].dominator, Vec::new());
-        while above >= lowest && above != 0 {
-            for value in live.values(above).filter(|_| block < ir.nests[above].end) {
+        while above >= lowest && above != Block::ENTRY {
+            for value in live.values(above).filter(|_| block < ir.nests()[above].end) {
                 if in_wave.get(value).or(alone.get(value)).is_some() {
                     shared.push((
                         above,
@@ -282,10 +281,8 @@ impl<'a> Prover<'a> {
     #[inline(always)]
     fn write(&mut self, ir: &Ir, run: &mut Run, value: Value, state: Abstract) {
         if state == Differs {
-            if self.last_use.is_empty() {
-                self.last_use = last_uses(ir, self.program);
-            }
-            run.horizon = run.horizon.max(self.last_use[value.index() - self.program.live.span().start]);
+            let last_use = self.last_use.get_or_insert_with(|| last_uses(ir, self.program));
+            run.horizon = run.horizon.max(last_use[value]);
         }
         run.set(value, state);
     }
@@ -349,7 +346,7 @@ impl<'a> Prover<'a> {
                     *state = read(ir, run, argument, known);
                 }
             }
-            let due = if to > block { (to, FORWARD) } else { (ir.nests[to].end, FORWARD - 2 - to) };
+            let due = if to > block { (to, FORWARD) } else { (ir.nests()[to].end, FORWARD - 2 - to.to_index()) };
             match run.frontier.binary_search_by(|entry| due.cmp(&entry.0)) {
                 Ok(index) => run.frontier[index].2.iter_mut().zip(defs).for_each(|(old, new)| *old = old.join(new)),
                 Err(index) => run.frontier.insert(index, (due, to, defs)),
@@ -365,7 +362,7 @@ impl<'a> Prover<'a> {
         let operands @ [a, b, c] = [read(inst.operands[0]), read(inst.operands[1]), read(inst.operands[2])];
         Ok(match (inst.kind, a, b) {
             (Kind::Memory(index), ..) => {
-                let op = &ir.memory[index as usize];
+                let op = &ir.memory[index];
                 match role {
                     // Other lanes of the quad read the position.
                     Role::Joint if needs_quad(ir, value) && read(op.base) == Differs => {
@@ -421,18 +418,18 @@ fn read(ir: &Ir, run: &Run, value: Value, known: Known<'_>) -> Abstract {
     run.get(value).unwrap_or_else(at_branch)
 }
 
-fn last_uses(ir: &Ir, Program { body, live }: &Program) -> Vec<Due> {
-    let mut last = vec![(0, 0); live.span().len()];
+fn last_uses(ir: &Ir, Program { body, live }: &Program) -> SpanTable<Due> {
+    let mut last = SpanTable::filled(Due::default(), live.span());
     for (block, data) in body.reached() {
         let mut note = |used: Value| {
             let Some(defined) = ir[used].block() else { return };
             // A use in a loop that the definition lies outside of comes again on every trip.
             let mut due = (block, FORWARD);
-            let mut header = ir.nests[block].header;
+            let mut header = ir.nests()[block].header;
             while let Some(inner) = header.filter(|&inner| inner > defined) {
-                (due, header) = ((ir.nests[inner].end, FORWARD - 1), ir.nests[inner].outer);
+                (due, header) = ((ir.nests()[inner].end, FORWARD - 1), ir.nests()[inner].outer);
             }
-            let last = &mut last[used.index() - live.span().start];
+            let last = &mut last[used];
             *last = due.max(*last);
         };
         live.values(block).for_each(|value| ir.for_each_operand(value, &mut note));

@@ -5,7 +5,9 @@
 
 use super::{Lockstep, Program, Traces};
 use crate::access::Space;
-use crate::ir::{Ir, Kind};
+use crate::ids::{Id, Table};
+use crate::ir::{Block, Ir, Kind};
+use crate::plan::{ResourceId, ResourceSet};
 
 /// The most pairs of resources that a plan is given to check.
 const MAX_PAIRS: usize = 256;
@@ -13,15 +15,15 @@ const MAX_PAIRS: usize = 256;
 /// The default assumes nothing.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct BufferUsage {
-    /// A bit for each resource that the shader writes through no binding.
-    unwritten: u128,
+    /// The resources that the shader writes through no binding.
+    unwritten: ResourceSet,
     /// No barrier parts a write to a buffer from another access to the same bytes.
     pub barriers_skip_buffers: bool,
 }
 
 impl BufferUsage {
-    pub fn is_unwritten(&self, resource: u32) -> bool {
-        self.unwritten.checked_shr(resource).is_some_and(|bits| bits & 1 != 0)
+    pub fn is_unwritten(&self, resource: ResourceId) -> bool {
+        self.unwritten.contains(resource)
     }
 }
 
@@ -44,18 +46,18 @@ pub(crate) fn buffer_usage(
     program: &Program,
     traces: &Traces,
     lockstep: &mut Lockstep,
-    are_apart: impl Fn(u16, u16) -> bool,
+    are_apart: impl Fn(ResourceId, ResourceId) -> bool,
 ) -> BufferUsage {
     let Some(uses) = uses(ir, program, traces) else { return BufferUsage::default() };
-    let written: Vec<_> = (0..).zip(&uses).filter_map(|(resource, used)| Some((resource, used.writes?))).collect();
+    let written: Vec<_> = uses.entries().filter_map(|(resource, used)| Some((resource, used.writes?))).collect();
     if written.len() * uses.len() > MAX_PAIRS {
         return BufferUsage::default();
     }
-    let pair = |a: u16, b: u16| [a.min(b), a.max(b)];
-    let (mut unwritten, mut parted) = (0, Vec::new());
-    for (resource, used) in (0..).zip(&uses).filter(|(_, used)| used.accesses.is_some()) {
+    let pair = |a: ResourceId, b: ResourceId| [a.min(b), a.max(b)];
+    let (mut unwritten, mut parted) = (ResourceSet::default(), Vec::new());
+    for (resource, used) in uses.entries().filter(|(_, used)| used.accesses.is_some()) {
         if used.writes.is_none() && written.iter().all(|&(other, _)| are_apart(resource, other)) {
-            unwritten |= 1 << resource;
+            unwritten.insert(resource);
             lockstep.disjoint.extend(written.iter().map(|&(other, _)| pair(resource, other)));
         }
         let others = written.iter().filter(|&&(_, writes)| matches!(join(used.accesses, writes), [a, b] if a != b));
@@ -72,14 +74,14 @@ pub(crate) fn buffer_usage(
 }
 
 /// How each resource is used, unless some access is not held inside one.
-fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Vec<Use>> {
+fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Table<ResourceId, Use>> {
     let (mut barriers, mut accesses, confined) = (0, Vec::new(), traces.confinement.confined());
     // Where the outermost open loop ends, the barriers before it, and its first access.
-    let (mut end, mut before, mut first) = (0, 0, 0);
-    let (mut uses, mut non_arithmetic) = (Vec::<Use>::new(), live.non_arithmetic().peekable());
-    for block in 0..body.blocks.len() {
+    let (mut end, mut before, mut first) = (Block::ENTRY, 0, 0);
+    let (mut uses, mut non_arithmetic) = (Table::<_, Use>::default(), live.non_arithmetic().peekable());
+    for block in body.blocks.ids() {
         if block >= end {
-            end = if ir.is_header(block) { ir.nests[block].end } else { block };
+            end = if ir.is_header(block) { ir.nests()[block].end } else { block };
             (before, first) = (barriers, accesses.len());
         }
         while let Some(value) = non_arithmetic.next_if(|&value| ir[value].block() == Some(block)) {
@@ -89,19 +91,20 @@ fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Ve
                 Space::Shared | Space::Private | Space::Image => {}
                 Space::Global
                     if let &[resource] = traces.of(value)
-                        && (op.window.is_some_and(|window| window.checked) || confined >> resource & 1 != 0) =>
+                        && (op.window.is_some_and(|window| window.checked) || confined.contains(resource)) =>
                 {
-                    accesses.push((usize::from(resource), op.writes(), [barriers; 2]));
+                    accesses.push((resource, op.writes(), [barriers; 2]));
                 }
                 _ => return None,
             }
         }
-        if block + 1 == end {
+        if block.plus(1) == end {
             accesses[first..].iter_mut().for_each(|access| access.2 = [before, barriers]);
         }
     }
     for (resource, writes, phases) in accesses {
-        uses.resize(uses.len().max(resource + 1), Use::default());
+        let count = uses.len().max(resource.to_index() + 1);
+        uses.resize(count, Use::default());
         let used = &mut uses[resource];
         used.accesses = Some(join(used.accesses, phases));
         used.writes = if writes { Some(join(used.writes, phases)) } else { used.writes };

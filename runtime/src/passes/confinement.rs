@@ -13,9 +13,10 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Program, Traces};
 use crate::access::Space;
+use crate::ids::Table;
 use crate::ir::{Block, Exit, FALSE, Ir, Kind, MemoryOp, ZERO, consequences};
 use crate::machine::{Pc, Value};
-use crate::plan::{Preview, Traced};
+use crate::plan::{Preview, ResourceId, ResourceSet, Traced};
 use crate::{Op, Type};
 
 /// How deep an address is taken apart.
@@ -69,47 +70,54 @@ impl Bound {
 /// The default confines nothing.
 #[derive(Default)]
 pub(crate) struct Confinement {
-    /// A bit for each resource that no access leaves.
-    confined: u128,
-    /// A bit for each resource whose base must be a multiple of [`ALIGNMENT`], since accesses round their address down.
-    aligned: u128,
+    /// The resources that no access leaves.
+    confined: ResourceSet,
+    /// Those whose base must be a multiple of [`ALIGNMENT`], since accesses round their address down.
+    aligned: ResourceSet,
     /// What the sizes of bindings must be at least: for a resource and some terms, the largest constant beside them.
-    needs: FxHashMap<(u16, Terms), i64>,
+    needs: FxHashMap<(ResourceId, Terms), i64>,
     /// The instructions whose writes may go anywhere.
     pub unconfined_writes: Vec<Pc>,
 }
 
 impl Confinement {
     pub fn of(ir: &Ir, program: &Program, traces: &Traces, preview: &mut Preview<'_>) -> Self {
-        let sizes = Vec::from_iter((0..preview.resources.len()).map(|resource| preview.size(ir, resource as u16)));
-        let mut confinement = Self { confined: u128::MAX, ..Self::default() };
+        let sizes = Table::from_iter(preview.resources.ids().map(|resource| preview.size(ir, resource)));
+        let mut confinement = Self { confined: ResourceSet::ALL, ..Self::default() };
         for value in program.live.non_arithmetic() {
             let Some(op) = ir.memory_op(value).filter(|op| op.access.space == Space::Global) else { continue };
-            let (block, candidates) = (ir[value].block().unwrap_or(0), traces.of(value));
+            let (block, candidates) = (ir[value].block().unwrap_or(Block::ENTRY), traces.of(value));
             if let &[resource] = candidates
-                && let Some(end) = end_of(ir, program, (block, op), preview, resource, sizes[usize::from(resource)])
+                && let Some(end) = end_of(ir, program, (block, op), preview, resource, sizes[resource])
             {
                 let known = confinement.needs.entry((resource, end.terms)).or_insert(end.constant);
                 *known = end.constant.max(*known);
-                confinement.aligned |= u128::from(op.access.aligns) << resource;
+                if op.access.aligns {
+                    confinement.aligned.insert(resource);
+                }
                 continue;
             }
-            candidates.iter().for_each(|&resource| confinement.confined &= !(1 << resource));
+            candidates.iter().for_each(|&resource| confinement.confined.remove(resource));
             confinement.unconfined_writes.extend(op.writes().then_some(op.pc));
         }
         confinement
     }
 
-    /// A bit for each resource that no access leaves.
-    pub fn confined(&self) -> u128 {
+    /// The resources that no access leaves.
+    pub fn confined(&self) -> ResourceSet {
         self.confined
     }
 
     /// The planned conditions under which the confined accesses of some resources are so.
-    pub fn guards(&self, ir: &mut Ir, resources: &[Traced], is_relied_on: impl Fn(u16) -> bool) -> Vec<(Value, u64)> {
+    pub fn guards(
+        &self,
+        ir: &mut Ir,
+        resources: &Table<ResourceId, Traced>,
+        is_relied_on: impl Fn(ResourceId) -> bool,
+    ) -> Vec<(Value, u64)> {
         let mut needs = Vec::from_iter(self.needs.iter().filter(|((resource, _), _)| is_relied_on(*resource)));
         needs.sort_unstable();
-        let guard = |(&(resource, ref terms), &constant): (&(u16, Terms), &i64)| {
+        let guard = |(&(resource, ref terms), &constant): (&(ResourceId, Terms), &i64)| {
             let size = ir.planned(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
             if let (&[(word, 1)], 0) = (&terms[..], constant) {
                 return (ir.planned(Kind::Op(Op::ULt), Type::Bool, [size, word, FALSE]), 0);
@@ -124,7 +132,7 @@ impl Confinement {
             (ir.planned(Kind::Op(Op::SLt), Type::Bool, [size, end, FALSE]), 0)
         };
         let mut guards = Vec::from_iter(needs.into_iter().map(guard));
-        for (_, traced) in (0..).zip(resources).filter(|&(own, _)| self.aligned >> own & 1 != 0 && is_relied_on(own)) {
+        for (_, traced) in resources.entries().filter(|&(own, _)| self.aligned.contains(own) && is_relied_on(own)) {
             let low_bits = ir.constant(Type::B64, ALIGNMENT - 1);
             guards.push((ir.planned(Kind::Op(Op::And), Type::B64, [traced.base, low_bits, FALSE]), 0));
         }
@@ -138,10 +146,10 @@ fn end_of(
     program: &Program,
     (block, op): (Block, &MemoryOp),
     preview: &mut Preview<'_>,
-    resource: u16,
+    resource: ResourceId,
     size: u64,
 ) -> Option<Bound> {
-    let Traced { base, extent, .. } = preview.resources[usize::from(resource)];
+    let Traced { base, extent, .. } = preview.resources[resource];
     if op.access.aligns && !preview.value(ir, base)?.is_multiple_of(ALIGNMENT) {
         return None;
     }
@@ -166,7 +174,7 @@ struct Limits<'a> {
 
 impl<'a> Limits<'a> {
     fn at(ir: &'a Ir, Program { body, .. }: &Program, block: Block, when: Value) -> Self {
-        let above = |&own: &Block| (own != 0).then(|| body.blocks[own].dominator);
+        let above = |&own: &Block| (own != Block::ENTRY).then(|| body.blocks[own].dominator);
         let branches = std::iter::successors(Some(block), above).take(MAX_DOMINATORS).filter_map(|own| {
             let &[from] = &body.blocks[own].predecessors[..] else { return None };
             let Exit::Branch(condition, [taken, _]) = body.blocks[from].exit else { return None };

@@ -31,22 +31,22 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
         Kind::Op(op) => op.class() == Class::Wave && op != Op::LaneBit,
         kind => kind == Kind::Converged,
     };
-    let is_whole = ir.per_lane || ir.shape.lanes().is_multiple_of(ir.shape.wave);
+    let is_whole = ir.per_lane() || ir.shape().lanes().is_multiple_of(ir.shape().wave);
     // A pixel's helpers are like any lane, unless they serve a quad or must keep from writing.
     let involves_helpers = |value| {
         needs_quad(ir, value)
             || ir.operands_of(Op::Shuffle, value).is_some()
             || ir.memory_op(value).is_some_and(|op| op.writes())
     };
-    let ignores_helpers = ir.stage.has_quads() && !program.live.non_arithmetic().any(involves_helpers);
+    let ignores_helpers = ir.stage().has_quads() && !program.live.non_arithmetic().any(involves_helpers);
     match program.live.non_arithmetic().any(involves_wave) {
         false if is_whole && !ignores_helpers => return Ok(None),
-        true if ir.per_lane => return Err(Obstacle::CrossLane),
+        true if ir.per_lane() => return Err(Obstacle::CrossLane),
         _ => {}
     }
     let exchanges =
         |value| ir.operands_of(Op::Shuffle, value).is_some_and(|[read, ..]| uniformity.get(read) == Level::Lane);
-    if !ir.stage.has_quads()
+    if !ir.stage().has_quads()
         && program.live.non_arithmetic().filter(|&value| exchanges(value)).nth(MAX_STALE_SHUFFLES).is_some()
     {
         return Err(Obstacle::CrossLane);
@@ -112,7 +112,7 @@ impl Rewrite for Alone<'_> {
             Kind::Input(Input::LaneExists) => TRUE,
             Kind::Input(Input::COVERED) if self.ignores_helpers => TRUE,
             Kind::Op(Op::Shuffle)
-                if builder.ir.stage.has_quads()
+                if builder.ir.stage().has_quads()
                     && let Some(pattern) = quad_pattern(builder.ir, inst.operands[1]) =>
             {
                 builder.subgroup_op(SubgroupOp::Quad(pattern), self.map.get(builder, inst.operands[0]), FALSE)

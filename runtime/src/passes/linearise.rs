@@ -7,7 +7,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Program;
-use crate::ir::{Block, Builder, Edge, Exit, FALSE, Ir, Kind, MemoryOp, Nest, ValueMap};
+use crate::ids::Table;
+use crate::ir::{Block, Builder, Edge, Exit, FALSE, Ir, Kind, MemoryOp, Nest, Nests, ValueMap};
 use crate::machine::{Input, Ops, Pc, Value};
 use crate::{Op, Type};
 
@@ -32,20 +33,19 @@ struct Lineariser<'a> {
     /// The new header of each open loop.
     headers: Vec<Block>,
     /// Whether a value is used after the end of its block's own values.
-    outlives: Vec<bool>,
+    outlives: Table<Value, bool>,
 }
 
 pub(crate) fn linearise(ir: &mut Ir, program: &Program) -> Program {
     let (steps, carried) = schedule(ir, program);
     let outlives = outliving(ir, program);
-    (ir.nests, ir.per_lane) = (nests(&ir.nests, &steps), false);
-    ir.origins.iter_mut().for_each(|origins| origins.exits.clear());
+    ir.switch_to_wave_branches(nests(ir.nests(), &steps));
     let (map, arrivals) = (ValueMap::new(&program.live), FxHashMap::default());
     let builder = Builder::new(ir, program.live.span().len());
     let mut pass = Lineariser { builder, program, map, arrivals, carried, headers: Vec::new(), outlives };
-    pass.enter(0);
+    pass.enter(Block::ENTRY);
     let lanes = pass.builder.input(Input::LaneExists);
-    pass.arrivals.insert(0, vec![lanes]);
+    pass.arrivals.insert(Block::ENTRY, vec![lanes]);
     for step in steps {
         match step {
             Step::Open(header) => pass.open(header),
@@ -61,7 +61,7 @@ pub(crate) fn linearise(ir: &mut Ir, program: &Program) -> Program {
 fn schedule(ir: &Ir, Program { body, live }: &Program) -> (Vec<Step>, FxHashMap<Block, Vec<Block>>) {
     let (mut steps, mut open, mut carried) = (Vec::new(), Vec::<Block>::new(), FxHashMap::<_, Vec<_>>::default());
     for (block, data) in body.reached() {
-        while let Some(header) = open.pop_if(|header| ir.nests[*header].end <= block) {
+        while let Some(header) = open.pop_if(|header| ir.nests()[*header].end <= block) {
             steps.push(Step::Close(header));
         }
         if body.is_loop(block) {
@@ -73,7 +73,7 @@ fn schedule(ir: &Ir, Program { body, live }: &Program) -> (Vec<Step>, FxHashMap<
         let skippable = live.values(block).len() >= WORTH_SKIPPING || live.values(block).any(is_costly);
         steps.push(Step::Run { block, skippable });
         for &to in data.exit.successors() {
-            for header in open.iter().rev().take_while(|&&header| to < header || to >= ir.nests[header].end) {
+            for header in open.iter().rev().take_while(|&&header| to < header || to >= ir.nests()[header].end) {
                 let targets = carried.entry(*header).or_default();
                 targets.extend((!targets.contains(&to)).then_some(to));
             }
@@ -83,30 +83,31 @@ fn schedule(ir: &Ir, Program { body, live }: &Program) -> (Vec<Step>, FxHashMap<
     (steps, carried)
 }
 
-fn outliving(ir: &Ir, Program { body, live }: &Program) -> Vec<bool> {
-    let mut outlives = vec![false; ir.len()];
+fn outliving(ir: &Ir, Program { body, live }: &Program) -> Table<Value, bool> {
+    let mut outlives = Table::filled(false, ir.len());
     for (block, data) in body.reached() {
         for value in live.values(block) {
-            ir.for_each_operand(value, |used| outlives[used.index()] |= ir[used].block() != Some(block));
+            ir.for_each_operand(value, |used| outlives[used] |= ir[used].block() != Some(block));
         }
         let condition = if let Exit::Branch(condition, _) = data.exit { condition } else { FALSE };
-        body.arguments(block).iter().chain([&condition]).for_each(|used| outlives[used.index()] = true);
+        body.arguments(block).iter().chain([&condition]).for_each(|&used| outlives[used] = true);
     }
     outlives
 }
 
 /// The new blocks: a header for each loop, two arms and a merge for each skip, and two edges and an exit for each latch.
-fn nests(old: &[Nest], steps: &[Step]) -> Vec<Nest> {
-    let (mut nests, mut open) = (Vec::new(), Vec::new());
-    let add = |nests: &mut Vec<Nest>, open: &[Block], count| {
-        let nest = Nest { header: open.last().copied(), end: 0, outer: open.iter().rev().nth(1).copied(), pc: Pc(0) };
+fn nests(old: &Nests, steps: &[Step]) -> Nests {
+    let (mut nests, mut open) = (Nests::default(), Vec::new());
+    let add = |nests: &mut Nests, open: &[Block], count| {
+        let nest =
+            Nest { header: open.last().copied(), end: Block::MAX, outer: open.iter().rev().nth(1).copied(), pc: Pc(0) };
         nests.extend(std::iter::repeat_n(nest, count));
     };
     add(&mut nests, &open, 1);
     for step in steps {
         match step {
             &Step::Open(header) => {
-                let new = nests.len();
+                let new = nests.next_id();
                 open.push(new);
                 add(&mut nests, &open, 1);
                 nests[new].pc = old[header].pc;
@@ -155,7 +156,7 @@ impl Lineariser<'_> {
     }
 
     fn open(&mut self, header: Block) {
-        let (targets, new_header) = (self.carried[&header].clone(), self.builder.current() + 1);
+        let (targets, new_header) = (self.carried[&header].clone(), self.builder.current().plus(1));
         let defs = self.take_defs(&targets);
         self.builder.jump(new_header, defs);
         let defs = self.enter(new_header);
@@ -165,10 +166,10 @@ impl Lineariser<'_> {
 
     fn close(&mut self, header: Block) {
         let targets = self.carried[&header].clone();
-        let (defs, new_header) = (self.take_defs(&targets), self.headers.pop().unwrap_or(0));
+        let (defs, new_header) = (self.take_defs(&targets), self.headers.pop().unwrap_or(Block::ENTRY));
         let leaving = defs[1 + self.live_params(header).len()..].to_vec();
         let again = self.builder.op(Op::AnyLane, &[defs[0]]);
-        let after = self.fork(again, [(new_header, defs), (self.builder.current() + 3, leaving)], |_, _| {});
+        let after = self.fork(again, [(new_header, defs), (self.builder.current().plus(3), leaving)], |_, _| {});
         self.put_defs(&targets[1..], &after);
     }
 
@@ -180,17 +181,17 @@ impl Lineariser<'_> {
         jumps: [(Block, Vec<Value>); 2],
         fill: impl FnOnce(&mut Self, &mut Vec<Value>),
     ) -> Vec<Value> {
-        let first = self.builder.current() + 1;
-        self.builder.branch(condition, [first, first + 1], Vec::new());
+        let first = self.builder.current().plus(1);
+        self.builder.branch(condition, [first, first.plus(1)], Vec::new());
         let mut fill = Some(fill);
-        for (arm, (target, mut defs)) in (first..).zip(jumps) {
+        for (arm, (target, mut defs)) in [first, first.plus(1)].into_iter().zip(jumps) {
             let fill = fill.take();
             if self.builder.begin(arm, |_, _, _| true).is_some() {
                 fill.into_iter().for_each(|fill| fill(self, &mut defs));
                 self.builder.jump(target, defs);
             }
         }
-        self.enter(first + 2)
+        self.enter(first.plus(2))
     }
 
     fn run(&mut self, block: Block, skippable: bool) {
@@ -199,10 +200,10 @@ impl Lineariser<'_> {
         let lanes = arrived[0];
         self.map.bind(&self.builder, &self.live_params(block), &arrived[1..]);
         if skippable {
-            let is_result = |value: &Value| self.outlives[value.index()] && self.builder.ir[*value].kind != Kind::Param;
+            let is_result = |value: &Value| self.outlives[*value] && self.builder.ir[*value].kind != Kind::Param;
             let results: Vec<_> = live.values(block).filter(is_result).collect();
             let zeros = results.iter().map(|&result| self.zero_like(result)).collect();
-            let (any, merge) = (self.builder.op(Op::AnyLane, &[lanes]), self.builder.current() + 3);
+            let (any, merge) = (self.builder.op(Op::AnyLane, &[lanes]), self.builder.current().plus(3));
             let defs = self.fork(any, [(merge, Vec::new()), (merge, zeros)], |pass, defs| {
                 pass.values(block, lanes);
                 defs.extend(results.iter().map(|&result| pass.map.get(&pass.builder, result)));
@@ -242,7 +243,7 @@ impl Lineariser<'_> {
                 Kind::Param => {}
                 Kind::Converged => map.set(old, lanes),
                 Kind::Memory(index) => {
-                    let op = builder.ir.memory[index as usize].map(|operand| map.get(builder, operand));
+                    let op = builder.ir.memory[index].map(|operand| map.get(builder, operand));
                     let when = builder.and(lanes, op.when);
                     map.results = builder.memory(MemoryOp { when, ..op });
                 }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::loop_invariants::LoopInvariants;
 use super::{Level, Program, Uniformity};
+use crate::ids::Table;
 use crate::ir::{Block, Body, Builder, Edge, Ir, Kind, ONES, Rewrite, ValueMap, rebuild};
 use crate::machine::{Ops, Value};
 use crate::{Class, Op, Type};
@@ -22,8 +23,7 @@ type Carried = SmallVec<[Words; 2]>;
 
 struct Masks<'a> {
     map: ValueMap,
-    /// By block.
-    carried: &'a [Carried],
+    carried: &'a Table<Block, Carried>,
     /// Comparisons of a whole mask with zero.
     tests: &'a FxHashMap<Value, Words>,
     program: &'a Program,
@@ -32,7 +32,7 @@ struct Masks<'a> {
 
 /// Returns `None` if there is nothing to do.
 pub(crate) fn recover_masks(ir: &mut Ir, program: &Program) -> Option<Program> {
-    if ir.per_lane {
+    if ir.per_lane() {
         return None;
     }
     let (mut tests, mut uniformity) = (FxHashMap::default(), None);
@@ -52,7 +52,7 @@ pub(crate) fn recover_masks(ir: &mut Ir, program: &Program) -> Option<Program> {
     pending.extend(bits.chain(tests.values().copied()));
     pending.sort_unstable();
     let mut seen = FxHashSet::with_capacity_and_hasher(8 * pending.len(), Default::default());
-    let mut carried = vec![Carried::new(); program.body.blocks.len()];
+    let mut carried = Table::filled(Carried::new(), program.body.blocks.len());
     while let Some(words) = pending.pop() {
         let [low, high] = words.map(|word| &ir[word]);
         let has_sources = low.is_param() || matches!(low.kind, Kind::Op(op) if op.class() == Class::Integer);
@@ -75,7 +75,7 @@ pub(crate) fn recover_masks(ir: &mut Ir, program: &Program) -> Option<Program> {
         return None;
     }
     let mut invariants = LoopInvariants::default();
-    for header in (0..carried.len()).filter(|&block| program.body.is_loop(block)) {
+    for header in carried.ids().filter(|&block| program.body.is_loop(block)) {
         let params = program.body.params(header).iter().filter(|&&param| program.live.contains(param));
         let variables = (params.count()..).zip(&carried[header]);
         variables
@@ -115,7 +115,7 @@ fn surely_varies(ir: &Ir, body: &Body, param: Value) -> bool {
 /// The words of the mask that `value` compares with zero, and whether they are plainly the same in every lane.
 fn tested_mask(ir: &Ir, body: &Body, value: Value) -> Option<(Words, bool)> {
     let [number, ..] = ir.operands_of(Op::Eq, value).filter(|operands| ir.as_constant(operands[1]) == Some(0))?;
-    let words = match (ir.shape.wave, ir[number].ty) {
+    let words = match (ir.shape().wave, ir[number].ty) {
         (32, Type::B32) => [number; 2],
         (64, Type::B64) => ir.operands_of(Op::Pack, number).map(|[low, high, _]| [low, high])?,
         _ => return None,

@@ -35,10 +35,10 @@ struct Packer<'a> {
 
 pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile) -> Result<Program, Cause> {
     let subgroup = host.subgroup_size;
-    if program.live.all().len() * ir.shape.wave.div_ceil(subgroup) as usize > MAX_VALUES {
+    if program.live.all().len() * ir.shape().wave.div_ceil(subgroup) as usize > MAX_VALUES {
         return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
     }
-    let (uniformity, wave) = (&Uniformity::of(ir, program), ir.shape.wave);
+    let (uniformity, wave) = (&Uniformity::of(ir, program), ir.shape().wave);
     let maps = (0..wave.div_ceil(subgroup)).map(|_| ValueMap::new(&program.live)).collect();
     let can_reduce = host.subgroup_arithmetic && subgroup <= wave;
     let reductions = if can_reduce { reductions(ir, program, subgroup) } else { FxHashMap::default() };
@@ -78,7 +78,7 @@ pub(super) fn in_lane(ir: &Ir, value: Value, lane: u32) -> Option<u64> {
 
 /// The lane that `lane` reads in a shuffle by `index`, if that is fixed.
 pub(super) fn lane_read(ir: &Ir, index: Value, lane: u32) -> Option<u32> {
-    Some(in_lane(ir, index, lane)? as u32 % ir.shape.wave)
+    Some(in_lane(ir, index, lane)? as u32 % ir.shape().wave)
 }
 
 fn in_lane_within(ir: &Ir, value: Value, lane: u32, steps: &mut u32) -> Option<u64> {
@@ -124,7 +124,7 @@ impl Packer<'_> {
     }
 
     fn input(&self, builder: &mut Builder<'_>, input: Input, slot: usize) -> Value {
-        let (shape, lane) = (builder.ir.shape, self.lane(builder, slot));
+        let (shape, lane) = (builder.ir.shape(), self.lane(builder, slot));
         let wave = builder.input(Input::WaveIndex);
         let first = builder.op_with(Op::Mul, wave, self.wave.into());
         let index = builder.op(Op::Add, &[first, lane]);
@@ -232,10 +232,10 @@ impl Packer<'_> {
                 builder.op(Op::ULt, &[ZERO, bit])
             }
             Kind::Memory(index) if self.varies(old) => {
-                let mut op = builder.ir.memory[index as usize].map(|operand| self.maps[slot].get(builder, operand));
+                let mut op = builder.ir.memory[index].map(|operand| self.maps[slot].get(builder, operand));
                 if op.place == Place::Private {
                     let unit = if op.wide { op.access.bytes() } else { op.access.size.into() };
-                    let start = slot as u32 * private_stride(builder.ir.shape);
+                    let start = slot as u32 * private_stride(builder.ir.shape());
                     op.offset = builder.op_with(Op::Add, op.offset, (start / unit).into());
                 }
                 let when = self.in_wave(builder, op.when);

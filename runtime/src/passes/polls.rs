@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Program, Uniformity};
 use crate::Op;
 use crate::access::{AtomicOp, Space};
+use crate::ids::{IdRange, SpanTable};
 use crate::ir::{Action, Block, Exit, Ir, Kind, MemoryOp};
 use crate::machine::{Pc, Value};
 
@@ -37,15 +38,12 @@ enum Trend {
     Advances,
 }
 
-/// Those of a loop's values, from the value of index `first` on.
-struct Trends {
-    first: usize,
-    trends: Vec<Trend>,
-}
+/// Those of a loop's values.
+struct Trends(SpanTable<Trend>);
 
 impl Trends {
     fn of(&self, value: Value) -> Trend {
-        self.trends.get(value.index().wrapping_sub(self.first)).copied().unwrap_or(Trend::Fixed)
+        self.0.get(value).copied().unwrap_or(Trend::Fixed)
     }
 }
 
@@ -58,11 +56,12 @@ struct Search<'a> {
 
 pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<Poll> {
     let Program { body, live } = program;
-    if ir.shape.waves() == 1 || !(0..body.blocks.len()).any(|block| body.is_loop(block)) {
+    if ir.shape().waves() == 1 || !body.blocks.ids().any(|block| body.is_loop(block)) {
         return Vec::new();
     }
-    let loops =
-        |value: Value| std::iter::successors(ir.nests[ir[value].block().unwrap_or(0)].header, |&h| ir.nests[h].outer);
+    let loops = |value: Value| {
+        std::iter::successors(ir.nests()[ir[value].block().unwrap_or(Block::ENTRY)].header, |&h| ir.nests()[h].outer)
+    };
     let (mut written, mut with_barrier, mut with_store) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
     for value in live.non_arithmetic() {
         match (ir[value].kind, ir.memory_op(value)) {
@@ -101,7 +100,7 @@ pub(crate) fn expose_polls(ir: &mut Ir, program: &Program, polls: &[Poll]) {
     let (pcs, spaces): (FxHashSet<_>, FxHashSet<_>) = fixed.map(|poll| (poll.pc, poll.space)).unzip();
     for value in program.live.non_arithmetic() {
         if let Kind::Memory(index) = ir[value].kind {
-            let op = &mut ir.memory[index as usize];
+            let op = &mut ir.memory[index];
             op.access.coherent |=
                 pcs.contains(&op.pc) || op.action == Action::Store && spaces.contains(&op.access.space);
         }
@@ -110,7 +109,7 @@ pub(crate) fn expose_polls(ir: &mut Ir, program: &Program, polls: &[Poll]) {
 
 impl Search<'_> {
     fn is_inside(&self, header: Block, value: Value) -> bool {
-        self.ir[value].block().is_some_and(|block| (header..self.ir.nests[header].end).contains(&block))
+        self.ir[value].block().is_some_and(|block| self.ir.loop_blocks(header).contains(block))
     }
 
     fn is_carried(&self, header: Block, value: Value) -> bool {
@@ -140,13 +139,14 @@ impl Search<'_> {
     /// How each value changes from one trip of a loop to the next. The second sweep follows inner loops' back edges.
     fn trends(&mut self, header: Block) -> Trends {
         let (ir, Program { body, live }) = (self.ir, self.program);
-        let values = || (header..ir.nests[header].end).flat_map(|block| live.values(block));
-        let first = values().next().map_or(0, Value::index);
-        let count = values().next_back().map_or(0, |last| last.index() + 1 - first);
-        self.steps += count;
-        let mut trends = Trends { first, trends: vec![Trend::Fixed; if self.steps <= MAX_STEPS { count } else { 0 }] };
-        let has_inner_loops = (header + 1..ir.nests[header].end).any(|block| body.is_loop(block));
-        let sweeps = if trends.trends.is_empty() { 0 } else { 1 + usize::from(has_inner_loops) };
+        let values = || ir.loop_blocks(header).flat_map(|block| live.values(block));
+        let ends = values().next().zip(values().next_back());
+        let span = ends.map_or_else(IdRange::default, |(first, last)| IdRange::new(first, Value(last.0 + 1)));
+        self.steps += span.len();
+        let span = if self.steps <= MAX_STEPS { span } else { IdRange::default() };
+        let mut trends = Trends(SpanTable::filled(Trend::Fixed, span));
+        let has_inner_loops = ir.loop_blocks(header).skip(1).any(|block| body.is_loop(block));
+        let sweeps = if trends.0.span().is_empty() { 0 } else { 1 + usize::from(has_inner_loops) };
         for value in std::iter::repeat_with(values).take(sweeps).flatten() {
             let mut trend = Trend::Fixed;
             if self.is_carried(header, value) {
@@ -156,7 +156,7 @@ impl Search<'_> {
             } else {
                 ir.for_each_operand(value, |operand| trend = trend.max(trends.of(operand)));
             }
-            trends.trends[value.index() - first] = trend;
+            trends.0[value] = trend;
         }
         trends
     }
@@ -173,10 +173,10 @@ impl Search<'_> {
 
     /// The values that decide whether a loop is left or repeated.
     fn deciders(&mut self, header: Block) -> FxHashSet<Value> {
-        let blocks = header..self.ir.nests[header].end;
+        let blocks = self.ir.loop_blocks(header);
         self.steps += blocks.len();
         let ends_trip = |&block: &Block| match self.program.body.blocks[block].exit {
-            Exit::Jump(to) => to == header || !blocks.contains(&to),
+            Exit::Jump(to) => to == header || !blocks.contains(to),
             _ => false,
         };
         let conditions = blocks.clone().filter(ends_trip).filter_map(|block| self.choice(header, block)).collect();

@@ -20,12 +20,12 @@ pub(crate) struct Precedence {
 }
 
 fn point(ir: &Ir, value: Value) -> Point {
-    (ir[value].block().unwrap_or(0), value)
+    (ir[value].block().unwrap_or(Block::ENTRY), value)
 }
 
 impl Precedence {
     pub fn of(ir: &Ir, Program { live, .. }: &Program) -> Self {
-        let mut order = Self { first_barrier: END, last_barrier: (0, FALSE), first_acquire: END };
+        let mut order = Self { first_barrier: END, last_barrier: (Block::ENTRY, FALSE), first_acquire: END };
         for value in live.non_arithmetic() {
             if matches!(ir[value].kind, Kind::Barrier | Kind::Rendezvous) {
                 order.first_barrier = order.first_barrier.min(Self::earliest(ir, value));
@@ -48,7 +48,7 @@ impl Precedence {
     /// The first point that can come after a value.
     pub fn earliest(ir: &Ir, value: Value) -> Point {
         let own = point(ir, value);
-        let outermost = std::iter::successors(ir.nests[own.0].header, |&header| ir.nests[header].outer).last();
+        let outermost = std::iter::successors(ir.nests()[own.0].header, |&header| ir.nests()[header].outer).last();
         outermost.map_or(own, |header| (header, FALSE))
     }
 

@@ -20,7 +20,7 @@ struct Promotion {
 
 /// Returns `None` if there is nothing to do.
 pub(crate) fn promote_private(ir: &mut Ir, program: &Program) -> Option<Program> {
-    let total = u64::from(ir.shape.private_bytes / 4);
+    let total = u64::from(ir.shape().private_bytes / 4);
     if total == 0 {
         return None;
     }

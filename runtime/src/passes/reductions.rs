@@ -90,6 +90,6 @@ fn doubled(ir: &Ir, reduction: Butterfly, index: Value, width: u32) -> Option<Bu
     let first = distance(0).filter(|&first| first < width && reduction.space >> first & 1 == 0)?;
     let patterns = (0..width).filter(|pattern| reduction.space >> pattern & 1 != 0);
     let added = patterns.fold(0_u64, |added, pattern| added | 1 << (pattern ^ first));
-    let is_regular = (1..ir.shape.wave).all(|lane| distance(lane).is_some_and(|distance| added >> distance & 1 != 0));
+    let is_regular = (1..ir.shape().wave).all(|lane| distance(lane).is_some_and(|distance| added >> distance & 1 != 0));
     is_regular.then_some(Butterfly { space: reduction.space | added, ..reduction })
 }

@@ -13,7 +13,8 @@
 use super::Program;
 use crate::Op;
 use crate::access::Space;
-use crate::cfg::{Contexts, Graph, MAX_LOOP_DEPTH};
+use crate::cfg::{ContextId, Contexts, Graph, MAX_LOOP_DEPTH};
+use crate::ids::Table;
 use crate::ir::{Action, Block, Exit, Ir, Kind, MemoryOp};
 use crate::machine::{Input, Value};
 
@@ -36,16 +37,16 @@ struct Analysis<'a> {
     program: &'a Program,
     graph: &'a Graph,
     contexts: &'a Contexts,
-    observers: Vec<Observer>,
+    observers: Table<Block, Observer>,
     /// The values that may differ among lanes that run together.
-    varies: Vec<bool>,
+    varies: Table<Value, bool>,
     /// For each block, the latest branch whose first and whose second arm reach it.
-    reached: Vec<[Block; 2]>,
+    reached: Table<Block, [Block; 2]>,
     visits_left: usize,
 }
 
 /// The contexts in whose regions lanes must be scheduled, sorted. None holds another.
-pub(crate) fn early_rejoins(ir: &Ir, program: &Program, graph: &Graph, contexts: &Contexts) -> Vec<u32> {
+pub(crate) fn early_rejoins(ir: &Ir, program: &Program, graph: &Graph, contexts: &Contexts) -> Vec<ContextId> {
     let (count, observers) = (program.body.blocks.len(), observers(ir, program));
     if observers.iter().all(|&observer| observer == Observer::None) {
         return Vec::new();
@@ -56,28 +57,28 @@ pub(crate) fn early_rejoins(ir: &Ir, program: &Program, graph: &Graph, contexts:
         graph,
         contexts,
         observers,
-        varies: vec![false; ir.len()],
-        reached: vec![[Block::MAX; 2]; count],
+        varies: Table::filled(false, ir.len()),
+        reached: Table::filled([Block::MAX; 2], count),
         visits_left: VISITS_PER_BLOCK * count,
     };
-    let mut chosen = vec![false; contexts.count()];
+    let mut chosen = Table::filled(false, contexts.all().len());
     // The blocks of such loops lie in no one region. Scheduling and resumable barriers add a loop each.
     let is_tangled = graph.was_irreducible || graph.return_bits != 0 || graph.loop_depth + 2 >= MAX_LOOP_DEPTH;
     if is_tangled || analysis.check_regions(&mut chosen).and_then(|()| analysis.check_branches(&mut chosen)).is_none() {
-        return vec![0];
+        return vec![ContextId::ROOT];
     }
-    let is_outermost = |context| !contexts.outward(context).skip(1).any(|outer| chosen[outer as usize]);
-    (0..chosen.len() as u32).filter(|&context| chosen[context as usize] && is_outermost(context)).collect()
+    let is_outermost = |context| !contexts.outward(context).skip(1).any(|outer| chosen[outer]);
+    contexts.all().filter(|&context| chosen[context] && is_outermost(context)).collect()
 }
 
-fn observers(ir: &Ir, Program { body, live }: &Program) -> Vec<Observer> {
+fn observers(ir: &Ir, Program { body, live }: &Program) -> Table<Block, Observer> {
     let accesses = live.non_arithmetic().filter_map(|value| ir.memory_op(value));
     let mut written = Vec::new();
     for op in accesses.filter(|op| op.writes() && op.access.space != Space::Private) {
         written.extend((!written.contains(&op.access.space)).then_some(op.access.space));
     }
     let is_shared = |op: &MemoryOp| written.contains(&op.access.space) && !op.window.is_some_and(|own| own.constant);
-    let mut observers = vec![Observer::None; body.blocks.len()];
+    let mut observers = Table::filled(Observer::None, body.blocks.len());
     for value in live.non_arithmetic() {
         let observer = match ir[value].kind {
             Kind::Converged | Kind::Op(Op::Shuffle) => Observer::Vote,
@@ -90,7 +91,7 @@ fn observers(ir: &Ir, Program { body, live }: &Program) -> Vec<Observer> {
 }
 
 impl Analysis<'_> {
-    fn context(&self, block: Block) -> u32 {
+    fn context(&self, block: Block) -> ContextId {
         self.graph.nodes[block].context
     }
 
@@ -99,19 +100,16 @@ impl Analysis<'_> {
     }
 
     /// The regions that hold `block` and not `other`.
-    fn regions_apart(&self, block: Block, other: Block) -> impl Iterator<Item = usize> {
+    fn regions_apart(&self, block: Block, other: Block) -> impl Iterator<Item = ContextId> {
         let (contexts, other) = (self.contexts, self.context(other));
-        contexts
-            .outward(self.context(block))
-            .take_while(move |&own| !contexts.holds(own, other))
-            .map(|own| own as usize)
+        contexts.outward(self.context(block)).take_while(move |&own| !contexts.holds(own, other))
     }
 
     /// Checks the last two conditions. Gives `None` if that takes too long.
-    fn check_regions(&mut self, chosen: &mut [bool]) -> Option<()> {
-        let (nests, body) = (&self.ir.nests, &self.program.body);
+    fn check_regions(&mut self, chosen: &mut Table<ContextId, bool>) -> Option<()> {
+        let (nests, body) = (self.ir.nests(), &self.program.body);
         // For each region, where the lanes that have left it first run again.
-        let mut ends = vec![Block::MAX; chosen.len()];
+        let mut ends = Table::filled(Block::MAX, chosen.len());
         for (block, data) in body.reached() {
             self.visits_left = self.visits_left.checked_sub(self.contexts.depth(self.context(block)) as usize)?;
             for &to in data.exit.successors() {
@@ -122,17 +120,17 @@ impl Analysis<'_> {
             header.into_iter().flat_map(|header| self.regions_apart(header, block)).for_each(|own| chosen[own] = true);
         }
         for (block, _) in body.reached().filter(|&(block, _)| self.observers[block] != Observer::None) {
-            let regions = self.contexts.outward(self.context(block)).map(|region| region as usize);
+            let regions = self.contexts.outward(self.context(block));
             regions.for_each(|region| chosen[region] |= block >= ends[region]);
         }
         Some(())
     }
 
     /// Checks the first two.
-    fn check_branches(&mut self, chosen: &mut [bool]) -> Option<()> {
+    fn check_branches(&mut self, chosen: &mut Table<ContextId, bool>) -> Option<()> {
         let is_settled = (0..MAX_SWEEPS).any(|_| !self.sweep());
         for (block, data) in self.program.body.reached() {
-            let region = self.context(block) as usize;
+            let region = self.context(block);
             if let Exit::Branch(condition, _) = data.exit
                 && (!is_settled || self.varies_in(block, condition))
                 && !chosen[region]
@@ -168,7 +166,7 @@ impl Analysis<'_> {
 
     /// A value from a region that has been left was computed by several groups.
     fn varies_in(&self, block: Block, value: Value) -> bool {
-        self.varies[value.index()] || self.ir[value].block().is_some_and(|home| !self.is_within(block, home))
+        self.varies[value] || self.ir[value].block().is_some_and(|home| !self.is_within(block, home))
     }
 
     /// Returns whether more values were found to vary.
@@ -191,7 +189,7 @@ impl Analysis<'_> {
                         varies
                     }
                 };
-                changed |= varies && !std::mem::replace(&mut self.varies[value.index()], true);
+                changed |= varies && !std::mem::replace(&mut self.varies[value], true);
             }
         }
         changed

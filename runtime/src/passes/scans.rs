@@ -59,7 +59,7 @@ pub(super) fn scans(ir: &Ir, program: &Program, width: u32) -> Vec<(Value, Reduc
 impl Search<'_> {
     fn describe(&self, value: Value) -> Option<Partial> {
         let (Kind::Op(op), [a, b, c]) = (self.ir[value].kind, self.ir[value].operands) else { return None };
-        let lanes = 0..self.ir.shape.wave;
+        let lanes = 0..self.ir.shape().wave;
         match op {
             Op::Shuffle => {
                 let read = self.partials.get(&a).cloned().unwrap_or_else(|| self.source(a));
@@ -90,7 +90,7 @@ impl Search<'_> {
     }
 
     fn source(&self, source: Value) -> Partial {
-        Partial { source, op: None, lanes: (0..self.ir.shape.wave).map(|lane| Held::Lanes(1 << lane)).collect() }
+        Partial { source, op: None, lanes: (0..self.ir.shape().wave).map(|lane| Held::Lanes(1 << lane)).collect() }
     }
 
     /// Two operands in terms of one source, if no operation but `op`, or but one, has combined its lanes.
@@ -100,7 +100,7 @@ impl Search<'_> {
             Some(bits) => Some(Partial {
                 source,
                 op: None,
-                lanes: vec![Held::Constant(bits as u32); self.ir.shape.wave as usize],
+                lanes: vec![Held::Constant(bits as u32); self.ir.shape().wave as usize],
             }),
             None if value == source => Some(self.source(source)),
             None => self.partials.get(&value).filter(|partial| partial.source == source).cloned(),

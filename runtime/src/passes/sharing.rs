@@ -22,7 +22,7 @@ use crate::image::routes::Route;
 use crate::image::{Placement, TexelType, View};
 use crate::ir::{Address, FALSE, Ir, Kind, MemoryOp, ZERO};
 use crate::machine::{Input, Ops, Pc, Value};
-use crate::plan::Preview;
+use crate::plan::{Preview, ResourceId, ResourceSet};
 use crate::{Op, Type};
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ enum Destination {
     /// The bytes of a checked window, by its base and its extent.
     Window(Value, Value),
     /// A resource's binding, if they are confined to it.
-    Resource(u16),
+    Resource(ResourceId),
     Anywhere,
 }
 
@@ -80,8 +80,8 @@ struct Analysis<'a, 'p> {
     program: &'a Program,
     traces: &'a Traces,
     placements: FxHashMap<[Value; 8], Placement>,
-    /// It is found when first needed, with a bit for each resource whose confinement is relied on.
-    confinement: Option<(Confinement, u128)>,
+    /// It is found when first needed, with the resources whose confinement is relied on.
+    confinement: Option<(Confinement, ResourceSet)>,
     result: Sharing,
 }
 
@@ -202,22 +202,22 @@ impl Analysis<'_, '_> {
             Destination::Window(base, extent) => (base, extent),
             Destination::Resource(resource) => {
                 let Planner { ir, preview, .. } = &mut self.planner;
-                let (confinement, relied_on) = self
-                    .confinement
-                    .get_or_insert_with(|| (Confinement::of(ir, self.program, self.traces, preview), 0));
-                if confinement.confined() >> resource & 1 == 0 {
+                let (confinement, relied_on) = self.confinement.get_or_insert_with(|| {
+                    (Confinement::of(ir, self.program, self.traces, preview), ResourceSet::default())
+                });
+                if !confinement.confined().contains(resource) {
                     return None;
                 }
-                *relied_on |= 1 << resource;
+                relied_on.insert(resource);
                 return Some(self.binding(resource));
             }
         };
         Some(self.widen(base, size))
     }
 
-    fn binding(&mut self, resource: u16) -> Span {
+    fn binding(&mut self, resource: ResourceId) -> Span {
         let size = self.planner.ir.planned(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
-        self.widen(self.planner.preview.resources[usize::from(resource)].base, size)
+        self.widen(self.planner.preview.resources[resource].base, size)
     }
 
     fn widen(&mut self, base: Value, size: Value) -> Span {
@@ -292,8 +292,8 @@ impl Analysis<'_, '_> {
         // A module that reaches an image in guest memory gives way to a faster one once nothing else lies there.
         for image in std::mem::take(&mut self.planner.preview.routing.in_memory) {
             let mut is_shared = FALSE;
-            for resource in 0..self.planner.preview.resources.len() as u16 {
-                if self.planner.preview.resources[usize::from(resource)].base != image[0] {
+            for resource in self.planner.preview.resources.ids() {
+                if self.planner.preview.resources[resource].base != image[0] {
                     let binding = self.binding(resource);
                     let overlap = self.planner.overlap(image, binding);
                     is_shared = self.planner.op(Op::Or, &[is_shared, overlap]);
@@ -305,7 +305,7 @@ impl Analysis<'_, '_> {
         }
         if let Some((confinement, relied_on)) = self.confinement {
             let Planner { ir, preview, guards } = self.planner;
-            guards.extend(confinement.guards(ir, &preview.resources, |resource| relied_on >> resource & 1 != 0));
+            guards.extend(confinement.guards(ir, &preview.resources, |resource| relied_on.contains(resource)));
         }
         self.result.clashing.sort_unstable();
         self.result

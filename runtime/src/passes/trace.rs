@@ -14,7 +14,7 @@ use super::{Confinement, Program};
 use crate::access::{ADDRESS_MASK, Space};
 use crate::ir::{Action, FALSE, Ir, Kind, MemoryOp, TRUE, ZERO};
 use crate::machine::{Input, Value};
-use crate::plan::{Preview, Traced, Usage};
+use crate::plan::{Preview, ResourceId, Traced, Usage};
 use crate::{Op, Type};
 
 /// The most buffers that one access is checked against.
@@ -29,7 +29,7 @@ const MAX_GUESS_DEPTH: u32 = 6;
 #[derive(Default)]
 pub(crate) struct Traces {
     /// The candidate resources of each global access. One that is missing is untraced.
-    candidates: FxHashMap<Value, SmallVec<[u16; MAX_CANDIDATES]>>,
+    candidates: FxHashMap<Value, SmallVec<[ResourceId; MAX_CANDIDATES]>>,
     pub images: Aliasing,
     pub confinement: Confinement,
     /// Guards that hold while the buffers that are unmapped now stay so, and those of `unwritten`.
@@ -41,7 +41,7 @@ pub(crate) struct Traces {
 }
 
 impl Traces {
-    pub fn of(&self, access: Value) -> &[u16] {
+    pub fn of(&self, access: Value) -> &[ResourceId] {
         self.candidates.get(&access).map_or(&[], |resources| resources)
     }
 }
@@ -85,9 +85,9 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
             let is_table = only_reads && op.access.scalar && extent.is_some_and(|size| preview.fits_uniform(ir, size));
             let resources = &mut preview.resources;
             let same = |other: &Traced| (other.base, other.extent, other.descriptor) == (base, extent, descriptor);
-            let index = resources.iter().position(same).unwrap_or(resources.len());
-            if index == resources.len() {
-                if index + awaited.len() >= max_resources {
+            let index = resources.find(same).unwrap_or(resources.next_id());
+            if index == resources.next_id() {
+                if resources.len() + awaited.len() >= max_resources {
                     traces.unwritten.extend((is_whole_window && !op.writes() && max_resources > 0).then_some(value));
                     continue;
                 }
@@ -101,14 +101,14 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
             usage.written |= op.writes();
             usage.atomic |= matches!(op.action, Action::Atomic(_));
             usage.formatted |= op.window.is_some_and(|window| window.formatted);
-            traces.candidates.entry(value).or_default().push(index as u16);
+            traces.candidates.entry(value).or_default().push(index);
         }
     }
     if !traces.unwritten.is_empty() {
         traces.unwritten = unbound::unwritten(ir, program, preview, traces.unwritten, &mut traces.unmapped);
     }
-    for resource in 0..preview.resources.len() as u16 {
-        if let Some(extent) = preview.resources[usize::from(resource)].extent
+    for resource in preview.resources.ids() {
+        if let Some(extent) = preview.resources[resource].extent
             && preview.value(ir, extent) != Some(0)
             && preview.size(ir, resource) == 0
         {
@@ -135,7 +135,7 @@ fn guess(ir: &mut Ir, preview: &mut Preview<'_>, value: Value, depth: u32) -> Op
         }
         Kind::Element(index) => {
             let is_word = |op: &&MemoryOp| op.access.space == Space::Global && op.access.size == 4 && !op.writes();
-            let op = *ir.memory_op(a).filter(is_word).filter(|op| op.access.scalar || ir.per_lane)?;
+            let op = *ir.memory_op(a).filter(is_word).filter(|op| op.access.scalar || ir.per_lane())?;
             let (offset, base) = (ir.as_constant(op.offset)?, guess(ir, preview, op.base, depth - 1)?);
             let offset = ir.constant(Type::B64, offset + 4 * u64::from(index));
             let address = ir.planned(Kind::Op(Op::Add), Type::B64, [base, offset, FALSE]);

@@ -4,6 +4,7 @@
 //! uniform taints the run of blocks up to where its paths must have met, and the parameters there.
 
 use super::Program;
+use crate::ids::{Id, IdRange, SpanTable, Table};
 use crate::ir::{Block, Exit, Ir, Kind, OutputOp};
 use crate::machine::{Input, Value};
 use crate::{Class, Op};
@@ -20,19 +21,18 @@ pub(crate) enum Level {
 }
 
 pub(crate) struct Uniformity {
-    first: usize,
-    values: Vec<Level>,
+    values: SpanTable<Level>,
     /// The level of the choice to enter each block.
-    entered: Vec<Level>,
+    entered: Table<Block, Level>,
     /// The level of the choice among each block's predecessors.
-    joined: Vec<Level>,
+    joined: Table<Block, Level>,
 }
 
 /// Whether a block heads a loop with no way out. A lane that enters it is lost to the others, as if it had returned.
-fn is_endless(ir: &Ir, body: &crate::ir::Body, must_trap: &[bool], header: Block) -> bool {
-    let blocks = header..ir.nests[header].end;
+fn is_endless(ir: &Ir, body: &crate::ir::Body, must_trap: &Table<Block, bool>, header: Block) -> bool {
+    let blocks = ir.loop_blocks(header);
     let leaves = |block: Block| match body.blocks[block].exit {
-        Exit::Jump(to) => !blocks.contains(&to) && !must_trap[to],
+        Exit::Jump(to) => !blocks.contains(to) && !must_trap[to],
         _ => false,
     };
     body.is_loop(header) && !blocks.clone().rev().any(leaves)
@@ -40,21 +40,21 @@ fn is_endless(ir: &Ir, body: &crate::ir::Body, must_trap: &[bool], header: Block
 
 impl Uniformity {
     pub fn of(ir: &Ir, Program { body, live }: &Program) -> Self {
-        let blocks = vec![Level::Workgroup; body.blocks.len()];
-        let values = vec![Level::Workgroup; live.span().len()];
-        let mut levels = Self { first: live.span().start, values, entered: blocks.clone(), joined: blocks };
+        let blocks = Table::filled(Level::Workgroup, body.blocks.len());
+        let values = SpanTable::filled(Level::Workgroup, live.span());
+        let mut levels = Self { values, entered: blocks.clone(), joined: blocks };
         let must_trap = body.must_trap();
-        let mut spread = vec![Level::Workgroup; body.blocks.len()];
-        let mut start = 0;
+        let mut spread = Table::filled(Level::Workgroup, body.blocks.len());
+        let mut start = Block::ENTRY;
         for sweep in 0.. {
             // The first loop whose header saw a level that has risen since.
             let mut stale = Block::MAX;
             for (block, data) in body.reached().skip_while(|&(block, _)| block < start) {
                 for value in live.values(block) {
-                    let (inst, own) = (&ir[value], value.index() - levels.first);
+                    let inst = &ir[value];
                     let [a, b, c] = inst.operands;
                     let level = match inst.kind {
-                        _ if levels.values[own] == Level::Lane => continue,
+                        _ if levels.values[value] == Level::Lane => continue,
                         Kind::Op(op) if op.class() != Class::Wave => match levels.get(a) {
                             Level::Lane => Level::Lane,
                             first => first.max(levels.get(b)).max(levels.get(c)),
@@ -64,7 +64,7 @@ impl Uniformity {
                         }
                         _ => levels.compute(ir, value),
                     };
-                    levels.values[own] = level.max(levels.values[own]);
+                    levels.values[value] = level.max(levels.values[value]);
                 }
                 match data.exit {
                     Exit::Branch(condition, arms) if !arms.iter().any(|&arm| must_trap[arm]) => {
@@ -90,7 +90,7 @@ impl Uniformity {
             start = stale;
             if sweep == MAX_SWEEPS {
                 levels.settle_by_worklist(ir, body, live);
-                start = 0;
+                start = Block::ENTRY;
             }
         }
         levels
@@ -98,11 +98,11 @@ impl Uniformity {
 
     #[inline]
     pub fn get(&self, value: Value) -> Level {
-        self.values.get(value.index().wrapping_sub(self.first)).copied().unwrap_or(Level::Workgroup)
+        self.values.get(value).copied().unwrap_or(Level::Workgroup)
     }
 
     fn raise(&mut self, value: Value, level: Level) {
-        let own = &mut self.values[value.index() - self.first];
+        let own = &mut self.values[value];
         *own = level.max(*own);
     }
 
@@ -130,7 +130,7 @@ impl Uniformity {
             Kind::Op(Op::BallotLow | Op::BallotHigh | Op::AnyLane) => a.min(Level::Wave),
             Kind::Op(Op::Shuffle) => a.min(b.max(Level::Wave)),
             Kind::Memory(index) => {
-                let op = &ir.memory[index as usize];
+                let op = &ir.memory[index];
                 let least = if op.access.coherent { Level::Wave } else { Level::Workgroup };
                 let operands = op.operands().into_iter().map(|operand| self.get(operand));
                 if op.access.scalar && !op.writes() { operands.fold(least, Ord::max) } else { Level::Lane }
@@ -141,54 +141,61 @@ impl Uniformity {
 
     /// Marks the shortest run of blocks that every path from `branch` leaves by one block, and returns its start.
     /// A path that goes round or out of a loop holding the branch brings the whole loop in.
-    fn diverge(&mut self, ir: &Ir, body: &crate::ir::Body, must_trap: &[bool], branch: Block, level: Level) -> Block {
-        let (mut start, mut end) = (branch + 1, branch + 1);
+    fn diverge(
+        &mut self,
+        ir: &Ir,
+        body: &crate::ir::Body,
+        must_trap: &Table<Block, bool>,
+        branch: Block,
+        level: Level,
+    ) -> Block {
+        let (mut start, mut end) = (branch.plus(1), branch.plus(1));
         let mut pending = smallvec::SmallVec::<[_; 8]>::new();
-        pending.push(branch..branch + 1);
+        pending.push(IdRange::new(branch, branch.plus(1)));
         while let Some(run) = pending.pop() {
             for block in run {
                 let (old_start, old_end) = (start, end);
                 if matches!(body.blocks[block].exit, Exit::Return) || is_endless(ir, body, must_trap, block) {
-                    end = body.blocks.len();
+                    end = body.blocks.next_id();
                 }
                 for &to in body.blocks[block].exit.successors().iter().filter(|&&to| !must_trap[to]) {
-                    end = end.max(if to <= block { ir.nests[to].end } else { to });
+                    end = end.max(if to <= block { ir.nests()[to].end } else { to });
                     start = start.min(to);
                 }
-                let mut nest = ir.nests[branch.min(start)];
+                let mut nest = ir.nests()[branch.min(start)];
                 while let Some(header) = nest.header.filter(|_| nest.end <= end) {
                     start = start.min(header);
                     let Some(outer) = nest.outer else { break };
-                    nest = ir.nests[outer];
+                    nest = ir.nests()[outer];
                 }
-                for run in [start..old_start, old_end..end] {
+                for run in [IdRange::new(start, old_start), IdRange::new(old_end, end)] {
                     if !run.is_empty() {
                         pending.push(run);
                     }
                 }
             }
         }
-        self.entered[start..end].iter_mut().for_each(|own| *own = level.max(*own));
-        self.joined.iter_mut().take(end + 1).skip(start).for_each(|own| *own = level.max(*own));
+        let marked = start.to_index()..end.to_index();
+        self.entered.as_mut_slice()[marked.clone()].iter_mut().for_each(|own| *own = level.max(*own));
+        self.joined.iter_mut().take(marked.end + 1).skip(marked.start).for_each(|own| *own = level.max(*own));
         start
     }
 
     /// Settles a long chain of loop parameters at once, by following uses instead of sweeping.
     fn settle_by_worklist(&mut self, ir: &Ir, body: &crate::ir::Body, live: &crate::ir::Live) {
-        let mut users = vec![Vec::new(); self.values.len()];
+        let mut users = SpanTable::filled(Vec::new(), live.span());
         for value in live.all() {
-            let mut note =
-                |used: Value| users.get_mut(used.index().wrapping_sub(self.first)).map(|list| list.push(value));
+            let mut note = |used: Value| users.get_mut(used).map(|list| list.push(value));
             match ir[value].kind {
                 Kind::Param => body.incoming(ir, value).for_each(|used| _ = note(used)),
                 _ => ir.for_each_operand(value, |used| _ = note(used)),
             }
         }
         // Giving up on which waves go where is safe: it only makes barriers resumable.
-        self.entered.iter_mut().chain(&mut self.joined).for_each(|own| *own = Level::Wave.max(*own));
+        self.entered.iter_mut().chain(self.joined.iter_mut()).for_each(|own| *own = Level::Wave.max(*own));
         let mut pending: Vec<_> = live.all().filter(|&value| self.get(value) == Level::Lane).collect();
         while let Some(value) = pending.pop() {
-            for &user in &users[value.index() - self.first] {
+            for &user in &users[value] {
                 let is_lane = ir[user].kind == Kind::Param || self.compute(ir, user) == Level::Lane;
                 if is_lane && self.get(user) != Level::Lane {
                     self.raise(user, Level::Lane);

@@ -17,7 +17,7 @@ pub(super) fn lanes_of_region(
     let Exit::Branch(condition, [region, skip]) = body.blocks[block].exit else { return None };
     let [lanes, ..] = ir.operands_of(Op::AnyLane, condition)?;
     let Exit::Jump(merge) = body.blocks[region].exit else { return None };
-    let is_diamond = body.blocks[skip].exit == Exit::Jump(merge) && region < merge && merge < ir.nests[block].end;
+    let is_diamond = body.blocks[skip].exit == Exit::Jump(merge) && region < merge && merge < ir.nests()[block].end;
     if !is_diamond || body.blocks[merge].predecessors.len() != 2 || live.values(skip).len() != 0 {
         return None;
     }
@@ -25,7 +25,7 @@ pub(super) fn lanes_of_region(
     let keeps_to_itself = live.values(region).all(|value| match ir[value].kind {
         Kind::Op(op) => (op.class() != Class::Wave || op == Op::LaneBit) && !is_reduction(value),
         Kind::Memory(index) => {
-            let op = &ir.memory[index as usize];
+            let op = &ir.memory[index];
             is_masked(op.when) || !op.writes() && !op.access.coherent && op.place != Place::Paged
         }
         Kind::Element(_) => ir.memory_op(ir[value].operands[0]).is_some_and(|op| !op.access.coherent),

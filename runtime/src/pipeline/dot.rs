@@ -7,6 +7,7 @@ use crate::cfg::{Barriers, Graph, Work};
 use crate::error::Error;
 use crate::guest::{Dispatch, Guest};
 use crate::host::HostProfile;
+use crate::ir::Block;
 use crate::options::Options;
 
 /// The control-flow graph of the shader at `dispatch.entry`, for Graphviz's `dot`.
@@ -20,7 +21,7 @@ pub fn control_flow_graph(guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<
     let recovery = &mut cx.recovery;
     let graph = recovery.graph(Barriers::AsWritten, &[])?;
     let mut dot = String::from("digraph shader {\n  node [shape=box, fontname=monospace];\n");
-    for (index, node) in graph.nodes.iter().enumerate().filter(|&(index, _)| !passes_on(&graph, index)) {
+    for (index, node) in graph.nodes.entries().filter(|&(index, _)| !passes_on(&graph, index)) {
         let (lines, style) = match &node.work {
             Work::Run { instructions, .. } => {
                 let run = recovery.code.instructions[instructions.clone()].iter();
@@ -58,13 +59,13 @@ fn caption(work: &Work) -> String {
 }
 
 /// Whether a node only parts an edge. A loop's header stays, so that an empty loop is still a cycle.
-fn passes_on(graph: &Graph, node: usize) -> bool {
+fn passes_on(graph: &Graph, node: Block) -> bool {
     let is_header = graph.nests[node].header == Some(node);
     matches!((&graph.nodes[node].work, &graph.nodes[node].next[..]), (Work::Nothing, [_])) && !is_header
 }
 
 /// The first shown node along an edge, and whether the way there closes a loop.
-fn destination(graph: &Graph, mut from: usize, mut to: usize) -> (usize, bool) {
+fn destination(graph: &Graph, mut from: Block, mut to: Block) -> (Block, bool) {
     while passes_on(graph, to) {
         (from, to) = (to, graph.nodes[to].next[0]);
     }

@@ -52,7 +52,7 @@ impl Context<'_> {
 
     fn findings(&self, pass: Pass) -> Vec<String> {
         let MemoryFacts { traces, lockstep, usage, .. } = &self.memory;
-        let resources = 0..self.preview.resources.len() as u16;
+        let resources = self.preview.resources.ids();
         let line_if = |holds: bool, line: &str| holds.then(|| line.to_owned());
         let apart = lockstep.disjoint.iter().map(|[a, b]| format!("resources {a} and {b} are apart"));
         match pass {
@@ -70,12 +70,12 @@ impl Context<'_> {
                 Waves::Partial(obstacle) => format!("waves are partial, because {obstacle}"),
             }],
             Pass::Trace => {
-                let confined = resources.filter(|resource| traces.confinement.confined() >> resource & 1 != 0);
+                let confined = resources.filter(|&resource| traces.confinement.confined().contains(resource));
                 confined.map(|resource| format!("resource {resource} is confined")).collect()
             }
             Pass::Lockstep => apart.chain(line_if(lockstep.needs_fences, "fences are needed")).collect(),
             Pass::BufferUsage => {
-                let unwritten = resources.filter(|&resource| usage.is_unwritten(resource.into()));
+                let unwritten = resources.filter(|&resource| usage.is_unwritten(resource));
                 let lines = unwritten.map(|resource| format!("resource {resource} is unwritten")).chain(apart);
                 lines.chain(line_if(usage.barriers_skip_buffers, "barriers skip buffers")).collect()
             }

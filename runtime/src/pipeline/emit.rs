@@ -56,7 +56,7 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
         irreducible: cx.graph.was_irreducible,
         host_denormals,
         shared: placement.shared,
-        private_bytes: if placement.uses_private { ir.shape.private_bytes } else { 0 },
+        private_bytes: if placement.uses_private { ir.shape().private_bytes } else { 0 },
         accesses: take(&mut cx.lowered.accesses),
         ir: None,
         pass_times: Vec::new(),

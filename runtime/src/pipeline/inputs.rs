@@ -6,18 +6,18 @@ use super::strategy::Reason;
 use crate::passes::graphics::{self, MissingInputs};
 
 pub(super) fn drop_unread(cx: &mut Context<'_>) -> Step {
-    let Some(costly) = cx.ir.stage.costly_input() else { return Ok(Outcome::Skipped) };
+    let Some(costly) = cx.ir.stage().costly_input() else { return Ok(Outcome::Skipped) };
     cx.rewrite(|ir, program| graphics::drop_unread_input(ir, program, costly))
 }
 
 pub(super) fn interpolate(cx: &mut Context<'_>) -> Step {
-    if !cx.ir.stage.interpolates() {
+    if !cx.ir.stage().interpolates() {
         return Ok(Outcome::Skipped);
     }
     let has_barycentrics = cx.host.barycentrics;
     cx.rewrite(|ir, program| {
         let recognised =
-            ir.stage.interpolates_by_fma().then(|| graphics::recognise_interpolation(ir, program, has_barycentrics));
+            ir.stage().interpolates_by_fma().then(|| graphics::recognise_interpolation(ir, program, has_barycentrics));
         let expanded =
             has_barycentrics.then(|| graphics::expand_interpolation(ir, recognised.as_ref().unwrap_or(program)));
         expanded.flatten().or(recognised)
@@ -25,11 +25,11 @@ pub(super) fn interpolate(cx: &mut Context<'_>) -> Step {
 }
 
 pub(super) fn check_missing(cx: &mut Context<'_>) -> Step {
-    if cx.ir.stage.picks_invocations() {
+    if cx.ir.stage().picks_invocations() {
         return Ok(Outcome::Skipped);
     }
     let Some(missing) = MissingInputs::of(&cx.ir, &cx.program, cx.host) else { return Ok(Outcome::Unchanged) };
-    if cx.ir.origins.is_none() {
+    if cx.ir.origins().is_none() {
         return cx.retry(Reason::MissingInput, |strategy| strategy.keeps_origins = true);
     }
     let program = graphics::check_missing_inputs(&mut cx.ir, &cx.program, missing);

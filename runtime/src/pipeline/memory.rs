@@ -5,18 +5,19 @@ use super::context::{Context, Outcome};
 use super::strategy::{Reason, Waves};
 use crate::access::Space;
 use crate::host::HostProfile;
+use crate::ids::Table;
 use crate::ir::{self, Ir};
 use crate::lift::LateLoads;
 use crate::machine::Pc;
 use crate::options::Options;
 use crate::passes::{self, BufferUsage, Confinement, Lockstep, Lowering, Program, Sharing, Traces};
-use crate::plan::{Preview, overlap};
+use crate::plan::{Preview, ResourceId, ResourceSet, overlap};
 use crate::report::{AccessPath, AccessReport};
 use crate::spirv::Budget;
 use crate::stage::VertexAttribute;
 
 /// The most resources in a shader. Further pointers go untraced.
-const MAX_RESOURCES: u32 = 128;
+const MAX_RESOURCES: u32 = ResourceSet::CAPACITY;
 /// The storage buffers that a shader may need for itself.
 const HIDDEN_BUFFERS: u32 = 6;
 
@@ -46,7 +47,7 @@ impl Lowered {
 
 /// Whether the proof that lanes may run alone has traced the accesses and compared them already.
 fn is_analysed(cx: &Context<'_>) -> bool {
-    cx.waves == Waves::LaneLocal && cx.ir.stage.picks_invocations()
+    cx.waves == Waves::LaneLocal && cx.ir.stage().picks_invocations()
 }
 
 fn writes_guest_memory(ir: &Ir, program: &Program) -> bool {
@@ -83,10 +84,10 @@ pub(super) fn are_apart(
     traces: &Traces,
     preview: &mut Preview<'_>,
     options: &Options,
-) -> impl Fn(u16, u16) -> bool + use<> {
-    let ranges: Vec<_> = (0..preview.resources.len()).map(|resource| preview.range(ir, resource as u16)).collect();
-    let confined = if options.optimistic { u128::MAX } else { traces.confinement.confined() };
-    move |a, b| confined >> a & confined >> b & 1 != 0 && !overlap(&ranges[usize::from(a)], &ranges[usize::from(b)])
+) -> impl Fn(ResourceId, ResourceId) -> bool + use<> {
+    let ranges: Table<_, _> = preview.resources.ids().map(|resource| preview.range(ir, resource)).collect();
+    let confined = if options.optimistic { ResourceSet::ALL } else { traces.confinement.confined() };
+    move |a, b| confined.contains(a) && confined.contains(b) && !overlap(&ranges[a], &ranges[b])
 }
 
 pub(super) fn find_lockstep(cx: &mut Context<'_>) -> Step {
@@ -95,7 +96,7 @@ pub(super) fn find_lockstep(cx: &mut Context<'_>) -> Step {
     }
     let mut lockstep = passes::lockstep(&cx.ir, &cx.program, (|| cx.uniformity(), &cx.memory.traces), |_, _| false);
     // A lane that cannot tell who shares its wave cannot rely on them either.
-    let has_neighbours = cx.waves.is_packed() || cx.waves.is_partial() && cx.ir.stage.has_quads();
+    let has_neighbours = cx.waves.is_packed() || cx.waves.is_partial() && cx.ir.stage().has_quads();
     if !has_neighbours {
         lockstep.ordered.clear();
     }
@@ -128,7 +129,7 @@ pub(super) fn find_sharing(cx: &mut Context<'_>) -> Step {
 fn rely_on_confinement(cx: &mut Context<'_>) -> bool {
     let Context { ir, preview, guards, early_writes, memory: MemoryFacts { traces, lockstep, .. }, .. } = cx;
     guards.extend(traces.confinement.guards(ir, &preview.resources, |resource| {
-        early_writes.is_some() && preview.resources[usize::from(resource)].usage.written
+        early_writes.is_some() && preview.resources[resource].usage.written
             || lockstep.disjoint.as_flattened().contains(&resource)
     }));
     // A shader that synchronises through memory may wait for a store that comes anywhere in its code.
@@ -140,7 +141,7 @@ pub(super) fn lower(cx: &mut Context<'_>) -> Step {
     let Context { ir, program, options, memory: MemoryFacts { traces, lockstep, sharing, .. }, .. } = cx;
     let budget = options.loop_budget.map(|amount| Budget::new(amount, ir, program, cx.waves.is_packed()));
     // A host's vertex fetch sees none of the shader's own writes.
-    let fetches = ir.stage.fetches_attributes() && !writes_guest_memory(ir, program);
+    let fetches = ir.stage().fetches_attributes() && !writes_guest_memory(ir, program);
     let trusts_stores = options.optimistic && cx.early_writes.is_some();
     let mut lowering = Lowering {
         host: cx.host,

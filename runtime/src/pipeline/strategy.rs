@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::cfg::ContextId;
 use crate::error::{Cause, Error};
 use crate::image::routes::Routes;
 use crate::lift::LateLoads;
@@ -64,7 +65,7 @@ pub(super) struct Strategy {
     pub waves: Waves,
     pub segments: Option<Segments>,
     /// The contexts under which the lanes of a packed wave are scheduled, once they have been looked for.
-    pub scheduled_contexts: Option<Vec<u32>>,
+    pub scheduled_contexts: Option<Vec<ContextId>>,
     /// Each loop is taken to leave the mode registers as it found them.
     pub assumes_modes: bool,
     pub late_loads: LateLoads,

@@ -8,6 +8,7 @@ use std::cell::OnceCell;
 use super::context::{Context, Outcome};
 use super::strategy::{Reason, Segments, Waves};
 use super::{Step, memory};
+use crate::cfg::ContextId;
 use crate::error::Cause;
 use crate::host::HostProfile;
 use crate::ir::Kind;
@@ -20,7 +21,7 @@ use crate::report::Obstacle;
 const MAX_WORKGROUP_DEPTH: u32 = 64;
 
 pub(super) fn write_for_helpers(cx: &mut Context<'_>) -> Step {
-    if !cx.ir.stage.has_quads() {
+    if !cx.ir.stage().has_quads() {
         return Ok(Outcome::Skipped);
     }
     match graphics::write_for_helpers(&mut cx.ir, &cx.program, cx.host) {
@@ -31,7 +32,7 @@ pub(super) fn write_for_helpers(cx: &mut Context<'_>) -> Step {
 }
 
 pub(super) fn expose_polls(cx: &mut Context<'_>) -> Step {
-    if !cx.ir.stage.has_barriers() {
+    if !cx.ir.stage().has_barriers() {
         return Ok(Outcome::Skipped);
     }
     cx.polls = match &cx.strategy.segments {
@@ -56,9 +57,9 @@ fn has_fixed_poll(cx: &Context<'_>) -> bool {
 }
 
 pub(super) fn prove_barriers(cx: &mut Context<'_>) -> Step {
-    if !cx.ir.stage.has_barriers() {
+    if !cx.ir.stage().has_barriers() {
         return Ok(Outcome::Skipped);
-    } else if cx.ir.shape.waves() == 1 || !cx.uniformity().splits_barrier(&cx.ir, &cx.program) {
+    } else if cx.ir.shape().waves() == 1 || !cx.uniformity().splits_barrier(&cx.ir, &cx.program) {
         return Ok(Outcome::Unchanged);
     }
     // Segments would hide the rejoins.
@@ -69,7 +70,7 @@ pub(super) fn prove_barriers(cx: &mut Context<'_>) -> Step {
 /// Retries with resumable segments.
 fn resume(cx: &Context<'_>, obstacle: Obstacle, segments: Segments) -> Step {
     cx.retry(Reason::Waves(obstacle), |strategy| {
-        (strategy.waves, strategy.segments) = (cx.waves.blocked(cx.ir.stage, obstacle), Some(segments));
+        (strategy.waves, strategy.segments) = (cx.waves.blocked(cx.ir.stage(), obstacle), Some(segments));
     })
 }
 
@@ -86,7 +87,7 @@ pub(super) fn run_lanes_alone(cx: &mut Context<'_>) -> Step {
 
 /// The program comes back only if it had to change. Where we pick the invocations, the proof analyses memory too.
 fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
-    let (has_workgroup, shape) = (cx.ir.stage.picks_invocations(), cx.ir.shape);
+    let (has_workgroup, shape) = (cx.ir.stage().picks_invocations(), cx.ir.shape());
     if has_workgroup && (shape.lanes() > cx.host.max_invocations || shape.workgroup[2] > MAX_WORKGROUP_DEPTH) {
         return Err(Obstacle::Shape);
     } else if has_fixed_poll(cx) {
@@ -118,7 +119,7 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
 /// Takes the stage's general path.
 fn fall_back(cx: &mut Context<'_>, obstacle: Obstacle) -> Step {
     check_general_path(cx, obstacle)?;
-    cx.waves = cx.waves.blocked(cx.ir.stage, obstacle);
+    cx.waves = cx.waves.blocked(cx.ir.stage(), obstacle);
     if cx.waves.is_partial() {
         return cx.retry(Reason::Waves(obstacle), |strategy| strategy.waves = cx.waves);
     }
@@ -129,7 +130,7 @@ fn check_general_path(cx: &Context<'_>, obstacle: Obstacle) -> Result<(), Cause>
     let HostProfile { subgroup_size, max_invocations, .. } = cx.host;
     if cx.options.waves == WaveLowering::LaneLocal {
         Err(Cause::Forced(format!("the shader cannot run lane-local, because {obstacle}")))
-    } else if cx.ir.stage.picks_invocations() && subgroup_size > max_invocations {
+    } else if cx.ir.stage().picks_invocations() && subgroup_size > max_invocations {
         Err(Cause::Host(format!("a subgroup of {subgroup_size} exceeds its {max_invocations} invocations")))
     } else {
         Ok(())
@@ -156,19 +157,19 @@ pub(super) fn find_rejoins(cx: &mut Context<'_>) -> Step {
 }
 
 /// The contexts in which masks would rejoin lanes too early, for a guest whose lanes branch one by one.
-fn scheduled_contexts(cx: &Context<'_>) -> Option<Vec<u32>> {
+fn scheduled_contexts(cx: &Context<'_>) -> Option<Vec<ContextId>> {
     let find = || passes::early_rejoins(&cx.ir, &cx.program, &cx.graph, &cx.recovery.contexts);
-    cx.strategy.scheduled_contexts.clone().or_else(|| cx.ir.per_lane.then(find))
+    cx.strategy.scheduled_contexts.clone().or_else(|| cx.ir.per_lane().then(find))
 }
 
 /// The fewest packed waves that a subgroup must run in turn, if all are to run equally many.
 pub(super) fn waves_per_subgroup(cx: &Context<'_>) -> u32 {
-    let (waves, subgroups) = (cx.ir.shape.waves(), cx.host.max_invocations / cx.host.subgroup_size);
+    let (waves, subgroups) = (cx.ir.shape().waves(), cx.host.max_invocations / cx.host.subgroup_size);
     (1..waves).find(|&count| waves.is_multiple_of(count) && waves / count <= subgroups).unwrap_or(waves)
 }
 
 pub(super) fn linearise(cx: &mut Context<'_>) -> Step {
-    if !cx.waves.is_packed() || !cx.ir.per_lane {
+    if !cx.waves.is_packed() || !cx.ir.per_lane() {
         return Ok(Outcome::Skipped);
     }
     cx.rewrite(|ir, program| Some(passes::linearise(ir, program)))
@@ -177,11 +178,11 @@ pub(super) fn linearise(cx: &mut Context<'_>) -> Step {
 pub(super) fn fill_in_part(cx: &mut Context<'_>) -> Step {
     let Waves::Partial(obstacle) = cx.waves else { return Ok(Outcome::Skipped) };
     let size = cx.host.pixel_subgroup_size;
-    let group = if !cx.ir.stage.has_quads() {
+    let group = if !cx.ir.stage().has_quads() {
         Group::Lane
     } else if !cx.host.pixel_quads {
         return Err(Cause::Host(format!("it has no quad operations in fragment shaders, and {obstacle}")).into());
-    } else if size.is_power_of_two() && (4..=cx.ir.shape.wave).contains(&size) {
+    } else if size.is_power_of_two() && (4..=cx.ir.shape().wave).contains(&size) {
         Group::Subgroup(size)
     } else {
         Group::Quad

@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use super::evaluate::{bind, read_word};
 use super::{
-    Asked, Descriptor, ImageWrites, Limits, OwnCode, Plan, PlannedImages, PlannedResource, Resource, Step, StepId,
-    Usage,
+    Asked, Descriptor, ImageWrites, Limits, OwnCode, Plan, PlannedImages, PlannedResource, Resource, ResourceId, Step,
+    StepId, Usage,
 };
 use crate::guest::Dispatch;
 use crate::heap::HeapKey;
 use crate::host::HostProfile;
+use crate::ids::Table;
 use crate::image::routes::Routing;
-use crate::ir::{Ir, Kind};
+use crate::ir::{Ir, Kind, Rank};
 use crate::machine::{Input, Pc, Value};
 use crate::{Type, evaluate};
 
@@ -41,7 +42,7 @@ impl Traced {
 /// The bits of planned values in the dispatch being translated. What is decided from them needs a guard.
 pub(crate) struct Preview<'a> {
     pub dispatch: &'a Dispatch<'a>,
-    pub resources: Vec<Traced>,
+    pub resources: Table<ResourceId, Traced>,
     pub images: Vec<Descriptor<[Value; 8]>>,
     pub samplers: Vec<Descriptor<[Value; 4]>>,
     pub asked: Vec<Asked<Value>>,
@@ -51,7 +52,7 @@ pub(crate) struct Preview<'a> {
     pub host: &'a HostProfile,
     pub code: OwnCode,
     /// The bits of the first planned values.
-    known: Vec<Option<u64>>,
+    known: Table<Rank, Option<u64>>,
 }
 
 impl<'a> Preview<'a> {
@@ -88,8 +89,8 @@ impl<'a> Preview<'a> {
         if inst.is_constant() || !inst.is_planned() {
             return ir.as_constant(value);
         }
-        while self.known.len() <= inst.rank() {
-            self.known.push(self.compute(ir, ir.planned_values[self.known.len()]));
+        while self.known.next_id() <= inst.rank() {
+            self.known.push(self.compute(ir, ir.planned_values[self.known.next_id()]));
         }
         self.known[inst.rank()]
     }
@@ -101,7 +102,7 @@ impl<'a> Preview<'a> {
         }
         let ([a, b, c], recall) = (needs(ir, &self.resources, value), |operand: Value| self.known[ir[operand].rank()]);
         let operands = [recall(a)?, recall(b)?, recall(c)?];
-        let bound = |index: u16| self.bind(index, [operands[0], operands[1]]);
+        let bound = |index| self.bind(index, [operands[0], operands[1]]);
         match inst.kind {
             Kind::Input(Input::Argument(index)) => Some(self.dispatch.argument(index).into()),
             Kind::Input(_) => Some(self.dispatch.entry),
@@ -120,33 +121,33 @@ impl<'a> Preview<'a> {
         self.value(ir, size).is_some_and(|size| size + u64::from(UNIFORM_ALIGNMENT) <= self.host.uniform_bytes().into())
     }
 
-    fn bind(&self, resource: u16, [base, extent]: [u64; 2]) -> (Resource, u64) {
-        let traced = &self.resources[usize::from(resource)];
+    fn bind(&self, resource: ResourceId, [base, extent]: [u64; 2]) -> (Resource, u64) {
+        let traced = &self.resources[resource];
         bind((self.dispatch, &self.code), (traced.limits(self.host), traced.usage), base, traced.extent.map(|_| extent))
     }
 
-    fn binding(&mut self, ir: &Ir, resource: u16) -> (Resource, u64) {
-        let Traced { base, extent, .. } = self.resources[usize::from(resource)];
+    fn binding(&mut self, ir: &Ir, resource: ResourceId) -> (Resource, u64) {
+        let Traced { base, extent, .. } = self.resources[resource];
         let bits = [base, extent.unwrap_or(base)].map(|value| self.value(ir, value).unwrap_or(0));
         self.bind(resource, bits)
     }
 
     /// The guest addresses that a resource binds.
-    pub fn range(&mut self, ir: &Ir, resource: u16) -> Range<u64> {
+    pub fn range(&mut self, ir: &Ir, resource: ResourceId) -> Range<u64> {
         self.binding(ir, resource).0.range
     }
 
     /// The bytes of a resource that are bound.
-    pub fn size(&mut self, ir: &Ir, resource: u16) -> u64 {
+    pub fn size(&mut self, ir: &Ir, resource: ResourceId) -> u64 {
         self.binding(ir, resource).1
     }
 }
 
 /// The values that a planned value is worked out from.
-fn needs(ir: &Ir, resources: &[Traced], value: Value) -> [Value; 3] {
+fn needs(ir: &Ir, resources: &Table<ResourceId, Traced>, value: Value) -> [Value; 3] {
     match ir[value].kind {
         Kind::ResourceSize(index) | Kind::ResourcePadding(index) => {
-            let resource = &resources[usize::from(index)];
+            let resource = &resources[index];
             [resource.base, resource.extent.unwrap_or(resource.base), resource.base]
         }
         _ => ir[value].operands,
@@ -158,25 +159,25 @@ pub(crate) struct PlanBuilder<'a> {
     ir: &'a Ir,
     plan: Plan,
     /// For each planned value.
-    steps: Vec<Option<StepId>>,
-    slots: Vec<Option<u32>>,
+    steps: Table<Rank, Option<StepId>>,
+    slots: Table<Rank, Option<u32>>,
     pending: Vec<Value>,
     /// The step that binds each resource.
-    sizes: Vec<StepId>,
+    sizes: Table<ResourceId, StepId>,
 }
 
 impl<'a> PlanBuilder<'a> {
     pub fn new(ir: &'a Ir, preview: &Preview<'_>, guards: &[(Value, u64)]) -> Self {
         let count = ir.planned_values.len();
-        let plan = Plan { steps: Vec::with_capacity(count), code: preview.code.clone(), ..Plan::default() };
-        let (steps, slots) = (vec![None; count], vec![None; count]);
-        let mut builder = Self { ir, plan, steps, slots, pending: Vec::with_capacity(16), sizes: Vec::new() };
-        for resource in &preview.resources {
+        let plan = Plan { steps: Table::with_capacity(count), code: preview.code.clone(), ..Plan::default() };
+        let (steps, slots) = (Table::filled(None, count), Table::filled(None, count));
+        let mut builder = Self { ir, plan, steps, slots, pending: Vec::with_capacity(16), sizes: Table::default() };
+        for resource in preview.resources.iter() {
             let (base, extent) = (builder.step(resource.base), resource.extent.map(|extent| builder.step(extent)));
             let descriptor = resource.descriptor.map(|words| words.map(|word| builder.step(word)));
             builder.plan.resources.push(PlannedResource { usage: resource.usage, descriptor });
-            builder.sizes.push(builder.plan.steps.len() as StepId);
-            builder.plan.steps.push(Step::Bind { base, extent, limits: resource.limits(preview.host) });
+            let size = builder.add(Step::Bind { base, extent, limits: resource.limits(preview.host) });
+            builder.sizes.push(size);
         }
         let mut step = |value| builder.step(value);
         let asked = |&Asked { descriptor, usage, answer }: &Asked<Value>| Asked {
@@ -211,7 +212,7 @@ impl<'a> PlanBuilder<'a> {
                 (Some(step), ..) => step,
                 _ if inst.is_constant() => self.add(Step::Constant(inst.max)),
                 (_, Some(a), Some(b), Some(c)) => match inst.kind {
-                    Kind::ResourceSize(index) => self.sizes[usize::from(index)],
+                    Kind::ResourceSize(index) => self.sizes[index],
                     Kind::ResourcePadding(index) => self.add(Step::Padding(index)),
                     Kind::Input(Input::Argument(index)) => self.add(Step::Argument(index)),
                     Kind::PlanLoad { after_store } => self.add(Step::Load { when: a, address: b, after_store }),
@@ -232,8 +233,7 @@ impl<'a> PlanBuilder<'a> {
     }
 
     fn add(&mut self, step: Step) -> StepId {
-        self.plan.steps.push(step);
-        self.plan.steps.len() as StepId - 1
+        self.plan.steps.push(step)
     }
 
     /// The index of a planned value's first word among the parameters.
@@ -268,7 +268,7 @@ impl<'a> PlanBuilder<'a> {
         self.plan.parameters.len() as u32
     }
 
-    pub fn finish(self, disjoint: Vec<[u16; 2]>, untraced_writes: bool) -> Plan {
+    pub fn finish(self, disjoint: Vec<[ResourceId; 2]>, untraced_writes: bool) -> Plan {
         Plan { disjoint, untraced_writes, ..self.plan }
     }
 }

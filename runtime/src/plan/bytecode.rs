@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use super::{Step, StepId};
 use crate::guest::Dispatch;
+use crate::ids::{Id, Table};
 use crate::{Op, Type};
 
 /// A plan's bytecode, made on first use. It follows from the steps, so it is neither stored nor compared.
@@ -15,7 +16,7 @@ use crate::{Op, Type};
 pub(super) struct LazyBytecode(OnceLock<Bytecode>);
 
 impl LazyBytecode {
-    pub fn of(&self, steps: &[Step]) -> &Bytecode {
+    pub fn of(&self, steps: &Table<StepId, Step>) -> &Bytecode {
         self.0.get_or_init(|| Bytecode::new(steps))
     }
 }
@@ -37,7 +38,7 @@ impl fmt::Debug for LazyBytecode {
 #[derive(Clone)]
 pub(super) struct Bytecode {
     /// One for each step: its bits if it is a constant.
-    initial: Vec<u64>,
+    initial: Table<StepId, u64>,
     arguments: Vec<(StepId, u16)>,
     /// The remaining steps, in order.
     work: Vec<Work>,
@@ -88,12 +89,15 @@ impl Code {
 }
 
 impl Bytecode {
-    fn new(steps: &[Step]) -> Self {
-        let mut bytecode =
-            Self { initial: vec![0; steps.len()], arguments: Vec::new(), work: Vec::with_capacity(steps.len()) };
-        for (&kind, step) in steps.iter().zip(0..) {
+    fn new(steps: &Table<StepId, Step>) -> Self {
+        let mut bytecode = Self {
+            initial: Table::filled(0, steps.len()),
+            arguments: Vec::new(),
+            work: Vec::with_capacity(steps.len()),
+        };
+        for (step, &kind) in steps.entries() {
             match kind {
-                Step::Constant(bits) => bytecode.initial[step as usize] = bits,
+                Step::Constant(bits) => bytecode.initial[step] = bits,
                 Step::Argument(index) => bytecode.arguments.push((step, index)),
                 Step::Op(op, ty, [a, b, _]) => {
                     bytecode.work.push(Work {
@@ -103,27 +107,33 @@ impl Bytecode {
                         ones: op.result_type(ty).ones(),
                     });
                 }
-                _ => bytecode.work.push(Work { code: Code::Other, step, operands: [0; 2], ones: u64::MAX }),
+                _ => bytecode.work.push(Work {
+                    code: Code::Other,
+                    step,
+                    operands: [StepId::default(); 2],
+                    ones: u64::MAX,
+                }),
             }
         }
         bytecode
     }
 
-    /// Leaves the result of each step in `values`. `other` works out a step that has no code from the earlier results.
+    /// Leaves the result of each step in `results`. `other` works out a step that has no code from the earlier results.
     #[inline]
     pub fn run<E>(
         &self,
         dispatch: &Dispatch<'_>,
-        values: &mut Vec<u64>,
-        mut other: impl FnMut(usize, &[u64]) -> Result<u64, E>,
+        results: &mut Table<StepId, u64>,
+        mut other: impl FnMut(StepId, &[u64]) -> Result<u64, E>,
     ) -> Result<(), E> {
-        values.clone_from(&self.initial);
-        let values = &mut values[..];
+        Vec::clone_from(results, &self.initial);
+        // As a slice, its bounds stay in registers.
+        let values = results.as_mut_slice();
         for &(step, index) in &self.arguments {
-            values[step as usize] = dispatch.argument(index).into();
+            values[step.to_index()] = dispatch.argument(index).into();
         }
         for &Work { code, step, operands, ones } in &self.work {
-            let (a, b) = (values[operands[0] as usize], values[operands[1] as usize]);
+            let (a, b) = (values[operands[0].to_index()], values[operands[1].to_index()]);
             let bits = match code {
                 Code::And => a & b,
                 Code::Or => a | b,
@@ -136,9 +146,9 @@ impl Bytecode {
                 Code::Low => a,
                 Code::Shl32 => a << (b & 31),
                 Code::LShr32 => a >> (b & 31),
-                Code::Other => other(step as usize, values)?,
+                Code::Other => other(step, values)?,
             };
-            values[step as usize] = bits & ones;
+            values[step.to_index()] = bits & ones;
         }
         Ok(())
     }
@@ -152,12 +162,18 @@ mod tests {
     #[test]
     fn each_code_agrees_with_the_evaluator() {
         let edges = [0, 1, 31, 32, 37, 0x8000_0000, u32::MAX.into(), 1 << 32, 1 << 63, u64::MAX];
-        let (memory, mut values, mut coded) = (AddressSpace::new(), Vec::new(), 0);
+        let (memory, mut values, mut coded) = (AddressSpace::new(), Table::default(), 0);
         for (&op, ty) in Op::ALL.iter().flat_map(|op| [Type::Bool, Type::B32, Type::B64].map(|ty| (op, ty))) {
             for (a, b) in edges.into_iter().flat_map(|a| edges.map(|b| (a, b))) {
-                let bytecode = Bytecode::new(&[Step::Constant(a), Step::Constant(b), Step::Op(op, ty, [0, 1, 0])]);
+                let bytecode = Bytecode::new(
+                    &vec![Step::Constant(a), Step::Constant(b), Step::Op(op, ty, [0, 1, 0].map(StepId))].into(),
+                );
                 if bytecode.run(&Dispatch::new(0, &[], &memory), &mut values, |_, _| Err(())).is_ok() {
-                    assert_eq!(Some(values[2]), crate::evaluate(op, ty, [a, b, a]), "{op:?} {ty:?} {a:#x} {b:#x}");
+                    assert_eq!(
+                        Some(values[StepId(2)]),
+                        crate::evaluate(op, ty, [a, b, a]),
+                        "{op:?} {ty:?} {a:#x} {b:#x}"
+                    );
                     coded += 1;
                 }
             }

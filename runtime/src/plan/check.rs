@@ -5,7 +5,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::bytecode::LazyBytecode;
 use super::code::MAX_RUNS;
-use super::{OwnCode, Plan, PlannedImages, PlannedResource, Step, StepId};
+use super::{OwnCode, Plan, PlannedImages, PlannedResource, ResourceId, Step, StepId};
+use crate::ids::{Id, Table};
 
 /// Far more than translation makes. Evaluation compares each resource with each late word.
 const MAX_RESOURCES: usize = 1024;
@@ -13,12 +14,12 @@ const MAX_RESOURCES: usize = 1024;
 #[derive(Deserialize)]
 #[serde(remote = "Plan", deny_unknown_fields)]
 struct Unchecked {
-    steps: Vec<Step>,
+    steps: Table<StepId, Step>,
     guards: Vec<(StepId, u64)>,
     parameters: Vec<(StepId, bool)>,
     pushed: u32,
-    resources: Vec<PlannedResource>,
-    disjoint: Vec<[u16; 2]>,
+    resources: Table<ResourceId, PlannedResource>,
+    disjoint: Vec<[ResourceId; 2]>,
     untraced_writes: bool,
     images: PlannedImages,
     #[serde(default)]
@@ -61,8 +62,8 @@ impl Plan {
             bytecode: _,
         } = self;
         let mut bound = 0;
-        let are_ordered = steps.iter().enumerate().all(|(index, step)| {
-            let is_earlier = |step: StepId| (step as usize) < index;
+        let are_ordered = steps.entries().all(|(own, step)| {
+            let is_earlier = |step: StepId| step < own;
             match *step {
                 Step::Constant(_) | Step::Argument(_) | Step::EntryAddress => true,
                 Step::Op(_, _, operands) => operands.into_iter().all(is_earlier),
@@ -72,10 +73,10 @@ impl Plan {
                     bound += 1;
                     is_earlier(base) && extent.is_none_or(is_earlier) && limits.alignment.is_power_of_two()
                 }
-                Step::Padding(resource) => usize::from(resource) < bound,
+                Step::Padding(resource) => resource.to_index() < bound,
             }
         });
-        let exists = |step: StepId| (step as usize) < steps.len();
+        let exists = |step: StepId| steps.get(step).is_some();
         are_ordered
             && bound == resources.len()
             && bound <= MAX_RESOURCES
@@ -99,36 +100,38 @@ impl Plan {
 
         let limits = Limits { alignment: 16, max_range: 1 << 20 };
         let usage = Usage { read: true, written: true, atomic: true, formatted: true };
+        let id = StepId;
         Self {
             steps: vec![
                 Step::EntryAddress,
                 Step::Argument(1),
                 Step::Constant(0x100),
-                Step::Op(crate::Op::Add, crate::Type::B64, [0, 2, 1]),
-                Step::Load { when: 2, address: 1, after_store: true },
-                Step::Bind { base: 3, extent: Some(4), limits },
-                Step::Bind { base: 0, extent: Some(2), limits },
-                Step::Padding(1),
-                Step::IsReadable(1),
-            ],
-            guards: vec![(4, 64)],
-            parameters: vec![(5, false), (3, true), (7, false)],
+                Step::Op(crate::Op::Add, crate::Type::B64, [0, 2, 1].map(id)),
+                Step::Load { when: id(2), address: id(1), after_store: true },
+                Step::Bind { base: id(3), extent: Some(id(4)), limits },
+                Step::Bind { base: id(0), extent: Some(id(2)), limits },
+                Step::Padding(ResourceId::from_index(1)),
+                Step::IsReadable(id(1)),
+            ]
+            .into(),
+            guards: vec![(id(4), 64)],
+            parameters: vec![(id(5), false), (id(3), true), (id(7), false)],
             pushed: 1,
-            resources: vec![PlannedResource { usage, descriptor: Some([1, 2, 4, 5]) }; 2],
-            disjoint: vec![[0, 1]],
+            resources: vec![PlannedResource { usage, descriptor: Some([1, 2, 4, 5].map(id)) }; 2].into(),
+            disjoint: vec![[0, 1].map(ResourceId::from_index)],
             untraced_writes: true,
             code: OwnCode(vec![(-4, 4)]),
             bytecode: LazyBytecode::default(),
             images: PlannedImages {
-                images: vec![Descriptor { words: [1, 2, 4, 5, 1, 2, 4, 5], bits: 0x295, usage, offset: -4 }; 2],
-                samplers: vec![Descriptor { words: [4, 2, 1, 7], bits: 3, usage, offset: 12 }; 2],
+                images: vec![Descriptor { words: [1, 2, 4, 5, 1, 2, 4, 5].map(id), bits: 0x295, usage, offset: -4 }; 2],
+                samplers: vec![Descriptor { words: [4, 2, 1, 7].map(id), bits: 3, usage, offset: 12 }; 2],
                 asked: vec![
-                    Asked { descriptor: Some([2; 8]), usage: ImageUse::Sample, answer: Conversion::SWIZZLE },
+                    Asked { descriptor: Some([id(2); 8]), usage: ImageUse::Sample, answer: Conversion::SWIZZLE },
                     Asked { descriptor: None, usage: ImageUse::Store, answer: Conversion::FORMAT },
                 ],
-                unserved: vec![Descriptor { words: [2; 8], bits: 2 << 28, usage, offset: 8 }],
+                unserved: vec![Descriptor { words: [2; 8].map(id), bits: 2 << 28, usage, offset: 8 }],
                 writes: Some(ImageWrites {
-                    early: vec![[3, 2]],
+                    early: vec![[3, 2].map(id)],
                     through_picked_views: true,
                     trusts_picked: Some(true),
                 }),

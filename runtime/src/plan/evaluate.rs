@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Bindings, Limits, Mismatch, OwnCode, Plan, Resource, Step, Usage};
+use super::{Bindings, Limits, Mismatch, OwnCode, Plan, Resource, ResourceId, Step, StepId, Usage};
 use crate::access::ADDRESS_MASK;
 use crate::guest::{Dispatch, GuestMemory};
+use crate::ids::Id;
 
 /// Which condition a dispatch breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +72,7 @@ impl Plan {
         resources.clear();
         let mut has_late_words = false;
         self.bytecode.of(&self.steps).run(dispatch, values, |step, values| {
-            let value = |step: u32| values[step as usize];
+            let value = |step: StepId| values[step.to_index()];
             Ok(match self.steps[step] {
                 Step::Constant(bits) => bits,
                 Step::Argument(index) => dispatch.argument(index).into(),
@@ -84,17 +85,17 @@ impl Plan {
                 }
                 Step::IsReadable(address) => read_word(dispatch.memory, value(address)).is_some().into(),
                 Step::Bind { base, extent, limits } => {
-                    let usage = self.resources[resources.len()].usage;
+                    let usage = self.resources[ResourceId::from_index(resources.len())].usage;
                     let (resource, size) =
                         bind((dispatch, &self.code), (limits, usage), value(base), extent.map(value));
                     resources.push(resource);
                     size
                 }
-                Step::Padding(resource) => resources[usize::from(resource)].padding.into(),
+                Step::Padding(resource) => resources[resource.to_index()].padding.into(),
             })
         })?;
-        let results = &values[..];
-        let value = |step: u32| results[step as usize];
+        let results = &*values;
+        let value = |step: StepId| results[step];
         if self.guards.iter().any(|&(step, bits)| value(step) != bits) {
             return Err(Broken::Value);
         }
@@ -107,21 +108,21 @@ impl Plan {
                 _ => false,
             })
         };
-        for (resource, planned) in resources.iter_mut().zip(&self.resources) {
+        for (resource, planned) in resources.iter_mut().zip(self.resources.iter()) {
             resource.descriptor = planned.descriptor.map(|words| words.map(|step| value(step) as u32));
             if resource.usage.written && has_late_words && is_loaded_late(&resource.range) {
                 return Err(Broken::WrittenWord);
             }
         }
-        let range = |resource: u16| &resources[usize::from(resource)].range;
+        let range = |resource: ResourceId| &resources[resource.to_index()].range;
         if self.disjoint.iter().any(|&[a, b]| overlap(range(a), range(b))) {
             return Err(Broken::Overlap);
         }
-        let image = |[start, bytes]: [u32; 2]| value(start)..value(start).saturating_add(value(bytes));
+        let image = |[start, bytes]: [StepId; 2]| value(start)..value(start).saturating_add(value(bytes));
         if has_late_words && self.images.written_early().any(|span| is_loaded_late(&image(span))) {
             return Err(Broken::WrittenWord);
         }
-        let word = |&(step, high): &(u32, bool)| (value(step) >> (32 * u32::from(high))) as u32;
+        let word = |&(step, high): &(StepId, bool)| (value(step) >> (32 * u32::from(high))) as u32;
         let (pushed, buffered) = self.parameters.split_at(self.pushed as usize);
         push_constants.clear();
         push_constants.extend(pushed.iter().map(word));
@@ -129,7 +130,7 @@ impl Plan {
         parameters.extend(buffered.iter().map(word));
         parameters.resize(parameters.len().next_multiple_of(4), 0);
         let mut values = std::mem::take(values);
-        let is_answered = self.images.evaluate(dispatch, |step| values[step as usize] as u32, bindings);
+        let is_answered = self.images.evaluate(dispatch, |step| values[step] as u32, bindings);
         values.clear();
         bindings.values = values;
         if is_answered { Ok(()) } else { Err(Broken::Value) }

@@ -9,6 +9,7 @@ mod check;
 mod code;
 mod evaluate;
 mod images;
+mod resources;
 
 use std::ops::Range;
 
@@ -19,15 +20,21 @@ pub(crate) use code::OwnCode;
 pub(crate) use evaluate::{Broken, overlap};
 use images::PlannedImages;
 pub(crate) use images::{Asked, Descriptor, ImageWrites};
+pub(crate) use resources::{ResourceId, ResourceSet};
 
 use crate::error::{Cause, Error, FaultKind};
 use crate::heap::HeapKey;
+use crate::ids::{Table, id};
 use crate::image::{ImageBinding, SamplerBinding};
 use crate::stored::{TypeName, op_name};
 use crate::{Op, Type};
 
-/// The index of a step.
-type StepId = u32;
+id! {
+    /// A step of a plan, and its result.
+    #[derive(Serialize, Deserialize)]
+    #[serde(transparent)]
+    pub(crate) struct StepId(u32);
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -52,7 +59,7 @@ enum Step {
         limits: Limits,
     },
     /// The padding of a resource that is bound already.
-    Padding(u16),
+    Padding(ResourceId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,16 +80,16 @@ struct Limits {
 /// How to find a shader's parameters and buffers for a dispatch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Plan {
-    steps: Vec<Step>,
+    steps: Table<StepId, Step>,
     /// Steps that must give these bits.
     guards: Vec<(StepId, u64)>,
     /// Each word of the parameters: a step, and whether it is the high word.
     parameters: Vec<(StepId, bool)>,
     /// How many of them are push constants.
     pushed: u32,
-    resources: Vec<PlannedResource>,
+    resources: Table<ResourceId, PlannedResource>,
     /// Resources that must not overlap.
-    disjoint: Vec<[u16; 2]>,
+    disjoint: Vec<[ResourceId; 2]>,
     untraced_writes: bool,
     images: PlannedImages,
     /// The binding of a written resource ends before it.
@@ -123,7 +130,7 @@ pub struct Bindings {
     /// Whether the shader has stores or atomics that were not traced, and so may write any mapped address.
     pub untraced_writes: bool,
     /// Room for the result of each step. It is empty between evaluations.
-    values: Vec<u64>,
+    values: Table<StepId, u64>,
 }
 
 impl Bindings {

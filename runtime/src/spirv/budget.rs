@@ -17,6 +17,7 @@ use super::module::Scalar::{Bool, U32, U64};
 use super::module::{Id, Module};
 use super::paging::Routine;
 use crate::error::FaultKind;
+use crate::ids::Table;
 use crate::ir::{Action, Block, Ir, Kind, Place};
 use crate::machine::{Pc, Value};
 use crate::passes::{Program, Uniformity};
@@ -83,7 +84,7 @@ pub(crate) struct Budget {
     /// Whether an invocation that returned alone could miss a barrier.
     pub(super) has_barriers: bool,
     /// If so, the blocks that the whole workgroup enters together.
-    together: Vec<bool>,
+    together: Table<Block, bool>,
 }
 
 impl Budget {
@@ -93,9 +94,9 @@ impl Budget {
         let is_repeated = |(block, _)| program.body.is_loop(block);
         let resumable = has(Kind::Spend);
         let has_loops = resumable || !has(Kind::Rendezvous) && program.body.reached().any(is_repeated);
-        let has_barriers = resumable || has_loops && has(Kind::Barrier) && !(packed && ir.shape.waves() == 1);
+        let has_barriers = resumable || has_loops && has(Kind::Barrier) && !(packed && ir.shape().waves() == 1);
         let uniformity = has_barriers.then(|| Uniformity::of(ir, program));
-        let together = uniformity.iter().flat_map(|levels| (0..ir.nests.len()).map(|block| levels.is_common(block)));
+        let together = uniformity.iter().flat_map(|levels| ir.nests().ids().map(|block| levels.is_common(block)));
         Self { amount, has_loops, resumable, has_barriers, together: together.collect() }
     }
 
@@ -109,12 +110,12 @@ impl Budget {
 pub(super) struct Meter<'a> {
     budget: &'a Budget,
     /// For each block, the cost of a trip round its innermost loop, without the loops inside that.
-    costs: Vec<Cost>,
+    costs: Table<Block, Cost>,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(budget: &'a Budget, ir: &Ir, Program { body, live }: &Program) -> Self {
-        let (loops, mut totals) = (body.innermost_loops(ir), vec![Cost::plain(TRIP); body.blocks.len()]);
+        let (loops, mut totals) = (body.innermost_loops(ir), Table::filled(Cost::plain(TRIP), body.blocks.len()));
         for (header, block) in body.reached().filter_map(|(block, _)| Some((loops[block]?, block))) {
             let mut latest = None;
             let costs = live.values(block).map(|value| cost(ir, value, &mut latest));
@@ -283,7 +284,7 @@ impl Emitter<'_, '_> {
             memory.has_fault(module, self.packed)
         };
         // An atomic load gives a helper any value.
-        let has_fault = if ir.stage.has_quads() {
+        let has_fault = if ir.stage().has_quads() {
             let is_covered = self.ports.is_covered(module);
             module.op(Spv::LogicalAnd, Bool, &[has_fault, is_covered])
         } else {

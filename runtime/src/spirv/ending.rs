@@ -45,7 +45,7 @@ impl Ending {
                 || needs_quad(ir, value)
                 || ir.memory_op(value).is_some_and(|op| op.writes() && op.place != Place::Private)
         };
-        let relays = ir.stage.has_quads()
+        let relays = ir.stage().has_quads()
             && has_quads
             && (has_budget || live.non_arithmetic().any(may_fault))
             && live.non_arithmetic().any(is_seen);
@@ -145,7 +145,7 @@ impl Memory<'_> {
 impl Emitter<'_, '_> {
     /// Comes after the loop of `header`, so that the fault names it if it was cut short.
     pub(super) fn check_loop_ran(&mut self, header: Block) {
-        let nest = &self.ir.nests[header];
+        let nest = &self.ir.nests()[header];
         if self.memory.host.cuts_loops_short && nest.outer.is_none() {
             self.memory.probe_loops(&mut self.module, nest.pc);
         }

@@ -109,7 +109,7 @@ impl Floats {
         let (mut votes, mut truncates, mut has_rare_paths) = ([[0_u32; 2]; 2], [false; 2], false);
         let mut keeping_fmas = [0_u32; 2];
         // Interpolation and sampling round too.
-        let mut rounds_to_nearest = ir.stage.is_drawn() || !ir.units.is_empty();
+        let mut rounds_to_nearest = ir.stage().is_drawn() || !ir.units.is_empty();
         for inst in program.live.all().map(|value| &ir[value]) {
             let Kind::Op(op) = inst.kind else { continue };
             if op.class() != Class::HostFloat {
@@ -137,7 +137,7 @@ impl Floats {
                 [keeping, flushing] => Some(if keeping >= flushing { Denormals::Kept } else { Denormals::Flushed }),
             };
             let toward_zero = truncates[width] && !rounds_to_nearest && controls.rounds_toward_zero;
-            Environment { toward_zero, ..Environment::choose(controls, wanted, !ir.stage.is_drawn()) }
+            Environment { toward_zero, ..Environment::choose(controls, wanted, !ir.stage().is_drawn()) }
         });
         // What a driver does unasked is not known under another direction: NVIDIA's then keeps some f32 denormals.
         if environments.iter().any(|environment| environment.toward_zero) {

@@ -82,7 +82,7 @@ impl Emitter<'_, '_> {
                     }
                     self.block(block)?;
                     if let (Some(origins), Exit::Branch(condition, _)) =
-                        (&self.ir.origins, self.program.body.blocks[block].exit)
+                        (self.ir.origins(), self.program.body.blocks[block].exit)
                     {
                         self.module.mark(origins.of_branch(block, condition));
                     }
@@ -109,7 +109,8 @@ impl Emitter<'_, '_> {
                     Some(Pending::new())
                 }
                 (Statement::Guard(block), Some(pending)) => {
-                    let condition = self.module.compare(Spv::IEqual, Scalar::U32, pending[0].1, block as u64);
+                    let condition =
+                        self.module.compare(Spv::IEqual, Scalar::U32, pending[0].1, u32::from(block).into());
                     let (own, others) = self.split(pending, block);
                     ifs.push(self.open_if(condition, others));
                     Some(own)
@@ -155,7 +156,7 @@ impl Emitter<'_, '_> {
 
     /// What a jump to this block leaves pending, besides its arguments.
     fn destination(&mut self, to: Block) -> Pending {
-        Pending::from_iter(self.tested[to].then(|| (DESTINATION, self.module.word(to as u32))))
+        Pending::from_iter(self.tested[to].then(|| (DESTINATION, self.module.word(to.into()))))
     }
 
     fn take(&mut self, from: Block) -> Pending {
@@ -226,12 +227,12 @@ impl Emitter<'_, '_> {
         let [stop, go] = [self.module.id(), self.module.id()];
         self.module.split(is_spent, [stop, go], go);
         self.module.open(stop);
-        self.memory.report_endless(&mut self.module, self.ir.nests[header].pc);
+        self.memory.report_endless(&mut self.module, self.ir.nests()[header].pc);
         // No barrier follows a loop that some lanes never leave, unless the shader is resumable.
         let arrival = exit.map(|to| {
             let mut pending = self.destination(to);
             let body = &self.program.body;
-            let params = if to < body.blocks.len() { body.params(to) } else { &[] };
+            let params = if to < body.blocks.next_id() { body.params(to) } else { &[] };
             for &param in params.iter().filter(|&&param| self.program.live.contains(param)) {
                 pending.push((param, self.module.constant(Scalar::bits_of(self.ir[param].ty), 0)));
             }

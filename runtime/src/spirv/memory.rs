@@ -12,8 +12,10 @@ use super::module::{Id, Module, Scalar};
 use super::paging::{CodeGuard, Routine};
 use super::placement::Placement;
 use crate::host::HostProfile;
+use crate::ids::Id as _;
 use crate::ir::{MemoryOp, Place};
 use crate::layout::Layout;
+use crate::plan::ResourceId;
 use crate::shader::{Binding, BindingKind};
 
 /// The element type through which memory is seen.
@@ -152,7 +154,8 @@ impl<'a> Memory<'a> {
 
     fn is_unwritten(&self, storage: Storage) -> bool {
         let Storage::Buffer(BindingKind::Resource(resource)) = storage else { return false };
-        !self.placement.writes_buffers || self.placement.buffer_usage.is_unwritten(resource)
+        !self.placement.writes_buffers
+            || self.placement.buffer_usage.is_unwritten(ResourceId::from_index(resource as usize))
     }
 
     fn is_typed(&self, storage: Storage) -> bool {

@@ -40,7 +40,8 @@ pub(crate) use self::placement::{Placement, place};
 use self::stage::Ports;
 use crate::error::Cause;
 use crate::host::HostProfile;
-use crate::ir::{Ir, Kind, Place};
+use crate::ids::Table;
+use crate::ir::{Block, Ir, Kind, Place};
 use crate::layout::{self, Layout, SPILL_WORDS};
 use crate::machine::{Input, Value};
 use crate::passes::{Program, private_stride};
@@ -93,8 +94,8 @@ struct Emitter<'a, 'p> {
     waves_per_subgroup: u32,
     entry: Value,
     meter: Option<Meter<'a>>,
-    tested: &'a [bool],
-    emitted: Vec<Emitted>,
+    tested: &'a Table<Block, bool>,
+    emitted: Table<Value, Emitted>,
     /// The values whose parameter load or cast lies in an open scope, once for each.
     cached: Vec<Value>,
     parameters: Parameters,
@@ -115,8 +116,8 @@ pub(crate) fn emit(
 ) -> Result<(Vec<u32>, Interface, bool), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
-    let slots = if packed { ir.shape.wave.div_ceil(host.subgroup_size) } else { 1 };
-    let private_bytes = (slots * waves_per_subgroup - 1) * private_stride(ir.shape) + ir.shape.private_bytes;
+    let slots = if packed { ir.shape().wave.div_ceil(host.subgroup_size) } else { 1 };
+    let private_bytes = (slots * waves_per_subgroup - 1) * private_stride(ir.shape()) + ir.shape().private_bytes;
     let spilled = placement.shared.filter(|shared| shared.spilled);
     let group_words = if spilled.is_some() { SPILL_WORDS } else { axes_read(ir, program) };
     plan.reserve(group_words);
@@ -125,14 +126,14 @@ pub(crate) fn emit(
         program,
         parameters: Parameters::new(&mut module, layout.push_room(group_words)?),
         module,
-        memory: Memory::new(host, layout, placement, private_bytes, slots * private_stride(ir.shape)),
+        memory: Memory::new(host, layout, placement, private_bytes, slots * private_stride(ir.shape())),
         plan,
         packed,
         waves_per_subgroup,
         entry,
         meter: budget.map(|budget| Meter::new(budget, ir, program)),
         tested: &structure.tested,
-        emitted: vec![Emitted::default(); ir.len()],
+        emitted: Table::filled(Emitted::default(), ir.len()),
         cached: Vec::with_capacity(64),
         ports: Ports::new(ir, program, host, attributes.to_vec())?,
         floats: Floats::new(ir, program, host),
@@ -153,15 +154,19 @@ pub(crate) fn emit(
     if module.uses(Scalar::F64) && !host.float64 {
         return Err(Cause::Host("it has no 64-bit floats".into()));
     }
-    let size =
-        if packed { [ir.shape.waves() / waves_per_subgroup * host.subgroup_size, 1, 1] } else { ir.shape.workgroup };
-    let (model, own_modes, stage) = ports.finish(&module, ir.stage, host)?;
+    let size = if packed {
+        [ir.shape().waves() / waves_per_subgroup * host.subgroup_size, 1, 1]
+    } else {
+        ir.shape().workgroup
+    };
+    let (model, own_modes, stage) = ports.finish(&module, ir.stage(), host)?;
     let mut modes = Vec::from_iter(own_modes.into_iter().map(|mode| (mode, &[][..])));
-    if ir.stage.picks_invocations() {
+    if ir.stage().picks_invocations() {
         modes.push((ExecutionMode::LocalSize, &size[..]));
     }
     // Without one of these, the invocations of a wave or a quad need not meet again after a branch.
-    let shares_work = packed || ir.stage.has_quads() && (ir.is_partial || module.has(Capability::GroupNonUniformQuad));
+    let shares_work =
+        packed || ir.stage().has_quads() && (ir.is_partial() || module.has(Capability::GroupNonUniformQuad));
     if shares_work && host.pixel_subgroup_size != 0 {
         modes.push((ExecutionMode::MaximallyReconvergesKHR, &[]));
     } else if shares_work && host.uniform_control_flow {
@@ -170,7 +175,7 @@ pub(crate) fn emit(
     let writes = placement.writes_buffers
         || placement.writes_images
         || bindings.iter().any(|binding| binding.kind == BindingKind::Faults);
-    if writes && !stage::can_store(ir.stage, host) {
+    if writes && !stage::can_store(ir.stage(), host) {
         return Err(Cause::Host("this stage cannot write memory there, or report a fault".into()));
     }
     modes.extend(floats.declare(&mut module, host));
@@ -183,7 +188,7 @@ pub(crate) fn emit(
             push_constants,
             subgroup_size: packed.then_some(host.subgroup_size),
             spill,
-            first_group_words: (!ir.stage.is_drawn() && !spill.is_some_and(|spill| spill.pooled))
+            first_group_words: (!ir.stage().is_drawn() && !spill.is_some_and(|spill| spill.pooled))
                 .then_some(group_words),
             paged_writes,
             locks_atomics: placement.locks_buffers,

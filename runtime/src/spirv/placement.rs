@@ -62,8 +62,8 @@ pub(crate) fn place(
     let mut placement = Placement {
         tracks_writes: options.track_writes,
         buffer_usage,
-        stage: ir.stage,
-        lanes: ir.shape.lanes(),
+        stage: ir.stage(),
+        lanes: ir.shape().lanes(),
         ..Placement::default()
     };
     let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
@@ -71,7 +71,7 @@ pub(crate) fn place(
     for value in live.non_arithmetic() {
         match ir[value].kind {
             Kind::Memory(index) => {
-                let op = &ir.memory[index as usize];
+                let op = &ir.memory[index];
                 let is_wide_atomic = matches!(op.action, Action::Atomic(_)) && op.access.size == 8;
                 match op.place {
                     Place::Shared => {
@@ -112,7 +112,7 @@ pub(crate) fn place(
     if !uses_shared && !has_rendezvous && !starts_together {
         return Ok(placement);
     }
-    let guest_words = if uses_shared { ir.shape.shared_bytes.div_ceil(4) } else { 0 };
+    let guest_words = if uses_shared { ir.shape().shared_bytes.div_ceil(4) } else { 0 };
     let lay_out = |spilled: bool| {
         let typed = wants_views && (spilled || host.explicit_layout && host.spirv_minor >= 4);
         let has_native_atomics = if spilled { host.buffer_atomics64 } else { typed && host.shared_atomics64 };

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Emitter;
 use super::module::Scalar;
 use crate::error::Cause;
+use crate::ids::Table;
 use crate::ir::{Exit, FALSE, Ir, Kind, TRUE};
 use crate::machine::Value;
 use crate::passes::Program;
@@ -18,31 +19,31 @@ const IN_PLACE: Value = TRUE;
 #[derive(Default)]
 pub(super) struct RarePaths {
     /// For each value, the `Rarely` whose branch computes it. It is empty if there is none.
-    owners: Vec<Value>,
+    owners: Table<Value, Value>,
     /// What each branch computes, last first.
     paths: FxHashMap<Value, Vec<(Value, Op)>>,
 }
 
 impl RarePaths {
     pub fn find(ir: &Ir, Program { body, live }: &Program) -> Self {
-        let (mut owners, mut paths) = (vec![UNUSED; ir.len()], FxHashMap::<_, Vec<_>>::default());
+        let (mut owners, mut paths) = (Table::filled(UNUSED, ir.len()), FxHashMap::<_, Vec<_>>::default());
         for (block, data) in body.reached() {
-            body.arguments(block).iter().for_each(|argument| owners[argument.index()] = IN_PLACE);
+            body.arguments(block).iter().for_each(|&argument| owners[argument] = IN_PLACE);
             if let Exit::Branch(condition, _) = data.exit {
-                owners[condition.index()] = IN_PLACE;
+                owners[condition] = IN_PLACE;
             }
         }
         for value in body.reached().rev().flat_map(|(block, _)| live.values(block).rev()) {
-            let (inst, mut owner) = (&ir[value], owners[value.index()]);
+            let (inst, mut owner) = (&ir[value], owners[value]);
             match inst.kind {
                 Kind::Op(op) if op.class() != Class::Wave && owner > IN_PLACE && ir[owner].block() == inst.block() => {
                     paths.entry(owner).or_default().push((value, op));
                 }
                 _ => owner = IN_PLACE,
             }
-            owners[value.index()] = owner;
+            owners[value] = owner;
             let mut add_user = |operand: Value, user| {
-                let known = &mut owners[operand.index()];
+                let known = &mut owners[operand];
                 *known = if *known == UNUSED || *known == user { user } else { IN_PLACE };
             };
             if inst.kind == Kind::Op(Op::Rarely) && owner == IN_PLACE {
@@ -59,7 +60,7 @@ impl RarePaths {
 
     #[inline]
     pub fn defers(&self, value: Value) -> bool {
-        self.owners.get(value.index()).is_some_and(|&owner| owner > IN_PLACE)
+        self.owners.get(value).is_some_and(|&owner| owner > IN_PLACE)
     }
 }
 

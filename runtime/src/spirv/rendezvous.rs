@@ -55,7 +55,7 @@ impl Emitter<'_, '_> {
         self.barrier(Kind::Barrier);
         let ended = relaxed(&mut self.module, Spv::AtomicLoad, ended_waves, &[]);
         self.barrier(Kind::Barrier);
-        self.module.compare(Spv::IEqual, U32, ended, (1 << self.ir.shape.waves()) - 1)
+        self.module.compare(Spv::IEqual, U32, ended, (1 << self.ir.shape().waves()) - 1)
     }
 
     /// Whether some wave paused in the round before this one.

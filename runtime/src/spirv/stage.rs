@@ -107,9 +107,9 @@ impl Ports {
         host: &HostProfile,
         attributes: Vec<VertexAttribute>,
     ) -> Result<Self, Cause> {
-        let mut ports = Self { is_pixel: ir.stage.interpolates(), ..Self::default() };
+        let mut ports = Self { is_pixel: ir.stage().interpolates(), ..Self::default() };
         ports.vertex.attributes = attributes;
-        for value in program.live.non_arithmetic().filter(|_| ir.stage.is_drawn()) {
+        for value in program.live.non_arithmetic().filter(|_| ir.stage().is_drawn()) {
             ports.shades_samples |= match ir[value].kind {
                 Kind::Input(Input::Stage(Slot::Weight(how, _), _) | Input::Interpolated(_, how)) => {
                     how.spot == Spot::Sample
@@ -137,7 +137,7 @@ impl Ports {
             };
             ports.pixel.parameters |= 1 << (slot / 4);
         }
-        let exported = ir.stage.pixel_state().map_or(ports.vertex.parameters, |state| state.fed);
+        let exported = ir.stage().pixel_state().map_or(ports.vertex.parameters, |state| state.fed);
         ports.locations = locations(exported, host);
         // A vertex shader drops a parameter that has no location, which does no harm unless it is read.
         match (0..MAX_PARAMETERS).find(|&number| ports.readings[number].is_some() && ports.locations[number].is_none())
@@ -483,7 +483,7 @@ impl Emitter<'_, '_> {
             if !self.ports.has_place(slot) {
                 continue;
             }
-            let (pointer, ty) = self.ports.output(&mut self.module, ir.stage, slot);
+            let (pointer, ty) = self.ports.output(&mut self.module, ir.stage(), slot);
             let scalar = if ty == self.module.scalar(F32) { F32 } else { U32 };
             let mut word = self.operand(ir[value].operands[1], scalar);
             if ty != self.module.scalar(scalar) {
@@ -502,7 +502,7 @@ impl Emitter<'_, '_> {
                 slot.word() / 4
             )));
         }
-        let (pointer, ty) = self.ports.output(&mut self.module, self.ir.stage, slot);
+        let (pointer, ty) = self.ports.output(&mut self.module, self.ir.stage(), slot);
         let held = self.module.typed(Spv::Load, ty, &[pointer]);
         Ok(if ty == self.module.scalar(U32) { held } else { self.module.op(Spv::Bitcast, U32, &[held]) })
     }
@@ -565,7 +565,7 @@ impl Emitter<'_, '_> {
 
     /// The index of a lane that runs alone. It cannot tell which wave it is in, so any that fits its quad will do.
     pub(super) fn lane_in_quad(&mut self) -> Id {
-        if !self.ir.stage.has_quads() || !self.memory.host.pixel_quads {
+        if !self.ir.stage().has_quads() || !self.memory.host.pixel_quads {
             return self.module.word(0);
         }
         self.module.require(Capability::GroupNonUniform);

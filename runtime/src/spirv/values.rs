@@ -18,13 +18,13 @@ use crate::{Class, Op, Type};
 impl Emitter<'_, '_> {
     #[inline]
     pub(super) fn define(&mut self, value: Value, scalar: Scalar, id: Id) {
-        self.emitted[value.index()] = Emitted { id, scalar, cast: 0 };
+        self.emitted[value] = Emitted { id, scalar, cast: 0 };
     }
 
     /// The value as `scalar`. A parameter or a cast is emitted at its first use, and serves the rest of that scope.
     #[inline(always)]
     pub(super) fn operand(&mut self, value: Value, scalar: Scalar) -> Id {
-        match self.emitted[value.index()] {
+        match self.emitted[value] {
             Emitted { id: id @ 1.., scalar: own, .. } if own == scalar => id,
             Emitted { cast: id @ 1.., .. } => id,
             _ => self.materialise(value, scalar),
@@ -39,21 +39,21 @@ impl Emitter<'_, '_> {
             return id;
         }
         self.cached.push(value);
-        if self.emitted[value.index()].id == 0 {
+        if self.emitted[value].id == 0 {
             let ty = self.ir[value].ty;
             let id = self.parameter(value, ty);
             self.define(value, Scalar::bits_of(ty), id);
             return self.operand(value, scalar);
         }
-        let cast = self.module.op(Spv::Bitcast, scalar, &[self.emitted[value.index()].id]);
-        self.emitted[value.index()].cast = cast;
+        let cast = self.module.op(Spv::Bitcast, scalar, &[self.emitted[value].id]);
+        self.emitted[value].cast = cast;
         cast
     }
 
     /// Forgets the parameters and casts that were emitted since `cached` had this length.
     pub(super) fn forget_cached(&mut self, length: usize) {
         for value in self.cached.drain(length..).rev() {
-            let emitted = &mut self.emitted[value.index()];
+            let emitted = &mut self.emitted[value];
             *(if emitted.cast != 0 { &mut emitted.cast } else { &mut emitted.id }) = 0;
         }
     }
@@ -86,7 +86,7 @@ impl Emitter<'_, '_> {
         let mut results = [0; 4];
         while let Some(value) = values.next() {
             let inst = &ir[value];
-            if let Some(origins) = ir.origins.as_ref().filter(|_| !inst.is_param()) {
+            if let Some(origins) = ir.origins().filter(|_| !inst.is_param()) {
                 self.module.mark(origins.of(value));
             }
             let [a, b, _] = inst.operands;
@@ -101,10 +101,10 @@ impl Emitter<'_, '_> {
                     self.module.when(when, |module| _ = self.memory.call(module, Routine::Miss, &key));
                     continue;
                 }
-                Kind::Memory(index) if let Some(unit) = ir.unit_op(&ir.memory[index as usize]) => {
+                Kind::Memory(index) if let Some(unit) = ir.unit_op(&ir.memory[index]) => {
                     results = match unit {
-                        UnitOp::Image(image) => self.image_access(&ir.memory[index as usize], image),
-                        UnitOp::Ray(fields) => self.trace_ray(&ir.memory[index as usize], *fields),
+                        UnitOp::Image(image) => self.image_access(&ir.memory[index], image),
+                        UnitOp::Ray(fields) => self.trace_ray(&ir.memory[index], *fields),
                     };
                     continue;
                 }
@@ -123,7 +123,7 @@ impl Emitter<'_, '_> {
                     continue;
                 }
                 Kind::Memory(index) => {
-                    let op = &ir.memory[index as usize];
+                    let op = &ir.memory[index];
                     let is_plain_store = |op: &MemoryOp| {
                         op.action == Action::Store && !matches!(op.place, Place::Paged | Place::Unit(_))
                     };
@@ -166,7 +166,7 @@ impl Emitter<'_, '_> {
                     self.discard_unless(a);
                     continue;
                 }
-                Kind::Input(Input::LaneIndex) if !ir.stage.picks_invocations() => self.lane_in_quad(),
+                Kind::Input(Input::LaneIndex) if !ir.stage().picks_invocations() => self.lane_in_quad(),
                 Kind::Input(input) => self.input(input)?,
                 Kind::Subgroup(op) => self.subgroup_op(op, a, b),
                 Kind::Rendezvous => self.rendezvous(a, b),
@@ -207,7 +207,7 @@ impl Emitter<'_, '_> {
         }
         let operands = self.ir[value].operands;
         let ty = self.ir[operands[op.typed_operand()]].ty;
-        let is_float = |value: Value| self.emitted[value.index()].scalar.is_float() && !self.ir[value].is_planned();
+        let is_float = |value: Value| self.emitted[value].scalar.is_float() && !self.ir[value].is_planned();
         // A host may flush what passes through a float, so a select is one only if both arms are floats already.
         if op == Op::Select && is_float(operands[1]) && is_float(operands[2]) {
             let float = Scalar::float_of(ty);
@@ -238,7 +238,7 @@ impl Emitter<'_, '_> {
     }
 
     fn input(&mut self, input: Input) -> Result<Id, Cause> {
-        let (module, memory, wave) = (&mut self.module, &mut self.memory, self.ir.shape.wave);
+        let (module, memory, wave) = (&mut self.module, &mut self.memory, self.ir.shape().wave);
         Ok(match (input, self.group) {
             (Input::GroupId(axis), Some(group)) => group[usize::from(axis)],
             (Input::GroupId(axis), None) => {
@@ -263,7 +263,8 @@ impl Emitter<'_, '_> {
 
     /// The bit of a mask that was made as a number, for a lane that runs alone.
     fn lane_bit(&mut self, low: Value, high: Value) -> Result<Id, Cause> {
-        let lane = if self.ir.stage.picks_invocations() { self.input(Input::LaneIndex)? } else { self.lane_in_quad() };
+        let lane =
+            if self.ir.stage().picks_invocations() { self.input(Input::LaneIndex)? } else { self.lane_in_quad() };
         let halves = [self.bits(low), self.bits(high)];
         let module = &mut self.module;
         let is_low = module.compare(Spv::ULessThan, Scalar::U32, lane, 32);
@@ -275,7 +276,7 @@ impl Emitter<'_, '_> {
     }
 
     fn subgroup_op(&mut self, op: SubgroupOp, a: Value, b: Value) -> Id {
-        if !self.ir.stage.picks_invocations() {
+        if !self.ir.stage().picks_invocations() {
             self.module.require(Capability::GroupNonUniform);
         }
         self.module.require(match op {

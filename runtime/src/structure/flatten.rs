@@ -9,6 +9,7 @@
 //! tree of the graph with those edges. A value may then be used where its definition does not dominate in the module;
 //! it goes through a variable, which the driver turns back into phis.
 
+use crate::ids::Table;
 use crate::ir::{Block, Exit, Ir, Kind};
 use crate::machine::Value;
 use crate::passes::Program;
@@ -19,8 +20,8 @@ const ROOM: usize = 24;
 /// Where each block of a flattened program goes.
 pub(super) struct Hoisting {
     /// The block whose construct each one follows or lies in.
-    pub parents: Vec<Block>,
-    pub hoisted: Vec<bool>,
+    pub parents: Table<Block, Block>,
+    pub hoisted: Table<Block, bool>,
 }
 
 /// The values that go through variables, each with a block. Both lists are sorted.
@@ -49,13 +50,14 @@ fn run_of(list: &[(Block, Value)], block: Block) -> impl Iterator<Item = Value> 
 
 impl Hoisting {
     /// `loops` gives each block's innermost loop.
-    pub fn of(ir: &Ir, Program { body, .. }: &Program, loops: &[Option<Block>]) -> Self {
+    pub fn of(ir: &Ir, Program { body, .. }: &Program, loops: &Table<Block, Option<Block>>) -> Self {
         let count = body.blocks.len();
-        let around = |header: Block| loops[ir.nests[header].outer?];
+        let around = |header: Block| loops[ir.nests()[header].outer?];
         let headers = body.reached().map(|(block, _)| block).filter(|&block| body.is_loop(block));
         let deepest = headers.map(|header| std::iter::successors(Some(header), |&h| around(h)).count()).max();
         let room = (ROOM / (1 + deepest.unwrap_or(0))).max(1);
-        let (mut parents, mut hoisted, mut depths) = (vec![0; count], vec![false; count], vec![0; count]);
+        let (mut parents, mut hoisted, mut depths) =
+            (Table::filled(Block::ENTRY, count), Table::filled(false, count), Table::filled(0, count));
         for (block, data) in body.reached().skip(1) {
             let forward = data.predecessors.iter().rev().copied().filter(|&from| from < block);
             let common = forward.reduce(|mut a, mut b| {
@@ -64,12 +66,12 @@ impl Hoisting {
                 }
                 a
             });
-            let parent = common.unwrap_or(0);
+            let parent = common.unwrap_or(Block::ENTRY);
             let left = super::outermost_left(ir, loops, parent, block);
             // Any block but a plain continuation may be an arm, or get a guard.
             let continues = left.is_none() && body.blocks[parent].exit == Exit::Jump(block);
             let depth = depths[left.unwrap_or(parent)] + usize::from(!continues);
-            let top = if body.is_loop(block) { around(block) } else { loops[block] }.unwrap_or(0);
+            let top = if body.is_loop(block) { around(block) } else { loops[block] }.unwrap_or(Block::ENTRY);
             let opens_construct = body.is_loop(block) || matches!(data.exit, Exit::Branch(..));
             hoisted[block] = opens_construct && depth > depths[top] + room;
             (parents[block], depths[block]) = if hoisted[block] { (top, depths[top] + 1) } else { (parent, depth) };
@@ -109,11 +111,11 @@ impl Hoisting {
     }
 
     /// For each block, the numbers of its subtree in a preorder.
-    fn spans(&self) -> Vec<std::ops::Range<usize>> {
-        let mut sizes = vec![1; self.parents.len()];
-        (1..sizes.len()).rev().for_each(|block| sizes[self.parents[block]] += sizes[block]);
-        let mut spans = vec![0..1; sizes.len()];
-        for block in 1..sizes.len() {
+    fn spans(&self) -> Table<Block, std::ops::Range<usize>> {
+        let mut sizes = Table::filled(1, self.parents.len());
+        self.parents.ids().skip(1).rev().for_each(|block| sizes[self.parents[block]] += sizes[block]);
+        let mut spans = Table::filled(0..1, sizes.len());
+        for block in self.parents.ids().skip(1) {
             let start = spans[self.parents[block]].end;
             spans[self.parents[block]].end += sizes[block];
             spans[block] = start..start + 1;

@@ -33,7 +33,7 @@ pub(crate) fn write_for_helpers(ir: &mut Ir, program: &Program, host: &HostProfi
         _ => op.access.space != Space::Private,
     };
     let write = |value| ir.memory_op(value).filter(is_dropped);
-    live.non_arithmetic().find(|&value| ir.stage.has_quads() && write(value).is_some())?;
+    live.non_arithmetic().find(|&value| ir.stage().has_quads() && write(value).is_some())?;
     let is_exact = exact_masks(ir, program);
     let writes =
         Vec::from_iter(live.non_arithmetic().filter(|&value| write(value).is_some_and(|op| !is_exact(op.when))));

@@ -15,6 +15,7 @@ use super::interpolation::Reads;
 use super::{has_input, input_of};
 use crate::error::{Cause, FaultKind};
 use crate::host::HostProfile;
+use crate::ids::SpanTable;
 use crate::ir::{
     Block, Builder, Edge, FALSE, Ir, Kind, OutputOp, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, ZERO64, rebuild,
 };
@@ -35,10 +36,10 @@ pub(crate) enum MissingInputs {
 
 impl MissingInputs {
     pub fn of(ir: &Ir, program: &Program, host: &HostProfile) -> Option<Self> {
-        if ir.stage.interpolates() && !host.barycentrics {
+        if ir.stage().interpolates() && !host.barycentrics {
             return Some(Reads::of(ir, program)).filter(Reads::need_barycentrics).map(Self::Barycentrics);
         }
-        let input = Input::Stage(ir.stage.missing_input()?, None);
+        let input = Input::Stage(ir.stage().missing_input()?, None);
         has_input(ir, program, input).then_some(Self::Always(input))
     }
 
@@ -71,10 +72,9 @@ impl MissingInputs {
 struct Tainting {
     map: ValueMap,
     missing: MissingInputs,
-    first: usize,
     /// Whether each old value may be tainted, and if so its taint.
-    may_be_tainted: Vec<bool>,
-    taints: Vec<Value>,
+    may_be_tainted: SpanTable<bool>,
+    taints: SpanTable<Value>,
     refusal: Option<Pc>,
 }
 
@@ -84,38 +84,37 @@ pub(crate) fn check_missing_inputs(
     Program { body, live }: &Program,
     missing: MissingInputs,
 ) -> Result<Program, (Pc, Cause)> {
-    let (first, mut may_be_tainted) = (live.span().start, vec![false; live.span().len()]);
+    let mut may_be_tainted = SpanTable::filled(false, live.span());
     for sweep in 0..=MAX_SWEEPS {
         let mut is_settled = true;
         for value in live.all() {
             let mut is_tainted = missing.contains(ir, value);
-            let mut inherit =
-                |from: Value| is_tainted |= may_be_tainted.get(from.index().wrapping_sub(first)) == Some(&true);
+            let mut inherit = |from: Value| is_tainted |= may_be_tainted.get(from) == Some(&true);
             if ir[value].is_param() {
                 body.incoming(ir, value).for_each(&mut inherit);
                 is_tainted |= sweep == MAX_SWEEPS;
             } else {
                 ir.for_each_operand(value, inherit);
             }
-            is_settled &= std::mem::replace(&mut may_be_tainted[value.index() - first], is_tainted) == is_tainted;
+            is_settled &= std::mem::replace(&mut may_be_tainted[value], is_tainted) == is_tainted;
         }
         if is_settled {
             break;
         }
     }
-    let taints = vec![FALSE; may_be_tainted.len()];
-    let mut pass = Tainting { map: ValueMap::new(live), missing, first, may_be_tainted, taints, refusal: None };
+    let taints = SpanTable::filled(FALSE, live.span());
+    let mut pass = Tainting { map: ValueMap::new(live), missing, may_be_tainted, taints, refusal: None };
     let body = rebuild(ir, body, live, &mut pass);
     pass.refusal.map_or_else(|| Ok(Program::new(ir, body)), |pc| Err((pc, missing.refusal())))
 }
 
 impl Tainting {
     fn may_be_tainted(&self, old: Value) -> bool {
-        self.may_be_tainted.get(old.index().wrapping_sub(self.first)) == Some(&true)
+        self.may_be_tainted.get(old) == Some(&true)
     }
 
     fn taint(&self, builder: &Builder<'_>, old: Value) -> Value {
-        builder.resolve(self.taints.get(old.index().wrapping_sub(self.first)).copied().unwrap_or(FALSE))
+        builder.resolve(self.taints.get(old).copied().unwrap_or(FALSE))
     }
 
     fn any_taint(&self, builder: &mut Builder<'_>, values: &[Value]) -> Value {
@@ -160,7 +159,7 @@ impl Tainting {
             }
             Kind::Subgroup(_) if a > TRUE => builder.subgroup_op(SubgroupOp::Any, a, FALSE),
             Kind::Memory(index) => {
-                let op = builder.ir.memory[index as usize];
+                let op = builder.ir.memory[index];
                 if op.writes() {
                     self.check(builder, op.pc, op.when, &op.operands()[1..]);
                 }
@@ -183,10 +182,10 @@ impl Rewrite for Tainting {
 
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
         if self.missing.contains(builder.ir, old) {
-            self.taints[old.index() - self.first] = TRUE;
+            self.taints[old] = TRUE;
             return self.map.set(old, ZERO);
         } else if self.may_be_tainted(old) {
-            self.taints[old.index() - self.first] = self.taint_of(builder, old);
+            self.taints[old] = self.taint_of(builder, old);
         }
         self.map.copy(builder, old);
     }
@@ -208,7 +207,7 @@ impl Rewrite for Tainting {
             let own;
             (own, defs) = defs.split_at(self.width(param));
             self.map.set(param, own[0]);
-            self.taints[param.index() - self.first] = own.get(1).copied().unwrap_or(FALSE);
+            self.taints[param] = own.get(1).copied().unwrap_or(FALSE);
         }
     }
 

@@ -11,6 +11,7 @@
 //! ```
 
 use super::quad_pattern;
+use crate::ids::SpanTable;
 use crate::ir::{FALSE, Ir, Kind, TRUE, ZERO};
 use crate::machine::{Input, Value};
 use crate::passes::pack::in_lane;
@@ -34,15 +35,14 @@ use Held::{Computed, Junk, Known};
 
 pub(super) struct MissingLanes<'a> {
     uniformity: &'a Uniformity,
-    first: usize,
-    held: Vec<Held>,
+    held: SpanTable<Held>,
     /// The lowest lane that may be missing.
     least: u32,
 }
 
 impl<'a> MissingLanes<'a> {
     pub fn of(ir: &Ir, Program { body, live }: &Program, uniformity: &'a Uniformity, least: u32) -> Self {
-        let mut missing = Self { uniformity, first: live.span().start, held: vec![Junk; live.span().len()], least };
+        let mut missing = Self { uniformity, held: SpanTable::filled(Junk, live.span()), least };
         for sweep in 0..=MAX_SWEEPS {
             let mut is_settled = true;
             for value in live.all().filter(|&value| uniformity.get(value) == Level::Lane) {
@@ -68,7 +68,7 @@ impl<'a> MissingLanes<'a> {
                     _ => missing.compute(ir, value),
                 };
                 is_settled &= held == before || !ir[value].is_param();
-                missing.held[value.index() - missing.first] = held;
+                missing.held[value] = held;
             }
             if is_settled && sweep > 0 {
                 break;
@@ -78,7 +78,7 @@ impl<'a> MissingLanes<'a> {
     }
 
     pub fn get(&self, value: Value) -> Held {
-        if self.uniformity.get(value) < Level::Lane { Known(value) } else { self.held[value.index() - self.first] }
+        if self.uniformity.get(value) < Level::Lane { Known(value) } else { self.held[value] }
     }
 
     fn compute(&self, ir: &Ir, value: Value) -> Held {
@@ -94,7 +94,7 @@ impl<'a> MissingLanes<'a> {
             }
             (Kind::Input(Input::LaneIndex) | Kind::Op(Op::Shuffle), ..) => Computed,
             (Kind::Input(_) | Kind::Output(_), ..) => Junk,
-            (Kind::Memory(index), ..) if self.get(ir.memory[index as usize].when) == Known(FALSE) => Junk,
+            (Kind::Memory(index), ..) if self.get(ir.memory[index].when) == Known(FALSE) => Junk,
             (Kind::Memory(_), ..) => Computed,
             (Kind::Op(Op::Select), Known(TRUE), _) => b,
             (Kind::Op(Op::Select), Known(FALSE), _) => c,
@@ -117,6 +117,6 @@ impl<'a> MissingLanes<'a> {
     /// A boolean that only the lane's index decides, if it is the same in all that may be missing.
     fn by_lane(&self, ir: &Ir, value: Value) -> Option<bool> {
         let first = in_lane(ir, value, self.least)?;
-        (self.least + 1..ir.shape.wave).all(|lane| in_lane(ir, value, lane) == Some(first)).then_some(first != 0)
+        (self.least + 1..ir.shape().wave).all(|lane| in_lane(ir, value, lane) == Some(first)).then_some(first != 0)
     }
 }

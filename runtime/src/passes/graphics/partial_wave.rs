@@ -19,7 +19,8 @@ use super::missing_lanes::{Held, MissingLanes};
 use super::quad_pattern;
 use crate::error::{Cause, FaultKind};
 use crate::ir::{
-    Builder, Edge, FALSE, Ir, Kind, MAX_VALUES, ONES, Reach, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, ZERO64, rebuild,
+    Block, Builder, Edge, FALSE, Ir, Kind, MAX_VALUES, ONES, Reach, Rewrite, SubgroupOp, TRUE, ValueMap, ZERO, ZERO64,
+    rebuild,
 };
 use crate::machine::{Input, Ops, Pc, Value};
 use crate::passes::reductions::{Reduction, identity, reductions};
@@ -50,12 +51,12 @@ struct PartialWave<'a> {
     reductions: FxHashMap<Value, Reduction>,
     /// Old values in missing lanes, as the block `known_in` has worked them out.
     known: FxHashMap<[Value; 2], Option<Value>>,
-    known_in: usize,
+    known_in: Block,
     refusal: Option<(Pc, Cause)>,
 }
 
 pub(crate) fn partial_wave(ir: &mut Ir, program: &Program, group: Group) -> Result<Program, (Pc, Cause)> {
-    if ir.per_lane {
+    if ir.per_lane() {
         let crossing =
             program.live.non_arithmetic().find(|&value| ir[value].kind == Kind::Converged || is_wave_op(ir, value));
         let reason = "lanes that branch one by one cannot share a wave in this stage";
@@ -68,12 +69,13 @@ pub(crate) fn partial_wave(ir: &mut Ir, program: &Program, group: Group) -> Resu
         Group::Subgroup(_) => 0,
     };
     let missing = MissingLanes::of(ir, program, uniformity, least);
-    let mut reductions = reductions(ir, program, ir.shape.wave);
+    let mut reductions = reductions(ir, program, ir.shape().wave);
     reductions.retain(|_, &mut Reduction { op, source, .. }| {
         matches!(missing.get(source), Held::Known(value) if ir.as_constant(value) == identity(op).map(u64::from))
     });
     let (map, known) = (ValueMap::new(&program.live), FxHashMap::default());
-    let mut pass = PartialWave { map, group, uniformity, missing, reductions, known, known_in: 0, refusal: None };
+    let mut pass =
+        PartialWave { map, group, uniformity, missing, reductions, known, known_in: Block::ENTRY, refusal: None };
     let body = rebuild(ir, &program.body, &program.live, &mut pass);
     let program = Program::new(ir, body);
     let unknown = program.live.non_arithmetic().find(|&value| matches!(ir[value].kind, Kind::CrossLane(_)));
@@ -270,7 +272,7 @@ impl PartialWave<'_> {
         if !self.varies(old) || self.is_everywhere(old) {
             return Ok(own);
         }
-        let lane = builder.op_with(Op::And, index, (builder.ir.shape.wave - 1).into());
+        let lane = builder.op_with(Op::And, index, (builder.ir.shape().wave - 1).into());
         let (is_present, theirs) = (self.group.has_lane(builder, lane), self.group.exchange(builder, own, lane));
         if is_present == TRUE || self.missing.get(old) == Held::Junk {
             return Ok(theirs);
@@ -321,7 +323,7 @@ impl PartialWave<'_> {
         } else if self.missing.get(lanes) == Held::Known(FALSE) {
             return self.group.any(builder, own);
         }
-        let halves = 0..(builder.ir.shape.wave / 32) as u8;
+        let halves = 0..(builder.ir.shape().wave / 32) as u8;
         let all = halves.fold(ZERO, |all, half| {
             let word = self.ballot(builder, lanes, half);
             builder.or(all, word)

@@ -15,7 +15,7 @@ pub(crate) fn quad_pattern(ir: &Ir, index: Value) -> Option<u8> {
     let source = |lane| lane_read(ir, index, lane);
     let pattern =
         (0..4).try_fold(0, |pattern, lane| Some(pattern | source(lane).filter(|&read| read < 4)? << (2 * lane)))?;
-    let is_regular = (4..ir.shape.wave).all(|lane| source(lane) == Some(lane & !3 | pattern >> (2 * (lane % 4)) & 3));
+    let is_regular = (4..ir.shape().wave).all(|lane| source(lane) == Some(lane & !3 | pattern >> (2 * (lane % 4)) & 3));
     is_regular.then_some(pattern as u8)
 }
 

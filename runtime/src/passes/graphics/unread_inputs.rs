@@ -9,6 +9,7 @@
 //! ```
 
 use super::{has_input, input_of};
+use crate::ids::SpanTable;
 use crate::ir::{Builder, Ir, Kind, Rewrite, ValueMap, ZERO, rebuild};
 use crate::machine::{Input, Value};
 use crate::passes::Program;
@@ -30,11 +31,11 @@ pub(crate) fn drop_unread_input(ir: &mut Ir, program: &Program, slot: Slot) -> O
 
 /// Follows the input's bits through masks, shifts and copies, until they are all gone or something else takes one.
 fn is_read(ir: &Ir, Program { body, live }: &Program, input: Input) -> bool {
-    let (first, mut masks) = (live.span().start, vec![0_u32; live.span().len()]);
+    let mut masks = SpanTable::filled(0_u32, live.span());
     for _ in 0..MAX_SWEEPS {
         let mut is_settled = true;
         for value in live.all() {
-            let of = |from: Value| masks.get(from.index().wrapping_sub(first)).copied().unwrap_or(0);
+            let of = |from: Value| masks.get(from).copied().unwrap_or(0);
             let (inst, mut any) = (&ir[value], 0);
             if inst.is_param() {
                 body.incoming(ir, value).for_each(|argument| any |= of(argument));
@@ -53,7 +54,7 @@ fn is_read(ir: &Ir, Program { body, live }: &Program, input: Input) -> bool {
                 Kind::Op(Op::AShr) if let Some(count) = constant(1) => (any as i32).wrapping_shr(count) as u32,
                 _ => return true,
             };
-            is_settled &= std::mem::replace(&mut masks[value.index() - first], mask) == mask;
+            is_settled &= std::mem::replace(&mut masks[value], mask) == mask;
         }
         if is_settled {
             return false;

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Exit, Ir, Kind, MemoryOp, consequences};
+use crate::ir::{Block, Exit, Ir, Kind, MemoryOp, consequences};
 use crate::machine::{Input, Value};
 use crate::passes::{Level, Program, Uniformity};
 use crate::{Class, Op, Type, evaluate};
@@ -100,7 +100,7 @@ impl<'a> Bitwise<'a> {
 
     /// Whether no lane of a wave touches another's bytes. `is_steady` says whether both see one instance of a value.
     pub fn keep_apart(&mut self, accesses: [(Value, &MemoryOp); 2], is_steady: impl Fn(Value) -> bool) -> bool {
-        let ([(_, a), (_, b)], shape) = (accesses, self.ir.shape);
+        let ([(_, a), (_, b)], shape) = (accesses, self.ir.shape());
         let is_one_base = a.base == b.base && self.uniformity.get(a.base) < Level::Lane && is_steady(a.base);
         if !is_one_base || !shape.lanes().is_multiple_of(shape.wave) {
             return false;
@@ -196,13 +196,13 @@ impl<'a> Bitwise<'a> {
 
     /// `count` bits of the index, from `first` on.
     fn field(&self, first: u32, count: u32) -> Form {
-        let end = (first + count).min(self.ir.shape.lanes().next_power_of_two().ilog2());
+        let end = (first + count).min(self.ir.shape().lanes().next_power_of_two().ilog2());
         let field = (1 << end) - 1;
         Form { weights: std::array::from_fn(|bit| (1 << bit & field) >> first), ..Form::default() }
     }
 
     fn form(&self, value: Value, case: Case, budget: &mut u32) -> Option<Form> {
-        let (inst, shape) = (&self.ir[value], &self.ir.shape);
+        let (inst, shape) = (&self.ir[value], self.ir.shape());
         let constant = |constant| Some(Form { constant, ..Form::default() });
         *budget = budget.checked_sub(1).filter(|_| inst.ty == Type::B32)?;
         let exact = match inst.kind {
@@ -267,7 +267,9 @@ impl<'a> Bitwise<'a> {
             false
         };
         consequences(ir, op.when, true, &mut note);
-        let above = std::iter::successors(ir[access].block(), |&block| (block != 0).then(|| blocks[block].dominator));
+        let above = std::iter::successors(ir[access].block(), |&block| {
+            (block != Block::ENTRY).then(|| blocks[block].dominator)
+        });
         for block in above.take(MAX_GUARDS) {
             if let Some(Exit::Branch(condition, [taken, _])) =
                 blocks[block].predecessors.first().map(|&from| blocks[from].exit)
@@ -302,7 +304,7 @@ impl<'a> Bitwise<'a> {
             return allowed;
         }
         for (bit, weight) in
-            weights.into_iter().enumerate().take(self.ir.shape.lanes().next_power_of_two().ilog2() as usize)
+            weights.into_iter().enumerate().take(self.ir.shape().lanes().next_power_of_two().ilog2() as usize)
         {
             for (lanes, added) in allowed.iter_mut().zip([0, weight]) {
                 if most - weight.max(0) + added < *wanted.start() || least - weight.min(0) + added > *wanted.end() {

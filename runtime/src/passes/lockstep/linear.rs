@@ -68,14 +68,14 @@ impl<'a> Sums<'a> {
         let known = u32::MAX.checked_shr(unknown.fold(x.unknown_bits.max(y.unknown_bits), u32::max)).unwrap_or(0);
         if x.stride != y.stride {
             // They may still lie in different arrays.
-            let last_lane = u64::from(self.ir.shape.lanes() - 1);
+            let last_lane = u64::from(self.ir.shape().lanes() - 1);
             let reaches = |from: &Linear, op: &MemoryOp, to: &Linear| {
                 let span = u64::from(from.stride) * last_lane + u64::from(from.slack + op.access.bytes());
                 u64::from(to.constant.wrapping_sub(from.constant) & known) < span
             };
             return reaches(x, a, y) || reaches(y, b, x);
         }
-        let reach = i64::from(self.ir.shape.wave.min(self.ir.shape.lanes()));
+        let reach = i64::from(self.ir.shape().wave.min(self.ir.shape().lanes()));
         let (gap, after, before) =
             (y.constant.wrapping_sub(x.constant), a.access.bytes() + x.slack, b.access.bytes() + y.slack);
         let meets = |lanes_apart: i64| {
@@ -105,7 +105,7 @@ impl<'a> Sums<'a> {
                 is_steady && is_alone && is_known && sum.slack < axes[axis] && axes[axis] < 1 << 20
             })
         };
-        let ([x, y, z], wave) = (self.ir.shape.workgroup, self.ir.shape.wave);
+        let ([x, y, z], wave) = (self.ir.shape().workgroup, self.ir.shape().wave);
         let mut steps = [(x, 1), (y, x), (z, x * y)].into_iter().enumerate();
         position == other
             && steps.all(|(axis, (size, step))| {
@@ -118,7 +118,7 @@ impl<'a> Sums<'a> {
         let ir = self.ir;
         let (mut sum, mut axes) = (Linear::default(), [0_u32; 3]);
         let mut pending: SmallVec<[(Value, u32); 8]> = values.iter().map(|&value| (value, 1)).collect();
-        let ([x, y, z], wave) = (ir.shape.workgroup, ir.shape.wave);
+        let ([x, y, z], wave) = (ir.shape().workgroup, ir.shape().wave);
         let counts_all_axes = [(y, x), (z, x * y)].iter().all(|&(size, step)| size == 1 || !step.is_multiple_of(wave));
         let mut waves = 0_u32;
         for _ in 0..MAX_TERMS {
@@ -134,7 +134,7 @@ impl<'a> Sums<'a> {
                 }
                 (Kind::Input(Input::LaneIndex), _) => {
                     sum.stride = sum.stride.wrapping_add(factor);
-                    waves = waves.wrapping_sub(if ir.shape.waves() > 1 { factor.wrapping_mul(wave) } else { 0 });
+                    waves = waves.wrapping_sub(if ir.shape().waves() > 1 { factor.wrapping_mul(wave) } else { 0 });
                 }
                 (Kind::Input(Input::WaveIndex), _) if counts_all_axes => waves = waves.wrapping_add(factor),
                 (Kind::Op(Op::Add), _) => pending.extend([(a, factor), (b, factor)]),
@@ -175,12 +175,12 @@ impl<'a> Sums<'a> {
     /// The low 32 bits of an address. Addresses that differ there do not meet.
     fn linear(&self, op: &MemoryOp) -> Option<Linear> {
         let (ir, (mut sum, axes)) = (self.ir, self.sum(&[op.base, op.offset])?);
-        let [x, y, z] = ir.shape.workgroup;
+        let [x, y, z] = ir.shape().workgroup;
         let steps = [(x, 1), (y, x), (z, x * y)];
         let stride = steps.iter().position(|step| step.0 > 1).map_or(0, |axis| axes[axis]);
         // An axis that is constant over each wave is a uniform term, however it is scaled.
         for (axis, (size, step)) in steps.into_iter().enumerate() {
-            if step.is_multiple_of(ir.shape.wave) {
+            if step.is_multiple_of(ir.shape().wave) {
                 sum.terms.push((Value(axis as u32), axes[axis]));
             } else if size > 1 && axes[axis] != stride.wrapping_mul(step) {
                 return None;

@@ -15,6 +15,7 @@ use super::{Program, Traces, Uniformity};
 use crate::access::{AtomicOp, Space};
 use crate::ir::{Action, Ir, MemoryOp};
 use crate::machine::{Pc, Value};
+use crate::plan::ResourceId;
 
 /// The most pairs that are compared between two barriers. Past it, every access there is taken to conflict.
 const MAX_PAIRS: usize = 1 << 12;
@@ -26,7 +27,7 @@ pub(crate) struct Lockstep {
     /// The first pair of them.
     pub example: Option<[Pc; 2]>,
     /// Pairs of resources that were taken to be apart.
-    pub disjoint: Vec<[u16; 2]>,
+    pub disjoint: Vec<[ResourceId; 2]>,
     /// Whether the shader reads by an atomic or a coherent load, and so can synchronise at all.
     /// If not, its fences do nothing.
     pub needs_fences: bool,
@@ -48,7 +49,7 @@ pub(crate) fn lockstep<'a>(
     ir: &'a Ir,
     program: &'a Program,
     (uniformity, traces): (impl Fn() -> &'a Uniformity, &'a Traces),
-    are_apart: impl FnMut(u16, u16) -> bool,
+    are_apart: impl FnMut(ResourceId, ResourceId) -> bool,
 ) -> Lockstep {
     let needs_fences = program.live.non_arithmetic().any(|value| {
         let acquires = |op: &MemoryOp| op.access.coherent || matches!(op.action, Action::Atomic(_));
@@ -65,7 +66,7 @@ pub(crate) fn lockstep<'a>(
     result
 }
 
-impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(u16, u16) -> bool> Analysis<'a, U, F> {
+impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> Analysis<'a, U, F> {
     fn check(&mut self, group: &[Member]) {
         let ir = self.ir;
         let accesses = group.iter().filter_map(|member| Some((member, ir.memory_op(member.value)?)));

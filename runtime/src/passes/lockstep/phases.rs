@@ -4,7 +4,8 @@
 //! piece that it reaches without passing another.
 
 use crate::access::Space;
-use crate::ir::{Ir, Kind};
+use crate::ids::{Id, Table};
+use crate::ir::{Block, Ir, Kind};
 use crate::machine::Value;
 use crate::passes::Program;
 
@@ -49,7 +50,7 @@ fn root(parents: &mut [usize], mut piece: usize) -> usize {
 /// The members, by group and then in order.
 pub(super) fn members(ir: &Ir, Program { body, live }: &Program) -> Vec<Member> {
     // Each block's first piece has the block's number.
-    let mut last_pieces: Vec<_> = (0..body.blocks.len()).collect();
+    let mut last_pieces: Table<Block, _> = (0..body.blocks.len()).collect();
     let mut phases = vec![Phases::default(); body.blocks.len()];
     phases[0].all = 1;
     let mut members = Vec::with_capacity(32);
@@ -60,7 +61,7 @@ pub(super) fn members(ir: &Ir, Program { body, live }: &Program) -> Vec<Member> 
                 last_pieces[block] = phases.len();
                 phases.push(Phases { all: 1 << ((phases.len() + 1 - body.blocks.len()) % 64), looped: 0 });
             }
-            Kind::Memory(index) if ir.memory[index as usize].access.space == Space::Private => {}
+            Kind::Memory(index) if ir.memory[index].access.space == Space::Private => {}
             Kind::Memory(_) | Kind::Fence => {
                 members.push(Member { group: last_pieces[block], value, phases: Phases::default() });
             }
@@ -70,12 +71,13 @@ pub(super) fn members(ir: &Ir, Program { body, live }: &Program) -> Vec<Member> 
     let mut parents: Vec<_> = (0..phases.len()).collect();
     for sweep in 0..=MAX_SWEEPS {
         let mut is_settled = true;
-        for (block, data) in body.blocks.iter().enumerate() {
+        for (block, data) in body.blocks.entries() {
             let Phases { all, looped } = phases[last_pieces[block]];
-            for &to in data.exit.successors() {
-                let (before, looped) = (phases[to], if to <= block { all } else { looped });
+            for &target in data.exit.successors() {
+                let to = target.to_index();
+                let (before, looped) = (phases[to], if target <= block { all } else { looped });
                 phases[to] = Phases { all: before.all | all, looped: before.looped | looped };
-                is_settled &= to > block || phases[to] == before;
+                is_settled &= target > block || phases[to] == before;
                 if sweep == 0 {
                     let joined = root(&mut parents, to);
                     parents[joined] = root(&mut parents, last_pieces[block]);

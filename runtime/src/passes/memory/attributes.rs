@@ -13,7 +13,7 @@ use super::{Lowering, demand};
 use crate::Op;
 use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, ZERO};
 use crate::machine::{Input, Ops, Value};
-use crate::plan::{Traced, Usage};
+use crate::plan::{ResourceId, Traced, Usage};
 use crate::stage::{Slot, VertexAttribute};
 
 /// The limits of every host.
@@ -63,7 +63,7 @@ pub(super) fn lower(
     builder: &mut Builder<'_>,
     lowering: &mut Lowering<'_, '_>,
     op: MemoryOp,
-) -> Option<([Value; 4], u16)> {
+) -> Option<([Value; 4], ResourceId)> {
     let is_plain = op.action == Action::Load && op.access.size == 4 && !op.access.coherent && op.window.is_some();
     if !is_plain || lowering.attributes.is_none() || ![op.base, op.extent].iter().all(|&v| builder.ir[v].is_planned()) {
         return None;
@@ -75,15 +75,14 @@ pub(super) fn lower(
     let (moved, passed) = (builder.op(Op::Pack, &[start, ZERO]), builder.op(Op::UMin, &[start, op.extent]));
     let (base, extent) = (builder.op(Op::Add, &[op.base, moved]), builder.op(Op::Sub, &[op.extent, passed]));
     let resources = &mut lowering.preview.resources;
-    let known = resources.iter().position(|other| (other.base, other.extent) == (base, Some(extent)));
+    let known = resources.find(|other| (other.base, other.extent) == (base, Some(extent)));
     if !builder.ir.can_plan() || known.is_none() && resources.len() >= lowering.traces.room {
         return None;
     }
     let resource = known.unwrap_or_else(|| {
         let usage = Usage { read: true, ..Usage::default() };
-        resources.push(Traced { base, extent: Some(extent), descriptor: None, usage, is_uniform: false });
-        resources.len() - 1
-    }) as u16;
+        resources.push(Traced { base, extent: Some(extent), descriptor: None, usage, is_uniform: false })
+    });
     let (size, is_aligned) = bound_of(builder, lowering, &op, resource);
     if !demand(builder, lowering, is_aligned) {
         return None;

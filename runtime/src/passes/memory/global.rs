@@ -6,7 +6,7 @@ use super::{Lowering, access, can_be_wide, demand, fits, is_multiple, limit};
 use crate::error::{Cause, FaultKind};
 use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
 use crate::machine::{Ops, Value};
-use crate::plan::UNIFORM_ALIGNMENT;
+use crate::plan::{ResourceId, UNIFORM_ALIGNMENT};
 use crate::{Op, Type};
 
 /// How deep in a sum its pointer is looked for.
@@ -30,7 +30,7 @@ pub(super) struct Bound {
 }
 
 /// By resource, and by the size and the count of an access's elements.
-pub(super) type Bounds = FxHashMap<(u16, u8, u8), Bound>;
+pub(super) type Bounds = FxHashMap<(ResourceId, u8, u8), Bound>;
 
 impl Bound {
     /// The padding that an aligned access meets. It is a multiple of the access's unit, and below the host's alignment.
@@ -46,7 +46,7 @@ pub(super) fn lower(
     builder: &mut Builder<'_>,
     (lowering, bounds): (&mut Lowering<'_, '_>, &mut Bounds),
     op: MemoryOp,
-    candidates: &[u16],
+    candidates: &[ResourceId],
 ) -> ([Value; 4], bool) {
     let checked = op.window.is_some_and(|window| window.checked);
     let zero = builder.constant(op.element_type(), 0);
@@ -120,12 +120,12 @@ fn alignment(builder: &mut Builder<'_>, op: &MemoryOp, bound: &Bound, offset: Va
 }
 
 /// Whether translation assumes, with no proof, that this access stays in the resource.
-fn is_watched(lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: u16) -> bool {
+fn is_watched(lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: ResourceId) -> bool {
     lowering.trusts_stores && op.writes() || lowering.assumed_apart.as_flattened().contains(&resource)
 }
 
-fn bound(builder: &mut Builder<'_>, lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: u16) -> Bound {
-    let traced = &lowering.preview.resources[usize::from(resource)];
+fn bound(builder: &mut Builder<'_>, lowering: &Lowering<'_, '_>, op: &MemoryOp, resource: ResourceId) -> Bound {
+    let traced = &lowering.preview.resources[resource];
     let size = builder.ir.planned(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
     let padding = builder.ir.planned(Kind::ResourcePadding(resource), Type::B32, [FALSE; 3]);
     let low = builder.op(Op::Low, &[traced.base]);
@@ -149,7 +149,7 @@ pub(super) fn bound_of(
     builder: &mut Builder<'_>,
     lowering: &Lowering<'_, '_>,
     op: &MemoryOp,
-    resource: u16,
+    resource: ResourceId,
 ) -> (Value, Value) {
     let Bound { size, is_aligned, .. } = bound(builder, lowering, op, resource);
     (size, is_aligned)

@@ -9,8 +9,8 @@ use crate::machine::{Ops, Value};
 
 pub(super) fn lower(builder: &mut Builder<'_>, mut op: MemoryOp) -> [Value; 4] {
     let (place, size) = match op.access.space {
-        Space::Shared => (Place::Shared, builder.ir.shape.shared_bytes),
-        Space::Private => (Place::Private, builder.ir.shape.private_bytes),
+        Space::Shared => (Place::Shared, builder.ir.shape().shared_bytes),
+        Space::Private => (Place::Private, builder.ir.shape().private_bytes),
         _ => (Place::Persistent, PERSISTENT_BYTES),
     };
     op.place = place;

@@ -9,9 +9,10 @@ use super::{Lockstep, Program, Sharing, Traces};
 use crate::access::Space;
 use crate::error::Cause;
 use crate::host::HostProfile;
-use crate::ir::{Action, Block, Builder, FALSE, Ir, Kind, MemoryOp, Rewrite, TRUE, ValueMap, ZERO, rebuild};
+use crate::ids::Table;
+use crate::ir::{Action, Block, Builder, FALSE, Ir, Kind, MemoryId, MemoryOp, Rewrite, TRUE, ValueMap, ZERO, rebuild};
 use crate::machine::{Input, Ops, Pc, Value};
-use crate::plan::Preview;
+use crate::plan::{Preview, ResourceId};
 use crate::report::{AccessPath, AccessReport};
 use crate::stage::VertexAttribute;
 use crate::{Op, Type};
@@ -30,7 +31,7 @@ pub(crate) struct Lowering<'a, 'p> {
     /// The plan loads words that the shader may have written, assuming that stores stay in their buffers.
     pub trusts_stores: bool,
     /// Pairs of resources whose accesses are assumed to stay in their buffers, and so apart.
-    pub assumed_apart: &'a [[u16; 2]],
+    pub assumed_apart: &'a [[ResourceId; 2]],
     pub accesses: Vec<AccessReport>,
     /// Set if loads may become vertex attributes.
     pub attributes: Option<Vec<VertexAttribute>>,
@@ -50,14 +51,14 @@ struct Pass<'l, 'a, 'p> {
     lowering: &'l mut Lowering<'a, 'p>,
     program: &'l Program,
     /// At the end of each block, as far as it has been lowered.
-    unfinished: Vec<Option<Unfinished>>,
+    unfinished: Table<Block, Option<Unfinished>>,
     bounds: global::Bounds,
 }
 
 pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Lowering<'_, '_>) -> Program {
     let images = &lowering.traces.images;
     lowering.guards.extend(images.guards.iter().chain(&lowering.traces.unmapped));
-    let unfinished = vec![None; program.body.blocks.len()];
+    let unfinished = Table::filled(None, program.body.blocks.len());
     let mut pass =
         Pass { map: ValueMap::new(&program.live), lowering, program, unfinished, bounds: Default::default() };
     let body = rebuild(ir, &program.body, &program.live, &mut pass);
@@ -163,10 +164,10 @@ fn scale_down(builder: &mut Builder<'_>, bytes: Value, shift: u8, depth: u32) ->
 }
 
 impl Pass<'_, '_, '_> {
-    fn lower(&mut self, builder: &mut Builder<'_>, old: Value, index: u32) {
-        let mut op = builder.ir.memory[index as usize].map(|operand| self.map.get(builder, operand));
+    fn lower(&mut self, builder: &mut Builder<'_>, old: Value, index: MemoryId) {
+        let mut op = builder.ir.memory[index].map(|operand| self.map.get(builder, operand));
         // A host drops the writes of a pixel's helpers, and their atomics would never end a loop.
-        if builder.ir.stage.has_quads() && op.writes() && op.access.space != Space::Private {
+        if builder.ir.stage().has_quads() && op.writes() && op.access.space != Space::Private {
             let covered = builder.input(Input::COVERED);
             op.when = builder.and(op.when, covered);
         }
@@ -213,7 +214,7 @@ impl Pass<'_, '_, '_> {
                 }
                 (above, steps) = (only, steps + 1);
             }
-            Unfinished { reads: above != 0, writes: above != 0 }
+            Unfinished { reads: above != Block::ENTRY, writes: above != Block::ENTRY }
         });
         self.unfinished[block].insert(inherited)
     }
