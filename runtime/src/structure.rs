@@ -1,11 +1,26 @@
-//! Turns a reducible graph into nested ifs and loops, with no block copied.
+//! Turns a reducible graph into the nested ifs and loops that SPIR-V needs, with no block copied.
 //!
-//! Each block goes after the construct that its dominator opens. A jump falls out of the ifs around it, or breaks out
-//! of its loop, and stays *open* until its target is placed. Where jumps to other targets are open too, the target is
-//! guarded by a test of which jump was taken. Graphs from structured source need no guard.
+//! Each block is placed after the construct that its dominator opens. A jump falls out of the ifs around it, or breaks
+//! out of its loop, and stays *open* until its target is placed. If jumps to other targets are open there too, the
+//! target gets a *guard*: a test of which jump was taken. Here both arms may reach b5, and only one may skip it:
 //!
-//! A program that would nest too deep is *flattened*: deep blocks are hoisted, a return becomes a jump to the end, and
-//! a loop with many exits has one break, which they all fall to.
+//! ```text
+//! // the IR                  // the statements
+//!     branch %0, b1, b2      if %0 {
+//! block b1():                    take b5
+//!     jump b5()              } else {
+//! block b2():                    if %1 { take b5 } else { take b6 }
+//!     branch %1, b3, b4      }
+//! block b3():                if the jump taken goes to b5 {
+//!     jump b5()                  b5
+//! block b4():                    take b6
+//!     jump b6()              }
+//! block b5():                b6
+//!     jump b6()
+//! ```
+//!
+//! Graphs from structured source need no guard. A program that would nest too deep is *flattened*: deep blocks are
+//! hoisted, a return becomes a jump to the end, and a loop with many exits has one break, which they all fall to.
 
 mod depth;
 mod flatten;

@@ -1,9 +1,29 @@
 //! Puts a graph in the IR's order, and gives each irreducible loop a single entry.
 //!
-//! Loops are found by nested strongly connected components (Bourdoncle, "Efficient chaotic iteration strategies with
-//! widenings", 1993): sort a region's components, and treat each cyclic one as a region without its back edges.
-//! A component with several entries gets a header that dispatches on a selector, which is kept to that loop.
-//! So does one at the greatest depth, whose inner loops then all repeat through that header.
+//! Loops are found as nested strongly connected components (Bourdoncle, "Efficient chaotic iteration strategies with
+//! widenings", 1993). A *region* is the whole graph, or one loop without its back edges. Its components are sorted, and
+//! each cyclic one is a loop and a further region.
+//!
+//! A loop with several entries gets a new header, which branches on a *selector*. Each edge to an entry sets the
+//! selector and goes to that header. No code is copied:
+//!
+//! ```text
+//! // before                  // after
+//!     branch %0, b2, b3          branch %0, b2, b3
+//! block b2():                block b2():
+//!     jump A()                   jump b4(0)
+//! block b3():                block b3():
+//!     jump B()                   jump b4(1)
+//! block A():                 loop b4(%1):
+//!     jump B()                   %2: b1 = ult %1, 1
+//! block B():                     branch %2, A, B
+//!     jump A()               block A():
+//!                                jump b4(1)
+//!                            block B():
+//!                                jump b4(0)
+//! ```
+//!
+//! A loop at the greatest depth gets such a header too, and its inner loops all repeat through it.
 
 use super::{Graph, MAX_LOOP_DEPTH, Node, Nodes, Selector, Work, dispatch};
 use crate::ids::{IdRange, Table};

@@ -1,8 +1,20 @@
 //! Lets a wave that polls memory give way to the other waves of its workgroup.
 //!
-//! A *pause* ends a resumable segment, as a barrier does, but waits for nobody. No barrier opens in a round in which
-//! some wave paused. Where lanes branch one by one, those that have left the poll behind pause where the control stack
-//! joins them again, and stay there while a lane of their wave is paused under more tokens.
+//! A *pause* ends a resumable segment, as a barrier does in `resume`, but waits for nobody. One goes before each poll.
+//! With b9 as the block of the rendezvous, and the poll's block as segment 1:
+//!
+//! ```text
+//! // before                       // after
+//! loop b2():                      block b7():
+//!     %3 = Load 1x4 Shared..          %3 = Load 1x4 Shared..
+//!     branch %5, b3, b4               branch %5, b8, b4
+//! block b3():                     block b8():
+//!     jump b2()                       jump b9(1)
+//! ```
+//!
+//! A *round* runs one segment of every wave. If some wave paused in it, the waves at a real barrier are *held* there
+//! for another round. Where lanes branch one by one, those that have left the poll behind pause where the control stack
+//! joins them again. They are held while a lane of their wave is paused under more tokens.
 
 use std::ops::Range;
 

@@ -1,7 +1,22 @@
 //! Turns a program into resumable segments around one barrier in a loop.
 //!
-//! A guest's waves may meet at different barrier instructions, or end while others wait; a host's may not. Here a wave
-//! notes where it stopped and goes to the one rendezvous. A wave that has ended or faulted keeps attending until all have.
+//! A guest's waves may meet at different barrier instructions, or end while others wait. A host's may not. So the code
+//! is cut at its barriers into numbered *segments*. At the end of one, a wave notes the number of the next and goes to
+//! the *rendezvous*, which is the only barrier left. A wave that has ended or faulted keeps going there until all have.
+//!
+//! ```text
+//! // before                 // after
+//! block A():                loop b2(%0):
+//!     %0: b1 = Barrier          // Branches on %0: to A for 0, to B for 1, and else on to b9(%0).
+//!     jump B()              block A():
+//! block B():                    jump b9(1)
+//!     return                block B():
+//!                               jump b9(0xffffffff)
+//!                           block b9(%1):
+//!                               %2: b1 = eq %1, 0xffffffff
+//!                               %3: b1 = Rendezvous %2
+//!                               // Returns if %3 says that all waves have ended, and else jumps to b2(%1).
+//! ```
 
 use super::{Code, Holds, Node, Nodes, Selector, Work, dispatch};
 use crate::ids::Table;

@@ -1,17 +1,28 @@
-//! Lets the lanes of a wave take turns, just as a control stack orders them.
+//! Schedules the divergent lanes of a wave, so that they run in the order that a control stack gives them.
 //!
 //! Turning branches into masks rejoins lanes wherever their paths meet. A control stack rejoins them only at a token's
-//! target. Where the difference may show, the code under a token becomes one loop, and each trip runs one group of lanes:
+//! target. Where `rejoin` finds that the difference may show, the code under the token becomes one loop. A lane *stops*
+//! when it takes a branch or pops a token. It then notes its *continuation*, which is the number of the place where it
+//! goes on, and its *rank*. Each trip of the loop runs the lanes of the highest rank:
 //!
 //! ```text
-//! if p goto L; A; L: vote; pop      becomes     loop { if my rank is the highest { go to where I stopped } }
-//!                                               0: if p { stop for 1 }; A; L: vote; stop for 2
-//!                                               1: goto L
-//!                                               2: leave the loop
+//! // before                    // after
+//!     branch %0, L, A          loop b5(%rank, %continuation):
+//! block A():                       // Jumps back unchanged unless %rank is the wave's highest.
+//!     jump L()                     // Branches on %continuation: out for 0, to b6 for 1, and to L for 2.
+//! block L():                   block b6():
+//!     // Votes, and pops.          branch %0, b7, A
+//!                              block b7():
+//!                                  jump b5(%lower, 2)
+//!                              block A():
+//!                                  jump L()
+//!                              block L():
+//!                                  // Votes.
+//!                                  jump b5(0xffffffff, 0)
 //! ```
 //!
-//! A lane stops when it takes a branch or pops a token. Lanes with more tokens rank higher. Among equals, those that
-//! came by a token go first, and then those that parted from the smallest group, which is the latest.
+//! So L runs twice: for the lanes that fell through, and then for the others. Lanes with more tokens rank higher. Among
+//! equals, those that came by a token go first, and then those that left the smallest group, which is the latest.
 
 use rustc_hash::FxHashMap;
 

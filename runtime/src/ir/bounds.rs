@@ -1,4 +1,16 @@
-//! An upper bound and an alignment for every value. They prove accesses in range and aligned.
+//! Gives every value an unsigned upper bound, and a count of low bits that are zero. They prove accesses in range and
+//! aligned.
+//!
+//! The builder works both out from the operands, as it makes a value. In a workgroup of 32 lanes:
+//!
+//! ```text
+//! // the IR                   // bounds
+//! %0: b32 = LocalId(0)        at most 31
+//! %1: b32 = shl %0, 2         at most 124, with two zeros
+//! %2: b32 = and %1, 0xfc      folds to %1
+//! ```
+//!
+//! The parameters of a loop start with no bounds, and [`refine_bounds`] finds theirs once the body is whole.
 
 use super::{Block, Body, Inst, Ir, Kind, Live, SubgroupOp};
 use crate::ids::{IdRange, SpanTable};

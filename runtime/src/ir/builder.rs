@@ -1,8 +1,18 @@
-//! Builds a body block by block, in order, folding and numbering values as they are made.
+//! Builds a body in SSA form, block by block and in order. It folds and numbers values as they are made.
 //!
-//! Each edge carries a row of values. Where rows meet, a column whose values differ becomes a parameter. The graph is
-//! reducible, so a block's dominator is known from its forward edges alone, and a numbered value is reused exactly
-//! where it is available.
+//! The caller has some numbered *variables*, such as the guest's registers. Each edge carries their *defs*: the current
+//! value of each variable. Where edges meet, a variable whose defs differ becomes a block parameter:
+//!
+//! ```text
+//! // the caller's edges        // the body
+//! b2 to b4 with [%0, %1]       jump b4(%1)
+//! b3 to b4 with [%0, %2]       jump b4(%2)
+//! b4 starts with [%0, %3]      block b4(%3):
+//! ```
+//!
+//! A loop's header comes before its back edges, so the caller says which variables the loop changes. The graph is
+//! reducible, so a block's dominator is known from its forward edges alone. A numbered value is reused exactly where it
+//! is available. Below a branch, its condition is known as a constant.
 
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,18 @@
 //! Constant folding and the algebra of integers. Booleans and lane masks are in `logic`.
 //!
-//! Every rule looks a fixed distance into its operands, so folding takes constant time.
+//! The builder applies these rules as each value is made, so the left side below is never in the IR. Each rule looks a
+//! fixed distance into its operands, so folding takes constant time. Many use an operand's `bounds`.
+//!
+//! ```text
+//! // asked for              // made
+//! %0: b32 = LocalId(0)      %0: b32 = LocalId(0)
+//! %1: b32 = mul %0, 4       %1: b32 = shl %0, 2
+//! %2: b32 = add %1, 8       %2: b32 = add %1, 0xc
+//! %3: b32 = add %2, 4
+//! ```
+//!
+//! Other rules turn a 32-bit carry chain into one 64-bit `add`, so that pointers can be traced. An integer operation
+//! whose operands are all planned is planned too.
 
 use wavelift_primitives::Slot;
 

@@ -1,7 +1,19 @@
 //! The algebra of booleans and lane masks.
 //!
-//! A mask is a pair of numbers, and a ballot of a boolean is one way to make it. Logic on ballots moves inside them,
-//! and a lane's bit of a ballot is the boolean again, so a mask that is only used bit by bit leaves no number behind.
+//! A *mask* is one or two words with a bit for each lane, and a *ballot* of a boolean is one way to make it. Logic on
+//! ballots moves inside them, and a lane's bit of a ballot is the boolean again. So a mask that is only used bit by bit
+//! leaves no number behind:
+//!
+//! ```text
+//! // asked for                  // left alive
+//! %2: b32 = ballot_low %0       %2: b1 = and %0, %1
+//! %3: b32 = ballot_low %1
+//! %4: b32 = and %2, %3
+//! %5: b1 = lane_bit %4, %4
+//! ```
+//!
+//! A masked write is a select. An instruction that reads it under the same mask, or under one that implies it, sees
+//! through the select to the written value.
 
 use smallvec::SmallVec;
 

@@ -1,7 +1,20 @@
-//! Puts together again the products that a guest with a 16-bit multiplier builds from halves.
+//! Rebuilds whole multiplications from the pieces that a guest with a 16-bit multiplier computes.
 //!
-//! A word is its low half plus 2^16 times its high half. So two terms of a sum that differ only in taking one half or
-//! the other are one term, which takes the word. A low product does that twice. A high product is matched whole.
+//! A word is its low half plus 2^16 times its high half. So if two terms of a sum differ only in taking one half or the
+//! other, they are one term that takes the word:
+//!
+//! ```text
+//! // asked for                  // left alive
+//! %2: b32 = and %0, 0xffff      %2: b32 = mul %0, %1
+//! %3: b32 = mul %2, %1
+//! %4: b32 = lshr %0, 0x10
+//! %5: b32 = mul %4, %1
+//! %6: b32 = shl %5, 0x10
+//! %7: b32 = add %3, %6
+//! ```
+//!
+//! The low word of a product needs that rule twice, once for each factor. The sequence for the high word is matched
+//! whole, and becomes `umul_high` or `smul_high`.
 
 use super::{Builder, FALSE, Ir, Kind, ZERO};
 use crate::Op;

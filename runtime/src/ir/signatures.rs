@@ -1,7 +1,18 @@
 //! A quick "no" for the questions that `logic` asks about booleans.
 //!
-//! Each boolean has a *signature*: its values in 64 made-up cases. An unknown gets arbitrary bits, and logic applies to
-//! them bitwise. So booleans that are equal have equal signatures, and one whose signature is new equals no earlier one.
+//! A boolean's *signature* is its value in 64 made-up cases. An unknown gets pseudo-random bits, and logic applies to
+//! them bitwise. With four cases:
+//!
+//! ```text
+//! // the IR                // signature
+//! %2: b1 = ult %0, 4       0110
+//! %3: b1 = eq %1, 0        1100
+//! %4: b1 = and %2, %3      0100
+//! %5: b1 = or %4, %2       0110
+//! ```
+//!
+//! Booleans that logic makes equal have equal signatures. So `%4`, whose signature is new, equals no earlier value and
+//! needs no search. `%5` may equal `%2`, and an exact rule must decide that.
 
 use super::{Inst, Kind};
 use crate::Op;

@@ -1,4 +1,17 @@
-//! Proves a logical operation equal to a boolean near it, by truth tables. Signatures pick the candidates.
+//! Proves a logical operation equal to a boolean near it, by comparing truth tables.
+//!
+//! Guests restore masks with logic that no short list of rules would undo. Here `%5` is `%0` again:
+//!
+//! ```text
+//! %2: b1 = and %0, %1
+//! %3: b1 = not %1
+//! %4: b1 = and %0, %3
+//! %5: b1 = or %2, %4
+//! ```
+//!
+//! To *open* a value is to replace it by its operands. Values are opened newest first, for as long as at most six
+//! *unknowns* are left, so that a truth table fits into 64 bits. The result is the oldest value met whose table equals
+//! the operation's, or is its inverse. `signatures` rules out most operations before any of this is done.
 
 use super::logic::is_logic;
 use super::signatures::apply;

@@ -1,8 +1,17 @@
-//! Which image accesses may reach the same host image. `sharing` deals with all else that lies in the same memory.
+//! Finds the image accesses that may reach the same host image. `sharing` deals with all else that lies in the same
+//! memory.
 //!
-//! Two descriptors that the dispatch decides are told apart by their identities, and the plan checks that for every
-//! dispatch. One that the shader picks may be any image. A host's sampled view is not ordered against its stores, so a
-//! load of a written image goes through a storage view, and a sample of one is filtered by the shader from such loads.
+//! A host does not order reads through a sampled view against stores. So a load of a written image must go through a
+//! storage view, and a sample of one is filtered by the shader from such loads:
+//!
+//! ```text
+//! %13 = Store 4x4 Image(Dispatch, ..)[%8, %12, 0] <- %0, 0, 0, 0 if %5
+//! %14 = Load 4x4 Image(Dispatch, ..)[%8, %12, 0] if %5  // through a storage view
+//! ```
+//!
+//! A descriptor that the dispatch decides has an *identity*: a planned value that all views of one image share. Two
+//! accesses are apart if their identities differ, and the plan checks that for every dispatch. A descriptor that the
+//! shader picks has no identity, and may be any image.
 
 use super::Program;
 use super::planner::Planner;

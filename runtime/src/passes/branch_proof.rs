@@ -1,12 +1,32 @@
-//! The proof that a lane may branch on its own bit.
+//! Proves that a lane may branch on its own bit of a mask, where the guest branches on `any_lane` of it.
 //!
-//! At a test of a mask, a lane whose bit is clear is dragged along the edge that the other lanes want: it is a *ghost*.
-//! Running alone it would take the other edge. Both runs are interpreted abstractly, in block order, until they stand at
-//! one block. Neither may have had an effect by then. A value on which they still differ is followed through the rest
-//! of the program, along every edge that the wave might take, and must die before anything depends on it.
+//! The two differ only for an *inactive* lane: one whose bit is clear while another lane's is set. In its wave it
+//! follows the others along the first edge, and alone it would take the second. Say that both branches below test
+//! `any_lane %1`, and that b2 jumps to `b4(0)`:
 //!
-//! A lane that is a ghost of one branch is covered at the branches inside by that proof, which tries both of their
-//! edges. So each proof may take for granted what a lane running alone knows on arrival.
+//! ```text
+//! // proved                            // not proved
+//! block b3():                          block b3():
+//!     %3: b32 = mul %0, %0                 %3: b32 = mul %0, %0
+//!     %4: b32 = select %1, %3, 0           jump b4(%3)
+//!     jump b4(%4)                      block b4(%4):
+//! block b4(%5):                            %5 = Store .. <- %4 if true
+//!     %6 = Store .. <- %5 if true
+//! ```
+//!
+//! On the left the write is masked, so the inactive lane stores 0 either way. On the right it is a scalar write, which
+//! the lane sees only in its wave.
+//!
+//! The proof interprets both runs abstractly, in block order, with `%1` false:
+//!
+//! 1. Each run advances until both stand at one block. Neither may have had an effect by then.
+//! 2. A value on which they still differ is followed along every edge that the wave might take. It must die before a
+//!    store, a fault or a branch depends on it.
+//!
+//! A proof tries both edges of the branches nested inside its own, so it covers the lanes that are inactive there
+//! already. Each proof may therefore assume all that a lane running alone knows on arrival. The same interpreter shows
+//! that a *missing* lane, past the workgroup's end, has no effect. All proofs share a budget that is linear in the size
+//! of the program.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

@@ -1,7 +1,20 @@
 //! Finds the buffers that nothing writes, and whether barriers need to order buffers at all.
 //!
-//! Most shaders read some buffers, talk through LDS, and then write others. A host runs that faster if it is told.
-//! As for `lockstep`, confined buffers that are apart in this dispatch are taken to be so, and the plan checks it.
+//! Most shaders read some buffers, talk through LDS, and then write others. A host runs that faster if the first are
+//! declared `NonWritable`, and if the barriers order only LDS.
+//!
+//! ```text
+//! // resource 0 is unwritten
+//! // resources 0 and 1 are apart
+//! // barriers skip buffers
+//! %2 = Load 1x4 Global[$7, %1, $2] if true
+//! %3: b32 = Element(0) %2
+//! %4: b1 = Barrier
+//! %5 = Store 1x4 Global[$9, %1, $5] <- %3 if true
+//! ```
+//!
+//! Both findings rely on the two resources being confined, and apart. They are so in the dispatch being translated, and
+//! the plan checks it for every other. One global access that may leave its resource spoils both findings.
 
 use super::{Lockstep, Program, Traces};
 use crate::access::Space;

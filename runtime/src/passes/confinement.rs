@@ -1,12 +1,18 @@
 //! Proves that accesses stay inside their resource's binding, given conditions that the plan checks.
 //!
-//! Only such a *confined* resource can be told apart from another, or from the words that the plan loads. An access is
-//! confined by its descriptor's range check, if the whole range is bound. Otherwise its offset needs an upper bound
-//! that the host can work out:
+//! A resource is *confined* if that holds for all of its accesses. Only then do two bindings that are apart show that
+//! their accesses never meet, or that a store misses the words which the plan loads. An access is confined by its
+//! descriptor's range check, if the whole range is bound. Otherwise its offset needs an upper bound that the host can
+//! work out:
 //!
 //! ```text
-//! if index < records { store(base + index * 16 + 4) }     the plan checks  (records - 1) * 16 + 4 + 4 <= size
+//! %4: b1 = ult %3, $3
+//! %5: b32 = shl %3, 2
+//! %6 = Store 1x4 Global[$4, %5, 0] <- %0 if %4  // traced to [0]
 //! ```
+//!
+//! Wherever the store takes place, `%3` is at most `$3 - 1`. So the plan checks that `($3 - 1) * 4 + 4` bytes fit into
+//! resource 0. A bound is a constant plus a few planned words, each with a constant factor.
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};

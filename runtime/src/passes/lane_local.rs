@@ -1,8 +1,23 @@
-//! The lane-local lowering: each lane runs alone, and branches on its own bit where the guest tests a mask.
+//! The lane-local lowering: one host invocation runs one lane, as in an ordinary shader.
 //!
-//! Below such a branch the lane's bit is known, so the merges of masked writes fold away and masked regions become
-//! ordinary ones. The result is kept only if `branch_proof` proves, for each branch, that a lane cannot tell the difference,
-//! and if no value that crosses lanes is left. Whether memory accesses rely on lockstep is `lockstep`'s question.
+//! A guest runs both sides of an `if` under a mask, and skips a side only if no lane wants it. Here each lane branches
+//! on its own bit of that mask. The bit is then known below the branch, so masked writes fold to plain ones:
+//!
+//! ```text
+//! // before                            // after
+//!     %1: b1 = ult %0, 4                   %1: b1 = ult %0, 4
+//!     %2: b1 = any_lane %1                 branch %1, b3, b2
+//!     branch %2, b3, b2                block b2():
+//! block b2():                              jump b4(%0)
+//!     jump b4(%0)                      block b3():
+//! block b3():                              %2: b32 = mul %0, %0
+//!     %3: b32 = mul %0, %0                 jump b4(%2)
+//!     %4: b32 = select %1, %3, %0
+//!     jump b4(%4)
+//! ```
+//!
+//! The result is kept only if `branch_proof` shows for each such branch that no lane can tell the difference, and if no
+//! live value still depends on other lanes. `lockstep` then checks that lanes do not talk through memory.
 
 use super::branch_proof::Prover;
 use super::graphics::{needs_quad, quad_pattern};

@@ -1,8 +1,25 @@
-//! Turns branches that lanes take one by one into masks, so that the shader can be packed.
+//! Turns branches that lanes take one by one into masks, so that the shader can be packed. This is if-conversion, with
+//! loops.
 //!
-//! A wave runs every block in order, under the mask of the lanes that have arrived there, and repeats a loop while any
-//! lane takes a back edge. So lanes rejoin as early as they can, and leave a loop together. An edge adds its lanes to
-//! its target's *arrivals*, and merges its arguments into theirs. A block with much to do is skipped if no lane is in it.
+//! The wave runs every block in order, under the mask of the lanes that have arrived there. A block's *arrivals* are
+//! that mask and an argument for each parameter. Each edge adds its lanes to the mask, and selects its arguments for
+//! them:
+//!
+//! ```text
+//! // before                            // after
+//!     branch %1, b2, b3                %2: b32 = add %0, 1
+//! block b2():                          %3: b32 = select %1, %0, %2
+//!     jump b4(%0)                      %4 = Store .. <- %3 if true
+//! block b3():
+//!     %2: b32 = add %0, 1
+//!     jump b4(%2)
+//! block b4(%3):
+//!     %4 = Store .. <- %3 if true
+//! ```
+//!
+//! A loop repeats while any lane takes a back edge. So lanes rejoin as early as they can, and leave a loop together. A
+//! block with much to do gets a branch on `any_lane` around it. This is the only pass that gives the program new
+//! blocks.
 
 use rustc_hash::FxHashMap;
 

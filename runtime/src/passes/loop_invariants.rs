@@ -1,6 +1,20 @@
-//! Optimistic rebuilding: guess that loops leave their booleans unchanged, and start again without the wrong guesses.
+//! Proves that a loop leaves a boolean unchanged, by assuming so and checking the back edge.
 //!
-//! A loop that narrows the execution mask and restores it does leave it unchanged, but that shows only at its end.
+//! A loop often narrows the execution mask and then restores it. The builder meets the header first, where that cannot
+//! be seen yet, and would give the mask a parameter. So a pass *assumes* that each boolean keeps its entry value, and
+//! builds the loop with that value. If the back edge then carries the same value, the assumption holds by induction:
+//!
+//! ```text
+//! // without the assumption      // with it
+//!     jump b2(true)                  jump b2()
+//! loop b2(%1):                   loop b2():
+//!     %3: b1 = and %1, %2            %3 = Store .. if %2
+//!     %4 = Store .. if %3            jump b2()
+//!     jump b2(%1)
+//! ```
+//!
+//! Otherwise the assumption is *refuted*, and the pass builds the body again without it. This file keeps the refuted
+//! assumptions from one round to the next.
 
 use rustc_hash::FxHashSet;
 

@@ -1,7 +1,24 @@
 //! Carries lane masks through joins and loops as booleans.
 //!
-//! Lifting sees a mask that reaches a block's parameters as two numbers. Where a lane's bit of them is asked for, the
-//! block gets a boolean parameter beside them. The numbers die unless something reads the mask as a number too.
+//! A *mask* is a number with a bit for each lane of a wave, such as EXEC. A ballot makes one from a boolean, and
+//! `lane_bit` reads a lane's own bit. The builder cancels the two when one feeds the other, but it cannot see through a
+//! block parameter. So where a parameter's lane bit is read, this pass adds a boolean parameter beside it:
+//!
+//! ```text
+//! // before                           // after
+//!     %3: b32 = ballot_low %1             jump b4(%1)
+//!     jump b4(%3)                     block b3():
+//! block b3():                             jump b4(%2)
+//!     %4: b32 = ballot_low %2         block b4(%3):
+//!     jump b4(%4)                         %4: b32 = select %3, %0, 0
+//! block b4(%5):
+//!     %6: b1 = lane_bit %5, %5
+//!     %7: b32 = select %6, %0, 0
+//! ```
+//!
+//! The old parameter and its ballots die, unless something also reads the mask as a number. A comparison of a whole
+//! mask with zero becomes `any_lane`. In a loop, the new booleans are first assumed not to change: see
+//! `loop_invariants`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;

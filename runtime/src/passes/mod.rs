@@ -1,4 +1,9 @@
-//! Analyses and rewrites of the IR. Each is one file with one entry point; `pipeline` runs them in order.
+//! Analyses and rewrites of the IR. Each is one file with one entry point, and `pipeline` runs them in order.
+//!
+//! The examples in their headers are written as `wavelift translate JOB --ir-after PASS` prints the IR, without the pcs
+//! and without the lines that play no part. `%n` is a value of the shader, and `$n` a planned value, which the host
+//! works out for each dispatch. A global access shows its base, offset and extent in brackets, and after `if` the lanes
+//! that make it. `tests/passes/` has whole examples.
 
 mod aliasing;
 mod branch_proof;

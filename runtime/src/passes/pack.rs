@@ -1,8 +1,22 @@
 //! The packed lowering, which is always exact: one host subgroup runs one guest wave.
 //!
 //! With S invocations and W lanes, invocation `i` holds lanes `i`, `S + i`, `2S + i` and so on, one in each of its
-//! *slots*. A value that varies is computed for each slot, and a uniform one once. Every branch is uniform, so all
-//! invocations take part in every subgroup operation. Where S exceeds W, the surplus compute along and have no effect.
+//! *slots*. A value that varies is computed for each slot, and a uniform one once. For 64 lanes on 32 invocations:
+//!
+//! ```text
+//! // before                 // after
+//! %0: b32 = GroupId(0)      %0: b32 = GroupId(0)
+//! %1: b32 = LocalId(0)      %1: b32 = Subgroup(Invocation)
+//! %2: b32 = mul %0, %0      %2: b32 = and %1, 0x1f
+//! %3: b32 = add %1, %2      %3: b32 = add %2, 0x20
+//!                           %4: b32 = mul %0, %0
+//!                           %5: b32 = add %2, %4
+//!                           %6: b32 = add %3, %4
+//! ```
+//!
+//! Ballots, votes and shuffles become subgroup operations over all slots. Branches are uniform, except around
+//! `voteless_regions`, so all invocations take part in every subgroup operation. Where S exceeds W, the surplus
+//! invocations compute along and have no effect.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

@@ -2,12 +2,22 @@
 //!
 //! A guest's waves all make progress, and see each other's writes without a barrier. A host promises neither: it may
 //! hoist the read out of its loop, or run one subgroup at a time. A read is a *poll* if it decides when a loop with no
-//! barrier ends, and nothing moves its address on from trip to trip.
+//! barrier ends, and the loop does not step its address on each trip.
 //!
 //! ```text
-//! do { flag = lds[0] } while (flag == 0)           a poll
-//! do { word = lds[i]; i += 1 } while (word != 0)   none
+//! // a poll                                      // no poll, since the address advances
+//! loop b2():                                     loop b2(%2):
+//!     %3 = Load 1x4 Shared[0, 0, 0] if true          %3 = Load 1x4 Shared[0, %2, 0] if true
+//!     %4: b32 = Element(0) %3                        %4: b32 = Element(0) %3
+//!     %5: b1 = eq %4, 0                              %5: b1 = eq %4, 0
+//!     branch %5, b3, b4                              branch %5, b3, b4
+//! block b3():                                    block b3():
+//!     jump b2()                                      %6: b32 = add %2, 4
+//!                                                    jump b2(%6)
 //! ```
+//!
+//! A poll of one fixed address is made coherent, and so are the stores that it may wait for. On a host that runs one
+//! wave at a time, the wave also pauses before each poll: see `cfg::pauses`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

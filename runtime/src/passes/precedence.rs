@@ -1,8 +1,16 @@
-//! Which writes an access may have to see.
+//! Finds which writes a read may have to see. Any other write races with the read on the guest too.
 //!
-//! Those are the writes before it in the code or in a loop around it. After a barrier they include each that another
-//! wave may have made before any barrier, and after an atomic or a coherent load that the shader uses, all of them.
-//! Any other write races with the access on the guest too.
+//! A read must see the writes before it in the code, and those in a loop around it. After a barrier it must also see
+//! each write that another wave may have made before any barrier. After an *acquire*, which is an atomic or a coherent
+//! load whose result is used, it must see all writes. A read's *horizon* is the last point whose writes count.
+//!
+//! ```text
+//! // the read need not see the write      // it must, on the next trip
+//! block b1():                             loop b1():
+//!     %2 = Load 4x4 ..                        %2 = Load 4x4 ..
+//!     %4 = Store 4x4 ..                       %4 = Store 4x4 ..
+//!     return                                  jump b1()
+//! ```
 
 use super::Program;
 use crate::ir::{Action, Block, FALSE, Ir, Kind};

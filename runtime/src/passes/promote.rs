@@ -1,4 +1,18 @@
-//! Turns words of private memory into SSA values, where only whole-word accesses at constant offsets reach them.
+//! Turns words of private memory into SSA values, as mem2reg does.
+//!
+//! A word is *promoted* if every access that may touch it moves whole words at a constant offset. An access with any
+//! other offset *pins* all words within that offset's bounds, and they stay in memory. Each promoted word is one more
+//! variable that the builder carries along edges, so it gets a block parameter wherever its values differ.
+//!
+//! ```text
+//! // before                                          // after
+//! %2 = Store 1x4 Private[0, 8, 0] <- %0 if true      %2: b32 = mul %0, %1
+//! %3 = Load 1x4 Private[0, 8, 0] if true
+//! %4: b32 = Element(0) %3
+//! %5: b32 = mul %4, %1
+//! ```
+//!
+//! A store under a mask becomes a select between its data and the word's old value.
 
 use std::ops::Range;
 

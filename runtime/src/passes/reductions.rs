@@ -1,7 +1,22 @@
-//! Finds reductions that a guest spells as a butterfly of shuffles, so that one subgroup operation can stand for them.
+//! Finds reductions that a guest spells as shuffles, so that `pack` can use one subgroup operation for each.
 //!
-//! Say that each lane `l` holds the reduction over the lanes `l ^ v`, for every `v` in a space of bit patterns. If it
-//! combines that with the value of a lane in `l ^ d ^ space`, for one `d` outside the space, the space doubles.
+//! In a *butterfly*, each step combines a lane's value with that of the lane whose index differs in one bit. For four
+//! lanes, where `%0` is the lane's index:
+//!
+//! ```text
+//! // before                     // after
+//! %2: b32 = xor %0, 1           %2: b32 = Subgroup(Reduce(Add, All)) %1
+//! %3: b32 = shuffle %1, %2
+//! %4: b32 = add %1, %3
+//! %5: b32 = xor %0, 2
+//! %6: b32 = shuffle %4, %5
+//! %7: b32 = add %4, %6
+//! ```
+//!
+//! Guests also use mirrors and other permutations, so the match is more general. A value's *space* is the set of `v`
+//! such that each lane `l` holds the combination of the lanes `l ^ v`. It is {0} for `%1`, and {0, 1} for `%4`. A step
+//! doubles the space if every lane reads a lane `l ^ d ^ v`, for one `d` outside the space and any `v` in it. The value
+//! is a reduction once its space covers the subgroup.
 
 use rustc_hash::FxHashMap;
 

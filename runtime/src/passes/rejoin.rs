@@ -1,11 +1,26 @@
 //! Finds where masks alone would not order a wave's lanes as its control stack does.
 //!
-//! The *region* of a token is the code that runs while it is on the stack. Lanes that a branch parts stay apart until
-//! they leave the region, and those that fall through go first. `linearise` runs each block once, for all the lanes that
-//! have arrived. Only an *observer* can tell the two apart: a vote, a shuffle, or an access to memory that lanes share.
-//! So a region may be run by masks if
+//! This concerns a guest whose lanes branch one by one. The *region* of a token is the code that runs while that token
+//! is on the stack. On the guest, lanes that a branch separates stay apart until they leave the region, and those that
+//! fall through run first. `linearise` would run each block once, for all lanes that have arrived. Only an *observer*
+//! can tell the two apart: a vote, a shuffle, or an access to memory that lanes share.
 //!
-//! - no observer in it is reached from both arms of a branch that may part lanes,
+//! ```text
+//!     branch %3, b2, b3
+//! block b2():
+//!     jump b4()
+//! block b3():
+//!     jump b4()
+//! block b4():
+//!     %4: b1 = Converged
+//!     %5: b32 = ballot_low %4
+//! ```
+//!
+//! If the token is popped before b4, both agree that all lanes vote together. If b4 is still in the region, the guest
+//! votes once for each arm, and the shader is lifted again with its lanes scheduled: see `cfg::schedule`. A region may
+//! be run by masks if:
+//!
+//! - no observer in it is reached from both arms of a branch that may separate lanes,
 //! - the accesses of an arm that falls through lie before those of the arm that is taken,
 //! - its observers lie before the places that it is left for, and
 //! - no loop starts inside it and takes in code outside it.

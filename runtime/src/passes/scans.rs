@@ -1,7 +1,21 @@
-//! Finds prefix sums and their like that a guest spells as shuffles, so that one subgroup operation can stand for them.
+//! Finds prefix sums and their like that a guest spells as shuffles, so that `pack` can use one subgroup operation for
+//! each.
 //!
-//! Each value that fixed shuffles, fixed selects and one operation make from a source is described lane by lane: as the
-//! set of the source's lanes that it combines. It is a scan if each lane's set is all those before it in its run.
+//! The pass follows values that are made from one *source* by one operation, and by shuffles and selects that only the
+//! lane's index decides. For each lane it keeps the set of the source's lanes that the value combines. For four lanes,
+//! where `%0` is the lane's index and `%1` the source:
+//!
+//! ```text
+//! // before                         // the sets of lanes 0, 1, 2 and 3
+//! %2: b32 = add %0, 0xffffffff
+//! %3: b32 = shuffle %1, %2          {3} {0} {1} {2}
+//! %4: b1 = eq %0, 0
+//! %5: b32 = select %4, 0, %3        {} {0} {1} {2}
+//! %6: b32 = add %1, %5              {0} {0,1} {1,2} {2,3}
+//! ```
+//!
+//! One more such step, two lanes apart, gives each lane all lanes up to its own. That value becomes
+//! `Subgroup(Reduce(Add, Inclusive)) %1`. If each set leaves out the lane itself, the scan is exclusive.
 
 use rustc_hash::FxHashMap;
 

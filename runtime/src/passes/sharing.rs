@@ -1,14 +1,23 @@
 //! Keeps a host's images from hiding a write from a buffer, a pointer, the plan or another image.
 //!
-//! A host image is a copy of guest memory. That shows only if it and something else are both written, or if one of
-//! them is read after the other is written. For each such pair of accesses:
+//! A host image is a copy of guest memory. That shows only if the image and something else are both written, or if one
+//! is read after the other is written. The pass groups accesses by their *destination*, such as one image or one
+//! buffer, and looks at each such pair of groups:
 //!
 //! | their bytes | linear images | a tiled image |
 //! | --- | --- | --- |
 //! | are apart, or in one host image | The plan checks that. | The same. |
 //! | overlap, or are not known | They are lifted again, to reach guest memory. | A lane that gets there faults. |
 //!
-//! So `sample(a); store(b)` needs nothing, and `store(b); load(buffer)` needs one check in the plan.
+//! For a linear image that overlaps the buffer at `$9`:
+//!
+//! ```text
+//! // before                                   // after
+//! %5 = Store 4x4 Image(Dispatch, ..)[..]      %7 = Store 1x4 Global[$12, %6, $13] ..
+//! %6 = Load 1x4 Global[$9, %1, $5] ..         %8 = Load 1x4 Global[$9, %1, $5] ..
+//! ```
+//!
+//! The other passes then order the two as they do any buffers. A sample that comes before every store needs nothing.
 
 use rustc_hash::FxHashMap;
 

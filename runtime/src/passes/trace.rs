@@ -1,8 +1,19 @@
 //! Traces global accesses to the pointers and descriptors that the dispatch supplies.
 //!
-//! The search goes back from an address through sums, selects, parameters and spills, until it meets planned values.
-//! It only proposes: an access checks its address against each candidate's binding, and a miss goes untraced. So the
-//! search may guess, and it does look at the dispatch being translated to tell a pointer from a 64-bit offset.
+//! Each of those becomes a *resource*: a range of guest memory that the host binds as a buffer. The search goes back
+//! from an address through sums, selects, parameters and spills, until it meets planned values. The resources that it
+//! finds are the access's *candidates*:
+//!
+//! ```text
+//! %4: b32 = select %3, $0, $2
+//! %5: b32 = select %3, $1, $3
+//! %6: b64 = pack %4, %5
+//! %7 = Load 1x4 Global[%6, %2, 0] if true  // traced to [0, 1]
+//! ```
+//!
+//! Here resource 0 starts at `pack $0, $1`, and resource 1 at `pack $2, $3`. A wrong candidate costs only speed: the
+//! lowered access checks its address against each binding, and goes through the page table if none holds it. So the
+//! search may guess, and it looks at the dispatch being translated to tell a pointer from a 64-bit offset.
 
 mod unbound;
 

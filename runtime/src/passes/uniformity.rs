@@ -1,7 +1,19 @@
-//! How widely each value is shared, and which blocks a whole workgroup enters together.
+//! Finds how widely each value is shared, and which blocks a whole workgroup enters together.
 //!
-//! Levels start at "the same in the whole workgroup" and rise until a sweep changes nothing. A branch that is not
-//! uniform taints the run of blocks up to where its paths must have met, and the parameters there.
+//! A value's *level* is the widest group of lanes that agree on it: the workgroup, the wave, or only the lane itself.
+//! The pass changes nothing, and the dump shows what it found:
+//!
+//! ```text
+//! %0: b32 = GroupId(0)  // uniform in the workgroup
+//! %1: b32 = LocalId(0)
+//! %2: b1 = ult %1, %0
+//! %3: b1 = any_lane %2  // uniform in the wave
+//! ```
+//!
+//! Every value starts as uniform in the workgroup. Sweeps over the blocks then narrow each value to the level of its
+//! operands, until nothing changes. A branch on `%3` would narrow, to the wave, the choice to enter each block up to
+//! where its paths must have met, and the parameters there. A barrier in such a block is *split*: only some waves may
+//! reach it, which no host allows.
 
 use super::Program;
 use crate::ids::{Id, IdRange, SpanTable, Table};

@@ -1,6 +1,22 @@
-//! Masked regions that an invocation of a packed wave may enter or skip by itself, with no vote.
+//! Finds the masked regions that an invocation of a packed wave may enter or skip by itself, with no vote.
 //!
-//! Such a region is one block. Nothing in it crosses lanes, and all that it leaves behind lies under its mask.
+//! Such a region is one block, which the guest skips if no lane wants it. Nothing in it crosses lanes, its stores are
+//! under its mask, and each result is a select by that mask. So an invocation with no active lane loses nothing by
+//! skipping it:
+//!
+//! ```text
+//! // before                            // after
+//!     %2: b1 = any_lane %1                 branch %1, b3, b2
+//!     branch %2, b3, b2                block b2():
+//! block b2():                              jump b4(%0)
+//!     jump b4(%0)                      block b3():
+//! block b3():                              %2: b32 = mul %0, %0
+//!     %3: b32 = mul %0, %0                 jump b4(%2)
+//!     %4: b32 = select %1, %3, %0
+//!     jump b4(%4)
+//! ```
+//!
+//! With several slots, the invocation enters if any of its lanes is active, and the selects stay.
 
 use super::Program;
 use crate::ir::{Block, Exit, Ir, Kind, Place, implies};

@@ -1,8 +1,22 @@
-//! Addresses that weigh each bit of the lane's index, as those of tree reductions, scans and butterflies do.
+//! Proves that lanes keep to their own bytes in tree reductions, scans and butterflies, whose addresses are not linear.
 //!
-//! Such an address may also depend on one uniform *step* that is a power of two or zero, and each case of it is tried.
-//! A test that guards an access fixes some bits of the lanes that make it. A search over the rest looks for two lanes
-//! of a wave that meet.
+//! An address is written as a *form*: a constant, plus a *weight* for each bit that is set in the lane's index. That
+//! also covers `and`, `or`, `xor` and shifts with constants. The address may depend on one *step*: a uniform value that
+//! is a power of two or zero. Each case of the step is tried. This is one level of a tree reduction over 32 lanes, with
+//! the step `%2`:
+//!
+//! ```text
+//! %1: b32 = shl %0, 2
+//! %4: b1 = ult %0, %2
+//! %5: b32 = add %0, %2
+//! %6: b32 = shl %5, 2
+//! %7 = Load 1x4 Shared[0, %6, 0] if %4
+//! %9 = Store 1x4 Shared[0, %1, 0] <- %8 if %4
+//! ```
+//!
+//! Where `%2` is 16, both forms have the weights 4, 8, 16, 32 and 64, and the load's has the constant 64. The *guard*
+//! `%4` fixes the top bit of the index at 0. A search over the other bits looks for two different lanes of a wave whose
+//! accesses overlap, and finds none. It gives up after a fixed number of choices.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

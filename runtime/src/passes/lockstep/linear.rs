@@ -1,4 +1,22 @@
-//! Addresses that are a linear function of the lane, modulo a loop's stride.
+//! Proves that lanes keep to their own bytes, where each address is a linear function of the lane's index.
+//!
+//! An address is taken apart into `stride * lane + uniform terms + constant`. If two have the same stride and the same
+//! terms, the difference of their constants shows whether two different lanes of a wave can overlap:
+//!
+//! ```text
+//! // the IR                               // the address
+//! %0: b32 = LocalId(0)
+//! %1: b32 = shl %0, 3
+//! %2 = Store 1x4 Shared[0, %1, 0] ..      8 * lane
+//! %3: b32 = add %1, 4
+//! %4 = Load 1x4 Shared[0, %3, 0] ..       8 * lane + 4
+//! ```
+//!
+//! These never meet. With `shl %0, 2`, each lane would read its neighbour's word.
+//!
+//! A term that is not understood still leaves something. If it is small, it widens the access by its upper bound, the
+//! *slack*. If it is a multiple of a power of two, as a loop's stride often is, the addresses are compared modulo that
+//! power.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

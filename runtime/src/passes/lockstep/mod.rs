@@ -1,8 +1,22 @@
 //! Finds the accesses that may rely on a wave's lanes running in lockstep.
 //!
-//! A guest instruction completes for all lanes before the next, so lanes can talk through memory with no barrier.
-//! Two accesses do not rely on that if a barrier always parts them, if neither writes, if their buffers are apart, or
-//! if their addresses show that no lane touches another's bytes or texel.
+//! A guest instruction completes for all lanes before the next starts, so lanes can talk through memory with no
+//! barrier. Here each lane reads the word that its neighbour wrote:
+//!
+//! ```text
+//! %1: b32 = shl %0, 2
+//! %2 = Store 1x4 Shared[0, %1, 0] <- %0 if true  // in lockstep
+//! %3: b32 = add %1, 4
+//! %4 = Load 1x4 Shared[0, %3, 0] if true  // in lockstep
+//! ```
+//!
+//! Such a shader cannot be lane-local, and memory lowering puts a `WaveBarrier` between the two. A pair of accesses is
+//! cleared if any of these holds:
+//!
+//! - A barrier lies on every path between them: see `phases`.
+//! - Neither writes, or both are atomics that commute and whose results are unused.
+//! - They reach different spaces, or buffers or images that are apart.
+//! - Their addresses show that no lane touches another's bytes or texel: see `linear` and `bitwise`.
 
 mod bitwise;
 mod linear;

@@ -1,7 +1,20 @@
 //! Groups the accesses that a wave may make between one barrier and the next.
 //!
-//! Blocks are cut into pieces at their barriers. A *phase* starts at the entry or at a barrier, and takes in every
-//! piece that it reaches without passing another.
+//! Barriers cut blocks into *pieces*. A *phase* starts at the entry or at a barrier, and takes in every piece that it
+//! reaches without passing another barrier. Only accesses that share a phase can rely on lockstep.
+//!
+//! ```text
+//! // the IR                                   // phases
+//! loop b2():
+//!     %4 = Load 1x4 Shared[0, %2, 0] ..       the entry's, and that of %8
+//!     %6: b1 = Barrier
+//!     %7 = Store 1x4 Shared[0, %1, 0] ..      that of %6
+//!     %8: b1 = Barrier
+//!     jump b2()
+//! ```
+//!
+//! Without `%8`, the phase of `%6` would come round the loop to the load. Such a pair is *cyclic*: its accesses may
+//! belong to different trips, so a value of the loop need not be the same for both.
 
 use crate::access::Space;
 use crate::ids::{Id, Table};

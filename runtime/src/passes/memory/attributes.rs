@@ -1,12 +1,16 @@
 //! Turns a vertex shader's loads into vertex attributes, where the vertex's or the instance's index picks a record.
-//! It runs only for a guest that asks, since it suits one whose shaders fetch their own vertices.
+//!
+//! The offset must be `stride * index`, plus a constant, plus a planned *start* such as a base vertex. The start moves
+//! the beginning of the vertex buffer. A record that does not lie whole in that buffer is loaded through the page
+//! table, so the result is always the guest's. Below, `%6` says that the record lies inside, and `%7` that it does not:
 //!
 //! ```text
-//! %a = load buffer[32 * VertexIndex + 8]    =>    %a = load_input Attribute(0)    (stride 32, offset 8)
+//! // before                                     // after
+//! %0: b32 = load_input VertexIndex              %10 = Load 1x4 Paged[%9, 0, 4] if %7
+//! %1: b32 = shl %0, 3                           %11: b32 = Element(0) %10
+//! %2 = Load 1x4 Global[$3, %1, $2] if true      %12: b32 = load_input Attribute(0)
+//! %3: b32 = Element(0) %2                       %13: b32 = select %6, %12, %11
 //! ```
-//!
-//! Whatever the dispatch adds to the address, such as a base vertex, moves the start of the vertex buffer. A record
-//! that does not lie whole in that buffer is loaded through the page table, so the result is the guest's.
 
 use super::global::{bound_of, untraced};
 use super::{Lowering, demand};

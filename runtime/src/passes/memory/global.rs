@@ -1,4 +1,28 @@
-//! Accesses to guest memory: the binding of each candidate in turn, and then the page table.
+//! Lowers accesses to guest memory: each tries the bindings of its candidates, and then the page table.
+//!
+//! An access *hits* a binding if it is aligned and lies inside. For a pointer `$2` that was traced to resource 0, where
+//! the planned `$10` is the first offset that does not fit, and `$11` is the binding's padding in words:
+//!
+//! ```text
+//! // before                                    // after
+//! %3 = Load 1x4 Global[$2, %2, 0] if true      %3: b64 = pack %2, 0
+//! %4: b32 = Element(0) %3                      %4: b32 = and %2, 3
+//!                                              %5: b1 = eq %4, 0
+//!                                              %6: b1 = ult %2, $10
+//!                                              %7: b1 = and %5, %6
+//!                                              %8: b32 = lshr %2, 2
+//!                                              %9: b32 = add %8, $11
+//!                                              %10 = Load 1x4 Resource(0)[0, %9, 0] if %7
+//!                                              %11: b32 = Element(0) %10
+//!                                              %12: b1 = not %7
+//!                                              %13: b64 = add $2, %3
+//!                                              %14 = Load 1x4 Paged[%13, 0, 4] if %12
+//!                                              %15: b32 = Element(0) %14
+//!                                              %16: b32 = select %7, %11, %15
+//! ```
+//!
+//! A binding is *exact* if it holds a descriptor's whole range. An aligned access to one needs only the guest's own
+//! range check and no page table, and a robust host makes even that check.
 
 use rustc_hash::FxHashMap;
 

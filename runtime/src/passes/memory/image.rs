@@ -1,7 +1,21 @@
 //! Gives each descriptor of an image access or a ray query a binding, or a slot of the heap.
 //!
-//! One that the dispatch decides is bound. One that the shader picks is looked up in the descriptor table, and the
-//! access is made once for each type of texel that it may have, under a test of that type.
+//! A descriptor that the dispatch decides is *bound*: `Image(Dispatch, ..)` becomes `Image(Binding(0), ..)`, and the
+//! plan works out its words. One that the shader *picks* is looked up in the descriptor table. Here `%3` lists its
+//! words:
+//!
+//! ```text
+//! // before                                             // after
+//! %5 = Load 4x4 Image(Heap, ..)[%4, %3, 0] if true      %5: b32 = Find 0x10000091, %3
+//!                                                       %6: b1 = eq %5, 0xffffffff
+//!                                                       %7: b1 = Miss %6, 0x10000091, %3
+//!                                                       %8: b1 = Fault(MissingDescriptor) %6, 0, 0x2c
+//!                                                       %9: b1 = not %6
+//!                                                       %10 = Load 4x4 Image(Heap, ..)[%4, %5, 0] if %9
+//! ```
+//!
+//! If the type of a picked image's texels is not known, the access is made once for each type, under a test of that
+//! type.
 
 use super::{Lowering, Sharing, demand};
 use crate::access::ADDRESS_MASK;

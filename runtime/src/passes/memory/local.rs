@@ -1,4 +1,19 @@
-//! Accesses to the spaces whose size is fixed: shared, private and persistent memory.
+//! Lowers accesses to the spaces whose size is fixed: shared, private and persistent memory.
+//!
+//! Out of range, a load gives 0 and a store is dropped. In private memory that is also a fault. For 1,024 bytes of LDS,
+//! and an offset that is known to be aligned:
+//!
+//! ```text
+//! // before                                   // after
+//! %2 = Load 1x4 Shared[0, %1, 0] if true      %2: b1 = ult %1, 0x3fd
+//! %3: b32 = Element(0) %2                     %3: b32 = lshr %1, 2
+//!                                             %4 = Load 1x4 Shared[0, %3, 0] if %2
+//!                                             %5: b32 = Element(0) %4
+//!                                             %6: b32 = select %2, %5, 0
+//! ```
+//!
+//! If the offset may be unaligned, a load reads two words and shifts them, a store has a second path that writes bytes,
+//! and an atomic has a fault.
 
 use super::{access, can_be_wide, fits, is_multiple, load_word};
 use crate::Op;

@@ -1,4 +1,18 @@
-//! Lowers the guest's accesses to aligned, in-range accesses of host memory, with the page table behind them.
+//! Lowers the guest's accesses to aligned, in-range accesses of host memory.
+//!
+//! A guest's access names a space and counts bytes, and may be unaligned or out of range. A lowered one names a
+//! [`Place`](crate::ir::Place) and counts elements, and its checks are ordinary values:
+//!
+//! ```text
+//! // before                                   // after
+//! %1: b32 = shl %0, 2                         %1 = Load 1x4 Shared[0, %0, 0] if true
+//! %2 = Load 1x4 Shared[0, %1, 0] if true
+//! ```
+//!
+//! This one needs no check, since the bounds of `%1` show it aligned and in range. `local`, `global`, `attributes` and
+//! `image` each lower one kind of access. A lowering may *demand* a planned condition that holds for the dispatch being
+//! translated, and the plan then checks it for every other. This file also puts a `WaveBarrier` between the accesses
+//! that `lockstep` found to conflict.
 
 mod attributes;
 mod global;

@@ -1,6 +1,16 @@
-//! Finds the loads whose descriptors got no binding, and whose ranges the plan can show that nothing writes.
+//! Proves that nothing writes the range of a load whose descriptor got no binding.
 //!
-//! They go through the page table, but no lane can talk through them. So running out of bindings packs no shader.
+//! When a shader has more descriptors than the host has bindings, the remaining loads go through the page table.
+//! `lockstep` would have to assume that such a load meets every store. But if both are range-checked, the plan can
+//! compare their ranges:
+//!
+//! ```text
+//! %2 = Store 1x4 Global[$7, %1, $2] <- %0 if true  // traced to [0]
+//! %4 = Load 1x4 Global[$9, %3, $5] if true  // untraced
+//! ```
+//!
+//! The plan checks that the `$2` bytes from `$7` and the `$5` bytes from `$9` do not overlap. No lane can then talk to
+//! another through `%4`, so running out of bindings does not make the shader packed.
 
 use crate::access::{ADDRESS_MASK, Space};
 use crate::ir::{FALSE, Ir, Kind, MemoryOp, ZERO};
