@@ -127,6 +127,16 @@ fn a_registers_number_is_followed_through_shared_code() {
     refuses(&guarded, &[NUMBER, "`pair`"]);
 }
 
+/// `next_of_b` is first lowered where `rb` is a plain number.
+#[test]
+fn a_function_is_judged_for_each_encoding_that_calls_it() {
+    let plain = "  PLAIN:\n    match: {30..=31: 3}\n    fields: {op: 24..=29, rb: 12..=15}\nfunctions:";
+    let first = "instructions:\n  FIRST: {encoding: {PLAIN: 0}, does: 'r[0] = next_of_b();'}";
+    let with = |does| body(does).replace("functions:", plain).replace("instructions:", first);
+    accepts(&with("d = a + b;"));
+    refuses(&with("d = a + next_of_b();").replace("{ rb + 1 }", "{ §rb + 1 }"), &[NUMBER, "checking MINE"]);
+}
+
 #[test]
 fn a_number_may_be_used_as_one() {
     for does in [

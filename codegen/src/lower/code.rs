@@ -13,25 +13,25 @@ use super::Atom;
 use super::flow::{Flow, Purpose, Summary};
 use super::lines::Line;
 use super::print::Facts;
+use super::reuse::FieldSet;
 
 /// What a choice adds to [`Body::steps`].
 const STEPS_OF_A_CHOICE: usize = 4;
 
 /// What a function needs and does.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(super) struct Uses {
     pub machine: bool,
     pub printer: bool,
-    /// It reads fields, so it holds only for the current encodings.
-    pub fields: bool,
+    pub fields: FieldSet,
     pub effects: Effects,
 }
 
 impl Uses {
-    pub fn add(&mut self, other: Uses) {
+    pub fn add(&mut self, other: &Uses) {
         self.machine |= other.machine;
         self.printer |= other.printer;
-        self.fields |= other.fields;
+        self.fields.add(&other.fields);
         self.effects |= other.effects;
     }
 }

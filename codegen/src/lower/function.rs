@@ -13,7 +13,7 @@ use wavelift_primitives::Effects;
 use super::code::{Body, Uses, braces, tuple};
 use super::flow::Summary;
 use super::{Atom, Lowerer, Ty, Val};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Reported, Result};
 use crate::pretty;
 
 /// A function of this many steps costs no more to run than to skip.
@@ -81,7 +81,7 @@ fn rust_type(ty: &Ty, atom: &Atom) -> TokenStream {
 impl Body {
     /// Calls a function with the arguments that it was lowered for.
     pub fn invoke(&mut self, instance: &Instance, arguments: &[Val]) -> Val {
-        self.uses.add(instance.uses);
+        self.uses.add(&instance.uses);
         let Some(name) = &instance.name else { return instance.result.clone() };
         let scalars: Vec<_> = arguments.iter().flat_map(Val::scalars).map(|(_, atom)| atom).collect();
         let passed = scalars.iter().zip(&instance.takes).filter_map(|(atom, taken)| taken.then_some(atom));
@@ -134,18 +134,24 @@ impl Lowerer<'_> {
             if is_passed(ty, atom) { parameter } else { atom.clone() }
         };
         let parameters: Vec<_> = arguments.iter().map(|argument| argument.map(&mut parameter)).collect();
-        let general = format!("{name} {key} {parameters:?}");
-        let particular = self.forms.iter().fold(general.clone() + " in", |key, form| key + " " + &form.id.to_string());
-        if let Some(known) = self.instances.get(&general).or_else(|| self.instances.get(&particular)) {
-            return known.clone();
+        let key = format!("{name} {key} {parameters:?}");
+        if let Some(known) = self.known_instance(&key) {
+            return Ok(known);
+        }
+        let attempt = (key, self.forms.iter().map(|form| form.id).collect());
+        if self.failed.contains(&attempt) {
+            return Err(Reported);
         }
         let outer = std::mem::replace(&mut self.body, body);
         let result = lower(self, parameters.clone());
         let body = std::mem::replace(&mut self.body, outer);
-        let key = if body.uses.fields { particular } else { general };
-        let instance = result.map(|result| Rc::new(self.finish(name, &parameters, body, &result)));
-        self.instances.insert(key, instance.clone());
-        instance
+        let Ok(result) = result else {
+            self.failed.insert(attempt);
+            return Err(Reported);
+        };
+        let instance = Rc::new(self.finish(name, &parameters, body, &result));
+        self.keep_instance(attempt.0, instance.clone());
+        Ok(instance)
     }
 
     fn finish(&mut self, name: &str, parameters: &[Val], mut body: Body, result: &Val) -> Instance {

@@ -93,6 +93,7 @@ impl Lowerer<'_> {
     /// Returns `None` if an instruction has errors. Functions have their text, and on request their tokens too.
     pub fn lower(mut self, instructions: &[Instruction], keeps_tokens: bool) -> Option<Program> {
         self.functions.keeps_tokens = keeps_tokens;
+        self.find_operand_fields(instructions);
         let mut sound = Vec::new();
         let lowered = each(instructions, |instruction| {
             self.subject = Some(Text { value: instruction.name.as_str().into(), span: instruction.entry.name.span });
@@ -132,11 +133,11 @@ impl Lowerer<'_> {
         let stub = self.in_forms(layouts, |this| {
             this.function(&instruction.name, format_args!("{:p}", instruction), &[], |this, _| this.stub(instruction))
         });
-        let mut uses = stub.as_ref().map(|stub| stub.uses).unwrap_or_default();
+        let mut uses = stub.as_ref().map(|stub| stub.uses.clone()).unwrap_or_default();
         let forms = each(&instruction.forms, |form| {
             self.in_forms(vec![form.layout.clone()], |this| {
                 let wrap = form.layout.does.as_ref().map(|code| this.wrapper(&form.layout, code)).transpose()?;
-                wrap.iter().for_each(|wrap| uses.add(wrap.uses));
+                wrap.iter().for_each(|wrap| uses.add(&wrap.uses));
                 let operands = list((0..form.operands.len()).map(|index| describe(instruction, form, index)));
                 let key = format!(
                     "{} {operands} {}",
@@ -206,7 +207,9 @@ impl Lowerer<'_> {
         let (operand, bound, ty) =
             (&instruction.entry.operands[index], &form.operands[index], &instruction.types[index]);
         let code = duty.code(&bound.kind)?;
-        let key = format!("{} {}", form.layout.id, describe(instruction, form, index));
+        // The text of a slot decides its arguments, given the same fields.
+        let slot = bound.slot.arguments.first().map_or("", |(_, argument)| &argument.origin);
+        let key = format!("{slot} {}", describe(instruction, form, index));
         Some(self.function(&format!("{duty:?}_{}", operand.name.value), key, arguments, |this, mut arguments| {
             this.mark(code.origin.span);
             let generic = [("T".to_string(), Val::Type(ty.clone()))];
@@ -309,6 +312,8 @@ impl Lowerer<'_> {
         let mut cases: Vec<(Rc<Instance>, Vec<usize>)> = Vec::new();
         each(self.forms.clone().into_iter().enumerate(), |(index, form)| {
             let instance = self.in_forms(vec![form.clone()], |this| lower(this, index, &form))?;
+            // Forms that give the same code need not have read the same names for it.
+            self.body.uses.fields.add(&instance.uses.fields);
             match cases.iter_mut().find(|(known, _)| known.name == instance.name && known.result == instance.result) {
                 Some((_, encodings)) => encodings.push(form.encoding),
                 None => cases.push((instance, vec![form.encoding])),

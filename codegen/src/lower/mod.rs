@@ -4,8 +4,8 @@
 //! function being written, and yields that variable with its stage. Loops are unrolled, so a mutable local is only a
 //! name for its current value, and an `if` merges the locals that its arms changed. No stage is ever declared.
 //!
-//! A shared function is lowered once for each shape of its arguments, and again for each set of encodings if it reads
-//! their fields. Functions that come out with the same code are emitted once.
+//! A shared function is lowered once for each shape of its arguments, and again where the fields that it reads
+//! differ. Functions that come out with the same code are emitted once.
 
 mod builtins;
 mod calls;
@@ -23,6 +23,7 @@ mod operators;
 mod place;
 mod print;
 mod raw;
+mod reuse;
 mod slips;
 mod state;
 mod value;
@@ -35,9 +36,10 @@ use syn::spanned::Spanned;
 
 use self::code::Body;
 pub(crate) use self::code::{number, variant};
-use self::function::{Functions, Instance};
+use self::function::Functions;
 pub(crate) use self::instruction::{Lowered, Program, Syntax};
 use self::lines::{Line, Lines};
+use self::reuse::{FieldNames, Instances};
 use self::value::Atom;
 pub(crate) use self::value::{Ty, Val};
 use crate::diagnostic::{Report, Reported, Result};
@@ -99,12 +101,14 @@ pub(crate) struct Lowerer<'a> {
     /// A function that nothing calls is being checked.
     unused_function: bool,
     globals: HashMap<String, Result<Val>>,
-    instances: HashMap<String, Result<Rc<Instance>>>,
+    instances: Instances<'a>,
+    /// The instances that have errors, each with the ids of its forms.
+    failed: HashSet<(String, Vec<usize>)>,
     called: HashSet<String>,
     functions: Functions,
     lines: Lines,
-    /// The fields and values of encodings that any code has read.
-    fields_read: HashSet<String>,
+    field_names: FieldNames<'a>,
+    operand_fields: HashSet<String>,
     /// By the id of a layout.
     readers: HashMap<usize, Rc<raw::Readers>>,
     /// By the name of a kind.
@@ -124,11 +128,13 @@ impl<'a> Lowerer<'a> {
             subject: None,
             unused_function: false,
             globals: HashMap::new(),
-            instances: HashMap::new(),
+            instances: Instances::default(),
+            failed: HashSet::new(),
             called: HashSet::new(),
             functions: Functions::default(),
             lines: Lines::default(),
-            fields_read: HashSet::new(),
+            field_names: FieldNames::new(model),
+            operand_fields: HashSet::new(),
             readers: HashMap::new(),
             register_parameters: HashMap::new(),
         }

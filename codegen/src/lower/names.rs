@@ -129,15 +129,11 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn unknown(&mut self, name: &str, what: &str, at: At) -> Reported {
-        let shapes = self.model.encodings.iter().map(|encoding| &encoding.shape);
-        let mut defined = shapes.flat_map(|shape| {
-            shape.fields.iter().map(|field| &field.0).chain(shape.values.iter().map(|value| &value.0))
-        });
+        let mut defined = self.model.encodings.iter().flat_map(|encoding| encoding.shape.names());
         if self.unused_function && defined.any(|field| &**field == name) {
             // Nothing says which encoding it is meant for, so the rest of the function cannot be checked.
             return Reported;
         }
-        self.body.uses.fields = true;
         let locals =
             self.frames.last().into_iter().flat_map(|frame| &frame.variables).map(|variable| variable.name.as_str());
         let mut known: Vec<&str> = locals.chain(self.model.globals.keys().map(String::as_str)).collect();
@@ -152,10 +148,7 @@ impl Lowerer<'_> {
 
     /// A field or a value of the current encodings.
     pub(super) fn encoded(&mut self, name: &str, at: At) -> Result<Val> {
-        if !self.fields_read.contains(name) {
-            self.fields_read.insert(name.into());
-        }
-        self.body.uses.fields = true;
+        self.depends_on(name);
         if let Some(form) = self.forms.iter().find(|form| !form.names.contains_key(name)).cloned() {
             let mut help = format!("give {0} a value of that name, or add `without: {0}`", form.name.value);
             if let Some(operand) = self.register_operand(name) {
@@ -169,7 +162,8 @@ impl Lowerer<'_> {
             return self.definition(&form.clone(), name);
         }
         self.dispatch(name, &[], at, |this, _, form| {
-            this.function(name, format_args!("of {}", form.id), &[], |this, _| {
+            this.function(name, "of a form", &[], |this, _| {
+                this.depends_on(name);
                 this.mark(match &form.names[name] {
                     Definition::Field(field) => field.span,
                     Definition::Value(code) => code.origin.span,
@@ -242,9 +236,7 @@ impl Lowerer<'_> {
             }
             Global::Value(slot, ref code) => {
                 // What reads a value that some form replaces cannot be shared with that form.
-                let encodings = self.model.encodings.iter().map(|encoding| &encoding.shape);
-                let mut shapes = encodings.chain(self.model.entries.iter().map(|entry| &entry.shape));
-                self.body.uses.fields |= shapes.any(|shape| shape.values.iter().any(|value| &*value.0 == name));
+                self.depends_on(name);
                 let instance = self.function(name, "value", &[], |this, _| {
                     this.mark(code.origin.span);
                     let value = this.within(code, &[], |this, expr| this.expr(expr, None))?;

@@ -110,6 +110,14 @@ impl Lowerer<'_> {
         self.readers.entry(layout.id).or_insert(Rc::new(readers)).clone()
     }
 
+    /// Finds the fields that any operand is decoded from. A function serves many forms, so it notes them all.
+    pub(super) fn find_operand_fields(&mut self, instructions: &[Instruction]) {
+        for form in instructions.iter().flat_map(|instruction| &instruction.forms) {
+            self.readers(&form.layout);
+        }
+        self.operand_fields = self.readers.values().flat_map(|readers| readers.keys().cloned()).collect();
+    }
+
     /// The operands that the current forms decode from a field, with whether each is a register.
     fn readers_of(&mut self, field: &str) -> Vec<(String, bool)> {
         let mut found = Vec::new();
@@ -133,7 +141,7 @@ impl Lowerer<'_> {
         if let Val::Scalar(Ty::Int { .. }, atom) = value
             && atom.is_variable()
             && self.report.is_own(origin.span)
-            && !self.readers_of(name).is_empty()
+            && self.operand_fields.contains(name)
         {
             let bytes = ident.span().byte_range();
             self.body.flow.mention(Mention { field: name.into(), origin, bytes, purpose: Purpose::Data }, atom);
@@ -172,10 +180,7 @@ impl Lowerer<'_> {
                 self.encoded(&name, ident)
             }
             Some((ident, name)) if self.unused_function => Err(self.unknown(&name, "field", ident)),
-            _ => {
-                self.body.uses.fields = true;
-                Err(self.error(call.arguments[0], "this is no field of the encoding", "write `raw_field(name)`"))
-            }
+            _ => Err(self.error(call.arguments[0], "this is no field of the encoding", "write `raw_field(name)`")),
         }
     }
 

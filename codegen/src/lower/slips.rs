@@ -221,17 +221,12 @@ impl Lowerer<'_> {
 
     /// A field or a value that an entry gives and nothing reads, with a name close to one that its encoding reads.
     pub(super) fn check_changes(&self, instruction: &Instruction) {
-        let shape = &instruction.entry.shape;
-        let given = || shape.fields.iter().map(|field| &field.0).chain(shape.values.iter().map(|value| &value.0));
-        for name in given().filter(|name| !name.starts_with('_') && !self.fields_read.contains(&*name.value)) {
-            let mut shapes = self.model.encodings.iter().map(|encoding| &encoding.shape);
-            let is_known = self.model.globals.contains_key(&**name)
-                || instruction.entry.operands.iter().any(|operand| operand.name.value == name.value)
-                || shapes.any(|shape| {
-                    let names =
-                        shape.fields.iter().map(|field| &field.0).chain(shape.values.iter().map(|value| &value.0));
-                    names.map(|other| &other.value).any(|other| *other == name.value)
-                });
+        for name in
+            instruction.entry.shape.names().filter(|name| !name.starts_with('_') && !self.field_names.is_read(name))
+        {
+            let inherited = self.model.encodings.iter().flat_map(|encoding| encoding.shape.names());
+            let mut others = inherited.chain(instruction.entry.operands.iter().map(|operand| &operand.name));
+            let is_known = self.model.globals.contains_key(&**name) || others.any(|other| other.value == name.value);
             let names = instruction.forms.iter().flat_map(|form| &form.layout.names);
             let defaults = names.filter(|(_, definition)| matches!(definition, Definition::Value(_)));
             if let Some(meant) = nearest(name, defaults.map(|(name, _)| name)).filter(|_| !is_known) {
