@@ -35,7 +35,7 @@ wavelift::isa! {
     fn corner(d: Out<f32>, n: u32) { d = u32_to_f32(load_input(true, StageInput::VertexIndex, 0) >> n & 1); }
 
     #[instruction(encoding = ANY, op = 4)]
-    fn spread(d: Out<f32>, a: f32) { d = fma(a, 4.0, -1.0); }
+    fn to_clip(d: Out<f32>, a: f32) { d = fma(a, 4.0, -1.0); }
 
     #[instruction(encoding = ANY, op = 5)]
     fn position(a: u32, n: u32) { export(true, Output::Position, n, a); }
@@ -88,13 +88,13 @@ wavelift::isa! {
 
 #[rustfmt::skip]
 const NAMES: [&str; 21] = [
-    "stop", "set", "lane", "corner", "spread", "position", "parameter", "reload", "ipa", "colour", "kill_below", "fetch",
+    "stop", "set", "lane", "corner", "to_clip", "position", "parameter", "reload", "ipa", "colour", "kill_below", "fetch",
     "emit", "cut", "counts", "put_index", "get_index", "wait", "facing", "again", "neighbour",
 ];
 const VERTEX: Stage = Stage::Vertex { attributes: false };
 
 /// A triangle over the whole target. Parameter 0 has x and y in clip space, which it reads back from the position.
-const TRIANGLE: &str = "corner 0 0 0; spread 0 0; position 0 0 0; corner 0 0 1; spread 0 0; position 0 0 1
+const TRIANGLE: &str = "corner 0 0 0; to_clip 0 0; position 0 0 0; corner 0 0 1; to_clip 0 0; position 0 0 1
     set 0 0 0x3f00; position 0 0 2; set 0 0 0x3f80; position 0 0 3
     reload 1 0 0; parameter 0 1 0; reload 1 0 1; parameter 0 1 1; stop";
 /// Shows them and the facing, and discards the left half before it has stored anything.

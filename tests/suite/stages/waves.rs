@@ -198,7 +198,7 @@ fn a_recognised_scan_counts_the_lanes_before_each_and_is_one_subgroup_operation(
 }
 
 #[test]
-fn what_absent_lanes_cannot_do_is_refused_or_reported() {
+fn what_missing_lanes_cannot_do_is_refused_or_reported() {
     require!(Llvm, Vulkan);
     let whole = "s_or_saveexec_BW SA, -1; v_mbcnt_lo_u32_b32 v6, -1, 0; v_lshlrev_b32 v6, 2, v6";
     let load = "global_load_dword v7, v6, s[0:1]";
