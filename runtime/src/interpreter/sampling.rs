@@ -15,7 +15,7 @@ pub(super) struct Lookup {
     pub position: [f32; 3],
     pub layer: f32,
     pub lod: f32,
-    pub slopes: Option<[[f32; 3]; 2]>,
+    pub gradients: Option<[[f32; 3]; 2]>,
     pub min_lod: Option<f32>,
     pub reference: Option<f32>,
     pub offset: [i32; 3],
@@ -88,15 +88,17 @@ impl Sampling<'_> {
     }
 
     fn level_of_detail(&self) -> f32 {
-        let Some(slopes) = self.lookup.slopes else { return self.lookup.lod };
+        let Some(gradients) = self.lookup.gradients else { return self.lookup.lod };
         let size = self.image.size_of(self.image.levels.start);
-        let squared = slopes.map(|mut slope| {
+        let squared = gradients.map(|mut gradient| {
             if self.lookup.shape.is_cube() {
                 let face = project(self.lookup.position).0;
-                let [[s, t, normal], [ds, dt, dn]] = [self.lookup.position, slope].map(|vector| on_face(face, vector));
-                slope = [ds * normal - s * dn, dt * normal - t * dn, 0.0].map(|slope| 0.5 * slope / (normal * normal));
+                let [[s, t, normal], [ds, dt, dn]] =
+                    [self.lookup.position, gradient].map(|vector| on_face(face, vector));
+                gradient = [ds * normal - s * dn, dt * normal - t * dn, 0.0]
+                    .map(|gradient| 0.5 * gradient / (normal * normal));
             }
-            (0..self.axes()).map(|axis| (slope[axis] * size[axis] as f32).powi(2)).sum::<f32>()
+            (0..self.axes()).map(|axis| (gradient[axis] * size[axis] as f32).powi(2)).sum::<f32>()
         });
         0.5 * squared[0].max(squared[1]).log2()
     }

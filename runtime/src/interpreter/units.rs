@@ -70,7 +70,7 @@ impl Workgroup<'_> {
             position: at.position.map(real),
             layer: real(at.layer),
             lod: real(at.level),
-            slopes: flag(how.has_slopes).then_some([[a, b, c], [d, e, f]]),
+            gradients: flag(how.has_slopes).then_some([[a, b, c], [d, e, f]]),
             min_lod: flag(how.has_min_lod).then(|| real(how.min_lod)),
             reference: flag(how.compares).then(|| real(how.reference)),
             offset: how.offset.map(|offset| self.word(offset, lane) as i32),

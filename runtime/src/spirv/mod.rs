@@ -18,6 +18,7 @@ mod paging;
 mod parameters;
 mod placement;
 mod primitives;
+mod quads;
 mod rare;
 mod ray;
 mod rendezvous;
