@@ -764,7 +764,7 @@ typedef struct WaveliftDescriptor {
     uint32_t struct_size;
     // A `WaveliftDescriptorKind`.
     uint32_t kind;
-    // A T#, or the four words of an S# or of what names an acceleration structure.
+    // The guest's descriptor, or the four words that name an acceleration structure, with zeros after them.
     uint32_t words[8];
     // The first instruction that uses it, in bytes from the entry point. It is 0 for a key.
     int64_t offset;

@@ -81,7 +81,7 @@ pub struct WaveliftDescriptor {
     pub struct_size: u32,
     /// A `WaveliftDescriptorKind`.
     pub kind: u32,
-    /// A T#, or the four words of an S# or of what names an acceleration structure.
+    /// The guest's descriptor, or the four words that name an acceleration structure, with zeros after them.
     pub words: [u32; 8],
     /// The first instruction that uses it, in bytes from the entry point. It is 0 for a key.
     pub offset: i64,
@@ -128,8 +128,8 @@ impl WaveliftDescriptor {
         }
     }
 
-    fn sampler(descriptor: [u32; 4], usage: SamplerUse) -> Self {
-        let plain = Self::of(WaveliftDescriptorKind::Sampler, &descriptor);
+    fn sampler(descriptor: &[u32], usage: SamplerUse) -> Self {
+        let plain = Self::of(WaveliftDescriptorKind::Sampler, descriptor);
         Self { compares: usage.compares.into(), integers: usage.integers.into(), ..plain }
     }
 }
@@ -157,7 +157,8 @@ pub unsafe extern "C" fn wavelift_bindings_sampler(
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {
         let sampler = pick(&borrow(bindings, "bindings")?.0.samplers, index, "sampler")?;
-        let plain = WaveliftDescriptor::sampler(sampler.descriptor, sampler.usage);
+        let words = sampler.wide.as_ref().map_or(&sampler.descriptor[..], |words| words);
+        let plain = WaveliftDescriptor::sampler(words, sampler.usage);
         fill(out, WaveliftDescriptor { offset: sampler.offset, ..plain })
     })
 }
@@ -195,7 +196,8 @@ pub unsafe extern "C" fn wavelift_key_describe(
 ) -> WaveliftStatus {
     let describe = |key: &WaveliftKey| match key.to_rust()? {
         HeapKey::Image(descriptor, view) => Ok(WaveliftDescriptor::image(descriptor, view)),
-        HeapKey::Sampler(descriptor, usage) => Ok(WaveliftDescriptor::sampler(descriptor, usage)),
+        HeapKey::Sampler(descriptor, usage) => Ok(WaveliftDescriptor::sampler(&descriptor, usage)),
+        HeapKey::WideSampler(descriptor, usage) => Ok(WaveliftDescriptor::sampler(&descriptor, usage)),
         HeapKey::Scene(words) => Ok(WaveliftDescriptor::of(WaveliftDescriptorKind::AccelerationStructure, &words)),
         other => Err(Failure::new(WaveliftStatus::Internal, format!("the C API has no name for {other:?}"))),
     };

@@ -162,12 +162,13 @@ impl Module<'_> {
             let row = row.map(index);
             quote!(Node(#(#row),*))
         });
-        let (forms, meanings) = (self.forms(), self.meanings());
+        let (forms, meanings, descriptors) = (self.forms(), self.meanings(), program.decoders.table(model));
         quote! {
             static TABLES: Tables = Tables {
                 name: #name,
                 fingerprint: FINGERPRINT,
                 launch: #launch,
+                descriptors: #descriptors,
                 overrides: &[#(#overrides),*],
                 branches_per_lane: #per_lane,
                 registers: &[#(#registers,)*],
@@ -261,6 +262,7 @@ fn optional(function: Option<&Ident>) -> TokenStream {
 
 fn interface(model: &Model, state: &StateCode) -> TokenStream {
     let StateCode { types: state_types, field, initial, setter, getter } = state;
+    let packers = model.descriptors.iter().map(crate::descriptor::packer);
     let isa = format_ident!("{}", model.name.as_deref().unwrap_or_default());
     let names: Vec<_> = model.settings.iter().map(|setting| format_ident!("{}", &*setting.name)).collect();
     let types: Vec<_> =
@@ -296,6 +298,7 @@ fn interface(model: &Model, state: &StateCode) -> TokenStream {
     quote! {
         #(#enums)*
         #state_types
+        #(#packers)*
 
         /// The instruction set, with its settings chosen.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,6 +6,7 @@
 
 mod check;
 mod decoder;
+mod descriptor;
 mod diagnostic;
 mod emit;
 mod examples;
@@ -128,8 +129,11 @@ impl Spec {
         // Inside a procedural macro, only this implementation of tokens knows where in a string each one lies.
         proc_macro2::fallback::force();
         let mut sources = self.sources.clone();
-        let built_in = Source::new("prelude.yaml", include_str!("prelude.yaml"));
-        sources.extend([built_in].into_iter().chain(self.prelude.clone()).map(|file| Source { prelude: true, ..file }));
+        let built_in = [
+            Source::new("prelude.yaml", include_str!("prelude.yaml")),
+            Source::new(parse::DESCRIPTORS_PRELUDE, include_str!("descriptors.yaml")),
+        ];
+        sources.extend(built_in.into_iter().chain(self.prelude.clone()).map(|file| Source { prelude: true, ..file }));
         let report = Report::new(&sources, self.extends.as_ref().map_or(0, |(inherited, _)| *inherited));
         // A built-in spec comes with all of its files.
         for mistake in self.mistakes.iter().filter(|mistake| !report.is_inherited(mistake.span)) {

@@ -21,6 +21,7 @@ pub(crate) struct Model {
     pub files: Vec<RegisterFile>,
     /// The fields of the launch's state, with their types.
     pub state: Vec<(Text, Code<syn::Type>)>,
+    pub descriptors: Vec<Descriptor>,
     /// Everything that a body can name, other than fields and locals.
     pub globals: BTreeMap<String, Global>,
     pub functions: BTreeMap<String, Code<syn::ItemFn>>,
@@ -35,6 +36,26 @@ impl Model {
     pub fn allows_avoiding(&self, excluded: u32) -> bool {
         self.settings.iter().all(|setting| setting.mask() & !excluded != 0)
     }
+
+    /// The words in an image's descriptor. The runtime has the same default.
+    pub fn image_words(&self) -> u32 {
+        self.descriptors.iter().find(|descriptor| descriptor.image.is_some()).map_or(8, |descriptor| descriptor.words)
+    }
+
+    /// The same for a sampler's.
+    pub fn sampler_words(&self) -> u32 {
+        self.descriptors.iter().find(|descriptor| descriptor.sampler.is_some()).map_or(4, |descriptor| descriptor.words)
+    }
+}
+
+/// The layout of a descriptor, and the code that tells a host what it means.
+pub(crate) struct Descriptor {
+    pub name: Text,
+    pub words: u32,
+    pub fields: Vec<(Text, Range<u32>)>,
+    pub image: Option<Statements>,
+    pub placement: Option<Statements>,
+    pub sampler: Option<Statements>,
 }
 
 /// A choice that is made when the ISA is instantiated. Each value of each setting has a bit of its own.
@@ -67,6 +88,10 @@ pub(crate) enum Global {
     },
     /// An index into the fields of the state.
     State(usize),
+    /// An index into the descriptors.
+    Descriptor(usize),
+    /// A constant that the generator defines.
+    Number(u32),
     Setting(usize),
     SettingValue {
         setting: usize,

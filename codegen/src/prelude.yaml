@@ -32,7 +32,7 @@ functions: |
   /// An image, and a place in it.
   struct Texels {
       when: bool,
-      descriptor: [u32; 8],
+      descriptor: [u32; IMAGE_DESCRIPTOR_WORDS],
       /// A number that all views of one image share.
       identity: u32,
       /// The index in `ImageShape::ALL` of the view's shape.
@@ -53,7 +53,7 @@ functions: |
   }
 
   struct Filtering {
-      sampler: [u32; 4], compares: bool, has_slopes: bool, has_min_lod: bool,
+      sampler: [u32; SAMPLER_DESCRIPTOR_WORDS], compares: bool, has_slopes: bool, has_min_lod: bool,
       /// The one that a gather takes.
       channel: u32,
       offset: [i32; 3], reference: f32, min_lod: f32,

@@ -110,6 +110,33 @@ fn bad_state() {
 }
 
 #[test]
+fn bad_descriptors() {
+    let refuses = |keys: &str, message, help| {
+        refuses("kinds:", &format!("descriptors:\n  D: {{{keys}}}\nkinds:"), message, help);
+    };
+    refuses("words: §9", "a descriptor has 1 to 8 words", "give that number");
+    refuses("words: 1, fields: {a: §30..=32}", "is not a range of bits", "write a bit as `3`");
+    refuses("words: 2, fields: {a: §0..=39}", "a plain range of 1 to 32 bits", "split a wider one");
+    refuses("words: 2, fields: {a: 0..=7, §b: 7}", "field `b` overlaps field `a` at bit 7", "a bit has one owner");
+    refuses("words: 1, placement: §zero()", "only an image has a placement", "add the key `image`");
+    refuses("words: 1, image: §zero::<SamplerDescription>()", "expected `ImageDescription`", "convert");
+    let misspelt =
+        "words: 1, fields: {size: 0..=7}, image: 'ImageDescription { samples: field_of(words, D.§sise), .. }'";
+    refuses(misspelt, "has no field `sise`", "did you mean `size`?");
+    for code in [
+        "image: '§ImageDescription { exists: flag, .. }'",
+        "image: zero(), placement: '§ImagePlacement { levels: lane_index(), .. }'",
+    ] {
+        refuses(&format!("words: 1, {code}"), "depends on more than the descriptor", "it can use integer arithmetic");
+    }
+}
+
+#[test]
+fn a_spec_without_descriptors_may_use_the_names_of_their_types() {
+    assert!(generate(&format!("{GOOD}  enum TexelFilter {{ Box }}\n  const DescriptorField: u32 = 1;\n")).is_ok());
+}
+
+#[test]
 fn unknown_names() {
     refuses("twice(sum)", "twice(§sun)", "unknown name `sun`", "did you mean `sum`?");
     refuses("twice(sum)", "§twise(sum)", "unknown function `twise`", "did you mean `twice`?");
@@ -263,6 +290,7 @@ fn the_schema_has_the_keys_that_the_parser_has() {
     let schema: serde_json::Value = serde_json::from_slice(&schema).unwrap();
     for (pointer, yaml) in [
         ("", "zzzzzzzzzzzz: 0"),
+        ("/$defs/descriptor", "descriptors: {X: {zzzzzzzzzzzz: 0}}"),
         ("/$defs/kind", "kinds: {X: {zzzzzzzzzzzz: 0}}"),
         ("/$defs/encoding", "encodings: {X: {zzzzzzzzzzzz: 0}}"),
         ("/properties/example_setup", "example_setup: {zzzzzzzzzzzz: 0}"),

@@ -10,6 +10,7 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use crate::error::{Cause, Error};
+use crate::image::DescriptorFormat;
 use crate::isa::{DecodeError, Effects, Instruction, Isa, RegisterFile};
 use crate::machine::{Machine, Pc, Register};
 use crate::stub::{Form, Generated, Meaning, Tables};
@@ -126,6 +127,10 @@ impl<I: Generated> Isa for Extended<I> {
         self.extensions
             .iter()
             .fold(self.base.fingerprint(), |all, extension| all.rotate_left(1) ^ extension.0.fingerprint)
+    }
+
+    fn descriptors(&self) -> Option<DescriptorFormat> {
+        self.base.descriptors()
     }
 
     fn registers(&self) -> &[RegisterFile] {

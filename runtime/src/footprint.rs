@@ -83,7 +83,7 @@ pub fn footprint(
         return Err(Cause::Limit { what: "bytes in a job", limit: max_bytes }.into());
     }
     if let Some(format) = guest.descriptors() {
-        let mut images = memory.images.iter().filter_map(|&words| (format.image)(words));
+        let mut images = memory.images.iter().filter_map(|words| format.image(words));
         let mut steps_left = MAX_IMAGE_PIECES;
         images.try_for_each(|image| add_image(&image, dispatch.memory, &mut footprint.ranges, &mut steps_left))?;
     }

@@ -95,7 +95,7 @@ pub trait Guest {
 
     /// How its image and sampler descriptors are read, if it has any.
     fn descriptors(&self) -> Option<DescriptorFormat> {
-        None
+        self.isa().descriptors()
     }
 
     /// Hashes all that the other methods depend on, for a [cache](crate::cache::Cache) key: every field, and the version

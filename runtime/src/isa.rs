@@ -3,6 +3,7 @@
 pub use wavelift_primitives::Effects;
 
 use crate::Type;
+use crate::image::DescriptorFormat;
 use crate::machine::{Machine, Pc, Register};
 
 /// The most 32-bit words in one instruction.
@@ -47,6 +48,11 @@ pub trait Isa {
     /// A hash of the spec's text and of the code generated from it, with the settings and any added instructions.
     /// It leaves out the launch's state, and is the same in every process and on every platform.
     fn fingerprint(&self) -> u128;
+
+    /// How its image and sampler descriptors are read, if its spec describes any.
+    fn descriptors(&self) -> Option<DescriptorFormat> {
+        None
+    }
 
     /// Its registers.
     #[doc(hidden)]

@@ -6,6 +6,8 @@
 //! them to every effect.
 #![allow(missing_docs)]
 
+mod computing;
+
 use std::fmt::Write;
 use std::ops::Deref;
 
@@ -13,11 +15,17 @@ use smallvec::SmallVec;
 
 pub use crate::access::{Access, AtomicOp, Location, Space, Window};
 pub use crate::error::FaultKind;
+use crate::image::DescriptorFormat;
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS};
 pub use crate::isa::{Effects, RegisterFile};
 pub use crate::machine::{Input, Pc, Target, UnitCall, Value};
 use crate::machine::{Machine, Register};
 pub use crate::{Op, Type};
+
+/// What the code of `descriptors:` builds.
+pub mod description {
+    pub use crate::image::description::*;
+}
 
 /// A shift, a width, a count and a first index. With a width it indexes child nodes; without, it lists forms.
 pub struct Node(pub u8, pub u8, pub u16, pub u32);
@@ -45,6 +53,7 @@ pub struct Tables {
     pub fingerprint: u128,
     pub branches_per_lane: bool,
     pub launch: Option<fn(&mut Stub)>,
+    pub descriptors: Option<description::Decoders>,
     /// The names of the built-in instructions that an extension overrides.
     pub overrides: &'static [&'static str],
     pub registers: &'static [RegisterFile],
@@ -172,9 +181,12 @@ impl<T: Generated> Isa for T {
 
     fn launch(&self, machine: &mut dyn Machine) {
         if let Some(body) = T::TABLES.launch {
-            let fields = Fields { words: Default::default(), pc: 0, length: 0, encoding: 0, settings: self.settings() };
-            body(&mut Stub::new(fields, self.state(), machine, body));
+            body(&mut Stub::new(Fields::of_settings(self.settings()), self.state(), machine, body));
         }
+    }
+
+    fn descriptors(&self) -> Option<DescriptorFormat> {
+        Some(DescriptorFormat { decoders: T::TABLES.descriptors.as_ref()?, settings: self.settings() })
     }
 
     fn decode(&self, words: &[u32], pc: Pc) -> Result<Instruction, DecodeError> {
@@ -205,6 +217,11 @@ pub struct Fields {
 }
 
 impl Fields {
+    /// For code that belongs to no instruction.
+    pub fn of_settings(settings: u32) -> Self {
+        Self { words: Default::default(), pc: 0, length: 0, encoding: 0, settings }
+    }
+
     /// Bits that lie in one word. Bit 32 is the lowest of the second.
     #[inline]
     pub fn bits(&self, first: usize, count: u32) -> u64 {

@@ -204,10 +204,6 @@ macro_rules! program_methods {
             self.program.shape
         }
 
-        fn descriptors(&self) -> Option<wavelift_runtime::image::DescriptorFormat> {
-            Some(super::image::descriptor_format(self.program.isa.base.chip()))
-        }
-
         fn identify(&self, mut state: &mut dyn std::hash::Hasher) {
             std::hash::Hash::hash(&(env!("WAVELIFT_SOURCE_VERSION"), self.stage(), self), &mut state);
         }

@@ -161,7 +161,10 @@ impl Lowerer<'_> {
         let array = |ty: Ty, length| Ty::Array(ty.into(), length);
         let (texels, words) = (self.built_in_type("Texels")?, array(Ty::U32, 4));
         let (parameters, result) = match name {
-            "image_conversion" => (vec![array(Ty::U32, 8), self.built_in_type("ImageUse")?], Some(Ty::U32)),
+            "image_conversion" => (
+                vec![array(Ty::U32, self.model.image_words() as usize), self.built_in_type("ImageUse")?],
+                Some(Ty::U32),
+            ),
             "image_by_texels" => (vec![texels], Some(Ty::U32)),
             "image_load" => (vec![texels], Some(words)),
             "image_store" => (vec![texels, words], None),

@@ -24,7 +24,7 @@ pub(super) struct Instance {
     /// `None` if it does nothing, and its result is known.
     pub name: Option<Ident>,
     /// Whether it takes each scalar of its arguments. It leaves out those that it does not read.
-    takes: Vec<bool>,
+    pub takes: Vec<bool>,
     pub result: Val,
     pub uses: Uses,
     flow: Summary,

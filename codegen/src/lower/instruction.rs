@@ -14,6 +14,7 @@ use super::function::{Function, Instance};
 use super::print::Facts;
 use super::slips::words;
 use super::{At, Atom, Lowerer, Role, Ty, Val};
+use crate::descriptor::Decoders;
 use crate::diagnostic::Result;
 use crate::expand::{Form, Instruction};
 use crate::layout::Layout;
@@ -26,6 +27,7 @@ pub(crate) struct Program {
     pub functions: Vec<Function>,
     pub launch: Option<Ident>,
     pub state: Ty,
+    pub decoders: Decoders,
     pub instructions: Vec<Lowered>,
 }
 
@@ -103,10 +105,17 @@ impl Lowerer<'_> {
         sound.into_iter().for_each(|instruction| self.check_changes(instruction));
         let launch = self.model.launch.as_ref().filter(|code| self.report.is_own(code.origin.span));
         let launch = launch.map(|code| self.launch(code)).transpose();
-        let state = self.state_type();
+        let (state, decoders) = (self.state_type(), self.decoders());
         let functions = std::mem::take(&mut self.functions.emitted);
+        self.check_placements();
         self.check_unused();
-        Some(Program { functions, launch: launch.ok()?, state: state.ok()?, instructions: lowered.ok()? })
+        Some(Program {
+            functions,
+            launch: launch.ok()?,
+            state: state.ok()?,
+            decoders: decoders.ok()?,
+            instructions: lowered.ok()?,
+        })
     }
 
     fn launch(&mut self, code: &Statements) -> Result<Ident> {

@@ -226,6 +226,8 @@ impl Lowerer<'_> {
             }
             Global::Register { file, index } => Ok(self.read_register(file, None, &Atom::Const(index.into()))),
             Global::State(field) => self.read_state(field),
+            Global::Descriptor(index) => self.descriptor_fields(&self.model.descriptors[index]),
+            Global::Number(number) => Ok(Val::Int(number.into())),
             Global::Setting(setting) => {
                 let first = number(self.model.settings[setting].first_bit as u64);
                 let atom = self.body.decode(quote!((x.settings >> #first).trailing_zeros() as u64));

@@ -1,5 +1,6 @@
 //! Reads the sections of each file into one [`Model`].
 
+mod descriptors;
 mod examples;
 mod generations;
 mod snippets;
@@ -25,6 +26,7 @@ const SECTIONS: &[&str] = &[
     "settings",
     "registers",
     "state",
+    "descriptors",
     "launch",
     "values",
     "functions",
@@ -72,6 +74,9 @@ const MOST_SETTING_VALUES: usize = 32;
 const MOST_FILES: usize = 32;
 const MOST_VALUES: usize = 8;
 
+/// The part of the prelude that only a spec with descriptors gets, so that others may use its names.
+pub(crate) const DESCRIPTORS_PRELUDE: &str = "descriptors.yaml";
+
 /// Parses every source. The prelude comes last.
 pub(crate) fn parse(sources: &[Source], report: &Report) -> Model {
     let mut parser = Parser {
@@ -93,7 +98,11 @@ pub(crate) fn parse(sources: &[Source], report: &Report) -> Model {
     if has_generations && !(complete && parser.define_generations().is_ok()) {
         return Model::default();
     }
+    let has_descriptors = others.iter().any(|(section, _)| &*section.value == "descriptors");
+    let is_needed = |file: &Source| has_descriptors || !(file.prelude && file.name == DESCRIPTORS_PRELUDE);
+    let others = others.into_iter().filter(|(section, _)| is_needed(&sources[section.span.file]));
     complete &= each(others, |(section, node)| parser.section(section, node)).is_ok();
+    parser.descriptor_widths();
     for (name, place) in std::mem::take(&mut parser.aliases) {
         complete &= parser.alias(&name, &place).is_ok();
     }
@@ -242,7 +251,9 @@ impl Parser<'_> {
             "include" => self.list(node).map(drop),
             // An extension has a name of its own.
             "name" if self.report.is_inherited(section.span) => Ok(()),
-            "branches" | "settings" | "state" | "launch" | "generations" | "generation" if self.is_added(section) => {
+            "branches" | "settings" | "state" | "descriptors" | "launch" | "generations" | "generation"
+                if self.is_added(section) =>
+            {
                 let message = format!("an extension cannot have `{}`", section.value);
                 Err(self.report.error(section.span, message, "it takes that from the instruction set that it extends"))
             }
@@ -291,6 +302,7 @@ impl Parser<'_> {
                 self.model.state.push((name.clone(), ty));
                 Ok(())
             }
+            "descriptors" => self.descriptor(name, node),
             "values" => {
                 let slot = self.model.globals.values().filter(|global| matches!(global, Global::Value(..))).count();
                 self.limit(slot + 1, MOST_VALUES, "top-level values", name)?;

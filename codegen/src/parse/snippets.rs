@@ -48,8 +48,12 @@ impl Parser<'_> {
         }
     }
 
-    /// `3` or `3..=7`, with the name after an `as`.
     pub(super) fn bits(&self, text: &Text) -> Result<(Range<u32>, Option<Text>)> {
+        self.bits_below(text, FIELD_BITS)
+    }
+
+    /// `3` or `3..=7`, with the name after an `as`.
+    pub(super) fn bits_below(&self, text: &Text, end: u32) -> Result<(Range<u32>, Option<Text>)> {
         let notation = |input: ParseStream| {
             let low: u32 = input.parse::<syn::LitInt>()?.base10_parse()?;
             let high = match input.parse::<Option<Token![..=]>>()? {
@@ -60,8 +64,8 @@ impl Parser<'_> {
             Ok((low, high, name))
         };
         let parsed = syn::parse::Parser::parse_str(notation, text).ok();
-        let Some((low, high, name)) = parsed.filter(|(low, high, _)| low <= high && *high < FIELD_BITS) else {
-            let help = format!("write a bit as `3` and a range as `3..=7`, low to high and below {FIELD_BITS}");
+        let Some((low, high, name)) = parsed.filter(|(low, high, _)| low <= high && *high < end) else {
+            let help = format!("write a bit as `3` and a range as `3..=7`, low to high and below {end}");
             return Err(self.report.error(text.span, format!("`{}` is not a range of bits", text.value), help));
         };
         Ok((low..high + 1, name.map(|name| self.piece(text, &name))))

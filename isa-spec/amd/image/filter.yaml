@@ -1,6 +1,10 @@
 # Filtering in the shader, over raw loads. It serves an image that the dispatch also writes, since a host's sampler sees
 # none of those writes, and a multisampled one, of which the hardware reads sample 0 (measured).
 functions: |
+  const FILTERING_MODES: DescriptorField = field_union([
+      S_SHARP.clamp_x, S_SHARP.clamp_y, S_SHARP.clamp_z, S_SHARP.depth_compare_func, S_SHARP.disable_cube_wrap, S_SHARP.filter_mode,
+  ]);
+
   /// The texel that a whole position stands for along one axis, and whether the border takes its place.
   fn wrap_texel(mode: u32, place: f32, size: f32) -> (f32, bool) {
       let mut at = place;
@@ -39,15 +43,15 @@ functions: |
 
   /// One texel of a footprint, after its border and its comparison. `place` holds whole numbers.
   fn footprint_texel(texture: Texture, at: Texels, how: Filtering, place: Place, size: [f32; 3]) -> [u32; 4] {
-      let (modes, is_cube) = (how.sampler[0], texture.shape == SHAPE_CUBE);
+      let (modes, is_cube) = (word_with(how.sampler, FILTERING_MODES), texture.shape == SHAPE_CUBE);
       let (mut whole, mut face, mut is_border) = (zero::<[f32; 3]>(), place.face, false);
-      if is_cube && !bit(modes, 28) {
+      if is_cube && !flag_of(modes, S_SHARP.disable_cube_wrap) {
           let (next, [x, y]) = across_edge(face, place.position[0], place.position[1], size[0]);
           (face, whole) = (next, [x, y, 0.0]);
       } else {
           for axis in 0..3 {
               if axis < filtered_axes(texture.shape) {
-                  let (inside, is_outside) = wrap_texel(bits(modes, 3 * axis, 3), place.position[axis], size[axis]);
+                  let (inside, is_outside) = wrap_texel(field_of(modes, SAMPLER_CLAMPS[axis]), place.position[axis], size[axis]);
                   (whole[axis], is_border) = (inside, is_border || is_outside);
               }
           }
@@ -62,26 +66,26 @@ functions: |
       });
       let mut texel = decode_texel(texture, words);
       if is_border {
-          let (border, widths) = (how.sampler[3] >> 30, image_element(texture).widths);
+          let (border, widths) = (border_type(how.sampler), image_element(texture).widths);
           for i in 0..4 {
               let is_one = border == BORDER_WHITE || border == BORDER_BLACK && i == border_alpha(texture);
-              if bits(widths, 8 * i, 8) != 0 && (i < 3 || texture.format != 132) { texel[i] = select_channel([0; 4], is_one as u32, at.texels); }
+              if bits(widths, 8 * i, 8) != 0 && (i < 3 || !has_shared_exponent(texture.format)) { texel[i] = select_channel([0; 4], is_one as u32, at.texels); }
           }
       }
       if how.compares {
           let depth = f32::from_bits(texel[0]);
           let reference = if specialize(texture.format) == 22 { how.reference } else { fmin(fmax(how.reference, 0.0), 1.0) };
           let needed = if flt(reference, depth) { 1u32 } else if feq(reference, depth) { 2 } else if flt(depth, reference) { 4 } else { 5 };
-          texel = [if bits(modes, 12, 3) & needed == needed { 0x3f80_0000 } else { 0 }; 4];
+          texel = [if field_of(modes, S_SHARP.depth_compare_func) & needed == needed { 0x3f80_0000 } else { 0 }; 4];
       }
       texel
   }
 
   /// What a host's sampler gives for one level, with weights of 8 bits.
   fn filter_level(texture: Texture, at: Texels, how: Filtering, place: Place, level: u32, is_linear: bool) -> [u32; 4] {
-      let modes = specialize(how.sampler[0] & 0x7000_71ff);
+      let modes = specialize(masked_to(how.sampler, FILTERING_MODES));
       let how = Filtering { sampler: [modes, 0, 0, how.sampler[3]], ..how };
-      refuse_if(texture.exists && specialize(has_border(how.sampler) && how.sampler[3] >> 30 == 3), "its border colour lies in a table");
+      refuse_if(texture.exists && specialize(has_border(how.sampler) && border_type(how.sampler) == 3), "its border colour lies in a table");
       let (axes, is_cube) = (filtered_axes(texture.shape), texture.shape == SHAPE_CUBE);
       let shape = if is_cube { SHAPE_PLANE_ARRAY } else { texture.shape };
       let at = Texels { shape, level, raw: true, storable: true, ..at };
@@ -89,7 +93,7 @@ functions: |
       for axis in 0..3 {
           size[axis] = u32_to_f32(size_at(texture, level)[axis]);
           let mut texels = fmul(place.position[axis], size[axis]);
-          let mode = bits(modes, 3 * axis, 3);
+          let mode = field_of(modes, SAMPLER_CLAMPS[axis]);
           if !is_cube && mode & 6 == 4 { texels = fmin(fmax(texels, if mode == 5 { fneg(size[axis]) } else { 0.0 }), size[axis]); }
           if is_linear { texels = fsub(fmul(round_even(fmul(texels, 256.0)), 0.00390625), 0.5); }
           first[axis] = floor(texels);
@@ -102,7 +106,7 @@ functions: |
       for corner in 0..8 {
           if corner < 1 << axes {
               weights[corner] = 1.0;
-              is_missing[corner] = is_cube && !bit(modes, 28) && is_linear;
+              is_missing[corner] = is_cube && !flag_of(modes, S_SHARP.disable_cube_wrap) && is_linear;
               for axis in 0..3 {
                   if axis < axes {
                       let whole = if bit(corner, axis) { fadd(first[axis], 1.0) } else { first[axis] };
@@ -126,7 +130,7 @@ functions: |
                       texel[i] = if !is_linear || feq(weight, 1.0) {
                           tap[i]
                       } else {
-                          match bits(modes, 29, 2) {
+                          match field_of(modes, S_SHARP.filter_mode) {
                               1 => if is_first { value } else { fmin(sum, value) },
                               2 => if is_first { value } else { fmax(sum, value) },
                               _ => fadd(sum, fmul(value, weight)),

@@ -195,21 +195,22 @@ functions: |
 
   /// One level, with the S#'s filters or with none.
   fn sample_level(texture: Texture, at: Texels, how: Filtering, place: Place, level: u32, filters: bool, minifies: bool) -> [u32; 4] {
-      let (mut place, mut linear) = (place, if filters && at.texels == 0 { how.sampler[2] & 0x50_0000 } else { 0 });
+      let (mut place, mut linear) = (place, if filters && at.texels == 0 { masked_to(how.sampler, XY_ARE_LINEAR) } else { 0 });
       if filters && has_own_z_filter(texture, how.sampler) {
           // A linear filter at the centre of a texel is a point filter.
           let (size, steps) = (size_at(texture, level), texel_steps(texture, level));
           for axis in 0..3 {
-              if !if axis == 2 { bit(how.sampler[2], 25) } else { bit(linear, if minifies { 22 } else { 20 }) } {
+              let is_linear = if axis == 2 { flag_of(how.sampler, Z_IS_LINEAR) } else { bit(linear, if minifies { MIN_IS_LINEAR.low } else { MAG_IS_LINEAR.low }) };
+              if !is_linear {
                   place.position[axis] = fmul(fadd(floor(fmul(place.position[axis], u32_to_f32(size[axis]))), 0.5), steps[axis]);
               }
           }
-          if at.texels == 0 { linear = 0x50_0000; }
+          if at.texels == 0 { linear = XY_ARE_LINEAR.mask; }
       }
       let plain = Filtering { sampler: level_sampler(how.sampler, linear), compares: how.compares, reference: how.reference, .. };
       if texture.by_texels {
           let linear = specialize(linear);
-          filter_level(texture, at, plain, place, level, linear == 0x50_0000 || linear != 0 && bit(linear, 22) == minifies)
+          filter_level(texture, at, plain, place, level, linear == XY_ARE_LINEAR.mask || linear != 0 && flag_of(linear, MIN_IS_LINEAR) == minifies)
       } else {
           // A quarter of a level keeps the host on the same one, and picks its filter for a minified image.
           image_sample(aimed(texture, at, place, fadd(u32_to_f32(level), if minifies { 0.25 } else { 0.0 })), plain)
@@ -227,7 +228,7 @@ functions: |
           let other = sample_level(texture, at, how, next, first + 1, true, flt(0.0, lod));
           for i in 0..4 {
               let (near, far) = (f32::from_bits(texel[i]), f32::from_bits(other[i]));
-              texel[i] = match bits(sampler[0], 29, 2) {
+              texel[i] = match field_of(sampler, S_SHARP.filter_mode) {
                   1 => fmin(near, far),
                   2 => fmax(near, far),
                   _ => fadd(fmul(near, fsub(1.0, weight)), fmul(far, weight)),
@@ -306,7 +307,7 @@ functions: |
       let at = Texels { swizzled: !swizzles, ..at };
       let request = Request { selectors: if swizzles { selectors_of(texture) } else { CHANNELS_IN_ORDER }, ..request };
       // A host has the formats of 16 packed bits only in another order, and so under a swizzle.
-      let splits = specialize(has_border(how.sampler) && how.sampler[3] >> 30 == BORDER_BLACK) && !surely(
+      let splits = specialize(has_border(how.sampler) && border_type(how.sampler) == BORDER_BLACK) && !surely(
           specialize(border_alpha(texture) == 3 && texture.format - 133 >= 4) && (swizzles || selectors_of(texture) == CHANNELS_IN_ORDER)
       );
       let sampler = if splits { with_border(how.sampler, 0) } else { how.sampler };
@@ -332,7 +333,7 @@ functions: |
       let is_possible = !(has_samples && !by_texels) && !(form.compares && texture.shape == SHAPE_VOLUME);
       refuse_if(texture.exists && has_samples && !by_texels, "a multisampled image of this format cannot be sampled");
       refuse_if(texture.exists && form.compares && texture.shape == SHAPE_VOLUME, "no host compares a volume's depths");
-      refuse_if(texture.exists && specialize(bit(texture.words[5], 23)), "its T# has CORNER_SAMPLES");
+      refuse_if(texture.exists && specialize(flag_of(texture.words, T_SHARP.corner_samples)), "its T# has CORNER_SAMPLES");
       refuse_if(texture.exists && specialize(texture.first_slice != 0), "it samples a range of a volume's slices");
       let given_slopes = form.detail == Detail::Slopes || form.detail == Detail::CoarseSlopes;
       let slope_words = if !given_slopes { 0 } else if form.half_slopes { (slope_axes() + 1) / 2 } else { slope_axes() };
@@ -340,7 +341,8 @@ functions: |
       let first_coordinate = first_slope + 2 * slope_words;
 
       // The level of detail cannot matter with one level and one filter.
-      let has_one_filter = form.gathers || bits(sampler[2], 20, 2) == bits(sampler[2], 22, 2) && !bit(sampler[2], 23);
+      let has_one_filter = form.gathers
+          || field_of(sampler, S_SHARP.xy_mag_filter) == field_of(sampler, S_SHARP.xy_min_filter) && !flag_of(sampler, MIN_IS_ANISOTROPIC);
       let is_flat = (form.detail == Detail::Quad || form.gathers && form.detail == Detail::Level)
           && surely(specialize(texture.levels == 1 && has_one_filter));
       let from_lanes = form.detail == Detail::Quad && !is_flat;
@@ -383,7 +385,7 @@ functions: |
       let shape = if is_cube && !surely(specialize(texture.layers <= 6)) { SHAPE_CUBE_ARRAY } else { texture.shape };
       // A comparison gives 0 on each colour format but those that depths have (measured).
       let format = texture.format;
-      let is_colour = form.compares && specialize((format - 1 < 77 || format - 128 < 3) && format != 7 && format != 22);
+      let is_colour = form.compares && specialize((format - 1 < LAST_BUFFER_FORMAT || is_plain_srgb(format)) && format != 7 && format != 22);
       let at = texels_of(texture);
       let at = Texels { when: at.when & is_possible & !is_colour, shape, texels, ..at };
       let wanted_lod = fadd(if how.has_slopes { level_of_detail(texture, how.slopes) } else { lod }, sampler_bias(sampler));
@@ -409,8 +411,8 @@ functions: |
       write_channels(texture, channels, mask, texels);
 
       // With `lwe`, a level of detail below MIN_LOD_WARN sets the register after the data. Else it is left alone.
-      if lwe && specialize(texture.exists && bits(texture.words[5], 8, 12) != 0) {
-          let limit = fixed_point(bits(texture.words[5], 8, 12) as i32 - (texture.first_level << 8) as i32);
+      if lwe && specialize(texture.exists && field_of(texture.words, T_SHARP.min_lod_warn) != 0) {
+          let limit = fixed_point(field_of(texture.words, T_SHARP.min_lod_warn) as i32 - (texture.first_level << 8) as i32);
           let count = max(bit_count(mask), 1);
           if flt(fmax(wanted_lod, 0.0), limit) {
               write_vgpr(vdata + if d16 { (count + 1) / 2 } else { count }, 1, false, Addressing::Direct);

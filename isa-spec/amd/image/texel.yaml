@@ -95,29 +95,18 @@ instructions:
     refused: it walks a tree in the hardware's own node format
 
 functions: |
-  /// Whether the shader can convert the format's texels.
-  fn is_convertible(format: u32) -> bool {
-      format - 1 < 71 || format - 75 < 3 || format - 133 < 5
-  }
-
-  /// Whether it can read them. That adds sRGB and the shared exponent.
-  fn is_decodable(format: u32) -> bool {
-      is_convertible(format) || format - 128 < 3 || format == 132
-  }
-
+  /// An sRGB channel is read as UNORM, and a fraction under a shared exponent as USCALED.
   fn image_element(texture: Texture) -> ElementFormat {
-      match specialize(texture.format) {
-          128 => ElementFormat { widths: 0x0000_0008, .. },
-          129 => ElementFormat { widths: 0x0000_0808, .. },
-          130 => ElementFormat { widths: 0x0808_0808, .. },
-          132 => ElementFormat { widths: 0x0509_0909, number: 2 },
-          133 => ElementFormat { widths: 0x0005_0605, .. },
-          134 => ElementFormat { widths: 0x0105_0505, .. },
-          135 => ElementFormat { widths: 0x0505_0501, .. },
-          136 => ElementFormat { widths: 0x0404_0404, .. },
-          137 => ElementFormat { widths: 0x0000_0404, .. },
-          _ => element_layout(specialize(texture.format)),
+      let format = specialize(texture.format);
+      let mut is_own = [false; PLAIN_RUNS];
+      for i in BUFFER_RUNS..PLAIN_RUNS { is_own[i] = format == FORMAT_RUNS[i].0; }
+      let mut element = element_layout(format);
+      for from_last in 0..PLAIN_RUNS - BUFFER_RUNS {
+          let i = PLAIN_RUNS - 1 - from_last;
+          let (_, _, _, widths, number) = FORMAT_RUNS[i];
+          if is_own[i] { element = ElementFormat { widths, number: if number == TexelNumber::Srgb { 0 } else { number as u32 } }; }
       }
+      element
   }
 
   /// The channels of a raw texel, as a host gives them: a missing fourth is 1.
@@ -126,14 +115,14 @@ functions: |
       for i in 0..3 {
           channels[i] = unpack_channel(element, words, 4 + i);
           let real = f32::from_bits(channels[i]);
-          if format - 128 < 3 {
+          if is_plain_srgb(format) {
               let curve = exp2(fmul(log2(fmul(fadd(real, 0.055), 0.94786730)), 2.4));
               channels[i] = (if fle(real, 0.04045) { fmul(real, 0.07739938) } else if fle(1.0, real) { real } else { curve }).to_bits();
-          } else if format == 132 {
+          } else if has_shared_exponent(format) {
               channels[i] = fmul(real, f32::from_bits(((words[0] >> 27) + 103) << 23)).to_bits();
           }
       }
-      channels[3] = unpack_channel(element, words, if element.widths >> 24 == 0 || format == 132 { 1 } else { 7 });
+      channels[3] = unpack_channel(element, words, if element.widths >> 24 == 0 || has_shared_exponent(format) { 1 } else { 7 });
       channels
   }
 
@@ -188,7 +177,7 @@ functions: |
 
   /// A load finds no texel in a level below the T#'s MIN_LOD, as under `VK_EXT_image_view_min_lod`.
   fn above_min_lod(texture: Texture, at: Texels) -> Texels {
-      let least = bits(texture.words[1], 16, 4);
+      let least = field_of(texture.words, field_part(T_SHARP.min_lod, 8, 4));
       let is_clamped = specialize(texture.shape < SHAPE_MULTISAMPLED && least > texture.first_level);
       Texels { when: at.when && !(is_clamped && at.level < least - texture.first_level), ..at }
   }
@@ -221,7 +210,7 @@ functions: |
   fn store_image(words: [u32; 8], has_level: bool, packed: bool) {
       let texture = open_texture(words, true);
       let (at, element) = (as_raw(texture, texel_at(texture, has_level), !packed), image_element(texture));
-      let selectors = if packed { CHANNELS_IN_ORDER } else { specialize(texture.words[3] & 0xfff) };
+      let selectors = if packed { CHANNELS_IN_ORDER } else { specialize(field_of(texture.words, T_SHARP.dst_sel)) };
       let (mut channels, mut has_w) = ([0u32; 4], false);
       for from_last in 0..4 {
           let i = 3 - from_last;

@@ -28,17 +28,18 @@ functions: |
   }
 
   fn scalar_buffer_location(sbase: [u32; 4], soffset: u32) -> Location {
-      let stride = bits(specialize(sbase[1] & BUFFER_LAYOUT_BITS), 16, 14);
+      let stride = field_of(specialize(word_with(sbase, V_SHARP.stride) & BUFFER_LAYOUT_BITS), V_SHARP.stride);
+      let records = field_of(sbase, V_SHARP.num_records);
       Location {
           space: Space::Global,
           when: true,
-          base: pack(sbase[0] & !3, sbase[1] & 0xffff),
+          base: pack(field_of(sbase, V_SHARP.base_address) & !3, field_of(sbase, V_SHARP.base_address_hi)),
           offset: (soffset + offset as u32) & !3,
           scalar: true,
           coherent: glc || dlc,
           windowed: true,
           checked: true,
-          extent: if stride == 0 { sbase[2] } else { bytes_of_records(sbase[2], stride) },
+          extent: if stride == 0 { records } else { bytes_of_records(records, stride) },
           descriptor: sbase,
           ..
       }

@@ -59,7 +59,7 @@ functions: |
   const fn typed_access(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> BufferAccess {
       if names_format {
           let access = buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, false);
-          BufferAccess { control: access.control | format << 12 | CHANNELS_IN_ORDER, ..access }
+          BufferAccess { control: access.control | format << V_SHARP.format.low | CHANNELS_IN_ORDER, ..access }
       } else {
           buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS | BUFFER_FORMAT_BITS, false)
       }
@@ -67,7 +67,7 @@ functions: |
 
   /// What is no buffer's descriptor has no format to refuse.
   fn typed_element(access: BufferAccess) -> ElementFormat {
-      element_format(if access.is_buffer { bits(access.control, 12, 7) } else { 0 })
+      element_format(if access.is_buffer { field_of(access.control, V_SHARP.format) } else { 0 })
   }
 
   fn typed_location(access: BufferAccess, skip: u32) -> Location {

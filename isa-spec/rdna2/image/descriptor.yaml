@@ -4,7 +4,38 @@
 # a T# and an S#. A rule marked "measured" is from the AnyPS5 project's runs on RDNA2 hardware.
 #
 # `tfe` writes its status word only for a texel that is not resident (measured), and every texel is.
+descriptors:
+  T_SHARP:
+    words: 8
+    fields:
+      # The address counts 256 bytes, sizes are one less than they are, and levels of detail count 256ths.
+      base_address: 0..=31
+      base_address_hi: 32..=39
+      min_lod: 40..=51
+      format: 52..=60
+      width: 62..=75
+      height: 78..=91
+      dst_sel: 96..=107
+      base_level: 108..=111
+      last_level: 112..=115
+      sw_mode: 116..=120
+      bc_swizzle: 121..=123
+      kind: 124..=127
+      depth: 128..=140
+      pitch_msb: 141
+      base_array: 144..=156
+      array_pitch: 160..=163
+      max_mip: 164..=167
+      min_lod_warn: 168..=179
+      corner_samples: 183
+      compression_en: 213
+    image: describe_image(words)
+    placement: place_image(words, level)
+
 functions: |
+  /// With this bit, a volume's T# is a range of the slices of its first level.
+  const IS_SLICE_RANGE: DescriptorField = field_part(T_SHARP.array_pitch, 0, 1);
+
   const SHAPE_VOLUME: u32 = 2;
   const SHAPE_CUBE: u32 = 3;
   const SHAPE_LINE_ARRAY: u32 = 4;
@@ -50,16 +81,20 @@ functions: |
   fn decode_texture(given: [u32; 8]) -> Texture {
       let mut words = given;
       for i in 4..8 { if r128 { words[i] = 0; } }
-      let code = specialize(words[3] >> 28);
+      texture_of(words)
+  }
+
+  fn texture_of(words: [u32; 8]) -> Texture {
+      let code = specialize(field_of(words, T_SHARP.kind));
       let kind = code & 7;
-      let (first_level, last_level, last) = (bits(words[3], 12, 4), bits(words[3], 16, 4), bits(words[4], 0, 13));
+      let (first_level, last_level) = (field_of(words, T_SHARP.base_level), field_of(words, T_SHARP.last_level));
+      let last = field_of(words, T_SHARP.depth);
       let multisampled = kind >= SHAPE_MULTISAMPLED;
-      let width = (words[1] >> 30 | bits(words[2], 0, 12) << 2) + 1;
-      let height = if kind & 3 == 0 { 1 } else { bits(words[2], 14, 14) + 1 };
-      // With ARRAY_PITCH, a volume's T# is a range of the slices of its first level.
-      let is_sliced = kind == SHAPE_VOLUME && bit(words[5], 0);
+      let width = field_of(words, T_SHARP.width) + 1;
+      let height = if kind & 3 == 0 { 1 } else { field_of(words, T_SHARP.height) + 1 };
+      let is_sliced = kind == SHAPE_VOLUME && flag_of(words, IS_SLICE_RANGE);
       let depth = if kind != SHAPE_VOLUME { 1 } else if is_sliced { (last + 1) << first_level } else { last + 1 };
-      let first_layer = bits(words[4], 16, 13);
+      let first_layer = field_of(words, T_SHARP.base_array);
       // A cube whose DEPTH is its BASE_ARRAY has six faces all the same (measured).
       let layers = if kind == SHAPE_CUBE && last == first_layer { 6 } else { max(last + 1, first_layer) - first_layer };
       Texture {
@@ -67,7 +102,7 @@ functions: |
           exists: code >= 8,
           kind,
           shape: kind,
-          format: bits(words[1], 20, 9),
+          format: field_of(words, T_SHARP.format),
           size: [width, height, depth],
           first_level: if multisampled { 0 } else { first_level },
           levels: if multisampled { 1 } else { max(last_level + 1, first_level) - first_level },
@@ -89,7 +124,7 @@ functions: |
       let [own, viewed] = [bits(0x6610_3210, 4 * kind, 4), bits(0x6610_3210, 4 * shape, 4)];
       refuse_if(texture.exists && own != viewed, "the T# that it picks is not of the type that DIM names");
       let is_single = texture.exists && !has_layers(kind) && kind != SHAPE_VOLUME;
-      refuse_if(specialize(is_single && texture.words[4] & 0x1fff_0000 != 0), "its T# has a BASE_ARRAY, and is no array");
+      refuse_if(specialize(is_single && masked_to(texture.words, T_SHARP.base_array) != 0), "its T# has a BASE_ARRAY, and is no array");
       let texture = Texture { exists: texture.exists & (own == viewed), kind, shape, ..texture };
       Texture { by_texels: image_by_texels(texels_of(texture)) != 0 && specialize(is_decodable(texture.format)), ..texture }
   }
@@ -100,9 +135,9 @@ functions: |
       size
   }
 
-  /// 0 for floats, 1 for unsigned integers and 2 for signed ones. Up to code 77, each SINT follows its UINT.
+  /// 0 for floats, 1 for unsigned integers and 2 for signed ones. Among those of a buffer, each SINT follows its UINT.
   fn texel_type(format: u32) -> u32 {
-      let unsigned = if format < 64 { 0x5041_0204_0814_0820u64 } else if format < 128 { 0x920u64 } else { 0x1ff_f003_4000u64 };
+      let unsigned = if format < 64 { FORMAT_SETS[3][0] } else if format < 128 { FORMAT_SETS[3][1] } else { FORMAT_SETS[3][2] };
       let is_plain = format < 128;
       specialize(if format < 192 && bit(unsigned, format) { 1u32 } else if is_plain && bit(unsigned << 1, format) { 2 } else { 0 })
   }
@@ -111,7 +146,7 @@ functions: |
       Texels {
           when: active && texture.exists,
           descriptor: texture.words,
-          identity: texture.words[0] ^ texture.words[1] << 24,
+          identity: field_of(texture.words, T_SHARP.base_address) ^ word_with(texture.words, T_SHARP.base_address_hi) << 24,
           shape: texture.shape,
           levels: texture.levels,
           coherent: glc || dlc,
@@ -122,15 +157,15 @@ functions: |
   /// DST_SEL for a read. Channels repeat as in a buffer's format (measured for 5_6_5).
   fn selectors_of(texture: Texture) -> u32 {
       let format = if surely(specialize(!is_decodable(texture.format))) { 0 } else { specialize(texture.format) };
-      // For each 64 codes, the formats that have one, two and three channels.
+      let sets = FORMAT_SETS;
       let [one, two, three]: [u64; 3] = match format >> 6 {
-          0 => [0x70_3ffe, 0xc000_0000_3f8f_c000, 0xfff_c000_0000],
-          1 => [0, 1, 0x700],
-          2 => [1, 0x202, 0x20],
+          0 => [sets[0][0], sets[1][0], sets[2][0]],
+          1 => [sets[0][1], sets[1][1], sets[2][1]],
+          2 => [sets[0][2], sets[1][2], sets[2][2]],
           _ => [0; 3],
       };
       let channels = if bit(one, format) { 1 } else if bit(two, format) { 2 } else { 4 - bit(three, format) as u32 };
-      if texture.exists { specialize(repeat_channels(texture.words[3] & 0xfff, channels)) } else { 0 }
+      if texture.exists { specialize(repeat_channels(field_of(texture.words, T_SHARP.dst_sel), channels)) } else { 0 }
   }
 
   /// What one DST_SEL selector makes of a texel.
@@ -165,8 +200,7 @@ functions: |
 
   /// The registers, or their halves, hold the channels that `mask` names one after another.
   fn write_channels(texture: Texture, channels: [u32; 4], mask: u32, texels: u32) {
-      let format = texture.format;
-      let is_wide = d16 && specialize(format == 22 || format == 64 || format == 74 || format == 77);
+      let is_wide = d16 && specialize(holds_wide_floats(texture.format));
       let element = ElementFormat { widths: if is_wide { 32 } else { 0 }, number: if texels == 0 { 0 } else { NUMBER_UINT } };
       for i in 0..4 {
           let place = bit_count(mask & ((1 << i) - 1));

@@ -1,18 +1,30 @@
 # Addresses and range checks of a buffer descriptor (V#).
 #
-#   word 0   the base's low word
-#   word 1   0..=15 the base's high bits; 16..=29 STRIDE; 31 SWIZZLE_ENABLE
-#   word 2   NUM_RECORDS
-#   word 3   0..=11 DST_SEL; 12..=18 FORMAT; 21..=22 INDEX_STRIDE; 23 ADD_TID; 28..=29 OOB_SELECT; 30..=31 TYPE
-#
 # The bits that change the code are specialised on, so where the dispatch decides them only one arm remains. Where it
 # does not, the same functions decode the descriptor in the shader.
 #
 # `tfe` writes its status word only for a page that is not resident, and an access to an unmapped page is a fault here.
+descriptors:
+  V_SHARP:
+    words: 4
+    fields:
+      base_address: 0..=31
+      base_address_hi: 32..=47
+      stride: 48..=61
+      swizzle_enable: 63
+      num_records: 64..=95
+      dst_sel: 96..=107
+      format: 108..=114
+      index_stride: 117..=118
+      add_tid: 119
+      resource_level: 120
+      oob_select: 124..=125
+      kind: 126..=127
+
 functions: |
-  const BUFFER_LAYOUT_BITS: u32 = 0xbfff_0000;
-  const BUFFER_CONTROL_BITS: u32 = 0xf0e0_0000;
-  const BUFFER_FORMAT_BITS: u32 = 0x0007_ffff;
+  const BUFFER_LAYOUT_BITS: u32 = V_SHARP.stride.mask | V_SHARP.swizzle_enable.mask;
+  const BUFFER_CONTROL_BITS: u32 = field_union([V_SHARP.index_stride, V_SHARP.add_tid, V_SHARP.oob_select, V_SHARP.kind]).mask;
+  const BUFFER_FORMAT_BITS: u32 = V_SHARP.dst_sel.mask | V_SHARP.format.mask;
 
   /// The mark of a wave's offset that survives in a scalar offset. The other is bit 0.
   const RING_MARK: u32 = 1 << 30;
@@ -26,7 +38,7 @@ functions: |
 
   struct BufferAccess {
       descriptor: [u32; 4],
-      /// The specialised bits of word 3.
+      /// The specialised bits of its last word.
       control: u32,
       /// If not, an instruction leaves even its registers as they were (measured).
       is_buffer: bool,
@@ -47,23 +59,27 @@ functions: |
   const fn buffer_access(
       descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, control_bits: u32, words: bool,
   ) -> BufferAccess {
-      let layout = specialize(descriptor[1] & BUFFER_LAYOUT_BITS);
+      let layout = specialize(word_with(descriptor, V_SHARP.stride) & BUFFER_LAYOUT_BITS);
       // RESOURCE_LEVEL's bit stands for a FORMAT of 0, so that other formats share a module.
-      let control = specialize(descriptor[3] & control_bits | (descriptor[3] & 0x7_f000) - 1 & 1 << 24);
-      if control >> 30 == 1 && active { refuse("the descriptor's TYPE is 1, on which the hardware faults"); }
+      let given = word_with(descriptor, V_SHARP.kind);
+      let control = specialize(given & control_bits | masked_to(given, V_SHARP.format) - 1 & V_SHARP.resource_level.mask);
+      if field_of(control, V_SHARP.kind) == 1 && active { refuse("the descriptor's TYPE is 1, on which the hardware faults"); }
+      let is_empty = field_union([V_SHARP.resource_level, V_SHARP.kind]);
       BufferAccess {
           descriptor,
           control,
-          is_buffer: control >> 30 == 0,
-          stride: bits(layout, 16, 14),
-          swizzled: bit(layout, 31) && (idxen || bit(control, 23)),
-          bounds: if control & 0xc100_0000 == 0 { bits(control, 28, 2) } else { BOUNDS_EMPTY },
-          index: if !idxen && bit(control, 23) { lane_index() } else { address[0] },
+          is_buffer: field_of(control, V_SHARP.kind) == 0,
+          stride: field_of(layout, V_SHARP.stride),
+          swizzled: flag_of(layout, V_SHARP.swizzle_enable) && (idxen || flag_of(control, V_SHARP.add_tid)),
+          bounds: if masked_to(control, is_empty) == 0 { field_of(control, V_SHARP.oob_select) } else { BOUNDS_EMPTY },
+          index: if !idxen && flag_of(control, V_SHARP.add_tid) { lane_index() } else { address[0] },
           within: address[1] + offset,
           scalar_offset,
           dropped: if words && chip == Gfx1013 { 3 } else { 0 },
       }
   }
+
+  const fn records_of(access: BufferAccess) -> u32 { field_of(access.descriptor, V_SHARP.num_records) }
 
   fn bytes_of_records(records: u32, stride: u32) -> u32 {
       if umul_high(records, stride) == 0 { records * stride } else { u32::MAX }
@@ -75,8 +91,8 @@ functions: |
   /// offset to the base or passes it as the scalar offset. That offset has two marks that no real base or offset has.
   fn is_scratch(access: BufferAccess) -> bool {
       is_interleaved(access) && access.bounds != BOUNDS_EMPTY && {
-          let base_bits = access.descriptor[0] | access.descriptor[1] & 0xffff;
-          let has_marked_base = access.descriptor[0] & ring_offset & 1 != 0;
+          let base_bits = field_of(access.descriptor, V_SHARP.base_address) | field_of(access.descriptor, V_SHARP.base_address_hi);
+          let has_marked_base = field_of(access.descriptor, V_SHARP.base_address) & ring_offset & 1 != 0;
           specialize((base_bits == 0 || has_marked_base) as u32) != 0
               || ring_offset == u32::MAX
               || specialize(access.scalar_offset & ring_offset & RING_MARK) != 0
@@ -94,19 +110,19 @@ functions: |
   fn buffer_offset(access: BufferAccess, skip: u32) -> u32 {
       let place = if access.swizzled {
           let (within, after) = if idxen { (access.within, skip) } else { (access.within + skip, 0) };
-          let shift = 3 + bits(access.control, 21, 2);
+          let shift = 3 + field_of(access.control, V_SHARP.index_stride);
           let row = (access.index >> shift) * access.stride + (within & !3);
           (row << shift) + (access.index & ((1 << shift) - 1)) * 4 + (within & 3) + after
       } else {
           access.index * access.stride + (access.within + skip)
       };
       let place = place + access.scalar_offset;
-      if access.dropped == 0 { place } else { (place + (access.descriptor[0] & access.dropped)) & !access.dropped }
+      if access.dropped == 0 { place } else { (place + (field_of(access.descriptor, V_SHARP.base_address) & access.dropped)) & !access.dropped }
   }
 
   /// The range check of every mode but the raw one.
   fn is_in_records(access: BufferAccess, skip: u32, bytes: u32) -> bool {
-      let records = access.descriptor[2];
+      let records = records_of(access);
       if access.bounds == BOUNDS_INDEX_AND_OFFSET {
           (access.stride == 0 || access.index < records) && access.within + skip < record_limit(access, bytes)
       } else if access.bounds == BOUNDS_ANY_RECORD {
@@ -119,13 +135,13 @@ functions: |
   /// The first offset at which `bytes` do not fit in a record. Against the guide, their end counts too (measured).
   /// With no stride, NUM_RECORDS is the record's size, as in AMD's simulator rocjitsu.
   fn record_limit(access: BufferAccess, bytes: u32) -> u32 {
-      let size = if access.stride == 0 { access.descriptor[2] } else { access.stride };
+      let size = if access.stride == 0 { records_of(access) } else { access.stride };
       max(size, bytes - 1) - (bytes - 1) + access.dropped & !access.dropped
   }
 
   fn is_in_range(access: BufferAccess, skip: u32, bytes: u32) -> bool {
       if access.bounds == BOUNDS_RAW {
-          let records = access.descriptor[2];
+          let records = records_of(access);
           records >= bytes && buffer_offset(access, skip) <= records - bytes
       } else {
           is_in_records(access, skip, bytes)
@@ -147,13 +163,13 @@ functions: |
 
   /// The bytes that an access in range is likely to stay inside.
   fn buffer_extent(access: BufferAccess) -> u32 {
-      let records = access.descriptor[2];
+      let records = records_of(access);
       if access.bounds == BOUNDS_RAW || access.bounds == BOUNDS_INDEX_AND_OFFSET && access.stride == 0 || records == 0 {
           records
       } else if access.bounds == BOUNDS_ANY_RECORD || access.stride == 0 {
           u32::MAX
       } else if access.swizzled {
-          let last_block = (8 << bits(access.control, 21, 2)) - 1;
+          let last_block = (8 << field_of(access.control, V_SHARP.index_stride)) - 1;
           bytes_of_records(max(records, (records + last_block) & !last_block), access.stride)
       } else {
           bytes_of_records(records, access.stride)
@@ -165,7 +181,7 @@ functions: |
       Location {
           space: Space::Global,
           when: active,
-          base: pack(access.descriptor[0] & !access.dropped, access.descriptor[1] & 0xffff),
+          base: pack(field_of(access.descriptor, V_SHARP.base_address) & !access.dropped, field_of(access.descriptor, V_SHARP.base_address_hi)),
           offset: buffer_offset(access, skip),
           coherent: glc || dlc,
           windowed: true,
@@ -176,5 +192,5 @@ functions: |
   }
 
   fn raw_location(access: BufferAccess) -> Location {
-      Location { checked: true, extent: access.descriptor[2], ..buffer_location(access, 0) }
+      Location { checked: true, extent: records_of(access), ..buffer_location(access, 0) }
   }

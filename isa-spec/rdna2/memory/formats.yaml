@@ -1,13 +1,13 @@
-# The formats of buffer elements, and their conversions. Stores saturate, and store a NaN as 0 where the format has none.
+# The conversions of buffer elements and texels. Stores saturate, and store a NaN as 0 where the format has none.
 #
 # Saturation and the rounding of normalised numbers are measured on RDNA2. Small floats are truncated, as Direct3D
 # demands, and a scaled format is stored as a normalised one: both are measured on later chips only.
 functions: |
   // The kinds of number, in the order that the codes of one layout run through them.
-  const NUMBER_SNORM: u32 = 1;
-  const NUMBER_UINT: u32 = 4;
-  const NUMBER_SINT: u32 = 5;
-  const NUMBER_FLOAT: u32 = 6;
+  const NUMBER_SNORM: u32 = TexelNumber::Snorm as u32;
+  const NUMBER_UINT: u32 = TexelNumber::Uint as u32;
+  const NUMBER_SINT: u32 = TexelNumber::Sint as u32;
+  const NUMBER_FLOAT: u32 = TexelNumber::Float as u32;
 
   struct ElementFormat {
       /// The bits in each channel: one byte each, x lowest.
@@ -16,16 +16,8 @@ functions: |
       number: u32,
   }
 
-  /// Each layout's widths, its first code, and the code that its UNORM has or would have.
-  const ELEMENT_LAYOUTS: [(u32, u32, u32); 14] = [
-      (0x0000_0008, 1, 1), (0x0000_0010, 7, 7), (0x0000_0808, 14, 14), (0x0000_0020, 20, 16), (0x0000_1010, 23, 23),
-      (0x000a_0b0b, 30, 30), (0x000b_0b0a, 37, 37), (0x0a0a_0a02, 44, 44), (0x020a_0a0a, 50, 50),
-      (0x0808_0808, 56, 56), (0x0000_2020, 62, 58), (0x1010_1010, 65, 65), (0x0020_2020, 72, 68),
-      (0x2020_2020, 75, 71),
-  ];
-
   fn element_format(code: u32) -> ElementFormat {
-      if active && code > 77 { refuse("the descriptor's format is not one that a buffer can have"); }
+      if active && code > LAST_BUFFER_FORMAT { refuse("the descriptor's format is not one that a buffer can have"); }
       element_layout(code)
   }
 
@@ -33,7 +25,7 @@ functions: |
   fn element_layout(code: u32) -> ElementFormat {
       let mut widths = 0;
       let mut origin = 0;
-      for i in 0..14 {
+      for i in 0..BUFFER_RUNS {
           let (layout, first, unorm) = ELEMENT_LAYOUTS[i];
           if code >= first {
               widths = layout;
@@ -44,7 +36,7 @@ functions: |
   }
 
   fn element_bytes(element: ElementFormat) -> u32 {
-      element.widths * 0x0101_0101 >> 27
+      bytes_of_widths(element.widths)
   }
 
   fn channel_count(element: ElementFormat) -> u32 {

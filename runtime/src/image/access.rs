@@ -1,6 +1,7 @@
 //! What a stub asks of the texture and ray units. The generator passes each of the prelude's structs as its scalars in
 //! order, so the fields here must keep the order of `codegen/src/prelude.yaml`, which says what they mean.
 
+use super::description::{MAX_DESCRIPTOR_WORDS, Widths, padded};
 use super::{Conversion, ImageUse};
 use crate::access::AtomicOp;
 use crate::machine::Value;
@@ -22,17 +23,30 @@ pub enum UnitCall {
 }
 
 /// Takes scalars from the front of a call's operands.
-pub(crate) struct Operands<'a>(pub &'a [Value]);
+pub(crate) struct Operands<'a> {
+    pub rest: &'a [Value],
+    pub widths: Widths,
+    /// What pads a descriptor.
+    pub zero: Value,
+}
 
-impl Operands<'_> {
+impl<'a> Operands<'a> {
+    pub fn without_descriptors(rest: &'a [Value]) -> Self {
+        Self { rest, widths: Widths::of(None), zero: Value::default() }
+    }
+
     pub fn take<const N: usize>(&mut self) -> [Value; N] {
-        let (first, rest) = self.0.split_first_chunk().expect("the generator passes every scalar");
-        self.0 = rest;
+        let (first, rest) = self.rest.split_first_chunk().expect("the generator passes every scalar");
+        self.rest = rest;
         *first
     }
 
     pub fn one(&mut self) -> Value {
         self.take::<1>()[0]
+    }
+
+    pub fn descriptor(&mut self, words: usize) -> [Value; MAX_DESCRIPTOR_WORDS] {
+        padded(self.rest.split_off(..words).expect("the generator passes every scalar"), self.zero)
     }
 }
 
@@ -40,7 +54,7 @@ impl Operands<'_> {
 #[derive(Clone, Copy)]
 pub(crate) struct Texels {
     pub when: Value,
-    pub descriptor: [Value; 8],
+    pub descriptor: [Value; MAX_DESCRIPTOR_WORDS],
     pub identity: Value,
     pub shape: Value,
     pub texels: Value,
@@ -56,7 +70,7 @@ pub(crate) struct Texels {
 
 impl Texels {
     pub fn take(operands: &mut Operands<'_>) -> Self {
-        let (when, descriptor) = (operands.one(), operands.take());
+        let (when, descriptor) = (operands.one(), operands.descriptor(operands.widths.image));
         let [identity, shape, texels, levels, raw, storable, swizzled, coherent] = operands.take();
         let (position, [layer, level]) = (operands.take(), operands.take());
         Self {
@@ -80,7 +94,7 @@ impl Texels {
 /// The prelude's `Filtering`. By default all its values are false.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Filtering {
-    pub sampler: [Value; 4],
+    pub sampler: [Value; MAX_DESCRIPTOR_WORDS],
     pub compares: Value,
     pub has_slopes: Value,
     pub has_min_lod: Value,
@@ -95,7 +109,8 @@ pub(crate) struct Filtering {
 
 impl Filtering {
     pub fn take(operands: &mut Operands<'_>) -> Self {
-        let (sampler, [compares, has_slopes, has_min_lod, channel]) = (operands.take(), operands.take());
+        let sampler = operands.descriptor(operands.widths.sampler);
+        let [compares, has_slopes, has_min_lod, channel] = operands.take();
         let (offset, [reference, min_lod], slopes) = (operands.take(), operands.take(), operands.take());
         let [from_quad, bias] = operands.take();
         Self {

@@ -2,32 +2,7 @@
 
 use std::ops::Range;
 
-use super::Place;
 use crate::guest::GuestMemory;
-
-/// How a guest's descriptors are read.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct DescriptorFormat {
-    /// Gives `None` for a null descriptor.
-    pub image: fn([u32; 8]) -> Option<Image>,
-    /// Every descriptor is some sampler.
-    pub sampler: fn([u32; 4]) -> Sampler,
-    /// Where an image lies. A guest whose buffers can reach the memory of its images must say so.
-    pub place: Option<Place>,
-}
-
-impl DescriptorFormat {
-    /// The format that these two functions decode.
-    pub const fn new(image: fn([u32; 8]) -> Option<Image>, sampler: fn([u32; 4]) -> Sampler) -> Self {
-        Self { image, sampler, place: None }
-    }
-
-    /// The same format, whose images lie where `place` says.
-    pub const fn with_placement(self, place: Place) -> Self {
-        Self { place: Some(place), ..self }
-    }
-}
 
 /// A guest's view of an image.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -382,15 +357,34 @@ pub enum Border {
     White,
     /// This entry of a table that the emulator knows.
     Table(u32),
+    /// This colour: the bits of four floats, or four integers for an image of integers.
+    Colour([u32; 4]),
+}
+
+#[cfg(feature = "vulkan")]
+impl Border {
+    /// The same border by its name, if it is a colour that has one.
+    pub(crate) fn named(self, integers: bool) -> Self {
+        let one = if integers { 1 } else { 1f32.to_bits() };
+        match self {
+            Self::Colour([0, 0, 0, 0]) => Self::Clear,
+            Self::Colour(colour) if colour == [0, 0, 0, one] => Self::Black,
+            Self::Colour(colour) if colour == [one; 4] => Self::White,
+            other => other,
+        }
+    }
 }
 
 impl Sampler {
+    pub(crate) fn has_border(&self) -> bool {
+        use AddressMode::{Edge, Mirror, MirrorThenEdge, Repeat};
+        self.address.iter().any(|mode| !matches!(mode, Repeat | Mirror | Edge | MirrorThenEdge))
+    }
+
     /// Refuses a sampler whose border colour no descriptor holds.
     pub(crate) fn check_border(&self) -> Result<(), String> {
-        use AddressMode::{Edge, Mirror, MirrorThenEdge, Repeat};
-        let has_border = self.address.iter().any(|mode| !matches!(mode, Repeat | Mirror | Edge | MirrorThenEdge));
         match self.border {
-            Border::Table(entry) if has_border => {
+            Border::Table(entry) if self.has_border() => {
                 Err(format!("the sampler's border colour is entry {entry} of a table that only the emulator knows"))
             }
             _ => Ok(()),

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Place;
+use super::DescriptorFormat;
+use super::description::Widths;
 use crate::machine::{Pc, Value};
 
 /// After this many rounds, every instruction takes the route that some still need.
@@ -46,7 +47,7 @@ impl Routes {
 #[derive(Default)]
 pub(crate) struct Routing {
     pub routes: Routes,
-    pub place: Option<Place>,
+    pub format: Option<DescriptorFormat>,
     /// The identities of those that are written.
     pub stored: Vec<Value>,
     /// The first byte and the size of each that is reached in guest memory.
@@ -54,7 +55,16 @@ pub(crate) struct Routing {
 }
 
 impl Routing {
-    pub fn new(routes: Routes, place: Option<Place>) -> Self {
-        Self { routes, place, ..Self::default() }
+    pub fn new(routes: Routes, format: Option<DescriptorFormat>) -> Self {
+        Self { routes, format, ..Self::default() }
+    }
+
+    /// Whether the guest says where its images lie.
+    pub fn places_images(&self) -> bool {
+        self.format.is_some_and(|format| format.decoders.placement.is_some())
+    }
+
+    pub fn widths(&self) -> Widths {
+        Widths::of(self.format)
     }
 }

@@ -155,7 +155,7 @@ impl SamplerUse {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ImageBinding {
-    /// The guest's descriptor.
+    /// The guest's descriptor. Zeros pad a shorter one.
     pub descriptor: [u32; 8],
     /// The view to bind.
     pub view: View,
@@ -171,6 +171,8 @@ pub struct ImageBinding {
 pub struct SamplerBinding {
     /// The guest's descriptor. The shader may have changed its filters and limits for one instruction.
     pub descriptor: [u32; 4],
+    /// The whole descriptor, if the guest's samplers have more than four words. `descriptor` is then its start.
+    pub wide: Option<[u32; 8]>,
     /// What the shader needs of it.
     pub usage: SamplerUse,
     /// The first instruction that uses it, in bytes from the entry point.

@@ -216,6 +216,7 @@ impl Sampling<'_> {
         let colour = match self.sampler.border {
             Border::White => [one; 4],
             Border::Black => [0, 0, 0, one],
+            Border::Colour(colour) => colour,
             Border::Clear | Border::Table(_) => [0; 4],
         };
         let Format::Channels(widths, _) = format else { return colour };

@@ -23,25 +23,26 @@ impl Workgroup<'_> {
             return Ok([self.values.constant(Type::B32, 0); 4]);
         }
         let (mut lanes, mut rows) = (self.values.ballot(operands[0]), [[0; MAX_LANES]; 4]);
-        let mut decoded: Option<([u32; 8], Image)> = None;
+        let (mut decoded, zero) = (None::<([u32; 8], Image)>, self.values.constant(Type::B32, 0));
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize;
             lanes &= lanes - 1;
             let Some(format) = self.descriptors.filter(|_| call != UnitCall::TraceRay) else {
                 return Err(Cause::Refused("only a host has the image or the acceleration structure that it needs"));
             };
-            let operands = &mut Operands(operands);
+            let operands = &mut Operands { rest: operands, widths: format.decoders.widths, zero };
             let at = Texels::take(operands);
             let words = at.descriptor.map(|word| self.word(word, lane));
             if decoded.as_ref().is_none_or(|decoded| decoded.0 != words) {
                 self.memory.global.note_image(words);
-                decoded = (format.image)(words).map(|image| (words, image));
+                decoded = format.image(&words).map(|image| (words, image));
             }
             let Some((_, image)) = &decoded else { continue };
             image.linear().map_err(Cause::Image)?;
             let results = if let UnitCall::ImageSample | UnitCall::ImageGather = call {
                 let how = Filtering::take(operands);
-                let sampler = (format.sampler)(how.sampler.map(|word| self.word(word, lane)));
+                let sampler = format.sampler(&how.sampler.map(|word| self.word(word, lane)));
+                let sampler = sampler.ok_or(Cause::Refused("its spec describes no sampler"))?;
                 sampler.check_border().map_err(Cause::Image)?;
                 let lookup = self.lookup(&at, &how, lane);
                 let sampling = Sampling { image, sampler, memory: &*self.memory.global, lookup };

@@ -296,7 +296,7 @@ impl Machine for Step<'_, '_> {
 
     fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
         if call == UnitCall::StageOperation {
-            let operands = &mut Operands(operands);
+            let operands = &mut Operands::without_descriptors(operands);
             let (when, arguments) = (operands.one(), operands.take());
             return [self.operate(when, StageOp::decode(arguments, |value| self.as_constant(value))); 4];
         }

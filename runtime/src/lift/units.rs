@@ -17,7 +17,7 @@ use crate::{Op, Type};
 impl Lifter<'_, '_> {
     pub(super) fn unit_call(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
         let when = if call == UnitCall::ImageConversion { TRUE } else { operands[0] };
-        let operands = &mut Operands(operands);
+        let operands = &mut Operands { rest: operands, widths: self.preview.routing.widths(), zero: ZERO };
         let results = match call {
             UnitCall::ImageConversion => self.conversion(operands),
             UnitCall::ImageByTexels => Some([self.by_texels(&Texels::take(operands)); 4]),
@@ -25,7 +25,7 @@ impl Lifter<'_, '_> {
                 let (when, arguments) = (operands.one(), operands.take());
                 Some([self.operate(when, StageOp::decode(arguments, |value| self.as_constant(value))); 4])
             }
-            _ if self.builder.resolve(operands.0[0]) == FALSE => Some([ZERO; 4]),
+            _ if self.builder.resolve(when) == FALSE => Some([ZERO; 4]),
             UnitCall::TraceRay => self.ray(operands),
             _ => self.image(call, operands),
         };
@@ -46,7 +46,8 @@ impl Lifter<'_, '_> {
     }
 
     fn conversion(&mut self, operands: &mut Operands<'_>) -> Option<[Value; 4]> {
-        let (words, usage) = (operands.take(), image_use(self.as_constant(operands.one())?));
+        let words = operands.descriptor(operands.widths.image);
+        let usage = image_use(self.as_constant(operands.one())?);
         let descriptor = self.preview(words);
         let answer = self.preview.dispatch.conversion(descriptor.as_ref(), usage);
         let asked = Asked { descriptor: descriptor.map(|_| words), usage, answer };

@@ -28,8 +28,8 @@ impl Planner<'_, '_> {
 
     /// That of a bound descriptor, unless the guest does not say where images lie.
     pub fn placement(&mut self, list: Value) -> Option<Placement> {
-        let (place, words) = (self.preview.routing.place?, self.ir.items(list));
-        Some(place(self, words, ZERO))
+        let (format, words) = (self.preview.routing.format?, self.ir.items(list));
+        format.place(self, words, ZERO)
     }
 
     pub fn overlap(&mut self, a: Span, b: Span) -> Value {

@@ -103,7 +103,7 @@ pub(crate) fn sharing(
     early_writes: Option<&[Pc]>,
 ) -> Sharing {
     let mut result = Sharing { routes: traces.images.routes.clone(), ..Sharing::default() };
-    if preview.routing.place.is_none() || ir.units.is_empty() && preview.routing.in_memory.is_empty() {
+    if !preview.routing.places_images() || ir.units.is_empty() && preview.routing.in_memory.is_empty() {
         return result;
     }
     let groups = groups(ir, program, traces, preview.trusts_picked());

@@ -59,7 +59,7 @@ fn lift_once(cx: &mut Context<'_>) -> Result<Lifted, Cause> {
     };
     // A call's copy of a function makes fewer values than as much other code does.
     ir.restart(mode, &graph.nests, 8 * (recovery.code.instructions.len() + graph.instructions) + 256);
-    let routing = Routing::new(strategy.routes.clone(), guest.descriptors().and_then(|format| format.place));
+    let routing = Routing::new(strategy.routes.clone(), guest.descriptors());
     preview.restart(OwnCode::new(&recovery.code.sure_runs()), routing);
     let settings = Settings {
         float: options.float,

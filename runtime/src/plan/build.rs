@@ -44,7 +44,7 @@ pub(crate) struct Preview<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub resources: Table<ResourceId, Traced>,
     pub images: Vec<Descriptor<[Value; 8]>>,
-    pub samplers: Vec<Descriptor<[Value; 4]>>,
+    pub samplers: Vec<Descriptor<[Value; 8]>>,
     pub asked: Vec<Asked<Value>>,
     unserved: Vec<Descriptor<[Value; 8]>>,
     pub routing: Routing,
@@ -71,7 +71,7 @@ impl<'a> Preview<'a> {
 
     /// See [`ImageWrites::trusts_picked`].
     pub fn trusts_picked(&self) -> bool {
-        self.routing.place.is_some() && self.dispatch.picks_only_unwritten()
+        self.routing.places_images() && self.dispatch.picks_only_unwritten()
     }
 
     /// Whether guest memory serves the key of a bound descriptor. If not, the plan demands that it still does not.
@@ -188,9 +188,13 @@ impl<'a> PlanBuilder<'a> {
         builder.plan.images = PlannedImages {
             asked: preview.asked.iter().map(asked).collect(),
             images: preview.images.iter().map(|image| image.to_steps(&mut step)).collect(),
-            samplers: preview.samplers.iter().map(|sampler| sampler.to_steps(&mut step)).collect(),
+            samplers: preview
+                .samplers
+                .iter()
+                .map(|sampler| sampler.to_sampler_steps(preview.routing.widths(), &mut step))
+                .collect(),
             unserved: preview.unserved.iter().map(|unserved| unserved.to_steps(&mut step)).collect(),
-            writes: preview.routing.place.map(|_| ImageWrites {
+            writes: preview.routing.places_images().then(|| ImageWrites {
                 early: preview.image_writes.early.iter().map(|span| span.map(&mut step)).collect(),
                 through_picked_views: preview.image_writes.through_picked_views,
                 trusts_picked: (preview.asked.iter().any(|asked| asked.descriptor.is_none()))

@@ -85,6 +85,7 @@ impl Plan {
             && *pushed as usize <= parameters.len()
             && parameters.iter().all(|&(step, _)| exists(step))
             && resources.iter().flat_map(|resource| resource.descriptor).flatten().all(exists)
+            && images.samplers.iter().all(|sampler| matches!(sampler.words.len(), 4 | 8))
             && images.steps().all(exists)
             && images.written_early().count() <= MAX_RESOURCES
             && disjoint.as_flattened().iter().all(|&resource| self.has_resource(resource.into()))
@@ -124,7 +125,7 @@ impl Plan {
             bytecode: LazyBytecode::default(),
             images: PlannedImages {
                 images: vec![Descriptor { words: [1, 2, 4, 5, 1, 2, 4, 5].map(id), bits: 0x295, usage, offset: -4 }; 2],
-                samplers: vec![Descriptor { words: [4, 2, 1, 7].map(id), bits: 3, usage, offset: 12 }; 2],
+                samplers: vec![Descriptor { words: [4, 2, 1, 7].map(id).into(), bits: 3, usage, offset: 12 }; 2],
                 asked: vec![
                     Asked { descriptor: Some([id(2); 8]), usage: ImageUse::Sample, answer: Conversion::SWIZZLE },
                     Asked { descriptor: None, usage: ImageUse::Store, answer: Conversion::FORMAT },

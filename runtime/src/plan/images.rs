@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Bindings, StepId, Unserved, Usage};
 use crate::guest::Dispatch;
 use crate::heap::HeapKey;
+use crate::image::description::Widths;
 use crate::image::{Conversion, ImageBinding, ImageUse, SamplerBinding, SamplerUse, View};
 use crate::ir::{Action, MemoryOp};
 use crate::machine::Value;
@@ -37,6 +38,15 @@ impl<const N: usize> Descriptor<[Value; N]> {
     pub(super) fn to_steps(&self, step: impl FnMut(Value) -> StepId) -> Descriptor<[StepId; N]> {
         Descriptor { words: self.words.map(step), bits: self.bits, usage: self.usage, offset: self.offset }
     }
+
+    pub(super) fn to_sampler_steps(
+        &self,
+        widths: Widths,
+        step: impl FnMut(Value) -> StepId,
+    ) -> Descriptor<Vec<StepId>> {
+        let words = self.words.into_iter().take(if widths.has_wide_samplers() { 8 } else { 4 }).map(step).collect();
+        Descriptor { words, bits: self.bits, usage: self.usage, offset: self.offset }
+    }
 }
 
 /// A question to the [`ImagePolicy`](crate::image::ImagePolicy), with its answer.
@@ -64,7 +74,8 @@ pub(crate) struct ImageWrites<Word> {
 #[serde(deny_unknown_fields)]
 pub(crate) struct PlannedImages {
     pub images: Vec<Descriptor<[StepId; 8]>>,
-    pub samplers: Vec<Descriptor<[StepId; 4]>>,
+    /// Each has four words, or eight if it is wide.
+    pub samplers: Vec<Descriptor<Vec<StepId>>>,
     pub asked: Vec<Asked<StepId>>,
     /// The descriptors that the host did not serve. Their bits are the first word of their [`HeapKey`].
     #[serde(default)]
@@ -78,7 +89,7 @@ impl PlannedImages {
     /// Every step that it reads.
     pub fn steps(&self) -> impl Iterator<Item = StepId> {
         let images = self.images.iter().chain(&self.unserved).flat_map(|image| image.words);
-        let samplers = self.samplers.iter().flat_map(|sampler| sampler.words);
+        let samplers = self.samplers.iter().flat_map(|sampler| sampler.words.iter().copied());
         let asked = self.asked.iter().filter_map(|asked| asked.descriptor).flatten();
         images.chain(samplers).chain(asked).chain(self.written_early().flatten())
     }
@@ -99,8 +110,9 @@ impl PlannedImages {
             offset,
         }));
         samplers.clear();
-        samplers.extend(self.samplers.iter().map(|&Descriptor { words, bits, offset, .. }| SamplerBinding {
-            descriptor: words.map(&word),
+        samplers.extend(self.samplers.iter().map(|&Descriptor { ref words, bits, offset, .. }| SamplerBinding {
+            descriptor: std::array::from_fn(|index| word(words[index])),
+            wide: words.as_array().map(|words| words.map(&word)),
             usage: SamplerUse::from_bits(bits),
             offset,
         }));
@@ -111,7 +123,7 @@ impl PlannedImages {
             Some(Unserved { key, offset, cause: dispatch.memory.serves(key).err()? })
         }));
         let views = images.iter().map(|image| HeapKey::Image(image.descriptor, image.view));
-        let mut keys = views.chain(samplers.iter().map(|sampler| HeapKey::Sampler(sampler.descriptor, sampler.usage)));
+        let mut keys = views.chain(samplers.iter().map(HeapKey::from));
         let trusts_picked = self.writes.as_ref().and_then(|writes| writes.trusts_picked);
         bindings.through_picked_views = self.writes.as_ref().map(|writes| writes.through_picked_views);
         unserved.len() == self.unserved.len()

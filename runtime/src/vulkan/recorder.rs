@@ -306,9 +306,8 @@ impl Recorder {
                 return self.add(binder, Descriptor { image: view.descriptor() }, Content::Image(ty, view), None);
             }
             BindingKind::Sampler(index) => {
-                let wanted = recording.bindings.samplers.get(index as usize).ok_or_else(foreign)?;
-                let sampler = textures(memory)?.sampler(&wanted.descriptor, wanted.usage)?;
-                let key = Some(HeapKey::Sampler(wanted.descriptor, wanted.usage));
+                let key = HeapKey::from(recording.bindings.samplers.get(index as usize).ok_or_else(foreign)?);
+                let (sampler, key) = (super::textures::sampler_of(textures(memory)?, key)?, Some(key));
                 return self.add(binder, Descriptor { image: sampler.descriptor() }, Content::Sampler(sampler), key);
             }
             BindingKind::SampledImageArray

@@ -3,6 +3,7 @@
 use ash::vk;
 
 use super::error::Error;
+use crate::heap::HeapKey;
 use crate::image::{
     AddressMode, Border, Compression, Filter, Format, Image, ImageShape, Number, Sampler, SamplerUse, Swizzle, View,
     ViewFormat,
@@ -19,6 +20,21 @@ pub trait Textures {
 
     /// The sampler that a descriptor describes.
     fn sampler(&mut self, descriptor: &[u32; 4], usage: SamplerUse) -> Result<HostSampler<'_>, Error>;
+
+    /// The same for a guest whose samplers have more than four words. By default there is none.
+    fn wide_sampler(&mut self, descriptor: &[u32; 8], usage: SamplerUse) -> Result<HostSampler<'_>, Error> {
+        let _ = (descriptor, usage);
+        Err(Error::Invalid("the guest's samplers have over four words, and its textures lack `wide_sampler`".into()))
+    }
+}
+
+/// The sampler of a key, whatever its width.
+pub(super) fn sampler_of(textures: &mut dyn Textures, key: HeapKey) -> Result<HostSampler<'_>, Error> {
+    match key {
+        HeapKey::Sampler(words, usage) => textures.sampler(&words, usage),
+        HeapKey::WideSampler(words, usage) => textures.wide_sampler(&words, usage),
+        HeapKey::Image(..) | HeapKey::Scene(_) => Err(Error::Invalid(format!("{key:x?} is no sampler"))),
+    }
 }
 
 /// An image view. A descriptor set takes its handle, and a descriptor heap what it was created from.
@@ -160,8 +176,8 @@ pub fn view_info(image: &Image, view: View) -> Option<vk::ImageViewCreateInfo<'s
 
 /// How to create a sampler. It is `None` for an address mode that Vulkan lacks.
 ///
-/// The caller adds what needs an extension or a limit of the device: the reduction, a border from a table, a cube that
-/// is not seamless, and the bounds on the bias and the anisotropy.
+/// The caller adds what needs an extension or a limit of the device: the reduction, a border from a table or of a
+/// colour that Vulkan does not name, a cube that is not seamless, and the bounds on the bias and the anisotropy.
 pub fn sampler_info(sampler: &Sampler, usage: SamplerUse) -> Option<vk::SamplerCreateInfo<'static>> {
     use vk::{BorderColor as Colour, SamplerAddressMode as Host, SamplerMipmapMode as Mip};
     let [u, v, w] = sampler.address.map(|mode| match mode {
@@ -174,10 +190,12 @@ pub fn sampler_info(sampler: &Sampler, usage: SamplerUse) -> Option<vk::SamplerC
     });
     let blends = |filter| filter == Filter::Linear && !usage.integers;
     let filter = |filter| if blends(filter) { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
-    let colours = match sampler.border {
+    let colours = match sampler.border.named(usage.integers) {
         Border::Black => [Colour::FLOAT_OPAQUE_BLACK, Colour::INT_OPAQUE_BLACK],
         Border::White => [Colour::FLOAT_OPAQUE_WHITE, Colour::INT_OPAQUE_WHITE],
-        Border::Clear | Border::Table(_) => [Colour::FLOAT_TRANSPARENT_BLACK, Colour::INT_TRANSPARENT_BLACK],
+        Border::Clear | Border::Table(_) | Border::Colour(_) => {
+            [Colour::FLOAT_TRANSPARENT_BLACK, Colour::INT_TRANSPARENT_BLACK]
+        }
     };
     // A quarter of a level keeps to the first, and still tells minifying from magnifying.
     let max_lod = if sampler.mip.is_some() { sampler.max_lod } else { sampler.max_lod.min(0.25) };

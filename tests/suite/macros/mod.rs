@@ -1,5 +1,6 @@
 //! Instruction sets and extensions that the macros make.
 
+mod descriptors;
 #[path = "../../../examples/toy_isa.rs"]
 #[allow(dead_code)]
 pub mod example;

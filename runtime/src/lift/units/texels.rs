@@ -41,8 +41,8 @@ impl Lifter<'_, '_> {
     /// The placement of an image that the current instruction is to reach in guest memory where it can.
     pub(super) fn placement(&mut self, descriptor: [Value; 8], level: Value) -> Option<Placement> {
         let routing = &self.preview.routing;
-        let place = routing.place.filter(|_| routing.routes.has(self.site.pc, Route::InMemory))?;
-        let mut placement = place(self, descriptor, level);
+        let format = routing.format.filter(|_| routing.routes.has(self.site.pc, Route::InMemory))?;
+        let mut placement = format.place(self, descriptor, level)?;
         placement.is_addressable = self.specialize(placement.is_addressable);
         let (range, known) = ([placement.start, placement.bytes], &mut self.preview.routing.in_memory);
         let is_bound = placement.is_addressable == TRUE && range.iter().all(|&end| self.builder.ir[end].is_planned());

@@ -20,7 +20,7 @@
 use super::{Lowering, Sharing, demand};
 use crate::access::ADDRESS_MASK;
 use crate::error::{Cause, FaultKind};
-use crate::heap::{HeapKey, IMAGE_TAG, SAMPLER_TAG, SCENE_TAG};
+use crate::heap::{HeapKey, IMAGE_TAG, SAMPLER_TAG, SCENE_TAG, WIDE_TAG};
 use crate::image::{ImageShape, SamplerUse, TexelType, View, ViewFormat};
 use crate::ir::{Action, Address, Builder, FALSE, ImageOp, Kind, MemoryOp, ONES, Source, TRUE, UnitOp, ZERO, ZERO64};
 use crate::layout::{MAX_IMAGES, MAX_SAMPLERS};
@@ -60,7 +60,8 @@ pub(super) fn lower(
         let compares = image.view.format == ViewFormat::Depth;
         let integers = builder.op_with(Op::UMin, address.texels, 1);
         let integers = builder.op_with(Op::Shl, integers, 1);
-        let bits = builder.op_with(Op::Or, integers, (SAMPLER_TAG | u32::from(compares)).into());
+        let width = if lowering.preview.routing.widths().has_wide_samplers() { WIDE_TAG } else { 0 };
+        let bits = builder.op_with(Op::Or, integers, (SAMPLER_TAG | width | u32::from(compares)).into());
         (op.extent, op.when) = find(builder, lowering, &op, (wanted, op.when), bits, op.extent);
     }
 
@@ -121,7 +122,11 @@ fn sampler_use(view: View) -> SamplerUse {
 /// Whether the host has the view and the sampler that an access would bind.
 fn is_served(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, op: &MemoryOp, image: &ImageOp) -> bool {
     let (ir, preview, view) = (&*builder.ir, &mut *lowering.preview, image.view);
-    let as_sampler = |[a, b, c, d, ..]: [u32; 8]| HeapKey::Sampler([a, b, c, d], sampler_use(view));
+    let is_wide = preview.routing.widths().has_wide_samplers();
+    let as_sampler = |words @ [a, b, c, d, ..]: [u32; 8]| match is_wide {
+        true => HeapKey::WideSampler(words, sampler_use(view)),
+        false => HeapKey::Sampler([a, b, c, d], sampler_use(view)),
+    };
     (image.image != Source::Dispatch
         || preview.is_served(ir, ir.items(op.offset), |words| HeapKey::Image(words, view), op.pc))
         && (image.filter.is_none_or(|filter| filter.sampler != Source::Dispatch)

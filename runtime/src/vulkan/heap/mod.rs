@@ -131,6 +131,20 @@ impl Heap {
         unsafe { self.insert(HeapKey::Sampler(descriptor, usage), Content::Sampler(host)) }
     }
 
+    /// The same for a guest whose samplers have more than four words.
+    ///
+    /// # Safety
+    /// As for [`insert_image`](Self::insert_image).
+    pub unsafe fn insert_wide_sampler(
+        &mut self,
+        descriptor: [u32; 8],
+        usage: SamplerUse,
+        host: HostSampler<'_>,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller promises the same.
+        unsafe { self.insert(HeapKey::WideSampler(descriptor, usage), Content::Sampler(host)) }
+    }
+
     /// Adds the top-level acceleration structure that these words of a `trace_ray` name, or replaces it.
     ///
     /// # Safety
@@ -161,7 +175,7 @@ impl Heap {
     pub fn remove(&mut self, key: &HeapKey) {
         let Some(slot) = self.slots.remove(key) else { return };
         self.retire_table();
-        let is_sampler = matches!(key, HeapKey::Sampler(..));
+        let is_sampler = key.as_sampler().is_some();
         match self.retired.back_mut() {
             Some((_, slots)) => slots.push((is_sampler, slot)),
             None => self.free[usize::from(is_sampler)].returned.push(slot),

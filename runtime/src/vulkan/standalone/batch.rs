@@ -94,10 +94,8 @@ impl<'a> Batch<'a> {
             .iter()
             .flat_map(|stage| &stage.1.images)
             .map(|image| (HeapKey::Image(image.descriptor, image.view), image.usage.written, image.offset));
-        let samplers = stages
-            .iter()
-            .flat_map(|stage| &stage.1.samplers)
-            .map(|sampler| (HeapKey::Sampler(sampler.descriptor, sampler.usage), false, sampler.offset));
+        let samplers =
+            stages.iter().flat_map(|stage| &stage.1.samplers).map(|sampler| (sampler.into(), false, sampler.offset));
         let bound =
             images.chain(samplers).map(|(key, is_written, offset)| Wanted { key, is_written, offset: Some(offset) });
         let may_write = stages.iter().any(|stage| stage.1.through_picked_views != Some(false));
@@ -120,6 +118,9 @@ impl<'a> Batch<'a> {
                         heap.insert_image(words, view, served.view(&words, view, Usage::default())?)
                     }
                     HeapKey::Sampler(words, usage) => heap.insert_sampler(words, usage, served.sampler(&words, usage)?),
+                    HeapKey::WideSampler(words, usage) => {
+                        heap.insert_wide_sampler(words, usage, served.wide_sampler(&words, usage)?)
+                    }
                     HeapKey::Scene(_) => Ok(()),
                 }
             }?;

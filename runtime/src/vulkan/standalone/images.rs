@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::surface::{Piece, Surface, SurfaceKey};
 use crate::heap::HeapKey;
-use crate::image::{AddressMode, DescriptorFormat, Image, Reduction, Sampler, SamplerUse, View};
+use crate::image::{AddressMode, Border, DescriptorFormat, Image, Reduction, Sampler, SamplerUse, View};
 use crate::plan::{Resource, Usage, overlap};
 use crate::vulkan::object::Owned;
 use crate::vulkan::textures::{HostSampler, HostView, Textures, sampler_info, view_info};
@@ -90,8 +90,8 @@ impl Served {
         for one in wanted {
             let (words, view) = match one.key {
                 HeapKey::Image(words, view) => (words, view),
-                HeapKey::Sampler(words, usage) => {
-                    served.samplers.insert(one.key, ServedSampler::new(device, format, one, words, usage)?);
+                HeapKey::Sampler(..) | HeapKey::WideSampler(..) => {
+                    served.samplers.insert(one.key, ServedSampler::new(device, format, one)?);
                     continue;
                 }
                 HeapKey::Scene(_) => return Err(one.refuse("guest memory holds no host acceleration structure".into())),
@@ -136,7 +136,7 @@ impl Served {
                 let (image, key, _) = locate(format, words, view, is_mapped)?;
                 describe_view(device, &key.info(device, image.layers.end)?, &image, view).map(drop)
             }
-            HeapKey::Sampler(words, usage) => describe_sampler(device, &(format.sampler)(words), usage).map(drop),
+            HeapKey::Sampler(..) | HeapKey::WideSampler(..) => describe_sampler(device, format, key).map(drop),
             HeapKey::Scene(_) => Ok(()),
         }
     }
@@ -153,7 +153,7 @@ fn locate(
     view: View,
     is_mapped: impl Fn(&Range<u64>) -> bool,
 ) -> Result<(Image, SurfaceKey, Vec<Piece>), String> {
-    let image = (format.image)(words).ok_or("the image's descriptor is null")?;
+    let image = format.image(&words).ok_or("the image's descriptor is null")?;
     let (key, mut pieces) = (SurfaceKey::of(&image, view.format)?, Vec::new());
     let only = view.storage_level.map(|level| image.levels.start + level);
     for level in image.levels.clone().filter(|&level| only.is_none_or(|only| only == level)) {
@@ -257,19 +257,23 @@ fn chain_view<'a>(
 
 fn describe_sampler(
     device: &Device,
-    sampler: &Sampler,
-    usage: SamplerUse,
-) -> Result<vk::SamplerCreateInfo<'static>, String> {
+    format: DescriptorFormat,
+    key: HeapKey,
+) -> Result<(Sampler, vk::SamplerCreateInfo<'static>), String> {
+    let decoded = key.as_sampler().and_then(|(words, usage)| Some((format.sampler(words)?, usage)));
+    let (sampler, usage) = decoded.ok_or("the guest's spec describes no sampler")?;
+    let has_own_colour = sampler.has_border() && matches!(sampler.border.named(usage.integers), Border::Colour(_));
     let adapter = &device.shared.adapter;
     let (offered, limits) = (adapter.sampling, &adapter.limits);
     sampler.check_border()?;
     let lacks = [
+        (has_own_colour, "a border other than clear, black or white"),
         (sampler.address.contains(&AddressMode::MirrorThenEdge) && !offered.mirror_once, "mirroring once"),
         (sampler.reduction != Reduction::Average && (usage.compares || !offered.min_max), "such a reduction"),
         (!sampler.seamless && !offered.cube_seams, "cubes with seams"),
         (sampler.bias.abs() > limits.max_sampler_lod_bias, "so large a bias"),
     ];
-    let (info, lack) = (sampler_info(sampler, usage), lacks.into_iter().find(|lack| lack.0));
+    let (info, lack) = (sampler_info(&sampler, usage), lacks.into_iter().find(|lack| lack.0));
     let Some(mut info) = info.filter(|_| lack.is_none()) else {
         let lack = lack.map_or_else(|| format!("the address modes {:?}", sampler.address), |lack| lack.1.into());
         return Err(format!("the device has no sampler with {lack}"));
@@ -279,24 +283,21 @@ fn describe_sampler(
     if !sampler.seamless {
         info.flags |= vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT;
     }
-    Ok(info)
+    Ok((sampler, info))
 }
 
 impl ServedSampler {
-    fn new(
-        device: &Device,
-        format: DescriptorFormat,
-        one: &Wanted,
-        words: [u32; 4],
-        usage: SamplerUse,
-    ) -> Result<Self, Error> {
-        let sampler = (format.sampler)(words);
-        let info = describe_sampler(device, &sampler, usage).map_err(|cause| one.refuse(cause))?;
+    fn new(device: &Device, format: DescriptorFormat, one: &Wanted) -> Result<Self, Error> {
+        let (sampler, info) = describe_sampler(device, format, one.key).map_err(|cause| one.refuse(cause))?;
         let mode = vk::SamplerReductionMode::from_raw(sampler.reduction as i32);
         let mut reduction = vk::SamplerReductionModeCreateInfo::default().reduction_mode(mode);
         // SAFETY: the device has all that the sampler uses.
         let handle = unsafe { device.raw().create_sampler(&chain_sampler(info, &mut reduction), None) };
         Ok(Self { handle: device.own(handle, "vkCreateSampler")?, info, reduction })
+    }
+
+    fn host(&mut self) -> HostSampler<'_> {
+        HostSampler::new(*self.handle, chain_sampler(self.info, &mut self.reduction))
     }
 }
 
@@ -319,9 +320,11 @@ impl Textures for Served {
     }
 
     fn sampler(&mut self, descriptor: &[u32; 4], usage: SamplerUse) -> Result<HostSampler<'_>, Error> {
-        let ServedSampler { handle, info, reduction } =
-            self.samplers.get_mut(&HeapKey::Sampler(*descriptor, usage)).ok_or_else(unserved)?;
-        Ok(HostSampler::new(**handle, chain_sampler(*info, reduction)))
+        self.samplers.get_mut(&HeapKey::Sampler(*descriptor, usage)).map(ServedSampler::host).ok_or_else(unserved)
+    }
+
+    fn wide_sampler(&mut self, descriptor: &[u32; 8], usage: SamplerUse) -> Result<HostSampler<'_>, Error> {
+        self.samplers.get_mut(&HeapKey::WideSampler(*descriptor, usage)).map(ServedSampler::host).ok_or_else(unserved)
     }
 }
 

@@ -36,10 +36,10 @@ fn add_texture(bindings: &mut Bindings, key: HeapKey) -> Result<BindingKind, Err
             Ok(if is_storage { BindingKind::StorageImage(image) } else { BindingKind::SampledImage(image) })
         }
         HeapKey::Sampler(descriptor, usage) => {
-            bindings.samplers.push(SamplerBinding { descriptor, usage, offset: 0 });
+            bindings.samplers.push(SamplerBinding { descriptor, wide: None, usage, offset: 0 });
             Ok(BindingKind::Sampler(sampler))
         }
-        HeapKey::Scene(_) => Err(Error::Invalid("an acceleration structure has no binding".into())),
+        _ => Err(Error::Invalid("an acceleration structure has no binding".into())),
     }
 }
 
@@ -131,7 +131,7 @@ impl NativeBinding {
                     image = guest.served.view(&words, view, usage(false))?.descriptor().sampler(image.sampler);
                 }
                 HeapKey::Sampler(words, usage) => image.sampler = guest.served.sampler(&words, usage)?.handle,
-                HeapKey::Scene(_) => {}
+                _ => {}
             }
         }
         Ok(Descriptor { image })

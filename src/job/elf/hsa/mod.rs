@@ -9,6 +9,7 @@ mod object;
 
 use self::object::CodeObject;
 use crate::job::{Argument, JobMemory, LoadedCode};
+use crate::rdna2::isa::VSharp;
 use crate::rdna2::{Launch, Wave};
 
 /// The bits of a descriptor's kernel code properties. The first seven enable user data, in the order of its registers.
@@ -114,12 +115,19 @@ pub(in crate::job) fn load(file: &[u8], request: &Request<'_>, layout: &mut JobM
 
 /// The V# that gives each lane its own bytes, at base 0.
 fn scratch_descriptor(wave: Wave) -> [u32; 4] {
-    const SWIZZLE_ENABLE: u32 = 1 << 31;
     const SELECT_XYZW: u32 = 0xfac;
-    const FORMAT_32_UINT: u32 = 20 << 12;
-    const ADD_TID: u32 = 1 << 23;
-    const RESOURCE_LEVEL: u32 = 1 << 24;
-    const UNCHECKED: u32 = 2 << 28;
-    let index_stride = if wave == Wave::Wave32 { 2 << 21 } else { 3 << 21 };
-    [0, SWIZZLE_ENABLE, u32::MAX, SELECT_XYZW | FORMAT_32_UINT | index_stride | ADD_TID | RESOURCE_LEVEL | UNCHECKED]
+    const FORMAT_32_UINT: u32 = 20;
+    const UNCHECKED: u32 = 2;
+    let descriptor = VSharp {
+        swizzle_enable: 1,
+        num_records: u32::MAX,
+        dst_sel: SELECT_XYZW,
+        format: FORMAT_32_UINT,
+        index_stride: if wave == Wave::Wave32 { 2 } else { 3 },
+        add_tid: 1,
+        resource_level: 1,
+        oob_select: UNCHECKED,
+        ..VSharp::default()
+    };
+    descriptor.to_words()
 }
