@@ -10,9 +10,9 @@ use std::process::Command;
 use clap::Args;
 use wavelift::vulkan::{Device, Memory, Pipeline};
 use wavelift::{Dispatch, LdsPlacement, Options, WaveLowering};
-use wavelift_runtime::vulkan::native::NativePipeline;
 
 use crate::kernels::{KERNELS, Kernel, PACKAGE, Work};
+use crate::native::NativePipeline;
 use crate::race::{self, Runner, medians, run_once, words};
 use crate::{Result, tool};
 
@@ -82,7 +82,7 @@ fn race(
     let mut memory = Memory::new(device, initial.clone())?;
 
     let glsl = words(&fs::read(folder.join(format!("{}.spv", kernel.name)))?);
-    let native = Runner::Native(NativePipeline::new(device, &glsl, work.ranges(), work.scalars.clone())?);
+    let native = Runner::Native(NativePipeline::new(device, &glsl, work.ranges(), &[], work.scalars.clone())?);
     let (mut names, mut runners) = (vec![String::from("GLSL")], vec![native]);
     let variants = [
         ("", Options::default()),

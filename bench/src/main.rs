@@ -6,6 +6,8 @@ mod cuda;
 mod gpu;
 mod kernels;
 mod maxwell;
+#[path = "../../tests/native/mod.rs"]
+mod native;
 mod pixels;
 mod race;
 mod suite;

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use wavelift::vulkan::{Batch, Memory, Pipeline};
 use wavelift::{Bindings, Dispatch, Groups, Guest, GuestMemory};
-use wavelift_runtime::vulkan::native::NativePipeline;
 
 use crate::Result;
+use crate::native::NativePipeline;
 
 pub const WARM_UP_ROUNDS: usize = 3;
 /// An idle GPU runs at a sixth of its clock, and takes a while to rise.

@@ -19,7 +19,7 @@ use super::catalogue::{Content, EYE, Geometry, Resource, SUN, columns, floats};
 use super::meshes::Vertex;
 use super::textures::{Texels, Texture};
 use super::{Result, bytes};
-use wavelift::__private::runtime::vulkan::native::{NativeAttribute, NativeBinding, NativeInputs};
+use crate::native::{NativeAttribute, NativeBinding, NativeInputs};
 
 // Bits of SPI_PS_INPUT_ENA.
 pub const PERSPECTIVE: u32 = 1 << 1;

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use wavelift::__private::runtime::vulkan::native::NativeDraw;
 use wavelift::image::{Conversion, ImagePolicy, ImageUse, TexelType};
 use wavelift::rdna2::{ExportFormat, PixelAttribute, PixelLaunch, VertexLaunch, VertexOutputs, Wave};
 use wavelift::vulkan::ash::vk;
@@ -12,6 +11,7 @@ use wavelift::{Bindings, Dispatch, Guest, HostProfile, Layout, Options, Shader};
 use super::driver::{Driver, Inputs};
 use super::picture::Picture;
 use super::{Result, Scene, WAVES};
+use crate::native::NativeDraw;
 
 const BACKGROUND: [f32; 4] = [0.2, 0.25, 0.33, 1.0];
 const STAGES: [&str; 2] = ["vs", "ps"];

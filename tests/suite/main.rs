@@ -32,6 +32,8 @@ mod loop_budget;
 mod macros;
 mod maxwell;
 mod memory;
+#[path = "../native/mod.rs"]
+mod native;
 mod passes;
 mod programs;
 mod random;

@@ -11,10 +11,10 @@ use std::time::Instant;
 
 use wavelift::vulkan::{Device, Memory, Pipeline};
 use wavelift::{Guest as _, HostProfile, Options};
-use wavelift_runtime::vulkan::native::NativePipeline;
 
 use self::guest::{Guest, WAVES};
 use self::shaders::{SHADERS, Shader};
+use crate::native::NativePipeline;
 use crate::race::{Runner, Settings, bytes, medians, print_means, run_once, words};
 use crate::{Result, tool};
 
@@ -76,13 +76,8 @@ fn race(device: &Device, folder: &Path, shader: &Shader, settings: &Settings) ->
     let (mut memory, glsl) = (fresh()?, words(&fs::read(folder.join(format!("{}.spv", shader.name)))?));
 
     let (buffers, start) = (if guest.textures.is_empty() { guest.ranges.clone() } else { Vec::new() }, Instant::now());
-    let mut runners = vec![Runner::Native(NativePipeline::with_textures(
-        device,
-        &glsl,
-        buffers,
-        &guest.textures,
-        work.constants.clone(),
-    )?)];
+    let mut runners =
+        vec![Runner::Native(NativePipeline::new(device, &glsl, buffers, &guest.textures, work.constants.clone())?)];
     let (mut compiles, mut lowerings, mut previous) = (vec![start.elapsed().as_secs_f64()], Vec::new(), Vec::new());
     for (launch, wave) in guest.launches.iter().zip(WAVES) {
         let dispatch = guest.dispatch(wave, &memory);

@@ -39,5 +39,5 @@ pub use heap::Heap;
 pub use pipeline::Pipeline;
 pub use pipeline_cache::PipelineCache;
 pub use recorder::{GuestBuffers, Recorder};
-pub use standalone::{Batch, Clear, DeviceBuilder, DrawPipeline, DrawState, Finished, Memory, Pass, Target, native};
+pub use standalone::{Batch, Clear, DeviceBuilder, DrawPipeline, DrawState, Finished, Memory, Pass, Target};
 pub use textures::{HostSampler, HostView, Textures, sampler_info, view_info};

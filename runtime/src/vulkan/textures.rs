@@ -51,7 +51,8 @@ impl<'a> HostView<'a> {
         Self { handle, info, layout }
     }
 
-    pub(super) fn descriptor(&self) -> vk::DescriptorImageInfo {
+    /// What a descriptor set takes.
+    pub fn descriptor(&self) -> vk::DescriptorImageInfo {
         vk::DescriptorImageInfo::default().image_view(self.handle).image_layout(self.layout)
     }
 }
@@ -69,7 +70,8 @@ impl<'a> HostSampler<'a> {
         Self { handle, info }
     }
 
-    pub(super) fn descriptor(&self) -> vk::DescriptorImageInfo {
+    /// What a descriptor set takes.
+    pub fn descriptor(&self) -> vk::DescriptorImageInfo {
         vk::DescriptorImageInfo::default().sampler(self.handle)
     }
 }

@@ -1,12 +1,12 @@
 //! Targets and fixed-function state, under shaders that need no translation.
 
-use wavelift::__private::runtime::vulkan::native::{NativeAttribute, NativeBinding, NativeDraw, NativeInputs};
 use wavelift::heap::HeapKey;
 use wavelift::image::{SamplerUse, View, ViewFormat};
 use wavelift::rdna2::Launch;
 
 use super::*;
 use crate::harness::compile_glsl_stage;
+use crate::native::{NativeAttribute, NativeBinding, NativeDraw, NativeInputs};
 
 const VERTICES: u64 = 0x1000;
 const INDICES: u64 = 0x2000;

@@ -4,7 +4,6 @@
 
 use std::fmt::Write;
 
-use wavelift::__private::runtime::vulkan::native::NativePipeline;
 use wavelift::GuestMemory;
 use wavelift::heap::HeapKey;
 use wavelift::image::{ImageShape, SamplerUse, TexelType, View, ViewFormat};
@@ -14,6 +13,7 @@ use super::*;
 use crate::harness::{
     WAVES, Wave, assert_validation_is_clean, compile_glsl, compile_with_aco, descriptor, device, to_words,
 };
+use crate::native::NativePipeline;
 use crate::random::Random;
 
 const LANES: usize = 64;
@@ -136,7 +136,7 @@ impl Setup {
         let (device, job, mut bytes) = (device(), case.load().unwrap(), vec![0; 16 * rows * LANES]);
         let buffers = [(1, 64 * LANES), (2, bytes.len())]
             .map(|(index, size)| Case::address(index)..Case::address(index) + size as u64);
-        let pipeline = NativePipeline::with_textures(&device, spirv, buffers.into(), &self.keys(), Vec::new()).unwrap();
+        let pipeline = NativePipeline::new(&device, spirv, buffers.into(), &self.keys(), Vec::new()).unwrap();
         let mut memory = Memory::new(&device, job.memory().clone()).unwrap().with_images(job.guest().descriptors());
         let mut batch = Batch::new(&mut memory).unwrap();
         pipeline.dispatch(&mut batch, [1; 3]).unwrap();

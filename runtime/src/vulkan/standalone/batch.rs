@@ -67,7 +67,7 @@ impl<'a> Batch<'a> {
         commands: impl FnOnce(&Submission, &mut Memory) -> Result<(), Error>,
     ) -> Result<(), Error> {
         self.serve_images(stages)?;
-        let recorded = self.record(commands);
+        let recorded = self.time(commands);
         let served = std::mem::take(&mut self.memory.guest.served);
         if recorded.is_ok() {
             self.copy_back(&served);
@@ -163,7 +163,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Times one of the recorder's dispatches, and orders it before the next.
-    fn record(&mut self, dispatch: impl FnOnce(&Submission, &mut Memory) -> Result<(), Error>) -> Result<(), Error> {
+    fn time(&mut self, dispatch: impl FnOnce(&Submission, &mut Memory) -> Result<(), Error>) -> Result<(), Error> {
         let stopwatch = self.submission.start_stopwatch()?;
         if let Err(refusal) = dispatch(&self.submission, self.memory) {
             self.abandoned.extend(stopwatch);

@@ -127,7 +127,8 @@ impl Pass {
         Ok(DrawPipeline { pipeline, pass: self.clone() })
     }
 
-    pub(in crate::vulkan) fn device(&self) -> &Device {
+    /// The device that its targets belong to.
+    pub fn device(&self) -> &Device {
         &self.0.first.0.device
     }
 

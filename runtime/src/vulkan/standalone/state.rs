@@ -147,8 +147,9 @@ impl DrawState {
         }))
     }
 
-    /// Gives `create` the state of a pipeline that draws in a pass.
-    pub(super) fn describe<T>(
+    /// Checks the state, and gives it to `create` as that of a pipeline that draws in a pass. The stages, the layout and
+    /// the vertex input are left to the caller.
+    pub fn describe<T>(
         &self,
         pass: &Pass,
         create: impl FnOnce(vk::GraphicsPipelineCreateInfo<'_>) -> Result<T, Error>,
