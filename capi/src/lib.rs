@@ -4,6 +4,7 @@
 //! Every function runs inside [`error::guard`]. Whatever the caller fills is plain integers and pointers, so that no
 //! value of it is invalid. A struct has no padding, so a field that is added later never lies inside an older size.
 #![allow(unsafe_code, clippy::missing_safety_doc)]
+#![allow(unnameable_types, reason = "the header names them")]
 
 mod abi;
 mod cache;

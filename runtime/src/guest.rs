@@ -60,8 +60,14 @@ impl Shape {
     }
 }
 
+/// Keeps other crates from implementing [`Guest`], whose hidden methods may change in any release.
+#[doc(hidden)]
+pub trait Sealed {}
+
 /// A guest's launch state: all that is fixed about a shader besides its code.
-pub trait Guest {
+///
+/// It is sealed: only wavelift's own launch states implement it. An instruction set of your own runs as a `custom::Launch`.
+pub trait Guest: Sealed {
     /// The instruction set.
     fn isa(&self) -> &dyn Isa;
 
@@ -69,26 +75,31 @@ pub trait Guest {
     fn shape(&self) -> Shape;
 
     /// Writes the registers that a wave starts with.
+    #[doc(hidden)]
     fn enter(&self, machine: &mut dyn Machine);
 
     /// Whether `enter` may [end](Machine::end) a wave, which then runs no instruction.
+    #[doc(hidden)]
     fn may_skip_waves(&self) -> bool {
         false
     }
 
     /// The kind of shader.
+    #[doc(hidden)]
     fn stage(&self) -> Stage {
         Stage::Compute
     }
 
     /// The launch states of the modules that it becomes in a draw, in the pipeline's order, unless it is one as it
     /// stands. `before` is the module that comes before them, if any does.
+    #[doc(hidden)]
     fn modules(&self, before: Option<&StageInterface>) -> Option<Vec<Box<dyn Guest + '_>>> {
         let _ = before;
         None
     }
 
     /// Stores the outputs that a wave ends with, and discards its pixels.
+    #[doc(hidden)]
     fn leave(&self, machine: &mut dyn Machine) {
         let _ = machine;
     }

@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 
 use wavelift_runtime::Type;
 use wavelift_runtime::error::{Cause, Error};
-use wavelift_runtime::guest::{Guest, Shape};
+use wavelift_runtime::guest::{Guest, Sealed, Shape};
 pub use wavelift_runtime::isa::Isa;
 use wavelift_runtime::machine::Machine;
 pub use wavelift_runtime::machine::Register;
@@ -99,6 +99,8 @@ impl<I: Isa + Copy> LaunchBuilder<I> {
         Ok(self.0)
     }
 }
+
+impl<I> Sealed for Launch<I> {}
 
 impl<I: Isa + Copy + Hash> Guest for Launch<I> {
     fn isa(&self) -> &dyn Isa {

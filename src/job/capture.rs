@@ -19,6 +19,7 @@ use crate::{Dispatch, FloatMode, Groups, Guest, GuestMemory, Options, PERSISTENT
 const MAX_REGIONS: usize = 4000;
 
 /// A launch state that a job file can hold.
+#[expect(unnameable_types, reason = "it is sealed")]
 pub trait Describe: Guest {
     /// The bytes in a word of its code.
     fn word_bytes(&self) -> u64;

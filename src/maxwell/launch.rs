@@ -8,7 +8,7 @@ use std::ops::Range;
 use wavelift_runtime::access::ADDRESS_MASK;
 use wavelift_runtime::error::{Cause, Error};
 use wavelift_runtime::extension::Extended;
-use wavelift_runtime::guest::{Guest, Shape};
+use wavelift_runtime::guest::{Guest, Sealed, Shape};
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::machine::Machine;
 
@@ -149,6 +149,8 @@ impl LaunchBuilder {
         Ok(self.0)
     }
 }
+
+impl Sealed for Launch {}
 
 impl Guest for Launch {
     fn isa(&self) -> &dyn Isa {

@@ -6,7 +6,7 @@
 use wavelift_runtime::Op;
 use wavelift_runtime::Type::B32;
 use wavelift_runtime::error::Error;
-use wavelift_runtime::guest::Guest;
+use wavelift_runtime::guest::{Guest, Sealed};
 use wavelift_runtime::machine::{Input, Machine, Register, Value};
 
 use super::extent::Extent;
@@ -145,6 +145,8 @@ impl LaunchBuilder {
         }
     }
 }
+
+impl Sealed for Launch {}
 
 impl Guest for Launch {
     program_methods!(guest);

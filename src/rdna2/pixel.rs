@@ -5,7 +5,7 @@
 
 use wavelift_runtime::Op;
 use wavelift_runtime::error::Error;
-use wavelift_runtime::guest::Guest;
+use wavelift_runtime::guest::{Guest, Sealed};
 use wavelift_runtime::image::TexelType;
 use wavelift_runtime::machine::{Machine, Value};
 use wavelift_runtime::stage::{
@@ -473,6 +473,8 @@ impl PixelLaunchBuilder {
         problem.or(found).map_or(Ok(launch), |problem| Err(refusal(problem)))
     }
 }
+
+impl Sealed for PixelLaunch {}
 
 impl Guest for PixelLaunch {
     program_methods!(guest);

@@ -5,7 +5,7 @@
 //! Both have the primitive id in v2.
 
 use wavelift_runtime::error::Error;
-use wavelift_runtime::guest::Guest;
+use wavelift_runtime::guest::{Guest, Sealed};
 use wavelift_runtime::machine::{Input, Machine, Value};
 use wavelift_runtime::stage::{Slot, Stage, StageOp};
 use wavelift_runtime::{Op, Type};
@@ -230,6 +230,8 @@ impl VertexLaunchBuilder {
         }
     }
 }
+
+impl Sealed for VertexLaunch {}
 
 impl Guest for VertexLaunch {
     program_methods!(guest);

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use wavelift::__private::runtime::access::{Access, AtomicOp, Location};
-use wavelift::__private::runtime::guest::Shape;
+use wavelift::__private::runtime::guest::{Sealed, Shape};
 use wavelift::__private::runtime::isa::{DecodeError, Effects, Instruction, Isa, RegisterFile};
 use wavelift::__private::runtime::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
 use wavelift::__private::runtime::stage::StageOp;
@@ -107,6 +107,8 @@ impl Isa for Sloppy<&dyn Guest> {
         self.0.isa().execute(instruction, pc, &mut Sloppy(machine, self.1));
     }
 }
+
+impl Sealed for Sloppy<&dyn Guest> {}
 
 impl Guest for Sloppy<&dyn Guest> {
     fn isa(&self) -> &dyn Isa {

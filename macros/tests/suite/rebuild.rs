@@ -10,6 +10,8 @@ use wavelift_runtime::{address_space::AddressSpace, guest::*, isa::Isa, machine:
 
 include!(concat!(env!("OUT_DIR"), "/toy.rs"));
 
+impl Sealed for Toy {}
+
 impl Guest for Toy {
     fn isa(&self) -> &dyn Isa { self }
     fn shape(&self) -> Shape { Shape { wave: 32, workgroup: [32, 1, 1], shared_bytes: 0, private_bytes: 0 } }

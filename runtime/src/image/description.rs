@@ -4,8 +4,8 @@
 //! each field means.
 #![allow(missing_docs)]
 
-pub use super::placement::Placement as ImagePlacement;
-use super::placement::{Placement, Specializer};
+use super::placement::Placement;
+pub use super::placement::{Placement as ImagePlacement, Specializer};
 pub use super::{
     AddressMode as WrapMode, Filter as TexelFilter, Number as TexelNumber, Reduction as TexelReduction,
     Swizzle as ChannelSource,

@@ -6,7 +6,7 @@
 use std::hash::Hasher;
 
 use wavelift::__private::runtime::access::{Access, Location, Space};
-use wavelift::__private::runtime::guest::Shape;
+use wavelift::__private::runtime::guest::{Sealed, Shape};
 use wavelift::__private::runtime::isa::{DecodeError, Effects, Instruction, Isa, RegisterFile};
 use wavelift::__private::runtime::machine::{Input, Machine, Pc, Register, Value};
 use wavelift::__private::runtime::{Op, Type};
@@ -158,6 +158,8 @@ impl Isa for Batch {
         }
     }
 }
+
+impl Sealed for Batch {}
 
 impl Guest for Batch {
     fn isa(&self) -> &dyn Isa {

@@ -2,7 +2,7 @@
 
 use std::hash::Hasher;
 
-use wavelift::__private::runtime::guest::Shape;
+use wavelift::__private::runtime::guest::{Sealed, Shape};
 use wavelift::__private::runtime::machine::Machine;
 use wavelift::custom::{Isa, Launch};
 use wavelift::interpreter::{Interpolation, Invocation, Invocations, Slot, Slots, Spot, StageInterpreter};
@@ -264,6 +264,8 @@ fn a_parameter_that_is_interpolated_in_two_ways_needs_barycentrics() {
 
 /// A guest's stage that becomes two modules.
 struct Merged(Launch<Staged>);
+
+impl Sealed for Merged {}
 
 impl Guest for Merged {
     fn isa(&self) -> &dyn Isa {
