@@ -94,7 +94,10 @@ fn a_vertex_and_a_quad_agree_with_the_interpreter() {
             Ok(found) => first_difference(&found, &truth).map(|address| format!("wrong at {address:#x}")),
             Err(error) => Some(error.to_string()),
         };
-        failures.extend(problem.map(|problem| format!("seed {seed}, {way:?}: {problem}")));
+        if let Some(problem) = problem {
+            let listing = if failures.is_empty() { &text[..] } else { "" };
+            failures.push(format!("seed {seed}, {way:?}, {wave:?}: {problem}\n{listing}"));
+        }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     // A program may end before it writes, and then shows little.
