@@ -43,10 +43,14 @@ pub(super) struct MissingLanes<'a> {
 impl<'a> MissingLanes<'a> {
     pub fn of(ir: &Ir, Program { body, live }: &Program, uniformity: &'a Uniformity, least: u32) -> Self {
         let mut missing = Self { uniformity, held: SpanTable::filled(Junk, live.span()), least };
+        // A mask that a loop keeps empty is uniform, and folding does not see that it is false.
+        let is_logic = |value: Value| {
+            ir[value].ty == Type::Bool && matches!(ir[value].kind, Kind::Param | Kind::Op(Op::And | Op::Or))
+        };
         for sweep in 0..=MAX_SWEEPS {
             let mut is_settled = true;
-            for value in live.all().filter(|&value| uniformity.get(value) == Level::Lane) {
-                let before = missing.get(value);
+            for value in live.all().filter(|&value| uniformity.get(value) == Level::Lane || is_logic(value)) {
+                let before = missing.held[value];
                 let held = match ir[value].kind {
                     Kind::Param if sweep == MAX_SWEEPS => Computed,
                     Kind::Param => {
@@ -78,7 +82,10 @@ impl<'a> MissingLanes<'a> {
     }
 
     pub fn get(&self, value: Value) -> Held {
-        if self.uniformity.get(value) < Level::Lane { Known(value) } else { self.held[value] }
+        match self.held.get(value) {
+            Some(&held) if held == Known(FALSE) || self.uniformity.get(value) == Level::Lane => held,
+            _ => Known(value),
+        }
     }
 
     fn compute(&self, ir: &Ir, value: Value) -> Held {
