@@ -112,7 +112,7 @@ impl Module<'_> {
             #[allow(unused)]
             pub use #module::public::*;
 
-            #[allow(unused, unused_comparisons, nonstandard_style, clippy::all, clippy::pedantic)]
+            #[allow(unused, unused_comparisons, nonstandard_style, clippy::all, clippy::pedantic, rustdoc::all)]
             mod #module {
                 use #runtime::stub::*;
 

@@ -33,7 +33,7 @@ instructions:
 #[test]
 fn an_example_becomes_words_and_stays_out_of_the_code() {
     let generated = Spec::new().add("toy.yaml", SPEC).generate("runtime").unwrap();
-    let table = generated.examples.replace(' ', "");
+    let table = generated.examples.replace([' ', '\n'], "");
     let (instruction, value) = (1 << 30 | 2 << 24 | 8 << 20 | 2 << 16 | 1 << 11 | 7, 1.5f32.to_bits());
     for part in [
         "toy.yaml:23:15".into(),

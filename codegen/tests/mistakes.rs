@@ -159,7 +159,8 @@ fn a_number_may_be_used_as_one() {
 #[test]
 fn the_field_of_an_unused_operand() {
     let with = |does| spec("", "offset: u32", does);
-    refuses(&with("branch(pc + §imm);"), &["`imm` is the raw field from which the unused operand `offset` is decoded"]);
+    let message = "`imm` is the raw field from which the unused operand `offset` is decoded";
+    refuses(&with("branch(pc + §imm);"), &[message]);
     accepts(&with("branch(pc + offset + (imm & 1));"));
     accepts(&with("branch(pc + raw_field(imm) * 4);"));
 }

@@ -87,7 +87,7 @@ pub(crate) fn table(
         let instruction = member(family[0].entry, family, &example.text, report)?;
         assemble::assemble(model, instruction, example, report).map(|trial| table::row(model, example, &trial, report))
     })?;
-    Ok(format!("&[\n{}]\n", rows.concat()))
+    Ok(crate::pretty::items(quote::quote!(&[#(#rows)*])))
 }
 
 /// The member of a family whose mnemonic is the longest to start a word of `text`.

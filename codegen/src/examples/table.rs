@@ -9,8 +9,8 @@ use super::assemble::{Cell, Trial, Word};
 use crate::diagnostic::Report;
 use crate::model::Model;
 
-/// One line of the table. It expects the generated items of the instruction set to be in scope.
-pub(super) fn row(model: &Model, example: &Example, trial: &Trial, report: &Report) -> String {
+/// One row of the table. It expects the generated items of the instruction set to be in scope.
+pub(super) fn row(model: &Model, example: &Example, trial: &Trial, report: &Report) -> TokenStream {
     let isa = format_ident!("{}", model.name.as_deref().unwrap_or_default());
     let settings = model.settings.iter().zip(&trial.settings).map(|(setting, &index)| {
         let ty = format_ident!("{}", setting.name.to_upper_camel_case());
@@ -21,7 +21,7 @@ pub(super) fn row(model: &Model, example: &Example, trial: &Trial, report: &Repo
     let words = [0, 32, 64, 96].map(|low| (trial.instruction >> low) as u32);
     let floats = trial.floats.iter().map(|mode| format_ident!("{}", mode.to_upper_camel_case()));
     let (start, end) = (trial.start.iter().map(word), trial.end.iter().map(word));
-    let row = quote! {
+    quote! {
         Example {
             place: #place,
             isa: &#isa::new(#(#settings),*),
@@ -31,8 +31,7 @@ pub(super) fn row(model: &Model, example: &Example, trial: &Trial, report: &Repo
             start: &[#(#start),*],
             end: &[#(#end),*],
         },
-    };
-    format!("{row}\n")
+    }
 }
 
 fn word(Word { name, cell, bits, mask, is_operand }: &Word) -> TokenStream {

@@ -324,7 +324,8 @@ impl Lowerer<'_> {
             let [windowed, checked, formatted, constant] =
                 [windowed, checked, formatted, constant].map(|flag| truth(flag.1));
             quote!((#windowed).then_some(Window {
-                constant: #constant, extent: #extent, checked: #checked, formatted: #formatted, descriptor: [#(#descriptor),*]
+                constant: #constant, extent: #extent, checked: #checked, formatted: #formatted,
+                descriptor: [#(#descriptor),*]
             }))
         };
         let location = self.body.run(quote!(x.location(#(#place,)* #window)));

@@ -57,7 +57,7 @@ type At<'s> = &'s dyn Spanned;
 /// The longest array, and the most turns of a loop.
 const LONGEST: usize = 1024;
 
-/// How often one definition may be entered while it is being lowered. A generic function may call itself on other types.
+/// How often one definition may be entered while it is lowered. A generic function may call itself on other types.
 const MOST_NESTED: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -222,9 +222,8 @@ impl Lowerer<'_> {
             let mut help = match operands.iter().find(|listed| listed.name.span == mention.origin.span) {
                 Some(listed) => {
                     let ty = &listed.ty.origin[listed.ty.syntax.span().byte_range()];
-                    format!(
-                        "name the operand `{operand}` in its place; for the number itself, write `{field}: Number<{ty}>`"
-                    )
+                    let number = format!("for the number itself, write `{field}: Number<{ty}>`");
+                    format!("name the operand `{operand}` in its place; {number}")
                 }
                 None => {
                     let advice = match (is_listed(operand), shared) {
