@@ -126,7 +126,7 @@ fn sweep(ir: &Ir, body: &Body, flags: &mut SpanTable<u8>, non_arithmetic: &mut V
         }
         count += 1;
         if !matches!(inst.kind, Kind::Op(op) if op.class() != Class::Wave) {
-            if inst.is_param() && !body.is_loop(Block(inst.block)) {
+            if inst.is_param() && !body.is_loop(inst.own_block()) {
                 body.incoming(ir, flags.value_at(index)).for_each(|argument| mark(flags, argument));
                 continue;
             } else if matches!(inst.kind, Kind::Param | Kind::Memory(_)) {

@@ -1,7 +1,8 @@
 //! The SSA form that every pass reads and writes.
 //!
 //! All values of one translation lie in one arena, [`Ir`]. A [`Body`] is one version of the program: a pass reads a
-//! body and builds the next into the same arena, over the same [`Nest`]s, so block numbers never change.
+//! body and builds the next into the same arena, over the same [`Nest`]s, so blocks keep their numbers.
+//! Only `linearise` gives the program new blocks.
 //!
 //! Invariants, which `verify` checks:
 //! - The graph is reducible. Blocks are in reverse postorder, and each loop is a run of blocks that its header opens.
@@ -9,12 +10,14 @@
 //! - A value is used only where it dominates, and only inside the loop that defines it.
 //! - A *planned* value belongs to no block: it is a constant, or the host can work it out from the dispatch.
 
+mod body;
 mod bounds;
 mod builder;
 mod fold;
 mod image;
 mod live;
 mod logic;
+mod memory;
 mod multiplies;
 mod numbering;
 mod origins;
@@ -24,26 +27,25 @@ mod signatures;
 mod truth_table;
 mod verify;
 
-use std::ops::{Index, Range};
+use std::ops::Index;
 
-use smallvec::SmallVec;
-
+pub(crate) use body::{Block, BlockData, Body, Exit, Nest, Nests};
 pub(crate) use bounds::refine_bounds;
 pub(crate) use builder::Builder;
 pub(crate) use image::{Address, FilterOp, ImageOp, Source, UnitOp};
 pub(crate) use live::{Live, Program};
 pub(crate) use logic::{consequences, implies};
+pub(crate) use memory::{Action, MemoryId, MemoryOp, Place, UnitId, WindowKind};
 use numbering::Numbering;
 use origins::Origins;
 pub(crate) use print::print;
 pub(crate) use rebuild::{Edge, Rewrite, ValueMap, rebuild};
 pub(crate) use verify::verify;
 
-use crate::access::{Access, AtomicOp};
 use crate::error::FaultKind;
 use crate::guest::Shape;
-use crate::ids::{IdRange, Table, id};
-use crate::machine::{Input, Pc, Value};
+use crate::ids::{Id, IdRange, Table, id};
+use crate::machine::{Input, Value};
 use crate::plan::ResourceId;
 use crate::stage::{Slot, Stage};
 use crate::{Op, Type};
@@ -53,33 +55,6 @@ pub(crate) const TRUE: Value = Value(1);
 pub(crate) const ZERO: Value = Value(2);
 pub(crate) const ONES: Value = Value(3);
 pub(crate) const ZERO64: Value = Value(4);
-
-id! {
-    /// A block of the IR, or a node of the graph that it is lifted from.
-    pub(crate) struct Block(u32);
-}
-
-impl Block {
-    pub const ENTRY: Self = Self(0);
-    /// It comes after every block.
-    pub const MAX: Self = Self(u32::MAX);
-
-    /// The block that lies `count` places later.
-    #[inline(always)]
-    pub fn plus(self, count: u32) -> Self {
-        Self(self.0 + count)
-    }
-}
-
-id! {
-    /// A memory operation in [`Ir::memory`].
-    pub(crate) struct MemoryId(u32);
-}
-
-id! {
-    /// An operation of the texture or ray unit in [`Ir::units`].
-    pub(crate) struct UnitId(u32);
-}
 
 id! {
     /// A planned value's place in [`Ir::planned_values`].
@@ -250,247 +225,13 @@ impl Inst {
 
     #[inline]
     pub fn block(&self) -> Option<Block> {
-        (!self.is_planned()).then_some(Block(self.block))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Action {
-    Load,
-    Store,
-    Atomic(AtomicOp),
-}
-
-/// What a memory operation addresses.
-///
-/// At every place but `Guest` and `Paged`, an operation that takes place is in range or left to a robust host, and its
-/// offset counts elements, or whole accesses if it is wide.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Place {
-    /// The guest's space, as lifted.
-    Guest,
-    /// The guest address in `base`, through the page table. `extent` is the number of bytes to move, and a load
-    /// gives 0 for the rest. An `offset` other than 0 says that the access breaks an assumption.
-    Paged,
-    Resource(ResourceId),
-    /// A resource that is bound as a uniform buffer.
-    Constants(ResourceId),
-    Shared,
-    Private,
-    Persistent,
-    Unit(UnitId),
-}
-
-/// What a descriptor adds to a memory operation, besides operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct WindowKind {
-    pub checked: bool,
-    pub formatted: bool,
-    pub constant: bool,
-}
-
-/// A load, a store or an atomic.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct MemoryOp {
-    pub action: Action,
-    pub access: Access,
-    pub place: Place,
-    pub window: Option<WindowKind>,
-    /// The offset is a multiple of the whole access, so that it can be one wide host access.
-    pub wide: bool,
-    pub pc: Pc,
-    pub when: Value,
-    pub base: Value,
-    pub offset: Value,
-    pub extent: Value,
-    pub data: [Value; 4],
-    /// Planned, or [`ZERO`].
-    pub descriptor: [Value; 4],
-}
-
-impl MemoryOp {
-    pub fn operands(&self) -> [Value; 8] {
-        let [a, b, c, d] = self.data;
-        [self.when, self.base, self.offset, self.extent, a, b, c, d]
+        (!self.is_planned()).then_some(self.own_block())
     }
 
-    #[inline]
-    pub fn map(self, mut map: impl FnMut(Value) -> Value) -> Self {
-        let (when, base, offset, extent) = (map(self.when), map(self.base), map(self.offset), map(self.extent));
-        let [a, b, c, d] = self.data;
-        let data = if self.writes() { [map(a), map(b), map(c), map(d)] } else { self.data };
-        Self { when, base, offset, extent, data, ..self }
-    }
-
-    /// The same operation on one of its elements, which lies at `offset`.
-    pub fn element(self, index: usize, offset: Value) -> Self {
-        let data = if self.action == Action::Store { [self.data[index], ZERO, ZERO, ZERO] } else { self.data };
-        Self { access: Access { count: 1, ..self.access }, offset, data, ..self }
-    }
-
-    pub fn writes(&self) -> bool {
-        self.action != Action::Load
-    }
-
-    pub fn element_type(&self) -> Type {
-        if self.access.size == 8 { Type::B64 } else { Type::B32 }
-    }
-}
-
-/// Where a block lies among the loops.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Nest {
-    /// The header of the innermost loop that holds the block. A header names itself.
-    pub header: Option<Block>,
-    /// One past that loop's last block, or past every block.
-    pub end: Block,
-    /// The header of the loop around that one.
-    pub outer: Option<Block>,
-    /// For a header, an instruction of its loop.
-    pub pc: Pc,
-}
-
-pub(crate) type Nests = Table<Block, Nest>;
-
-impl Nest {
-    /// Fills in each `end` from the headers.
-    pub fn find_ends(nests: &mut Nests) {
-        let (end, mut ends) = (nests.next_id(), Table::filled(Block::ENTRY, nests.len()));
-        for (block, nest) in nests.ids().zip(nests.iter_mut()).rev() {
-            let Some(header) = nest.header else {
-                nest.end = end;
-                continue;
-            };
-            ends[header] = ends[header].max(block.plus(1));
-            nest.end = ends[header];
-            if let Some(outer) = nest.outer {
-                ends[outer] = ends[outer].max(nest.end);
-            }
-        }
-    }
-}
-
-/// How a block ends.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Exit {
-    /// No path leads here.
-    #[default]
-    Unreached,
-    Jump(Block),
-    Branch(Value, [Block; 2]),
-    Return,
-    /// Returns after a fault, so no analysis need be exact about it.
-    Trap,
-}
-
-impl Exit {
-    #[inline]
-    pub fn successors(&self) -> &[Block] {
-        match self {
-            Exit::Jump(target) => std::slice::from_ref(target),
-            Exit::Branch(_, targets) => targets,
-            Exit::Unreached | Exit::Return | Exit::Trap => &[],
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct BlockData {
-    /// In order, so back edges come last.
-    pub predecessors: SmallVec<[Block; 2]>,
-    pub dominator: Block,
-    /// Its depth in the dominator tree.
-    pub depth: usize,
-    /// A run of its body's `lists`.
-    params: Range<u32>,
-    /// Its run of the arena. Planned values in the run are not its own.
-    values: IdRange<Value>,
-    pub exit: Exit,
-    /// Another run of the `lists`.
-    arguments: Range<u32>,
-}
-
-impl BlockData {
-    pub fn values(&self) -> IdRange<Value> {
-        self.values.clone()
-    }
-}
-
-/// One version of the program. Block 0 is the entry.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Body {
-    pub blocks: Table<Block, BlockData>,
-    lists: Vec<Value>,
-    /// The values that must be computed even if nothing uses them.
-    effects: Vec<Value>,
-}
-
-impl Body {
-    #[inline]
-    fn list(&self, run: &Range<u32>) -> &[Value] {
-        &self.lists[run.start as usize..run.end as usize]
-    }
-
-    #[inline]
-    pub fn params(&self, block: Block) -> &[Value] {
-        self.list(&self.blocks[block].params)
-    }
-
-    /// One for each parameter of the block that this one jumps to.
-    #[inline]
-    pub fn arguments(&self, block: Block) -> &[Value] {
-        self.list(&self.blocks[block].arguments)
-    }
-
-    /// The blocks that some path reaches.
-    pub fn reached(&self) -> impl DoubleEndedIterator<Item = (Block, &BlockData)> {
-        self.blocks.entries().filter(|(_, data)| !matches!(data.exit, Exit::Unreached))
-    }
-
-    /// Whether a back edge leads to the block.
-    #[inline]
-    pub fn is_loop(&self, block: Block) -> bool {
-        self.blocks[block].predecessors.last().is_some_and(|&last| last >= block)
-    }
-
-    /// For each block, the header of the innermost loop that holds it and still has a back edge.
-    pub fn innermost_loops(&self, ir: &Ir) -> Table<Block, Option<Block>> {
-        let mut loops = Table::filled(None, self.blocks.len());
-        for (block, _) in self.reached() {
-            let nest = ir.nests[block];
-            let around = if nest.header == Some(block) { nest.outer } else { nest.header };
-            loops[block] = if self.is_loop(block) { Some(block) } else { around.and_then(|outer| loops[outer]) };
-        }
-        loops
-    }
-
-    /// The block of a parameter, and its position there.
-    #[inline]
-    pub fn position(&self, ir: &Ir, param: Value) -> (Block, usize) {
-        (Block(ir[param].block), ir[param].low.index())
-    }
-
-    /// A parameter's argument from each predecessor.
-    #[inline]
-    pub fn incoming<'a>(&'a self, ir: &Ir, param: Value) -> impl Iterator<Item = Value> + use<'a> {
-        let (block, position) = self.position(ir, param);
-        self.blocks[block]
-            .predecessors
-            .iter()
-            .map(move |&from| self.lists[self.blocks[from].arguments.start as usize + position])
-    }
-
-    /// For each block, whether every path from it ends in a trap with no further choice.
-    pub fn must_trap(&self) -> Table<Block, bool> {
-        let mut must_trap = Table::filled(false, self.blocks.len());
-        for (block, data) in self.reached().rev() {
-            must_trap[block] = match data.exit {
-                Exit::Trap => true,
-                Exit::Jump(target) => must_trap[target],
-                _ => false,
-            };
-        }
-        must_trap
+    /// The block of a value that is not planned.
+    #[inline(always)]
+    fn own_block(&self) -> Block {
+        Block::from_index(self.block as usize)
     }
 }
 

@@ -187,13 +187,13 @@ impl<'a> PlanBuilder<'a> {
         };
         builder.plan.images = PlannedImages {
             asked: preview.asked.iter().map(asked).collect(),
-            images: preview.images.iter().map(|image| image.to_steps(&mut step)).collect(),
+            images: preview.images.iter().map(|image| image.with_steps(&mut step)).collect(),
             samplers: preview
                 .samplers
                 .iter()
-                .map(|sampler| sampler.to_sampler_steps(preview.routing.widths(), &mut step))
+                .map(|sampler| sampler.with_sampler_steps(preview.routing.widths(), &mut step))
                 .collect(),
-            unserved: preview.unserved.iter().map(|unserved| unserved.to_steps(&mut step)).collect(),
+            unserved: preview.unserved.iter().map(|unserved| unserved.with_steps(&mut step)).collect(),
             writes: preview.routing.places_images().then(|| ImageWrites {
                 early: preview.image_writes.early.iter().map(|span| span.map(&mut step)).collect(),
                 through_picked_views: preview.image_writes.through_picked_views,

@@ -35,11 +35,11 @@ impl<const N: usize> Descriptor<[Value; N]> {
         index as u16
     }
 
-    pub(super) fn to_steps(&self, step: impl FnMut(Value) -> StepId) -> Descriptor<[StepId; N]> {
+    pub(super) fn with_steps(&self, step: impl FnMut(Value) -> StepId) -> Descriptor<[StepId; N]> {
         Descriptor { words: self.words.map(step), bits: self.bits, usage: self.usage, offset: self.offset }
     }
 
-    pub(super) fn to_sampler_steps(
+    pub(super) fn with_sampler_steps(
         &self,
         widths: Widths,
         step: impl FnMut(Value) -> StepId,
