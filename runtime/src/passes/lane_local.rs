@@ -54,8 +54,12 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
             || ir.memory_op(value).is_some_and(|op| op.writes())
     };
     let ignores_helpers = ir.stage().has_quads() && !program.live.non_arithmetic().any(involves_helpers);
+    // A guest whose lanes branch alone may still ask whether one exists, and only the rewrite answers that.
+    let asks_existence = |value| matches!(ir[value].kind, Kind::Input(Input::LaneExists));
+    let may_ask = ir.per_lane() && !ir.shape().lanes().is_multiple_of(ir.shape().wave);
+    let needs_rewrite = !is_whole || ignores_helpers || may_ask && program.live.non_arithmetic().any(asks_existence);
     match program.live.non_arithmetic().any(involves_wave) {
-        false if is_whole && !ignores_helpers => return Ok(None),
+        false if !needs_rewrite => return Ok(None),
         true if ir.per_lane() => return Err(Obstacle::CrossLane),
         _ => {}
     }

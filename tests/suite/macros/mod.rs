@@ -6,6 +6,7 @@ mod descriptors;
 pub mod example;
 pub mod extensions;
 mod language;
+mod partial_wave;
 mod state;
 mod toy;
 
