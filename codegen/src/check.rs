@@ -2,11 +2,11 @@
 
 use crate::decoder::Tree;
 use crate::diagnostic::Report;
-use crate::layout::{Encodings, Layout};
+use crate::layout::{Encodings, FlatEncoding};
 use crate::model::{Model, Pattern};
 
 /// Checks that no two fields share a bit, and that none lies on the `fixed` bits.
-pub(crate) fn fields(layout: &Layout, fixed: Pattern, report: &Report) {
+pub(crate) fn fields(layout: &FlatEncoding, fixed: Pattern, report: &Report) {
     let mut fields: Vec<_> = layout.fields().collect();
     fields.sort_by_key(|(_, field)| field.span);
     for (index, (name, field)) in fields.iter().enumerate() {
@@ -31,7 +31,7 @@ pub(crate) fn encodings(encodings: &Encodings, report: &Report) {
         for &(other, other_pattern) in concrete[..index].iter().filter(|(_, other)| other.overlaps(pattern)) {
             // One is carved from the other, or a third takes over all that they share.
             let shared = pattern.and(other_pattern);
-            let settles = |&(third, third_pattern): &(&Layout, Pattern)| {
+            let settles = |&(third, third_pattern): &(&FlatEncoding, Pattern)| {
                 third_pattern.covers(shared) && carves(encodings, third, layout) && carves(encodings, third, other)
             };
             if !concrete.iter().any(settles) {
@@ -45,7 +45,7 @@ pub(crate) fn encodings(encodings: &Encodings, report: &Report) {
 }
 
 /// Whether `inner` is `outer`, or is carved from it in any number of steps.
-fn carves(encodings: &Encodings, inner: &Layout, outer: &Layout) -> bool {
+fn carves(encodings: &Encodings, inner: &FlatEncoding, outer: &FlatEncoding) -> bool {
     let (mut reached, mut next) = (vec![inner], 0);
     while let Some(layout) = reached.get(next).copied() {
         let parents =

@@ -15,7 +15,7 @@ use wavelift_primitives::{Effects, Type};
 use crate::decoder::{Candidate, Node, Tree};
 use crate::diagnostic::{Report, Source};
 use crate::expand::Instruction;
-use crate::lower::{Lowered, Program, Syntax, number, variant};
+use crate::lower::{Lowered, LoweredIsa, Syntax, number, variant};
 use crate::model::{Global, Model};
 use crate::pretty;
 use crate::state::StateCode;
@@ -25,7 +25,7 @@ pub(crate) struct Module<'a> {
     pub model: &'a Model,
     pub instructions: &'a [Instruction<'a>],
     pub tree: &'a Tree<'a>,
-    pub program: &'a Program,
+    pub program: &'a LoweredIsa,
     pub overrides: BTreeSet<&'a str>,
     pub sources: &'a [Source],
     /// The path of `wavelift-runtime`.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::check;
 use crate::diagnostic::{Report, Result, Span, suggest};
-use crate::layout::{Definition, Encodings, Layout};
+use crate::layout::{Definition, Encodings, FlatEncoding};
 use crate::lower::{Bindings, Lowerer, Ty, Val};
 use crate::model::{Entry, Global, Kind, Model, Operand, Pattern, Slot};
 use crate::parse::each;
@@ -29,7 +29,7 @@ pub(crate) struct Instruction<'a> {
 
 /// An instruction in one encoding.
 pub(crate) struct Form {
-    pub layout: Rc<Layout>,
+    pub layout: Rc<FlatEncoding>,
     pub opcode: u64,
     pub pattern: Pattern,
     /// The opcode that the entry wrote.
@@ -85,7 +85,7 @@ struct Expander<'a, 'b> {
     lowerer: &'b mut Lowerer<'a>,
     report: &'b Report<'b>,
     /// Layouts that instructions have changed, by a description of the change.
-    changed: HashMap<String, Rc<Layout>>,
+    changed: HashMap<String, Rc<FlatEncoding>>,
 }
 
 impl<'a> Expander<'a, '_> {
@@ -183,7 +183,7 @@ impl<'a> Expander<'a, '_> {
     }
 
     /// The encoding with the instruction's own fields, values, checks and syntax.
-    fn layout(&mut self, instruction: &Instruction, base: &Rc<Layout>) -> Result<Rc<Layout>> {
+    fn layout(&mut self, instruction: &Instruction, base: &Rc<FlatEncoding>) -> Result<Rc<FlatEncoding>> {
         let (entry, shape) = (instruction.entry, &instruction.entry.shape);
         let own_code =
             shape.pattern.is_some() || !shape.fields.is_empty() || shape.valid.is_some() || shape.print.is_some();
@@ -196,7 +196,7 @@ impl<'a> Expander<'a, '_> {
         let key = format!("{} {:?} {described:?}", base.id, own_code.then_some(entry.name.span));
         let id = self.encodings.0.len() + self.changed.len();
         let layout = self.changed.entry(key).or_insert_with(|| {
-            let mut layout = Layout { id, ..Layout::clone(base) };
+            let mut layout = FlatEncoding { id, ..FlatEncoding::clone(base) };
             layout.apply(shape);
             layout
                 .names
@@ -210,7 +210,7 @@ impl<'a> Expander<'a, '_> {
     fn form(
         &mut self,
         instruction: &Instruction,
-        base: &Rc<Layout>,
+        base: &Rc<FlatEncoding>,
         opcode: i128,
         span: Span,
     ) -> Result<std::result::Result<Form, Misfit>> {
@@ -256,7 +256,12 @@ impl<'a> Expander<'a, '_> {
         })
     }
 
-    fn bind(&mut self, layout: &Layout, operand: &Operand, ty: &Ty) -> Result<std::result::Result<Bound, Misfit>> {
+    fn bind(
+        &mut self,
+        layout: &FlatEncoding,
+        operand: &Operand,
+        ty: &Ty,
+    ) -> Result<std::result::Result<Bound, Misfit>> {
         let (name, encoding) = (&operand.name, &layout.name.value);
         let slot = match layout.slots.get(&**name) {
             Some(slot) => slot.clone(),

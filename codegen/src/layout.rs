@@ -21,7 +21,7 @@ pub(crate) enum Definition {
 
 /// An encoding, perhaps with one instruction's changes.
 #[derive(Clone, Default)]
-pub(crate) struct Layout {
+pub(crate) struct FlatEncoding {
     /// Equal only for layouts that are the same in all ways.
     pub id: usize,
     /// The index of the encoding, by which a stub tells its instruction's forms apart.
@@ -47,7 +47,7 @@ impl Slot {
     }
 }
 
-impl Layout {
+impl FlatEncoding {
     pub fn apply(&mut self, shape: &Shape) {
         if let Some(pattern) = shape.pattern {
             self.pattern = Some(self.pattern.unwrap_or_default().and(pattern));
@@ -86,10 +86,10 @@ impl Layout {
 }
 
 /// Every encoding, in the model's order.
-pub(crate) struct Encodings(pub Vec<Rc<Layout>>);
+pub(crate) struct Encodings(pub Vec<Rc<FlatEncoding>>);
 
 impl Encodings {
-    pub fn find(&self, name: &Text, report: &Report) -> Result<&Rc<Layout>> {
+    pub fn find(&self, name: &Text, report: &Report) -> Result<&Rc<FlatEncoding>> {
         self.0.iter().find(|layout| layout.name.value == name.value).ok_or_else(|| {
             let help = suggest(name, self.0.iter().map(|layout| &*layout.name));
             report.error(name.span, format!("unknown encoding `{}`", name.value), help)
@@ -108,7 +108,8 @@ pub(crate) fn flatten(model: &Model, report: &Report) -> Encodings {
             }
             chain.push(parent);
         }
-        let mut layout = Layout { id: index, encoding: index, name: encoding.name.clone(), ..Layout::default() };
+        let mut layout =
+            FlatEncoding { id: index, encoding: index, name: encoding.name.clone(), ..FlatEncoding::default() };
         for link in chain.into_iter().rev() {
             layout.apply(&link.shape);
             layout.lineage.push(link.name.value.clone());

@@ -33,7 +33,7 @@ enum Last {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Layout {
+enum Style {
     Inline,
     Statements,
     Rows,
@@ -71,7 +71,7 @@ impl<'a> Writer<'a> {
     }
 
     fn finish(mut self, tokens: TokenStream) -> String {
-        self.sequence(Vec::from_iter(tokens), Layout::Statements);
+        self.sequence(Vec::from_iter(tokens), Style::Statements);
         self.end_line();
         self.text
     }
@@ -92,7 +92,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn sequence(&mut self, tokens: Vec<TokenTree>, layout: Layout) {
+    fn sequence(&mut self, tokens: Vec<TokenTree>, style: Style) {
         let (mut tokens, mut last, mut open_angles) = (tokens.into_iter(), Last::Tight, 0);
         while let Some(token) = tokens.next() {
             last = match token {
@@ -106,7 +106,7 @@ impl<'a> Writer<'a> {
                     let is_block = group.delimiter() == Delimiter::Brace;
                     self.gap(last == Last::Loose || is_block && last != Last::Tight);
                     self.group(group);
-                    if is_block && layout == Layout::Statements {
+                    if is_block && style == Style::Statements {
                         self.after_block(tokens.as_slice().first());
                     }
                     Last::Operand
@@ -124,7 +124,7 @@ impl<'a> Writer<'a> {
                         sign.push(punct.as_char());
                         tokens.next();
                     }
-                    self.sign(&sign, last, layout, &mut open_angles)
+                    self.sign(&sign, last, style, &mut open_angles)
                 }
             };
         }
@@ -143,7 +143,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn sign(&mut self, sign: &str, last: Last, layout: Layout, open_angles: &mut u32) -> Last {
+    fn sign(&mut self, sign: &str, last: Last, style: Style, open_angles: &mut u32) -> Last {
         let follows_operand = matches!(last, Last::Operand | Last::Type);
         let (spaced, now) = match sign.as_bytes() {
             b"," | b";" | b":" => (false, Last::Loose),
@@ -165,8 +165,8 @@ impl<'a> Writer<'a> {
         };
         self.gap(spaced);
         self.text.push_str(sign);
-        match (sign.as_bytes(), layout) {
-            (b";", Layout::Statements) | (b",", Layout::Rows) => self.end_line(),
+        match (sign.as_bytes(), style) {
+            (b";", Style::Statements) | (b",", Style::Rows) => self.end_line(),
             (b",", _) if self.text.len() - self.line_start > WIDTH => {
                 self.end_line();
                 self.gap(false);
@@ -184,24 +184,24 @@ impl<'a> Writer<'a> {
         drop(group);
         let tokens = Vec::from_iter(stream);
         let is_statement = |token: &TokenTree| is_punct(token, ';') || is_punct(token, '#') || is_block(token);
-        let layout = match (delimiter, tokens.last()) {
-            (Delimiter::Brace | Delimiter::Bracket, Some(last)) if is_punct(last, ',') => Layout::Rows,
-            (Delimiter::Brace, _) if tokens.iter().any(is_statement) => Layout::Statements,
-            _ => Layout::Inline,
+        let style = match (delimiter, tokens.last()) {
+            (Delimiter::Brace | Delimiter::Bracket, Some(last)) if is_punct(last, ',') => Style::Rows,
+            (Delimiter::Brace, _) if tokens.iter().any(is_statement) => Style::Statements,
+            _ => Style::Inline,
         };
         let (open, close) = match delimiter {
-            Delimiter::Brace if layout == Layout::Inline && !tokens.is_empty() => ("{ ", " }"),
+            Delimiter::Brace if style == Style::Inline && !tokens.is_empty() => ("{ ", " }"),
             Delimiter::Brace => ("{", "}"),
             Delimiter::Bracket => ("[", "]"),
             Delimiter::Parenthesis | Delimiter::None => ("(", ")"),
         };
         self.text.push_str(open);
-        if layout == Layout::Inline {
-            self.sequence(tokens, layout);
+        if style == Style::Inline {
+            self.sequence(tokens, style);
         } else {
             self.end_line();
             self.depth += 1;
-            self.sequence(tokens, layout);
+            self.sequence(tokens, style);
             self.depth -= 1;
             self.end_line();
             self.gap(false);

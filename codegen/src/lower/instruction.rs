@@ -17,13 +17,13 @@ use super::{At, Atom, Lowerer, Role, Ty, Val};
 use crate::descriptor::Decoders;
 use crate::diagnostic::Result;
 use crate::expand::{Form, Instruction};
-use crate::layout::Layout;
+use crate::layout::FlatEncoding;
 use crate::model::{Kind, Meaning};
 use crate::parse::each;
 use crate::text::{Statements, Text};
 
 /// The generated functions, and which of them each instruction uses.
-pub(crate) struct Program {
+pub(crate) struct LoweredIsa {
     pub functions: Vec<Function>,
     pub launch: Option<Ident>,
     pub state: Ty,
@@ -93,7 +93,7 @@ fn describe(instruction: &Instruction, form: &Form, index: usize) -> String {
 
 impl Lowerer<'_> {
     /// Returns `None` if an instruction has errors. Functions have their text, and on request their tokens too.
-    pub fn lower(mut self, instructions: &[Instruction], keeps_tokens: bool) -> Option<Program> {
+    pub fn lower(mut self, instructions: &[Instruction], keeps_tokens: bool) -> Option<LoweredIsa> {
         self.functions.keeps_tokens = keeps_tokens;
         self.find_operand_fields(instructions);
         let mut sound = Vec::new();
@@ -109,7 +109,7 @@ impl Lowerer<'_> {
         let functions = std::mem::take(&mut self.functions.emitted);
         self.check_placements();
         self.check_unused();
-        Some(Program {
+        Some(LoweredIsa {
             functions,
             launch: launch.ok()?,
             state: state.ok()?,
@@ -130,7 +130,7 @@ impl Lowerer<'_> {
         Ok(table_name(&instance))
     }
 
-    fn in_forms<T>(&mut self, forms: Vec<Rc<Layout>>, lower: impl FnOnce(&mut Self) -> T) -> T {
+    fn in_forms<T>(&mut self, forms: Vec<Rc<FlatEncoding>>, lower: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.forms, forms);
         let result = lower(self);
         self.forms = outer;
@@ -194,7 +194,7 @@ impl Lowerer<'_> {
         self.body.uses.printer |= phase == Phase::Printing;
     }
 
-    fn wrapper(&mut self, layout: &Layout, code: &Statements) -> Result<Rc<Instance>> {
+    fn wrapper(&mut self, layout: &FlatEncoding, code: &Statements) -> Result<Rc<Instance>> {
         self.function(&format!("wrap_{}", layout.name.value), layout.id, &[], |this, _| {
             this.for_table(Phase::Running);
             this.body.wraps = true;
@@ -316,7 +316,7 @@ impl Lowerer<'_> {
         name: &str,
         arguments: &[Val],
         at: At,
-        mut lower: impl FnMut(&mut Self, usize, &Rc<Layout>) -> Result<Rc<Instance>>,
+        mut lower: impl FnMut(&mut Self, usize, &Rc<FlatEncoding>) -> Result<Rc<Instance>>,
     ) -> Result<Val> {
         let mut cases: Vec<(Rc<Instance>, Vec<usize>)> = Vec::new();
         each(self.forms.clone().into_iter().enumerate(), |(index, form)| {

@@ -38,13 +38,13 @@ use syn::spanned::Spanned;
 use self::code::Body;
 pub(crate) use self::code::{number, variant};
 use self::function::Functions;
-pub(crate) use self::instruction::{Lowered, Program, Syntax};
+pub(crate) use self::instruction::{Lowered, LoweredIsa, Syntax};
 use self::lines::{Line, Lines};
 use self::reuse::{FieldNames, Instances};
 use self::value::Atom;
 pub(crate) use self::value::{Group, Ty, Val};
 use crate::diagnostic::{Report, Reported, Result};
-use crate::layout::Layout;
+use crate::layout::FlatEncoding;
 use crate::model::{Kind, Model};
 use crate::text::{Code, Text};
 
@@ -96,7 +96,7 @@ pub(crate) struct Lowerer<'a> {
     frames: Vec<Frame>,
     body: Body,
     /// The encodings that the current code must work in.
-    forms: Vec<Rc<Layout>>,
+    forms: Vec<Rc<FlatEncoding>>,
     /// The instruction being lowered, for messages.
     subject: Option<Text>,
     /// A function that nothing calls is being checked.

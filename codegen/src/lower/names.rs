@@ -12,7 +12,7 @@ use super::convert::wrap;
 use super::value::{EnumType, StructType};
 use super::{At, Atom, Lowerer, Role, Ty, Val, habits};
 use crate::diagnostic::{Reported, Result, suggest};
-use crate::layout::{Definition, Layout};
+use crate::layout::{Definition, FlatEncoding};
 use crate::model::{Field, Global};
 use crate::parse::each;
 
@@ -174,7 +174,7 @@ impl Lowerer<'_> {
         })
     }
 
-    fn definition(&mut self, form: &Layout, name: &str) -> Result<Val> {
+    fn definition(&mut self, form: &FlatEncoding, name: &str) -> Result<Val> {
         match &form.names[name] {
             Definition::Field(field) => Ok(self.field(field)),
             Definition::Constant(value) => Ok(value.clone()),

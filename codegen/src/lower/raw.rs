@@ -19,7 +19,7 @@ use super::slips::words;
 use super::{Lowerer, Ty, Val};
 use crate::diagnostic::Result;
 use crate::expand::Instruction;
-use crate::layout::{Definition, Layout};
+use crate::layout::{Definition, FlatEncoding};
 use crate::model::{Global, Kind, Model, Operand};
 
 /// An operand that is decoded from a field.
@@ -32,7 +32,7 @@ pub(super) struct Reader {
 pub(super) type Readers = BTreeMap<String, Vec<Reader>>;
 
 /// The values and the fields of more than one bit that an expression is computed from.
-fn fields_in(expr: &Expr, layout: &Layout) -> Vec<String> {
+fn fields_in(expr: &Expr, layout: &FlatEncoding) -> Vec<String> {
     let (mut pending, mut found) = (words(expr), Vec::new());
     while let Some(name) = pending.pop() {
         match layout.names.get(&name).filter(|_| !found.contains(&name)) {
@@ -91,7 +91,7 @@ impl Lowerer<'_> {
         })
     }
 
-    fn readers(&mut self, layout: &Layout) -> Rc<Readers> {
+    fn readers(&mut self, layout: &FlatEncoding) -> Rc<Readers> {
         if let Some(known) = self.readers.get(&layout.id) {
             return known.clone();
         }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::Lowerer;
 use super::function::Instance;
-use crate::layout::{Definition, Layout};
+use crate::layout::{Definition, FlatEncoding};
 use crate::model::{Model, Shape};
 use crate::text::Text;
 
@@ -74,7 +74,7 @@ impl<'a> FieldNames<'a> {
 /// An instance, the forms that it was lowered for, and the names whose meaning it depends on.
 struct Lowering<'a> {
     instance: Rc<Instance>,
-    forms: Vec<Rc<Layout>>,
+    forms: Vec<Rc<FlatEncoding>>,
     names: Vec<&'a str>,
 }
 
@@ -92,9 +92,9 @@ fn is_same(a: Option<&Definition>, b: Option<&Definition>) -> bool {
 }
 
 impl Lowering<'_> {
-    fn serves(&self, forms: &[Rc<Layout>]) -> bool {
+    fn serves(&self, forms: &[Rc<FlatEncoding>]) -> bool {
         // Code for several forms branches on the encoding.
-        let agree = |(old, new): (&Rc<Layout>, &Rc<Layout>)| {
+        let agree = |(old, new): (&Rc<FlatEncoding>, &Rc<FlatEncoding>)| {
             old.id == new.id
                 || (forms.len() == 1 || old.encoding == new.encoding)
                     && self.names.iter().all(|name| is_same(old.names.get(*name), new.names.get(*name)))

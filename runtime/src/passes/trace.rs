@@ -168,7 +168,7 @@ fn is_spill(op: &MemoryOp, action: Action) -> bool {
     op.action == action && op.access.size == 4 && matches!(op.access.space, Space::Shared | Space::Private)
 }
 
-/// The floating pointers that `address` may be an offset from.
+/// The planned pointers that `address` may be an offset from.
 fn find_roots(
     ir: &mut Ir,
     program: &Program,
