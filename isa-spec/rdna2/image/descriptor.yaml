@@ -157,14 +157,7 @@ functions: |
   /// DST_SEL for a read. Channels repeat as in a buffer's format (measured for 5_6_5).
   fn selectors_of(texture: Texture) -> u32 {
       let format = if surely(specialize(!is_decodable(texture.format))) { 0 } else { specialize(texture.format) };
-      let sets = FORMAT_SETS;
-      let [one, two, three]: [u64; 3] = match format >> 6 {
-          0 => [sets[0][0], sets[1][0], sets[2][0]],
-          1 => [sets[0][1], sets[1][1], sets[2][1]],
-          2 => [sets[0][2], sets[1][2], sets[2][2]],
-          _ => [0; 3],
-      };
-      let channels = if bit(one, format) { 1 } else if bit(two, format) { 2 } else { 4 - bit(three, format) as u32 };
+      let channels = channels_in_format(format);
       if texture.exists { specialize(repeat_channels(field_of(texture.words, T_SHARP.dst_sel), channels)) } else { 0 }
   }
 

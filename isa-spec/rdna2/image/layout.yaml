@@ -132,8 +132,9 @@ functions: |
           },
           ..
       };
-      let (selectors, rows) = (selectors_of(texture), linear_rows(words, texture.kind));
+      let selectors = repeat_channels(field_of(words, T_SHARP.dst_sel), channels_in_format(texture.format));
       for i in 0..4 { image.swizzle[i] = CHANNEL_SOURCES[bits(selectors, 3 * i, 3)]; }
+      let rows = linear_rows(words, texture.kind);
       let (mut slice_bytes, mut offsets, mut pitches) = (0u64, [0u64; 16], [0u32; 16]);
       for from_last in 0..16 {
           let level = 15 - from_last;

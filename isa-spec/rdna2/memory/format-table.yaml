@@ -91,6 +91,18 @@ functions: |
       sets
   };
 
+  /// A format whose texels are not plain channels counts four.
+  const fn channels_in_format(format: u32) -> u32 {
+      let [ones, twos, threes, _] = FORMAT_SETS;
+      let [one, two, three]: [u64; 3] = match format >> 6 {
+          0 => [ones[0], twos[0], threes[0]],
+          1 => [ones[1], twos[1], threes[1]],
+          2 => [ones[2], twos[2], threes[2]],
+          _ => [0; 3],
+      };
+      if bit(one, format) { 1 } else if bit(two, format) { 2 } else { 4 - bit(three, format) as u32 }
+  }
+
   /// The bytes in a texel of these widths.
   const fn bytes_of_widths(widths: u32) -> u32 { widths * 0x0101_0101 >> 27 }
 

@@ -46,3 +46,13 @@ fn linear_levels_lie_from_the_smallest_up() {
     assert_eq!(layout(Chip::Gfx1030, pitched), (1536, vec![(0, 768)]));
     assert_eq!(layout(Chip::Gfx1013, pitched), (512, vec![(0, 256)]));
 }
+
+#[test]
+fn a_format_with_three_channels_repeats_its_first() {
+    use Swizzle::{X, Y, Z};
+    // 11_11_10_FLOAT, 32_32_32_FLOAT and 5_6_5_UNORM.
+    for format in [36, 74, 133] {
+        let image = decode_image(Chip::Gfx1030, [0, format << 20, 0, 0x9000_0fac, 0, 0, 0, 0]).unwrap();
+        assert_eq!(image.swizzle, [X, Y, Z, X], "{format}");
+    }
+}
