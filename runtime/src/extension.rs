@@ -52,6 +52,7 @@ impl<I> Hash for Extension<I> {
 }
 
 /// An instruction set with any number of extensions.
+#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Extended<I> {
     /// The built-in instruction set.

@@ -213,6 +213,15 @@ fn an_impossible_amount_of_code_is_refused() {
 }
 
 #[test]
+fn a_stored_sampler_has_four_or_eight_words() {
+    let mut tree = serde_json::to_value(sample()).unwrap();
+    for count in 0..10 {
+        *tree.pointer_mut("/plan/images/samplers/0/words").unwrap() = json!(vec![1; count]);
+        assert_eq!(Shader::from_bytes(&seal(SHADER, &encode(&tree))).is_ok(), count == 4 || count == 8, "{count}");
+    }
+}
+
+#[test]
 fn damage_is_told_from_a_later_format() {
     let bytes = sample().to_bytes();
     for index in 0..bytes.len() {
