@@ -42,31 +42,26 @@ pub mod rdna2;
 
 #[cfg(feature = "macros")]
 pub use wavelift_macros::instruction;
-pub use wavelift_runtime::access::PERSISTENT_BYTES;
-pub use wavelift_runtime::address_space::{AddressSpace, MapError};
-pub use wavelift_runtime::cache::{Cache, CacheStats, DrawError, DrawShader};
-pub use wavelift_runtime::error::{Cause, Error, FaultKind, Site};
-pub use wavelift_runtime::float_controls::{Denormals, FloatControls};
-pub use wavelift_runtime::guest::{Dispatch, Groups, Guest, GuestMemory, Region, Shape};
-pub use wavelift_runtime::heap;
-pub use wavelift_runtime::host::HostProfile;
-pub use wavelift_runtime::image;
+pub use wavelift_runtime::cache::{Cache, CacheStats, DrawError, DrawShader, Variant, Variants};
+pub use wavelift_runtime::guest::{AddressSpace, Dispatch, Groups, Guest, GuestMemory, MapError, Region, Shape};
+pub use wavelift_runtime::host::{
+    Denormals, FloatControls, FloatMode, HostProfile, Layout, LdsPlacement, Options, Pass, UnknownPass, WaveLowering,
+};
 pub use wavelift_runtime::interpreter::run as interpret;
 pub use wavelift_runtime::isa::Isa;
-pub use wavelift_runtime::layout::Layout;
-pub use wavelift_runtime::options::{FloatMode, LdsPlacement, Options, WaveLowering};
-pub use wavelift_runtime::page_table::{PageTable, Snapshot as PageTableSnapshot};
-pub use wavelift_runtime::pass::{Pass, UnknownPass};
-pub use wavelift_runtime::plan::{Bindings, Mismatch, Plan, Resource, Unserved, Usage};
-pub use wavelift_runtime::report::{AccessPath, AccessReport, Obstacle, Report, SharedPath};
-pub use wavelift_runtime::shader::{
-    Binding, BindingKind, DescriptorType, FAULT_WORDS, Interface, Shader, Spill, check_faults,
-};
-pub use wavelift_runtime::stage::{
+pub use wavelift_runtime::model::stage::{
     PixelInterface, PixelState, Role, Stage, StageInterface, VertexAttribute, VertexInterface,
 };
-pub use wavelift_runtime::variants::{Variant, Variants};
-pub use wavelift_runtime::{FormatError, control_flow_graph, translate};
+pub use wavelift_runtime::model::{
+    Binding, BindingKind, Cause, DescriptorType, Error, FaultKind, PERSISTENT_BYTES, Site, Usage, image,
+};
+pub use wavelift_runtime::shader::FormatError;
+pub use wavelift_runtime::shader::page_table::{PageTable, Snapshot as PageTableSnapshot};
+pub use wavelift_runtime::shader::plan::{Bindings, Mismatch, Plan, Resource, Unserved};
+pub use wavelift_runtime::shader::{
+    AccessPath, AccessReport, FAULT_WORDS, Interface, Obstacle, Report, Shader, SharedPath, Spill, check_faults, heap,
+};
+pub use wavelift_runtime::{control_flow_graph, translate};
 
 /// Runs one wave of any stage on the CPU, on inputs that the caller gives.
 ///
@@ -75,7 +70,7 @@ pub use wavelift_runtime::{FormatError, control_flow_graph, translate};
 pub mod interpreter {
     pub use wavelift_runtime::interpreter::{Emitted, Invocation, Invocations, Slots, StageInterpreter, StageIo};
     pub use wavelift_runtime::interpreter::{Observer, RegisterUse, TraceStep, WritableMemory};
-    pub use wavelift_runtime::stage::{Interpolation, Slot, Spot};
+    pub use wavelift_runtime::model::stage::{Interpolation, Slot, Spot};
 }
 
 /// Runs translated shaders on a Vulkan device.

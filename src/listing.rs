@@ -1,7 +1,7 @@
 //! Disassembles a run of words from first to last.
 
 use wavelift_runtime::isa::Isa;
-use wavelift_runtime::machine::Pc;
+use wavelift_runtime::model::Pc;
 
 /// Each instruction's words and its text. A word that starts no instruction is given as `.long`.
 pub(crate) fn listing(isa: impl Isa, code: &[u32]) -> impl Iterator<Item = (&[u32], String)> {

@@ -1,6 +1,6 @@
 //! Writes the generated module: the ISA's type, its tables, and the lowered functions.
 //!
-//! The tables have the layout of `wavelift_runtime::stub::Tables`, which does the decoding and the dispatch.
+//! The tables have the layout of `wavelift_runtime::isa::stub::Tables`, which does the decoding and the dispatch.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
@@ -114,7 +114,7 @@ impl Module<'_> {
 
             #[allow(unused, unused_comparisons, nonstandard_style, clippy::all, clippy::pedantic, rustdoc::all)]
             mod #module {
-                use #runtime::stub::*;
+                use #runtime::isa::stub::*;
 
                 pub mod public {
                     use #runtime as runtime;
@@ -292,7 +292,7 @@ fn interface(model: &Model, state: &StateCode) -> TokenStream {
         let name = format_ident!("{}", name.to_shouty_snake_case());
         Some(quote! {
             #[doc = #doc]
-            pub const #name: runtime::machine::Register = runtime::machine::Register(#number);
+            pub const #name: runtime::model::Register = runtime::model::Register(#number);
         })
     });
     quote! {
@@ -318,8 +318,8 @@ fn interface(model: &Model, state: &StateCode) -> TokenStream {
             )*
         }
 
-        impl runtime::stub::Generated for #isa {
-            const TABLES: &'static runtime::stub::Tables = &super::TABLES;
+        impl runtime::isa::stub::Generated for #isa {
+            const TABLES: &'static runtime::isa::stub::Tables = &super::TABLES;
 
             fn settings(&self) -> u32 { 0 #(| 1 << (#first_bits + self.#names as u32))* }
 

@@ -14,7 +14,7 @@ use wavelift::rdna2::{Chip, Wave};
 use wavelift::{
     AddressSpace, Dispatch, FloatMode, Guest, HostProfile, Layout, LdsPlacement, Options, WaveLowering, maxwell, rdna2,
 };
-use wavelift_runtime::machine::Pc;
+use wavelift_runtime::model::Pc;
 
 use crate::{to_bytes, to_words};
 

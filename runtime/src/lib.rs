@@ -1,46 +1,25 @@
 //! wavelift's runtime: everything between a decoded instruction and a Vulkan dispatch. It knows no guest ISA.
+//!
+//! Each module is a layer, and imports only those before it here: `model`, `isa`, `guest`, `host`, `shader`, `ir`,
+//! `planning`, `front`, `analysis`, `passes`, `spirv`, `pipeline`, `interpreter`, `cache`, `vulkan`.
 
-pub mod access;
-pub mod address_space;
-mod atomics;
+mod analysis;
 pub mod cache;
-pub mod error;
-pub mod extension;
-pub mod float_controls;
-pub mod footprint;
+mod front;
 pub mod guest;
-pub mod heap;
 pub mod host;
-mod ids;
-pub mod image;
 pub mod interpreter;
+mod ir;
 pub mod isa;
-pub mod layout;
-pub mod machine;
-pub mod options;
-pub mod page_table;
-pub mod pass;
-pub mod plan;
+pub mod model;
+mod passes;
+mod pipeline;
+mod planning;
 pub mod shader;
-mod softfloat;
-pub mod stage;
-#[doc(hidden)]
-pub mod stub;
-pub mod variants;
+mod spirv;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 
 pub use wavelift_primitives::{Class, Op, Type, evaluate};
 
-mod cfg;
-mod ir;
-mod lift;
-mod passes;
-mod pipeline;
-pub mod report;
-mod spirv;
-mod stored;
-mod structure;
-
-pub use pipeline::{control_flow_graph, translate};
-pub use stored::FormatError;
+pub use self::pipeline::{control_flow_graph, translate};

@@ -6,12 +6,12 @@
 use std::hash::{Hash, Hasher};
 
 use wavelift_runtime::Type;
-use wavelift_runtime::error::{Cause, Error};
 use wavelift_runtime::guest::{Guest, Sealed, Shape};
 pub use wavelift_runtime::isa::Isa;
-use wavelift_runtime::machine::Machine;
-pub use wavelift_runtime::machine::Register;
-use wavelift_runtime::stage::{Stage, StageInterface};
+use wavelift_runtime::isa::Machine;
+pub use wavelift_runtime::model::Register;
+use wavelift_runtime::model::stage::{Stage, StageInterface};
+use wavelift_runtime::model::{Cause, Error};
 
 use crate::listing::listing;
 

@@ -8,8 +8,8 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use wavelift_runtime::access::ADDRESS_MASK;
-use wavelift_runtime::footprint::{CHUNK_BYTES, footprint};
+use wavelift_runtime::interpreter::footprint::{CHUNK_BYTES, footprint};
+use wavelift_runtime::model::ADDRESS_MASK;
 
 use super::layout::MAX_MEMORY_BYTES;
 use super::{Error, MAX_CODE_BYTES, persistent};

@@ -1,6 +1,6 @@
 //! A job names the extensions that its code needs, and the program that loads it has them.
 
-use wavelift_runtime::extension::Extension;
+use wavelift_runtime::isa::Extension;
 
 use crate::{maxwell, rdna2};
 

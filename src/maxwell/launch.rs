@@ -5,12 +5,9 @@
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
-use wavelift_runtime::access::ADDRESS_MASK;
-use wavelift_runtime::error::{Cause, Error};
-use wavelift_runtime::extension::Extended;
 use wavelift_runtime::guest::{Guest, Sealed, Shape};
-use wavelift_runtime::isa::Isa;
-use wavelift_runtime::machine::Machine;
+use wavelift_runtime::isa::{Extended, Isa, Machine};
+use wavelift_runtime::model::{ADDRESS_MASK, Cause, Error};
 
 use super::Extension;
 use super::isa::{Driver, Maxwell, MaxwellState};

@@ -30,10 +30,10 @@ pub(crate) mod launch;
 pub use launch::{Launch, LaunchBuilder, arguments};
 
 use wavelift_runtime::isa::Isa;
-use wavelift_runtime::machine::Pc;
+use wavelift_runtime::model::Pc;
 
 /// Instructions to add to Maxwell or to override in it, for [`LaunchBuilder::extension`]. The macros make one.
-pub type Extension = wavelift_runtime::extension::Extension<isa::Maxwell>;
+pub type Extension = wavelift_runtime::isa::Extension<isa::Maxwell>;
 
 /// Disassembles code that starts with a scheduling word, in nvdisasm's syntax. There is one line for each word.
 /// A scheduling word is given as a comment, and a word that is no instruction as `.quad`.

@@ -5,7 +5,7 @@
 
 use wavelift_runtime::Op;
 use wavelift_runtime::guest::{MAX_WORKGROUP_LANES, Shape};
-use wavelift_runtime::machine::{Input, Value};
+use wavelift_runtime::model::{Input, Value};
 
 use super::program::Start;
 

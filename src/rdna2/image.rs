@@ -1,7 +1,7 @@
 //! T# and S# as typed values. `isa-spec/rdna2/image/` says how they are read.
 
-use wavelift_runtime::image::{DescriptorFormat, Image, Sampler};
 use wavelift_runtime::isa::Isa;
+use wavelift_runtime::model::image::{DescriptorFormat, Image, Sampler};
 
 use super::isa::{Chip, Rdna2, Wave};
 

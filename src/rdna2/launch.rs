@@ -5,9 +5,9 @@
 
 use wavelift_runtime::Op;
 use wavelift_runtime::Type::B32;
-use wavelift_runtime::error::Error;
 use wavelift_runtime::guest::{Guest, Sealed};
-use wavelift_runtime::machine::{Input, Machine, Register, Value};
+use wavelift_runtime::isa::Machine;
+use wavelift_runtime::model::{Error, Input, Register, Value};
 
 use super::extent::Extent;
 use super::isa::{Chip, Rdna2, Rdna2State, Wave};

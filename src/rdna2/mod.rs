@@ -19,7 +19,7 @@ pub use vertex::{VertexLaunch, VertexLaunchBuilder, VertexOutputs};
 use crate::listing::listing;
 
 /// Instructions to add to RDNA2 or to override in it, for [`LaunchBuilder::extension`]. The macros make one.
-pub type Extension = wavelift_runtime::extension::Extension<isa::Rdna2>;
+pub type Extension = wavelift_runtime::isa::Extension<isa::Rdna2>;
 
 /// Disassembles words from first to last, in LLVM's syntax. Each item is an instruction's words and its text.
 /// A word that starts no instruction is given as `.long`.

@@ -4,13 +4,13 @@
 //! EXEC holds the covered pixels, and not the lanes that only help their quads.
 
 use wavelift_runtime::Op;
-use wavelift_runtime::error::Error;
 use wavelift_runtime::guest::{Guest, Sealed};
-use wavelift_runtime::image::TexelType;
-use wavelift_runtime::machine::{Machine, Value};
-use wavelift_runtime::stage::{
+use wavelift_runtime::isa::Machine;
+use wavelift_runtime::model::image::TexelType;
+use wavelift_runtime::model::stage::{
     Interpolation, MAX_PARAMETERS, MAX_TARGETS, PixelState, Slot, Spot, Stage, StageInterface, StageOp,
 };
+use wavelift_runtime::model::{Error, Value};
 
 use super::isa::{ColourExport, Rdna2, Rdna2State, ShaderStage};
 use super::program::{CommonState, Start, program_methods, refusal};

@@ -2,11 +2,10 @@
 
 use wavelift_runtime::Op;
 use wavelift_runtime::Type::B32;
-use wavelift_runtime::error::{Cause, Error};
-use wavelift_runtime::extension::Extended;
 use wavelift_runtime::guest::Shape;
-use wavelift_runtime::machine::{Input, Machine, Register, Value};
-use wavelift_runtime::stage::Slot;
+use wavelift_runtime::isa::{Extended, Machine};
+use wavelift_runtime::model::stage::Slot;
+use wavelift_runtime::model::{Cause, Error, Input, Register, Value};
 
 use super::isa::{Chip, Rdna2, Rdna2State, ShaderStage, Wave};
 use super::{bit, field, registers};

@@ -4,10 +4,10 @@
 //! the group's counts in s2, the wave's in s3, its user data from s8, a primitive in v0 and v1, and the ids in v5 and v8.
 //! Both have the primitive id in v2.
 
-use wavelift_runtime::error::Error;
 use wavelift_runtime::guest::{Guest, Sealed};
-use wavelift_runtime::machine::{Input, Machine, Value};
-use wavelift_runtime::stage::{Slot, Stage, StageOp};
+use wavelift_runtime::isa::Machine;
+use wavelift_runtime::model::stage::{Slot, Stage, StageOp};
+use wavelift_runtime::model::{Error, Input, Value};
 use wavelift_runtime::{Op, Type};
 
 use super::isa::{Rdna2, Rdna2State, ShaderStage};

@@ -14,7 +14,7 @@ use wavelift::rdna2::Launch;
 use wavelift::rdna2::isa::{Chip, Rdna2, Wave};
 use wavelift::{AddressSpace, Guest, PERSISTENT_BYTES};
 use wavelift_runtime::isa::{DecodeError, Isa};
-use wavelift_runtime::machine::Pc;
+use wavelift_runtime::model::Pc;
 
 type Words = [u32; 5];
 

@@ -1,11 +1,12 @@
 //! Division as compilers build it from a reciprocal, against the CPU's.
 
 use fastrand::Rng;
-use wavelift::__private::runtime::access::{Access, AtomicOp, Location};
 use wavelift::__private::runtime::guest::{Sealed, Shape};
 use wavelift::__private::runtime::isa::{DecodeError, Effects, Instruction, Isa, RegisterFile};
-use wavelift::__private::runtime::machine::{Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
-use wavelift::__private::runtime::stage::StageOp;
+use wavelift::__private::runtime::isa::{Machine, Target};
+use wavelift::__private::runtime::model::image::UnitCall;
+use wavelift::__private::runtime::model::stage::StageOp;
+use wavelift::__private::runtime::model::{Access, AtomicOp, Input, Location, Ops, Pc, Register, Value};
 use wavelift::__private::runtime::{Op, Type};
 use wavelift::{FaultKind, Guest, GuestMemory};
 

@@ -6,7 +6,9 @@ use std::process::Command;
 
 /// Prints an instruction, and what it leaves in memory when `r1` holds 6.
 const MAIN: &str = r#"
-use wavelift_runtime::{address_space::AddressSpace, guest::*, isa::Isa, machine::{Machine, Pc}};
+use wavelift_runtime::guest::{*, AddressSpace};
+use wavelift_runtime::isa::{Isa, Machine};
+use wavelift_runtime::model::Pc;
 
 include!(concat!(env!("OUT_DIR"), "/toy.rs"));
 

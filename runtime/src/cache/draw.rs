@@ -1,11 +1,9 @@
 //! Translates the stages of a guest's draw together.
 
 use super::Cache;
-use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Guest};
-use crate::host::HostProfile;
-use crate::layout::Layout;
-use crate::options::Options;
+use crate::host::{HostProfile, Layout, Options};
+use crate::model::{Cause, Error};
 use crate::shader::Shader;
 
 /// One of the modules that a guest's draw translates to.

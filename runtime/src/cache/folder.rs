@@ -1,6 +1,6 @@
 //! A folder of checksummed files within a size limit, shared between processes without a lock.
 //!
-//! A file is the [stored header](crate::stored), its own key and its contents. It is written under a temporary name
+//! A file is the [stored header](crate::shader::stored), its own key and its contents. It is written under a temporary name
 //! and then renamed, so a reader sees all of it or none. Nothing is synced: after a power cut the checksum fails.
 //!
 //! A read renews a file's time of modification, and the oldest go first, abandoned temporary files among them.
@@ -14,7 +14,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use super::key::Key;
-use crate::stored::{seal, unseal};
+use crate::shader::stored::{seal, unseal};
 
 const KIND: &[u8; 8] = b"wlcache\0";
 const EXTENSION: &str = "wlc";

@@ -6,10 +6,9 @@ use std::hash::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
-use crate::cfg::{Decoded, Recovery};
+use crate::front::cfg::{Decoded, Recovery};
 use crate::guest::Guest;
-use crate::host::HostProfile;
-use crate::options::Options;
+use crate::host::{HostProfile, Options};
 
 /// Each changes with its crate's source. The generator's part is in the ISA's fingerprint.
 const TRANSLATOR_VERSION: [&str; 2] = [env!("WAVELIFT_SOURCE_VERSION"), wavelift_primitives::SOURCE_VERSION];

@@ -12,6 +12,7 @@
 mod draw;
 mod folder;
 mod key;
+mod variants;
 
 use std::cell::OnceCell;
 use std::io;
@@ -24,15 +25,14 @@ use serde::{Deserialize, Serialize};
 pub use self::draw::{DrawError, DrawShader};
 use self::folder::{Damaged, Folder};
 use self::key::Key;
-use crate::cfg::Decoded;
-use crate::error::Error;
+pub use self::variants::{Variant, Variants};
+use crate::front::cfg::Decoded;
 use crate::guest::{Dispatch, Guest};
-use crate::host::HostProfile;
-use crate::machine::Pc;
-use crate::options::Options;
+use crate::host::{HostProfile, Options};
+use crate::model::{Error, Pc};
 use crate::pipeline::Context;
 use crate::shader::Shader;
-use crate::stored::{decode, encode};
+use crate::shader::stored::{decode, encode};
 
 /// The most variants of one key. A further one replaces an earlier one.
 const MAX_VARIANTS: u32 = 32;
@@ -70,7 +70,7 @@ pub struct CacheStats {
 /// One stored translation.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Variant {
+struct Entry {
     /// Each run of code that is not in the key, with its distance from the entry point.
     far_code: Vec<(i64, Vec<u32>)>,
     /// What recovery found, if a jump may miss its targets.
@@ -119,7 +119,7 @@ impl Cache {
 
         let mut vacant = None;
         for slot in (0..MAX_VARIANTS).map(|number| key.variant(number)) {
-            let Some(variant) = self.read(slot, |bytes| decode::<Variant>(&bytes).map_err(|_| Damaged)) else {
+            let Some(variant) = self.read(slot, |bytes| decode::<Entry>(&bytes).map_err(|_| Damaged)) else {
                 vacant = Some(slot);
                 break;
             };
@@ -135,7 +135,7 @@ impl Cache {
             Some(None) => return Ok(shader),
             targets => targets.flatten(),
         };
-        let variant = Variant { far_code: runs(&cx.recovery.code.instructions[near_code..]), targets, shader };
+        let variant = Entry { far_code: runs(&cx.recovery.code.instructions[near_code..]), targets, shader };
         let bytes = encode(&variant);
         // The failure is counted, and the caller has its shader.
         _ = self.write(vacant.unwrap_or_else(|| key.variant(Key::of_blob(&bytes).below(MAX_VARIANTS))), &bytes);
@@ -172,7 +172,7 @@ impl Cache {
     }
 }
 
-impl Variant {
+impl Entry {
     fn fits(&self, dispatch: &Dispatch<'_>) -> bool {
         let is_there = |(offset, words): &(i64, Vec<u32>)| {
             let mut bytes = vec![[0; 4]; words.len()];

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::Cause;
-use crate::stage::{Interpolation, Slot};
+use crate::model::Cause;
+use crate::model::stage::{Interpolation, Slot};
 
 /// The most that [`Invocations`] lets one lane emit, and the most vertices and primitives of its mesh.
 const MAX_VERTICES: u32 = 1024;

@@ -1,11 +1,9 @@
 //! The memory spaces, one element at a time, by the rules of [`Access`].
 
 use super::values::Values;
-use crate::access::{ADDRESS_MASK, Access, Location, Space};
-use crate::address_space::{AddressSpace, copy};
-use crate::error::{Cause, FaultKind};
-use crate::guest::{GuestMemory, Shape};
-use crate::plan::OwnCode;
+use crate::guest::{AddressSpace, GuestMemory, Shape, copy};
+use crate::model::{ADDRESS_MASK, Access, Cause, FaultKind, Location, Space};
+use crate::shader::plan::OwnCode;
 
 /// Guest memory that the interpreter can run on.
 pub trait WritableMemory: GuestMemory {

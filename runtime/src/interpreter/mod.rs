@@ -6,6 +6,7 @@
 //!
 //! [`run`] takes a dispatch. [`StageInterpreter`] takes a wave of any stage, whose inputs and outputs a [`StageIo`] has.
 
+pub mod footprint;
 mod invocations;
 mod memory;
 mod paths;
@@ -16,31 +17,29 @@ mod units;
 mod values;
 mod wave;
 
-pub use invocations::{Emitted, Invocation, Invocations, Slots, StageIo};
-use memory::Memory;
-pub use memory::WritableMemory;
-pub use stage::StageInterpreter;
-use trace::Tracer;
-pub use trace::{Observer, RegisterUse, TraceStep};
-use values::Values;
-use wave::{State, Step, Wave};
+pub use self::invocations::{Emitted, Invocation, Invocations, Slots, StageIo};
+use self::memory::Memory;
+pub use self::memory::WritableMemory;
+pub use self::stage::StageInterpreter;
+use self::trace::Tracer;
+pub use self::trace::{Observer, RegisterUse, TraceStep};
+use self::values::Values;
+use self::wave::{State, Step, Wave};
 
-use crate::address_space::AddressSpace;
-use crate::cfg::Recovery;
-use crate::error::{Cause, Error};
-use crate::guest::{Dispatch, Guest, Shape};
-use crate::image::DescriptorFormat;
+use crate::front::cfg::Recovery;
+use crate::guest::{AddressSpace, Dispatch, Guest, Shape};
 use crate::isa::Isa;
-use crate::machine::Pc;
-use crate::plan::OwnCode;
-use crate::stage::Stage;
+use crate::model::image::DescriptorFormat;
+use crate::model::stage::Stage;
+use crate::model::{Cause, Error, Pc};
+use crate::shader::plan::OwnCode;
 
 /// Instructions in one wave's turn.
 const TURN: u32 = 256;
 
 /// Runs `groups` workgroups of the code at `entry`.
 ///
-/// `persistent` is [`Space::Persistent`](crate::access::Space::Persistent). The run ends with [`Cause::Limit`] if the
+/// `persistent` is [`Space::Persistent`](crate::model::Space::Persistent). The run ends with [`Cause::Limit`] if the
 /// waves together need more than `step_limit` instructions. After an error, memory holds what was written before it.
 pub fn run(
     guest: &dyn Guest,

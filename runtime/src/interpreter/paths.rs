@@ -4,8 +4,7 @@
 //! own for the target of a branch. Once no lane is active, entries are popped until one has lanes to resume. So the
 //! lanes that a token covers rejoin at its target, and lanes rejoin nowhere else.
 
-use crate::error::{Cause, FaultKind};
-use crate::machine::Pc;
+use crate::model::{Cause, FaultKind, Pc};
 
 /// The most entries on one wave's stack.
 const MAX_DEPTH: usize = 4096;

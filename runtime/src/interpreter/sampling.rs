@@ -1,9 +1,11 @@
 //! Sampling and gathering, by Vulkan's equations. Bilinear weights have 8 bits, and filtering is never anisotropic.
 
 use super::units::unmapped;
-use crate::error::Cause;
 use crate::guest::GuestMemory;
-use crate::image::{AddressMode, Border, Filter, Format, Image, ImageShape, Number, Reduction, Sampler, Swizzle};
+use crate::model::Cause;
+use crate::model::image::{
+    AddressMode, Border, Filter, Format, Image, ImageShape, Number, Reduction, Sampler, Swizzle,
+};
 
 /// For each face of a cube, the axes of its s, t and normal, counted from 1 and negative where they are reversed.
 const FACES: [[i32; 3]; 6] = [[-3, -2, 1], [3, -2, -1], [1, 3, 2], [1, -3, -2], [1, -2, 3], [-1, -2, -3]];
@@ -229,6 +231,8 @@ impl Sampling<'_> {
         let layer = if lookup.shape.is_array() { lookup.layer.round_ties_even() as u32 } else { 0 };
         let layer = (faces * layer.min((layers / faces).max(1) - 1) + face as u32).min(layers - 1);
         let address = image.element_address(level, [x, y, z + image.layers.start + layer]).map_err(Cause::Image)?;
-        Ok(image.format.decode(image.read_element(self.memory, address).map_err(unmapped)?, [x, y]))
+        Ok(image
+            .format
+            .decode(image.read_element(address, |at, bytes| self.memory.read(at, bytes)).map_err(unmapped)?, [x, y]))
     }
 }

@@ -4,12 +4,10 @@ use super::memory::WritableMemory;
 use super::values::MAX_LANES;
 use super::{Observer, StageIo, Workgroup, own_code};
 use crate::Type;
-use crate::access::PERSISTENT_BYTES;
-use crate::error::{Cause, Error};
 use crate::guest::{Dispatch, Guest};
-use crate::machine::{Input, Value};
-use crate::plan::OwnCode;
-use crate::stage::{NO_PARAMETER, StageOp};
+use crate::model::stage::{NO_PARAMETER, StageOp};
+use crate::model::{Cause, Error, Input, PERSISTENT_BYTES, Value};
+use crate::shader::plan::OwnCode;
 
 /// Interprets the waves of one shader, each on the inputs that it is given.
 pub struct StageInterpreter<'a> {
@@ -33,7 +31,7 @@ impl<'a> StageInterpreter<'a> {
 
     /// Runs the lanes of `io` until they end. An observer is shown each instruction once it has run or failed.
     ///
-    /// They are a whole workgroup where the stage [picks its invocations](crate::stage::Stage::picks_invocations), and
+    /// They are a whole workgroup where the stage [picks its invocations](crate::model::stage::Stage::picks_invocations), and
     /// otherwise one wave or the first part of one. Pixels come in quads: left and right above, then the two below.
     pub fn run(
         &mut self,

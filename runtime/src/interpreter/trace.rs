@@ -7,9 +7,8 @@ use std::ops::{ControlFlow, Range};
 
 use super::Workgroup;
 use super::wave::{Step, Wave};
-use crate::error::{Cause, Site};
 use crate::isa::{Instruction, Isa};
-use crate::machine::{Pc, Register};
+use crate::model::{Cause, Pc, Register, Site};
 
 /// What is shown each step. A break ends the run with [`Cause::Forced`].
 pub type Observer<'a> = &'a mut dyn FnMut(&TraceStep<'_>) -> ControlFlow<()>;

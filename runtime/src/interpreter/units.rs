@@ -4,11 +4,11 @@
 use super::Workgroup;
 use super::sampling::{Lookup, Sampling};
 use super::values::MAX_LANES;
-use crate::error::{Cause, FaultKind};
-use crate::image::access::{Filtering, Operands, Texels, UnitCall, atomic_op, conversion_bits};
-use crate::image::{Conversion, Image, ImageShape};
-use crate::machine::{Ops, Value};
-use crate::{Type, atomics};
+use crate::Type;
+use crate::ir::expand::atomics;
+use crate::model::image::access::{Filtering, Operands, Texels, UnitCall, atomic_op, conversion_bits};
+use crate::model::image::{Conversion, Image, ImageShape};
+use crate::model::{Cause, FaultKind, Ops, Value};
 
 pub(super) fn unmapped(address: u64) -> Cause {
     Cause::Fault { kind: FaultKind::Unmapped, address: Some(address) }
@@ -96,7 +96,7 @@ impl Workgroup<'_> {
             return Ok([0; 4]);
         }
         let address = image.element_address(level, [x, y, z + layer]).map_err(Cause::Image)?;
-        let element = image.read_element(&*self.memory.global, address).map_err(unmapped)?;
+        let element = image.read_element(address, |at, bytes| self.memory.global.read(at, bytes)).map_err(unmapped)?;
         let (bits, is_raw) = (u128::from_le_bytes(element), self.word(at.raw, lane) != 0);
         let (new, results) = match call {
             UnitCall::ImageLoad if is_raw => return Ok([0, 32, 64, 96].map(|first| ((bits >> first) as u32).into())),

@@ -6,7 +6,7 @@
 
 use wavelift_primitives::evaluate_lanes;
 
-use crate::machine::{Ops, Value};
+use crate::model::{Ops, Value};
 use crate::{Class, Op, Type, evaluate};
 
 /// The most lanes in a wave.

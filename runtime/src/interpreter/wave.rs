@@ -4,13 +4,15 @@ use super::Workgroup;
 use super::memory::Element;
 use super::paths::Paths;
 use super::values::MAX_LANES;
-use crate::access::{ADDRESS_MASK, Access, AtomicOp, Location, Space};
-use crate::error::{Cause, FaultKind};
-use crate::image::access::Operands;
-use crate::isa::Isa;
-use crate::machine::{CALL_TOKEN, Input, Machine, Ops, Pc, Register, Target, UnitCall, Value};
-use crate::stage::{NO_SHARED_MEMORY, StageOp};
-use crate::{Op, Type, atomics};
+use crate::ir::expand::atomics;
+use crate::isa::{CALL_TOKEN, Isa, Machine, Target};
+use crate::model::image::UnitCall;
+use crate::model::image::access::Operands;
+use crate::model::stage::{NO_SHARED_MEMORY, StageOp};
+use crate::model::{
+    ADDRESS_MASK, Access, AtomicOp, Cause, FaultKind, Input, Location, Ops, Pc, Register, Space, Value,
+};
+use crate::{Op, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {

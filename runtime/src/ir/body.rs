@@ -5,8 +5,8 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::Ir;
-use crate::ids::{IdRange, Table, id};
-use crate::machine::{Pc, Value};
+use crate::model::ids::{IdRange, Table, id};
+use crate::model::{Pc, Value};
 
 id! {
     /// A block of the IR, or a node of the graph that it is lifted from.

@@ -13,8 +13,8 @@
 //! The parameters of a loop start with no bounds, and [`refine_bounds`] finds theirs once the body is whole.
 
 use super::{Block, Body, Inst, Ir, Kind, Live, SubgroupOp};
-use crate::ids::{IdRange, SpanTable};
-use crate::machine::{Input, Value};
+use crate::model::ids::{IdRange, SpanTable};
+use crate::model::{Input, Value};
 use crate::{Class, Op, Type};
 
 /// Sweeps that alignment may take to settle before every loop is given up on.

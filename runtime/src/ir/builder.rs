@@ -18,9 +18,8 @@ use rustc_hash::FxHashMap;
 
 use super::numbering::Numbering;
 use super::{Block, BlockData, Body, Exit, FALSE, Inst, Ir, Kind, MemoryOp, OutputOp, SubgroupOp, TRUE, ZERO, ZERO64};
-use crate::error::FaultKind;
-use crate::ids::{IdRange, Table};
-use crate::machine::{Input, Ops, Pc, Value};
+use crate::model::ids::{IdRange, Table};
+use crate::model::{FaultKind, Input, Ops, Pc, Value};
 use crate::{Class, Op, Type};
 
 /// Defs are compared in runs of this many variables, since most agree.
@@ -306,7 +305,7 @@ impl<'a> Builder<'a> {
 
     fn decide(&mut self, condition: Value, holds: bool) {
         let mut facts = smallvec::SmallVec::<[(Value, bool); 8]>::new();
-        super::logic::consequences(self.ir, condition, holds, |value, holds| {
+        super::fold::logic::consequences(self.ir, condition, holds, |value, holds| {
             facts.push((value, holds));
             false
         });

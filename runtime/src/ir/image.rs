@@ -1,6 +1,6 @@
 //! Image accesses and ray queries in the IR.
 //!
-//! Each is a [`MemoryOp`] in [`Space::Image`](crate::access::Space::Image), so the passes that only care that it reads
+//! Each is a [`MemoryOp`] in [`Space::Image`](crate::model::Space::Image), so the passes that only care that it reads
 //! or writes need know no more. What is fixed about it is a [`UnitOp`]. Its operands are *lists*: `base` holds its
 //! [`Address`] or its ray, `offset` its image's or scene's descriptor, and `extent` its sampler's. Lowering replaces
 //! each descriptor by its slot in the heap, or by 0 where it has a binding.
@@ -9,9 +9,9 @@ use std::fmt;
 
 use super::{Builder, Ir, Kind, MemoryOp, Place, ZERO};
 use crate::Type;
-use crate::image::View;
-use crate::image::access::HitField;
-use crate::machine::Value;
+use crate::model::Value;
+use crate::model::image::View;
+use crate::model::image::access::HitField;
 
 /// What is fixed about an operation of the texture or ray unit.
 #[derive(Clone, Copy, Debug)]

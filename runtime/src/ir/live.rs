@@ -4,8 +4,8 @@
 
 use super::{Block, Body, Exit, Ir, Kind};
 use crate::Class;
-use crate::ids::{Id, IdRange, SpanTable, Spanned};
-use crate::machine::Value;
+use crate::model::Value;
+use crate::model::ids::{Id, IdRange, SpanTable, Spanned};
 
 /// A body with its live values.
 #[derive(Default)]

@@ -2,10 +2,9 @@
 
 use super::ZERO;
 use crate::Type;
-use crate::access::{Access, AtomicOp};
-use crate::ids::id;
-use crate::machine::{Pc, Value};
-use crate::plan::ResourceId;
+use crate::model::ids::id;
+use crate::model::{Access, AtomicOp, Pc, Value};
+use crate::shader::plan::ResourceId;
 
 id! {
     /// A memory operation in [`Ir::memory`](super::Ir::memory).

@@ -3,7 +3,7 @@
 //! The table is open, and holds only ids: each key is read from the arena. That halves the cost of making a value.
 
 use super::{FALSE, Inst, Kind};
-use crate::machine::{Input, Value};
+use crate::model::{Input, Value};
 
 #[derive(Default)]
 pub(super) struct Numbering {

@@ -4,8 +4,8 @@
 //! on each old value, and all that it makes for that value takes the same origin.
 
 use super::{Block, Ir};
-use crate::ids::Table;
-use crate::machine::{Pc, Value};
+use crate::model::ids::Table;
+use crate::model::{Pc, Value};
 
 #[derive(Default)]
 pub(crate) struct Origins {

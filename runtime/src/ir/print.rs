@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Action, Exit, Ir, Kind, MemoryOp, OutputOp, Place, Program};
 use crate::Type;
-use crate::ids::Table;
-use crate::machine::{Input, Value};
-use crate::stage::Interpolation;
+use crate::model::ids::Table;
+use crate::model::stage::Interpolation;
+use crate::model::{Input, Value};
 
 struct Printer<'a> {
     ir: &'a Ir,

@@ -1,8 +1,8 @@
 //! The frame of every rewriting pass: copy the live values of a body through the builder, which folds them anew.
 
 use super::{Block, Body, Builder, Exit, FALSE, Inst, Ir, Kind, Live};
-use crate::ids::{SpanTable, Table};
-use crate::machine::{Ops, Value};
+use crate::model::ids::{SpanTable, Table};
+use crate::model::{Ops, Value};
 use crate::{Class, Op, Type};
 
 /// What each value of the old body has become.

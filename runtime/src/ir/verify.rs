@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::{Block, Body, Exit, Ir, Kind};
 use crate::Type;
-use crate::ids::Table;
-use crate::machine::Value;
+use crate::model::Value;
+use crate::model::ids::Table;
 
 /// Describes the first broken rule.
 pub(crate) fn verify(ir: &Ir, body: &Body) -> Result<(), String> {

@@ -7,16 +7,13 @@ use super::Step;
 use super::dump::Log;
 use super::memory::{Lowered, MemoryFacts};
 use super::strategy::{Stop, Strategy, Waves};
-use crate::cfg::{Graph, Recovery};
-use crate::error::{Cause, Error};
+use crate::analysis::{Poll, Uniformity};
+use crate::front::cfg::{Graph, Recovery};
 use crate::guest::{Dispatch, Guest};
-use crate::host::HostProfile;
-use crate::ir::{self, Ir};
-use crate::machine::{Pc, Value};
-use crate::options::Options;
-use crate::pass::Pass;
-use crate::passes::{Poll, Program, Uniformity};
-use crate::plan::Preview;
+use crate::host::{HostProfile, Options, Pass};
+use crate::ir::{self, Ir, Program};
+use crate::model::{Cause, Error, Pc, Value};
+use crate::planning::Preview;
 use crate::shader::Shader;
 
 /// An arena with room for more values than this is freed, and not kept for the thread's next translation.
@@ -53,7 +50,7 @@ pub(crate) struct Context<'a> {
     pub(super) preview: Preview<'a>,
     /// Planned values that the plan must find to have these bits.
     pub(super) guards: Vec<(Value, u64)>,
-    /// See [`Lifted::early_writes`](crate::lift::Lifted::early_writes).
+    /// See [`Lifted::early_writes`](crate::front::lift::Lifted::early_writes).
     pub(super) early_writes: Option<Vec<Pc>>,
     /// Whether some jump may go to none of its proposed targets.
     pub may_miss: bool,

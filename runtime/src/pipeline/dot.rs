@@ -3,12 +3,11 @@
 use std::fmt::Write;
 
 use super::Context;
-use crate::cfg::{Barriers, Graph, Work};
-use crate::error::Error;
+use crate::front::cfg::{Barriers, Graph, Work};
 use crate::guest::{Dispatch, Guest};
-use crate::host::HostProfile;
+use crate::host::{HostProfile, Options};
 use crate::ir::Block;
-use crate::options::Options;
+use crate::model::Error;
 
 /// The control-flow graph of the shader at `dispatch.entry`, for Graphviz's `dot`.
 ///

@@ -5,13 +5,11 @@ use std::time::Duration;
 use super::context::{Context, Outcome};
 use super::memory::MemoryFacts;
 use super::strategy::{Reason, Waves};
-use crate::access::Space;
+use crate::analysis::Level;
+use crate::host::{KeptIr, Pass};
 use crate::ir;
-use crate::machine::Value;
-use crate::options::KeptIr;
-use crate::pass::Pass;
-use crate::passes::Level;
-use crate::report::Report;
+use crate::model::{Space, Value};
+use crate::shader::Report;
 
 #[derive(Default)]
 pub(super) struct Log {

@@ -5,14 +5,13 @@ use std::mem::take;
 use super::context::{Context, Outcome};
 use super::strategy::Reason;
 use super::{Step, waves};
-use crate::error::Cause;
-use crate::ir::{self, Kind};
-use crate::lift::LateLoads;
-use crate::machine::Input;
-use crate::plan::{Broken, PlanBuilder};
-use crate::report::Report;
-use crate::shader::Shader;
-use crate::{Type, spirv};
+use crate::front::lift::LateLoads;
+use crate::ir::Kind;
+use crate::model::{Cause, Input};
+use crate::planning::PlanBuilder;
+use crate::shader::plan::Broken;
+use crate::shader::{Report, Shader};
+use crate::{Type, ir, spirv};
 
 pub(super) fn emit(cx: &mut Context<'_>) -> Step {
     let entry = cx.ir.planned(Kind::Input(Input::EntryAddress), Type::B64, [ir::FALSE; 3]);

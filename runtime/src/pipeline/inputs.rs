@@ -3,11 +3,11 @@
 use super::Step;
 use super::context::{Context, Outcome};
 use super::strategy::Reason;
-use crate::passes::graphics::{self, MissingInputs};
+use crate::passes::{self, MissingInputs};
 
 pub(super) fn drop_unread(cx: &mut Context<'_>) -> Step {
     let Some(costly) = cx.ir.stage().costly_input() else { return Ok(Outcome::Skipped) };
-    cx.rewrite(|ir, program| graphics::drop_unread_input(ir, program, costly))
+    cx.rewrite(|ir, program| passes::drop_unread_input(ir, program, costly))
 }
 
 pub(super) fn interpolate(cx: &mut Context<'_>) -> Step {
@@ -17,9 +17,9 @@ pub(super) fn interpolate(cx: &mut Context<'_>) -> Step {
     let has_barycentrics = cx.host.barycentrics;
     cx.rewrite(|ir, program| {
         let recognised =
-            ir.stage().interpolates_by_fma().then(|| graphics::recognise_interpolation(ir, program, has_barycentrics));
+            ir.stage().interpolates_by_fma().then(|| passes::recognise_interpolation(ir, program, has_barycentrics));
         let expanded =
-            has_barycentrics.then(|| graphics::expand_interpolation(ir, recognised.as_ref().unwrap_or(program)));
+            has_barycentrics.then(|| passes::expand_interpolation(ir, recognised.as_ref().unwrap_or(program)));
         expanded.flatten().or(recognised)
     })
 }
@@ -32,6 +32,6 @@ pub(super) fn check_missing(cx: &mut Context<'_>) -> Step {
     if cx.ir.origins().is_none() {
         return cx.retry(Reason::MissingInput, |strategy| strategy.keeps_origins = true);
     }
-    let program = graphics::check_missing_inputs(&mut cx.ir, &cx.program, missing);
+    let program = passes::check_missing_inputs(&mut cx.ir, &cx.program, missing);
     cx.advance(program.map_err(|refusal| cx.refusal(refusal))?)
 }

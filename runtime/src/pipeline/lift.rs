@@ -3,13 +3,13 @@
 use super::Step;
 use super::context::Context;
 use super::strategy::Reason;
-use crate::cfg::{Barriers, MAX_CALL_DEPTH};
-use crate::error::Cause;
-use crate::image::routes::Routing;
-use crate::ir::Mode;
-use crate::lift::{self, Lifted, Settings};
-use crate::passes::Program;
-use crate::plan::OwnCode;
+use crate::front::cfg::Barriers;
+use crate::front::lift::{self, Lifted, Settings};
+use crate::guest::refusal::MAX_CALL_DEPTH;
+use crate::ir::{Mode, Program};
+use crate::model::Cause;
+use crate::planning::Routing;
+use crate::shader::plan::OwnCode;
 
 const MAX_ROUNDS: usize = 1024;
 /// From this round on, proposed targets are only added, so that the rounds end.

@@ -3,18 +3,19 @@
 use super::Step;
 use super::context::{Context, Outcome};
 use super::strategy::{Reason, Waves};
-use crate::access::Space;
-use crate::host::HostProfile;
-use crate::ids::Table;
-use crate::ir::{self, Ir};
-use crate::lift::LateLoads;
-use crate::machine::Pc;
-use crate::options::Options;
-use crate::passes::{self, BufferUsage, Confinement, Lockstep, Lowering, Program, Sharing, Traces};
-use crate::plan::{Preview, ResourceId, ResourceSet, overlap};
-use crate::report::{AccessPath, AccessReport};
+use crate::analysis::{self, BufferUsage, Confinement, Lockstep, Sharing, Traces};
+use crate::front::lift::LateLoads;
+use crate::host::{HostProfile, Options};
+use crate::ir::{Ir, Program};
+use crate::model::ids::Table;
+use crate::model::stage::VertexAttribute;
+use crate::model::{Pc, Space};
+use crate::passes::Lowering;
+use crate::planning::Preview;
+use crate::shader::plan::{ResourceId, ResourceSet, overlap};
+use crate::shader::{AccessPath, AccessReport};
 use crate::spirv::Budget;
-use crate::stage::VertexAttribute;
+use crate::{ir, passes};
 
 /// The most resources in a shader. Further pointers go untraced.
 const MAX_RESOURCES: u32 = ResourceSet::CAPACITY;
@@ -71,7 +72,7 @@ pub(super) fn traces(
 ) -> Traces {
     ir::refine_bounds(ir, &program.body, &program.live);
     let room = host.max_buffers.saturating_sub(HIDDEN_BUFFERS).min(MAX_RESOURCES);
-    let mut traces = passes::trace(ir, program, preview, if options.tracing { room as usize } else { 0 });
+    let mut traces = analysis::trace(ir, program, preview, if options.tracing { room as usize } else { 0 });
     if !options.optimistic && writes_guest_memory(ir, program) {
         traces.confinement = Confinement::of(ir, program, &traces, preview);
     }
@@ -94,7 +95,7 @@ pub(super) fn find_lockstep(cx: &mut Context<'_>) -> Step {
     if is_analysed(cx) {
         return Ok(Outcome::Unchanged);
     }
-    let mut lockstep = passes::lockstep(&cx.ir, &cx.program, (|| cx.uniformity(), &cx.memory.traces), |_, _| false);
+    let mut lockstep = analysis::lockstep(&cx.ir, &cx.program, (|| cx.uniformity(), &cx.memory.traces), |_, _| false);
     // A lane that cannot tell who shares its wave cannot rely on them either.
     let has_neighbours = cx.waves.is_packed() || cx.waves.is_partial() && cx.ir.stage().has_quads();
     if !has_neighbours {
@@ -107,13 +108,13 @@ pub(super) fn find_lockstep(cx: &mut Context<'_>) -> Step {
 pub(super) fn find_usage(cx: &mut Context<'_>) -> Step {
     let MemoryFacts { traces, lockstep, usage, .. } = &mut cx.memory;
     let are_apart = are_apart(&cx.ir, traces, &mut cx.preview, cx.options);
-    *usage = passes::buffer_usage(&cx.ir, &cx.program, traces, lockstep, are_apart);
+    *usage = analysis::buffer_usage(&cx.ir, &cx.program, traces, lockstep, are_apart);
     Ok(Outcome::Unchanged)
 }
 
 pub(super) fn find_sharing(cx: &mut Context<'_>) -> Step {
     let Context { ir, program, preview, guards, early_writes, memory, .. } = cx;
-    memory.sharing = passes::sharing(ir, (program, &memory.traces), preview, guards, early_writes.as_deref());
+    memory.sharing = analysis::sharing(ir, (program, &memory.traces), preview, guards, early_writes.as_deref());
     if !rely_on_confinement(cx) || cx.memory.sharing.may_write_plan {
         return cx.retry(Reason::WrittenWord, |strategy| strategy.late_loads = LateLoads::Constants);
     }

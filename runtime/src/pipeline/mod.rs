@@ -16,11 +16,9 @@ pub(crate) use self::context::Context;
 use self::context::Outcome;
 pub use self::dot::control_flow_graph;
 use self::strategy::{Stop, Strategy};
-use crate::error::Error;
 use crate::guest::{Dispatch, Guest};
-use crate::host::HostProfile;
-use crate::options::Options;
-use crate::pass::Pass;
+use crate::host::{HostProfile, Options, Pass};
+use crate::model::Error;
 use crate::passes;
 use crate::shader::Shader;
 

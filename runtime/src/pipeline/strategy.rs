@@ -2,15 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::cfg::ContextId;
-use crate::error::{Cause, Error};
-use crate::image::routes::Routes;
-use crate::lift::LateLoads;
-use crate::machine::Pc;
-use crate::options::{Options, WaveLowering};
-use crate::passes::Poll;
-use crate::report::Obstacle;
-use crate::stage::Stage;
+use crate::analysis::Poll;
+use crate::front::cfg::ContextId;
+use crate::front::lift::LateLoads;
+use crate::host::{Options, WaveLowering};
+use crate::model::stage::Stage;
+use crate::model::{Cause, Error, Pc};
+use crate::planning::Routes;
+use crate::shader::Obstacle;
 
 /// How a wave's lanes map to the host's invocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,14 +8,14 @@ use std::cell::OnceCell;
 use super::context::{Context, Outcome};
 use super::strategy::{Reason, Segments, Waves};
 use super::{Step, memory};
-use crate::cfg::ContextId;
-use crate::error::Cause;
-use crate::host::HostProfile;
-use crate::ir::Kind;
-use crate::options::WaveLowering;
-use crate::passes::graphics::{self, Group};
-use crate::passes::{self, Program, Uniformity};
-use crate::report::Obstacle;
+use crate::analysis::quads::quads_stay_together;
+use crate::analysis::{self, Uniformity};
+use crate::front::cfg::ContextId;
+use crate::host::{HostProfile, WaveLowering};
+use crate::ir::{Kind, Program};
+use crate::model::Cause;
+use crate::passes::{self, Group};
+use crate::shader::Obstacle;
 
 /// `maxComputeWorkGroupSize[2]` on every host.
 const MAX_WORKGROUP_DEPTH: u32 = 64;
@@ -24,7 +24,7 @@ pub(super) fn write_for_helpers(cx: &mut Context<'_>) -> Step {
     if !cx.ir.stage().has_quads() {
         return Ok(Outcome::Skipped);
     }
-    match graphics::write_for_helpers(&mut cx.ir, &cx.program, cx.host) {
+    match passes::write_for_helpers(&mut cx.ir, &cx.program, cx.host) {
         // A helper may read back what was written for it, and only a wave orders the two.
         Some(_) if cx.waves == Waves::LaneLocal => fall_back(cx, Obstacle::CrossLane),
         program => cx.advance(program),
@@ -37,7 +37,7 @@ pub(super) fn expose_polls(cx: &mut Context<'_>) -> Step {
     }
     cx.polls = match &cx.strategy.segments {
         Some(segments) => segments.polls.clone(),
-        None => passes::polls(&cx.ir, &cx.program, cx.uniformity()),
+        None => analysis::polls(&cx.ir, &cx.program, cx.uniformity()),
     };
     let runs_one_wave_at_a_time = || !cx.host.concurrent_subgroups || waves_per_subgroup(cx) > 1;
     if cx.strategy.segments.is_none() && !cx.polls.is_empty() && runs_one_wave_at_a_time() {
@@ -46,7 +46,7 @@ pub(super) fn expose_polls(cx: &mut Context<'_>) -> Step {
     } else if !has_fixed_poll(cx) {
         return Ok(Outcome::Unchanged);
     }
-    passes::expose_polls(&mut cx.ir, &cx.program, &cx.polls);
+    analysis::expose_polls(&mut cx.ir, &cx.program, &cx.polls);
     cx.uniformity.take();
     Ok(Outcome::Changed)
 }
@@ -98,7 +98,7 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
     let rewritten = passes::lane_local(ir, program, uniformity)?;
     let alone = rewritten.as_ref().unwrap_or(program);
     if !has_workgroup {
-        return if graphics::quads_stay_together(ir, alone) { Ok(rewritten) } else { Err(Obstacle::Quad) };
+        return if quads_stay_together(ir, alone) { Ok(rewritten) } else { Err(Obstacle::Quad) };
     }
     let traces = memory::traces(ir, alone, preview, host, options);
     let own_uniformity = OnceCell::new();
@@ -108,7 +108,8 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
     if has_barrier && uniformity().splits_barrier(ir, alone) {
         return Err(Obstacle::Barrier);
     }
-    let lockstep = passes::lockstep(ir, alone, (uniformity, &traces), memory::are_apart(ir, &traces, preview, options));
+    let lockstep =
+        analysis::lockstep(ir, alone, (uniformity, &traces), memory::are_apart(ir, &traces, preview, options));
     if let Some(pcs) = lockstep.example {
         return Err(Obstacle::Lockstep(pcs.map(|pc| pc.0)));
     }
@@ -158,7 +159,7 @@ pub(super) fn find_rejoins(cx: &mut Context<'_>) -> Step {
 
 /// The contexts in which masks would rejoin lanes too early, for a guest whose lanes branch one by one.
 fn scheduled_contexts(cx: &Context<'_>) -> Option<Vec<ContextId>> {
-    let find = || passes::early_rejoins(&cx.ir, &cx.program, &cx.graph, &cx.recovery.contexts);
+    let find = || analysis::early_rejoins(&cx.ir, &cx.program, &cx.graph, &cx.recovery.contexts);
     cx.strategy.scheduled_contexts.clone().or_else(|| cx.ir.per_lane().then(find))
 }
 
@@ -187,7 +188,7 @@ pub(super) fn fill_in_part(cx: &mut Context<'_>) -> Step {
     } else {
         Group::Quad
     };
-    let program = graphics::partial_wave(&mut cx.ir, &cx.program, group).map_err(|refusal| cx.refusal(refusal))?;
+    let program = passes::partial_wave(&mut cx.ir, &cx.program, group).map_err(|refusal| cx.refusal(refusal))?;
     cx.advance(program)
 }
 

@@ -12,16 +12,14 @@
 use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op as Glsl, Op as Spv, Scope, StorageClass};
 
 use super::Emitter;
+use super::memory::paging::Routine;
 use super::memory::{Memory, Storage, relaxed};
 use super::module::Scalar::{Bool, U32, U64};
 use super::module::{Id, Module};
-use super::paging::Routine;
-use crate::error::FaultKind;
-use crate::ids::Table;
-use crate::ir::{Action, Block, Ir, Kind, Place};
-use crate::machine::{Pc, Value};
-use crate::passes::{Program, Uniformity};
-use crate::shader::BindingKind;
+use crate::analysis::Uniformity;
+use crate::ir::{Action, Block, Ir, Kind, Place, Program};
+use crate::model::ids::Table;
+use crate::model::{BindingKind, FaultKind, Pc, Value};
 
 /// Costs, in plain operations. They follow the time that each takes when a whole device is doing it.
 const TRIP: u32 = 4;

@@ -10,16 +10,13 @@
 use rspirv::spirv::{Capability, Op as Spv, Scope, StorageClass};
 
 use super::Emitter;
+use super::memory::paging::Routine;
 use super::memory::{Memory, Storage, relaxed};
 use super::module::Scalar::{Bool, U32, U64};
 use super::module::{Id, Module};
-use super::paging::Routine;
-use crate::error::FaultKind;
-use crate::ir::{Block, Ir, Kind, Place};
-use crate::machine::Pc;
-use crate::passes::Program;
-use crate::passes::graphics::needs_quad;
-use crate::shader::BindingKind;
+use crate::analysis::quads::needs_quad;
+use crate::ir::{Block, Ir, Kind, Place, Program};
+use crate::model::{BindingKind, FaultKind, Pc};
 
 /// Too many for a driver to peel off.
 const PROBE_TRIPS: u64 = 4;

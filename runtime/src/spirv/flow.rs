@@ -9,10 +9,9 @@ use rustc_hash::FxHashMap;
 use super::Emitter;
 use super::module::{Id, Loop, Scalar};
 use super::multiplex::WaveLoop;
-use crate::error::Cause;
+use super::structure::Statement;
 use crate::ir::{Block, Edge, Exit, FALSE};
-use crate::machine::Value;
-use crate::structure::Statement;
+use crate::model::{Cause, Value};
 
 /// Stands for the number of the block that the jump goes to. No parameter has this id.
 const DESTINATION: Value = FALSE;

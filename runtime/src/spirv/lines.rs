@@ -10,9 +10,9 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Op, SourceLanguage};
 
 use super::module::Module;
-use crate::cfg::Code;
+use crate::front::cfg::Code;
 use crate::isa::Isa;
-use crate::machine::Pc;
+use crate::model::Pc;
 
 const FILE_NAME: &str = "guest.s";
 /// An instruction has at most 65,535 words.

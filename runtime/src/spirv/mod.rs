@@ -1,30 +1,18 @@
 //! The back end: a lowered body as a SPIR-V module, with the plan that feeds it.
 
-mod atomics;
 mod budget;
 mod ending;
-mod float_modes;
-mod float_runs;
 mod floats;
 mod flow;
-mod heap;
 mod image;
+mod io;
 mod lines;
 mod memory;
 mod module;
 mod multiplex;
-mod outlined;
-mod paging;
-mod parameters;
-mod placement;
 mod primitives;
-mod quads;
-mod rare;
-mod ray;
 mod rendezvous;
-mod rounding;
-mod stage;
-mod table;
+mod structure;
 mod values;
 
 use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
@@ -32,24 +20,22 @@ use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
 pub(crate) use self::budget::Budget;
 use self::budget::{Counter, Meter};
 use self::ending::Ending;
-use self::float_modes::Floats;
+use self::floats::modes::Floats;
+use self::io::Ports;
 pub(crate) use self::lines::Listing;
+use self::memory::parameters::Parameters;
+pub(crate) use self::memory::placement::{Placement, place};
 use self::memory::{Memory, Storage, WORD, relaxed};
 use self::module::{Id, Module, Scalar};
-use self::parameters::Parameters;
-pub(crate) use self::placement::{Placement, place};
-use self::stage::Ports;
-use crate::error::Cause;
-use crate::host::HostProfile;
-use crate::ids::Table;
-use crate::ir::{Block, Ir, Kind, Place};
-use crate::layout::{self, Layout, SPILL_WORDS};
-use crate::machine::{Input, Value};
-use crate::passes::{Program, private_stride};
-use crate::plan::PlanBuilder;
-use crate::shader::{BindingKind, Interface, Spill};
-use crate::stage::VertexAttribute;
-use crate::structure::{Statement, structure};
+use self::structure::{Statement, structure};
+use crate::host::{self, HostProfile, Layout, SPILL_WORDS};
+use crate::ir::{Block, Ir, Kind, Place, Program};
+use crate::model::ids::Table;
+use crate::model::stage::VertexAttribute;
+use crate::model::{BindingKind, Cause, Input, Value};
+use crate::passes::private_stride;
+use crate::planning::PlanBuilder;
+use crate::shader::{Interface, Spill};
 
 /// SPIR-V's limit on ids.
 const MAX_IDS: u32 = (1 << 22) - 1;
@@ -176,11 +162,11 @@ pub(crate) fn emit(
     let writes = placement.writes_buffers
         || placement.writes_images
         || bindings.iter().any(|binding| binding.kind == BindingKind::Faults);
-    if writes && !stage::can_store(ir.stage(), host) {
+    if writes && !io::can_store(ir.stage(), host) {
         return Err(Cause::Host("this stage cannot write memory there, or report a fault".into()));
     }
     modes.extend(floats.declare(&mut module, host));
-    layout::sort(&mut bindings)?;
+    host::sort(&mut bindings)?;
     Ok((
         module.finish((model, main), &modes),
         Interface {

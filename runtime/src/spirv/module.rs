@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Type;
 use crate::host::HostProfile;
-use crate::machine::Pc;
+use crate::model::Pc;
 
 pub(super) type Id = u32;
 

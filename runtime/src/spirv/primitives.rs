@@ -4,7 +4,7 @@ use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
 use wavelift_primitives::Slot;
 
 use super::module::{Id, Module, Scalar};
-use crate::machine::{Ops, Value};
+use crate::model::{Ops, Value};
 use crate::{Class, Op, Type};
 
 /// The type that a slot of an operation on `ty` has in the module.
@@ -278,7 +278,7 @@ impl Ops for Direct<'_> {
     fn op(&mut self, op: Op, operands: &[Value]) -> Value {
         let ty = self.values[operands[op.typed_operand()].index()].1;
         if op.class() == Class::ExactFloat {
-            return crate::softfloat::expand(self, op, ty, operands);
+            return crate::ir::expand::softfloat::expand(self, op, ty, operands);
         }
         let mut ids: Vec<_> = operands.iter().map(|&operand| self.id(operand)).collect();
         for (id, &slot) in ids.iter_mut().zip(op.operands()).filter(|(_, slot)| scalar_of(**slot, ty).is_float()) {

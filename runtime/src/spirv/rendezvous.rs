@@ -10,7 +10,7 @@ use super::memory::{Pointer, WORD, relaxed};
 use super::module::Id;
 use super::module::Scalar::{Bool, U32};
 use crate::ir::{Kind, Place};
-use crate::machine::Value;
+use crate::model::Value;
 
 impl Emitter<'_, '_> {
     /// Starts the count of this invocation's rendezvous, if waves may pause.

@@ -5,14 +5,13 @@ use std::iter::Peekable;
 use rspirv::spirv::{BuiltIn, Capability, GroupOperation, Op as Spv, Scope};
 use smallvec::SmallVec;
 
+use super::memory::outlined::MAX_COPIES;
+use super::memory::paging::Routine;
 use super::module::{Id, Scalar};
-use super::outlined::MAX_COPIES;
-use super::paging::Routine;
 use super::primitives::{scalar_of, shift_count};
 use super::{Emitted, Emitter};
-use crate::error::Cause;
 use crate::ir::{Action, Block, Kind, MemoryOp, OutputOp, Place, Reach, SubgroupOp, TRUE, UnitOp};
-use crate::machine::{Input, Value};
+use crate::model::{Cause, Input, Value};
 use crate::{Class, Op, Type};
 
 impl Emitter<'_, '_> {

@@ -10,8 +10,7 @@ use super::features::{
 };
 use super::floats::{self, Driver};
 use super::heap::{HeapLimits, extension};
-use crate::heap::DescriptorSizes;
-use crate::host::HostProfile;
+use crate::host::{DescriptorSizes, HostProfile};
 
 /// The newest Vulkan whose rules we follow. Newer devices run it too.
 pub(super) const API_MINOR: u32 = 3;

@@ -13,7 +13,8 @@ use super::error::{During, Error};
 use super::heap;
 use super::object::Owned;
 use super::pipeline::Compiled;
-use crate::shader::{Binding, BindingKind, Interface};
+use crate::model::{Binding, BindingKind};
+use crate::shader::Interface;
 
 /// The sets in a pool, and the descriptors of each type.
 const POOL_SETS: u32 = 256;

@@ -186,7 +186,7 @@ impl Device {
             | addressed
     }
 
-    /// Where shaders find a buffer, for the [page table](crate::page_table::PageTable). It is 0 on a device that has no
+    /// Where shaders find a buffer, for the [page table](crate::shader::page_table::PageTable). It is 0 on a device that has no
     /// addresses, where no shader reads the table.
     ///
     /// # Safety

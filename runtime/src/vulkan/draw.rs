@@ -9,8 +9,9 @@ use super::commands::Commands;
 use super::error::Error;
 use super::graphics::{GraphicsPipeline, STAGES, attributes_of, excess, pair};
 use super::recorder::{GuestBuffers, Recorder, Recording, foreign, resolve};
-use crate::plan::{Bindings, Usage};
-use crate::stage::VertexAttribute;
+use crate::model::Usage;
+use crate::model::stage::VertexAttribute;
+use crate::shader::plan::Bindings;
 
 /// The vertices and instances of a draw, as `vkCmdDraw` and `vkCmdDrawIndexed` take them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,9 +3,8 @@
 use ash::prelude::VkResult;
 use ash::vk;
 
-use crate::error::Cause;
 use crate::guest::{Dispatch, Guest};
-use crate::machine::Pc;
+use crate::model::{Cause, Pc};
 
 /// Why the Vulkan layer could not do as asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -49,7 +48,7 @@ pub enum Error {
 
 impl Error {
     /// A refusal of an image, as an error that names the guest's instruction.
-    pub fn at_instruction(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Option<crate::error::Error> {
+    pub fn at_instruction(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Option<crate::model::Error> {
         let Self::Image { offset: Some(offset), cause } = self else { return None };
         Some(dispatch.error_at(guest.isa(), Pc(*offset), Cause::Image(cause.clone())))
     }

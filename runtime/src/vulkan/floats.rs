@@ -2,7 +2,7 @@
 
 use ash::vk::{self, ShaderFloatControlsIndependence as Independence};
 
-use crate::float_controls::{Denormals, FloatControls};
+use crate::host::{Denormals, FloatControls};
 
 /// The drivers whose arithmetic was measured.
 #[derive(Clone, Copy)]

@@ -15,10 +15,10 @@ use super::descriptors::{Descriptor, Pools};
 use super::device::Device;
 use super::error::Error;
 use super::pipeline::Compiled;
-use crate::error::FaultKind;
 use crate::guest::{Dispatch, Guest, GuestMemory};
-use crate::heap::{HeapKey, MISS_WORDS};
-use crate::page_table::Snapshot;
+use crate::model::{FaultKind, HeapKey};
+use crate::shader::heap::MISS_WORDS;
+use crate::shader::page_table::Snapshot;
 use crate::shader::{FAULT_WORDS, check_faults};
 
 /// All of wavelift's that some recorded dispatches use: parameters, descriptors, page tables and pipelines.
@@ -228,7 +228,7 @@ pub struct Feedback {
     /// The first fault of each dispatch, and of each stage of a draw, that had one, in the order of recording.
     pub faults: Vec<Fault>,
     /// Guest memory that was written through the page table, and so perhaps outside the written resources of the plans:
-    /// ranges that are sorted and apart. With [`Options::track_writes`](crate::options::Options::track_writes) they
+    /// ranges that are sorted and apart. With [`Options::track_writes`](crate::host::Options::track_writes) they
     /// are the pages that really were written. A shader that can write that way without it counts as writing all.
     pub written: Vec<Range<u64>>,
     /// Descriptors that shaders picked and the [heap](super::Heap) lacked: up to 256 a frame, each once.
@@ -258,8 +258,8 @@ impl Fault {
     }
 
     /// The fault as an error with its address and pc. It names the instruction that `memory` holds there now.
-    pub fn error(&self, guest: &dyn Guest, memory: &dyn GuestMemory) -> crate::error::Error {
+    pub fn error(&self, guest: &dyn Guest, memory: &dyn GuestMemory) -> crate::model::Error {
         let checked = check_faults(self.words, guest, &Dispatch::new(self.entry, &[], memory));
-        checked.err().unwrap_or_else(|| crate::error::Cause::Internal("the fault has no kind".into()).into())
+        checked.err().unwrap_or_else(|| crate::model::Cause::Internal("the fault has no kind".into()).into())
     }
 }

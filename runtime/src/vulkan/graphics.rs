@@ -14,8 +14,8 @@ use super::error::Error;
 use super::heap::extension::Mapping;
 use super::object::Owned;
 use super::pipeline::{Binder, Compiled, Module, heap_flags, misfit};
+use crate::model::stage::{Role, StageInterface, VertexAttribute};
 use crate::shader::{Interface, Shader};
-use crate::stage::{Role, StageInterface, VertexAttribute};
 
 /// The stages of a graphics pipeline, in order.
 pub(super) const STAGES: [vk::ShaderStageFlags; 2] = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];

@@ -12,8 +12,8 @@ use super::device::Device;
 use super::error::Error;
 use super::heap::extension::{Mapping, Mappings, PIPELINE_FLAG};
 use super::object::Owned;
+use crate::model::stage::StageInterface;
 use crate::shader::{Interface, Shader};
-use crate::stage::StageInterface;
 
 /// A translated shader, compiled for a device. It may be dropped while frames that use it are in flight.
 pub struct Pipeline {

@@ -21,13 +21,13 @@ use super::grid::{Grid, Part};
 use super::heap::{Content, Heap};
 use super::pipeline::{Binder, Compiled, Pipeline};
 use super::textures::Textures;
-use crate::access::PERSISTENT_BYTES;
 use crate::guest::{Groups, GuestMemory};
-use crate::heap::{HeapKey, HeapLayout};
-use crate::page_table::{PageTable, Snapshot};
-use crate::plan::{Bindings, Usage};
-use crate::shader::{BindingKind, Interface};
-use crate::stage::Role;
+use crate::host::HeapLayout;
+use crate::model::stage::Role;
+use crate::model::{BindingKind, HeapKey, PERSISTENT_BYTES, Usage};
+use crate::shader::Interface;
+use crate::shader::page_table::{PageTable, Snapshot};
+use crate::shader::plan::Bindings;
 
 /// Guest memory as the emulator keeps it on the device, in buffers with the [usage](Device::buffer_usage).
 pub trait GuestBuffers: GuestMemory {

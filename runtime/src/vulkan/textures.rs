@@ -3,17 +3,16 @@
 use ash::vk;
 
 use super::error::Error;
-use crate::heap::HeapKey;
-use crate::image::{
+use crate::model::image::{
     AddressMode, Border, Compression, Filter, Format, Image, ImageShape, Number, Sampler, SamplerUse, Swizzle, View,
     ViewFormat,
 };
-use crate::plan::Usage;
+use crate::model::{HeapKey, Usage};
 
 /// The emulator's images and samplers. Each guest has functions that decode the descriptors.
 ///
 /// It is asked for each bound image and sampler before the dispatch is bound, so it may record an upload or a barrier.
-/// [`ImagePolicy`](crate::image::ImagePolicy) decides which views it will be asked for.
+/// [`ImagePolicy`](crate::model::image::ImagePolicy) decides which views it will be asked for.
 pub trait Textures {
     /// This view of the image that a descriptor names.
     fn view(&mut self, descriptor: &[u32; 8], view: View, usage: Usage) -> Result<HostView<'_>, Error>;

@@ -5,10 +5,10 @@
 
 use std::hash::Hasher;
 
-use wavelift::__private::runtime::access::{Access, Location, Space};
 use wavelift::__private::runtime::guest::{Sealed, Shape};
+use wavelift::__private::runtime::isa::Machine;
 use wavelift::__private::runtime::isa::{DecodeError, Effects, Instruction, Isa, RegisterFile};
-use wavelift::__private::runtime::machine::{Input, Machine, Pc, Register, Value};
+use wavelift::__private::runtime::model::{Access, Input, Location, Pc, Register, Space, Value};
 use wavelift::__private::runtime::{Op, Type};
 use wavelift::job::{Job, Outcome};
 use wavelift::{AddressSpace, Groups, Guest};

@@ -5,7 +5,7 @@ mod batch;
 use std::collections::BTreeMap;
 
 use wavelift::__private::runtime::isa::{Instruction, Isa};
-use wavelift::__private::runtime::machine::Pc;
+use wavelift::__private::runtime::model::Pc;
 use wavelift::job::{Error, Outcome};
 use wavelift::{FloatMode, HostProfile};
 

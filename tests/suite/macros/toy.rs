@@ -1,7 +1,7 @@
 //! A YAML spec, with instructions added in Rust.
 
 use wavelift::__private::runtime::isa::Effects;
-use wavelift::__private::runtime::machine::Pc;
+use wavelift::__private::runtime::model::Pc;
 use wavelift::Cause;
 use wavelift::custom::{Isa, Launch, Register};
 

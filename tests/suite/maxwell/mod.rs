@@ -13,7 +13,7 @@ mod raw;
 mod thread_models;
 
 use wavelift::__private::runtime::isa::{Instruction, Isa};
-use wavelift::__private::runtime::machine::Pc;
+use wavelift::__private::runtime::model::Pc;
 use wavelift::maxwell::isa::{Driver, Maxwell};
 
 const ISA: Maxwell = Maxwell::new(Driver::Other);

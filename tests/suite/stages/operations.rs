@@ -3,7 +3,7 @@
 use std::hash::Hasher;
 
 use wavelift::__private::runtime::guest::{Sealed, Shape};
-use wavelift::__private::runtime::machine::Machine;
+use wavelift::__private::runtime::isa::Machine;
 use wavelift::custom::{Isa, Launch};
 use wavelift::interpreter::{Interpolation, Invocation, Invocations, Slot, Slots, Spot, StageInterpreter};
 use wavelift::{Cache, Cause, Error, PixelState, Role, Stage};

@@ -16,9 +16,10 @@ use super::global::{bound_of, untraced};
 use super::{Lowering, demand};
 use crate::Op;
 use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, ZERO};
-use crate::machine::{Input, Ops, Value};
-use crate::plan::{ResourceId, Traced, Usage};
-use crate::stage::{Slot, VertexAttribute};
+use crate::model::stage::{Slot, VertexAttribute};
+use crate::model::{Input, Ops, Usage, Value};
+use crate::planning::Traced;
+use crate::shader::plan::ResourceId;
 
 /// The limits of every host.
 const MAX_ATTRIBUTES: usize = 16;
@@ -106,7 +107,7 @@ pub(super) fn lower(
     let (index, stride) = (builder.input(Input::Stage(index, None)), builder.word(stride));
     let (overflow, offset) = (builder.op(Op::UMulHigh, &[index, stride]), builder.op(Op::Mul, &[index, stride]));
     let bytes = builder.as_constant(stride)? as u32;
-    let tests = [builder.op(Op::Eq, &[overflow, ZERO]), super::fits(builder, offset, bytes, size)];
+    let tests = [builder.op(Op::Eq, &[overflow, ZERO]), crate::ir::expand::ranges::fits(builder, offset, bytes, size)];
     let is_inside = builder.op(Op::And, &tests);
     let when = builder.select(is_inside, FALSE, op.when);
     let mut results = untraced(builder, lowering, MemoryOp { when, ..op }, FALSE).unwrap_or([ZERO; 4]);

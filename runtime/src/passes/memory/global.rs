@@ -26,11 +26,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Lowering, access, can_be_wide, demand, fits, is_multiple, limit};
-use crate::error::{Cause, FaultKind};
+use super::{Lowering, access, can_be_wide, demand, is_multiple};
+use crate::ir::expand::ranges::{fits, limit};
 use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
-use crate::machine::{Ops, Value};
-use crate::plan::{ResourceId, UNIFORM_ALIGNMENT};
+use crate::model::{Cause, FaultKind, Ops, Value};
+use crate::planning::UNIFORM_ALIGNMENT;
+use crate::shader::plan::ResourceId;
 use crate::{Op, Type};
 
 /// How deep in a sum its pointer is looked for.

@@ -17,15 +17,15 @@
 //! If the type of a picked image's texels is not known, the access is made once for each type, under a test of that
 //! type.
 
-use super::{Lowering, Sharing, demand};
-use crate::access::ADDRESS_MASK;
-use crate::error::{Cause, FaultKind};
-use crate::heap::{HeapKey, IMAGE_TAG, SAMPLER_TAG, SCENE_TAG, WIDE_TAG};
-use crate::image::{ImageShape, SamplerUse, TexelType, View, ViewFormat};
+use super::{Lowering, demand};
+use crate::analysis::Sharing;
+use crate::host::{MAX_IMAGES, MAX_SAMPLERS};
 use crate::ir::{Action, Address, Builder, FALSE, ImageOp, Kind, MemoryOp, ONES, Source, TRUE, UnitOp, ZERO, ZERO64};
-use crate::layout::{MAX_IMAGES, MAX_SAMPLERS};
-use crate::machine::{Ops, Pc, Value};
-use crate::plan::Descriptor;
+use crate::model::image::{ImageShape, SamplerUse, TexelType, View, ViewFormat};
+use crate::model::{
+    ADDRESS_MASK, Cause, FaultKind, HeapKey, IMAGE_TAG, Ops, Pc, SAMPLER_TAG, SCENE_TAG, Value, WIDE_TAG,
+};
+use crate::shader::plan::Descriptor;
 use crate::{Op, Type};
 
 /// The most levels that an image has.

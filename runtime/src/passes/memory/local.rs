@@ -15,12 +15,11 @@
 //! If the offset may be unaligned, a load reads two words and shifts them, a store has a second path that writes bytes,
 //! and an atomic has a fault.
 
-use super::{access, can_be_wide, fits, is_multiple, load_word};
+use super::{access, can_be_wide, is_multiple, load_word};
 use crate::Op;
-use crate::access::{Access, PERSISTENT_BYTES, Space};
-use crate::error::FaultKind;
+use crate::ir::expand::ranges::fits;
 use crate::ir::{Action, Builder, FALSE, MemoryOp, Place, TRUE, ZERO, ZERO64};
-use crate::machine::{Ops, Value};
+use crate::model::{Access, FaultKind, Ops, PERSISTENT_BYTES, Space, Value};
 
 pub(super) fn lower(builder: &mut Builder<'_>, mut op: MemoryOp) -> [Value; 4] {
     let (place, size) = match op.access.space {

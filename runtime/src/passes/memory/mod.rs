@@ -19,16 +19,17 @@ mod global;
 mod image;
 mod local;
 
-use super::{Lockstep, Program, Sharing, Traces};
-use crate::access::Space;
-use crate::error::Cause;
+use crate::analysis::{Lockstep, Sharing, Traces};
 use crate::host::HostProfile;
-use crate::ids::Table;
-use crate::ir::{Action, Block, Builder, FALSE, Ir, Kind, MemoryId, MemoryOp, Rewrite, TRUE, ValueMap, ZERO, rebuild};
-use crate::machine::{Input, Ops, Pc, Value};
-use crate::plan::{Preview, ResourceId};
-use crate::report::{AccessPath, AccessReport};
-use crate::stage::VertexAttribute;
+use crate::ir::{
+    Action, Block, Builder, FALSE, Ir, Kind, MemoryId, MemoryOp, Program, Rewrite, TRUE, ValueMap, ZERO, rebuild,
+};
+use crate::model::ids::Table;
+use crate::model::stage::VertexAttribute;
+use crate::model::{Cause, Input, Ops, Pc, Space, Value};
+use crate::planning::Preview;
+use crate::shader::plan::ResourceId;
+use crate::shader::{AccessPath, AccessReport};
 use crate::{Op, Type};
 
 /// How deep an offset's terms are scaled one by one.
@@ -84,31 +85,6 @@ fn demand(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, condition: Val
     let holds = builder.ir[condition].is_planned() && lowering.preview.value(builder.ir, condition) == Some(1);
     lowering.guards.extend((holds && condition != TRUE).then_some((condition, 1)));
     holds
-}
-
-/// The offsets at which `bytes` bytes fit into `extent` are those below this.
-fn limit(builder: &mut Builder<'_>, bytes: u32, extent: Value) -> Value {
-    if let Some(extent) = builder.as_constant(extent) {
-        return builder.word((extent as u32).saturating_sub(bytes - 1));
-    }
-    if builder.ir[extent].is_planned() && builder.ir.can_plan() && bytes > 1 {
-        let [last, back] = [bytes - 1, (bytes - 1).wrapping_neg()].map(|bits| builder.word(bits));
-        let at_least = builder.ir.planned(Kind::Op(Op::UMax), Type::B32, [extent, last, FALSE]);
-        return builder.ir.planned(Kind::Op(Op::Add), Type::B32, [at_least, back, FALSE]);
-    }
-    let at_least = builder.op_with(Op::UMax, extent, (bytes - 1).into());
-    builder.op_with(Op::Sub, at_least, (bytes - 1).into())
-}
-
-/// Whether `offset + bytes <= extent`, with no wrapping.
-pub(crate) fn fits(builder: &mut Builder<'_>, offset: Value, bytes: u32, extent: Value) -> Value {
-    if let Some(offset) = builder.as_constant(offset) {
-        let Ok(last) = u32::try_from(offset + u64::from(bytes - 1)) else { return FALSE };
-        let last = builder.word(last);
-        return builder.op(Op::ULt, &[last, extent]);
-    }
-    let limit = limit(builder, bytes, extent);
-    builder.op(Op::ULt, &[offset, limit])
 }
 
 fn is_multiple(builder: &mut Builder<'_>, value: Value, power_of_two: u32) -> Value {

@@ -24,8 +24,10 @@ use super::frame::Frame;
 use super::pipeline::{Binder, Compiled};
 use super::textures::{HostSampler, HostView, image_descriptor_type};
 use super::{Device, Error};
-use crate::heap::{HeapKey, HeapLayout, descriptor_table};
-use crate::image::{SamplerUse, View};
+use crate::host::HeapLayout;
+use crate::model::HeapKey;
+use crate::model::image::{SamplerUse, View};
+use crate::shader::heap::descriptor_table;
 
 /// Every device with a heap or with descriptor indexing has room for these.
 const SAMPLER_SLOTS: u32 = 2000;

@@ -8,7 +8,7 @@ use super::Content;
 use super::extension::{
     BUFFER_USAGE, BindHeap, DeviceRange, Functions, HostRange, ImageDescriptor, ResourceDescriptor,
 };
-use crate::heap::DescriptorSizes;
+use crate::host::DescriptorSizes;
 use crate::vulkan::buffer::{Buffer, Span};
 use crate::vulkan::commands::Commands;
 use crate::vulkan::error::During;

@@ -8,9 +8,9 @@ use super::images::{Beside, Served, Wanted};
 use super::memory::Memory;
 use super::queue::{Stopwatch, Submission};
 use crate::guest::{Dispatch, Groups, Guest};
-use crate::heap::HeapKey;
-use crate::plan::{Bindings, Usage};
-use crate::shader::{BindingKind, Interface, check_faults};
+use crate::model::{BindingKind, HeapKey, Usage};
+use crate::shader::plan::Bindings;
+use crate::shader::{Interface, check_faults};
 use crate::vulkan::buffer::Span;
 use crate::vulkan::graphics::STAGES;
 use crate::vulkan::{Error, Fault, Pipeline, Textures};
@@ -209,17 +209,17 @@ impl Finished {
         stage: usize,
         guest: &dyn Guest,
         dispatch: &Dispatch<'_>,
-    ) -> Result<(), crate::error::Error> {
+    ) -> Result<(), crate::model::Error> {
         self.faults.get(stage).copied().flatten().map_or(Ok(()), |fault| check_faults(fault.words, guest, dispatch))
     }
 
     /// The same for the first stage: the compute or the vertex shader.
-    pub fn check(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), crate::error::Error> {
+    pub fn check(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), crate::model::Error> {
         self.check_stage(0, guest, dispatch)
     }
 
     /// The same for a draw's pixel shader.
-    pub fn check_pixel(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), crate::error::Error> {
+    pub fn check_pixel(&self, guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), crate::model::Error> {
         let fault = self.faults.iter().flatten().find(|fault| fault.is_pixel);
         fault.map_or(Ok(()), |fault| check_faults(fault.words, guest, dispatch))
     }

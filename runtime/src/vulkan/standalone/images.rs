@@ -8,9 +8,9 @@ use ash::vk;
 use rustc_hash::FxHashMap;
 
 use super::surface::{Piece, Surface, SurfaceKey};
-use crate::heap::HeapKey;
-use crate::image::{AddressMode, Border, DescriptorFormat, Image, Reduction, Sampler, SamplerUse, View};
-use crate::plan::{Resource, Usage, overlap};
+use crate::model::image::{AddressMode, Border, DescriptorFormat, Image, Reduction, Sampler, SamplerUse, View};
+use crate::model::{HeapKey, Usage};
+use crate::shader::plan::{Resource, overlap};
 use crate::vulkan::object::Owned;
 use crate::vulkan::textures::{HostSampler, HostView, Textures, sampler_info, view_info};
 use crate::vulkan::{Device, Error};

@@ -12,13 +12,10 @@ use ash::vk;
 
 use super::images::{Beside, Served, Wanted};
 use super::queue::Submission;
-use crate::access::PERSISTENT_BYTES;
-use crate::address_space::AddressSpace;
-use crate::guest::{GuestMemory, Region};
-use crate::heap::HeapKey;
-use crate::image::DescriptorFormat;
-use crate::page_table::PageTable;
-use crate::plan::Usage;
+use crate::guest::{AddressSpace, GuestMemory, Region};
+use crate::model::image::DescriptorFormat;
+use crate::model::{HeapKey, PERSISTENT_BYTES, Usage};
+use crate::shader::page_table::PageTable;
 use crate::vulkan::buffer::{ALIGNMENT, Buffer, Span};
 use crate::vulkan::{Device, Error, GuestBuffers, Heap, Recorder, Textures};
 

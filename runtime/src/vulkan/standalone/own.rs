@@ -7,10 +7,10 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::{Batch, Memory, Pass};
-use crate::heap::HeapKey;
-use crate::image::{ImageBinding, SamplerBinding};
-use crate::plan::{Bindings, Resource, Usage};
+use crate::model::image::{ImageBinding, SamplerBinding};
+use crate::model::{HeapKey, Usage};
 use crate::shader::Interface;
+use crate::shader::plan::{Bindings, Resource};
 use crate::vulkan::commands::Commands;
 use crate::vulkan::{Error, GuestBuffers};
 

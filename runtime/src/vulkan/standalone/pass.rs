@@ -6,8 +6,8 @@ use ash::vk;
 
 use super::state::{DrawState, has_dual_source};
 use super::target::Target;
+use crate::model::stage::{MAX_TARGETS, StageInterface};
 use crate::shader::Shader;
-use crate::stage::{MAX_TARGETS, StageInterface};
 use crate::vulkan::commands::Commands;
 use crate::vulkan::graphics::{check_stages, pair};
 use crate::vulkan::object::Owned;

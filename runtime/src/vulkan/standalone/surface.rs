@@ -6,7 +6,7 @@ use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 
-use crate::image::{Format, Image, ImageShape, Number, ViewFormat};
+use crate::model::image::{Format, Image, ImageShape, Number, ViewFormat};
 use crate::vulkan::buffer::{Buffer, Span};
 use crate::vulkan::commands::Commands;
 use crate::vulkan::error::During;

@@ -6,7 +6,7 @@ use ash::vk::{self, ImageAspectFlags as Aspect};
 
 use super::queue::Submission;
 use super::surface::HostImage;
-use crate::image::TexelType;
+use crate::model::image::TexelType;
 use crate::vulkan::buffer::{Buffer, Span};
 use crate::vulkan::commands::Commands;
 use crate::vulkan::object::Owned;

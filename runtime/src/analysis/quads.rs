@@ -1,0 +1,39 @@
+//! Recognises operations among the four lanes of a quad. A pixel shader can run lane-local in spite of them, if a quad's
+//! lanes always reach them together.
+//!
+//! ```text
+//! %r = shuffle %v, (xor LaneIndex, 1)    =>    %r = Quad(0b10_11_00_01) %v
+//! ```
+
+use super::Uniformity;
+use super::lane_index::lane_read;
+use crate::ir::{Ir, Kind, Program, SubgroupOp};
+use crate::model::Value;
+
+/// Two bits for the lane that each of a quad's lanes reads, if a shuffle by `index` does the same in every quad.
+pub(crate) fn quad_pattern(ir: &Ir, index: Value) -> Option<u8> {
+    let source = |lane| lane_read(ir, index, lane);
+    let pattern =
+        (0..4).try_fold(0, |pattern, lane| Some(pattern | source(lane).filter(|&read| read < 4)? << (2 * lane)))?;
+    let is_regular = (4..ir.shape().wave).all(|lane| source(lane) == Some(lane & !3 | pattern >> (2 * (lane % 4)) & 3));
+    is_regular.then_some(pattern as u8)
+}
+
+/// Whether a value is an exchange within a quad, or a sample that takes its gradients from one.
+pub(crate) fn needs_quad(ir: &Ir, value: Value) -> bool {
+    let filter = ir.memory_op(value).and_then(|op| ir.image_op(op)?.filter);
+    filter.is_some_and(|filter| filter.from_quad) || matches!(ir[value].kind, Kind::Subgroup(SubgroupOp::Quad(_)))
+}
+
+pub(crate) fn quads_stay_together(ir: &Ir, program: &Program) -> bool {
+    let mut blocks = program
+        .live
+        .non_arithmetic()
+        .filter(|&value| needs_quad(ir, value))
+        .filter_map(|value| ir[value].block())
+        .peekable();
+    blocks.peek().is_none() || {
+        let uniformity = Uniformity::of(ir, program);
+        blocks.all(|block| uniformity.is_common(block))
+    }
+}

@@ -1,0 +1,15 @@
+//! What the host offers, and what the caller chooses.
+
+mod float_controls;
+mod heap_layout;
+mod layout;
+mod options;
+mod pass;
+mod profile;
+
+pub use self::float_controls::*;
+pub use self::heap_layout::*;
+pub use self::layout::*;
+pub use self::options::*;
+pub use self::pass::*;
+pub use self::profile::*;

@@ -1,0 +1,182 @@
+//! The caller's choices for a translation.
+
+use super::{HeapLayout, Layout, Pass};
+
+/// How floats are computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FloatMode {
+    /// Host arithmetic: NaN bits, denormals, directed rounding and fusing are the host's.
+    Fast,
+    /// Bit-exact, apart from approximate instructions.
+    Strict,
+    /// The guest's rounding direction and denormal mode, on host arithmetic where that can obey them. A result differs
+    /// only in a NaN's bits, in the last bits of an approximate instruction, or by a rounding if the host cannot fuse.
+    #[default]
+    Guest,
+}
+
+/// Where the guest's shared memory goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LdsPlacement {
+    /// Workgroup memory if it fits, else a buffer.
+    #[default]
+    Auto,
+    /// Workgroup memory; a shader that does not fit is refused.
+    Shared,
+    /// A storage buffer with a slice for each workgroup.
+    Buffer,
+}
+
+/// How guest lanes map to host invocations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaveLowering {
+    /// Lane-local where that is proved, else packed.
+    #[default]
+    Auto,
+    /// One subgroup runs one wave.
+    Packed,
+    /// One invocation runs one lane; a shader for which that is not proved is refused.
+    LaneLocal,
+}
+
+/// Which IR the report holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum KeptIr {
+    Final,
+    After(Pass),
+}
+
+impl KeptIr {
+    pub fn pass(self) -> Pass {
+        match self {
+            Self::Final => Pass::Emit,
+            Self::After(pass) => pass,
+        }
+    }
+}
+
+/// The caller's choices for a translation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub(crate) float: FloatMode,
+    pub(crate) lds: LdsPlacement,
+    pub(crate) waves: WaveLowering,
+    pub(crate) tracing: bool,
+    pub(crate) optimistic: bool,
+    pub(crate) indirect: bool,
+    pub(crate) track_writes: bool,
+    pub(crate) layout: Layout,
+    pub(crate) loop_budget: Option<u32>,
+    pub(crate) kept_ir: Option<KeptIr>,
+    pub(crate) time_passes: bool,
+    pub(crate) heap: HeapLayout,
+    pub(crate) debug_info: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            float: FloatMode::default(),
+            lds: LdsPlacement::Auto,
+            waves: WaveLowering::Auto,
+            tracing: true,
+            optimistic: false,
+            indirect: false,
+            track_writes: false,
+            layout: Layout::default(),
+            loop_budget: None,
+            kept_ir: None,
+            time_passes: false,
+            heap: HeapLayout::default(),
+            debug_info: false,
+        }
+    }
+}
+
+impl Options {
+    /// Chooses how floats are computed.
+    pub fn float(self, float: FloatMode) -> Self {
+        Self { float, ..self }
+    }
+
+    /// Chooses where shared memory goes.
+    pub fn lds(self, lds: LdsPlacement) -> Self {
+        Self { lds, ..self }
+    }
+
+    /// Chooses how lanes map to invocations.
+    pub fn waves(self, waves: WaveLowering) -> Self {
+        Self { waves, ..self }
+    }
+
+    /// Whether to trace pointers to storage buffers, the default. If not, every access goes through the page table.
+    pub fn tracing(self, tracing: bool) -> Self {
+        Self { tracing, ..self }
+    }
+
+    /// Whether to assume that accesses stay in the buffers that they were traced to, where that cannot be proved. It is
+    /// off by default, and speeds up shaders that use bare pointers.
+    ///
+    /// If the assumption fails, the dispatch may go wrong or hang, and is reported afterwards as
+    /// [`FaultKind::Assumption`](crate::model::FaultKind::Assumption).
+    pub fn optimistic(self, optimistic: bool) -> Self {
+        Self { optimistic, ..self }
+    }
+
+    /// Whether the group counts lie in GPU memory. It matters only where shared memory goes to a buffer.
+    pub fn indirect(self, indirect: bool) -> Self {
+        Self { indirect, ..self }
+    }
+
+    /// Whether a write that goes through the page table marks its page in
+    /// [`BindingKind::WrittenPages`](crate::model::BindingKind::WrittenPages). It is off by default.
+    pub fn track_writes(self, track_writes: bool) -> Self {
+        Self { track_writes, ..self }
+    }
+
+    /// Chooses descriptor sets, binding numbers and push constants.
+    pub fn layout(self, layout: Layout) -> Self {
+        Self { layout, ..self }
+    }
+
+    /// Bounds the work that an invocation does in loops, which by default is unbounded. A shader that needs more ends
+    /// with [`FaultKind::LoopBudget`](crate::model::FaultKind::LoopBudget).
+    ///
+    /// A trip costs about 1 for each host operation in its loop, 32 for an access, 256 for a barrier or a coherent
+    /// access, and 2,048 for an atomic on a buffer. A budget of `1 << 28` lasts for seconds. With a budget, any fault also
+    /// keeps the remaining workgroups of a shader that has loops from running. After this fault, what the shader writes is
+    /// undefined.
+    pub fn loop_budget(self, loop_budget: Option<u32>) -> Self {
+        Self { loop_budget, ..self }
+    }
+
+    /// Widens the shader's own heap layout to its union with this one, for shaders that share a heap. An explicit
+    /// stride that the host's descriptors do not fit is refused.
+    pub fn heap(self, heap: HeapLayout) -> Self {
+        Self { heap, ..self }
+    }
+
+    /// Whether the module holds the guest's disassembly as its source text, and ties its code to that with `OpLine`.
+    /// It is off by default, and changes nothing else in the module.
+    pub fn debug_info(self, debug_info: bool) -> Self {
+        Self { debug_info, ..self }
+    }
+
+    /// Whether to verify the IR after each pass and keep its text in the report.
+    pub fn keep_ir(self, keep_ir: bool) -> Self {
+        Self { kept_ir: keep_ir.then_some(KeptIr::Final), ..self }
+    }
+
+    /// As [`keep_ir`](Self::keep_ir), but the text is the IR after this pass, with comments on what it did and found.
+    pub fn ir_after(self, pass: Pass) -> Self {
+        Self { kept_ir: Some(KeptIr::After(pass)), ..self }
+    }
+
+    /// Whether the report gives the time that each pass took.
+    pub fn time_passes(self, time_passes: bool) -> Self {
+        Self { time_passes, ..self }
+    }
+}

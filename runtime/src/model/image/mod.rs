@@ -1,0 +1,19 @@
+//! Images and samplers: what a guest's descriptors say, and the views that a shader needs of them.
+
+pub(crate) mod access;
+pub(crate) mod description;
+mod descriptor;
+pub(crate) mod placement;
+mod texel;
+mod view;
+
+pub use self::access::UnitCall;
+pub use self::description::DescriptorFormat;
+pub use self::descriptor::{
+    AddressMode, Border, Compression, Filter, Format, Image, ImageShape, Layout, LinearLayout, Number, Reduction,
+    Sampler, Swizzle,
+};
+pub(crate) use self::placement::{Placement, Specializer};
+pub use self::view::{
+    Conversion, ImageBinding, ImagePolicy, ImageUse, SamplerBinding, SamplerUse, TexelType, View, ViewFormat,
+};

@@ -1,0 +1,192 @@
+//! The stages of a pipeline, and what each can do.
+//!
+//! The translator and the interpreter ask a stage questions, and never which stage it is. So a new stage answers them
+//! in this file, and adds its built-ins to the SPIR-V back end.
+
+mod interface;
+mod operation;
+mod slot;
+
+pub use self::interface::{PixelInterface, Role, StageInterface, VertexAttribute, VertexInterface};
+pub use self::operation::StageOp;
+pub(crate) use self::operation::{NO_PARAMETER, NO_SHARED_MEMORY, REFUSALS};
+pub use self::slot::{Interpolation, Slot, Spot};
+use super::image::TexelType;
+
+/// The most colour targets.
+pub const MAX_TARGETS: usize = 8;
+/// The most parameters, of four words each, that pass from one stage to the next.
+pub const MAX_PARAMETERS: usize = 32;
+
+/// The kind of shader that a guest launches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stage {
+    /// A compute shader.
+    #[default]
+    Compute,
+    /// A vertex shader.
+    Vertex {
+        /// Whether loads at the vertex's or the instance's index become vertex attributes.
+        attributes: bool,
+    },
+    /// A geometry shader, with a lane for each primitive. Only the interpreter runs one.
+    Geometry,
+    /// A mesh shader, whose workgroup makes vertices and primitives. Only the interpreter runs one.
+    Mesh,
+    /// A pixel shader.
+    Pixel(PixelState),
+}
+
+/// What the translator needs to know of a pixel shader's pipeline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct PixelState {
+    /// What each colour target holds.
+    pub targets: [TexelType; MAX_TARGETS],
+    /// Whether colour 1 is the second source of target 0's blending.
+    pub dual_source: bool,
+    /// Whether the depth and stencil tests come before the shader.
+    pub early_tests: bool,
+    /// Whether they do if the shader cannot change them. Only a shader that writes memory can tell.
+    pub prefers_early_tests: bool,
+    /// A bit for each parameter that the stage before it exports.
+    pub fed: u32,
+    /// Whether two fused multiply-adds of the vertices' values and the weights become the host's interpolation.
+    pub interpolates_by_fma: bool,
+}
+
+impl Stage {
+    /// Its name in messages.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Compute => "compute",
+            Self::Vertex { .. } => "vertex",
+            Self::Geometry => "geometry",
+            Self::Mesh => "mesh",
+            Self::Pixel(_) => "pixel",
+        }
+    }
+
+    /// What a host does with its module, if it can be translated.
+    pub fn role(&self) -> Option<Role> {
+        match self {
+            Self::Compute => Some(Role::Compute),
+            Self::Vertex { .. } => Some(Role::Vertex),
+            Self::Pixel(_) => Some(Role::Pixel),
+            Self::Geometry | Self::Mesh => None,
+        }
+    }
+
+    /// Whether it is part of a draw. If not, it is dispatched over a grid of workgroups.
+    pub fn is_drawn(&self) -> bool {
+        !matches!(self, Self::Compute)
+    }
+
+    /// Whether the translator picks the invocations, as a workgroup with an id and a size. If not, the host makes one
+    /// for each lane, and groups them as it likes.
+    pub fn picks_invocations(&self) -> bool {
+        matches!(self, Self::Compute | Self::Mesh)
+    }
+
+    /// Whether its lanes have memory that they share.
+    pub fn has_shared_memory(&self) -> bool {
+        matches!(self, Self::Compute | Self::Mesh)
+    }
+
+    /// Whether a barrier has other waves to wait for. If not, a wave is alone in its group.
+    pub fn has_barriers(&self) -> bool {
+        matches!(self, Self::Compute | Self::Mesh)
+    }
+
+    /// Whether its lanes come in quads of two by two, which helper lanes fill, and which give samples their gradients.
+    pub fn has_quads(&self) -> bool {
+        matches!(self, Self::Pixel(_))
+    }
+
+    /// Whether the host interpolates its inputs over a primitive.
+    pub fn interpolates(&self) -> bool {
+        matches!(self, Self::Pixel(_))
+    }
+
+    /// Whether a lane can drop its outputs.
+    pub fn discards(&self) -> bool {
+        matches!(self, Self::Pixel(_))
+    }
+
+    /// Whether it can read back what it stored to an output.
+    pub fn loads_outputs(&self) -> bool {
+        matches!(self, Self::Vertex { .. } | Self::Geometry | Self::Mesh)
+    }
+
+    /// Whether it emits vertices one by one, and ends primitives.
+    pub fn emits_vertices(&self) -> bool {
+        matches!(self, Self::Geometry)
+    }
+
+    /// Whether it says how many vertices and primitives it makes.
+    pub fn sets_mesh_counts(&self) -> bool {
+        matches!(self, Self::Mesh)
+    }
+
+    /// The most vertices whose outputs a lane can load.
+    pub fn input_vertices(&self) -> u32 {
+        match self {
+            Self::Compute | Self::Vertex { .. } | Self::Mesh => 0,
+            Self::Geometry => 6,
+            Self::Pixel(_) => 3,
+        }
+    }
+
+    /// Whether a spec can load this input: the lane's own, or that of a vertex of its primitive.
+    pub fn has_input(&self, slot: Slot, at_vertex: bool) -> bool {
+        use Slot::*;
+        match (self, at_vertex) {
+            (Self::Compute | Self::Mesh, _) | (Self::Vertex { .. }, true) => false,
+            (Self::Vertex { .. }, false) => matches!(slot, VertexIndex | InstanceIndex | PrimitiveIndex),
+            (Self::Geometry, false) => slot == PrimitiveIndex,
+            (Self::Geometry, true) => slot.is_of_vertex(),
+            (Self::Pixel(_), false) => matches!(
+                slot,
+                Position(_) | Centre(_) | Covered | FrontFacing | SampleIndex | SampleMask | Layer | Weight(..)
+            ),
+            (Self::Pixel(_), true) => matches!(slot, Parameter(_)),
+        }
+    }
+
+    /// Whether it can store this output: the lane's own, or that of a vertex or a primitive which it names.
+    pub fn has_output(&self, slot: Slot, at_vertex: bool) -> bool {
+        use Slot::*;
+        match self {
+            Self::Compute => false,
+            Self::Vertex { .. } | Self::Geometry => !at_vertex && slot.is_of_vertex(),
+            Self::Mesh => at_vertex && (slot.is_of_vertex() || matches!(slot, Index(_))),
+            Self::Pixel(_) => !at_vertex && matches!(slot, Colour(_) | Depth | Stencil | SampleMask),
+        }
+    }
+
+    /// An input that no host gives it.
+    pub fn missing_input(&self) -> Option<Slot> {
+        matches!(self, Self::Vertex { .. }).then_some(Slot::PrimitiveIndex)
+    }
+
+    /// An input that is missing, or that slows the host, so that it is worth proving that nothing reads it.
+    pub fn costly_input(&self) -> Option<Slot> {
+        self.missing_input().or(matches!(self, Self::Pixel(_)).then_some(Slot::SampleIndex))
+    }
+
+    /// The state of the pipeline's pixel operations, for the stage that feeds them.
+    pub fn pixel_state(&self) -> Option<PixelState> {
+        if let Self::Pixel(state) = *self { Some(state) } else { None }
+    }
+
+    /// Whether the guest asks that loads at the vertex's or the instance's index become vertex attributes.
+    pub fn fetches_attributes(&self) -> bool {
+        matches!(self, Self::Vertex { attributes: true })
+    }
+
+    /// Whether the guest asks that two fused multiply-adds become the host's interpolation.
+    pub fn interpolates_by_fma(&self) -> bool {
+        matches!(self, Self::Pixel(PixelState { interpolates_by_fma: true, .. }))
+    }
+}

@@ -1,0 +1,97 @@
+//! The operations on a stage's inputs and outputs, and which stage has which.
+
+use super::{Interpolation, Slot, Spot, Stage};
+use crate::model::Value;
+
+/// The streams that a geometry shader can emit to.
+const MAX_STREAMS: u64 = 4;
+
+/// What a spec or a launch state does with a stage's inputs and outputs. An `Option<Value>` names a vertex; without
+/// one, the slot is the lane's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StageOp {
+    /// Gives an input. A boolean is 0 or 1.
+    LoadInput(Slot, Option<Value>),
+    /// Gives a word of the parameters, interpolated over the primitive.
+    Interpolate(u8, Interpolation),
+    /// Gives the word that an output holds.
+    LoadOutput(Slot, Option<Value>),
+    /// Writes a word to an output.
+    StoreOutput(Slot, Option<Value>, Value),
+    /// Drops the pixel's outputs when the shader ends. Until then the lane runs on, and so helps its quad.
+    Discard,
+    /// Adds a vertex with the present outputs to a stream.
+    EmitVertex(u8),
+    /// Ends a stream's strip.
+    EndPrimitive(u8),
+    /// Sets how many vertices and primitives a mesh has.
+    SetMeshCounts([Value; 2]),
+}
+
+// Stored modules hold the hashes of these texts, so they never change.
+pub(crate) const NO_PARAMETER: &str = "it reads a parameter that this stage does not have";
+pub(crate) const NO_SHARED_MEMORY: &str = "a vertex or pixel shader cannot use LDS";
+const NO_INPUT: &str = "it loads an input that this stage does not have";
+const NO_INTERPOLATION: &str = "it interpolates, which only a pixel shader can";
+const NO_OUTPUT_TO_LOAD: &str = "it loads an output that this stage cannot read back";
+const NO_OUTPUT: &str = "it exports something that this stage does not have";
+const NO_DISCARD: &str = "it discards, which only a pixel shader can";
+const NO_EMIT: &str = "it emits a vertex, which only a geometry shader can";
+const NO_CUT: &str = "it ends a primitive, which only a geometry shader can";
+const NO_STREAM: &str = "its stream is not a constant below 4";
+const NO_MESH: &str = "it sets mesh counts, which only a mesh shader can";
+
+/// Every reason for which a stage refuses an instruction.
+#[rustfmt::skip]
+pub(crate) const REFUSALS: [&str; 11] = [
+    NO_PARAMETER, NO_SHARED_MEMORY, NO_INPUT, NO_INTERPOLATION, NO_OUTPUT_TO_LOAD, NO_OUTPUT, NO_DISCARD, NO_EMIT, NO_CUT,
+    NO_STREAM, NO_MESH,
+];
+
+impl StageOp {
+    /// Reads the arguments after `when` of the built-in function `stage_operation`, which the prelude wraps.
+    pub(crate) fn decode(
+        [operation, kind, index, has_vertex, vertex, word]: [Value; 6],
+        as_constant: impl Fn(Value) -> Option<u64>,
+    ) -> Result<Self, &'static str> {
+        let [operation, kind, index] = [operation, kind, index].map(|value| as_constant(value).unwrap_or(u64::MAX));
+        let at = (as_constant(has_vertex) != Some(0)).then_some(vertex);
+        let stream = || if index < MAX_STREAMS { Ok(index as u8) } else { Err(NO_STREAM) };
+        // The order is that of the prelude's `StageOperation`.
+        Ok(match operation {
+            0 => Self::LoadInput(Slot::input(kind, index).ok_or(if kind == 0 { NO_PARAMETER } else { NO_INPUT })?, at),
+            1 => {
+                let spot = *Spot::ALL.get(kind as usize / 2).ok_or(NO_PARAMETER)?;
+                let slot = Slot::input(0, index).ok_or(NO_PARAMETER)?;
+                Self::Interpolate(slot.word(), Interpolation { linear: kind % 2 == 1, spot })
+            }
+            2 => Self::LoadOutput(Slot::output(kind, index).ok_or(NO_OUTPUT_TO_LOAD)?, at),
+            3 => Self::StoreOutput(Slot::output(kind, index).ok_or(NO_OUTPUT)?, at, word),
+            4 => Self::Discard,
+            5 => Self::EmitVertex(stream()?),
+            6 => Self::EndPrimitive(stream()?),
+            _ => Self::SetMeshCounts([vertex, word]),
+        })
+    }
+
+    /// Refuses it by name, in a stage that does not have it.
+    pub(crate) fn check(self, stage: &Stage) -> Result<Self, &'static str> {
+        let (is_there, reason) = match self {
+            Self::LoadInput(slot @ Slot::Parameter(_), vertex) => {
+                (stage.has_input(slot, vertex.is_some()), NO_PARAMETER)
+            }
+            Self::LoadInput(slot, vertex) => (stage.has_input(slot, vertex.is_some()), NO_INPUT),
+            Self::Interpolate(..) => (stage.interpolates(), NO_INTERPOLATION),
+            Self::LoadOutput(slot, vertex) => {
+                (stage.loads_outputs() && stage.has_output(slot, vertex.is_some()), NO_OUTPUT_TO_LOAD)
+            }
+            Self::StoreOutput(slot, vertex, _) => (stage.has_output(slot, vertex.is_some()), NO_OUTPUT),
+            Self::Discard => (stage.discards(), NO_DISCARD),
+            Self::EmitVertex(_) => (stage.emits_vertices(), NO_EMIT),
+            Self::EndPrimitive(_) => (stage.emits_vertices(), NO_CUT),
+            Self::SetMeshCounts(_) => (stage.sets_mesh_counts(), NO_MESH),
+        };
+        if is_there { Ok(self) } else { Err(reason) }
+    }
+}

@@ -1,0 +1,16 @@
+//! The passes of the stages whose invocations the host makes: one for each lane, and none to spare.
+
+pub(super) mod interpolation;
+pub(super) mod missing_inputs;
+pub(super) mod unread_inputs;
+
+use crate::ir::{Ir, Kind, Program};
+use crate::model::{Input, Value};
+
+fn input_of(ir: &Ir, value: Value) -> Option<Input> {
+    if let Kind::Input(input) = ir[value].kind { Some(input) } else { None }
+}
+
+fn has_input(ir: &Ir, program: &Program, input: Input) -> bool {
+    program.live.non_arithmetic().any(|value| input_of(ir, value) == Some(input))
+}

@@ -1,0 +1,4 @@
+//! The passes that every shader takes first, so that later ones see plain values and booleans.
+
+pub(super) mod masks;
+pub(super) mod promote;

@@ -1,0 +1,8 @@
+//! The passes that map a wave's lanes to the host's invocations.
+
+pub(super) mod helpers;
+pub(super) mod lane_local;
+pub(super) mod linearise;
+mod missing_lanes;
+pub(super) mod pack;
+pub(super) mod partial_wave;

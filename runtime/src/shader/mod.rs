@@ -1,0 +1,136 @@
+//! A translated shader, and what a host must give it.
+
+pub mod heap;
+pub mod page_table;
+pub mod plan;
+mod report;
+pub(crate) mod stored;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use self::plan::Plan;
+pub use self::report::*;
+pub use self::stored::FormatError;
+use crate::guest::{Dispatch, Guest, refusal};
+use crate::host::HeapLayout;
+use crate::model::stage::{Role, StageInterface};
+use crate::model::{ADDRESS_MASK, Binding, Cause, Error, FaultKind, Pc};
+
+/// The words of the fault buffer: the [kind](FaultKind) or 0; two for the pc's offset from the entry point; two for an
+/// address; and a lock for emulated atomics. Low words come first. The host zeroes it, and the first fault stays.
+pub const FAULT_WORDS: usize = 6;
+
+/// A translated shader. Its entry point is `main`.
+///
+/// It serializes whole, by [`Shader::to_bytes`] or through serde.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Shader {
+    pub(crate) spirv: Vec<u32>,
+    pub(crate) plan: Plan,
+    pub(crate) interface: Interface,
+    pub(crate) report: Report,
+    /// Each run of instructions: its distance from the entry point, and its bytes.
+    pub(crate) code: Vec<(i64, u32)>,
+}
+
+impl Shader {
+    /// The SPIR-V module.
+    pub fn spirv(&self) -> &[u32] {
+        &self.spirv
+    }
+
+    /// The resource plan.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What the pipeline needs.
+    pub fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    /// What a host does with it.
+    pub fn role(&self) -> Role {
+        self.interface.stage.role()
+    }
+
+    /// The guest code that was translated, if the shader starts at `entry`. It must not change while the shader is used.
+    pub fn code_ranges(&self, entry: u64) -> impl Iterator<Item = Range<u64>> {
+        self.code.iter().map(move |&(offset, bytes)| {
+            let start = entry.wrapping_add_signed(offset) & ADDRESS_MASK;
+            start..start + u64::from(bytes)
+        })
+    }
+
+    /// The paths that translation took, and why.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+}
+
+/// What a shader's pipeline needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Interface {
+    /// Every binding that the module declares, hidden ones too, in order of set and number.
+    pub bindings: Vec<Binding>,
+    /// The bytes of push constants that it declares, which [`Bindings::push_constants`](crate::shader::plan::Bindings) fill.
+    pub push_constants: Range<u32>,
+    /// If set, the pipeline needs full subgroups of this size.
+    pub subgroup_size: Option<u32>,
+    /// How to dispatch if shared memory went to a buffer. Otherwise one host workgroup runs one guest workgroup.
+    pub spill: Option<Spill>,
+    /// Set if a grid past the host's limits can run in parts. The shader adds this many words, for x, y and z, to its
+    /// workgroup's id, and reads no later axis. They are its first push constants or, if it has none, its first
+    /// parameters. The plan leaves them as zeros.
+    pub first_group_words: Option<u32>,
+    /// Whether the shader can write through the page table: by a store that was not traced, or that leaves its buffer.
+    pub paged_writes: bool,
+    /// Whether its atomics on buffers take a lock that only its own dispatch knows, for want of 64-bit ones. A barrier
+    /// must part it from other dispatches with atomics on the same words. The recorder adds one before and after.
+    pub locks_atomics: bool,
+    /// Set if the module indexes the heaps of `VK_EXT_descriptor_heap`. Its pipeline then has no layout, and its
+    /// bindings must be mapped into the heaps too.
+    pub heap: Option<HeapLayout>,
+    /// Its stage, with what a graphics pipeline needs.
+    pub stage: StageInterface,
+}
+
+/// How to dispatch a shader whose shared memory lies in a buffer.
+///
+/// The host steers it through three words that the plan leaves as zeros: the first three push constants or, if the
+/// shader has none, the first three parameters.
+///
+/// Host workgroup `(x, y, z)` of `(X, Y, Z)` uses slice `(z * Y + y) * X + x`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Spill {
+    /// The bytes in one slice, a multiple of 16.
+    pub slice_bytes: u32,
+    /// If false, the three words are added to the host's workgroup id, so that a grid can be run in parts.
+    /// If true, any number of host workgroups along x take the guest's groups in turn, and the first word is
+    /// the index of the word in [`BindingKind::GroupCounts`] where the counts start.
+    pub pooled: bool,
+}
+
+/// Turns what a finished dispatch left in its fault buffer into an error that names the instruction.
+pub fn check_faults(words: [u32; FAULT_WORDS], guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<(), Error> {
+    let (code, long) = (words[0], |first: usize| u64::from(words[first + 1]) << 32 | u64::from(words[first]));
+    if code == 0 {
+        return Ok(());
+    }
+    let Some(&kind) = FaultKind::ALL.iter().find(|&&kind| kind as u32 == code) else {
+        return Err(Cause::Internal(format!("the fault buffer holds the unknown code {code}")).into());
+    };
+    let (isa, pc) = (guest.isa(), Pc(long(1) as i64));
+    let refusal = (kind == FaultKind::Unsupported).then(|| refusal::decode(long(3), isa, dispatch, pc)).flatten();
+    let address = Some(long(3)).filter(|_| {
+        use FaultKind::{BadJump, CodeWrite, Misaligned, OutsideBinding, Unmapped};
+        matches!(kind, Unmapped | Misaligned | BadJump | OutsideBinding | CodeWrite)
+    });
+    Err(dispatch.error_at(isa, pc, Cause::Fault { kind, address }).with_refusal(refusal))
+}
