@@ -6,10 +6,10 @@
 //! and [`Cache::translate_draw`] translates those together.
 //!
 //! ```
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> { #[cfg(feature = "rdna2")] {
 //! use wavelift::rdna2::{Launch, Wave};
 //! use wavelift::{AddressSpace, Dispatch, HostProfile, Options};
 //!
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! // v_lshlrev_b32 v1, 2, v0; global_store_dword v1, v0, s[0:1]; s_endpgm
 //! let code = [0x3402_0082u32, 0xdc70_8000, 0x0000_0001, 0xbf81_0000];
 //! let mut memory = AddressSpace::new();
@@ -20,24 +20,28 @@
 //! let dispatch = Dispatch::new(0x1000, &[0x2000, 0], &memory);
 //! let shader = wavelift::translate(&launch, &dispatch, &HostProfile::default(), &Options::default())?;
 //! assert_eq!(shader.plan().evaluate(&dispatch)?.resources[0].range, 0x2000..0x2100);
-//! # Ok(()) }
+//! # } Ok(()) }
 //! ```
 //!
 //! | feature | adds |
 //! | --- | --- |
+//! | `rdna2`, `maxwell` (default) | the module of that instruction set |
 //! | `vulkan` | the `vulkan` module, which runs shaders |
 //! | `jobs` | the `job` module, which reads job files, AMDHSA code objects and cubins |
-//! | `cli` (default) | both, and the `wavelift` command |
+//! | `cli` (default) | `vulkan`, `jobs`, and the `wavelift` command |
 //! | `macros` (default) | `isa!`, `#[instruction]` and the `custom` module, for instructions of your own |
 
 #[cfg(feature = "macros")]
 pub mod custom;
 #[cfg(feature = "jobs")]
 pub mod job;
+#[cfg(any(feature = "macros", feature = "rdna2"))]
 mod listing;
 #[cfg(feature = "macros")]
 mod macros;
+#[cfg(feature = "maxwell")]
 pub mod maxwell;
+#[cfg(feature = "rdna2")]
 pub mod rdna2;
 
 #[cfg(feature = "macros")]

@@ -12,6 +12,7 @@ include!(concat!(env!("OUT_DIR"), "/specs.rs"));
 /// With `extends: rdna2` or `extends: maxwell`, `name` becomes a constant for a launch's builder:
 ///
 /// ```
+/// # #[cfg(feature = "rdna2")] {
 /// use wavelift::rdna2::{Launch, Wave};
 ///
 /// wavelift::isa! {
@@ -27,6 +28,7 @@ include!(concat!(env!("OUT_DIR"), "/specs.rs"));
 /// let launch = Launch::builder(Wave::Wave64, [64, 1, 1]).extension(AVERAGES).build()?;
 /// let (_, text) = launch.disassemble(&[0x9b82_0100]).next().unwrap();
 /// assert_eq!(text, "s_avg_u32 s2, s0, s1");
+/// # }
 /// # Ok::<(), wavelift::Error>(())
 /// ```
 ///

@@ -1,6 +1,6 @@
 //! The translator alone, for an emulator that binds resources itself.
 //!
-//!     cargo run --example translator --no-default-features
+//!     cargo run --example translator --no-default-features --features rdna2
 //!
 //! It translates one shader for the emulator's own descriptor layout, and prints what to bind for two dispatches.
 

@@ -283,7 +283,10 @@ impl Input {
         let span = wanted[0].span();
         let Some((name, files)) = specs.iter().find(|(name, _)| text(name).eq_ignore_ascii_case(&text(wanted))) else {
             let known: Vec<_> = specs.iter().map(|(name, _)| text(name)).collect();
-            let help = format!("expected one of `{}`", known.join("`, `"));
+            let help = match known.is_empty() {
+                true => "turn on the cargo feature of that name".into(),
+                false => format!("expected one of `{}`; each needs its cargo feature", known.join("`, `")),
+            };
             return Err(Error::at(span, format!("unknown instruction set `{}`\nhelp: {help}", text(wanted))));
         };
         let files = inside(files, Delimiter::Bracket).unwrap_or_default();

@@ -34,8 +34,9 @@ pub trait Describe: Guest {
 /// Writes a dispatch as a job folder, with all the guest memory that it needs.
 ///
 /// ```no_run
-/// # use wavelift::{job::Capture, rdna2::Launch, Dispatch, Groups};
-/// # fn example(launch: &Launch, dispatch: &Dispatch<'_>) -> Result<(), wavelift::job::Error> {
+/// # use wavelift::{job::Capture, Dispatch, Groups};
+/// # #[cfg(feature = "rdna2")]
+/// # fn example(launch: &wavelift::rdna2::Launch, dispatch: &Dispatch<'_>) -> Result<(), wavelift::job::Error> {
 /// Capture::new(launch, dispatch, Groups::Direct([8, 8, 1])).write("dumps/frame12-dispatch3")?;
 /// # Ok(()) }
 /// ```

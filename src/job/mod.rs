@@ -2,16 +2,21 @@
 //!
 //! `docs/jobs.md` describes the format.
 
+// A job file has the same keys in every build, so a build that lacks an instruction set leaves some unread.
+#![cfg_attr(not(all(feature = "maxwell", feature = "rdna2")), allow(dead_code, unused_imports, unused_macros))]
+
 mod capture;
 mod compare;
-#[cfg(feature = "vulkan")]
+#[cfg(all(feature = "vulkan", feature = "rdna2"))]
 mod draws;
 mod elf;
 mod extensions;
 mod file;
 mod keys;
 mod layout;
+#[cfg(feature = "maxwell")]
 mod maxwell;
+#[cfg(feature = "rdna2")]
 mod rdna2;
 #[cfg(feature = "vulkan")]
 mod run;
@@ -24,7 +29,7 @@ pub use wavelift_runtime::interpreter::{RegisterUse, TraceStep};
 
 pub use self::capture::{Capture, Captured};
 pub use self::compare::{Difference, Writer};
-#[cfg(feature = "vulkan")]
+#[cfg(all(feature = "vulkan", feature = "rdna2"))]
 pub use self::draws::{DrawWave, Drawing, Picture, Subject};
 pub use self::extensions::Extensions;
 use self::file::{Float, Isa, Word};
@@ -109,6 +114,25 @@ struct LoadedCode {
     pub arguments: Vec<u32>,
 }
 
+type Loader = fn(&file::JobFile, Vec<u8>, &mut JobMemory, &Extensions) -> Result<LoadedCode, String>;
+
+fn loader(isa: Isa) -> Result<Loader, String> {
+    match isa {
+        #[cfg(feature = "rdna2")]
+        Isa::Rdna2 => Ok(rdna2::load),
+        #[cfg(not(feature = "rdna2"))]
+        Isa::Rdna2 => Err(lacks_feature("rdna2")),
+        #[cfg(feature = "maxwell")]
+        Isa::Maxwell => Ok(maxwell::load),
+        #[cfg(not(feature = "maxwell"))]
+        Isa::Maxwell => Err(lacks_feature("maxwell")),
+    }
+}
+
+fn lacks_feature(feature: &str) -> String {
+    format!("it needs the cargo feature `{feature}`, which this build of wavelift lacks")
+}
+
 /// An argument of a kernel.
 enum Argument {
     Value(Vec<u8>),
@@ -159,7 +183,10 @@ impl Job {
     /// The same, for a job that may name `extensions`.
     pub fn load_with(path: impl AsRef<Path>, extensions: &Extensions) -> Result<Self, Error> {
         load(path.as_ref(), |text, folder| Self::from_text(text, folder, extensions)).map_err(|error| match error {
-            Error::Invalid { path, problem } if file::is_about_draws(&problem) => Error::Draws(path),
+            Error::Invalid { path, problem } if file::is_about_draws(&problem) => match cfg!(feature = "rdna2") {
+                true => Error::Draws(path),
+                false => Error::Invalid { path, problem: lacks_feature("rdna2") },
+            },
             other => other,
         })
     }
@@ -168,10 +195,7 @@ impl Job {
         let mut job: file::JobFile = file::parse(text)?;
         let code = layout::read(&folder.join(&job.code), MAX_CODE_BYTES)?;
         let mut layout = JobMemory::new(std::mem::take(&mut job.memory), folder)?;
-        let program = match job.isa {
-            Word(Isa::Rdna2) => rdna2::load(&job, code, &mut layout, extensions)?,
-            Word(Isa::Maxwell) => maxwell::load(&job, code, &mut layout, extensions)?,
-        };
+        let program = loader(job.isa.0)?(&job, code, &mut layout, extensions)?;
         let gds = job
             .gds
             .as_ref()
@@ -246,7 +270,7 @@ impl Job {
             memory,
             named: self.named.clone(),
             shaders: Vec::new(),
-            #[cfg(feature = "vulkan")]
+            #[cfg(all(feature = "vulkan", feature = "rdna2"))]
             pictures: Vec::new(),
         })
     }
@@ -276,7 +300,7 @@ pub struct Outcome {
     memory: AddressSpace,
     named: Vec<Named>,
     shaders: Vec<Shader>,
-    #[cfg(feature = "vulkan")]
+    #[cfg(all(feature = "vulkan", feature = "rdna2"))]
     pictures: Vec<Picture>,
 }
 
@@ -300,7 +324,7 @@ impl Outcome {
     }
 
     /// What draws left in each target, in the job's order. A depth target with several samples has no picture.
-    #[cfg(feature = "vulkan")]
+    #[cfg(all(feature = "vulkan", feature = "rdna2"))]
     pub fn pictures(&self) -> &[Picture] {
         &self.pictures
     }
@@ -309,5 +333,31 @@ impl Outcome {
     /// failed. Each draw has its modules, in the pipeline's order.
     pub fn shaders(&self) -> &[Shader] {
         &self.shaders
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `.ci/run` also runs this in a build with no instruction set.
+    #[test]
+    fn a_job_needs_the_feature_of_its_instruction_set() {
+        let (folder, examples) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"));
+        let maxwell = folder.path().join("job.yaml");
+        std::fs::write(&maxwell, "{isa: maxwell, code: code, workgroup: [1, 1, 1], groups: [1, 1, 1]}").unwrap();
+        std::fs::write(folder.path().join("code"), [0; 8]).unwrap();
+        for (job, feature, is_built) in [
+            (maxwell, "maxwell", cfg!(feature = "maxwell")),
+            (examples.join("collatz/job.yaml"), "rdna2", cfg!(feature = "rdna2")),
+            (examples.join("frame/job.yaml"), "rdna2", cfg!(feature = "rdna2")),
+        ] {
+            match Job::load(&job) {
+                Ok(_) | Err(Error::Draws(_)) => assert!(is_built, "{}", job.display()),
+                Err(error) => {
+                    assert!(!is_built && error.to_string().contains(&format!("feature `{feature}`")), "{error}")
+                }
+            }
+        }
     }
 }

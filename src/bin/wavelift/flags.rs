@@ -212,7 +212,7 @@ pub enum Backend {
     Interp,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Isa {
     Rdna2,
     Maxwell,

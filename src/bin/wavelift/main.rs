@@ -1,31 +1,31 @@
 //! The `wavelift` command. It exits with 0 when done, 1 when refused or failed, and 2 on wrong usage.
 
+// It has the same flags in every build. Only RDNA2 draws, so without it some go unread.
+#![cfg_attr(not(feature = "rdna2"), allow(dead_code))]
+
 mod check;
+mod disasm;
 mod flags;
 mod folder;
 mod inspect;
 mod output;
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::mpsc;
 
 use clap::Parser;
 use serde_json::json;
-use wavelift::job::{self, Drawing, Job, Outcome, Picture};
+use wavelift::job::{self, Job, Outcome};
 use wavelift::vulkan::{self, Device};
-use wavelift::{Cache, CacheStats, Cause, FaultKind, HostProfile, Options, Report, Role, Shader, maxwell, rdna2};
+use wavelift::{Cache, CacheStats, Cause, FaultKind, HostProfile, Options, Report, Role, Shader};
 
-use crate::flags::{
-    Backend, Chip, Cli, Command, Disasm, Execution, Format, Isa, Profile, Run, Translate, Translation, Wave,
-};
+use crate::flags::{Backend, Cli, Command, Execution, Format, Profile, Run, Translate, Translation};
 use crate::output::{Failure, Output};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-const MAX_DISASM_BYTES: u64 = 256 << 20;
 
 fn main() -> ExitCode {
     let (command, out) = (Cli::parse().command, &mut Output::new());
@@ -36,7 +36,7 @@ fn main() -> ExitCode {
         Command::Check(flags) => check::check(flags, out),
         Command::Trace(flags) => inspect::trace(flags, out),
         Command::Graph(flags) => inspect::graph(flags, out),
-        Command::Disasm(flags) => disasm(flags, out),
+        Command::Disasm(flags) => disasm::disasm(flags, out),
     };
     if let (Err(error), true) = (&result, command.wants_json() && out.is_empty()) {
         _ = out.json(&json!({ "error": Failure::new(&**error) }));
@@ -90,13 +90,15 @@ impl Gpu {
 /// A job of either kind.
 enum Loaded {
     Dispatch(Job),
-    Draws(Drawing),
+    #[cfg(feature = "rdna2")]
+    Draws(job::Drawing),
 }
 
 impl Loaded {
     fn new(path: &Path, cache: &Cache) -> Result<Self> {
         match Job::load(path) {
-            Err(job::Error::Draws(_)) => Ok(Self::Draws(Drawing::load(path)?.with_cache(cache.clone()))),
+            #[cfg(feature = "rdna2")]
+            Err(job::Error::Draws(_)) => Ok(Self::Draws(job::Drawing::load(path)?.with_cache(cache.clone()))),
             job => Ok(Self::Dispatch(job?.with_cache(cache.clone()))),
         }
     }
@@ -137,10 +139,12 @@ fn run(flags: &Run, out: &mut Output) -> Result {
                 outcome => outcome,
             }
         }
+        #[cfg(feature = "rdna2")]
         (Loaded::Draws(job), Some(gpu)) => {
             gpu.run(job.options(), &flags.translation, |on, options| job.run(on, options))
         }
         (Loaded::Dispatch(job), None) => job.interpret(flags.execution.step_limit).map_err(Into::into),
+        #[cfg(feature = "rdna2")]
         (Loaded::Draws(_), None) => unreachable!("draws were refused without a device"),
     };
     report_cache(&cache);
@@ -151,6 +155,7 @@ fn run(flags: &Run, out: &mut Output) -> Result {
     for (name, bytes) in outcome.regions() {
         write(&flags.out.join(format!("{name}.bin")), bytes)?;
     }
+    #[cfg(feature = "rdna2")]
     for picture in outcome.pictures() {
         write(&flags.out.join(format!("{}.bin", picture.name())), picture.bytes())?;
         write(&flags.out.join(format!("{}.png", picture.name())), &png(picture)?)?;
@@ -176,7 +181,8 @@ fn flaw_of_device(outcome: &Result<Outcome>) -> Option<String> {
 }
 
 /// Each layer lies below the one before.
-fn png(picture: &Picture) -> Result<Vec<u8>> {
+#[cfg(feature = "rdna2")]
+fn png(picture: &job::Picture) -> Result<Vec<u8>> {
     let ([width, height, layers], mut bytes) = (picture.size(), Vec::new());
     let mut encoder = png::Encoder::new(&mut bytes, width, height * layers);
     encoder.set_color(png::ColorType::Rgba);
@@ -218,6 +224,7 @@ fn translate_job(path: &Path, flags: &Translate, cache: &Cache) -> Result<Vec<Sh
     let host = flags.profile.apply(HostProfile::default());
     Ok(match Loaded::new(path, cache)? {
         Loaded::Dispatch(job) => vec![job.translate(&host, &flags.translation.apply(job.options()))?],
+        #[cfg(feature = "rdna2")]
         Loaded::Draws(job) => {
             job.translate(&host, &flags.translation.apply(job.options()))?.into_iter().flatten().collect()
         }
@@ -278,60 +285,6 @@ fn explain(report: &Report, flags: &Translation, out: &mut impl Write) -> io::Re
         .pass_times
         .iter()
         .try_for_each(|(pass, time)| writeln!(out, "{pass:<16}{:>10.1} µs", time.as_secs_f64() * 1e6))
-}
-
-fn disasm(flags: &Disasm, out: &mut impl Write) -> Result {
-    let (path, mut bytes) = (flags.file.display(), Vec::new());
-    File::open(&flags.file)
-        .and_then(|file| file.take(MAX_DISASM_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| format!("cannot read {path}: {error}"))?;
-    if bytes.len() as u64 > MAX_DISASM_BYTES {
-        return Err(format!("{path} is over the limit of {MAX_DISASM_BYTES} bytes").into());
-    } else if bytes.starts_with(b"\x7fELF") {
-        let section = if matches!(flags.isa, Isa::Maxwell) { ".text.KERNEL" } else { ".text" };
-        let command = format!("llvm-objcopy -O binary -j {section}");
-        return Err(format!("{path} is an ELF file; take out its code with `{command}`").into());
-    }
-    match flags.isa {
-        Isa::Rdna2 => disasm_rdna2(flags, &bytes, out),
-        Isa::Maxwell => disasm_maxwell(flags, &bytes, out),
-    }
-}
-
-fn disasm_maxwell(flags: &Disasm, bytes: &[u8], out: &mut impl Write) -> Result {
-    let (words, []) = bytes.as_chunks() else {
-        return Err(
-            format!("code is whole 64-bit words, and {} has {} bytes", flags.file.display(), bytes.len()).into()
-        );
-    };
-    let code: Vec<_> = words.iter().map(|&word| u64::from_le_bytes(word)).collect();
-    for (index, (text, word)) in maxwell::disassemble(&code).zip(&code).enumerate() {
-        writeln!(out, "{text:<60} // {:06x}: {word:016x}", 8 * index)?;
-    }
-    Ok(())
-}
-
-fn disasm_rdna2(flags: &Disasm, bytes: &[u8], out: &mut impl Write) -> Result {
-    let path = flags.file.display();
-    if !bytes.len().is_multiple_of(4) {
-        return Err(format!("code is whole 32-bit words, and {path} has {} bytes", bytes.len()).into());
-    }
-    let wave = match flags.wave {
-        Wave::Wave32 => rdna2::Wave::Wave32,
-        Wave::Wave64 => rdna2::Wave::Wave64,
-    };
-    let chip = match flags.chip {
-        Chip::Gfx1030 => rdna2::Chip::Gfx1030,
-        Chip::Gfx1013 => rdna2::Chip::Gfx1013,
-    };
-    let (code, mut offset) = (words(bytes), 0);
-    for (words, text) in rdna2::disassemble(wave, chip, &code) {
-        write!(out, "{text:<60} // {offset:06x}:")?;
-        words.iter().try_for_each(|word| write!(out, " {word:08x}"))?;
-        writeln!(out)?;
-        offset += size_of_val(words);
-    }
-    Ok(())
 }
 
 fn words(bytes: &[u8]) -> Vec<u32> {
