@@ -638,8 +638,10 @@ typedef struct WaveliftHost {
     struct WaveliftFloatControls singles;
     // How the device computes f64.
     struct WaveliftFloatControls doubles;
-    // Whether the driver may unroll a loop too few times, as Mesa 22 does. Modules then ask it to unroll none.
+    // Whether the driver may unroll a loop too few times, as Mesa 22 and 26 do. Modules then ask it to unroll none.
     uint32_t unrolls_wrongly;
+    // Whether the driver may misjudge the range of a word that a loop carries, as Mesa 22 does. Modules then hide it.
+    uint32_t misjudges_ranges;
 } WaveliftHost;
 
 // A descriptor set, and the first of a run of binding numbers in it.

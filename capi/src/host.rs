@@ -150,8 +150,10 @@ pub struct WaveliftHost {
     pub singles: WaveliftFloatControls,
     /// How the device computes f64.
     pub doubles: WaveliftFloatControls,
-    /// Whether the driver may unroll a loop too few times, as Mesa 22 does. Modules then ask it to unroll none.
+    /// Whether the driver may unroll a loop too few times, as Mesa 22 and 26 do. Modules then ask it to unroll none.
     pub unrolls_wrongly: u32,
+    /// Whether the driver may misjudge the range of a word that a loop carries, as Mesa 22 does. Modules then hide it.
+    pub misjudges_ranges: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -220,7 +222,7 @@ convert! {
         storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries
         subgroup_arithmetic robust_buffers orders_zeros pixel_quads vertex_stores pixel_stores barycentrics stencil_export
         vertex_layers pixel_layers clip_distances sample_shading dual_source_blend uniform_control_flow cuts_loops_short
-        drops_special_doubles float16 keeps_half_denormals unrolls_wrongly;
+        drops_special_doubles float16 keeps_half_denormals unrolls_wrongly misjudges_ranges;
 }
 
 /// A desktop GPU with 32-wide subgroups.

@@ -131,9 +131,10 @@ pub struct HostProfile {
     pub singles: FloatControls,
     /// How the device computes f64.
     pub doubles: FloatControls,
-    /// Whether the driver may unroll a loop too few times, as Mesa 22 does. Modules then ask it to unroll none,
-    /// and hide the range of each word that a loop carries, which that driver also gets wrong.
+    /// Whether the driver may unroll a loop too few times, as Mesa 22 and 26 do. Modules then ask it to unroll none.
     pub unrolls_wrongly: bool,
+    /// Whether the driver may misjudge the range of a word that a loop carries, as Mesa 22 does. Modules then hide it.
+    pub misjudges_ranges: bool,
 }
 
 impl HostProfile {
@@ -207,6 +208,7 @@ impl Default for HostProfile {
             uniform_control_flow: false,
             cuts_loops_short: false,
             unrolls_wrongly: false,
+            misjudges_ranges: false,
             widest_rounded_float: 64,
             max_vertex_outputs: 128,
             max_pixel_inputs: 128,

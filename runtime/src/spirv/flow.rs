@@ -176,7 +176,7 @@ impl Emitter<'_, '_> {
     /// What a loop's body reads for a phi. Mesa 22 bounds a word that comes round a loop by only one arm of a select,
     /// and then multiplies it in 24 bits. It cannot see through two reversals.
     fn carried(&mut self, key: Value, phi: Id) -> Id {
-        if !self.memory.host.unrolls_wrongly || self.type_of(key) != self.module.scalar(Scalar::U32) {
+        if !self.memory.host.misjudges_ranges || self.type_of(key) != self.module.scalar(Scalar::U32) {
             return phi;
         }
         let reversed = self.module.op(Spv::BitReverse, Scalar::U32, &[phi]);

@@ -284,8 +284,9 @@ impl Adapter {
             sample_shading: all([core.sample_rate_shading]),
             dual_source_blend: all([core.dual_src_blend]),
             uniform_control_flow: all([features.uniform_flow.shader_subgroup_uniform_control_flow]),
-            // Its count of trips overlooked which arm of a test leaves the loop. Later sources heed that.
-            unrolls_wrongly: mesa.is_some_and(|major| major < 25),
+            // Mesa 22 overlooks which arm of a test leaves the loop, and Mesa 26 that a counter may wrap before its test.
+            unrolls_wrongly: mesa.is_some(),
+            misjudges_ranges: mesa.is_some_and(|major| major < 25),
             cuts_loops_short: is_lavapipe && mesa.is_none_or(|major| major < 26),
             // Lavapipe rounds rightly only a subgroup of floats that fills one of the processor's registers.
             widest_rounded_float: match subgroup_size {

@@ -121,7 +121,7 @@ impl Device {
         check!(<= pixel_quads vertex_stores pixel_stores barycentrics stencil_export vertex_layers pixel_layers);
         check!(<= clip_distances sample_shading dual_source_blend);
         check!(<= concurrent_subgroups uniform_control_flow widest_rounded_float max_vertex_outputs max_pixel_inputs);
-        check!(>= cuts_loops_short unrolls_wrongly drops_special_doubles);
+        check!(>= cuts_loops_short unrolls_wrongly misjudges_ranges drops_special_doubles);
         check!(<= float16 keeps_half_denormals);
         for (asked, has) in [(profile.singles, real.singles), (profile.doubles, real.doubles)] {
             if !has.covers(asked) {

@@ -5,6 +5,25 @@ use crate::harness::{Case, Wave, at_subgroup_sizes, pointer};
 mod amd;
 mod cut_loops;
 
+/// LLVM gives a loop that fills a tile this form. Lavapipe 26 drops its second iteration if it may unroll it.
+#[test]
+fn a_loop_whose_counter_wraps_before_its_first_test_runs_to_its_end() {
+    let text = "
+            v_lshlrev_b32 v3, 2, v0
+            v_mov_b32 v2, 0
+            v_subrev_nc_u32 v1, 32, v0
+        again:
+            v_add_nc_u32 v2, 1, v2
+            v_add_nc_u32 v1, 32, v1
+            v_cmpx_ge_u32 11, v1
+            s_cbranch_execnz again
+            s_mov_b32 exec_lo, -1
+            buffer_store_dword v2, v3, s[0:3], 0 offen
+            s_endpgm";
+    let iterations = (0..32).map(|lane| if lane <= 11 { 2 } else { 1 });
+    Case::assembly(Wave::Wave32, text).buffer("out", [0; 32]).expect("out", iterations).check();
+}
+
 /// Lavapipe's own rounding, where a subgroup of floats fills no register, takes ties away from zero, loses the sign of
 /// zero, and leaves doubles past 2^24 as they are.
 #[test]
