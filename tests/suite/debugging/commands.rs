@@ -135,3 +135,17 @@ fn json_is_all_that_is_printed_even_after_a_failure() {
         "the job cannot be loaded"
     );
 }
+
+#[test]
+fn translate_prints_the_ir_after_a_pass_and_the_time_of_each() {
+    let folder = tempdir().unwrap();
+    let after = |pass| printed(0, &folder, &["translate", EXAMPLE, "--ir-after", pass]);
+    assert_mentions(after("LIFT"), &["// lift: changed\n", "Global["]);
+    assert!(!after("lower-memory").contains("Global["));
+    assert_mentions(after("interpolate"), &["// interpolate: skipped\n"]);
+    assert_eq!(printed(2, &folder, &["translate", EXAMPLE, "--ir-after", "nonesuch"]), "");
+
+    let times = printed(0, &folder, &["translate", EXAMPLE, "--time-passes"]);
+    let names = times.lines().filter_map(|line| line.split(' ').next());
+    assert!(names.eq(wavelift::Pass::ALL.iter().map(|pass| pass.name())), "{times}");
+}
