@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use wavelift::job::Job;
-use wavelift::{HostProfile, Shader};
+use wavelift::{HostProfile, Pass, Shader};
 
 use crate::Result;
 use crate::callgrind::host_instructions;
@@ -58,7 +58,35 @@ pub fn table(folder: &Path) -> Result {
     println!("| shader | guest instructions | Ir | Ir / instr. | µs | SPIR-V words | words / instr. |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
     rows.iter().for_each(|(_, row)| println!("{row}"));
+    profiles(folder)
+}
+
+/// Prints each pass's share of the time, in percent. A pass that takes under 1% of every shader's is left out.
+fn profiles(folder: &Path) -> Result {
+    let (mut names, mut columns) = (Vec::new(), Vec::new());
+    for_each_job(folder, |name, path| {
+        names.push(name.to_owned());
+        pass_shares(&Job::load(path)?).map(|shares| columns.push(shares))
+    })?;
+    println!("\n| pass | {} |\n| --- |{}", names.join(" | "), " ---: |".repeat(names.len()));
+    for (index, pass) in Pass::ALL.iter().enumerate() {
+        if columns.iter().any(|shares| shares[index] >= 1.0) {
+            let cells = Vec::from_iter(columns.iter().map(|shares| format!("{:.0}", shares[index])));
+            println!("| {pass} | {} |", cells.join(" | "));
+        }
+    }
     Ok(())
+}
+
+/// From the least time that each pass took in many translations.
+fn pass_shares(job: &Job) -> Result<Vec<f64>> {
+    let mut least = vec![Duration::MAX; Pass::ALL.len()];
+    for _ in 0..51 {
+        let shader = job.translate(&HostProfile::default(), &job.options().time_passes(true))?;
+        least.iter_mut().zip(&shader.report().pass_times).for_each(|(least, &(_, time))| *least = time.min(*least));
+    }
+    let total: Duration = least.iter().sum();
+    Ok(least.iter().map(|time| 100.0 * time.div_duration_f64(total)).collect())
 }
 
 /// A line of the table, after the number of instructions to sort it by.

@@ -287,7 +287,8 @@ impl Ir {
         empty(&mut self.units, 0);
         empty(&mut self.planned_values, 256);
         self.origins = mode.keeps_origins.then(Origins::default);
-        (self.planned, self.signatures) = (Numbering::new(128), signatures::Seen::new(expected_values));
+        self.planned.restart(128);
+        self.signatures.restart(expected_values);
         self.small_words = SmallWords::default();
         self.planned_words = if mode.plans_sparingly { PLANNED_WORDS } else { GENEROUS_PLANNED_WORDS };
         self.push_constant(Type::Bool, 0);

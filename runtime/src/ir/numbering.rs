@@ -37,6 +37,13 @@ impl Numbering {
         Self { slots: vec![FALSE; 2 * room], room }
     }
 
+    /// Forgets every value, and keeps the table's memory.
+    pub fn restart(&mut self, expected_values: usize) {
+        self.room = expected_values.next_power_of_two();
+        self.slots.clear();
+        self.slots.resize(2 * self.room, FALSE);
+    }
+
     /// Where the latest such value is kept. If that holds [`FALSE`], the caller must store one.
     #[inline(always)]
     pub fn operation(&mut self, insts: &[Inst], kind: Kind, operands: [Value; 3]) -> &mut Value {

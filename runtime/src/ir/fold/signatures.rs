@@ -58,8 +58,9 @@ pub(in crate::ir) fn of(insts: &[Inst], kind: Kind, [a, b, c]: [Value; 3]) -> u6
 pub(in crate::ir) struct Seen(Vec<u64>);
 
 impl Seen {
-    pub fn new(expected_values: usize) -> Self {
-        Self(vec![0; (expected_values / 32).next_power_of_two().max(64)])
+    pub fn restart(&mut self, expected_values: usize) {
+        self.0.clear();
+        self.0.resize((expected_values / 32).next_power_of_two().max(64), 0);
     }
 
     #[inline]
