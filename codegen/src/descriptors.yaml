@@ -1,4 +1,4 @@
-# What a spec with `descriptors:` starts with, besides the prelude. The runtime has each description under the same names.
+# The part of the prelude for `descriptors:`. The runtime has each description under the same names.
 functions: |
   /// Bits of a descriptor. `low` counts from the start of its word, and `mask` has those that lie in that word.
   struct DescriptorField { word: u32, low: u32, width: u32, mask: u32 }

@@ -148,7 +148,7 @@ impl Module<'_> {
             quote!(RegisterFile { name: #name, count: #count, ty: Type::#ty })
         });
         let aliases = model.globals.iter().filter_map(|(name, global)| match *global {
-            Global::Register { file, index: offset } if *model.files[file].name != **name => {
+            Global::Register { file, index: offset } if *model.files[file].name != *name => {
                 let register = index(model.files[file].first + offset);
                 Some(quote!((#name, #register)))
             }

@@ -9,6 +9,7 @@ use crate::layout::{Definition, Encodings, FlatEncoding};
 use crate::lower::{Bindings, Lowerer, Ty, Val};
 use crate::model::{Entry, Global, Kind, Model, Operand, Pattern, Slot};
 use crate::parse::each;
+use crate::scope::Scope;
 use crate::text::Text;
 
 /// The runtime numbers forms with 16 bits.
@@ -134,7 +135,7 @@ impl<'a> Expander<'a, '_> {
     }
 
     fn excluded(&self, entry: &Entry) -> Result<u32> {
-        let allowed = each(&entry.only, |name| match self.model.globals.get(&**name) {
+        let allowed = each(&entry.only, |name| match self.model.globals.get(name, Scope::Spec) {
             Some(&Global::SettingValue { setting, index }) => Ok((&self.model.settings[setting], index)),
             _ => {
                 let values = self.model.settings.iter().flat_map(|setting| &setting.values).map(|value| &**value);
@@ -247,11 +248,11 @@ impl<'a> Expander<'a, '_> {
     }
 
     fn kind(&self, name: &Text) -> Result<Rc<Kind>> {
-        self.model.kinds.get(&**name).cloned().ok_or_else(|| {
+        self.model.kinds.get(name, self.report.scope(name.span)).cloned().ok_or_else(|| {
             self.report.error(
                 name.span,
                 format!("unknown kind `{}`", name.value),
-                suggest(name, self.model.kinds.keys()),
+                suggest(name, self.model.kinds.names()),
             )
         })
     }

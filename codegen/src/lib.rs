@@ -19,6 +19,7 @@ mod model;
 mod parse;
 mod pretty;
 mod reference;
+mod scope;
 mod state;
 mod text;
 mod yaml;
@@ -86,7 +87,7 @@ impl Spec {
         self.follow(path, &mut Vec::new()).map(|()| self)
     }
 
-    /// Makes the files so far part of the prelude, whose functions and kinds a spec may replace with its own.
+    /// Makes the files so far part of the prelude, whose names a spec may also use for its own.
     pub fn make_prelude(&mut self) -> &mut Self {
         self.prelude.append(&mut self.sources);
         // The parser refuses any `include` there.
@@ -131,7 +132,7 @@ impl Spec {
         let mut sources = self.sources.clone();
         let built_in = [
             Source::new("prelude.yaml", include_str!("prelude.yaml")),
-            Source::new(parse::DESCRIPTORS_PRELUDE, include_str!("descriptors.yaml")),
+            Source::new("descriptors.yaml", include_str!("descriptors.yaml")),
         ];
         sources.extend(built_in.into_iter().chain(self.prelude.clone()).map(|file| Source { prelude: true, ..file }));
         let report = Report::new(&sources, self.extends.as_ref().map_or(0, |(inherited, _)| *inherited));

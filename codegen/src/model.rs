@@ -1,6 +1,5 @@
 //! A spec as it is written: nothing is inherited, expanded or typed yet.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -8,6 +7,7 @@ use syn::Expr;
 
 use crate::diagnostic::Span;
 use crate::examples::{Example, Setup};
+use crate::scope::Names;
 use crate::text::{Code, Statements, Text};
 
 #[derive(Default)]
@@ -23,9 +23,9 @@ pub(crate) struct Model {
     pub state: Vec<(Text, Code<syn::Type>)>,
     pub descriptors: Vec<Descriptor>,
     /// Everything that a body can name, other than fields and locals.
-    pub globals: BTreeMap<String, Global>,
-    pub functions: BTreeMap<String, Code<syn::ItemFn>>,
-    pub kinds: BTreeMap<String, Rc<Kind>>,
+    pub globals: Names<Global>,
+    pub functions: Names<Code<syn::ItemFn>>,
+    pub kinds: Names<Rc<Kind>>,
     pub encodings: Vec<Encoding>,
     pub entries: Vec<Entry>,
     pub example_setup: Setup,
@@ -97,8 +97,8 @@ pub(crate) enum Global {
         setting: usize,
         index: usize,
     },
-    /// A top-level value, with its slot in the stub's cache.
-    Value(usize, Code<Expr>),
+    /// A top-level value.
+    Value(Code<Expr>),
     Const(Code<syn::ItemConst>),
     Struct(Code<syn::ItemStruct>),
     Enum(Code<syn::ItemEnum>),

@@ -1,4 +1,5 @@
-# What every spec starts with. A spec's own function or kind of the same name takes the place of one here.
+# What every spec starts with. A spec may use any of these names for its own, and the code here keeps its own
+# definition, except that it calls the spec's version of a `#[replaceable]` function.
 kinds:
   Number:
     parameters: "code: u64"
@@ -144,18 +145,25 @@ functions: |
 
   const fn abs<T>(a: T) -> T { if T::SIGNED { smax(a, -a) } else { a } }
 
+  #[replaceable]
   const fn float_add<T>(a: T, b: T) -> T { host_narrow::<T>(fadd(host_widen(a), host_widen(b))) }
 
+  #[replaceable]
   const fn float_sub<T>(a: T, b: T) -> T { host_narrow::<T>(fsub(host_widen(a), host_widen(b))) }
 
+  #[replaceable]
   const fn float_mul<T>(a: T, b: T) -> T { host_narrow::<T>(fmul(host_widen(a), host_widen(b))) }
 
+  #[replaceable]
   const fn float_div<T>(a: T, b: T) -> T { host_narrow::<T>(fdiv(host_widen(a), host_widen(b))) }
 
+  #[replaceable]
   const fn float_eq<T>(a: T, b: T) -> bool { feq(host_widen(a), host_widen(b)) }
 
+  #[replaceable]
   const fn float_lt<T>(a: T, b: T) -> bool { flt(host_widen(a), host_widen(b)) }
 
+  #[replaceable]
   const fn float_le<T>(a: T, b: T) -> bool { fle(host_widen(a), host_widen(b)) }
 
   const fn host_widen<T>(x: T) -> _ { if T == f16 { f16_to_f32(x) } else { x } }

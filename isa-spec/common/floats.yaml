@@ -90,6 +90,7 @@ functions: |
       if negate { T::from_bits(x.to_bits() ^ sign_mask::<T>()) } else { x }
   }
 
+  #[replaceable]
   fn float_neg<T>(x: T) -> T {
       let flipped = T::from_bits(x.to_bits() ^ sign_mask::<T>());
       if T == f16 { flipped } else if strict_floats() { flipped } else if fast_floats() { fneg(x) } else { ieee_neg(x) }
@@ -227,6 +228,7 @@ functions: |
   }
 
   /// Rounds a double, which may itself be rounded to odd, to f16 or f32.
+  #[replaceable]
   fn narrow<T>(x: f64, control: u32) -> T {
       if T == f16 { resize::<f16>(narrow_to_f16(x, control)) } else { narrow_to_f32(x, control) }
   }

@@ -10,6 +10,7 @@ use crate::layout::Definition;
 use crate::lower::Ty;
 use crate::model::{Field, Global, Meaning, Model};
 use crate::parse::each;
+use crate::scope::Scope;
 use crate::text::Text;
 
 /// The addresses that the test maps.
@@ -95,7 +96,7 @@ fn settings(model: &Model, instruction: &Instruction, example: &Example, report:
     let values =
         |setting: usize| (0..model.settings[setting].values.len()).filter(move |&index| exists(setting, index));
     let mut chosen: Vec<_> = (0..model.settings.len()).map(|setting| values(setting).next().unwrap_or(0)).collect();
-    each(&example.with, |name| match model.globals.get(&**name) {
+    each(&example.with, |name| match model.globals.get(name, Scope::Spec) {
         Some(&Global::SettingValue { setting, index }) if exists(setting, index) => {
             chosen[setting] = index;
             Ok(())
@@ -254,7 +255,7 @@ impl<'a> Assembler<'a> {
             let cells = range.clone().step_by(4).skip_while(|&other| other != address).map(cell);
             (cells.collect(), false, format!("an address is a multiple of 4 in {:#x}..{:#x}", range.start, range.end))
         };
-        let (cells, boolean, help): (Vec<_>, _, _) = match (self.model.globals.get(name), name, index) {
+        let (cells, boolean, help): (Vec<_>, _, _) = match (self.model.globals.get(name, Scope::Spec), name, index) {
             (Some(&Global::Register { file, index }), _, None) => registers(file, index.into()),
             (Some(&Global::File(file)), _, Some(index)) => registers(file, index),
             (Some(Global::File(_)), _, None) => (Vec::new(), false, format!("write `\"{name}[index]\"`")),
@@ -264,7 +265,7 @@ impl<'a> Assembler<'a> {
                 let is_register = |global: &Global| matches!(global, Global::Register { .. } | Global::File(_));
                 let registers = self.model.globals.iter().filter(|(_, global)| is_register(global));
                 let operands = self.instruction.entry.operands.iter().map(|operand| &*operand.name);
-                let known = operands.chain(registers.map(|(name, _)| name.as_str())).chain(["global", "shared"]);
+                let known = operands.chain(registers.map(|(name, _)| name)).chain(["global", "shared"]);
                 (Vec::new(), false, suggest(name, known))
             }
         };

@@ -10,6 +10,7 @@ use super::{At, Atom, Bindings, Lowerer, Ty, Val, habits};
 use crate::diagnostic::{Reported, Result, suggest};
 use crate::model::Global;
 use crate::parse::each;
+use crate::scope::Scope;
 use crate::text::Code;
 
 /// A call as written. A method's receiver is its first argument.
@@ -77,7 +78,19 @@ fn slot_type(slot: Slot) -> Option<Ty> {
     })
 }
 
-impl Lowerer<'_> {
+fn address(function: &Function) -> usize {
+    std::ptr::from_ref(function).addr()
+}
+
+impl<'a> Lowerer<'a> {
+    /// The shared function of this name. The prelude too calls a spec's own version of one that is `#[replaceable]`.
+    fn shared_function(&self, name: &str) -> Option<&'a Function> {
+        let function = self.model.functions.get(name, self.scope())?;
+        let is_replaceable = self.scope() == Scope::Prelude
+            && function.syntax.attrs.iter().any(|attribute| attribute.path().is_ident("replaceable"));
+        if is_replaceable { self.model.functions.get(name, Scope::Spec) } else { Some(function) }
+    }
+
     fn turbofish(&mut self, arguments: Option<&syn::AngleBracketedGenericArguments>) -> Result<Vec<Val>> {
         each(arguments.iter().flat_map(|arguments| &arguments.args), |argument| match argument {
             GenericArgument::Type(ty) => self.generic_argument(ty),
@@ -118,14 +131,12 @@ impl Lowerer<'_> {
     }
 
     fn is_function(&self, name: &str) -> bool {
-        self.model.functions.contains_key(name)
-            || Op::ALL.iter().any(|op| op.name() == name)
-            || BUILT_INS.contains(&name)
+        self.model.functions.contains(name) || Op::ALL.iter().any(|op| op.name() == name) || BUILT_INS.contains(&name)
     }
 
     fn resolve(&mut self, call: Call) -> Result<Val> {
         let name = call.name.to_string();
-        if let Some(function) = self.model.functions.get(&name) {
+        if let Some(function) = self.shared_function(&name) {
             self.call_function(function, call)
         } else if let Some(&op) = Op::ALL.iter().find(|op| op.name() == name) {
             self.primitive(op, &call)
@@ -136,7 +147,7 @@ impl Lowerer<'_> {
         } else if let Some(help) = habits::function(&name) {
             Err(self.error(call.name, format!("unknown function `{name}`"), help))
         } else {
-            let known = self.model.functions.keys().map(String::as_str).chain(Op::ALL.iter().map(|op| op.name()));
+            let known = self.model.functions.names().chain(Op::ALL.iter().map(|op| op.name()));
             Err(self.error(
                 call.name,
                 format!("unknown function `{name}`"),
@@ -194,7 +205,9 @@ impl Lowerer<'_> {
 
     /// Calls a function that an operator stands for.
     pub(super) fn call_with_values(&mut self, name: &str, values: Vec<Val>, span: proc_macro2::Span) -> Result<Val> {
-        let function = &self.model.functions[name];
+        let function = self.shared_function(name).ok_or_else(|| {
+            self.error(&span, format!("this needs the function `{name}`"), "define it under `functions`")
+        })?;
         self.arity(&syn::Ident::new(name, span), values.len(), parameters(function).len())?;
         let sites = vec![&span as At; values.len()];
         self.apply(function, Generics::new(function, Vec::new()), values, &sites, span)
@@ -231,14 +244,12 @@ impl Lowerer<'_> {
             self.within(function, &bindings, |this, _| each(&parameters, |parameter| this.ty(&parameter.ty)))?;
         let values =
             each(values.into_iter().zip(types).zip(sites), |((value, ty), site)| self.coerce(value, &ty, *site))?;
-        if !self.called.contains(&name) {
-            self.called.insert(name.clone());
-        }
+        self.called.insert(address(function));
         if function.syntax.sig.constness.is_some() {
             return self.function_body(function, &bindings, values);
         }
         let lower = |this: &mut Self, values| this.function_body(function, &bindings, values);
-        let instance = self.function(&name, format_args!("{bindings:?}"), &values, lower)?;
+        let instance = self.function(&name, format_args!("{function:p} {bindings:?}"), &values, lower)?;
         Ok(self.body.invoke(&instance, &values))
     }
 
@@ -266,22 +277,19 @@ impl Lowerer<'_> {
     /// Checks what nothing has used, as far as that needs no caller.
     pub(super) fn check_unused(&mut self) {
         self.unused_function = true;
-        for (name, global) in &self.model.globals {
+        for (name, global) in self.model.globals.iter() {
             _ = match global {
-                Global::Value(_, code) => self.within(code, &[], |this, expr| this.expr(expr, None)),
+                Global::Value(code) => self.within(code, &[], |this, expr| this.expr(expr, None)),
                 _ => self.item(name, global),
             };
         }
         let report = self.report;
-        for (name, function) in self.model.functions.iter().filter(|(_, code)| !report.is_inherited(code.origin.span)) {
+        for (_, function) in self.model.functions.iter().filter(|(_, code)| !report.is_inherited(code.origin.span)) {
             let signature = &function.syntax.sig;
-            if BUILT_INS.contains(&name.as_str()) || Op::ALL.iter().any(|op| op.name() == name) {
-                let taken = |this: &mut Self, _: &_| {
-                    Err::<(), _>(this.error(&signature.ident, format!("`{name}` is built in"), "rename it"))
-                };
-                _ = self.within(function, &[], taken);
-            }
-            if self.called.contains(name) || signature.constness.is_some() || !signature.generics.params.is_empty() {
+            if self.called.contains(&address(function))
+                || signature.constness.is_some()
+                || !signature.generics.params.is_empty()
+            {
                 continue;
             }
             let types =

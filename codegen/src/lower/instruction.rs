@@ -88,7 +88,7 @@ fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
 fn describe(instruction: &Instruction, form: &Form, index: usize) -> String {
     let (operand, kind) = (&instruction.entry.operands[index], &form.operands[index].kind);
     let flags = list(operand.flags.iter().map(|flag| &flag.value));
-    format!("{}: {}<{}> {flags}", operand.name.value, kind.name.value, instruction.types[index])
+    format!("{}: {:p}<{}> {flags}", operand.name.value, *kind, instruction.types[index])
 }
 
 impl Lowerer<'_> {

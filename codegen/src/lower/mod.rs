@@ -43,9 +43,10 @@ use self::lines::{Line, Lines};
 use self::reuse::{FieldNames, Instances};
 use self::value::Atom;
 pub(crate) use self::value::{Group, Ty, Val};
-use crate::diagnostic::{Report, Reported, Result};
+use crate::diagnostic::{Report, Reported, Result, Span};
 use crate::layout::FlatEncoding;
 use crate::model::{Kind, Model};
+use crate::scope::Scope;
 use crate::text::{Code, Text};
 
 /// Names with their build-time values.
@@ -101,11 +102,15 @@ pub(crate) struct Lowerer<'a> {
     subject: Option<Text>,
     /// A function that nothing calls is being checked.
     unused_function: bool,
+    /// Constants and types, by their names and the addresses of their definitions.
     globals: HashMap<String, Result<Val>>,
+    /// The top-level value in each slot of the stub's cache.
+    cached_values: Vec<Span>,
     instances: Instances<'a>,
     /// The instances that have errors, each with the ids of its forms.
     failed: HashSet<(String, Vec<usize>)>,
-    called: HashSet<String>,
+    /// The addresses of the functions that have been called.
+    called: HashSet<usize>,
     functions: Functions,
     lines: Lines,
     field_names: FieldNames<'a>,
@@ -113,7 +118,7 @@ pub(crate) struct Lowerer<'a> {
     /// By the id of a layout.
     readers: HashMap<usize, Rc<raw::Readers>>,
     /// By the name of a kind.
-    register_parameters: HashMap<Rc<str>, Vec<String>>,
+    register_parameters: HashMap<Span, Vec<String>>,
 }
 
 impl<'a> Lowerer<'a> {
@@ -129,6 +134,7 @@ impl<'a> Lowerer<'a> {
             subject: None,
             unused_function: false,
             globals: HashMap::new(),
+            cached_values: Vec::new(),
             instances: Instances::default(),
             failed: HashSet::new(),
             called: HashSet::new(),
@@ -143,6 +149,11 @@ impl<'a> Lowerer<'a> {
 
     fn frame(&mut self) -> &mut Frame {
         self.frames.last_mut().expect("code is lowered inside a frame")
+    }
+
+    /// The scope of the code being lowered.
+    fn scope(&self) -> Scope {
+        self.frames.last().map_or(Scope::Extension, |frame| self.report.scope(frame.origin.span))
     }
 
     fn variable(&self, name: &str) -> Option<(usize, &Variable)> {

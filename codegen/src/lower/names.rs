@@ -11,10 +11,14 @@ use super::code::number;
 use super::convert::wrap;
 use super::value::{EnumType, StructType};
 use super::{At, Atom, Lowerer, Role, Ty, Val, habits};
-use crate::diagnostic::{Reported, Result, suggest};
+use crate::diagnostic::{Reported, Result, Span, suggest};
 use crate::layout::{Definition, FlatEncoding};
 use crate::model::{Field, Global};
 use crate::parse::each;
+use crate::scope::Scope;
+
+/// The size of the runtime's cache of top-level values.
+const MOST_CACHED_VALUES: usize = 8;
 
 const PROPERTIES: &[&str] = &["BITS", "WORDS", "LEN", "SIGNED", "FLOAT", "MIN", "MAX", "Bits", "Signed", "Element"];
 
@@ -97,7 +101,7 @@ impl Lowerer<'_> {
     /// The global of this name, unless a local or a field hides it.
     pub(super) fn unhidden(&self, name: &str) -> Option<&Global> {
         let hidden = self.variable(name).is_some() || self.forms.iter().any(|form| form.names.contains_key(name));
-        self.model.globals.get(name).filter(|_| !hidden)
+        self.model.globals.get(name, self.scope()).filter(|_| !hidden)
     }
 
     pub(super) fn name(&mut self, ident: &syn::Ident, what: &str) -> Result<Val> {
@@ -119,7 +123,7 @@ impl Lowerer<'_> {
             self.note_field(&name, ident, &value);
             return Ok(value);
         }
-        match (self.model.globals.get(&name), name.as_str()) {
+        match (self.model.globals.get(&name, self.scope()), name.as_str()) {
             (Some(global), _) => self.global(&name, global, ident),
             (None, "pc") => Ok(Val::Scalar(Ty::Pc, self.body.decode(quote!(x.pc)))),
             (None, "next_pc") => Ok(Val::Scalar(Ty::Pc, self.body.decode(quote!(x.pc.wrapping_add(4 * x.length))))),
@@ -136,7 +140,7 @@ impl Lowerer<'_> {
         }
         let locals =
             self.frames.last().into_iter().flat_map(|frame| &frame.variables).map(|variable| variable.name.as_str());
-        let mut known: Vec<&str> = locals.chain(self.model.globals.keys().map(String::as_str)).collect();
+        let mut known: Vec<&str> = locals.chain(self.model.globals.names()).collect();
         known.extend(self.forms.iter().flat_map(|form| form.names.keys().map(String::as_str)));
         known.extend(Ty::NAMES.iter().chain(&["pc", "next_pc", "length"]));
         let help = match self.forms.iter().find(|form| form.slots.contains_key(name)) {
@@ -236,14 +240,15 @@ impl Lowerer<'_> {
             Global::SettingValue { setting, index } => {
                 Ok(Val::Scalar(self.setting_type(setting), Atom::Const(index as u64)))
             }
-            Global::Value(slot, ref code) => {
+            Global::Value(ref code) => {
                 // What reads a value that some form replaces cannot be shared with that form.
                 self.depends_on(name);
-                let instance = self.function(name, "value", &[], |this, _| {
+                let instance = self.function(name, format_args!("value {global:p}"), &[], |this, _| {
                     this.mark(code.origin.span);
                     let value = this.within(code, &[], |this, expr| this.expr(expr, None))?;
                     if let Val::Scalar(_, atom @ Atom::Run(_)) = &value {
-                        let (slot, code) = (number(slot as u64), std::mem::take(&mut this.body.block.code));
+                        let slot = number(this.cache_slot(code.origin.span)? as u64);
+                        let code = std::mem::take(&mut this.body.block.code);
                         this.body.block.code = quote! {
                             if let Some(known) = x.cached[#slot] { return known }
                             #code
@@ -259,9 +264,22 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Where the stub keeps the top-level value that is written at `span`.
+    fn cache_slot(&mut self, span: Span) -> Result<usize> {
+        let slot = self.cached_values.iter().position(|&known| known == span).unwrap_or(self.cached_values.len());
+        if slot == MOST_CACHED_VALUES {
+            let help = format!("a spec may have {MOST_CACHED_VALUES} that are computed at run time");
+            return Err(self.report.error(span, "too many top-level values", help));
+        } else if slot == self.cached_values.len() {
+            self.cached_values.push(span);
+        }
+        Ok(slot)
+    }
+
     /// A constant or a type, which is the same wherever it is used.
     pub(super) fn item(&mut self, name: &str, global: &Global) -> Result<Val> {
-        if let Some(known) = self.globals.get(name) {
+        let key = format!("{name} {global:p}");
+        if let Some(known) = self.globals.get(&key) {
             return known.clone();
         }
         let forms = std::mem::take(&mut self.forms);
@@ -290,13 +308,15 @@ impl Lowerer<'_> {
             _ => Ok(Val::UNIT),
         };
         self.forms = forms;
-        self.globals.insert(name.into(), value.clone());
+        self.globals.insert(key, value.clone());
         value
     }
 
     /// One of the prelude's types.
     pub(super) fn built_in_type(&mut self, name: &str) -> Result<Ty> {
-        self.item(name, &self.model.globals[name])?.as_type().ok_or(Reported)
+        self.item(name, self.model.globals.get(name, Scope::Prelude).expect("the prelude defines it"))?
+            .as_type()
+            .ok_or(Reported)
     }
 
     pub(super) fn register_type(&self, file: usize) -> (Ty, Type) {

@@ -21,6 +21,7 @@ use crate::diagnostic::Result;
 use crate::expand::Instruction;
 use crate::layout::{Definition, FlatEncoding};
 use crate::model::{Global, Kind, Model, Operand};
+use crate::scope::Scope;
 
 /// An operand that is decoded from a field.
 pub(super) struct Reader {
@@ -49,10 +50,10 @@ fn fields_in(expr: &Expr, layout: &FlatEncoding) -> Vec<String> {
 fn reaches_registers(mut pending: Vec<String>, model: &Model) -> bool {
     let mut seen = HashSet::new();
     while let Some(word) = pending.pop() {
-        if matches!(model.globals.get(&word), Some(Global::File(_))) {
+        if matches!(model.globals.get(&word, Scope::Extension), Some(Global::File(_))) {
             return true;
         }
-        if let Some(function) = model.functions.get(&word).filter(|_| seen.insert(word)) {
+        if let Some(function) = model.functions.get(&word, Scope::Extension).filter(|_| seen.insert(word)) {
             pending.extend(words(&function.syntax.block));
         }
     }
@@ -79,7 +80,7 @@ fn register_words(code: TokenStream, model: &Model, found: &mut Vec<String>) {
 impl Lowerer<'_> {
     /// The parameters of a kind that hold a register's number.
     fn register_parameters(&mut self, kind: &Kind) -> &[String] {
-        self.register_parameters.entry(kind.name.value.clone()).or_insert_with(|| {
+        self.register_parameters.entry(kind.name.span).or_insert_with(|| {
             let statements = kind.read.iter().chain(&kind.write).flat_map(|code| code.syntax.iter());
             let (code, mut found) = (quote!(#(#statements)*), Vec::new());
             if !kind.has_parameter("code") {
@@ -97,7 +98,7 @@ impl Lowerer<'_> {
         }
         let mut readers = Readers::new();
         for (operand, slot) in &layout.slots {
-            let Some(kind) = self.model.kinds.get(&*slot.kind) else { continue };
+            let Some(kind) = self.model.kinds.get(&slot.kind, self.report.scope(slot.kind.span)) else { continue };
             for (parameter, argument) in &slot.arguments {
                 let is_register = self.register_parameters(kind).iter().any(|name| **name == **parameter);
                 if is_register || &**parameter == "code" {

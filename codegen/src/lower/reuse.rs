@@ -59,7 +59,7 @@ impl<'a> FieldNames<'a> {
         sorted.dedup();
         let mut hiding = FieldSet::default();
         for (index, name) in sorted.iter().enumerate() {
-            if model.globals.contains_key(*name) || ["pc", "next_pc", "length"].contains(name) {
+            if model.globals.contains(name) || ["pc", "next_pc", "length"].contains(name) {
                 hiding.insert(index);
             }
         }

@@ -94,7 +94,9 @@ impl Lowerer<'_> {
         for name in frame.variables[first..].iter().map(|variable| &variable.name) {
             let hidden = match frame.variables[..first].iter().rfind(|variable| variable.name == *name) {
                 Some(variable) if matches!(variable.role, Role::Output { .. }) => "output",
-                None if matches!(self.model.globals.get(name), Some(Global::Register { .. })) => "register",
+                None if matches!(self.model.globals.get(name, self.scope()), Some(Global::Register { .. })) => {
+                    "register"
+                }
                 _ => continue,
             };
             if !reads(rest, name) {
@@ -110,7 +112,7 @@ impl Lowerer<'_> {
         if *value == Val::UNIT || !self.is_in_own_code() {
             return;
         }
-        let only_computes = |name: String| match self.model.functions.get(&name) {
+        let only_computes = |name: String| match self.model.functions.get(&name, self.scope()) {
             Some(function) => self.report.is_prelude(function.origin.span),
             None => Op::ALL.iter().any(|op| op.name() == name),
         };
@@ -226,7 +228,7 @@ impl Lowerer<'_> {
         {
             let inherited = self.model.encodings.iter().flat_map(|encoding| encoding.shape.names());
             let mut others = inherited.chain(instruction.entry.operands.iter().map(|operand| &operand.name));
-            let is_known = self.model.globals.contains_key(&**name) || others.any(|other| other.value == name.value);
+            let is_known = self.model.globals.contains(name) || others.any(|other| other.value == name.value);
             let names = instruction.forms.iter().flat_map(|form| &form.layout.names);
             let defaults = names.filter(|(_, definition)| matches!(definition, Definition::Value(_)));
             if let Some(meant) = nearest(name, defaults.map(|(name, _)| name)).filter(|_| !is_known) {

@@ -3,6 +3,7 @@
 use super::{Parser, each};
 use crate::diagnostic::Result;
 use crate::model::{Descriptor, Global};
+use crate::scope::Scope;
 use crate::text::Text;
 use crate::yaml::Node;
 
@@ -66,10 +67,7 @@ impl Parser<'_> {
             ("SAMPLER_DESCRIPTOR_WORDS", self.model.sampler_words()),
         ];
         for (name, words) in widths {
-            match self.defined.get(&("name", name.into())) {
-                Some(&span) => _ = self.report.error(span, format!("`{name}` is built in"), "rename it"),
-                None => _ = self.model.globals.insert(name.into(), Global::Number(words)),
-            }
+            self.model.globals.insert(name, Scope::Prelude, Global::Number(words));
         }
     }
 }

@@ -14,6 +14,7 @@ use syn::spanned::Spanned;
 use self::generations::Generations;
 use crate::diagnostic::{Report, Reported, Result, Source, Span, suggest};
 use crate::model::{Encoding, Entry, Global, Kind, Meaning, Model, RegisterFile, Setting, Shape, Variable};
+use crate::scope::Scope;
 use crate::text::{Code, Statements, Text};
 use crate::yaml::{self, Node};
 
@@ -69,13 +70,9 @@ const INSTRUCTION_KEYS: &[&str] = &[
     "examples",
 ];
 
-/// The sizes of the runtime's bit sets and of its cache of values.
+/// The sizes of the runtime's bit sets.
 const MOST_SETTING_VALUES: usize = 32;
 const MOST_FILES: usize = 32;
-const MOST_VALUES: usize = 8;
-
-/// The part of the prelude that only a spec with descriptors gets, so that others may use its names.
-pub(crate) const DESCRIPTORS_PRELUDE: &str = "descriptors.yaml";
 
 /// Parses every source. The prelude comes last.
 pub(crate) fn parse(sources: &[Source], report: &Report) -> Model {
@@ -98,9 +95,6 @@ pub(crate) fn parse(sources: &[Source], report: &Report) -> Model {
     if has_generations && !(complete && parser.define_generations().is_ok()) {
         return Model::default();
     }
-    let has_descriptors = others.iter().any(|(section, _)| &*section.value == "descriptors");
-    let is_needed = |file: &Source| has_descriptors || !(file.prelude && file.name == DESCRIPTORS_PRELUDE);
-    let others = others.into_iter().filter(|(section, _)| is_needed(&sources[section.span.file]));
     complete &= each(others, |(section, node)| parser.section(section, node)).is_ok();
     parser.descriptor_widths();
     for (name, place) in std::mem::take(&mut parser.aliases) {
@@ -137,8 +131,8 @@ impl<'n> Record<'n> {
 struct Parser<'a> {
     report: &'a Report<'a>,
     model: Model,
-    /// Where each name of each namespace was defined.
-    defined: HashMap<(&'static str, Rc<str>), Span>,
+    /// Where each name of each namespace and scope was defined.
+    defined: HashMap<(&'static str, Scope, Rc<str>), Span>,
     /// Register aliases, which wait until every file is known.
     aliases: Vec<(Text, Code<syn::ExprIndex>)>,
     generations: Generations,
@@ -207,26 +201,22 @@ impl Parser<'_> {
         Err(self.report.error(name.span, format!("`{}` cannot be a name", name.value), help))
     }
 
-    /// Claims a name. Returns false if the spec has taken the place of this item of the prelude.
-    fn define(&mut self, namespace: &'static str, name: &Text) -> Result<bool> {
-        let Some(&first) = self.defined.get(&(namespace, name.value.clone())) else {
-            self.defined.insert((namespace, name.value.clone()), name.span);
-            return Ok(true);
+    /// Claims a name in the scope of its file, and returns that scope.
+    fn define(&mut self, namespace: &'static str, name: &Text) -> Result<Scope> {
+        // An extension's encodings lie among the spec's, and may extend them by name.
+        let scope = if namespace == "encoding" { Scope::Spec } else { self.report.scope(name.span) };
+        let Some(&first) = self.defined.get(&(namespace, scope, name.value.clone())) else {
+            self.defined.insert((namespace, scope, name.value.clone()), name.span);
+            return Ok(scope);
         };
-        match (self.report.is_prelude(name.span), namespace) {
-            (true, "name") => Err(self.report.error(first, format!("`{}` is built in", name.value), "rename it")),
-            (true, _) => Ok(false),
-            (false, _) => {
-                let help = format!("the first is at {}", self.report.place(first));
-                Err(self.report.error(name.span, format!("the {namespace} `{}` is defined twice", name.value), help))
-            }
-        }
+        let help = format!("the first is at {}", self.report.place(first));
+        Err(self.report.error(name.span, format!("the {namespace} `{}` is defined twice", name.value), help))
     }
 
     fn global(&mut self, name: &Text, global: Global) -> Result<()> {
         self.identifier(name)?;
-        self.define("name", name)?;
-        self.model.globals.insert(name.to_string(), global);
+        let scope = self.define("name", name)?;
+        self.model.globals.insert(name, scope, global);
         Ok(())
     }
 
@@ -303,11 +293,7 @@ impl Parser<'_> {
                 Ok(())
             }
             "descriptors" => self.descriptor(name, node),
-            "values" => {
-                let slot = self.model.globals.values().filter(|global| matches!(global, Global::Value(..))).count();
-                self.limit(slot + 1, MOST_VALUES, "top-level values", name)?;
-                self.global(name, Global::Value(slot, self.scalar(node)?.expression(self.report)?))
-            }
+            "values" => self.global(name, Global::Value(self.scalar(node)?.expression(self.report)?)),
             "kinds" => self.kind(name, node),
             "encodings" => {
                 if let Some(encoding) =
@@ -389,9 +375,8 @@ impl Parser<'_> {
         let item = |item: syn::Item| match item {
             syn::Item::Fn(function) => {
                 let name = self.piece(text, &function.sig.ident);
-                if self.define("function", &name)? {
-                    self.model.functions.insert(name.to_string(), text.code(function));
-                }
+                let scope = self.define("function", &name)?;
+                self.model.functions.insert(&name, scope, text.code(function));
                 Ok(())
             }
             syn::Item::Const(item) => self.global(&self.piece(text, &item.ident), Global::Const(text.code(item))),
@@ -415,9 +400,8 @@ impl Parser<'_> {
             read: self.statements(&record, "read")?,
             write: self.statements(&record, "write")?,
         };
-        if self.define("kind", name)? {
-            self.model.kinds.insert(name.to_string(), Rc::new(kind));
-        }
+        let scope = self.define("kind", name)?;
+        self.model.kinds.insert(name, scope, Rc::new(kind));
         Ok(())
     }
 
