@@ -112,9 +112,10 @@ fn a_host_that_keeps_denormals_when_told_to_round_is_told_only_for_that() {
     // The fma has a branch to an exact routine, and the sum has none.
     assert_eq!(code(&keeping).iter().filter(|&&op| op == Op::FunctionCall).count(), 1);
 
-    // Its comparisons flush too, so they are made on the bits.
-    let comparing = case(0x1f0, "v_cmp_lt_f32 vcc_lo, v2, v3\n v_cndmask_b32 v2, v4, v5, vcc_lo");
-    assert!(!code(&module(&comparing, &host)).contains(&Op::FOrdLessThan));
+    // Its comparisons flush too, so tiny operands are compared as integers.
+    let comparing = |mode| case(mode, "v_cmp_lt_f32 vcc_lo, v2, v3\n v_cndmask_b32 v2, v4, v5, vcc_lo");
+    let has_integers = [0x1c0, 0x1f0].map(|mode| code(&module(&comparing(mode), &host)).contains(&Op::SLessThan));
+    assert_eq!(has_integers, [false, true]);
     // Very many fmas keep their denormals with no branch.
     let long = case(0x1f0, &SINGLES.repeat(2100));
     assert!(!long.translate(&host).unwrap().report().host_denormals);
