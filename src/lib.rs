@@ -49,7 +49,8 @@ pub use wavelift_macros::instruction;
 pub use wavelift_runtime::cache::{Cache, CacheStats, DrawError, DrawShader, Variant, Variants};
 pub use wavelift_runtime::guest::{AddressSpace, Dispatch, Groups, Guest, GuestMemory, MapError, Region, Shape};
 pub use wavelift_runtime::host::{
-    Denormals, FloatControls, FloatMode, HostProfile, Layout, LdsPlacement, Options, Pass, UnknownPass, WaveLowering,
+    Denormals, FieldError, FloatControls, FloatMode, HostProfile, Layout, LdsPlacement, Options, Pass, UnknownPass,
+    WaveLowering,
 };
 pub use wavelift_runtime::interpreter::run as interpret;
 pub use wavelift_runtime::isa::Isa;
@@ -63,7 +64,8 @@ pub use wavelift_runtime::shader::FormatError;
 pub use wavelift_runtime::shader::page_table::{PageTable, Snapshot as PageTableSnapshot};
 pub use wavelift_runtime::shader::plan::{Bindings, Mismatch, Plan, Resource, Unserved};
 pub use wavelift_runtime::shader::{
-    AccessPath, AccessReport, FAULT_WORDS, Interface, Obstacle, Report, Shader, SharedPath, Spill, check_faults, heap,
+    AccessPath, AccessReport, FAULT_WORDS, FetchObstacle, Interface, Obstacle, Report, Shader, SharedPath, Spill,
+    check_faults, heap,
 };
 pub use wavelift_runtime::{control_flow_graph, translate};
 

@@ -1,5 +1,6 @@
 //! What the host offers, and what the caller chooses.
 
+mod fields;
 mod float_controls;
 mod heap_layout;
 mod layout;
@@ -7,6 +8,7 @@ mod options;
 mod pass;
 mod profile;
 
+pub use self::fields::FieldError;
 pub use self::float_controls::*;
 pub use self::heap_layout::*;
 pub use self::layout::*;

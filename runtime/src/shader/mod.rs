@@ -1,5 +1,6 @@
 //! A translated shader, and what a host must give it.
 
+mod fetch;
 pub mod heap;
 pub mod page_table;
 pub mod plan;
@@ -10,6 +11,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::fetch::FetchObstacle;
 use self::plan::Plan;
 pub use self::report::*;
 pub use self::stored::FormatError;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::FetchObstacle;
 use crate::host::Pass;
 
 /// The paths that a translation took, and why.
@@ -107,6 +108,12 @@ pub struct AccessReport {
     pub path: AccessPath,
     /// The resources that it was traced to.
     pub resources: Vec<u32>,
+    /// Whether it became a vertex attribute. Its path is then that of a record outside the vertex buffer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub attribute: bool,
+    /// Why a load did not, if the launch asks for attributes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fetch_obstacle: Option<FetchObstacle>,
 }
 
 /// How an access reaches guest memory.
@@ -153,12 +160,16 @@ impl fmt::Display for Report {
         if self.private_bytes > 0 {
             writeln!(f, "private memory: an array of {} bytes", self.private_bytes)?;
         }
-        for AccessReport { offset, writes, path, resources } in &self.accesses {
+        for AccessReport { offset, writes, path, resources, attribute, fetch_obstacle } in &self.accesses {
             write!(f, "{} at entry {offset:+#x}: ", if *writes { "write" } else { "read" })?;
             match path {
-                AccessPath::Proved => writeln!(f, "proved inside resources {resources:?}")?,
-                AccessPath::Traced => writeln!(f, "traced to resources {resources:?}")?,
-                AccessPath::Untraced => writeln!(f, "untraced")?,
+                AccessPath::Proved => write!(f, "proved inside resources {resources:?}")?,
+                AccessPath::Traced => write!(f, "traced to resources {resources:?}")?,
+                AccessPath::Untraced => write!(f, "untraced")?,
+            }
+            match fetch_obstacle {
+                Some(obstacle) => writeln!(f, "; no vertex attribute, because {obstacle}")?,
+                None => writeln!(f, "{}", if *attribute { "; a vertex attribute" } else { "" })?,
             }
         }
         Ok(())

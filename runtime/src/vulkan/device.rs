@@ -112,7 +112,7 @@ impl Device {
             )*};
         }
         check!(== subgroup_size lockstep_subgroups);
-        check!(>= buffer_alignment speculates_uniform_loads);
+        check!(>= buffer_alignment speculates_uniform_loads splits_long_logic);
         check!(<= spirv_minor max_invocations max_shared_bytes max_buffer_range max_uniform_range max_buffers);
         check!(<= device_addresses float64 orders_zeros tame_reciprocals honours_aliasing);
         check!(<= buffer_atomics64 shared_atomics64 narrow_storage explicit_layout preserves_special_floats);

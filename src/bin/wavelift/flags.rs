@@ -382,6 +382,9 @@ pub struct Profile {
     /// Features that the host lacks
     #[arg(long, value_enum, ignore_case = true, value_name = "FEATURE", value_delimiter = ',')]
     without: Vec<Feature>,
+    /// Sets any fields of HostProfile, after the other options, as in robust_buffers=true,singles.denormals=kept
+    #[arg(long, value_name = "FIELD=VALUE", value_delimiter = ',', value_parser = host_field)]
+    host: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -406,6 +409,13 @@ enum Feature {
 fn power_of_two<const MOST: u32>(text: &str) -> Result<u32, String> {
     let number = text.parse().ok().filter(|number: &u32| number.is_power_of_two() && (4..=MOST).contains(number));
     number.ok_or_else(|| format!("it must be a power of two from 4 to {MOST}"))
+}
+
+fn host_field(text: &str) -> Result<(String, String), String> {
+    let (field, value) = text.split_once('=').ok_or("it is a field and its value, as in max_images=16")?;
+    let (field, value) = (field.trim(), value.trim());
+    HostProfile::default().set(field, value).map_err(|error| error.to_string())?;
+    Ok((field.into(), value.into()))
 }
 
 fn spirv_minor(text: &str) -> Result<u8, &'static str> {
@@ -458,6 +468,9 @@ impl Profile {
                     continue;
                 }
             } = false;
+        }
+        for (field, value) in &self.host {
+            host.set(field, value).expect("`host_field` has tried it");
         }
         host
     }

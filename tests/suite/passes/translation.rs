@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use rspirv::binary::Disassemble;
-use serde::de::DeserializeOwned;
 use serde_yaml::{Mapping, Value};
 use wavelift::job::{Drawing, Error, Job};
 use wavelift::{HostProfile, Options, Pass, Shader, WaveLowering};
@@ -97,37 +96,15 @@ fn code(case: &CaseFile) -> Result<Vec<u8>, String> {
     }
 }
 
-fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
-    T::deserialize(value).map_err(|error| error.to_string())
-}
-
 fn host(settings: &Mapping) -> Result<HostProfile, String> {
     let mut host = HostProfile::default();
-    macro_rules! set {
-        ($($field:ident $(.$inner:ident)?),+) => {
-            for (key, value) in settings {
-                match typed::<String>(key)?.as_str() {
-                    $(concat!(stringify!($field) $(, ".", stringify!($inner))?) => host.$field$(.$inner)? = typed(value)?,)+
-                    key => return Err(format!("`host` has no `{key}`; {} lists the fields that it has", file!())),
-                }
-            }
-        };
+    for (field, value) in settings {
+        let [field, value] = [field, value].map(|text| match text {
+            Value::Bool(flag) => flag.to_string(),
+            Value::Number(number) => number.to_string(),
+            _ => text.as_str().unwrap_or_default().to_owned(),
+        });
+        host.set(&field, &value).map_err(|error| error.to_string())?;
     }
-    set!(
-        barycentrics,
-        concurrent_subgroups,
-        explicit_layout,
-        float16,
-        honours_aliasing,
-        max_buffers,
-        max_invocations,
-        orders_zeros,
-        pixel_subgroup_size,
-        robust_buffers,
-        singles.packs_to_nearest,
-        subgroup_arithmetic,
-        subgroup_size,
-        uniform_control_flow
-    );
     Ok(host)
 }

@@ -47,6 +47,37 @@ fn a_fetch_shader_loads_through_buffers_or_vertex_attributes() {
     }
 }
 
+#[test]
+fn the_report_says_why_a_load_is_no_attribute() {
+    require!(Llvm, Vulkan);
+    let load = "buffer_load_dword v1, v0, s[0:3], 0 idxen";
+    let later = Vec::from_iter((0..17).map(|row| format!("{load} offset:{}; v_add_f32 v2, v1, v2", 16 * row)));
+    for (start, stride, code, ending) in [
+        (0, 8, load.into(), "; a vertex attribute"),
+        (0, 8, format!("{load}; buffer_store_dword v1, off, s[0:3], 0"), "because the shader writes memory"),
+        (0, 8, "global_load_dword v1, v0, s[0:1]".into(), "does not decide its descriptor"),
+        (0, 8, format!("v_xor_b32 v0, 1, v0; {load}"), "the vertex's or the instance's index"),
+        (0, 8, load.replace("dword", "ushort"), "narrower than a word"),
+        (0, 8, format!("{load} glc"), "it is coherent"),
+        (0, 2052, load.into(), "over 2048 bytes"),
+        (0, 8, format!("{load} offset:8"), "does not end inside its record"),
+        (0, 6, load.into(), "no multiple of 4"),
+        (2, 8, load.into(), "no multiple of 4"),
+        (0, 512, format!("v_mov_b32 v2, 0; {}; v_mov_b32 v1, v2", later.join(";")), "is left for it"),
+    ] {
+        let code = format!("{code}; exp pos0 v1, v1, v1, v1 done; s_endpgm");
+        let draw = Draw::new(Wave::Wave32).vertex(&code, |it| it.user_data(4));
+        let (memory, descriptor) = (draw.memory(), [DATA as u32 + start, stride << 16, 1, 0x1101_6fac]);
+        let [asked, unasked] = [true, false].map(|fetches| {
+            let launch = draw.vertex.clone().fetch_attributes(fetches).build().unwrap();
+            let shader = draw.translate(&launch, &Dispatch::new(CODE[0], &descriptor, &memory), Layout::vertex());
+            shader.unwrap().report().to_string()
+        });
+        assert!(asked.lines().rfind(|line| line.starts_with("read")).unwrap().ends_with(ending), "{code}\n{asked}");
+        assert!(!unasked.contains("attribute"), "{unasked}");
+    }
+}
+
 /// The first wave of a group asks for room for its vertices and primitives.
 const ALLOCATE: &str = "
     s_mov_BW EXEC, -1; s_bfe_u32 s0, s3, 0x40018; s_cmp_lg_u32 s0, 0; s_cbranch_scc1 allocated

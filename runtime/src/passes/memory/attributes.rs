@@ -15,10 +15,11 @@
 use super::global::{bound_of, untraced};
 use super::{Lowering, demand};
 use crate::Op;
-use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, ZERO};
+use crate::ir::{Builder, FALSE, Kind, MemoryOp, ZERO};
 use crate::model::stage::{Slot, VertexAttribute};
 use crate::model::{Input, Ops, Usage, Value};
 use crate::planning::Traced;
+use crate::shader::FetchObstacle;
 use crate::shader::plan::ResourceId;
 
 /// The limits of every host.
@@ -63,35 +64,34 @@ fn record(builder: &mut Builder<'_>, offset: Value) -> Option<Record> {
     (pending.is_empty() && builder.ir[start].is_planned()).then_some(Record { index: index?, stride, first, start })
 }
 
-/// Returns the results and the vertex buffer's resource, unless the load must stay one.
+/// Returns the results of a load, and the vertex buffer's resource.
 pub(super) fn lower(
     builder: &mut Builder<'_>,
     lowering: &mut Lowering<'_, '_>,
     op: MemoryOp,
-) -> Option<([Value; 4], ResourceId)> {
-    let is_plain = op.action == Action::Load && op.access.size == 4 && !op.access.coherent && op.window.is_some();
-    if !is_plain || lowering.attributes.is_none() || ![op.base, op.extent].iter().all(|&v| builder.ir[v].is_planned()) {
-        return None;
-    }
-    let Record { index, stride, first, start } = record(builder, op.offset)?;
-    if stride > MAX_STRIDE || first.saturating_add(op.access.bytes()) > stride || !(stride | first).is_multiple_of(4) {
-        return None;
-    }
+) -> Result<([Value; 4], ResourceId), FetchObstacle> {
+    let require = |holds: bool, obstacle| if holds { Ok(()) } else { Err(obstacle) };
+    require(lowering.attributes.is_some(), FetchObstacle::Writes)?;
+    let is_bound = op.window.is_some() && [op.base, op.extent].iter().all(|&value| builder.ir[value].is_planned());
+    require(is_bound, FetchObstacle::Descriptor)?;
+    let Record { index, stride, first, start } = record(builder, op.offset).ok_or(FetchObstacle::Index)?;
+    require(op.access.size == 4, FetchObstacle::Narrow)?;
+    require(!op.access.coherent, FetchObstacle::Coherent)?;
+    require(stride <= MAX_STRIDE, FetchObstacle::Stride)?;
+    require(first.saturating_add(op.access.bytes()) <= stride, FetchObstacle::PastRecord)?;
+    require((stride | first).is_multiple_of(4), FetchObstacle::Misaligned)?;
     let (moved, passed) = (builder.op(Op::Pack, &[start, ZERO]), builder.op(Op::UMin, &[start, op.extent]));
     let (base, extent) = (builder.op(Op::Add, &[op.base, moved]), builder.op(Op::Sub, &[op.extent, passed]));
     let resources = &mut lowering.preview.resources;
     let known = resources.find(|other| (other.base, other.extent) == (base, Some(extent)));
-    if !builder.ir.can_plan() || known.is_none() && resources.len() >= lowering.traces.room {
-        return None;
-    }
+    let has_room = known.is_some() || resources.len() < lowering.traces.room;
+    require(has_room && builder.ir.can_plan(), FetchObstacle::NoRoom)?;
     let resource = known.unwrap_or_else(|| {
         let usage = Usage { read: true, ..Usage::default() };
         resources.push(Traced { base, extent: Some(extent), descriptor: None, usage, is_uniform: false })
     });
     let (size, is_aligned) = bound_of(builder, lowering, &op, resource);
-    if !demand(builder, lowering, is_aligned) {
-        return None;
-    }
+    require(demand(builder, lowering, is_aligned), FetchObstacle::Misaligned)?;
     let per_instance = index == Slot::InstanceIndex;
     let wanted = VertexAttribute {
         location: 0,
@@ -101,12 +101,12 @@ pub(super) fn lower(
         words: op.access.count,
         per_instance,
     };
-    let first_slot = place(lowering.attributes.as_mut()?, wanted)?;
+    let first_slot =
+        lowering.attributes.as_mut().and_then(|known| place(known, wanted)).ok_or(FetchObstacle::NoRoom)?;
 
     // The record ends inside the buffer if `stride * (index + 1) <= size`, in 64 bits.
-    let (index, stride) = (builder.input(Input::Stage(index, None)), builder.word(stride));
+    let (index, bytes, stride) = (builder.input(Input::Stage(index, None)), stride, builder.word(stride));
     let (overflow, offset) = (builder.op(Op::UMulHigh, &[index, stride]), builder.op(Op::Mul, &[index, stride]));
-    let bytes = builder.as_constant(stride)? as u32;
     let tests = [builder.op(Op::Eq, &[overflow, ZERO]), crate::ir::expand::ranges::fits(builder, offset, bytes, size)];
     let is_inside = builder.op(Op::And, &tests);
     let when = builder.select(is_inside, FALSE, op.when);
@@ -115,7 +115,7 @@ pub(super) fn lower(
         let fetched = builder.input(Input::Stage(Slot::Attribute(first_slot + word), None));
         *result = builder.select(is_inside, fetched, *result);
     }
-    Some((results, resource))
+    Ok((results, resource))
 }
 
 /// The slot of the first word, in an attribute that can grow to hold them all or in a new one.

@@ -167,28 +167,38 @@ impl Pass<'_, '_, '_> {
             self.order(builder, &op);
         }
         image::watch(builder, self.lowering.sharing, old, &op);
-        self.map.results = if op.access.space == Space::Global
-            && let Some((results, resource)) = attributes::lower(builder, self.lowering, op)
-        {
-            let (path, resources) = (AccessPath::Traced, vec![resource.into()]);
-            self.lowering.accesses.push(AccessReport { offset: op.pc.0, writes: false, path, resources });
-            results
-        } else if op.access.space == Space::Global {
+        self.map.results = match op.access.space {
+            Space::Global => self.lower_global(builder, old, op),
+            Space::Image => image::lower(builder, self.lowering, old, op),
+            _ => local::lower(builder, op),
+        };
+    }
+
+    /// Lowers an access to guest memory, and reports its path.
+    fn lower_global(&mut self, builder: &mut Builder<'_>, old: Value, op: MemoryOp) -> [Value; 4] {
+        let may_fetch = builder.ir.stage().fetches_attributes() && op.action == Action::Load;
+        let fetched = may_fetch.then(|| attributes::lower(builder, self.lowering, op));
+        let (results, resources, falls_back) = if let Some(Ok((results, resource))) = fetched {
+            (results, vec![resource.into()], true)
+        } else {
             let candidates = self.lowering.traces.of(old);
             let (results, falls_back) = global::lower(builder, (self.lowering, &mut self.bounds), op, candidates);
-            let path = match (candidates, falls_back) {
-                ([], _) => AccessPath::Untraced,
-                (_, true) => AccessPath::Traced,
-                (_, false) => AccessPath::Proved,
-            };
-            let resources = candidates.iter().map(|&resource| resource.into()).collect();
-            self.lowering.accesses.push(AccessReport { offset: op.pc.0, writes: op.writes(), path, resources });
-            results
-        } else if op.access.space == Space::Image {
-            image::lower(builder, self.lowering, old, op)
-        } else {
-            local::lower(builder, op)
+            (results, candidates.iter().map(|&resource| resource.into()).collect(), falls_back)
         };
+        let path = match (resources.is_empty(), falls_back) {
+            (true, _) => AccessPath::Untraced,
+            (_, true) => AccessPath::Traced,
+            (_, false) => AccessPath::Proved,
+        };
+        self.lowering.accesses.push(AccessReport {
+            offset: op.pc.0,
+            writes: op.writes(),
+            path,
+            resources,
+            attribute: matches!(fetched, Some(Ok(_))),
+            fetch_obstacle: fetched.and_then(Result::err),
+        });
+        results
     }
 
     fn unfinished(&mut self, block: Block) -> &mut Unfinished {
