@@ -14,7 +14,7 @@ use wavelift::{AddressSpace, Cause, Dispatch, FloatMode, HostProfile, PERSISTENT
 use wavelift_runtime::interpreter::{Run, TraceStep, run_observed};
 
 use crate::Result;
-use crate::race::words;
+use crate::timing::words;
 use crate::translation::for_each_job;
 
 /// The first inputs are all compared. Later tries are compared only if they reach instructions that none has before.

@@ -10,7 +10,7 @@ use libloading::Library;
 
 use crate::Result;
 use crate::kernels::Work;
-use crate::race::{WARM_UP, WARM_UP_ROUNDS, median};
+use crate::timing::{WARM_UP, WARM_UP_ROUNDS, median};
 
 type Handle = *mut c_void;
 

@@ -13,7 +13,7 @@ use wavelift::{Dispatch, LdsPlacement, Options, WaveLowering};
 
 use crate::kernels::{KERNELS, Kernel, PACKAGE, Work};
 use crate::native::NativePipeline;
-use crate::race::{self, Runner, medians, run_once, words};
+use crate::timing::{self, Runner, medians, run_once, words};
 use crate::{Result, tool};
 
 const WAVES: [u32; 2] = [32, 64];
@@ -25,7 +25,7 @@ pub struct Settings {
     #[arg(long)]
     variants: bool,
     #[command(flatten)]
-    race: race::Settings,
+    race: timing::Settings,
 }
 
 pub fn prepare(folder: &Path) -> Result {

@@ -10,7 +10,7 @@ use wavelift::job::Job;
 use wavelift::{AddressSpace, GuestMemory};
 
 use crate::Result;
-use crate::race::bytes;
+use crate::timing::bytes;
 
 /// A kernel in OpenCL C.
 pub struct Kernel {

@@ -10,7 +10,7 @@ mod maxwell;
 mod native;
 mod pixels;
 mod race;
-mod suite;
+mod timing;
 mod translation;
 
 use std::path::{Path, PathBuf};
@@ -23,27 +23,23 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// wavelift's benchmarks.
 #[derive(Parser)]
 enum Cli {
-    /// Times game-like GLSL shaders beside their translations from RDNA2
-    Suite {
-        #[command(flatten)]
-        stage: Stage,
-        #[command(flatten)]
-        settings: race::Settings,
-        /// Also draws the speeds, as SVG
-        #[arg(long, value_name = "FILE")]
-        chart: Option<PathBuf>,
-    },
+    /// Compiles pipelines for a guest, and compares and times their translations beside their sources
+    Race(race::Race),
     /// Times scenes of vertex and pixel shaders in GLSL beside their translations from RDNA2
     Pixels {
         #[command(flatten)]
         stage: Stage,
         #[command(flatten)]
-        settings: race::Settings,
+        settings: timing::Settings,
     },
-    /// Compiles the suite's translations back to RDNA2, and counts their instructions
+    /// Compiles the translations of compute pipelines back to RDNA2, and counts their instructions
     RoundTrip {
+        /// Each is a pipeline, or holds pipelines
+        #[arg(value_name = "FOLDER", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/pipelines/suite"))]
+        folders: Vec<PathBuf>,
         /// Keeps the modules, their IR and their disassembly here
-        folder: Option<PathBuf>,
+        #[arg(long, value_name = "FOLDER")]
+        keep: Option<PathBuf>,
     },
     /// Times clang's kernels beside their GLSL twins, by each path of the translator
     Kernels {
@@ -57,7 +53,7 @@ enum Cli {
         #[command(flatten)]
         stage: Stage,
         #[command(flatten)]
-        settings: race::Settings,
+        settings: timing::Settings,
     },
     /// Compares the modules that `translate` measures with the interpreter; needs a device like the default host
     Check(Jobs),
@@ -109,28 +105,24 @@ fn main() -> ExitCode {
     if cfg!(debug_assertions) {
         eprintln!("warning: this is a debug build");
     }
-    execute(Cli::parse())
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    execute(Cli::parse()).inspect_err(|error| eprintln!("error: {error}")).unwrap_or(ExitCode::FAILURE)
 }
 
-fn execute(cli: Cli) -> Result {
+fn execute(cli: Cli) -> Result<ExitCode> {
     match cli {
-        Cli::Suite { stage, settings, chart } => {
-            stage.perform(suite::prepare, |folder| suite::run(folder, &settings, chart.as_deref()))
-        }
+        Cli::Race(race) => return race.run(),
         Cli::Pixels { stage, settings } => stage.perform(pixels::prepare, |folder| pixels::run(folder, &settings)),
-        Cli::RoundTrip { folder } => {
+        Cli::RoundTrip { folders, keep } => {
             let scratch = tempfile::tempdir()?;
-            let folder = folder.as_deref().unwrap_or(scratch.path());
-            suite::prepare(folder).and_then(|()| suite::round_trip(folder))
+            race::round_trip::run(&folders, keep.as_deref().unwrap_or(scratch.path()))
         }
         Cli::Kernels { stage, settings } => stage.perform(gpu::prepare, |folder| gpu::run(folder, &settings)),
         Cli::Maxwell { stage, settings } => stage.perform(maxwell::prepare, |folder| maxwell::run(folder, &settings)),
         Cli::Check(jobs) => jobs.perform(check::table),
         Cli::Translate(jobs) => jobs.perform(translation::table),
         Cli::TranslateTwice { job } => translation::twice(&job),
-    }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Runs a tool, and fails with what it said.

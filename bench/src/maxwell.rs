@@ -12,7 +12,7 @@ use wavelift::{Dispatch, Options};
 
 use crate::cuda::Cuda;
 use crate::kernels::{KERNELS, Kernel, PACKAGE};
-use crate::race::{Runner, Settings, medians, print_means, run_once};
+use crate::timing::{Runner, Settings, medians, print_means, run_once};
 use crate::{Result, tool};
 
 pub fn prepare(folder: &Path) -> Result {

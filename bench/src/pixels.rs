@@ -10,7 +10,7 @@ use wavelift::Options;
 use wavelift::vulkan::Device;
 
 use self::scenes::{Picture, SCENES, Studio, Way};
-use crate::race::{Settings, bytes, medians_by, print_means, words};
+use crate::timing::{Settings, bytes, medians_by, print_means, words};
 use crate::{Result, tool};
 
 const GLSL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/scenes/glsl");

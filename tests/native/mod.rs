@@ -31,8 +31,13 @@ impl NativePipeline {
         let textures = textures.iter().copied().map(NativeBinding::Texture);
         let held = buffers.into_iter().map(NativeBinding::Storage).chain(textures);
         let bindings = held.zip(0..).map(|(held, binding)| (0, binding, held)).collect();
+        Self::with_inputs(device, spirv, NativeInputs { bindings, constants, ..NativeInputs::default() })
+    }
+
+    /// The same with any bindings.
+    pub fn with_inputs(device: &Device, spirv: &[u32], inputs: NativeInputs) -> Result<Self, Error> {
         let modules = [(vk::ShaderStageFlags::COMPUTE, spirv)];
-        let program = Program::new(device, &modules, bindings, constants, |layout, stages| {
+        let program = Program::new(device, &modules, inputs.bindings, inputs.constants, |layout, stages| {
             let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
             // SAFETY: the module is valid, and the layout covers it.
             let created = unsafe { device.raw().create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
@@ -62,7 +67,7 @@ pub struct NativeAttribute {
     pub per_instance: bool,
 }
 
-/// What the modules of a native draw are given.
+/// What native modules are given.
 #[derive(Clone, Debug, Default)]
 pub struct NativeInputs {
     /// Each descriptor, after its set and its binding. Several with the same two make an array.

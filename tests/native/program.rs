@@ -1,5 +1,6 @@
 //! A pipeline with its layout, and the descriptor sets that bind guest memory to it.
 
+use std::ffi::CString;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +14,10 @@ use wavelift::vulkan::{Batch, Device, Error, GuestBuffers, Pass};
 pub enum NativeBinding {
     Uniform(Range<u64>),
     Storage(Range<u64>),
+    #[allow(dead_code, reason = "only the benchmarks bind texel buffers")]
+    UniformTexels(Range<u64>, vk::Format),
+    #[allow(dead_code, reason = "only the benchmarks bind texel buffers")]
+    StorageTexels(Range<u64>, vk::Format),
     /// An image or a sampler.
     Texture(HeapKey),
     /// An image with its sampler.
@@ -24,6 +29,8 @@ impl NativeBinding {
         match *self {
             Self::Uniform(_) => vk::DescriptorType::UNIFORM_BUFFER,
             Self::Storage(_) => vk::DescriptorType::STORAGE_BUFFER,
+            Self::UniformTexels(..) => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
+            Self::StorageTexels(..) => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
             Self::Texture(HeapKey::Image(_, view)) if view.storage_level.is_some() => vk::DescriptorType::STORAGE_IMAGE,
             Self::Texture(HeapKey::Image(..)) => vk::DescriptorType::SAMPLED_IMAGE,
             Self::Texture(_) => vk::DescriptorType::SAMPLER,
@@ -33,7 +40,7 @@ impl NativeBinding {
 
     fn keys(&self) -> Vec<HeapKey> {
         match *self {
-            Self::Uniform(_) | Self::Storage(_) => Vec::new(),
+            Self::Uniform(_) | Self::Storage(_) | Self::UniformTexels(..) | Self::StorageTexels(..) => Vec::new(),
             Self::Texture(key) => vec![key],
             Self::Combined(image, sampler) => vec![image, sampler],
         }
@@ -65,6 +72,16 @@ pub fn buffer(memory: &mut dyn GuestBuffers, range: &Range<u64>) -> Result<vk::D
     Ok(vk::DescriptorBufferInfo { buffer, offset, range: range.end - range.start })
 }
 
+/// The name of a module's first entry point.
+fn entry_name(spirv: &[u32]) -> CString {
+    const OP_ENTRY_POINT: u32 = 15;
+    let next = |&at: &usize| Some(at + (*spirv.get(at)? >> 16).max(1) as usize);
+    let entry = std::iter::successors(Some(5), next)
+        .find(|&at| spirv.get(at).is_some_and(|word| word & 0xffff == OP_ENTRY_POINT));
+    let letters = entry.into_iter().flat_map(|at| spirv.iter().skip(at + 3)).flat_map(|word| word.to_le_bytes());
+    CString::from(Vec::from_iter(letters.map_while(std::num::NonZero::new)))
+}
+
 /// Its handles are null until they are made.
 pub struct Program {
     device: Device,
@@ -92,13 +109,13 @@ impl Program {
         let (made, sets, layout, pipeline) = Default::default();
         let mut program =
             Self { device: device.clone(), stages, bindings, constants, modules: made, sets, layout, pipeline };
-        let mut infos = Vec::new();
-        for &(stage, spirv) in modules {
+        let (mut infos, names) = (Vec::new(), Vec::from_iter(modules.iter().map(|module| entry_name(module.1))));
+        for (&(stage, spirv), name) in modules.iter().zip(&names) {
             // SAFETY: the words are valid SPIR-V.
             let module = unsafe { raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(spirv), None) };
             let module = called("vkCreateShaderModule", module)?;
             program.modules.push(module);
-            infos.push(vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main"));
+            infos.push(vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(name));
         }
         for set in 0..program.bindings.last().map_or(0, |last| last.0 + 1) {
             let arrays = Vec::from_iter(program.arrays().filter(|array| array[0].0 == set).map(|array| {
@@ -134,8 +151,10 @@ impl Program {
     ) -> Result<(), Error> {
         let held = self.bindings.iter().map(|(.., held)| held);
         let textures = Vec::from_iter(held.clone().flat_map(NativeBinding::keys));
-        let written =
-            held.filter_map(|held| if let NativeBinding::Storage(range) = held { Some(range.clone()) } else { None });
+        let written = held.filter_map(|held| match held {
+            NativeBinding::Storage(range) | NativeBinding::StorageTexels(range, _) => Some(range.clone()),
+            _ => None,
+        });
         let (raw, constants) =
             (self.device.raw(), Vec::from_iter(self.constants.iter().flat_map(|word| word.to_ne_bytes())));
         let point = if pass.is_some() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
@@ -177,12 +196,15 @@ struct Sets {
     program: Arc<Program>,
     pool: vk::DescriptorPool,
     sets: Vec<vk::DescriptorSet>,
+    views: Vec<vk::BufferView>,
 }
 
 impl Sets {
     fn new(program: &Arc<Program>, memory: &mut dyn GuestBuffers) -> Result<Self, Error> {
-        let (raw, mut own) =
-            (program.device.raw(), Self { program: program.clone(), pool: Default::default(), sets: vec![] });
+        let (raw, mut own) = (
+            program.device.raw(),
+            Self { program: program.clone(), pool: Default::default(), sets: vec![], views: vec![] },
+        );
         if program.sets.is_empty() {
             return Ok(own);
         }
@@ -200,11 +222,20 @@ impl Sets {
         for ((set, binding, held), element) in program.arrays().flat_map(|array| array.iter().zip(0..)) {
             let write = vk::WriteDescriptorSet::default().dst_set(own.sets[*set as usize]).dst_binding(*binding);
             let write = write.dst_array_element(element).descriptor_type(held.descriptor_type());
-            let (buffers, images);
+            let (buffers, views, images);
             let write = match held {
                 NativeBinding::Uniform(range) | NativeBinding::Storage(range) => {
                     buffers = [buffer(memory, range)?];
                     write.buffer_info(&buffers)
+                }
+                NativeBinding::UniformTexels(range, format) | NativeBinding::StorageTexels(range, format) => {
+                    let vk::DescriptorBufferInfo { buffer, offset, range } = buffer(memory, range)?;
+                    let info = vk::BufferViewCreateInfo::default().buffer(buffer).offset(offset).range(range);
+                    // SAFETY: guest memory's buffers can hold texels, and the range lies in this one.
+                    let view = unsafe { raw.create_buffer_view(&info.format(*format), None) };
+                    views = [called("vkCreateBufferView", view)?];
+                    own.views.extend(views);
+                    write.texel_buffer_view(&views)
                 }
                 _ => {
                     images = [held.image(memory)?];
@@ -220,7 +251,11 @@ impl Sets {
 
 impl Drop for Sets {
     fn drop(&mut self) {
-        // SAFETY: the pool is ours or null, and the batch that used it has ended.
-        unsafe { self.program.device.raw().destroy_descriptor_pool(self.pool, None) };
+        let raw = self.program.device.raw();
+        // SAFETY: each handle is ours or null, and the batch that used them has ended.
+        unsafe {
+            raw.destroy_descriptor_pool(self.pool, None);
+            self.views.iter().for_each(|&view| raw.destroy_buffer_view(view, None));
+        }
     }
 }

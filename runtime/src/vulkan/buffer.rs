@@ -55,6 +55,8 @@ impl Buffer {
             return Err(exhausted(format!("one allocation has at most {} bytes", adapter.max_allocation)));
         }
         let usage = usage | device.buffer_usage() | Usage::INDIRECT_BUFFER | Usage::TRANSFER_DST;
+        // Commands of the caller's own may view guest memory as texels.
+        let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
         let info = vk::BufferCreateInfo::default().size(size).usage(usage);
         // SAFETY: no caller asks for an empty buffer, and every usage is enabled.
         let handle = device.own(unsafe { device.raw().create_buffer(&info, None) }, "vkCreateBuffer")?;

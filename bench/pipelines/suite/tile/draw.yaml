@@ -1,0 +1,11 @@
+groups: [8, 8, 1]
+constants: [128]
+bindings:
+  0: {bytes: 65536, fill: reals}
+  1: {bytes: 65536, fill: zeros}
+full:
+  groups: [256, 256, 1]
+  constants: [4096]
+  bindings:
+    0: {bytes: 67108864}
+    1: {bytes: 67108864}

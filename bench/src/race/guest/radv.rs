@@ -1,0 +1,193 @@
+//! What Mesa 22.3's RADV puts in memory and in user data for the code that it compiles.
+
+use std::collections::HashMap;
+use std::fs;
+use std::ops::Range;
+use std::path::Path;
+
+use rspirv::spirv::BuiltIn;
+use wavelift::AddressSpace;
+use wavelift::heap::HeapKey;
+
+use crate::Result;
+use crate::native::NativeBinding;
+use crate::race::format::Format;
+use crate::race::pipeline::Pipeline;
+use crate::race::resources::Resources;
+use crate::timing::bytes;
+
+/// The code reaches its tables through 32-bit pointers, under this high half.
+const TABLES: u64 = 0x8000 << 32;
+const SETS: usize = 8;
+/// The standard places of 1, 2, 4 and 8 samples, in sixteenths of a pixel.
+const SAMPLES: [[u8; 2]; 15] = [
+    [8, 8],
+    [12, 12],
+    [4, 4],
+    [6, 2],
+    [14, 6],
+    [2, 10],
+    [10, 14],
+    [9, 5],
+    [7, 11],
+    [13, 9],
+    [5, 3],
+    [3, 13],
+    [1, 7],
+    [11, 15],
+    [15, 1],
+];
+/// The descriptors of rings that come before those places in their table.
+const RINGS: usize = 11;
+
+/// The lines that `aco-compile -l` wrote for one stage.
+pub struct Facts(HashMap<String, u32>);
+
+impl Facts {
+    pub fn read(file: &Path) -> Result<Self> {
+        let text = fs::read_to_string(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+        let fact =
+            |line: &str| line.split_once(": ").and_then(|(name, value)| Some((name.into(), value.parse().ok()?)));
+        Ok(Self(text.lines().filter_map(fact).collect()))
+    }
+
+    pub fn get(&self, name: &str) -> Result<u32> {
+        Ok(*self.0.get(name).ok_or_else(|| format!("the driver gave no `{name}`"))?)
+    }
+
+    pub fn register(&self, address: u32) -> Result<u32> {
+        self.get(&format!("{address:#x}"))
+    }
+}
+
+/// How a generation of the hardware describes buffers.
+pub trait Buffers {
+    fn raw(&self, range: &Range<u64>) -> [u32; 4];
+    fn vertices(&self, range: &Range<u64>, stride: u32) -> [u32; 4];
+    fn texels(&self, range: &Range<u64>, format: Format) -> Result<[u32; 4]>;
+}
+
+/// The pointers to a pipeline's tables.
+pub struct Tables {
+    next: u64,
+    rings: u32,
+    sets: [u32; SETS],
+    set_table: u32,
+    constants: u32,
+    vertex_buffers: u32,
+}
+
+fn key_words(key: &HeapKey) -> &[u32] {
+    match key {
+        HeapKey::Image(words, _) => words,
+        HeapKey::Sampler(words, _) => words,
+        _ => &[],
+    }
+}
+
+/// A set's descriptors, in the order of their bindings. A sampled image has room for a second descriptor.
+fn set_words(pipeline: &Pipeline, resources: &Resources, buffers: &dyn Buffers, set: u32) -> Result<Vec<u32>> {
+    let mut words = Vec::new();
+    for (binding, elements) in pipeline.bindings.iter().zip(&resources.elements).filter(|it| it.0.set == set) {
+        for element in elements {
+            let descriptor = match &element.held {
+                NativeBinding::Uniform(range) | NativeBinding::Storage(range) => buffers.raw(range).into(),
+                NativeBinding::UniformTexels(range, _) | NativeBinding::StorageTexels(range, _) => {
+                    buffers.texels(range, binding.format)?.into()
+                }
+                NativeBinding::Texture(HeapKey::Image(words, view)) if view.storage_level.is_none() => {
+                    [*words, [0; 8]].concat()
+                }
+                NativeBinding::Texture(key) => key_words(key).into(),
+                NativeBinding::Combined(image, sampler) => [key_words(image), &[0; 12], key_words(sampler)].concat(),
+            };
+            words.resize(words.len().next_multiple_of(descriptor.len().min(8)), 0);
+            words.extend(descriptor);
+        }
+    }
+    Ok(words)
+}
+
+impl Tables {
+    pub fn new(pipeline: &Pipeline, resources: &mut Resources, buffers: &dyn Buffers) -> Result<Self> {
+        let mut own = Self { next: TABLES, rings: 0, sets: [0; SETS], set_table: 0, constants: 0, vertex_buffers: 0 };
+        for set in 0..SETS {
+            let words = set_words(pipeline, resources, buffers, set as u32)?;
+            own.sets[set] = own.add(&mut resources.memory, &words)?;
+        }
+        let (memory, sets) = (&mut resources.memory, own.sets);
+        own.set_table = own.add(memory, &sets)?;
+        own.constants = own.add(memory, &pipeline.constants)?;
+        if !pipeline.is_compute() {
+            let places = SAMPLES.as_flattened().iter().map(|&place| (f32::from(place) / 16.0).to_bits());
+            own.rings = own.add(memory, &Vec::from_iter([0; 4 * RINGS].into_iter().chain(places)))?;
+            own.vertex_buffers = own.add(memory, &buffers.vertices(&resources.vertices, pipeline.stride()))?;
+        }
+        Ok(own)
+    }
+
+    /// Maps a table, and returns its pointer. A scalar load may read past the words that it needs.
+    fn add(&mut self, memory: &mut AddressSpace, words: &[u32]) -> Result<u32> {
+        if words.is_empty() {
+            return Ok(0);
+        }
+        let (address, mut table) = (self.next + (1 << 16), bytes(words));
+        table.resize(table.len().next_multiple_of(64), 0);
+        self.next = (address + table.len() as u64).next_multiple_of(1 << 16);
+        memory.map(address, table)?;
+        Ok(address as u32)
+    }
+
+    /// The user data of a stage that takes `count` words.
+    pub fn user_data(&self, pipeline: &Pipeline, facts: &Facts, count: usize) -> Result<Vec<u32>> {
+        let mut user_data = vec![0; count];
+        let mut pass = |first: Option<u32>, words: &[u32]| {
+            let registers = user_data.iter_mut().skip(first.map_or(usize::MAX, |first| first as usize));
+            registers.zip(words).for_each(|(register, &word)| *register = word);
+        };
+        let place = |name: &str| facts.get(name).ok();
+        // A compute shader has the base of its scratch there, which is 0.
+        pass((!pipeline.is_compute()).then_some(0), &[self.rings, (TABLES >> 32) as u32]);
+        (0..SETS).for_each(|set| pass(place(&format!("set {set}")), &[self.sets[set]]));
+        pass(place("set table"), &[self.set_table]);
+        pass(place("push pointer"), &[self.constants]);
+        let inlined = u64::from(facts.get("inlined high")?) << 32 | u64::from(facts.get("inlined")?);
+        let pushed = pipeline.constants.iter().zip(0..).filter(|(_, index)| inlined >> index & 1 != 0);
+        pass(place("push words"), &Vec::from_iter(pushed.map(|(&word, _)| word)));
+        pass(place("grid"), &pipeline.groups());
+        pass(place("vertex buffers"), &[self.vertex_buffers]);
+        // The draw's index, which is 0, and the first instance follow the first vertex if they are used.
+        let (vertex, instance) = (pipeline.description.first_vertex, pipeline.description.first_instance);
+        let has_index = pipeline.modules[0].reflection.built_ins.contains(&BuiltIn::DrawIndex);
+        match place("base count") {
+            Some(3) => pass(place("bases"), &[vertex, 0, instance]),
+            Some(2) if !has_index => pass(place("bases"), &[vertex, instance]),
+            _ => pass(place("bases"), &[vertex]),
+        }
+        Ok(user_data)
+    }
+}
+
+/// The layout and the state, as `aco-compile -s` reads them.
+pub fn state(pipeline: &Pipeline) -> String {
+    let mut lines = Vec::from_iter(
+        pipeline.bindings.iter().map(|it| format!("binding {} {} {} {}", it.set, it.number, it.ty.as_raw(), it.count)),
+    );
+    if !pipeline.is_compute() {
+        let (description, attributes) = (&pipeline.description, pipeline.attributes.iter());
+        lines.extend(
+            attributes.map(|it| format!("attribute {} {} {}", it.location, it.format.host.as_raw(), it.offset)),
+        );
+        let formats = pipeline.colours.iter().map(|format| format.map_or(0, |format| format.host.as_raw()));
+        lines.extend(formats.enumerate().map(|(number, format)| format!("target {number} {format}")));
+        lines.extend([
+            format!("stride {}", pipeline.stride()),
+            format!("depth {}", if pipeline.has_depth() { crate::race::track::DEPTH.as_raw() } else { 0 }),
+            format!("topology {}", description.topology.host().as_raw()),
+            format!("samples {}", pipeline.samples()),
+            format!("sample_shading {}", u32::from(description.sample_shading)),
+            format!("dual_source {}", u32::from(description.blend.is_some())),
+        ]);
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
+}
