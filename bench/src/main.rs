@@ -8,7 +8,6 @@ mod kernels;
 mod maxwell;
 #[path = "../../tests/native/mod.rs"]
 mod native;
-mod pixels;
 mod race;
 mod timing;
 mod translation;
@@ -25,13 +24,6 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Cli {
     /// Compiles pipelines for a guest, and compares and times their translations beside their sources
     Race(race::Race),
-    /// Times scenes of vertex and pixel shaders in GLSL beside their translations from RDNA2
-    Pixels {
-        #[command(flatten)]
-        stage: Stage,
-        #[command(flatten)]
-        settings: timing::Settings,
-    },
     /// Compiles the translations of compute pipelines back to RDNA2, and counts their instructions
     RoundTrip {
         /// Each is a pipeline, or holds pipelines
@@ -111,7 +103,6 @@ fn main() -> ExitCode {
 fn execute(cli: Cli) -> Result<ExitCode> {
     match cli {
         Cli::Race(race) => return race.run(),
-        Cli::Pixels { stage, settings } => stage.perform(pixels::prepare, |folder| pixels::run(folder, &settings)),
         Cli::RoundTrip { folders, keep } => {
             let scratch = tempfile::tempdir()?;
             race::round_trip::run(&folders, keep.as_deref().unwrap_or(scratch.path()))

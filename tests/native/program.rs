@@ -11,12 +11,11 @@ use wavelift::vulkan::{Batch, Device, Error, GuestBuffers, Pass};
 
 /// What one descriptor holds.
 #[derive(Clone, Debug)]
+#[allow(dead_code, reason = "only the benchmarks bind every kind")]
 pub enum NativeBinding {
     Uniform(Range<u64>),
     Storage(Range<u64>),
-    #[allow(dead_code, reason = "only the benchmarks bind texel buffers")]
     UniformTexels(Range<u64>, vk::Format),
-    #[allow(dead_code, reason = "only the benchmarks bind texel buffers")]
     StorageTexels(Range<u64>, vk::Format),
     /// An image or a sampler.
     Texture(HeapKey),

@@ -19,6 +19,8 @@ pub struct Description {
     pub groups: Option<[u32; 3]>,
     pub topology: Topology,
     pub count: Option<u32>,
+    /// A mesh of the stock, in place of `count` random vertices.
+    pub mesh: Option<String>,
     pub instances: Option<u32>,
     pub first_vertex: u32,
     pub first_instance: u32,
@@ -64,6 +66,8 @@ pub struct Entry {
     pub fill: Option<Fill>,
     /// What a buffer starts with, before its fill.
     pub words: Vec<Word>,
+    /// The name of its contents in the stock, in place of a size and a fill.
+    pub stock: Option<String>,
     pub compare: Option<Compare>,
 }
 

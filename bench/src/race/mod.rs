@@ -15,6 +15,7 @@ mod reflection;
 mod report;
 mod resources;
 pub mod round_trip;
+mod stock;
 mod track;
 
 use std::path::PathBuf;
@@ -24,7 +25,7 @@ use std::{error, fmt, fs};
 
 use clap::Args;
 use wavelift::vulkan::Device;
-use wavelift::{AddressSpace, Dispatch, Options, Shader, rdna2};
+use wavelift::{AddressSpace, Dispatch, Options, Shader, StageInterface, rdna2};
 
 use self::guest::GuestName;
 use self::pipeline::Pipeline;
@@ -61,6 +62,9 @@ pub struct Race {
     /// Fails a pipeline on any message from the Vulkan validation layer
     #[arg(long)]
     validate: bool,
+    /// Lets the host fetch vertices, as far as it can
+    #[arg(long)]
+    fetch_attributes: bool,
     /// Also draws the speeds on two guests, as SVG
     #[arg(long, value_name = "FILE", conflicts_with_all = ["check", "prepare"])]
     chart: Option<PathBuf>,
@@ -151,6 +155,8 @@ impl Race {
             }
             for &guest in &self.guests {
                 let pipeline = source.load(root, guest, !self.check && !self.small);
+                let pipeline =
+                    pipeline.map(|pipeline| Pipeline { fetches_attributes: self.fetch_attributes, ..pipeline });
                 let outcome = pipeline.and_then(|pipeline| self.race(host.as_mut(), &source.name, &pipeline, guest));
                 let outcome = match host.as_ref().and_then(Host::first_message) {
                     Some(message) if outcome.is_ok() => Err(format!("the validation layer says: {message}").into()),
@@ -187,15 +193,13 @@ impl Race {
         let Some(Host { device, compilations, .. }) = host else { return Ok(Measures::default()) };
 
         let mut track = Track::new(device, pipeline, guest)?;
-        let source = track.source(compilations)?;
+        let source = track.source(0, compilations)?;
         let translation = track.translation(&Options::default().keep_ir(kept.is_some()), compilations)?;
         let shaders = translation.shaders.iter().map(|(_, shader)| shader);
         if let Some(folder) = &kept {
             shaders.clone().try_for_each(|shader| keep::module(shader, folder, "").map(drop))?;
         }
-        let expected = track.results(&source).map_err(|error| within("the source", error))?;
-        compare::check(&expected, &track.results(&translation)?, pipeline.description.outliers)?;
-        drop(expected);
+        let written = track.compare(&source, &translation)?;
 
         let times = (!self.check).then(|| track.times(&[&source, &translation], self.rounds)).transpose()?;
         let times = times.map(|times| {
@@ -210,6 +214,10 @@ impl Race {
                 compile_ratio: translated_compile_ms / source_compile_ms,
             }
         });
-        Ok(Measures { waves: shaders.map(waves).collect(), times })
+        let attributes = shaders.clone().map(|shader| match &shader.interface().stage {
+            StageInterface::Vertex(vertex) => vertex.attributes.len(),
+            _ => 0,
+        });
+        Ok(Measures { attributes: attributes.sum(), waves: shaders.map(waves).collect(), written, times })
     }
 }

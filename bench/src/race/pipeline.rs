@@ -37,6 +37,8 @@ pub struct Pipeline {
     pub attributes: Vec<Attribute>,
     pub colours: Vec<Option<Format>>,
     pub constants: Vec<u32>,
+    /// Whether the guest's loads of vertices become the host's attributes.
+    pub fetches_attributes: bool,
 }
 
 /// It lies in the one vertex buffer.
@@ -83,6 +85,8 @@ pub struct Sampler {
     pub clamps: bool,
     /// With `less_equal`.
     pub compares: bool,
+    /// What it adds to the level of detail, in 256ths.
+    pub bias: i32,
 }
 
 pub fn module_file(stage: &str) -> String {
@@ -190,7 +194,7 @@ impl Binding {
             ty,
             count,
             store,
-            sampler: Sampler { filters, clamps: entry.clamp, compares },
+            sampler: Sampler { filters, clamps: entry.clamp, compares, bias: 0 },
             format,
             entry,
         })
@@ -258,7 +262,16 @@ impl Pipeline {
             let numbers = 0..outputs.keys().last().map_or(0, |last| last + 1);
             numbers.map(|number| outputs.get(&number).map(|&texels| Format::rgba(32, texels))).collect()
         });
-        Ok(Self { folder: folder.into(), description, modules, bindings, attributes, colours, constants })
+        Ok(Self {
+            folder: folder.into(),
+            description,
+            modules,
+            bindings,
+            attributes,
+            colours,
+            constants,
+            fetches_attributes: false,
+        })
     }
 
     pub fn stages(&self) -> Vec<&'static str> {
@@ -276,6 +289,11 @@ impl Pipeline {
     /// The bytes of one vertex.
     pub fn stride(&self) -> u32 {
         self.attributes.last().map_or(0, |last| last.offset + last.format.bytes().next_multiple_of(4) as u32)
+    }
+
+    /// The width and the height of the targets.
+    pub fn size(&self) -> [u32; 2] {
+        self.description.size.map_or([64; 2], description::Size::sides)
     }
 
     pub fn samples(&self) -> u32 {

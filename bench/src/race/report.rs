@@ -19,6 +19,10 @@ pub enum Verdict {
 pub struct Measures {
     /// How the waves of each module run.
     pub waves: Vec<&'static str>,
+    /// How many vertex attributes the host fetches.
+    pub attributes: usize,
+    /// How many values the source changed in each output.
+    pub written: BTreeMap<String, usize>,
     #[serde(flatten)]
     pub times: Option<Times>,
 }

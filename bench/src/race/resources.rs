@@ -5,12 +5,14 @@ use std::ops::Range;
 use fastrand::Rng;
 use wavelift::AddressSpace;
 use wavelift::heap::HeapKey;
-use wavelift::image::{Layout, SamplerUse, View, ViewFormat};
+use wavelift::image::{Layout, LinearLayout, Number, SamplerUse, TexelType, View, ViewFormat};
 use wavelift::vulkan::ash::vk::DescriptorType;
+use wavelift::vulkan::{DrawCall, Indices};
 
-use super::format::Format;
+use super::format::{Format, float_bits, real};
 use super::guest::Guest;
-use super::pipeline::{Binding, Image, Pipeline, Store};
+use super::pipeline::{Attribute, Binding, Image, Pipeline, Sampler, Store};
+use super::stock::{self, Texture};
 use crate::Result;
 use crate::native::NativeBinding;
 use crate::timing::bytes;
@@ -30,6 +32,8 @@ pub struct Resources {
     /// The elements of each of the pipeline's bindings.
     pub elements: Vec<Vec<Element>>,
     pub vertices: Range<u64>,
+    /// The source's draw.
+    pub call: DrawCall,
     next: u64,
 }
 
@@ -37,7 +41,8 @@ pub struct Resources {
 fn filled(size: usize, format: Option<Format>, rng: &mut Rng) -> Vec<u8> {
     let mut contents = vec![0; size];
     match format {
-        Some(format) if format.number == wavelift::image::Number::Float => {
+        Some(Format::FLOAT) => contents.as_chunks_mut().0.fill_with(|| real(rng).to_le_bytes()),
+        Some(format) if format.number == Number::Float => {
             contents.chunks_mut(format.bytes()).for_each(|texel| format.randomise(texel, rng));
         }
         Some(_) => rng.fill(&mut contents),
@@ -46,29 +51,76 @@ fn filled(size: usize, format: Option<Format>, rng: &mut Rng) -> Vec<u8> {
     contents
 }
 
+/// The bytes of a linear image that holds a texture.
+fn painted(size: usize, texture: &Texture, format: Format, layout: &LinearLayout) -> Vec<u8> {
+    let mut stored = vec![0; size];
+    for (levels, slice) in texture.layers.iter().zip(stored.chunks_mut(layout.slice_bytes as usize)) {
+        for (texels, &(offset, pitch)) in levels.iter().zip(&layout.levels) {
+            let rows = texels.chunks(texels.len().isqrt()).zip(slice[offset as usize..].chunks_mut(pitch as usize));
+            for (texel, place) in rows.flat_map(|(row, line)| row.iter().zip(line.chunks_mut(format.bytes()))) {
+                let mut channels = texel.to_array().into_iter();
+                format.pack(place, |width| match channels.next().unwrap_or_default() {
+                    value if format.number == Number::Float => float_bits(value, width),
+                    value => (value.clamp(0.0, 1.0) * (u32::MAX >> (32 - width)) as f32).round() as u32,
+                });
+            }
+        }
+    }
+    stored
+}
+
+/// A binding's sampler, with a bias in 256ths of a level.
+pub fn sampler(binding: &Binding, guest: &dyn Guest, bias: i32) -> HeapKey {
+    let mut usage = SamplerUse::default();
+    (usage.compares, usage.integers) = (binding.sampler.compares, !binding.sampler.filters);
+    guest.sampler(Sampler { bias, ..binding.sampler }, usage)
+}
+
 impl Resources {
     pub fn new(pipeline: &Pipeline, guest: &dyn Guest) -> Result<Self> {
-        let mut own = Self { memory: AddressSpace::new(), elements: Vec::new(), vertices: 0..0, next: FIRST_ADDRESS };
+        let (memory, elements, vertices) = Default::default();
+        let mut own = Self { memory, elements, vertices, call: DrawCall::new(0), next: FIRST_ADDRESS };
         for binding in &pipeline.bindings {
-            let mut rng = Rng::with_seed(u64::from(binding.set) << 32 | u64::from(binding.number));
-            let elements = (0..binding.count).map(|_| own.element(binding, guest, &mut rng)).collect::<Result<_>>()?;
+            let elements = (0..binding.count).map(|index| own.element(pipeline, binding, index, guest));
+            let elements = elements.collect::<Result<_>>()?;
             own.elements.push(elements);
         }
-        let (stride, rng) = (u64::from(pipeline.stride()), &mut Rng::with_seed(u64::MAX));
-        let count = u64::from(pipeline.description.first_vertex) + u64::from(pipeline.description.count.unwrap_or(3));
-        if stride > 0 {
-            own.vertices = own.place(stride * count, |size| {
-                let mut vertices = vec![0; size];
-                for vertex in vertices.chunks_mut(stride as usize) {
-                    for attribute in &pipeline.attributes {
-                        let own = &mut vertex[attribute.offset as usize..][..attribute.format.bytes()];
-                        attribute.format.randomise(own, rng);
+        own.add_vertices(pipeline)?;
+        Ok(own)
+    }
+
+    fn add_vertices(&mut self, pipeline: &Pipeline) -> Result {
+        let (description, stride) = (&pipeline.description, pipeline.stride() as usize);
+        let (mesh, first) = (description.mesh.as_deref().map(stock::mesh).transpose()?, description.first_vertex);
+        (self.call.instances, self.call.first_instance) =
+            (description.instances.unwrap_or(1), description.first_instance);
+        let count = if let Some(mesh) = &mesh {
+            let indices = self.place(4 * mesh.indices.len() as u64, |_| bytes(&mesh.indices))?;
+            (self.call.count, self.call.vertex_offset) = (mesh.indices.len() as u32, first.try_into()?);
+            self.call.indices = Some(Indices::U32(indices.start));
+            mesh.vertices.len() as u32
+        } else {
+            (self.call.count, self.call.first) = (description.count.unwrap_or(3), first);
+            self.call.count
+        };
+        if stride == 0 {
+            return Ok(());
+        }
+        self.vertices = self.place(stride as u64 * (u64::from(first) + u64::from(count)), |size| {
+            let (mut vertices, rng) = (vec![0; size], &mut Rng::with_seed(u64::MAX));
+            for (index, vertex) in vertices.chunks_mut(stride).skip(first as usize).enumerate() {
+                let given = mesh.as_ref().map(|mesh| mesh.vertices[index].words());
+                for &Attribute { location, format, offset } in &pipeline.attributes {
+                    let place = &mut vertex[offset as usize..][..format.bytes()];
+                    match given.as_ref().and_then(|given| given.get(location as usize)) {
+                        Some(words) => place.copy_from_slice(&bytes(words)[..format.bytes()]),
+                        None => format.randomise(place, rng),
                     }
                 }
-                vertices
-            })?;
-        }
-        Ok(own)
+            }
+            vertices
+        })?;
+        Ok(())
     }
 
     /// Maps the next region, with a gap after it.
@@ -82,14 +134,17 @@ impl Resources {
         Ok(range)
     }
 
-    fn element(&mut self, binding: &Binding, guest: &dyn Guest, rng: &mut Rng) -> Result<Element> {
-        let mut usage = SamplerUse::default();
-        (usage.compares, usage.integers) = (binding.sampler.compares, !binding.sampler.filters);
-        let sampler = guest.sampler(binding.sampler, usage);
+    fn element(&mut self, pipeline: &Pipeline, binding: &Binding, index: u32, guest: &dyn Guest) -> Result<Element> {
+        let seed = u64::from(binding.set) << 56 ^ u64::from(binding.number) << 24 ^ u64::from(index);
+        let (sampler, stock, rng) =
+            (sampler(binding, guest, 0), binding.entry.stock.as_deref(), &mut Rng::with_seed(seed));
         let (held, range) = match binding.store {
             None => (NativeBinding::Texture(sampler), 0..0),
             Some(Store::Buffer { bytes: size }) => {
-                let range = self.place(size.into(), |size| filled(size, binding.fill(), rng))?;
+                let range = match stock.map(|name| stock::buffer(name, pipeline.size())).transpose()? {
+                    Some(words) => self.place(4 * words.len() as u64, |_| bytes(&words)),
+                    None => self.place(size.into(), |size| filled(size, binding.fill(), rng)),
+                }?;
                 let first = bytes(&Vec::from_iter(binding.entry.words.iter().map(|word| word.bits())));
                 if self.memory.write(range.start, &first) < first.len() {
                     return Err(format!("binding {}.{} has more words than bytes", binding.set, binding.number).into());
@@ -105,7 +160,8 @@ impl Resources {
                 (held, range)
             }
             Some(Store::Image(image)) => {
-                let (key, range) = self.image(binding, image, guest, rng)?;
+                let texture = stock.map(|name| stock::texture(name, index)).transpose()?;
+                let (key, range) = self.image(binding, image, texture, guest, rng)?;
                 let is_combined = binding.ty == DescriptorType::COMBINED_IMAGE_SAMPLER;
                 (if is_combined { NativeBinding::Combined(key, sampler) } else { NativeBinding::Texture(key) }, range)
             }
@@ -116,17 +172,26 @@ impl Resources {
     fn image(
         &mut self,
         binding: &Binding,
-        image: Image,
+        mut image: Image,
+        texture: Option<Texture>,
         guest: &dyn Guest,
         rng: &mut Rng,
     ) -> Result<(HeapKey, Range<u64>)> {
+        if let Some(Texture { side, layers }) = &texture {
+            if layers.len() != image.slices as usize || binding.format.texels() != TexelType::Float {
+                return Err(format!("binding {}.{} is not of its texture's type", binding.set, binding.number).into());
+            }
+            (image.sides, image.levels) = ([*side; 2], layers[0].len() as u32);
+        }
         let descriptor = guest.image(image, binding.format, self.next)?;
         let decoded = guest.descriptors().and_then(|format| format.image(&descriptor));
         let Some(Layout::Linear(layout)) = decoded.map(|image| image.layout) else {
             return Err("the guest's descriptor is not that of a linear image".into());
         };
-        let range =
-            self.place(layout.slice_bytes * u64::from(image.slices), |size| filled(size, binding.fill(), rng))?;
+        let range = self.place(layout.slice_bytes * u64::from(image.slices), |size| match &texture {
+            Some(texture) => painted(size, texture, binding.format, &layout),
+            None => filled(size, binding.fill(), rng),
+        })?;
         let mut view = View::default();
         (view.shape, view.texels) = (image.shape, binding.format.texels());
         (view.swizzled, view.storage_level) = (!image.is_storage, image.is_storage.then_some(0));

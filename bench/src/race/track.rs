@@ -1,28 +1,33 @@
 //! Runs a pipeline on a device, as its source and as its translation.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use rspirv::spirv::Capability;
 use wavelift::heap::HeapKey;
-use wavelift::image::TexelType;
+use wavelift::image::{ImageShape, TexelType};
 use wavelift::vulkan::ash::vk;
-use wavelift::vulkan::{self, Batch, Clear, Device, DrawCall, DrawPipeline, DrawState, Memory, Pass, Target};
+use wavelift::vulkan::{self, Batch, Clear, Device, DrawPipeline, DrawState, Memory, Pass, Target};
 use wavelift::{Bindings, Cache, DrawShader, Groups, GuestMemory, HostProfile, Options, Shader};
 
-use super::compare::Output;
+use super::compare::{self, Output};
 use super::format::Format;
 use super::guest::{Guest, Stage};
-use super::pipeline::Pipeline;
-use super::resources::Resources;
+use super::pipeline::{Image, Pipeline, Store};
+use super::resources::{self, Resources};
 use super::skip;
 use crate::Result;
-use crate::native::{NativeAttribute, NativeDraw, NativeInputs, NativePipeline};
+use crate::native::{NativeAttribute, NativeBinding, NativeDraw, NativeInputs, NativePipeline};
 use crate::timing::medians_by;
 
 pub const DEPTH: vk::Format = vk::Format::D32_SFLOAT;
 /// How often a run starts again with the descriptors that its shaders picked.
 const MAX_RUNS: usize = 32;
+/// In 256ths. A guest takes a cube's level of detail from differences across its faces, and a host may take it from
+/// those of the direction. Vulkan allows both.
+const CUBE_BIASES: [i32; 4] = [-128, -32, 32, 128];
+/// One step of a 16-bit depth buffer.
+const DEPTH_TOLERANCE: f32 = 1.0 / 65536.0;
 
 /// The time of the first compilation of each list of modules. The driver remembers them, so only that one is cold.
 #[derive(Default)]
@@ -97,6 +102,13 @@ fn check_source(pipeline: &Pipeline, host: &HostProfile) -> Result {
     }
 }
 
+fn is_cube(store: Option<Store>) -> bool {
+    matches!(
+        store,
+        Some(Store::Image(Image { shape: ImageShape::Cube | ImageShape::CubeArray, is_storage: false, .. }))
+    )
+}
+
 fn cannot_take(error: vulkan::Error) -> Box<dyn std::error::Error> {
     skip(format!("the device cannot take the source: {error}"))
 }
@@ -115,12 +127,8 @@ impl<'a> Track<'a> {
         Ok(track)
     }
 
-    fn size(&self) -> [u32; 2] {
-        self.pipeline.description.size.map_or([64; 2], |size| size.sides())
-    }
-
     fn add_targets(&mut self) -> std::result::Result<(), vulkan::Error> {
-        let ([width, height], pipeline) = (self.size(), self.pipeline);
+        let ([width, height], pipeline) = (self.pipeline.size(), self.pipeline);
         let size = [width, height, pipeline.description.layers.unwrap_or(1)];
         let mut add = |name, format: Format, host, clear| {
             let target = Target::new(self.device, host, size, pipeline.samples())?;
@@ -146,7 +154,7 @@ impl<'a> Track<'a> {
         state.topology = description.topology.host();
         (state.depth_test, state.depth_write) = (description.depth.then_some(vk::CompareOp::LESS), description.depth);
         let (count, [width, height]) =
-            (description.viewports.unwrap_or(1).min(64), self.size().map(|side| side as f32));
+            (description.viewports.unwrap_or(1).min(64), self.pipeline.size().map(|side| side as f32));
         let share = vk::Viewport::default().width(width / count as f32).height(height).max_depth(1.0);
         state.viewports = (0..count).map(|index| share.x(share.width * index as f32)).collect();
         state.blends.extend(description.blend.map(|_| vk::PipelineColorBlendAttachmentState {
@@ -161,19 +169,18 @@ impl<'a> Track<'a> {
         state
     }
 
-    fn call(&self) -> DrawCall {
-        let description = &self.pipeline.description;
-        let mut call = DrawCall::new(description.count.unwrap_or(3));
-        (call.instances, call.first_instance) = (description.instances.unwrap_or(1), description.first_instance);
-        call.first = description.first_vertex;
-        call
-    }
-
-    pub fn source(&self, compilations: &mut Compilations) -> Result<Runner> {
+    /// The samplers of cubes add `cube_bias` 256ths to the level of detail.
+    pub fn source(&self, cube_bias: i32, compilations: &mut Compilations) -> Result<Runner> {
         let (pipeline, vertices) = (self.pipeline, &self.resources.vertices);
         let mut inputs = NativeInputs { constants: pipeline.constants.clone(), ..NativeInputs::default() };
         for (binding, elements) in pipeline.bindings.iter().zip(&self.resources.elements) {
-            inputs.bindings.extend(elements.iter().map(|element| (binding.set, binding.number, element.held.clone())));
+            let biased = resources::sampler(binding, self.guest, cube_bias);
+            let held = elements.iter().map(|element| match element.held {
+                NativeBinding::Combined(image, _) if is_cube(binding.store) => NativeBinding::Combined(image, biased),
+                NativeBinding::Texture(_) if binding.store.is_none() => NativeBinding::Texture(biased),
+                ref held => held.clone(),
+            });
+            inputs.bindings.extend(held.map(|held| (binding.set, binding.number, held)));
         }
         inputs.attributes.extend(pipeline.attributes.iter().map(|attribute| NativeAttribute {
             location: attribute.location,
@@ -215,10 +222,10 @@ impl<'a> Track<'a> {
         let groups = self.pipeline.groups();
         Ok(match &runner.program {
             Program::SourceDispatch(program) => program.dispatch(batch, groups),
-            Program::SourceDraw(program) => program.draw(batch, &self.call()),
+            Program::SourceDraw(program) => program.draw(batch, &self.resources.call),
             Program::Dispatch(program) => batch.dispatch(program, &runner.bindings[0], Groups::Direct(groups)),
             Program::Draw(program) => {
-                batch.draw_stages(program, &Vec::from_iter(&runner.bindings), &self.guest.call(self.call()))
+                batch.draw_stages(program, &Vec::from_iter(&runner.bindings), &self.guest.call(self.resources.call))
             }
         }?)
     }
@@ -230,8 +237,23 @@ impl<'a> Track<'a> {
         Ok(memory)
     }
 
+    /// Fails unless both leave the same results. Returns how many values the source changed in each output.
+    pub fn compare(&mut self, source: &Runner, translation: &Runner) -> Result<BTreeMap<String, usize>> {
+        let expected = self.results(source).map_err(|error| super::within("the source", error))?;
+        let (found, outliers) = (self.results(translation)?, self.pipeline.description.outliers);
+        let mut verdict = compare::check(&expected, &[], &found, outliers);
+        if verdict.is_err() && !self.pipeline.is_compute() && self.pipeline.bindings.iter().any(|it| is_cube(it.store))
+        {
+            let biased = |bias| self.results(&self.source(bias, &mut Compilations::default())?);
+            let others = CUBE_BIASES.into_iter().map(biased).collect::<Result<Vec<_>>>()?;
+            verdict = compare::check(&expected, &others, &found, outliers);
+        }
+        verdict?;
+        Ok(expected.into_iter().map(|output| (output.name, output.changed)).collect())
+    }
+
     /// Runs once on fresh memory, and again while the shaders pick descriptors that the heap lacks.
-    pub fn results(&mut self, runner: &Runner) -> Result<Vec<Output>> {
+    fn results(&mut self, runner: &Runner) -> Result<Vec<Output>> {
         for _ in 0..MAX_RUNS {
             let mut memory = self.fresh()?;
             let mut batch = Batch::new(&mut memory)?;
@@ -273,7 +295,12 @@ impl<'a> Track<'a> {
                 Clear::Depth(depth, _) => (depth.to_le_bytes().into(), false),
                 _ => (vec![0; format.bytes()], format.texels() != TexelType::Float),
             };
-            outputs.push(Output::new(name.clone(), (*format, is_exact), &before, target.read()?));
+            let output = Output::new(name.clone(), (*format, is_exact), &before, target.read()?);
+            outputs.push(if matches!(clear, Clear::Depth(..)) {
+                Output { tolerance: DEPTH_TOLERANCE, ..output }
+            } else {
+                output
+            });
         }
         Ok(outputs)
     }

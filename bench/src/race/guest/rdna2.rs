@@ -128,10 +128,13 @@ fn vertex(pipeline: &Pipeline, facts: &Facts) -> Result<VertexLaunch> {
     let wave = wave_at(stages, 23);
     let launch = VertexLaunch::builder(wave)
         .stages(stages)
+        .fetch_attributes(pipeline.fetches_attributes)
         .program_resources(facts.get("rsrc1")?, facts.get("rsrc2")?)
         .scratch(facts.get("scratch")? / lanes(wave))
         .output_control(facts.register(PA_CL_VS_OUT_CNTL)?);
     Ok(match pipeline.description.topology {
+        Topology::Points if pipeline.description.mesh.is_some() => launch.point_size(1.0),
+        _ if pipeline.description.mesh.is_some() => launch,
         Topology::Points => launch.point_size(1.0).list(1),
         Topology::Lines => launch.list(2),
         Topology::Triangles => launch.list(3),
@@ -198,9 +201,10 @@ impl Guest for Rdna2 {
         ])
     }
 
-    fn sampler(&self, Sampler { filters, clamps, compares }: Sampler, usage: SamplerUse) -> HeapKey {
+    fn sampler(&self, Sampler { filters, clamps, compares, bias }: Sampler, usage: SamplerUse) -> HeapKey {
         let first = if clamps { 0x92 } else { 0 } | if compares { 3 << 12 } else { 0 };
-        HeapKey::Sampler([first, 0xfff << 12, if filters { 0x850_0000 } else { 0x400_0000 }, 0], usage)
+        let third = if filters { 0x850_0000 } else { 0x400_0000 } | bias as u32 & 0x3fff;
+        HeapKey::Sampler([first, 0xfff << 12, third, 0], usage)
     }
 
     fn load(&self, pipeline: &Pipeline, resources: &mut Resources) -> Result<Vec<Stage>> {

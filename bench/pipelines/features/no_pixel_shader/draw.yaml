@@ -1,0 +1,3 @@
+topology: triangles
+count: 12
+depth: true

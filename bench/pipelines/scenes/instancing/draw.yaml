@@ -1,0 +1,12 @@
+mesh: knot
+first_vertex: 5
+instances: 28
+first_instance: 3
+colours: [rgba8_unorm]
+depth: true
+size: [256, 192]
+outliers: 0
+bindings:
+  0: {stock: frame}
+  1: {stock: instances}
+full: {size: [1280, 720]}

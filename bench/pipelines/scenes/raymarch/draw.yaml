@@ -1,0 +1,9 @@
+count: 3
+constants: [96, 0.5]
+colours: [rgba8_unorm]
+depth: true
+size: [256, 192]
+outliers: 0
+bindings:
+  0: {stock: frame}
+full: {size: [1280, 720]}

@@ -1,0 +1,150 @@
+//! Runs `race` as a user does, on every scene and on a sample of the other pipelines.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Output};
+use std::{env, thread};
+
+use serde_json::Value;
+use wavelift::vulkan::Device;
+
+const PIPELINES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/pipelines");
+const GUESTS: &str = "--guest=rdna2-w32,rdna2-w64";
+
+/// If not, the running test is listed as skipped.
+fn has_tools() -> bool {
+    let absent = ["glslangValidator", "aco-compile"].into_iter().find(|tool| Command::new(tool).output().is_err());
+    let lack = absent.map(|tool| format!("{tool} is not installed")).or_else(|| {
+        match Device::builder().validation(|_| ()).open() {
+            Ok(device) => {
+                (!device.profile().descriptor_indexing).then(|| "the device has no descriptor indexing".into())
+            }
+            Err(error) => Some(error.to_string()),
+        }
+    });
+    let Some(why) = lack else { return true };
+    assert!(env::var("CI").as_deref() != Ok("true"), "CI skips no test, and {why}");
+    let line = format!("race::{}: {why}\n", thread::current().name().unwrap_or_default());
+    match env::var_os("WAVELIFT_SKIPPED") {
+        Some(list) => OpenOptions::new().append(true).create(true).open(list).unwrap().write_all(line.as_bytes()),
+        None => std::io::stderr().write_all(format!("SKIPPED {line}").as_bytes()),
+    }
+    .unwrap();
+    false
+}
+
+fn race(folder: impl AsRef<Path>, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wavelift-bench"));
+    command.current_dir(folder).arg("race").args(arguments);
+    command
+}
+
+/// Asserts the exit status and the last line, and returns all that was printed.
+#[track_caller]
+fn ends_with(command: &mut Command, status: i32, last: &str) -> String {
+    let Output { status: found, stdout, stderr } = command.output().unwrap();
+    let (text, errors) = (String::from_utf8(stdout).unwrap(), String::from_utf8_lossy(&stderr));
+    assert_eq!((found.code(), text.lines().last()), (Some(status), Some(last)), "{text}{errors}");
+    text
+}
+
+/// The results of a run in which all pass.
+#[track_caller]
+fn results(command: &mut Command, count: usize) -> Vec<Value> {
+    let Output { stdout, stderr, .. } = command.arg("--json").output().unwrap();
+    let report: Value =
+        serde_json::from_slice(&stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&stderr)));
+    let rows = report["results"].as_array().unwrap();
+    rows.iter().for_each(|row| assert_eq!(row["result"], "passed", "{row:#}"));
+    assert_eq!(rows.len(), count);
+    rows.clone()
+}
+
+fn pipeline(root: &Path, name: &str, body: &str, description: &str) {
+    let head = "#version 460\n#extension GL_KHR_shader_subgroup_basic : require\nlayout(local_size_x = 64) in;\n\
+                layout(set = 1, binding = 10) buffer Out { uint words[]; };\n\
+                layout(push_constant) uniform Constants { uint factors[8]; };\n";
+    fs::create_dir(root.join(name)).unwrap();
+    fs::write(root.join(name).join("shader.comp"), format!("{head}void main() {{ {body} }}\n")).unwrap();
+    fs::write(root.join(name).join("draw.yaml"), description).unwrap();
+}
+
+#[test]
+fn every_scene_agrees_with_its_source() {
+    if has_tools() {
+        for row in results(&mut race(PIPELINES, &[GUESTS, "--check", "--validate", "scenes"]), 42) {
+            let drawn = row["written"]["target 0"].as_u64().unwrap();
+            assert!(drawn > 256 * 192 / 5, "under a fifth of the picture is drawn: {row:#}");
+        }
+    }
+}
+
+#[test]
+fn scenes_agree_when_the_host_fetches_their_vertices() {
+    if has_tools() {
+        let only = "--only=textured,skinning,instancing,gbuffer,varyings,terrain";
+        let arguments = ["--guest=rdna2-w64", "--check", "--validate", "--fetch-attributes", only, "scenes"];
+        results(&mut race(PIPELINES, &arguments), 6).iter().for_each(|row| assert_ne!(row["attributes"], 0, "{row:#}"));
+    }
+}
+
+#[test]
+fn a_sample_of_the_features_agrees() {
+    if has_tools() {
+        let only = "--only=compute_blur,dual_source,image_atomic,image_load,instancing,local_array,no_pixel_shader,\
+                    per_sample,targets,tex_query,vertex_layer";
+        results(&mut race(PIPELINES, &[GUESTS, "--check", "--validate", only, "features"]), 22);
+    }
+}
+
+#[test]
+fn a_sample_of_the_suite_agrees() {
+    if has_tools() {
+        let only = "--only=blur,bvh,lights,pyramid,tile";
+        results(&mut race(PIPELINES, &[GUESTS, "--check", "--validate", only, "suite"]), 10);
+    }
+}
+
+#[test]
+fn what_differs_or_proves_nothing_fails_and_what_cannot_compile_is_skipped() {
+    if !has_tools() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    // The guest's subgroups are its waves. One of the two sizes is not the host's.
+    pipeline(folder.path(), "differs", "words[gl_LocalInvocationIndex] = gl_SubgroupSize;", "");
+    let Output { status, stdout, .. } = race(&folder, &[GUESTS, "--check", "differs"]).output().unwrap();
+    assert_eq!(status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&stdout).contains("FAILED: binding 1.10 differs in 64 values"));
+
+    pipeline(folder.path(), "blank", "words[0] = 0;", "bindings: {1.10: {fill: zeros}}");
+    pipeline(folder.path(), "misspelt", "words[0] = 0;", "grups: [1, 1, 1]");
+    let mut command = race(&folder, &["--guest=rdna2-w32,gcn", "--check", "blank", "misspelt"]);
+    let text = ends_with(command.arg(format!("{PIPELINES}/features/geom_outline")), 1, "0 passed, 2 failed, 4 skipped");
+    for expected in ["proves nothing", "unknown field `grups`", "no compiler for gcn", "not vert, geom, frag"] {
+        assert!(text.contains(expected), "{text}");
+    }
+}
+
+#[test]
+fn a_prepared_folder_is_timed_with_no_compilers_and_kept_as_a_job() {
+    if !has_tools() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let body = "uint i = gl_GlobalInvocationID.x; words[i] = factors[gl_WorkGroupID.x] * i + gl_NumWorkGroups.x;";
+    pipeline(folder.path(), "scale", body, "constants: [1, 2, 3, 4, 5, 6, 7, -1]\nfull: {groups: [3, 1, 1]}");
+    ends_with(&mut race(&folder, &[GUESTS, "--prepare=made", "scale"]), 0, "2 passed, 0 failed, 0 skipped");
+    let mut command = race(&folder, &[GUESTS, "--prepared=made", "--rounds=1", "--chart=speed.svg", "--keep=kept"]);
+    for row in results(command.env("PATH", ""), 2) {
+        assert_eq!(row["written"]["binding 1.10"], 192);
+        assert!(["speed", "compile_ratio"].iter().all(|key| row[key].as_f64().unwrap() > 0.0), "{row:#}");
+    }
+    assert!(fs::read_to_string(folder.path().join("speed.svg")).unwrap().contains(">scale<"));
+
+    let job = wavelift::job::Job::load(folder.path().join("kept/scale-rdna2-w64/job.yaml")).unwrap();
+    let outcome = job.interpret(1 << 20).unwrap();
+    let words = outcome.region("at-100000000").unwrap();
+    assert_eq!(words[4 * 130..][..4], (3 * 130 + 3u32).to_le_bytes());
+}
