@@ -110,17 +110,17 @@ functions: |
   }
 
   /// A cube's coordinates run from 1 to 2, and are clamped to that (measured). The third is the face plus 8 for each
-  /// cube before it.
+  /// cube before it. Below 0 it keeps its face, in the first cube: Mesa clamps a negative layer only before GFX9.
   fn read_place(texture: Texture, sampler: [u32; 4], first: u32, level: u32, gathers: bool, raw: bool) -> Place {
       let mut given = zero::<[f32; 3]>();
       for i in 0..3 { if i < coordinate_count() - (dim >= SHAPE_MULTISAMPLED) as u32 { given[i] = address_real(first, i, a16, raw); } }
       let layer = round_even(if texture.shape == SHAPE_LINE_ARRAY { given[1] } else { given[2] });
       if texture.shape == SHAPE_CUBE {
-          let number = float_to_u32(fmax(layer, 0.0));
+          let number = float_to_i32(layer) as i32;
           let mut position = host_rounded(texture, sampler, [fsub(given[0], 1.0), fsub(given[1], 1.0), 0.0], level, gathers);
           // On an edge itself, a host could take either face.
           for i in 0..2 { position[i] = fmin(fmax(position[i], 2.3841858e-7), 0.99999976); }
-          Place { position: [position[0], position[1], 0.0], layer: u32_to_f32(number >> 3), face: number & 7 }
+          Place { position: [position[0], position[1], 0.0], layer: u32_to_f32((max(number, 0) as u32) >> 3), face: number as u32 & 7 }
       } else {
           let position = host_rounded(texture, sampler, given, level, gathers);
           Place { position, layer: if has_layers(texture.kind) { layer } else { 0.0 }, face: 0 }

@@ -299,8 +299,10 @@ fn cubes_agree_with_their_glsl() {
     let sloped = "textureGrad(t, p.xyz, abs(dx.xyz) * sign(p.xyz), abs(dy.xyz) * sign(p.xyz))";
     let expressions = ["textureLod(t, p.xyz, dx.w)", sloped, "textureGather(t, p.xyz, 2)"];
     Setup::new("samplerCube", CUBE, [16, 16, 6], 3).check_compiled(WEIGHTS, &expressions);
-    Setup::new("samplerCubeArray", CUBE, [16, 16, 24], 2)
-        .check_compiled(WEIGHTS, &["textureLod(t, p, dx.w)", "textureGather(t, p)"]);
+    Setup::new("samplerCubeArray", CUBE, [16, 16, 24], 2).check_compiled(
+        WEIGHTS,
+        &["textureLod(t, p, dx.w)", "textureGather(t, p)", "textureLod(t, vec4(p.xyz, -1 - abs(p.w)), 0)"],
+    );
     Setup::new("samplerCubeShadow", CUBE, [16, 16, 6], 1).check_compiled(WEIGHTS, &["textureGather(t, p.xyz, dy.w)"]);
 }
 
