@@ -92,9 +92,9 @@ fn scenes_agree_when_the_host_fetches_their_vertices() {
 #[test]
 fn a_sample_of_the_features_agrees() {
     if has_tools() {
-        let only = "--only=compute_blur,dual_source,image_atomic,image_load,instancing,local_array,no_pixel_shader,\
-                    per_sample,targets,tex_query,vertex_layer";
-        results(&mut race(PIPELINES, &[GUESTS, "--check", "--validate", only, "features"]), 22);
+        let only = "--only=compute_blur,dual_source,image_atomic,image_load,indexed_varyings,instancing,local_array,no_pixel_shader,\
+                    per_sample,targets,tex_shapes,vertex_layer";
+        results(&mut race(PIPELINES, &[GUESTS, "--check", "--validate", only, "features"]), 24);
     }
 }
 

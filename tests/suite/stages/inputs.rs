@@ -48,6 +48,20 @@ fn attributes_are_perspective_linear_or_flat() {
 }
 
 #[test]
+fn the_second_arm_interpolates_after_the_first_overwrote_a_weight() {
+    require!(Llvm, Vulkan);
+    let [x, y] = ["0.x", "0.y"].map(|name| interpolate(0, 0, name));
+    let code = format!(
+        "s_mov_BW SA, EXEC; v_cmpx_gt_f32 4.0, v2; s_cbranch_execz other; {x} other: s_andn2_BW EXEC, SA, EXEC
+        s_cbranch_execz join; {y} join: s_mov_BW EXEC, SA; exp mrt0 v0, v0, v0, v0 done vm; s_endpgm"
+    );
+    for wave in WAVES {
+        let draw = Draw::new(wave).pixel(&code, |it| it.inputs(&[PixelInput::PerspectiveCentre, PixelInput::X]));
+        draw.run().assert_shows(|x, y| [if x < 4.0 { x } else { y }; 4]);
+    }
+}
+
+#[test]
 fn an_attribute_that_nothing_feeds_has_its_default() {
     require!(Llvm, Vulkan);
     for (control, expected) in [

@@ -12,9 +12,10 @@
 //! left form and real barycentrics. [`expand_interpolation`] goes to the left for those. On a host without
 //! barycentrics, what remains of the left form is a missing input.
 
+use super::arrivals::input_in;
 use super::input_of;
 use crate::Op;
-use crate::ir::{Builder, Ir, Program, Rewrite, ValueMap, rebuild};
+use crate::ir::{Body, Builder, Ir, Program, Rewrite, ValueMap, rebuild};
 use crate::model::stage::{Interpolation, Slot};
 use crate::model::{Input, Ops, Value};
 
@@ -70,8 +71,12 @@ impl Reads {
 /// With barycentrics, a mixed parameter stays as the guest wrote it.
 pub(crate) fn recognise_interpolation(ir: &mut Ir, program: &Program, has_barycentrics: bool) -> Program {
     let recognise = |ir: &mut Ir, skipped| {
-        let body =
-            rebuild(ir, &program.body, &program.live, &mut Recognition { map: ValueMap::new(&program.live), skipped });
+        let body = rebuild(
+            ir,
+            &program.body,
+            &program.live,
+            &mut Recognition { map: ValueMap::new(&program.live), body: &program.body, skipped },
+        );
         Program::new(ir, body)
     };
     let recognised = recognise(ir, 0);
@@ -93,38 +98,46 @@ fn at_vertex(word: u8, vertex: u8) -> Input {
 }
 
 /// The word, the interpolation and the sum so far, if `value` adds the share of this vertex.
-fn step(ir: &Ir, value: Value, vertex: u8) -> Option<(u8, Interpolation, Value)> {
+fn step(
+    ir: &Ir,
+    value: Value,
+    vertex: u8,
+    input: impl Fn(Value) -> Option<Input>,
+) -> Option<(u8, Interpolation, Value)> {
     // The shader may take these steps with its own instructions.
     let operands = |ops: &[Op], value| ops.iter().find_map(|&op| ir.operands_of(op, value));
     let [rise, weight, sum] = operands(&[Op::Fma, Op::IeeeFmaFtz, Op::IeeeFma], value)?;
     let [far, near, _] = operands(&[Op::FSub, Op::IeeeSub], rise)?.map(|operand| input_of(ir, operand));
     let (Input::Stage(Slot::Parameter(word), Some(0)), Input::Stage(Slot::Weight(how, weighed), _)) =
-        (near?, input_of(ir, weight)?)
+        (near?, input(weight)?)
     else {
         return None;
     };
     (far == Some(at_vertex(word, vertex)) && weighed == vertex).then_some((word, how, sum))
 }
 
-fn interpolated(ir: &Ir, value: Value) -> Option<(u8, Interpolation)> {
-    let (word, how, sum) = step(ir, value, 2)?;
-    let (same_word, same_way, start) = step(ir, sum, 1)?;
+/// `input` says which input a weight is.
+fn interpolated(ir: &Ir, value: Value, input: impl Fn(Value) -> Option<Input>) -> Option<(u8, Interpolation)> {
+    let (word, how, sum) = step(ir, value, 2, &input)?;
+    let (same_word, same_way, start) = step(ir, sum, 1, &input)?;
     ((same_word, same_way) == (word, how) && input_of(ir, start) == Some(at_vertex(word, 0))).then_some((word, how))
 }
 
-struct Recognition {
+struct Recognition<'a> {
     map: ValueMap,
+    body: &'a Body,
     /// A bit for each parameter that is left as it is.
     skipped: u32,
 }
 
-impl Rewrite for Recognition {
+impl Rewrite for Recognition<'_> {
     fn map(&mut self) -> &mut ValueMap {
         &mut self.map
     }
 
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
-        match interpolated(builder.ir, old).filter(|&(word, _)| !has(self.skipped, word)) {
+        let input = |weight| input_in(builder.ir, self.body, builder.current(), weight);
+        match interpolated(builder.ir, old, input).filter(|&(word, _)| !has(self.skipped, word)) {
             Some((word, how)) => self.map.set(old, builder.input(Input::Interpolated(word, how))),
             None => self.map.copy(builder, old),
         }

@@ -1,5 +1,6 @@
 //! The passes of the stages whose invocations the host makes: one for each lane, and none to spare.
 
+mod arrivals;
 pub(super) mod interpolation;
 pub(super) mod missing_inputs;
 pub(super) mod unread_inputs;
