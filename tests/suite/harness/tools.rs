@@ -29,8 +29,6 @@ pub enum Need {
     Heap,
     /// The same as `Vulkan`, with ray queries.
     Rays,
-    /// The same as `Vulkan`, with descriptor indexing.
-    Indexing,
 }
 
 impl Need {
@@ -51,11 +49,8 @@ impl Need {
         let lack = match self {
             Need::Aco => ACO.clone(),
             Need::Heap => HEAP.clone(),
-            Need::Rays | Need::Indexing if !Need::Vulkan.is_met() => return false,
+            Need::Rays if !Need::Vulkan.is_met() => return false,
             Need::Rays => (!gpu::device().profile().ray_queries).then(|| "the device has no ray queries".into()),
-            Need::Indexing => {
-                (!gpu::device().profile().descriptor_indexing).then(|| "the device has no descriptor indexing".into())
-            }
             Need::Cuda => CUDA.clone(),
             Need::Llvm => LLVM.clone(),
             Need::SpirvTools => SPIRV_TOOLS.clone(),
