@@ -52,9 +52,9 @@ kinds:
       if ra == RZ {
           (offset as u32 & low_bits(width)) as T
       } else if T == u64 && wide {
-          (read_registers::<u64>(ra) + offset as u64) as T
+          (pack(guarded(r[ra]), guarded(r[ra + 1])) + offset as u64) as T
       } else {
-          (r[ra] + offset as u32) as T
+          (guarded(r[ra]) + offset as u32) as T
       }
 
   ConstantAddress:
@@ -305,6 +305,11 @@ functions: |
 
   fn cache_action_exists() -> bool {
       action < 10 && action != 8 && (action != 6 || ra == RZ && offset == 0)
+  }
+
+  /// A register as the lanes that run this instruction have it, so that an address made under the same guard is traced.
+  fn guarded(word: u32) -> u32 {
+      assume(predicate(guard), word)
   }
 
   /// The odd cache policies go past the first level.

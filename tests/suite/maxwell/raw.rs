@@ -41,6 +41,21 @@ fn an_indexed_bank_is_a_uniform_buffer_and_a_bank_of_pointers_is_not_bound() {
 }
 
 #[test]
+fn a_guarded_constant_and_a_guarded_address_reach_only_their_lanes() {
+    // ISETP.EQ.U32.AND P0, PT, R0, RZ, PT; MOV32I R1, 0x7
+    let start = [0x5b64_0380_0ff7_0007, 0x0100_0000_0077_f001];
+    // @P0 LDC R1, c[0x11][0x4]
+    let constant = [0xef94_0110_0040_ff01];
+    // @P0 LDC.64 R4, c[0x1][0x0]; @P0 LDG.E R1, [R4]
+    let through_pointer = [0xef95_0010_0000_ff04, 0xeed4_2000_0000_0401];
+    for (body, first) in [(&constant[..], 101), (&through_pointer, 0)] {
+        let shaders = case(&[&start, body].concat()).expect("out", [first].into_iter().chain([7; 31])).check();
+        let mut bindings = shaders.iter().flat_map(|shader| &shader.interface().bindings);
+        assert!(!bindings.any(|binding| matches!(binding.kind, BindingKind::Constants(_))));
+    }
+}
+
+#[test]
 fn an_index_can_choose_the_bank() {
     // MOV32I R1, 0x100004; LDC.IS R1, c[0x1][R1+0x8]
     case(&[0x0100_0100_0047_f001, 0xef94_2010_0087_0101]).expect("out", [103; 32]).check();

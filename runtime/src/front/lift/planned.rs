@@ -1,7 +1,7 @@
 //! The loads that the host makes for the shader, when it evaluates the plan.
 
 use super::Lifter;
-use crate::ir::{Block, FALSE, Kind, MemoryOp, ZERO, ZERO64};
+use crate::ir::{Block, FALSE, Kind, MemoryOp, TRUE, ZERO, ZERO64};
 use crate::model::{Access, Ops, Pc, Space, Value};
 use crate::{Op, Type};
 
@@ -67,6 +67,9 @@ impl Lifter<'_, '_> {
         let is_constant = op.window.is_some_and(|window| window.constant);
         let needed = if is_constant { LateLoads::Constants } else { LateLoads::All };
         let builder = &mut self.builder;
+        // The lanes that skip a load of a constant may be given it all the same.
+        let op =
+            &MemoryOp { when: if is_constant && !builder.ir[op.when].is_planned() { TRUE } else { op.when }, ..*op };
         // With no scalar cache in the way, a loop sees what other waves store, wherever in the code they do.
         let may_poll = !scalar && !is_constant && builder.ir.nests()[builder.current()].header.is_some();
         let after_store = self.after_store || may_poll;
