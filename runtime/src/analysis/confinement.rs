@@ -92,21 +92,37 @@ impl Confinement {
         let mut confinement = Self { confined: ResourceSet::ALL, ..Self::default() };
         for value in program.live.non_arithmetic() {
             let Some(op) = ir.memory_op(value).filter(|op| op.access.space == Space::Global) else { continue };
-            let (block, candidates) = (ir[value].block().unwrap_or(Block::ENTRY), traces.of(value));
+            let candidates = traces.of(value);
             if let &[resource] = candidates
-                && let Some(end) = end_of(ir, program, (block, op), preview, resource, sizes[resource])
+                && confinement.confine(ir, program, value, preview, (resource, sizes[resource]))
             {
-                let known = confinement.needs.entry((resource, end.terms)).or_insert(end.constant);
-                *known = end.constant.max(*known);
-                if op.access.aligns {
-                    confinement.aligned.insert(resource);
-                }
                 continue;
             }
             candidates.iter().for_each(|&resource| confinement.confined.remove(resource));
             confinement.unconfined_writes.extend(op.writes().then_some(op.pc));
         }
         confinement
+    }
+
+    /// Whether an access stays inside a resource, whose binding now has `size` bytes. If so, `guards` will check that.
+    pub fn confine(
+        &mut self,
+        ir: &Ir,
+        program: &Program,
+        access: Value,
+        preview: &mut Preview<'_>,
+        (resource, size): (ResourceId, u64),
+    ) -> bool {
+        let (Some(op), block) = (ir.memory_op(access), ir[access].block().unwrap_or(Block::ENTRY)) else {
+            return false;
+        };
+        let Some(end) = end_of(ir, program, (block, op), preview, resource, size) else { return false };
+        let known = self.needs.entry((resource, end.terms)).or_insert(end.constant);
+        *known = end.constant.max(*known);
+        if op.access.aligns {
+            self.aligned.insert(resource);
+        }
+        true
     }
 
     /// The resources that no access leaves.

@@ -5,6 +5,7 @@ mod confinement;
 mod formats;
 mod ordering;
 mod polls;
+mod records;
 mod spaces;
 
 use wavelift::rdna2::Wave;

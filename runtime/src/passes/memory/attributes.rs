@@ -2,7 +2,8 @@
 //!
 //! The offset must be `stride * index`, plus a constant, plus a planned *start* such as a base vertex. The start moves
 //! the beginning of the vertex buffer. A record that does not lie whole in that buffer is loaded through the page
-//! table, so the result is always the guest's. Below, `%6` says that the record lies inside, and `%7` that it does not:
+//! table, so the result is always the guest's. That path is left out if the guest checks the index itself, and the plan
+//! finds all of the records bound. Below, `%6` says that the record lies inside, and `%7` that it does not:
 //!
 //! ```text
 //! // before                                     // after
@@ -15,7 +16,8 @@
 use super::global::{bound_of, untraced};
 use super::{Lowering, demand};
 use crate::Op;
-use crate::ir::{Builder, FALSE, Kind, MemoryOp, ZERO};
+use crate::ir::expand::ranges::fits;
+use crate::ir::{Builder, FALSE, Ir, Kind, MemoryOp, TRUE, ZERO, consequences};
 use crate::model::stage::{Slot, VertexAttribute};
 use crate::model::{Input, Ops, Usage, Value};
 use crate::planning::Traced;
@@ -64,12 +66,12 @@ fn record(builder: &mut Builder<'_>, offset: Value) -> Option<Record> {
     (pending.is_empty() && builder.ir[start].is_planned()).then_some(Record { index: index?, stride, first, start })
 }
 
-/// Returns the results of a load, and the vertex buffer's resource.
+/// Returns the results of a load, the vertex buffer's resource, and whether a record can lie outside that.
 pub(super) fn lower(
     builder: &mut Builder<'_>,
     lowering: &mut Lowering<'_, '_>,
     op: MemoryOp,
-) -> Result<([Value; 4], ResourceId), FetchObstacle> {
+) -> Result<([Value; 4], ResourceId, bool), FetchObstacle> {
     let require = |holds: bool, obstacle| if holds { Ok(()) } else { Err(obstacle) };
     require(lowering.attributes.is_some(), FetchObstacle::Writes)?;
     let is_bound = op.window.is_some() && [op.base, op.extent].iter().all(|&value| builder.ir[value].is_planned());
@@ -104,18 +106,44 @@ pub(super) fn lower(
     let first_slot =
         lowering.attributes.as_mut().and_then(|known| place(known, wanted)).ok_or(FetchObstacle::NoRoom)?;
 
-    // The record ends inside the buffer if `stride * (index + 1) <= size`, in 64 bits.
     let (index, bytes, stride) = (builder.input(Input::Stage(index, None)), stride, builder.word(stride));
-    let (overflow, offset) = (builder.op(Op::UMulHigh, &[index, stride]), builder.op(Op::Mul, &[index, stride]));
-    let tests = [builder.op(Op::Eq, &[overflow, ZERO]), crate::ir::expand::ranges::fits(builder, offset, bytes, size)];
-    let is_inside = builder.op(Op::And, &tests);
-    let when = builder.select(is_inside, FALSE, op.when);
-    let mut results = untraced(builder, lowering, MemoryOp { when, ..op }, FALSE).unwrap_or([ZERO; 4]);
+    // Whether `stride * count + more <= size`, in 64 bits.
+    let ends_inside = |builder: &mut Builder<'_>, count, more| {
+        let (overflow, offset) = (builder.op(Op::UMulHigh, &[count, stride]), builder.op(Op::Mul, &[count, stride]));
+        let is_short = builder.op(Op::Eq, &[overflow, ZERO]);
+        if more == 0 {
+            let is_past = builder.op(Op::ULt, &[size, offset]);
+            return builder.select(is_past, FALSE, is_short);
+        }
+        let has_room = fits(builder, offset, more, size);
+        builder.and(is_short, has_room)
+    };
+    let all_are_bound = checked_records(builder.ir, op.when, index).is_some_and(|records| {
+        let are_inside = ends_inside(builder, records, 0);
+        demand(builder, lowering, are_inside)
+    });
+    let (mut is_inside, mut results) = (TRUE, [ZERO; 4]);
+    if !all_are_bound {
+        is_inside = ends_inside(builder, index, bytes);
+        let when = builder.select(is_inside, FALSE, op.when);
+        results = untraced(builder, lowering, MemoryOp { when, ..op }, FALSE).unwrap_or(results);
+    }
     for (result, word) in results.iter_mut().zip(0..op.access.count) {
         let fetched = builder.input(Input::Stage(Slot::Attribute(first_slot + word), None));
         *result = builder.select(is_inside, fetched, *result);
     }
-    Ok((results, resource))
+    Ok((results, resource, is_inside != TRUE))
+}
+
+/// A planned count that `index` is below wherever `when` holds.
+fn checked_records(ir: &Ir, when: Value, index: Value) -> Option<Value> {
+    let mut records = None;
+    consequences(ir, when, true, |term, holds| {
+        let compared = ir.operands_of(Op::ULt, term).filter(|&[a, b, _]| holds && a == index && ir[b].is_planned());
+        records = compared.map(|[_, count, _]| count);
+        records.is_some()
+    });
+    records
 }
 
 /// The slot of the first word, in an attribute that can grow to hold them all or in a new one.

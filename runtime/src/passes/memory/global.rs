@@ -22,15 +22,16 @@
 //! ```
 //!
 //! A binding is *exact* if it holds a descriptor's whole range. An aligned access to one needs only the guest's own
-//! range check and no page table, and a robust host makes even that check.
+//! range check and no page table, and a robust host makes even that check. Nor does an access to a record need more than
+//! the guest's own check of its index, if the plan finds that the last record is bound.
 
 use rustc_hash::FxHashMap;
 
-use super::{Lowering, access, can_be_wide, demand, is_multiple};
+use super::{Lowering, access, can_be_wide, demand, holds, is_multiple};
 use crate::ir::expand::ranges::{fits, limit};
-use crate::ir::{Action, Builder, FALSE, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
+use crate::ir::{Action, Builder, FALSE, Ir, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
 use crate::model::{Cause, FaultKind, Ops, Value};
-use crate::planning::UNIFORM_ALIGNMENT;
+use crate::planning::{Preview, UNIFORM_ALIGNMENT};
 use crate::shader::plan::ResourceId;
 use crate::{Op, Type};
 
@@ -127,6 +128,32 @@ pub(super) fn lower(
         results.iter_mut().zip(values).for_each(|(result, value)| *result = builder.select(hit, value, *result));
     }
     (results, true)
+}
+
+/// Lowers an aligned access whose range the guest's instruction checks, if `confine` then finds it inside the binding.
+pub(super) fn lower_record(
+    builder: &mut Builder<'_>,
+    lowering: &mut Lowering<'_, '_>,
+    (op, resource): (MemoryOp, ResourceId),
+    confine: impl FnOnce(&Ir, &mut Preview<'_>) -> bool,
+) -> Option<[Value; 4]> {
+    if op.window?.checked || is_multiple(builder, op.offset, op.access.size.into()) != TRUE {
+        return None;
+    }
+    let bound = bound(builder, lowering, &op, resource);
+    let may_serve = op.base == bound.base && holds(builder, lowering, bound.is_aligned);
+    if !(may_serve && confine(builder.ir, lowering.preview) && demand(builder, lowering, bound.is_aligned)) {
+        return None;
+    }
+    let whole = padded(op);
+    let wide = can_be_wide(builder, &whole, op.offset) && {
+        let has_room = if whole.access == op.access { TRUE } else { is_multiple(builder, bound.size, 16) };
+        allows_wide(builder, lowering, &whole, &bound, has_room)
+    };
+    let op = if wide { MemoryOp { wide, ..whole } } else { op };
+    // A robust host lets a lane that takes no part read anywhere.
+    let when = if lowering.host.robust_buffers && !op.writes() { TRUE } else { op.when };
+    Some(access(builder, MemoryOp { place: bound.place, when, ..op }, bound.padding(lowering, &op)))
 }
 
 /// What the binding, and the `offset` in it, must satisfy for the access to hit. One that would lose low bits misses.

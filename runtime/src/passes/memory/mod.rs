@@ -19,7 +19,7 @@ mod global;
 mod image;
 mod local;
 
-use crate::analysis::{Lockstep, Sharing, Traces};
+use crate::analysis::{Confinement, Lockstep, Sharing, Traces};
 use crate::host::HostProfile;
 use crate::ir::{
     Action, Block, Builder, FALSE, Ir, Kind, MemoryId, MemoryOp, Program, Rewrite, TRUE, ValueMap, ZERO, rebuild,
@@ -68,21 +68,30 @@ struct Pass<'l, 'a, 'p> {
     /// At the end of each block, as far as it has been lowered.
     unfinished: Table<Block, Option<Unfinished>>,
     bounds: global::Bounds,
+    /// What the plan must check for the accesses to records that have no other path.
+    records: Confinement,
 }
 
 pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Lowering<'_, '_>) -> Program {
     let images = &lowering.traces.images;
     lowering.guards.extend(images.guards.iter().chain(&lowering.traces.unmapped));
     let unfinished = Table::filled(None, program.body.blocks.len());
-    let mut pass =
-        Pass { map: ValueMap::new(&program.live), lowering, program, unfinished, bounds: Default::default() };
+    let (bounds, records) = Default::default();
+    let mut pass = Pass { map: ValueMap::new(&program.live), lowering, program, unfinished, bounds, records };
     let body = rebuild(ir, &program.body, &program.live, &mut pass);
+    let records = pass.records;
+    lowering.guards.extend(records.guards(ir, &lowering.preview.resources, |_| true));
     Program::new(ir, body)
 }
 
-/// Whether `condition` holds for the dispatch being translated. If so, the plan will demand it of every dispatch.
+/// Whether `condition` holds for the dispatch being translated.
+fn holds(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, condition: Value) -> bool {
+    builder.ir[condition].is_planned() && lowering.preview.value(builder.ir, condition) == Some(1)
+}
+
+/// The same. If it does, the plan will demand it of every dispatch.
 fn demand(builder: &Builder<'_>, lowering: &mut Lowering<'_, '_>, condition: Value) -> bool {
-    let holds = builder.ir[condition].is_planned() && lowering.preview.value(builder.ir, condition) == Some(1);
+    let holds = holds(builder, lowering, condition);
     lowering.guards.extend((holds && condition != TRUE).then_some((condition, 1)));
     holds
 }
@@ -178,10 +187,17 @@ impl Pass<'_, '_, '_> {
     fn lower_global(&mut self, builder: &mut Builder<'_>, old: Value, op: MemoryOp) -> [Value; 4] {
         let may_fetch = builder.ir.stage().fetches_attributes() && op.action == Action::Load;
         let fetched = may_fetch.then(|| attributes::lower(builder, self.lowering, op));
-        let (results, resources, falls_back) = if let Some(Ok((results, resource))) = fetched {
-            (results, vec![resource.into()], true)
+        let candidates = self.lowering.traces.of(old);
+        let (results, resources, falls_back) = if let Some(Ok((results, resource, falls_back))) = fetched {
+            (results, vec![resource.into()], falls_back)
+        } else if let &[resource] = candidates
+            && let Some(results) = global::lower_record(builder, self.lowering, (op, resource), |ir, preview| {
+                let size = preview.size(ir, resource);
+                self.records.confine(ir, self.program, old, preview, (resource, size))
+            })
+        {
+            (results, vec![resource.into()], false)
         } else {
-            let candidates = self.lowering.traces.of(old);
             let (results, falls_back) = global::lower(builder, (self.lowering, &mut self.bounds), op, candidates);
             (results, candidates.iter().map(|&resource| resource.into()).collect(), falls_back)
         };
