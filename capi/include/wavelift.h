@@ -964,6 +964,8 @@ typedef struct WaveliftRdna2Pixel {
     uint32_t target_texels[8];
     // For each channel of each target, 1 to 4 for the exported channel that it takes, or 0 for its own.
     uint8_t swizzles[8][4];
+    // A bit for each target that is UNORM, SNORM or sRGB with at most 10 bits a channel. It only makes the shader faster.
+    uint32_t normalised_targets;
 } WaveliftRdna2Pixel;
 
 // What a vertex shader reads and writes.

@@ -90,6 +90,8 @@ pub struct WaveliftRdna2Pixel {
     pub target_texels: [u32; 8],
     /// For each channel of each target, 1 to 4 for the exported channel that it takes, or 0 for its own.
     pub swizzles: [[u8; 4]; 8],
+    /// A bit for each target that is UNORM, SNORM or sRGB with at most 10 bits a channel. It only makes the shader faster.
+    pub normalised_targets: u32,
 }
 
 /// What a vertex shader reads and writes.
@@ -199,6 +201,7 @@ pub unsafe extern "C" fn wavelift_rdna2_pixel_launch_new(
             .colour_formats(state.colour_formats)
             .shader_mask(state.shader_mask)
             .depth_control(state.depth_control)
+            .normalised_targets(state.normalised_targets as u8)
             .dual_source(state.dual_source != 0);
         for (target, (texels, swizzle)) in state.target_texels.into_iter().zip(state.swizzles).enumerate() {
             let texels = pick([TexelType::Float, TexelType::Uint, TexelType::Sint], texels, "type of texel")?;

@@ -88,7 +88,7 @@ fn one_lane(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         Op::Rsqrt if ty == Type::B64 => f64::from_bits(a).sqrt().recip().to_bits(),
         Op::Rsqrt => approximate(|x| x.sqrt().recip()),
         Op::Exp2 => approximate(f64::exp2),
-        Op::Log2 => approximate(f64::log2),
+        Op::Log2 | Op::Log2NearOne => approximate(f64::log2),
         Op::Sin => approximate(f64::sin),
         Op::Cos => approximate(f64::cos),
         Op::FEq => float!(|x, y, _| x == y),
@@ -105,6 +105,9 @@ fn one_lane(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         Op::F64ToF32 => (f64::from_bits(a) as f32).to_bits().into(),
         Op::F16ToF32 => f16::from_bits(a as u16).to_f32().to_bits().into(),
         Op::F32ToF16 | Op::PackF16 => f16::from_f32(single).to_bits().into(),
+        Op::TruncToF16 => {
+            exact::widen_f16(exact::narrow_to_f16(exact::widen_f32(a as u32), Op::TOWARD_ZERO) as u16).into()
+        }
         Op::IeeeAdd | Op::IeeeSub | Op::IeeeMul | Op::IeeeMin | Op::IeeeMax => controlled(op, ty, [a, b, c])?,
         Op::IeeeFma | Op::IeeeFmaFtz | Op::IeeeFmaRtz | Op::IeeeFmaRtzFtz => controlled(op, ty, [a, b, c])?,
         Op::IeeeEq | Op::IeeeLt | Op::IeeeLe => controlled(op, ty, [a, b, c])?,

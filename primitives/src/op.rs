@@ -282,6 +282,9 @@ primitives! {
         Exp2 exp2(F32) -> F32;
         /// Approximate base-2 logarithm.
         Log2 log2(F32) -> F32;
+        /// The same with a small relative error near 1 too, where a host promises only an absolute one. The translator
+        /// takes the host's if it serves only to raise the operand to a small constant power.
+        Log2NearOne log2_near_one(F32) -> F32;
         /// Approximate sine of radians.
         Sin sin(F32) -> F32;
         /// Approximate cosine of radians.
@@ -318,6 +321,8 @@ primitives! {
         F32ToF16 f32_to_f16(F32) -> I32;
         /// The same, for a number that needs no rounding.
         PackF16 pack_f16(F32) -> I32;
+        /// Rounds toward zero to a number that a 16-bit float holds, which may be a denormal there.
+        TruncToF16 trunc_to_f16(F32) -> F32;
         /// Sum under a control word.
         IeeeAdd ieee_add(Float, Float, I32) -> Float;
         /// Difference under a control word.

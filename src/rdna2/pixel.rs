@@ -401,6 +401,13 @@ impl PixelLaunchBuilder {
         self
     }
 
+    /// Gives a bit for each target that is UNORM, SNORM or sRGB with at most 10 bits a channel. A colour that is packed
+    /// to f16 costs less on its way to such a target, and gives the same texel.
+    pub fn normalised_targets(mut self, targets: u8) -> Self {
+        self.0.state.normalised = targets;
+        self
+    }
+
     /// Gives channel `n` of a target the exported channel `channels[n]`, from 0 to 3.
     pub fn swizzle(mut self, target: usize, channels: [u8; 4]) -> Self {
         let Some(own) = self.0.swizzles.get_mut(target) else { return self.no_target(target) };

@@ -127,7 +127,7 @@ functions: |
   fn close_curve(curve: Curve, x: f32) -> f32 {
       match curve {
           Curve::Sin | Curve::Cos => sine_or_cosine(curve, x),
-          Curve::Log => unless_rare(log2(x), x.to_bits() - 0x3f60_0000 < 0x30_0000, logarithm_near_one(x)),
+          Curve::Log => log2_near_one(x),
           _ => host_curve(curve, x),
       }
   }
@@ -149,31 +149,28 @@ functions: |
       fsub(x, round_even(x))
   }
 
-  /// A Taylor series over a quarter of a turn, so the zeros are exact, as on hardware.
+  /// A minimax series over a quarter of a turn, so the zeros are exact, as on hardware.
   fn sine_or_cosine(curve: Curve, x: f32) -> f32 {
-      let t = part_of_turn(x);
       let u = if curve == Curve::Cos {
-          fsub(0.25, fabs(t))
-      } else if flt(0.25, fabs(t)) {
-          fsub(f32::from_bits(sign_of(t) | power_of_two::<f32>(-1).to_bits()), t)
-      } else if magnitude(x) == 0 {
-          x
+          fsub(0.25, fabs(part_of_turn(x)))
       } else {
-          t
+          // Adding 0 leaves -0 its sign in the difference. The sine is symmetric about each quarter.
+          let t = fsub(x, fadd(round_even(x), 0.0));
+          fmax(fmin(t, fsub(0.5, t)), fsub(-0.5, t))
       };
-      odd_series(u, [3.8199526, -15.094643, 42.058694, -76.70586, 81.60525, -41.341702, TURN])
+      odd_series::<5>(u, [39.710957, -76.575, 81.602234, -41.34168, TURN])
   }
 
   /// Hosts promise only an absolute error here. The series is that of 2 atanh(t) / ln 2.
   fn logarithm_near_one(x: f32) -> f32 {
       let t = fdiv(fsub(x, 1.0), fadd(x, 1.0));
-      odd_series(t, [0.2219531, 0.2623082, 0.3205989, 0.4121986, 0.577078, 0.9617967, 2.88539])
+      odd_series::<7>(t, [0.2219531, 0.2623082, 0.3205989, 0.4121986, 0.577078, 0.9617967, 2.88539])
   }
 
   /// A polynomial in the odd powers of `x`, from the highest down.
-  fn odd_series(x: f32, coefficients: [f32; 7]) -> f32 {
+  fn odd_series<const N: u32>(x: f32, coefficients: [f32; N]) -> f32 {
       let square = fmul(x, x);
       let mut sum = coefficients[0];
-      for i in 1..7 { sum = fma(sum, square, coefficients[i]); }
+      for i in 1..N { sum = fma(sum, square, coefficients[i]); }
       fmul(sum, x)
   }

@@ -176,11 +176,8 @@ functions: |
       if strict_floats() {
           narrow::<f16>(widen_f32(float_input(x)), TOWARD_ZERO | flush_control::<f16>())
       } else {
-          // The bits that a half lacks go first, so the host has nothing to round.
-          let lost = max(126 - exponent_field(x), 13) as u32;
-          let most: u32 = if fast_floats() || keeps_denormal_results::<f16>() { 23 } else { 13 };
-          let kept = if lost > most { 0 } else { min(magnitude(x) >> lost << lost, 0x477f_e000) };
-          resize::<f16>(pack_f16(if is_finite(x) { f32::from_bits(sign_of(x) | kept) } else { x }))
+          let flushes = !fast_floats() && !keeps_denormal_results::<f16>() && magnitude(x) < 0x3880_0000;
+          resize::<f16>(pack_f16(if flushes { f32::from_bits(sign_of(x)) } else { trunc_to_f16(x) }))
       }
   }
 

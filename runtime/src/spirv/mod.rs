@@ -146,7 +146,8 @@ pub(crate) fn emit(
     } else {
         ir.shape().workgroup
     };
-    let (model, own_modes, stage) = ports.finish(&module, ir.stage(), host)?;
+    let reports = bindings.iter().any(|binding| matches!(binding.kind, BindingKind::Faults | BindingKind::Misses));
+    let (model, own_modes, stage) = ports.finish(&module, ir.stage(), host, reports)?;
     let mut modes = Vec::from_iter(own_modes.into_iter().map(|mode| (mode, &[][..])));
     if ir.stage().picks_invocations() {
         modes.push((ExecutionMode::LocalSize, &size[..]));

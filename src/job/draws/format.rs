@@ -71,6 +71,11 @@ impl Format {
         }
     }
 
+    /// Whether it holds normalised numbers of at most 10 bits.
+    pub fn is_short_normalised(self) -> bool {
+        matches!(self.parts(), (_, [..=10, ..], Unorm | Snorm | Srgb))
+    }
+
     /// By default a depth is 1, and all else is 0.
     pub fn clear(self, values: &[f64]) -> Result<Clear, String> {
         let value = |index: usize| values.get(index).copied().unwrap_or(0.0);

@@ -17,7 +17,6 @@ pub use self::trace::{DrawWave, Subject};
 use super::file::{Isa, Word};
 use super::layout::{self, Named};
 use super::{Error, Extensions, JobMemory, MAX_CODE_BYTES, extensions, float_mode, rdna2};
-use crate::image::TexelType;
 use crate::vulkan::ash::vk;
 use crate::vulkan::{Clear, DrawCall, DrawState};
 use crate::{AddressSpace, Cache, Dispatch, FloatMode, Guest, GuestMemory, Options};
@@ -214,9 +213,8 @@ impl Loader<'_> {
             arguments: vertex.arguments(),
         }];
         if let Some(pixel) = &entry.pixel {
-            let texels =
-                colours.iter().map(|index| index.map_or(TexelType::Float, |it| self.targets[it].format.texels()));
-            let launch = pixel.launch(&self.machine, texels, entry.has_dual_source(), state.alpha_to_coverage);
+            let formats = colours.iter().map(|index| index.map(|it| self.targets[it].format));
+            let launch = pixel.launch(&self.machine, formats, entry.has_dual_source(), state.alpha_to_coverage);
             let launch = Box::new(launch.map_err(|problem| format!("`pixel`: {problem}"))?);
             state.alpha_to_coverage &= launch.allows_alpha_to_coverage();
             let entry = self.place(&pixel.code, pixel.code_address)?;

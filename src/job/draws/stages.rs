@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::format::Format;
 use crate::image::TexelType;
 use crate::job::file::Word;
 use crate::job::keys::{forbid, keys};
@@ -190,14 +191,19 @@ impl PixelEntry {
     pub fn launch(
         &self,
         machine: &Machine,
-        targets: impl Iterator<Item = TexelType>,
+        targets: impl Iterator<Item = Option<Format>>,
         dual_source: bool,
         alpha_to_coverage: bool,
     ) -> Result<PixelLaunch, String> {
         let mut launch = self.builder(machine)?.dual_source(dual_source).alpha_to_coverage(alpha_to_coverage);
         launch = launch.integer_facing(self.integer_facing.unwrap_or(false));
         launch = launch.early_tests(self.early_tests.unwrap_or(false));
-        launch = targets.enumerate().fold(launch, |launch, (target, texels)| launch.target_type(target, texels));
+        let mut normalised = 0;
+        for (target, format) in targets.enumerate() {
+            launch = launch.target_type(target, format.map_or(TexelType::Float, Format::texels));
+            normalised |= u8::from(format.is_some_and(Format::is_short_normalised)).unbounded_shl(target as u32);
+        }
+        launch = launch.normalised_targets(normalised);
         launch = self.swizzles.iter().enumerate().fold(launch, |launch, (target, &from)| launch.swizzle(target, from));
         if let Some(inputs) = &self.inputs {
             launch = launch.inputs(&Input::typed(inputs));

@@ -225,6 +225,7 @@ fn a_key_covers_the_state_of_vertex_and_pixel_shaders() {
         pixel().attributes(&[PixelAttribute::parameter(1).flat()]),
         pixel().swizzle(0, [2, 1, 0, 3]),
         pixel().target_type(0, TexelType::Uint),
+        pixel().normalised_targets(1),
         pixel().colour_formats(1),
         pixel().early_tests(true),
     ] {

@@ -7,6 +7,7 @@ mod controls;
 mod long_runs;
 mod operands;
 mod rdna2;
+mod sparing;
 
 use std::path::Path;
 use std::{env, fs};

@@ -22,7 +22,7 @@ const DOUBLES: &str = "32 v_cvt_f32_f64 v10, A";
 /// What a driver is tempted to simplify.
 const IDENTITIES: &str = "= v_add_# D, 0, A; = v_mul_# D, 0, A; = v_add_# D, A, -A; = v_mul_# D, A, -1.0";
 
-fn instructions(format: Format, lists: &[&str]) -> Vec<Checked> {
+pub fn instructions(format: Format, lists: &[&str]) -> Vec<Checked> {
     let fuses = host_fuses();
     let lines = lists.iter().flat_map(|list| list.split([';', '\n'])).map(str::trim);
     let checked = lines.filter(|line| fuses || format == F16 || !line.contains("fma")).map(|line| {
@@ -47,7 +47,7 @@ fn everything(format: Format) -> Vec<Checked> {
 }
 
 /// `&` joins the instructions that make one result.
-fn case(format: Format, mode: u32, instructions: &[Checked]) -> Case {
+pub fn case(format: Format, mode: u32, instructions: &[Checked]) -> Case {
     let mut text = format!(
         "v_mul_u32_u24 v1, {}, v0\n buffer_load_dwordx4 v[4:7], v1, s[0:3], 0 offen
          buffer_load_dwordx2 v[8:9], v1, s[0:3], 0 offen offset:16\n",
@@ -155,6 +155,32 @@ fn sines_and_logarithms_are_close_near_their_zeros() {
         for (x, bits) in operands.iter().zip(to_words(outcome.region("x").unwrap())) {
             let (expected, found) = (function((*x).into()), f64::from(f32::from_bits(bits)));
             assert!((found - expected).abs() <= expected.abs() * 1e-6, "{name} of {x} is {found}, not {expected}");
+        }
+    }
+}
+
+/// A power's logarithm is the host's own, whose error Vulkan bounds.
+#[test]
+fn series_and_small_powers_are_close_everywhere() {
+    require!(Llvm, Vulkan);
+    let operands = Vec::from_iter((1..=LANES).map(|step| step as f32 * 0.001_37 + 0.000_1));
+    let functions: [(_, fn(f64) -> f64, _); 4] = [
+        ("v_sin_f32 v2, -v2", |x| (-x * std::f64::consts::TAU).sin(), 4e-7),
+        ("v_cos_f32 v2, v2", |x| (x * std::f64::consts::TAU).cos(), 4e-7),
+        ("v_log_f32 v2, v2", f64::log2, 3e-6),
+        ("v_log_f32 v2, v2\n v_mul_f32 v2, 0.5, v2\n v_exp_f32 v2, v2", f64::sqrt, 2e-6),
+    ];
+    for (code, function, error) in functions {
+        let text = format!(
+            "v_lshlrev_b32 v1, 2, v0\n buffer_load_dword v2, v1, s[0:3], 0 offen\n {code}
+             buffer_store_dword v2, v1, s[0:3], 0 offen\n s_endpgm"
+        );
+        let case = Case::assembly(Wave::Wave32, text).workgroup([LANES, 1, 1]);
+        let case = case.buffer("x", operands.iter().map(|x| x.to_bits()));
+        let outcome = case.on_vulkan(&case.load().unwrap()).unwrap().unwrap();
+        for (x, bits) in operands.iter().zip(to_words(outcome.region("x").unwrap())) {
+            let (expected, found) = (function((*x).into()), f64::from(f32::from_bits(bits)));
+            assert!((found - expected).abs() <= expected.abs() * error, "`{code}` of {x} is {found}, not {expected}");
         }
     }
 }

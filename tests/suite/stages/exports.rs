@@ -38,6 +38,59 @@ fn each_format_of_export_reaches_its_target() {
 }
 
 #[test]
+fn a_packed_colour_is_truncated_and_a_normalised_target_cannot_tell_how() {
+    use ExportFormat::Float16;
+    require!(Llvm, Vulkan);
+    let code = "v_cvt_u32_f32 v0, v0; v_cvt_u32_f32 v1, v1; v_lshl_add_u32 v0, v1, 3, v0; v_lshlrev_b32 v0, 4, v0
+        buffer_load_dwordx4 v[0:3], v0, s[0:3], 0 offen; v_cvt_pkrtz_f16_f32 v0, v0, v1; v_cvt_pkrtz_f16_f32 v1, v2, v3
+        exp mrt0 v0, v0, v1, v1 done compr vm; s_endpgm";
+    let edges =
+        [0.0, 1e-40, 5e-8, 7e-8, 3e-5, 6.2e-5, 1.0, 65519.0, 65536.0, f32::MAX, f32::INFINITY].map(f32::to_bits);
+    let edges = edges.into_iter().chain([0x7f80_0001, 0x7fc0_0000]).flat_map(|word| [word, word | 1 << 31]);
+    // The others lie just above a point where 8 bits round up, and truncation takes most of them back below it.
+    let mut draw = Draw::new(Wave::Wave32);
+    draw.data = edges.chain((0..230).map(|step| ((step as f32 + 0.501) / 255.0).to_bits())).collect();
+    draw.arguments = crate::harness::descriptor(DATA, 1024).into();
+    let drawn = |format, normalised| {
+        let set_up = |it: PixelLaunchBuilder| it.inputs(&POSITION).user_data(4).colours(&[Float16]);
+        let mut draw = draw.clone().pixel(code, |it| set_up(it).normalised_targets(normalised));
+        draw.colours = vec![Some(format)];
+        draw.run()
+    };
+    for (word, found) in draw.data.iter().zip(drawn(FLOATS, 0).words(0)) {
+        let exact = f64::from(f32::from_bits(*word));
+        let place = 2_f64.powi(exact.abs().log2().floor().clamp(-14.0, 15.0) as i32 - 10);
+        let expected =
+            if exact.is_finite() { ((exact / place).trunc() * place).clamp(-65504.0, 65504.0) } else { exact };
+        assert!(found == (expected as f32).to_bits() || exact.is_nan() && f32::from_bits(found).is_nan(), "{word:#x}");
+    }
+    for format in [vk::Format::R8G8B8A8_UNORM, vk::Format::R8G8B8A8_SRGB, vk::Format::A2B10G10R10_UNORM_PACK32] {
+        let [general, short] = [0, 1].map(|normalised| drawn(format, normalised));
+        assert_eq!(general.words(0), short.words(0), "{format:?}");
+        assert!(short.shaders[1].spirv().len() + 100 < general.shaders[1].spirv().len());
+    }
+}
+
+#[test]
+fn a_shader_that_may_fault_is_tested_early_where_the_guest_is() {
+    require!(Llvm, Vulkan);
+    let load = "v_cvt_u32_f32 v2, v0; v_lshlrev_b32 v2, 12, v2; global_load_dword v2, v2, s[0:1]";
+    let mut draw = Draw::new(Wave::Wave32);
+    (draw.depth, draw.state.depth_test) = (Some(vk::Format::D32_SFLOAT), Some(vk::CompareOp::GREATER));
+    draw.arguments = vec![DATA as u32, 0];
+    for (control, discard, is_early) in [(0x10, "", true), (0, "", false), (0x10, "v_cmpx_lt_f32 1.0, v1", false)] {
+        let code = format!("{load}; {discard}; exp mrt0 v2, v2, v2, v2 done vm; s_endpgm");
+        let draw = draw.clone().pixel(&code, |it| it.inputs(&POSITION).user_data(2).depth_control(control));
+        let StageInterface::Pixel(pixel) = draw.pixel_shader().unwrap().interface().stage.clone() else { panic!() };
+        assert_eq!(pixel.early_tests, is_early, "{control:#x}, `{discard}`");
+        if is_early {
+            // Every pixel is hidden, so none makes its unmapped load.
+            draw.run().assert_shows(|_, _| [0.0; 4]);
+        }
+    }
+}
+
+#[test]
 fn exports_fill_the_targets_of_the_mask_through_their_swizzles() {
     require!(Llvm, Vulkan);
     let code = "v_mov_b32 v2, 2.0; v_mov_b32 v3, 4.0; exp mrt0 v0, v1, v2, v3; exp mrt1 v1, v2, v3, v0; exp mrt2 v0, v0, v0, v0 done vm; s_endpgm";

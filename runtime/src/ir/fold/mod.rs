@@ -58,6 +58,12 @@ impl Builder<'_> {
             Class::HostFloat if op == Op::MayBeDivisor => Value(self.may_be_divisor(a).into()),
             Class::HostFloat if op == Op::MayBeSignalling => Value(self.may_be_signalling(a, true).into()),
             Class::HostFloat if op == Op::Rarely && c <= TRUE => [a, b][c.index()],
+            Class::HostFloat
+                if op == Op::F16ToF32
+                    && let Some([exact, ..]) = self.ir.operands_of(Op::PackF16, a) =>
+            {
+                exact
+            }
             Class::HostFloat if result == Type::Bool || matches!(op, Op::F32ToF16 | Op::PackF16) => {
                 self.pure(kind, result, operands)
             }
@@ -84,7 +90,8 @@ impl Builder<'_> {
         let float = unflushed(unflushed(float));
         match plain(float) {
             Some(Op::FAdd | Op::FMul | Op::Fma) => self.ir[float].operands.iter().any(may_be_half),
-            Some(Op::FSub | Op::FMin | Op::FMax | Op::Sqrt | Op::Rsqrt | Op::Exp2 | Op::Log2) => false,
+            Some(Op::FSub | Op::FMin | Op::FMax | Op::Sqrt | Op::Rsqrt | Op::Exp2) => false,
+            Some(Op::Log2 | Op::Log2NearOne) => false,
             _ => true,
         }
     }
@@ -214,6 +221,7 @@ impl Builder<'_> {
             Op::Mul | Op::UMulHigh | Op::SMulHigh | Op::UMin if bits == 0 => self.ir.constant(ty, 0),
             Op::Mul if bits.is_power_of_two() => self.op_with(Op::Shl, a, bits.trailing_zeros().into()),
             Op::LShr if inst.max >> bits == 0 => self.ir.constant(ty, 0),
+            Op::LShr if let Some((upper, count)) = self.top_field(a, bits) => self.op_with(op, upper, count),
             Op::LShr | Op::AShr
                 if let Some([inner, count, _]) = self.ir.operands_of(Op::Shl, a)
                     && self.ir.as_constant(count) == Some(bits)
@@ -236,6 +244,18 @@ impl Builder<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The same right shift of a packed word, as one of its top field alone. That field is a constant or shifted left.
+    fn top_field(&self, word: Value, shift: u64) -> Option<(Value, u64)> {
+        let [x, y, _] = self.ir.operands_of(Op::Or, word)?;
+        let (upper, _) = [(x, y), (y, x)].into_iter().find(|&(_, low)| self.ir[low].max >> shift == 0)?;
+        if self.ir[upper].is_constant() {
+            return Some((upper, shift));
+        }
+        let [high, count, _] = self.ir.operands_of(Op::Shl, upper)?;
+        (self.as_constant(count) == Some(shift) && self.ir[high].max <= self.ir[word].ty.ones() >> shift)
+            .then_some((high, 0))
     }
 
     /// `a & mask`, without the parts of a packed word that lie outside the field.

@@ -48,12 +48,21 @@ pub struct PixelState {
     pub dual_source: bool,
     /// Whether the depth and stencil tests come before the shader.
     pub early_tests: bool,
-    /// Whether they do if the shader cannot change them. Only a shader that writes memory can tell.
+    /// Whether they do if the shader cannot change them. Only a shader that writes memory, or may report a fault, can tell.
     pub prefers_early_tests: bool,
     /// A bit for each parameter that the stage before it exports.
     pub fed: u32,
     /// Whether two fused multiply-adds of the vertices' values and the weights become the host's interpolation.
     pub interpolates_by_fma: bool,
+    /// A bit for each colour target that holds normalised numbers of at most 10 bits.
+    pub normalised: u8,
+}
+
+impl PixelState {
+    /// Whether a colour goes to a target that clamps it to 1, and is too coarse to show the denormals of f16.
+    pub(crate) fn is_normalised(&self, colour: u8) -> bool {
+        self.normalised >> if self.dual_source { 0 } else { colour } & 1 != 0
+    }
 }
 
 impl Stage {

@@ -8,10 +8,12 @@
 //! | is one of very many fmas that keep | flushes only those | The same, or a product and a sum if it meets a denormal. |
 //! | rounds toward zero | rounds to nearest | A call of an exact routine. |
 
+mod composite;
 pub(super) mod modes;
 pub(super) mod rare;
 mod rounding;
 mod runs;
+mod visible;
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
 
@@ -52,7 +54,7 @@ fn is_flushed(ir: &Ir, value: Value, depth: u32) -> bool {
     let all = |operands: &[Value]| depth > 0 && operands.iter().all(|&operand| is_flushed(ir, operand, depth - 1));
     match inst.kind {
         Kind::Op(Op::Ftz | Op::U32ToF32 | Op::I32ToF32 | Op::U32ToF64 | Op::I32ToF64 | Op::F16ToF32) => true,
-        Kind::Op(Op::Floor | Op::Ceil | Op::Trunc | Op::RoundEven) => true,
+        Kind::Op(Op::Floor | Op::Ceil | Op::Trunc | Op::RoundEven | Op::TruncToF16) => true,
         Kind::Op(Op::FNeg | Op::FAbs | Op::IeeeNeg | Op::IeeeAbs) => all(&inst.operands[..1]),
         Kind::Op(Op::Select) => all(&inst.operands[1..]),
         Kind::Op(op) => control_of(ir, op, inst).is_some_and(|(_, control)| control & Op::FLUSH != 0),
@@ -159,6 +161,9 @@ impl Emitter<'_, '_> {
         let (operands @ [a, ..], ty) = (ir[value].operands, ir[ir[value].operands[0]].ty);
         let (format, environment) = (Format::of(ty), self.floats.environment(ty));
         let (scalar, id) = match (op, control_of(ir, op, &ir[value])) {
+            (_, Some((plain @ (Op::FMin | Op::FMax), Op::FLUSH))) if environment.defers_flushes(host) => {
+                self.extreme_flushed_late(value, plain)
+            }
             (_, Some((plain @ (Op::FMin | Op::FMax), control))) => self.extreme(plain, operands, Some(control)),
             (_, Some((plain @ (Op::FEq | Op::FLt | Op::FLe), control))) => self.comparison(plain, operands, control),
             (_, Some((plain, control))) => self.rounded(plain, operands, control),
@@ -169,6 +174,8 @@ impl Emitter<'_, '_> {
             }
             (Op::IeeeNeg, _) => self.on_bits([a], |[x]| x ^ format.sign()),
             (Op::IeeeAbs, _) => self.on_bits([a], |[x]| format.magnitude(x)),
+            (Op::Log2NearOne, _) => (Scalar::F32, self.log2_near_one(value)),
+            (Op::TruncToF16, _) => (Scalar::F32, self.trunc_to_f16(value)),
             (Op::Ftz, _) => {
                 let float = Scalar::float_of(ty);
                 (float, if environment.matches(Op::FLUSH) { self.operand(a, float) } else { self.flushed(a) })
@@ -269,6 +276,19 @@ impl Emitter<'_, '_> {
         } else {
             (Scalar::Bool, self.on_bits([a, b], |[a, b]| format.compare_keeping(plain, a, b)).1)
         }
+    }
+
+    /// A minimum or a maximum that flushes, on a host that flushes in all else. It takes one flush at most, and none
+    /// unless a user can tell.
+    fn extreme_flushed_late(&mut self, value: Value, plain: Op) -> (Scalar, Id) {
+        let (ir, ty, operands) = (self.ir, self.ir[value].ty, self.ir[value].operands);
+        let is_visible = ty == Type::B64 || self.floats.visible.has(value, visible::DENORMAL);
+        if !is_visible || operands[..2].iter().any(|&operand| is_flushed(ir, operand, MAX_DEPTH)) {
+            return self.host_operation(plain, operands, is_visible);
+        }
+        let ((_, hosts), bits) = (self.host_operation(plain, operands, false), Scalar::bits_of(ty));
+        let hosts = self.module.op(Spv::Bitcast, bits, &[hosts]);
+        (bits, self.module.words(ty, [hosts], |[x]| Format::of(ty).flush(x)))
     }
 
     /// A minimum or a maximum. With no control word, its denormals are the host's.

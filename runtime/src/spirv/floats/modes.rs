@@ -8,6 +8,7 @@ use wavelift_primitives::Slot;
 
 use super::rare::RarePaths;
 use super::runs::Runs;
+use super::visible::Visible;
 use super::{Routine, is_zero_or_unit};
 use crate::host::{Denormals, FloatControls, HostProfile};
 use crate::ir::{Inst, Ir, Kind, Program};
@@ -78,7 +79,12 @@ impl Environment {
         }
     }
 
-    /// The same, for this sum, difference, product or fma.
+    /// Whether a minimum or a maximum may leave its flush to the arithmetic that uses it.
+    pub fn defers_flushes(&self, host: &HostProfile) -> bool {
+        self.spares_selections && self.matches(Op::FLUSH) && host.orders_zeros
+    }
+
+    /// The same as `matches`, for this sum, difference, product or fma.
     #[inline]
     pub fn serves(&self, plain: Op, control: u64) -> bool {
         self.matches(control) && !(plain == Op::Fma && self.flushes_fma)
@@ -99,13 +105,14 @@ pub(in crate::spirv) struct Floats {
     pub routines: FxHashMap<(Routine, Type), Id>,
     pub rare: RarePaths,
     pub runs: Runs,
+    pub visible: Visible,
 }
 
 impl Floats {
     pub fn new(ir: &Ir, program: &Program, host: &HostProfile) -> Self {
         // For each width, how many operations keep denormals and how many flush them.
         let (mut votes, mut truncates, mut has_rare_paths) = ([[0_u32; 2]; 2], [false; 2], false);
-        let mut keeping_fmas = [0_u32; 2];
+        let (mut keeping_fmas, mut has_extremes, mut has_composites) = ([0_u32; 2], false, false);
         // Interpolation and sampling round too.
         let mut rounds_to_nearest = ir.stage().is_drawn() || !ir.units.is_empty();
         for inst in program.live.all().map(|value| &ir[value]) {
@@ -118,11 +125,15 @@ impl Floats {
                 Some((plain, control)) => {
                     votes[width][usize::from(control & Op::FLUSH != 0)] += 1;
                     keeping_fmas[width] += u32::from(plain == Op::Fma && control & Op::FLUSH == 0);
+                    has_extremes |= matches!(plain, Op::FMin | Op::FMax);
                     let rounds = matches!(plain, Op::FAdd | Op::FSub | Op::FMul | Op::Fma);
                     truncates[width] |= rounds && control & Op::TOWARD_ZERO != 0;
                     rounds_to_nearest |= rounds && control & Op::TOWARD_ZERO == 0;
                 }
                 None if op == Op::Ftz => votes[width][1] += 1,
+                None if matches!(op, Op::Log2NearOne | Op::TruncToF16) => {
+                    (has_composites, rounds_to_nearest) = (true, true)
+                }
                 None if op == Op::Rarely => has_rare_paths = true,
                 None if matches!(op, Op::FNeg | Op::FAbs | Op::IeeeNeg | Op::IeeeAbs) => {}
                 None => rounds_to_nearest |= op.result() != Slot::Bool,
@@ -163,7 +174,9 @@ impl Floats {
             environments[0],
             if environments[0].is_over_limit { 0 } else { unserved[0] as usize },
         );
-        Self { environments, routines: FxHashMap::default(), rare, runs }
+        let can_save = has_composites || has_extremes && environments[0].defers_flushes(host);
+        let visible = if can_save { Visible::find(ir, program) } else { Visible::default() };
+        Self { environments, routines: FxHashMap::default(), rare, runs, visible }
     }
 
     #[inline]

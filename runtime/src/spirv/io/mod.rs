@@ -199,12 +199,14 @@ impl Ports {
         }
     }
 
-    /// The execution model and modes, and the interface. It refuses what the host lacks.
+    /// The execution model and modes, and the interface. It refuses what the host lacks. `reports` says that the
+    /// module may write a fault or a missing descriptor.
     pub fn finish(
         mut self,
         module: &Module,
         stage: Stage,
         host: &HostProfile,
+        reports: bool,
     ) -> Result<(ExecutionModel, Vec<ExecutionMode>, StageInterface), Cause> {
         self.check_room(host)?;
         let state = match (stage.role(), stage.pixel_state()) {
@@ -227,7 +229,9 @@ impl Ports {
         }
         let pixel = &mut self.pixel;
         let changes_tests = pixel.discards || pixel.depth || pixel.stencil || pixel.sample_mask;
-        pixel.early_tests = state.early_tests || state.prefers_early_tests && self.writes_memory && !changes_tests;
+        // A host tests late for a shader with any side effect, unless it is told otherwise.
+        let has_effects = self.writes_memory || reports;
+        pixel.early_tests = state.early_tests || state.prefers_early_tests && has_effects && !changes_tests;
         pixel.per_sample = module.has(Capability::SampleRateShading);
         pixel.barycentrics = module.has(Capability::FragmentBarycentricKHR);
         let modes = [
