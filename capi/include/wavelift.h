@@ -642,6 +642,8 @@ typedef struct WaveliftHost {
     uint32_t unrolls_wrongly;
     // Whether the driver may misjudge the range of a word that a loop carries, as Mesa 22 does. Modules then hide it.
     uint32_t misjudges_ranges;
+    // Whether `Fma` of f16 is known to be fused. It counts only with `float16`.
+    uint32_t fuses_halves;
 } WaveliftHost;
 
 // A descriptor set, and the first of a run of binding numbers in it.

@@ -154,6 +154,8 @@ pub struct WaveliftHost {
     pub unrolls_wrongly: u32,
     /// Whether the driver may misjudge the range of a word that a loop carries, as Mesa 22 does. Modules then hide it.
     pub misjudges_ranges: u32,
+    /// Whether `Fma` of f16 is known to be fused. It counts only with `float16`.
+    pub fuses_halves: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -222,7 +224,7 @@ convert! {
         storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries
         subgroup_arithmetic robust_buffers orders_zeros pixel_quads vertex_stores pixel_stores barycentrics stencil_export
         vertex_layers pixel_layers clip_distances sample_shading dual_source_blend uniform_control_flow cuts_loops_short
-        drops_special_doubles float16 keeps_half_denormals unrolls_wrongly misjudges_ranges;
+        drops_special_doubles float16 keeps_half_denormals unrolls_wrongly misjudges_ranges fuses_halves;
 }
 
 /// A desktop GPU with 32-wide subgroups.

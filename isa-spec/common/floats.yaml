@@ -165,7 +165,12 @@ functions: |
       match relation { HostRelation::Equal => feq(a, b), HostRelation::Less => flt(a, b), _ => fle(a, b) }
   }
 
-  /// f16 is computed in f32, where no sum or product of two is denormal, and rounding either twice does no harm.
+  /// Whether the host's own f16 serves a control word. `fuses` asks for its fma, minimum and maximum too.
+  fn has_host_halves(control: u32, fuses: bool) -> bool {
+      !strict_floats() && (control == TO_NEAREST || fast_floats()) && if fuses { host_fuses_halves() } else { host_halves() }
+  }
+
+  /// Otherwise f16 is computed in f32, where no sum or product of two is denormal, and rounding either twice does no harm.
   fn half_operand(x: f16, control: u32) -> f32 {
       f16_to_f32(if control & FLUSH_RESULT != 0 && !fast_floats() { flush(x) } else { x })
   }

@@ -108,6 +108,7 @@ fn one_lane(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         Op::TruncToF16 => {
             exact::widen_f16(exact::narrow_to_f16(exact::widen_f32(a as u32), Op::TOWARD_ZERO) as u16).into()
         }
+        Op::PairAdd | Op::PairMul | Op::PairFma | Op::PairMin | Op::PairMax => pair(op.paired()?, [a, b, c])?,
         Op::IeeeAdd | Op::IeeeSub | Op::IeeeMul | Op::IeeeMin | Op::IeeeMax => controlled(op, ty, [a, b, c])?,
         Op::IeeeFma | Op::IeeeFmaFtz | Op::IeeeFmaRtz | Op::IeeeFmaRtzFtz => controlled(op, ty, [a, b, c])?,
         Op::IeeeEq | Op::IeeeLt | Op::IeeeLe => controlled(op, ty, [a, b, c])?,
@@ -129,6 +130,24 @@ fn one_lane(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
 fn flushed(ty: Type, bits: u64) -> u64 {
     let exponent = if ty == Type::B64 { f64::INFINITY.to_bits() } else { f32::INFINITY.to_bits().into() };
     if bits & exponent == 0 { bits & !(ty.ones() >> 1) } else { bits }
+}
+
+/// `plain` on the 16-bit floats in each half of the words.
+#[inline(never)]
+fn pair(plain: Op, words: [u64; 3]) -> Option<u64> {
+    let half = |shift: u32| {
+        let singles = words.map(|word| f16::from_bits((word >> shift) as u16).to_f32());
+        let bits = match plain {
+            Op::Fma => exact::narrow_to_f16(exact::fma_to_odd(singles), 0),
+            _ => evaluate(
+                Op::F32ToF16,
+                Type::B32,
+                [evaluate(plain, Type::B32, singles.map(|x| x.to_bits().into()))?, 0, 0],
+            )?,
+        };
+        Some(bits << shift)
+    };
+    Some(half(0)? | half(16)?)
 }
 
 /// A primitive that obeys a control word.

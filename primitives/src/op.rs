@@ -167,6 +167,19 @@ impl Op {
         })
     }
 
+    /// For a `pair_` primitive, the one that it applies to each half.
+    #[inline]
+    pub const fn paired(self) -> Option<Op> {
+        Some(match self {
+            Op::PairAdd => Op::FAdd,
+            Op::PairMul => Op::FMul,
+            Op::PairFma => Op::Fma,
+            Op::PairMin => Op::FMin,
+            Op::PairMax => Op::FMax,
+            _ => return None,
+        })
+    }
+
     /// The type of the result, given that of the [typed operand](Op::typed_operand).
     #[inline]
     pub const fn result_type(self, ty: Type) -> Type {
@@ -323,6 +336,17 @@ primitives! {
         PackF16 pack_f16(F32) -> I32;
         /// Rounds toward zero to a number that a 16-bit float holds, which may be a denormal there.
         TruncToF16 trunc_to_f16(F32) -> F32;
+        /// The sums of the 16-bit floats in each half of a word, to nearest and with denormals. It and the other
+        /// primitives named `pair_` need a host with 16-bit floats.
+        PairAdd pair_add(I32, I32) -> I32;
+        /// Their products.
+        PairMul pair_mul(I32, I32) -> I32;
+        /// `fma` of each half.
+        PairFma pair_fma(I32, I32, I32) -> I32;
+        /// `fmin` of each half.
+        PairMin pair_min(I32, I32) -> I32;
+        /// `fmax` of each half.
+        PairMax pair_max(I32, I32) -> I32;
         /// Sum under a control word.
         IeeeAdd ieee_add(Float, Float, I32) -> Float;
         /// Difference under a control word.

@@ -43,6 +43,8 @@ pub(super) const BUILT_INS: &[&str] = &[
     "strict_floats",
     "fast_floats",
     "tame_reciprocals",
+    "host_halves",
+    "host_fuses_halves",
     "lane_index",
     "wave_index",
     "lane_exists",
@@ -216,7 +218,7 @@ impl Lowerer<'_> {
         match name {
             "zero" => return Ok(self.result_type(call)?.zero()),
             "position" => return Ok(Val::Scalar(Ty::U64, self.body.decode(quote!(x.pc)))),
-            "strict_floats" | "fast_floats" | "tame_reciprocals" => {
+            "strict_floats" | "fast_floats" | "tame_reciprocals" | "host_halves" | "host_fuses_halves" => {
                 self.body.uses.machine = true;
                 let method = format_ident!("{name}");
                 return Ok(Val::Scalar(Ty::Bool, self.body.decode(quote!(x.machine.#method() as u64))));

@@ -10,7 +10,11 @@ functions: |
       if !host_computes::<T>() {
           exact_sum(float_input(a), power_of_two::<T>(0), float_input(b), 0)
       } else if T == f16 {
-          single_to_half(fadd(single_input(a), single_input(b)))
+          if in_host_halves::<T>(false) {
+              resize::<f16>(pair_add(a.to_bits() as u32, b.to_bits() as u32))
+          } else {
+              single_to_half(fadd(single_input(a), single_input(b)))
+          }
       } else {
           host_sum(a, b, host_control::<T>())
       }
@@ -33,7 +37,11 @@ functions: |
       if !host_computes::<T>() {
           exact_product(float_input(a), float_input(b), rounding_control::<T>())
       } else if T == f16 {
-          single_to_half(fmul(single_input(a), single_input(b)))
+          if in_host_halves::<T>(false) {
+              resize::<f16>(pair_mul(a.to_bits() as u32, b.to_bits() as u32))
+          } else {
+              single_to_half(fmul(single_input(a), single_input(b)))
+          }
       } else {
           host_product(a, b, host_control::<T>())
       }
@@ -43,7 +51,11 @@ functions: |
       if !host_computes::<T>() {
           exact_sum(float_input(a), float_input(b), float_input(c), 0)
       } else if T == f16 {
-          single_to_half(half_fma(single_input(a), single_input(b), single_input(c)))
+          if in_host_halves::<T>(true) {
+              resize::<f16>(pair_fma(a.to_bits() as u32, b.to_bits() as u32, c.to_bits() as u32))
+          } else {
+              single_to_half(half_fma(single_input(a), single_input(b), single_input(c)))
+          }
       } else {
           host_fma(a, b, c, host_control::<T>())
       }
@@ -185,14 +197,31 @@ functions: |
 
   fn float_extreme<T>(greater: bool, a: T, b: T) -> T {
       if T == f16 {
-          exact_extreme(greater, a, b)
+          if host_reads::<T>() && !sees_signalling_nans() { half_extreme(greater, a, b) } else { exact_extreme(greater, a, b) }
       } else if host_reads::<T>() {
-          let signals = !fast_floats() && bit(known_mode, 9)
+          let signals = sees_signalling_nans()
               && (may_be_signalling(a) && is_signalling(a)) | (may_be_signalling(b) && is_signalling(b));
           if signals { invalid::<T>() } else { host_extreme(greater, a, b, host_control::<T>()) }
       } else {
           exact_extreme(greater, a, b)
       }
+  }
+
+  fn sees_signalling_nans() -> bool {
+      !fast_floats() && bit(known_mode, 9)
+  }
+
+  fn half_extreme(greater: bool, a: f16, b: f16) -> f16 {
+      if in_host_halves::<f16>(true) {
+          resize::<f16>(pair_extreme(greater, a.to_bits() as u32, b.to_bits() as u32))
+      } else {
+          let (a, b) = (half_operand(a, host_control::<f16>()), half_operand(b, host_control::<f16>()));
+          resize::<f16>(pack_f16(if greater { fmax(a, b) } else { fmin(a, b) }))
+      }
+  }
+
+  const fn pair_extreme(greater: bool, a: u32, b: u32) -> u32 {
+      if greater { pair_max(a, b) } else { pair_min(a, b) }
   }
 
   fn exact_extreme<T>(greater: bool, a: T, b: T) -> T {
@@ -222,7 +251,7 @@ functions: |
           x
       } else if T == f16 || moves_bits {
           negated_if(neg, if abs { T::from_bits(magnitude(x)) } else { x })
-      } else if sees_signalling && !fast_floats() && bit(known_mode, 9) {
+      } else if sees_signalling && sees_signalling_nans() {
           negated_if(neg, if abs { T::from_bits(magnitude(x)) } else { x })
       } else if host_may_flush::<T>() {
           let x = if abs { fabs(x) } else { x };

@@ -61,6 +61,11 @@ functions: |
       host_rounds::<T>() || T != f16 && host_reads::<T>() && host_control::<T>() & 3 == TOWARD_ZERO
   }
 
+  /// Whether `T` is f16, and the host's own arithmetic on it obeys MODE.
+  fn in_host_halves<T>(fuses: bool) -> bool {
+      T == f16 && host_rounds::<f16>() && surely(!bit(mode, 23)) && has_host_halves(host_control::<f16>(), fuses)
+  }
+
   /// Whether the host is free to flush any operand.
   fn host_may_flush<T>() -> bool {
       fast_floats() || host_reads::<T>() && host_control::<T>() & FLUSH_RESULT != 0

@@ -23,17 +23,27 @@ instructions:
     encoding: {VOP3P: code}
     operands: "vdst: Out<[T; 2]>, src0: [T; 2], src1: [T; 2]"
     does: |
-      for i in 0..2 {
-          let (a, b) = (src0[i], src1[i]);
-          vdst[i] = match operation {
-              Pairwise::Add => if T::FLOAT { a + b } else { clamped_sum(a, b) },
-              Pairwise::Subtract => clamped_difference(a, b),
-              Pairwise::Multiply => a * b,
-              Pairwise::ShiftLeft => b << a as u32,
-              Pairwise::ShiftRight => b >> a as u32,
-              Pairwise::Min => extreme(false, a, b),
-              Pairwise::Max => extreme(true, a, b),
-          };
+      let is_extreme = operation == Pairwise::Min || operation == Pairwise::Max;
+      if in_host_halves::<T>(is_extreme) && !(is_extreme && sees_signalling_nans()) {
+          let (a, b) = (bitcast::<u32>(src0), bitcast::<u32>(src1));
+          vdst = bitcast::<[T; 2]>(match operation {
+              Pairwise::Add => pair_add(a, b),
+              Pairwise::Multiply => pair_mul(a, b),
+              _ => pair_extreme(operation == Pairwise::Max, a, b),
+          });
+      } else {
+          for i in 0..2 {
+              let (a, b) = (src0[i], src1[i]);
+              vdst[i] = match operation {
+                  Pairwise::Add => if T::FLOAT { a + b } else { clamped_sum(a, b) },
+                  Pairwise::Subtract => clamped_difference(a, b),
+                  Pairwise::Multiply => a * b,
+                  Pairwise::ShiftLeft => b << a as u32,
+                  Pairwise::ShiftRight => b >> a as u32,
+                  Pairwise::Min => extreme(false, a, b),
+                  Pairwise::Max => extreme(true, a, b),
+              };
+          }
       }
     examples:
       - text: v_pk_add_u16 v8, v0, v2 neg_lo:[1,0] neg_hi:[1,0]
@@ -52,12 +62,16 @@ instructions:
     encoding: {VOP3P: code}
     operands: "vdst: Out<[T; 2]>, src0: [T; 2], src1: [T; 2], src2: [T; 2]"
     does: |
-      for i in 0..2 {
-          vdst[i] = if T::FLOAT {
-              fused(src0[i], src1[i], src2[i])
-          } else {
-              clamped_product(src0[i], src1[i], src2[i])
-          };
+      if in_host_halves::<T>(true) {
+          vdst = bitcast::<[T; 2]>(pair_fma(bitcast::<u32>(src0), bitcast::<u32>(src1), bitcast::<u32>(src2)));
+      } else {
+          for i in 0..2 {
+              vdst[i] = if T::FLOAT {
+                  fused(src0[i], src1[i], src2[i])
+              } else {
+                  clamped_product(src0[i], src1[i], src2[i])
+              };
+          }
       }
 
   V_FMA_MIX_F32:

@@ -177,7 +177,8 @@ functions: |
       let halves = bitcast::<Pair>(value);
       let [lower, upper] = match swizzle {
           0 => halves,
-          1 => [narrow::<f16>(widen_f32(f32::from_bits(value)), TOWARD_ZERO); 2],
+          1 if strict_floats() => [narrow::<f16>(widen_f32(f32::from_bits(value)), TOWARD_ZERO); 2],
+          1 => [resize::<f16>(pack_f16(trunc_to_f16(f32::from_bits(value)))); 2],
           _ => [halves[swizzle - 2]; 2],
       };
       [signed_as(lower, neg, abs), signed_as(upper, neg, abs)]

@@ -89,7 +89,7 @@ structs! {
         pixel_subgroup_size pixel_quads vertex_stores pixel_stores barycentrics stencil_export vertex_layers
         pixel_layers clip_distances sample_shading dual_source_blend uniform_control_flow cuts_loops_short
         widest_rounded_float max_vertex_outputs max_pixel_inputs concurrent_subgroups drops_special_doubles float16
-        keeps_half_denormals singles doubles unrolls_wrongly misjudges_ranges
+        keeps_half_denormals singles doubles unrolls_wrongly misjudges_ranges fuses_halves
     }
     FloatControls {
         denormals can_preserve can_flush rounds_to_nearest rounds_toward_zero fuses honours_zeros packs_to_nearest

@@ -135,6 +135,8 @@ pub struct HostProfile {
     pub unrolls_wrongly: bool,
     /// Whether the driver may misjudge the range of a word that a loop carries, as Mesa 22 does. Modules then hide it.
     pub misjudges_ranges: bool,
+    /// Whether `Fma` of f16 is known to be fused. It counts only with `float16`.
+    pub fuses_halves: bool,
 }
 
 impl HostProfile {
@@ -215,6 +217,7 @@ impl Default for HostProfile {
             concurrent_subgroups: true,
             drops_special_doubles: false,
             float16: false,
+            fuses_halves: false,
             keeps_half_denormals: true,
             singles: FloatControls::desktop(Denormals::Flushed),
             doubles: FloatControls::desktop(Denormals::Kept),

@@ -60,6 +60,7 @@ fn of_op(ir: &Ir, op: Op, ty: Type, operands: [Value; 3]) -> (u64, u8) {
         Op::Shuffle => (a.max, a.zeros),
         Op::BitCount => (32, 0),
         Op::F32ToF16 | Op::PackF16 => (0xffff, 0),
+        _ if op.paired().is_some() && a.max.max(b.max).max(ir[operands[2]].max) <= 0xffff => (0xffff, 0),
         _ => return (ones, 0),
     };
     let zeros = zeros.min(bits);

@@ -36,6 +36,16 @@ pub trait Machine: Ops {
         true
     }
 
+    /// Whether the host has [`Op::PairAdd`] and [`Op::PairMul`].
+    fn host_halves(&self) -> bool {
+        false
+    }
+
+    /// Whether it also has [`Op::PairFma`], fused, and [`Op::PairMin`] and [`Op::PairMax`].
+    fn host_fuses_halves(&self) -> bool {
+        false
+    }
+
     /// Whether it takes note only of control and of which registers are written. Stubs may then skip arithmetic.
     fn skims(&self) -> bool {
         false

@@ -201,6 +201,8 @@ impl Emitter<'_, '_> {
     pub(super) fn primitive(&mut self, value: Value, op: Op) -> Result<(), Cause> {
         if op == Op::Rarely {
             return self.rarely(value);
+        } else if let Some(plain) = op.paired() {
+            return self.pair_arithmetic(value, plain);
         } else if op.class() == Class::HostFloat && self.float_primitive(value, op) {
             return Ok(());
         }

@@ -242,6 +242,8 @@ impl Adapter {
             preserves_special_floats: all([floats.shader_signed_zero_inf_nan_preserve_float32]),
             drops_special_doubles: !all([floats.shader_signed_zero_inf_nan_preserve_float64]),
             float16,
+            // Those of its chips that have subgroups of 32 have no multiply-add of f16 but the fused one.
+            fuses_halves: driver.driver_id == vk::DriverId::MESA_RADV && subgroup_size == 32,
             keeps_half_denormals: is_lavapipe || matches!(properties.vendor_id, NVIDIA | AMD | INTEL),
             singles,
             doubles,

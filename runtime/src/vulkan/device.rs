@@ -122,7 +122,7 @@ impl Device {
         check!(<= clip_distances sample_shading dual_source_blend);
         check!(<= concurrent_subgroups uniform_control_flow widest_rounded_float max_vertex_outputs max_pixel_inputs);
         check!(>= cuts_loops_short unrolls_wrongly misjudges_ranges drops_special_doubles);
-        check!(<= float16 keeps_half_denormals);
+        check!(<= float16 fuses_halves keeps_half_denormals);
         for (asked, has) in [(profile.singles, real.singles), (profile.doubles, real.doubles)] {
             if !has.covers(asked) {
                 return Err(Error::Unsupported(format!("the profile has {asked:?}, but the device has {has:?}")));

@@ -77,6 +77,20 @@ fn flushing_and_keeping_modes_are_obeyed() {
 }
 
 #[test]
+fn halves_keep_their_selectors_and_modifiers_on_any_host() {
+    require!(Llvm, Vulkan);
+    let pairs = "= v_pk_add_f16 D, A, B; = v_pk_mul_f16 D, A, B; = v_pk_min_f16 D, A, B; = v_pk_max_f16 D, A, 0
+        = v_pk_add_f16 D, A, C op_sel:[1,0] op_sel_hi:[0,0] neg_lo:[0,1]; = v_pk_mul_f16 D, A, 1.0 neg_hi:[1,0] clamp
+        = v_pk_fma_f16 D, A, B, C op_sel:[0,1,1] neg_lo:[1,0,0] neg_hi:[1,0,1]; = v_pk_fma_f16 D, A, B, C
+        = v_pk_mul_f16 D, A, B & v_pk_add_f16 D, D, C & v_pk_max_f16 D, D, A op_sel:[1,0]; = v_pk_add_f16 D, A, 0
+        = v_fma_f16 D, -|A|, B, C op_sel:[1,0,1,1]; = v_max_f16 D, |A|, -B; = v_med3_f16 D, A, B, C
+        = v_mul_f16 D, A, 0; = v_sub_f16 D, A, A; = v_min_f16 D, A, B & v_mul_f16 D, D, C";
+    let instructions = instructions(F16, &[pairs]);
+    assert_agree("F16-pairs", &case(F16, 0x1c0, &instructions), &instructions);
+    assert_agree("bare-F16-pairs", &case(F16, 0x1c0, &instructions).profile(forget_floats), &instructions);
+}
+
+#[test]
 fn they_are_obeyed_on_a_host_that_promises_nothing() {
     require!(Llvm, Vulkan);
     for (format, mode) in [(F32, 0x3c0), (F32, 0x0f0), (F16, 0x80_01c0), (F64, 0x100)] {

@@ -40,3 +40,9 @@ fn floats_obey_their_mode_on_amd() {
     let names = tests.map(|name| format!("floats::rdna2::{name}"));
     pass_through_aco(32, &[&names[0], &names[1], "hosts::roots_and_reciprocals_of_special_doubles_are_right"]);
 }
+
+/// RADV fuses f16, which lavapipe is not known to.
+#[test]
+fn halves_are_the_hosts_own_on_amd() {
+    pass_through_aco(32, &["floats::rdna2::halves_keep_their_selectors_and_modifiers_on_any_host"]);
+}

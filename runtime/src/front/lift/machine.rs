@@ -109,6 +109,14 @@ impl Machine for Lifter<'_, '_> {
         self.settings.tame_reciprocals
     }
 
+    fn host_halves(&self) -> bool {
+        self.preview.host.float16 && self.preview.host.singles.honours_zeros
+    }
+
+    fn host_fuses_halves(&self) -> bool {
+        self.host_halves() && self.preview.host.fuses_halves && self.preview.host.orders_zeros
+    }
+
     fn input(&mut self, input: Input) -> Value {
         self.launch_value(input)
     }

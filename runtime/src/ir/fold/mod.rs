@@ -64,7 +64,9 @@ impl Builder<'_> {
             {
                 exact
             }
-            Class::HostFloat if result == Type::Bool || matches!(op, Op::F32ToF16 | Op::PackF16) => {
+            Class::HostFloat
+                if result == Type::Bool || matches!(op, Op::F32ToF16 | Op::PackF16) || op.paired().is_some() =>
+            {
                 self.pure(kind, result, operands)
             }
             Class::HostFloat if !crate::ir::expand::softfloat::distrusts(op, ty) => {
@@ -297,6 +299,7 @@ impl Builder<'_> {
         let is_pack = |builder: &Self, value| builder.ir.operands_of(Op::Pack, value).is_some();
         Some(match op {
             Op::And | Op::Or | Op::UMin | Op::UMax | Op::SMin | Op::SMax if a == b => a,
+            Op::Or if let Some(word) = self.rejoined(a, b) => word,
             Op::Xor | Op::Sub if a == b => self.ir.constant(ty, 0),
             Op::Eq if a == b => TRUE,
             Op::ULt | Op::SLt if a == b => FALSE,
@@ -365,6 +368,17 @@ impl Builder<'_> {
             Op::BitCount => self.op_with(Op::And, self.low_ones(a)?, 31),
             _ => return None,
         })
+    }
+
+    /// The word whose halves these are: `word & 0xffff`, and `word >> 16 << 16`.
+    fn rejoined(&self, low: Value, high: Value) -> Option<Value> {
+        let under = |op, value, bits| {
+            self.ir
+                .operands_of(op, value)
+                .filter(|operands| self.as_constant(operands[1]) == Some(bits))
+                .map(|it| it[0])
+        };
+        under(Op::LShr, under(Op::Shl, high, 16)?, 16).filter(|&word| under(Op::And, low, 0xffff) == Some(word))
     }
 
     /// `count`, if `mask` is the word `(1 << count) - 1`.

@@ -9,6 +9,7 @@
 //! | rounds toward zero | rounds to nearest | A call of an exact routine. |
 
 mod composite;
+mod halves;
 pub(super) mod modes;
 pub(super) mod rare;
 mod rounding;
