@@ -158,6 +158,12 @@ fn pixel(pipeline: &Pipeline, facts: &Facts) -> Result<PixelLaunch> {
         .depth_control(facts.register(DB_SHADER_CONTROL)?)
         .dual_source(pipeline.description.blend.is_some());
     let targets = pipeline.colours.iter().enumerate().filter_map(|(number, format)| Some((number, (*format)?)));
+    let is_short_normalised = |format: Format| {
+        matches!(format.number, Number::Unorm | Number::Snorm | Number::Srgb)
+            && format.channels().all(|bits| bits <= 10)
+    };
+    let normalised = targets.clone().map(|(number, format)| u8::from(is_short_normalised(format)) << number).sum();
+    let launch = launch.normalised_targets(normalised);
     Ok(targets.fold(launch, |launch, (number, format)| launch.target_type(number, format.texels())).build()?)
 }
 
