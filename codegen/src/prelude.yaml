@@ -66,6 +66,7 @@ functions: |
 
   enum StageInput {
       Parameter, Position, VertexIndex, InstanceIndex, PrimitiveIndex, Covered, FrontFacing, SampleIndex, SampleMask, Layer,
+      PointCoordinate,
   }
 
   enum Output { Position, PointSize, Layer, Viewport, Clip, Cull, Parameter, Colour, Depth, Stencil, SampleMask, Index }

@@ -9,6 +9,8 @@ state:
   colour_exports: "[ColourExport; 8]"
   # Each attribute's SPI_PS_INPUT_CNTL.
   input_controls: "[u32; 32]"
+  # Whether a point sprite's t is 1 at its top.
+  sprites_rise: bool
 
 registers:
   # What an NGG shader must ask GS_ALLOC_REQ for. It depends on how many lanes translation gives a wave.
@@ -129,10 +131,12 @@ functions: |
   const INPUT_FLAT: u32 = 0x400;
   const INPUT_DEFAULT: u32 = 0x20;
   const INPUT_PER_VERTEX: u32 = 0x420;
+  /// PT_SPRITE_TEX.
+  const INPUT_SPRITE: u32 = 0x2_0000;
 
   fn is_steady(attribute: u32) -> bool {
       let kind = input_control(attribute) & INPUT_PER_VERTEX;
-      kind == INPUT_FLAT || kind == INPUT_DEFAULT
+      kind == INPUT_FLAT || kind == INPUT_DEFAULT || input_control(attribute) & INPUT_SPRITE != 0
   }
 
   /// In FP16_INTERP_MODE a word holds two halves. Without it, `high` would read the upper half of a float.
@@ -141,12 +145,24 @@ functions: |
       if high { Part::High } else { Part::Low }
   }
 
+  fn sprite_coordinate(channel: u32) -> f32 {
+      if channel >= 2 {
+          if channel == 3 { 1.0 } else { 0.0 }
+      } else {
+          let coordinate = f32::from_bits(load_input(true, StageInput::PointCoordinate, channel));
+          if channel == 1 && sprites_rise { fsub(1.0, coordinate) } else { coordinate }
+      }
+  }
+
   fn attribute_at(attribute: u32, part: Part, vertex: u32) -> f32 {
       let control = input_control(attribute);
       // USE_DEFAULT_ATTR1 gives the upper half a default of its own.
       let splits = bit(control, 19) && bit(control, 20);
       if splits && part == Part::Word { refuse("it reads a whole word of an attribute whose upper half has a default") }
-      if splits && part == Part::High {
+      if control & INPUT_SPRITE != 0 {
+          if part != Part::Word { refuse("it reads a point sprite's coordinate as halves") }
+          sprite_coordinate(attribute & 3)
+      } else if splits && part == Part::High {
           if bit(control, if attribute & 3 == 3 { 21 } else { 22 }) { 1.0 } else { 0.0 }
       } else if control & INPUT_PER_VERTEX == INPUT_DEFAULT {
           if bit(control, if attribute & 3 == 3 { 8 } else { 9 }) { 1.0 } else { 0.0 }

@@ -21,6 +21,7 @@ use super::{Wave, bit, field};
 const USE_DEFAULT: u32 = 5;
 const DEFAULT_VALUE: u32 = 8;
 const FLAT: u32 = 10;
+const SPRITE: u32 = 17;
 /// Fields of `SPI_BARYC_CNTL`, and values of the first.
 const POSITION_SPOT: u32 = 16;
 const POSITION_AT_CORNER: u32 = 20;
@@ -160,6 +161,8 @@ pub struct PixelLaunch {
     /// As `SPI_PS_INPUT_CNTL`.
     attributes: [u32; MAX_PARAMETERS],
     fed: u32,
+    /// For a draw of point sprites, whether t is 1 at their top.
+    sprites_rise: Option<bool>,
     colour_formats: u32,
     shader_mask: Option<u32>,
     swizzles: [[u8; 4]; MAX_TARGETS],
@@ -184,6 +187,7 @@ impl PixelLaunch {
             barycentric_control: AT_SAMPLE << POSITION_SPOT,
             attributes: std::array::from_fn(|number| number as u32),
             fed: u32::MAX,
+            sprites_rise: None,
             colour_formats: 0x1111_1111 * ExportFormat::Rgba32 as u32,
             shader_mask: None,
             swizzles: [[0, 1, 2, 3]; MAX_TARGETS],
@@ -245,6 +249,7 @@ impl PixelLaunch {
             depth_control: self.depth_control & DEPTH_EXPORTS,
             colour_exports,
             input_controls,
+            sprites_rise: self.sprites_rise == Some(true),
             ..Rdna2State::default()
         }
     }
@@ -367,6 +372,13 @@ impl PixelLaunchBuilder {
         self
     }
 
+    /// Says that the draw is of points, and that an attribute with `PT_SPRITE_TEX` is their s, t, 0 and 1. With `top_is_one`,
+    /// t runs upward, as under `PNT_SPRITE_TOP_1`. In any other draw, such an attribute is refused.
+    pub fn point_sprites(mut self, top_is_one: bool) -> Self {
+        self.0.sprites_rise = Some(top_is_one);
+        self
+    }
+
     /// Says which parameters the vertex shader exports, as its interface has them. Others give their defaults.
     pub fn fed(mut self, parameters: u32) -> Self {
         self.0.fed = parameters;
@@ -461,6 +473,10 @@ impl PixelLaunchBuilder {
         let [enabled, addressed] = launch.inputs;
         let problems = [
             (enabled & !addressed != 0, "an enabled pixel input has no register"),
+            (
+                launch.sprites_rise.is_none() && launch.attributes.iter().any(|&control| bit(control, SPRITE)),
+                "SPI_PS_INPUT_CNTL.PT_SPRITE_TEX asks for the coordinate of point sprites, and the draw is not said to have them",
+            ),
             (
                 field(enabled, PixelInput::X as u32, 4) != 0
                     && !matches!(field(launch.barycentric_control, POSITION_SPOT, 2), AT_CENTRE | AT_SAMPLE),

@@ -282,7 +282,7 @@ pub(super) const PS_INPUT_CNTL: Register = Register(
         Field("FLAT_SHADE", 10, 10, Honoured),
         Field("ROTATE_PC_PTR", 11, 11, Refused("another order of a primitive's vertices")),
         Field("CYL_WRAP", 13, 16, Refused("cylindrical wrapping")),
-        Field("PT_SPRITE_TEX", 17, 17, Refused("the coordinate of point sprites")),
+        Field("PT_SPRITE_TEX", 17, 17, Honoured),
         Field("DUP", 18, 18, Refused("a duplicated attribute")),
         Field("FP16_INTERP_MODE", 19, 19, Honoured),
         Field("USE_DEFAULT_ATTR1", 20, 20, Honoured),

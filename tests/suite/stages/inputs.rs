@@ -62,6 +62,18 @@ fn the_second_arm_interpolates_after_the_first_overwrote_a_weight() {
 }
 
 #[test]
+fn a_sprites_attribute_runs_across_its_point() {
+    require!(Llvm, Vulkan);
+    let centred = "v_mov_b32 v1, 0; v_mov_b32 v2, 1.0; exp pos0 v1, v1, v1, v2 done; s_endpgm";
+    for (wave, top_is_one) in WAVES.into_iter().zip([false, true]) {
+        let mut draw = Draw::new(wave).vertex(centred, |it| it.point_size(8.0));
+        draw.pixel = draw.pixel.input_control(&[1 << 17 | 0x20]).point_sprites(top_is_one);
+        (draw.state.topology, draw.call.count) = (vk::PrimitiveTopology::POINT_LIST, 1);
+        draw.run().assert_shows(|x, y| [x / 8.0, if top_is_one { 1.0 - y / 8.0 } else { y / 8.0 }, 0.0, 1.0]);
+    }
+}
+
+#[test]
 fn an_attribute_that_nothing_feeds_has_its_default() {
     require!(Llvm, Vulkan);
     for (control, expected) in [

@@ -157,6 +157,7 @@ fn pixel(pipeline: &Pipeline, facts: &Facts) -> Result<PixelLaunch> {
         .shader_mask(facts.register(CB_SHADER_MASK)?)
         .depth_control(facts.register(DB_SHADER_CONTROL)?)
         .dual_source(pipeline.description.blend.is_some());
+    let launch = if pipeline.description.topology == Topology::Points { launch.point_sprites(false) } else { launch };
     let targets = pipeline.colours.iter().enumerate().filter_map(|(number, format)| Some((number, (*format)?)));
     let is_short_normalised = |format: Format| {
         matches!(format.number, Number::Unorm | Number::Snorm | Number::Srgb)

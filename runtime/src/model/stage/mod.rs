@@ -157,7 +157,15 @@ impl Stage {
             (Self::Geometry, true) => slot.is_of_vertex(),
             (Self::Pixel(_), false) => matches!(
                 slot,
-                Position(_) | Centre(_) | Covered | FrontFacing | SampleIndex | SampleMask | Layer | Weight(..)
+                Position(_)
+                    | Centre(_)
+                    | Covered
+                    | FrontFacing
+                    | SampleIndex
+                    | SampleMask
+                    | Layer
+                    | Weight(..)
+                    | PointCoordinate(_)
             ),
             (Self::Pixel(_), true) => matches!(slot, Parameter(_)),
         }

@@ -74,6 +74,8 @@ pub enum Slot {
     Depth,
     /// A pixel's stencil reference.
     Stencil,
+    /// A float from 0 to 1 across a point, or down it.
+    PointCoordinate(u8),
 }
 
 impl Slot {
@@ -83,6 +85,7 @@ impl Slot {
         match (number, u8::try_from(index).ok()?) {
             (0, index) if usize::from(index) < 4 * MAX_PARAMETERS => Some(Parameter(index)),
             (1, index @ 0..4) => Some(Position(index)),
+            (10, index @ 0..2) => Some(PointCoordinate(index)),
             (2.., 0) => {
                 [VertexIndex, InstanceIndex, PrimitiveIndex, Covered, FrontFacing, SampleIndex, SampleMask, Layer]
                     .into_iter()
@@ -118,8 +121,15 @@ impl Slot {
     pub(crate) fn word(self) -> u8 {
         use Slot::*;
         match self {
-            Attribute(word) | Position(word) | Centre(word) | Clip(word) | Cull(word) | Parameter(word)
-            | Index(word) | Colour(word) => word,
+            Attribute(word)
+            | Position(word)
+            | Centre(word)
+            | Clip(word)
+            | Cull(word)
+            | Parameter(word)
+            | Index(word)
+            | Colour(word)
+            | PointCoordinate(word) => word,
             _ => 0,
         }
     }

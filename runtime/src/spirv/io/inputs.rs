@@ -124,6 +124,11 @@ impl Ports {
             }
             Slot::Centre(axis) if self.shades_samples => (F32, self.centre(module, axis)),
             Slot::Position(axis) | Slot::Centre(axis) => (F32, self.position(module, axis)),
+            Slot::PointCoordinate(axis) => {
+                let ty = module.vector(F32, 2);
+                let variable = self.built_in(module, BuiltIn::PointCoord, ty, false);
+                (F32, element(module, variable, F32, &[axis.into()]))
+            }
             Slot::Attribute(slot) => {
                 let variable = self.variable(module, Port::Input((slot / 4).into()), |module, _| module.vector(U32, 4));
                 (U32, element(module, variable, U32, &[(slot % 4).into()]))
