@@ -93,8 +93,8 @@ fn scenes_agree_when_the_host_fetches_their_vertices() {
 fn a_sample_of_the_features_agrees() {
     if has_tools() {
         let only = "--only=compute_blur,dual_source,image_atomic,image_load,indexed_varyings,instancing,local_array,no_pixel_shader,\
-                    per_sample,targets,tex_shapes,vertex_layer";
-        results(&mut race(PIPELINES, &[GUESTS, "--check", "--validate", only, "features"]), 24);
+                    per_sample,targets,tex_multisample,tex_shapes,vertex_layer";
+        results(&mut race(PIPELINES, &[GUESTS, "--check", "--validate", only, "features"]), 26);
     }
 }
 

@@ -1,6 +1,7 @@
 //! A pipeline's `draw.yaml`, as it is written.
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::path::Path;
 use std::{fs, io};
 
@@ -64,6 +65,8 @@ pub struct Entry {
     /// Whether its sampler clamps to the edge.
     pub clamp: bool,
     pub fill: Option<Fill>,
+    /// The last of every so many of a buffer's words has random bits, whatever its fill.
+    pub words_every: Option<NonZero<usize>>,
     /// What a buffer starts with, before its fill.
     pub words: Vec<Word>,
     /// The name of its contents in the stock, in place of a size and a fill.

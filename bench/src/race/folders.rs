@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::guest::GuestName;
 use super::pipeline::{Pipeline, compile_sources, is_pipeline};
-use super::{Skip, skip};
+use super::{Skip, samples, skip};
 use crate::Result;
 
 pub struct Source {
@@ -62,6 +62,9 @@ impl Source {
         }
         fs::create_dir_all(&folder)?;
         let pipeline = compile_sources(&self.folder, &folder).and_then(|()| Pipeline::load(&folder, false));
+        if pipeline.iter().flat_map(|it| &it.bindings).any(|binding| binding.multisampled().is_some()) {
+            samples::compile(&folder)?;
+        }
         for guest in guests {
             let note = |ending| folder.join(format!("{}.{ending}", guest.name()));
             for stale in ["skipped", "failed"].map(note).iter().filter(|note| note.exists()) {

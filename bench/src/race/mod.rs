@@ -15,6 +15,7 @@ mod reflection;
 mod report;
 mod resources;
 pub mod round_trip;
+mod samples;
 mod stock;
 mod track;
 

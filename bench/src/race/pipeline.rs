@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use wavelift::image::{ImageShape, Number};
+use wavelift::image::{ImageShape, Number, TexelType};
 use wavelift::vulkan::ash::vk::DescriptorType;
 
 use super::description::{self, Compare, Description, Entry, Fill, Kind};
@@ -124,17 +124,21 @@ pub fn compile_sources(source: &Path, folder: &Path) -> Result {
 }
 
 impl Image {
+    pub fn is_multisampled(self) -> bool {
+        matches!(self.shape, ImageShape::Multisampled | ImageShape::MultisampledArray)
+    }
+
     fn new(shape: ImageShape, is_storage: bool, entry: &Entry) -> Result<Self> {
         let [width, height] = entry.size.map_or([32; 2], description::Size::sides);
         let (height, slices) = match shape {
             ImageShape::Line => (1, 1),
             ImageShape::LineArray => (1, 4),
-            ImageShape::Plane => (height, 1),
-            ImageShape::PlaneArray => (height, 4),
+            ImageShape::Plane | ImageShape::Multisampled => (height, 1),
+            ImageShape::PlaneArray | ImageShape::MultisampledArray => (height, 4),
             ImageShape::Volume => (height, 8),
             ImageShape::Cube => (width, 6),
             ImageShape::CubeArray => (width, 24),
-            _ => return Err(skip("it has a multisampled image, and race serves only linear ones from guest memory")),
+            _ => return Err(skip(format!("race makes no {shape:?} image"))),
         };
         if ![width, height].iter().all(|side| (1..=MAX_SIDE).contains(side)) {
             return Err(format!("an image's side is from 1 to {MAX_SIDE}").into());
@@ -182,6 +186,9 @@ impl Binding {
         let count = declared.count.or(entry.count).unwrap_or(4);
         if let Some(said) = entry.kind.filter(|&said| said != kind) {
             return Err(format!("it is described as {said:?}, and the shader declares {kind:?}").into());
+        } else if matches!(store, Some(Store::Image(image)) if image.is_multisampled() && (image.is_storage || format.texels() != TexelType::Float))
+        {
+            return Err(skip("race makes multisampled images only as textures of floats"));
         } else if !(1..=MAX_DESCRIPTORS).contains(&count) {
             return Err(skip(format!("race makes arrays of 1 to {MAX_DESCRIPTORS} descriptors")));
         } else if matches!(store, Some(Store::Buffer { bytes }) if bytes == 0 || !bytes.is_multiple_of(4)) {
@@ -198,6 +205,11 @@ impl Binding {
             format,
             entry,
         })
+    }
+
+    /// Its image, if that is multisampled.
+    pub fn multisampled(&self) -> Option<Image> {
+        if let Some(Store::Image(image)) = self.store { Some(image).filter(|it| it.is_multisampled()) } else { None }
     }
 
     /// The format whose random values it starts with, unless it starts as zeros.

@@ -143,7 +143,14 @@ impl Resources {
             Some(Store::Buffer { bytes: size }) => {
                 let range = match stock.map(|name| stock::buffer(name, pipeline.size())).transpose()? {
                     Some(words) => self.place(4 * words.len() as u64, |_| bytes(&words)),
-                    None => self.place(size.into(), |size| filled(size, binding.fill(), rng)),
+                    None => self.place(size.into(), |size| {
+                        let mut contents = filled(size, binding.fill(), rng);
+                        if let Some(period) = binding.entry.words_every {
+                            let words = contents.chunks_mut(4).skip(period.get() - 1).step_by(period.get());
+                            words.for_each(|word| rng.fill(word));
+                        }
+                        contents
+                    }),
                 }?;
                 let first = bytes(&Vec::from_iter(binding.entry.words.iter().map(|word| word.bits())));
                 if self.memory.write(range.start, &first) < first.len() {
@@ -184,14 +191,17 @@ impl Resources {
             (image.sides, image.levels) = ([*side; 2], layers[0].len() as u32);
         }
         let descriptor = guest.image(image, binding.format, self.next)?;
-        let decoded = guest.descriptors().and_then(|format| format.image(&descriptor));
-        let Some(Layout::Linear(layout)) = decoded.map(|image| image.layout) else {
-            return Err("the guest's descriptor is not that of a linear image".into());
-        };
-        let range = self.place(layout.slice_bytes * u64::from(image.slices), |size| match &texture {
-            Some(texture) => painted(size, texture, binding.format, &layout),
-            None => filled(size, binding.fill(), rng),
-        })?;
+        let range = match guest.descriptors().and_then(|format| format.image(&descriptor)).map(|image| image.layout) {
+            // A target will stand for it, so it needs only an address.
+            _ if image.is_multisampled() => self.place(4, |size| vec![0; size]),
+            Some(Layout::Linear(layout)) => {
+                self.place(layout.slice_bytes * u64::from(image.slices), |size| match &texture {
+                    Some(texture) => painted(size, texture, binding.format, &layout),
+                    None => filled(size, binding.fill(), rng),
+                })
+            }
+            _ => Err("the guest's descriptor is not that of a linear image".into()),
+        }?;
         let mut view = View::default();
         (view.shape, view.texels) = (image.shape, binding.format.texels());
         (view.swizzled, view.storage_level) = (!image.is_storage, image.is_storage.then_some(0));

@@ -15,7 +15,7 @@ use super::format::Format;
 use super::guest::{Guest, Stage};
 use super::pipeline::{Image, Pipeline, Store};
 use super::resources::{self, Resources};
-use super::skip;
+use super::{samples, skip};
 use crate::Result;
 use crate::native::{NativeAttribute, NativeBinding, NativeDraw, NativeInputs, NativePipeline};
 use crate::timing::medians_by;
@@ -69,6 +69,8 @@ pub struct Track<'a> {
     pass: Option<Pass>,
     memory: Memory,
     picked: Vec<HeapKey>,
+    /// The multisampled textures, with their guest addresses.
+    attached: Vec<(u64, Target)>,
 }
 
 /// Translates a dispatch or a draw, and gives each module the place of its stage.
@@ -118,9 +120,18 @@ impl<'a> Track<'a> {
         check_source(pipeline, device.profile())?;
         let mut resources = Resources::new(pipeline, guest)?;
         let stages = guest.load(pipeline, &mut resources)?;
-        let memory = Memory::new(device, resources.memory.clone())?.with_images(guest.descriptors());
-        let (targets, picked) = Default::default();
-        let mut track = Self { device, pipeline, guest, resources, stages, targets, pass: None, memory, picked };
+        let mut memory = Memory::new(device, resources.memory.clone())?.with_images(guest.descriptors());
+        let (targets, picked, mut attached): (_, _, Vec<_>) = Default::default();
+        for (binding, elements) in pipeline.bindings.iter().zip(&resources.elements) {
+            let Some(image) = binding.multisampled() else { continue };
+            for element in elements {
+                let target = samples::filled(device, &pipeline.folder, image, binding.format, attached.len() as u32)?;
+                memory.attach(element.range.start, &target)?;
+                attached.push((element.range.start, target));
+            }
+        }
+        let mut track =
+            Self { device, pipeline, guest, resources, stages, targets, pass: None, memory, picked, attached };
         if !pipeline.is_compute() {
             track.add_targets().map_err(cannot_take)?;
         }
@@ -233,6 +244,7 @@ impl<'a> Track<'a> {
     /// A copy of the first memory, in which shaders can pick what they have picked so far.
     fn fresh(&self) -> Result<Memory> {
         let mut memory = Memory::new(self.device, self.resources.memory.clone())?.with_images(self.guest.descriptors());
+        self.attached.iter().try_for_each(|(address, target)| memory.attach(*address, target))?;
         self.picked.iter().try_for_each(|&key| memory.add_descriptor(key))?;
         Ok(memory)
     }

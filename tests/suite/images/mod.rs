@@ -8,6 +8,7 @@ mod heap;
 mod rows;
 mod sharing;
 mod stride;
+mod targets;
 mod texels;
 mod variants;
 

@@ -24,7 +24,7 @@ pub trait Guest {
     /// How wavelift reads the next two.
     fn descriptors(&self) -> Option<DescriptorFormat>;
 
-    /// The descriptor of a linear image.
+    /// The descriptor of an image, which is linear unless it is multisampled.
     fn image(&self, image: Image, format: Format, address: u64) -> Result<[u32; 8]>;
 
     fn sampler(&self, sampler: Sampler, usage: SamplerUse) -> HeapKey;

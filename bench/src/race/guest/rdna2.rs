@@ -16,6 +16,7 @@ use crate::race::description::Topology;
 use crate::race::format::Format;
 use crate::race::pipeline::{Image, Pipeline, Sampler, module_file};
 use crate::race::resources::Resources;
+use crate::race::samples::SAMPLES;
 use crate::race::skip;
 use crate::{Result, tool};
 
@@ -193,14 +194,18 @@ impl Guest for Rdna2 {
             ImageShape::Volume => 10,
             ImageShape::Cube | ImageShape::CubeArray if !image.is_storage => 11,
             ImageShape::LineArray => 12,
+            ImageShape::Multisampled => 14,
+            ImageShape::MultisampledArray => 15,
             _ => 13,
         };
-        let ([last_x, last_y], last_level) = (image.sides.map(|side| side - 1), image.levels - 1);
+        let [last_x, last_y] = image.sides.map(|side| side - 1);
+        // Samples are counted where levels would be, and need tiles: these are 64KB_R_X.
+        let (last_level, tiling) = if image.is_multisampled() { (SAMPLES.ilog2(), 27) } else { (image.levels - 1, 0) };
         Ok([
             (address >> 8) as u32,
             (address >> 40) as u32 | format_code(format)? << 20 | last_x << 30,
             last_x >> 2 | last_y << 14 | 1 << 31,
-            selectors(format) | last_level << 16 | kind << 28,
+            selectors(format) | last_level << 16 | tiling << 20 | kind << 28,
             image.slices - 1,
             last_level << 4,
             0,

@@ -8,6 +8,7 @@ use ash::vk;
 use rustc_hash::FxHashMap;
 
 use super::surface::{Piece, Surface, SurfaceKey};
+use super::target::Target;
 use crate::model::image::{AddressMode, Border, DescriptorFormat, Image, Reduction, Sampler, SamplerUse, View};
 use crate::model::{HeapKey, Usage};
 use crate::shader::plan::{Resource, overlap};
@@ -57,6 +58,8 @@ pub(super) struct Served {
     views: FxHashMap<HeapKey, ServedView>,
     samplers: FxHashMap<HeapKey, ServedSampler>,
     pub surfaces: Vec<Surface>,
+    /// Those that some of the views are of.
+    targets: Vec<Target>,
 }
 
 /// The views of one host image, with the pieces that they reach by level and slice.
@@ -84,6 +87,7 @@ impl Served {
         format: DescriptorFormat,
         wanted: &[Wanted],
         beside: Beside<'_>,
+        attached: &BTreeMap<u64, Target>,
         is_mapped: impl Fn(&Range<u64>) -> bool,
     ) -> Result<Self, Error> {
         let (mut served, mut groups, mut total) = (Self::default(), FxHashMap::<_, Group<'_>>::default(), 0);
@@ -96,6 +100,12 @@ impl Served {
                 }
                 HeapKey::Scene(_) => return Err(one.refuse("guest memory holds no host acceleration structure".into())),
             };
+            if let Some((image, target)) = find_target(format, words, attached) {
+                let info = describe_target_view(target, &image, view).map_err(|cause| one.refuse(cause))?;
+                served.views.insert(one.key, ServedView::new(device, info, &image, view)?);
+                served.targets.push(target.clone());
+                continue;
+            }
             let (image, key, pieces) = locate(format, words, view, &is_mapped).map_err(|cause| one.refuse(cause))?;
             let group = groups.entry(key).or_insert_with(|| Group { views: Vec::new(), pieces: BTreeMap::new() });
             total += pieces.len();
@@ -129,10 +139,14 @@ impl Served {
         device: &Device,
         format: DescriptorFormat,
         key: HeapKey,
+        attached: &BTreeMap<u64, Target>,
         is_mapped: impl Fn(&Range<u64>) -> bool,
     ) -> Result<(), String> {
         match key {
             HeapKey::Image(words, view) => {
+                if let Some((image, target)) = find_target(format, words, attached) {
+                    return describe_target_view(target, &image, view).map(drop);
+                }
                 let (image, key, _) = locate(format, words, view, is_mapped)?;
                 describe_view(device, &key.info(device, image.layers.end)?, &image, view).map(drop)
             }
@@ -140,6 +154,33 @@ impl Served {
             HeapKey::Scene(_) => Ok(()),
         }
     }
+}
+
+fn find_target(
+    format: DescriptorFormat,
+    words: [u32; 8],
+    attached: &BTreeMap<u64, Target>,
+) -> Option<(Image, &Target)> {
+    let image = (!attached.is_empty()).then(|| format.image(&words))??;
+    attached.get(&image.address).map(|target| (image, target))
+}
+
+fn describe_target_view(
+    Target(target): &Target,
+    image: &Image,
+    view: View,
+) -> Result<vk::ImageViewCreateInfo<'static>, String> {
+    let [width, height, layers] = target.size;
+    let fits = |info: &vk::ImageViewCreateInfo<'_>| {
+        matches!(info.view_type, vk::ImageViewType::TYPE_2D | vk::ImageViewType::TYPE_2D_ARRAY)
+            && (info.format, image.size, image.samples) == (target.format, [width, height, 1], target.samples)
+            && view.shape.is_multisampled() == (target.samples > 1)
+            && image.levels == (0..1)
+            && image.layers.end <= layers
+            && view.storage_level.is_none()
+    };
+    let info = view_info(image, view).filter(fits).map(|info| info.image(*target.image.handle));
+    info.ok_or_else(|| format!("the target at {:#x} has no {view:?} of {image:x?}", image.address))
 }
 
 fn too_many_pieces() -> String {

@@ -12,6 +12,7 @@ use ash::vk;
 
 use super::images::{Beside, Served, Wanted};
 use super::queue::Submission;
+use super::target::Target;
 use crate::guest::{AddressSpace, GuestMemory, Region};
 use crate::model::image::DescriptorFormat;
 use crate::model::{HeapKey, PERSISTENT_BYTES, Usage};
@@ -31,6 +32,8 @@ pub struct Memory {
     /// The images and samplers that shaders can pick while they run.
     pub(super) picked: Vec<HeapKey>,
     pub(super) missed: Vec<HeapKey>,
+    /// The targets that stand for images, by their guest addresses.
+    attached: BTreeMap<u64, Target>,
 }
 
 /// What an emulator would keep itself.
@@ -84,6 +87,7 @@ impl Memory {
             descriptors: None,
             picked: Vec::new(),
             missed: Vec::new(),
+            attached: BTreeMap::new(),
         })
     }
 
@@ -91,6 +95,18 @@ impl Memory {
     /// [format](crate::guest::Guest::descriptors).
     pub fn with_images(self, descriptors: Option<DescriptorFormat>) -> Self {
         Self { descriptors, ..self }
+    }
+
+    /// Serves the image at a guest address from a [sampled](Target::sampled) colour target, and not from memory. So it
+    /// may be tiled or multisampled. Its descriptors must have the target's format, size and samples. Shaders cannot write
+    /// it, and a draw to the target must not read it.
+    pub fn attach(&mut self, address: u64, target: &Target) -> Result<(), Error> {
+        target.0.check_device(&self.recorder.device)?;
+        if !(target.0.can_sample && target.0.is_colour()) {
+            return Err(Error::Invalid("only a sampled colour target can stand for an image".into()));
+        }
+        self.attached.insert(address, target.clone());
+        Ok(())
     }
 
     /// Lets shaders pick this image or sampler while they run, or says why it cannot be served.
@@ -121,7 +137,7 @@ impl Memory {
         let Some(first) = wanted.first() else { return Ok(Served::default()) };
         let format =
             self.descriptors.ok_or_else(|| first.refuse("guest memory was given no format of descriptors".into()))?;
-        Served::new(&self.recorder.device, format, wanted, beside, |rows| self.is_mapped(rows))
+        Served::new(&self.recorder.device, format, wanted, beside, &self.attached, |rows| self.is_mapped(rows))
     }
 
     fn is_mapped(&self, range: &Range<u64>) -> bool {
@@ -176,7 +192,8 @@ impl GuestMemory for Memory {
     }
 
     fn serves(&self, key: HeapKey) -> Result<(), String> {
-        let check = |format| Served::check(&self.recorder.device, format, key, |rows| self.is_mapped(rows));
+        let check =
+            |format| Served::check(&self.recorder.device, format, key, &self.attached, |rows| self.is_mapped(rows));
         self.descriptors.map_or(Ok(()), check)
     }
 }

@@ -31,6 +31,7 @@ pub(super) struct Attachment {
     pub texel_bytes: u32,
     pub texels: TexelType,
     pub can_blend: bool,
+    pub can_sample: bool,
 }
 
 /// What a [`Target`] is cleared to.
@@ -87,6 +88,21 @@ impl Target {
     /// A target of zeros, whose size is its width, height and layers. The format is a colour format of one, two or
     /// four channels or a packed one, or has a depth.
     pub fn new(device: &Device, format: vk::Format, size: [u32; 3], samples: u32) -> Result<Self, Error> {
+        Self::create(device, format, size, samples, false)
+    }
+
+    /// The same, for a target that shaders can read once it is [attached](super::Memory::attach).
+    pub fn sampled(device: &Device, format: vk::Format, size: [u32; 3], samples: u32) -> Result<Self, Error> {
+        Self::create(device, format, size, samples, true)
+    }
+
+    fn create(
+        device: &Device,
+        format: vk::Format,
+        size: [u32; 3],
+        samples: u32,
+        can_sample: bool,
+    ) -> Result<Self, Error> {
         use vk::ImageUsageFlags as Usage;
         device.check_draws()?;
         let [width, height, layers] = size;
@@ -98,6 +114,7 @@ impl Target {
         let (texel_bytes, texels, aspect) = describe(format).ok_or_else(lacks)?;
         let attached = if aspect == Aspect::COLOR { Usage::COLOR_ATTACHMENT } else { Usage::DEPTH_STENCIL_ATTACHMENT };
         let usage = attached | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let usage = if can_sample { usage | Usage::SAMPLED } else { usage };
         let (instance, physical, limits) = (device.instance(), device.physical(), &device.shared.adapter.limits);
         let (kind, tiling, flags) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL, vk::ImageCreateFlags::empty());
         // SAFETY: the physical device comes from the instance.
@@ -138,6 +155,7 @@ impl Target {
             texel_bytes,
             texels,
             can_blend: features.contains(vk::FormatFeatureFlags::COLOR_ATTACHMENT_BLEND),
+            can_sample,
         };
         let submission = Submission::begin(device)?;
         target.resolved.iter().chain([&target.image]).for_each(|image| image.make_general(submission.commands()));
