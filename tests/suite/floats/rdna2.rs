@@ -178,7 +178,8 @@ fn sines_and_logarithms_are_close_near_their_zeros() {
 fn series_and_small_powers_are_close_everywhere() {
     require!(Llvm, Vulkan);
     let operands = Vec::from_iter((1..=LANES).map(|step| step as f32 * 0.001_37 + 0.000_1));
-    let functions: [(_, fn(f64) -> f64, _); 4] = [
+    type Function = fn(f64) -> f64;
+    let functions: [(_, Function, _); 4] = [
         ("v_sin_f32 v2, -v2", |x| (-x * std::f64::consts::TAU).sin(), 4e-7),
         ("v_cos_f32 v2, v2", |x| (x * std::f64::consts::TAU).cos(), 4e-7),
         ("v_log_f32 v2, v2", f64::log2, 3e-6),
