@@ -64,8 +64,8 @@ pub use wavelift_runtime::shader::FormatError;
 pub use wavelift_runtime::shader::page_table::{PageTable, Snapshot as PageTableSnapshot};
 pub use wavelift_runtime::shader::plan::{Bindings, Mismatch, Plan, Resource, Unserved};
 pub use wavelift_runtime::shader::{
-    AccessPath, AccessReport, FAULT_WORDS, FetchObstacle, Interface, Obstacle, Report, Shader, SharedPath, Spill,
-    check_faults, heap,
+    AccessPath, AccessReport, FAULT_WORDS, FetchObstacle, Interface, Obstacle, ObstacleReport, Report, Shader,
+    SharedPath, Spill, check_faults, heap,
 };
 pub use wavelift_runtime::{control_flow_graph, translate};
 

@@ -104,7 +104,7 @@ fn more_uniform_values_than_parameters_are_computed_by_the_shader() {
 #[test]
 fn barriers_by_the_thousand_can_be_resumed() {
     require!(Llvm, SpirvTools);
-    let early_end = "v_readfirstlane_b32 s6, v0\n s_cmp_eq_u32 s6, 0\n s_cbranch_scc1 done\n";
-    let case = Case::assembly(Wave::Wave32, format!("{early_end}{} done: s_endpgm", "s_barrier\n".repeat(1100)));
+    let skip = "v_readfirstlane_b32 s6, v0\n s_cmp_eq_u32 s6, 0\n s_cbranch_scc1 done\n";
+    let case = Case::assembly(Wave::Wave32, format!("{skip}{} done: s_barrier\n s_endpgm", "s_barrier\n".repeat(1100)));
     assert!(case.workgroup([64, 1, 1]).translate(&HostProfile::default()).unwrap().report().resumable);
 }

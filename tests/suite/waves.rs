@@ -171,6 +171,7 @@ fn subgroups_wider_than_a_wave_give_valid_modules() {
         v_mbcnt_lo_u32_b32 v3, exec_lo, v3
         buffer_store_dword v3, v1, s[0:3], 0 offen
     done:
+        s_barrier
         s_endpgm";
     for (wave, subgroup_size) in WAVES.into_iter().flat_map(|wave| [(wave, 64), (wave, 128)]) {
         let mut host = HostProfile::default();
@@ -187,4 +188,88 @@ fn lane_local_is_refused_where_it_is_not_proved() {
     let case = program("v_readlane_b32 s10, v0, 1\n v_mov_b32 v2, s10", 64, |_| 1);
     let refusal = case.options(|options| options.waves(WaveLowering::LaneLocal)).translate(&HostProfile::default());
     assert_mentions(refusal.unwrap_err(), &["lane-local", "another lane's value"]);
+}
+
+#[test]
+fn a_wave_that_ends_before_a_barrier_does_nothing_more() {
+    let text = "
+            v_lshlrev_b32 v1, 2, v0
+            v_cmpx_gt_u32 s4, v0
+            s_cbranch_execz done
+            ds_write_b32 v1, v0
+            s_barrier
+            v_xor_b32 v2, 4, v1
+            ds_read_b32 v2, v2
+            buffer_store_dword v2, v1, s[0:3], 0 offen
+            WIDEN
+        done:
+            s_endpgm";
+    let widen = "s_mov_b32 exec_lo, -1\n buffer_store_dword v0, v1, s[0:3], 0 offen offset:512";
+    for (widen, marked) in [("", 0), (widen, 64)] {
+        let exchanged = (0..128).map(|lane| if lane < 40 { lane ^ 1 } else { 0xdead });
+        let marks = (0..128).map(|lane| if lane < marked { lane } else { 0xdead });
+        let case = Case::assembly(Wave::Wave32, text.replace("WIDEN", widen)).workgroup([128, 1, 1]).key("lds", 512);
+        for shader in case.buffer("out", [0xdead; 256]).user_data([40]).expect("out", exchanged.chain(marks)).check() {
+            assert_eq!((shader.report().resumable, shader.report().packed.is_some()), (false, marked > 0));
+        }
+    }
+}
+
+/// The second dispatch has the first one's code, and rows that overlap.
+#[test]
+fn a_pitch_that_is_too_small_gets_another_variant() {
+    require!(Llvm);
+    let text = "
+        v_mul_lo_u32 v2, s4, v1
+        v_add_lshl_u32 v2, v2, v0, 2
+        buffer_load_dword v3, v2, s[0:3], 0 offen
+        v_add_nc_u32 v3, 1, v3
+        buffer_store_dword v3, v2, s[0:3], 0 offen
+        s_endpgm";
+    let case = |pitch: u32| {
+        let touched = (0..64).map(move |word| (0..4).any(|y| (y * pitch..y * pitch + 8).contains(&word)).into());
+        let case = Case::assembly(Wave::Wave32, text).workgroup([8, 4, 1]).buffer("out", [0; 64]);
+        case.user_data([pitch]).expect("out", touched)
+    };
+    let wide = case(10).translate(&HostProfile::default()).unwrap();
+    for (pitch, is_apart) in [(8, true), (16, true), (7, false), (0, false)] {
+        case(pitch).check().iter().for_each(|shader| assert_eq!(shader.report().packed.is_none(), is_apart));
+        assert_eq!(wide.plan().evaluate(&case(pitch).load().unwrap().dispatch()).is_ok(), is_apart);
+    }
+}
+
+#[test]
+fn the_report_can_list_every_obstacle() {
+    require!(Llvm);
+    let text = "
+            v_lshlrev_b32 v1, 2, v0
+            ds_write_b32 v1, v0
+            ds_read_b32 v2, v1 offset:4
+            v_mov_b32 v2, v2 row_mirror
+            v_cmp_gt_u32 vcc_lo, 9, v2
+            s_bcnt1_i32_b32 s8, vcc_lo
+            s_cbranch_vccz skip
+            s_barrier
+        skip:
+            s_barrier
+            v_add_nc_u32 v2, s8, v2
+            ds_write_b32 v1, v2
+            s_endpgm";
+    let case = || Case::assembly(Wave::Wave32, text).workgroup([64, 1, 1]).key("lds", 512);
+    let plain = case().translate(&HostProfile::default()).unwrap();
+    let listed = case().options(|options| options.list_obstacles(true)).translate(&HostProfile::default()).unwrap();
+    assert_eq!((plain.spirv(), &plain.report().obstacles[..]), (listed.spirv(), &[][..]));
+    let found: Vec<_> = listed.report().obstacles.iter().map(|own| (own.offset.unwrap(), own.obstacle)).collect();
+    let expected = [
+        (0x04, Obstacle::Lockstep([0x04, 0x0c])),
+        (0x14, Obstacle::CrossLane),
+        (0x20, Obstacle::MaskAsNumber),
+        (0x24, Obstacle::Barrier),
+        (0x28, Obstacle::Barrier),
+    ];
+    assert_eq!(
+        found.iter().filter(|own| !matches!(own.1, Obstacle::Lockstep([0x0c, _]))).collect::<Vec<_>>(),
+        expected.each_ref()
+    );
+    assert_mentions(listed.report(), &["obstacle at entry +0x14: a lane reads another lane's value"]);
 }

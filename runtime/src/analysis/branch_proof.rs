@@ -169,6 +169,8 @@ type Known<'k> = &'k dyn Fn(Value) -> Option<bool>;
 pub(crate) struct Prover<'a> {
     program: &'a Program,
     uniformity: &'a Uniformity,
+    /// Whether the rest of the program still runs as a wave, in which other lanes may read this one's values.
+    is_packed: bool,
     must_trap: Table<Block, bool>,
     /// When each value is last used. It is filled in when first needed.
     last_use: Option<SpanTable<Due>>,
@@ -185,12 +187,18 @@ impl<'a> Prover<'a> {
         Self {
             program,
             uniformity,
+            is_packed: false,
             must_trap: program.body.must_trap(),
             last_use: None,
             visits_left,
             runs: Default::default(),
             spare_defs: Vec::new(),
         }
+    }
+
+    /// One for some regions of a packed shader, whose memory has been lowered.
+    pub fn packed(program: &'a Program, uniformity: &'a Uniformity) -> Self {
+        Self { is_packed: true, ..Self::new(program, uniformity) }
     }
 
     /// Proves that the mask never takes in a lane past the workgroup's end.
@@ -272,7 +280,16 @@ impl<'a> Prover<'a> {
     /// Turns `alone` into one run for two that stand at the same block.
     fn merge(&mut self, ir: &Ir, in_wave: &mut Run, alone: &mut Run, known: Known<'_>) {
         let Program { body, live } = self.program;
-        let compare = |a, b| if a == b && a != Unknown { a } else { Differs };
+        let compare = |a, b| match (a, b) {
+            (Same(x), Same(y)) if x == y => a,
+            (Same(x), Same(y))
+                if let arm = chosen(ir, x, known)
+                    && arm == chosen(ir, y, known) =>
+            {
+                Same(arm)
+            }
+            _ => Differs,
+        };
         let (Some((due, block, mut defs)), Some((.., other))) = (in_wave.frontier.pop(), alone.frontier.pop()) else {
             return;
         };
@@ -395,7 +412,19 @@ impl<'a> Prover<'a> {
                 }
                 Unknown
             }
-            (Kind::Fault(..) | Kind::Output(_), Same(FALSE), _) => Unknown,
+            (Kind::Fault(..) | Kind::Miss | Kind::Output(_), Same(FALSE), _) => Unknown,
+            (Kind::Miss, ..) if role != Role::Joint || operands.contains(&Differs) => {
+                return Err(Obstacle::SkippedEffect);
+            }
+            (Kind::Op(op), ..)
+                if self.is_packed
+                    && op.class() == crate::Class::Wave
+                    && op != Op::LaneBit
+                    && operands.contains(&Differs) =>
+            {
+                return Err(Obstacle::SkippedValue);
+            }
+            (Kind::Rendezvous, ..) if operands.contains(&Differs) => return Err(Obstacle::SkippedValue),
             (Kind::Output(_), ..) if role != Role::Joint => return Err(Obstacle::SkippedEffect),
             (Kind::Output(_) | Kind::Op(Op::Shuffle), Differs, _) | (Kind::Output(_), _, Differs) => {
                 return Err(Obstacle::SkippedValue);
@@ -409,7 +438,9 @@ impl<'a> Prover<'a> {
             (Kind::Barrier | Kind::Rendezvous, ..) if matches!(role, Role::Inactive | Role::Alone) => {
                 return Err(Obstacle::Barrier);
             }
-            (Kind::Input(Input::LaneExists), ..) => Same(if role == Role::Missing { FALSE } else { TRUE }),
+            (Kind::Input(Input::LaneExists), ..) if !self.is_packed => {
+                Same(if role == Role::Missing { FALSE } else { TRUE })
+            }
             (Kind::Op(Op::Select), Same(TRUE), _) => b,
             (Kind::Op(Op::Select), Same(FALSE), _) => c,
             (Kind::Op(Op::Select), _, Same(_)) if b == c => b,
@@ -436,6 +467,15 @@ fn read(ir: &Ir, run: &Run, value: Value, known: Known<'_>) -> Abstract {
         Same(bit.map_or(value, |holds| Value(holds.into())))
     };
     run.get(value).unwrap_or_else(at_branch)
+}
+
+/// What a value is at the branch, past the selects that are decided there.
+fn chosen(ir: &Ir, value: Value, known: Known<'_>) -> Value {
+    let arms = std::iter::successors(Some(value), |&value| {
+        let [condition, a, b] = ir.operands_of(Op::Select, value)?;
+        Some(if known(condition)? { a } else { b })
+    });
+    arms.take(MAX_TERMS).last().unwrap_or(value)
 }
 
 fn last_uses(ir: &Ir, Program { body, live }: &Program) -> SpanTable<Due> {

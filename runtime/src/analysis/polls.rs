@@ -2,7 +2,8 @@
 //!
 //! A guest's waves all make progress, and see each other's writes without a barrier. A host promises neither: it may
 //! hoist the read out of its loop, or run one subgroup at a time. A read is a *poll* if it decides when a loop with no
-//! barrier ends, and the loop does not step its address on each trip.
+//! barrier ends, and the loop does not step its address on each trip. LDS that nothing writes in the read's phase is
+//! not waited for.
 //!
 //! ```text
 //! // a poll                                      // no poll, since the address advances
@@ -19,9 +20,11 @@
 //! A poll of one fixed address is made coherent, and so are the stores that it may wait for. On a host that runs one
 //! wave at a time, the wave also pauses before each poll: see `cfg::pauses`.
 
+use std::cell::OnceCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Uniformity;
+use super::{Level, SettledLoads, Uniformity};
 use crate::Op;
 use crate::ir::{Action, Block, Exit, Ir, Kind, MemoryOp, Program};
 use crate::model::ids::{IdRange, SpanTable};
@@ -61,6 +64,8 @@ struct Search<'a> {
     program: &'a Program,
     steps: usize,
     trends: FxHashMap<Block, Trends>,
+    /// By a loop's header and a block.
+    choices: FxHashMap<[Block; 2], Option<Value>>,
 }
 
 pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<Poll> {
@@ -84,8 +89,16 @@ pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<
             _ => {}
         }
     }
-    let (mut search, mut deciders, mut polls) =
-        (Search { ir, program, steps: 0, trends: FxHashMap::default() }, FxHashMap::default(), Vec::new());
+    let (mut search, mut deciders, mut polls) = (
+        Search { ir, program, steps: 0, trends: FxHashMap::default(), choices: FxHashMap::default() },
+        FxHashMap::default(),
+        Vec::new(),
+    );
+    let settled = OnceCell::new();
+    let is_settled = |read| {
+        let find = || (!uniformity.splits_barrier(ir, program)).then(|| SettledLoads::of(ir, program));
+        settled.get_or_init(find).as_ref().is_some_and(|loads| loads.level(ir, read) == Level::Workgroup)
+    };
     for value in live.non_arithmetic().filter(|&value| live.is_used(value)) {
         let Some(op) = ir.memory_op(value).filter(|op| written.contains(&op.access.space)) else { continue };
         let (space, is_plain) = (op.access.space, op.action == Action::Load && !op.access.coherent);
@@ -95,7 +108,7 @@ pub(crate) fn polls(ir: &Ir, program: &Program, uniformity: &Uniformity) -> Vec<
             let Some(is_fixed) = search.stalls(header, op) else { continue };
             let deciders = deciders.entry(header).or_insert_with(|| search.deciders(header));
             if deciders.contains(&value) || search.steps > MAX_STEPS {
-                polls.push(Poll { pc: op.pc, space, is_fixed });
+                polls.extend((!is_settled(value)).then_some(Poll { pc: op.pc, space, is_fixed }));
                 break;
             }
         }
@@ -170,14 +183,27 @@ impl Search<'_> {
         trends
     }
 
-    /// The condition of the nearest branch in a loop that lies on every path to a block.
-    fn choice(&self, header: Block, block: Block) -> Option<Value> {
-        let blocks = &self.program.body.blocks;
-        let dominators = std::iter::successors(Some(block), |&own| (own > header).then(|| blocks[own].dominator));
-        dominators.skip(1).find_map(|own| match blocks[own].exit {
-            Exit::Branch(condition, _) => Some(condition),
-            _ => None,
-        })
+    /// The condition of the nearest branch in a loop that lies on every path to a block, and whose paths have not all met
+    /// again by then.
+    fn choice(&mut self, header: Block, block: Block) -> Option<Value> {
+        let (blocks, steps) = (&self.program.body.blocks, &mut self.steps);
+        let mut dominators =
+            std::iter::successors(Some(block), |&own| Some(blocks[own].dominator)).take_while(|&own| own > header);
+        let nearest = || {
+            dominators.find_map(|below| {
+                let fork = blocks[below].dominator;
+                let Exit::Branch(condition, _) = blocks[fork].exit else { return None };
+                let stays = |own: Block| {
+                    *steps += 1;
+                    let exit = &blocks[own].exit;
+                    *steps <= MAX_STEPS
+                        && !matches!(exit, Exit::Return | Exit::Trap)
+                        && exit.successors().iter().all(|&to| fork < to && to <= below)
+                };
+                (!IdRange::new(fork, below).all(stays)).then_some(condition)
+            })
+        };
+        *self.choices.entry([header, block]).or_insert_with(nearest)
     }
 
     /// The values that decide whether a loop is left or repeated.
@@ -188,7 +214,8 @@ impl Search<'_> {
             Exit::Jump(to) => to == header || !blocks.contains(to),
             _ => false,
         };
-        let conditions = blocks.clone().filter(ends_trip).filter_map(|block| self.choice(header, block)).collect();
+        let ends: Vec<_> = blocks.clone().filter(ends_trip).collect();
+        let conditions = ends.into_iter().filter_map(|block| self.choice(header, block)).collect();
         self.sources(header, conditions)
     }
 

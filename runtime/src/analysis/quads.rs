@@ -5,6 +5,8 @@
 //! %r = shuffle %v, (xor LaneIndex, 1)    =>    %r = Quad(0b10_11_00_01) %v
 //! ```
 
+use std::cell::LazyCell;
+
 use super::Uniformity;
 use super::lane_index::lane_read;
 use crate::ir::{Ir, Kind, Program, SubgroupOp};
@@ -25,15 +27,9 @@ pub(crate) fn needs_quad(ir: &Ir, value: Value) -> bool {
     filter.is_some_and(|filter| filter.from_quad) || matches!(ir[value].kind, Kind::Subgroup(SubgroupOp::Quad(_)))
 }
 
-pub(crate) fn quads_stay_together(ir: &Ir, program: &Program) -> bool {
-    let mut blocks = program
-        .live
-        .non_arithmetic()
-        .filter(|&value| needs_quad(ir, value))
-        .filter_map(|value| ir[value].block())
-        .peekable();
-    blocks.peek().is_none() || {
-        let uniformity = Uniformity::of(ir, program);
-        blocks.all(|block| uniformity.is_common(block))
-    }
+/// The operations on a quad that its lanes may not all reach.
+pub(crate) fn parted_quads(ir: &Ir, program: &Program) -> impl Iterator<Item = Value> {
+    let uniformity = LazyCell::new(|| Uniformity::of(ir, program));
+    let operations = program.live.non_arithmetic().filter(|&value| needs_quad(ir, value));
+    operations.filter(move |&value| ir[value].block().is_some_and(|block| !uniformity.is_common(block)))
 }

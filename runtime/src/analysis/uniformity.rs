@@ -14,7 +14,12 @@
 //! operands, until nothing changes. A branch on `%3` would narrow, to the wave, the choice to enter each block up to
 //! where its paths must have met, and the parameters there. A barrier in such a block is *split*: only some waves may
 //! reach it, which no host allows.
+//!
+//! A scalar load has the level of its operands. So may any other: see `settled_loads`.
 
+use std::cell::OnceCell;
+
+use super::SettledLoads;
 use crate::ir::{Block, Exit, Ir, Kind, OutputOp, Program};
 use crate::model::ids::{Id, IdRange, SpanTable, Table};
 use crate::model::{Input, Value};
@@ -37,6 +42,8 @@ pub(crate) struct Uniformity {
     entered: Table<Block, Level>,
     /// The level of the choice among each block's predecessors.
     joined: Table<Block, Level>,
+    /// They are found when a load first has uniform operands.
+    settled: OnceCell<SettledLoads>,
 }
 
 /// Whether a block heads a loop with no way out. A lane that enters it is lost to the others, as if it had returned.
@@ -50,10 +57,10 @@ fn is_endless(ir: &Ir, body: &crate::ir::Body, must_trap: &Table<Block, bool>, h
 }
 
 impl Uniformity {
-    pub fn of(ir: &Ir, Program { body, live }: &Program) -> Self {
+    pub fn of(ir: &Ir, program @ Program { body, live }: &Program) -> Self {
         let blocks = Table::filled(Level::Workgroup, body.blocks.len());
         let values = SpanTable::filled(Level::Workgroup, live.span());
-        let mut levels = Self { values, entered: blocks.clone(), joined: blocks };
+        let mut levels = Self { values, entered: blocks.clone(), joined: blocks, settled: OnceCell::new() };
         let must_trap = body.must_trap();
         let mut spread = Table::filled(Level::Workgroup, body.blocks.len());
         let mut start = Block::ENTRY;
@@ -73,7 +80,7 @@ impl Uniformity {
                         Kind::Param => {
                             body.incoming(ir, value).map(|v| levels.get(v)).fold(levels.joined[block], Ord::max)
                         }
-                        _ => levels.compute(ir, value),
+                        _ => levels.compute(ir, program, value),
                     };
                     levels.values[value] = level.max(levels.values[value]);
                 }
@@ -100,7 +107,7 @@ impl Uniformity {
             }
             start = stale;
             if sweep == MAX_SWEEPS {
-                levels.settle_by_worklist(ir, body, live);
+                levels.settle_by_worklist(ir, program);
                 start = Block::ENTRY;
             }
         }
@@ -124,12 +131,15 @@ impl Uniformity {
 
     /// Whether some lanes of a workgroup may reach a barrier and others not.
     pub fn splits_barrier(&self, ir: &Ir, program: &Program) -> bool {
-        let mut barriers =
-            program.live.non_arithmetic().map(|value| &ir[value]).filter(|inst| matches!(inst.kind, Kind::Barrier));
-        barriers.any(|barrier| barrier.block().is_some_and(|block| !self.is_common(block)))
+        self.split_barriers(ir, program).next().is_some()
     }
 
-    fn compute(&self, ir: &Ir, value: Value) -> Level {
+    pub fn split_barriers(&self, ir: &Ir, program: &Program) -> impl Iterator<Item = Value> {
+        let barriers = program.live.non_arithmetic().filter(|&value| matches!(ir[value].kind, Kind::Barrier));
+        barriers.filter(|&barrier| ir[barrier].block().is_some_and(|block| !self.is_common(block)))
+    }
+
+    fn compute(&self, ir: &Ir, program: &Program, value: Value) -> Level {
         let [a, b, c] = ir[value].operands.map(|operand| self.get(operand));
         match ir[value].kind {
             Kind::Input(Input::GroupId(_)) | Kind::Rendezvous | Kind::Paused => Level::Workgroup,
@@ -144,7 +154,15 @@ impl Uniformity {
                 let op = &ir.memory[index];
                 let least = if op.access.coherent { Level::Wave } else { Level::Workgroup };
                 let operands = op.operands().into_iter().map(|operand| self.get(operand));
-                if op.access.scalar && !op.writes() { operands.fold(least, Ord::max) } else { Level::Lane }
+                if op.access.scalar && !op.writes() {
+                    return operands.fold(least, Ord::max);
+                } else if self.get(op.offset) == Level::Lane || !SettledLoads::may_hold(ir, op) {
+                    return Level::Lane;
+                }
+                match operands.fold(least, Ord::max) {
+                    Level::Lane => Level::Lane,
+                    level => level.max(self.settled.get_or_init(|| SettledLoads::of(ir, program)).level(ir, value)),
+                }
             }
             _ => a.max(b).max(c),
         }
@@ -193,7 +211,7 @@ impl Uniformity {
     }
 
     /// Settles a long chain of loop parameters at once, by following uses instead of sweeping.
-    fn settle_by_worklist(&mut self, ir: &Ir, body: &crate::ir::Body, live: &crate::ir::Live) {
+    fn settle_by_worklist(&mut self, ir: &Ir, program @ Program { body, live }: &Program) {
         let mut users = SpanTable::filled(Vec::new(), live.span());
         for value in live.all() {
             let mut note = |used: Value| users.get_mut(used).map(|list| list.push(value));
@@ -207,7 +225,7 @@ impl Uniformity {
         let mut pending: Vec<_> = live.all().filter(|&value| self.get(value) == Level::Lane).collect();
         while let Some(value) = pending.pop() {
             for &user in &users[value] {
-                let is_lane = ir[user].kind == Kind::Param || self.compute(ir, user) == Level::Lane;
+                let is_lane = ir[user].kind == Kind::Param || self.compute(ir, program, user) == Level::Lane;
                 if is_lane && self.get(user) != Level::Lane {
                     self.raise(user, Level::Lane);
                     pending.push(user);

@@ -16,7 +16,8 @@
 //!     jump b4(%4)
 //! ```
 //!
-//! With several slots, the invocation enters if any of its lanes is active, and the selects stay.
+//! With several slots, the invocation enters if any of its lanes is active, and the selects stay. Larger regions
+//! take a proof: see `divergent_regions`.
 
 use crate::ir::{Block, Exit, Ir, Kind, Place, Program, implies};
 use crate::model::Value;

@@ -72,6 +72,7 @@ pub struct Options {
     pub(crate) loop_budget: Option<u32>,
     pub(crate) kept_ir: Option<KeptIr>,
     pub(crate) time_passes: bool,
+    pub(crate) list_obstacles: bool,
     pub(crate) heap: HeapLayout,
     pub(crate) debug_info: bool,
 }
@@ -90,6 +91,7 @@ impl Default for Options {
             loop_budget: None,
             kept_ir: None,
             time_passes: false,
+            list_obstacles: false,
             heap: HeapLayout::default(),
             debug_info: false,
         }
@@ -173,6 +175,11 @@ impl Options {
     /// As [`keep_ir`](Self::keep_ir), but the text is the IR after this pass, with comments on what it did and found.
     pub fn ir_after(self, pass: Pass) -> Self {
         Self { kept_ir: Some(KeptIr::After(pass)), ..self }
+    }
+
+    /// Whether the report lists every obstacle to running lane-local. A shader that has one is then lifted again.
+    pub fn list_obstacles(self, list_obstacles: bool) -> Self {
+        Self { list_obstacles, ..self }
     }
 
     /// Whether the report gives the time that each pass took.

@@ -33,6 +33,10 @@ passes! {
     PromotePrivate = "promote-private",
     /// Turns masks into booleans.
     RecoverMasks = "recover-masks",
+    /// Merges masked writes of one value to one register.
+    MergeWrites = "merge-writes",
+    /// Finds the reads of one lane that read a uniform value.
+    LaneReads = "lane-reads",
     /// Has a covered pixel make the writes that its quad's helpers depend on.
     HelperWrites = "helper-writes",
     /// Finds the reads by which a wave waits for another, and makes them coherent.

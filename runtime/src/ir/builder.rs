@@ -339,7 +339,7 @@ impl<'a> Builder<'a> {
 
     /// Whether the current block may use the value.
     #[inline]
-    pub(super) fn is_available(&self, value: Value) -> bool {
+    pub fn is_available(&self, value: Value) -> bool {
         self.ir[value].block().is_none_or(|block| block == self.current || self.reaches_from(block))
     }
 

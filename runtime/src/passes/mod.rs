@@ -15,10 +15,13 @@ pub(crate) use self::io::interpolation::{expand_interpolation, recognise_interpo
 pub(crate) use self::io::missing_inputs::{MissingInputs, check_missing_inputs};
 pub(crate) use self::io::unread_inputs::drop_unread_input;
 pub(crate) use self::memory::{Lowering, lower_memory};
+pub(crate) use self::simplify::lane_reads::simplify_lane_reads;
 pub(crate) use self::simplify::masks::recover_masks;
+pub(crate) use self::simplify::merge_writes::merge_writes;
 pub(crate) use self::simplify::promote::promote_private;
+pub(crate) use self::waves::early_ends::keep_ended_waves;
 pub(crate) use self::waves::helpers::write_for_helpers;
-pub(crate) use self::waves::lane_local::lane_local;
+pub(crate) use self::waves::lane_local::{lane_local, lane_local_regardless};
 pub(crate) use self::waves::linearise::linearise;
 pub(crate) use self::waves::pack::{pack, private_stride};
 pub(crate) use self::waves::partial_wave::{Group, partial_wave};

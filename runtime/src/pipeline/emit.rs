@@ -51,6 +51,7 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
     let report = Report {
         instructions: cx.graph.instructions,
         packed: cx.waves.obstacle(),
+        obstacles: Vec::new(),
         resumable: cx.strategy.segments.is_some(),
         irreducible: cx.graph.was_irreducible,
         host_denormals,

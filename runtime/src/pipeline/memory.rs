@@ -3,7 +3,7 @@
 use super::Step;
 use super::context::{Context, Outcome};
 use super::strategy::{Reason, Waves};
-use crate::analysis::{self, BufferUsage, Confinement, Lockstep, Sharing, Traces};
+use crate::analysis::{self, BufferUsage, Confinement, Lockstep, Sharing, Traces, Uniformity};
 use crate::front::lift::LateLoads;
 use crate::host::{HostProfile, Options};
 use crate::ir::{Ir, Program};
@@ -95,7 +95,14 @@ pub(super) fn find_lockstep(cx: &mut Context<'_>) -> Step {
     if is_analysed(cx) {
         return Ok(Outcome::Unchanged);
     }
-    let mut lockstep = analysis::lockstep(&cx.ir, &cx.program, (|| cx.uniformity(), &cx.memory.traces), |_, _| false);
+    // An ordering would keep a packed region from running as divergent code, so it is worth a check in the plan.
+    let Context { ir, program, preview, uniformity, memory: MemoryFacts { traces, .. }, options, waves, .. } = cx;
+    let (is_packed, are_apart) = (waves.is_packed(), are_apart(ir, traces, preview, options));
+    let uniformity = || uniformity.get_or_init(|| Uniformity::of(ir, program));
+    let pitch = &mut |value| is_packed.then(|| preview.value(ir, value))?;
+    let mut lockstep =
+        analysis::lockstep(ir, program, (uniformity, traces), |a, b| is_packed && are_apart(a, b), pitch);
+    cx.guards.extend(lockstep.guards(&mut cx.ir));
     // A lane that cannot tell who shares its wave cannot rely on them either.
     let has_neighbours = cx.waves.is_packed() || cx.waves.is_partial() && cx.ir.stage().has_quads();
     if !has_neighbours {

@@ -9,6 +9,7 @@ mod emit;
 mod inputs;
 mod lift;
 mod memory;
+mod obstacles;
 mod strategy;
 mod waves;
 
@@ -34,11 +35,18 @@ pub fn translate(
     Context::new(guest, dispatch, host, options)?.translate()
 }
 
-/// Each pass decides for itself whether it applies to the stage and to the way that waves run.
-fn compile(cx: &mut Context<'_>) -> Result<(), Stop> {
+/// The passes that come before any choice of how waves run.
+fn simplify(cx: &mut Context<'_>) -> Result<(), Stop> {
     cx.run(Pass::Lift, lift::lift)?;
     cx.run(Pass::PromotePrivate, |cx| cx.rewrite(passes::promote_private))?;
     cx.run(Pass::RecoverMasks, |cx| cx.rewrite(passes::recover_masks))?;
+    cx.run(Pass::MergeWrites, |cx| cx.rewrite(passes::merge_writes))?;
+    cx.run(Pass::LaneReads, waves::simplify_lane_reads)
+}
+
+/// Each pass decides for itself whether it applies to the stage and to the way that waves run.
+fn compile(cx: &mut Context<'_>) -> Result<(), Stop> {
+    simplify(cx)?;
     cx.run(Pass::HelperWrites, waves::write_for_helpers)?;
     cx.run(Pass::Polls, waves::expose_polls)?;
     cx.run(Pass::Uniformity, waves::prove_barriers)?;
@@ -65,6 +73,9 @@ impl Context<'_> {
         self.settle(compile)?;
         let mut shader = self.shader.take().expect("the last pass makes the shader");
         self.log.fill(&mut shader.report);
+        if let Some(first) = shader.report.packed.filter(|_| self.options.list_obstacles) {
+            shader.report.obstacles = obstacles::list(self, first);
+        }
         Ok(shader)
     }
 

@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use super::context::{Context, Outcome};
 use super::strategy::{Reason, Segments, Waves};
 use super::{Step, memory};
-use crate::analysis::quads::quads_stay_together;
+use crate::analysis::quads::parted_quads;
 use crate::analysis::{self, Uniformity};
 use crate::front::cfg::ContextId;
 use crate::host::{HostProfile, WaveLowering};
@@ -19,6 +19,13 @@ use crate::shader::Obstacle;
 
 /// `maxComputeWorkGroupSize[2]` on every host.
 const MAX_WORKGROUP_DEPTH: u32 = 64;
+/// The most branches that may end waves before a barrier, in a shader that is not resumable.
+const MAX_EARLY_ENDS: usize = 4;
+
+pub(super) fn simplify_lane_reads(cx: &mut Context<'_>) -> Step {
+    let program = passes::simplify_lane_reads(&mut cx.ir, &cx.program, &cx.uniformity);
+    cx.advance(program)
+}
 
 pub(super) fn write_for_helpers(cx: &mut Context<'_>) -> Step {
     if !cx.ir.stage().has_quads() {
@@ -59,12 +66,40 @@ fn has_fixed_poll(cx: &Context<'_>) -> bool {
 pub(super) fn prove_barriers(cx: &mut Context<'_>) -> Step {
     if !cx.ir.stage().has_barriers() {
         return Ok(Outcome::Skipped);
-    } else if cx.ir.shape().waves() == 1 || !cx.uniformity().splits_barrier(&cx.ir, &cx.program) {
+    } else if !splits_barrier(cx) {
         return Ok(Outcome::Unchanged);
+    } else if keep_ended_waves(cx) {
+        return Ok(Outcome::Changed);
     }
     // Segments would hide the rejoins.
     cx.strategy.scheduled_contexts = scheduled_contexts(cx);
     resume(cx, Obstacle::Barrier, Segments { polls: cx.polls.clone(), ..Segments::default() })
+}
+
+pub(super) fn splits_barrier(cx: &Context<'_>) -> bool {
+    cx.ir.shape().waves() > 1 && cx.uniformity().splits_barrier(&cx.ir, &cx.program)
+}
+
+/// Keeps the waves that end early in the control flow, if no barrier is split then. Returns whether it has.
+pub(super) fn keep_ended_waves(cx: &mut Context<'_>) -> bool {
+    if cx.ir.per_lane() || !cx.polls.is_empty() {
+        return false;
+    }
+    let mut latest: Option<(Program, Uniformity)> = None;
+    for _ in 0..MAX_EARLY_ENDS {
+        let (program, uniformity) = match &latest {
+            Some((program, uniformity)) => (program, uniformity),
+            None => (&cx.program, cx.uniformity.get_or_init(|| Uniformity::of(&cx.ir, &cx.program))),
+        };
+        let Some(program) = passes::keep_ended_waves(&mut cx.ir, program, uniformity) else { break };
+        let uniformity = Uniformity::of(&cx.ir, &program);
+        if !uniformity.splits_barrier(&cx.ir, &program) {
+            (cx.program, cx.uniformity) = (program, uniformity.into());
+            return true;
+        }
+        latest = Some((program, uniformity));
+    }
+    false
 }
 
 /// Retries with resumable segments.
@@ -98,7 +133,8 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
     let rewritten = passes::lane_local(ir, program, uniformity)?;
     let alone = rewritten.as_ref().unwrap_or(program);
     if !has_workgroup {
-        return if quads_stay_together(ir, alone) { Ok(rewritten) } else { Err(Obstacle::Quad) };
+        let stay_together = parted_quads(ir, alone).next().is_none();
+        return if stay_together { Ok(rewritten) } else { Err(Obstacle::Quad) };
     }
     let traces = memory::traces(ir, alone, preview, host, options);
     let own_uniformity = OnceCell::new();
@@ -108,11 +144,13 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
     if has_barrier && uniformity().splits_barrier(ir, alone) {
         return Err(Obstacle::Barrier);
     }
+    let are_apart = memory::are_apart(ir, &traces, preview, options);
     let lockstep =
-        analysis::lockstep(ir, alone, (uniformity, &traces), memory::are_apart(ir, &traces, preview, options));
-    if let Some(pcs) = lockstep.example {
+        analysis::lockstep(ir, alone, (uniformity, &traces), are_apart, &mut |value| preview.value(ir, value));
+    if let Some(pcs) = lockstep.pairs.first() {
         return Err(Obstacle::Lockstep(pcs.map(|pc| pc.0)));
     }
+    cx.guards.extend(lockstep.guards(&mut cx.ir));
     (cx.memory.traces, cx.memory.lockstep) = (traces, lockstep);
     Ok(rewritten)
 }
@@ -196,6 +234,6 @@ pub(super) fn pack(cx: &mut Context<'_>) -> Step {
     if !cx.waves.is_packed() {
         return Ok(Outcome::Skipped);
     }
-    let program = passes::pack(&mut cx.ir, &cx.program, cx.host)?;
+    let program = passes::pack(&mut cx.ir, &cx.program, cx.host, cx.options.loop_budget.is_some())?;
     cx.advance(program)
 }

@@ -17,6 +17,9 @@ pub struct Report {
     pub instructions: usize,
     /// Why waves were packed, or `None` if the shader runs lane-local. A vertex or pixel shader's are partly filled.
     pub packed: Option<Obstacle>,
+    /// Every obstacle, in the order of the code, if [the options](crate::host::Options::list_obstacles) ask for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<ObstacleReport>,
     /// Whether waves run as resumable segments, because they may not all meet at the same barriers or because the host
     /// has too few subgroups to give each its own.
     pub resumable: bool,
@@ -40,7 +43,7 @@ pub struct Report {
 }
 
 /// Why a shader cannot run lane-local.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Obstacle {
@@ -80,6 +83,17 @@ pub enum Obstacle {
     /// A wave may wait for another's write, with no barrier.
     #[error("a wave may wait for another's write, with no barrier")]
     Poll,
+}
+
+/// An obstacle, and where it lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ObstacleReport {
+    /// What is in the way.
+    pub obstacle: Obstacle,
+    /// Its instruction's distance from the entry point, in bytes, unless it is the whole shader's.
+    pub offset: Option<i64>,
 }
 
 /// Where shared memory went.
@@ -135,6 +149,12 @@ impl fmt::Display for Report {
         match self.packed {
             Some(obstacle) => writeln!(f, "waves: packed, because {obstacle}")?,
             None => writeln!(f, "waves: lane-local, because no lane can tell how lanes are grouped")?,
+        }
+        for ObstacleReport { obstacle, offset } in &self.obstacles {
+            match offset {
+                Some(offset) => writeln!(f, "obstacle at entry {offset:+#x}: {obstacle}")?,
+                None => writeln!(f, "obstacle: {obstacle}")?,
+            }
         }
         if self.resumable {
             let why = match self.packed {

@@ -342,7 +342,9 @@ impl Translation {
         };
         let options = options.debug_info(self.debug_info);
         let options = options.lds(lds).waves(waves).tracing(!self.no_tracing).optimistic(self.optimistic);
-        self.ir_after.into_iter().fold(options.keep_ir(self.ir).time_passes(self.time_passes), Options::ir_after)
+        self.ir_after
+            .into_iter()
+            .fold(options.keep_ir(self.ir).time_passes(self.time_passes).list_obstacles(self.report), Options::ir_after)
     }
 
     /// Whether anything is printed of each shader.

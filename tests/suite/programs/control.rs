@@ -96,7 +96,7 @@ impl Generator {
     }
 
     /// Compilers leave out the branch around a short region.
-    fn skip(&self, label: &str) -> String {
+    pub fn skip(&self, label: &str) -> String {
         if self.random.one_in(4) { String::new() } else { format!("s_cbranch_execz {label}") }
     }
 

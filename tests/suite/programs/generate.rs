@@ -67,6 +67,7 @@ pub struct Features {
     pub calls: bool,
     pub jumps: bool,
     pub ends: bool,
+    pub uniform_values: bool,
 }
 
 pub struct Program {
@@ -120,6 +121,7 @@ impl Generator {
             4 if self.features.calls && place.callable < FUNCTIONS => self.call(place),
             5 if self.features.barriers && place.agreement == Agreement::Workgroup => self.workgroup_exchange(),
             5..=7 if self.features.memory => self.memory(),
+            10 | 11 if self.features.uniform_values && left > 0 => self.uniform_value(place),
             8..=10 if self.flavour == Flavour::Wild => self.telling(place),
             _ => self.arithmetic(place),
         }
@@ -153,6 +155,7 @@ impl Program {
             calls: random.one_in(3),
             jumps: random.one_in(3),
             ends: random.one_in(3),
+            uniform_values: only_lanes.is_none() && random.one_in(3),
         };
         let generator = Generator {
             launch: Launch::new(&random, random.one_in(opaque), only_lanes),

@@ -13,6 +13,7 @@
 //! | v24.., s40..s83 | a counter and three masks for each level of nesting |
 //! | v[40:41], s[100:103] | a pointer and a descriptor that the program may change, always to what it may read |
 //! | v42, s88..s93 | saved links |
+//! | v43 | spilled scalars |
 //! | s[0:3], s[4:7], s[84:87], s[96:99] | descriptors of `input`, `rows` or `twin`, `out` and scratch |
 //! | s[8:9], s[10:11], s[12:13], s[14:15] | pointers to `table`, `rows`, `input` and `far` |
 //! | s16, s17, s18 | two arguments, and the workgroup's index |

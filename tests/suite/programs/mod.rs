@@ -10,8 +10,10 @@ mod graphics;
 mod lanes;
 mod launch;
 mod memory;
+mod tiles;
 mod tools;
 mod tree;
+mod uniform;
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -16,7 +16,8 @@
 //!
 //! A term that is not understood still leaves something. If it is small, it widens the access by its upper bound, the
 //! *slack*. If it is a multiple of a power of two, as a loop's stride often is, the addresses are compared modulo that
-//! power.
+//! power. A pointer that moves only by such steps, as that of a stack with a column for each lane does, counts as the
+//! value that it started from.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -36,13 +37,22 @@ const WAVE_TERM: Value = Value(3);
 
 /// `stride * lane + uniform terms + constant` and up to `slack` more, but for the top `unknown_bits` of its 32.
 /// Lanes count through the workgroup, along the axes that vary within a wave.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Linear {
     stride: u32,
     terms: SmallVec<[(Value, u32); 6]>,
     constant: u32,
     slack: u32,
     unknown_bits: u32,
+    /// The top bits that the slack may change.
+    slack_bits: u32,
+}
+
+impl Linear {
+    /// The same address, known by the bits that its slack leaves alone and not by the slack's size.
+    fn modular(&self) -> Self {
+        Self { slack: 0, unknown_bits: self.unknown_bits.max(self.slack_bits), ..self.clone() }
+    }
 }
 
 /// The top bits of a word that a multiple of `factor << zeros` may change.
@@ -73,6 +83,11 @@ impl<'a> Sums<'a> {
         let (Some(x), Some(y)) = (&self.addresses[&[a.base, a.offset]], &self.addresses[&[b.base, b.offset]]) else {
             return true;
         };
+        self.may_overlap([(x, a), (y, b)], is_cyclic)
+            && (x.slack + y.slack == 0 || self.may_overlap([(&x.modular(), a), (&y.modular(), b)], is_cyclic))
+    }
+
+    fn may_overlap(&self, [(x, a), (y, b)]: [(&Linear, &MemoryOp); 2], is_cyclic: bool) -> bool {
         // A term that may differ between the two leaves only the bits below it to go by.
         let sides = if x.terms == y.terms && !is_cyclic { 0 } else { 2 };
         let differing = [(x, y), (y, x)].into_iter().take(sides).flat_map(|(own, other)| {
@@ -169,7 +184,14 @@ impl<'a> Sums<'a> {
                     sum.unknown_bits = sum.unknown_bits.max(bits_from(factor, zeros));
                 }
                 _ => match ir[value].max.saturating_mul(factor.into()).saturating_add(sum.slack.into()) {
-                    slack if slack <= MAX_SLACK.into() => sum.slack = slack as u32,
+                    slack if slack <= MAX_SLACK.into() => {
+                        (sum.slack, sum.slack_bits) =
+                            (slack as u32, sum.slack_bits.max(bits_from(factor, ir[value].zeros)));
+                    }
+                    _ if let Some((start, zeros)) = self.origin(value) => {
+                        pending.push((start, factor));
+                        sum.unknown_bits = sum.unknown_bits.max(bits_from(factor, zeros));
+                    }
                     _ => sum.unknown_bits = sum.unknown_bits.max(bits_from(factor, ir[value].zeros)),
                 },
             }
@@ -190,6 +212,36 @@ impl<'a> Sums<'a> {
         Some((start, ir[step].zeros))
     }
 
+    /// The one value that a pointer starts from on every path, and how many low bits its steps leave alone. So it is
+    /// with a stack that has a column for each lane.
+    fn origin(&self, pointer: Value) -> Option<(Value, u8)> {
+        let (ir, mut start, mut zeros) = (self.ir, None, u8::MAX);
+        let (mut passed, mut next) = (SmallVec::<[Value; 16]>::from_slice(&[pointer]), 0);
+        while let Some(&value) = passed.get(next) {
+            let [a, b, c] = ir[value].operands;
+            let sources: SmallVec<[Value; 4]> = match ir[value].kind {
+                Kind::Param => self.program.body.incoming(ir, value).collect(),
+                Kind::Op(Op::Select) => [b, c].into_iter().collect(),
+                Kind::Op(Op::Add | Op::Sub) if ir[b].is_constant() => {
+                    zeros = zeros.min(ir[b].zeros);
+                    [a].into_iter().collect()
+                }
+                _ if start.replace(value).is_none() => SmallVec::new(),
+                _ => return None,
+            };
+            for source in sources {
+                if !passed.contains(&source) {
+                    passed.push(source);
+                }
+            }
+            next = (passed.len() <= MAX_TERMS).then_some(next + 1)?;
+        }
+        // A start that comes after a parameter could be that of an earlier trip.
+        let start = start
+            .filter(|&start| start != pointer && passed.iter().all(|&own| own >= start || ir[start].is_planned()))?;
+        (zeros > ir[pointer].zeros).then_some((start, zeros))
+    }
+
     /// The low 32 bits of an address. Addresses that differ there do not meet.
     fn linear(&self, op: &MemoryOp) -> Option<Linear> {
         let (ir, (mut sum, axes)) = (self.ir, self.sum(&[op.base, op.offset])?);
@@ -201,7 +253,8 @@ impl<'a> Sums<'a> {
             if step.is_multiple_of(ir.shape().wave) {
                 sum.terms.push((Value(axis as u32), axes[axis]));
             } else if size > 1 && axes[axis] != stride.wrapping_mul(step) {
-                return None;
+                let excess = axes[axis].wrapping_sub(stride.wrapping_mul(step));
+                sum.unknown_bits = sum.unknown_bits.max(bits_from(excess, 0));
             }
         }
         sum.stride = sum.stride.wrapping_add(stride);

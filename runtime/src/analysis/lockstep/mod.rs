@@ -16,19 +16,23 @@
 //! - A barrier lies on every path between them: see `phases`.
 //! - Neither writes, or both are atomics that commute and whose results are unused.
 //! - They reach different spaces, or buffers or images that are apart.
-//! - Their addresses show that no lane touches another's bytes or texel: see `linear` and `bitwise`.
+//! - Their addresses show that no lane touches another's bytes or texel: see `linear`, `bitwise` and `enumerated`.
 
 mod bitwise;
+mod enumerated;
 mod linear;
-mod phases;
+pub(super) mod phases;
+mod trips;
 
 use self::bitwise::Bitwise;
+use self::enumerated::{Apart, Enumerated, Pitch};
 use self::linear::Sums;
 use self::phases::Member;
 use super::{Traces, Uniformity};
-use crate::ir::{Action, Ir, MemoryOp, Program};
+use crate::ir::{Action, FALSE, Ir, Kind, MemoryOp, Program};
 use crate::model::{AtomicOp, Pc, Space, Value};
 use crate::shader::plan::ResourceId;
+use crate::{Op, Type};
 
 /// The most pairs that are compared between two barriers. Past it, every access there is taken to conflict.
 const MAX_PAIRS: usize = 1 << 12;
@@ -37,8 +41,10 @@ const MAX_PAIRS: usize = 1 << 12;
 pub(crate) struct Lockstep {
     /// The accesses that must keep their order across lanes, sorted.
     pub ordered: Vec<Value>,
-    /// The first pair of them.
-    pub example: Option<[Pc; 2]>,
+    /// Pairs of them, in the order that they were found.
+    pub pairs: Vec<[Pc; 2]>,
+    /// The ranges that planned values were taken to lie in.
+    pitches: Vec<Pitch>,
     /// Pairs of resources that were taken to be apart.
     pub disjoint: Vec<[ResourceId; 2]>,
     /// Whether the shader reads by an atomic or a coherent load, and so can synchronise at all.
@@ -46,14 +52,31 @@ pub(crate) struct Lockstep {
     pub needs_fences: bool,
 }
 
-struct Analysis<'a, U, F> {
+impl Lockstep {
+    /// Planned booleans that the plan must find to hold.
+    pub fn guards(&self, ir: &mut Ir) -> Vec<(Value, u64)> {
+        let tests =
+            self.pitches.iter().flat_map(|(pitch, range)| [(*pitch, *range.start(), 0), (*pitch, range.end() + 1, 1)]);
+        let guards = tests.map(|(pitch, limit, is_below)| {
+            let limit = ir.constant(Type::B32, limit.into());
+            (ir.plan_only(Kind::Op(Op::ULt), Type::Bool, [pitch, limit, FALSE]), is_below)
+        });
+        guards.collect()
+    }
+}
+
+/// The bits of a planned value in the dispatch being translated, if a guard may rely on them.
+type Preview<'p> = &'p mut dyn FnMut(Value) -> Option<u64>;
+
+struct Analysis<'a, 'p, U, F> {
     ir: &'a Ir,
     program: &'a Program,
     uniformity: U,
     traces: &'a Traces,
     are_apart: F,
+    preview: Preview<'p>,
     /// They are set up when first needed.
-    addresses: Option<(Sums<'a>, Bitwise<'a>)>,
+    addresses: Option<(Sums<'a>, Bitwise<'a>, Enumerated<'a>)>,
     result: Lockstep,
 }
 
@@ -63,13 +86,14 @@ pub(crate) fn lockstep<'a>(
     program: &'a Program,
     (uniformity, traces): (impl Fn() -> &'a Uniformity, &'a Traces),
     are_apart: impl FnMut(ResourceId, ResourceId) -> bool,
+    preview: Preview<'_>,
 ) -> Lockstep {
     let needs_fences = program.live.non_arithmetic().any(|value| {
         let acquires = |op: &MemoryOp| op.access.coherent || matches!(op.action, Action::Atomic(_));
         ir.memory_op(value).is_some_and(acquires) && program.live.is_used(value)
     });
     let result = Lockstep { needs_fences, ..Lockstep::default() };
-    let mut analysis = Analysis { ir, program, uniformity, traces, are_apart, addresses: None, result };
+    let mut analysis = Analysis { ir, program, uniformity, traces, are_apart, preview, addresses: None, result };
     phases::members(ir, program).chunk_by(|a, b| a.group == b.group).for_each(|group| analysis.check(group));
     let mut result = analysis.result;
     result.ordered.sort_unstable();
@@ -79,7 +103,7 @@ pub(crate) fn lockstep<'a>(
     result
 }
 
-impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> Analysis<'a, U, F> {
+impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> Analysis<'a, '_, U, F> {
     fn check(&mut self, group: &[Member]) {
         let ir = self.ir;
         let accesses = group.iter().filter_map(|member| Some((member, ir.memory_op(member.value)?)));
@@ -90,7 +114,7 @@ impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> An
         if synchronises && count > 1 || writes.clone().count() * count > MAX_PAIRS {
             self.result.ordered.extend(accesses.clone().map(|access| access.0.value));
             let mut pcs = accesses.map(|access| access.1.pc);
-            self.result.example.get_or_insert([(); 2].map(|()| pcs.next().unwrap_or_default()));
+            self.result.pairs.push([(); 2].map(|()| pcs.next().unwrap_or_default()));
             return;
         }
         for (write, store) in writes {
@@ -100,17 +124,35 @@ impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> An
                 let is_new_pair = !op.writes() || other.value > write.value || repeats;
                 if is_new_pair && self.conflict((write.value, store), (other.value, op), is_cyclic) {
                     self.result.ordered.extend([write.value, other.value]);
-                    self.result.example.get_or_insert([store.pc.min(op.pc), store.pc.max(op.pc)]);
+                    self.result.pairs.push([store.pc.min(op.pc), store.pc.max(op.pc)]);
                 }
             }
         }
     }
 
-    fn addresses(&mut self) -> &mut (Sums<'a>, Bitwise<'a>) {
+    fn addresses(&mut self) -> &mut (Sums<'a>, Bitwise<'a>, Enumerated<'a>) {
         self.addresses.get_or_insert_with(|| {
-            let uniformity = (self.uniformity)();
-            (Sums::new(self.ir, self.program, uniformity), Bitwise::new(self.ir, self.program, uniformity))
+            let (ir, program, uniformity) = (self.ir, self.program, (self.uniformity)());
+            (
+                Sums::new(ir, program, uniformity),
+                Bitwise::new(ir, program, uniformity),
+                Enumerated::new(ir, program, uniformity),
+            )
         })
+    }
+
+    fn are_listed_apart(&mut self, accesses: [(Value, &MemoryOp); 2], is_cyclic: bool) -> bool {
+        let (pitch, range) = match self.addresses().2.keep_apart(accesses, is_cyclic) {
+            Some(Apart::With(pitch)) => pitch,
+            apart => return apart.is_some(),
+        };
+        let fits = (self.preview)(pitch).is_some_and(|bits| range.contains(&(bits as u32)));
+        match self.result.pitches.iter_mut().find(|known| known.0 == pitch) {
+            _ if !fits => {}
+            Some((_, known)) => *known = *known.start().max(range.start())..=*known.end().min(range.end()),
+            None => self.result.pitches.push((pitch, range)),
+        }
+        fits
     }
 
     fn conflict(&mut self, a: (Value, &MemoryOp), b: (Value, &MemoryOp), is_cyclic: bool) -> bool {
@@ -125,7 +167,8 @@ impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> An
         if a.1.access.space == Space::Image {
             let images = self.ir.image_op(a.1).zip(self.ir.image_op(b.1));
             return images.is_some_and(|(write, other)| self.traces.images.may_meet(write, (b.0, other)))
-                && !self.addresses().0.keep_to_own_texel([a.1, b.1], is_cyclic);
+                && !self.addresses().0.keep_to_own_texel([a.1, b.1], is_cyclic)
+                && !self.are_listed_apart([a, b], is_cyclic);
         }
         let (these, those) = match a.1.access.space {
             Space::Global => (self.traces.of(a.0), self.traces.of(b.0)),
@@ -136,7 +179,9 @@ impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> An
             self.result.disjoint.extend(pairs());
             return false;
         }
-        let (ir, (sums, bitwise)) = (self.ir, self.addresses());
-        sums.may_meet([a.1, b.1], is_cyclic) && !bitwise.keep_apart([a, b], |value| !is_cyclic || !ir.is_in_loop(value))
+        let (ir, (sums, bitwise, _)) = (self.ir, self.addresses());
+        sums.may_meet([a.1, b.1], is_cyclic)
+            && !bitwise.keep_apart([a, b], |value| !is_cyclic || !ir.is_in_loop(value))
+            && !self.are_listed_apart([a, b], is_cyclic)
     }
 }

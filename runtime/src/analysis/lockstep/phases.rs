@@ -25,7 +25,7 @@ const MAX_SWEEPS: usize = 6;
 
 /// Sets of phases. Past 64, phases share bits.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Phases {
+pub(in crate::analysis) struct Phases {
     all: u64,
     /// Those that may have come round a loop.
     looped: u64,
@@ -36,6 +36,10 @@ impl Phases {
         self.all & other.all != 0
     }
 
+    pub fn join(self, other: Self) -> Self {
+        Self { all: self.all | other.all, looped: self.looped | other.looped }
+    }
+
     /// Whether a phase may take a back edge between the two.
     pub fn are_cyclic(self, other: Self) -> bool {
         (self.looped | other.looped) & self.all & other.all != 0
@@ -44,7 +48,7 @@ impl Phases {
 
 /// An access or a fence.
 #[derive(Clone, Copy)]
-pub(super) struct Member {
+pub(in crate::analysis) struct Member {
     /// Members of different groups share no phase.
     pub group: usize,
     pub value: Value,
@@ -59,7 +63,7 @@ fn root(parents: &mut [usize], mut piece: usize) -> usize {
 }
 
 /// The members, by group and then in order.
-pub(super) fn members(ir: &Ir, Program { body, live }: &Program) -> Vec<Member> {
+pub(in crate::analysis) fn members(ir: &Ir, Program { body, live }: &Program) -> Vec<Member> {
     // Each block's first piece has the block's number.
     let mut last_pieces: Table<Block, _> = (0..body.blocks.len()).collect();
     let mut phases = vec![Phases::default(); body.blocks.len()];

@@ -22,8 +22,8 @@
 use crate::analysis::branch_proof::Prover;
 use crate::analysis::quads::{needs_quad, quad_pattern};
 use crate::analysis::{Level, Uniformity};
-use crate::ir::{Block, Builder, FALSE, Ir, Kind, Program, Rewrite, SubgroupOp, TRUE, ValueMap, rebuild};
-use crate::model::{Input, Value};
+use crate::ir::{Block, Body, Builder, FALSE, Ir, Kind, Program, Rewrite, SubgroupOp, TRUE, ValueMap, rebuild};
+use crate::model::{Input, Pc, Value};
 use crate::passes::loop_invariants::LoopInvariants;
 use crate::shader::Obstacle;
 use crate::{Class, Op};
@@ -36,24 +36,18 @@ struct Alone<'a> {
     uniformity: &'a Uniformity,
     prover: &'a mut Prover<'a>,
     invariants: LoopInvariants,
-    obstacle: Option<Obstacle>,
+    /// The mask tests whose proofs failed, each with its block and its condition.
+    failures: Vec<(Obstacle, Block, Value)>,
+    /// Whether to go on past obstacles, and keep what leads to each.
+    is_thorough: bool,
     ignores_helpers: bool,
 }
 
 /// Returns `None` for a program that runs lane by lane as it is.
 pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity) -> Result<Option<Program>, Obstacle> {
-    let involves_wave = |value| match ir[value].kind {
-        Kind::Op(op) => op.class() == Class::Wave && op != Op::LaneBit,
-        kind => kind == Kind::Converged,
-    };
+    let involves_wave = |value| involves_wave(ir, value);
     let is_whole = ir.per_lane() || ir.shape().lanes().is_multiple_of(ir.shape().wave);
-    // A pixel's helpers are like any lane, unless they serve a quad or must keep from writing.
-    let involves_helpers = |value| {
-        needs_quad(ir, value)
-            || ir.operands_of(Op::Shuffle, value).is_some()
-            || ir.memory_op(value).is_some_and(|op| op.writes())
-    };
-    let ignores_helpers = ir.stage().has_quads() && !program.live.non_arithmetic().any(involves_helpers);
+    let ignores_helpers = ignores_helpers(ir, program);
     // A guest whose lanes branch alone may still ask whether one exists, and only the rewrite answers that.
     let asks_existence = |value| matches!(ir[value].kind, Kind::Input(Input::LaneExists));
     let may_ask = ir.per_lane() && !ir.shape().lanes().is_multiple_of(ir.shape().wave);
@@ -77,25 +71,11 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
     if !is_whole {
         prover.missing_lanes_do_nothing(ir)?;
     }
-    let map = ValueMap::new(&program.live);
-    let mut pass = Alone {
-        map,
-        uniformity,
-        prover: &mut prover,
-        invariants: LoopInvariants::default(),
-        obstacle: None,
-        ignores_helpers,
-    };
-    let body = loop {
-        let body = rebuild(ir, &program.body, &program.live, &mut pass);
-        if let Some(obstacle) = pass.obstacle {
-            return Err(obstacle);
-        } else if !pass.invariants.is_refuted() {
-            break body;
-        }
-        pass.invariants.next_round();
-        pass.map = ValueMap::new(&program.live);
-    };
+    let mut pass = Alone::new(program, uniformity, &mut prover, ignores_helpers);
+    let body = pass.rewrite(ir, program);
+    if let Some(&(obstacle, ..)) = pass.failures.first() {
+        return Err(obstacle);
+    }
     let alone = Program::new(ir, body);
     let crossing = alone.live.non_arithmetic().find_map(|value| match ir[value].kind {
         Kind::CrossLane(Op::Shuffle) => Some(Obstacle::CrossLane),
@@ -103,6 +83,85 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
         _ => None,
     });
     crossing.map_or(Ok(Some(alone)), Err)
+}
+
+/// Rewrites a program as if it could run lane-local, and adds to `obstacles` all that says it cannot.
+pub(crate) fn lane_local_regardless(
+    ir: &mut Ir,
+    program: &Program,
+    uniformity: &Uniformity,
+    obstacles: &mut Vec<(Obstacle, Option<Pc>)>,
+) -> Program {
+    let mut prover = Prover::new(program, uniformity);
+    if !ir.per_lane() && !ir.shape().lanes().is_multiple_of(ir.shape().wave) {
+        obstacles.extend(prover.missing_lanes_do_nothing(ir).err().map(|obstacle| (obstacle, None)));
+    }
+    let mut pass =
+        Alone { is_thorough: true, ..Alone::new(program, uniformity, &mut prover, ignores_helpers(ir, program)) };
+    let body = pass.rewrite(ir, program);
+    let pc_of_test = |block, condition| ir.origins()?.of_branch(block, condition);
+    if ir.per_lane() {
+        let crossing = program.live.non_arithmetic().filter(|&value| involves_wave(ir, value));
+        obstacles.extend(crossing.map(|value| (Obstacle::CrossLane, Some(ir.pc_of(value)))));
+        return Program::new(ir, body);
+    }
+    obstacles.extend(pass.failures.iter().map(|&(obstacle, block, test)| (obstacle, pc_of_test(block, test))));
+    let alone = Program::new(ir, body);
+    let is_mask = |value: Value| matches!(ir[value].kind, Kind::CrossLane(op) if op != Op::Shuffle);
+    for value in alone.live.all() {
+        let mut note = |obstacle, value| obstacles.push((obstacle, Some(ir.pc_of(value))));
+        match ir[value].kind {
+            Kind::CrossLane(Op::Shuffle) => note(Obstacle::CrossLane, value),
+            Kind::Param => alone
+                .body
+                .incoming(ir, value)
+                .filter(|&v| is_mask(v))
+                .for_each(|mask| note(Obstacle::MaskAsNumber, mask)),
+            _ => ir.for_each_operand(value, |operand| {
+                if is_mask(operand) {
+                    note(Obstacle::MaskAsNumber, value);
+                }
+            }),
+        }
+    }
+    alone
+}
+
+fn involves_wave(ir: &Ir, value: Value) -> bool {
+    match ir[value].kind {
+        Kind::Op(op) => op.class() == Class::Wave && op != Op::LaneBit,
+        kind => kind == Kind::Converged,
+    }
+}
+
+/// A pixel's helpers are like any lane, unless they serve a quad or must keep from writing.
+fn ignores_helpers(ir: &Ir, program: &Program) -> bool {
+    let involves_helpers = |value| {
+        needs_quad(ir, value)
+            || ir.operands_of(Op::Shuffle, value).is_some()
+            || ir.memory_op(value).is_some_and(|op| op.writes())
+    };
+    ir.stage().has_quads() && !program.live.non_arithmetic().any(involves_helpers)
+}
+
+impl<'a> Alone<'a> {
+    fn new(program: &Program, uniformity: &'a Uniformity, prover: &'a mut Prover<'a>, ignores_helpers: bool) -> Self {
+        let (map, invariants) = (ValueMap::new(&program.live), LoopInvariants::default());
+        Self { map, uniformity, prover, invariants, failures: Vec::new(), is_thorough: false, ignores_helpers }
+    }
+
+    /// The body is unfinished if the pass has given up.
+    fn rewrite(&mut self, ir: &mut Ir, program: &Program) -> Body {
+        loop {
+            let body = rebuild(ir, &program.body, &program.live, self);
+            if self.has_given_up() || !self.invariants.is_refuted() {
+                return body;
+            }
+            self.invariants.next_round();
+            self.failures.clear();
+            self.map = ValueMap::new(&program.live);
+        }
+    }
 }
 
 /// Whether the bits of a ballot are counted, or searched for the first. That is not worth a try.
@@ -140,7 +199,10 @@ impl Rewrite for Alone<'_> {
                 let operand = self.map.get(builder, inst.operands[0]);
                 match op {
                     _ if self.uniformity.get(inst.operands[0]) == Level::Lane => {
-                        builder.emit(Kind::CrossLane(op), inst.ty, [crate::ir::FALSE; 3])
+                        let (ty, operands) = (inst.ty, inst.operands);
+                        let kept =
+                            operands.map(|own| if self.is_thorough { self.map.get(builder, own) } else { FALSE });
+                        builder.emit(Kind::CrossLane(op), ty, kept)
                     }
                     Op::AnyLane | Op::Shuffle => operand,
                     _ => builder.select(operand, crate::ir::ONES, crate::ir::ZERO),
@@ -158,13 +220,14 @@ impl Rewrite for Alone<'_> {
         };
         if !self.invariants.is_refuted() {
             let known = |value| builder.ir.as_constant(self.map.get(builder, value)).map(|bit| bit != 0);
-            self.obstacle = self.prover.may_branch_alone(builder.ir, builder.current(), lanes, &known).err();
+            let failure = self.prover.may_branch_alone(builder.ir, builder.current(), lanes, &known).err();
+            self.failures.extend(failure.map(|obstacle| (obstacle, builder.current(), old)));
         }
         self.map.get(builder, lanes)
     }
 
     fn has_given_up(&self) -> bool {
-        self.obstacle.is_some()
+        !self.is_thorough && !self.failures.is_empty()
     }
 
     fn assume_invariant(&self, _: &Ir, header: Block, variable: usize, entry: Value) -> bool {

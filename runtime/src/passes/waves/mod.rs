@@ -1,5 +1,6 @@
 //! The passes that map a wave's lanes to the host's invocations.
 
+pub(super) mod early_ends;
 pub(super) mod helpers;
 pub(super) mod lane_local;
 pub(super) mod linearise;

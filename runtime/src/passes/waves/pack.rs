@@ -14,8 +14,8 @@
 //!                           %6: b32 = add %3, %4
 //! ```
 //!
-//! Ballots, votes and shuffles become subgroup operations over all slots. Branches are uniform, except around
-//! `voteless_regions`, so all invocations take part in every subgroup operation. Where S exceeds W, the surplus
+//! Ballots, votes and shuffles become subgroup operations over all slots. Branches are uniform, except in
+//! `divergent_regions`, so all invocations take part in every subgroup operation. Where S exceeds W, the surplus
 //! invocations compute along and have no effect.
 
 use rustc_hash::FxHashMap;
@@ -24,7 +24,7 @@ use smallvec::SmallVec;
 use crate::analysis::lane_index::lane_read;
 use crate::analysis::reductions::{Reduction, reductions};
 use crate::analysis::voteless_regions::lanes_of_region;
-use crate::analysis::{Level, Uniformity};
+use crate::analysis::{Level, Uniformity, voteless_tests};
 use crate::guest::Shape;
 use crate::host::HostProfile;
 use crate::ir::{
@@ -40,11 +40,14 @@ struct Packer<'a> {
     program: &'a Program,
     uniformity: &'a Uniformity,
     reductions: FxHashMap<Value, Reduction>,
+    /// The lanes of each mask test that an invocation answers by itself.
+    voteless: FxHashMap<Block, Value>,
     subgroup: u32,
     wave: u32,
 }
 
-pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile) -> Result<Program, Cause> {
+/// With `has_budget`, all invocations of a wave make the same trips, so that they spend the loop budget together.
+pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile, has_budget: bool) -> Result<Program, Cause> {
     let subgroup = host.subgroup_size;
     if program.live.all().len() * ir.shape().wave.div_ceil(subgroup) as usize > MAX_VALUES {
         return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
@@ -53,11 +56,16 @@ pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile) -> Result
     let maps = (0..wave.div_ceil(subgroup)).map(|_| ValueMap::new(&program.live)).collect();
     let can_reduce = host.subgroup_arithmetic && subgroup <= wave;
     let reductions = if can_reduce { reductions(ir, program, subgroup) } else { FxHashMap::default() };
+    // A surplus invocation loads nothing, so it is no lane that the proof speaks for.
+    let voteless = match subgroup <= wave {
+        true => voteless_tests(ir, (program, uniformity), |value| reductions.contains_key(&value), !has_budget),
+        false => FxHashMap::default(),
+    };
     let body = rebuild(
         ir,
         &program.body,
         &program.live,
-        &mut Packer { maps, program, uniformity, reductions, subgroup, wave },
+        &mut Packer { maps, program, uniformity, reductions, voteless, subgroup, wave },
     );
     Ok(Program::new(ir, body))
 }
@@ -280,8 +288,10 @@ impl Rewrite for Packer<'_> {
     }
 
     fn condition(&mut self, builder: &mut Builder<'_>, old: Value) -> Value {
-        match lanes_of_region(builder.ir, self.program, builder.current(), |value| self.reductions.contains_key(&value))
-        {
+        let block = builder.current();
+        let of_one_block =
+            || lanes_of_region(builder.ir, self.program, block, |value| self.reductions.contains_key(&value));
+        match self.voteless.get(&block).copied().or_else(of_one_block) {
             Some(lanes) => self.in_any_slot(builder, lanes),
             None => self.maps[0].get(builder, old),
         }

@@ -52,6 +52,7 @@ fn sample() -> Shader {
             }),
         },
         report: Report {
+            obstacles: Vec::new(),
             instructions: 12,
             packed: Some(Obstacle::Lockstep([-4, 8])),
             resumable: true,
