@@ -17,8 +17,8 @@ pub enum Target {
 /// The kind of the token that [`Machine::call`] pushes.
 pub const CALL_TOKEN: u8 = 0;
 
-/// One wave of a guest. Nothing here knows of an execution mask: a spec applies its own, with [`Op::Select`] on
-/// writes, [`Op::Assume`] on reads and a condition on everything else.
+/// One wave of a guest. Nothing here knows of an execution mask: a spec applies its own, with [`Select`](crate::Op::Select) on
+/// writes, [`Assume`](crate::Op::Assume) on reads and a condition on everything else.
 ///
 /// Control moves once the stub returns. A stub calls at most one of `branch`, `call`, `end` and the
 /// two for tokens.
@@ -36,12 +36,12 @@ pub trait Machine: Ops {
         true
     }
 
-    /// Whether the host has [`Op::PairAdd`] and [`Op::PairMul`].
+    /// Whether the host has `Op::PairAdd` and `Op::PairMul`.
     fn host_halves(&self) -> bool {
         false
     }
 
-    /// Whether it also has [`Op::PairFma`], fused, and [`Op::PairMin`] and [`Op::PairMax`].
+    /// Whether it also has `Op::PairFma`, fused, and `Op::PairMin` and `Op::PairMax`.
     fn host_fuses_halves(&self) -> bool {
         false
     }

@@ -22,7 +22,7 @@ pub struct Binding {
 pub enum BindingKind {
     /// A uniform buffer with those of the evaluated plan's parameters that are not push constants.
     Parameters,
-    /// [`FAULT_WORDS`] words.
+    /// [`FAULT_WORDS`](crate::shader::FAULT_WORDS) words.
     Faults,
     /// The page table, for accesses that were not traced or that leave their buffer.
     PageTable,
@@ -36,7 +36,7 @@ pub enum BindingKind {
     Constants(u32),
     /// The slices of spilled shared memory. They need no initial value.
     SharedSlices,
-    /// The buffer that holds an indirect dispatch's three group counts, for a [pooled](Spill::pooled) shader.
+    /// The buffer that holds an indirect dispatch's three group counts, for a [pooled](crate::shader::Spill::pooled) shader.
     GroupCounts,
     /// The evaluated plan's image of this index, as a sampled image.
     SampledImage(u32),

@@ -70,7 +70,7 @@ impl HeapKey {
         }
     }
 
-    /// The keys that a dispatch left in its buffer of [`MISS_WORDS`].
+    /// The keys that a dispatch left in its buffer of [`MISS_WORDS`](crate::shader::heap::MISS_WORDS).
     pub fn missed(words: &[u32]) -> impl Iterator<Item = Self> {
         words.as_chunks().0.iter().filter_map(|&key| Self::from_words(key))
     }

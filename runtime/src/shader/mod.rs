@@ -115,7 +115,7 @@ pub struct Spill {
     pub slice_bytes: u32,
     /// If false, the three words are added to the host's workgroup id, so that a grid can be run in parts.
     /// If true, any number of host workgroups along x take the guest's groups in turn, and the first word is
-    /// the index of the word in [`BindingKind::GroupCounts`] where the counts start.
+    /// the index of the word in [`GroupCounts`](crate::model::BindingKind::GroupCounts) where the counts start.
     pub pooled: bool,
 }
 
