@@ -55,22 +55,21 @@ impl Emitter<'_, '_> {
             clamped = self.with_single(Op::FMax, clamped, -LARGEST_HALF);
             clamped = self.with_single(Op::FMin, clamped, LARGEST_HALF);
         }
-        // This brings back an infinity, or a NaN, quiet so that the mask keeps it one. To a number it adds at most 4, and
-        // that only to the largest half, whose last place is 32.
-        let least = self.single(f32::MIN_POSITIVE);
-        let restored = self.on_floats(Op::Fma, Type::B32, [x, least, clamped]);
-        let bits = self.module.op(Spv::Bitcast, U32, &[restored]);
+        let bits = self.module.op(Spv::Bitcast, U32, &[clamped]);
         let bits = self.module.op_with(Spv::BitwiseAnd, U32, bits, HALF_BITS);
-        let short = self.module.op(Spv::Bitcast, F32, &[bits]);
-        if !has_range {
-            return short;
+        let mut short = self.module.op(Spv::Bitcast, F32, &[bits]);
+        if has_range {
+            // Every f16 is a whole number of the least one.
+            let units = self.with_single(Op::FMul, short, HALF_UNITS);
+            let whole = match self.memory.host.widest_rounded_float {
+                ..32 => self.module.round_by_adding(Op::Trunc, Type::B32, units),
+                _ => self.on_floats(Op::Trunc, Type::B32, [units, 0, 0]),
+            };
+            short = self.with_single(Op::FMul, whole, HALF_UNITS.recip());
         }
-        // Every f16 is a whole number of the least one.
-        let units = self.with_single(Op::FMul, short, HALF_UNITS);
-        let whole = match self.memory.host.widest_rounded_float {
-            ..32 => self.module.round_by_adding(Op::Trunc, Type::B32, units),
-            _ => self.on_floats(Op::Trunc, Type::B32, [units, 0, 0]),
-        };
-        self.with_single(Op::FMul, whole, HALF_UNITS.recip())
+        // The clamp loses an infinity, and the mask may make one of a NaN. AMD's arithmetic would not quiet that NaN.
+        let size = self.on_floats(Op::FAbs, Type::B32, [x, 0, 0]);
+        let is_finite = self.with_single(Op::FLe, size, f32::MAX);
+        self.module.op(Spv::Select, F32, &[is_finite, short, x])
     }
 }
