@@ -60,6 +60,8 @@ pub struct Launch {
     pub groups: u32,
     pub user_data: Vec<u32>,
     pub regions: Vec<Region>,
+    /// Whether `spare` is swizzled. An access to it that is wider than a word then reaches into the next lanes' rows.
+    pub is_swizzled: bool,
 }
 
 fn split(address: u64) -> [u32; 2] {
@@ -155,7 +157,7 @@ impl Launch {
             filled("mail", mail, lanes * 8),
             filled("tally", tally, TALLY_BYTES),
         ];
-        Self { wave, workgroup, groups, user_data, regions }
+        Self { wave, workgroup, groups, user_data, regions, is_swizzled: layout != ROW }
     }
 
     /// Lanes in a workgroup.

@@ -207,7 +207,7 @@ impl Generator {
                 self.condition()
             )
         };
-        let features = &self.features;
+        let (features, fits_spare) = (&self.features, bytes <= 4 || !self.launch.is_swizzled);
         let route = match self.random.below(16) {
             0..=3 if features.lds => Route::new(from("v3"), "ds", "v12", "").needing(&[Need::Lds]),
             4 if features.lds && features.scratch && features.pointers => {
@@ -226,7 +226,7 @@ impl Generator {
                 Route::new(within, "buffer", "v14", "s[96:99], 0 offen").needing(&[Need::Scratch])
             }
             // A swizzled row is not contiguous, so nothing there may cross a word.
-            9 | 10 if features.descriptors && alignment != !0 && !(atomic && bytes == 8) => {
+            9 | 10 if features.descriptors && alignment != !0 && !(atomic && bytes == 8) && fits_spare => {
                 let route = self.spare_record("v14");
                 Route { setup: format!("{within}; {}", route.setup), ..route }
             }
@@ -258,9 +258,10 @@ impl Generator {
         let channels = 1 + self.random.below(4);
         let (d16, bytes) = if self.random.one_in(4) { ("d16_", 4 * channels.div_ceil(2)) } else { ("", 4 * channels) };
         let name = format!("format_{d16}{}", &"xyzw"[..channels as usize]);
-        let storing = self.random.one_in(2);
-        let mut route =
-            if storing || self.random.one_in(3) { self.spare_record("4") } else { self.readable_record(!3) };
+        // An element may have up to four words.
+        let storing = self.random.one_in(2) && !self.launch.is_swizzled;
+        let is_spare = storing || self.random.one_in(3) && !self.launch.is_swizzled;
+        let mut route = if is_spare { self.spare_record("4") } else { self.readable_record(!3) };
         let prefix = self.random.pick(&["", "", "t"]);
         if prefix == "t" {
             let (descriptor, after) = route.rest.split_once(", ").expect("a buffer route has a scalar offset");
