@@ -109,7 +109,8 @@ impl Cache {
             return cx.translate();
         }
         let near_code = cx.recovery.code.instructions.len();
-        let key = Key::of_shader(guest, host, options, &cx.recovery.code.instructions);
+        // The list of obstacles changes no module, so it is not stored.
+        let key = Key::of_shader(guest, host, &options.clone().list_obstacles(false), &cx.recovery.code.instructions);
         let found = OnceCell::new();
         let recover = || {
             let mut cx = start().ok()?;
@@ -125,7 +126,8 @@ impl Cache {
             };
             if variant.fits(dispatch) && (variant.targets.is_none() || variant.targets == targets()) {
                 self.0.hits.fetch_add(1, Relaxed);
-                return Ok(variant.shader);
+                let has_obstacles = options.list_obstacles && variant.shader.report.packed.is_some();
+                return if has_obstacles { cx.translate() } else { Ok(variant.shader) };
             }
         }
 
@@ -135,8 +137,10 @@ impl Cache {
             Some(None) => return Ok(shader),
             targets => targets.flatten(),
         };
-        let variant = Entry { far_code: runs(&cx.recovery.code.instructions[near_code..]), targets, shader };
+        let mut variant = Entry { far_code: runs(&cx.recovery.code.instructions[near_code..]), targets, shader };
+        let obstacles = std::mem::take(&mut variant.shader.report.obstacles);
         let bytes = encode(&variant);
+        variant.shader.report.obstacles = obstacles;
         // The failure is counted, and the caller has its shader.
         _ = self.write(vacant.unwrap_or_else(|| key.variant(Key::of_blob(&bytes).below(MAX_VARIANTS))), &bytes);
         Ok(variant.shader)
