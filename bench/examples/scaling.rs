@@ -3,6 +3,7 @@
 #[path = "../src/callgrind.rs"]
 mod callgrind;
 
+use std::thread;
 use std::time::{Duration, Instant};
 
 use peak_alloc::PeakAlloc;
@@ -64,11 +65,16 @@ fn measure(unit: &[u32], size: usize, translations: usize) -> Result<[f64; 2]> {
     let launch = Launch::builder(Wave::Wave32, [32, 1, 1]).user_data(4).group_ids([true, false, false]).build()?;
     HEAP.reset_peak_usage();
     let (before, mut least) = (HEAP.current_usage(), Duration::MAX);
-    for _ in 0..translations {
-        let start = Instant::now();
-        translate(&launch, &memory)?;
-        least = least.min(start.elapsed());
-    }
+    let repeat = || {
+        for _ in 0..translations {
+            let start = Instant::now();
+            translate(&launch, &memory).map_err(|error| error.to_string())?;
+            least = least.min(start.elapsed());
+        }
+        Ok::<_, String>(())
+    };
+    // A thread keeps its arena, so that of an earlier size would hide part of the peak.
+    thread::scope(|scope| scope.spawn(repeat).join()).map_err(|_| "a translation panicked")??;
     Ok([least.as_secs_f64(), (HEAP.peak_usage() - before) as f64])
 }
 
