@@ -1,4 +1,4 @@
-//! T# and S# as typed values. `isa-spec/rdna2/image/` says how they are read.
+//! T# and S# as typed values. The spec says how they are read.
 
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::model::image::{DescriptorFormat, Image, Sampler};

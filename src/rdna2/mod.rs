@@ -1,11 +1,16 @@
 //! AMD RDNA2, as in the PlayStation 5, the Xbox Series and the Steam Deck.
 
+// The files of `src/amd` are compiled once for each generation, against its `Generation` and `SpecState`.
+#[path = "../amd/extent.rs"]
 mod extent;
 mod image;
 #[doc(hidden)]
 pub mod isa;
+#[path = "../amd/launch.rs"]
 mod launch;
+#[path = "../amd/pixel.rs"]
 mod pixel;
+#[path = "../amd/program.rs"]
 pub(crate) mod program;
 mod registers;
 mod vertex;
@@ -16,6 +21,7 @@ pub use launch::{Launch, LaunchBuilder};
 pub use pixel::{ExportFormat, PixelAttribute, PixelInput, PixelLaunch, PixelLaunchBuilder};
 pub use vertex::{VertexLaunch, VertexLaunchBuilder, VertexOutputs};
 
+use self::isa::{Rdna2 as Generation, Rdna2State as SpecState};
 use crate::listing::listing;
 
 /// Instructions to add to RDNA2 or to override in it, for [`LaunchBuilder::extension`]. The macros make one.

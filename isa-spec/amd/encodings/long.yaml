@@ -1,4 +1,4 @@
-# The long forms of the vector ALU. `amd/encodings/vector.yaml` has the short ones, and says what the operands are.
+# The long forms of the vector ALU. `vector.yaml` has the short ones, and says what the operands are.
 encodings:
   # `without: [E64]` leaves out the long form.
   E64:

@@ -1,10 +1,4 @@
-# The state of an RDNA2 wave.
-name: Rdna2
-
-settings:
-  wave: [Wave32, Wave64]
-  chip: [Gfx1030, Gfx1013]
-
+# The state of a wave. Each generation adds the settings `wave` and `chip`.
 registers:
   # Numbered as operands are, so that VCC, M0 and EXEC lie among the SGPRs. Number 125 is `null` and is never written.
   sgpr: "[u32; 128]"

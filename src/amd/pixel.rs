@@ -12,10 +12,10 @@ use wavelift_runtime::model::stage::{
 };
 use wavelift_runtime::model::{Error, Value};
 
-use super::isa::{ColourExport, Rdna2, Rdna2State, ShaderStage};
+use super::isa::{ColourExport, ShaderStage};
 use super::program::{CommonState, Start, program_methods, refusal};
 use super::registers::{self, Register};
-use super::{Wave, bit, field};
+use super::{Generation, SpecState, Wave, bit, field};
 
 /// Bits of `SPI_PS_INPUT_CNTL`.
 const USE_DEFAULT: u32 = 5;
@@ -227,7 +227,7 @@ impl PixelLaunch {
     }
 
     /// What the spec's exports and interpolations depend on.
-    fn spec_state(&self) -> Rdna2State {
+    fn spec_state(&self) -> SpecState {
         let (texels, mut colour_exports) = (self.texels(), [ColourExport::default(); MAX_TARGETS]);
         for (export, format, target) in self.colours().filter(|colour| !self.state.dual_source || colour.2 < 2) {
             // A second source is no target, so the mask need not name it.
@@ -244,13 +244,13 @@ impl PixelLaunch {
             let is_fed = bit(self.fed, field(control, 0, USE_DEFAULT));
             if is_fed { control } else { control & !(1 << FLAT) | 1 << USE_DEFAULT }
         });
-        Rdna2State {
+        SpecState {
             shader_stage: ShaderStage::Pixel,
             depth_control: self.depth_control & DEPTH_EXPORTS,
             colour_exports,
             input_controls,
             sprites_rise: self.sprites_rise == Some(true),
-            ..Rdna2State::default()
+            ..SpecState::default()
         }
     }
 
@@ -522,7 +522,7 @@ impl Guest for PixelLaunch {
         let covered = wave.input(Slot::Covered);
         // The primitive mask lies between the user data and the scratch offset.
         self.program.enter_graphics(wave, [0, self.program.user_data as u16 + 1], covered);
-        wave.0.write(Rdna2::VALID, covered);
+        wave.0.write(Generation::VALID, covered);
         let ([enabled, addressed], mut register) = (self.inputs, 0);
         for input in PixelInput::ALL.into_iter().filter(|&input| bit(addressed, input as u32)) {
             for word in (0..input.words()).filter(|_| bit(enabled, input as u32)) {
@@ -534,7 +534,7 @@ impl Guest for PixelLaunch {
     }
 
     fn leave(&self, machine: &mut dyn Machine) {
-        let valid = machine.read(Rdna2::VALID);
+        let valid = machine.read(Generation::VALID);
         let is_invalid = machine.op(Op::Not, &[valid]);
         machine.stage_op(is_invalid, StageOp::Discard);
     }

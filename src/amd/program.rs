@@ -7,8 +7,8 @@ use wavelift_runtime::isa::{Extended, Machine};
 use wavelift_runtime::model::stage::Slot;
 use wavelift_runtime::model::{Cause, Error, Input, Register, Value};
 
-use super::isa::{Chip, Rdna2, Rdna2State, ShaderStage, Wave};
-use super::{bit, field, registers};
+use super::isa::{Chip, ShaderStage, Wave};
+use super::{Generation, SpecState, bit, field, registers};
 
 pub(super) const MAX_USER_DATA: usize = 32;
 /// MODE as console shaders have it: f32 denormals flushed, others kept, and DX10_CLAMP.
@@ -18,7 +18,7 @@ const RING_OFFSET: u32 = 1 << 30 | 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct CommonState {
-    pub isa: Extended<Rdna2>,
+    pub isa: Extended<Generation>,
     pub shape: Shape,
     pub user_data: usize,
     pub mode: u32,
@@ -30,7 +30,7 @@ impl CommonState {
     pub fn new(wave: Wave) -> Self {
         let lanes = if wave == Wave::Wave32 { 32 } else { 64 };
         Self {
-            isa: Extended::new(Rdna2::new(wave, Chip::Gfx1030)),
+            isa: Extended::new(Generation::new(wave, Chip::Gfx1030)),
             shape: Shape { wave: lanes, workgroup: [lanes, 1, 1], shared_bytes: 0, private_bytes: 0 },
             user_data: 0,
             mode: DEFAULT_MODE,
@@ -66,10 +66,10 @@ impl CommonState {
     }
 
     /// Hands the spec its state. `own` holds the stage and what only that stage has.
-    pub fn set_state(&mut self, own: Rdna2State) {
+    pub fn set_state(&mut self, own: SpecState) {
         let (is_graphics, has_scratch) = (own.shader_stage != ShaderStage::Compute, self.shape.private_bytes != 0);
         let has_ring = self.scratch_offset || is_graphics && has_scratch;
-        self.isa.base = self.isa.base.with_state(&Rdna2State {
+        self.isa.base = self.isa.base.with_state(&SpecState {
             trap_handler: self.trap_handler.into(),
             lds_bytes: self.shape.shared_bytes,
             last_wave: self.shape.waves() - 1,
@@ -103,13 +103,13 @@ impl CommonState {
 
     /// Writes MODE, and EXEC as the lanes in which `active` holds.
     pub fn activate(&self, wave: &mut Start<'_>, active: Value) {
-        let halves = [(Rdna2::EXEC_LO, Op::BallotLow), (Rdna2::EXEC_HI, Op::BallotHigh)];
+        let halves = [(Generation::EXEC_LO, Op::BallotLow), (Generation::EXEC_HI, Op::BallotHigh)];
         for &(register, ballot) in &halves[..self.shape.wave as usize / 32] {
             let mask = wave.0.op(ballot, &[active]);
             wave.0.write(register, mask);
         }
         let mode = wave.word(self.mode);
-        wave.0.write(Rdna2::MODE, mode);
+        wave.0.write(Generation::MODE, mode);
     }
 }
 
@@ -135,11 +135,11 @@ impl Start<'_> {
     }
 
     pub fn sgpr(&mut self, index: u16, value: Value) {
-        self.0.write(Register(Rdna2::SGPR.0 + index), value);
+        self.0.write(Register(Generation::SGPR.0 + index), value);
     }
 
     pub fn vgpr(&mut self, index: u16, value: Value) {
-        self.0.write(Register(Rdna2::VGPR.0 + index), value);
+        self.0.write(Register(Generation::VGPR.0 + index), value);
     }
 }
 
@@ -148,7 +148,7 @@ macro_rules! program_methods {
     (builder) => {
         /// Chooses the chip.
         pub fn chip(mut self, chip: super::Chip) -> Self {
-            self.0.program.isa.base = super::isa::Rdna2::new(self.0.program.isa.base.wave(), chip);
+            self.0.program.isa.base = super::Generation::new(self.0.program.isa.base.wave(), chip);
             self
         }
 

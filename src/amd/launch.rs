@@ -10,9 +10,9 @@ use wavelift_runtime::isa::Machine;
 use wavelift_runtime::model::{Error, Input, Register, Value};
 
 use super::extent::Extent;
-use super::isa::{Chip, Rdna2, Rdna2State, Wave};
+use super::isa::{Chip, Wave};
 use super::program::{CommonState, MAX_USER_DATA, Start, program_methods, refusal};
-use super::{bit, field, registers};
+use super::{Generation, SpecState, bit, field, registers};
 
 /// The unit of `LDS_SIZE` in `COMPUTE_PGM_RSRC2`.
 const LDS_GRANULE: u32 = 512;
@@ -138,7 +138,7 @@ impl LaunchBuilder {
     pub fn build(mut self) -> Result<Launch, Error> {
         self.1.map_or(Ok(()), |problem| Err(refusal(problem)))?;
         self.0.program.check()?;
-        self.0.program.set_state(Rdna2State::default());
+        self.0.program.set_state(SpecState::default());
         match self.0.local_ids {
             1..=3 => Ok(self.0),
             count => Err(refusal(format!("a lane starts with 1 to 3 local ids, not {count}"))),
@@ -158,7 +158,7 @@ impl Guest for Launch {
     fn enter(&self, machine: &mut dyn Machine) {
         let counts = self.grid_in_threads.then_some(self.program.user_data as u16);
         let extent = Extent::new(&mut Start(machine), self.program.shape, counts);
-        let mut sgprs = (Rdna2::SGPR.0..).map(Register);
+        let mut sgprs = (Generation::SGPR.0..).map(Register);
         let mut fill =
             |machine: &mut dyn Machine, value| sgprs.next().into_iter().for_each(|s| machine.write(s, value));
         for index in 0..self.program.user_data as u16 {
