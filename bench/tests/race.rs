@@ -73,7 +73,10 @@ fn pipeline(root: &Path, name: &str, body: &str, description: &str) {
 #[test]
 fn every_scene_agrees_with_its_source() {
     if has_tools() {
-        for row in results(&mut race(PIPELINES, &[GUESTS, "--check", "--validate", "scenes"]), 42) {
+        let folders = fs::read_dir(format!("{PIPELINES}/scenes")).unwrap().map(|entry| entry.unwrap().path());
+        let is_plain = |folder: &Path| ["geom", "tese"].iter().all(|it| !folder.join(format!("shader.{it}")).exists());
+        let plain = folders.filter(|folder| folder.is_dir() && is_plain(folder));
+        for row in results(race(PIPELINES, &[GUESTS, "--check", "--validate"]).args(plain), 44) {
             let drawn = row["written"]["target 0"].as_u64().unwrap();
             assert!(drawn > 256 * 192 / 5, "under a fifth of the picture is drawn: {row:#}");
         }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use wavelift::heap::HeapKey;
-use wavelift::vulkan::ash::vk;
+use wavelift::vulkan::ash::{ext, vk};
 use wavelift::vulkan::{Batch, Device, DrawCall, DrawState, Error, Indices, Pass};
 
 pub use self::program::NativeBinding;
@@ -73,11 +73,11 @@ pub struct NativeInputs {
     /// Each descriptor, after its set and its binding. Several with the same two make an array.
     pub bindings: Vec<(u32, u32, NativeBinding)>,
     pub attributes: Vec<NativeAttribute>,
-    /// The push constants of both stages.
+    /// The push constants of every stage.
     pub constants: Vec<u32>,
 }
 
-/// A vertex module and a fragment module, with their targets and their inputs.
+/// The modules of a graphics pipeline, with their targets and their inputs.
 pub struct NativeDraw {
     program: Arc<Program>,
     pass: Pass,
@@ -91,6 +91,17 @@ impl NativeDraw {
         vertex: &[u32],
         pixel: Option<&[u32]>,
         state: &DrawState,
+        inputs: NativeInputs,
+    ) -> Result<Self, Error> {
+        let stages = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
+        Self::of_stages(pass, &Vec::from_iter(stages.into_iter().zip([vertex].into_iter().chain(pixel))), state, inputs)
+    }
+
+    /// The same for any stages that the device has.
+    pub fn of_stages(
+        pass: &Pass,
+        modules: &[(vk::ShaderStageFlags, &[u32])],
+        state: &DrawState,
         NativeInputs { bindings, attributes, constants }: NativeInputs,
     ) -> Result<Self, Error> {
         let (device, mut buffers, mut inputs) = (pass.device(), Vec::new(), Vec::new());
@@ -101,9 +112,7 @@ impl NativeDraw {
         }
         let input = vk::PipelineVertexInputStateCreateInfo::default();
         let input = input.vertex_binding_descriptions(&buffers).vertex_attribute_descriptions(&inputs);
-        let stages = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
-        let modules = Vec::from_iter(stages.into_iter().zip([vertex].into_iter().chain(pixel)));
-        let program = Program::new(device, &modules, bindings, constants, |layout, stages| {
+        let program = Program::new(device, modules, bindings, constants, |layout, stages| {
             state.describe(pass, |info| {
                 let info = [info.stages(stages).vertex_input_state(&input).layout(layout)];
                 // SAFETY: the state was checked against the pass and the device, and the layout covers the modules.
@@ -112,6 +121,17 @@ impl NativeDraw {
             })
         })?;
         Ok(Self { program, pass: pass.clone(), attributes })
+    }
+
+    /// Records the workgroups of a mesh pipeline, whose counts are within the device's limits.
+    #[allow(dead_code, reason = "only the benchmarks have mesh pipelines")]
+    pub fn draw_mesh(&self, batch: &mut Batch<'_>, [x, y, z]: [u32; 3]) -> Result<(), Error> {
+        self.program.record(batch, Some(&self.pass), |device, commands, _| {
+            let functions = ext::mesh_shader::Device::new(self.pass.device().instance(), device);
+            // SAFETY: the buffer is recording in the pass, and a mesh pipeline is bound.
+            unsafe { functions.cmd_draw_mesh_tasks(commands, x, y, z) };
+            Ok(())
+        })
     }
 
     /// Records a draw, whose indices are aligned.

@@ -54,6 +54,9 @@ impl NativeBinding {
                     info = textures.view(&words, view, Usage::default())?.descriptor().sampler(info.sampler);
                 }
                 HeapKey::Sampler(words, usage) => info.sampler = textures.sampler(&words, usage)?.descriptor().sampler,
+                HeapKey::WideSampler(words, usage) => {
+                    info.sampler = textures.wide_sampler(&words, usage)?.descriptor().sampler;
+                }
                 other => return Err(Error::Unsupported(format!("a native module cannot bind {other:x?}"))),
             }
         }

@@ -18,6 +18,8 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// How many of its texels the run changed.
     pub changed: usize,
+    /// The texels in a row, if it is a target.
+    pub width: Option<usize>,
 }
 
 fn is_close(number: Number, tolerance: f32, width: u32, expected: u32, found: u32) -> bool {
@@ -48,7 +50,7 @@ impl Output {
     pub fn new(name: String, (format, is_exact): (Format, bool), before: &[u8], bytes: Vec<u8>) -> Self {
         let pairs = bytes.chunks(format.bytes()).zip(before.chunks(format.bytes()).cycle());
         let changed = if bytes == before { 0 } else { pairs.filter(|(now, then)| now != then).count() };
-        Self { name, format, is_exact, tolerance: TOLERANCE, bytes, changed }
+        Self { name, format, is_exact, tolerance: TOLERANCE, bytes, changed, width: None }
     }
 
     fn show(&self, texel: &[u8]) -> String {

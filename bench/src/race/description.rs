@@ -39,15 +39,32 @@ pub struct Description {
     pub outliers: Option<f64>,
     #[serde(skip)]
     pub bindings: BTreeMap<(u32, u32), Entry>,
-    // RDNA2's driver finds these for itself, or has no use for them.
-    #[serde(rename = "patch")]
-    _patch: u32,
-    #[serde(rename = "clip_distances")]
-    _clip_distances: u32,
-    #[serde(rename = "cull_distances")]
-    _cull_distances: u32,
-    #[serde(rename = "front_end")]
-    _front_end: String,
+    /// The vertices of each patch.
+    pub patch: Option<u32>,
+    pub cull: Cull,
+    pub clip_distances: u32,
+    /// They follow the clip distances.
+    pub cull_distances: u32,
+    pub front_end: FrontEnd,
+}
+
+/// The faces that are not drawn, in Vulkan's order. Those in front run counter-clockwise.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cull {
+    #[default]
+    None,
+    Front,
+    Back,
+}
+
+/// Which of its two front ends nouveau is to use.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FrontEnd {
+    #[default]
+    Nir,
+    Tgsi,
 }
 
 /// What is said of one binding.

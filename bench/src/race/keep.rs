@@ -6,7 +6,7 @@ use std::path::Path;
 
 use wavelift::Shader;
 
-use super::guest::Guest;
+use super::guest::{Guest, Stage};
 use super::pipeline::Pipeline;
 use super::resources::Resources;
 use crate::Result;
@@ -15,13 +15,13 @@ use crate::timing::bytes;
 /// Writes a dispatch as a job file, with its code and its memory. A draw has none.
 pub fn job(pipeline: &Pipeline, guest: &dyn Guest, folder: &Path) -> Result {
     let mut resources = Resources::new(pipeline, guest)?;
-    let stage = guest.load(pipeline, &mut resources)?.remove(0);
-    let Some(mut job) = stage.job else { return Ok(()) };
+    let stage = guest.load(pipeline, &mut resources)?.into_iter().next();
+    let Some(Stage { job: Some(mut job), entry, .. }) = stage else { return Ok(()) };
     fs::create_dir_all(folder)?;
-    write!(job, "code: at-{0:x}.bin\ncode_address: {0:#x}\nmemory:\n", stage.entry)?;
+    write!(job, "code: at-{0:x}.bin\ncode_address: {0:#x}\nmemory:\n", entry)?;
     for (address, contents) in resources.memory.iter() {
         fs::write(folder.join(format!("at-{address:x}.bin")), contents)?;
-        if address != stage.entry {
+        if address != entry {
             writeln!(job, "  at-{address:x}: {{address: {address:#x}, file: at-{address:x}.bin}}")?;
         }
     }

@@ -10,6 +10,7 @@ mod folders;
 mod format;
 mod guest;
 mod keep;
+mod picture;
 mod pipeline;
 mod reflection;
 mod report;
@@ -72,6 +73,9 @@ pub struct Race {
     /// Writes each translated module with its IR, and each dispatch as a job file, under this folder
     #[arg(long, value_name = "FOLDER")]
     keep: Option<PathBuf>,
+    /// Writes each draw's targets as a PNG in this folder: the source's above, and the translation's below
+    #[arg(long, value_name = "FOLDER", conflicts_with = "prepare")]
+    pictures: Option<PathBuf>,
 }
 
 /// Why a guest's compiler or the device cannot take a pipeline. Any other error fails it.
@@ -188,8 +192,9 @@ impl Race {
 
     /// Without a host, it only writes what is to be kept.
     fn race(&self, host: Option<&mut Host>, name: &str, pipeline: &Pipeline, guest: GuestName) -> Result<Measures> {
-        let (kept, guest) =
-            (self.keep.as_ref().map(|root| root.join(format!("{name}-{}", guest.name()))), guest.guest()?);
+        let (label, guest) = (format!("{name}-{}", guest.name()), guest.guest()?);
+        let kept = self.keep.as_ref().map(|root| root.join(&label));
+        let picture = self.pictures.as_ref().map(|root| root.join(format!("{label}.png")));
         kept.iter().try_for_each(|folder| keep::job(pipeline, guest, folder))?;
         let Some(Host { device, compilations, .. }) = host else { return Ok(Measures::default()) };
 
@@ -200,7 +205,7 @@ impl Race {
         if let Some(folder) = &kept {
             shaders.clone().try_for_each(|shader| keep::module(shader, folder, "").map(drop))?;
         }
-        let written = track.compare(&source, &translation)?;
+        let written = track.compare(&source, &translation, picture.as_deref())?;
 
         let times = (!self.check).then(|| track.times(&[&source, &translation], self.rounds)).transpose()?;
         let times = times.map(|times| {

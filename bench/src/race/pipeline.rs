@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rspirv::spirv::ExecutionMode;
 use wavelift::image::{ImageShape, Number, TexelType};
-use wavelift::vulkan::ash::vk::DescriptorType;
+use wavelift::vulkan::ash::vk::{DescriptorType, ShaderStageFlags};
 
-use super::description::{self, Compare, Description, Entry, Fill, Kind};
+use super::description::{self, Compare, Description, Entry, Fill, Kind, Topology};
 use super::format::Format;
 use super::reflection::{Declaration, ImageType, Reflection, Resource};
 use super::skip;
@@ -25,6 +26,20 @@ pub struct Module {
     pub stage: &'static str,
     pub spirv: Vec<u32>,
     pub reflection: Reflection,
+}
+
+impl Module {
+    pub fn host_stage(&self) -> ShaderStageFlags {
+        match self.stage {
+            "vert" => ShaderStageFlags::VERTEX,
+            "tesc" => ShaderStageFlags::TESSELLATION_CONTROL,
+            "tese" => ShaderStageFlags::TESSELLATION_EVALUATION,
+            "geom" => ShaderStageFlags::GEOMETRY,
+            "mesh" => ShaderStageFlags::MESH_EXT,
+            "frag" => ShaderStageFlags::FRAGMENT,
+            _ => ShaderStageFlags::COMPUTE,
+        }
+    }
 }
 
 pub struct Pipeline {
@@ -105,6 +120,8 @@ pub fn compile_sources(source: &Path, folder: &Path) -> Result {
     if source.join(description::FILE).exists() {
         fs::write(folder.join(description::FILE), fs::read(source.join(description::FILE))?)?;
     }
+    let has_mesh = ["shader.mesh", &module_file("mesh")].iter().any(|file| source.join(file).exists());
+    let version = if has_mesh { "vulkan1.2" } else { "vulkan1.1" };
     for stage in STAGES {
         let (glsl, module) = (source.join(format!("shader.{stage}")), module_file(stage));
         if source.join(&module).exists() {
@@ -112,7 +129,6 @@ pub fn compile_sources(source: &Path, folder: &Path) -> Result {
             tool(Command::new("spirv-val").arg("--scalar-block-layout").arg(source.join(&module)))?;
             fs::write(folder.join(&module), fs::read(source.join(&module))?)?;
         } else if glsl.exists() {
-            let version = if stage == "mesh" { "vulkan1.2" } else { "vulkan1.1" };
             tool(
                 Command::new("glslangValidator")
                     .args(["--target-env", version, "-o"])
@@ -274,7 +290,7 @@ impl Pipeline {
             let numbers = 0..outputs.keys().last().map_or(0, |last| last + 1);
             numbers.map(|number| outputs.get(&number).map(|&texels| Format::rgba(32, texels))).collect()
         });
-        Ok(Self {
+        let pipeline = Self {
             folder: folder.into(),
             description,
             modules,
@@ -283,7 +299,52 @@ impl Pipeline {
             colours,
             constants,
             fetches_attributes: false,
-        })
+        };
+        pipeline.check_stages()?;
+        Ok(pipeline)
+    }
+
+    /// A driver may do anything with stages that do not suit one another or the topology.
+    fn check_stages(&self) -> Result {
+        use Topology::*;
+        let (stages, topology) = (self.stages(), self.description.topology);
+        let is_tessellated = match stages.strip_suffix(&["frag"]).unwrap_or(&stages) {
+            ["comp"] if self.is_compute() => return Ok(()),
+            ["mesh"] => return Ok(()),
+            ["vert"] | ["vert", "geom"] => false,
+            ["vert", "tesc", "tese"] | ["vert", "tesc", "tese", "geom"] => true,
+            _ => return Err(format!("{} make no pipeline", stages.join(", ")).into()),
+        };
+        let input = match topology {
+            _ if is_tessellated != (topology == Patches) => {
+                return Err("tessellation and `topology: patches` go together".into());
+            }
+            Patches => return Ok(()),
+            Points => ExecutionMode::InputPoints,
+            Lines | LineStrip => ExecutionMode::InputLines,
+            Triangles | TriangleStrip | TriangleFan => ExecutionMode::Triangles,
+            LinesAdjacency | LineStripAdjacency => ExecutionMode::InputLinesAdjacency,
+            TrianglesAdjacency | TriangleStripAdjacency => ExecutionMode::InputTrianglesAdjacency,
+        };
+        match self.module("geom") {
+            Some(module) if !module.reflection.modes.contains_key(&input) => {
+                Err("the geometry shader does not take the primitives of `topology`".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn module(&self, stage: &str) -> Option<&Module> {
+        self.modules.iter().find(|module| module.stage == stage)
+    }
+
+    pub fn is_mesh(&self) -> bool {
+        self.module("mesh").is_some()
+    }
+
+    /// The vertices of each patch that is drawn.
+    pub fn patch(&self) -> u32 {
+        self.description.patch.unwrap_or(3)
     }
 
     pub fn stages(&self) -> Vec<&'static str> {

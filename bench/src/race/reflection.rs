@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Capability, Decoration, Dim, ImageFormat, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Dim, ExecutionMode, ImageFormat, Op, StorageClass};
 use wavelift::image::{ImageShape, TexelType};
 
 use super::format::Format;
@@ -54,6 +54,8 @@ pub struct Reflection {
     pub push_bytes: u32,
     pub built_ins: HashSet<BuiltIn>,
     pub capabilities: HashSet<Capability>,
+    /// Each execution mode, with its numbers.
+    pub modes: HashMap<ExecutionMode, Vec<u32>>,
 }
 
 struct Module<'a> {
@@ -214,6 +216,11 @@ impl Reflection {
             };
             found.built_ins.extend(if let [Operand::BuiltIn(built_in)] = rest { Some(*built_in) } else { None });
             module.decorations.insert((*id, member.map(|it| number(Some(it))), *decoration), number(rest.first()));
+        }
+        for instruction in &parsed.execution_modes {
+            if let [_, Operand::ExecutionMode(mode), rest @ ..] = &instruction.operands[..] {
+                found.modes.insert(*mode, rest.iter().map(|it| number(Some(it))).collect());
+            }
         }
         let comparing = module.comparing();
         for variable in parsed.types_global_values.iter().filter(|it| it.class.opcode == Op::Variable) {

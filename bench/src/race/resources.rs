@@ -32,7 +32,7 @@ pub struct Resources {
     /// The elements of each of the pipeline's bindings.
     pub elements: Vec<Vec<Element>>,
     pub vertices: Range<u64>,
-    /// The source's draw.
+    /// The source's draw. That of a mesh pipeline counts its workgroups.
     pub call: DrawCall,
     next: u64,
 }
@@ -100,7 +100,8 @@ impl Resources {
             self.call.indices = Some(Indices::U32(indices.start));
             mesh.vertices.len() as u32
         } else {
-            (self.call.count, self.call.first) = (description.count.unwrap_or(3), first);
+            let groups = pipeline.is_mesh().then(|| pipeline.groups().into_iter().fold(1, u32::saturating_mul));
+            (self.call.count, self.call.first) = (groups.or(description.count).unwrap_or(3), first);
             self.call.count
         };
         if stride == 0 {

@@ -1,6 +1,7 @@
 //! Runs a pipeline on a device, as its source and as its translation.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rspirv::spirv::Capability;
@@ -15,7 +16,7 @@ use super::format::Format;
 use super::guest::{Guest, Stage};
 use super::pipeline::{Image, Pipeline, Store};
 use super::resources::{self, Resources};
-use super::{samples, skip};
+use super::{picture, samples, skip};
 use crate::Result;
 use crate::native::{NativeAttribute, NativeBinding, NativeDraw, NativeInputs, NativePipeline};
 use crate::timing::medians_by;
@@ -91,8 +92,13 @@ pub fn translate(
 }
 
 /// Skips a pipeline that would be invalid on the device, or that would follow random pointers.
-fn check_source(pipeline: &Pipeline, host: &HostProfile) -> Result {
+fn check_source(pipeline: &Pipeline, device: &Device) -> Result {
+    if let Some(module) = pipeline.modules.iter().find(|module| !device.stages().contains(module.host_stage())) {
+        return Err(skip(format!("the device has no {} shaders", module.stage)));
+    }
+    let host = device.profile();
     let offered = [
+        (Capability::GeometryStreams, device.has_feedback()),
         (Capability::FragmentBarycentricKHR, host.barycentrics),
         (Capability::Float64, host.float64),
         (Capability::PhysicalStorageBufferAddresses, false),
@@ -117,7 +123,7 @@ fn cannot_take(error: vulkan::Error) -> Box<dyn std::error::Error> {
 
 impl<'a> Track<'a> {
     pub fn new(device: &'a Device, pipeline: &'a Pipeline, guest: &'a dyn Guest) -> Result<Self> {
-        check_source(pipeline, device.profile())?;
+        check_source(pipeline, device)?;
         let mut resources = Resources::new(pipeline, guest)?;
         let stages = guest.load(pipeline, &mut resources)?;
         let mut memory = Memory::new(device, resources.memory.clone())?.with_images(guest.descriptors());
@@ -162,7 +168,8 @@ impl<'a> Track<'a> {
 
     fn state(&self) -> DrawState {
         let (description, mut state) = (&self.pipeline.description, DrawState::default());
-        state.topology = description.topology.host();
+        (state.topology, state.patch) = (description.topology.host(), self.pipeline.patch());
+        state.cull = vk::CullModeFlags::from_raw(description.cull as u32);
         (state.depth_test, state.depth_write) = (description.depth.then_some(vk::CompareOp::LESS), description.depth);
         let (count, [width, height]) =
             (description.viewports.unwrap_or(1).min(64), self.pipeline.size().map(|side| side as f32));
@@ -201,11 +208,11 @@ impl<'a> Track<'a> {
             per_instance: false,
         }));
         let modules = Vec::from_iter(pipeline.modules.iter().map(|module| &module.spirv[..]));
+        let stages = Vec::from_iter(pipeline.modules.iter().map(|module| (module.host_stage(), &module.spirv[..])));
         let (program, compile_time) = compilations.time(modules.clone(), || {
             match &self.pass {
                 None => NativePipeline::with_inputs(self.device, modules[0], inputs).map(Program::SourceDispatch),
-                Some(pass) => NativeDraw::new(pass, modules[0], modules.get(1).copied(), &self.state(), inputs)
-                    .map(Program::SourceDraw),
+                Some(pass) => NativeDraw::of_stages(pass, &stages, &self.state(), inputs).map(Program::SourceDraw),
             }
             .map_err(cannot_take)
         })?;
@@ -213,13 +220,17 @@ impl<'a> Track<'a> {
     }
 
     pub fn translation(&self, options: &Options, compilations: &mut Compilations) -> Result<Runner> {
+        if self.stages.is_empty() {
+            return self.source(0, compilations);
+        }
+        let state = self.guest.state(self.pipeline, self.state());
         let shaders = translate(&self.stages, &self.memory, self.device.profile(), options)?;
         let modules = Vec::from_iter(shaders.iter().map(|(_, shader)| shader));
         let (program, compile_time) =
             compilations.time(modules.iter().map(|shader| shader.spirv()).collect(), || {
                 Ok(match &self.pass {
                     None => Program::Dispatch(vulkan::Pipeline::new(self.device, modules[0])?),
-                    Some(pass) => Program::Draw(pass.pipeline_of_stages(&modules, &self.state())?),
+                    Some(pass) => Program::Draw(pass.pipeline_of_stages(&modules, &state)?),
                 })
             })?;
         let bindings =
@@ -233,6 +244,7 @@ impl<'a> Track<'a> {
         let groups = self.pipeline.groups();
         Ok(match &runner.program {
             Program::SourceDispatch(program) => program.dispatch(batch, groups),
+            Program::SourceDraw(program) if self.pipeline.is_mesh() => program.draw_mesh(batch, groups),
             Program::SourceDraw(program) => program.draw(batch, &self.resources.call),
             Program::Dispatch(program) => batch.dispatch(program, &runner.bindings[0], Groups::Direct(groups)),
             Program::Draw(program) => {
@@ -250,9 +262,15 @@ impl<'a> Track<'a> {
     }
 
     /// Fails unless both leave the same results. Returns how many values the source changed in each output.
-    pub fn compare(&mut self, source: &Runner, translation: &Runner) -> Result<BTreeMap<String, usize>> {
+    pub fn compare(
+        &mut self,
+        source: &Runner,
+        translation: &Runner,
+        picture: Option<&Path>,
+    ) -> Result<BTreeMap<String, usize>> {
         let expected = self.results(source).map_err(|error| super::within("the source", error))?;
         let (found, outliers) = (self.results(translation)?, self.pipeline.description.outliers);
+        picture.iter().try_for_each(|file| picture::write(file, self.pipeline.size(), &[&expected, &found]))?;
         let mut verdict = compare::check(&expected, &[], &found, outliers);
         if verdict.is_err() && !self.pipeline.is_compute() && self.pipeline.bindings.iter().any(|it| is_cube(it.store))
         {
@@ -308,6 +326,7 @@ impl<'a> Track<'a> {
                 _ => (vec![0; format.bytes()], format.texels() != TexelType::Float),
             };
             let output = Output::new(name.clone(), (*format, is_exact), &before, target.read()?);
+            let output = Output { width: Some(self.pipeline.size()[0] as usize), ..output };
             outputs.push(if matches!(clear, Clear::Depth(..)) {
                 Output { tolerance: DEPTH_TOLERANCE, ..output }
             } else {

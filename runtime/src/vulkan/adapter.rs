@@ -46,6 +46,10 @@ pub(super) struct Drawing {
     pub independent_blend: bool,
     /// Whether a vertex shader may leave the size of its points unwritten.
     pub default_point_size: bool,
+    /// The stages that a pipeline may have.
+    pub stages: vk::ShaderStageFlags,
+    /// Whether it has transform feedback, and a geometry shader's further streams.
+    pub feedback: bool,
 }
 
 /// A physical device that can run our shaders.
@@ -324,6 +328,8 @@ impl Adapter {
             drawing: Drawing {
                 independent_blend: all([core.independent_blend]),
                 default_point_size: all([features.maintenance5.maintenance5]),
+                stages: stages(&features),
+                feedback: all([features.feedback.transform_feedback, features.feedback.geometry_streams]),
             },
             heap_limits: [
                 HeapLimits {
@@ -342,6 +348,18 @@ impl Adapter {
         };
         Ok((adapter, offer, features))
     }
+}
+
+fn stages(features: &Features) -> vk::ShaderStageFlags {
+    use vk::ShaderStageFlags as Stage;
+    let optional = [
+        (features.core.tessellation_shader, Stage::TESSELLATION_CONTROL | Stage::TESSELLATION_EVALUATION),
+        (features.core.geometry_shader, Stage::GEOMETRY),
+        (features.mesh.task_shader, Stage::TASK_EXT),
+        (features.mesh.mesh_shader, Stage::MESH_EXT),
+    ];
+    let offered = optional.into_iter().filter(|&(flag, _)| flag != vk::FALSE);
+    offered.fold(Stage::COMPUTE | Stage::VERTEX | Stage::FRAGMENT, |all, (_, stage)| all | stage)
 }
 
 fn all<const N: usize>(flags: [vk::Bool32; N]) -> bool {

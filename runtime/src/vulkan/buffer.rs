@@ -57,6 +57,7 @@ impl Buffer {
         let usage = usage | device.buffer_usage() | Usage::INDIRECT_BUFFER | Usage::TRANSFER_DST;
         // Commands of the caller's own may view guest memory as texels.
         let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        let usage = if device.has_feedback() { usage | Usage::TRANSFORM_FEEDBACK_BUFFER_EXT } else { usage };
         let info = vk::BufferCreateInfo::default().size(size).usage(usage);
         // SAFETY: no caller asks for an empty buffer, and every usage is enabled.
         let handle = device.own(unsafe { device.raw().create_buffer(&info, None) }, "vkCreateBuffer")?;

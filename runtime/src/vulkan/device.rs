@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
@@ -26,6 +26,8 @@ pub(super) struct Shared {
     pub adapter: Adapter,
     /// Callable only if the adapter can push descriptors.
     pub push_descriptors: khr::push_descriptor::Device,
+    /// Callable only if the adapter has transform feedback.
+    pub feedback: ext::transform_feedback::Device,
     pub heap_functions: Option<Functions>,
     /// Before Vulkan 1.2, device addresses come from an extension.
     addresses: Option<khr::buffer_device_address::Device>,
@@ -81,10 +83,20 @@ impl Device {
         let allocator = Mutex::new(allocator.map_err(|error| Error::OutOfMemory(format!("its allocator ({error})")))?);
         let addresses = (adapter.api_minor < 2).then(|| khr::buffer_device_address::Device::new(&instance, &raw));
         let push_descriptors = khr::push_descriptor::Device::new(&instance, &raw);
+        let feedback = ext::transform_feedback::Device::new(&instance, &raw);
         let heap_functions = adapter.profile.descriptor_heap.and_then(|_| Functions::load(&instance, raw.handle()));
         let profile = adapter.profile.clone();
-        let shared =
-            Shared { raw, instance, adapter, push_descriptors, heap_functions, addresses, allocator, _owned: owned };
+        let shared = Shared {
+            raw,
+            instance,
+            adapter,
+            push_descriptors,
+            feedback,
+            heap_functions,
+            addresses,
+            allocator,
+            _owned: owned,
+        };
         Ok(Self {
             shared: Arc::new(shared),
             profile,
@@ -155,6 +167,16 @@ impl Device {
     /// A limit of this driver that makes some right shaders end in a fault, for the user to see.
     pub fn warning(&self) -> Option<&'static str> {
         self.profile.cuts_loops_short.then_some("this driver ends a shader's loops after 65,535 trips in all")
+    }
+
+    /// The shader stages that it has.
+    pub fn stages(&self) -> vk::ShaderStageFlags {
+        self.shared.adapter.drawing.stages
+    }
+
+    /// Whether it has transform feedback, and a geometry shader's further streams.
+    pub fn has_feedback(&self) -> bool {
+        self.shared.adapter.drawing.feedback
     }
 
     /// The device itself.

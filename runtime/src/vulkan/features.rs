@@ -32,6 +32,7 @@ pub(super) const MIN_MAX: Extension = (ext::sampler_filter_minmax::NAME, NOT_COR
 pub(super) const VERTEX_LAYERS: Extension = (ext::shader_viewport_index_layer::NAME, NOT_CORE);
 pub(super) const STENCIL_EXPORT: Extension = (ext::shader_stencil_export::NAME, NOT_CORE);
 pub(super) const HEAP: Extension = (heap::NAME, NOT_CORE);
+const MESH: Extension = (ext::mesh_shader::NAME, NOT_CORE);
 const MAINTENANCE_5: Extension = (khr::maintenance5::NAME, 4);
 const SCENES: Extension = (khr::acceleration_structure::NAME, NOT_CORE);
 const RAY_QUERIES: Extension = (khr::ray_query::NAME, NOT_CORE);
@@ -50,8 +51,11 @@ const PLAIN_EXTENSIONS: &[Extension] = &[
 ];
 
 /// Extensions that we take only together, and from the minor version of Vulkan that has all else that they need.
-const BUNDLES: [([Extension; 3], u32); 2] =
-    [([HEAP, MAINTENANCE_5, (heap::UNTYPED_POINTERS, NOT_CORE)], 3), ([SCENES, RAY_QUERIES, DEFERRED_OPERATIONS], 2)];
+const BUNDLES: [(&[Extension], u32); 3] = [
+    (&[HEAP, MAINTENANCE_5, (heap::UNTYPED_POINTERS, NOT_CORE)], 3),
+    (&[SCENES, RAY_QUERIES, DEFERRED_OPERATIONS], 2),
+    (&[MESH], 2),
+];
 
 /// A device's version and extensions.
 pub(super) struct Offer {
@@ -175,9 +179,13 @@ features! {
         shader_sampled_image_array_dynamic_indexing, shader_storage_image_array_dynamic_indexing,
         vertex_pipeline_stores_and_atomics, fragment_stores_and_atomics, shader_clip_distance, shader_cull_distance,
         sample_rate_shading, dual_src_blend, independent_blend, multi_viewport, large_points,
+        tessellation_shader, shader_tessellation_and_geometry_point_size,
         // A pixel shader needs it to read its layer or its primitive's id.
         geometry_shader
     ];
+    mesh: vk::PhysicalDeviceMeshShaderFeaturesEXT<'static> = MESH, [mesh_shader, task_shader];
+    feedback: vk::PhysicalDeviceTransformFeedbackFeaturesEXT<'static> = (ext::transform_feedback::NAME, NOT_CORE),
+        [transform_feedback, geometry_streams];
     draw_parameters: vk::PhysicalDeviceShaderDrawParametersFeatures<'static> | Vulkan11 =
         (khr::shader_draw_parameters::NAME, 1), [shader_draw_parameters];
     barycentrics: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static> =

@@ -2,12 +2,13 @@
 
 mod radv;
 pub mod rdna2;
+mod source;
 
 use clap::ValueEnum;
 use wavelift::heap::HeapKey;
 use wavelift::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse, SamplerUse};
 use wavelift::rdna2::Wave;
-use wavelift::vulkan::DrawCall;
+use wavelift::vulkan::{DrawCall, DrawState};
 use wavelift::{Dispatch, GuestMemory};
 
 use self::rdna2::Rdna2;
@@ -34,6 +35,11 @@ pub trait Guest {
 
     /// The guest's form of the source's draw.
     fn call(&self, source: DrawCall) -> DrawCall;
+
+    /// The guest's form of the source's fixed-function state.
+    fn state(&self, _: &Pipeline, source: DrawState) -> DrawState {
+        source
+    }
 }
 
 pub struct Stage {
@@ -68,6 +74,8 @@ pub enum GuestName {
     Rdna2Ngg,
     Maxwell,
     Gcn,
+    /// The source against itself
+    Source,
 }
 
 impl GuestName {
@@ -77,6 +85,7 @@ impl GuestName {
 
     pub fn guest(self) -> Result<&'static dyn Guest> {
         match self {
+            Self::Source => Ok(&source::Source),
             Self::Rdna2Wave32 => Ok(&Rdna2(Wave::Wave32)),
             Self::Rdna2Wave64 => Ok(&Rdna2(Wave::Wave64)),
             Self::Rdna2Ngg | Self::Maxwell | Self::Gcn => {

@@ -27,6 +27,7 @@ pub fn mesh(name: &str) -> Result<Mesh> {
         "tentacles" => Mesh::tentacles(4),
         "knot" => Mesh::default().knot(Vec3::ZERO, 1.0),
         "ground" => Mesh::default().ground(64),
+        "field" => Mesh::default().ground(16),
         // The ground's material changes from one cell to the next.
         "patchwork" => {
             let mut mesh = Mesh::still_life();

@@ -3,6 +3,7 @@
 
 mod batch;
 mod draws;
+mod feedback;
 mod images;
 mod instance;
 mod memory;

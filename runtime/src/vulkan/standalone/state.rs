@@ -1,6 +1,6 @@
 //! The fixed-function state of a draw. All of it is checked before Vulkan sees it.
 
-use ash::vk::{self, BlendFactor, PrimitiveTopology as Topology};
+use ash::vk::{self, BlendFactor, PrimitiveTopology as Topology, ShaderStageFlags as Stage};
 
 use super::pass::Pass;
 use crate::vulkan::Error;
@@ -12,8 +12,12 @@ type Blend = vk::PipelineColorBlendAttachmentState;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DrawState {
-    /// Points, or a list, a strip or a fan of lines or triangles.
+    /// How vertices make primitives. A mesh pipeline ignores it.
     pub topology: Topology,
+    /// The vertices of each patch, in a list of patches.
+    pub patch: u32,
+    /// Whether primitives go on to become pixels.
+    pub rasterize: bool,
     /// Whether an index of all ones starts another strip or fan.
     pub primitive_restart: bool,
     /// The faces that are not drawn.
@@ -42,6 +46,8 @@ impl Default for DrawState {
     fn default() -> Self {
         Self {
             topology: Topology::TRIANGLE_LIST,
+            patch: 3,
+            rasterize: true,
             primitive_restart: false,
             cull: vk::CullModeFlags::NONE,
             front_face: vk::FrontFace::COUNTER_CLOCKWISE,
@@ -100,7 +106,7 @@ impl DrawState {
                 && blend.blend_enable <= vk::TRUE
                 && vk::ColorComponentFlags::RGBA.contains(blend.color_write_mask)
         };
-        within(&[self.topology.as_raw()], Topology::TRIANGLE_FAN.as_raw())
+        within(&[self.topology.as_raw()], Topology::PATCH_LIST.as_raw())
             && within(&[self.front_face.as_raw()], vk::FrontFace::CLOCKWISE.as_raw())
             && within(&[self.depth_test.unwrap_or_default().as_raw()], vk::CompareOp::ALWAYS.as_raw())
             && vk::CullModeFlags::FRONT_AND_BACK.contains(self.cull)
@@ -121,12 +127,23 @@ impl DrawState {
             let fits = |start: i32, size| start >= 0 && start.checked_add_unsigned(size).is_some();
             fits(offset.x, extent.width) && fits(offset.y, extent.height)
         };
-        let is_list = matches!(self.topology, Topology::POINT_LIST | Topology::LINE_LIST | Topology::TRIANGLE_LIST);
+        let (can_restart, stage) = match self.topology {
+            Topology::POINT_LIST | Topology::LINE_LIST | Topology::TRIANGLE_LIST => (false, Stage::VERTEX),
+            Topology::LINE_STRIP | Topology::TRIANGLE_STRIP | Topology::TRIANGLE_FAN => (true, Stage::VERTEX),
+            Topology::LINE_STRIP_WITH_ADJACENCY | Topology::TRIANGLE_STRIP_WITH_ADJACENCY => (true, Stage::GEOMETRY),
+            Topology::PATCH_LIST => (false, Stage::TESSELLATION_CONTROL),
+            _ => (false, Stage::GEOMETRY),
+        };
+        let most_in_patch = limits.max_tessellation_patch_size;
         let mut blended = colours.iter().zip(blends).filter(|(_, blend)| blend.blend_enable == vk::TRUE);
         let is_dual = blends.iter().any(has_dual_source);
         Err(Error::Unsupported(if !self.is_core() {
             "the draw's state has a value that core Vulkan lacks".into()
-        } else if self.primitive_restart && is_list {
+        } else if !adapter.drawing.stages.contains(stage) {
+            format!("the device cannot draw a {:?}", self.topology)
+        } else if self.topology == Topology::PATCH_LIST && !(1..=most_in_patch).contains(&self.patch) {
+            format!("a patch has 1 to {most_in_patch} vertices, not {}", self.patch)
+        } else if self.primitive_restart && !can_restart {
             "only strips and fans can restart".into()
         } else if self.viewports.len() > limits.max_viewports as usize {
             format!("the draw has {} viewports, and the device {}", self.viewports.len(), limits.max_viewports)
@@ -166,8 +183,10 @@ impl DrawState {
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(self.topology)
             .primitive_restart_enable(self.primitive_restart);
+        let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(self.patch);
         let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(viewports).scissors(&scissors);
         let raster = vk::PipelineRasterizationStateCreateInfo::default()
+            .rasterizer_discard_enable(!self.rasterize)
             .cull_mode(self.cull)
             .front_face(self.front_face)
             .line_width(1.0);
@@ -187,6 +206,7 @@ impl DrawState {
         create(
             vk::GraphicsPipelineCreateInfo::default()
                 .input_assembly_state(&assembly)
+                .tessellation_state(&patches)
                 .viewport_state(&viewport)
                 .rasterization_state(&raster)
                 .multisample_state(&samples)

@@ -1,0 +1,2 @@
+groups: [5, 1, 1]
+colours: [rgba32_float]

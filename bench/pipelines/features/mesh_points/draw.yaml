@@ -1,0 +1,2 @@
+groups: [1, 4, 1]
+colours: [rgba32_float]
