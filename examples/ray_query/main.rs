@@ -54,8 +54,18 @@ pub fn trace(
     layout: HeapLayout,
     rays: [([f32; 2], f32); LANES],
 ) -> Result<[Option<Hit>; LANES], Box<dyn Error>> {
+    trace_any(device, scene, layout, rays.map(|([x, y], far)| [x, y, 0.0, 0.0, 0.0, 1.0, 0.0, far]))
+}
+
+/// Traces rays that each have an origin, a direction and two ends.
+pub fn trace_any(
+    device: &Device,
+    scene: &Scene,
+    layout: HeapLayout,
+    rays: [[f32; 8]; LANES],
+) -> Result<[Option<Hit>; LANES], Box<dyn Error>> {
     let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    let rays = rays.map(|([x, y], far)| [x, y, 0.0, 0.0, 0.0, 1.0, 0.0, far].map(f32::to_bits));
+    let rays = rays.map(|ray| ray.map(f32::to_bits));
     let mut guest = AddressSpace::new();
     guest.map(CODE, bytes(&PROGRAM))?;
     guest.map(INPUT, bytes(rays.as_flattened()))?;

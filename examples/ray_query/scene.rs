@@ -12,20 +12,25 @@ const SQUARE: [[f32; 3]; 6] = [[0., 0., 0.], [1., 0., 0.], [1., 1., 0.], [0., 0.
 /// The vertices, the instances, the two structures and the scratch space each get this much of one buffer.
 const PART: u64 = 1 << 20;
 
-/// Copies of the unit square.
+/// Copies of one mesh.
 pub struct Scene {
     device: Device,
     functions: acceleration_structure::Device,
     buffer: vk::Buffer,
     memory: vk::DeviceMemory,
     pool: vk::CommandPool,
-    /// The square, and then the scene.
+    /// The mesh, and then the scene.
     structures: Vec<vk::AccelerationStructureKHR>,
 }
 
 impl Scene {
     /// A square at each of these offsets. It is built on the first queue, which nothing else may be using.
     pub fn new(device: &Device, offsets: &[[f32; 3]]) -> Result<Self, Box<dyn Error>> {
+        Self::of_mesh(device, &SQUARE, offsets)
+    }
+
+    /// The same for a list of triangles, each of three vertices.
+    pub fn of_mesh(device: &Device, mesh: &[[f32; 3]], offsets: &[[f32; 3]]) -> Result<Self, Box<dyn Error>> {
         use vk::{BufferUsageFlags as Usage, MemoryPropertyFlags as Property};
         if !device.profile().ray_queries {
             return Err(format!("{device} has no ray queries").into());
@@ -54,14 +59,19 @@ impl Scene {
                 device_address: device.buffer_address(buffer) + index * PART,
             };
 
-            bytes.cast::<[[f32; 3]; 6]>().write(SQUARE);
+            assert!((3..=1536).contains(&mesh.len()), "the mesh has a triangle, and fits its part");
+            bytes.cast::<[f32; 3]>().copy_from_nonoverlapping(mesh.as_ptr(), mesh.len());
             let triangles = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
                 .vertex_format(vk::Format::R32G32B32_SFLOAT)
                 .vertex_data(part(0))
                 .vertex_stride(12)
-                .max_vertex(5)
+                .max_vertex(mesh.len() as u32 - 1)
                 .index_type(vk::IndexType::NONE_KHR);
-            scene.build(vk::GeometryTypeKHR::TRIANGLES, vk::AccelerationStructureGeometryDataKHR { triangles }, 2)?;
+            scene.build(
+                vk::GeometryTypeKHR::TRIANGLES,
+                vk::AccelerationStructureGeometryDataKHR { triangles },
+                mesh.len() as u32 / 3,
+            )?;
 
             assert!(offsets.len() <= 256, "the scene fits its part");
             for (index, &[x, y, z]) in offsets.iter().enumerate() {

@@ -83,17 +83,6 @@ instructions:
     operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8]"
     does: update_image(srsrc, operation, data == ImageData::Swap);
 
-  IMAGE_BVH{pointer}_INTERSECT_RAY:
-    for: {pointer: ["", 64]}
-    encoding: {MIMG: 0xe6 + pointer}
-    values: {extras: 1 + pointer}
-    operands: "vdata: VectorReg<[u32; 4]>, vaddr: RayAddress<u32>, srsrc: [u32; 4]"
-    print: |
-      mnemonic();
-      operands();
-      print_flag(a16, "a16");
-    refused: it walks a tree in the hardware's own node format
-
 functions: |
   /// An sRGB channel is read as UNORM, and a fraction under a shared exponent as USCALED.
   fn image_element(texture: Texture) -> ElementFormat {

@@ -1,5 +1,6 @@
 //! Images, samplers, the descriptor heap and ray queries.
 
+mod bvh;
 mod descriptors;
 mod emulator;
 mod fields;

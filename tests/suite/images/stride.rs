@@ -8,7 +8,7 @@ use crate::harness::{Wave, assemble, assert_mentions, assert_validation_is_clean
 
 #[path = "../../../examples/ray_query/main.rs"]
 #[allow(dead_code)]
-mod example;
+pub(super) mod example;
 
 const TRACE: &str = ".long 0xf1c00001, 0x00020c04";
 const PICK_IMAGE: &str = "s_lshl_b32 s20, s12, 5\n s_load_dwordx8 s[24:31], s[0:1], s20\n image_load v12, v[0:1], s[24:31] dmask:1 dim:SQ_RSRC_IMG_2D";
