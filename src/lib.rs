@@ -92,7 +92,7 @@ pub mod interpreter {
 pub mod vulkan {
     pub use wavelift_runtime::vulkan::{Batch, Device, DeviceBuilder, Error, Finished, Memory, Pipeline};
     pub use wavelift_runtime::vulkan::{
-        Clear, DrawCall, DrawPipeline, DrawState, GraphicsPipeline, Indices, Pass, Target,
+        Clear, DrawCall, DrawPipeline, DrawState, GraphicsPipeline, Indices, Pass, Target, VertexStream,
     };
     pub use wavelift_runtime::vulkan::{
         Fault, Feedback, Frame, GuestBuffers, PipelineCache, Recorder, Requirements, ash,

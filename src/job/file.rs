@@ -94,6 +94,16 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     })
 }
 
+/// The instruction set of a job of any kind.
+pub(super) fn isa(bytes: &[u8]) -> Result<Isa, String> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "a job, with keys such as `isa` and `draws`")]
+    struct AnyJob {
+        isa: Word<Isa>,
+    }
+    parse(bytes).map(|job: AnyJob| job.isa.0)
+}
+
 /// Whether a [`JobFile`] was refused for a key that marks a job of draws.
 pub(super) fn is_about_draws(problem: &str) -> bool {
     problem.starts_with("unknown key `targets`") || problem.starts_with("unknown key `draws`")
@@ -265,7 +275,7 @@ impl<'de> Deserialize<'de> for Bank {
     }
 }
 
-fn banks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<BTreeMap<usize, Bank>>, D::Error> {
+pub(super) fn banks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<BTreeMap<usize, Bank>>, D::Error> {
     let mut banks = BTreeMap::new();
     for (bank, name) in deserializer.deserialize_map(Entries("banks", PhantomData))? {
         if banks.insert(bank, name).is_some() {

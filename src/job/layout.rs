@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
-use super::file::RegionEntry;
+use super::file::{Bank, BankRange, RegionEntry};
 use crate::{AddressSpace, MapError};
 
 /// The most bytes in all of a job's regions.
@@ -66,6 +67,17 @@ impl JobMemory {
             layout.place(&format!("region `{name}`"), Some(entry.address), bytes)?;
         }
         Ok(layout)
+    }
+
+    /// The bytes of a region that is named, or those that are given. `what` is their use, for a message.
+    pub fn range(&self, place: &Bank, what: &str) -> Result<Range<u64>, String> {
+        let name = match *place {
+            Bank::Region(ref name) => name,
+            Bank::Range(BankRange { address, size }) => return Ok(address..address.saturating_add(size)),
+        };
+        let region = self.named.iter().find(|region| region.name == *name);
+        let region = region.ok_or_else(|| format!("{what} is `{name}`, which is no region of `memory`"))?;
+        Ok(region.address..region.address + region.size.next_multiple_of(4) as u64)
     }
 
     /// An address where `size` bytes lie well clear of every region.

@@ -7,7 +7,7 @@
 
 mod capture;
 mod compare;
-#[cfg(all(feature = "vulkan", feature = "rdna2"))]
+#[cfg(feature = "vulkan")]
 mod draws;
 mod elf;
 mod extensions;
@@ -29,7 +29,7 @@ pub use wavelift_runtime::interpreter::{RegisterUse, TraceStep};
 
 pub use self::capture::{Capture, Captured};
 pub use self::compare::{Difference, Writer};
-#[cfg(all(feature = "vulkan", feature = "rdna2"))]
+#[cfg(feature = "vulkan")]
 pub use self::draws::{DrawWave, Drawing, Picture, Subject};
 pub use self::extensions::Extensions;
 use self::file::{Float, Isa, Word};
@@ -64,7 +64,7 @@ pub enum Error {
     Draw {
         /// Its number, from 1.
         number: usize,
-        /// `vertex` or `pixel`, if the cause lies in one shader.
+        /// The stage's name, if the cause lies in one shader.
         stage: Option<&'static str>,
         /// Why.
         error: Box<Error>,
@@ -183,16 +183,16 @@ impl Job {
     /// The same, for a job that may name `extensions`.
     pub fn load_with(path: impl AsRef<Path>, extensions: &Extensions) -> Result<Self, Error> {
         load(path.as_ref(), |text, folder| Self::from_text(text, folder, extensions)).map_err(|error| match error {
-            Error::Invalid { path, problem } if file::is_about_draws(&problem) => match cfg!(feature = "rdna2") {
-                true => Error::Draws(path),
-                false => Error::Invalid { path, problem: lacks_feature("rdna2") },
-            },
+            Error::Invalid { path, problem } if file::is_about_draws(&problem) => Error::Draws(path),
             other => other,
         })
     }
 
     fn from_text(text: &[u8], folder: &Path, extensions: &Extensions) -> Result<Self, String> {
-        let mut job: file::JobFile = file::parse(text)?;
+        let mut job: file::JobFile = file::parse(text).map_err(|problem| {
+            let lack = file::is_about_draws(&problem).then(|| loader(file::isa(text).ok()?).err());
+            lack.flatten().unwrap_or(problem)
+        })?;
         let code = layout::read(&folder.join(&job.code), MAX_CODE_BYTES)?;
         let mut layout = JobMemory::new(std::mem::take(&mut job.memory), folder)?;
         let program = loader(job.isa.0)?(&job, code, &mut layout, extensions)?;
@@ -270,7 +270,7 @@ impl Job {
             memory,
             named: self.named.clone(),
             shaders: Vec::new(),
-            #[cfg(all(feature = "vulkan", feature = "rdna2"))]
+            #[cfg(feature = "vulkan")]
             pictures: Vec::new(),
         })
     }
@@ -300,7 +300,7 @@ pub struct Outcome {
     memory: AddressSpace,
     named: Vec<Named>,
     shaders: Vec<Shader>,
-    #[cfg(all(feature = "vulkan", feature = "rdna2"))]
+    #[cfg(feature = "vulkan")]
     pictures: Vec<Picture>,
 }
 
@@ -324,7 +324,7 @@ impl Outcome {
     }
 
     /// What draws left in each target, in the job's order. A depth target with several samples has no picture.
-    #[cfg(all(feature = "vulkan", feature = "rdna2"))]
+    #[cfg(feature = "vulkan")]
     pub fn pictures(&self) -> &[Picture] {
         &self.pictures
     }

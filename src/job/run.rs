@@ -78,13 +78,7 @@ impl Job {
 
     /// The outcome of a run on a back end of the caller's own, which ran these shaders and left this memory.
     pub fn outcome(&self, memory: AddressSpace, shaders: Vec<Shader>) -> Outcome {
-        Outcome {
-            memory,
-            named: self.named.clone(),
-            shaders,
-            #[cfg(feature = "rdna2")]
-            pictures: Vec::new(),
-        }
+        Outcome { memory, named: self.named.clone(), shaders, pictures: Vec::new() }
     }
 
     fn attempt(&self, device: &Device, options: &Options, shaders: &mut Vec<Shader>) -> Result<AddressSpace, Error> {

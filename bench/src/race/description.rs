@@ -42,9 +42,9 @@ pub struct Description {
     /// The vertices of each patch.
     pub patch: Option<u32>,
     pub cull: Cull,
-    pub clip_distances: u32,
+    pub clip_distances: Option<u32>,
     /// They follow the clip distances.
-    pub cull_distances: u32,
+    pub cull_distances: Option<u32>,
     pub front_end: FrontEnd,
 }
 

@@ -15,6 +15,7 @@ mod pipeline;
 mod reflection;
 mod report;
 mod resources;
+mod rewrite;
 pub mod round_trip;
 mod samples;
 mod stock;
@@ -32,7 +33,7 @@ use wavelift::{AddressSpace, Dispatch, Options, Shader, StageInterface, rdna2};
 use self::guest::GuestName;
 use self::pipeline::Pipeline;
 use self::report::{Measures, Report, Row, Times};
-use self::track::{Compilations, Track};
+use self::track::{Agreement, Compilations, Track};
 use crate::timing::bytes;
 use crate::{Result, Stage};
 
@@ -192,7 +193,8 @@ impl Race {
 
     /// Without a host, it only writes what is to be kept.
     fn race(&self, host: Option<&mut Host>, name: &str, pipeline: &Pipeline, guest: GuestName) -> Result<Measures> {
-        let (label, guest) = (format!("{name}-{}", guest.name()), guest.guest()?);
+        let label = format!("{name}-{}", guest.name());
+        let (second, guest) = (None::<GuestName>, guest.guest()?);
         let kept = self.keep.as_ref().map(|root| root.join(&label));
         let picture = self.pictures.as_ref().map(|root| root.join(format!("{label}.png")));
         kept.iter().try_for_each(|folder| keep::job(pipeline, guest, folder))?;
@@ -205,7 +207,16 @@ impl Race {
         if let Some(folder) = &kept {
             shaders.clone().try_for_each(|shader| keep::module(shader, folder, "").map(drop))?;
         }
-        let written = track.compare(&source, &translation, picture.as_deref())?;
+        let Agreement { written, mut has_slack } = track.compare(&source, &translation, picture.as_deref())?;
+        if let Some(second) = second {
+            let mut compare = || {
+                let mut track = Track::new(device, pipeline, second.guest()?)?;
+                let picture = self.pictures.as_ref().map(|root| root.join(format!("{name}-{}.png", second.name())));
+                let translation = track.translation(&Options::default(), compilations)?;
+                track.compare(&track.source(0, compilations)?, &translation, picture.as_deref())
+            };
+            has_slack |= compare().map_err(|error| within(&second.name(), error))?.has_slack;
+        }
 
         let times = (!self.check).then(|| track.times(&[&source, &translation], self.rounds)).transpose()?;
         let times = times.map(|times| {
@@ -224,6 +235,7 @@ impl Race {
             StageInterface::Vertex(vertex) => vertex.attributes.len(),
             _ => 0,
         });
-        Ok(Measures { attributes: attributes.sum(), waves: shaders.map(waves).collect(), written, times })
+        let (attributes, waves, also) = (attributes.sum(), shaders.map(waves).collect(), second.map(GuestName::name));
+        Ok(Measures { attributes, waves, written, has_slack, also, times })
     }
 }

@@ -11,8 +11,8 @@ use wavelift::vulkan::ash::vk::{DescriptorType, ShaderStageFlags};
 use super::description::{self, Compare, Description, Entry, Fill, Kind, Topology};
 use super::format::Format;
 use super::reflection::{Declaration, ImageType, Reflection, Resource};
-use super::skip;
-use crate::timing::words;
+use super::{rewrite, skip};
+use crate::timing::{bytes, words};
 use crate::{Result, tool};
 
 /// In the order in which they run.
@@ -114,20 +114,42 @@ pub fn is_pipeline(folder: &Path) -> bool {
         .any(|stage| folder.join(format!("shader.{stage}")).exists() || folder.join(module_file(stage)).exists())
 }
 
-/// Writes a pipeline's description and its modules into a new folder.
+/// The folder of a pipeline that has Maxwell code from deko3d's compiler.
+pub const UAM: &str = "uam";
+
+/// Replaces a file with a copy of another, or removes it if there is no other.
+fn mirror(from: &Path, to: &Path) -> Result {
+    if from.is_file() {
+        fs::write(to, fs::read(from)?)?;
+    } else if to.is_file() {
+        fs::remove_file(to)?;
+    }
+    Ok(())
+}
+
+/// Writes a pipeline's description, its modules, their GLSL and any code that it comes with into another folder.
 pub fn compile_sources(source: &Path, folder: &Path) -> Result {
     fs::create_dir_all(folder)?;
-    if source.join(description::FILE).exists() {
-        fs::write(folder.join(description::FILE), fs::read(source.join(description::FILE))?)?;
+    mirror(&source.join(description::FILE), &folder.join(description::FILE))?;
+    if folder.join(UAM).exists() {
+        fs::remove_dir_all(folder.join(UAM))?;
+    }
+    if source.join(UAM).is_dir() {
+        fs::create_dir(folder.join(UAM))?;
+        for entry in fs::read_dir(source.join(UAM))? {
+            let entry = entry?;
+            mirror(&entry.path(), &folder.join(UAM).join(entry.file_name()))?;
+        }
     }
     let has_mesh = ["shader.mesh", &module_file("mesh")].iter().any(|file| source.join(file).exists());
     let version = if has_mesh { "vulkan1.2" } else { "vulkan1.1" };
     for stage in STAGES {
         let (glsl, module) = (source.join(format!("shader.{stage}")), module_file(stage));
+        mirror(&source.join(&module), &folder.join(&module))?;
+        mirror(&glsl, &folder.join(format!("shader.{stage}")))?;
         if source.join(&module).exists() {
             // Drivers trust their input.
             tool(Command::new("spirv-val").arg("--scalar-block-layout").arg(source.join(&module)))?;
-            fs::write(folder.join(&module), fs::read(source.join(&module))?)?;
         } else if glsl.exists() {
             tool(
                 Command::new("glslangValidator")
@@ -135,6 +157,10 @@ pub fn compile_sources(source: &Path, folder: &Path) -> Result {
                     .args([folder.join(module), glsl]),
             )?;
         }
+    }
+    let pixel = folder.join(module_file("frag"));
+    if pixel.exists() {
+        fs::write(&pixel, bytes(&rewrite::copy_interpolants(&words(&fs::read(&pixel)?))?))?;
     }
     Ok(())
 }
@@ -340,6 +366,13 @@ impl Pipeline {
 
     pub fn is_mesh(&self) -> bool {
         self.module("mesh").is_some()
+    }
+
+    /// How many clip distances and cull distances reach the rasteriser.
+    pub fn distances(&self) -> [u32; 2] {
+        let last = self.modules.iter().rfind(|module| module.stage != "frag");
+        let [clip, cull] = last.map_or([0; 2], |module| module.reflection.distances);
+        [self.description.clip_distances.unwrap_or(clip), self.description.cull_distances.unwrap_or(cull)]
     }
 
     /// The vertices of each patch that is drawn.

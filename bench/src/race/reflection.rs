@@ -54,6 +54,10 @@ pub struct Reflection {
     pub push_bytes: u32,
     pub built_ins: HashSet<BuiltIn>,
     pub capabilities: HashSet<Capability>,
+    /// How many clip distances and cull distances it writes.
+    pub distances: [u32; 2],
+    /// Whether it asks for a level of detail.
+    pub queries_levels: bool,
     /// Each execution mode, with its numbers.
     pub modes: HashMap<ExecutionMode, Vec<u32>>,
 }
@@ -67,6 +71,7 @@ struct Module<'a> {
 fn number(operand: Option<&Operand>) -> u32 {
     match operand {
         Some(&Operand::LiteralBit32(number) | &Operand::IdRef(number)) => number,
+        Some(&Operand::BuiltIn(built_in)) => built_in as u32,
         _ => 0,
     }
 }
@@ -180,6 +185,15 @@ impl<'a> Module<'a> {
         Ok(Declaration { resource, count, compares })
     }
 
+    /// The length of a built-in array that an output is, or has as a member.
+    fn built_in_length(&self, variable: &Instruction, ty: &Instruction, built_in: BuiltIn) -> Result<Option<u32>> {
+        let is_it = |of, member| self.decoration(of, member, Decoration::BuiltIn) == Some(built_in as u32);
+        match (0..ty.operands.len()).find(|&member| is_it(ty, Some(member as u32))) {
+            Some(member) => self.length(self.operand(ty, member)?).map(Some),
+            None => is_it(variable, None).then(|| self.length(ty)).transpose(),
+        }
+    }
+
     /// The variables that depth comparisons load their images and samplers from.
     fn comparing(&self) -> HashSet<u32> {
         let uses = self.definitions.values().filter(|instruction| instruction.class.opname.contains("Dref"));
@@ -222,6 +236,7 @@ impl Reflection {
                 found.modes.insert(*mode, rest.iter().map(|it| number(Some(it))).collect());
             }
         }
+        found.queries_levels = parsed.all_inst_iter().any(|it| it.class.opcode == Op::ImageQueryLod);
         let comparing = module.comparing();
         for variable in parsed.types_global_values.iter().filter(|it| it.class.opcode == Op::Variable) {
             let Some(&Operand::StorageClass(class)) = variable.operands.first() else { continue };
@@ -237,6 +252,16 @@ impl Reflection {
                 side.extend((first..first.saturating_add(count).min(LOCATIONS)).map(|location| (location, texels)));
             } else if class == StorageClass::PushConstant {
                 found.push_bytes = module.extent(ty, 0)?.0;
+            } else if class == StorageClass::Output {
+                // A block declares both arrays even if neither is used.
+                let kinds = [
+                    (BuiltIn::ClipDistance, Capability::ClipDistance),
+                    (BuiltIn::CullDistance, Capability::CullDistance),
+                ];
+                for (count, (built_in, capability)) in found.distances.iter_mut().zip(kinds) {
+                    let length = module.built_in_length(variable, ty, built_in)?;
+                    *count = length.filter(|_| found.capabilities.contains(&capability)).unwrap_or(*count);
+                }
             }
         }
         Ok(found)

@@ -23,6 +23,11 @@ pub struct Measures {
     pub attributes: usize,
     /// How many values the source changed in each output.
     pub written: BTreeMap<String, usize>,
+    /// Whether they agree only within the freedom that Vulkan leaves a level of detail.
+    pub has_slack: bool,
+    /// A second guest that was compared too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub also: Option<String>,
     #[serde(flatten)]
     pub times: Option<Times>,
 }
@@ -84,8 +89,10 @@ impl Row {
     pub fn print(&self) {
         let Self { pipeline, guest, reason, measures, .. } = self;
         let reason = reason.as_deref().unwrap_or_default().trim().replace('\n', "; ");
+        let also = measures.also.as_ref().map(|second| format!(", as did {second}")).unwrap_or_default();
+        let slack = if measures.has_slack { ", within half a level" } else { "" };
         let result = match self.result {
-            Verdict::Passed => format!("passed | {}", measures.waves.join(", ")),
+            Verdict::Passed => format!("passed{also}{slack} | {}", measures.waves.join(", ")),
             Verdict::Failed => format!("FAILED: {reason}"),
             Verdict::Skipped => format!("skipped: {reason}"),
         };

@@ -124,6 +124,11 @@ impl Resources {
         Ok(())
     }
 
+    /// Maps some words of the guest's own, such as a driver's table.
+    pub fn add(&mut self, words: &[u32]) -> Result<Range<u64>> {
+        if words.is_empty() { Ok(0..0) } else { self.place(4 * words.len() as u64, |_| bytes(words)) }
+    }
+
     /// Maps the next region, with a gap after it.
     fn place(&mut self, size: u64, contents: impl FnOnce(usize) -> Vec<u8>) -> Result<Range<u64>> {
         let range = self.next..self.next + size;

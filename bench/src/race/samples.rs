@@ -15,6 +15,20 @@ use crate::{Result, tool};
 
 pub const SAMPLES: u32 = 4;
 
+/// The standard places of 1, 2, 4 and 8 samples, in sixteenths of a pixel.
+#[rustfmt::skip]
+pub const PLACES: [[u8; 2]; 15] = [
+    [8, 8],
+    [12, 12], [4, 4],
+    [6, 2], [14, 6], [2, 10], [10, 14],
+    [9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1],
+];
+
+/// Those of one count of samples.
+pub fn places(samples: u32) -> &'static [[u8; 2]] {
+    PLACES.get((samples as usize).saturating_sub(1)..(2 * samples as usize).saturating_sub(1)).unwrap_or_default()
+}
+
 /// Each instance covers one layer.
 const VERTEX: &str = "#version 460
 #extension GL_ARB_shader_viewport_layer_array : require

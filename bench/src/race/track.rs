@@ -14,9 +14,9 @@ use wavelift::{Bindings, Cache, DrawShader, Groups, GuestMemory, HostProfile, Op
 use super::compare::{self, Output};
 use super::format::Format;
 use super::guest::{Guest, Stage};
-use super::pipeline::{Image, Pipeline, Store};
+use super::pipeline::{Image, Module, Pipeline, Store};
 use super::resources::{self, Resources};
-use super::{picture, samples, skip};
+use super::{picture, rewrite, samples, skip};
 use crate::Result;
 use crate::native::{NativeAttribute, NativeBinding, NativeDraw, NativeInputs, NativePipeline};
 use crate::timing::medians_by;
@@ -25,8 +25,8 @@ pub const DEPTH: vk::Format = vk::Format::D32_SFLOAT;
 /// How often a run starts again with the descriptors that its shaders picked.
 const MAX_RUNS: usize = 32;
 /// In 256ths. A guest takes a cube's level of detail from differences across its faces, and a host may take it from
-/// those of the direction. Vulkan allows both.
-const CUBE_BIASES: [i32; 4] = [-128, -32, 32, 128];
+/// those of the direction. A host may also approximate the lengths from which it answers a query. Vulkan allows all that.
+const BIASES: [i32; 4] = [-128, -32, 32, 128];
 /// One step of a 16-bit depth buffer.
 const DEPTH_TOLERANCE: f32 = 1.0 / 65536.0;
 
@@ -56,6 +56,14 @@ pub struct Runner {
     /// Each translated module, with the place of the guest's stage that it comes from.
     pub shaders: Vec<(usize, Shader)>,
     bindings: Vec<Bindings>,
+}
+
+/// How a translation matched its source.
+pub struct Agreement {
+    /// How many values the source changed in each output.
+    pub written: BTreeMap<String, usize>,
+    /// Whether that took the source's results under other levels of detail.
+    pub has_slack: bool,
 }
 
 /// A pipeline with its resources and its targets.
@@ -187,12 +195,16 @@ impl<'a> Track<'a> {
         state
     }
 
-    /// The samplers of cubes add `cube_bias` 256ths to the level of detail.
-    pub fn source(&self, cube_bias: i32, compilations: &mut Compilations) -> Result<Runner> {
+    fn has_cube(&self) -> bool {
+        self.pipeline.bindings.iter().any(|binding| is_cube(binding.store))
+    }
+
+    /// The samplers of cubes, and all queries, add `bias` 256ths to the level of detail.
+    pub fn source(&self, bias: i32, compilations: &mut Compilations) -> Result<Runner> {
         let (pipeline, vertices) = (self.pipeline, &self.resources.vertices);
         let mut inputs = NativeInputs { constants: pipeline.constants.clone(), ..NativeInputs::default() };
         for (binding, elements) in pipeline.bindings.iter().zip(&self.resources.elements) {
-            let biased = resources::sampler(binding, self.guest, cube_bias);
+            let biased = resources::sampler(binding, self.guest, if self.has_cube() { bias } else { 0 });
             let held = elements.iter().map(|element| match element.held {
                 NativeBinding::Combined(image, _) if is_cube(binding.store) => NativeBinding::Combined(image, biased),
                 NativeBinding::Texture(_) if binding.store.is_none() => NativeBinding::Texture(biased),
@@ -207,8 +219,13 @@ impl<'a> Track<'a> {
             stride: pipeline.stride(),
             per_instance: false,
         }));
-        let modules = Vec::from_iter(pipeline.modules.iter().map(|module| &module.spirv[..]));
-        let stages = Vec::from_iter(pipeline.modules.iter().map(|module| (module.host_stage(), &module.spirv[..])));
+        let shifted = pipeline.modules.iter().map(|module| match bias {
+            0 => Ok(module.spirv.clone()),
+            _ => rewrite::shift_queried_levels(&module.spirv, bias as f32 / 256.0),
+        });
+        let shifted = shifted.collect::<Result<Vec<_>>>()?;
+        let modules = Vec::from_iter(shifted.iter().map(Vec::as_slice));
+        let stages = Vec::from_iter(pipeline.modules.iter().map(Module::host_stage).zip(modules.iter().copied()));
         let (program, compile_time) = compilations.time(modules.clone(), || {
             match &self.pass {
                 None => NativePipeline::with_inputs(self.device, modules[0], inputs).map(Program::SourceDispatch),
@@ -261,25 +278,21 @@ impl<'a> Track<'a> {
         Ok(memory)
     }
 
-    /// Fails unless both leave the same results. Returns how many values the source changed in each output.
-    pub fn compare(
-        &mut self,
-        source: &Runner,
-        translation: &Runner,
-        picture: Option<&Path>,
-    ) -> Result<BTreeMap<String, usize>> {
+    /// Fails unless both leave the same results.
+    pub fn compare(&mut self, source: &Runner, translation: &Runner, picture: Option<&Path>) -> Result<Agreement> {
         let expected = self.results(source).map_err(|error| super::within("the source", error))?;
         let (found, outliers) = (self.results(translation)?, self.pipeline.description.outliers);
         picture.iter().try_for_each(|file| picture::write(file, self.pipeline.size(), &[&expected, &found]))?;
         let mut verdict = compare::check(&expected, &[], &found, outliers);
-        if verdict.is_err() && !self.pipeline.is_compute() && self.pipeline.bindings.iter().any(|it| is_cube(it.store))
-        {
+        let queries = self.pipeline.modules.iter().any(|module| module.reflection.queries_levels);
+        let has_slack = verdict.is_err() && !self.pipeline.is_compute() && (queries || self.has_cube());
+        if has_slack {
             let biased = |bias| self.results(&self.source(bias, &mut Compilations::default())?);
-            let others = CUBE_BIASES.into_iter().map(biased).collect::<Result<Vec<_>>>()?;
+            let others = BIASES.into_iter().map(biased).collect::<Result<Vec<_>>>()?;
             verdict = compare::check(&expected, &others, &found, outliers);
         }
         verdict?;
-        Ok(expected.into_iter().map(|output| (output.name, output.changed)).collect())
+        Ok(Agreement { written: expected.into_iter().map(|output| (output.name, output.changed)).collect(), has_slack })
     }
 
     /// Runs once on fresh memory, and again while the shaders pick descriptors that the heap lacks.

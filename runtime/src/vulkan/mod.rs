@@ -38,6 +38,8 @@ pub use self::heap::Heap;
 pub use self::pipeline::Pipeline;
 pub use self::pipeline_cache::PipelineCache;
 pub use self::recorder::{GuestBuffers, Recorder};
-pub use self::standalone::{Batch, Clear, DeviceBuilder, DrawPipeline, DrawState, Finished, Memory, Pass, Target};
+pub use self::standalone::{
+    Batch, Clear, DeviceBuilder, DrawPipeline, DrawState, Finished, Memory, Pass, Target, VertexStream,
+};
 pub use self::textures::{HostSampler, HostView, Textures, sampler_info, view_info};
 pub use ash;

@@ -1,6 +1,5 @@
 //! `wavelift trace` and `wavelift graph`.
 
-#[cfg(feature = "rdna2")]
 mod draws;
 
 use std::io::Write;
@@ -16,7 +15,6 @@ use crate::{Loaded, Result, write};
 pub fn trace(flags: &Trace, out: &mut Output) -> Result {
     match Loaded::new(&flags.job, &Cache::off())? {
         Loaded::Dispatch(job) => trace_dispatch(&job, flags, out),
-        #[cfg(feature = "rdna2")]
         Loaded::Draws(job) => draws::trace(&job, flags, out),
     }
 }
@@ -86,7 +84,6 @@ pub fn graph(flags: &Graph, out: &mut Output) -> Result {
             forbid_draw(&flags.pick)?;
             control_flow_graph(job.guest(), &job.dispatch())?
         }
-        #[cfg(feature = "rdna2")]
         Loaded::Draws(job) => draws::graph(&job, flags)?,
     };
     match &flags.output {

@@ -1,6 +1,6 @@
 //! The `wavelift` command. It exits with 0 when done, 1 when refused or failed, and 2 on wrong usage.
 
-// It has the same flags in every build. Only RDNA2 draws, so without it some go unread.
+// It has the same flags in every build, so without RDNA2 some go unread.
 #![cfg_attr(not(feature = "rdna2"), allow(dead_code))]
 
 mod check;
@@ -90,14 +90,12 @@ impl Gpu {
 /// A job of either kind.
 enum Loaded {
     Dispatch(Job),
-    #[cfg(feature = "rdna2")]
     Draws(job::Drawing),
 }
 
 impl Loaded {
     fn new(path: &Path, cache: &Cache) -> Result<Self> {
         match Job::load(path) {
-            #[cfg(feature = "rdna2")]
             Err(job::Error::Draws(_)) => Ok(Self::Draws(job::Drawing::load(path)?.with_cache(cache.clone()))),
             job => Ok(Self::Dispatch(job?.with_cache(cache.clone()))),
         }
@@ -139,12 +137,10 @@ fn run(flags: &Run, out: &mut Output) -> Result {
                 outcome => outcome,
             }
         }
-        #[cfg(feature = "rdna2")]
         (Loaded::Draws(job), Some(gpu)) => {
             gpu.run(job.options(), &flags.translation, |on, options| job.run(on, options))
         }
         (Loaded::Dispatch(job), None) => job.interpret(flags.execution.step_limit).map_err(Into::into),
-        #[cfg(feature = "rdna2")]
         (Loaded::Draws(_), None) => unreachable!("draws were refused without a device"),
     };
     report_cache(&cache);
@@ -155,7 +151,6 @@ fn run(flags: &Run, out: &mut Output) -> Result {
     for (name, bytes) in outcome.regions() {
         write(&flags.out.join(format!("{name}.bin")), bytes)?;
     }
-    #[cfg(feature = "rdna2")]
     for picture in outcome.pictures() {
         write(&flags.out.join(format!("{}.bin", picture.name())), picture.bytes())?;
         write(&flags.out.join(format!("{}.png", picture.name())), &png(picture)?)?;
@@ -181,7 +176,6 @@ fn flaw_of_device(outcome: &Result<Outcome>) -> Option<String> {
 }
 
 /// Each layer lies below the one before.
-#[cfg(feature = "rdna2")]
 fn png(picture: &job::Picture) -> Result<Vec<u8>> {
     let ([width, height, layers], mut bytes) = (picture.size(), Vec::new());
     let mut encoder = png::Encoder::new(&mut bytes, width, height * layers);
@@ -224,7 +218,6 @@ fn translate_job(path: &Path, flags: &Translate, cache: &Cache) -> Result<Vec<Sh
     let host = flags.profile.apply(HostProfile::default());
     Ok(match Loaded::new(path, cache)? {
         Loaded::Dispatch(job) => vec![job.translate(&host, &flags.translation.apply(job.options()))?],
-        #[cfg(feature = "rdna2")]
         Loaded::Draws(job) => {
             job.translate(&host, &flags.translation.apply(job.options()))?.into_iter().flatten().collect()
         }

@@ -3,18 +3,19 @@
 use std::array;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::format::Format;
-use super::stages::{PixelEntry, VertexEntry};
-use crate::job::file::{Chip, Float, Isa, RegionEntry, Word, regions, targets};
+use super::guest::DrawKeys;
+use crate::job::JobMemory;
+use crate::job::file::{Bank, Chip, Float, Isa, RegionEntry, Word, regions, targets};
 use crate::vulkan::ash::vk;
-use crate::vulkan::{DrawCall, DrawState, Indices};
+use crate::vulkan::{DrawCall, DrawState, Indices, VertexStream};
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a job, with keys such as `isa` and `draws`")]
-pub(super) struct DrawingFile {
-    pub isa: Word<Isa>,
+#[serde(deny_unknown_fields, expecting = "a job, with keys such as `isa` and `draws`", bound = "")]
+pub(super) struct DrawingFile<G: DrawKeys> {
+    #[serde(rename = "isa")]
+    _isa: Word<Isa>,
     pub chip: Option<Word<Chip>>,
     pub float: Option<Word<Float>>,
     pub extensions: Option<Vec<String>>,
@@ -22,7 +23,7 @@ pub(super) struct DrawingFile {
     pub memory: Vec<(String, RegionEntry)>,
     #[serde(deserialize_with = "targets")]
     pub targets: Vec<(String, TargetEntry)>,
-    pub draws: Vec<DrawEntry>,
+    pub draws: Vec<DrawEntry<G>>,
 }
 
 #[derive(Deserialize)]
@@ -46,21 +47,33 @@ pub(super) struct Store {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a draw, with keys such as `vertex` and `count`")]
-pub(super) struct DrawEntry {
-    pub vertex: Option<VertexEntry>,
-    pub pixel: Option<PixelEntry>,
-    tessellation: Option<IgnoredAny>,
-    geometry: Option<IgnoredAny>,
-    mesh: Option<IgnoredAny>,
+#[serde(deny_unknown_fields, expecting = "a draw, with keys such as `vertex` and `count`", bound = "")]
+pub(super) struct DrawEntry<G: DrawKeys> {
+    pub vertex: Option<G::Vertex>,
+    pub control: Option<G::Control>,
+    pub evaluation: Option<G::Evaluation>,
+    pub geometry: Option<G::Geometry>,
+    pub mesh: Option<G::Mesh>,
+    pub pixel: Option<G::Pixel>,
+    pub state: Option<G::State>,
     #[serde(default)]
     pub colours: Vec<Option<String>>,
     pub depth: Option<String>,
 
     count: Option<u32>,
     instances: Option<u32>,
-    pub indices: Option<IndicesEntry>,
+    #[serde(default)]
+    first: u32,
+    #[serde(default)]
+    first_instance: u32,
+    #[serde(default)]
+    vertex_offset: i32,
+    indices: Option<IndicesEntry>,
+    #[serde(default)]
+    pub attributes: Vec<AttributeEntry>,
     topology: Option<Word<Topology>>,
+    patch: Option<u32>,
+    rasterize: Option<bool>,
     #[serde(default)]
     restart: bool,
     cull: Option<Word<Cull>>,
@@ -83,9 +96,33 @@ pub(super) struct DrawEntry {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "indices, such as {address: 0x1000, bits: 16}")]
-pub(super) struct IndicesEntry {
+struct IndicesEntry {
     address: u64,
     bits: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an attribute, such as {format: rg32_float, buffer: NAME, stride: 8}")]
+pub(super) struct AttributeEntry {
+    location: Option<u32>,
+    pub format: Word<Format>,
+    buffer: Bank,
+    #[serde(default)]
+    offset: u32,
+    stride: Option<u32>,
+    #[serde(default)]
+    per_instance: bool,
+}
+
+impl AttributeEntry {
+    fn host(&self, place: u32, layout: &JobMemory) -> Result<VertexStream, String> {
+        let (Word(format), location) = (self.format, self.location.unwrap_or(place));
+        let range = layout.range(&self.buffer, &format!("the buffer of attribute {location}"))?;
+        let bytes = range.start.saturating_add(self.offset.into())..range.end;
+        let mut stream = VertexStream::new(location, format.host(), bytes, self.stride.unwrap_or(format.texel_bytes()));
+        stream.per_instance = self.per_instance;
+        Ok(stream)
+    }
 }
 
 #[derive(Deserialize)]
@@ -135,7 +172,8 @@ macro_rules! names {
 }
 
 names! {
-    Topology for PrimitiveTopology: Points Lines LineStrip Triangles TriangleStrip TriangleFan;
+    Topology for PrimitiveTopology: Points Lines LineStrip Triangles TriangleStrip TriangleFan
+        LinesAdjacency LineStripAdjacency TrianglesAdjacency TriangleStripAdjacency Patches;
     Cull for CullModeFlags: None Front Back Both;
     Front for FrontFace: CounterClockwise Clockwise;
     Compare for CompareOp: Never Less Equal LessEqual Greater NotEqual GreaterEqual Always;
@@ -175,14 +213,7 @@ impl BlendEntry {
     }
 }
 
-impl DrawEntry {
-    /// Refuses the stages that are not supported.
-    pub fn check_stages(&self) -> Result<(), String> {
-        let stages = [("tessellation", self.tessellation), ("geometry", self.geometry), ("mesh", self.mesh)];
-        let given = stages.iter().find(|stage| stage.1.is_some());
-        given.map_or(Ok(()), |(stage, _)| Err(format!("{stage} shaders are not supported")))
-    }
-
+impl<G: DrawKeys> DrawEntry<G> {
     pub fn has_dual_source(&self) -> bool {
         let mut equations = self.blends.iter().flat_map(|blend| blend.colour.into_iter().chain(blend.alpha));
         equations.any(|(Word(source), _, Word(target))| (source as u8).max(target as u8) >= Factor::Src1Colour as u8)
@@ -191,6 +222,12 @@ impl DrawEntry {
     pub fn call(&self) -> Result<DrawCall, String> {
         let mut call = DrawCall::new(self.count.ok_or("`count` is missing")?);
         call.instances = self.instances.unwrap_or(1);
+        (call.first, call.first_instance, call.vertex_offset) = (self.first, self.first_instance, self.vertex_offset);
+        if call.first.checked_add(call.count).zip(call.first_instance.checked_add(call.instances)).is_none() {
+            return Err("its vertices and its instances are numbered below 2^32".into());
+        } else if call.vertex_offset != 0 && self.indices.is_none() {
+            return Err("`vertex_offset` is added to `indices`; without them, give `first`".into());
+        }
         call.indices = match self.indices {
             None => None,
             Some(IndicesEntry { address, bits: 16 }) => Some(Indices::U16(address)),
@@ -200,7 +237,7 @@ impl DrawEntry {
         Ok(call)
     }
 
-    pub fn state(&self) -> Result<DrawState, String> {
+    pub fn state(&self, layout: &JobMemory) -> Result<DrawState, String> {
         let faces = [self.stencil, self.stencil_back.or(self.stencil)];
         if self.depth.is_none() && (self.depth_test.is_some() || self.depth_write == Some(true) || faces[1].is_some()) {
             return Err("a depth or stencil test needs a `depth` target".into());
@@ -216,6 +253,12 @@ impl DrawEntry {
         let passes = vk::StencilOpState::default().compare_op(vk::CompareOp::ALWAYS);
         let mut state = DrawState::default();
         state.topology = Topology::host(self.topology.unwrap_or(Word(Topology::Triangles)));
+        if self.patch.is_some() != (state.topology == vk::PrimitiveTopology::PATCH_LIST) {
+            return Err("`patch` and `topology: patches` go together".into());
+        }
+        (state.patch, state.rasterize) = (self.patch.unwrap_or(state.patch), self.rasterize.unwrap_or(true));
+        let attributes = self.attributes.iter().zip(0..).map(|(attribute, place)| attribute.host(place, layout));
+        state.attributes = attributes.collect::<Result<_, _>>()?;
         (state.primitive_restart, state.alpha_to_coverage) = (self.restart, self.alpha_to_coverage);
         (state.cull, state.front_face) = (Cull::host(self.cull), Front::host(self.front));
         state.viewports = self.viewports.iter().map(viewport).collect();

@@ -1,4 +1,4 @@
-//! The formats of a job's targets, and how each shows as 8-bit colour.
+//! The formats of a job's targets and vertex attributes, and how each shows as 8-bit colour.
 
 use std::array;
 
@@ -42,6 +42,7 @@ formats! {
     [32, 0, 0, 0]: R32Uint R32_UINT Uint, R32Sint R32_SINT Sint, R32Float R32_SFLOAT Float,
         D32Float D32_SFLOAT Float, D32FloatS8 D32_SFLOAT_S8_UINT Float;
     [32, 32, 0, 0]: Rg32Uint R32G32_UINT Uint, Rg32Sint R32G32_SINT Sint, Rg32Float R32G32_SFLOAT Float;
+    [32, 32, 32, 0]: Rgb32Uint R32G32B32_UINT Uint, Rgb32Sint R32G32B32_SINT Sint, Rgb32Float R32G32B32_SFLOAT Float;
     [32; 4]: Rgba32Uint R32G32B32A32_UINT Uint, Rgba32Sint R32G32B32A32_SINT Sint, Rgba32Float R32G32B32A32_SFLOAT Float;
 }
 

@@ -2,22 +2,23 @@
 
 mod file;
 mod format;
+mod guest;
 mod raster;
+#[cfg(feature = "rdna2")]
+mod rdna2;
 mod run;
-mod stages;
 mod trace;
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use self::file::{DrawEntry, DrawingFile, Store, TargetEntry};
 use self::format::Format;
-use self::stages::Machine;
+use self::guest::{DrawKeys, Loader, Setup};
 pub use self::trace::{DrawWave, Subject};
 use super::file::{Isa, Word};
 use super::layout::{self, Named};
-use super::{Error, Extensions, JobMemory, MAX_CODE_BYTES, extensions, float_mode, rdna2};
-use crate::vulkan::ash::vk;
+use super::{Error, Extensions, JobMemory, float_mode};
 use crate::vulkan::{Clear, DrawCall, DrawState};
 use crate::{AddressSpace, Cache, Dispatch, FloatMode, Guest, GuestMemory, Options};
 
@@ -150,77 +151,35 @@ fn surfaces(entries: Vec<(String, TargetEntry)>, regions: &[(String, impl Sized)
     entries.into_iter().map(surface).collect()
 }
 
-struct Loader<'a> {
-    folder: &'a Path,
-    machine: Machine,
-    targets: Vec<Surface>,
-    layout: JobMemory,
-    /// Where each file of code went, by the address that was asked for.
-    placed: HashMap<(PathBuf, Option<u64>), u64>,
-    code_bytes: u64,
+fn find_target(targets: &[Surface], name: &Option<String>, is_depth: bool) -> Result<Option<usize>, String> {
+    let Some(name) = name else { return Ok(None) };
+    match targets.iter().position(|target| target.name == *name) {
+        Some(index) if targets[index].format.has_depth() == is_depth => Ok(Some(index)),
+        Some(_) => Err(format!("target `{name}` holds no {}", if is_depth { "depth" } else { "colour" })),
+        None => Err(format!("`{name}` is none of the `targets`")),
+    }
 }
 
-impl Loader<'_> {
-    /// Draws that name one file share its one copy.
-    fn place(&mut self, file: &Path, address: Option<u64>) -> Result<u64, String> {
-        if let Some(&entry) = self.placed.get(&(file.into(), address)) {
-            return Ok(entry);
-        }
-        let code = layout::read(&self.folder.join(file), MAX_CODE_BYTES)?;
-        self.code_bytes += code.len() as u64;
-        if self.code_bytes > MAX_CODE_BYTES {
-            return Err(format!("the shaders pass the limit of {MAX_CODE_BYTES} bytes of code"));
-        } else if code.starts_with(b"\x7fELF") {
-            return Err(format!("{} is an ELF file, and a draw takes raw instruction words", file.display()));
-        }
-        rdna2::check_words(file, &code)?;
-        let entry = self.layout.place(&format!("the code of {}", file.display()), address, code)?;
-        self.placed.insert((file.into(), address), entry);
-        Ok(entry)
-    }
-
-    fn target(&self, name: &Option<String>, is_depth: bool) -> Result<Option<usize>, String> {
-        let Some(name) = name else { return Ok(None) };
-        match self.targets.iter().position(|target| target.name == *name) {
-            Some(index) if self.targets[index].format.has_depth() == is_depth => Ok(Some(index)),
-            Some(_) => Err(format!("target `{name}` holds no {}", if is_depth { "depth" } else { "colour" })),
-            None => Err(format!("`{name}` is none of the `targets`")),
-        }
-    }
-
-    fn draw(&mut self, entry: &DrawEntry) -> Result<Draw, String> {
-        entry.check_stages()?;
-        let (mut state, vertex) = (entry.state()?, entry.vertex.as_ref().ok_or("`vertex` is missing")?);
-        let colours = entry.colours.iter().map(|name| self.target(name, false)).collect::<Result<Vec<_>, _>>()?;
-        let depth = self.target(&entry.depth, true)?;
-        if colours.iter().flatten().chain(&depth).next().is_none() {
+impl Draw {
+    fn new<G: DrawKeys>(entry: &DrawEntry<G>, targets: &[Surface], loader: &mut Loader<'_>) -> Result<Self, String> {
+        let state = entry.state(&loader.layout)?;
+        let colours = entry.colours.iter().map(|name| find_target(targets, name, false));
+        let (colours, depth) = (colours.collect::<Result<Vec<_>, _>>()?, find_target(targets, &entry.depth, true)?);
+        let Some(&first) = colours.iter().flatten().chain(&depth).next() else {
             return Err("it needs a target, in `colours` or `depth`".into());
-        } else if state.stencil.is_some() && depth.is_some_and(|index| !self.targets[index].format.has_stencil()) {
+        };
+        if state.stencil.is_some() && depth.is_some_and(|index| !targets[index].format.has_stencil()) {
             return Err("a stencil test needs a `depth` target of d32_float_s8".into());
         }
-        let list = match state.topology {
-            _ if entry.indices.is_some() => None,
-            vk::PrimitiveTopology::POINT_LIST => Some(1),
-            vk::PrimitiveTopology::LINE_LIST => Some(2),
-            vk::PrimitiveTopology::TRIANGLE_LIST => Some(3),
-            _ => None,
+        let mut setup = Setup {
+            state,
+            call: entry.call()?,
+            formats: colours.iter().map(|index| index.map(|index| targets[index].format)).collect(),
+            samples: targets[first].samples,
+            dual_source: entry.has_dual_source(),
         };
-        let launch = vertex.launch(&self.machine, state.topology == vk::PrimitiveTopology::POINT_LIST, list);
-        let launch = Box::new(launch.map_err(|problem| format!("`vertex`: {problem}"))?);
-        let mut stages = vec![Stage {
-            launch,
-            entry: self.place(&vertex.code, vertex.code_address)?,
-            arguments: vertex.arguments(),
-        }];
-        if let Some(pixel) = &entry.pixel {
-            let formats = colours.iter().map(|index| index.map(|it| self.targets[it].format));
-            let launch = pixel.launch(&self.machine, formats, entry.has_dual_source(), state.alpha_to_coverage);
-            let launch = Box::new(launch.map_err(|problem| format!("`pixel`: {problem}"))?);
-            state.alpha_to_coverage &= launch.allows_alpha_to_coverage();
-            let entry = self.place(&pixel.code, pixel.code_address)?;
-            stages.push(Stage { launch, entry, arguments: pixel.user_data.clone() });
-        }
-        Ok(Draw { stages, colours, depth, state, call: entry.call()? })
+        let stages = G::stages(entry, &mut setup, loader)?;
+        Ok(Self { stages, colours, depth, state: setup.state, call: setup.call })
     }
 }
 
@@ -236,28 +195,36 @@ impl Drawing {
     }
 
     fn from_text(text: &[u8], folder: &Path, offered: &Extensions) -> Result<Self, String> {
-        let job: DrawingFile = super::file::parse(text)?;
-        if !matches!(job.isa, Word(Isa::Rdna2)) {
-            return Err("only RDNA2 has vertex and pixel shaders".into());
-        } else if !(1..=MAX_DRAWS).contains(&job.draws.len()) {
+        match super::file::isa(text)? {
+            #[cfg(feature = "rdna2")]
+            Isa::Rdna2 => Self::of_isa::<rdna2::Rdna2>(text, folder, offered),
+            other => Err(super::loader(other).err().unwrap_or_else(|| "this `isa` has no draws".into())),
+        }
+    }
+
+    fn of_isa<G: DrawKeys>(text: &[u8], folder: &Path, offered: &Extensions) -> Result<Self, String> {
+        let job: DrawingFile<G> = super::file::parse(text)?;
+        if !(1..=MAX_DRAWS).contains(&job.draws.len()) {
             return Err(format!("a job has 1 to {MAX_DRAWS} `draws`"));
         }
-        let extensions = extensions::needed(&job.extensions, &offered.rdna2)?;
+        let targets = surfaces(job.targets, &job.memory)?;
         let mut loader = Loader {
-            folder,
-            machine: Machine { chip: rdna2::chip(job.chip), extensions },
-            targets: surfaces(job.targets, &job.memory)?,
+            chip: job.chip,
+            extensions: (&job.extensions, offered),
             layout: JobMemory::new(job.memory, folder)?,
+            folder,
             placed: HashMap::new(),
             code_bytes: 0,
         };
-        let draw = |(entry, number)| loader.draw(entry).map_err(|problem| format!("draw {number}: {problem}"));
+        let draw = |(entry, number)| {
+            Draw::new(entry, &targets, &mut loader).map_err(|problem| format!("draw {number}: {problem}"))
+        };
         let draws = job.draws.iter().zip(1..).map(draw).collect::<Result<Vec<_>, _>>()?;
         let vertices = draws.iter().map(|draw| u64::from(draw.call.count.max(1)) * u64::from(draw.call.instances));
         if vertices.fold(0, u64::saturating_add) > MAX_VERTICES {
             return Err(format!("the draws pass the limit of {MAX_VERTICES} vertices over all their instances"));
         }
-        let Loader { targets, layout: JobMemory { memory, named, .. }, .. } = loader;
+        let JobMemory { memory, named, .. } = loader.layout;
         Ok(Self { targets, draws, float: float_mode(job.float), memory, named, cache: Cache::off() })
     }
 

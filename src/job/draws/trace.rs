@@ -112,7 +112,8 @@ impl Vertices<'_> {
 
     /// The index at a place, unless it restarts a strip.
     fn index(&self, place: u32) -> Result<Option<u32>, Problem> {
-        let (address, size) = match self.draw.call.indices {
+        let (call, place) = (self.draw.call, self.draw.call.first + place);
+        let (address, size) = match call.indices {
             Some(Indices::U16(address)) => (address, 2),
             Some(Indices::U32(address)) => (address, 4),
             _ => return Ok(Some(place)),
@@ -122,13 +123,14 @@ impl Vertices<'_> {
             return missing(format!("the index at {address:#x} is not in mapped guest memory"));
         }
         let restarts = self.draw.state.primitive_restart && bytes[..size].iter().all(|&byte| byte == 0xff);
-        Ok((!restarts).then_some(u32::from_le_bytes(bytes)))
+        Ok((!restarts).then_some(u32::from_le_bytes(bytes).wrapping_add_signed(call.vertex_offset)))
     }
 
     /// The index at each place of a wave, and a lane for each that is a vertex.
     fn wave(&self, (instance, first): (u32, u32)) -> Result<(Vec<Option<u32>>, Invocations), Problem> {
         let places = (first..self.draw.call.count).take(self.width as usize);
         let indices = places.map(|place| self.index(place)).collect::<Result<Vec<_>, _>>()?;
+        let instance = self.draw.call.first_instance + instance;
         let lane = |&index| Invocation::new([(Slot::VertexIndex, index), (Slot::InstanceIndex, instance)]);
         let lanes = indices.iter().flatten().map(lane).collect();
         Ok((indices, lanes))

@@ -297,9 +297,10 @@ fn a_wrong_job_is_refused_with_its_cause() {
     assert!(Drawing::load(folder.write(good)).is_ok());
     let many = (0..65).map(|number| format!("t{number}: {{format: r8_uint, size: [1, 1]}}, ")).collect::<String>();
     for (old, new, cause) in [
-        ("count: 3", "count: 3, tessellation: {}", "draw 1: tessellation shaders are not supported"),
-        ("count: 3", "count: 3, geometry: {code: end.bin}", "geometry shaders are not supported"),
-        ("vertex: {", "mesh: {", "mesh shaders are not supported"),
+        ("count: 3", "count: 3, state: {}", "not supported for the job's `isa`"),
+        ("count: 3", "count: 3, patch: 3", "`patch` and `topology: patches` go together"),
+        ("count: 3", "count: 3, first: 0xfffffffe", "below 2^32"),
+        ("count: 3", "count: 3, attributes: [{format: r8_uint, buffer: none}]", "attribute 0 is `none`, which is no"),
         ("vertex: {", "vertex: {vgt_shader_stages_en: 0x20, ", "GS_EN asks for a geometry shader"),
         ("vertex: {", "vertex: {vgt_shader_stages_en: 0, ngg: true, ", "`ngg` is set by `vgt_shader_stages_en`"),
         ("vertex: {", "vertex: {rsrc1: 0, rsrc2: 4, ", "`vertex`: `rsrc2` takes 2 words"),

@@ -4,6 +4,8 @@ use wavelift::heap::HeapKey;
 use wavelift::image::{SamplerUse, View, ViewFormat};
 use wavelift::rdna2::Launch;
 
+use wavelift::vulkan::VertexStream;
+
 use super::*;
 use crate::harness::compile_glsl_stage;
 use crate::native::{NativeAttribute, NativeBinding, NativeDraw, NativeInputs};
@@ -118,7 +120,13 @@ fn what_vulkan_forbids_is_refused_first() {
         change(&mut state);
         NativeDraw::new(&pass, &vertex, None, &state, inputs([0.0; 4])).err().unwrap()
     };
-    assert_mentions(refusal(|it| it.topology = vk::PrimitiveTopology::PATCH_LIST), &["core Vulkan lacks"]);
+    assert_mentions(refusal(|it| it.topology = vk::PrimitiveTopology::from_raw(11)), &["core Vulkan lacks"]);
+    assert_mentions(
+        refusal(|it| (it.topology, it.patch) = (vk::PrimitiveTopology::PATCH_LIST, 0)),
+        &["a patch has 1 to"],
+    );
+    let unaligned = |it: &mut DrawState| it.attributes.push(VertexStream::new(0, vk::Format::R16_UINT, 1..9, 2));
+    assert_mentions(refusal(unaligned), &["attribute 0", "multiples of 2"]);
     assert_mentions(refusal(|it| it.primitive_restart = true), &["only strips"]);
     assert_mentions(refusal(|it| it.viewports.push(vk::Viewport::default().width(f32::NAN))), &["has no Viewport"]);
     assert_mentions(refusal(|it| it.scissors = vec![Default::default(); 2]), &["scissor has no viewport"]);

@@ -72,7 +72,7 @@ fn features_join_the_versioned_structures_that_the_emulator_chains() {
         v13.compute_full_subgroups,
     ];
     assert_eq!((theirs, ours), ([vk::TRUE; 4], [vk::TRUE; 4]));
-    assert_eq!([core.features.tessellation_shader, v12.buffer_device_address_capture_replay], [vk::FALSE; 2]);
+    assert_eq!([core.features.wide_lines, v12.buffer_device_address_capture_replay], [vk::FALSE; 2]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use super::batch::Batch;
 use super::memory::Memory;
 use super::pass::{DrawPipeline, Pass};
 use super::target::{Clear, Target};
+use super::vertices;
 use crate::model::Usage;
 use crate::shader::Interface;
 use crate::shader::plan::Bindings;
@@ -16,12 +17,13 @@ impl Batch<'_> {
     /// Records a draw, with the bindings that each stage's plan gave. A refusal leaves the batch usable.
     pub fn draw_stages(
         &mut self,
-        DrawPipeline { pipeline, pass }: &DrawPipeline,
+        DrawPipeline { pipeline, pass, attributes }: &DrawPipeline,
         bindings: &[&Bindings],
         call: &DrawCall,
     ) -> Result<(), Error> {
         let stages = Vec::from_iter(pipeline.stages.iter().zip(bindings.iter().copied()));
         self.render(pass, &stages, |commands, Memory { recorder, guest, .. }| {
+            vertices::bind(commands, attributes, guest)?;
             // SAFETY: the buffer is recording in the pipeline's pass, the memory's buffers stay until the batch has
             // been waited for, and a device with a queue has robust buffer access.
             unsafe { recorder.draw_stages(commands.buffer, pipeline, bindings, call, guest) }.map(drop)

@@ -8,6 +8,7 @@ use ash::vk;
 use super::batch::Batch;
 use super::memory::Memory;
 use super::pass::DrawPipeline;
+use super::vertices;
 use crate::model::Usage;
 use crate::shader::plan::Bindings;
 use crate::vulkan::buffer::Span;
@@ -37,7 +38,7 @@ impl Batch<'_> {
     /// region of guest memory, and is filled from its start with the primitives that fit. An empty one takes none.
     pub fn draw_with_feedback(
         &mut self,
-        DrawPipeline { pipeline, pass }: &DrawPipeline,
+        DrawPipeline { pipeline, pass, attributes }: &DrawPipeline,
         bindings: &[&Bindings],
         call: &DrawCall,
         buffers: &[Range<u64>],
@@ -52,6 +53,7 @@ impl Batch<'_> {
                 // SAFETY: the buffer is recording, and the span is aligned in a buffer with the usage.
                 unsafe { bind(commands.buffer, number, 1, &span.buffer, &span.offset, &span.range) };
             }
+            vertices::bind(commands, attributes, guest)?;
             call.bind_indices(commands, guest)?;
             // SAFETY: as for `draw_stages`. The pipeline is bound before feedback begins, and there are no counters.
             unsafe {

@@ -14,6 +14,7 @@ mod queue;
 mod state;
 mod surface;
 mod target;
+mod vertices;
 
 pub use self::batch::{Batch, Finished};
 pub use self::memory::Memory;
@@ -23,3 +24,4 @@ pub use self::pass::{DrawPipeline, Pass};
 pub(super) use self::queue::Queue;
 pub use self::state::DrawState;
 pub use self::target::{Clear, Target};
+pub use self::vertices::VertexStream;

@@ -6,6 +6,7 @@ use ash::vk;
 
 use super::state::{DrawState, has_dual_source};
 use super::target::Target;
+use super::vertices::VertexStream;
 use crate::model::stage::{MAX_TARGETS, StageInterface};
 use crate::shader::Shader;
 use crate::vulkan::commands::Commands;
@@ -30,6 +31,7 @@ pub(super) struct Framebuffer {
 pub struct DrawPipeline {
     pub(super) pipeline: GraphicsPipeline,
     pub(super) pass: Pass,
+    pub(super) attributes: Vec<VertexStream>,
 }
 
 impl Pass {
@@ -124,7 +126,7 @@ impl Pass {
         }
         // SAFETY: the state is checked against the shaders, the pass and the device.
         let pipeline = state.describe(self, |info| unsafe { GraphicsPipeline::cached(device, stages, info, cache) })?;
-        Ok(DrawPipeline { pipeline, pass: self.clone() })
+        Ok(DrawPipeline { pipeline, pass: self.clone(), attributes: state.attributes })
     }
 
     /// The device that its targets belong to.

@@ -3,6 +3,7 @@
 use ash::vk::{self, BlendFactor, PrimitiveTopology as Topology, ShaderStageFlags as Stage};
 
 use super::pass::Pass;
+use super::vertices::{self, VertexStream};
 use crate::vulkan::Error;
 
 type Blend = vk::PipelineColorBlendAttachmentState;
@@ -12,6 +13,8 @@ type Blend = vk::PipelineColorBlendAttachmentState;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DrawState {
+    /// The attributes of a vertex shader that takes them from the host's vertex input.
+    pub attributes: Vec<VertexStream>,
     /// How vertices make primitives. A mesh pipeline ignores it.
     pub topology: Topology,
     /// The vertices of each patch, in a list of patches.
@@ -45,6 +48,7 @@ pub struct DrawState {
 impl Default for DrawState {
     fn default() -> Self {
         Self {
+            attributes: Vec::new(),
             topology: Topology::TRIANGLE_LIST,
             patch: 3,
             rasterize: true,
@@ -164,8 +168,8 @@ impl DrawState {
         }))
     }
 
-    /// Checks the state, and gives it to `create` as that of a pipeline that draws in a pass. The stages, the layout and
-    /// the vertex input are left to the caller.
+    /// Checks the state, and gives it to `create` as that of a pipeline that draws in a pass. The stages and the
+    /// layout are left to the caller.
     pub fn describe<T>(
         &self,
         pass: &Pass,
@@ -180,6 +184,10 @@ impl DrawState {
         scissors.resize(viewports.len(), area);
         let [front, back] = self.stencil.unwrap_or_default();
 
+        let (buffers, attributes) = vertices::input_state(pass.device(), &self.attributes)?;
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&buffers)
+            .vertex_attribute_descriptions(&attributes);
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(self.topology)
             .primitive_restart_enable(self.primitive_restart);
@@ -205,6 +213,7 @@ impl DrawState {
             vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends).blend_constants(self.blend_constants);
         create(
             vk::GraphicsPipelineCreateInfo::default()
+                .vertex_input_state(&input)
                 .input_assembly_state(&assembly)
                 .tessellation_state(&patches)
                 .viewport_state(&viewport)

@@ -1,18 +1,62 @@
-//! Turns the keys of a draw's two shaders into their launch states. A register stands in for the keys that it holds.
+//! Turns the keys of an RDNA2 draw's shaders into their launch states. A register stands in for the keys that it holds.
 
 use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::Stage;
+use super::file::DrawEntry;
 use super::format::Format;
+use super::guest::{DrawKeys, Lacking, Loader, Setup};
 use crate::image::TexelType;
+use crate::job::extensions;
 use crate::job::file::Word;
 use crate::job::keys::{forbid, keys};
-use crate::job::rdna2::wave;
+use crate::job::rdna2::{check_words, chip, wave};
 use crate::rdna2::{
     Chip, ExportFormat, Extension, PixelAttribute, PixelInput, PixelLaunch, PixelLaunchBuilder, VertexLaunch,
     VertexOutputs,
 };
+use crate::vulkan::ash::vk::PrimitiveTopology as Topology;
+
+pub(super) struct Rdna2;
+
+impl DrawKeys for Rdna2 {
+    type Vertex = VertexEntry;
+    type Control = Lacking;
+    type Evaluation = Lacking;
+    type Geometry = Lacking;
+    type Mesh = Lacking;
+    type Pixel = PixelEntry;
+    type State = Lacking;
+
+    fn stages(entry: &DrawEntry<Self>, setup: &mut Setup, loader: &mut Loader<'_>) -> Result<Vec<Stage>, String> {
+        let ((names, offered), Setup { state, call, .. }) = (loader.extensions, &*setup);
+        let machine = Machine { chip: chip(loader.chip), extensions: extensions::needed(names, &offered.rdna2)? };
+        let mut place = |file: &PathBuf, address| loader.place((file, address), 0, |code| check_words(file, code));
+        let vertex = entry.vertex.as_ref().ok_or("`vertex` is missing")?;
+        let list = match state.topology {
+            _ if call.indices.is_some() || call.first != 0 => None,
+            Topology::POINT_LIST => Some(1),
+            Topology::LINE_LIST => Some(2),
+            Topology::TRIANGLE_LIST => Some(3),
+            _ => None,
+        };
+        let launch = vertex.launch(&machine, state.topology == Topology::POINT_LIST, list);
+        let launch = Box::new(launch.map_err(|problem| format!("`vertex`: {problem}"))?);
+        let mut stages =
+            vec![Stage { launch, entry: place(&vertex.code, vertex.code_address)?, arguments: vertex.arguments() }];
+        if let Some(pixel) = &entry.pixel {
+            let formats = setup.formats.iter().copied();
+            let launch = pixel.launch(&machine, formats, setup.dual_source, setup.state.alpha_to_coverage);
+            let launch = Box::new(launch.map_err(|problem| format!("`pixel`: {problem}"))?);
+            setup.state.alpha_to_coverage &= launch.allows_alpha_to_coverage();
+            let entry = place(&pixel.code, pixel.code_address)?;
+            stages.push(Stage { launch, entry, arguments: pixel.user_data.clone() });
+        }
+        Ok(stages)
+    }
+}
 
 /// What the shaders of a job share.
 pub(super) struct Machine {
