@@ -20,7 +20,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn build() -> Result<()> {
     println!("cargo::rerun-if-changed=isa-spec");
-    wavelift_primitives::source::export_version(&["src/amd", "src/custom", "src/maxwell", "src/rdna2"])?;
+    wavelift_primitives::source::export_version(&["src/amd", "src/custom", "src/gcn", "src/maxwell", "src/rdna2"])?;
     let (specs, out_dir) = (Path::new("isa-spec"), PathBuf::from(env::var("OUT_DIR")?));
     let mut common = Spec::new();
     let prelude = quoted_files(common.read(&specs.join("common"))?);

@@ -25,7 +25,7 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
-//! | `rdna2`, `maxwell` (default) | the module of that instruction set |
+//! | `gcn`, `rdna2`, `maxwell` (default) | the module of that instruction set |
 //! | `vulkan` | the `vulkan` module, which runs shaders |
 //! | `jobs` | the `job` module, which reads job files, AMDHSA code objects and cubins |
 //! | `cli` (default) | `vulkan`, `jobs`, and the `wavelift` command |
@@ -33,9 +33,11 @@
 
 #[cfg(feature = "macros")]
 pub mod custom;
+#[cfg(feature = "gcn")]
+pub mod gcn;
 #[cfg(feature = "jobs")]
 pub mod job;
-#[cfg(any(feature = "macros", feature = "rdna2"))]
+#[cfg(any(feature = "gcn", feature = "macros", feature = "rdna2"))]
 mod listing;
 #[cfg(feature = "macros")]
 mod macros;

@@ -68,6 +68,8 @@ functions: |
       tiling: u32, tiling_name: &str, why_opaque: &str,
       /// For a linear image: the bytes in a slice, and for each level its offset there and the bytes in a row.
       slice_bytes: u64, level_offsets: [u64; 16], row_bytes: [u32; 16],
+      /// Where each level holds all its slices, `slice_bytes` is 0, and these are the bytes in a slice of each.
+      level_slice_bytes: [u64; 16],
   }
 
   enum WrapMode { Repeat, Mirror, Edge, MirrorThenEdge, HalfBorder, MirrorThenHalfBorder, Border, MirrorThenBorder }

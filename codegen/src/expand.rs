@@ -19,6 +19,8 @@ pub(crate) struct Instruction<'a> {
     pub name: String,
     pub entry: &'a Entry,
     pub bindings: Bindings,
+    /// The setting values that it needs.
+    pub only: Vec<&'a Text>,
     /// The setting values under which it does not exist.
     pub excluded: u32,
     /// The built-in instructions that it takes the place of.
@@ -134,8 +136,16 @@ impl<'a> Expander<'a, '_> {
         }
     }
 
-    fn excluded(&self, entry: &Entry) -> Result<u32> {
-        let allowed = each(&entry.only, |name| match self.model.globals.get(name, Scope::Spec) {
+    fn needs(&mut self, entry: &'a Entry, bindings: &Bindings) -> Result<Vec<&'a Text>> {
+        let needed = each(&entry.only, |(value, when)| {
+            let applies = when.as_ref().map_or(Ok(true), |when| self.lowerer.condition(when, bindings))?;
+            Ok(applies.then_some(value))
+        })?;
+        Ok(needed.into_iter().flatten().collect())
+    }
+
+    fn excluded(&self, only: &[&Text]) -> Result<u32> {
+        let allowed = each(only, |name| match self.model.globals.get(name, Scope::Spec) {
             Some(&Global::SettingValue { setting, index }) => Ok((&self.model.settings[setting], index)),
             _ => {
                 let values = self.model.settings.iter().flat_map(|setting| &setting.values).map(|value| &**value);
@@ -160,8 +170,10 @@ impl<'a> Expander<'a, '_> {
         let types = each(&entry.operands, |operand| self.lowerer.operand_type(&operand.ty, &bindings))?;
         each(&entry.without, |name| self.encodings.find(name, self.report))?;
         let overrides = each(&entry.overrides, |name| self.substitute(name, entry, &bindings))?;
+        let only = self.needs(entry, &bindings)?;
+        let excluded = self.excluded(&only)?;
         let mut instruction =
-            Instruction { name, entry, bindings, excluded: self.excluded(entry)?, overrides, types, forms: Vec::new() };
+            Instruction { name, entry, bindings, only, excluded, overrides, types, forms: Vec::new() };
         for (encoding, code) in &entry.opcodes {
             let base = self.encodings.find(&self.substitute(encoding, entry, &instruction.bindings)?, self.report)?;
             let (opcode, span) = (self.lowerer.number(code, &instruction.bindings)?, code.origin.span);

@@ -232,7 +232,8 @@ pub(crate) struct Entry {
     pub opcodes: Vec<(Text, Code<Expr>)>,
     pub overrides: Vec<Text>,
     pub without: Vec<Text>,
-    pub only: Vec<Text>,
+    /// Each setting value that it needs, with the condition on the members that do.
+    pub only: Vec<(Text, Option<Code<Expr>>)>,
     pub operands: Vec<Operand>,
     pub shape: Shape,
     pub meaning: Meaning,

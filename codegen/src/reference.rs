@@ -53,7 +53,7 @@ fn status(instruction: &Instruction) -> String {
             format!("refused: {}", reason.trim().replace('|', "\\|").replace('\n', " "))
         }
     };
-    for value in &instruction.entry.only {
+    for value in &instruction.only {
         _ = write!(status, " ({})", value.value);
     }
     status

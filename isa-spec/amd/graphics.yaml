@@ -43,18 +43,21 @@ instructions:
 
   V_INTERP_P1LL_F16:
     encoding: {VINTRP_E64: 0x342}
+    generations: {Gcn: ~}
     values: {halves: true}
     operands: "vdst: Out<f32>, src1: f32, attribute: u32"
     does: vdst = interpolate_first(attribute, half_part(attribute), src1);
 
   V_INTERP_P1LV_F16:
     encoding: {VINTRP_E64: 0x343}
+    generations: {Gcn: ~}
     values: {halves: true}
     operands: "vdst: Out<f32>, src1: f32, attribute: u32, src2: f16"
     does: vdst = interpolate_step(attribute, half_part(attribute), 1, src1, f16_to_f32(src2));
 
   V_INTERP_P2_F16:
     encoding: {VINTRP_E64: 0x35a}
+    generations: {Gcn: ~}
     values: {halves: true}
     operands: "vdst: Out<f16>, src1: f32, attribute: u32, src2: f32"
     does: vdst = single_to_half(interpolate_step(attribute, half_part(attribute), 2, src1, src2));
@@ -140,7 +143,7 @@ functions: |
   }
 
   /// In FP16_INTERP_MODE a word holds two halves. Without it, `high` would read the upper half of a float.
-  fn half_part(attribute: u32) -> Part {
+  const fn half_part(attribute: u32) -> Part {
       if !bit(input_control(attribute), 19) { refuse("its attribute is not in FP16_INTERP_MODE") }
       if high { Part::High } else { Part::Low }
   }
@@ -212,7 +215,8 @@ functions: |
           if position == target {
               if bit(control, 16) && bit(enable, 0) { export(active, Output::PointSize, 0, words[0]); }
               if bit(control, 18) && bit(enable, 2) { export(active, Output::Layer, 0, bits(words[2], 0, 11)); }
-              if bit(control, 19) && bit(enable, 2) { export(active, Output::Viewport, 0, bits(words[2], 16, 4)); }
+              let (word, low) = if generation == Gcn { (3, 0) } else { (2, 16) };
+              if bit(control, 19) && bit(enable, word) { export(active, Output::Viewport, 0, bits(words[word], low, 4)); }
           }
           position += 1;
       }
@@ -267,6 +271,8 @@ functions: |
           let (mut channels, mut given) = (words, exported());
           if compr {
               for i in 0..4 { channels[i] = unpack_colour(format, bits(words[i], 16 * (i % 2), 16)); }
+          } else if format == 3 && generation == Gcn {
+              given &= 9;
           } else if format == 3 {
               (channels[3], given) = (words[1], enable & 1 | (enable & 2) << 2);
           } else if format != 9 {

@@ -1,6 +1,6 @@
 # The state of a wave. Each generation adds the settings `wave` and `chip`.
 registers:
-  # Numbered as operands are, so that VCC, M0 and EXEC lie among the SGPRs. Number 125 is `null` and is never written.
+  # Numbered as operands are, so that VCC, M0 and EXEC lie among the SGPRs. Number 125 is never written: it is `null`.
   sgpr: "[u32; 128]"
   vgpr: "[u32; 256]"
   scc: bool
@@ -23,6 +23,8 @@ state:
   lacks_scratch: bool
   # The wave's offset into a scratch ring, if the launch gives one. It is all ones for a ring of no size.
   ring_offset: u32
+  # The shader cannot know the apertures, so every flat address is one of guest memory.
+  lacks_apertures: bool
 
 values:
   # This lane's bit of EXEC.
@@ -43,6 +45,11 @@ functions: |
   /// The high words of flat addresses that reach LDS and scratch, as on a PS5.
   const SHARED_APERTURE: u32 = 0x8000_0000;
   const PRIVATE_APERTURE: u32 = 0x7000_0000;
+
+  /// Whether the chip computes on 16 bits, and has SDWA and DPP.
+  const fn has_halves() -> bool {
+      generation == Rdna2 || chip == Ps4Pro
+  }
 
   fn lane_count() -> u32 {
       if wave == Wave64 { 64 } else { 32 }

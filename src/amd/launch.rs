@@ -10,14 +10,14 @@ use wavelift_runtime::isa::Machine;
 use wavelift_runtime::model::{Error, Input, Register, Value};
 
 use super::extent::Extent;
-use super::isa::{Chip, Wave};
-use super::program::{CommonState, MAX_USER_DATA, Start, program_methods, refusal};
-use super::{Generation, SpecState, bit, field, registers};
+use super::isa::Wave;
+use super::program::{CommonState, Start, program_methods, refusal};
+use super::{Generation, MAX_USER_DATA, SpecState, bit, field, registers};
 
 /// The unit of `LDS_SIZE` in `COMPUTE_PGM_RSRC2`.
 const LDS_GRANULE: u32 = 512;
 
-/// All that is fixed about an RDNA2 compute shader besides its code.
+/// All that is fixed about a compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launch {
     pub(crate) program: CommonState,
@@ -27,6 +27,7 @@ pub struct Launch {
     pub(crate) tg_size: bool,
     pub(crate) local_ids: u8,
     pub(crate) grid_in_threads: bool,
+    pub(crate) lacks_apertures: bool,
 }
 
 /// Builds a [`Launch`].
@@ -35,15 +36,6 @@ pub struct Launch {
 pub struct LaunchBuilder(Launch, Option<String>);
 
 impl Launch {
-    /// Starts from a gfx1030 with no user data, LDS or scratch, all group and local ids, and a MODE of `0x1c0`.
-    pub fn builder(wave: Wave, workgroup: [u32; 3]) -> LaunchBuilder {
-        let mut program = CommonState::new(wave);
-        program.shape.workgroup = workgroup;
-        let launch =
-            Self { program, fixed: None, group_ids: [true; 3], tg_size: false, local_ids: 3, grid_in_threads: false };
-        LaunchBuilder(launch, None)
-    }
-
     program_methods!(launch);
 
     pub(crate) fn fixed_word(&self, index: usize) -> Option<u32> {
@@ -53,7 +45,7 @@ impl Launch {
     /// The waves in the workgroup at bit 0, this wave's index at bit 6, and whether it is the first at bit 31.
     /// GFX10.3 has the index at bit 20 too.
     fn tg_size_word(&self, machine: &mut dyn Machine, waves: Value) -> Value {
-        let again = if self.program.isa.base.chip() == Chip::Gfx1030 { 1 << 20 } else { 0 };
+        let again = if super::repeats_wave_index(self.program.isa.base.chip()) { 1 << 20 } else { 0 };
         let [zero, place, again, top] = [0, 1 << 6, again, 1 << 31].map(|bits| machine.constant(B32, bits));
         let (first, index) = (machine.op(Op::Or, &[waves, top]), machine.input(Input::WaveIndex));
         let is_first = machine.op(Op::Eq, &[index, zero]);
@@ -69,6 +61,21 @@ impl Launch {
 }
 
 impl LaunchBuilder {
+    pub(crate) fn new(wave: Wave, workgroup: [u32; 3]) -> Self {
+        let mut program = CommonState::new(wave);
+        program.shape.workgroup = workgroup;
+        let launch = Launch {
+            program,
+            fixed: None,
+            group_ids: [true; 3],
+            tg_size: false,
+            local_ids: 3,
+            grid_in_threads: false,
+            lacks_apertures: false,
+        };
+        Self(launch, None)
+    }
+
     program_methods!(builder);
 
     /// Chooses which of the workgroup's ids x, y and z follow the user data.
@@ -98,6 +105,12 @@ impl LaunchBuilder {
     /// after the user data, and [`Launch::groups`] gives the workgroups to dispatch.
     pub fn grid_in_threads(self, grid_in_threads: bool) -> Self {
         Self(Launch { grid_in_threads, ..self.0 }, self.1)
+    }
+
+    /// Chooses whether a flat address can reach LDS and scratch, as it can by default. Without these apertures every
+    /// flat address is one of guest memory, and its accesses cost less.
+    pub fn apertures(self, apertures: bool) -> Self {
+        Self(Launch { lacks_apertures: !apertures, ..self.0 }, self.1)
     }
 
     /// Sets the bytes of LDS for each workgroup.
@@ -138,7 +151,7 @@ impl LaunchBuilder {
     pub fn build(mut self) -> Result<Launch, Error> {
         self.1.map_or(Ok(()), |problem| Err(refusal(problem)))?;
         self.0.program.check()?;
-        self.0.program.set_state(SpecState::default());
+        self.0.program.set_state(SpecState { lacks_apertures: self.0.lacks_apertures, ..SpecState::default() });
         match self.0.local_ids {
             1..=3 => Ok(self.0),
             count => Err(refusal(format!("a lane starts with 1 to 3 local ids, not {count}"))),

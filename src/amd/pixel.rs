@@ -150,7 +150,7 @@ pub enum ExportFormat {
     Rgba32,
 }
 
-/// All that is fixed about an RDNA2 pixel shader besides its code.
+/// All that is fixed about a pixel shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PixelLaunch {
     program: CommonState,
@@ -178,26 +178,6 @@ pub struct PixelLaunch {
 pub struct PixelLaunchBuilder(PixelLaunch, Option<String>);
 
 impl PixelLaunch {
-    /// Starts from a gfx1030 with no user data or scratch and a MODE of `0x1c0`. I and J are those of the centre,
-    /// attribute `n` is parameter `n`, every colour is four floats, and depth, stencil and the mask may be exported.
-    pub fn builder(wave: Wave) -> PixelLaunchBuilder {
-        let launch = Self {
-            program: CommonState::new(wave),
-            inputs: [1 << PixelInput::PerspectiveCentre as u32; 2],
-            barycentric_control: AT_SAMPLE << POSITION_SPOT,
-            attributes: std::array::from_fn(|number| number as u32),
-            fed: u32::MAX,
-            sprites_rise: None,
-            colour_formats: 0x1111_1111 * ExportFormat::Rgba32 as u32,
-            shader_mask: None,
-            swizzles: [[0, 1, 2, 3]; MAX_TARGETS],
-            depth_control: DEPTH_EXPORTS,
-            alpha_to_coverage: false,
-            state: PixelState::default(),
-        };
-        PixelLaunchBuilder(launch, None)
-    }
-
     program_methods!(launch);
 
     /// Whether the pipeline may turn alpha into coverage. `DB_SHADER_CONTROL` can forbid it.
@@ -315,6 +295,24 @@ impl PixelLaunch {
 }
 
 impl PixelLaunchBuilder {
+    pub(crate) fn new(wave: Wave) -> Self {
+        let launch = PixelLaunch {
+            program: CommonState::new(wave),
+            inputs: [1 << PixelInput::PerspectiveCentre as u32; 2],
+            barycentric_control: AT_SAMPLE << POSITION_SPOT,
+            attributes: std::array::from_fn(|number| number as u32),
+            fed: u32::MAX,
+            sprites_rise: None,
+            colour_formats: 0x1111_1111 * ExportFormat::Rgba32 as u32,
+            shader_mask: None,
+            swizzles: [[0, 1, 2, 3]; MAX_TARGETS],
+            depth_control: DEPTH_EXPORTS,
+            alpha_to_coverage: false,
+            state: PixelState::default(),
+        };
+        Self(launch, None)
+    }
+
     program_methods!(builder);
 
     fn refuse(mut self, problem: String) -> Self {

@@ -7,10 +7,9 @@ use wavelift_runtime::isa::{Extended, Machine};
 use wavelift_runtime::model::stage::Slot;
 use wavelift_runtime::model::{Cause, Error, Input, Register, Value};
 
-use super::isa::{Chip, ShaderStage, Wave};
-use super::{Generation, SpecState, bit, field, registers};
+use super::isa::{ShaderStage, Wave};
+use super::{DEFAULT_CHIP, Generation, MAX_USER_DATA, SpecState, bit, field, registers};
 
-pub(super) const MAX_USER_DATA: usize = 32;
 /// MODE as console shaders have it: f32 denormals flushed, others kept, and DX10_CLAMP.
 const DEFAULT_MODE: u32 = 0x1c0;
 /// Every wave's offset into a scratch ring. The spec knows a scratch access by these two bits.
@@ -28,9 +27,9 @@ pub(crate) struct CommonState {
 
 impl CommonState {
     pub fn new(wave: Wave) -> Self {
-        let lanes = if wave == Wave::Wave32 { 32 } else { 64 };
+        let lanes = super::lanes(wave);
         Self {
-            isa: Extended::new(Generation::new(wave, Chip::Gfx1030)),
+            isa: Extended::new(Generation::new(wave, DEFAULT_CHIP)),
             shape: Shape { wave: lanes, workgroup: [lanes, 1, 1], shared_bytes: 0, private_bytes: 0 },
             user_data: 0,
             mode: DEFAULT_MODE,
@@ -158,7 +157,7 @@ macro_rules! program_methods {
             self
         }
 
-        /// Sets how many of a `Dispatch`'s arguments are user data: 32 at most.
+        /// Sets how many of a `Dispatch`'s arguments are user data: at most 32 on RDNA2, and 16 on GCN.
         pub fn user_data(mut self, count: usize) -> Self {
             self.0.program.user_data = count;
             self

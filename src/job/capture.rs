@@ -63,7 +63,7 @@ pub struct Captured {
 }
 
 impl<'a> Capture<'a> {
-    /// `launch` is an [`rdna2::Launch`](crate::rdna2::Launch) or a [`maxwell::Launch`](crate::maxwell::Launch).
+    /// `launch` is the compute `Launch` of a built-in instruction set, such as [`rdna2::Launch`](crate::rdna2::Launch).
     pub fn new(launch: &'a impl Describe, dispatch: &Dispatch<'a>, groups: Groups) -> Self {
         Self { launch, dispatch: *dispatch, groups, float: FloatMode::default(), gds: &[], step_limit: 100_000_000 }
     }

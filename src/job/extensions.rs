@@ -2,6 +2,8 @@
 
 use wavelift_runtime::isa::Extension;
 
+#[cfg(feature = "gcn")]
+use crate::gcn;
 #[cfg(feature = "maxwell")]
 use crate::maxwell;
 #[cfg(feature = "rdna2")]
@@ -11,6 +13,8 @@ use crate::rdna2;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Extensions {
+    #[cfg(feature = "gcn")]
+    pub(super) gcn: Vec<gcn::Extension>,
     #[cfg(feature = "rdna2")]
     pub(super) rdna2: Vec<rdna2::Extension>,
     #[cfg(feature = "maxwell")]
@@ -18,6 +22,13 @@ pub struct Extensions {
 }
 
 impl Extensions {
+    /// Offers an extension of GCN.
+    #[cfg(feature = "gcn")]
+    pub fn gcn(mut self, extension: gcn::Extension) -> Self {
+        self.gcn.push(extension);
+        self
+    }
+
     /// Offers an extension of RDNA2.
     #[cfg(feature = "rdna2")]
     pub fn rdna2(mut self, extension: rdna2::Extension) -> Self {

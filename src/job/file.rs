@@ -49,6 +49,7 @@ pub(super) struct JobFile {
     pub tg_size: Option<bool>,
     pub scratch_offset: Option<bool>,
     pub trap_handler: Option<bool>,
+    pub apertures: Option<bool>,
     pub gds: Option<PathBuf>,
 
     #[serde(default, deserialize_with = "banks")]
@@ -137,6 +138,7 @@ fn unknown_key(message: &str, line: usize) -> Option<String> {
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Isa {
+    Gcn,
     Rdna2,
     Maxwell,
 }
@@ -154,6 +156,9 @@ pub(super) enum Float {
 pub(super) enum Chip {
     Gfx1030,
     Gfx1013,
+    Ps4,
+    Ps4Pro,
+    Gfx700,
 }
 
 /// One of an enum's names, in any letter case.

@@ -1,5 +1,7 @@
 //! What every instruction set's loader does with a job's keys.
 
+use std::path::Path;
+
 use super::file::{ArgumentEntry, JobFile};
 use super::{Argument, JobMemory};
 
@@ -12,6 +14,13 @@ macro_rules! keys {
     ($job:ident: $($key:ident)*) => { &[$((stringify!($key), $job.$key.is_some())),*] };
 }
 pub(super) use keys;
+
+pub(super) fn check_words(file: &Path, code: &[u8]) -> Result<(), String> {
+    if code.is_empty() || !code.len().is_multiple_of(4) {
+        return Err(format!("raw code is one or more 32-bit words, and {} has {} bytes", file.display(), code.len()));
+    }
+    Ok(())
+}
 
 /// The job's `args`.
 pub(super) fn arguments(job: &JobFile, layout: &JobMemory) -> Result<Vec<Argument>, String> {

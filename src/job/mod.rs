@@ -3,7 +3,10 @@
 //! `docs/jobs.md` describes the format.
 
 // A job file has the same keys in every build, so a build that lacks an instruction set leaves some unread.
-#![cfg_attr(not(all(feature = "maxwell", feature = "rdna2")), allow(dead_code, unused_imports, unused_macros))]
+#![cfg_attr(
+    not(all(feature = "gcn", feature = "maxwell", feature = "rdna2")),
+    allow(dead_code, unused_imports, unused_macros)
+)]
 
 mod capture;
 mod compare;
@@ -12,6 +15,8 @@ mod draws;
 mod elf;
 mod extensions;
 mod file;
+#[cfg(feature = "gcn")]
+mod gcn;
 mod keys;
 mod layout;
 #[cfg(feature = "maxwell")]
@@ -118,6 +123,10 @@ type Loader = fn(&file::JobFile, Vec<u8>, &mut JobMemory, &Extensions) -> Result
 
 fn loader(isa: Isa) -> Result<Loader, String> {
     match isa {
+        #[cfg(feature = "gcn")]
+        Isa::Gcn => Ok(gcn::load),
+        #[cfg(not(feature = "gcn"))]
+        Isa::Gcn => Err(lacks_feature("gcn")),
         #[cfg(feature = "rdna2")]
         Isa::Rdna2 => Ok(rdna2::load),
         #[cfg(not(feature = "rdna2"))]
@@ -129,6 +138,7 @@ fn loader(isa: Isa) -> Result<Loader, String> {
     }
 }
 
+#[cfg_attr(all(feature = "gcn", feature = "maxwell", feature = "rdna2"), allow(dead_code))]
 fn lacks_feature(feature: &str) -> String {
     format!("it needs the cargo feature `{feature}`, which this build of wavelift lacks")
 }

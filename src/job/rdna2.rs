@@ -1,49 +1,31 @@
-//! Turns the RDNA2 fields of a job into a program, from a code object or from raw words, and a launch back into fields.
+//! What a job's keys mean to RDNA2.
 
-use std::path::Path;
+#[path = "amd/compute.rs"]
+mod compute;
 
-use wavelift_runtime::guest::Shape;
+pub(super) use self::compute::load;
+use super::Extensions;
+use super::elf::hsa::Family;
+use super::file::{self, Word};
+use crate::rdna2::isa::VSharp;
+use crate::rdna2::{self as guest, Chip, Extension, Wave};
 
-use super::capture::Describe;
-use super::elf::hsa;
-use super::file::{self, JobFile, Word};
-use super::keys::{arguments, forbid, keys};
-use super::{Extensions, JobMemory, LoadedCode};
-use crate::rdna2::{Chip, Extension, Launch, LaunchBuilder, Wave, program};
+const ISA: &str = "rdna2";
 
-pub(super) fn load(
-    job: &JobFile,
-    code: Vec<u8>,
-    layout: &mut JobMemory,
-    extensions: &Extensions,
-) -> Result<LoadedCode, String> {
-    forbid(keys!(job: banks local lds_window local_window), "is for Maxwell")?;
-    if code.starts_with(b"\x7fELF") { code_object(job, &code, layout) } else { raw(job, code, layout, extensions) }
-}
+const FAMILY: Family<Chip> = Family {
+    names: "gfx1030 to gfx1036 or gfx1013",
+    // 0x53 is gfx10-3-generic, and 0x52 gfx10-1-generic.
+    chip: |processor| match processor {
+        0x36..=0x39 | 0x3d | 0x3e | 0x45 | 0x53 => Some(Chip::Gfx1030),
+        0x42 | 0x52 => Some(Chip::Gfx1013),
+        _ => None,
+    },
+    has_aperture_registers: true,
+    scratch_descriptor,
+};
 
-fn code_object(job: &JobFile, code: &[u8], layout: &mut JobMemory) -> Result<LoadedCode, String> {
-    let why = "is for raw code; a code object supplies its own launch state";
-    forbid(
-        keys!(job: chip wave user_data lds scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset trap_handler extensions),
-        why,
-    )?;
-    let request = hsa::Request {
-        entry: job.entry.as_deref(),
-        code_address: job.code_address,
-        workgroup: job.workgroup,
-        groups: job.groups()?.counts(&layout.memory).map_err(|error| error.to_string())?,
-        threads: job.threads,
-        arguments: &arguments(job, layout)?,
-        stack: job.stack,
-    };
-    hsa::load(code, &request, layout).map_err(|error| error.to_string())
-}
-
-pub(super) fn check_words(file: &Path, code: &[u8]) -> Result<(), String> {
-    if code.is_empty() || !code.len().is_multiple_of(4) {
-        return Err(format!("raw code is one or more 32-bit words, and {} has {} bytes", file.display(), code.len()));
-    }
-    Ok(())
+fn offered(extensions: &Extensions) -> &[Extension] {
+    &extensions.rdna2
 }
 
 pub(super) fn wave(lanes: Option<u32>) -> Result<Wave, String> {
@@ -54,76 +36,28 @@ pub(super) fn wave(lanes: Option<u32>) -> Result<Wave, String> {
     }
 }
 
-pub(super) fn chip(name: Option<Word<file::Chip>>) -> Chip {
+pub(super) fn chip(name: Option<Word<file::Chip>>) -> Result<Chip, String> {
     match name {
-        Some(Word(file::Chip::Gfx1030)) | None => Chip::Gfx1030,
-        Some(Word(file::Chip::Gfx1013)) => Chip::Gfx1013,
+        Some(Word(file::Chip::Gfx1030)) | None => Ok(Chip::Gfx1030),
+        Some(Word(file::Chip::Gfx1013)) => Ok(Chip::Gfx1013),
+        Some(_) => Err("RDNA2's `chip` is gfx1030 or gfx1013".into()),
     }
 }
 
-fn raw(job: &JobFile, code: Vec<u8>, layout: &mut JobMemory, extensions: &Extensions) -> Result<LoadedCode, String> {
-    forbid(keys!(job: entry args stack), "is for code objects, and `code` is not an ELF file")?;
-    check_words(&job.code, &code)?;
-    let (wave, chip) = (wave(job.wave)?, chip(job.chip));
-    let mut arguments = job.user_data.clone().unwrap_or_default();
-    let mut launch = Launch::builder(wave, job.workgroup).chip(chip).scratch(job.scratch.unwrap_or(0));
-    launch = super::extensions::needed(&job.extensions, &extensions.rdna2)?
-        .into_iter()
-        .fold(launch, LaunchBuilder::extension);
-    match (job.rsrc1, job.rsrc2) {
-        (Some(rsrc1), Some(rsrc2)) => {
-            forbid(
-                keys!(job: lds mode group_ids local_ids tg_size scratch_offset trap_handler),
-                "is set by `rsrc1` and `rsrc2`; give one or the other",
-            )?;
-            launch = launch.program_resources(rsrc1, rsrc2);
-        }
-        (None, None) => {
-            launch = launch.user_data(arguments.len()).lds(job.lds.unwrap_or(0));
-            launch = launch.group_ids(job.group_ids.unwrap_or([true; 3])).local_ids(job.local_ids.unwrap_or(3));
-            launch = launch.tg_size(job.tg_size.unwrap_or(false)).scratch_offset(job.scratch_offset.unwrap_or(false));
-            launch = launch.trap_handler(job.trap_handler.unwrap_or(false));
-            if let Some(mode) = job.mode {
-                launch = launch.mode(mode);
-            }
-        }
-        _ => return Err("`rsrc1` and `rsrc2` go together".into()),
-    }
-    let launch = launch.grid_in_threads(job.threads.is_some()).build().map_err(|error| error.to_string())?;
-    if launch.user_data() != arguments.len() {
-        return Err(format!(
-            "`rsrc2` takes {} words of user data, and `user_data` has {}",
-            launch.user_data(),
-            arguments.len()
-        ));
-    }
-    arguments.extend(job.threads.iter().flatten());
-    Ok(LoadedCode { guest: Box::new(launch), entry: layout.place("the code", job.code_address, code)?, arguments })
-}
-
-impl Describe for Launch {
-    fn word_bytes(&self) -> u64 {
-        4
-    }
-
-    fn job_keys(&self, arguments: &[u32]) -> Result<String, String> {
-        let Self { ref program, fixed: _, group_ids, tg_size, local_ids, grid_in_threads } = *self;
-        let program::CommonState { ref isa, shape, user_data, mode, trap_handler, scratch_offset } = *program;
-        let Shape { wave, shared_bytes, private_bytes, .. } = shape;
-        let word =
-            |index: usize| format!("{:#x}", self.fixed_word(index).or(arguments.get(index).copied()).unwrap_or(0));
-        let counts = [0, 1, 2].map(|axis| arguments.get(user_data + axis).copied().unwrap_or(0));
-        let threads = if grid_in_threads { format!("threads: {counts:?}\n") } else { String::new() };
-        let user_data = Vec::from_iter((0..user_data).map(word)).join(", ");
-        let chip = format!("{:?}", isa.base.chip()).to_lowercase();
-        Ok(format!(
-            "isa: rdna2\nchip: {chip}\nwave: {wave}\nuser_data: [{user_data}]\ngroup_ids: {group_ids:?}\n\
-             tg_size: {tg_size}\nscratch_offset: {scratch_offset}\nlocal_ids: {local_ids}\nmode: {mode:#x}\n\
-             lds: {shared_bytes}\nscratch: {private_bytes}\ntrap_handler: {trap_handler}\n{threads}"
-        ))
-    }
-
-    fn extension_names(&self) -> Vec<&'static str> {
-        self.program.isa.extensions.iter().map(Extension::name).collect()
-    }
+fn scratch_descriptor(lanes: u32) -> [u32; 4] {
+    const SELECT_XYZW: u32 = 0xfac;
+    const FORMAT_32_UINT: u32 = 20;
+    const UNCHECKED: u32 = 2;
+    let descriptor = VSharp {
+        swizzle_enable: 1,
+        num_records: u32::MAX,
+        dst_sel: SELECT_XYZW,
+        format: FORMAT_32_UINT,
+        index_stride: (lanes / 8).ilog2(),
+        add_tid: 1,
+        resource_level: 1,
+        oob_select: UNCHECKED,
+        ..VSharp::default()
+    };
+    descriptor.to_words()
 }

@@ -3,6 +3,9 @@
 // The files of `src/amd` are compiled once for each generation, against its `Generation` and `SpecState`.
 #[path = "../amd/extent.rs"]
 mod extent;
+#[path = "../amd/fields.rs"]
+mod fields;
+#[path = "../amd/image.rs"]
 mod image;
 #[doc(hidden)]
 pub mod isa;
@@ -21,6 +24,7 @@ pub use launch::{Launch, LaunchBuilder};
 pub use pixel::{ExportFormat, PixelAttribute, PixelInput, PixelLaunch, PixelLaunchBuilder};
 pub use vertex::{VertexLaunch, VertexLaunchBuilder, VertexOutputs};
 
+use self::fields::{bit, field};
 use self::isa::{Rdna2 as Generation, Rdna2State as SpecState};
 use crate::listing::listing;
 
@@ -33,11 +37,29 @@ pub fn disassemble(wave: Wave, chip: Chip, code: &[u32]) -> impl Iterator<Item =
     listing(isa::Rdna2::new(wave, chip), code)
 }
 
-/// `width` bits of a register or a descriptor's word, from bit `low`.
-fn field(word: u32, low: u32, width: u32) -> u32 {
-    word >> low & ((1 << width) - 1)
+const DEFAULT_CHIP: Chip = Chip::Gfx1030;
+const MAX_USER_DATA: usize = 32;
+
+fn lanes(wave: Wave) -> u32 {
+    if wave == Wave::Wave32 { 32 } else { 64 }
 }
 
-fn bit(word: u32, index: u32) -> bool {
-    field(word, index, 1) == 1
+/// Whether the TG_SIZE word has the wave's index at bit 20 too.
+fn repeats_wave_index(chip: Chip) -> bool {
+    chip == Chip::Gfx1030
+}
+
+impl Launch {
+    /// Starts from a gfx1030 with no user data, LDS or scratch, all group and local ids, and a MODE of `0x1c0`.
+    pub fn builder(wave: Wave, workgroup: [u32; 3]) -> LaunchBuilder {
+        LaunchBuilder::new(wave, workgroup)
+    }
+}
+
+impl PixelLaunch {
+    /// Starts from a gfx1030 with no user data or scratch and a MODE of `0x1c0`. I and J are those of the centre,
+    /// attribute `n` is parameter `n`, every colour is four floats, and depth, stencil and the mask may be exported.
+    pub fn builder(wave: Wave) -> PixelLaunchBuilder {
+        PixelLaunchBuilder::new(wave)
+    }
 }

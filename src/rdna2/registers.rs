@@ -1,69 +1,14 @@
-//! What becomes of each bit of the registers that launches take.
+//! What becomes of each bit of the registers that are RDNA2's own.
 //!
 //! The fields are those that Mesa lists for GFX10 and GFX10.3. A bit that is in none is refused as reserved.
 
-use self::Use::{Harmless, Honoured, Refused};
+use super::fields::Use::{Harmless, Honoured, Refused};
+pub(super) use super::fields::*;
 
-#[derive(Clone, Copy)]
-enum Use {
-    /// The launch acts on it, or refuses the values that it cannot.
-    Honoured,
-    /// No result depends on it.
-    Harmless,
-    /// It asks for this, which is not supported.
-    Refused(&'static str),
-}
-
-/// A name, the first and the last bit, and their use.
-struct Field(&'static str, u32, u32, Use);
-
-/// A register's name and its fields. Stages share some groups of them.
-pub(super) struct Register(&'static str, &'static [&'static [Field]]);
-
-impl Register {
-    /// The bits of `word` that are honoured, or the refusal of another.
-    pub fn read(&self, word: u32) -> Result<u32, String> {
-        let (Self(register, groups), mut known, mut honoured) = (self, 0, 0);
-        for &Field(name, first, last, usage) in groups.iter().copied().flatten() {
-            let mask = u32::MAX >> (31 - last) & u32::MAX << first;
-            known |= mask;
-            match usage {
-                Honoured => honoured |= mask,
-                Refused(what) if word & mask != 0 => {
-                    return Err(format!("{register}.{name} asks for {what}, which is not supported"));
-                }
-                _ => {}
-            }
-        }
-        match word & !known {
-            0 => Ok(word & honoured),
-            reserved => Err(format!("bit {} of {register} is reserved", reserved.trailing_zeros())),
-        }
-    }
-}
-
-const RSRC1: &[Field] = &[
-    Field("VGPRS", 0, 5, Harmless),
-    Field("SGPRS", 6, 9, Harmless),
-    Field("PRIORITY", 10, 11, Harmless),
-    Field("FLOAT_MODE", 12, 19, Honoured),
-    Field("PRIV", 20, 20, Refused("a privileged wave")),
-    Field("DX10_CLAMP", 21, 21, Honoured),
-    Field("IEEE_MODE", 23, 23, Honoured),
-];
-
-const RSRC2: &[Field] = &[
-    Field("SCRATCH_EN", 0, 0, Honoured),
-    Field("USER_SGPR", 1, 5, Honoured),
-    Field("TRAP_PRESENT", 6, 6, Honoured),
+const RSRC2_GRAPHICS: &[Field] = &[
     Field("USER_SGPR_MSB", 27, 27, Honoured),
     Field("SHARED_VGPR_CNT", 28, 31, Refused("sharing of VGPRs between the halves of a wave")),
 ];
-
-/// With no trap handler, an exception changes nothing.
-const EXCEPTIONS: Use = Harmless;
-/// An instruction that uses the LDS is refused.
-const LDS: Use = Harmless;
 
 pub(super) const RSRC1_COMPUTE: Register = Register(
     "COMPUTE_PGM_RSRC1",
@@ -81,39 +26,9 @@ pub(super) const RSRC1_COMPUTE: Register = Register(
     ],
 );
 
-pub(super) const RSRC2_COMPUTE: Register = Register(
-    "COMPUTE_PGM_RSRC2",
-    &[&[
-        Field("SCRATCH_EN", 0, 0, Honoured),
-        Field("USER_SGPR", 1, 5, Honoured),
-        Field("TRAP_PRESENT", 6, 6, Honoured),
-        Field("TGID_EN", 7, 9, Honoured),
-        Field("TG_SIZE_EN", 10, 10, Honoured),
-        Field("TIDIG_COMP_CNT", 11, 12, Honoured),
-        Field("EXCP_EN_MSB", 13, 14, Honoured),
-        Field("LDS_SIZE", 15, 23, Honoured),
-        Field("EXCP_EN", 24, 30, Honoured),
-    ]],
-);
-
 /// The wave's own register, as the instruction set guide has it. A shader can read every field back.
-pub(super) const MODE: Register = Register(
-    "MODE",
-    &[&[
-        Field("FP_ROUND", 0, 3, Honoured),
-        Field("FP_DENORM", 4, 7, Honoured),
-        Field("DX10_CLAMP", 8, 8, Honoured),
-        Field("IEEE", 9, 9, Honoured),
-        Field("LOD_CLAMPED", 10, 10, Harmless),
-        Field("DEBUG", 11, 11, EXCEPTIONS),
-        Field("EXCP_EN", 12, 20, EXCEPTIONS),
-        Field("FP16_OVFL", 23, 23, Honoured),
-        Field("DISABLE_PERF", 27, 27, Harmless),
-    ]],
-);
-
-/// The fields of MODE that call a trap handler, if there is one.
-pub(super) const MODE_TRAPS: u32 = 0x1f_f800;
+pub(super) const MODE: Register =
+    Register("MODE", &[MODE_FIELDS, &[Field("FP16_OVFL", 23, 23, Honoured), Field("DISABLE_PERF", 27, 27, Harmless)]]);
 
 pub(super) const RSRC1_PS: Register = Register(
     "SPI_SHADER_PGM_RSRC1_PS",
@@ -133,6 +48,7 @@ pub(super) const RSRC2_PS: Register = Register(
     "SPI_SHADER_PGM_RSRC2_PS",
     &[
         RSRC2,
+        RSRC2_GRAPHICS,
         &[
             Field("WAVE_CNT_EN", 7, 7, Refused("a count of waves")),
             Field("EXTRA_LDS_SIZE", 8, 15, LDS),
@@ -161,6 +77,7 @@ pub(super) const RSRC2_VS: Register = Register(
     "SPI_SHADER_PGM_RSRC2_VS",
     &[
         RSRC2,
+        RSRC2_GRAPHICS,
         &[
             Field("OC_LDS_EN", 7, 7, Refused("tessellation")),
             Field("SO_BASE_EN", 8, 11, Refused("stream-out")),
@@ -191,6 +108,7 @@ pub(super) const RSRC2_GS: Register = Register(
     "SPI_SHADER_PGM_RSRC2_GS",
     &[
         RSRC2,
+        RSRC2_GRAPHICS,
         &[
             Field("EXCP_EN", 7, 15, Honoured),
             // A register that is not loaded may hold anything, and so its id too.
@@ -226,96 +144,5 @@ pub(super) const SHADER_STAGES_EN: Register = Register(
         Field("NGG_WAVE_ID_EN", 24, 24, Refused("an id for each wave")),
         Field("PRIMGEN_PASSTHRU_EN", 25, 25, Honoured),
         Field("PRIMGEN_PASSTHRU_NO_MSG", 26, 26, Harmless),
-    ]],
-);
-
-pub(super) const VS_OUT_CNTL: Register = Register(
-    "PA_CL_VS_OUT_CNTL",
-    &[&[
-        Field("CLIP_DIST_ENA", 0, 7, Honoured),
-        Field("CULL_DIST_ENA", 8, 15, Honoured),
-        Field("USE_VTX_POINT_SIZE", 16, 16, Honoured),
-        Field("USE_VTX_EDGE_FLAG", 17, 17, Refused("a vertex's edge flag")),
-        Field("USE_VTX_RENDER_TARGET_INDX", 18, 18, Honoured),
-        Field("USE_VTX_VIEWPORT_INDX", 19, 19, Honoured),
-        Field("USE_VTX_KILL_FLAG", 20, 20, Refused("a vertex's kill flag")),
-        Field("VS_OUT_MISC_VEC_ENA", 21, 21, Honoured),
-        Field("VS_OUT_CCDIST_VEC_ENA", 22, 23, Honoured),
-        Field("VS_OUT_MISC_SIDE_BUS_ENA", 24, 24, Harmless),
-        Field("USE_VTX_GS_CUT_FLAG", 25, 25, Refused("a vertex's cut flag")),
-        Field("USE_VTX_SHD_OBJPRIM_ID", 26, 26, Refused("a primitive id that a vertex exports")),
-        Field("USE_VTX_LINE_WIDTH", 27, 27, Refused("a line width that a vertex exports")),
-        Field("USE_VTX_VRS_RATE", 28, 28, Refused("a shading rate that a vertex exports")),
-        Field("BYPASS_RATE_COMBINER", 29, 30, Harmless),
-    ]],
-);
-
-pub(super) const PS_INPUT_ENA: Register = Register(
-    "SPI_PS_INPUT_ENA",
-    &[&[
-        Field("PERSP_AND_LINEAR", 0, 6, Honoured),
-        Field("LINE_STIPPLE_TEX_ENA", 7, 7, Refused("line stipple")),
-        Field("POS_AND_OTHERS", 8, 15, Honoured),
-    ]],
-);
-
-pub(super) const PS_INPUT_ADDR: Register = Register("SPI_PS_INPUT_ADDR", &[&[Field("INPUTS", 0, 15, Honoured)]]);
-
-pub(super) const BARYC_CNTL: Register = Register(
-    "SPI_BARYC_CNTL",
-    &[&[
-        Field("PERSP_CENTER_CNTL", 0, 0, Refused("another spot for the centre's weights")),
-        Field("PERSP_CENTROID_CNTL", 4, 4, Refused("another spot for the centroid's weights")),
-        Field("LINEAR_CENTER_CNTL", 8, 8, Refused("another spot for the centre's weights")),
-        Field("LINEAR_CENTROID_CNTL", 12, 12, Refused("another spot for the centroid's weights")),
-        Field("POS_FLOAT_LOCATION", 16, 17, Honoured),
-        Field("POS_FLOAT_ULC", 20, 20, Honoured),
-        Field("FRONT_FACE_ALL_BITS", 24, 24, Honoured),
-    ]],
-);
-
-pub(super) const PS_INPUT_CNTL: Register = Register(
-    "SPI_PS_INPUT_CNTL",
-    &[&[
-        Field("OFFSET", 0, 5, Honoured),
-        Field("DEFAULT_VAL", 8, 9, Honoured),
-        Field("FLAT_SHADE", 10, 10, Honoured),
-        Field("ROTATE_PC_PTR", 11, 11, Refused("another order of a primitive's vertices")),
-        Field("CYL_WRAP", 13, 16, Refused("cylindrical wrapping")),
-        Field("PT_SPRITE_TEX", 17, 17, Honoured),
-        Field("DUP", 18, 18, Refused("a duplicated attribute")),
-        Field("FP16_INTERP_MODE", 19, 19, Honoured),
-        Field("USE_DEFAULT_ATTR1", 20, 20, Honoured),
-        Field("DEFAULT_VAL_ATTR1", 21, 22, Honoured),
-        Field("PT_SPRITE_TEX_ATTR1", 23, 23, Refused("the coordinate of point sprites")),
-        // A half that is not valid may hold anything.
-        Field("ATTR_VALID", 24, 25, Harmless),
-    ]],
-);
-
-pub(super) const SHADER_CONTROL: Register = Register(
-    "DB_SHADER_CONTROL",
-    &[&[
-        Field("Z_EXPORT_ENABLE", 0, 0, Honoured),
-        Field("STENCIL_TEST_VAL_EXPORT_ENABLE", 1, 1, Honoured),
-        Field("STENCIL_OP_VAL_EXPORT_ENABLE", 2, 2, Refused("an export of the stencil operation's value")),
-        Field("Z_ORDER", 4, 4, Honoured),
-        // A second test, just before the shader, only saves work.
-        Field("Z_ORDER", 5, 5, Harmless),
-        Field("KILL_ENABLE", 6, 6, Honoured),
-        Field("EXEC_ON_HIER_FAIL", 9, 9, Honoured),
-        // Without it, the hardware may skip a shader whose draw changes no target.
-        Field("EXEC_ON_NOOP", 10, 10, Harmless),
-        Field("CONSERVATIVE_Z_EXPORT", 13, 14, Harmless),
-        Field("COVERAGE_TO_MASK_ENABLE", 7, 7, Refused("a mask that is made from coverage")),
-        Field("MASK_EXPORT_ENABLE", 8, 8, Honoured),
-        Field("ALPHA_TO_MASK_DISABLE", 11, 11, Honoured),
-        Field("DEPTH_BEFORE_SHADER", 12, 12, Honoured),
-        Field("DUAL_QUAD_DISABLE", 15, 15, Harmless),
-        Field("PRIMITIVE_ORDERED_PIXEL_SHADER", 16, 16, Refused("ordered shading")),
-        // Only ordered shading heeds these two.
-        Field("EXEC_IF_OVERLAPPED", 17, 17, Harmless),
-        Field("POPS_OVERLAP_NUM_SAMPLES", 20, 22, Harmless),
-        Field("PRE_SHADER_DEPTH_COVERAGE_ENABLE", 23, 23, Honoured),
     ]],
 );

@@ -16,12 +16,12 @@ use wavelift::{AddressSpace, Guest, PERSISTENT_BYTES};
 use wavelift_runtime::isa::{DecodeError, Isa};
 use wavelift_runtime::model::Pc;
 
-type Words = [u32; 5];
+pub type Words = [u32; 5];
 
 /// The bits that select a format and their value, the opcode's bits, and other bits that some opcodes insist on.
-struct Format(u64, u64, u64, &'static [u64]);
+pub struct Format(pub u64, pub u64, pub u64, pub &'static [u64]);
 
-const VGPR_SOURCES: &[u64] = &[0, 0x100 << 32, 0x100 << 41, 0x100 << 41 | 0x100 << 50];
+pub const VGPR_SOURCES: &[u64] = &[0, 0x100 << 32, 0x100 << 41, 0x100 << 41 | 0x100 << 50];
 const FORMATS: &[Format] = &[
     Format(0xc000_0000, 0x8000_0000, 0x3f80_0000, &[0]),
     Format(0xff80_0000, 0xbe80_0000, 0xff00, &[0]),
@@ -50,19 +50,24 @@ const LITERALS: &[u32] =
     &[0, 64, 65, !15, !16, 0xfff0, 0x3c00, 0x3118, 0x3c00_3c00, 0x3f80_0000, 0x3e22_f983, 0x3ff0_0000];
 
 #[derive(Clone, Copy)]
-struct Case {
-    words: Words,
+pub struct Case {
+    pub words: Words,
     /// The bits that mutation leaves alone.
     fixed: u64,
 }
 
 fn seeds() -> Vec<Case> {
+    seeds_of(FORMATS)
+}
+
+/// Every opcode of these formats, and of the short vector ones.
+pub fn seeds_of(formats: &[Format]) -> Vec<Case> {
     let short = SHORT_VECTOR.into_iter().flat_map(|(mask, bits, opcode)| {
         let extended = EXTENSIONS.map(|source| Format(mask | 0x1ff, bits | source, opcode, &[0]));
         extended.into_iter().chain([Format(mask, bits, opcode, &[0, 0x100])])
     });
     let mut seeds = Vec::new();
-    for &Format(mask, bits, opcodes, variants) in short.collect::<Vec<_>>().iter().chain(FORMATS) {
+    for &Format(mask, bits, opcodes, variants) in short.collect::<Vec<_>>().iter().chain(formats) {
         let subsets = std::iter::successors(Some(opcodes), |subset| subset.checked_sub(1).map(|lower| lower & opcodes));
         for word in subsets.flat_map(|opcode| variants.iter().map(move |variant| bits | opcode | variant)) {
             seeds.push(Case { words: [word as u32, (word >> 32) as u32, 0, 0, 0], fixed: mask | opcodes });
@@ -71,7 +76,7 @@ fn seeds() -> Vec<Case> {
     seeds
 }
 
-fn mutate(Case { mut words, fixed }: Case, random: &mut fastrand::Rng) -> Case {
+pub fn mutate(Case { mut words, fixed }: Case, random: &mut fastrand::Rng) -> Case {
     let old = u64::from(words[1]) << 32 | u64::from(words[0]);
     let pick = |values: &[u32], random: &mut fastrand::Rng| values[random.usize(..values.len())];
     let (low, width, value) = match random.u8(..8) {
@@ -126,13 +131,13 @@ fn llvm(isa: Rdna2, runs: &[&[u32]]) -> Vec<Vec<String>> {
     answers
 }
 
-fn ours(isa: Rdna2, words: &[u32]) -> Result<(String, usize), DecodeError> {
+pub fn ours(isa: impl Isa, words: &[u32]) -> Result<(String, usize), DecodeError> {
     let (instruction, mut text) = (isa.decode(words, Pc(0))?, String::new());
     isa.disassemble(&instruction, Pc(0), &mut text);
     Ok((text, instruction.length.into()))
 }
 
-fn mnemonic(text: &str) -> &str {
+pub fn mnemonic(text: &str) -> &str {
     let name = text.split(' ').next().unwrap();
     ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
 }
@@ -151,7 +156,7 @@ fn is_beyond_llvm(name: &str) -> bool {
         || ["v_min_legacy_f32", "v_max_legacy_f32"].contains(&name)
 }
 
-fn setting(name: &str, usual: u64) -> u64 {
+pub fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |value| value.parse().unwrap())
 }
 
@@ -277,7 +282,7 @@ fn tells_truncated_words_from_invalid_ones() {
 
 #[test]
 fn the_reference_pages_are_current() {
-    for isa in ["rdna2", "maxwell"] {
+    for isa in ["rdna2", "maxwell"].into_iter().chain(cfg!(feature = "gcn").then_some("gcn")) {
         let generated = std::fs::read_to_string(format!("{}/{isa}.md", env!("OUT_DIR"))).unwrap();
         let path = format!("{}/docs/{isa}-opcodes.md", env!("CARGO_MANIFEST_DIR"));
         if std::env::var_os("WAVELIFT_BLESS").is_some() {

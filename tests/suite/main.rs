@@ -19,6 +19,8 @@ mod embedding;
 mod end_to_end;
 mod examples;
 mod floats;
+#[cfg(feature = "gcn")]
+mod gcn;
 mod hardware;
 mod hosts;
 mod images;

@@ -232,6 +232,9 @@ impl Lowerer<'_> {
             Global::State(field) => self.read_state(field),
             Global::Descriptor(index) => self.descriptor_fields(&self.model.descriptors[index]),
             Global::Number(number) => Ok(Val::Int(number.into())),
+            Global::Setting(setting) if self.model.settings[setting].values.len() == 1 => {
+                Ok(Val::Scalar(self.setting_type(setting), Atom::Const(0)))
+            }
             Global::Setting(setting) => {
                 let first = number(self.model.settings[setting].first_bit as u64);
                 let atom = self.body.decode(quote!((x.settings >> #first).trailing_zeros() as u64));

@@ -455,6 +455,14 @@ impl Parser<'_> {
         Ok(Variable { names, rows })
     }
 
+    /// Setting values, or a map from each to the condition under which a family's member needs it.
+    fn needs(&self, node: &Node) -> Result<Vec<(Text, Option<Code<Expr>>)>> {
+        Ok(match node {
+            Node::Map(..) => self.expressions(node)?.into_iter().map(|(value, when)| (value, Some(when))).collect(),
+            _ => self.list(node)?.into_iter().map(|value| (value, None)).collect(),
+        })
+    }
+
     fn entry(&self, name: &Text, record: &Record) -> Result<Entry> {
         let name = record.optional("name", |node| self.scalar(node))?.unwrap_or(name);
         let incomplete =
@@ -477,7 +485,7 @@ impl Parser<'_> {
             opcodes,
             overrides: record.or_empty("overrides", |node| self.list(node))?,
             without: record.or_empty("without", |node| self.list(node))?,
-            only: record.or_empty("only", |node| self.list(node))?,
+            only: record.or_empty("only", |node| self.needs(node))?,
             operands: operands?,
             shape: self.shape(record)?,
             meaning,

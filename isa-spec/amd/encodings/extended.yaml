@@ -22,6 +22,7 @@ encodings:
       src1: >-
         SdwaSource { code: if src1_scalar { vsrc1 } else { V0 + vsrc1 },
                      select: src1_sel, sext: src1_sext, neg: src1_neg, abs: src1_abs }
+    generations: {Gcn: {extends: Skippable, valid: has_halves()}}
 
   SdwaWithResult:
     extends: SDWA
@@ -76,7 +77,7 @@ encodings:
     values:
       clamp: false
       omod: 0
-      eight: word(0) & 0x1ff != 0xfa
+      eight: generation == Rdna2 && word(0) & 0x1ff != 0xfa
       fetch_inactive: if eight { word(0) & 0x1ff == 0xea } else { bit(dpp, 18) }
       modifiers: if eight { 0 } else { bits(dpp, 20, 4) }
     operands:
@@ -87,12 +88,13 @@ encodings:
       src2: "Mask { code: VCC }"
       sdst: "DppMask { code: VCC, dpp, eight }"
       exec: "DppMask { code: EXEC, dpp, eight, hidden: true }"
-    valid: eight || dpp_control_valid(bits(dpp, 8, 9))
+    valid: has_halves() && (eight || dpp_control_valid(bits(dpp, 8, 9)))
     print: |
       mnemonic();
       if has_operand("src0") { print!("_dpp") }
       operands();
       if eight { print_dpp8(dpp, fetch_inactive) } else { print_dpp16(dpp) }
+    generations: {Gcn: {extends: Skippable}}
 
   VOP2_DPP16:
     extends: DPP
@@ -110,40 +112,4 @@ encodings:
     extends: DPP
     match: {25..=31: 0b0111110, 0..=8: 0xfa}
     carved_from: [VOPC, VOP2_DPP16]
-    fields: {op: 17..=24, vsrc1: 9..=16}
-
-  VOP2_DPP8:
-    extends: DPP
-    match: {31: 0, 0..=8: 0xe9}
-    carved_from: VOP2
-    fields: {op: 25..=30, vdst: 17..=24, vsrc1: 9..=16}
-
-  VOP1_DPP8:
-    extends: DPP
-    match: {25..=31: 0b0111111, 0..=8: 0xe9}
-    carved_from: [VOP1, VOP2_DPP8]
-    fields: {op: 9..=16, vdst: 17..=24}
-
-  VOPC_DPP8:
-    extends: DPP
-    match: {25..=31: 0b0111110, 0..=8: 0xe9}
-    carved_from: [VOPC, VOP2_DPP8]
-    fields: {op: 17..=24, vsrc1: 9..=16}
-
-  VOP2_DPP8_FI:
-    extends: DPP
-    match: {31: 0, 0..=8: 0xea}
-    carved_from: VOP2
-    fields: {op: 25..=30, vdst: 17..=24, vsrc1: 9..=16}
-
-  VOP1_DPP8_FI:
-    extends: DPP
-    match: {25..=31: 0b0111111, 0..=8: 0xea}
-    carved_from: [VOP1, VOP2_DPP8_FI]
-    fields: {op: 9..=16, vdst: 17..=24}
-
-  VOPC_DPP8_FI:
-    extends: DPP
-    match: {25..=31: 0b0111110, 0..=8: 0xea}
-    carved_from: [VOPC, VOP2_DPP8_FI]
     fields: {op: 17..=24, vsrc1: 9..=16}

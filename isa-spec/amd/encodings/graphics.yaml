@@ -41,12 +41,34 @@ encodings:
       if sampled && nsa != 0 { print!(" ") }
       operands();
       if dmask != 0 { print!(" dmask:{dmask:#x}") }
-      print!(" dim:SQ_RSRC_IMG_{}", ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"][dim]);
+      if generation == Rdna2 {
+          print!(" dim:SQ_RSRC_IMG_{}", ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"][dim]);
+      }
       print_flag(unorm, "unorm");
       print_cache_flags();
-      for (set, name) in [(r128, "r128"), (a16, "a16"), (tfe, "tfe"), (lwe, "lwe"), (d16, "d16")] {
-          print_flag(set, name);
-      }
+      for (set, name) in [(r128, "r128"), (a16, "a16"), (tfe, "tfe"), (lwe, "lwe")] { print_flag(set, name); }
+      print_flag(generation == Gcn && da, "da");
+      print_flag(d16, "d16");
+    generations:
+      Gcn:
+        extends: Image
+        words: 2
+        fields:
+          op: [18..=24, 0]
+          dmask: 8..=11
+          unorm: 12
+          glc: 13
+          da: 14
+          r128: 15
+          tfe: 16
+          lwe: 17
+          slc: 25
+          vaddr: 32..=39
+          vdata: 40..=47
+          srsrc: 48..=52
+          ssamp: 53..=57
+          half_address: 62
+          half_data: 63
 
   VINTRP:
     match: {26..=31: 0b110010}
@@ -58,8 +80,9 @@ encodings:
     brings: {VINTRP_E64: op + 0x200}
     print: |
       mnemonic();
-      print!("_e32");
+      if generation == Rdna2 { print!("_e32"); }
       operands();
+    generations: {Gcn: {extends: Skippable, brings: ~}}
 
   VINTRP_E64:
     extends: VOP3
@@ -76,6 +99,7 @@ encodings:
       operands();
       print_flag(halves && high, "high");
       print_output_modifiers(clamp, omod);
+    generations: {Gcn: ~}
 
   EXP:
     match: {27..=31: 0b11111}
@@ -87,8 +111,8 @@ encodings:
           0..=7 => print!(" mrt{target}"),
           8 => print!(" mrtz"),
           9 => print!(" null"),
-          12..=16 => print!(" pos{}", target - 12),
-          20 => print!(" prim"),
+          12..=16 if generation == Rdna2 || target < 16 => print!(" pos{}", target - 12),
+          20 if generation == Rdna2 => print!(" prim"),
           32..=63 => print!(" param{}", target - 32),
           _ => print!(" invalid_target_{target}"),
       }
@@ -99,3 +123,4 @@ encodings:
       print_flag(done, "done");
       print_flag(compr, "compr");
       print_flag(vm, "vm");
+    generations: {Gcn: {extends: Skippable}}

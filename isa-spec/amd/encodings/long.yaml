@@ -28,6 +28,7 @@ encodings:
           print_bit_list("op_sel", op_sel & (1 << sources) - 1 | op_sel >> 3 << sources, sources + 1, false);
       }
       print_output_modifiers(clamp, omod);
+    generations: {Gcn: {extends: Skippable}}
 
   VOP3:
     extends: E64
@@ -37,6 +38,11 @@ encodings:
       vdst: "VectorReg { code: vdst, high: bit(op_sel, 3), omod, clamp }"
       scalar: "ScalarReg { code: vdst }"
       vcc: "Mask { code: VCC, hidden: true }"
+    generations:
+      Gcn:
+        extends: Long
+        match: {26..=31: 0b110100}
+        fields: {vdst: 0..=7, abs: 8..=10, clamp: 11, selected_halves: 12..=15}
 
   # With both a vector result and a mask. VOP2 brings it only where VOP3 cannot hold the operands.
   VOP3B:
@@ -47,6 +53,11 @@ encodings:
     values: {abs: 0, op_sel: 0}
     operands:
       vdst: "VectorReg { code: vdst, omod, clamp }"
+    generations:
+      Gcn:
+        extends: Long
+        match: {26..=31: 0b110100}
+        values: {abs: 0, op_sel: 0, clamp: false}
 
   VOPC_E64:
     extends: E64
@@ -55,6 +66,11 @@ encodings:
     fields: {op: 16..=23, sdst: 0..=7 as Mask, abs: 8..=10, op_sel: 11..=14}
     operands:
       exec: "Mask { code: EXEC, hidden: true }"
+    generations:
+      Gcn:
+        extends: Long
+        match: {25..=31: 0b1101000, 16: 0}
+        fields: {op: 17..=24, sdst: 0..=7 as Mask, abs: 8..=10, clamp: 11, selected_halves: 12..=15}
 
   # Sources are `[f16; 2]`, `[i16; 2]` or `[u16; 2]` for packed math, and any 32-bit type otherwise.
   VOP3P:
@@ -96,3 +112,4 @@ encodings:
           print_bit_list("neg_hi", neg_hi, sources, false);
       }
       print_flag(clamp, "clamp");
+    generations: {Gcn: {extends: Skippable, valid: lacks_literal()}}

@@ -2,23 +2,6 @@
 # of a register (the high half with #[high]). A 16-bit result keeps the other half. Results obey EXEC by themselves;
 # a body passes `when: active` to its access.
 encodings:
-  # Operands: sdata, sbase (`u64` or `[u32; 4]`), and soffset (`u32`; 0 for null), which prints `offset` too.
-  SMEM:
-    match: {26..=31: 0b111101}
-    words: 2
-    fields:
-      {sbase: 0..=5, sdata: 6..=12 as ScalarReg, dlc: 14, glc: 16, op: 18..=25, offset: 32..=52 as i32, soffset: 57..=63}
-    operands:
-      sbase: "ScalarReg { code: sbase * 2 }"
-      soffset: "ScalarOffset { code: soffset, offset }"
-    print: |
-      mnemonic();
-      operands();
-      if has_operand("sdata") && has_operand("sbase") {
-          print_flag(glc, "glc");
-          print_flag(dlc, "dlc");
-      }
-
   DS:
     match: {26..=31: 0b110110}
     words: 2
@@ -53,6 +36,7 @@ encodings:
           print_number("offset", offset as i32);
       }
       print_flag(gds, "gds");
+    generations: {Gcn: {extends: Skippable}}
 
   # Operands: vdata, vaddr (`[u32; 2]`: the index and the offset, each 0 unless enabled), srsrc (`[u32; 4]`), soffset.
   Buffer:
@@ -73,6 +57,7 @@ encodings:
       vdata: "VectorReg { code: vdata }"
       vaddr: "BufferAddress { code: vaddr, idxen, offen }"
       srsrc: "ScalarReg { code: srsrc * 4 }"
+    generations: {Gcn: {extends: Skippable}}
 
   MUBUF:
     extends: Buffer
@@ -91,6 +76,7 @@ encodings:
           print_flag(lds, "lds");
           print_flag(tfe, "tfe");
       }
+    generations: {Gcn: {extends: AddressedBuffer, fields: {lds: 16, op: 18..=24}}}
 
   MTBUF:
     extends: Buffer
@@ -100,8 +86,9 @@ encodings:
     print: |
       mnemonic();
       operands();
-      print_buffer_format(format);
+      if generation == Gcn { print_format_pair(format) } else { print_buffer_format(format) }
       print_buffer_modifiers();
+    generations: {Gcn: {extends: AddressedBuffer, fields: {op: 16..=18, format: [23..=25, 19..=22]}}}
 
   # Operands: vdst, addr, data, saddr. An atomic names `returned` in the place of vdst: it exists only with `glc`.
   Flat:
@@ -126,6 +113,7 @@ encodings:
       print_number("offset", if word(0) & 0xc000 == 0 { offset & 0xfff } else { offset });
       print_cache_flags();
       print_flag(lds, "lds");
+    generations: {Gcn: {extends: Skippable}}
 
   # `addr: u64`. Its `saddr` is 0, and does not print.
   FLAT:
@@ -134,21 +122,8 @@ encodings:
     operands:
       addr: "VectorReg { code: addr }"
       saddr: "Implied { code: NULL }"
-
-  # `addr: u32` and `saddr: u32`; each reads 0 where it is off.
-  SCRATCH:
-    extends: Flat
-    match: {26..=31: 0b110111, 14..=15: 1}
-    operands:
-      addr: "FlatAddress { code: addr, words: (saddr == NULL) as u32 }"
-      saddr: "FlatBase { code: saddr, off: saddr == NULL || saddr == 127 }"
-
-  # `addr: u64` and `saddr: u64`. With `has_saddr`, addr is one register and its high word is 0; without, saddr is 0.
-  GLOBAL:
-    extends: Flat
-    match: {26..=31: 0b110111, 14..=15: 2}
-    values:
-      has_saddr: saddr != NULL
-    operands:
-      addr: "FlatAddress { code: addr, words: if has_saddr { 1 } else { 2 } }"
-      saddr: "FlatBase { code: saddr, off: !has_saddr }"
+    generations:
+      Gcn:
+        match: {26..=31: 0b110111}
+        fields: {offset: ~, dlc: ~, lds: ~, saddr: ~}
+        values: {offset: 0i32, dlc: false, lds: false}

@@ -2,7 +2,7 @@
 #   vdst              the result
 #   src0, src1, src2  the sources; `src2: bool` is a lane mask, which is VCC in the short forms
 #   sdst              `Out<bool>`: a compare's or a carry's mask
-#   exec              `Out<bool>`: the mask of v_cmpx, not printed
+#   exec              `Out<bool>`: what v_cmpx writes to EXEC, not printed
 #   vcc               `bool`: the mask that v_div_fmas reads, not printed
 #   scalar            an SGPR result in the place of vdst
 #   k                 the constant of v_fmamk and v_fmaak
@@ -18,6 +18,7 @@ encodings:
       mnemonic();
       if has_operand("src0") && has_form("E64") { print!("_e32"); }
       operands();
+    generations: {Gcn: {extends: Skippable}}
 
   VOP2:
     extends: Short
@@ -28,6 +29,7 @@ encodings:
       src2: "Mask { code: VCC }"
       k: Literal
     generations:
+      Gcn: {brings: {VOP3: op + 0x100, VOP3B: op + 0x100, VOP2_SDWA: op, VOP2_DPP16: op}}
       Rdna2:
         brings: {VOP3: op + 0x100, VOP3B: op + 0x100, VOP2_SDWA: op, VOP2_DPP16: op, VOP2_DPP8: op, VOP2_DPP8_FI: op}
 
@@ -39,6 +41,7 @@ encodings:
     operands:
       scalar: "ScalarReg { code: vdst }"
     generations:
+      Gcn: {brings: {VOP3: op + 0x180, VOP1_SDWA: op, VOP1_DPP16: op}}
       Rdna2:
         brings: {VOP3: op + 0x180, VOP1_SDWA: op, VOP1_DPP16: op, VOP1_DPP8: op, VOP1_DPP8_FI: op}
 
@@ -50,5 +53,6 @@ encodings:
     operands:
       src1: "Source { code: V0 + vsrc1 }"
     generations:
+      Gcn: {brings: {VOPC_E64: op, VOPC_SDWA: op, VOPC_DPP16: op}}
       Rdna2:
         brings: {VOPC_E64: op, VOPC_SDWA: op, VOPC_DPP16: op, VOPC_DPP8: op, VOPC_DPP8_FI: op}

@@ -12,8 +12,11 @@ instructions:
         COS: [0x36, 0x61, "Curve::Cos"]
       ty: [F32, F16]
     encoding: {VOP1: "if ty == F32 { single } else { half }"}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     operands: "vdst: Out<ty>, src0: ty"
-    does: vdst = if ty == F32 { single_curve(which, src0) } else { half_curve(which, src0) };
+    does: |
+      let x = if generation == Gcn && (function == SIN || function == COS) { within_turns(src0) } else { src0 };
+      vdst = if ty == F32 { single_curve(which, x) } else { half_curve(which, x) };
     examples:
       - text: v_sin_f32_e32 v8, v0
         given: {src0: -0.0}

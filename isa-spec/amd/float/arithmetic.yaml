@@ -61,7 +61,7 @@ functions: |
       }
   }
 
-  /// gfx1013's multiply-add, which rounds twice and flushes as if MODE did (measured on gfx1010).
+  /// The multiply-add that rounds twice and flushes as if MODE did (measured on gfx1010).
   fn unfused(a: f32, b: f32, c: f32) -> f32 {
       if host_computes::<f32>() {
           let control = host_control::<f32>() | FLUSH_RESULT;

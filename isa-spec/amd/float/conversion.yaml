@@ -28,6 +28,7 @@ instructions:
   V_CVT_F16_{from}:
     for: {from: {U16: 0x50, I16: 0x51}}
     encoding: {VOP1: from}
+    generations: {Gcn: {only: Ps4Pro}}
     operands: "vdst: Out<f16>, src0: from"
     does: vdst = single_to_half(i32_to_f32(src0 as i32));
 
@@ -53,6 +54,7 @@ instructions:
         U16_F16: [0x52, u16, f16]
         I16_F16: [0x53, i16, f16]
     encoding: {VOP1: code}
+    generations: {Gcn: {only: {Ps4Pro: From == f16}}}
     operands: "vdst: Out<To>, src0: From"
     does: |
       vdst = match To {
@@ -76,6 +78,18 @@ instructions:
   # Narrowing quiets a NaN in any mode (measured).
   V_CVT_F16_F32:
     encoding: {VOP1: 0x0a}
+    generations:
+      Gcn:
+        operands: "#[whole] vdst: Out<f16>, src0: f32"
+        examples:
+          - text: v_cvt_f16_f32_e32 v8, v0
+            floats: [fast, guest, strict]
+            given: {src0: 1.0, "vgpr[8]": 0xabcd1234}
+            gives: {"vgpr[8]": 0x3c00}
+          # 2^-15 is kept, although MODE flushes every denormal.
+          - text: v_cvt_f16_f32_e32 v8, v0
+            given: {mode: 0x100, src0: 0x38000000}
+            gives: {vdst: 0x0200}
     operands: "vdst: Out<f16>, src0: f32"
     does: vdst = single_to_half(if host_rounds::<f16>() { src0 } else { float_input(src0) });
     examples:
@@ -125,6 +139,12 @@ instructions:
 
   V_CVT_PKRTZ_F16_F32:
     encoding: {VOP2: 0x2f}
+    generations:
+      Gcn:
+        examples:
+          - text: v_cvt_pkrtz_f16_f32_e32 v8, v0, v2
+            given: {mode: 0x100, src0: 0x38000000, src1: 0x3f801fff}
+            gives: {vdst: [0x0200, 0x3c00]}
     operands: "vdst: Out<[f16; 2]>, src0: f32, src1: f32"
     does: vdst = [truncate_to_half(src0), truncate_to_half(src1)];
     examples:
@@ -139,6 +159,7 @@ instructions:
   # It quiets a NaN in IEEE mode (measured).
   V_PACK_B32_F16:
     encoding: {VOP3: 0x311}
+    generations: {Gcn: ~}
     operands: "vdst: Out<[f16; 2]>, src0: f16, src1: f16"
     does: vdst = [unless_nan(src0, float_input(src0)), unless_nan(src1, float_input(src1))];
     examples:
@@ -150,12 +171,21 @@ instructions:
   V_CVT_NORM_{to}_F16:
     for: {to: {I16: 0x63, U16: 0x64}}
     encoding: {VOP1: to}
+    generations: {Gcn: ~}
     operands: "vdst: Out<to>, src0: f16"
     does: vdst = to_norm::<to>(single_input(src0));
 
   V_CVT_PKNORM_{to}_{from}:
     for: {to: {I16: 0, U16: 1}, from: {F16: 0x312, F32: 0x368}}
     encoding: {VOP3: from + to}
+    generations:
+      Gcn:
+        where: from == F32
+        encoding: {VOP2: 0x2d + to}
+        examples:
+          - text: v_cvt_pknorm_i16_f32_e32 v8, v0, v2
+            given: {src0: -2.0, src1: 1.0}
+            gives: {vdst: [0x8001, 0x7fff]}
     operands: "vdst: Out<[to; 2]>, src0: from, src1: from"
     does: vdst = [to_norm::<to>(norm_input(src0)), to_norm::<to>(norm_input(src1))];
     examples:
@@ -167,11 +197,14 @@ instructions:
   V_CVT_PK_U8_F32:
     encoding: {VOP3: 0x15e}
     operands: "vdst: Out<u32>, src0: f32, #[extends] src1: u32, #[extends] src2: u32"
-    does: |
-      let byte = min(float_to_u32(host_round(normal_input(src0), direction::<f32>())), 255);
-      vdst = src2 & !(0xff << (src1 * 8)) | byte << (src1 * 8);
+    does: vdst = with_rounded_byte(src2, src1, src0);
 
 functions: |
+  const fn with_rounded_byte(word: u32, place: u32, x: f32) -> u32 {
+      let byte = min(float_to_u32(host_round(normal_input(x), direction::<f32>())), 255);
+      word & !(0xff << (place * 8)) | byte << (place * 8)
+  }
+
   fn truncate_to_half(x: f32) -> f16 {
       if strict_floats() {
           narrow::<f16>(widen_f32(float_input(x)), TOWARD_ZERO | flush_control::<f16>())

@@ -31,11 +31,13 @@ instructions:
       };
     examples:
       # 2^-40 / 2^70 may underflow, so all but the denominator grow by 2^64.
-      - text: v_div_scale_f32 v8, s8, v0, v2, v4
+      - text: v_div_scale_f32 v8, s[8:9], v0, v2, v4
+        with: Wave64
         floats: [fast, guest, strict]
         given: {src0: 1.0, src1: 0x62800000, src2: 0x2b800000}
         gives: {vdst: 0x5f800000, sdst: true}
-      - text: v_div_scale_f32 v8, s8, v0, v2, v4
+      - text: v_div_scale_f32 v8, s[8:9], v0, v2, v4
+        with: Wave64
         floats: [fast, guest, strict]
         given: {src0: 0x62800000, src1: 0x62800000, src2: 0x2b800000}
         gives: {vdst: 0x62800000, sdst: true}
@@ -70,6 +72,7 @@ instructions:
   V_DIV_FIXUP_{ty}:
     for: {ty: {F32: 0x15f, F64: 0x160, F16: 0x35f}}
     encoding: {VOP3: ty}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     values: {moves_bits: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
     does: |

@@ -22,13 +22,18 @@ functions: |
       bit(mode, 9)
   }
 
+  /// A chip that only converts f16 rounds it as f32, and always keeps its denormals (CLRX's guide).
+  const fn mode_for<T>(word: u32) -> u32 {
+      if T == f16 && !has_halves() { (word & 3) << 2 | 0xc0 } else { word }
+  }
+
   /// f16 and f64 share their fields of MODE.
   fn direction<T>() -> u32 {
-      bits(mode, if T == f32 { 0 } else { 2 }, 2)
+      bits(mode_for::<T>(mode), if T == f32 { 0 } else { 2 }, 2)
   }
 
   fn keeps_denormal_results<T>() -> bool {
-      bit(mode, if T == f32 { 5 } else { 7 })
+      bit(mode_for::<T>(mode), if T == f32 { 5 } else { 7 })
   }
 
   fn flush_control<T>() -> u32 {
@@ -41,14 +46,14 @@ functions: |
 
   /// Whether MODE keeps or flushes operands and results alike, as the host's primitives do.
   const fn host_reads<T>() -> bool {
-      let denormals = bits(known_mode, if T == f32 { 4 } else { 6 }, 2);
+      let denormals = bits(mode_for::<T>(known_mode), if T == f32 { 4 } else { 6 }, 2);
       fast_floats() || !strict_floats() && (denormals == 0 || denormals == 3)
   }
 
   /// The control word of those primitives.
   const fn host_control<T>() -> u32 {
-      let flushes = !bit(known_mode, if T == f32 { 4 } else { 6 });
-      bits(known_mode, if T == f32 { 0 } else { 2 }, 2) | if flushes { FLUSH_RESULT } else { 0 }
+      let flushes = !bit(mode_for::<T>(known_mode), if T == f32 { 4 } else { 6 });
+      bits(mode_for::<T>(known_mode), if T == f32 { 0 } else { 2 }, 2) | if flushes { FLUSH_RESULT } else { 0 }
   }
 
   /// Whether MODE also rounds to nearest.
@@ -73,7 +78,7 @@ functions: |
 
   /// An operand as MODE has it read.
   fn float_input<T>(x: T) -> T {
-      if fast_floats() { x } else if bit(mode, if T == f32 { 4 } else { 6 }) { x } else { flush(x) }
+      if fast_floats() { x } else if bit(mode_for::<T>(mode), if T == f32 { 4 } else { 6 }) { x } else { flush(x) }
   }
 
   /// The same for the host to round, with a number that no host flushes in the place of a denormal.

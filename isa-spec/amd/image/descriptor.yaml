@@ -1,41 +1,11 @@
-# What image instructions share: the T#, the address registers and the result registers.
+# What image instructions share: the T#, the address registers and the result registers. Each generation has its own
+# `T_SHARP`, with `image_format` and `last_layer` to read it.
 #
 # DIM says which registers are coordinates, and the T#'s type what they mean. `docs/images.md` lists every field of
 # a T# and an S#. A rule marked "measured" is from the AnyPS5 project's runs on RDNA2 hardware.
 #
 # `tfe` writes its status word only for a texel that is not resident (measured), and every texel is.
-descriptors:
-  T_SHARP:
-    words: 8
-    fields:
-      # The address counts 256 bytes, sizes are one less than they are, and levels of detail count 256ths.
-      base_address: 0..=31
-      base_address_hi: 32..=39
-      min_lod: 40..=51
-      format: 52..=60
-      width: 62..=75
-      height: 78..=91
-      dst_sel: 96..=107
-      base_level: 108..=111
-      last_level: 112..=115
-      sw_mode: 116..=120
-      bc_swizzle: 121..=123
-      kind: 124..=127
-      depth: 128..=140
-      pitch_msb: 141
-      base_array: 144..=156
-      array_pitch: 160..=163
-      max_mip: 164..=167
-      min_lod_warn: 168..=179
-      corner_samples: 183
-      compression_en: 213
-    image: describe_image(words)
-    placement: place_image(words, level)
-
 functions: |
-  /// With this bit, a volume's T# is a range of the slices of its first level.
-  const IS_SLICE_RANGE: DescriptorField = field_part(T_SHARP.array_pitch, 0, 1);
-
   const SHAPE_VOLUME: u32 = 2;
   const SHAPE_CUBE: u32 = 3;
   const SHAPE_LINE_ARRAY: u32 = 4;
@@ -92,17 +62,18 @@ functions: |
       let multisampled = kind >= SHAPE_MULTISAMPLED;
       let width = field_of(words, T_SHARP.width) + 1;
       let height = if kind & 3 == 0 { 1 } else { field_of(words, T_SHARP.height) + 1 };
-      let is_sliced = kind == SHAPE_VOLUME && flag_of(words, IS_SLICE_RANGE);
+      let is_sliced = generation == Rdna2 && kind == SHAPE_VOLUME && flag_of(words, IS_SLICE_RANGE);
       let depth = if kind != SHAPE_VOLUME { 1 } else if is_sliced { (last + 1) << first_level } else { last + 1 };
       let first_layer = field_of(words, T_SHARP.base_array);
       // A cube whose DEPTH is its BASE_ARRAY has six faces all the same (measured).
+      let last = last_layer(words, kind);
       let layers = if kind == SHAPE_CUBE && last == first_layer { 6 } else { max(last + 1, first_layer) - first_layer };
       Texture {
           words,
           exists: code >= 8,
           kind,
           shape: kind,
-          format: field_of(words, T_SHARP.format),
+          format: image_format(words),
           size: [width, height, depth],
           first_level: if multisampled { 0 } else { first_level },
           levels: if multisampled { 1 } else { max(last_level + 1, first_level) - first_level },

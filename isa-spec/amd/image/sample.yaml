@@ -34,7 +34,9 @@ instructions:
       lod: {"": 0, _CL: 1, _B: 5, _B_CL: 6}
       offset: {"": 0, _O: 0x10}
     encoding: {MIMG: 0xa0 + compare + lod + offset}
-    generations: {Rdna2: {only: Gfx1013}}
+    generations:
+      Gcn: ~
+      Rdna2: {only: Gfx1013}
     values:
       extras: compare / 8 + offset / 0x10 + (lod == _B || lod == _B_CL) as u32
       sampled: true
@@ -58,6 +60,7 @@ instructions:
       offset: ["", _O]
       precision: {"": 0, _G16: 0x80}
     encoding: {MIMG: first + compare * compare_step + clamp + offset * offset_step + precision}
+    generations: {Gcn: {where: precision != _G16}}
     values:
       extras: compare + offset
       gradients: if precision == _G16 { Gradients::Halves } else { Gradients::Words }
@@ -333,7 +336,7 @@ functions: |
       let is_possible = !(has_samples && !by_texels) && !(form.compares && texture.shape == SHAPE_VOLUME);
       refuse_if(texture.exists && has_samples && !by_texels, "a multisampled image of this format cannot be sampled");
       refuse_if(texture.exists && form.compares && texture.shape == SHAPE_VOLUME, "no host compares a volume's depths");
-      refuse_if(texture.exists && specialize(flag_of(texture.words, T_SHARP.corner_samples)), "its T# has CORNER_SAMPLES");
+      refuse_if(generation == Rdna2 && texture.exists && specialize(flag_of(texture.words, T_SHARP.corner_samples)), "its T# has CORNER_SAMPLES");
       refuse_if(texture.exists && specialize(texture.first_slice != 0), "it samples a range of a volume's slices");
       let given_slopes = form.detail == Detail::Slopes || form.detail == Detail::CoarseSlopes;
       let slope_words = if !given_slopes { 0 } else if form.half_slopes { (slope_axes() + 1) / 2 } else { slope_axes() };
@@ -355,6 +358,7 @@ functions: |
           level = float_to_u32(level_in_use(texture, sampler, clamped, mip_filter(sampler) == MIP_LINEAR));
       }
       let place = read_place(texture, sampler, first_coordinate, level, form.gathers, from_lanes);
+      let place = if generation == Gcn && form.gathers { gathered_place(texture, place, level) } else { place };
 
       let mut how = Filtering { sampler, compares: form.compares, has_slopes: given_slopes || from_lanes, .. };
       if form.compares { how.reference = address_real(first_slope - 1, 0, false, false); }

@@ -15,6 +15,7 @@ descriptors:
       trunc_coord: 27
       disable_cube_wrap: 28
       filter_mode: 29..=30
+      # GCN has neither this nor ANISO_OVERRIDE.
       skip_degamma: 31
       # Levels of detail count 256ths, and the bias has a sign.
       min_lod: 32..=43
@@ -76,6 +77,11 @@ functions: |
       }
   }
 
+  /// A field of every generation, with one beside it that GCN lacks.
+  const fn since_gcn(old: DescriptorField, new: DescriptorField) -> DescriptorField {
+      if generation == Gcn { old } else { field_union([old, new]) }
+  }
+
   const fn border_type(sampler: [u32; 4]) -> u32 { field_of(sampler, S_SHARP.border_color_type) }
 
   const fn fixed_bias(sampler: [u32; 4]) -> i32 {
@@ -98,7 +104,9 @@ functions: |
   }
 
   /// The channel in memory that takes the border's alpha, by the T#'s BC_SWIZZLE. DST_SEL then applies as to a texel.
-  fn border_alpha(texture: Texture) -> u32 { bits(0x3323_0013u32, 4 * field_of(texture.words, T_SHARP.bc_swizzle), 2) }
+  fn border_alpha(texture: Texture) -> u32 {
+      if generation == Gcn { 3 } else { bits(0x3323_0013u32, 4 * field_of(texture.words, T_SHARP.bc_swizzle), 2) }
+  }
 
   fn counts_texels(texture: Texture, sampler: [u32; 4]) -> bool {
       texture.shape != SHAPE_CUBE && (unorm || specialize(flag_of(sampler, S_SHARP.force_unnormalized)))
@@ -108,14 +116,18 @@ functions: |
   /// (measured).
   fn with_degamma(image: [u32; 8], sampler: [u32; 4]) -> [u32; 8] {
       let (mut words, mut changed) = (image, word_with(image, T_SHARP.format));
-      let flags = specialize(masked_to(sampler, field_union([S_SHARP.force_degamma, S_SHARP.skip_degamma])));
+      let flags = specialize(masked_to(sampler, since_gcn(S_SHARP.force_degamma, S_SHARP.skip_degamma)));
       if flags != 0 {
-          let format = field_of(image, T_SHARP.format);
+          let format = image_format(image);
           let plain = match format { 128 => 1, 129 => 14, 130 => 56, 170 | 172 | 174 | 182 => format - 1, _ => format };
           let encoded = match plain { 1 => 128, 14 => 129, 56 | 60 => 130, 169 | 171 | 173 | 181 => plain + 1, _ => plain };
           let is_unknown = specialize(flag_of(flags, S_SHARP.force_degamma) && encoded == plain && flag_of(image, field_part(T_SHARP.kind, 3, 1)));
           refuse_if(is_unknown, "its S# has FORCE_DEGAMMA, and its image's format has no sRGB form");
-          changed ^= (format ^ if flag_of(flags, S_SHARP.force_degamma) { encoded } else { plain }) << T_SHARP.format.low;
+          changed = if generation == Gcn {
+              with_srgb(changed)
+          } else {
+              changed ^ (format ^ if flag_of(flags, S_SHARP.force_degamma) { encoded } else { plain }) << T_SHARP.format.low
+          };
       }
       words[T_SHARP.format.word] = seldom(word_with(image, T_SHARP.format), changed, flags != 0);
       words
@@ -132,7 +144,7 @@ functions: |
           sampler[BORDER_CLAMPS.word] |= masked_to(!word_with(given, BORDER_CLAMPS), BORDER_CLAMPS) >> 1;
       }
       refuse_if(texture.exists && specialize(field_of(given, S_SHARP.filter_mode) == 3), "its S# has a reserved FILTER_MODE");
-      let flags = specialize(masked_to(given, field_union([S_SHARP.mip_point_preclamp, S_SHARP.aniso_override])));
+      let flags = specialize(masked_to(given, since_gcn(S_SHARP.mip_point_preclamp, S_SHARP.aniso_override)));
       let ratio = S_SHARP.max_aniso_ratio;
       if flag_of(flags, S_SHARP.aniso_override) && texture.levels == 1 { sampler[ratio.word] &= !ratio.mask; }
       if flag_of(flags, S_SHARP.mip_point_preclamp) {

@@ -13,6 +13,7 @@ instructions:
   # It takes one channel of four samples. No measurement says which four, unless the first is a multiple of 4.
   IMAGE_MSAA_LOAD:
     encoding: {MIMG: 0x80}
+    generations: {Gcn: ~}
     operands: "vdata: u32, vaddr: u32, srsrc: [u32; 8]"
     does: |
       let texture = open_texture(srsrc, true);
@@ -65,6 +66,7 @@ instructions:
         CMPSWAP: [0x10, "AtomicOp::CompareExchange"]
         ADD: [0x11, "AtomicOp::Add"]
         SUB: [0x12, "AtomicOp::Sub"]
+        RSUB: [0x13, "AtomicOp::ReverseSub"]
         SMIN: [0x14, "AtomicOp::SMin"]
         UMIN: [0x15, "AtomicOp::UMin"]
         SMAX: [0x16, "AtomicOp::SMax"]
@@ -77,6 +79,7 @@ instructions:
         FCMPSWAP: [0x1d, "AtomicOp::FCompareExchange"]
         FMIN: [0x1e, "AtomicOp::FMin"]
         FMAX: [0x1f, "AtomicOp::FMax"]
+    where: update != RSUB || generation == Gcn
     encoding: {MIMG: code}
     values:
       data: match update { CMPSWAP | FCMPSWAP => ImageData::Swap, _ => ImageData::Atomic }

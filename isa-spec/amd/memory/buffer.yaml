@@ -15,6 +15,50 @@ instructions:
         SBYTE_D16: [0x22, i8, u16]
         SHORT_D16: [0x24, u16, u16]
     encoding: {MUBUF: code}
+    generations:
+      Gcn:
+        where: R != u16
+        examples:
+          # With no stride, the scalar offset counts against NUM_RECORDS, and only a word's start does.
+          - text: buffer_load_dwordx2 v[8:9], off, s[4:7], s2 offset:4
+            fields: {offset: 4}
+            given: {srsrc: [0x1000, 0, 9, 0x27fac], soffset: 4, "global[0x1008]": [5, 6]}
+            gives: {vdata: [5, 0]}
+          # With one, the index and the offset in the record count, and the scalar offset does not.
+          - text: buffer_load_dwordx2 v[8:9], v0, s[4:7], s2 idxen offset:4
+            fields: {idxen: true, offset: 4}
+            given: {srsrc: [0x1000, 0x80000, 2, 0x27fac], "vgpr[0]": 1, soffset: 16, "global[0x101c]": [7, 8]}
+            gives: {vdata: [7, 0]}
+          - text: buffer_load_dword v8, v0, s[4:7], s2 idxen
+            fields: {idxen: true}
+            given: {srsrc: [0x1000, 0x80000, 2, 0x27fac], "vgpr[0]": 2, vdata: 1, "global[0x1010]": 9}
+            gives: {vdata: 0}
+          - text: buffer_load_dword v8, off, s[4:7], s2 offset:32
+            fields: {offset: 32}
+            given: {srsrc: [0x1000, 0x80000, 2, 0x27fac], "global[0x1020]": 10}
+            gives: {vdata: 10}
+          # ADDR64 has no range.
+          - text: buffer_load_dword v8, v[0:1], s[4:7], s2 addr64 offset:4
+            fields: {addr64: true, offset: 4}
+            given: {srsrc: [0x2000, 0, 0, 0xf000], vaddr: [-0x1000, -1], soffset: 0x20, "global[0x1024]": 11}
+            gives: {vdata: 11}
+          # Data format 0 disables a buffer.
+          - text: buffer_load_dword v8, off, s[4:7], s2
+            given: {srsrc: [0x1000, 0, 16, 0x7fac], vdata: 7, "global[0x1000]": 5}
+            gives: {vdata: 0}
+          # A console rounds the address down, and a PC does not.
+          - text: buffer_load_ushort v8, off, s[4:7], s2
+            given: {srsrc: [0x1028, 0, 16, 0x27fac], soffset: 1, "global[0x1028]": 0x44332211}
+            gives: {vdata: 0x2211}
+          - text: buffer_load_ushort v8, off, s[4:7], s2
+            with: Gfx700
+            given: {srsrc: [0x1028, 0, 16, 0x27fac], soffset: 1, "global[0x1028]": 0x44332211}
+            gives: {vdata: 0x3322}
+          # Elements of 8 bytes from 8 records lie together: the second of record 3 is at 64 + 24.
+          - text: buffer_load_dword v8, v0, s[4:7], s2 idxen offset:12
+            fields: {idxen: true, offset: 12}
+            given: {srsrc: [0x1000, 0x80100000, 8, 0x127fac], "vgpr[0]": 3, "global[0x105c]": 12}
+            gives: {vdata: 12}
     operands: "vdata: InOut<R>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: |
       let access = untyped_access::<T>(srsrc, vaddr, soffset);
@@ -77,7 +121,9 @@ instructions:
         FMAX: [0x40, "AtomicOp::FMax", 1]
       x, wide, T: {"": [0, u32], _X2: [0x20, u64]}
     where: name != CSUB || wide == 0
-    generations: {Rdna2: {valid: op != 0x34 || chip == Gfx1030}}
+    generations:
+      Gcn: {where: name != CSUB}
+      Rdna2: {valid: op != 0x34 || chip == Gfx1030}
     encoding: {MUBUF: code + wide}
     operands: "vdata: [T; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32, returned: Out<T>"
     does: |
@@ -96,7 +142,8 @@ instructions:
 
 functions: |
   const fn untyped_access<T>(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32) -> BufferAccess {
-      buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, T::BITS >= 32)
+      let access = buffer_access(descriptor, address, scalar_offset, BUFFER_CONTROL_BITS, T::BITS >= 32);
+      if generation == Gcn { in_units(access, min(T::BITS / 8, 4)) } else { access }
   }
 
   fn buffer_load<T>(access: BufferAccess) -> T {

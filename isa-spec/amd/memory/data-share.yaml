@@ -1,4 +1,5 @@
 # The data shares: LDS, or GDS with the `gds` flag. Out of range, a read gives 0 and a write is dropped.
+# GCN rounds each address down to the access's size, and M0 limits its LDS too (CLRX's guide).
 instructions:
   DS_READ_{size}:
     for:
@@ -15,6 +16,17 @@ instructions:
         I8_D16: [0xa4, i8, u16]
         U16_D16: [0xa6, u16, u16]
     encoding: {DS: code}
+    generations:
+      Gcn:
+        where: R != u16
+        examples:
+          - text: ds_read_b64 v[8:9], v0 offset:20
+            fields: {offset0: 20}
+            given: {addr: -7, "shared[8]": [1, 2]}
+            gives: {vdst: [1, 2]}
+          - text: ds_read_b64 v[8:9], v0
+            given: {m0: 20, addr: 16, "shared[16]": [3, 4]}
+            gives: {vdst: [3, 0]}
     operands: "vdst: Out<R>, addr: u32"
     does: vdst = extend_loaded::<R, T>(share_load::<T>(addr + offset));
 
@@ -28,6 +40,12 @@ instructions:
         B96: [0xde, "[u32; 3]"]
         B128: [0xdf, "[u32; 4]"]
     encoding: {DS: code}
+    generations:
+      Gcn:
+        examples:
+          - text: ds_write_b32 v0, v2
+            given: {m0: 24, addr: 24, data0: 1, "shared[24]": 5}
+            gives: {"shared[24]": 5}
     operands: "addr: u32, data0: T"
     does: share_store(addr + offset, data0);
 
@@ -102,6 +120,7 @@ instructions:
     for:
       rtn: {"": 0x15, _RTN: 0x55}
     encoding: {DS: rtn}
+    generations: {Gcn: ~}
     values: {returns: rtn == 0x55}
     operands: "returned: Out<u32>, addr: u32, data0: u32"
     does: returned = share_update(addr + offset, AtomicOp::FAdd, data0, 0u32);
@@ -217,8 +236,17 @@ functions: |
       }
   }
 
+  /// Whether M0 may end the memory early.
+  const fn is_limited() -> bool {
+      gds || generation == Gcn && !surely(bit(m0, 16))
+  }
+
   fn in_gds_range(address: u32) -> bool {
-      address < (m0 & 0xffff)
+      address < (m0 & 0xffff) || generation == Gcn && !gds && bit(m0, 16)
+  }
+
+  const fn share_address<T>(address: u32) -> u32 {
+      if generation == Gcn { address & !(if T::BITS == 96 { 15 } else { T::BITS / 8 - 1 }) as u32 } else { address }
   }
 
   fn gds_load<T>(address: u32) -> T {
@@ -241,7 +269,8 @@ functions: |
   }
 
   fn share_load<T>(address: u32) -> T {
-      if !gds {
+      let address = share_address::<T>(address);
+      if !is_limited() {
           load::<T>(share_location(address))
       } else if T::BITS <= 32 {
           gds_load::<T>(address)
@@ -253,7 +282,8 @@ functions: |
   }
 
   fn share_store<T>(address: u32, value: T) {
-      if !gds {
+      let address = share_address::<T>(address);
+      if !is_limited() {
           store(share_location(address), value);
       } else if T::BITS <= 32 {
           gds_store(address, value);
@@ -264,5 +294,6 @@ functions: |
   }
 
   fn share_update<T>(address: u32, operation: AtomicOp, a: T, b: T) -> T {
-      if !gds || in_gds_range(address) { update(share_location(address), operation, a, b) } else { zero::<T>() }
+      let address = share_address::<T>(address);
+      if !is_limited() || in_gds_range(address) { update(share_location(address), operation, a, b) } else { zero::<T>() }
   }

@@ -14,22 +14,24 @@ descriptors:
       swizzle_enable: 63
       num_records: 64..=95
       dst_sel: 96..=107
+      # GCN's has a kind of number in its low three bits, and a layout above them.
       format: 108..=114
+      element_size: 115..=116
       index_stride: 117..=118
       add_tid: 119
+      # These two are RDNA2's. GCN has hints for its caches there, and only GCN has ELEMENT_SIZE.
       resource_level: 120
       oob_select: 124..=125
       kind: 126..=127
 
 functions: |
   const BUFFER_LAYOUT_BITS: u32 = V_SHARP.stride.mask | V_SHARP.swizzle_enable.mask;
-  const BUFFER_CONTROL_BITS: u32 = field_union([V_SHARP.index_stride, V_SHARP.add_tid, V_SHARP.oob_select, V_SHARP.kind]).mask;
   const BUFFER_FORMAT_BITS: u32 = V_SHARP.dst_sel.mask | V_SHARP.format.mask;
 
   /// The mark of a wave's offset that survives in a scalar offset. The other is bit 0.
   const RING_MARK: u32 = 1 << 30;
 
-  // What OOB_SELECT checks: the index and the offset, the index, that there are records at all, or the byte.
+  // What is checked, numbered as in OOB_SELECT: the index and the offset, the index, that there are records at all, or the byte.
   const BOUNDS_INDEX_AND_OFFSET: u32 = 0;
   const BOUNDS_ANY_RECORD: u32 = 2;
   const BOUNDS_RAW: u32 = 3;
@@ -51,32 +53,14 @@ functions: |
       scalar_offset: u32,
       /// The low address bits to drop.
       dropped: u32,
+      /// What GCN adds to the base under ADDR64.
+      pointer: u64,
   }
 
-  /// A PS5 drops the low two address bits of an access to words, where a PC reads the exact bytes.
-  ///
-  /// Against the guide, an index takes the place of ADD_TID's lane, and nothing is swizzled without either (measured).
-  const fn buffer_access(
-      descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, control_bits: u32, words: bool,
-  ) -> BufferAccess {
-      let layout = specialize(word_with(descriptor, V_SHARP.stride) & BUFFER_LAYOUT_BITS);
-      // RESOURCE_LEVEL's bit stands for a FORMAT of 0, so that other formats share a module.
-      let given = word_with(descriptor, V_SHARP.kind);
-      let control = specialize(given & control_bits | masked_to(given, V_SHARP.format) - 1 & V_SHARP.resource_level.mask);
-      if field_of(control, V_SHARP.kind) == 1 && active { refuse("the descriptor's TYPE is 1, on which the hardware faults"); }
-      let is_empty = field_union([V_SHARP.resource_level, V_SHARP.kind]);
-      BufferAccess {
-          descriptor,
-          control,
-          is_buffer: field_of(control, V_SHARP.kind) == 0,
-          stride: field_of(layout, V_SHARP.stride),
-          swizzled: flag_of(layout, V_SHARP.swizzle_enable) && (idxen || flag_of(control, V_SHARP.add_tid)),
-          bounds: if masked_to(control, is_empty) == 0 { field_of(control, V_SHARP.oob_select) } else { BOUNDS_EMPTY },
-          index: if !idxen && flag_of(control, V_SHARP.add_tid) { lane_index() } else { address[0] },
-          within: address[1] + offset,
-          scalar_offset,
-          dropped: if words && chip == Gfx1013 { 3 } else { 0 },
-      }
+  /// A PS4 has addresses of 40 bits, and keeps the memory's type above them.
+  const fn buffer_base_high(descriptor: [u32; 4]) -> u32 {
+      let high = field_of(descriptor, V_SHARP.base_address_hi);
+      if generation == Gcn && chip != Gfx700 { high & 0xff } else { high }
   }
 
   const fn records_of(access: BufferAccess) -> u32 { field_of(access.descriptor, V_SHARP.num_records) }
@@ -90,7 +74,7 @@ functions: |
   /// Its descriptor is swizzled by lane. Either the base is 0, as a loader makes it, or the shader has added the wave's
   /// offset to the base or passes it as the scalar offset. That offset has two marks that no real base or offset has.
   fn is_scratch(access: BufferAccess) -> bool {
-      is_interleaved(access) && access.bounds != BOUNDS_EMPTY && {
+      !idxen && access.swizzled && access.bounds != BOUNDS_EMPTY && {
           let base_bits = field_of(access.descriptor, V_SHARP.base_address) | field_of(access.descriptor, V_SHARP.base_address_hi);
           let has_marked_base = field_of(access.descriptor, V_SHARP.base_address) & ring_offset & 1 != 0;
           specialize((base_bits == 0 || has_marked_base) as u32) != 0
@@ -106,18 +90,24 @@ functions: |
   }
 
   /// The distance from the base of the byte that lies `skip` bytes into the access.
-  /// Swizzling interleaves the words of 8, 16, 32 or 64 records.
+  /// Swizzling interleaves the elements of 8, 16, 32 or 64 records.
   fn buffer_offset(access: BufferAccess, skip: u32) -> u32 {
       let place = if access.swizzled {
-          let (within, after) = if idxen { (access.within, skip) } else { (access.within + skip, 0) };
+          let (within, after) = if generation == Rdna2 && idxen { (access.within, skip) } else { (access.within + skip, 0) };
           let shift = 3 + field_of(access.control, V_SHARP.index_stride);
-          let row = (access.index >> shift) * access.stride + (within & !3);
-          (row << shift) + (access.index & ((1 << shift) - 1)) * 4 + (within & 3) + after
+          let element = if generation == Gcn { 2 << field_of(access.control, V_SHARP.element_size) } else { 4u32 };
+          let row = (access.index >> shift) * access.stride + (within & !(element - 1));
+          (row << shift) + (access.index & ((1 << shift) - 1)) * element + (within & (element - 1)) + after
       } else {
           access.index * access.stride + (access.within + skip)
       };
       let place = place + access.scalar_offset;
-      if access.dropped == 0 { place } else { (place + (field_of(access.descriptor, V_SHARP.base_address) & access.dropped)) & !access.dropped }
+      if access.dropped == 0 {
+          place
+      } else {
+          let excess = field_of(access.descriptor, V_SHARP.base_address) & access.dropped;
+          (place + if generation == Gcn { specialize(excess) } else { excess }) & !access.dropped
+      }
   }
 
   /// The range check of every mode but the raw one.
@@ -133,24 +123,28 @@ functions: |
   }
 
   /// The first offset at which `bytes` do not fit in a record. Against the guide, their end counts too (measured).
-  /// With no stride, NUM_RECORDS is the record's size, as in AMD's simulator rocjitsu.
+  /// With no stride, NUM_RECORDS is the record's size, as in AMD's simulator rocjitsu. GCN keeps to its guide.
   fn record_limit(access: BufferAccess, bytes: u32) -> u32 {
       let size = if access.stride == 0 { records_of(access) } else { access.stride };
-      max(size, bytes - 1) - (bytes - 1) + access.dropped & !access.dropped
+      if generation == Gcn { size } else { max(size, bytes - 1) - (bytes - 1) + access.dropped & !access.dropped }
   }
 
   fn is_in_range(access: BufferAccess, skip: u32, bytes: u32) -> bool {
       if access.bounds == BOUNDS_RAW {
           let records = records_of(access);
-          records >= bytes && buffer_offset(access, skip) <= records - bytes
+          if generation == Gcn {
+              buffer_offset(access, skip) < records
+          } else {
+              records >= bytes && buffer_offset(access, skip) <= records - bytes
+          }
       } else {
           is_in_records(access, skip, bytes)
       }
   }
 
-  /// With an index, only the first word of an access is swizzled, and the rest follow it (measured).
+  /// With an index, RDNA2 swizzles only the first word of an access, and the rest follow it (measured).
   fn is_interleaved(access: BufferAccess) -> bool {
-      !idxen && access.swizzled
+      (generation == Gcn || !idxen) && access.swizzled
   }
 
   /// Whether the words of an access lie apart, or on both sides of their record's end.
@@ -178,10 +172,14 @@ functions: |
 
   /// A location whose range the caller checks.
   fn buffer_location(access: BufferAccess, skip: u32) -> Location {
+      if generation == Gcn && addr64 { pointed_location(access, skip) } else { windowed_location(access, skip) }
+  }
+
+  const fn windowed_location(access: BufferAccess, skip: u32) -> Location {
       Location {
           space: Space::Global,
           when: active,
-          base: pack(field_of(access.descriptor, V_SHARP.base_address) & !access.dropped, field_of(access.descriptor, V_SHARP.base_address_hi)),
+          base: pack(field_of(access.descriptor, V_SHARP.base_address) & !access.dropped, buffer_base_high(access.descriptor)),
           offset: buffer_offset(access, skip),
           coherent: glc || dlc,
           windowed: true,

@@ -17,6 +17,16 @@ instructions:
         SBYTE_D16: [0x22, i8, u16]
         SHORT_D16: [0x24, u16, u16]
     encoding: {"{segment}": code}
+    generations:
+      Gcn:
+        where: segment == FLAT && R != u16
+        examples:
+          - text: flat_load_sbyte v8, v[0:1]
+            given: {addr: 0x1001, "global[0x1000]": 0x8000}
+            gives: {vdst: -128}
+          - text: flat_load_dword v8, v[0:1]
+            given: {addr: 0x8000_0000_0000_0010, "shared[16]": 5}
+            gives: {vdst: 5}
     operands: "vdst: Out<R>, addr: Address, saddr: Address"
     does: |
       let loaded = extend_loaded::<R, T>(flat_load::<T>(segment, addr as u64, saddr as u64));
@@ -33,6 +43,7 @@ instructions:
         DWORDX4: [0x1e, "[u32; 4]"]
         DWORDX3: [0x1f, "[u32; 3]"]
     encoding: {"{segment}": code}
+    generations: {Gcn: {where: segment == FLAT}}
     operands: "addr: Address, data: T, saddr: Address"
     does: flat_store(segment, addr as u64, saddr as u64, data);
 
@@ -60,7 +71,9 @@ instructions:
         FMAX: [0x40, "AtomicOp::FMax", 1]
       x, wide, T: {"": [0, u32], _X2: [0x20, u64]}
     where: name != CSUB || (segment == GLOBAL && wide == 0)
-    generations: {Rdna2: {valid: op != 0x34 || chip == Gfx1030}}
+    generations:
+      Gcn: {where: segment == FLAT && name != CSUB}
+      Rdna2: {valid: op != 0x34 || chip == Gfx1030}
     encoding: {"{segment}": code + wide}
     operands: "returned: Out<T>, addr: u64, data: [T; N], saddr: u64"
     does: returned = flat_update(segment, addr, saddr, operation, data[0], data[N - 1]);
@@ -99,7 +112,7 @@ functions: |
 
   /// Only a compute shader has LDS.
   fn reaches_lds(address: u64) -> bool {
-      let is_inside = high(address) == SHARED_APERTURE;
+      let is_inside = !lacks_apertures && high(address) == SHARED_APERTURE;
       if shader_stage != ShaderStage::Compute && active && is_inside { fault(FaultKind::Unsupported) }
       shader_stage == ShaderStage::Compute && is_inside
   }
@@ -109,7 +122,7 @@ functions: |
           load::<T>(segment_location(segment, vector, scalar))
       } else if reaches_lds(vector) {
           load::<T>(aperture_location(Space::Shared, vector))
-      } else if high(vector) == PRIVATE_APERTURE {
+      } else if !lacks_apertures && high(vector) == PRIVATE_APERTURE {
           load::<T>(aperture_location(Space::Private, vector))
       } else {
           load::<T>(aperture_location(Space::Global, vector))
@@ -121,7 +134,7 @@ functions: |
           store(segment_location(segment, vector, scalar), value);
       } else if reaches_lds(vector) {
           store(aperture_location(Space::Shared, vector), value);
-      } else if high(vector) == PRIVATE_APERTURE {
+      } else if !lacks_apertures && high(vector) == PRIVATE_APERTURE {
           store(aperture_location(Space::Private, vector), value);
       } else {
           store(aperture_location(Space::Global, vector), value);
@@ -133,7 +146,7 @@ functions: |
           update(segment_location(segment, vector, scalar), operation, a, b)
       } else if reaches_lds(vector) {
           update(aperture_location(Space::Shared, vector), operation, a, b)
-      } else if high(vector) == PRIVATE_APERTURE {
+      } else if !lacks_apertures && high(vector) == PRIVATE_APERTURE {
           update(aperture_location(Space::Private, vector), operation, a, b)
       } else {
           update(aperture_location(Space::Global, vector), operation, a, b)

@@ -12,12 +12,12 @@ functions: |
       shuffle(select(active, word, 0), lane_index() & 32 | source & 31)
   }
 
-  /// The four modes are FFT, rotate, quad permute, and masks for and, or and xor.
+  /// The four modes are FFT, rotate, quad permute, and masks for and, or and xor. GCN has only the last two.
   fn swizzle_source(pattern: u32, lane: u32) -> u32 {
       let kept = pattern & 31;
-      if pattern >= 0xe000 {
+      if generation == Rdna2 && pattern >= 0xe000 {
           bit_reverse(lane) >> 27 >> bit_count(kept) | lane & kept
-      } else if pattern >= 0xc000 {
+      } else if generation == Rdna2 && pattern >= 0xc000 {
           let distance = bits(pattern, 5, 5);
           lane & kept | (if bit(pattern, 10) { lane - distance } else { lane + distance }) & !kept
       } else if pattern >= 0x8000 {

@@ -4,6 +4,22 @@ instructions:
     for:
       x, code, N: {"": [0, 1], X2: [1, 2], X4: [2, 4], X8: [3, 8], X16: [4, 16]}
     encoding: {SMEM: code}
+    generations:
+      Gcn:
+        encoding: {SMRD: code}
+        examples:
+          # An offset in the instruction counts words, and one in a register counts bytes.
+          - text: s_load_dword s8, s[4:5], 0x2
+            fields: {is_immediate: true, place: 2}
+            given: {sbase: 0x1000, "global[0x1008]": 5}
+            gives: {sdata: 5}
+          - text: s_load_dword s8, s[4:5], 0x103
+            fields: {place: 255, 32..=63: 0x103}
+            given: {sbase: 0xc00, "global[0x100c]": 6}
+            gives: {sdata: 6}
+          - text: s_load_dword s8, s[4:5], s2
+            given: {sbase: 0x1000, soffset: 18, "global[0x1010]": 7}
+            gives: {sdata: 7}
     operands: "sdata: Out<[u32; N]>, sbase: u64, soffset: u32"
     does: sdata = load_scalars::<N>(scalar_location(sbase, soffset));
 
@@ -12,6 +28,7 @@ instructions:
     for:
       x, code, N: {"": [8, 1], X2: [9, 2], X4: [10, 4], X8: [11, 8], X16: [12, 16]}
     encoding: {SMEM: code}
+    generations: {Gcn: {encoding: {SMRD: code}}}
     operands: "sdata: Out<[u32; N]>, sbase: [u32; 4], soffset: u32"
     does: sdata = load_scalars::<N>(scalar_buffer_location(sbase, soffset));
 
@@ -19,6 +36,7 @@ instructions:
     for:
       cache: {GL1: 0x1f, DCACHE: 0x20}
     encoding: {SMEM: cache}
+    generations: {Gcn: {name: "S_DCACHE_INV{part}", for: {part: {_VOL: 0x1d, "": 0x1f}}, encoding: {SMRD: part}}}
     does: fence();
 
 functions: |
@@ -33,7 +51,7 @@ functions: |
       Location {
           space: Space::Global,
           when: true,
-          base: pack(field_of(sbase, V_SHARP.base_address) & !3, field_of(sbase, V_SHARP.base_address_hi)),
+          base: pack(field_of(sbase, V_SHARP.base_address) & !3, buffer_base_high(sbase)),
           offset: (soffset + offset as u32) & !3,
           scalar: true,
           coherent: glc || dlc,

@@ -35,7 +35,9 @@ instructions:
 
   DS_ADD_SRC2_F32:
     encoding: {DS: 0x95}
-    generations: {Rdna2: {only: Gfx1013}}
+    generations:
+      Gcn: ~
+      Rdna2: {only: Gfx1013}
     operands: "addr: u32"
     does: update_from_share::<u32>(addr, AtomicOp::FAdd);
 

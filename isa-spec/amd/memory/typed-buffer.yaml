@@ -7,6 +7,17 @@ instructions:
     for:
       channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
     encoding: {MUBUF: N - 1}
+    generations:
+      Gcn:
+        examples:
+          # 8_8 with OpenGL's old signed fractions, (2n + 1) / 255.
+          - text: buffer_load_format_xy v[8:9], off, s[4:7], s2
+            given: {srsrc: [0x1000, 0, 16, 0x1efac], "global[0x1000]": 0x8019}
+            gives: {vdata: [0x3e4ccccd, 0xbf800000]}
+          # 2_10_10_10 with signed integers.
+          - text: buffer_load_format_xyzw v[8:11], off, s[4:7], s2
+            given: {srsrc: [0x1000, 0, 16, 0x4dfac], "global[0x1000]": 0xc00007ff}
+            gives: {vdata: [-1, 1, 0, 3]}
     operands: "vdata: InOut<[u32; N]>, vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: |
       let (loaded, is_buffer) = typed_load::<u32, N>(srsrc, vaddr, soffset);
@@ -26,6 +37,7 @@ instructions:
     for:
       channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
     encoding: {MUBUF: N + 3}
+    generations: {Gcn: {examples: ~}}
     operands: "vdata: [u32; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: typed_store::<u32, N>(srsrc, vaddr, soffset, vdata);
     examples:
@@ -47,6 +59,13 @@ instructions:
     for:
       channels, N: {X: [1], XY: [2], XYZ: [3], XYZW: [4]}
     encoding: {MTBUF: N + 3}
+    generations:
+      Gcn:
+        examples:
+          - text: tbuffer_store_format_xy v[8:9], off, s[4:7], s2 format:[BUF_DATA_FORMAT_16_16,BUF_NUM_FORMAT_FLOAT]
+            fields: {19..=22: 5, 23..=25: 7}
+            given: {srsrc: [0x1000, 0, 16, 0x27fac], vdata: [0x3f800000, 0xc0000000]}
+            gives: {"global[0x1000]": 0xc0003c00}
     operands: "vdata: [u32; N], vaddr: [u32; 2], srsrc: [u32; 4], soffset: u32"
     does: typed_store::<u32, N>(srsrc, vaddr, soffset, vdata);
 
@@ -67,7 +86,8 @@ functions: |
 
   /// What is no buffer's descriptor has no format to refuse.
   fn typed_element(access: BufferAccess) -> ElementFormat {
-      element_format(if access.is_buffer { field_of(access.control, V_SHARP.format) } else { 0 })
+      let format = if access.is_buffer { field_of(access.control, V_SHARP.format) } else { 0 };
+      if generation == Gcn { paired_element(format) } else { element_format(format) }
   }
 
   fn typed_location(access: BufferAccess, skip: u32) -> Location {
@@ -82,7 +102,8 @@ functions: |
       let selectors = if names_format { access.control } else { repeat_channels(access.control, channel_count(element)) };
       let mut channels = zero::<[T; N]>();
       for i in 0..N {
-          let channel = unpack_channel(element, words, bits(selectors, 3 * i, 3));
+          let selector = bits(selectors, 3 * i, 3);
+          let channel = if generation == Gcn { fetch_channel(element, words, selector) } else { unpack_channel(element, words, selector) };
           channels[i] = if T == u16 { channel_to_half(element, channel) } else { channel };
       }
       (channels, access.is_buffer)

@@ -16,11 +16,12 @@ kinds:
       modify_operand(resize::<T>(dpp_fetch(word, dpp, eight, fetch_inactive)), neg, abs, signed)
 
   DppResult:
-    parameters: "code: u32, dpp: u32, eight: bool, relative: bool, relative_high: bool"
+    parameters: "code: u32, dpp: u32, eight: bool, whole: bool, relative: bool, relative_high: bool"
     fit: T::BITS <= 32
     print: print!("v{code}")
     read: resize::<T>(read_vgpr(code, false, Addressing::Direct))
     write: |
+      let value = if whole { resize::<u32>(value) } else { value };
       if eight || dpp_enabled(dpp) { write_vector(code, value, false, false, addressing(relative, false, relative_high)) }
 
   # A lane that DPP disables gets 0, as an inactive one does.
@@ -45,7 +46,11 @@ functions: |
   }
 
   fn dpp_control_valid(control: u32) -> bool {
-      match control { 0..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 | 0x150..=0x16f => true, _ => false }
+      match control {
+          0..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => true,
+          0x150..=0x16f => generation == Rdna2,
+          _ => false,
+      }
   }
 
   /// A source that is outside the row, or inactive without FI, reads 0.

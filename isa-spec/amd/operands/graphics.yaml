@@ -2,12 +2,12 @@
 kinds:
   ImageRegisters:
     parameters: "code: u32"
-    print: print_range("v", code, image_shape().0)
+    print: print_range("v", code, if generation == Gcn { image_data_words() } else { image_shape().0 })
     read: code
 
   ImageAddress:
     parameters: "code: u32"
-    print: print_image_address(image_shape().1)
+    print: if generation == Gcn { print_range("v", code, plane_address_words()) } else { print_image_address(image_shape().1) }
     read: code
 
   RayAddress:

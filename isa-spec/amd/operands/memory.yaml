@@ -64,6 +64,7 @@ functions: |
   fn print_buffer_modifiers() {
       print_flag(idxen, "idxen");
       print_flag(offen, "offen");
+      print_flag(generation == Gcn && addr64, "addr64");
       print_number("offset", offset as i32);
       print_cache_flags();
   }

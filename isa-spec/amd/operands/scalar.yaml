@@ -44,13 +44,15 @@ functions: |
 
   /// A tuple may run on into VCC, as descriptors do on hardware.
   fn scalar_valid(code: u32, words: u32) -> bool {
-      words == 1 || code == NULL || aligned(code, words) + words <= M0 || (code == EXEC && words == 2)
+      if code == NULL { generation == Rdna2 } else { words == 1 || aligned(code, words) + words <= M0 || (code == EXEC && words == 2) }
   }
 
   fn source_valid(code: u32, words: u32) -> bool {
       match code {
           0..=127 => words <= 2 && scalar_valid(code, words),
-          128..=208 | 235..=248 | 251..=253 | LITERAL => true,
+          128..=208 | 240..=247 | 251..=253 | LITERAL => true,
+          235..=239 => generation == Rdna2,
+          248 => has_halves(),
           254 => words == 1,
           _ => code >= V0 && code + words <= V0 + 256,
       }
@@ -103,7 +105,7 @@ functions: |
           240..=248 => {
               if T::BITS == 64 {
                   INLINE_F64[code - 240]
-              } else if T::Element == f16 {
+              } else if T::Element == f16 && has_halves() {
                   INLINE_F16[code - 240] as u64
               } else {
                   INLINE_F32[code - 240] as u64
@@ -148,6 +150,8 @@ functions: |
       if words == 1 { print!("{prefix}{first}") } else { print!("{prefix}[{first}:{}]", first + words - 1) }
   }
 
+  const FIRST_TTMP: u32 = if generation == Gcn { 112 } else { 108 };
+
   fn print_scalar(code: u32, words: u32) {
       let first = aligned(code, words);
       match code {
@@ -155,8 +159,13 @@ functions: |
           VCC if words == 2 => print!("vcc"),
           EXEC if words == 2 => print!("exec"),
           106 | 107 if words == 1 => print!("{}", ["vcc_lo", "vcc_hi"][code & 1]),
-          0..=107 => print_range("s", first, words),
-          108..=123 => print_range("ttmp", first - 108, words),
+          104..=111 if generation == Gcn && words <= 2 => print!(
+              "{}{}",
+              ["flat_scratch", "vcc", "tba", "tma"][(code - 104) >> 1],
+              if words == 2 { "" } else { ["_lo", "_hi"][code & 1] }
+          ),
+          0..=123 if code < FIRST_TTMP => print_range("s", first, words),
+          108..=123 => print_range("ttmp", first - FIRST_TTMP, words),
           _ => print!("{}", ["m0", "", "exec_lo", "exec_hi"][code & 3]),
       }
   }
@@ -167,7 +176,7 @@ functions: |
       let integer = match T { f16 => value as i16 as i64, _ if T::BITS == 64 => value as i64, _ => value as i32 as i64 };
       let mut name = 9;
       for i in 0..9 {
-          if value == constant_bits::<T>(240 + i) { name = i; }
+          if value == constant_bits::<T>(240 + i) && (i < 8 || has_halves()) { name = i; }
       }
       if integer >= -16 && integer <= 64 {
           print!("{integer}")

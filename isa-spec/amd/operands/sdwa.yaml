@@ -18,7 +18,8 @@ kinds:
 
   SdwaResult:
     parameters: >-
-      code: u32, select: u32, unused: u32, omod: u32, clamp: bool, exact: bool, relative: bool, relative_high: bool
+      code: u32, select: u32, unused: u32, omod: u32, clamp: bool, exact: bool, whole: bool,
+      relative: bool, relative_high: bool
     fit: T::BITS <= 32
     valid: select < 7
     print: print!("v{code}")

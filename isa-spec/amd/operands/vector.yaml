@@ -7,18 +7,23 @@
 #   #[extends]   an integer source beside float ones, whose `neg` bit prints as `sext`
 #   #[signed]    a source of plain bits whose top bit obeys neg and abs, as a float's does
 #   #[exact]     a float result that takes no omod or clamp
+#   #[whole]     a 16-bit result that clears the high half of its register
 kinds:
   # A VGPR by its plain number, as results and memory operands have it. With `status`, one more register is named.
   VectorReg:
     parameters: >-
       code: u32, high: bool, omod: u32, clamp: bool, raw: bool, exact: bool, hidden: bool, status: bool,
-      relative: bool, relative_low: bool, relative_high: bool
+      whole: bool, relative: bool, relative_low: bool, relative_high: bool
     valid: hidden || code + T::WORDS + status as u32 <= 256
     print: if !hidden { print_range("v", code, T::WORDS + status as u32) }
     read: half::<T>(read_vector::<T>(V0 + code, raw, addressing(relative, relative_low, relative_high)), high)
     write: |
       let value = if exact { value } else { modify_result(value, omod, clamp) };
-      write_vector(code, value, high, raw, addressing(relative, relative_low, relative_high));
+      if whole && !high {
+          write_vgpr(code, resize::<u32>(value), raw, Addressing::Direct);
+      } else {
+          write_vector(code, value, high, raw, addressing(relative, relative_low, relative_high));
+      }
 
   Source:
     parameters: >-
@@ -31,6 +36,8 @@ kinds:
           print_mask(code)
       } else if signed {
           print_modified::<f32>(code, neg, abs, false, false)
+      } else if generation == Gcn && !T::Element::FLOAT && (abs || neg && !extends) {
+          print_signed::<T>(code, neg, abs)
       } else {
           print_modified::<T>(code, neg, abs, neg && extends, extends)
       }
@@ -165,8 +172,9 @@ functions: |
       if T::FLOAT { input_modifiers(x, neg, abs) } else { x }
   }
 
+  /// On GCN the modifiers reach the top bit of any integer (shadPS4's tests, from a PS4 Pro).
   const fn modify_operand<T>(x: T, neg: bool, abs: bool, signed: bool) -> T {
-      if T::FLOAT || !signed {
+      if T::FLOAT || !(signed || generation == Gcn && T::LEN == 1) {
           modify_source(x, neg, abs)
       } else {
           let sign = (1 as T) << T::BITS - 1;

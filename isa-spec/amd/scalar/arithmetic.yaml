@@ -121,7 +121,7 @@ instructions:
 
   S_CMP_{test}_{ty}:
     for: {ty: {I32: 0x00, U32: 0x06, U64: 0x12}, test: [EQ, LG, GT, GE, LT, LE]}
-    where: ty != U64 || test < 2
+    where: ty != U64 || generation == Rdna2 && test < 2
     encoding: {SOPC: ty + test}
     operands: "ssrc0: ty, ssrc1: ty"
     does: scc = compare_scalars(test, ssrc0, ssrc1);

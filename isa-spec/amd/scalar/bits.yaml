@@ -23,6 +23,7 @@ instructions:
         ORN1: [0x45, 0x38]
       ty: [B32, B64]
     encoding: {SOP1: "[narrow, wide][ty]"}
+    generations: {Gcn: {where: ty == B64 && wide < 0x2c}}
     operands: "sdst: Out<ty>, ssrc0: ty, exec: InOut<ty>"
     does: |
       sdst = exec;

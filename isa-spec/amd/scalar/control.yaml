@@ -81,6 +81,7 @@ instructions:
   S_{hint}:
     for: {hint: {WAKEUP: 0x03, ICACHE_INV: 0x13, TTRACEDATA: 0x16, WAIT_IDLE: 0x22}}
     encoding: {SOPP: hint}
+    generations: {Gcn: {where: hint == ICACHE_INV || hint == TTRACEDATA}}
     does:
 
   S_{counted_hint}:

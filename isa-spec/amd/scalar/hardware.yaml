@@ -12,6 +12,12 @@ registers:
 instructions:
   S_GETREG_B32:
     encoding: {SOPK: 0x12}
+    generations:
+      Gcn:
+        examples:
+          - text: s_getreg_b32 s8, hwreg(HW_REG_MODE)
+            given: {simm16: 0xf801, fork_depth: 3}
+            gives: {sdst: 0x600001c0}
     operands: "sdst: Out<u32>, simm16: HardwareField<u32>"
     does: |
       let (register, low, width) = hardware_field(simm16);
@@ -36,6 +42,12 @@ instructions:
 
   S_SETREG_IMM32_B32:
     encoding: {SOPK: 0x15}
+    generations:
+      Gcn:
+        examples:
+          - text: s_setreg_imm32_b32 hwreg(HW_REG_MODE, 28, 4), 5
+            given: {simm16: 0x1f01, literal: 5}
+            gives: {mode: 0x1c0, vskip: 1, fork_depth: 2}
     operands: "simm16: HardwareField<u32>, literal: Constant<u32>"
     does: set_hardware_field(simm16, literal);
     examples:
@@ -58,6 +70,7 @@ instructions:
     for:
       clock: {MEMTIME: 0x24, MEMREALTIME: 0x25}
     encoding: {SMEM: clock}
+    generations: {Gcn: {where: clock == MEMTIME, encoding: {SMRD: 0x1e}}}
     operands: "sdata: Out<u64>"
     does: sdata = if clock == MEMTIME { read_cycles() } else { read_ticks() };
 
@@ -82,10 +95,15 @@ functions: |
       (bits(code, 0, 6), bits(code, 6, 5), bits(code, 11, 5) + 1)
   }
 
+  const fn require_hardware_register(register: u32) {
+      if generation == Gcn && register > 7 { refuse("no hardware register has this number") }
+  }
+
   /// Only the bits in `wanted` need be right.
   fn hardware_register(register: u32, wanted: u32) -> u32 {
+      require_hardware_register(register);
       match register {
-          HW_REG_MODE => mode,
+          HW_REG_MODE => if generation == Gcn { mode | vskip << 28 | fork_depth << 29 } else { mode },
           HW_REG_STATUS => wave_status(wanted),
           HW_REG_HW_ID | HW_REG_HW_ID1 | HW_REG_HW_ID2 => hardware_id(register),
           // Every wave has all 256 VGPRs, which count in fours less one. LDS comes in 512 bytes, and counts in 256.
@@ -114,8 +132,9 @@ functions: |
       let (register, low, width) = hardware_field(code);
       let mask = u32::MAX >> 32 - width << low;
       let field = value << low & mask;
+      require_hardware_register(register);
       match register {
-          HW_REG_MODE => mode = mode & !mask | field,
+          HW_REG_MODE => if generation == Gcn { set_mode_field(mask, field) } else { mode = mode & !mask | field },
           // Each lane has its own scratch memory, wherever the shader believes it to lie.
           HW_REG_FLAT_SCR_LO => flat_scratch[0] = flat_scratch[0] & !mask | field,
           HW_REG_FLAT_SCR_HI => flat_scratch[1] = flat_scratch[1] & !mask | field,
@@ -135,13 +154,13 @@ functions: |
   }
 
   /// Slots are dealt out in turn: to 4 SIMDs of 16 waves in a WGP, 4 WGPs in an array, 2 arrays in an engine, and 2
-  /// engines on gfx1013 or 4 on gfx1030. A workgroup takes a power of two of them, and so lies in one WGP.
+  /// engines, or 4 on gfx1030. A workgroup takes a power of two of them, and so lies in one WGP.
   fn hardware_id(register: u32) -> u32 {
       let computes = shader_stage == ShaderStage::Compute;
       let spread = find_msb(2 * last_wave + 1);
       let slot = if computes { (group_id(0) + 32 * group_id(1) + 256 * group_id(2)) << spread | wave_index() } else { 0 };
       let (simd, wave_id, wgp, array) = (slot & 3, bits(slot, 2, 4), bits(slot, 6, 2), bits(slot, 8, 1));
-      let engine = slot >> 9 & if chip == Gfx1013 { 1 } else { 3 };
+      let engine = slot >> 9 & if generation == Gcn || chip == Gfx1013 { 1 } else { 3 };
       let (group, micro_engine, address_space) = ((slot & 63) >> spread, computes as u32, 1);
       match register {
           HW_REG_HW_ID1 => wave_id | simd << 8 | wgp << 10 | array << 16 | engine << 18,

@@ -3,6 +3,7 @@ instructions:
   V_{operation}_B32:
     for: {operation: {AND: 0x1b, OR: 0x1c, XOR: 0x1d, XNOR: 0x1e}}
     encoding: {VOP2: operation}
+    generations: {Gcn: {where: operation != XNOR}}
     operands: "vdst: Out<u32>, src0: u32, src1: u32"
     does: |
       vdst = match operation { AND => src0 & src1, OR => src0 | src1, XOR => src0 ^ src1, XNOR => !(src0 ^ src1) };
@@ -24,6 +25,7 @@ instructions:
         LSHRREV_B16: [0x307, u16, u16, false]
         ASHRREV_I16: [0x308, i16, u16, false]
     encoding: {VOP3: code}
+    generations: {Gcn: {where: "T::BITS == 16", only: Ps4Pro}}
     operands: "vdst: Out<T>, src0: Count, src1: T"
     does: vdst = if left { src1 << src0 as u32 } else { src1 >> src0 as u32 };
 
@@ -44,6 +46,10 @@ instructions:
   V_{binary}_B32:
     for: {binary: {BFM: 0x363, BCNT_U32: 0x364, MBCNT_LO_U32: 0x365, MBCNT_HI_U32: 0x366}}
     encoding: {VOP3: binary}
+    generations:
+      Gcn:
+        for: {binary: {BFM: 0x1e, BCNT_U32: 0x22, MBCNT_LO_U32: 0x23, MBCNT_HI_U32: 0x24}}
+        encoding: {VOP2: binary}
     operands: "vdst: Out<u32>, src0: u32, src1: u32"
     does: |
       let (lane, upper) = (lane_index(), wave == Wave64 && lane_index() >= 32);
@@ -68,6 +74,7 @@ instructions:
         AND_OR_B32: 0x371
         OR3_B32: 0x372
     encoding: {VOP3: ternary}
+    generations: {Gcn: {where: ternary != XOR3_B32, only: {Ps4Pro: ternary != BFI_B32}}}
     operands: "vdst: Out<u32>, src0: u32, src1: u32, src2: u32"
     does: |
       vdst = match ternary {
@@ -89,6 +96,12 @@ instructions:
     for:
       unit, code, scale: {BIT: [0x14e, 0], BYTE: [0x14f, 3]}
     encoding: {VOP3: code}
+    generations:
+      Gcn:
+        examples:
+          - text: v_alignbyte_b32 v8, v0, v2, v4
+            given: {src0: 0x01234567, src1: 0x89abcdef, src2: 5}
+            gives: {vdst: 0x6789abcd}
     operands: "vdst: Out<u32>, src0: u32, src1: u32, src2: u32"
     does: vdst = funnel_shr(src0, src1, src2 >> 8 * (op_sel & 3) << scale) << 16 * (op_sel >> 3);
     examples:

@@ -1,4 +1,5 @@
-# Compares, and the instructions that choose among their operands. v_cmpx writes EXEC and no other mask.
+# Compares, and the instructions that choose among their operands. v_cmpx writes EXEC, and on GCN its mask too.
+# GCN's v_cmps differs from v_cmp only in the exceptions that it signals.
 instructions:
   V_CMP_{cond}_{ty}:
     for: &integer_compares
@@ -6,6 +7,7 @@ instructions:
       cond: {F: 0, LT: 1, EQ: 2, LE: 3, GT: 4, NE: 5, GE: 6, T: 7}
     where: ty::BITS != 16 || cond != F && cond != T
     encoding: {VOPC: ty + cond}
+    generations: {Gcn: {only: {Ps4Pro: "ty::BITS == 16"}}}
     operands: "sdst: Out<bool>, src0: ty, src1: ty"
     does: sdst = holds(cond, src0, src1);
 
@@ -13,32 +15,58 @@ instructions:
     for: *integer_compares
     where: ty::BITS != 16 || cond != F && cond != T
     encoding: {VOPC: 0x10 + ty + cond}
+    generations:
+      Gcn:
+        only: {Ps4Pro: "ty::BITS == 16"}
+        operands: "sdst: Out<bool>, exec: Out<bool>, src0: ty, src1: ty"
+        examples:
+          - text: v_cmpx_lt_i32_e32 vcc, v0, v2
+            given: {exec: true, src0: 1, src1: -1}
+            gives: {sdst: false, exec: false}
+          - text: v_cmpx_lt_u32_e64 s[8:9], v0, v2
+            form: VOPC_E64
+            given: {exec: true, src0: 1, src1: -1}
+            gives: {sdst: true, exec: true}
     operands: "exec: Out<bool>, src0: ty, src1: ty"
-    does: exec = holds(cond, src0, src1);
+    does: |
+      exec = holds(cond, src0, src1);
+      if generation == Gcn { sdst = exec; }
 
-  V_CMP_{test}_{ty}:
+  V_CMP{signal}_{test}_{ty}:
     for: &float_compares
       ty, first, second: {F32: [0x00, 0x00], F64: [0x20, 0x20], F16: [0xc8, 0xe0]}
       test: [F, LT, EQ, LE, GT, LG, GE, O, U, NGE, NLG, NGT, NLE, NEQ, NLT, TRU]
-    encoding: {VOPC: "test + if test < 8 { first } else { second }"}
+      signal: {"": 0, S: 0x40}
+    where: signal != S || generation == Gcn && ty != F16
+    encoding: {VOPC: "signal + test + if test < 8 { first } else { second }"}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     operands: "sdst: Out<bool>, src0: ty, src1: ty"
     does: sdst = holds(test, src0, src1);
 
-  V_CMPX_{test}_{ty}:
+  V_CMP{signal}X_{test}_{ty}:
     for: *float_compares
-    encoding: {VOPC: "0x10 + test + if test < 8 { first } else { second }"}
+    where: signal != S || generation == Gcn && ty != F16
+    encoding: {VOPC: "0x10 + signal + test + if test < 8 { first } else { second }"}
+    generations:
+      Gcn:
+        only: {Ps4Pro: ty == F16}
+        operands: "sdst: Out<bool>, exec: Out<bool>, src0: ty, src1: ty"
     operands: "exec: Out<bool>, src0: ty, src1: ty"
-    does: exec = holds(test, src0, src1);
+    does: |
+      exec = holds(test, src0, src1);
+      if generation == Gcn { sdst = exec; }
 
   V_CMP_CLASS_{ty}:
     for: {ty: {F32: 0x88, F16: 0x8f, F64: 0xa8}}
     encoding: {VOPC: ty}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     values: {moves_bits: true}
     operands: "sdst: Out<bool>, src0: ty, src1: u32"
     does: sdst = bit(src1, float_class(src0));
     examples:
       # A negative denormal, which the modifier must not flush.
-      - text: v_cmp_class_f32_e64 s8, -v0, v2
+      - text: v_cmp_class_f32_e64 s[8:9], -v0, v2
+        with: Wave64
         form: VOPC_E64
         fields: {neg: 1}
         floats: [fast, guest, strict]
@@ -48,9 +76,16 @@ instructions:
   V_CMPX_CLASS_{ty}:
     for: {ty: {F32: 0x98, F16: 0x9f, F64: 0xb8}}
     encoding: {VOPC: ty}
+    generations:
+      Gcn:
+        only: {Ps4Pro: ty == F16}
+        operands: "sdst: Out<bool>, exec: Out<bool>, src0: ty, src1: u32"
+        examples: ~
     values: {moves_bits: true}
     operands: "exec: Out<bool>, src0: ty, src1: u32"
-    does: exec = bit(src1, float_class(src0));
+    does: |
+      exec = bit(src1, float_class(src0));
+      if generation == Gcn { sdst = exec; }
     examples:
       # A signalling NaN, which the modifier must not quiet.
       - text: v_cmpx_class_f32_e64 |v0|, v2
@@ -63,6 +98,7 @@ instructions:
   # The sources are floats only so that they take neg and abs.
   V_CNDMASK_B32:
     encoding: {VOP2: 0x01}
+    generations: {Gcn: {encoding: {VOP2: 0x00}}}
     values: {moves_bits: true}
     operands: "vdst: Out<u32>, src0: f32, src1: f32, src2: bool"
     does: vdst = select(src2, src1, src0).to_bits();
@@ -76,6 +112,7 @@ instructions:
         F16: [0x3a, 0x39]
       which: [MIN, MAX]
     encoding: {VOP2: "if which == MIN { least } else { greatest }"}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     values: {sees_signalling: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: vdst = extreme(which == MAX, src0, src1);
@@ -96,6 +133,7 @@ instructions:
       ty, least, greatest: {F64: [0x166, 0x167], U16: [0x30b, 0x309], I16: [0x30c, 0x30a]}
       end: [MIN, MAX]
     encoding: {VOP3: "if end == MIN { least } else { greatest }"}
+    generations: {Gcn: {only: {Ps4Pro: "ty::BITS == 16"}}}
     values: {sees_signalling: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: vdst = extreme(end == MAX, src0, src1);
@@ -109,6 +147,7 @@ instructions:
       which: {MIN: 0, MAX: 3, MED: 6}
       ty: {F32: 0x151, I32: 0x152, U32: 0x153, F16: 0x351, I16: 0x352, U16: 0x353}
     encoding: {VOP3: ty + which}
+    generations: {Gcn: {only: {Ps4Pro: "ty::BITS == 16"}}}
     values: {sees_signalling: true}
     operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
     does: |

@@ -5,6 +5,7 @@ instructions:
       operation, single, half: {ADD: [0x03, 0x32], SUB: [0x04, 0x33], SUBREV: [0x05, 0x34], MUL: [0x08, 0x35]}
       ty: [F32, F16]
     encoding: {VOP2: "if ty == F32 { single } else { half }"}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: |
       vdst = match operation { ADD => src0 + src1, SUB => src0 - src1, SUBREV => src1 - src0, MUL => src0 * src1 };
@@ -40,6 +41,7 @@ instructions:
   V_FMA_{ty}:
     for: {ty: {F32: 0x14b, F64: 0x14c, F16: 0x34b}}
     encoding: {VOP3: ty}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     operands: "vdst: Out<ty>, src0: ty, src1: ty, src2: ty"
     does: vdst = fused(src0, src1, src2);
     examples:
@@ -75,6 +77,7 @@ instructions:
         FLOOR: [0x24, 0x1a, 0x5b, DOWNWARD]
       ty: [F32, F64, F16]
     encoding: {VOP1: "match ty { F32 => single, F64 => double, F16 => half }"}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     operands: "vdst: Out<ty>, src0: ty"
     does: vdst = round_to_integer(src0, toward);
     examples:
@@ -87,6 +90,7 @@ instructions:
   V_FRACT_{ty}:
     for: {ty: {F32: 0x20, F64: 0x3e, F16: 0x5f}}
     encoding: {VOP1: ty}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     operands: "vdst: Out<ty>, src0: ty"
     does: |
       let (part, one) = (src0 - round_to_integer(src0, DOWNWARD), power_of_two::<ty>(0));
@@ -95,6 +99,7 @@ instructions:
   V_FREXP_MANT_{ty}:
     for: {ty: {F32: 0x40, F64: 0x3d, F16: 0x59}}
     encoding: {VOP1: ty}
+    generations: {Gcn: {only: {Ps4Pro: ty == F16}}}
     operands: "vdst: Out<ty>, src0: ty"
     does: |
       let (mantissa, _) = split_exponent(float_input(src0));
@@ -104,6 +109,7 @@ instructions:
     for:
       types, code, To, From: {I32_F32: [0x3f, i32, f32], I32_F64: [0x3c, i32, f64], I16_F16: [0x5a, i16, f16]}
     encoding: {VOP1: code}
+    generations: {Gcn: {only: {Ps4Pro: From == f16}}}
     operands: "vdst: Out<To>, src0: From"
     does: |
       let (_, exponent) = split_exponent(float_input(src0));
@@ -112,6 +118,15 @@ instructions:
   V_LDEXP_{ty}:
     for: {ty: {F32: 0x362, F64: 0x168}}
     encoding: {VOP3: ty}
+    generations:
+      Gcn:
+        for: {ty: [F32, F64], form: [VOP2, VOP3]}
+        where: (ty == F32) == (form == VOP2)
+        encoding: {"{form}": "[0x2b, 0x168][ty]"}
+        examples:
+          - text: v_ldexp_f32_e32 v8, v0, v2
+            given: {src0: 1.5, src1: -2}
+            gives: {vdst: 0.375}
     operands: "vdst: Out<ty>, src0: ty, #[extends] src1: i32"
     does: vdst = unless_nan(src0, scaled(float_input(src0), src1));
     examples:
@@ -122,6 +137,7 @@ instructions:
 
   V_LDEXP_F16:
     encoding: {VOP2: 0x3b}
+    generations: {Gcn: {only: Ps4Pro}}
     operands: "vdst: Out<f16>, src0: f16, #[extends] src1: i16"
     does: vdst = unless_nan(src0, scaled(float_input(src0), src1 as i32));
 

@@ -1,16 +1,31 @@
-# Integer arithmetic of the vector ALU. With `clamp`, the exact result saturates.
+# Integer arithmetic of the vector ALU. With `clamp`, the exact result saturates, but on GCN only one of 16 bits.
 instructions:
   V_{operation}_NC_{ty}:
     for:
       ty, sum, difference: {U16: [0x303, 0x304], I16: [0x30d, 0x30e], I32: [0x37f, 0x376]}
       operation: [ADD, SUB]
     encoding: {VOP3: "if operation == ADD { sum } else { difference }"}
+    generations: {Gcn: {where: ty != I32, only: Ps4Pro}}
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: vdst = if operation == ADD { clamped_sum(src0, src1) } else { clamped_difference(src0, src1) };
 
   V_{operation}_CO_U32:
     for: {operation: {ADD: 0x30f, SUB: 0x310, SUBREV: 0x319}}
     encoding: {VOP3B: operation}
+    generations:
+      Gcn:
+        name: "V_{operation}_I32"
+        for: {operation: {ADD: 0x25, SUB: 0x26, SUBREV: 0x27}}
+        encoding: {VOP2: operation}
+        examples:
+          # The carry is that of unsigned numbers, whatever the name says.
+          - text: v_add_i32_e32 v8, vcc, v0, v2
+            given: {src0: 0x7fffffff, src1: 1}
+            gives: {vdst: 0x80000000, sdst: false}
+          - text: v_subrev_i32_e64 v8, s[8:9], v0, v2
+            form: VOP3B
+            given: {src0: 2, src1: 1}
+            gives: {vdst: -1, sdst: true}
     operands: "vdst: Out<u32>, sdst: Out<bool>, src0: u32, src1: u32"
     does: |
       let (result, out) = carry_step(operation, src0, src1, false);
@@ -20,6 +35,16 @@ instructions:
   V_{operation}_CO_CI_U32:
     for: {operation: {ADD: 0x28, SUB: 0x29, SUBREV: 0x2a}}
     encoding: {VOP2: operation}
+    generations:
+      Gcn:
+        name: "V_{spelled}_U32"
+        for: {operation: [ADD, SUB, SUBREV], spelled: [ADDC, SUBB, SUBBREV]}
+        where: operation - spelled == 0
+        encoding: {VOP2: 0x28 + operation}
+        examples:
+          - text: v_subbrev_u32_e32 v8, vcc, v0, v2, vcc
+            given: {src0: 2, src1: 5, src2: true}
+            gives: {vdst: 2, sdst: false}
     operands: "vdst: Out<u32>, sdst: Out<bool>, src0: u32, src1: u32, src2: bool"
     does: |
       let (result, out) = carry_step(operation, src0, src1, src2);
@@ -49,6 +74,7 @@ instructions:
   V_MUL_LO_{ty}:
     for: {ty: {U32: 0x169, U16: 0x305}}
     encoding: {VOP3: ty}
+    generations: {Gcn: {only: {Ps4Pro: ty == U16}}}
     operands: "vdst: Out<ty>, src0: ty, src1: ty"
     does: vdst = src0 * src1;
 
@@ -62,6 +88,14 @@ instructions:
         U32_U16: [0x373, u32, u16, 16]
         I32_I16: [0x375, i32, i16, 16]
     encoding: {VOP3: code}
+    generations:
+      Gcn:
+        only: {Ps4Pro: width == 16}
+        examples:
+          - text: v_mad_u32_u24 v8, v0, v2, v4 clamp
+            fields: {clamp: true}
+            given: {src0: 2, src1: 3, src2: -1}
+            gives: {vdst: 5}
     operands: "vdst: Out<T>, src0: Factor, src1: Factor, src2: T"
     does: |
       let (a, b) = if width == 24 { (bits(src0, 0, 24), bits(src1, 0, 24)) } else { (src0 as T, src1 as T) };
@@ -84,6 +118,7 @@ instructions:
     for:
       types, code, To, From: {U16_U32: [0x36a, u16, u32], I16_I32: [0x36b, i16, i32]}
     encoding: {VOP3: code}
+    generations: {Gcn: {encoding: {VOP2: 0x30 + types}}}
     operands: "vdst: Out<[To; 2]>, src0: From, src1: From"
     does: vdst = [saturate::<To, From>(src0), saturate::<To, From>(src1)];
 
@@ -138,17 +173,21 @@ functions: |
       (if From::SIGNED { max(capped, To::MIN as From) } else { capped }) as To
   }
 
+  const fn saturates<T>() -> bool {
+      (generation == Rdna2 || T::BITS == 16) && clamp
+  }
+
   fn clamped_sum<T>(a: T, b: T) -> T {
-      if !clamp { a + b } else if T::SIGNED { saturate::<T, i64>(a as i64 + b as i64) } else { min(a, !b) + b }
+      if !saturates::<T>() { a + b } else if T::SIGNED { saturate::<T, i64>(a as i64 + b as i64) } else { min(a, !b) + b }
   }
 
   fn clamped_difference<T>(a: T, b: T) -> T {
-      if !clamp { a - b } else if T::SIGNED { saturate::<T, i64>(a as i64 - b as i64) } else { max(a, b) - b }
+      if !saturates::<T>() { a - b } else if T::SIGNED { saturate::<T, i64>(a as i64 - b as i64) } else { max(a, b) - b }
   }
 
   /// `a * b + c`, for factors of at most 24 bits.
   fn clamped_product<T>(a: T, b: T, c: T) -> T {
-      if clamp { saturate::<T, i64>(a as i64 * b as i64 + c as i64) } else { a * b + c }
+      if saturates::<T>() { saturate::<T, i64>(a as i64 * b as i64 + c as i64) } else { a * b + c }
   }
 
   fn high_product<T>(a: T, b: T) -> T {
@@ -159,11 +198,11 @@ functions: |
   const fn carry_step(operation: Key, src0: u32, src1: u32, incoming: bool) -> (u32, bool) {
       if operation == ADD {
           let out = carry(src0, src1, incoming);
-          (if clamp && out { u32::MAX } else { add_with_carry(src0, src1, incoming) }, out)
+          (if saturates::<u32>() && out { u32::MAX } else { add_with_carry(src0, src1, incoming) }, out)
       } else {
           let (a, b) = if operation == SUB { (src0, src1) } else { (src1, src0) };
           let out = if incoming { a <= b } else { a < b };
-          (if clamp && out { 0 } else { a - b - incoming as u32 }, out)
+          (if saturates::<u32>() && out { 0 } else { a - b - incoming as u32 }, out)
       }
   }
 

@@ -7,11 +7,13 @@ instructions:
   V_{nothing}:
     for: {nothing: {PIPEFLUSH: 0x1b, CLREXCP: 0x41}}
     encoding: {VOP1: nothing}
+    generations: {Gcn: {where: nothing == CLREXCP}}
     without: [SDWA, DPP]
     does:
 
   V_MOV_B32:
     encoding: {VOP1: 0x01}
+    generations: {Gcn: {examples: ~}}
     operands: "vdst: Out<u32>, #[signed] src0: u32"
     does: vdst = src0;
     examples:
@@ -73,12 +75,14 @@ instructions:
 
   V_READLANE_B32:
     encoding: {VOP3: 0x360}
+    generations: {Gcn: {encoding: {VOP2_LANE: 1}}}
     valid: src1 < V0
     operands: "scalar: Out<u32>, #[raw] src0: u32, src1: u32"
     does: scalar = shuffle(src0, src1);
 
   V_WRITELANE_B32:
     encoding: {VOP3: 0x361}
+    generations: {Gcn: {encoding: {VOP2_LANE: 2}}}
     valid: src0 < V0 && src1 < V0
     operands: "#[raw] vdst: InOut<u32>, src0: u32, src1: u32"
     does: vdst = select(lane_index() == src1 & (lane_count() - 1), src0, vdst);

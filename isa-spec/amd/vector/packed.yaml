@@ -1,4 +1,4 @@
-# Arithmetic on pairs of 16-bit values, and fma of mixed precision.
+# Arithmetic on pairs of 16-bit values, and multiply-adds of mixed precision, which GCN does not fuse.
 instructions:
   # v_pk_mul_lo_u16 ignores `clamp` (measured).
   V_PK_{name}:
@@ -21,6 +21,7 @@ instructions:
         MIN_F16: [0x11, f16, "Pairwise::Min"]
         MAX_F16: [0x12, f16, "Pairwise::Max"]
     encoding: {VOP3P: code}
+    generations: {Gcn: {only: Ps4Pro}}
     operands: "vdst: Out<[T; 2]>, src0: [T; 2], src1: [T; 2]"
     does: |
       let is_extreme = operation == Pairwise::Min || operation == Pairwise::Max;
@@ -60,6 +61,7 @@ instructions:
     for:
       multiply_add, code, T: {MAD_I16: [0x00, i16], MAD_U16: [0x09, u16], FMA_F16: [0x0e, f16]}
     encoding: {VOP3P: code}
+    generations: {Gcn: {only: Ps4Pro}}
     operands: "vdst: Out<[T; 2]>, src0: [T; 2], src1: [T; 2], src2: [T; 2]"
     does: |
       if in_host_halves::<T>(true) {
@@ -76,15 +78,17 @@ instructions:
 
   V_FMA_MIX_F32:
     encoding: {VOP3P: 0x20}
+    generations: {Gcn: {name: V_MAD_MIX_F32, only: Ps4Pro}}
     values: {mix: true}
     operands: "vdst: Out<f32>, src0: f32, src1: f32, src2: f32"
-    does: vdst = fused(src0, src1, src2);
+    does: vdst = if generation == Gcn { unfused(src0, src1, src2) } else { fused(src0, src1, src2) };
 
   V_FMA_MIXLO_F16:
     encoding: {VOP3P: 0x21}
+    generations: {Gcn: {name: V_MAD_MIXLO_F16, only: Ps4Pro, examples: ~}}
     values: {mix: true}
     operands: "vdst: Out<f16>, src0: f32, src1: f32, src2: f32"
-    does: vdst = fused_to_half(src0, src1, src2);
+    does: vdst = mixed_to_half(src0, src1, src2);
     examples:
       # Just short of a tie: to nearest, downward, and flushed (all measured).
       - text: v_fma_mixlo_f16 v8, v0, v2, v4
@@ -102,12 +106,17 @@ instructions:
 
   V_FMA_MIXHI_F16:
     encoding: {VOP3P: 0x22}
+    generations: {Gcn: {name: V_MAD_MIXHI_F16, only: Ps4Pro}}
     values: {mix: true}
     operands: "#[high] vdst: Out<f16>, src0: f32, src1: f32, src2: f32"
-    does: vdst = fused_to_half(src0, src1, src2);
+    does: vdst = mixed_to_half(src0, src1, src2);
 
 functions: |
   enum Pairwise { Add, Subtract, Multiply, ShiftLeft, ShiftRight, Min, Max }
+
+  const fn mixed_to_half(a: f32, b: f32, c: f32) -> f16 {
+      if generation == Gcn { single_to_half(unfused(a, b, c)) } else { fused_to_half(a, b, c) }
+  }
 
   /// It rounds once, by the f16 fields of MODE, and quiets a NaN in any mode (measured).
   fn fused_to_half(a: f32, b: f32, c: f32) -> f16 {

@@ -1,6 +1,41 @@
-# Where a T#'s image lies in memory, and what a host is told of it. The linear layout is that of AMD's addrlib for gfx10:
+# The T#, and where its image lies in memory. The linear layout is that of AMD's addrlib for gfx10:
 # a slice holds its levels from the smallest up, each with its size in elements rounded up.
+descriptors:
+  T_SHARP:
+    words: 8
+    fields:
+      # The address counts 256 bytes, sizes are one less than they are, and levels of detail count 256ths.
+      base_address: 0..=31
+      base_address_hi: 32..=39
+      min_lod: 40..=51
+      format: 52..=60
+      width: 62..=75
+      height: 78..=91
+      dst_sel: 96..=107
+      base_level: 108..=111
+      last_level: 112..=115
+      sw_mode: 116..=120
+      bc_swizzle: 121..=123
+      kind: 124..=127
+      depth: 128..=140
+      pitch_msb: 141
+      base_array: 144..=156
+      array_pitch: 160..=163
+      max_mip: 164..=167
+      min_lod_warn: 168..=179
+      corner_samples: 183
+      compression_en: 213
+    image: describe_image(words)
+    placement: place_image(words, level)
+
 functions: |
+  /// With this bit, a volume's T# is a range of the slices of its first level.
+  const IS_SLICE_RANGE: DescriptorField = field_part(T_SHARP.array_pitch, 0, 1);
+
+  const fn image_format(words: [u32; 8]) -> u32 { field_of(words, T_SHARP.format) }
+
+  const fn last_layer(words: [u32; 8], _kind: u32) -> u32 { field_of(words, T_SHARP.depth) }
+
   /// A linear image's rows start at multiples of 256 bytes. Sizes are counted in those, so that a slice's fits a word.
   const ROW_UNIT_BITS: u32 = 8;
 
@@ -33,8 +68,6 @@ functions: |
       LinearRows { last, last_column, class, bytes, side_bits }
   }
 
-  const fn is_line(kind: u32) -> bool { bit(0b0001_0001u32, kind) }
-
   const fn elements_along(rows: LinearRows, axis: u32, level: u32) -> u32 { (rows.last[axis] >> rows.side_bits + level) + 1 }
 
   fn row_units(rows: LinearRows, level: u32) -> u32 {
@@ -42,8 +75,6 @@ functions: |
   }
 
   fn level_units(rows: LinearRows, level: u32) -> u32 { row_units(rows, level) * elements_along(rows, 1, level) }
-
-  const fn image_address(words: [u32; 8], low: u32) -> u64 { pack(low, field_of(words, T_SHARP.base_address_hi)) << 8 }
 
   fn place_image(words: [u32; 8], level: u32) -> ImagePlacement {
       let kind = specialize(field_of(words, T_SHARP.kind)) & 7;
@@ -101,39 +132,10 @@ functions: |
       }
   }
 
-  const CHANNEL_SOURCES: [ChannelSource; 8] = [
-      ChannelSource::Zero, ChannelSource::One, ChannelSource::Zero, ChannelSource::Zero,
-      ChannelSource::X, ChannelSource::Y, ChannelSource::Z, ChannelSource::W,
-  ];
-
   fn describe_image(words: [u32; 8]) -> ImageDescription {
       let texture = texture_of(words);
-      let (has_samples, tiling) = (texture.kind >= SHAPE_MULTISAMPLED, field_of(words, T_SHARP.sw_mode));
-      let first_layer = if has_layers(texture.kind) { field_of(words, T_SHARP.base_array) } else { 0 };
-      let mut image = ImageDescription {
-          exists: texture.exists,
-          address: image_address(words, field_of(words, T_SHARP.base_address)),
-          shape: if texture.kind == SHAPE_CUBE && texture.layers > 6 { SHAPE_CUBE_ARRAY } else { texture.kind },
-          format: describe_format(texture.format),
-          size: texture.size,
-          total_levels: if has_samples { 1 } else { field_of(words, T_SHARP.max_mip) + 1 },
-          levels: [texture.first_level, if has_samples { 1 } else { field_of(words, T_SHARP.last_level) + 1 }],
-          layers: [first_layer, if texture.layers == 0 { field_of(words, T_SHARP.depth) + 1 } else { first_layer + texture.layers }],
-          samples: texture.samples,
-          min_lod: field_of(words, T_SHARP.min_lod),
-          tiling,
-          tiling_name: TILING_NAMES[tiling],
-          why_opaque: if has_samples {
-              "hardware has no linear layout for samples"
-          } else if flag_of(words, T_SHARP.compression_en) {
-              "it has compression metadata"
-          } else {
-              ""
-          },
-          ..
-      };
-      let selectors = repeat_channels(field_of(words, T_SHARP.dst_sel), channels_in_format(texture.format));
-      for i in 0..4 { image.swizzle[i] = CHANNEL_SOURCES[bits(selectors, 3 * i, 3)]; }
+      let tiling = field_of(words, T_SHARP.sw_mode);
+      let image = describe_view(texture, field_of(words, T_SHARP.max_mip), tiling, TILING_NAMES[tiling]);
       let rows = linear_rows(words, texture.kind);
       let (mut slice_bytes, mut offsets, mut pitches) = (0u64, [0u64; 16], [0u32; 16]);
       for from_last in 0..16 {

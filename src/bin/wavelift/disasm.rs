@@ -8,7 +8,7 @@ use crate::flags::{Disasm, Isa};
 
 const MAX_BYTES: u64 = 256 << 20;
 
-#[cfg_attr(not(any(feature = "maxwell", feature = "rdna2")), allow(unused_variables))]
+#[cfg_attr(not(any(feature = "gcn", feature = "maxwell", feature = "rdna2")), allow(unused_variables))]
 pub fn disasm(flags: &Disasm, out: &mut impl Write) -> Result {
     let (path, mut bytes) = (flags.file.display(), Vec::new());
     File::open(&flags.file)
@@ -22,11 +22,13 @@ pub fn disasm(flags: &Disasm, out: &mut impl Write) -> Result {
         return Err(format!("{path} is an ELF file; take out its code with `{command}`").into());
     }
     match flags.isa {
+        #[cfg(feature = "gcn")]
+        Isa::Gcn => gcn(flags, &bytes, out),
         #[cfg(feature = "rdna2")]
         Isa::Rdna2 => rdna2(flags, &bytes, out),
         #[cfg(feature = "maxwell")]
         Isa::Maxwell => maxwell(flags, &bytes, out),
-        #[cfg(not(all(feature = "maxwell", feature = "rdna2")))]
+        #[cfg(not(all(feature = "gcn", feature = "maxwell", feature = "rdna2")))]
         isa => {
             let feature = format!("{isa:?}").to_lowercase();
             Err(format!("--isa {feature} needs the cargo feature `{feature}`, which this build lacks").into())
@@ -54,20 +56,54 @@ fn rdna2(flags: &Disasm, bytes: &[u8], out: &mut impl Write) -> Result {
 
     use crate::flags::{Chip, Wave};
 
-    let path = flags.file.display();
-    if !bytes.len().is_multiple_of(4) {
-        return Err(format!("code is whole 32-bit words, and {path} has {} bytes", bytes.len()).into());
-    }
     let wave = match flags.wave {
         Wave::Wave32 => rdna2::Wave::Wave32,
         Wave::Wave64 => rdna2::Wave::Wave64,
     };
     let chip = match flags.chip {
-        Chip::Gfx1030 => rdna2::Chip::Gfx1030,
-        Chip::Gfx1013 => rdna2::Chip::Gfx1013,
+        Some(Chip::Gfx1030) | None => rdna2::Chip::Gfx1030,
+        Some(Chip::Gfx1013) => rdna2::Chip::Gfx1013,
+        Some(_) => return Err("RDNA2's --chip is gfx1030 or gfx1013".into()),
     };
-    let (code, mut offset) = (crate::words(bytes), 0);
-    for (words, text) in rdna2::disassemble(wave, chip, &code) {
+    list(rdna2::disassemble(wave, chip, &whole_words(flags, bytes)?), out)
+}
+
+/// A dump from a PS4 is listed only as far as its record says that code goes.
+#[cfg(feature = "gcn")]
+fn gcn(flags: &Disasm, bytes: &[u8], out: &mut impl Write) -> Result {
+    use wavelift::gcn;
+
+    use crate::flags::{Chip, Wave};
+
+    let chip = match (flags.chip, flags.wave) {
+        (_, Wave::Wave32) => return Err("GCN's --wave is 64".into()),
+        (Some(Chip::Ps4), _) => gcn::Chip::Ps4,
+        (Some(Chip::Ps4Pro) | None, _) => gcn::Chip::Ps4Pro,
+        (Some(Chip::Gfx700), _) => gcn::Chip::Gfx700,
+        (Some(_), _) => return Err("GCN's --chip is ps4, ps4pro or gfx700".into()),
+    };
+    let record = gcn::ShaderRecord::parse(bytes);
+    if let Some(gcn::ShaderRecord { hash, code_bytes, .. }) = record {
+        writeln!(out, "// shader {hash:#018x}, with {code_bytes} bytes of code")?;
+    }
+    let code = record.and_then(|record| bytes.get(..record.code_bytes as usize)).unwrap_or(bytes);
+    list(gcn::disassemble(chip, &whole_words(flags, code)?), out)
+}
+
+#[cfg(any(feature = "gcn", feature = "rdna2"))]
+fn whole_words(flags: &Disasm, bytes: &[u8]) -> Result<Vec<u32>> {
+    if !bytes.len().is_multiple_of(4) {
+        return Err(
+            format!("code is whole 32-bit words, and {} has {} bytes", flags.file.display(), bytes.len()).into()
+        );
+    }
+    Ok(crate::words(bytes))
+}
+
+#[cfg(any(feature = "gcn", feature = "rdna2"))]
+fn list<'a>(instructions: impl Iterator<Item = (&'a [u32], String)>, out: &mut impl Write) -> Result {
+    let mut offset = 0;
+    for (words, text) in instructions {
         write!(out, "{text:<60} // {offset:06x}:")?;
         words.iter().try_for_each(|word| write!(out, " {word:08x}"))?;
         writeln!(out)?;

@@ -197,9 +197,9 @@ pub struct Disasm {
     /// Lanes in a wave
     #[arg(long, value_enum, default_value = "64")]
     pub wave: Wave,
-    /// The chip
-    #[arg(long, value_enum, ignore_case = true, default_value = "gfx1030")]
-    pub chip: Chip,
+    /// The chip. The default is gfx1030 for RDNA2, and ps4pro for GCN
+    #[arg(long, value_enum, ignore_case = true)]
+    pub chip: Option<Chip>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -214,6 +214,7 @@ pub enum Backend {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Isa {
+    Gcn,
     Rdna2,
     Maxwell,
 }
@@ -230,6 +231,10 @@ pub enum Wave {
 pub enum Chip {
     Gfx1030,
     Gfx1013,
+    Ps4,
+    #[value(name = "ps4pro")]
+    Ps4Pro,
+    Gfx700,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

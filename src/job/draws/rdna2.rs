@@ -11,8 +11,9 @@ use super::guest::{DrawKeys, Lacking, Loader, Setup};
 use crate::image::TexelType;
 use crate::job::extensions;
 use crate::job::file::Word;
+use crate::job::keys::check_words;
 use crate::job::keys::{forbid, keys};
-use crate::job::rdna2::{check_words, chip, wave};
+use crate::job::rdna2::{chip, wave};
 use crate::rdna2::{
     Chip, ExportFormat, Extension, PixelAttribute, PixelInput, PixelLaunch, PixelLaunchBuilder, VertexLaunch,
     VertexOutputs,
@@ -32,7 +33,7 @@ impl DrawKeys for Rdna2 {
 
     fn stages(entry: &DrawEntry<Self>, setup: &mut Setup, loader: &mut Loader<'_>) -> Result<Vec<Stage>, String> {
         let ((names, offered), Setup { state, call, .. }) = (loader.extensions, &*setup);
-        let machine = Machine { chip: chip(loader.chip), extensions: extensions::needed(names, &offered.rdna2)? };
+        let machine = Machine { chip: chip(loader.chip)?, extensions: extensions::needed(names, &offered.rdna2)? };
         let mut place = |file: &PathBuf, address| loader.place((file, address), 0, |code| check_words(file, code));
         let vertex = entry.vertex.as_ref().ok_or("`vertex` is missing")?;
         let list = match state.topology {

@@ -2,5 +2,5 @@
 
 #[cfg(feature = "maxwell")]
 pub(super) mod cubin;
-#[cfg(feature = "rdna2")]
+#[cfg(any(feature = "gcn", feature = "rdna2"))]
 pub(super) mod hsa;

@@ -77,6 +77,13 @@ fn rdna2_agrees_with_the_host_on_the_interpreter() {
     agree(Guest::Rdna2, on_the_interpreter, seeds(0, 20));
 }
 
+#[cfg(feature = "gcn")]
+#[test]
+fn gcn_agrees_with_the_host_on_the_interpreter() {
+    require!(Llvm);
+    agree(Guest::Gcn, on_the_interpreter, seeds(0, 10));
+}
+
 #[test]
 fn maxwell_agrees_with_the_host_on_the_interpreter() {
     require!(Llvm, Cuda);
@@ -89,6 +96,13 @@ fn maxwell_agrees_with_the_host_on_the_interpreter() {
 fn rdna2_agrees_with_the_host_on_vulkan() {
     require!(Llvm, Vulkan);
     at_subgroup_sizes(&[8], || agree(Guest::Rdna2, on_vulkan, seeds(3, 4)));
+}
+
+#[cfg(feature = "gcn")]
+#[test]
+fn gcn_agrees_with_the_host_on_vulkan() {
+    require!(Llvm, Vulkan);
+    at_subgroup_sizes(&[8], || agree(Guest::Gcn, on_vulkan, seeds(3, 1)));
 }
 
 #[test]

@@ -144,6 +144,8 @@ macro_rules! instruction_sets {
 }
 
 instruction_sets!(maxwell rdna2);
+#[cfg(feature = "gcn")]
+instruction_sets!(gcn);
 
 #[test]
 fn a_wrong_example_fails_at_its_line() {

@@ -8,7 +8,7 @@ use wavelift::job::{Error, Job, Outcome};
 use wavelift::vulkan::Device;
 use wavelift::{HostProfile, Options, Shader};
 
-use super::{Need, Wave, assemble, assert_mentions, assert_validation_is_clean, compile, compile_ptx, device};
+use super::{Need, Wave, assemble_for, assert_mentions, assert_validation_is_clean, compile, compile_ptx, device};
 use super::{lanes, run_job, to_bytes, to_words, validate};
 
 const STEP_LIMIT: u64 = 20_000_000;
@@ -46,6 +46,8 @@ type Change<T> = Rc<dyn Fn(T) -> T>;
 #[derive(Clone)]
 #[must_use]
 pub struct Case {
+    /// Whether AMD code is GFX7's.
+    is_gcn: bool,
     wave: Wave,
     code: Code,
     workgroup: [u32; 3],
@@ -87,6 +89,7 @@ impl Case {
     fn new(wave: Wave, code: Code) -> Self {
         let (workgroup, groups) = ([lanes(wave), 1, 1], "[1, 1, 1]".into());
         Self {
+            is_gcn: false,
             wave,
             code,
             workgroup,
@@ -97,6 +100,12 @@ impl Case {
             options: vec![],
             device: vec![],
         }
+    }
+
+    /// Makes the code GFX7's, for waves of 64.
+    #[cfg(feature = "gcn")]
+    pub fn gcn(self) -> Self {
+        Self { is_gcn: true, ..self }
     }
 
     pub fn workgroup(self, workgroup: [u32; 3]) -> Self {
@@ -189,15 +198,16 @@ impl Case {
     /// Writes the job into `folder`, and returns the path of its file.
     #[track_caller]
     pub fn write(&self, folder: &Path) -> PathBuf {
+        let (amd, processor) = if self.is_gcn { ("gcn", "gfx700") } else { ("rdna2", "gfx1030") };
         let raw = format!("wave: {}\nuser_data", lanes(self.wave));
         let (code, inputs) = match &self.code {
-            Code::Assembly(text) => (to_bytes(assemble(self.wave, text)), raw.as_str()),
+            Code::Assembly(text) => (to_bytes(assemble_for(processor, self.wave, text)), raw.as_str()),
             Code::Words(words) => (to_bytes(words.iter().copied()), raw.as_str()),
             Code::OpenCl(source, flags) => (compile(self.wave, source, flags), "args"),
             Code::Ptx(source) => (compile_ptx(source), "args"),
             Code::Maxwell(words) => (words.iter().flat_map(|word| word.to_le_bytes()).collect(), "# inputs"),
         };
-        let isa = if matches!(self.code, Code::Ptx(_) | Code::Maxwell(_)) { "maxwell" } else { "rdna2" };
+        let isa = if matches!(self.code, Code::Ptx(_) | Code::Maxwell(_)) { "maxwell" } else { amd };
         fs::write(folder.join("code"), code).unwrap();
         let mut job = format!("isa: {isa}\ncode: code\nworkgroup: {:?}\ngroups: {}\n", self.workgroup, self.groups);
         job += &format!("{}{inputs}: [{}]\nmemory:\n", self.keys.concat(), self.inputs.join(", "));

@@ -100,12 +100,18 @@ pub fn succeed(command: &mut Command) {
 /// Assembles gfx1030 text. The symbol `WAVE` is 32 or 64.
 #[track_caller]
 pub fn assemble(wave: Wave, text: &str) -> Vec<u32> {
+    assemble_for("gfx1030", wave, text)
+}
+
+/// The same for any of LLVM's processors.
+#[track_caller]
+pub fn assemble_for(processor: &str, wave: Wave, text: &str) -> Vec<u32> {
     let folder = tempfile::tempdir().unwrap();
     let lanes = super::lanes(wave);
     fs::write(folder.path().join("code.s"), format!("{text}\n")).unwrap();
     succeed(
         Command::new("llvm-mc-19")
-            .args(["-triple=amdgcn", "-mcpu=gfx1030", "-filetype=obj", "code.s", "-o", "code.o"])
+            .args(["-triple=amdgcn", &format!("-mcpu={processor}"), "-filetype=obj", "code.s", "-o", "code.o"])
             .args([format!("-mattr=+wavefrontsize{lanes}"), format!("--defsym=WAVE={lanes}")])
             .current_dir(&folder),
     );

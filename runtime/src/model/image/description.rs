@@ -144,6 +144,7 @@ pub struct ImageDescription {
     pub slice_bytes: u64,
     pub level_offsets: [u64; 16],
     pub row_bytes: [u32; 16],
+    pub level_slice_bytes: [u64; 16],
 }
 
 /// A level of detail that counts 256ths.
@@ -156,7 +157,9 @@ impl From<ImageDescription> for Image {
         let layout = match (image.tiling_name, image.why_opaque) {
             ("", "") => {
                 let levels = image.level_offsets.into_iter().zip(image.row_bytes).take(image.total_levels as usize);
-                Layout::Linear(LinearLayout { slice_bytes: image.slice_bytes, levels: levels.collect() })
+                let (slice_bytes, levels) = (image.slice_bytes, Vec::from_iter(levels));
+                let apart = &image.level_slice_bytes[..if slice_bytes == 0 { levels.len() } else { 0 }];
+                Layout::Linear(LinearLayout { slice_bytes, level_slice_bytes: apart.into(), levels })
             }
             ("", why) => Layout::Opaque(why),
             (name, _) => Layout::Tiled(image.tiling, name),

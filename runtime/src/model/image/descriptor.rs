@@ -202,14 +202,27 @@ impl Default for Layout {
     }
 }
 
-/// Where the rows of a linear image lie. A slice is a layer, or one depth of a volume, and holds every level.
+/// Where the rows of a linear image lie. A slice is a layer, or one depth of a volume.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LinearLayout {
-    /// The bytes from one slice to the next.
+    /// The bytes from one slice to the next, where each holds every level. Otherwise it is 0.
     pub slice_bytes: u64,
-    /// For each level, its offset in a slice and the bytes from one row of texels or blocks to the next.
+    /// The same for each level, where each holds every slice. Otherwise it is empty.
+    pub level_slice_bytes: Vec<u64>,
+    /// For each level, its offset in the first slice and the bytes from one row of texels or blocks to the next.
     pub levels: Vec<(u64, u32)>,
+}
+
+impl LinearLayout {
+    /// The bytes from the image's address to one level of one slice.
+    ///
+    /// # Panics
+    /// If the image has no such level.
+    pub fn offset(&self, level: u32, slice: u32) -> u64 {
+        let step = self.level_slice_bytes.get(level as usize).unwrap_or(&self.slice_bytes);
+        step.wrapping_mul(slice.into()).wrapping_add(self.levels[level as usize].0)
+    }
 }
 
 impl Image {
@@ -245,8 +258,8 @@ impl Image {
     /// The guest addresses of the rows of one level in one slice, from the first's start to the last's end.
     pub(crate) fn rows(&self, level: u32, slice: u32) -> Result<Range<u64>, String> {
         let (layout, bytes, side) = self.linear()?;
-        let ([width, height, _], (offset, pitch)) = (self.size_of(level), layout.levels[level as usize]);
-        let start = self.address.wrapping_add(layout.slice_bytes.wrapping_mul(slice.into())).wrapping_add(offset);
+        let ([width, height, _], (_, pitch)) = (self.size_of(level), layout.levels[level as usize]);
+        let start = self.address.wrapping_add(layout.offset(level, slice));
         let size = u64::from(height.div_ceil(side) - 1) * u64::from(pitch) + u64::from(width.div_ceil(side) * bytes);
         Ok(start..start.saturating_add(size))
     }

@@ -7,6 +7,8 @@ use crate::job::Argument;
 const MAX_KERNARG_BYTES: u32 = 1 << 20;
 /// Compilers widen the last load, so the segment is padded to a multiple of this.
 const KERNARG_PADDING: usize = 64;
+/// The high words of flat addresses in LDS and in scratch, as `isa-spec/amd/machine.yaml` has them.
+const APERTURES: [u32; 2] = [0x8000_0000, 0x7000_0000];
 
 pub(super) struct Kernargs {
     pub bytes: Vec<u8>,
@@ -66,6 +68,8 @@ pub(super) fn kernargs(kernel: &Kernel, fixed_lds: u32, request: &Request<'_>) -
             "hidden_remainder_z" => rest(2),
             "hidden_grid_dims" => dimensions(request).into(),
             "hidden_dynamic_lds_size" => lds_bytes - fixed_lds,
+            "hidden_shared_base" => APERTURES[0],
+            "hidden_private_base" => APERTURES[1],
             _ => continue,
         };
         write(parameter, &value.to_le_bytes()[..parameter.size.min(4) as usize])?;
@@ -76,6 +80,11 @@ pub(super) fn kernargs(kernel: &Kernel, fixed_lds: u32, request: &Request<'_>) -
 fn dimensions(request: &Request<'_>) -> u16 {
     let last = (0..3).rposition(|axis| request.groups[axis] > 1 || request.workgroup[axis] > 1);
     last.unwrap_or(0) as u16 + 1
+}
+
+/// The start of an `amd_queue_t`, of which a kernel reads only the apertures.
+pub(super) fn queue() -> Vec<u8> {
+    [&[0; 0x40], APERTURES.map(u32::to_le_bytes).as_flattened()].concat()
 }
 
 /// An `hsa_kernel_dispatch_packet_t`, with no kernel object and no completion signal.

@@ -7,10 +7,10 @@
 mod arguments;
 mod object;
 
+use std::ops::Range;
+
 use self::object::CodeObject;
-use crate::job::{Argument, JobMemory, LoadedCode};
-use crate::rdna2::isa::VSharp;
-use crate::rdna2::{Launch, Wave};
+use crate::job::{Argument, JobMemory};
 
 /// The bits of a descriptor's kernel code properties. The first seven enable user data, in the order of its registers.
 const SCRATCH_DESCRIPTOR: u32 = 1 << 0;
@@ -33,8 +33,6 @@ pub(in crate::job) enum Error {
     /// The job does not fit the kernel.
     #[error("{0}")]
     Mismatch(String),
-    #[error(transparent)]
-    Launch(#[from] crate::Error),
 }
 
 /// How a kernel is to be launched.
@@ -50,9 +48,40 @@ pub(in crate::job) struct Request<'a> {
     pub stack: Option<u32>,
 }
 
+/// The processors of one generation.
+pub(in crate::job) struct Family<Chip> {
+    pub names: &'static str,
+    /// Takes the low byte of the ELF header's flags.
+    pub chip: fn(u8) -> Option<Chip>,
+    /// Without them, a kernel learns the apertures from its queue or its hidden arguments.
+    pub has_aperture_registers: bool,
+    /// The V# that gives each of so many lanes its own bytes, at base 0.
+    pub scratch_descriptor: fn(u32) -> [u32; 4],
+}
+
+/// What a launch needs to know of a kernel that has been placed.
+pub(in crate::job) struct Placed<Chip> {
+    pub chip: Chip,
+    pub entry: u64,
+    pub lanes: u32,
+    pub rsrc1: u32,
+    pub rsrc2: u32,
+    pub lds_bytes: u32,
+    pub scratch_bytes: u32,
+    pub has_apertures: bool,
+    pub user_data: Vec<u32>,
+    /// The words of user data that hold no address.
+    pub constant: Vec<Range<usize>>,
+}
+
 /// Places a kernel's regions in `layout`.
-pub(in crate::job) fn load(file: &[u8], request: &Request<'_>, layout: &mut JobMemory) -> Result<LoadedCode, Error> {
-    let object = CodeObject::parse(file, request.entry)?;
+pub(in crate::job) fn load<Chip>(
+    file: &[u8],
+    request: &Request<'_>,
+    family: &Family<Chip>,
+    layout: &mut JobMemory,
+) -> Result<Placed<Chip>, Error> {
+    let (object, chip) = CodeObject::parse(file, request.entry, family)?;
     let CodeObject { kernel, descriptor, .. } = &object;
     let has = |property: u32| descriptor.properties & property != 0;
     let (name, [x, y, z]) = (&kernel.name, request.workgroup);
@@ -68,14 +97,9 @@ pub(in crate::job) fn load(file: &[u8], request: &Request<'_>, layout: &mut JobM
 
     let kernargs = arguments::kernargs(kernel, descriptor.lds_bytes, request)?;
     let scratch = descriptor.scratch_bytes.saturating_add(request.stack.unwrap_or(0));
-    let wave = if has(WAVE32) { Wave::Wave32 } else { Wave::Wave64 };
-    let mut launch = Launch::builder(wave, request.workgroup)
-        .chip(object.chip)
-        .program_resources(descriptor.rsrc1, descriptor.rsrc2)
-        // The runtime's handler ends a kernel that traps, though its descriptor leaves the bit clear.
-        .trap_handler(true)
-        .lds(kernargs.lds_bytes)
-        .scratch(scratch);
+    let (lanes, rsrc1, rsrc2) = (if has(WAVE32) { 32 } else { 64 }, descriptor.rsrc1, descriptor.rsrc2);
+    let is_told = has(QUEUE) || kernel.parameters.iter().any(|parameter| parameter.kind == "hidden_shared_base");
+    let has_apertures = family.has_aperture_registers || is_told && (kernargs.lds_bytes != 0 || has(FLAT_SCRATCH));
 
     // The image comes first, since it may have an address of its own.
     let base = request.code_address.unwrap_or_else(|| layout.find_room(object.image.len()));
@@ -83,7 +107,7 @@ pub(in crate::job) fn load(file: &[u8], request: &Request<'_>, layout: &mut JobM
     layout.place("the code", Some(base), object.relocate(base)?).map_err(Error::Mismatch)?;
     let kernarg_address = layout.place("the kernel arguments", None, kernargs.bytes).map_err(Error::Mismatch)?;
 
-    let mut user_data = Vec::new();
+    let (mut user_data, mut constant) = (Vec::new(), Vec::new());
     let order = [SCRATCH_DESCRIPTOR, DISPATCH_PACKET, QUEUE, KERNARGS, DISPATCH_ID, FLAT_SCRATCH, SCRATCH_SIZE];
     for property in order.into_iter().filter(|property| properties & property != 0) {
         let pointer = match property {
@@ -92,42 +116,22 @@ pub(in crate::job) fn load(file: &[u8], request: &Request<'_>, layout: &mut JobM
                 let packet = arguments::packet(request, scratch, kernargs.lds_bytes, kernarg_address)?;
                 layout.place("the dispatch packet", None, packet).map_err(Error::Mismatch)?
             }
+            QUEUE if !family.has_aperture_registers => {
+                layout.place("the queue", None, arguments::queue()).map_err(Error::Mismatch)?
+            }
             _ => {
                 let words: &[u32] = match property {
-                    SCRATCH_DESCRIPTOR => &scratch_descriptor(wave),
+                    SCRATCH_DESCRIPTOR => &(family.scratch_descriptor)(lanes),
                     SCRATCH_SIZE => &[scratch.saturating_add(3) & !3],
                     _ => &[0, 0],
                 };
-                launch = launch.fixed_user_data(user_data.len(), words);
+                constant.push(user_data.len()..user_data.len() + words.len());
                 user_data.extend(words);
                 continue;
             }
         };
         user_data.extend([pointer as u32, (pointer >> 32) as u32]);
     }
-    let launch = launch.grid_in_threads(request.threads.is_some()).build()?;
-    if let Some(threads) = request.threads {
-        user_data.resize(launch.user_data(), 0);
-        user_data.extend(threads);
-    }
-    Ok(LoadedCode { guest: Box::new(launch), entry, arguments: user_data })
-}
-
-/// The V# that gives each lane its own bytes, at base 0.
-fn scratch_descriptor(wave: Wave) -> [u32; 4] {
-    const SELECT_XYZW: u32 = 0xfac;
-    const FORMAT_32_UINT: u32 = 20;
-    const UNCHECKED: u32 = 2;
-    let descriptor = VSharp {
-        swizzle_enable: 1,
-        num_records: u32::MAX,
-        dst_sel: SELECT_XYZW,
-        format: FORMAT_32_UINT,
-        index_stride: if wave == Wave::Wave32 { 2 } else { 3 },
-        add_tid: 1,
-        resource_level: 1,
-        oob_select: UNCHECKED,
-        ..VSharp::default()
-    };
-    descriptor.to_words()
+    let (lds_bytes, scratch_bytes) = (kernargs.lds_bytes, scratch);
+    Ok(Placed { chip, entry, lanes, rsrc1, rsrc2, lds_bytes, scratch_bytes, has_apertures, user_data, constant })
 }

@@ -4,8 +4,7 @@ use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionT
 use object::{LittleEndian as Le, elf};
 use serde::Deserialize;
 
-use super::Error;
-use crate::rdna2::Chip;
+use super::{Error, Family};
 
 type Header = elf::FileHeader64<Le>;
 
@@ -76,7 +75,6 @@ pub(super) struct CodeObject<'a> {
     symbols: SymbolTable<'a, Header>,
     /// The segments at their relative addresses.
     pub image: Vec<u8>,
-    pub chip: Chip,
     pub kernel: Kernel,
     pub descriptor: Descriptor,
 }
@@ -92,7 +90,7 @@ impl From<object::Error> for Error {
 }
 
 impl<'a> CodeObject<'a> {
-    pub fn parse(file: &'a [u8], entry: Option<&str>) -> Result<Self, Error> {
+    pub fn parse<C>(file: &'a [u8], entry: Option<&str>, family: &Family<C>) -> Result<(Self, C), Error> {
         let header = Header::parse(file)?;
         header.endian()?;
         if header.e_machine(Le) != elf::EM_AMDGPU {
@@ -105,14 +103,10 @@ impl<'a> CodeObject<'a> {
             return Err(Error::Unsupported(format!("it has more than {MAX_HEADERS} segments or sections")));
         }
         let Metadata { kernels, target } = metadata(segments, file)?;
-        // The low byte of the flags is the processor. 0x53 is gfx10-3-generic, and 0x52 gfx10-1-generic.
-        let chip = match header.e_flags(Le).0 & 0xff {
-            0x36..=0x39 | 0x3d | 0x3e | 0x45 | 0x53 => Chip::Gfx1030,
-            0x42 | 0x52 => Chip::Gfx1013,
-            other => {
-                let target = target.unwrap_or_else(|| format!("processor {other:#x}"));
-                return Err(Error::Unsupported(format!("it is for {target}, not for gfx1030 to gfx1036 or gfx1013")));
-            }
+        let processor = header.e_flags(Le).0 as u8;
+        let Some(chip) = (family.chip)(processor) else {
+            let target = target.unwrap_or_else(|| format!("processor {processor:#x}"));
+            return Err(Error::Unsupported(format!("it is for {target}, not for {}", family.names)));
         };
         let kernel = choose(kernels, entry)?;
         if kernel.symbol.len() > MAX_NAME_BYTES {
@@ -130,7 +124,7 @@ impl<'a> CodeObject<'a> {
         let address = symbol.ok_or_else(|| malformed(format!("it has no symbol `{}`", kernel.symbol)))?.st_value(Le);
         let descriptor =
             descriptor(&image, address).ok_or_else(|| malformed("the kernel lies outside its segments"))?;
-        Ok(Self { file, sections, symbols, image, chip, kernel, descriptor })
+        Ok((Self { file, sections, symbols, image, kernel, descriptor }, chip))
     }
 
     /// The image as it must be to lie at `base`.

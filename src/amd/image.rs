@@ -3,10 +3,11 @@
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::model::image::{DescriptorFormat, Image, Sampler};
 
-use super::isa::{Chip, Rdna2, Wave};
+use super::isa::{Chip, Wave};
+use super::{DEFAULT_CHIP, Generation};
 
 fn format(chip: Chip) -> DescriptorFormat {
-    Rdna2::new(Wave::Wave64, chip).descriptors().expect("the spec describes its descriptors")
+    Generation::new(Wave::Wave64, chip).descriptors().expect("the spec describes its descriptors")
 }
 
 /// Decodes a T#. One whose type is not an image's is null, and gives `None`.
@@ -17,5 +18,5 @@ pub fn decode_image(chip: Chip, words: [u32; 8]) -> Option<Image> {
 /// Decodes an S#. The shader applies what the result leaves out: unnormalised and truncated coordinates, forced and
 /// skipped degamma, and a volume's own filter along z.
 pub fn decode_sampler(words: [u32; 4]) -> Sampler {
-    format(Chip::Gfx1030).sampler(&words).expect("the spec describes the S#")
+    format(DEFAULT_CHIP).sampler(&words).expect("the spec describes the S#")
 }
