@@ -34,7 +34,10 @@ functions: |
       all
   }
 
-  enum TexelPacking { Other, Channels, SharedExponent, Bc1, Bc2, Bc3, Bc4, Bc5, Bc6, Bc7 }
+  enum TexelPacking {
+      Other, Channels, SharedExponent, Bc1, Bc2, Bc3, Bc4, Bc5, Bc6, Bc7, Etc2Rgb, Etc2RgbA1, Etc2Rgba, EacR, EacRg, Astc,
+      Depth, Stencil,
+  }
 
   enum TexelNumber { Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float, Ufloat, Srgb }
 
@@ -42,7 +45,8 @@ functions: |
 
   struct FormatDescription {
       packing: TexelPacking,
-      /// With `Channels`, the bits in each: one byte each, the first lowest.
+      /// With `Channels`, the bits in each: one byte each, the first lowest. `Depth` and `Stencil` are one of two such
+      /// channels, of which stencil has 8 bits. With `Astc`, a block's width and height.
       widths: u32,
       number: TexelNumber,
       /// With `Other`, the guest's own code.
@@ -70,6 +74,10 @@ functions: |
       slice_bytes: u64, level_offsets: [u64; 16], row_bytes: [u32; 16],
       /// Where each level holds all its slices, `slice_bytes` is 0, and these are the bytes in a slice of each.
       level_slice_bytes: [u64; 16],
+      /// A block-linear image has those too, and for each level the logarithms of a block's GOBs along y and z.
+      is_in_blocks: bool, blocks: [[u32; 2]; 16],
+      /// For each of its samples, four bits: the x of its place among those of its texel, and from bit 2 the y.
+      sample_cells: u64,
   }
 
   enum WrapMode { Repeat, Mirror, Edge, MirrorThenEdge, HalfBorder, MirrorThenHalfBorder, Border, MirrorThenBorder }

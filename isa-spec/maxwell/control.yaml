@@ -132,30 +132,32 @@ instructions:
     print: syntax([on(keeps, ".KEEPREFCOUNT")])
     does: if test { end() }
 
+  # These four count from the start of the code segment.
   JMP:
     encoding: {JUMP: 0xe210}
     fields: {together: 7}
     operands: "test: bool, #[absolute] target: i32"
     print: syntax([on(together, ".U"), on(limited, ".LMT")])
-    refused: its target is an address in the driver's code segment
+    does: |
+      if if together { !any_lane(!(predicate(guard) & test)) } else { test } { branch(absolute_target(target, RZ)) }
 
   JMX:
     encoding: {JUMP: 0xe200}
     operands: "test: bool, #[absolute] #[indexed] target: i32"
     print: syntax([on(limited, ".LMT")])
-    refused: its target is an address in the driver's code segment
+    does: if test { branch(absolute_target(target, ra)) }
 
   JCAL:
     encoding: {PUSH: 0xe220}
     fields: {counts: 6}
     operands: "#[absolute] target: i32"
     print: syntax([on(!counts, ".NOINC")])
-    refused: its target is an address in the driver's code segment
+    does: call(absolute_target(target, RZ))
 
   LEPC:
     encoding: {PLAIN: 0x50d0}
-    operands: "d: u32"
-    refused: its result is an address in the driver's code segment
+    operands: "d: Out<u32>"
+    does: d = low(pc as u64 - code_segment());
 
   NOP:
     encoding: {PLAIN: 0x50b0}
@@ -263,6 +265,18 @@ functions: |
   const BREAK_TOKEN: u32 = 2;
   const CONTINUE_TOKEN: u32 = 3;
   const LONG_JUMP_TOKEN: u32 = 4;
+
+  /// Two of the dispatch's arguments hold its address, with bit 0 set.
+  fn code_segment() -> u64 {
+      let address = pack(argument(SAMPLER_POOL + 3), argument(SAMPLER_POOL + 4));
+      if specialize(!bit(address, 0)) { refuse("it counts from the code segment, which the dispatch does not give"); }
+      address & !1
+  }
+
+  /// `from_bank` is the operand, which is the target only if a constant holds it.
+  fn absolute_target(from_bank: i32, index: u32) -> u64 {
+      code_segment() + (if from_constant { from_bank as u32 } else { r[index] + (word(0) >> 20 | word(1) << 12) }) as u64
+  }
 
   const fn push_target(token: u32) {
       if from_constant {

@@ -31,6 +31,9 @@ state:
   local_bytes: u32
   shared_window: u32
   local_window: u32
+  # The bytes of a bank that list storage buffers, 16 apart: an address, and then a size.
+  storage_bank: u32
+  storage_offsets: "[u32; 2]"
 
 functions: |
   const RZ: u32 = 255;
@@ -127,14 +130,22 @@ functions: |
       }
   }
 
+  fn bank_word(bank: u32, offset: u32) -> u32 {
+      load::<u32>(Location { scalar: true, ..bank_location(bank, offset) })
+  }
+
   /// Launch values are taken from the launch, where translation can fold them.
   fn constant_word(bank: u32, offset: u32) -> u32 {
+      let place = offset - storage_offsets[0];
+      if bank == storage_bank && place < storage_offsets[1] - storage_offsets[0] && place % 16 == 0 {
+          note_buffer(true, pack(bank_word(bank, offset), bank_word(bank, offset + 4)), bank_word(bank, offset + 8));
+      }
       match if driver == Cuda && bank == 0 { offset } else { u32::MAX } {
           0x00 => shared_window,
           0x04 => local_window,
           0x08 | 0x0c | 0x10 => group_size[offset / 4 - 2],
           0x20 => local_bytes,
-          _ => load::<u32>(Location { scalar: true, ..bank_location(bank, offset) }),
+          _ => bank_word(bank, offset),
       }
   }
 

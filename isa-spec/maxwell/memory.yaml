@@ -1,5 +1,6 @@
 # Loads, stores and atomics. `[Ra + offset]` is 32 bits wide, or with `.E` a register pair. A load or a store
 # drops the low bits of its address, down to a multiple of its size, as a Switch's LDC does. A misaligned atomic faults.
+# A sparse form's predicate says that a page is not resident, and every page is.
 encodings:
   MEMORY:
     extends: PLAIN
@@ -75,10 +76,10 @@ instructions:
   LDG:
     encoding: {SIZED: 0xeed0, SPARSE_LOAD: 0xeec8}
     fields: {wide: 45, cache: 46..=47}
-    operands: "resident: bool, data: u32, address: u64"
+    operands: "resident: Out<bool>, data: u32, address: u64"
     print: syntax([on(wide, ".E"), LOAD_CACHES[cache], SIZES[size]])
     does: |
-      if sparse { refuse(SPARSE); }
+      resident = false;
       write_loaded(load_sized(global(address)));
     examples:
       - text: LDG.E.64 R8, [R0]
@@ -183,10 +184,10 @@ instructions:
     encoding: {GLOBAL_ATOMIC: 0xed00, SPARSE_ATOMIC: 0xee60}
     fields: {kind: 49..=51}
     valid: kind < 6 && (operation < 9 || operation == 10)
-    operands: "resident: bool, data: u32, address: u64, b: u32"
+    operands: "resident: Out<bool>, data: u32, address: u64, b: u32"
     print: syntax([on(wide, ".E"), ATOMIC_OPERATIONS[operation], ATOMIC_KINDS[kind]])
     does: |
-      if sparse { refuse(SPARSE); }
+      resident = false;
       update(in_memory(address), operation, kind, rb, rd);
     examples:
       # The lesser of (1.75, -3) and (2, -4), and then the greater of that and (-1, -0.5).
@@ -230,13 +231,13 @@ instructions:
   ATOM.CAS:
     encoding: {ATOMIC: 0xeef0, SPARSE_ATOMIC: 0xee70}
     fields: {long: 49, zeroed: 50..=51}
-    operands: "resident: bool, data: u32, address: u64, pair: u32"
+    operands: "resident: Out<bool>, data: u32, address: u64, pair: u32"
     print: |
       print_guard(guard);
       print!("ATOM{}.CAS{}", on(wide, ".E"), on(long, ".64"));
       operands();
     does: |
-      if sparse { refuse(SPARSE); }
+      resident = false;
       swap(in_memory(address), false);
 
   # CAST gives 1 if it stored, and 0 if not.
@@ -285,7 +286,6 @@ functions: |
   const ATOMIC_OPERATIONS: [&str; 11] =
       [".ADD", ".MIN", ".MAX", ".INC", ".DEC", ".AND", ".OR", ".XOR", ".EXCH", "", ".SAFEADD"];
   const ATOMIC_KINDS: [&str; 8] = ["", ".S32", ".U64", ".F32.FTZ.RN", ".F16x2.FTZ.RN", ".S64", ".SD32", ".SD64"];
-  const SPARSE: &str = "sparse residency is not emulated";
 
   /// Without a register, the offset is unsigned.
   fn print_address(base: u32, offset: i32, width: u32) {
@@ -395,9 +395,9 @@ functions: |
       }
   }
 
-  fn update(at: Location, operation: u32, kind: u32, source: u32, result: u32) {
+  fn atomic_operation(operation: u32, kind: u32) -> AtomicOp {
       let signed = kind == 1 || kind == 5;
-      let chosen = match operation {
+      match operation {
           _ if !kind_has(kind, operation) => AtomicOp::Or,
           0 if kind == 3 => AtomicOp::FAdd,
           0 if kind == 4 => AtomicOp::PackedHalfAdd,
@@ -412,7 +412,11 @@ functions: |
           6 => AtomicOp::Or,
           7 => AtomicOp::Xor,
           _ => AtomicOp::Exchange,
-      };
+      }
+  }
+
+  fn update(at: Location, operation: u32, kind: u32, source: u32, result: u32) {
+      let chosen = atomic_operation(operation, kind);
       let source = if kind_has(kind, operation) { source } else { RZ };
       if operation > 8 {
           refuse("no meaning is known for SAFEADD");

@@ -57,6 +57,12 @@ pub(super) struct JobFile {
     pub local: Option<u32>,
     pub lds_window: Option<u32>,
     pub local_window: Option<u32>,
+    pub handle_bank: Option<u32>,
+    pub linked_samplers: Option<bool>,
+    pub storage_buffers: Option<StorageBuffers>,
+    pub textures: Option<Bank>,
+    pub samplers: Option<Bank>,
+    pub code_segment: Option<u64>,
 }
 
 impl JobFile {
@@ -245,6 +251,15 @@ pub(super) fn targets<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     deserializer.deserialize_map(Entries("targets", PhantomData))
 }
 
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a list in a bank, such as {bank: 0, offset: 0x110, count: 16}")]
+pub(super) struct StorageBuffers {
+    pub bank: u32,
+    pub offset: u32,
+    pub count: u32,
+}
+
+/// A constant bank, or a pool of descriptors.
 pub(super) enum Bank {
     /// The region of this name.
     Region(String),

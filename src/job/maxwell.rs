@@ -1,14 +1,16 @@
 //! Turns the Maxwell fields of a job into a program, from a cubin or from raw words, and a launch back into fields.
 
+use std::ops::Range;
+
 use wavelift_runtime::guest::Shape;
 
 use super::capture::Describe;
 use super::elf::cubin::Kernel;
-use super::file::{Bank, BankRange, JobFile};
+use super::file::{Bank, BankRange, JobFile, StorageBuffers};
 use super::keys::{arguments, forbid, keys};
 use super::{Argument, Extensions, JobMemory, LoadedCode};
-use crate::maxwell::launch::BANKS;
-use crate::maxwell::{self, Extension, Launch};
+use crate::maxwell::resources::STORAGE_ENTRY_BYTES;
+use crate::maxwell::{self, Arguments, Extension, Launch, Resources};
 
 /// The bank of `.const` variables, which generic addresses reach too.
 const VARIABLE_BANK: usize = 3;
@@ -35,7 +37,42 @@ pub(super) fn load(
     if let Some(base) = job.local_window {
         launch = launch.local_window(base);
     }
-    if code.starts_with(b"\x7fELF") { cubin(job, &code, launch, layout) } else { raw(job, code, launch, layout) }
+    let is_cubin = code.starts_with(b"\x7fELF");
+    // A kernel's handles are its parameters, which lie in bank 0.
+    let handle_bank = job.handle_bank.or(is_cubin.then_some(0));
+    let launch = launch.resources(resources(handle_bank, job.linked_samplers, job.storage_buffers));
+    if is_cubin { cubin(job, &code, launch, layout) } else { raw(job, code, launch, layout) }
+}
+
+pub(super) fn resources(
+    handle_bank: Option<u32>,
+    links_samplers: Option<bool>,
+    list: Option<StorageBuffers>,
+) -> Resources {
+    let resources = Resources::default().linked_samplers(links_samplers.unwrap_or(false));
+    let resources = handle_bank.map_or(resources, |bank| resources.handle_bank(bank));
+    list.map_or(resources, |StorageBuffers { bank, offset, count }| {
+        resources.storage_buffers(bank, offset..offset.saturating_add(count.saturating_mul(STORAGE_ENTRY_BYTES)))
+    })
+}
+
+/// The guest addresses of a bank or a pool, which errors call `what`.
+pub(super) fn locate(place: &Bank, what: &str, layout: &JobMemory) -> Result<Range<u64>, String> {
+    let name = match *place {
+        Bank::Region(ref name) => name,
+        Bank::Range(BankRange { address, size }) => return Ok(address..address.saturating_add(size)),
+    };
+    let region = layout.named.iter().find(|region| region.name == *name);
+    let region = region.ok_or_else(|| format!("{what} is `{name}`, which is no region of `memory`"))?;
+    Ok(region.address..region.address + region.size.next_multiple_of(4) as u64)
+}
+
+/// The job's arguments, without its banks.
+fn addresses(job: &JobFile, layout: &JobMemory) -> Result<Arguments, String> {
+    let pool = |place: &Option<Bank>, what| place.as_ref().map_or(Ok(0..0), |place| locate(place, what, layout));
+    let pools =
+        Arguments::default().textures(pool(&job.textures, "`textures`")?).samplers(pool(&job.samplers, "`samplers`")?);
+    Ok(Arguments { code_segment: job.code_segment, ..pools })
 }
 
 fn cubin(
@@ -74,7 +111,7 @@ fn cubin(
     let variables = banks.iter().find(|(bank, _)| *bank == VARIABLE_BANK).map_or(0, |(_, range)| range.start);
     let driver_words = launch.driver_words(groups, dynamic_lds, variables).into_iter().flat_map(u32::to_le_bytes);
     banks.push(place(0, fill_parameters(driver_words.collect(), &kernel, &parameters)?)?);
-    let arguments = maxwell::arguments(banks).map_err(|error| error.to_string())?;
+    let arguments = addresses(job, layout)?.banks(banks).to_words().map_err(|error| error.to_string())?;
     Ok(LoadedCode { guest: Box::new(launch), entry, arguments })
 }
 
@@ -107,17 +144,10 @@ fn raw(
         let (path, size) = (job.code.display(), code.len());
         return Err(format!("raw code is one or more 64-bit words, and {path} has {size} bytes"));
     }
-    let banks = job.banks.iter().flatten().map(|(&bank, place)| {
-        let name = match *place {
-            Bank::Region(ref name) => name,
-            Bank::Range(BankRange { address, size }) => return Ok((bank, address..address.saturating_add(size))),
-        };
-        let region = layout.named.iter().find(|region| region.name == *name);
-        let region = region.ok_or_else(|| format!("bank {bank} is `{name}`, which is no region of `memory`"))?;
-        Ok((bank, region.address..region.address + region.size.next_multiple_of(4) as u64))
-    });
-    let arguments =
-        maxwell::arguments(banks.collect::<Result<Vec<_>, String>>()?).map_err(|error| error.to_string())?;
+    let banks =
+        job.banks.iter().flatten().map(|(&bank, place)| Ok((bank, locate(place, &format!("bank {bank}"), layout)?)));
+    let banks = banks.collect::<Result<Vec<_>, String>>()?;
+    let arguments = addresses(job, layout)?.banks(banks).to_words().map_err(|error| error.to_string())?;
     let guest = Box::new(launch.build().map_err(|error| error.to_string())?);
     Ok(LoadedCode { guest, entry: layout.place("the code", job.code_address, code)?, arguments })
 }
@@ -128,18 +158,31 @@ impl Describe for Launch {
     }
 
     fn job_keys(&self, words: &[u32]) -> Result<String, String> {
-        let Self { isa: _, shape: Shape { shared_bytes, private_bytes, .. }, shared_window, local_window } = *self;
-        let word = |index: usize| u64::from(words.get(index).copied().unwrap_or(0));
-        let banks = (0..BANKS).map(|bank| (bank, word(3 * bank + 1) << 32 | word(3 * bank), word(3 * bank + 2)));
-        let banks: Vec<_> = banks.filter(|&(_, _, size)| size > 0).collect();
-        maxwell::arguments(banks.iter().map(|&(bank, start, size)| (bank, start..start.saturating_add(size))))
-            .map_err(|error| error.to_string())?;
-        let banks = banks.iter().map(|(bank, start, size)| format!("{bank}: {{address: {start:#x}, size: {size}}}"));
-        Ok(format!(
+        let Self { isa: _, shape: Shape { shared_bytes, private_bytes, .. }, shared_window, local_window, resources } =
+            *self;
+        let given = Arguments::from_words(words);
+        given.to_words().map_err(|error| error.to_string())?;
+        let place = |range: &Range<u64>| format!("{{address: {:#x}, size: {}}}", range.start, range.end - range.start);
+        let banks = Vec::from_iter(given.banks.iter().map(|(bank, range)| format!("{bank}: {}", place(range))));
+        let mut keys = format!(
             "isa: maxwell\nbanks: {{{}}}\nlds: {shared_bytes}\nlocal: {private_bytes}\n\
              lds_window: {shared_window:#x}\nlocal_window: {local_window:#x}\n",
-            Vec::from_iter(banks).join(", ")
-        ))
+            banks.join(", ")
+        );
+        let Resources { handle_bank, links_samplers, storage_bank, storage_offsets: [offset, end] } = resources;
+        let count = (end - offset).div_ceil(STORAGE_ENTRY_BYTES);
+        for (is_given, line) in [
+            (!given.textures.is_empty(), format!("textures: {}\nhandle_bank: {handle_bank}\n", place(&given.textures))),
+            (
+                !given.samplers.is_empty(),
+                format!("samplers: {}\nlinked_samplers: {links_samplers}\n", place(&given.samplers)),
+            ),
+            (count != 0, format!("storage_buffers: {{bank: {storage_bank}, offset: {offset:#x}, count: {count}}}\n")),
+        ] {
+            keys.extend(is_given.then_some(line));
+        }
+        keys.extend(given.code_segment.map(|address| format!("code_segment: {address:#x}\n")));
+        Ok(keys)
     }
 
     fn extension_names(&self) -> Vec<&'static str> {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Error, Job, Outcome};
 use crate::heap::HeapKey;
 use crate::vulkan::{self, Batch, Device, Memory, PipelineCache};
-use crate::{AddressSpace, Cause, Dispatch, FaultKind, Options, Shader};
+use crate::{AddressSpace, Cause, Dispatch, FaultKind, GuestMemory, Options, Shader};
 
 /// The most times that a job runs again for descriptors that it missed. Each batch finds up to 256.
 const MAX_ROUNDS: u64 = 1024;
@@ -50,7 +50,10 @@ pub(super) fn until_none_is_missed(
                 Err(error) => return Err(error.into()),
             }
         }
-        if let Some(cause) = refusal.filter(|_| picked.len() == known) {
+        if picked.len() == known {
+            // A descriptor that was left to the shader's own filter has been missed again.
+            let cause = refusal.or_else(|| picked.iter().find_map(|&key| memory.serves(key).err()));
+            let Some(cause) = cause else { continue };
             let fault = outcome.as_ref().err();
             let offset = fault.and_then(|fault| Some(fault.shader()?.site()?.offset));
             return Err(refuse(vulkan::Error::Image { offset, cause }, fault));
@@ -84,9 +87,9 @@ impl Job {
     fn attempt(&self, device: &Device, options: &Options, shaders: &mut Vec<Shader>) -> Result<AddressSpace, Error> {
         let mut compiled = None;
         let run = |memory: &mut Memory, missed: &mut Vec<HeapKey>| {
-            let (pipeline, bindings) = match &compiled {
-                Some(compiled) => compiled,
-                None => {
+            let (pipeline, bindings, _) = match &compiled {
+                Some(compiled @ (_, _, filters)) if *filters == memory.lacks_picked() => compiled,
+                _ => {
                     let dispatch = Dispatch::new(self.program.entry, &self.program.arguments, memory);
                     let shader = self.cache.translate(self.guest(), &dispatch, device.profile(), options)?;
                     let bindings = shader.plan().evaluate(&dispatch);
@@ -95,7 +98,7 @@ impl Job {
                     let pipeline = pipelines.compile(&shader)?;
                     pipelines.save()?;
                     shaders.push(shader);
-                    &*compiled.insert((pipeline, bindings))
+                    &*compiled.insert((pipeline, bindings, memory.lacks_picked()))
                 }
             };
             let mut batch = Batch::new(memory)?;

@@ -3,39 +3,15 @@
 //! A thread's registers start undefined: it reads its ids with `S2R`, and all else from the constant banks.
 
 use std::hash::{Hash, Hasher};
-use std::ops::Range;
 
 use wavelift_runtime::guest::{Guest, Sealed, Shape};
 use wavelift_runtime::isa::{Extended, Isa, Machine};
-use wavelift_runtime::model::{ADDRESS_MASK, Cause, Error};
+use wavelift_runtime::model::{Cause, Error};
 
-use super::Extension;
 use super::isa::{Driver, Maxwell, MaxwellState};
+use super::{Extension, Resources};
 
-pub(crate) const BANKS: usize = 18;
-pub(crate) const MAX_BANK_BYTES: u64 = 1 << 16;
 const WINDOW_BYTES: u32 = 1 << 24;
-
-/// The arguments of a dispatch whose constant banks, numbered 0 to 17, lie at these guest addresses. A bank has at
-/// most 64 KiB. Past its end, or if it is not given, it reads as zeros. Of two ranges for a bank, the later holds.
-pub fn arguments(banks: impl IntoIterator<Item = (usize, Range<u64>)>) -> Result<Vec<u32>, Error> {
-    let mut words = [[0; 3]; BANKS];
-    for (bank, Range { start, end }) in banks {
-        let size = end.saturating_sub(start);
-        let problem = if bank >= BANKS {
-            format!("the constant banks are numbered 0 to {}, not {bank}", BANKS - 1)
-        } else if size > MAX_BANK_BYTES {
-            format!("a constant bank has at most {MAX_BANK_BYTES} bytes, and bank {bank} has {size}")
-        } else if !start.is_multiple_of(4) || start > ADDRESS_MASK {
-            format!("bank {bank} is at {start:#x}, which is not a multiple of 4 below 2^48")
-        } else {
-            words[bank] = [start as u32, (start >> 32) as u32, size as u32];
-            continue;
-        };
-        return Err(Cause::Launch(problem).into());
-    }
-    Ok(words.concat())
-}
 
 /// All that is fixed about a Maxwell compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,6 +20,7 @@ pub struct Launch {
     pub(crate) shape: Shape,
     pub(crate) shared_window: u32,
     pub(crate) local_window: u32,
+    pub(crate) resources: Resources,
 }
 
 /// Builds a [`Launch`].
@@ -59,6 +36,7 @@ impl Launch {
             shape: Shape { wave: 32, workgroup, shared_bytes: 0, private_bytes: 0 },
             shared_window: 0xfe00_0000,
             local_window: 0xff00_0000,
+            resources: Resources::default(),
         })
     }
 
@@ -120,6 +98,11 @@ impl LaunchBuilder {
         Self(Launch { local_window: base, ..self.0 })
     }
 
+    /// Sets how the guest's driver hands over textures and storage buffers.
+    pub fn resources(self, resources: Resources) -> Self {
+        Self(Launch { resources, ..self.0 })
+    }
+
     /// Promises that bank 0 starts with [`Launch::driver_words`], so that translation can fold them.
     #[cfg(feature = "jobs")]
     pub(crate) fn cuda(mut self) -> Self {
@@ -136,13 +119,16 @@ impl LaunchBuilder {
             let rule = "the LDS and local windows start at two different multiples of 16 MiB";
             return Err(Cause::Launch(format!("{rule}, not at {shared:#x} and {local:#x}")).into());
         }
-        self.0.isa.base = self.0.isa.base.with_state(&MaxwellState {
+        let mut state = MaxwellState {
             group_size: shape.workgroup,
             shared_bytes: shape.shared_bytes,
             local_bytes: shape.private_bytes,
             shared_window: shared,
             local_window: local,
-        });
+            ..MaxwellState::default()
+        };
+        self.0.resources.fill(&mut state)?;
+        self.0.isa.base = self.0.isa.base.with_state(&state);
         Ok(self.0)
     }
 }

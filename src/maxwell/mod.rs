@@ -1,7 +1,7 @@
 //! NVIDIA Maxwell (SM 5.3), as in the Nintendo Switch.
 //!
 //! Code starts with a scheduling word, and has one in every four. A dispatch's arguments say where the constant banks
-//! are; [`arguments`] makes them.
+//! and the pools of textures and samplers are; [`Arguments`] makes them.
 //!
 //! ```
 //! use wavelift::maxwell::{self, Launch};
@@ -26,8 +26,10 @@
 #[doc(hidden)]
 pub mod isa;
 pub(crate) mod launch;
+pub(crate) mod resources;
 
-pub use launch::{Launch, LaunchBuilder, arguments};
+pub use launch::{Launch, LaunchBuilder};
+pub use resources::{Arguments, Resources, arguments, decode_image, decode_sampler};
 
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::model::Pc;

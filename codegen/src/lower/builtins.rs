@@ -20,6 +20,8 @@ pub(super) const BUILT_INS: &[&str] = &[
     "atomic",
     "image_conversion",
     "image_by_texels",
+    "image_gaps",
+    "note_buffer",
     "image_load",
     "image_store",
     "image_atomic",
@@ -111,7 +113,9 @@ impl Lowerer<'_> {
             "store" => self.store(call)?,
             "atomic" => return self.atomic(call),
             "image_conversion" | "image_by_texels" | "image_load" | "image_store" | "image_atomic" | "image_sample"
-            | "image_gather" | "trace_ray" | "stage_operation" => return self.unit_call(name, call),
+            | "image_gaps" | "note_buffer" | "image_gather" | "trace_ray" | "stage_operation" => {
+                return self.unit_call(name, call);
+            }
             "is_known" => return self.is_known(call),
             "constant_or" => return self.constant_or(call),
             "push_token" | "pop_token" => self.token(name, call)?,
@@ -168,6 +172,8 @@ impl Lowerer<'_> {
                 Some(Ty::U32),
             ),
             "image_by_texels" => (vec![texels], Some(Ty::U32)),
+            "image_gaps" => (vec![texels, self.built_in_type("Filtering")?], Some(Ty::U32)),
+            "note_buffer" => (vec![Ty::Bool, Ty::U64, Ty::U32], None),
             "image_load" => (vec![texels], Some(words)),
             "image_store" => (vec![texels, words], None),
             "image_atomic" => {
@@ -185,8 +191,10 @@ impl Lowerer<'_> {
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         let scalars = arguments.iter().flat_map(Val::scalars);
         let operands: Vec<_> = scalars.map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect();
-        self.body.uses.effects.loads |=
-            !matches!(name, "image_conversion" | "image_by_texels" | "image_store" | "stage_operation");
+        self.body.uses.effects.loads |= !matches!(
+            name,
+            "image_conversion" | "image_by_texels" | "image_gaps" | "note_buffer" | "image_store" | "stage_operation"
+        );
         self.body.uses.effects.stores |= matches!(name, "image_store" | "image_atomic");
         let result = result.map_or(Val::UNIT, |ty| ty.assemble(&mut |_| self.body.fresh(true)));
         let results = result.scalars().into_iter().map(|(_, atom)| atom);

@@ -57,23 +57,32 @@ instructions:
       };
       extra = zero_test(test, d);
 
+  # A shift with `.X` is one word of a wider one. As with `LOP.X`, its zero flag then speaks for all the words so far.
+  # No measurement backs that.
   SHL:
     encoding: {ALU: 0x5c48}
     fields: {wraps: 39, x: 43, cc: 47}
     operands: "d: Out<u32>, a: u32, b: u32"
     print: syntax([on(wraps, ".W"), on(x, ".X")])
     does: |
-      if x { refuse(SHIFT_THROUGH_FLAGS); }
       d = if wraps || b < 32 { a << b } else { 0 };
+    examples:
+      - text: SHL.X R8.CC, R0, R2
+        fields: {x: true, cc: true}
+        given: {a: 0x80000000, b: 1, zero_flag: false}
+        gives: {d: 0, zero_flag: false}
+      - text: SHL.X R8.CC, R0, R2
+        fields: {x: true, cc: true}
+        given: {a: 0x80000000, b: 1, zero_flag: true}
+        gives: {d: 0, zero_flag: true}
 
   SHR:
     encoding: {ALU: 0x5c28}
-    fields: {wraps: 39, reverses: 40, extension: 43..=44, cc: 47, signed: 48}
-    valid: extension != 1
+    fields: {wraps: 39, reverses: 40, is_top: 43, x: 44, cc: 47, signed: 48}
+    valid: x || !is_top
     operands: "d: Out<u32>, a: u32, b: u32"
-    print: syntax([on(!signed, ".U32"), on(wraps, ".W"), ["", "", ".X", ".XHI"][extension], on(reverses, ".BREV")])
+    print: syntax([on(!signed, ".U32"), on(wraps, ".W"), on(x, if is_top { ".XHI" } else { ".X" }), on(reverses, ".BREV")])
     does: |
-      if extension != 0 { refuse(SHIFT_THROUGH_FLAGS); }
       let a = if reverses { bit_reverse(a) } else { a };
       d = if signed { (a as i32 >> if wraps { b } else { min(b,
           31) }) as u32 } else if wraps || b < 32 { a >> b } else { 0 };
@@ -83,18 +92,17 @@ instructions:
     for:
       way, register, short: {L: [0x5bf8, 0x36f8], R: [0x5cf8, 0x38f8]}
     encoding: {REG: register, SHF_IMM: short}
-    fields: {reach: 37..=38, cc: 47, extension: 48..=49, wraps: 50}
+    fields: {reach: 37..=38, cc: 47, is_top: 48, x: 49, wraps: 50}
     valid: reach != 1
     operands: "d: Out<u32>, a: u32, b: u32, c: u32"
-    print: syntax([on(wraps, ".W"), ["", "", ".U64", ".S64"][reach], ["", ".HI", ".X", ".XHI"][extension]])
+    print: syntax([on(wraps, ".W"), ["", "", ".U64", ".S64"][reach], ["", ".HI", ".X", ".XHI"][2 * x as u32 + is_top as u32]])
     does: |
-      if extension > 1 { refuse(SHIFT_THROUGH_FLAGS); }
       let limit = if reach == 0 { 32 } else { 64 };
       let count = if wraps { b & limit - 1 } else { min(b, limit) };
       let fill = if reach == 3 { (c as i32 >> 31) as u32 } else { 0 };
       let (words, distance) = if way == L {
           ([0, 0, a, c], 96 - count)
-      } else if extension == 1 {
+      } else if is_top {
           ([c, fill, fill, fill], count)
       } else {
           ([a, c, fill, fill], count)
@@ -179,7 +187,6 @@ instructions:
 functions: |
   const LOGIC: [&str; 4] = [".AND", ".OR", ".XOR", ".PASS_B"];
   const ZERO_TESTS: [&str; 4] = ["", ".T", ".Z", ".NZ"];
-  const SHIFT_THROUGH_FLAGS: &str = "no meaning is known for a shift that continues from the flags";
 
   fn logic<T>(operation: u32, a: T, b: T) -> T {
       match operation { 0 => a & b, 1 => a | b, 2 => a ^ b, _ => b }

@@ -153,6 +153,11 @@ pub trait GuestMemory {
         let _ = key;
         Ok(())
     }
+
+    /// Whether shaders may pick a format or a sampler that Vulkan lacks. It turns [`Conversion::filter`] on.
+    fn lacks_picked(&self) -> bool {
+        false
+    }
 }
 
 /// What changes from one dispatch of a shader to the next.
@@ -180,10 +185,12 @@ impl<'a> Dispatch<'a> {
     }
 
     pub(crate) fn conversion(&self, descriptor: Option<&[u32; 8]>, usage: ImageUse) -> Conversion {
-        let Conversion { swizzle, format } =
+        let Conversion { swizzle, format, filter } =
             self.images.map_or(Conversion::FORMAT, |policy| policy.conversion(descriptor, usage));
         // An answer that changes no module is not worth a variant.
-        Conversion { swizzle: swizzle && usage == ImageUse::Sample, format: format && usage != ImageUse::Sample }
+        let samples = usage == ImageUse::Sample;
+        let filter = samples && (filter || self.memory.lacks_picked());
+        Conversion { swizzle: swizzle && samples, format: format && !samples, filter }
     }
 
     pub(crate) fn picks_only_unwritten(&self) -> bool {

@@ -97,7 +97,7 @@ fn add_image(
     left: &mut u64,
 ) -> Result<(), Cause> {
     for level in image.levels.clone() {
-        for slice in image.layers.start..image.layers.end.max(image.size_of(level)[2]) {
+        for slice in image.slices(level) {
             let Ok(mut rest) = image.rows(level, slice) else { return Ok(()) };
             while !rest.is_empty() {
                 *left =

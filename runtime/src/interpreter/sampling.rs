@@ -3,9 +3,7 @@
 use super::units::unmapped;
 use crate::guest::GuestMemory;
 use crate::model::Cause;
-use crate::model::image::{
-    AddressMode, Border, Filter, Format, Image, ImageShape, Number, Reduction, Sampler, Swizzle,
-};
+use crate::model::image::{AddressMode, Border, Filter, Format, Image, ImageShape, Reduction, Sampler, Swizzle};
 
 /// For each face of a cube, the axes of its s, t and normal, counted from 1 and negative where they are reversed.
 const FACES: [[i32; 3]; 6] = [[-3, -2, 1], [3, -2, -1], [1, 3, 2], [1, -3, -2], [1, -2, 3], [-1, -2, -3]];
@@ -162,7 +160,7 @@ impl Sampling<'_> {
     fn texel(&self, level: u32, face: usize, place: [i64; 3]) -> Result<Texel, Cause> {
         let (format, texel) = (self.image.format, self.addressed(level, face, place)?);
         if let Some(mut reference) = self.lookup.reference {
-            if matches!(format, Format::Channels(_, Number::Unorm)) {
+            if format.clamps_references() {
                 reference = reference.clamp(0.0, 1.0);
             }
             let order = reference.partial_cmp(&f32::from_bits(texel[0]));

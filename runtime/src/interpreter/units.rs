@@ -17,9 +17,11 @@ pub(super) fn unmapped(address: u64) -> Cause {
 impl Workgroup<'_> {
     pub(super) fn unit_call(&mut self, call: UnitCall, operands: &[Value]) -> Result<[Value; 4], Cause> {
         if call == UnitCall::ImageConversion {
-            return Ok([self.values.constant(Type::B32, conversion_bits(Conversion::FORMAT, true)); 4]);
+            return Ok(
+                [self.values.constant(Type::B32, conversion_bits(Conversion::FORMAT.with_filter(true), true)); 4]
+            );
         }
-        if call == UnitCall::ImageByTexels {
+        if let UnitCall::ImageByTexels | UnitCall::ImageGaps | UnitCall::NoteBuffer = call {
             return Ok([self.values.constant(Type::B32, 0); 4]);
         }
         let (mut lanes, mut rows) = (self.values.ballot(operands[0]), [[0; MAX_LANES]; 4]);
@@ -39,6 +41,9 @@ impl Workgroup<'_> {
             }
             let Some((_, image)) = &decoded else { continue };
             image.linear().map_err(Cause::Image)?;
+            if !image.format.is_decodable() {
+                return Err(Cause::Image(format!("only a host decodes the format {:?}", image.format)));
+            }
             let results = if let UnitCall::ImageSample | UnitCall::ImageGather = call {
                 let how = Filtering::take(operands);
                 let sampler = format.sampler(&how.sampler.map(|word| self.word(word, lane)));
@@ -89,12 +94,15 @@ impl Workgroup<'_> {
     ) -> Result<[u64; 4], Cause> {
         let shape = ImageShape::from_number(self.word(at.shape, lane).into());
         let [x, y, z] = [0, 1, 2].map(|axis| if axis < shape.axes() { self.word(at.position[axis], lane) } else { 0 });
-        let level = image.levels.start.saturating_add(self.word(at.level, lane));
+        let given = self.word(at.level, lane);
+        let (level, sample) = if shape.is_multisampled() { (0, given) } else { (given, 0) };
+        let level = image.levels.start.saturating_add(level);
         let layer = image.layers.start.saturating_add(if shape.is_array() { self.word(at.layer, lane) } else { 0 });
         let is_inside = [x, y, z].into_iter().zip(image.size_of(level)).all(|(place, size)| place < size);
-        if !is_inside || level >= image.levels.end || layer >= image.layers.end {
+        if !is_inside || level >= image.levels.end || layer >= image.layers.end || sample >= image.samples.max(1) {
             return Ok([0; 4]);
         }
+        let [x, y] = image.sample_position([x, y], sample);
         let address = image.element_address(level, [x, y, z + layer]).map_err(Cause::Image)?;
         let element = image.read_element(address, |at, bytes| self.memory.global.read(at, bytes)).map_err(unmapped)?;
         let (bits, is_raw) = (u128::from_le_bytes(element), self.word(at.raw, lane) != 0);

@@ -39,6 +39,8 @@ impl Traced {
 pub(crate) struct Preview<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub resources: Table<ResourceId, Traced>,
+    /// The address and the size of each buffer that the guest's driver lists.
+    pub buffers: Vec<[Value; 2]>,
     pub images: Vec<Descriptor<[Value; 8]>>,
     pub samplers: Vec<Descriptor<[Value; 8]>>,
     pub asked: Vec<Asked<Value>>,
@@ -54,7 +56,20 @@ pub(crate) struct Preview<'a> {
 impl<'a> Preview<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>, host: &'a HostProfile) -> Self {
         let (resources, images, samplers, asked, unserved, routing, image_writes, code, known) = Default::default();
-        Self { dispatch, resources, images, samplers, asked, unserved, routing, image_writes, host, code, known }
+        Self {
+            dispatch,
+            resources,
+            buffers: Vec::new(),
+            images,
+            samplers,
+            asked,
+            unserved,
+            routing,
+            image_writes,
+            host,
+            code,
+            known,
+        }
     }
 
     /// Forgets all values, for an arena that starts afresh.

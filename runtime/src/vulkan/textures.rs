@@ -4,8 +4,8 @@ use ash::vk;
 
 use super::error::Error;
 use crate::model::image::{
-    AddressMode, Border, Compression, Filter, Format, Image, ImageShape, Number, Sampler, SamplerUse, Swizzle, View,
-    ViewFormat,
+    AddressMode, Aspect, Border, Compression, DepthStencil, Filter, Format, Image, ImageShape, Number, Sampler,
+    SamplerUse, Swizzle, View, ViewFormat,
 };
 use crate::model::{HeapKey, Usage};
 
@@ -101,6 +101,8 @@ pub(super) fn view_format(format: Format, view: ViewFormat) -> Option<(vk::Forma
         (ViewFormat::Raw64, _) => (format.element()? == (8, 1)).then_some(Host::R64_UINT)?,
         (ViewFormat::Depth, Format::Channels([16, 0, 0, 0], Unorm)) => Host::D16_UNORM,
         (ViewFormat::Depth, Format::Channels([32, 0, 0, 0], Float)) => Host::D32_SFLOAT,
+        (_, Format::DepthStencil(DepthStencil::D32S8, _)) => Host::D32_SFLOAT_S8_UINT,
+        (_, Format::DepthStencil(..)) => Host::D24_UNORM_S8_UINT,
         (ViewFormat::Depth, _) | (_, Format::Other(_)) => return None,
         (_, Format::SharedExponent) => Host::E5B9G9R9_UFLOAT_PACK32,
         (_, Format::Blocks(scheme, number)) => match scheme {
@@ -111,6 +113,15 @@ pub(super) fn view_format(format: Format, view: ViewFormat) -> Option<(vk::Forma
             Compression::Bc5 => in_run(Host::BC5_UNORM_BLOCK, &[Unorm, Snorm], number)?,
             Compression::Bc6 => in_run(Host::BC6H_UFLOAT_BLOCK, &[Ufloat, Float], number)?,
             Compression::Bc7 => in_run(Host::BC7_UNORM_BLOCK, &[Unorm, Srgb], number)?,
+            Compression::Etc2Rgb => in_run(Host::ETC2_R8G8B8_UNORM_BLOCK, &[Unorm, Srgb], number)?,
+            Compression::Etc2RgbA1 => in_run(Host::ETC2_R8G8B8A1_UNORM_BLOCK, &[Unorm, Srgb], number)?,
+            Compression::Etc2Rgba => in_run(Host::ETC2_R8G8B8A8_UNORM_BLOCK, &[Unorm, Srgb], number)?,
+            Compression::EacR => in_run(Host::EAC_R11_UNORM_BLOCK, &[Unorm, Snorm], number)?,
+            Compression::EacRg => in_run(Host::EAC_R11G11_UNORM_BLOCK, &[Unorm, Snorm], number)?,
+            Compression::Astc(size) => {
+                let before = 2 * ASTC_SIZES.iter().position(|&other| other == size)? as i32;
+                in_run(Host::from_raw(Host::ASTC_4X4_UNORM_BLOCK.as_raw() + before), &[Unorm, Srgb], number)?
+            }
         },
         (_, Format::Channels(widths, number)) => match (widths, number) {
             ([8, 0, 0, 0], _) => in_run(Host::R8_UNORM, &bytes, number)?,
@@ -135,6 +146,10 @@ pub(super) fn view_format(format: Format, view: ViewFormat) -> Option<(vk::Forma
 }
 
 const IN_ORDER: [usize; 4] = [0, 1, 2, 3];
+/// In the order of Vulkan's formats.
+#[rustfmt::skip]
+const ASTC_SIZES: [[u8; 2]; 14] =
+    [[4, 4], [5, 4], [5, 5], [6, 5], [6, 6], [8, 5], [8, 6], [8, 8], [10, 5], [10, 6], [10, 8], [10, 10], [12, 10], [12, 12]];
 
 /// How to create a view of a host image that has all the levels and layers of the guest's. The caller adds that image.
 /// It is `None` where Vulkan has no such format, or the descriptor no such shape, levels or layers.
@@ -156,11 +171,16 @@ pub fn view_info(image: &Image, view: View) -> Option<vk::ImageViewCreateInfo<'s
         ImageShape::Volume => (Kind::TYPE_3D, 1),
         ImageShape::Cube => (Kind::CUBE, 6),
         ImageShape::CubeArray => (Kind::CUBE_ARRAY, layers / 6 * 6),
+        ImageShape::Buffer => return None,
     };
     let first = image.levels.start + view.storage_level.unwrap_or(0);
-    let is_depth = view.format == ViewFormat::Depth;
+    let aspect_mask = match (view.format, image.format) {
+        (ViewFormat::Native, Format::DepthStencil(_, Aspect::Stencil)) => vk::ImageAspectFlags::STENCIL,
+        (ViewFormat::Depth, _) | (ViewFormat::Native, Format::DepthStencil(..)) => vk::ImageAspectFlags::DEPTH,
+        _ => vk::ImageAspectFlags::COLOR,
+    };
     let range = vk::ImageSubresourceRange {
-        aspect_mask: if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR },
+        aspect_mask,
         base_mip_level: first,
         level_count: view.storage_level.map_or(image.levels.len() as u32, |_| 1),
         base_array_layer: image.layers.start,

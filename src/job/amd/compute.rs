@@ -18,7 +18,10 @@ pub(in crate::job) fn load(
     layout: &mut JobMemory,
     extensions: &Extensions,
 ) -> Result<LoadedCode, String> {
-    forbid(keys!(job: banks local lds_window local_window), "is for Maxwell")?;
+    forbid(
+        keys!(job: banks local lds_window local_window handle_bank linked_samplers storage_buffers textures samplers code_segment),
+        "is for Maxwell",
+    )?;
     if code.starts_with(b"\x7fELF") { code_object(job, &code, layout) } else { raw(job, code, layout, extensions) }
 }
 

@@ -6,7 +6,7 @@
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as Le, elf};
 
-use crate::maxwell::launch::MAX_BANK_BYTES;
+use crate::maxwell::resources::MAX_BANK_BYTES;
 
 type Header = elf::FileHeader64<Le>;
 

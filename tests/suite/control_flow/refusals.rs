@@ -48,7 +48,7 @@ fn a_guard_keeps_maxwell_lanes_from_a_refused_instruction() {
         program.case()
     };
     case(32).expect("out", 1..33).check();
-    case(16).check_fails(&["`@P0 TEX R4", "textures are not emulated", "entry + 0x48"]);
+    case(16).check_fails(&["`@P0 TEX R4", "pool of textures", "entry + 0x48"]);
 }
 
 #[test]

@@ -12,6 +12,8 @@ use crate::model::{AtomicOp, Value};
 pub enum UnitCall {
     ImageConversion,
     ImageByTexels,
+    ImageGaps,
+    NoteBuffer,
     ImageLoad,
     ImageStore,
     ImageAtomic,
@@ -133,7 +135,10 @@ pub(crate) const OFFSETS: std::ops::RangeInclusive<i32> = -8..=7;
 
 /// What `image_conversion` answers.
 pub(crate) fn conversion_bits(conversion: Conversion, has_min_lod: bool) -> u64 {
-    u64::from(conversion.swizzle) | u64::from(conversion.format) << 1 | u64::from(has_min_lod) << 2
+    u64::from(conversion.swizzle)
+        | u64::from(conversion.format) << 1
+        | u64::from(has_min_lod) << 2
+        | u64::from(conversion.filter) << 4
 }
 
 pub(crate) fn image_use(number: u64) -> ImageUse {
@@ -143,9 +148,10 @@ pub(crate) fn image_use(number: u64) -> ImageUse {
 pub(crate) fn atomic_op(number: u64) -> AtomicOp {
     use AtomicOp::*;
     #[rustfmt::skip]
-    const ALL: [AtomicOp; 22] = [
+    const ALL: [AtomicOp; 25] = [
         Exchange, CompareExchange, Add, Sub, ReverseSub, SaturatingSub, Wrap, Increment, Decrement, SMin, SMax, UMin,
         UMax, And, Or, Xor, MaskedOr, FAdd, FMin, FMax, FCompareExchange, FCompareExchangeFlushed,
+        PackedHalfAdd, PackedHalfMin, PackedHalfMax,
     ];
     ALL[(number as usize).min(ALL.len() - 1)]
 }

@@ -10,7 +10,9 @@ pub use super::{
     AddressMode as WrapMode, Filter as TexelFilter, Number as TexelNumber, Reduction as TexelReduction,
     Swizzle as ChannelSource,
 };
-use super::{Border, Compression, Format, Image, ImageShape, Layout, LinearLayout, Sampler};
+use super::{
+    Aspect, BlockLayout, Border, Compression, DepthStencil, Format, Image, ImageShape, Layout, LinearLayout, Sampler,
+};
 use crate::model::Value;
 
 /// The most words in a descriptor. Inside the runtime, zeros pad a shorter one.
@@ -100,6 +102,14 @@ pub enum TexelPacking {
     Bc5,
     Bc6,
     Bc7,
+    Etc2Rgb,
+    Etc2RgbA1,
+    Etc2Rgba,
+    EacR,
+    EacRg,
+    Astc,
+    Depth,
+    Stencil,
 }
 
 pub struct FormatDescription {
@@ -111,6 +121,11 @@ pub struct FormatDescription {
 
 impl From<FormatDescription> for Format {
     fn from(FormatDescription { packing, widths, number, code }: FormatDescription) -> Self {
+        let depth_stencil = match widths.to_le_bytes()[0] {
+            8 => DepthStencil::S8D24,
+            24 => DepthStencil::D24S8,
+            _ => DepthStencil::D32S8,
+        };
         match packing {
             TexelPacking::Other => Self::Other(code),
             TexelPacking::Channels => Self::Channels(widths.to_le_bytes(), number),
@@ -122,6 +137,14 @@ impl From<FormatDescription> for Format {
             TexelPacking::Bc5 => Self::Blocks(Compression::Bc5, number),
             TexelPacking::Bc6 => Self::Blocks(Compression::Bc6, number),
             TexelPacking::Bc7 => Self::Blocks(Compression::Bc7, number),
+            TexelPacking::Etc2Rgb => Self::Blocks(Compression::Etc2Rgb, number),
+            TexelPacking::Etc2RgbA1 => Self::Blocks(Compression::Etc2RgbA1, number),
+            TexelPacking::Etc2Rgba => Self::Blocks(Compression::Etc2Rgba, number),
+            TexelPacking::EacR => Self::Blocks(Compression::EacR, number),
+            TexelPacking::EacRg => Self::Blocks(Compression::EacRg, number),
+            TexelPacking::Astc => Self::Blocks(Compression::Astc([widths as u8, (widths >> 8) as u8]), number),
+            TexelPacking::Depth => Self::DepthStencil(depth_stencil, Aspect::Depth),
+            TexelPacking::Stencil => Self::DepthStencil(depth_stencil, Aspect::Stencil),
         }
     }
 }
@@ -145,6 +168,9 @@ pub struct ImageDescription {
     pub level_offsets: [u64; 16],
     pub row_bytes: [u32; 16],
     pub level_slice_bytes: [u64; 16],
+    pub is_in_blocks: bool,
+    pub blocks: [[u32; 2]; 16],
+    pub sample_cells: u64,
 }
 
 /// A level of detail that counts 256ths.
@@ -159,7 +185,17 @@ impl From<ImageDescription> for Image {
                 let levels = image.level_offsets.into_iter().zip(image.row_bytes).take(image.total_levels as usize);
                 let (slice_bytes, levels) = (image.slice_bytes, Vec::from_iter(levels));
                 let apart = &image.level_slice_bytes[..if slice_bytes == 0 { levels.len() } else { 0 }];
-                Layout::Linear(LinearLayout { slice_bytes, level_slice_bytes: apart.into(), levels })
+                let sizes = LinearLayout { slice_bytes, level_slice_bytes: apart.into(), levels };
+                let cell = |sample: u32| [0, 2].map(|low| (image.sample_cells >> (4 * sample + low)) as u32 & 3);
+                let samples = (0..image.samples.min(16)).map(cell);
+                match image.is_in_blocks {
+                    true => Layout::Blocks(BlockLayout {
+                        blocks: image.blocks[..sizes.levels.len()].into(),
+                        samples: samples.collect(),
+                        sizes,
+                    }),
+                    false => Layout::Linear(sizes),
+                }
             }
             ("", why) => Layout::Opaque(why),
             (name, _) => Layout::Tiled(image.tiling, name),

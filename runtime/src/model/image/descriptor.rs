@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::BlockLayout;
+
 /// A guest's view of an image.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -53,6 +55,8 @@ pub enum ImageShape {
     MultisampledArray,
     /// Layers of cubes.
     CubeArray,
+    /// A row of texels that shaders read as plain memory. It has no view.
+    Buffer,
 }
 
 impl ImageShape {
@@ -67,6 +71,7 @@ impl ImageShape {
         Self::Multisampled,
         Self::MultisampledArray,
         Self::CubeArray,
+        Self::Buffer,
     ];
 
     pub(crate) fn from_number(number: u64) -> Self {
@@ -76,7 +81,7 @@ impl ImageShape {
     /// The coordinates of a position in one layer. A cube takes a direction.
     pub(crate) fn axes(self) -> usize {
         match self {
-            Self::Line | Self::LineArray => 1,
+            Self::Line | Self::LineArray | Self::Buffer => 1,
             Self::Volume | Self::Cube | Self::CubeArray => 3,
             _ => 2,
         }
@@ -103,8 +108,10 @@ pub enum Format {
     Channels([u8; 4], Number),
     /// Three 9-bit fractions with a 5-bit exponent.
     SharedExponent,
-    /// Blocks of 4 x 4 texels.
+    /// Blocks of 4 x 4 texels, or for ASTC of the size that it names.
     Blocks(Compression, Number),
+    /// Depth beside stencil, and the one of them that is in view. That is the texel's only channel.
+    DepthStencil(DepthStencil, Aspect),
     /// A format that wavelift does not describe, by the guest's code. An emulator can still supply a view of it.
     Other(u32),
 }
@@ -116,12 +123,18 @@ impl Default for Format {
 }
 
 impl Format {
-    /// The bytes in a texel or a block, and the texels along each side of that.
+    /// The bytes in a texel or a block, and the texels along each side of that. It is `None` if the sides differ.
     pub fn element(self) -> Option<(u32, u32)> {
         match self {
             Self::Channels(widths, _) => Some((widths.into_iter().map(u32::from).sum::<u32>() / 8, 1)),
             Self::SharedExponent => Some((4, 1)),
+            Self::DepthStencil(DepthStencil::D32S8, _) => Some((8, 1)),
+            Self::DepthStencil(..) => Some((4, 1)),
+            Self::Blocks(Compression::Astc([width, height]), _) => {
+                (width == height && width != 0).then_some((16, width.into()))
+            }
             Self::Blocks(Compression::Bc1 | Compression::Bc4, _) => Some((8, 4)),
+            Self::Blocks(Compression::Etc2Rgb | Compression::Etc2RgbA1 | Compression::EacR, _) => Some((8, 4)),
             Self::Blocks(..) => Some((16, 4)),
             Self::Other(_) => None,
         }
@@ -164,6 +177,35 @@ pub enum Compression {
     Bc5,
     Bc6,
     Bc7,
+    Etc2Rgb,
+    Etc2RgbA1,
+    Etc2Rgba,
+    EacR,
+    EacRg,
+    /// With a block's width and height.
+    Astc([u8; 2]),
+}
+
+/// How a texel holds depth and stencil, from its lowest bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DepthStencil {
+    /// A normalised depth of 24 bits, and then 8 of stencil.
+    D24S8,
+    /// The same in the other order.
+    S8D24,
+    /// A float, 8 bits of stencil, and 24 that are unused.
+    D32S8,
+}
+
+/// One part of a [`DepthStencil`] texel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Aspect {
+    /// Its depth, which reads as a float.
+    Depth,
+    /// Its stencil, which reads as an unsigned integer.
+    Stencil,
 }
 
 /// Where a channel of a result comes from.
@@ -190,6 +232,8 @@ pub enum Swizzle {
 pub enum Layout {
     /// Row after row.
     Linear(LinearLayout),
+    /// In blocks of rows.
+    Blocks(BlockLayout),
     /// In tiles, with the guest's number and name for their kind.
     Tiled(u32, &'static str),
     /// Row after row, but with metadata that changes their meaning, or in no way that hardware defines.
@@ -231,11 +275,32 @@ impl Image {
         self.size.map(|size| size.checked_shr(level).unwrap_or(0).max(1))
     }
 
+    /// The bytes from its address to the end of all its levels and layers. It is `None` where wavelift cannot address its texels.
+    pub fn bytes(&self) -> Option<u64> {
+        let end = |level| self.rows(level, self.slices(level).end - 1).ok().map(|rows| rows.end);
+        let levels = self.linear().ok()?.0.levels.len() as u32;
+        (0..levels).filter_map(end).max()?.checked_sub(self.address)
+    }
+
+    /// The guest address of a texel, or of the compressed block that holds it. Its third coordinate is its layer or its
+    /// depth. Levels and layers count from the whole image's first.
+    pub fn texel_address(&self, level: u32, position @ [x, y, slice]: [u32; 3]) -> Option<u64> {
+        let [width, height, depth] = self.size_of(level);
+        let is_inside = level < self.total_levels && x < width && y < height && slice < self.layers.end.max(depth);
+        (is_inside && self.samples == 1).then(|| self.element_address(level, position).ok())?
+    }
+
+    /// The slices of a level that are in view, and that each have [rows](Self::rows) of their own.
+    pub(crate) fn slices(&self, level: u32) -> Range<u32> {
+        let depth = if self.gobs(level).is_some() { 1 } else { self.size_of(level)[2] };
+        self.layers.start..self.layers.end.max(depth)
+    }
+
     /// The layout, and the element's bytes and side, of an image that can be served from guest memory as it lies.
     pub(crate) fn linear(&self) -> Result<(&LinearLayout, u32, u32), String> {
         let address = self.address;
         let layout = match &self.layout {
-            Layout::Linear(layout) => layout,
+            Layout::Linear(layout) | Layout::Blocks(BlockLayout { sizes: layout, .. }) => layout,
             Layout::Tiled(mode, name) => {
                 return Err(format!(
                     "the image at {address:#x} is tiled (mode {mode}, {name}), and only linear ones are served"
@@ -255,18 +320,23 @@ impl Image {
         Ok((layout, bytes, side))
     }
 
-    /// The guest addresses of the rows of one level in one slice, from the first's start to the last's end.
+    /// The guest addresses of the rows of one level in one slice, from the first's start to the last's end. The
+    /// depths of a block-linear volume lie among one another, and make one slice.
     pub(crate) fn rows(&self, level: u32, slice: u32) -> Result<Range<u64>, String> {
         let (layout, bytes, side) = self.linear()?;
         let ([width, height, _], (_, pitch)) = (self.size_of(level), layout.levels[level as usize]);
         let start = self.address.wrapping_add(layout.offset(level, slice));
         let size = u64::from(height.div_ceil(side) - 1) * u64::from(pitch) + u64::from(width.div_ceil(side) * bytes);
-        Ok(start..start.saturating_add(size))
+        Ok(start..start.saturating_add(self.gobs(level).map_or(size, |gobs| gobs.bytes())))
     }
 
     /// The guest address of the element that holds a texel. Its third coordinate is its slice.
     pub(crate) fn element_address(&self, level: u32, [x, y, slice]: [u32; 3]) -> Result<u64, String> {
         let (layout, bytes, side) = self.linear()?;
+        if let Some(gobs) = self.gobs(level) {
+            let (z, layer) = if self.shape == ImageShape::Volume { (slice, 0) } else { (0, slice) };
+            return Ok(self.rows(level, layer)?.start.wrapping_add(gobs.offset([x / side * bytes, y / side, z])));
+        }
         let within = u64::from(y / side) * u64::from(layout.levels[level as usize].1) + u64::from(x / side * bytes);
         Ok(self.rows(level, slice)?.start.wrapping_add(within))
     }

@@ -1,6 +1,6 @@
 //! Decodes texels on the CPU, for the interpreter.
 
-use super::{Compression, Format, Number};
+use super::{Aspect, Compression, DepthStencil, Format, Number};
 
 impl Format {
     /// The channels of the texel at `[x, y]` of an element, as floats or integers. A missing fourth channel is 1, and
@@ -28,12 +28,38 @@ impl Format {
                 [r, g, b, 1.0].map(f32::to_bits)
             }
             Self::Blocks(scheme, number) => block_texel(scheme, number, element, (y % 4 * 4 + x % 4) as usize),
+            Self::DepthStencil(packing, aspect) => {
+                let (first, width, number) = match (packing, aspect) {
+                    (DepthStencil::D24S8, Aspect::Depth) => (0, 24, Number::Unorm),
+                    (DepthStencil::D24S8, Aspect::Stencil) => (24, 8, Number::Uint),
+                    (DepthStencil::S8D24, Aspect::Depth) => (8, 24, Number::Unorm),
+                    (DepthStencil::S8D24, Aspect::Stencil) => (0, 8, Number::Uint),
+                    (DepthStencil::D32S8, Aspect::Depth) => (0, 32, Number::Float),
+                    (DepthStencil::D32S8, Aspect::Stencil) => (32, 8, Number::Uint),
+                };
+                Self::Channels([width, 0, 0, 0], number).decode((bits >> first).to_le_bytes(), [x, y])
+            }
             Self::Other(_) => [0; 4],
         }
     }
 
+    /// Whether [`Format::decode`] knows it. Of compressed formats it knows the BC ones.
+    pub(crate) fn is_decodable(self) -> bool {
+        use Compression::{Bc1, Bc2, Bc3, Bc4, Bc5, Bc6, Bc7};
+        !matches!(self, Self::Blocks(..) | Self::Other(_))
+            || matches!(self, Self::Blocks(Bc1 | Bc2 | Bc3 | Bc4 | Bc5 | Bc6 | Bc7, _))
+    }
+
+    /// Whether a depth comparison clamps its reference to the range from 0 to 1.
+    pub(crate) fn clamps_references(self) -> bool {
+        matches!(
+            self,
+            Self::Channels(_, Number::Unorm) | Self::DepthStencil(DepthStencil::D24S8 | DepthStencil::S8D24, _)
+        )
+    }
+
     pub(crate) fn holds_integers(self) -> bool {
-        matches!(self, Self::Channels(_, Number::Uint | Number::Sint))
+        matches!(self, Self::Channels(_, Number::Uint | Number::Sint) | Self::DepthStencil(_, Aspect::Stencil))
     }
 
     pub(crate) fn one(self) -> u32 {
@@ -80,6 +106,7 @@ fn block_texel(scheme: Compression, number: Number, block: [u8; 16], texel: usiz
             texel_reals[..channels].copy_from_slice(&reals[texel * channels..][..channels]);
             return texel_reals.map(f32::to_bits);
         }
+        _ => return [0; 4],
     };
     let (mut bytes, mut element) = ([0; 64], [0; 16]);
     decode_bytes(&block, &mut bytes, 16);

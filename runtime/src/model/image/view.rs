@@ -42,17 +42,26 @@ pub struct Conversion {
     /// It converts the format of what it loads or stores, through a [raw](ViewFormat::Raw) view. Filtering needs the
     /// host's conversion, and so do compressed, shared-exponent and sRGB formats.
     pub format: bool,
+    /// Where it picks a sample's image or sampler, it has a second path for those that Vulkan lacks. That makes each
+    /// such sample much longer. A bound descriptor needs no second path.
+    pub filter: bool,
 }
 
 impl Conversion {
     /// The view does all that it can.
-    pub const NONE: Self = Self { swizzle: false, format: false };
+    pub const NONE: Self = Self { swizzle: false, format: false, filter: false };
     /// The shader swizzles.
-    pub const SWIZZLE: Self = Self { swizzle: true, format: false };
+    pub const SWIZZLE: Self = Self { swizzle: true, ..Self::NONE };
     /// The shader converts formats.
-    pub const FORMAT: Self = Self { swizzle: false, format: true };
+    pub const FORMAT: Self = Self { format: true, ..Self::NONE };
     /// The shader does both.
-    pub const BOTH: Self = Self { swizzle: true, format: true };
+    pub const BOTH: Self = Self { swizzle: true, ..Self::FORMAT };
+
+    /// The same, with [`filter`](Self::filter) on or off.
+    #[must_use]
+    pub const fn with_filter(self, filter: bool) -> Self {
+        Self { filter, ..self }
+    }
 }
 
 /// The view that a shader needs of an image. It starts at the descriptor's first layer and first level.
@@ -107,6 +116,12 @@ pub enum ViewFormat {
 impl View {
     pub(crate) const TEXELS_SHIFT: u32 = 4;
     pub(crate) const LEVEL_SHIFT: u32 = 10;
+
+    /// The view through which a shader loads the same texels' bits.
+    pub(crate) fn raw(self) -> Self {
+        let shape = if self.shape.is_cube() { ImageShape::PlaneArray } else { self.shape };
+        Self { shape, texels: TexelType::Uint, format: ViewFormat::Raw, ..Self::default() }
+    }
 
     /// The view as the bits of a table key: from the lowest, 4 for the shape, 2 for the texels, 2 for the format, 1
     /// each for a swizzle and for storage, and 4 for the level.

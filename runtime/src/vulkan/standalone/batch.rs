@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::blocks::{TiledBuffer, Tiler};
 use super::images::{Beside, Served, Wanted};
 use super::memory::Memory;
 use super::queue::{Stopwatch, Submission};
@@ -66,12 +67,13 @@ impl<'a> Batch<'a> {
         stages: &[(&Interface, &Bindings)],
         commands: impl FnOnce(&Submission, &mut Memory) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.serve_images(stages)?;
+        let tiled = self.serve_images(stages)?;
         let recorded = self.time(commands);
         let served = std::mem::take(&mut self.memory.guest.served);
         if recorded.is_ok() {
-            self.copy_back(&served);
+            self.copy_back(&served, &tiled);
         }
+        self.kept.push(Arc::new(tiled));
         self.served.push(served);
         recorded?;
         // A store that leaves its binding goes through the page table, and may land anywhere.
@@ -83,8 +85,9 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    /// Makes and fills the dispatch's images, and puts those that it may pick into the heap.
-    fn serve_images(&mut self, stages: &[(&Interface, &Bindings)]) -> Result<(), Error> {
+    /// Makes and fills the dispatch's images, and puts those that it may pick into the heap. Returns the index and
+    /// the staging buffer of each that is block-linear.
+    fn serve_images(&mut self, stages: &[(&Interface, &Bindings)]) -> Result<Vec<(usize, TiledBuffer)>, Error> {
         let picks = stages
             .iter()
             .flat_map(|stage| &stage.0.bindings)
@@ -109,6 +112,15 @@ impl<'a> Batch<'a> {
         let reads_are_safe = stages.iter().all(|stage| stage.1.through_picked_views.is_some())
             && !stages.iter().rev().skip(1).any(|stage| writes(stage.1));
         let mut served = self.memory.serve(&wanted, Beside { resources: &resources, reads_are_safe })?;
+        let mut tiled = Vec::new();
+        for (index, surface) in served.surfaces.iter().enumerate().filter(|(_, it)| !it.moves(false).is_empty()) {
+            let device = &self.memory.recorder.device;
+            let tiler = self.memory.tiler.take().map_or_else(|| Tiler::new(device), Ok)?;
+            tiled.push((
+                index,
+                self.memory.tiler.insert(tiler).bind(device, surface.staging.whole(), &surface.moves(false))?,
+            ));
+        }
         for key in picked {
             let heap = self.memory.recorder.heap()?;
             // SAFETY: the batch keeps what was served, and the next dispatch that picks replaces every key.
@@ -129,20 +141,33 @@ impl<'a> Batch<'a> {
             let commands = self.submission.commands();
             self.each_part(&served, false, |guest, staged| commands.copy(guest, staged));
             commands.barrier();
+            self.move_blocks(&served, &tiled, false);
             served.surfaces.iter().for_each(|surface| surface.fill(commands));
             commands.barrier();
         }
         self.memory.guest.served = served;
-        Ok(())
+        Ok(tiled)
     }
 
-    fn copy_back(&mut self, served: &Served) {
+    /// Turns staged blocks into rows, or the written rows back into blocks.
+    fn move_blocks(&self, served: &Served, tiled: &[(usize, TiledBuffer)], to_blocks: bool) {
+        if let Some(tiler) = self.memory.tiler.as_ref().filter(|_| !tiled.is_empty()) {
+            let commands = self.submission.commands();
+            for (index, buffer) in tiled {
+                tiler.record(commands, buffer, &served.surfaces[*index].moves(to_blocks), to_blocks);
+            }
+            commands.barrier();
+        }
+    }
+
+    fn copy_back(&mut self, served: &Served, tiled: &[(usize, TiledBuffer)]) {
         let pieces = served.surfaces.iter().flat_map(|surface| &surface.pieces);
         let mut written = pieces.filter(|(piece, _)| piece.is_written).peekable();
         if written.peek().is_some() {
             let commands = self.submission.commands();
             served.surfaces.iter().for_each(|surface| surface.drain(commands));
             commands.barrier();
+            self.move_blocks(served, tiled, true);
             self.each_part(served, true, |guest, staged| commands.copy(staged, guest));
             commands.barrier();
             written.for_each(|(piece, _)| self.memory.guest.mark_stale(piece.rows.clone()));

@@ -1,4 +1,4 @@
-//! Serves linear images from guest memory. Each dispatch gets host images of its own, which are filled before it and
+//! Serves linear and block-linear images from guest memory. Each dispatch gets host images of its own, which are filled before it and
 //! copied back after it, so between dispatches guest memory is the only copy.
 
 use std::collections::BTreeMap;
@@ -198,7 +198,7 @@ fn locate(
     let (key, mut pieces) = (SurfaceKey::of(&image, view.format)?, Vec::new());
     let only = view.storage_level.map(|level| image.levels.start + level);
     for level in image.levels.clone().filter(|&level| only.is_none_or(|only| only == level)) {
-        for slice in image.layers.start..image.layers.end.max(image.size_of(level)[2]) {
+        for slice in image.slices(level) {
             let rows = image.rows(level, slice)?;
             if pieces.len() == MAX_PIECES {
                 return Err(too_many_pieces());

@@ -10,11 +10,12 @@ use std::ops::Range;
 
 use ash::vk;
 
+use super::blocks::Tiler;
 use super::images::{Beside, Served, Wanted};
 use super::queue::Submission;
 use super::target::Target;
 use crate::guest::{AddressSpace, GuestMemory, Region};
-use crate::model::image::DescriptorFormat;
+use crate::model::image::{DescriptorFormat, ViewFormat};
 use crate::model::{HeapKey, PERSISTENT_BYTES, Usage};
 use crate::shader::page_table::PageTable;
 use crate::vulkan::buffer::{ALIGNMENT, Buffer, Span};
@@ -34,6 +35,10 @@ pub struct Memory {
     pub(super) missed: Vec<HeapKey>,
     /// The targets that stand for images, by their guest addresses.
     attached: BTreeMap<u64, Target>,
+    /// It is made for the first block-linear image.
+    pub(super) tiler: Option<Tiler>,
+    /// See [`GuestMemory::lacks_picked`].
+    lacks_picked: bool,
 }
 
 /// What an emulator would keep itself.
@@ -88,10 +93,12 @@ impl Memory {
             picked: Vec::new(),
             missed: Vec::new(),
             attached: BTreeMap::new(),
+            tiler: None,
+            lacks_picked: false,
         })
     }
 
-    /// The same memory, which serves linear images to shaders whose descriptors have this
+    /// The same memory, which serves linear and block-linear images to shaders whose descriptors have this
     /// [format](crate::guest::Guest::descriptors).
     pub fn with_images(self, descriptors: Option<DescriptorFormat>) -> Self {
         Self { descriptors, ..self }
@@ -110,8 +117,19 @@ impl Memory {
     }
 
     /// Lets shaders pick this image or sampler while they run, or says why it cannot be served.
+    ///
+    /// If the device lacks it and a shader can filter in its place, [`GuestMemory::lacks_picked`] holds from then on.
+    /// The plans of shaders that sample then give `Mismatch` once.
     pub fn add_descriptor(&mut self, key: HeapKey) -> Result<(), Error> {
-        if !self.picked.contains(&key) {
+        let can_filter = match key {
+            HeapKey::Image(words, view) if view.format == ViewFormat::Native && view.storage_level.is_none() => {
+                self.serves(HeapKey::Image(words, view.raw())).is_ok()
+            }
+            _ => key.as_sampler().is_some(),
+        };
+        if can_filter && self.serves(key).is_err() {
+            self.lacks_picked = true;
+        } else if !self.picked.contains(&key) {
             self.serve(&[Wanted::picked(key, true)], Beside::default())?;
             self.picked.push(key);
         }
@@ -195,6 +213,10 @@ impl GuestMemory for Memory {
         let check =
             |format| Served::check(&self.recorder.device, format, key, &self.attached, |rows| self.is_mapped(rows));
         self.descriptors.map_or(Ok(()), check)
+    }
+
+    fn lacks_picked(&self) -> bool {
+        self.lacks_picked
     }
 }
 

@@ -2,6 +2,7 @@
 //! it, and waits for each submission.
 
 mod batch;
+mod blocks;
 mod draws;
 mod feedback;
 mod images;

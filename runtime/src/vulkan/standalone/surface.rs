@@ -1,4 +1,4 @@
-//! A host image that holds a linear guest image for the length of one dispatch.
+//! A host image that holds a guest image for the length of one dispatch.
 
 use std::ops::Range;
 
@@ -6,6 +6,8 @@ use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 
+use super::blocks::Move;
+use crate::model::image::blocks::{GOB_HEIGHT, Gobs};
 use crate::model::image::{Format, Image, ImageShape, Number, ViewFormat};
 use crate::vulkan::buffer::{Buffer, Span};
 use crate::vulkan::commands::Commands;
@@ -22,6 +24,7 @@ pub(super) struct SurfaceKey {
     format: vk::Format,
     size: [u32; 3],
     levels: Vec<(u64, u32)>,
+    block: Option<[u32; 2]>,
 }
 
 impl SurfaceKey {
@@ -29,6 +32,12 @@ impl SurfaceKey {
     pub fn of(image: &Image, view: ViewFormat) -> Result<Self, String> {
         let (layout, ..) = image.linear()?;
         let format = match (view, image.format) {
+            _ if image.samples > 1 => {
+                return Err(format!("the image at {:#x} is multisampled, and no target stands for it", image.address));
+            }
+            (ViewFormat::Native | ViewFormat::Depth, Format::DepthStencil(..)) => {
+                return Err("depth beside stencil is served only as raw texels".into());
+            }
             (ViewFormat::Depth, format) => view_format(format, view),
             (_, Format::Blocks(scheme, number)) => {
                 let plain =
@@ -44,7 +53,8 @@ impl SurfaceKey {
             ImageShape::Volume => vk::ImageType::TYPE_3D,
             _ => vk::ImageType::TYPE_2D,
         };
-        Ok(Self { address: image.address, kind, format, size: image.size, levels: layout.levels.clone() })
+        let (levels, block) = (layout.levels.clone(), image.gobs(0).map(|gobs| gobs.block));
+        Ok(Self { address: image.address, kind, format, size: image.size, levels, block })
     }
 
     /// How to create the image with this many layers, if the device can.
@@ -149,8 +159,8 @@ pub(super) struct Surface {
     pub host: HostImage,
     image: Image,
     /// A copy's offset in its buffer must be a multiple of a texel, and rows may straddle regions, so they pass
-    /// through here. It holds each piece at the offset beside it.
-    staging: Buffer,
+    /// through here. It holds each piece at the offset beside it, and after a block-linear one its plain rows.
+    pub staging: Buffer,
     pub pieces: Vec<(Piece, u64)>,
 }
 
@@ -165,7 +175,8 @@ impl Surface {
         let mut bytes = 0;
         let placed = |piece: Piece| {
             let offset = bytes;
-            bytes += (piece.rows.end - piece.rows.start).next_multiple_of(16);
+            bytes += (piece.rows.end - piece.rows.start).next_multiple_of(16)
+                + image.gobs(piece.level).map_or(0, Gobs::bytes);
             (piece, offset)
         };
         let pieces = pieces.into_iter().map(placed).collect();
@@ -180,15 +191,23 @@ impl Surface {
         self.staging.span(*offset, piece.rows.end - piece.rows.start)
     }
 
+    /// What turns a block-linear image's staged pieces into rows, or back.
+    pub fn moves(&self, only_written: bool) -> Vec<Move> {
+        let pieces = self.pieces.iter().filter(|(piece, _)| piece.is_written || !only_written);
+        let to_move =
+            |&(Piece { level, .. }, start): &(Piece, u64)| Some(Move { gobs: self.image.gobs(level)?, start });
+        pieces.filter_map(to_move).collect()
+    }
+
     fn regions(&self, only_written: bool) -> Vec<vk::BufferImageCopy> {
         let Ok((layout, bytes, side)) = self.image.linear() else { return Vec::new() };
         let region = |&(Piece { level, slice, .. }, buffer_offset): &(Piece, u64)| {
-            let [width, height, _] = self.image.size_of(level);
+            let ([width, height, depth], gobs) = (self.image.size_of(level), self.image.gobs(level));
             let (z, layer) = if self.image.shape == ImageShape::Volume { (slice, 0) } else { (0, slice) };
             vk::BufferImageCopy {
-                buffer_offset,
+                buffer_offset: buffer_offset + gobs.map_or(0, Gobs::bytes),
                 buffer_row_length: layout.levels[level as usize].1 / bytes * side,
-                buffer_image_height: 0,
+                buffer_image_height: gobs.map_or(0, |gobs| gobs.counts[1] * GOB_HEIGHT * side),
                 image_subresource: vk::ImageSubresourceLayers {
                     aspect_mask: self.host.aspect,
                     mip_level: level,
@@ -196,7 +215,7 @@ impl Surface {
                     layer_count: 1,
                 },
                 image_offset: vk::Offset3D { x: 0, y: 0, z: z as i32 },
-                image_extent: vk::Extent3D { width, height, depth: 1 },
+                image_extent: vk::Extent3D { width, height, depth: gobs.map_or(1, |_| depth) },
             }
         };
         self.pieces.iter().filter(|(piece, _)| piece.is_written || !only_written).map(region).collect()

@@ -1,5 +1,6 @@
 //! Lifts the calls of the texture and ray units.
 
+mod gaps;
 mod texels;
 
 use super::Lifter;
@@ -22,6 +23,17 @@ impl Lifter<'_, '_> {
         let results = match call {
             UnitCall::ImageConversion => self.conversion(operands),
             UnitCall::ImageByTexels => Some([self.by_texels(&Texels::take(operands)); 4]),
+            UnitCall::ImageGaps => Some([self.gaps(&Texels::take(operands), &Filtering::take(operands)); 4]),
+            UnitCall::NoteBuffer => {
+                let [_, address, size] = operands.take();
+                let is_new = |known: &[[Value; 2]]| known.iter().all(|buffer| buffer[0] != address);
+                if [address, size].iter().all(|&value| self.builder.ir[value].is_planned())
+                    && is_new(&self.preview.buffers)
+                {
+                    self.preview.buffers.push([address, size]);
+                }
+                Some([ZERO; 4])
+            }
             UnitCall::StageOperation => {
                 let (when, arguments) = (operands.one(), operands.take());
                 Some([self.operate(when, StageOp::decode(arguments, |value| self.as_constant(value))); 4])
