@@ -156,6 +156,18 @@ pub struct WaveliftHost {
     pub misjudges_ranges: u32,
     /// Whether `Fma` of f16 is known to be fused. It counts only with `float16`.
     pub fuses_halves: u32,
+    /// `tessellationShader`, with `shaderTessellationAndGeometryPointSize`.
+    pub tessellation: u32,
+    /// `geometryShader`, with `shaderTessellationAndGeometryPointSize`.
+    pub geometry: u32,
+    /// `transformFeedback` and `geometryStreams`.
+    pub transform_feedback: u32,
+    /// `shaderDemoteToHelperInvocation`.
+    pub demotes: u32,
+    /// `shaderDrawParameters`.
+    pub draw_parameters: u32,
+    /// `fragmentShaderPixelInterlock`.
+    pub pixel_interlock: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -218,7 +230,7 @@ convert! {
         subgroup_size max_invocations max_shared_bytes max_buffer_range buffer_alignment max_uniform_range max_buffers
         max_images max_samplers pixel_subgroup_size widest_rounded_float max_vertex_outputs max_pixel_inputs;
     flags:
-        concurrent_subgroups
+        concurrent_subgroups tessellation geometry transform_feedback demotes draw_parameters pixel_interlock
         lockstep_subgroups splits_long_logic speculates_uniform_loads device_addresses float64 buffer_atomics64
         shared_atomics64 narrow_storage explicit_layout preserves_special_floats tame_reciprocals honours_aliasing
         storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries

@@ -66,14 +66,20 @@ functions: |
 
   enum StageInput {
       Parameter, Position, VertexIndex, InstanceIndex, PrimitiveIndex, Covered, FrontFacing, SampleIndex, SampleMask, Layer,
-      PointCoordinate,
+      PointCoordinate, Centre, InvocationIndex, PatchSize, DomainPoint, TessLevel, Patch, BaseInstance, Attribute,
   }
 
-  enum Output { Position, PointSize, Layer, Viewport, Clip, Cull, Parameter, Colour, Depth, Stencil, SampleMask, Index }
+  enum Output {
+      Position, PointSize, Layer, Viewport, Clip, Cull, Parameter, Colour, Depth, Stencil, SampleMask, Index, TessLevel,
+      Patch,
+  }
 
   enum PixelSpot { Centre, Centroid, Sample }
 
-  enum StageOperation { LoadInput, Interpolate, LoadOutput, StoreOutput, Discard, EmitVertex, EndPrimitive, SetMeshCounts }
+  enum StageOperation {
+      LoadInput, Interpolate, LoadOutput, StoreOutput, Discard, EmitVertex, EndPrimitive, SetMeshCounts, InterpolateAt,
+      Derivative, Demote, JoinQuad, Recognise,
+  }
 
   // Each of these calls `stage_operation(when, operation, kind, index, has_vertex, vertex, word)` itself, so that a spec's
   // own function of one of their names changes no other.
@@ -123,6 +129,31 @@ functions: |
 
   fn set_mesh_counts(when: bool, vertices: u32, primitives: u32) {
       stage_operation(when, StageOperation::SetMeshCounts, 0, 0, false, vertices, primitives);
+  }
+
+  fn interpolate_at(when: bool, slot: u32, linear: bool, x: f32, y: f32) -> f32 {
+      let (x, y) = (bitcast::<u32>(x), bitcast::<u32>(y));
+      f32::from_bits(stage_operation(when, StageOperation::InterpolateAt, linear as u32, slot, false, x, y))
+  }
+
+  fn derivative(axis: u32, value: f32) -> f32 {
+      f32::from_bits(stage_operation(true, StageOperation::Derivative, 0, axis, false, 0, bitcast::<u32>(value)))
+  }
+
+  fn demote(when: bool) {
+      stage_operation(when, StageOperation::Demote, 0, 0, false, 0, 0);
+  }
+
+  fn join_quad(joins: bool) {
+      stage_operation(true, StageOperation::JoinQuad, joins as u32, 0, false, 0, 0);
+  }
+
+  fn is_seen_as_reciprocal(a: f32, b: f32) -> bool {
+      stage_operation(true, StageOperation::Recognise, 0, 0, false, bitcast::<u32>(a), bitcast::<u32>(b)) != 0
+  }
+
+  fn is_seen_as_neighbour(axis: u32, a: f32, b: f32) -> bool {
+      stage_operation(true, StageOperation::Recognise, 1, axis, false, bitcast::<u32>(a), bitcast::<u32>(b)) != 0
   }
 
   struct Ray {

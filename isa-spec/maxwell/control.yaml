@@ -130,7 +130,7 @@ instructions:
     fields: {keeps: 5, _unused: 51}
     operands: "test: bool"
     print: syntax([on(keeps, ".KEEPREFCOUNT")])
-    does: if test { end() }
+    does: if test { exit() }
 
   # These four count from the start of the code segment.
   JMP:

@@ -113,10 +113,7 @@ functions: |
           23 => o,
           30 => s | z,
           31 => !(s | z),
-          _ => {
-              refuse("the clip state belongs to the graphics stages");
-              false
-          }
+          _ => clip_state_holds(test),
       }
   }
 

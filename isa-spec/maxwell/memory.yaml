@@ -314,7 +314,7 @@ functions: |
 
   /// The odd cache policies go past the first level.
   const fn in_memory(address: u64) -> Location {
-      Location { space: Space::Global, when: true, base: address, coherent: cache & 1 == 1, .. }
+      Location { space: Space::Global, when: !is_ticket_counter(address), base: address, coherent: cache & 1 == 1, .. }
   }
 
   const fn global(address: u64) -> Location {

@@ -76,7 +76,9 @@ instructions:
       let bound = lane & segment | c & 31 & !segment;
       let source = match mode { 0 => lane & segment | step & !segment, 1 => lane - step, 2 => lane + step,
           _ => lane ^ step };
-      pd = if mode == 1 { source as i32 >= bound as i32 } else { source <= bound };
+      // A butterfly among the lanes that the bound leaves free stays inside it.
+      let stays = mode == 3 && short_b && short_c && bounds == 0x1c03 && constant_or(step, 4) < 4;
+      pd = stays || if mode == 1 { source as i32 >= bound as i32 } else { source <= bound };
       d = shuffle(a, if pd { source } else { lane });
 
   VOTE:
@@ -124,7 +126,7 @@ functions: |
   fn special_register(code: u32) -> u32 {
       let own = 1u32 << lane_index();
       match code {
-          0 => lane_index(),
+          0 => if program_stage == ProgramStage::Control { invocation_id() } else { lane_index() },
           1 | 80 | 82 => low(read_clock()),
           81 | 83 => high(read_clock()),
           4..=11 | 55 | 72..=79 => 0,
@@ -150,9 +152,6 @@ functions: |
           59 => !(own | own - 1),
           60 => !(own - 1),
           61 => RZ,
-          _ => {
-              refuse("this special register has no meaning in a compute shader");
-              0
-          }
+          _ => stage_register(code),
       }
   }

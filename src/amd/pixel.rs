@@ -314,6 +314,7 @@ impl PixelLaunchBuilder {
     }
 
     program_methods!(builder);
+    program_methods!(stage_builder);
 
     fn refuse(mut self, problem: String) -> Self {
         self.1.get_or_insert(problem);

@@ -23,6 +23,7 @@ pub(crate) struct CommonState {
     pub mode: u32,
     pub trap_handler: bool,
     pub scratch_offset: bool,
+    pub options: Option<wavelift_runtime::model::stage::StageOptions>,
 }
 
 impl CommonState {
@@ -35,6 +36,7 @@ impl CommonState {
             mode: DEFAULT_MODE,
             trap_handler: false,
             scratch_offset: false,
+            options: None,
         }
     }
 
@@ -182,6 +184,13 @@ macro_rules! program_methods {
             self
         }
     };
+    (stage_builder) => {
+        /// Gives the fixed-function state that is applied to the stage's inputs and outputs.
+        pub fn stage_options(mut self, options: $crate::StageOptions) -> Self {
+            self.0.program.options = Some(options);
+            self
+        }
+    };
     (launch) => {
         /// How many words of user data a `Dispatch` gives as its arguments.
         pub fn user_data(&self) -> usize {
@@ -200,6 +209,10 @@ macro_rules! program_methods {
 
         fn shape(&self) -> wavelift_runtime::guest::Shape {
             self.program.shape
+        }
+
+        fn stage_options(&self) -> Option<&$crate::StageOptions> {
+            self.program.options.as_ref()
         }
 
         fn identify(&self, mut state: &mut dyn std::hash::Hasher) {

@@ -10,7 +10,7 @@ use wavelift_runtime::guest::{Guest, Sealed, Shape};
 pub use wavelift_runtime::isa::Isa;
 use wavelift_runtime::isa::Machine;
 pub use wavelift_runtime::model::Register;
-use wavelift_runtime::model::stage::{Stage, StageInterface};
+use wavelift_runtime::model::stage::{Stage, StageInterface, StageOptions};
 use wavelift_runtime::model::{Cause, Error};
 
 use crate::listing::listing;
@@ -21,6 +21,7 @@ pub struct Launch<I> {
     isa: I,
     shape: Shape,
     stage: Stage,
+    options: StageOptions,
     /// Runs of registers, each with its first one.
     presets: Vec<(Register, Vec<u32>)>,
 }
@@ -37,6 +38,7 @@ impl<I: Isa + Copy> Launch<I> {
             isa,
             shape: Shape { wave, workgroup, shared_bytes: 0, private_bytes: 0 },
             stage: Stage::Compute,
+            options: StageOptions::default(),
             presets: vec![],
         })
     }
@@ -57,6 +59,12 @@ impl<I: Isa + Copy> LaunchBuilder<I> {
     /// Chooses the stage. Where the host picks the invocations, the workgroup is one wave along x.
     pub fn stage(mut self, stage: Stage) -> Self {
         self.0.stage = stage;
+        self
+    }
+
+    /// Gives the fixed-function state that is applied to the stage's inputs and outputs.
+    pub fn stage_options(mut self, options: StageOptions) -> Self {
+        self.0.options = options;
         self
     }
 
@@ -82,6 +90,7 @@ impl<I: Isa + Copy> LaunchBuilder<I> {
     pub fn build(self) -> Result<Launch<I>, Error> {
         let (stage, Shape { wave, workgroup, .. }) = (self.0.stage, self.0.shape);
         self.0.shape.check()?;
+        stage.check(Some(&self.0.options))?;
         if !stage.picks_invocations() && workgroup != [wave, 1, 1] {
             return Err(
                 Cause::Launch(format!("a {} shader's workgroup is one wave: [{wave}, 1, 1]", stage.name())).into()
@@ -115,10 +124,12 @@ impl<I: Isa + Copy + Hash> Guest for Launch<I> {
         self.stage
     }
 
+    fn stage_options(&self) -> Option<&StageOptions> {
+        Some(&self.options)
+    }
+
     fn modules(&self, before: Option<&StageInterface>) -> Option<Vec<Box<dyn Guest + '_>>> {
-        let mut state = self.stage.pixel_state()?;
-        state.fed = before?.parameters_written();
-        Some(vec![Box::new(Self { stage: Stage::Pixel(state), ..self.clone() })])
+        Some(vec![Box::new(Self { stage: self.stage.after(before?), ..self.clone() })])
     }
 
     fn identify(&self, mut state: &mut dyn Hasher) {

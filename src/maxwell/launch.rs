@@ -12,6 +12,8 @@ use super::isa::{Driver, Maxwell, MaxwellState};
 use super::{Extension, Resources};
 
 const WINDOW_BYTES: u32 = 1 << 24;
+pub(super) const SHARED_WINDOW: u32 = 0xfe00_0000;
+pub(super) const LOCAL_WINDOW: u32 = 0xff00_0000;
 
 /// All that is fixed about a Maxwell compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,8 +36,8 @@ impl Launch {
         LaunchBuilder(Self {
             isa: Extended::new(Maxwell::new(Driver::Other)),
             shape: Shape { wave: 32, workgroup, shared_bytes: 0, private_bytes: 0 },
-            shared_window: 0xfe00_0000,
-            local_window: 0xff00_0000,
+            shared_window: SHARED_WINDOW,
+            local_window: LOCAL_WINDOW,
             resources: Resources::default(),
         })
     }

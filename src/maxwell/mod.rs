@@ -3,6 +3,9 @@
 //! Code starts with a scheduling word, and has one in every four. A dispatch's arguments say where the constant banks
 //! and the pools of textures and samplers are; [`Arguments`] makes them.
 //!
+//! A compute shader has a [`Launch`]. The stages of a draw each have a [`StageLaunch`], which follows from their
+//! [`Header`]s and a [`PipelineState`].
+//!
 //! ```
 //! use wavelift::maxwell::{self, Launch};
 //! use wavelift::{AddressSpace, Dispatch, HostProfile, Options};
@@ -23,13 +26,20 @@
 //! # Ok(()) }
 //! ```
 
+mod attributes;
+mod header;
 #[doc(hidden)]
 pub mod isa;
 pub(crate) mod launch;
+mod pipeline;
 pub(crate) mod resources;
+mod stage_launch;
 
+pub use header::Header;
 pub use launch::{Launch, LaunchBuilder};
+pub use pipeline::{PipelineState, ProgramA, StreamOut, tessellation_mode};
 pub use resources::{Arguments, Resources, arguments, decode_image, decode_sampler};
+pub use stage_launch::StageLaunch;
 
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::model::Pc;

@@ -131,6 +131,7 @@ impl VertexLaunch {
 
 impl VertexLaunchBuilder {
     program_methods!(builder);
+    program_methods!(stage_builder);
 
     /// Chooses whether it is an NGG shader, which must not cull. The two arguments after its user data go to s0 and s1.
     pub fn ngg(mut self, ngg: bool) -> Self {

@@ -74,7 +74,8 @@ instructions:
     print: float_syntax()
     does: d = extreme(pc_in, a, b);
 
-  # Each lane of a quad has its own signs.
+  # Each lane of a quad has its own signs, and the first lane's are the highest bits, as Mesa's derivatives need them.
+  # Those are a sum with the neighbour's value, which a host takes in one step.
   FSWZADD:
     encoding: {REG: 0x50f8}
     fields: {signs: 28..=35 as QuadSigns, ndv: 38, rounding: 39..=40, ftz: 44, cc: 47}
@@ -82,8 +83,14 @@ instructions:
     operands: "d: Out<f32>, a: f32, b: f32, signs: u32"
     print: syntax([DENORMALS[denormals], ROUNDINGS[rounding], on(ndv, ".NDV")])
     does: |
-      let own = bits(signs, 2 * (lane_index() & 3), 2);
-      d = sum(if own == 3 { 0.0 } else { negated_if(own == 1, a) }, negated_if(own == 2, b));
+      let own = bits(signs, 6 - 2 * (lane_index() & 3), 2);
+      let (pattern, axis) = (raw_field(signs), (raw_field(signs) == 0xa5) as u32);
+      let may_derive = program_stage == ProgramStage::Pixel && (pattern == 0x99 || pattern == 0xa5) && !is_exact();
+      d = if may_derive && is_seen_as_neighbour(axis, a, b) {
+          derivative(axis, b)
+      } else {
+          sum(if own == 3 { 0.0 } else { negated_if(own == 1, a) }, negated_if(own == 2, b))
+      };
 
   DADD:
     encoding: {ALU: 0x5c70}

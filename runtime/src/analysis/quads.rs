@@ -9,7 +9,7 @@ use std::cell::LazyCell;
 
 use super::Uniformity;
 use super::lane_index::lane_read;
-use crate::ir::{Ir, Kind, Program, SubgroupOp};
+use crate::ir::{Ir, Kind, OutputOp, Program, SubgroupOp};
 use crate::model::Value;
 
 /// Two bits for the lane that each of a quad's lanes reads, if a shuffle by `index` does the same in every quad.
@@ -24,12 +24,17 @@ pub(crate) fn quad_pattern(ir: &Ir, index: Value) -> Option<u8> {
 /// Whether a value is an exchange within a quad, or a sample that takes its gradients from one.
 pub(crate) fn needs_quad(ir: &Ir, value: Value) -> bool {
     let filter = ir.memory_op(value).and_then(|op| ir.image_op(op)?.filter);
-    filter.is_some_and(|filter| filter.from_quad) || matches!(ir[value].kind, Kind::Subgroup(SubgroupOp::Quad(_)))
+    filter.is_some_and(|filter| filter.from_quad)
+        || matches!(ir[value].kind, Kind::Subgroup(SubgroupOp::Quad(_) | SubgroupOp::Derivative(_)))
 }
 
 /// The operations on a quad that its lanes may not all reach.
+///
+/// Where the guest's own lanes branch one by one, it promises no more of a parted quad than a host does, unless it joins it.
 pub(crate) fn parted_quads(ir: &Ir, program: &Program) -> impl Iterator<Item = Value> {
     let uniformity = LazyCell::new(|| Uniformity::of(ir, program));
-    let operations = program.live.non_arithmetic().filter(|&value| needs_quad(ir, value));
+    let needs_all =
+        |&value: &Value| ir[value].kind == Kind::Output(OutputOp::JoinQuad) || !ir.per_lane() && needs_quad(ir, value);
+    let operations = program.live.non_arithmetic().filter(needs_all);
     operations.filter(move |&value| ir[value].block().is_some_and(|block| !uniformity.is_common(block)))
 }

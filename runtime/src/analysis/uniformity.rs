@@ -147,7 +147,9 @@ impl Uniformity {
             Kind::Input(_) | Kind::Op(Op::LaneBit) | Kind::CrossLane(_) | Kind::Converged | Kind::Subgroup(_) => {
                 Level::Lane
             }
-            Kind::Output(OutputOp::Load(_)) => Level::Lane,
+            Kind::Output(OutputOp::Load(_) | OutputOp::LoadAt(_)) | Kind::InputAt(_) | Kind::InterpolateAt(..) => {
+                Level::Lane
+            }
             Kind::Op(Op::BallotLow | Op::BallotHigh | Op::AnyLane) => a.min(Level::Wave),
             Kind::Op(Op::Shuffle) => a.min(b.max(Level::Wave)),
             Kind::Memory(index) => {

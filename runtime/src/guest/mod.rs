@@ -1,6 +1,7 @@
 //! What a translation or an interpretation is given: a launch state and one dispatch.
 
 mod address_space;
+pub(crate) mod fixed_function;
 pub(crate) mod refusal;
 
 use std::hash::Hasher;
@@ -9,8 +10,8 @@ use std::ops::Range;
 pub use self::address_space::*;
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS, Machine};
 use crate::model::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse};
-use crate::model::stage::{Stage, StageInterface};
-use crate::model::{ADDRESS_MASK, Cause, Error, HeapKey, Pc, Site};
+use crate::model::stage::{Stage, StageInterface, StageOptions};
+use crate::model::{ADDRESS_MASK, Cause, Error, HeapKey, Pc, Register, Site};
 
 /// The most lanes in a workgroup.
 pub const MAX_WORKGROUP_LANES: u32 = 1024;
@@ -89,6 +90,19 @@ pub trait Guest: Sealed {
     #[doc(hidden)]
     fn stage(&self) -> Stage {
         Stage::Compute
+    }
+
+    /// The fixed-function state that is applied to its inputs and outputs.
+    #[doc(hidden)]
+    fn stage_options(&self) -> Option<&StageOptions> {
+        None
+    }
+
+    /// A boolean register, if the hardware drops the writes of the lanes in which it does not hold. Those to a lane's
+    /// private memory still take place.
+    #[doc(hidden)]
+    fn writers(&self) -> Option<Register> {
+        None
     }
 
     /// The launch states of the modules that it becomes in a draw, in the pipeline's order, unless it is one as it

@@ -77,8 +77,19 @@ impl Layout {
         match role {
             Role::Compute => Self::default(),
             Role::Vertex => Self::vertex(),
+            Role::Control => Self::beside_vertex(1),
+            Role::Evaluation => Self::beside_vertex(2),
+            Role::Geometry => Self::beside_vertex(3),
             Role::Pixel => Self::pixel(),
         }
+    }
+
+    /// A device need have only four sets, so the stages after the vertex shader share its set. They push no constants.
+    fn beside_vertex(place: u32) -> Self {
+        let Self { hidden, buffers, images, samplers, arrays, spill, .. } = Self::default();
+        let moved = |(set, first): Start| (set, first + place * (FIRST_IMAGE + MAX_IMAGES + MAX_SAMPLERS));
+        let [hidden, buffers, images, samplers] = [hidden, buffers, images, samplers].map(moved);
+        Self { hidden, buffers, images, samplers, arrays, spill, push_constants: 0..0 }
     }
 
     /// Places the bindings that the guest does not know of.

@@ -51,6 +51,8 @@ passes! {
     Linearise = "linearise",
     /// Runs a wave that the host's invocations fill only in part.
     PartialWave = "partial-wave",
+    /// Adds the barriers that stand in for the lockstep of a control shader's lanes.
+    PatchBarriers = "patch-barriers",
     /// Drops the costly inputs that a shader is given and does not read.
     UnreadInputs = "unread-inputs",
     /// Chooses between the host's interpolation and arithmetic on the vertices' values.

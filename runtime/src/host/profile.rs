@@ -99,6 +99,18 @@ pub struct HostProfile {
     pub vertex_layers: bool,
     /// `geometryShader`, without which a fragment shader cannot read its layer.
     pub pixel_layers: bool,
+    /// `tessellationShader`, with `shaderTessellationAndGeometryPointSize`.
+    pub tessellation: bool,
+    /// `geometryShader`, with `shaderTessellationAndGeometryPointSize`.
+    pub geometry: bool,
+    /// `transformFeedback` and `geometryStreams`.
+    pub transform_feedback: bool,
+    /// `shaderDemoteToHelperInvocation`.
+    pub demotes: bool,
+    /// `shaderDrawParameters`.
+    pub draw_parameters: bool,
+    /// `fragmentShaderPixelInterlock`.
+    pub pixel_interlock: bool,
     /// `shaderClipDistance` and `shaderCullDistance`.
     pub clip_distances: bool,
     /// `sampleRateShading`.
@@ -204,6 +216,12 @@ impl Default for HostProfile {
             stencil_export: false,
             vertex_layers: true,
             pixel_layers: true,
+            tessellation: true,
+            geometry: true,
+            transform_feedback: true,
+            demotes: true,
+            draw_parameters: true,
+            pixel_interlock: true,
             clip_distances: true,
             sample_shading: true,
             dual_source_blend: true,

@@ -97,6 +97,8 @@ pub struct Invocations {
     pub lanes: Vec<Invocation>,
     /// The workgroup's id.
     pub group: [u32; 3],
+    /// The levels and parameters of the patch, which a control shader writes and an evaluation shader reads.
+    pub patch: Slots,
     /// What a mesh shader stored, by the number of the vertex or the primitive, which is below 1,024.
     pub mesh: BTreeMap<u32, Slots>,
     /// The counts of vertices and of primitives that it set.
@@ -128,15 +130,18 @@ impl StageIo for Invocations {
 
     fn load_input(&self, lane: usize, slot: Slot, vertex: Option<u32>) -> u32 {
         let Invocation { inputs, vertices, .. } = &self.lanes[lane];
-        word_of(vertex.map_or(Some(inputs), |vertex| vertices.get(vertex as usize)), slot)
+        let own = if slot.is_of_patch() { &self.patch } else { inputs };
+        word_of(vertex.map_or(Some(own), |vertex| vertices.get(vertex as usize)), slot)
     }
 
     fn load_output(&self, lane: usize, slot: Slot, vertex: Option<u32>) -> u32 {
-        word_of(vertex.map_or(Some(&self.lanes[lane].outputs), |vertex| self.mesh.get(&vertex)), slot)
+        let own = if slot.is_of_patch() { &self.patch } else { &self.lanes[lane].outputs };
+        word_of(vertex.map_or(Some(own), |vertex| self.mesh.get(&vertex)), slot)
     }
 
     fn store_output(&mut self, lane: usize, slot: Slot, vertex: Option<u32>, word: u32) -> Result<(), Cause> {
         let outputs = match vertex {
+            None if slot.is_of_patch() => &mut self.patch,
             None => &mut self.lanes[lane].outputs,
             Some(vertex) => {
                 check_room(vertex as usize, "vertices or primitives in a mesh")?;

@@ -29,8 +29,9 @@ use self::wave::{State, Step, Wave};
 use crate::front::cfg::Recovery;
 use crate::guest::{AddressSpace, Dispatch, Guest, Shape};
 use crate::isa::Isa;
+use crate::model::Register;
 use crate::model::image::DescriptorFormat;
-use crate::model::stage::Stage;
+use crate::model::stage::{Stage, StageOptions};
 use crate::model::{Cause, Error, Pc};
 use crate::shader::plan::OwnCode;
 
@@ -104,6 +105,9 @@ struct Workgroup<'a> {
     isa: &'a dyn Isa,
     descriptors: Option<DescriptorFormat>,
     stage: Stage,
+    options: Option<&'a StageOptions>,
+    /// See [`Guest::writers`].
+    writers: Option<Register>,
     shape: Shape,
     /// How many lanes exist. They are the first.
     lanes: usize,
@@ -132,6 +136,8 @@ impl<'a> Workgroup<'a> {
             isa: guest.isa(),
             descriptors: guest.descriptors(),
             stage: guest.stage(),
+            options: guest.stage_options(),
+            writers: guest.writers(),
             shape,
             lanes: shape.lanes() as usize,
             io: None,
@@ -154,7 +160,7 @@ impl<'a> Workgroup<'a> {
         self.memory.start_workgroup();
         for wave in waves.iter_mut() {
             wave.restart();
-            Step::run(self, wave, |step| guest.enter(step))?;
+            Step::run(self, wave, |step| step.enter(guest))?;
             wave.drop_missing_lanes(self.lanes, self.values.width());
         }
         while waves.iter().any(|wave| wave.state != State::Ended) {
@@ -172,7 +178,7 @@ impl<'a> Workgroup<'a> {
         }
         for wave in waves.iter_mut() {
             wave.drop_missing_lanes(self.lanes, self.values.width());
-            Step::run(self, wave, |step| guest.leave(step))?;
+            Step::run(self, wave, |step| step.leave(guest))?;
         }
         Ok(())
     }

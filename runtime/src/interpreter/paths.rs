@@ -20,12 +20,25 @@ struct Entry {
 pub(super) struct Paths {
     pub active: u64,
     stack: Vec<Entry>,
+    /// The lanes that are active only so that their quads are whole.
+    woken: u64,
 }
 
 impl Paths {
     pub fn restart(&mut self, lanes: u64) {
-        self.active = lanes;
+        (self.active, self.woken) = (lanes, 0);
         self.stack.clear();
+    }
+
+    /// Wakes the rest of each active lane's quad, or puts those lanes back.
+    pub fn join_quads(&mut self, joins: bool) {
+        const FIRST_OF_QUADS: u64 = u64::MAX / 15;
+        self.active &= !std::mem::take(&mut self.woken);
+        if joins {
+            let quads = (0..4).fold(0, |any, lane| any | self.active >> lane) & FIRST_OF_QUADS;
+            self.woken = (quads * 15) & !self.active;
+            self.active |= self.woken;
+        }
     }
 
     fn push(&mut self, token: Option<u8>, target: Pc, waiting: u64) -> Result<(), Cause> {

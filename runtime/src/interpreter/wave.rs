@@ -4,6 +4,8 @@ use super::Workgroup;
 use super::memory::Element;
 use super::paths::Paths;
 use super::values::MAX_LANES;
+use crate::guest::Guest;
+use crate::guest::fixed_function::BareStage;
 use crate::ir::expand::atomics;
 use crate::isa::{CALL_TOKEN, Isa, Machine, Target};
 use crate::model::image::UnitCall;
@@ -102,11 +104,41 @@ impl<'a, 'b> Step<'a, 'b> {
         }
     }
 
+    pub fn enter(&mut self, guest: &dyn Guest) {
+        self.group.options.into_iter().for_each(|options| options.start(self));
+        guest.enter(self);
+    }
+
+    pub fn leave(&mut self, guest: &dyn Guest) {
+        guest.leave(self);
+        if let Some(options) = self.group.options.filter(|_| self.group.stage.ends_vertex()) {
+            let always = self.constant(Type::Bool, 1);
+            options.finish_vertex(self, always, 0);
+        }
+    }
+
     fn operate(&mut self, when: Value, op: Result<StageOp, &'static str>) -> Value {
-        self.outcome.clone().and_then(|()| self.group.stage_op(self.wave.index, when, op)).unwrap_or_else(|cause| {
-            self.fail(cause);
-            self.constant(Type::B32, 0)
-        })
+        match (op.and_then(|op| op.check(&self.group.stage)), self.group.options) {
+            (Ok(StageOp::JoinQuad(joins)), _) => {
+                self.wave.paths.join_quads(joins);
+                self.constant(Type::B32, 0)
+            }
+            (Ok(op), Some(options)) => options.operate(self, when, op),
+            (Ok(op), None) => self.bare_op(when, op),
+            (Err(reason), _) => {
+                let exists = self.input(Input::LaneExists);
+                let reached = self.op(Op::And, &[when, exists]);
+                self.refuse_when(reached, reason);
+                self.constant(Type::B32, 0)
+            }
+        }
+    }
+
+    /// Those of `lanes` whose writes to a space take place.
+    fn writing(&mut self, lanes: Value, space: Space) -> Value {
+        let Some(writers) = self.group.writers.filter(|_| space != Space::Private) else { return lanes };
+        let writers = self.read(writers);
+        self.op(Op::And, &[lanes, writers])
     }
 
     fn steer(&mut self, change: impl FnOnce(&mut Paths) -> Result<(), Cause>) {
@@ -167,6 +199,15 @@ impl<'a, 'b> Step<'a, 'b> {
                 visit(self.group, element, lane, index)
             });
         }
+    }
+}
+
+impl BareStage for Step<'_, '_> {
+    fn bare_op(&mut self, when: Value, op: StageOp) -> Value {
+        self.outcome.clone().and_then(|()| self.group.stage_op(self.wave.index, when, op)).unwrap_or_else(|cause| {
+            self.fail(cause);
+            self.constant(Type::B32, 0)
+        })
     }
 }
 
@@ -277,6 +318,7 @@ impl Machine for Step<'_, '_> {
     }
 
     fn store(&mut self, access: Access, at: Location, data: &[Value]) {
+        let at = Location { when: self.writing(at.when, access.space), ..at };
         self.each_element(access, at, |group, element, lane, index| {
             group.memory.write(element, group.values.lane(data[index], lane))
         });
@@ -284,7 +326,7 @@ impl Machine for Step<'_, '_> {
 
     fn atomic(&mut self, access: Access, at: Location, op: AtomicOp, operands: [Value; 2]) -> Value {
         let ty = if access.size == 8 { Type::B64 } else { Type::B32 };
-        let mut olds = [0; MAX_LANES];
+        let (mut olds, at) = ([0; MAX_LANES], Location { when: self.writing(at.when, access.space), ..at });
         self.each_element(access, at, |Workgroup { values, memory, .. }, element, lane, _| {
             element.check_alignment()?;
             olds[lane] = memory.read(element)?;
@@ -302,7 +344,11 @@ impl Machine for Step<'_, '_> {
             let (when, arguments) = (operands.one(), operands.take());
             return [self.operate(when, StageOp::decode(arguments, |value| self.as_constant(value))); 4];
         }
-        self.outcome.clone().and_then(|()| self.group.unit_call(call, operands)).unwrap_or_else(|cause| {
+        let mut operands = std::borrow::Cow::Borrowed(operands);
+        if matches!(call, UnitCall::ImageStore | UnitCall::ImageAtomic) {
+            operands.to_mut()[0] = self.writing(operands[0], Space::Image);
+        }
+        self.outcome.clone().and_then(|()| self.group.unit_call(call, &operands)).unwrap_or_else(|cause| {
             self.fail(cause);
             [self.constant(if call == UnitCall::ImageAtomic { Type::B64 } else { Type::B32 }, 0); 4]
         })

@@ -14,6 +14,7 @@
 
 use super::{Block, Body, Inst, Ir, Kind, Live, SubgroupOp};
 use crate::model::ids::{IdRange, SpanTable};
+use crate::model::stage::{MAX_PATCH_VERTICES, Slot};
 use crate::model::{Input, Value};
 use crate::{Class, Op, Type};
 
@@ -28,6 +29,10 @@ pub(super) fn of(ir: &Ir, kind: Kind, ty: Type, operands: [Value; 3]) -> (u64, u
         Kind::Op(op) => of_op(ir, op, ty, operands),
         Kind::Input(Input::LocalId(axis)) => (u64::from(shape.workgroup[usize::from(axis)] - 1), 0),
         Kind::Input(Input::LaneIndex) => (u64::from(shape.wave - 1), 0),
+        Kind::Input(Input::Stage(Slot::InvocationIndex, None)) if let Some(lanes) = ir.stage().patch_lanes() => {
+            (u64::from(lanes - 1), 0)
+        }
+        Kind::Input(Input::Stage(Slot::PatchSize, None)) => (MAX_PATCH_VERTICES.into(), 0),
         Kind::Input(Input::WaveIndex) => (u64::from(shape.waves() - 1), 0),
         Kind::Subgroup(SubgroupOp::Invocation) => (127, 0),
         _ => (ty.ones(), 0),

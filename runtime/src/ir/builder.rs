@@ -420,7 +420,7 @@ impl<'a> Builder<'a> {
     pub fn output(&mut self, op: OutputOp, when: Value, word: Value) -> Value {
         match op {
             _ if when == FALSE && op != OutputOp::Keep => ZERO,
-            OutputOp::Load(_) => self.emit(Kind::Output(op), Type::B32, [when, FALSE, FALSE]),
+            OutputOp::Load(_) | OutputOp::LoadAt(_) => self.emit(Kind::Output(op), Type::B32, [when, word, FALSE]),
             _ => self.emit(Kind::Output(op), Type::Bool, [when, word, FALSE]),
         }
     }

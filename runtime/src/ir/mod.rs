@@ -131,6 +131,10 @@ pub(crate) enum Kind {
     Miss,
     /// Its first operand is a condition.
     Output(OutputOp),
+    /// An input of the vertex that its operand names.
+    InputAt(Slot),
+    /// A word of the parameters, with whether it has no perspective. Operands: the distances from the pixel's centre.
+    InterpolateAt(u8, bool),
 }
 
 /// What is done with a stage's outputs. Its inputs are pure, so they are [`Input`]s.
@@ -143,13 +147,23 @@ pub(crate) enum OutputOp {
     Discard,
     /// Ends a pixel shader. The pixel is kept if the condition holds and nothing has marked it.
     Keep,
+    /// Loads an output of the patch's vertex that the second operand names.
+    LoadAt(Slot),
+    /// Discards the pixel at once. Its lane may run on as a helper.
+    Demote,
+    /// What follows needs the whole quad.
+    JoinQuad,
+    EmitVertex(u8),
+    EndPrimitive(u8),
+    /// Waits for the lanes of the patch, and makes their outputs visible.
+    PatchBarrier,
 }
 
 impl OutputOp {
     pub fn slot(self) -> Option<Slot> {
         match self {
-            Self::Load(slot) | Self::Store(slot) => Some(slot),
-            Self::Discard | Self::Keep => None,
+            Self::Load(slot) | Self::LoadAt(slot) | Self::Store(slot) => Some(slot),
+            _ => None,
         }
     }
 }
@@ -167,6 +181,8 @@ pub(crate) enum SubgroupOp {
     Reduce(Op, Reach),
     /// Reads the lane of its quad that two of these bits name, for each lane.
     Quad(u8),
+    /// The difference of a float across the quad, along an axis.
+    Derivative(u8),
 }
 
 /// Whose values a reduction gives each lane.

@@ -96,8 +96,12 @@ impl Printer<'_> {
                     OutputOp::Store(slot) => format!("{name} = store_output {slot:?} <- {word} if {when}"),
                     OutputOp::Discard => format!("{name} = discard if {when}"),
                     OutputOp::Keep => format!("{name} = keep if {when}"),
+                    OutputOp::LoadAt(slot) => format!("{name}: b32 = load_output {slot:?} at {word} if {when}"),
+                    OutputOp::PatchBarrier => format!("{name} = {op:?}"),
+                    _ => format!("{name} = {op:?} if {when}"),
                 };
             }
+            Kind::InputAt(slot) => (format!("load_input {slot:?} at"), 1),
             Kind::Input(input) => (format!("{input:?}"), 0),
             kind => (format!("{kind:?}"), inst.operands.iter().rposition(|&v| v != super::FALSE).map_or(0, |n| n + 1)),
         };

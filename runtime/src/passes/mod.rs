@@ -25,3 +25,4 @@ pub(crate) use self::waves::lane_local::{lane_local, lane_local_regardless};
 pub(crate) use self::waves::linearise::linearise;
 pub(crate) use self::waves::pack::{pack, private_stride};
 pub(crate) use self::waves::partial_wave::{Group, partial_wave};
+pub(crate) use self::waves::patch_barriers::add_patch_barriers;

@@ -75,6 +75,7 @@ impl<'a> Context<'a> {
         options: &'a Options,
     ) -> Result<Self, Error> {
         guest.shape().check()?;
+        guest.stage().check(guest.stage_options())?;
         host.check()?;
         let strategy = Strategy::first(guest.stage(), options);
         Ok(Self {

@@ -31,6 +31,7 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
         budget,
         layout: &options.layout,
         attributes: &lowered.attributes,
+        stage_options: cx.guest.stage_options(),
     };
     let mut plan = PlanBuilder::new(ir, &cx.preview, &cx.guards);
     let emitted = spirv::emit(ir, program, &mut plan, target);

@@ -54,6 +54,7 @@ fn compile(cx: &mut Context<'_>) -> Result<(), Stop> {
     cx.run(Pass::Rejoins, waves::find_rejoins)?;
     cx.run(Pass::Linearise, waves::linearise)?;
     cx.run(Pass::PartialWave, waves::fill_in_part)?;
+    cx.run(Pass::PatchBarriers, waves::order_patch)?;
     cx.run(Pass::UnreadInputs, inputs::drop_unread)?;
     cx.run(Pass::Interpolate, inputs::interpolate)?;
     cx.run(Pass::MissingInputs, inputs::check_missing)?;

@@ -178,7 +178,7 @@ fn check_general_path(cx: &Context<'_>, obstacle: Obstacle) -> Result<(), Cause>
 
 /// Retries if the lanes of a wave must be scheduled, or if waves must be multiplexed on a subgroup.
 pub(super) fn find_rejoins(cx: &mut Context<'_>) -> Step {
-    if !cx.waves.is_packed() {
+    if !cx.waves.is_packed() && !(needs_masks(cx) && cx.ir.stage().has_quads()) {
         return Ok(Outcome::Skipped);
     }
     let contexts = scheduled_contexts(cx);
@@ -207,8 +207,13 @@ pub(super) fn waves_per_subgroup(cx: &Context<'_>) -> u32 {
     (1..waves).find(|&count| waves.is_multiple_of(count) && waves / count <= subgroups).unwrap_or(waves)
 }
 
+/// Whether lanes that branch one by one are to share a wave.
+fn needs_masks(cx: &Context<'_>) -> bool {
+    cx.ir.per_lane() && cx.waves != Waves::LaneLocal
+}
+
 pub(super) fn linearise(cx: &mut Context<'_>) -> Step {
-    if !cx.waves.is_packed() || !cx.ir.per_lane() {
+    if !needs_masks(cx) {
         return Ok(Outcome::Skipped);
     }
     cx.rewrite(|ir, program| Some(passes::linearise(ir, program)))
@@ -226,8 +231,15 @@ pub(super) fn fill_in_part(cx: &mut Context<'_>) -> Step {
     } else {
         Group::Quad
     };
-    let program = passes::partial_wave(&mut cx.ir, &cx.program, group).map_err(|refusal| cx.refusal(refusal))?;
-    cx.advance(program)
+    let program = passes::partial_wave(&mut cx.ir, &cx.program, group, cx.guest.isa().branches_per_lane());
+    cx.advance(program.map_err(|refusal| cx.refusal(refusal))?)
+}
+
+pub(super) fn order_patch(cx: &mut Context<'_>) -> Step {
+    if cx.ir.stage().patch_lanes().is_none() {
+        return Ok(Outcome::Skipped);
+    }
+    cx.rewrite(passes::add_patch_barriers)
 }
 
 pub(super) fn pack(cx: &mut Context<'_>) -> Step {

@@ -24,7 +24,7 @@ const PROBE_TRIPS: u64 = 4;
 #[derive(Default)]
 pub(super) struct Ending {
     /// Whether what a helper meets could matter to another pixel, or to memory.
-    relays: bool,
+    pub relays: bool,
     /// For each routine that reports, private words with the arguments of its first call. The first is 0 until then.
     reports: Vec<(Routine, Vec<Id>)>,
     /// A private word that is not 0 in a pixel that is to be discarded.

@@ -31,7 +31,7 @@ use self::structure::{Statement, structure};
 use crate::host::{self, HostProfile, Layout, SPILL_WORDS};
 use crate::ir::{Block, Ir, Kind, Place, Program};
 use crate::model::ids::Table;
-use crate::model::stage::VertexAttribute;
+use crate::model::stage::{StageOptions, VertexAttribute};
 use crate::model::{BindingKind, Cause, Input, Value};
 use crate::passes::private_stride;
 use crate::planning::PlanBuilder;
@@ -60,6 +60,7 @@ pub(crate) struct Target<'a> {
     pub listing: Option<&'a Listing>,
     pub budget: Option<&'a Budget>,
     pub attributes: &'a [VertexAttribute],
+    pub stage_options: Option<&'a StageOptions>,
 }
 
 /// A value in the module. An id of 0 is none.
@@ -99,7 +100,19 @@ pub(crate) fn emit(
     ir: &Ir,
     program: &Program,
     plan: &mut PlanBuilder<'_>,
-    Target { host, placement, packed, waves_per_subgroup, entry, indirect, budget, layout, listing, attributes }: Target<'_>,
+    Target {
+        host,
+        placement,
+        packed,
+        waves_per_subgroup,
+        entry,
+        indirect,
+        budget,
+        layout,
+        listing,
+        attributes,
+        stage_options,
+    }: Target<'_>,
 ) -> Result<(Vec<u32>, Interface, bool), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
@@ -122,7 +135,7 @@ pub(crate) fn emit(
         tested: &structure.tested,
         emitted: Table::filled(Emitted::default(), ir.len()),
         cached: Vec::with_capacity(64),
-        ports: Ports::new(ir, program, host, attributes.to_vec())?,
+        ports: Ports::new(ir, program, host, attributes.to_vec(), stage_options)?,
         floats: Floats::new(ir, program, host),
         group: None,
         rendezvous_count: None,
@@ -134,6 +147,7 @@ pub(crate) fn emit(
         main = emitter.pool(main);
     }
     let main = emitter.entry_point(main);
+    let main = emitter.stage_entry_point(main);
     let push_constants = emitter.parameters.declare(&mut emitter.module, &mut emitter.memory, emitter.plan)?;
 
     let paged_writes = emitter.memory.has_paged_writes();
@@ -148,7 +162,7 @@ pub(crate) fn emit(
     };
     let reports = bindings.iter().any(|binding| matches!(binding.kind, BindingKind::Faults | BindingKind::Misses));
     let (model, own_modes, stage) = ports.finish(&module, ir.stage(), host, reports)?;
-    let mut modes = Vec::from_iter(own_modes.into_iter().map(|mode| (mode, &[][..])));
+    let mut modes = Vec::from_iter(own_modes.iter().map(|(mode, literal)| (*mode, literal.as_slice())));
     if ir.stage().picks_invocations() {
         modes.push((ExecutionMode::LocalSize, &size[..]));
     }

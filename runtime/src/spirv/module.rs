@@ -496,6 +496,8 @@ impl Module {
             (Capability::UntypedPointersKHR, "SPV_KHR_untyped_pointers", u8::MAX),
             (Capability::RayQueryKHR, "SPV_KHR_ray_query", u8::MAX),
             (Capability::FragmentBarycentricKHR, "SPV_KHR_fragment_shader_barycentric", u8::MAX),
+            (Capability::DemoteToHelperInvocation, "SPV_EXT_demote_to_helper_invocation", 6),
+            (Capability::FragmentShaderPixelInterlockEXT, "SPV_EXT_fragment_shader_interlock", u8::MAX),
             (Capability::StencilExportEXT, "SPV_EXT_shader_stencil_export", u8::MAX),
             (Capability::ShaderViewportIndexLayerEXT, "SPV_EXT_shader_viewport_index_layer", u8::MAX),
         ];

@@ -146,7 +146,13 @@ impl Emitter<'_, '_> {
                     self.define(value, scalar, id);
                     continue;
                 }
-                Kind::Output(OutputOp::Load(slot)) => self.load_output(slot)?,
+                Kind::InputAt(_) | Kind::InterpolateAt(..) | Kind::Subgroup(SubgroupOp::Derivative(_)) => {
+                    let id = self.computed_input(inst.kind, [a, b]);
+                    self.define(value, Scalar::F32, id);
+                    continue;
+                }
+                Kind::Output(OutputOp::Load(slot)) => self.load_output(slot, None),
+                Kind::Output(OutputOp::LoadAt(slot)) => self.load_output(slot, Some(b)),
                 Kind::Output(OutputOp::Store(_)) => {
                     let is_alike = |next: &Value| {
                         matches!(ir[*next].kind, Kind::Output(OutputOp::Store(_))) && ir[*next].operands[0] == a
@@ -163,6 +169,10 @@ impl Emitter<'_, '_> {
                 }
                 Kind::Output(OutputOp::Keep) => {
                     self.discard_unless(a);
+                    continue;
+                }
+                Kind::Output(op) => {
+                    self.stage_effect(op, a, block);
                     continue;
                 }
                 Kind::Input(Input::LaneIndex) if !ir.stage().picks_invocations() => self.lane_in_quad(),
@@ -282,7 +292,7 @@ impl Emitter<'_, '_> {
         }
         self.module.require(match op {
             SubgroupOp::Quad(_) => Capability::GroupNonUniformQuad,
-            SubgroupOp::Invocation => Capability::GroupNonUniform,
+            SubgroupOp::Invocation | SubgroupOp::Derivative(_) => Capability::GroupNonUniform,
             SubgroupOp::Ballot(_) | SubgroupOp::First => Capability::GroupNonUniformBallot,
             SubgroupOp::Any => Capability::GroupNonUniformVote,
             SubgroupOp::Shuffle => Capability::GroupNonUniformShuffle,
@@ -319,7 +329,7 @@ impl Emitter<'_, '_> {
                 };
                 self.module.op(opcode, Scalar::U32, &[scope, operation as u32, a])
             }
-            SubgroupOp::Shuffle | SubgroupOp::Invocation => {
+            SubgroupOp::Shuffle | SubgroupOp::Invocation | SubgroupOp::Derivative(_) => {
                 let invocation = self.bits(b);
                 self.module.op(Spv::GroupNonUniformShuffle, Scalar::U32, &[scope, a, invocation])
             }

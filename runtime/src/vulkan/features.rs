@@ -196,6 +196,8 @@ features! {
         (khr::shader_subgroup_uniform_control_flow::NAME, NOT_CORE), [shader_subgroup_uniform_control_flow];
     demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static> | Vulkan13 =
         (ext::shader_demote_to_helper_invocation::NAME, 3), [shader_demote_to_helper_invocation];
+    interlock: vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT<'static> =
+        (ext::fragment_shader_interlock::NAME, NOT_CORE), [fragment_shader_pixel_interlock];
     indexing: vk::PhysicalDeviceDescriptorIndexingFeatures<'static> | Vulkan12 = (ext::descriptor_indexing::NAME, 2),
         [
             runtime_descriptor_array,

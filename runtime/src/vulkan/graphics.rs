@@ -1,7 +1,8 @@
 //! Graphics pipelines.
 //!
 //! The caller gives the fixed-function state. The stages, the layout and the vertex input are ours. Each attribute has
-//! a vertex buffer binding of its own, numbered by its place in the list.
+//! a vertex buffer binding of its own, numbered by its place in the list. A vertex shader with typed
+//! [inputs](crate::model::stage::VertexInterface::inputs) keeps the caller's vertex input instead.
 
 use std::sync::Arc;
 
@@ -18,7 +19,10 @@ use crate::model::stage::{Role, StageInterface, VertexAttribute};
 use crate::shader::{Interface, Shader};
 
 /// The stages of a graphics pipeline, in order.
-pub(super) const STAGES: [vk::ShaderStageFlags; 2] = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
+pub(super) const STAGES: [vk::ShaderStageFlags; 5] = {
+    use vk::ShaderStageFlags as Host;
+    [Host::VERTEX, Host::TESSELLATION_CONTROL, Host::TESSELLATION_EVALUATION, Host::GEOMETRY, Host::FRAGMENT]
+};
 
 /// The translated shaders of a draw, compiled for a device. It may be dropped while frames that use it are in flight.
 pub struct GraphicsPipeline {
@@ -37,11 +41,12 @@ impl GraphicsPipeline {
     /// [`Cache::translate_draw`](crate::cache::Cache::translate_draw) makes them. Any thread may do so.
     ///
     /// `info` gives the fixed-function state, the dynamic state, and the render pass or the formats of dynamic
-    /// rendering. Its stages, layout and vertex input are replaced.
+    /// rendering. Its stages and layout are replaced. So is its vertex input, unless the vertex shader has typed
+    /// [inputs](crate::model::stage::VertexInterface::inputs), whose buffers the caller then binds.
     ///
     /// # Safety
     /// The rest of `info` is valid on the device, and suits the shaders' interfaces. It chains no
-    /// `VkPipelineCreateFlags2CreateInfo`, and leaves vertex input and strides out of its dynamic state.
+    /// `VkPipelineCreateFlags2CreateInfo`, and leaves a vertex input that is replaced out of its dynamic state.
     pub unsafe fn of_stages(
         device: &Device,
         stages: &[&Shader],
@@ -77,7 +82,14 @@ impl GraphicsPipeline {
         let interfaces = Vec::from_iter(shaders.iter().map(|shader| shader.interface()));
         let attributes = attributes_of(interfaces[0]).iter().map(|attribute| Attribute::of(device, attribute));
         let attributes = attributes.collect::<Result<Vec<_>, _>>()?;
+        let has_inputs = interfaces[0].stage.vertex_outputs().is_some_and(|vertex| !vertex.inputs.is_empty());
+        if has_inputs && info.p_vertex_input_state.is_null() && info.p_dynamic_state.is_null() {
+            return Err(Error::Invalid(
+                "the vertex shader has typed inputs, and no vertex input state is given".into(),
+            ));
+        }
         for (index, later) in interfaces.iter().enumerate() {
+            check_limits(device, &later.stage)?;
             interfaces[..index].iter().try_for_each(|earlier| check_apart(earlier, later))?;
         }
         let stages = || shaders.iter().zip(flags.iter().copied());
@@ -91,7 +103,13 @@ impl GraphicsPipeline {
         let all = flags.iter().fold(vk::ShaderStageFlags::empty(), |all, &stage| all | stage);
         let program = Compiled::new(device, all, &slots, binder, push, |layout, mappings| {
             // SAFETY: the caller promises the state, and the layout or the mappings cover every module.
-            unsafe { create(device, modules, &attributes, info.layout(layout), mappings, cache) }
+            unsafe {
+                let info = info.layout(layout);
+                match has_inputs {
+                    true => link(device, modules, info, mappings, cache),
+                    false => create(device, modules, &attributes, info, mappings, cache),
+                }
+            }
         })?;
         Ok(Self { program, stages: interfaces.into_iter().cloned().collect() })
     }
@@ -106,10 +124,12 @@ pub(super) fn attributes_of(first: &Interface) -> &[VertexAttribute] {
 /// the one before it does not write.
 pub(super) fn check_stages(shaders: &[&Shader]) -> Result<Vec<vk::ShaderStageFlags>, Error> {
     let roles = Vec::from_iter(shaders.iter().map(|shader| shader.role()));
-    if roles.first() != Some(&Role::Vertex) || !roles.is_sorted_by(|earlier, later| earlier < later) {
+    let is_paired = roles.contains(&Role::Control) == roles.contains(&Role::Evaluation);
+    if roles.first() != Some(&Role::Vertex) || !is_paired || !roles.is_sorted_by(|earlier, later| earlier < later) {
         let given = Vec::from_iter(roles.iter().map(|role| role.name())).join(", ");
         return Err(Error::Invalid(format!(
-            "a graphics pipeline takes a vertex shader and then a pixel shader, and its stages are [{given}]"
+            "a graphics pipeline takes a vertex shader, then perhaps a control and an evaluation shader, a geometry \
+             shader and a pixel shader, and its stages are [{given}]"
         )));
     }
     for [earlier, later] in shaders.array_windows() {
@@ -125,9 +145,29 @@ pub(super) fn check_stages(shaders: &[&Shader]) -> Result<Vec<vk::ShaderStageFla
     let host_stage = |role| match role {
         Role::Compute => vk::ShaderStageFlags::COMPUTE,
         Role::Vertex => vk::ShaderStageFlags::VERTEX,
+        Role::Control => vk::ShaderStageFlags::TESSELLATION_CONTROL,
+        Role::Evaluation => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+        Role::Geometry => vk::ShaderStageFlags::GEOMETRY,
         Role::Pixel => vk::ShaderStageFlags::FRAGMENT,
     };
     Ok(roles.into_iter().map(host_stage).collect())
+}
+
+/// Refuses a geometry shader that makes more than the device allows.
+fn check_limits(device: &Device, stage: &StageInterface) -> Result<(), Error> {
+    let (StageInterface::Geometry(geometry), limits) = (stage, &device.shared.adapter.limits) else { return Ok(()) };
+    let (outputs, vertices) = (&geometry.outputs, u32::from(geometry.max_vertices));
+    let scalars = [outputs.clip_distances, outputs.cull_distances, outputs.point_size.into()].map(u32::from);
+    let components = 4 * (1 + outputs.parameters.count_ones()) + scalars.iter().sum::<u32>();
+    let needs = [
+        (geometry.invocations.into(), limits.max_geometry_shader_invocations, "invocations"),
+        (vertices, limits.max_geometry_output_vertices, "vertices"),
+        (vertices * components, limits.max_geometry_total_output_components, "output components"),
+    ];
+    match needs.into_iter().find(|(needed, limit, _)| needed > limit) {
+        Some((needed, limit, what)) => Err(misfit(format!("a geometry shader with {needed} {what}"), limit)),
+        None => Ok(()),
+    }
 }
 
 /// Refuses two stages that claim one descriptor or one push constant.
@@ -144,7 +184,7 @@ fn check_apart(earlier: &Interface, later: &Interface) -> Result<(), Error> {
         None => return Ok(()),
     };
     Err(Error::Invalid(format!(
-        "both shaders use {what}; translate them with `Layout::vertex()` and `Layout::pixel()`"
+        "both shaders use {what}; translate them with `Layout::vertex()` and `Layout::pixel()`, or `Layout::of`"
     )))
 }
 
@@ -177,7 +217,7 @@ pub(super) fn excess(device: &Device, attribute: &VertexAttribute) -> u32 {
 /// `info` is valid but for its stages and vertex input. Its layout or the mappings cover the modules.
 pub(super) unsafe fn create(
     device: &Device,
-    mut modules: Vec<Module>,
+    modules: Vec<Module>,
     attributes: &[Attribute],
     info: vk::GraphicsPipelineCreateInfo<'_>,
     mappings: Option<&[Mapping]>,
@@ -198,11 +238,24 @@ pub(super) unsafe fn create(
     let input = vk::PipelineVertexInputStateCreateInfo::default()
         .vertex_binding_descriptions(&buffers)
         .vertex_attribute_descriptions(&inputs);
+    // SAFETY: the caller promises the rest of the state.
+    unsafe { link(device, modules, info.vertex_input_state(&input), mappings, cache) }
+}
+
+/// # Safety
+/// `info` is valid but for its stages. Its layout or the mappings cover the modules.
+unsafe fn link(
+    device: &Device,
+    mut modules: Vec<Module>,
+    info: vk::GraphicsPipelineCreateInfo<'_>,
+    mappings: Option<&[Mapping]>,
+    cache: vk::PipelineCache,
+) -> Result<Owned<vk::Pipeline>, Error> {
     let stages = Vec::from_iter(modules.iter_mut().map(|module| module.info(mappings)));
     // The wide flags replace the caller's, whose bits they share.
     let mut flags = heap_flags();
     flags.flags |= vk::PipelineCreateFlags2KHR::from_raw(info.flags.as_raw().into());
-    let info = info.stages(&stages).vertex_input_state(&input);
+    let info = info.stages(&stages);
     let info = if mappings.is_some() { info.push_next(&mut flags) } else { info };
     // SAFETY: the caller promises the state, and the rest is borrowed.
     let created = unsafe { device.raw().create_graphics_pipelines(cache, &[info], None) };

@@ -109,7 +109,8 @@ impl Describe for Launch {
 
     fn job_keys(&self, arguments: &[u32]) -> Result<String, String> {
         let Self { ref program, fixed: _, group_ids, tg_size, local_ids, grid_in_threads, lacks_apertures } = *self;
-        let program::CommonState { ref isa, shape, user_data, mode, trap_handler, scratch_offset } = *program;
+        let program::CommonState { ref isa, shape, user_data, mode, trap_handler, scratch_offset, options: _ } =
+            *program;
         let Shape { wave, shared_bytes, private_bytes, .. } = shape;
         let word =
             |index: usize| format!("{:#x}", self.fixed_word(index).or(arguments.get(index).copied()).unwrap_or(0));

@@ -6,7 +6,7 @@ use wavelift::__private::runtime::guest::{Sealed, Shape};
 use wavelift::__private::runtime::isa::Machine;
 use wavelift::custom::{Isa, Launch};
 use wavelift::interpreter::{Interpolation, Invocation, Invocations, Slot, Slots, Spot, StageInterpreter};
-use wavelift::{Cache, Cause, Error, PixelState, Role, Stage};
+use wavelift::{Cache, Cause, Error, GeometryState, PixelState, Role, Stage};
 
 use super::*;
 
@@ -101,6 +101,10 @@ const TRIANGLE: &str = "corner 0 0 0; to_clip 0 0; position 0 0 0; corner 0 0 1;
 const RIGHT_HALF: &str = "ipa 0 0 0; kill_below 0 0; colour 0 0 0; ipa 0 0 1; colour 0 0 1
     facing 0; colour 0 0 2; set 0 0 0x3f80; colour 0 0 3; stop";
 
+fn geometry() -> Stage {
+    Stage::Geometry(GeometryState::default())
+}
+
 fn pixel() -> Stage {
     Stage::Pixel(PixelState::default())
 }
@@ -186,12 +190,12 @@ fn a_geometry_wave_emits_strips_from_the_vertices_that_each_lane_picks() {
     };
     let program = "lane 1 0 0; fetch 0 1 5; position 0 0 0; emit 0 0 0; lane 1 0 1; fetch 0 1 5; position 0 0 0
         emit 0 0 2; cut 0 0 0; emit 0 0 0; stop";
-    let found = interpret(Stage::Geometry, program, [primitive(10), primitive(20)]).unwrap();
+    let found = interpret(geometry(), program, [primitive(10), primitive(20)]).unwrap();
     for (lane, [own, other]) in found.lanes.iter().zip([[10, 11], [21, 20]]) {
         let emitted = lane.emitted.iter().map(|it| (it.stream, it.outputs[&Slot::Position(0)], it.ends_strip));
         assert_eq!(Vec::from_iter(emitted), [(0, own, true), (2, other, false), (0, other, false)]);
     }
-    let refusal = |program| interpret(Stage::Geometry, program, [primitive(0)]).unwrap_err();
+    let refusal = |program| interpret(geometry(), program, [primitive(0)]).unwrap_err();
     assert_mentions(refusal("emit 0 0 0; again 0 0 0xfffe"), &["1024", "vertices that one lane emits"]);
     assert_mentions(refusal("emit 0 0 4; stop"), &["stream"]);
     assert_mentions(refusal("lane 1 0 6; fetch 0 1 0; stop"), &["parameter", "entry + 0x4"]);
@@ -232,11 +236,7 @@ fn a_stage_refuses_an_operation_that_it_lacks_by_name_on_both_back_ends() {
             interpreted.to_string()
         );
     }
-    for stage in [Stage::Geometry, Stage::Mesh] {
-        assert_mentions(translate(stage, "stop", &HostProfile::default()).unwrap_err(), &[stage.name(), "interpreter"]);
-    }
-    let crossing = translate(VERTEX, "corner; neighbour; position; stop", &HostProfile::default());
-    assert_mentions(crossing.unwrap_err(), &["branch one by one", "entry + 0x4"]);
+    assert_mentions(translate(Stage::Mesh, "stop", &HostProfile::default()).unwrap_err(), &["mesh", "interpreter"]);
 }
 
 #[test]

@@ -18,6 +18,9 @@ impl Lifter<'_, '_> {
     pub(super) fn vote(&mut self, op: Op, holds: Value) -> Value {
         if op == Op::AnyLane && self.builder.ir[holds].is_planned() {
             return holds;
+        } else if self.votes_alone() {
+            let own = self.builder.word((op == Op::BallotLow).into());
+            return if op == Op::AnyLane { holds } else { self.builder.select(holds, own, ZERO) };
         }
         let converged = self.builder.emit(Kind::Converged, Type::Bool, [FALSE; 3]);
         let votes = self.builder.and(converged, holds);
@@ -177,7 +180,11 @@ impl Machine for Lifter<'_, '_> {
     }
 
     fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
-        self.unit_call(call, operands)
+        if self.writers.is_none() || !matches!(call, UnitCall::ImageStore | UnitCall::ImageAtomic) {
+            return self.unit_call(call, operands);
+        }
+        let when = self.writing(operands[0], Space::Image);
+        self.unit_call(call, &[&[when], &operands[1..]].concat())
     }
 
     fn stage_op(&mut self, when: Value, op: StageOp) -> Value {

@@ -22,7 +22,8 @@ use crate::host::FloatMode;
 use crate::ir::{Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, TRUE, ZERO64};
 use crate::isa::probe::{RegisterSet, written_registers};
 use crate::model::ids::{Id, Table};
-use crate::model::{ADDRESS_MASK, Cause, FaultKind, Input, Ops, Pc, Value};
+use crate::model::stage::StageOptions;
+use crate::model::{ADDRESS_MASK, Cause, FaultKind, Input, Ops, Pc, Register, Value};
 use crate::planning::Preview;
 use crate::{Op, Type};
 
@@ -72,6 +73,9 @@ struct Lifter<'a, 'p> {
     after_store: bool,
     /// While a pixel shader ends, whether its pixel is kept.
     keeps: Option<Value>,
+    options: Option<&'a StageOptions>,
+    /// See [`Guest::writers`].
+    writers: Option<Register>,
     planning: Planning,
     guards: Vec<(Value, u64)>,
     jumps: Vec<Jump>,
@@ -116,6 +120,8 @@ pub(crate) fn lift(
         waits_on_edge: false,
         after_store: false,
         keeps: None,
+        options: guest.stage_options(),
+        writers: guest.writers(),
         planning: Planning::default(),
         guards: Vec::new(),
         jumps: Vec::new(),
@@ -132,7 +138,7 @@ pub(crate) fn lift(
         match node.work {
             Work::Enter => {
                 lifter.condition = FALSE;
-                guest.enter(&mut lifter);
+                lifter.enter(guest);
                 is_skipped = lifter.condition;
             }
             Work::Run { ref instructions } => {

@@ -94,6 +94,10 @@ impl Builder<'_> {
             Some(Op::FAdd | Op::FMul | Op::Fma) => self.ir[float].operands.iter().any(may_be_half),
             Some(Op::FSub | Op::FMin | Op::FMax | Op::Sqrt | Op::Rsqrt | Op::Exp2) => false,
             Some(Op::Log2 | Op::Log2NearOne) => false,
+            // A pixel's 1/w.
+            None if let Kind::Input(crate::model::Input::Stage(slot, None)) = self.ir[float].kind => {
+                slot != crate::model::stage::Slot::Position(3)
+            }
             _ => true,
         }
     }

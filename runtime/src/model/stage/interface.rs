@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::MAX_TARGETS;
+use super::{MAX_TARGETS, Primitive, Tessellation};
 use crate::model::image::TexelType;
 
 /// What a host does with a translated module.
@@ -13,6 +13,12 @@ pub enum Role {
     Compute,
     /// It is a graphics pipeline's vertex shader.
     Vertex,
+    /// It is a graphics pipeline's tessellation control shader.
+    Control,
+    /// It is a graphics pipeline's tessellation evaluation shader.
+    Evaluation,
+    /// It is a graphics pipeline's geometry shader.
+    Geometry,
     /// It is a graphics pipeline's fragment shader.
     Pixel,
 }
@@ -23,6 +29,9 @@ impl Role {
         match self {
             Self::Compute => "compute",
             Self::Vertex => "vertex",
+            Self::Control => "control",
+            Self::Evaluation => "evaluation",
+            Self::Geometry => "geometry",
             Self::Pixel => "pixel",
         }
     }
@@ -40,6 +49,12 @@ pub enum StageInterface {
     Vertex(VertexInterface),
     /// A fragment shader.
     Pixel(PixelInterface),
+    /// A tessellation control shader.
+    Control(ControlInterface),
+    /// A tessellation evaluation shader.
+    Evaluation(EvaluationInterface),
+    /// A geometry shader.
+    Geometry(GeometryInterface),
 }
 
 impl StageInterface {
@@ -48,6 +63,9 @@ impl StageInterface {
         match self {
             Self::Compute => Role::Compute,
             Self::Vertex(_) => Role::Vertex,
+            Self::Control(_) => Role::Control,
+            Self::Evaluation(_) => Role::Evaluation,
+            Self::Geometry(_) => Role::Geometry,
             Self::Pixel(_) => Role::Pixel,
         }
     }
@@ -56,6 +74,9 @@ impl StageInterface {
     pub fn parameters_read(&self) -> u32 {
         match self {
             Self::Pixel(pixel) => pixel.parameters,
+            Self::Control(control) => control.parameters_read,
+            Self::Evaluation(evaluation) => evaluation.parameters_read,
+            Self::Geometry(geometry) => geometry.parameters_read,
             Self::Compute | Self::Vertex(_) => 0,
         }
     }
@@ -63,13 +84,28 @@ impl StageInterface {
     /// A bit for each parameter that it hands to the stage after it.
     pub fn parameters_written(&self) -> u32 {
         match self {
-            Self::Vertex(vertex) => vertex.parameters,
-            Self::Compute | Self::Pixel(_) => 0,
+            Self::Control(control) => control.parameters,
+            _ => self.vertex_outputs().map_or(0, |outputs| outputs.parameters),
+        }
+    }
+
+    /// A bit for each parameter of the patch that it hands to the stage after it.
+    pub fn patch_parameters_written(&self) -> u32 {
+        if let Self::Control(control) = self { control.patch_parameters } else { 0 }
+    }
+
+    /// What its vertices hold, if they can go to the rasteriser.
+    pub fn vertex_outputs(&self) -> Option<&VertexInterface> {
+        match self {
+            Self::Vertex(outputs)
+            | Self::Evaluation(EvaluationInterface { outputs, .. })
+            | Self::Geometry(GeometryInterface { outputs, .. }) => Some(outputs),
+            _ => None,
         }
     }
 }
 
-/// What a vertex shader reads and writes.
+/// What a vertex shader reads and writes, or what the vertices of a later stage hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -89,6 +125,76 @@ pub struct VertexInterface {
     pub layer: bool,
     /// Whether it picks the viewport.
     pub viewport: bool,
+    /// The attributes that the caller's own vertex input state must supply, in the order of their locations.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<VertexInput>,
+    /// A bit for each buffer of transform feedback that it fills.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub feedback_buffers: u8,
+}
+
+fn is_zero(bits: &u8) -> bool {
+    *bits == 0
+}
+
+/// A vertex attribute that the host fetches and converts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct VertexInput {
+    /// Its location.
+    pub location: u32,
+    /// The kind of number that its format must give.
+    pub texels: TexelType,
+}
+
+/// What a tessellation control shader reads and writes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ControlInterface {
+    /// A bit for each parameter that it reads.
+    pub parameters_read: u32,
+    /// A bit for each parameter that it exports for a vertex.
+    pub parameters: u32,
+    /// A bit for each that it exports for the patch.
+    pub patch_parameters: u32,
+    /// The vertices of the patch that it writes.
+    pub vertices: u8,
+}
+
+/// What a tessellation evaluation shader reads and writes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EvaluationInterface {
+    /// A bit for each parameter that it reads of a vertex.
+    pub parameters_read: u32,
+    /// A bit for each that it reads of the patch.
+    pub patch_parameters_read: u32,
+    /// How it has patches cut up.
+    pub tessellation: Tessellation,
+    /// What its vertices hold.
+    pub outputs: VertexInterface,
+}
+
+/// What a geometry shader reads and writes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct GeometryInterface {
+    /// A bit for each parameter that it reads.
+    pub parameters_read: u32,
+    /// What the stage before it must make.
+    pub input: Primitive,
+    /// What it emits.
+    pub output: Primitive,
+    /// The most vertices that an invocation emits.
+    pub max_vertices: u16,
+    /// How many invocations run for each primitive.
+    pub invocations: u8,
+    /// What its vertices hold.
+    pub outputs: VertexInterface,
 }
 
 /// A vertex attribute of raw words. The shader converts them, and ignores those that lie past the resource's end.

@@ -5,12 +5,18 @@
 
 mod interface;
 mod operation;
+mod options;
+mod primitives;
 mod slot;
 
-pub use self::interface::{PixelInterface, Role, StageInterface, VertexAttribute, VertexInterface};
-pub use self::operation::StageOp;
+pub use self::interface::*;
+pub use self::operation::{Idiom, StageOp};
 pub(crate) use self::operation::{NO_PARAMETER, NO_SHARED_MEMORY, REFUSALS};
+pub(crate) use self::options::Capture;
+pub use self::options::{AttributeType, Comparison, FeedbackBuffer, MAX_FEEDBACK_BUFFERS, StageOptions};
+pub use self::primitives::*;
 pub use self::slot::{Interpolation, Slot, Spot};
+use super::Cause;
 use super::image::TexelType;
 
 /// The most colour targets.
@@ -30,8 +36,12 @@ pub enum Stage {
         /// Whether loads at the vertex's or the instance's index become vertex attributes.
         attributes: bool,
     },
-    /// A geometry shader, with a lane for each primitive. Only the interpreter runs one.
-    Geometry,
+    /// A tessellation control shader. A wave is one patch, with a lane for each vertex that it writes.
+    Control(ControlState),
+    /// A tessellation evaluation shader, with a lane for each point of a patch's domain.
+    Evaluation(EvaluationState),
+    /// A geometry shader, with a lane for each invocation on a primitive.
+    Geometry(GeometryState),
     /// A mesh shader, whose workgroup makes vertices and primitives. Only the interpreter runs one.
     Mesh,
     /// A pixel shader.
@@ -56,6 +66,10 @@ pub struct PixelState {
     pub interpolates_by_fma: bool,
     /// A bit for each colour target that holds normalised numbers of at most 10 bits.
     pub normalised: u8,
+    /// Whether it runs for each sample, even if it reads nothing that differs between them.
+    pub per_sample: bool,
+    /// Whether the shaders of one pixel run one after another, in the order of their primitives.
+    pub ordered: bool,
 }
 
 impl PixelState {
@@ -71,7 +85,9 @@ impl Stage {
         match self {
             Self::Compute => "compute",
             Self::Vertex { .. } => "vertex",
-            Self::Geometry => "geometry",
+            Self::Control(_) => "control",
+            Self::Evaluation(_) => "evaluation",
+            Self::Geometry(_) => "geometry",
             Self::Mesh => "mesh",
             Self::Pixel(_) => "pixel",
         }
@@ -83,8 +99,54 @@ impl Stage {
             Self::Compute => Some(Role::Compute),
             Self::Vertex { .. } => Some(Role::Vertex),
             Self::Pixel(_) => Some(Role::Pixel),
-            Self::Geometry | Self::Mesh => None,
+            Self::Control(_) => Some(Role::Control),
+            Self::Evaluation(_) => Some(Role::Evaluation),
+            Self::Geometry(_) => Some(Role::Geometry),
+            Self::Mesh => None,
         }
+    }
+
+    /// The same stage, told what the one before it exports.
+    #[must_use]
+    pub fn after(mut self, before: &StageInterface) -> Self {
+        let written = before.parameters_written();
+        match &mut self {
+            Self::Evaluation(state) => (state.fed, state.fed_patch) = (written, before.patch_parameters_written()),
+            Self::Control(ControlState { fed, .. })
+            | Self::Geometry(GeometryState { fed, .. })
+            | Self::Pixel(PixelState { fed, .. }) => *fed = written,
+            _ => {}
+        }
+        self
+    }
+
+    /// A bit for each parameter of a vertex, and of a patch, that the stage before it exports.
+    pub fn fed(&self) -> [u32; 2] {
+        match *self {
+            Self::Evaluation(state) => [state.fed, state.fed_patch],
+            Self::Control(ControlState { fed, .. })
+            | Self::Geometry(GeometryState { fed, .. })
+            | Self::Pixel(PixelState { fed, .. }) => [fed, 0],
+            _ => [0; 2],
+        }
+    }
+
+    /// Refuses a state, or options, that no such stage has.
+    pub fn check(&self, options: Option<&StageOptions>) -> Result<(), Cause> {
+        let problem = match *self {
+            Self::Control(ControlState { vertices, .. }) if !(1..=MAX_PATCH_VERTICES).contains(&vertices) => {
+                Some(format!("a patch has 1 to {MAX_PATCH_VERTICES} vertices, not {vertices}"))
+            }
+            Self::Geometry(GeometryState { max_vertices: 0, .. } | GeometryState { invocations: 0, .. }) => {
+                Some("a geometry shader has at least one invocation, and room for at least one vertex".into())
+            }
+            Self::Geometry(GeometryState { output, .. }) if output != output.without_adjacency() => {
+                Some("a geometry shader emits points, lines or triangles, with no adjacency".into())
+            }
+            Self::Geometry(_) => options.and_then(|options| options.problem(MAX_FEEDBACK_BUFFERS as u8)),
+            _ => options.and_then(|options| options.problem(self.ends_vertex().into())),
+        };
+        problem.map_or(Ok(()), |problem| Err(Cause::Launch(problem)))
     }
 
     /// Whether it is part of a draw. If not, it is dispatched over a grid of workgroups.
@@ -125,12 +187,22 @@ impl Stage {
 
     /// Whether it can read back what it stored to an output.
     pub fn loads_outputs(&self) -> bool {
-        matches!(self, Self::Vertex { .. } | Self::Geometry | Self::Mesh)
+        !matches!(self, Self::Compute | Self::Pixel(_))
+    }
+
+    /// Whether a lane hands on one vertex when it ends.
+    pub fn ends_vertex(&self) -> bool {
+        matches!(self, Self::Vertex { .. } | Self::Evaluation(_))
+    }
+
+    /// How many lanes make up a wave, if that is one patch whose outputs they all read and write in lockstep.
+    pub fn patch_lanes(&self) -> Option<u32> {
+        if let Self::Control(state) = self { Some(state.vertices.into()) } else { None }
     }
 
     /// Whether it emits vertices one by one, and ends primitives.
     pub fn emits_vertices(&self) -> bool {
-        matches!(self, Self::Geometry)
+        matches!(self, Self::Geometry(_))
     }
 
     /// Whether it says how many vertices and primitives it makes.
@@ -142,7 +214,8 @@ impl Stage {
     pub fn input_vertices(&self) -> u32 {
         match self {
             Self::Compute | Self::Vertex { .. } | Self::Mesh => 0,
-            Self::Geometry => 6,
+            Self::Control(_) | Self::Evaluation(_) => MAX_PATCH_VERTICES.into(),
+            Self::Geometry(state) => state.input.vertices(),
             Self::Pixel(_) => 3,
         }
     }
@@ -152,9 +225,17 @@ impl Stage {
         use Slot::*;
         match (self, at_vertex) {
             (Self::Compute | Self::Mesh, _) | (Self::Vertex { .. }, true) => false,
-            (Self::Vertex { .. }, false) => matches!(slot, VertexIndex | InstanceIndex | PrimitiveIndex),
-            (Self::Geometry, false) => slot == PrimitiveIndex,
-            (Self::Geometry, true) => slot.is_of_vertex(),
+            (Self::Vertex { .. }, false) => {
+                matches!(slot, VertexIndex | InstanceIndex | BaseInstance | PrimitiveIndex | Attribute(_))
+            }
+            (Self::Control(_), false) => matches!(slot, PrimitiveIndex | InvocationIndex | PatchSize),
+            (Self::Evaluation(_), false) => {
+                matches!(slot, PrimitiveIndex | PatchSize | DomainPoint(_) | TessLevel(_) | Patch(_))
+            }
+            (Self::Geometry(_), false) => matches!(slot, PrimitiveIndex | InvocationIndex),
+            (Self::Control(_) | Self::Evaluation(_) | Self::Geometry(_), true) => {
+                matches!(slot, Position(_) | Parameter(_))
+            }
             (Self::Pixel(_), false) => matches!(
                 slot,
                 Position(_)
@@ -164,6 +245,7 @@ impl Stage {
                     | SampleIndex
                     | SampleMask
                     | Layer
+                    | PrimitiveIndex
                     | Weight(..)
                     | PointCoordinate(_)
             ),
@@ -176,7 +258,8 @@ impl Stage {
         use Slot::*;
         match self {
             Self::Compute => false,
-            Self::Vertex { .. } | Self::Geometry => !at_vertex && slot.is_of_vertex(),
+            Self::Vertex { .. } | Self::Evaluation(_) | Self::Geometry(_) => !at_vertex && slot.is_of_vertex(),
+            Self::Control(_) => !at_vertex && (matches!(slot, Position(_) | Parameter(_)) || slot.is_of_patch()),
             Self::Mesh => at_vertex && (slot.is_of_vertex() || matches!(slot, Index(_))),
             Self::Pixel(_) => !at_vertex && matches!(slot, Colour(_) | Depth | Stencil | SampleMask),
         }

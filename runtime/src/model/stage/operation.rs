@@ -27,6 +27,27 @@ pub enum StageOp {
     EndPrimitive(u8),
     /// Sets how many vertices and primitives a mesh has.
     SetMeshCounts([Value; 2]),
+    /// Gives a word of the parameters at two floats' distance in pixels from the centre, with no perspective if the flag is set.
+    InterpolateAt(u8, bool, [Value; 2]),
+    /// Gives a float in the right or lower pixel of the lane's row or column of its quad, less that in the other.
+    Derivative(u8, Value),
+    /// Drops the pixel at once. Its lane runs on as a helper, for as long as the host has a use for one.
+    Demote,
+    /// Has all four lanes of the quad run what follows, even if they have branched apart; or with `false`, ends that.
+    /// What the lanes that it wakes write to registers is unspecified afterwards.
+    JoinQuad(bool),
+    /// Gives 1 if the translator sees that the first value is related so to the second, and otherwise 0.
+    Recognise(Idiom, [Value; 2]),
+}
+
+/// How one value may follow from another, where a guest's compiler spells out what a host does in one step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Idiom {
+    /// It is its approximate reciprocal.
+    Reciprocal,
+    /// It is its value in the quad's other lane along this axis.
+    Neighbour(u8),
 }
 
 // Stored modules hold the hashes of these texts, so they never change.
@@ -41,12 +62,13 @@ const NO_EMIT: &str = "it emits a vertex, which only a geometry shader can";
 const NO_CUT: &str = "it ends a primitive, which only a geometry shader can";
 const NO_STREAM: &str = "its stream is not a constant below 4";
 const NO_MESH: &str = "it sets mesh counts, which only a mesh shader can";
+const NO_QUAD: &str = "it works on a quad, which only a pixel shader has";
 
 /// Every reason for which a stage refuses an instruction.
 #[rustfmt::skip]
-pub(crate) const REFUSALS: [&str; 11] = [
+pub(crate) const REFUSALS: [&str; 12] = [
     NO_PARAMETER, NO_SHARED_MEMORY, NO_INPUT, NO_INTERPOLATION, NO_OUTPUT_TO_LOAD, NO_OUTPUT, NO_DISCARD, NO_EMIT, NO_CUT,
-    NO_STREAM, NO_MESH,
+    NO_STREAM, NO_MESH, NO_QUAD,
 ];
 
 impl StageOp {
@@ -71,7 +93,13 @@ impl StageOp {
             4 => Self::Discard,
             5 => Self::EmitVertex(stream()?),
             6 => Self::EndPrimitive(stream()?),
-            _ => Self::SetMeshCounts([vertex, word]),
+            7 => Self::SetMeshCounts([vertex, word]),
+            8 => Self::InterpolateAt(Slot::input(0, index).ok_or(NO_PARAMETER)?.word(), kind == 1, [vertex, word]),
+            9 => Self::Derivative(index as u8 & 1, word),
+            10 => Self::Demote,
+            11 => Self::JoinQuad(kind == 1),
+            _ if kind == 0 => Self::Recognise(Idiom::Reciprocal, [vertex, word]),
+            _ => Self::Recognise(Idiom::Neighbour(index as u8 & 1), [vertex, word]),
         })
     }
 
@@ -82,12 +110,16 @@ impl StageOp {
                 (stage.has_input(slot, vertex.is_some()), NO_PARAMETER)
             }
             Self::LoadInput(slot, vertex) => (stage.has_input(slot, vertex.is_some()), NO_INPUT),
-            Self::Interpolate(..) => (stage.interpolates(), NO_INTERPOLATION),
+            Self::Interpolate(..) | Self::InterpolateAt(..) => (stage.interpolates(), NO_INTERPOLATION),
             Self::LoadOutput(slot, vertex) => {
-                (stage.loads_outputs() && stage.has_output(slot, vertex.is_some()), NO_OUTPUT_TO_LOAD)
+                // A patch's lanes read what each of them stores as its own.
+                let is_own = vertex.is_none() || stage.patch_lanes().is_some() && !slot.is_of_patch();
+                (stage.loads_outputs() && stage.has_output(slot, !is_own), NO_OUTPUT_TO_LOAD)
             }
             Self::StoreOutput(slot, vertex, _) => (stage.has_output(slot, vertex.is_some()), NO_OUTPUT),
-            Self::Discard => (stage.discards(), NO_DISCARD),
+            Self::Discard | Self::Demote => (stage.discards(), NO_DISCARD),
+            Self::Derivative(..) => (stage.has_quads(), NO_QUAD),
+            Self::JoinQuad(_) | Self::Recognise(..) => return Ok(self),
             Self::EmitVertex(_) => (stage.emits_vertices(), NO_EMIT),
             Self::EndPrimitive(_) => (stage.emits_vertices(), NO_CUT),
             Self::SetMeshCounts(_) => (stage.sets_mesh_counts(), NO_MESH),

@@ -1,6 +1,6 @@
 //! The words that a stage reads and writes.
 
-use super::{MAX_PARAMETERS, MAX_TARGETS};
+use super::{MAX_PARAMETERS, MAX_PATCH_WORDS, MAX_TARGETS};
 
 /// Where in a pixel a value is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,7 +38,7 @@ pub enum Slot {
     InstanceIndex,
     /// The index of the primitive. No host gives it to a vertex, so a vertex shader that depends on it is refused.
     PrimitiveIndex,
-    /// A word of the [vertex attributes](super::VertexAttribute).
+    /// A word of the vertex attributes: the [raw](super::VertexAttribute) or the [typed](super::VertexInput) ones.
     Attribute(u8),
     /// A float of a vertex's position in clip space, or of a pixel's `FragCoord`.
     Position(u8),
@@ -76,6 +76,20 @@ pub enum Slot {
     Stencil,
     /// A float from 0 to 1 across a point, or down it.
     PointCoordinate(u8),
+    /// The host's `BaseInstance`: the index of the draw's first instance.
+    BaseInstance,
+    /// The vertex that a control shader's lane writes, or the lane's place among a geometry shader's invocations.
+    InvocationIndex,
+    /// How many vertices the patch has that is given.
+    PatchSize,
+    /// The float u or v of a point in the tessellator's domain.
+    DomainPoint(u8),
+    /// A float: one of the four outer tessellation levels, or of the two inner ones after them.
+    TessLevel(u8),
+    /// A word of the parameters that a patch has of its own.
+    Patch(u8),
+    /// A word that transform feedback takes, counted through its buffers.
+    Captured(u8),
 }
 
 impl Slot {
@@ -86,7 +100,15 @@ impl Slot {
             (0, index) if usize::from(index) < 4 * MAX_PARAMETERS => Some(Parameter(index)),
             (1, index @ 0..4) => Some(Position(index)),
             (10, index @ 0..2) => Some(PointCoordinate(index)),
-            (2.., 0) => {
+            (11, index @ 0..4) => Some(Centre(index)),
+            (12, 0) => Some(InvocationIndex),
+            (13, 0) => Some(PatchSize),
+            (14, index @ 0..2) => Some(DomainPoint(index)),
+            (15, index @ 0..6) => Some(TessLevel(index)),
+            (16, index @ 0..MAX_PATCH_WORDS) => Some(Patch(index)),
+            (17, 0) => Some(BaseInstance),
+            (18, index) if usize::from(index) < 4 * MAX_PARAMETERS => Some(Attribute(index)),
+            (2..10, 0) => {
                 [VertexIndex, InstanceIndex, PrimitiveIndex, Covered, FrontFacing, SampleIndex, SampleMask, Layer]
                     .into_iter()
                     .nth(number as usize - 2)
@@ -112,9 +134,16 @@ impl Slot {
             9 => (Stencil, 1),
             10 => (SampleMask, 1),
             11 => (Index(index), 3),
+            12 => (TessLevel(index), 6),
+            13 => (Patch(index), MAX_PATCH_WORDS.into()),
             _ => return None,
         };
         (usize::from(index) < words).then_some(slot)
+    }
+
+    /// Whether it is an output with a word that its kind has.
+    pub(super) fn exists(self) -> bool {
+        (0..=u8::MAX.into()).any(|kind| Self::output(kind, self.word().into()) == Some(self))
     }
 
     /// Its place among the words of its kind.
@@ -129,13 +158,22 @@ impl Slot {
             | Parameter(word)
             | Index(word)
             | Colour(word)
-            | PointCoordinate(word) => word,
+            | PointCoordinate(word)
+            | DomainPoint(word)
+            | TessLevel(word)
+            | Patch(word)
+            | Captured(word) => word,
             _ => 0,
         }
     }
 
     pub(crate) fn is_boolean(self) -> bool {
         matches!(self, Self::Covered | Self::FrontFacing)
+    }
+
+    /// Whether all the lanes of a patch share it.
+    pub(crate) fn is_of_patch(self) -> bool {
+        matches!(self, Self::TessLevel(_) | Self::Patch(_))
     }
 
     /// Whether a vertex hands it on.

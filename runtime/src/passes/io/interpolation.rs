@@ -15,7 +15,7 @@
 use super::arrivals::input_in;
 use super::input_of;
 use crate::Op;
-use crate::ir::{Body, Builder, Ir, Program, Rewrite, ValueMap, rebuild};
+use crate::ir::{Body, Builder, Ir, Kind, Program, Rewrite, ValueMap, rebuild};
 use crate::model::stage::{Interpolation, Slot};
 use crate::model::{Input, Ops, Value};
 
@@ -36,6 +36,11 @@ fn has(parameters: u32, word: u8) -> bool {
 impl Reads {
     pub(super) fn of(ir: &Ir, program: &Program) -> Self {
         let mut reads = Self::default();
+        for value in program.live.non_arithmetic() {
+            if let Kind::InterpolateAt(word, linear) = ir[value].kind {
+                reads.interpolated[usize::from(linear)] |= 1 << (word / 4);
+            }
+        }
         for input in program.live.non_arithmetic().filter_map(|value| input_of(ir, value)) {
             match input {
                 Input::Interpolated(word, how) => reads.interpolated[usize::from(how.linear)] |= 1 << (word / 4),

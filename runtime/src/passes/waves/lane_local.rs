@@ -51,10 +51,13 @@ pub(crate) fn lane_local(ir: &mut Ir, program: &Program, uniformity: &Uniformity
     // A guest whose lanes branch alone may still ask whether one exists, and only the rewrite answers that.
     let asks_existence = |value| matches!(ir[value].kind, Kind::Input(Input::LaneExists));
     let may_ask = ir.per_lane() && !ir.shape().lanes().is_multiple_of(ir.shape().wave);
-    let needs_rewrite = !is_whole || ignores_helpers || may_ask && program.live.non_arithmetic().any(asks_existence);
+    let needs_rewrite =
+        !is_whole || ignores_helpers && !ir.per_lane() || may_ask && program.live.non_arithmetic().any(asks_existence);
     match program.live.non_arithmetic().any(involves_wave) {
         false if !needs_rewrite => return Ok(None),
-        true if ir.per_lane() => return Err(Obstacle::CrossLane),
+        true if ir.per_lane() && program.live.non_arithmetic().any(|value| crosses_quads(ir, value)) => {
+            return Err(Obstacle::CrossLane);
+        }
         _ => {}
     }
     let exchanges =
@@ -101,7 +104,7 @@ pub(crate) fn lane_local_regardless(
     let body = pass.rewrite(ir, program);
     let pc_of_test = |block, condition| ir.origins()?.of_branch(block, condition);
     if ir.per_lane() {
-        let crossing = program.live.non_arithmetic().filter(|&value| involves_wave(ir, value));
+        let crossing = program.live.non_arithmetic().filter(|&value| crosses_quads(ir, value));
         obstacles.extend(crossing.map(|value| (Obstacle::CrossLane, Some(ir.pc_of(value)))));
         return Program::new(ir, body);
     }
@@ -132,6 +135,12 @@ fn involves_wave(ir: &Ir, value: Value) -> bool {
         Kind::Op(op) => op.class() == Class::Wave && op != Op::LaneBit,
         kind => kind == Kind::Converged,
     }
+}
+
+/// Whether it involves the wave, and is no exchange within a pixel's quad.
+fn crosses_quads(ir: &Ir, value: Value) -> bool {
+    let index = ir.operands_of(Op::Shuffle, value).filter(|_| ir.stage().has_quads());
+    involves_wave(ir, value) && index.is_none_or(|[_, index, _]| quad_pattern(ir, index).is_none())
 }
 
 /// A pixel's helpers are like any lane, unless they serve a quad or must keep from writing.

@@ -23,7 +23,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Block, Builder, Edge, Exit, FALSE, Ir, Kind, MemoryOp, Nest, Nests, Program, ValueMap};
+use crate::ir::{
+    Block, Builder, Edge, Exit, FALSE, Ir, Kind, MemoryOp, Nest, Nests, OutputOp, Program, TRUE, ValueMap,
+};
 use crate::model::ids::Table;
 use crate::model::{Input, Ops, Pc, Value};
 use crate::{Op, Type};
@@ -68,6 +70,9 @@ pub(crate) fn linearise(ir: &mut Ir, program: &Program) -> Program {
             Step::Run { block, skippable } => pass.run(block, skippable),
             Step::Close(header) => pass.close(header),
         }
+    }
+    if pass.builder.ir.stage().discards() {
+        pass.builder.output(OutputOp::Keep, TRUE, FALSE);
     }
     pass.builder.leave(Exit::Return);
     let body = pass.builder.finish();
@@ -267,6 +272,16 @@ impl Lineariser<'_> {
                     let [when, address, pc] = inst.operands.map(|operand| map.get(builder, operand));
                     let when = builder.and(lanes, when);
                     builder.remake(old, [when, address, pc]);
+                }
+                // A pixel that ends early is only marked, since its invocation still takes part in the wave's votes.
+                Kind::Output(OutputOp::Keep) => {
+                    let is_dropped = builder.select(map.get(builder, inst.operands[0]), FALSE, lanes);
+                    builder.output(OutputOp::Discard, is_dropped, FALSE);
+                }
+                Kind::Output(_) => {
+                    let [when, word, vertex] = inst.operands.map(|operand| map.get(builder, operand));
+                    let when = builder.and(lanes, when);
+                    map.set(old, builder.remake(old, [when, word, vertex]));
                 }
                 Kind::Rendezvous => {
                     let goes_on = builder.not(map.get(builder, inst.operands[0]));

@@ -100,11 +100,12 @@ impl<'a> MissingLanes<'a> {
                 a
             }
             (Kind::Input(Input::LaneIndex) | Kind::Op(Op::Shuffle), ..) => Computed,
-            (Kind::Input(_) | Kind::Output(_), ..) => Junk,
+            (Kind::Input(_) | Kind::InputAt(_) | Kind::InterpolateAt(..) | Kind::Output(_), ..) => Junk,
             (Kind::Memory(index), ..) if self.get(ir.memory[index].when) == Known(FALSE) => Junk,
             (Kind::Memory(_), ..) => Computed,
             (Kind::Op(Op::Select), Known(TRUE), _) => b,
             (Kind::Op(Op::Select), Known(FALSE), _) => c,
+            (Kind::Op(Op::Select), _, Known(FALSE)) if c == b => b,
             (Kind::Op(Op::And), Known(FALSE), _) | (Kind::Op(Op::And), _, Known(FALSE)) => Known(FALSE),
             (Kind::Op(Op::Or), Known(TRUE), _) | (Kind::Op(Op::Or), _, Known(TRUE)) => Known(TRUE),
             (Kind::Op(Op::And), Known(TRUE), other) | (Kind::Op(Op::And), other, Known(TRUE)) => other,

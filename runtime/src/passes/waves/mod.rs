@@ -7,3 +7,4 @@ pub(super) mod linearise;
 mod missing_lanes;
 pub(super) mod pack;
 pub(super) mod partial_wave;
+pub(super) mod patch_barriers;

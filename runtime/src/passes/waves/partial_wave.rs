@@ -45,6 +45,7 @@ pub(crate) enum Group {
 struct PartialWave<'a> {
     map: ValueMap,
     group: Group,
+    was_per_lane: bool,
     uniformity: &'a Uniformity,
     missing: MissingLanes<'a>,
     reductions: FxHashMap<Value, Reduction>,
@@ -54,13 +55,13 @@ struct PartialWave<'a> {
     refusal: Option<(Pc, Cause)>,
 }
 
-pub(crate) fn partial_wave(ir: &mut Ir, program: &Program, group: Group) -> Result<Program, (Pc, Cause)> {
-    if ir.per_lane() {
-        let crossing =
-            program.live.non_arithmetic().find(|&value| ir[value].kind == Kind::Converged || is_wave_op(ir, value));
-        let reason = "lanes that branch one by one cannot share a wave in this stage";
-        return Err((crossing.map(|value| ir.pc_of(value)).unwrap_or_default(), Cause::Refused(reason)));
-    }
+/// `was_per_lane` says that the guest's lanes branch one by one. Its missing lanes then never run, and hold anything.
+pub(crate) fn partial_wave(
+    ir: &mut Ir,
+    program: &Program,
+    group: Group,
+    was_per_lane: bool,
+) -> Result<Program, (Pc, Cause)> {
     let uniformity = &Uniformity::of(ir, program);
     let least = match group {
         Group::Lane => 1,
@@ -73,17 +74,22 @@ pub(crate) fn partial_wave(ir: &mut Ir, program: &Program, group: Group) -> Resu
         matches!(missing.get(source), Held::Known(value) if ir.as_constant(value) == identity(op).map(u64::from))
     });
     let (map, known) = (ValueMap::new(&program.live), FxHashMap::default());
-    let mut pass =
-        PartialWave { map, group, uniformity, missing, reductions, known, known_in: Block::ENTRY, refusal: None };
+    let mut pass = PartialWave {
+        map,
+        group,
+        was_per_lane,
+        uniformity,
+        missing,
+        reductions,
+        known,
+        known_in: Block::ENTRY,
+        refusal: None,
+    };
     let body = rebuild(ir, &program.body, &program.live, &mut pass);
     let program = Program::new(ir, body);
     let unknown = program.live.non_arithmetic().find(|&value| matches!(ir[value].kind, Kind::CrossLane(_)));
     let reason = "it needs a mask of lanes that have no invocation, and that cannot be worked out";
     pass.refusal.or(unknown.map(|value| (ir.pc_of(value), Cause::Refused(reason)))).map_or(Ok(program), Err)
-}
-
-fn is_wave_op(ir: &Ir, value: Value) -> bool {
-    matches!(ir[value].kind, Kind::Op(op) if op.class() == crate::Class::Wave)
 }
 
 fn bit_of(builder: &mut Builder<'_>, [low, high]: [Value; 2], lane: Value) -> Value {
@@ -288,7 +294,8 @@ impl PartialWave<'_> {
             return builder.subgroup_op(SubgroupOp::Quad(pattern), self.map.get(builder, source), FALSE);
         }
         self.read(builder, source, self.map.get(builder, index), MAX_DEPTH).unwrap_or_else(|[theirs, is_present]| {
-            let (is_missing, pc) = (builder.not(is_present), builder.ir.pc_of(old));
+            let is_missing = if self.was_per_lane { FALSE } else { builder.not(is_present) };
+            let pc = builder.ir.pc_of(old);
             builder.fault(is_missing, FaultKind::AbsentLane, pc, ZERO64);
             theirs
         })

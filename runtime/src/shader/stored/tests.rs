@@ -49,6 +49,7 @@ fn sample() -> Shader {
                 point_size: true,
                 layer: true,
                 viewport: true,
+                ..VertexInterface::default()
             }),
         },
         report: Report {

@@ -2,9 +2,13 @@
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, GlslStd450Op as Glsl, Op as Spv, StorageClass};
 
+use super::outputs::number_type;
 use super::{Port, Ports, Reading, array};
+use crate::ir::{Kind, SubgroupOp};
+use crate::model::image::TexelType;
 use crate::model::stage::{Interpolation, Slot, Spot};
-use crate::model::{Cause, Input};
+use crate::model::{Cause, Input, Value};
+use crate::spirv::Emitter;
 use crate::spirv::memory::Memory;
 use crate::spirv::module::Scalar::{Bool, F32, U32};
 use crate::spirv::module::{Id, Module, Scalar};
@@ -34,7 +38,7 @@ impl Ports {
         (variable, reading)
     }
 
-    fn sample_index(&mut self, module: &mut Module) -> Id {
+    pub(super) fn sample_index(&mut self, module: &mut Module) -> Id {
         module.require(Capability::SampleRateShading);
         let word = module.scalar(U32);
         let variable = self.built_in(module, BuiltIn::SampleId, word, true);
@@ -81,8 +85,13 @@ impl Ports {
 
     pub fn is_covered(&mut self, module: &mut Module) -> Id {
         let ty = module.scalar(Bool);
-        let variable = self.built_in(module, BuiltIn::HelperInvocation, ty, false);
-        let helps = module.typed(Spv::Load, ty, &[variable]);
+        let helps = if self.demotes {
+            module.require(Capability::DemoteToHelperInvocation);
+            module.typed(Spv::IsHelperInvocationEXT, ty, &[])
+        } else {
+            let variable = self.built_in(module, BuiltIn::HelperInvocation, ty, false);
+            module.typed(Spv::Load, ty, &[variable])
+        };
         module.op(Spv::LogicalNot, Bool, &[helps])
     }
 
@@ -93,10 +102,31 @@ impl Ports {
         self.at_spot(module, (variable, ty), if is_declared_so { Spot::Centre } else { spot }, (word % 4).into())
     }
 
+    /// An attribute of raw words is read as unsigned integers.
+    fn attribute(&mut self, module: &mut Module, word: u8) -> (Scalar, Id) {
+        let location = u32::from(word / 4);
+        let typed = self.vertex.inputs.iter().find(|input| input.location == location);
+        let texels = typed.map_or(TexelType::Uint, |input| input.texels);
+        let ty = number_type(module, texels);
+        let variable =
+            self.variable(module, Port::Input(location), |module, _| module.shared_type(Spv::TypeVector, &[ty, 4]));
+        let channel = module.word((word % 4).into());
+        let value = element_at(module, variable, ty, &[channel]);
+        match texels {
+            TexelType::Float => (F32, value),
+            TexelType::Uint => (U32, value),
+            TexelType::Sint => (U32, module.op(Spv::Bitcast, U32, &[value])),
+        }
+    }
+
     /// Loads or interpolates an input.
     pub fn load(&mut self, module: &mut Module, memory: &mut Memory<'_>, input: Input) -> Result<(Scalar, Id), Cause> {
         let unknown = || Err(Cause::Internal(format!("{input:?} reached the back end")));
         let (slot, vertex) = match input {
+            Input::Stage(slot, Some(vertex)) if !self.is_pixel => {
+                let vertex = module.word(vertex.into());
+                return Ok((F32, self.load_at_vertex(module, slot, vertex)));
+            }
             Input::Stage(slot, vertex) => (slot, vertex.unwrap_or(0)),
             Input::Interpolated(word, how) => return Ok((F32, self.interpolate(module, word, how.spot))),
             _ => return unknown(),
@@ -109,6 +139,25 @@ impl Ports {
         Ok(match slot {
             Slot::VertexIndex => (U32, memory.built_in(module, BuiltIn::VertexIndex, None)),
             Slot::InstanceIndex => load(module, BuiltIn::InstanceIndex, U32, false),
+            Slot::BaseInstance => {
+                module.require(Capability::DrawParameters);
+                load(module, BuiltIn::BaseInstance, U32, false)
+            }
+            Slot::InvocationIndex => (U32, memory.built_in(module, BuiltIn::InvocationId, None)),
+            Slot::PrimitiveIndex => {
+                self.is_pixel.then(|| module.require(Capability::Geometry));
+                (U32, memory.built_in(module, BuiltIn::PrimitiveId, None))
+            }
+            Slot::PatchSize => load(module, BuiltIn::PatchVertices, U32, false),
+            Slot::DomainPoint(axis) => {
+                let ty = module.vector(F32, 3);
+                let variable = self.built_in(module, BuiltIn::TessCoord, ty, false);
+                (F32, element(module, variable, F32, &[axis.into()]))
+            }
+            Slot::TessLevel(_) | Slot::Patch(_) => {
+                let pointer = self.patch_word(module, slot, StorageClass::Input);
+                (F32, module.op(Spv::Load, F32, &[pointer]))
+            }
             Slot::FrontFacing => load(module, BuiltIn::FrontFacing, Bool, false),
             Slot::Covered => (Bool, self.is_covered(module)),
             Slot::Layer => {
@@ -129,10 +178,7 @@ impl Ports {
                 let variable = self.built_in(module, BuiltIn::PointCoord, ty, false);
                 (F32, element(module, variable, F32, &[axis.into()]))
             }
-            Slot::Attribute(slot) => {
-                let variable = self.variable(module, Port::Input((slot / 4).into()), |module, _| module.vector(U32, 4));
-                (U32, element(module, variable, U32, &[(slot % 4).into()]))
-            }
+            Slot::Attribute(word) => self.attribute(module, word),
             Slot::Weight(Interpolation { linear, spot }, vertex) => {
                 module.require(Capability::FragmentBarycentricKHR);
                 let (ty, built_in) =
@@ -151,11 +197,43 @@ impl Ports {
     }
 }
 
+impl Emitter<'_, '_> {
+    /// A float that the host gives for run-time operands: a vertex's input, an interpolation or a derivative.
+    pub(in crate::spirv) fn computed_input(&mut self, kind: Kind, [a, b]: [Value; 2]) -> Id {
+        match kind {
+            Kind::InputAt(slot) => {
+                let vertex = self.bits(a);
+                self.ports.load_at_vertex(&mut self.module, slot, vertex)
+            }
+            Kind::InterpolateAt(word, _) => {
+                let (distances, module) = ([a, b].map(|distance| self.operand(distance, F32)), &mut self.module);
+                module.require(Capability::InterpolationFunction);
+                let ([pair, quad], (variable, _)) =
+                    ([2, 4].map(|count| module.vector(F32, count)), self.ports.parameter(module, (word / 4).into()));
+                let offset = module.typed(Spv::CompositeConstruct, pair, &distances);
+                let whole = module.glsl(Glsl::InterpolateAtOffset, quad, &[variable, offset]);
+                module.op(Spv::CompositeExtract, F32, &[whole, (word % 4).into()])
+            }
+            _ => {
+                let value = self.operand(a, F32);
+                self.module.require(Capability::DerivativeControl);
+                let is_across = kind == Kind::Subgroup(SubgroupOp::Derivative(0));
+                self.module.op(if is_across { Spv::DPdxFine } else { Spv::DPdyFine }, F32, &[value])
+            }
+        }
+    }
+}
+
 /// Loads a scalar from inside an input.
 fn element(module: &mut Module, variable: Id, scalar: Scalar, path: &[u32]) -> Id {
     let ty = module.scalar(scalar);
-    let operands = Vec::from_iter([variable].into_iter().chain(path.iter().map(|&index| module.word(index))));
+    let path = Vec::from_iter(path.iter().map(|&index| module.word(index)));
+    element_at(module, variable, ty, &path)
+}
+
+/// The same for any type, and for indices that are ids.
+pub(super) fn element_at(module: &mut Module, variable: Id, ty: Id, path: &[Id]) -> Id {
     let pointer = module.pointer(StorageClass::Input, ty);
-    let pointer = module.typed(Spv::AccessChain, pointer, &operands);
+    let pointer = module.typed(Spv::AccessChain, pointer, &[&[variable], path].concat());
     module.typed(Spv::Load, ty, &[pointer])
 }

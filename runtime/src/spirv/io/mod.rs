@@ -1,26 +1,41 @@
 //! The variables of a stage's inputs and outputs, and the interface that they make.
 
+mod feedback;
 mod inputs;
 mod outputs;
+mod pixels;
+mod primitives;
 mod quads;
+
+use std::collections::BTreeMap;
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op as Spv, StorageClass};
 use rustc_hash::FxHashMap;
 
+use self::feedback::Captured;
 use super::module::{Id, Module};
 use crate::host::HostProfile;
-use crate::ir::{Ir, Kind, OutputOp, Place, Program};
+use crate::ir::{Block, Ir, Kind, OutputOp, Place, Program};
+use crate::model::image::TexelType;
 use crate::model::stage::{
-    Interpolation, MAX_PARAMETERS, PixelInterface, Role, Slot, Spot, Stage, StageInterface, VertexAttribute,
-    VertexInterface,
+    Interpolation, MAX_PARAMETERS, PixelInterface, Role, Slot, Spot, Stage, StageInterface, StageOptions,
+    VertexAttribute, VertexInput, VertexInterface,
 };
 use crate::model::{Cause, Input};
+
+/// An execution mode, with its literal if it has one.
+type Mode = (ExecutionMode, Option<u32>);
+/// The location of each parameter that has one.
+type Locations = [Option<u32>; MAX_PARAMETERS];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Port {
     BuiltIn(BuiltIn, StorageClass),
     Input(u32),
     Output(u32),
+    /// One of the patch's parameters, by its number.
+    PatchOutput(u32),
+    Captured(u8),
 }
 
 /// How a pixel shader reads a parameter. The passes have left each with one way.
@@ -37,8 +52,26 @@ enum Reading {
 pub(super) struct Ports {
     variables: FxHashMap<Port, Id>,
     readings: [Option<Reading>; MAX_PARAMETERS],
-    /// The location of each parameter that has one.
-    locations: [Option<u32>; MAX_PARAMETERS],
+    stage: Stage,
+    /// Those of a pixel shader's inputs, and of any other's outputs.
+    locations: Locations,
+    /// Those of the inputs of a primitive's vertices, and those of a patch's own parameters.
+    vertex_locations: Locations,
+    patch_locations: Locations,
+    /// A bit for each parameter that is read of a vertex, and for each of the patch's that is read or written.
+    vertex_parameters_read: u32,
+    patch_parameters: u32,
+    /// The outputs that lie in private words: those with no location, and all of a geometry shader's until it emits.
+    held: BTreeMap<Slot, Id>,
+    /// Every output that a geometry shader stores.
+    stored: Vec<Slot>,
+    /// The word that counts the vertices that it has emitted.
+    emitted: Option<Id>,
+    captured: Vec<Captured>,
+    /// Whether the host's own demotion may be used, which changes what a helper is while the shader runs.
+    demotes: bool,
+    /// No loop holds or follows this block.
+    loops_end: Block,
     /// The components of the built-ins that share the stage's limit with its parameters.
     built_in_components: u32,
     is_pixel: bool,
@@ -68,6 +101,11 @@ fn locations(exported: u32, host: &HostProfile) -> [Option<u32>; MAX_PARAMETERS]
     })
 }
 
+fn no_location(host: &HostProfile, number: usize) -> Cause {
+    let room = parameter_room(host);
+    Cause::Host(format!("it has {room} locations for parameters, and none is free for parameter {number}"))
+}
+
 /// Whether the host lets the stage write memory.
 pub(super) fn can_store(stage: Stage, host: &HostProfile) -> bool {
     match stage.role() {
@@ -83,6 +121,10 @@ pub(super) fn varying_built_in(stage: Stage, module: &mut Module) -> BuiltIn {
         BuiltIn::LocalInvocationIndex
     } else if stage.has_input(Slot::VertexIndex, false) {
         BuiltIn::VertexIndex
+    } else if stage.patch_lanes().is_some() {
+        BuiltIn::InvocationId
+    } else if !stage.has_quads() {
+        BuiltIn::PrimitiveId
     } else {
         module.require(Capability::GroupNonUniform);
         BuiltIn::SubgroupLocalInvocationId
@@ -95,6 +137,7 @@ fn components(built_in: BuiltIn) -> u32 {
         BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => 3,
         // The interface counts these.
         BuiltIn::ClipDistance | BuiltIn::CullDistance => 0,
+        BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner => 0,
         _ => 1,
     }
 }
@@ -105,9 +148,12 @@ impl Ports {
         program: &Program,
         host: &HostProfile,
         attributes: Vec<VertexAttribute>,
+        options: Option<&StageOptions>,
     ) -> Result<Self, Cause> {
-        let mut ports = Self { is_pixel: ir.stage().interpolates(), ..Self::default() };
+        let stage = ir.stage();
+        let mut ports = Self { stage, is_pixel: stage.interpolates(), ..Self::default() };
         ports.vertex.attributes = attributes;
+        ports.shades_samples = stage.pixel_state().is_some_and(|state| state.per_sample);
         for value in program.live.non_arithmetic().filter(|_| ir.stage().is_drawn()) {
             ports.shades_samples |= match ir[value].kind {
                 Kind::Input(Input::Stage(Slot::Weight(how, _), _) | Input::Interpolated(_, how)) => {
@@ -117,6 +163,11 @@ impl Ports {
             };
             ports.writes_memory |= ir.memory_op(value).is_some_and(|op| op.writes() && op.place != Place::Private);
             let (slot, reading) = match ir[value].kind {
+                Kind::Input(Input::Stage(slot, _)) | Kind::InputAt(slot) if !ports.is_pixel => {
+                    ports.note_input(slot, options);
+                    continue;
+                }
+                Kind::InterpolateAt(slot, linear) => (slot, Reading::Interpolated(linear, None)),
                 Kind::Input(Input::Stage(Slot::Parameter(slot), Some(0))) => (slot, Reading::Flat),
                 Kind::Input(Input::Stage(Slot::Parameter(slot), _)) => (slot, Reading::PerVertex),
                 Kind::Input(Input::Interpolated(slot, Interpolation { linear, spot })) => {
@@ -136,26 +187,79 @@ impl Ports {
             };
             ports.pixel.parameters |= 1 << (slot / 4);
         }
-        let exported = ir.stage().pixel_state().map_or(ports.vertex.parameters, |state| state.fed);
-        ports.locations = locations(exported, host);
+        ports.demotes &= host.demotes && !host.cuts_loops_short;
+        if ports.is_pixel {
+            let loops = program.body.reached().filter(|&(block, _)| program.body.is_loop(block));
+            ports.loops_end = loops.map(|(header, _)| ir.nests()[header].end).max().unwrap_or_default();
+            ports.locations = locations(stage.fed()[0], host);
+        } else if stage.is_drawn() {
+            ports.place_vertices(host, options)?;
+        }
         // A vertex shader drops a parameter that has no location, which does no harm unless it is read.
         match (0..MAX_PARAMETERS).find(|&number| ports.readings[number].is_some() && ports.locations[number].is_none())
         {
-            Some(number) => Err(Cause::Host(format!(
-                "it has {} locations for parameters, and none is free for parameter {number}",
-                parameter_room(host)
-            ))),
+            Some(number) => Err(no_location(host, number)),
             None => Ok(ports),
         }
     }
 
+    fn note_input(&mut self, slot: Slot, options: Option<&StageOptions>) {
+        let (number, VertexInterface { attributes, inputs, .. }) = (slot.word() / 4, &mut self.vertex);
+        match slot {
+            Slot::Parameter(_) => self.vertex_parameters_read |= 1 << number,
+            Slot::Patch(_) => self.patch_parameters |= 1 << number,
+            Slot::Attribute(_) if attributes.is_empty() => {
+                let texels =
+                    options.map_or(TexelType::Float, |options| options.attributes[usize::from(number)].texels());
+                if let Err(place) = inputs.binary_search_by_key(&number.into(), |input| input.location) {
+                    inputs.insert(place, VertexInput { location: number.into(), texels });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives locations to all that a stage before the rasteriser reads and writes.
+    fn place_vertices(&mut self, host: &HostProfile, options: Option<&StageOptions>) -> Result<(), Cause> {
+        let ([fed, fed_patch], is_control) = (self.stage.fed(), self.stage.patch_lanes().is_some());
+        if let Some([parameters, patch_parameters]) = options.and_then(|options| options.exports) {
+            // The lanes of a patch can share nothing but exports.
+            self.vertex.parameters = parameters | if is_control { self.vertex.parameters } else { 0 };
+            self.patch_parameters |= patch_parameters;
+        }
+        let exported = self.vertex.parameters;
+        let only = |mask: u32| {
+            let all = locations(mask, host);
+            std::array::from_fn(|number| all[number].filter(|_| mask >> number & 1 != 0))
+        };
+        (self.locations, self.vertex_locations) = (only(exported), only(fed));
+        self.patch_locations = match is_control {
+            true => primitives::patch_locations(self.patch_parameters, &self.locations),
+            false => primitives::patch_locations(fed_patch, &self.vertex_locations),
+        };
+        self.place_captures(options, parameter_room(host))?;
+        let lacks_place = |number: &usize| {
+            self.vertex_parameters_read >> number & 1 != 0 && self.vertex_locations[*number].is_none()
+                || is_control && exported >> number & 1 != 0 && self.locations[*number].is_none()
+        };
+        (0..MAX_PARAMETERS).find(lacks_place).map_or(Ok(()), |number| Err(no_location(host, number)))
+    }
+
     /// Notes what must be known before the first variable is declared.
     fn note_output(&mut self, op: OutputOp) {
+        if let (OutputOp::Store(slot), true) = (op, self.stage.emits_vertices())
+            && let Err(place) = self.stored.binary_search(&slot)
+        {
+            self.stored.insert(place, slot);
+        }
         let VertexInterface { clip_distances, cull_distances, parameters, .. } = &mut self.vertex;
         match (op, op.slot()) {
             (_, Some(Slot::Clip(index))) => *clip_distances = (*clip_distances).max(index + 1),
             (_, Some(Slot::Cull(index))) => *cull_distances = (*cull_distances).max(index + 1),
             (OutputOp::Store(Slot::Parameter(word)), _) => *parameters |= 1 << (word / 4),
+            (_, Some(Slot::Parameter(word))) if self.stage.patch_lanes().is_some() => *parameters |= 1 << (word / 4),
+            (_, Some(Slot::Patch(word))) => self.patch_parameters |= 1 << (word / 4),
+            (OutputOp::Demote, _) => self.demotes = true,
             (OutputOp::Discard, _) => self.marks_discards = true,
             _ => {}
         }
@@ -169,7 +273,7 @@ impl Ports {
             let (class, decoration) = match port {
                 Port::BuiltIn(built_in, class) => (class, Some((Decoration::BuiltIn, built_in as u32))),
                 Port::Input(location) => (StorageClass::Input, Some((Decoration::Location, location))),
-                Port::Output(_) => (StorageClass::Output, None),
+                Port::Output(_) | Port::PatchOutput(_) | Port::Captured(_) => (StorageClass::Output, None),
             };
             if let Port::BuiltIn(built_in, _) = port
                 && (class == StorageClass::Input) == self.is_pixel
@@ -189,7 +293,11 @@ impl Ports {
             false => (self.vertex.parameters, host.max_vertex_outputs, "output"),
         };
         let locations = self.locations.iter().zip(0..).filter(|(_, number)| used >> number & 1 != 0);
-        let rows = locations.filter_map(|(location, _)| Some((*location)? + 1)).max().unwrap_or(0);
+        let rows = locations
+            .filter_map(|(location, _)| Some((*location)? + 1))
+            .chain(self.captured.iter().map(|word| word.location + 1))
+            .max()
+            .unwrap_or(0);
         let distances = u32::from(self.vertex.clip_distances + self.vertex.cull_distances);
         match 4 * rows + self.built_in_components + distances {
             needed if needed > limit => Err(Cause::Host(format!(
@@ -207,19 +315,14 @@ impl Ports {
         stage: Stage,
         host: &HostProfile,
         reports: bool,
-    ) -> Result<(ExecutionModel, Vec<ExecutionMode>, StageInterface), Cause> {
+    ) -> Result<(ExecutionModel, Vec<Mode>, StageInterface), Cause> {
         self.check_room(host)?;
-        let state = match (stage.role(), stage.pixel_state()) {
-            (_, Some(state)) => state,
-            (Some(Role::Vertex), _) => {
-                return Ok((ExecutionModel::Vertex, Vec::new(), StageInterface::Vertex(self.vertex)));
-            }
-            _ => return Ok((ExecutionModel::GLCompute, Vec::new(), StageInterface::Compute)),
-        };
+        let Some(state) = stage.pixel_state() else { return self.finish_vertices(module, host) };
         let needs = [
             (Capability::SampleRateShading, host.sample_shading, "shading of each sample"),
             (Capability::InterpolationFunction, host.sample_shading, "interpolation functions"),
-            (Capability::Geometry, host.pixel_layers, "layer that a fragment shader can read"),
+            (Capability::Geometry, host.pixel_layers, "layer or primitive id that a fragment shader can read"),
+            (Capability::FragmentShaderPixelInterlockEXT, host.pixel_interlock, "fragment shader interlock"),
             (Capability::GroupNonUniformQuad, host.pixel_quads, "quad operations in fragment shaders"),
         ];
         if let Some((.., feature)) =
@@ -238,9 +341,10 @@ impl Ports {
             (true, ExecutionMode::OriginUpperLeft),
             (pixel.early_tests, ExecutionMode::EarlyFragmentTests),
             (pixel.depth, ExecutionMode::DepthReplacing),
+            (state.ordered, ExecutionMode::PixelInterlockOrderedEXT),
             (pixel.stencil, ExecutionMode::StencilRefReplacingEXT),
         ];
-        let modes = modes.into_iter().filter_map(|(is_set, mode)| is_set.then_some(mode)).collect();
+        let modes = modes.into_iter().filter_map(|(is_set, mode)| is_set.then_some((mode, None))).collect();
         Ok((ExecutionModel::Fragment, modes, StageInterface::Pixel(self.pixel)))
     }
 }

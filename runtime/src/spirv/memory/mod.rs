@@ -405,7 +405,7 @@ impl<'a> Memory<'a> {
     }
 
     /// The semantics of a barrier that releases and acquires all that invocations may pass to one another.
-    fn ordering(&self) -> MemorySemantics {
+    pub fn ordering(&self) -> MemorySemantics {
         let Placement { writes_buffers, locks_buffers, buffer_usage, .. } = self.placement;
         let buffers = writes_buffers && (locks_buffers || !buffer_usage.barriers_skip_buffers);
         let mut storage = MemorySemantics::RELAXED;

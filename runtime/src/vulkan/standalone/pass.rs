@@ -101,9 +101,10 @@ impl Pass {
         let (mut is_sized, mut written) = (device.shared.adapter.drawing.default_point_size, None);
         for stage in stages {
             match &stage.interface().stage {
-                StageInterface::Vertex(vertex) => is_sized |= vertex.point_size,
                 StageInterface::Pixel(pixel) => written = Some(pixel),
-                StageInterface::Compute => {}
+                // It does not draw the points that it is given.
+                StageInterface::Geometry(_) => is_sized = true,
+                other => is_sized |= other.vertex_outputs().is_some_and(|outputs| outputs.point_size),
             }
         }
         if state.topology == vk::PrimitiveTopology::POINT_LIST && !is_sized {
