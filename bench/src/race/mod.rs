@@ -194,7 +194,7 @@ impl Race {
     /// Without a host, it only writes what is to be kept.
     fn race(&self, host: Option<&mut Host>, name: &str, pipeline: &Pipeline, guest: GuestName) -> Result<Measures> {
         let label = format!("{name}-{}", guest.name());
-        let (second, guest) = (None::<GuestName>, guest.guest()?);
+        let (second, guest) = (guest.second(pipeline), guest.guest()?);
         let kept = self.keep.as_ref().map(|root| root.join(&label));
         let picture = self.pictures.as_ref().map(|root| root.join(format!("{label}.png")));
         kept.iter().try_for_each(|folder| keep::job(pipeline, guest, folder))?;

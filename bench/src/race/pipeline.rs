@@ -146,7 +146,9 @@ pub fn compile_sources(source: &Path, folder: &Path) -> Result {
     for stage in STAGES {
         let (glsl, module) = (source.join(format!("shader.{stage}")), module_file(stage));
         mirror(&source.join(&module), &folder.join(&module))?;
-        mirror(&glsl, &folder.join(format!("shader.{stage}")))?;
+        // GLSL that lies beside a module need not be its source.
+        let is_source = !source.join(&module).exists();
+        mirror(if is_source { &glsl } else { Path::new("") }, &folder.join(format!("shader.{stage}")))?;
         if source.join(&module).exists() {
             // Drivers trust their input.
             tool(Command::new("spirv-val").arg("--scalar-block-layout").arg(source.join(&module)))?;

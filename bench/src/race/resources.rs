@@ -5,7 +5,7 @@ use std::ops::Range;
 use fastrand::Rng;
 use wavelift::AddressSpace;
 use wavelift::heap::HeapKey;
-use wavelift::image::{Layout, LinearLayout, Number, SamplerUse, TexelType, View, ViewFormat};
+use wavelift::image::{self, Number, SamplerUse, TexelType, View, ViewFormat};
 use wavelift::vulkan::ash::vk::DescriptorType;
 use wavelift::vulkan::{DrawCall, Indices};
 
@@ -51,17 +51,21 @@ fn filled(size: usize, format: Option<Format>, rng: &mut Rng) -> Vec<u8> {
     contents
 }
 
-/// The bytes of a linear image that holds a texture.
-fn painted(size: usize, texture: &Texture, format: Format, layout: &LinearLayout) -> Vec<u8> {
+/// The bytes of an image that holds a texture.
+fn painted(size: usize, texture: &Texture, format: Format, image: &image::Image) -> Vec<u8> {
     let mut stored = vec![0; size];
-    for (levels, slice) in texture.layers.iter().zip(stored.chunks_mut(layout.slice_bytes as usize)) {
-        for (texels, &(offset, pitch)) in levels.iter().zip(&layout.levels) {
-            let rows = texels.chunks(texels.len().isqrt()).zip(slice[offset as usize..].chunks_mut(pitch as usize));
-            for (texel, place) in rows.flat_map(|(row, line)| row.iter().zip(line.chunks_mut(format.bytes()))) {
+    for (levels, layer) in texture.layers.iter().zip(0..) {
+        for (texels, level) in levels.iter().zip(0..) {
+            let side = texels.len().isqrt() as u32;
+            for (texel, index) in texels.iter().zip(0..) {
+                let address = image.texel_address(level, [index % side, index / side, layer]);
+                let offset = address.expect("the image has the texture's size") - image.address;
                 let mut channels = texel.to_array().into_iter();
-                format.pack(place, |width| match channels.next().unwrap_or_default() {
-                    value if format.number == Number::Float => float_bits(value, width),
-                    value => (value.clamp(0.0, 1.0) * (u32::MAX >> (32 - width)) as f32).round() as u32,
+                format.pack(&mut stored[offset as usize..][..format.bytes()], |width| {
+                    match channels.next().unwrap_or_default() {
+                        value if format.number == Number::Float => float_bits(value, width),
+                        value => (value.clamp(0.0, 1.0) * (u32::MAX >> (32 - width)) as f32).round() as u32,
+                    }
                 });
             }
         }
@@ -197,16 +201,15 @@ impl Resources {
             (image.sides, image.levels) = ([*side; 2], layers[0].len() as u32);
         }
         let descriptor = guest.image(image, binding.format, self.next)?;
-        let range = match guest.descriptors().and_then(|format| format.image(&descriptor)).map(|image| image.layout) {
+        let decoded = guest.descriptors().and_then(|format| format.image(&descriptor));
+        let range = match decoded.and_then(|decoded| Some((decoded.bytes()?, decoded))) {
             // A target will stand for it, so it needs only an address.
             _ if image.is_multisampled() => self.place(4, |size| vec![0; size]),
-            Some(Layout::Linear(layout)) => {
-                self.place(layout.slice_bytes * u64::from(image.slices), |size| match &texture {
-                    Some(texture) => painted(size, texture, binding.format, &layout),
-                    None => filled(size, binding.fill(), rng),
-                })
-            }
-            _ => Err("the guest's descriptor is not that of a linear image".into()),
+            Some((size, decoded)) => self.place(size.next_multiple_of(16), |size| match &texture {
+                Some(texture) => painted(size, texture, binding.format, &decoded),
+                None => filled(size, binding.fill(), rng),
+            }),
+            None => Err("guest memory cannot hold the image of the guest's descriptor".into()),
         }?;
         let mut view = View::default();
         (view.shape, view.texels) = (image.shape, binding.format.texels());

@@ -240,7 +240,7 @@ impl<'a> Track<'a> {
         if self.stages.is_empty() {
             return self.source(0, compilations);
         }
-        let state = self.guest.state(self.pipeline, self.state());
+        let state = self.guest.state(self.pipeline, &self.resources, self.state())?;
         let shaders = translate(&self.stages, &self.memory, self.device.profile(), options)?;
         let modules = Vec::from_iter(shaders.iter().map(|(_, shader)| shader));
         let (program, compile_time) =

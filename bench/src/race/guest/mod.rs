@@ -1,5 +1,6 @@
 //! What a guest supplies: a compiler, descriptors, and the launch state that its driver would set.
 
+mod maxwell;
 mod radv;
 pub mod rdna2;
 mod source;
@@ -11,9 +12,10 @@ use wavelift::rdna2::Wave;
 use wavelift::vulkan::{DrawCall, DrawState};
 use wavelift::{Dispatch, GuestMemory};
 
+use self::maxwell::Maxwell;
 use self::rdna2::Rdna2;
 use super::format::Format;
-use super::pipeline::{Image, Pipeline, Sampler};
+use super::pipeline::{Image, Pipeline, Sampler, UAM};
 use super::resources::Resources;
 use super::skip;
 use crate::Result;
@@ -25,7 +27,7 @@ pub trait Guest {
     /// How wavelift reads the next two.
     fn descriptors(&self) -> Option<DescriptorFormat>;
 
-    /// The descriptor of an image, which is linear unless it is multisampled.
+    /// The descriptor of an image, whose texels lie in guest memory unless it is multisampled.
     fn image(&self, image: Image, format: Format, address: u64) -> Result<[u32; 8]>;
 
     fn sampler(&self, sampler: Sampler, usage: SamplerUse) -> HeapKey;
@@ -37,8 +39,8 @@ pub trait Guest {
     fn call(&self, source: DrawCall) -> DrawCall;
 
     /// The guest's form of the source's fixed-function state.
-    fn state(&self, _: &Pipeline, source: DrawState) -> DrawState {
-        source
+    fn state(&self, _: &Pipeline, _: &Resources, source: DrawState) -> Result<DrawState> {
+        Ok(source)
     }
 }
 
@@ -73,6 +75,8 @@ pub enum GuestName {
     Rdna2Wave64,
     Rdna2Ngg,
     Maxwell,
+    /// Only the code in a pipeline's `uam` folder
+    MaxwellUam,
     Gcn,
     /// The source against itself
     Source,
@@ -83,14 +87,19 @@ impl GuestName {
         self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
     }
 
+    /// Another compiler's code for the same hardware, which must agree too.
+    pub fn second(self, pipeline: &Pipeline) -> Option<Self> {
+        (self == Self::Maxwell && pipeline.folder.join(UAM).exists()).then_some(Self::MaxwellUam)
+    }
+
     pub fn guest(self) -> Result<&'static dyn Guest> {
         match self {
             Self::Source => Ok(&source::Source),
+            Self::Maxwell => Ok(&Maxwell::Nouveau),
+            Self::MaxwellUam => Ok(&Maxwell::Uam),
             Self::Rdna2Wave32 => Ok(&Rdna2(Wave::Wave32)),
             Self::Rdna2Wave64 => Ok(&Rdna2(Wave::Wave64)),
-            Self::Rdna2Ngg | Self::Maxwell | Self::Gcn => {
-                Err(skip(format!("race has no compiler for {}", self.name())))
-            }
+            Self::Rdna2Ngg | Self::Gcn => Err(skip(format!("race has no compiler for {}", self.name()))),
         }
     }
 }
