@@ -4,6 +4,7 @@
 mod harness;
 
 mod alu;
+mod barriers;
 mod cache;
 mod calls;
 mod carry;
@@ -47,4 +48,5 @@ mod snapshots;
 mod stages;
 mod tracing;
 mod vector_rules;
+mod waterfalls;
 mod waves;

@@ -395,6 +395,27 @@ fn an_index_that_a_loop_shifts_reads_zeros_once_it_leaves_lds() {
 }
 
 #[test]
+fn a_counter_reads_zeros_once_it_leaves_lds() {
+    // Words 120 to 127 are the last of LDS, and hold 1. Each loop ends at `end`, by the count before or after its step.
+    let tests = ["s_cmp_lt_i32 s9, END", "s_cmp_lt_u32 s9, END", "s_cmp_lg_u32 s9, END", "s_cmp_gt_i32 END, s9"];
+    for (index, (test, end)) in tests.into_iter().flat_map(|test| [(test, 128), (test, 129)]).enumerate() {
+        let (test, step) = (test.replace("END", &end.to_string()), "s_add_u32 s9, s9, 1");
+        let read = "v_lshlrev_b32 v3, 2, s9\nds_read_b32 v3, v3\nv_add_nc_u32 v2, v2, v3";
+        let trip = match index / 2 % 2 {
+            0 => format!("{read}\n{step}\n{test}\ns_cbranch_scc1 again"),
+            _ => format!("{test}\ns_cbranch_scc0 done\n{read}\n{step}\ns_branch again"),
+        };
+        let text = format!(
+            "v_mov_b32 v2, 1\nds_write_b32 v1, v2\nds_write_b32 v1, v2 offset:384\ns_barrier
+            s_mov_b32 s9, 120\nagain:\n{trip}\ndone:"
+        );
+        for shader in storing(Wave::Wave32, &text, |_| 9).options(|options| options.keep_ir(true)).check() {
+            assert_eq!(shader.report().ir.as_ref().unwrap().contains("0x1fd"), end == 129, "{text}");
+        }
+    }
+}
+
+#[test]
 fn zeros_are_ordered_whether_or_not_the_host_orders_them() {
     const MINUS: u32 = 1 << 31;
     let results: [(&str, Binary); 4] = [

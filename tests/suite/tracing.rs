@@ -58,7 +58,7 @@ fn a_difference_of_pointers_leaves_the_traced_base() {
         s_endpgm";
     let case = Case::assembly(Wave::Wave32, text).pointer("a", 0..32).pointer("b", 100..132).expect("a", 100..132);
     for shader in case.check() {
-        assert_eq!(paths(&shader), [AccessPath::Traced; 2]);
+        assert_eq!(paths(&shader), [AccessPath::Traced, AccessPath::Proved]);
     }
 }
 
@@ -89,7 +89,7 @@ fn an_overwritten_spill_slot_leaves_the_traced_base() {
         .region("hidden", 0x7000, [20, 21])
         .expect("out", (0..32).map(|lane| [11, 21][lane % 2]));
     for shader in case.check() {
-        assert_eq!(paths(&shader), [AccessPath::Traced; 3]);
+        assert_eq!(paths(&shader), [AccessPath::Proved, AccessPath::Traced, AccessPath::Proved]);
     }
 }
 

@@ -424,7 +424,16 @@ impl<'a> Prover<'a> {
             {
                 return Err(Obstacle::SkippedValue);
             }
-            (Kind::Rendezvous, ..) if operands.contains(&Differs) => return Err(Obstacle::SkippedValue),
+            (Kind::Rendezvous | Kind::AnyInGroup, ..) if operands.contains(&Differs) => {
+                return Err(Obstacle::SkippedValue);
+            }
+            (Kind::AnyInGroup, ..)
+                if role == Role::Missing
+                    && a != Same(FALSE)
+                    && self.uniformity.get(inst.operands[0]) == Level::Lane =>
+            {
+                return Err(Obstacle::SkippedEffect);
+            }
             (Kind::Output(_), ..) if role != Role::Joint => return Err(Obstacle::SkippedEffect),
             (Kind::Output(_) | Kind::Op(Op::Shuffle), Differs, _) | (Kind::Output(_), _, Differs) => {
                 return Err(Obstacle::SkippedValue);
@@ -435,7 +444,9 @@ impl<'a> Prover<'a> {
             (Kind::Fault(..), ..) if role != Role::Joint && self.uniformity.get(inst.operands[0]) == Level::Lane => {
                 return Err(Obstacle::SkippedEffect);
             }
-            (Kind::Barrier | Kind::Rendezvous, ..) if matches!(role, Role::Inactive | Role::Alone) => {
+            (Kind::Barrier | Kind::Rendezvous | Kind::AnyInGroup, ..)
+                if matches!(role, Role::Inactive | Role::Alone) =>
+            {
                 return Err(Obstacle::Barrier);
             }
             (Kind::Input(Input::LaneExists), ..) if !self.is_packed => {

@@ -12,66 +12,21 @@
 //! ```
 //!
 //! Wherever the store takes place, `%3` is at most `$3 - 1`. So the plan checks that `($3 - 1) * 4 + 4` bytes fit into
-//! resource 0. A bound is a constant plus a few planned words, each with a constant factor.
+//! resource 0. `limits` finds the bounds.
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
 
 use super::Traces;
-use crate::ir::{Block, Exit, FALSE, Ir, Kind, MemoryOp, Program, ZERO, consequences};
+use super::limits::{Bound, Limits, MAX_DEPTH, Terms};
+use crate::ir::{Block, FALSE, Ir, Kind, MemoryOp, Program, ZERO};
 use crate::model::ids::Table;
 use crate::model::{Pc, Space, Value};
 use crate::planning::{Preview, Traced};
 use crate::shader::plan::{ResourceId, ResourceSet};
 use crate::{Op, Type};
 
-/// How deep an address is taken apart.
-const MAX_DEPTH: u32 = 8;
-/// How many dominators are searched for a comparison.
-const MAX_DOMINATORS: usize = 16;
-/// These keep every sum far from wrapping.
-const MAX_TERMS: usize = 4;
-const MAX_FACTOR: u64 = 1 << 24;
-const MAX_CONSTANT: u64 = 1 << 40;
-
 /// No access is wider.
 const ALIGNMENT: u64 = 16;
-
-/// Planned words, each with its factor.
-type Terms = SmallVec<[(Value, u64); 2]>;
-
-/// The sum of `terms` and `constant`.
-struct Bound {
-    terms: Terms,
-    constant: i64,
-}
-
-impl Bound {
-    fn constant(bits: u64) -> Option<Self> {
-        (bits < MAX_CONSTANT).then(|| Self { terms: Terms::new(), constant: bits as i64 })
-    }
-
-    fn word(ir: &Ir, word: Value, bias: i64) -> Self {
-        match ir.as_constant(word) {
-            Some(bits) => Self { terms: Terms::new(), constant: bits as i64 + bias },
-            None => Self { terms: smallvec![(word, 1)], constant: bias },
-        }
-    }
-
-    fn plus(mut self, other: Self) -> Option<Self> {
-        self.terms.extend(other.terms);
-        self.constant += other.constant;
-        (self.terms.len() <= MAX_TERMS && self.constant.unsigned_abs() < MAX_CONSTANT).then_some(self)
-    }
-
-    fn times(mut self, factor: u64) -> Option<Self> {
-        for term in &mut self.terms {
-            term.1 = term.1.checked_mul(factor).filter(|&product| product <= MAX_FACTOR)?;
-        }
-        self.constant = self.constant.checked_mul(factor.try_into().ok()?)?;
-        (self.constant.unsigned_abs() < MAX_CONSTANT).then_some(self)
-    }
-}
 
 /// The default confines nothing.
 #[derive(Default)]
@@ -181,67 +136,8 @@ fn end_of(
     };
     let is_checked = op.window.is_some_and(|window| window.checked) && op.base == base && extent == Some(op.extent);
     is_checked.then(|| Bound::word(ir, op.extent, 0)).filter(&mut fits).or_else(|| {
-        let limits = Limits::at(ir, program, block, op.when);
+        let limits = Limits::at(ir, &program.body, block, op.when);
         let start = limits.past(op.base, base, MAX_DEPTH)?.plus(limits.bound(op.offset, MAX_DEPTH)?)?;
         start.plus(Bound::constant(op.access.bytes().into())?).filter(fits)
     })
-}
-
-/// The comparisons with planned words that hold wherever an access takes place.
-struct Limits<'a> {
-    ir: &'a Ir,
-    /// A value is at most a word plus a bias.
-    known: SmallVec<[(Value, Value, i64); 4]>,
-}
-
-impl<'a> Limits<'a> {
-    fn at(ir: &'a Ir, Program { body, .. }: &Program, block: Block, when: Value) -> Self {
-        let above = |&own: &Block| (own != Block::ENTRY).then(|| body.blocks[own].dominator);
-        let branches = std::iter::successors(Some(block), above).take(MAX_DOMINATORS).filter_map(|own| {
-            let &[from] = &body.blocks[own].predecessors[..] else { return None };
-            let Exit::Branch(condition, [taken, _]) = body.blocks[from].exit else { return None };
-            Some((condition, taken == own))
-        });
-        let mut known = SmallVec::new();
-        for (condition, holds) in branches.chain([(when, true)]) {
-            consequences(ir, condition, holds, |term, holds| {
-                let compared = ir.operands_of(Op::ULt, term).filter(|&[a, ..]| ir[a].ty == Type::B32);
-                let limit = compared.map(|[a, b, _]| if holds { (a, b, -1) } else { (b, a, 0) });
-                known.extend(limit.filter(|&(value, word, _)| ir[word].is_planned() && !ir[value].is_constant()));
-                false
-            });
-        }
-        Self { ir, known }
-    }
-
-    /// An upper bound of `sum - term`, if `term` is one of its terms.
-    fn past(&self, sum: Value, term: Value, depth: u32) -> Option<Bound> {
-        if sum == term {
-            return Bound::constant(0);
-        }
-        let [a, b, _] = self.ir.operands_of(Op::Add, sum).filter(|_| depth > 0)?;
-        [(a, b), (b, a)].into_iter().find_map(|(x, y)| self.past(x, term, depth - 1)?.plus(self.bound(y, depth - 1)?))
-    }
-
-    /// An upper bound of an unsigned value. A sum or a product that wraps only gets smaller.
-    fn bound(&self, value: Value, depth: u32) -> Option<Bound> {
-        let (ir, inst) = (self.ir, &self.ir[value]);
-        if let Some(&(_, word, bias)) = self.known.iter().find(|known| known.0 == value) {
-            return Some(Bound::word(ir, word, bias));
-        } else if inst.is_planned() && inst.ty == Type::B32 {
-            return Some(Bound::word(ir, value, 0));
-        }
-        let ([a, b, _], of) = (inst.operands, |operand| self.bound(operand, depth - 1));
-        match (inst.kind, ir.as_constant(b)) {
-            _ if depth == 0 => Bound::constant(inst.max),
-            (Kind::Op(Op::Add | Op::Or), _) => of(a)?.plus(of(b)?),
-            (Kind::Op(Op::Mul), Some(factor)) => of(a)?.times(factor),
-            (Kind::Op(Op::Shl), Some(count)) => of(a)?.times(1 << (count % u64::from(inst.ty.bits()))),
-            (Kind::Op(Op::Pack), Some(0)) => of(a),
-            // A mask that only aligns.
-            (Kind::Op(Op::And), Some(mask)) if mask >> (inst.ty.bits() - 1) != 0 => of(a),
-            (Kind::Op(Op::UMin), _) if let Some(&word) = [a, b].iter().find(|&&own| ir[own].is_planned()) => of(word),
-            _ => Bound::constant(inst.max),
-        }
-    }
 }

@@ -25,6 +25,7 @@
 use rustc_hash::FxHashMap;
 
 use super::branch_proof::Prover;
+use super::decisions::branches_above;
 use super::voteless_regions::lanes_of_region;
 use super::{Level, Uniformity};
 use crate::ir::{Action, Block, Exit, Ir, Kind, Program, consequences};
@@ -34,8 +35,6 @@ use crate::{Class, Op};
 
 /// All searches for regions together may visit each block about this often.
 const VISITS_PER_BLOCK: usize = 16;
-/// The most blocks above a test whose branches its proof may rely on.
-const MAX_DOMINATORS: usize = 16;
 
 struct Search<'a, R> {
     ir: &'a Ir,
@@ -176,18 +175,13 @@ impl<R: Fn(Value) -> bool> Search<'_, R> {
 
     /// What a lane knows at `block`, if it has taken its own way through the tests from `start` on.
     fn facts(&self, start: Block, block: Block) -> Vec<(Value, bool)> {
-        let (blocks, mut facts) = (&self.program.body.blocks, Vec::new());
-        let above = std::iter::successors(Some(block), |&own| Some(blocks[own].dominator));
-        for arm in above.take_while(|&arm| arm > start).take(MAX_DOMINATORS) {
-            let fork = blocks[arm].dominator;
-            if let (Some(lanes), Exit::Branch(_, arms)) = (self.tested(fork), blocks[fork].exit)
-                && arms.contains(&arm)
-            {
-                consequences(self.ir, lanes, arm == arms[0], |term, holds| {
-                    facts.push((term, holds));
-                    false
-                });
-            }
+        let mut facts = Vec::new();
+        for branch in branches_above(&self.program.body, block).take_while(|branch| branch.fork >= start) {
+            let Some(lanes) = self.tested(branch.fork) else { continue };
+            consequences(self.ir, lanes, branch.holds, |term, holds| {
+                facts.push((term, holds));
+                false
+            });
         }
         facts
     }

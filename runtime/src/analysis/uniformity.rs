@@ -57,11 +57,15 @@ fn is_endless(ir: &Ir, body: &crate::ir::Body, must_trap: &Table<Block, bool>, h
 }
 
 impl Uniformity {
-    pub fn of(ir: &Ir, program @ Program { body, live }: &Program) -> Self {
+    pub fn of(ir: &Ir, program: &Program) -> Self {
+        Self::ignoring(ir, program, program.body.must_trap())
+    }
+
+    /// The levels among the lanes that enter none of the blocks in `must_trap`.
+    pub fn ignoring(ir: &Ir, program @ Program { body, live }: &Program, must_trap: Table<Block, bool>) -> Self {
         let blocks = Table::filled(Level::Workgroup, body.blocks.len());
         let values = SpanTable::filled(Level::Workgroup, live.span());
         let mut levels = Self { values, entered: blocks.clone(), joined: blocks, settled: OnceCell::new() };
-        let must_trap = body.must_trap();
         let mut spread = Table::filled(Level::Workgroup, body.blocks.len());
         let mut start = Block::ENTRY;
         for sweep in 0.. {
@@ -135,14 +139,15 @@ impl Uniformity {
     }
 
     pub fn split_barriers(&self, ir: &Ir, program: &Program) -> impl Iterator<Item = Value> {
-        let barriers = program.live.non_arithmetic().filter(|&value| matches!(ir[value].kind, Kind::Barrier));
+        let barriers =
+            program.live.non_arithmetic().filter(|&value| matches!(ir[value].kind, Kind::Barrier | Kind::AnyInGroup));
         barriers.filter(|&barrier| ir[barrier].block().is_some_and(|block| !self.is_common(block)))
     }
 
     fn compute(&self, ir: &Ir, program: &Program, value: Value) -> Level {
         let [a, b, c] = ir[value].operands.map(|operand| self.get(operand));
         match ir[value].kind {
-            Kind::Input(Input::GroupId(_)) | Kind::Rendezvous | Kind::Paused => Level::Workgroup,
+            Kind::Input(Input::GroupId(_)) | Kind::Rendezvous | Kind::AnyInGroup | Kind::Paused => Level::Workgroup,
             Kind::Input(Input::WaveIndex) | Kind::Spend => Level::Wave,
             Kind::Input(_) | Kind::Op(Op::LaneBit) | Kind::CrossLane(_) | Kind::Converged | Kind::Subgroup(_) => {
                 Level::Lane

@@ -37,6 +37,8 @@ passes! {
     MergeWrites = "merge-writes",
     /// Finds the reads of one lane that read a uniform value.
     LaneReads = "lane-reads",
+    /// Turns a loop that serves the lanes one value at a time into one trip that serves all.
+    Waterfalls = "waterfalls",
     /// Has a covered pixel make the writes that its quad's helpers depend on.
     HelperWrites = "helper-writes",
     /// Finds the reads by which a wave waits for another, and makes them coherent.

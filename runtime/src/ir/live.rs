@@ -93,6 +93,11 @@ impl Live {
         &self.values[self.starts[block.to_index()] as usize..self.starts[block.to_index() + 1] as usize]
     }
 
+    /// Puts a block's values in another order, for the back end. No pass may follow.
+    pub fn reorder(&mut self, block: Block, values: &[Value]) {
+        self.values[self.starts[block.to_index()] as usize..][..values.len()].copy_from_slice(values);
+    }
+
     /// Every live value of the body, in order.
     pub fn all(&self) -> impl ExactSizeIterator<Item = Value> {
         self.values.iter().copied()

@@ -104,7 +104,7 @@ pub(crate) enum Kind {
     /// A load, a store or an atomic. Its results are `Element`s.
     Memory(MemoryId),
     Element(u8),
-    /// A workgroup barrier.
+    /// A workgroup barrier. Its operand is true if it need not order buffers and images.
     Barrier,
     /// A barrier among the lanes of a packed wave.
     WaveBarrier,
@@ -112,6 +112,9 @@ pub(crate) enum Kind {
     /// A workgroup barrier that also answers whether every wave has ended. Operands: whether this one has, and whether it
     /// pauses.
     Rendezvous,
+    /// A workgroup barrier that also answers whether a condition holds in any lane of the workgroup. Operands: the
+    /// condition, and a constant that numbers it among its kind. It lies in no loop.
+    AnyInGroup,
     /// Whether some wave paused at the latest rendezvous.
     Paused,
     /// Pays for a trip round a loop of a resumable shader, and answers whether the loop budget is spent.
@@ -315,11 +318,17 @@ impl Ir {
         }
     }
 
-    /// Makes way for a body with other blocks and loops, in which the whole wave takes each branch. The old bodies'
-    /// values can still be read, but their blocks mean nothing any more.
-    pub fn switch_to_wave_branches(&mut self, nests: Nests) {
-        (self.nests, self.mode.per_lane) = (nests, false);
+    /// Makes way for a body with other blocks and loops. The old bodies' values can still be read, but their blocks
+    /// mean nothing any more.
+    pub fn switch_nests(&mut self, nests: Nests) {
+        self.nests = nests;
         self.origins.iter_mut().for_each(Origins::forget_blocks);
+    }
+
+    /// The same, for a body in which the whole wave takes each branch.
+    pub fn switch_to_wave_branches(&mut self, nests: Nests) {
+        self.switch_nests(nests);
+        self.mode.per_lane = false;
     }
 
     #[inline(always)]
@@ -447,6 +456,7 @@ impl Ir {
             | Kind::WaveBarrier
             | Kind::Fence
             | Kind::Rendezvous
+            | Kind::AnyInGroup
             | Kind::Paused
             | Kind::Spend
             | Kind::Fault(..)

@@ -26,3 +26,5 @@ pub(crate) use self::waves::linearise::linearise;
 pub(crate) use self::waves::pack::{pack, private_stride};
 pub(crate) use self::waves::partial_wave::{Group, partial_wave};
 pub(crate) use self::waves::patch_barriers::add_patch_barriers;
+pub(crate) use self::waves::separate::separate_accesses;
+pub(crate) use self::waves::waterfalls::undo_waterfalls;

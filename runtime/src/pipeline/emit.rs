@@ -16,6 +16,7 @@ use crate::{Type, ir, spirv};
 pub(super) fn emit(cx: &mut Context<'_>) -> Step {
     let entry = cx.ir.planned(Kind::Input(Input::EntryAddress), Type::B64, [ir::FALSE; 3]);
     let disjoint = take(&mut cx.memory.lockstep.disjoint);
+    spirv::gather_paged_loads(&cx.ir, &mut cx.program);
     let Context { host, options, ir, program, lowered, .. } = &*cx;
     let (budget, packed) = (lowered.budget.as_ref(), cx.waves.is_packed());
     let placement = spirv::place(ir, (&program.live, cx.memory.usage), host, options, budget)?;

@@ -4,7 +4,7 @@ use super::Step;
 use super::context::Context;
 use super::strategy::Reason;
 use crate::front::cfg::Barriers;
-use crate::front::lift::{self, Lifted, Settings};
+use crate::front::lift::{self, Known, Lifted, Recall, Settings};
 use crate::guest::refusal::MAX_CALL_DEPTH;
 use crate::ir::{Mode, Program};
 use crate::model::Cause;
@@ -16,9 +16,8 @@ const MAX_ROUNDS: usize = 1024;
 const REPLACING_ROUNDS: usize = 2 * MAX_CALL_DEPTH;
 
 pub(super) fn lift(cx: &mut Context<'_>) -> Step {
-    // Resumable segments and scheduled lanes hide where values come from, and the targets were settled before.
-    let is_settled =
-        cx.strategy.segments.is_some() || cx.strategy.scheduled_contexts.iter().any(|contexts| !contexts.is_empty());
+    // The targets were settled before the graph was reshaped.
+    let is_settled = cx.strategy.reshapes_graph();
     let mut work = 0;
     for round in 0..MAX_ROUNDS {
         let Lifted { body, mut guards, jumps, refusal, may_miss, changes_mode, early_writes } = lift_once(cx)?;
@@ -68,5 +67,15 @@ fn lift_once(cx: &mut Context<'_>) -> Result<Lifted, Cause> {
         resumable: strategy.segments.is_some(),
         late_loads: strategy.late_loads,
     };
-    lift::lift(ir, *guest, (&recovery.code, graph), preview, settings)
+    if !strategy.reshapes_graph() {
+        return lift::lift(ir, *guest, (&recovery.code, graph), preview, (settings, Recall::Nothing));
+    }
+    let (written, mut known) = (recovery.graph(Barriers::AsWritten, &[])?, Known::default());
+    ir.switch_nests(written.nests.clone());
+    let noting = (Settings { resumable: false, ..settings }, Recall::Notes(&mut known));
+    let first = lift::lift(ir, *guest, (&recovery.code, &written), preview, noting)?;
+    ir.switch_nests(graph.nests.clone());
+    let mut lifted = lift::lift(ir, *guest, (&recovery.code, graph), preview, (settings, Recall::Restores(&known)))?;
+    lifted.rely_on(first);
+    Ok(lifted)
 }

@@ -147,6 +147,8 @@ fn rely_on_confinement(cx: &mut Context<'_>) -> bool {
 
 pub(super) fn lower(cx: &mut Context<'_>) -> Step {
     let Context { ir, program, options, memory: MemoryFacts { traces, lockstep, sharing, .. }, .. } = cx;
+    let local_barriers = if lockstep.needs_fences { Vec::new() } else { analysis::local_barriers(ir, program) };
+    let uniformity = cx.uniformity.get().filter(|_| cx.waves.is_packed());
     let budget = options.loop_budget.map(|amount| Budget::new(amount, ir, program, cx.waves.is_packed()));
     // A host's vertex fetch sees none of the shader's own writes.
     let fetches = ir.stage().fetches_attributes() && !writes_guest_memory(ir, program);
@@ -159,6 +161,8 @@ pub(super) fn lower(cx: &mut Context<'_>) -> Step {
         preview: &mut cx.preview,
         guards: &mut cx.guards,
         trusts_stores,
+        local_barriers: &local_barriers,
+        uniformity,
         assumed_apart: if options.optimistic { &lockstep.disjoint } else { &[] },
         accesses: Vec::new(),
         attributes: fetches.then(Vec::new),

@@ -41,7 +41,8 @@ fn simplify(cx: &mut Context<'_>) -> Result<(), Stop> {
     cx.run(Pass::PromotePrivate, |cx| cx.rewrite(passes::promote_private))?;
     cx.run(Pass::RecoverMasks, |cx| cx.rewrite(passes::recover_masks))?;
     cx.run(Pass::MergeWrites, |cx| cx.rewrite(passes::merge_writes))?;
-    cx.run(Pass::LaneReads, waves::simplify_lane_reads)
+    cx.run(Pass::LaneReads, waves::simplify_lane_reads)?;
+    cx.run(Pass::Waterfalls, waves::undo_waterfalls)
 }
 
 /// Each pass decides for itself whether it applies to the stage and to the way that waves run.

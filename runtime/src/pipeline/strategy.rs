@@ -91,6 +91,11 @@ impl Strategy {
             plans_sparingly: false,
         }
     }
+
+    /// Whether the graph has resumable segments or scheduled lanes, which hide where values come from.
+    pub fn reshapes_graph(&self) -> bool {
+        self.segments.is_some() || self.scheduled_contexts.iter().any(|contexts| !contexts.is_empty())
+    }
 }
 
 /// Why a strategy did not do.

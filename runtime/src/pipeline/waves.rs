@@ -27,6 +27,11 @@ pub(super) fn simplify_lane_reads(cx: &mut Context<'_>) -> Step {
     cx.advance(program)
 }
 
+pub(super) fn undo_waterfalls(cx: &mut Context<'_>) -> Step {
+    let program = passes::undo_waterfalls(&mut cx.ir, &cx.program, &cx.uniformity);
+    cx.advance(program)
+}
+
 pub(super) fn write_for_helpers(cx: &mut Context<'_>) -> Step {
     if !cx.ir.stage().has_quads() {
         return Ok(Outcome::Skipped);
@@ -82,7 +87,7 @@ pub(super) fn splits_barrier(cx: &Context<'_>) -> bool {
 
 /// Keeps the waves that end early in the control flow, if no barrier is split then. Returns whether it has.
 pub(super) fn keep_ended_waves(cx: &mut Context<'_>) -> bool {
-    if cx.ir.per_lane() || !cx.polls.is_empty() {
+    if !cx.polls.is_empty() {
         return false;
     }
     let mut latest: Option<(Program, Uniformity)> = None;
@@ -116,8 +121,33 @@ pub(super) fn run_lanes_alone(cx: &mut Context<'_>) -> Step {
     }
     match prove_lane_local(cx) {
         Ok(program) => cx.advance(program),
+        Err(Obstacle::Lockstep(_)) if separate_accesses(cx) => Ok(Outcome::Changed),
         Err(obstacle) => fall_back(cx, obstacle),
     }
+}
+
+/// Puts barriers between the accesses that were found to conflict, if the shader is lane-local then. Returns whether it
+/// has. Only a guest whose lanes branch one by one gains by it, since packing would turn all its branches into masks.
+fn separate_accesses(cx: &mut Context<'_>) -> bool {
+    let conflicts = std::mem::take(&mut cx.memory.lockstep);
+    if !cx.ir.per_lane() || conflicts.needs_fences || !cx.polls.is_empty() || !cx.ir.stage().has_barriers() {
+        return false;
+    }
+    let uniformity = cx.uniformity.get_or_init(|| Uniformity::of(&cx.ir, &cx.program));
+    let Some(separated) = passes::separate_accesses(&mut cx.ir, &cx.program, uniformity, &conflicts.pairs) else {
+        return false;
+    };
+    if scheduled_contexts(cx).is_some_and(|contexts| !contexts.is_empty()) {
+        return false;
+    }
+    let before = (std::mem::replace(&mut cx.program, separated), std::mem::take(&mut cx.uniformity));
+    let proof = prove_lane_local(cx);
+    let is_proved = proof.is_ok();
+    match proof {
+        Ok(program) => _ = cx.advance(program),
+        Err(_) => (cx.program, cx.uniformity) = before,
+    }
+    is_proved
 }
 
 /// The program comes back only if it had to change. Where we pick the invocations, the proof analyses memory too.
@@ -147,7 +177,8 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
     let are_apart = memory::are_apart(ir, &traces, preview, options);
     let lockstep =
         analysis::lockstep(ir, alone, (uniformity, &traces), are_apart, &mut |value| preview.value(ir, value));
-    if let Some(pcs) = lockstep.pairs.first() {
+    if let Some(&pcs) = lockstep.pairs.first() {
+        cx.memory.lockstep = lockstep;
         return Err(Obstacle::Lockstep(pcs.map(|pc| pc.0)));
     }
     cx.guards.extend(lockstep.guards(&mut cx.ir));

@@ -2,6 +2,7 @@
 
 mod budget;
 mod ending;
+mod faults;
 mod floats;
 mod flow;
 mod image;
@@ -23,6 +24,7 @@ use self::ending::Ending;
 use self::floats::modes::Floats;
 use self::io::Ports;
 pub(crate) use self::lines::Listing;
+pub(crate) use self::memory::gather::gather_paged_loads;
 use self::memory::parameters::Parameters;
 pub(crate) use self::memory::placement::{Placement, place};
 use self::memory::{Memory, Storage, WORD, relaxed};
@@ -263,15 +265,15 @@ impl Emitter<'_, '_> {
     }
 
     fn clear_hidden_words(&mut self) {
-        let Placement { lock, ended_waves, pauses, .. } = self.memory.placement;
-        if lock.or(ended_waves).is_none() {
+        let Placement { lock, ended_waves, pauses, first_vote, votes, .. } = self.memory.placement;
+        if lock.or(ended_waves).is_none() && votes == 0 {
             return;
         }
         let index = self.memory.built_in(&mut self.module, BuiltIn::LocalInvocationIndex, None);
         let (is_first, zero) = (self.module.compare(Spv::IEqual, Scalar::U32, index, 0), self.module.word(0));
         self.module.when(Some(is_first), |module| {
             let ended_waves_words = ended_waves.into_iter().flat_map(|first| first..first + if pauses { 3 } else { 1 });
-            for word in lock.into_iter().chain(ended_waves_words) {
+            for word in lock.into_iter().chain(ended_waves_words).chain(first_vote..first_vote + votes) {
                 let pointer = self.memory.word_at(module, self.memory.storage(Place::Shared), word);
                 relaxed(module, Spv::AtomicExchange, pointer, &[zero]);
             }

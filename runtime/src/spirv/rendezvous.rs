@@ -2,11 +2,13 @@
 //!
 //! One word has a bit for each wave that has ended. Where waves may pause, two more words follow it. A wave that
 //! pauses in round `n` writes `n + 1` to word `(n + 1) % 2`, and the others look there as that round starts.
+//!
+//! A shader that is not resumable may have a word for each vote of its workgroup.
 
 use rspirv::spirv::{Op as Spv, StorageClass};
 
 use super::Emitter;
-use super::memory::{Pointer, WORD, relaxed};
+use super::memory::{Pointer, WORD, relaxed, scope_of};
 use super::module::Id;
 use super::module::Scalar::{Bool, U32};
 use crate::ir::{Kind, Place};
@@ -56,6 +58,17 @@ impl Emitter<'_, '_> {
         let ended = relaxed(&mut self.module, Spv::AtomicLoad, ended_waves, &[]);
         self.barrier(Kind::Barrier);
         self.module.compare(Spv::IEqual, U32, ended, (1 << self.ir.shape().waves()) - 1)
+    }
+
+    /// Whether a condition holds in any invocation of the workgroup. Each vote is taken once, so its word is still 0.
+    pub(super) fn any_in_group(&mut self, holds: Value, number: Value) -> Id {
+        let (holds, index) = (self.condition(holds), self.memory.placement.first_vote + self.ir[number].max as u32);
+        let word = self.memory.word_at(&mut self.module, self.memory.storage(Place::Shared), index);
+        let [scope, no_order, one] = [scope_of(word) as u32, 0, 1].map(|bits| self.module.word(bits));
+        self.module.when(holds, |module| module.statement(Spv::AtomicStore, &[word.id, scope, no_order, one]));
+        self.memory.local_barrier(&mut self.module);
+        let cast = relaxed(&mut self.module, Spv::AtomicLoad, word, &[]);
+        self.module.compare(Spv::INotEqual, U32, cast, 0)
     }
 
     /// Whether some wave paused in the round before this one.

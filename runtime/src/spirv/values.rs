@@ -5,6 +5,7 @@ use std::iter::Peekable;
 use rspirv::spirv::{BuiltIn, Capability, GroupOperation, Op as Spv, Scope};
 use smallvec::SmallVec;
 
+use super::faults::are_due;
 use super::memory::outlined::MAX_COPIES;
 use super::memory::paging::Routine;
 use super::module::{Id, Scalar};
@@ -82,8 +83,11 @@ impl Emitter<'_, '_> {
     pub(super) fn block(&mut self, block: Block) -> Result<(), Cause> {
         let (ir, program) = (self.ir, self.program);
         let mut values = program.live.values(block).peekable();
-        let mut results = [0; 4];
+        let (mut results, mut faults) = ([0; 4], Vec::new());
         while let Some(value) = values.next() {
+            if are_due(ir, &faults, value) {
+                self.report(&mut faults);
+            }
             let inst = &ir[value];
             if let Some(origins) = ir.origins().filter(|_| !inst.is_param()) {
                 self.module.mark(origins.of(value));
@@ -95,9 +99,8 @@ impl Emitter<'_, '_> {
                     let key = self.key(a, b);
                     self.memory.call(&mut self.module, Routine::Find, &key)
                 }
-                Kind::Miss => {
-                    let (when, key) = (self.condition(a), self.key(b, inst.operands[2]));
-                    self.module.when(when, |module| _ = self.memory.call(module, Routine::Miss, &key));
+                Kind::Fault(_) | Kind::Miss => {
+                    faults.push(value);
                     continue;
                 }
                 Kind::Memory(index) if let Some(unit) = ir.unit_op(&ir.memory[index]) => {
@@ -127,7 +130,7 @@ impl Emitter<'_, '_> {
                         op.action == Action::Store && !matches!(op.place, Place::Paged | Place::Unit(_))
                     };
                     if op.is_outlined() {
-                        self.outlined_run(value, op, &mut values);
+                        self.outlined_run(op, &mut values);
                     } else if is_plain_store(op) {
                         let shares_branch = |&v: &Value| {
                             ir.memory_op(v).is_some_and(|next| is_plain_store(next) && next.when == op.when)
@@ -179,21 +182,23 @@ impl Emitter<'_, '_> {
                 Kind::Input(input) => self.input(input)?,
                 Kind::Subgroup(op) => self.subgroup_op(op, a, b),
                 Kind::Rendezvous => self.rendezvous(a, b),
+                Kind::AnyInGroup => self.any_in_group(a, b),
                 Kind::Paused => self.some_wave_paused(),
                 Kind::Spend => self.spend(block),
-                Kind::Barrier | Kind::WaveBarrier | Kind::Fence => {
-                    self.barrier(inst.kind);
+                Kind::Barrier if a == TRUE => {
+                    self.memory.local_barrier(&mut self.module);
                     continue;
                 }
-                Kind::Fault(kind) => {
-                    let when = self.condition(a);
-                    let arguments = [self.module.word(kind as u32), self.bits(inst.operands[2]), self.bits(b)];
-                    self.module.when(when, |module| _ = self.memory.call(module, Routine::Report, &arguments));
+                Kind::Barrier | Kind::WaveBarrier | Kind::Fence => {
+                    self.barrier(inst.kind);
                     continue;
                 }
                 kind => return Err(Cause::Internal(format!("{kind:?} reached the back end"))),
             };
             self.define(value, Scalar::bits_of(inst.ty), id);
+        }
+        if !faults.is_empty() {
+            self.report(&mut faults);
         }
         Ok(())
     }
@@ -361,16 +366,14 @@ impl Emitter<'_, '_> {
         });
     }
 
-    /// Emits the access `first` and the like ones that follow it in `values`, and defines their results.
-    fn outlined_run(&mut self, first: Value, op: &MemoryOp, values: &mut Peekable<impl Iterator<Item = Value>>) {
+    /// Emits an access and the like ones that follow it in `values`, and defines their results.
+    fn outlined_run(&mut self, op: &MemoryOp, values: &mut Peekable<impl Iterator<Item = Value>>) {
         let ir = self.ir;
-        let (mut ops, mut elements) = (vec![op], Vec::new());
-        let is_at_hand = |operand: &Value| *operand < first || ir[*operand].is_planned();
+        let (mut ops, mut elements) = (vec![op], Vec::<(Value, usize, u8)>::new());
         while let Some(&value) = values.peek() {
+            let is_at_hand = |operand: &Value| elements.iter().all(|element| element.0 != *operand);
             match (ir[value].kind, ir.memory_op(value)) {
-                (Kind::Element(element), _) => {
-                    elements.push((value, (ops.len() - 1) * usize::from(op.access.count) + usize::from(element)));
-                }
+                (Kind::Element(element), _) => elements.push((value, ops.len() - 1, element)),
                 (_, Some(next))
                     if ops.len() < MAX_COPIES && next.is_like(op) && next.operands().iter().all(is_at_hand) =>
                 {
@@ -381,8 +384,9 @@ impl Emitter<'_, '_> {
             values.next();
         }
         let results = self.outlined(&ops);
-        for (value, index) in elements {
-            self.define(value, Scalar::bits_of(ir[value].ty), results[index]);
+        for (value, copy, element) in elements {
+            let id = results[copy * results.len() / ops.len() + usize::from(element)];
+            self.define(value, Scalar::bits_of(ir[value].ty), id);
         }
     }
 }

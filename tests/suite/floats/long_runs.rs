@@ -58,6 +58,25 @@ fn denormals_are_kept_through_them() {
     assert_agree("bare-F32-long", &case.profile(forget_floats), &all);
 }
 
+/// Only the first addend of a chain is looked at. The factors are scaled to lie round the least that needs no exact
+/// path, and each second fma takes the last product away again, which leaves only its rounding error.
+#[test]
+fn a_chain_of_fmas_keeps_what_cancellation_leaves() {
+    require!(Llvm, Vulkan);
+    let chain = |exponent: i32| {
+        let scaled = |to: &str, from: &str| format!("v_and_or_b32 {to}, {from}, s20, s21");
+        let steps = "v_fma_f32 v10, v12, v13, v10 & v_fma_f32 v10, -v12, v13, v10";
+        let bits = 2_f32.powi(exponent).to_bits();
+        let start = format!("s_mov_b32 s20, 0x80ffffff & s_mov_b32 s21, {bits:#x} & v_mov_b32 v10, 0");
+        let text = [start, scaled("v12", "v4"), scaled("v13", "v6"), [steps; 6].join(" & ")].join(" & ");
+        (text, Some(Format::F32))
+    };
+    if host_fuses() {
+        let all = [-39, -41, -43, -51, -63].map(chain);
+        assert_agree("F32-chains", &case(&all), &all);
+    }
+}
+
 /// A driver's time to compile grows with the calls that it inlines.
 #[test]
 fn few_calls_serve_many_operations() {

@@ -76,6 +76,20 @@ fn flushing_and_keeping_modes_are_obeyed() {
     }
 }
 
+/// The operands are made so small that their difference is often a denormal, which is flushed before it is compared.
+#[test]
+fn a_flushed_difference_is_compared_as_zero() {
+    require!(Llvm, Vulkan);
+    let tiny = "v_and_b32 v12, 0x1ffffff, A & v_or_b32 v12, 0x800000, v12 & v_and_b32 v13, 0x1ffffff, B & v_or_b32 v13, 0x800000, v13";
+    let tests = ["lt", "le", "eq", "gt", "ge"].map(|name| {
+        format!("- {tiny} & v_sub_f32 v12, v12, v13 & v_cmp_{name}_f32 vcc_lo, 0, v12 & v_cndmask_b32 D, 0, 1, vcc_lo")
+    });
+    for (index, test) in tests.iter().enumerate() {
+        let checked = instructions(F32, &[test]);
+        assert_agree(&format!("F32-differences-{index}"), &case(F32, 0x1c0, &checked), &checked);
+    }
+}
+
 #[test]
 fn halves_keep_their_selectors_and_modifiers_on_any_host() {
     require!(Llvm, Vulkan);

@@ -73,6 +73,7 @@ fn compute(inst: &Instruction, [a, b, c]: [u32; 3], starts_with_constant: bool) 
         Op::Select => [c, b][a as usize],
         Op::IsNan => x.is_nan().into(),
         Op::FOrdLessThan => (x < y).into(),
+        Op::FOrdLessThanEqual => (x <= y).into(),
         Op::FNegate => a ^ 1 << 31,
         Op::FAdd => rounded(x + y),
         Op::FSub => rounded(x - y),

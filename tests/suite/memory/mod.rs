@@ -6,6 +6,7 @@ mod formats;
 mod ordering;
 mod polls;
 mod records;
+mod shared_walks;
 mod spaces;
 
 use wavelift::rdna2::Wave;

@@ -28,6 +28,8 @@ fn a_wave_that_waits_for_a_later_one_ends() {
         ("ds_read_b32 v3, v1", "ds_write_b32 v1, v2"),
         ("ds_or_rtn_b32 v3, v1, v1", "ds_write_b32 v1, v2"),
         ("buffer_load_dword v3, off, s[4:7], 0 glc", "buffer_store_dword v2, off, s[4:7], 0"),
+        // A plain load of one address counts as uniform, but not where it waits for another wave's store.
+        ("buffer_load_dword v3, off, s[4:7], 0", "buffer_store_dword v2, off, s[4:7], 0"),
     ];
     for (wave, (read, write)) in WAVES.into_iter().cycle().zip(forms) {
         let shaders = relay(wave, 3, read, write).check();

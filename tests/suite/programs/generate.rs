@@ -122,6 +122,7 @@ impl Generator {
             5 if self.features.barriers && place.agreement == Agreement::Workgroup => self.workgroup_exchange(),
             5..=7 if self.features.memory => self.memory(),
             10 | 11 if self.features.uniform_values && left > 0 => self.uniform_value(place),
+            9 if self.features.uniform_values => self.waterfall(),
             8..=10 if self.flavour == Flavour::Wild => self.telling(place),
             _ => self.arithmetic(place),
         }

@@ -8,6 +8,7 @@ impl Generator {
     pub fn uniform_value(&self, place: Place) -> Node {
         let in_step = self.features.barriers && place.agreement == Agreement::Workgroup;
         match self.random.below(8) {
+            2 if in_step && self.features.ends && place.level < place.deepest => self.end_before_loop(place),
             0..=2 if in_step && place.level < place.deepest => self.vector_counted_loop(place),
             3 | 4 if in_step => self.flag(),
             0 | 3 => self.first_lane(),
@@ -59,6 +60,51 @@ impl Generator {
         // No lane may end in the body, since the saved mask would bring it back.
         let inside = Place { level: place.level + 1, agreement: Agreement::Lane, outer_exec: None, ..place };
         Node::nest(text, vec![[self.body(inside), vec![self.in_both_arms()]].concat()])
+    }
+
+    /// Ends the waves whose first lane is far into the dispatch, before a loop round a barrier.
+    fn end_before_loop(&self, place: Place) -> Node {
+        let (count, top, on) = (format!("s{}", 40 + 6 * place.level), self.label(), self.label());
+        let limit = 1 + self.random.below(self.launch.groups * self.launch.lanes());
+        let text = format!(
+            "v_cmp_gt_u32 VCC, {limit}, v1; s_cbranch_vccnz {on}; s_endpgm; {on}:; s_and_b32 {count}, s16, 3;
+             {top}:; s_barrier; BODY {}; s_sub_u32 {count}, {count}, 1; s_cbranch_scc0 {top}",
+            self.absorb(&count)
+        );
+        Node::nest(text, vec![self.body(Place { level: place.level + 1, agreement: Agreement::Wave, ..place })])
+    }
+
+    /// Serves the lanes one value at a time. In a near miss, a lane can tell which trip served it, or who else it did.
+    pub fn waterfall(&self) -> Node {
+        let [outer, saved, own] = [30, 32, 34].map(|first| self.launch.mask(first));
+        let (top, next, end) = (self.label(), self.label(), self.label());
+        let [before, inside, after] = match self.misses().then(|| self.random.below(5)) {
+            Some(0) => ["", "s_add_u32 s27, s27, s28; s_add_u32 s28, s28, 1", ""],
+            Some(1) => ["", "s_bcnt1_i32_bW s27, EXEC", ""],
+            Some(2) => ["v_add_nc_u32 v13, 1, v13", "", ""],
+            Some(3) => ["v_mov_b32 v14, v0; v_readfirstlane_b32 s29, v14", "s_add_u32 s27, s27, s29", ""],
+            Some(_) => ["", "", "v_add_nc_u32 v13, s26, v13"],
+            None => [""; 3],
+        };
+        let body = format!("s_buffer_load_dword s27, s[0:3], s26; {inside}; v_xor_b32 v13, s27, v13");
+        let trip = if self.random.one_in(2) {
+            format!(
+                "v_cmp_eq_u32 VCC, s26, v12; s_and_saveexec_bW {saved}, VCC; {body}; s_xor_bW EXEC, EXEC, {saved};
+                 s_cbranch_execnz {top}"
+            )
+        } else {
+            format!(
+                "s_mov_bW {saved}, EXEC; v_cmpx_eq_u32 s26, v12; s_cbranch_execz {next}; {body}; s_mov_bW {own}, EXEC;
+                 s_andn2_bW {saved}, {saved}, {own}; s_cbranch_scc0 {end}_served; {next}:; s_mov_bW EXEC, {saved};
+                 s_branch {top}; {end}_served:"
+            )
+        };
+        Node::code(format!(
+            "s_mov_bW {outer}, EXEC; s_cbranch_execz {end}; v_and_b32 v12, 28, {}; v_mov_b32 v13, v1; s_mov_b32 s28, 0;
+             {top}:; v_readfirstlane_b32 s26, v12; {before}; {trip}; s_mov_bW EXEC, {outer}; {after}; {}; {end}:",
+            self.vector(),
+            self.absorb("v13")
+        ))
     }
 
     /// Reads the first lane of what was written under the mask, or under a narrower one.

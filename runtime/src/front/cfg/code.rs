@@ -22,7 +22,7 @@ pub(crate) struct Decoded {
     pub pc: Pc,
     pub(super) control: Option<Control>,
     /// It always waits at a barrier.
-    pub(super) barrier: bool,
+    pub barrier: bool,
     /// Control may arrive here other than from the entry before this one in the list.
     pub(super) leader: bool,
     /// It was first reached from a guess at a code pointer, so it may be data.

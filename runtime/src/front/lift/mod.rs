@@ -5,6 +5,7 @@
 //! the loop writes, so constants and descriptors stay visible inside it.
 
 mod control;
+mod known;
 mod machine;
 mod planned;
 mod registers;
@@ -13,6 +14,7 @@ mod stage;
 mod units;
 
 use self::control::AddedRegisters;
+pub(crate) use self::known::{Known, Recall};
 pub(crate) use self::planned::LateLoads;
 use self::planned::Planning;
 use self::registers::Registers;
@@ -52,6 +54,19 @@ pub(crate) struct Lifted {
     pub changes_mode: bool,
     /// If the plan loads words that a store may come before, the instructions whose writes may, sorted.
     pub early_writes: Option<Vec<Pc>>,
+}
+
+impl Lifted {
+    /// Takes on all that another lifting assumed, for one that uses its planned values.
+    pub fn rely_on(&mut self, other: Self) {
+        self.guards.extend(other.guards);
+        self.changes_mode |= other.changes_mode;
+        if let Some(theirs) = other.early_writes {
+            let pcs = self.early_writes.get_or_insert_default();
+            pcs.extend(theirs);
+            pcs.sort_unstable();
+        }
+    }
 }
 
 struct Lifter<'a, 'p> {
@@ -94,7 +109,7 @@ pub(crate) fn lift(
     guest: &dyn Guest,
     (code, graph): (&Code, &Graph),
     preview: &mut Preview<'_>,
-    settings: Settings,
+    (settings, mut recall): (Settings, Recall<'_>),
 ) -> Result<Lifted, Cause> {
     if ir.stage().role().is_none() {
         return Err(Cause::Launch(format!("a {} shader runs only on the interpreter", ir.stage().name())));
@@ -143,7 +158,11 @@ pub(crate) fn lift(
             }
             Work::Run { ref instructions } => {
                 lifter.condition = FALSE;
+                let mut may_start_node = true;
                 for decoded in &code.instructions[instructions.clone()] {
+                    if std::mem::replace(&mut may_start_node, decoded.barrier) {
+                        lifter.recall(&mut recall, decoded.pc);
+                    }
                     lifter.site = CallSite { context: node.context, pc: decoded.pc };
                     lifter.waits_on_edge = decoded.waits_on_edge();
                     lifter.builder.ir.mark(block, decoded.pc);
@@ -201,7 +220,7 @@ pub(crate) fn lift(
                     let register = lifter.registers.in_variable(changed);
                     if lifter.registers.is_assumed_invariant(register) {
                         changes_mode = true;
-                    } else if register != target {
+                    } else if register != target && !matches!(recall, Recall::Restores(_)) {
                         return Err(Cause::Internal("a loop writes a register that its effects do not name".into()));
                     }
                 }

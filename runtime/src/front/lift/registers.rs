@@ -66,6 +66,11 @@ impl Registers {
         self.owners.push(register);
     }
 
+    /// The registers that have variables, with their values.
+    pub fn written(&self) -> impl Iterator<Item = (usize, Value)> {
+        self.owners.iter().copied().zip(self.defs.iter().copied())
+    }
+
     pub fn is_assumed_invariant(&self, register: usize) -> bool {
         self.invariant.contains(&register)
     }

@@ -14,6 +14,7 @@
 //! Other rules turn a 32-bit carry chain into one 64-bit `add`, so that pointers can be traced. An integer operation
 //! whose operands are all planned is planned too.
 
+mod bit_scans;
 pub(super) mod logic;
 mod multiplies;
 pub(super) mod signatures;
@@ -163,6 +164,7 @@ impl Builder<'_> {
             _ if matches!(test.kind, Kind::Op(Op::Not)) => return self.select(test.operands[0], b, a),
             Kind::Op(Op::Select) if second.operands[0] == condition => second.operands[2],
             Kind::Op(Op::Add) if let Some(lane) = self.counted_lane([condition, a, b]) => return lane,
+            Kind::Op(Op::Sub) if let Some(highest) = self.ir.unreversed_scan([condition, a, b]) => return highest,
             _ => b,
         };
         let is_split = |value| self.ir.operands_of(Op::Pack, value).is_some() || self.ir[value].is_constant();

@@ -14,28 +14,13 @@
 //! A condition has the same value at both branches, even in a loop. Its definition comes before the parameter's block,
 //! which dominates the use, so no path from a later definition reaches the use but through that block.
 
-use std::iter;
-
 use super::input_of;
-use crate::ir::{Block, Body, Exit, Ir};
+use crate::analysis::decisions::{Decision, branches_above};
+use crate::ir::{Block, Body, Ir};
 use crate::model::{Input, Value};
 
-/// How many dominators are searched for branches, and how many arguments are followed.
-const MAX_DOMINATORS: usize = 32;
+/// How many arguments are followed.
 const MAX_ARGUMENTS: u32 = 32;
-
-/// Conditions that are known in a block, with their values.
-fn known(body: &Body, block: Block) -> impl Iterator<Item = (Value, bool)> {
-    let dominators =
-        iter::successors(Some(block), |&block| (block != Block::ENTRY).then(|| body.blocks[block].dominator));
-    dominators.take(MAX_DOMINATORS).filter_map(|block| {
-        let [from] = body.blocks[block].predecessors[..] else { return None };
-        match body.blocks[from].exit {
-            Exit::Branch(condition, [yes, no]) if yes != no => Some((condition, block == yes)),
-            _ => None,
-        }
-    })
-}
 
 /// The input that a value is whenever a block uses it.
 pub(super) fn input_in(ir: &Ir, body: &Body, block: Block, value: Value) -> Option<Input> {
@@ -52,7 +37,10 @@ fn follow(ir: &Ir, body: &Body, user: Block, value: Value, budget: &mut u32) -> 
     }
     for (&from, argument) in body.blocks[join].predecessors.iter().zip(body.incoming(ir, value)) {
         *budget = budget.checked_sub(1)?;
-        if !known(body, from).any(|(condition, holds)| known(body, user).any(|fact| fact == (condition, !holds))) {
+        let is_excluded = |way: Decision| {
+            branches_above(body, user).any(|fact| fact.condition == way.condition && fact.holds != way.holds)
+        };
+        if !branches_above(body, from).any(is_excluded) {
             let input = follow(ir, body, user, argument, budget)?;
             if found.replace(input).is_some_and(|other| other != input) {
                 return None;

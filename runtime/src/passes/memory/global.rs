@@ -22,8 +22,8 @@
 //! ```
 //!
 //! A binding is *exact* if it holds a descriptor's whole range. An aligned access to one needs only the guest's own
-//! range check and no page table, and a robust host makes even that check. Nor does an access to a record need more than
-//! the guest's own check of its index, if the plan finds that the last record is bound.
+//! range check and no page table, and a robust host makes even that check. An access whose offset has an upper
+//! bound, such as that of a record whose index the guest checks, needs no check if the plan finds that much bound.
 
 use rustc_hash::FxHashMap;
 
@@ -130,21 +130,26 @@ pub(super) fn lower(
     (results, true)
 }
 
-/// Lowers an aligned access whose range the guest's instruction checks, if `confine` then finds it inside the binding.
-pub(super) fn lower_record(
+/// Lowers an aligned access with no range check of its own, if `confine` finds that its offset keeps it in the binding.
+pub(super) fn lower_confined(
     builder: &mut Builder<'_>,
     lowering: &mut Lowering<'_, '_>,
     (op, resource): (MemoryOp, ResourceId),
     confine: impl FnOnce(&Ir, &mut Preview<'_>) -> bool,
 ) -> Option<[Value; 4]> {
-    if op.window?.checked || is_multiple(builder, op.offset, op.access.size.into()) != TRUE {
+    if op.window.is_some_and(|window| window.checked) || is_multiple(builder, op.offset, op.access.size.into()) != TRUE
+    {
         return None;
     }
+    let start = distance(builder, op.base, lowering.preview.resources[resource].base, MAX_DEPTH)?;
+    let unit = if op.access.aligns { op.access.bytes().next_power_of_two() } else { op.access.size.into() };
     let bound = bound(builder, lowering, &op, resource);
-    let may_serve = op.base == bound.base && holds(builder, lowering, bound.is_aligned);
+    let may_serve = u32::from(builder.ir[start].zeros) >= unit.ilog2() && holds(builder, lowering, bound.is_aligned);
     if !(may_serve && confine(builder.ir, lowering.preview) && demand(builder, lowering, bound.is_aligned)) {
         return None;
     }
+    let start = builder.op(Op::Low, &[start]);
+    let op = MemoryOp { offset: builder.op(Op::Add, &[start, op.offset]), ..op };
     let whole = padded(op);
     let wide = can_be_wide(builder, &whole, op.offset) && {
         let has_room = if whole.access == op.access { TRUE } else { is_multiple(builder, bound.size, 16) };

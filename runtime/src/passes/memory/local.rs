@@ -12,36 +12,46 @@
 //!                                             %6: b32 = select %2, %5, 0
 //! ```
 //!
+//! There is no check if the comparisons on the way there bound the offset: see `limits`.
 //! If the offset may be unaligned, a load reads two words and shifts them, a store has a second path that writes bytes,
 //! and an atomic has a fault.
 
 use super::{access, can_be_wide, is_multiple, load_word};
 use crate::Op;
 use crate::ir::expand::ranges::fits;
-use crate::ir::{Action, Builder, FALSE, MemoryOp, Place, TRUE, ZERO, ZERO64};
+use crate::ir::{Action, Builder, FALSE, Ir, MemoryOp, Place, TRUE, ZERO, ZERO64};
 use crate::model::{Access, FaultKind, Ops, PERSISTENT_BYTES, Space, Value};
 
-pub(super) fn lower(builder: &mut Builder<'_>, mut op: MemoryOp) -> [Value; 4] {
+/// `highest` gives the highest offset, if it can: that of the lanes which take part, or that of all.
+pub(super) fn lower(
+    builder: &mut Builder<'_>,
+    mut op: MemoryOp,
+    highest: impl Fn(&Ir, bool) -> Option<u64>,
+) -> [Value; 4] {
     let (place, size) = match op.access.space {
         Space::Shared => (Place::Shared, builder.ir.shape().shared_bytes),
         Space::Private => (Place::Private, builder.ir.shape().private_bytes),
         _ => (Place::Persistent, PERSISTENT_BYTES),
     };
     op.place = place;
-    let size = builder.word(size);
+    let is_inside = |offset: u64| offset + u64::from(op.access.bytes()) <= size.into();
+    let holds_all = is_inside(builder.ir[op.offset].max) || highest(builder.ir, false).is_some_and(is_inside);
+    let holds_own = holds_all || op.when != TRUE && highest(builder.ir, true).is_some_and(is_inside);
+    let (size, start) = (builder.word(size), op.offset);
+    let has_room = |builder: &mut Builder<'_>, bytes| if holds_own { TRUE } else { fits(builder, start, bytes, size) };
     let element = u32::from(op.access.size);
     let aligned = is_multiple(builder, op.offset, element);
     if place == Place::Private {
-        let inside = fits(builder, op.offset, op.access.bytes(), size);
+        let inside = has_room(builder, op.access.bytes());
         let overruns = builder.select(inside, FALSE, op.when);
         builder.fault(overruns, FaultKind::ScratchOverrun, op.pc, ZERO64);
     }
-    if op.action == Action::Load {
+    if op.action == Action::Load && holds_all == holds_own {
         // A lane that takes no part may read all the same, which spares a select.
         op.when = TRUE;
     }
     if can_be_wide(builder, &op, op.offset) && size != ZERO {
-        let inside = fits(builder, op.offset, op.access.bytes(), size);
+        let inside = has_room(builder, op.access.bytes());
         if inside == TRUE || is_multiple(builder, size, op.access.bytes()) == TRUE {
             let when = builder.and(op.when, inside);
             let results = access(builder, MemoryOp { when, wide: true, ..op }, ZERO);
@@ -50,7 +60,7 @@ pub(super) fn lower(builder: &mut Builder<'_>, mut op: MemoryOp) -> [Value; 4] {
     }
     let mut results = [ZERO; 4];
     for (index, result) in results.iter_mut().enumerate().take(op.access.count.into()) {
-        let inside = fits(builder, op.offset, element * (index as u32 + 1), size);
+        let inside = has_room(builder, element * (index as u32 + 1));
         let offset =
             if index == 0 { op.offset } else { builder.op_with(Op::Add, op.offset, u64::from(element) * index as u64) };
         let part = MemoryOp { when: builder.and(op.when, inside), ..op.element(index, offset) };

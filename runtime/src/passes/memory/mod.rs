@@ -19,7 +19,7 @@ mod global;
 mod image;
 mod local;
 
-use crate::analysis::{Confinement, Lockstep, Sharing, Traces};
+use crate::analysis::{Confinement, Level, Lockstep, Sharing, Traces, Uniformity, highest_offset};
 use crate::host::HostProfile;
 use crate::ir::{
     Action, Block, Builder, FALSE, Ir, Kind, MemoryId, MemoryOp, Program, Rewrite, TRUE, ValueMap, ZERO, rebuild,
@@ -45,6 +45,10 @@ pub(crate) struct Lowering<'a, 'p> {
     pub guards: &'a mut Vec<(Value, u64)>,
     /// The plan loads words that the shader may have written, assuming that stores stay in their buffers.
     pub trusts_stores: bool,
+    /// The barriers that need to order only LDS, sorted.
+    pub local_barriers: &'a [Value],
+    /// That of the program, if waves are packed and some pass has asked for it.
+    pub uniformity: Option<&'a Uniformity>,
     /// Pairs of resources whose accesses are assumed to stay in their buffers, and so apart.
     pub assumed_apart: &'a [[ResourceId; 2]],
     pub accesses: Vec<AccessReport>,
@@ -68,7 +72,7 @@ struct Pass<'l, 'a, 'p> {
     /// At the end of each block, as far as it has been lowered.
     unfinished: Table<Block, Option<Unfinished>>,
     bounds: global::Bounds,
-    /// What the plan must check for the accesses to records that have no other path.
+    /// What the plan must check for the accesses that have no other path because their offsets are bounded.
     records: Confinement,
 }
 
@@ -172,6 +176,9 @@ impl Pass<'_, '_, '_> {
         }
         // No invocation waits for the store.
         op.access.coherent &= op.action != Action::Store || self.lowering.lockstep.needs_fences;
+        // A lowered load is taken to be uniform only if it is scalar. Packing then makes it once, and exchanges nothing.
+        op.access.scalar |= op.access.space == Space::Shared
+            && self.lowering.uniformity.is_some_and(|levels| levels.get(old) != Level::Lane);
         if self.lowering.lockstep.ordered.binary_search(&old).is_ok() {
             self.order(builder, &op);
         }
@@ -179,7 +186,7 @@ impl Pass<'_, '_, '_> {
         self.map.results = match op.access.space {
             Space::Global => self.lower_global(builder, old, op),
             Space::Image => image::lower(builder, self.lowering, old, op),
-            _ => local::lower(builder, op),
+            _ => local::lower(builder, op, |ir, is_masked| highest_offset(ir, &self.program.body, old, is_masked)),
         };
     }
 
@@ -191,7 +198,7 @@ impl Pass<'_, '_, '_> {
         let (results, resources, falls_back) = if let Some(Ok((results, resource, falls_back))) = fetched {
             (results, vec![resource.into()], falls_back)
         } else if let &[resource] = candidates
-            && let Some(results) = global::lower_record(builder, self.lowering, (op, resource), |ir, preview| {
+            && let Some(results) = global::lower_confined(builder, self.lowering, (op, resource), |ir, preview| {
                 let size = preview.size(ir, resource);
                 self.records.confine(ir, self.program, old, preview, (resource, size))
             })
@@ -270,6 +277,10 @@ impl Rewrite for Pass<'_, '_, '_> {
             Kind::Barrier | Kind::Fence => self.unfinished[builder.current()] = Some(Unfinished::default()),
             _ => {}
         }
-        self.map.copy(builder, old);
+        if self.lowering.local_barriers.binary_search(&old).is_ok() {
+            builder.remake(old, [TRUE, FALSE, FALSE]);
+        } else {
+            self.map.copy(builder, old);
+        }
     }
 }

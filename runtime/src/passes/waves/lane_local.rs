@@ -130,7 +130,7 @@ pub(crate) fn lane_local_regardless(
     alone
 }
 
-fn involves_wave(ir: &Ir, value: Value) -> bool {
+pub(super) fn involves_wave(ir: &Ir, value: Value) -> bool {
     match ir[value].kind {
         Kind::Op(op) => op.class() == Class::Wave && op != Op::LaneBit,
         kind => kind == Kind::Converged,

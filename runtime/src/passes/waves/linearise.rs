@@ -283,6 +283,10 @@ impl Lineariser<'_> {
                     let when = builder.and(lanes, when);
                     map.set(old, builder.remake(old, [when, word, vertex]));
                 }
+                Kind::AnyInGroup => {
+                    let holds = builder.and(lanes, map.get(builder, inst.operands[0]));
+                    map.set(old, builder.remake(old, [holds, inst.operands[1], FALSE]));
+                }
                 Kind::Rendezvous => {
                     let goes_on = builder.not(map.get(builder, inst.operands[0]));
                     let goes_on = builder.and(lanes, goes_on);

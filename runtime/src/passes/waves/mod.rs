@@ -8,3 +8,5 @@ mod missing_lanes;
 pub(super) mod pack;
 pub(super) mod partial_wave;
 pub(super) mod patch_barriers;
+pub(super) mod separate;
+pub(super) mod waterfalls;

@@ -240,6 +240,11 @@ impl Packer<'_> {
                 // Another workgroup may write between two invocations' reads.
                 builder.subgroup_op(SubgroupOp::First, self.maps[slot].results[usize::from(element)], FALSE)
             }
+            Kind::AnyInGroup => {
+                let some = self.in_any_slot(builder, a);
+                let some = self.in_wave(builder, some);
+                builder.remake(old, [some, b, FALSE])
+            }
             // One report serves all slots.
             Kind::Miss if !self.varies(b) && !self.varies(inst.operands[2]) => {
                 if slot > 0 {

@@ -63,6 +63,15 @@ fn is_flushed(ir: &Ir, value: Value, depth: u32) -> bool {
     }
 }
 
+/// Whether the value is a sum, a difference or an fma, but for its sign.
+fn is_sum(ir: &Ir, value: Value, depth: u32) -> bool {
+    match ir[value].kind {
+        Kind::Op(Op::Ftz | Op::FNeg | Op::IeeeNeg) => depth > 0 && is_sum(ir, ir[value].operands[0], depth - 1),
+        Kind::Op(op) => matches!(op.controlled().map_or(op, |(plain, _)| plain), Op::FAdd | Op::FSub | Op::Fma),
+        _ => false,
+    }
+}
+
 /// Whether the value has been through an `Ftz` that may have left a denormal to the next operation.
 fn awaits_flush(ir: &Ir, mut value: Value) -> bool {
     for op in [Op::FNeg, Op::FAbs] {
@@ -270,6 +279,10 @@ impl Emitter<'_, '_> {
         if let Some(number) = decided_by_sign(self.ir, plain, operands).filter(|_| is_plain(a) && is_plain(b)) {
             // NVIDIA's compiler takes such a comparison to hold for a NaN too.
             (Scalar::Bool, self.on_bits([number], |[x]| !format.is_nan(x)).1)
+        } else if control & Op::FLUSH != 0
+            && let Some(id) = self.sign_of_sum(plain, [a, b])
+        {
+            (Scalar::Bool, id)
         } else if has_normal || environment.matches(control) && !environment.flushes_fma {
             self.host_operation(plain, operands, false)
         } else if control & Op::FLUSH != 0 {
@@ -277,6 +290,29 @@ impl Emitter<'_, '_> {
         } else {
             (Scalar::Bool, self.on_bits([a, b], |[a, b]| format.compare_keeping(plain, a, b)).1)
         }
+    }
+
+    /// A comparison of a flushed sum with zero, as one with the least normal number. Mesa turns `0 < a - b` into
+    /// `b < a`, which holds also where the difference is flushed.
+    fn sign_of_sum(&mut self, plain: Op, sides: [Value; 2]) -> Option<Id> {
+        let (ir, ty) = (self.ir, self.ir[sides[0]].ty);
+        let zero = sides.iter().position(|&side| size_of(ir, side) == Some(0))?;
+        if !is_sum(ir, sides[1 - zero], MAX_DEPTH) {
+            return None;
+        }
+        let (format, float) = (Format::of(ty), Scalar::float_of(ty));
+        let least = format.smallest_normal() as u64;
+        let [above, below] =
+            [least, least | (ty.ones() ^ ty.ones() >> 1)].map(|bits| self.module.constant(float, bits));
+        let sum = self.operand(sides[1 - zero], float);
+        let (op, left, right) = match (plain, zero) {
+            (Op::FEq, _) => (Op::FLt, self.on_floats(Op::FAbs, ty, [sum, 0, 0]), above),
+            (Op::FLt, 0) => (Op::FLe, above, sum),
+            (Op::FLt, _) => (Op::FLe, sum, below),
+            (_, 0) => (Op::FLt, below, sum),
+            _ => (Op::FLt, sum, above),
+        };
+        Some(self.on_floats(op, ty, [left, right, 0]))
     }
 
     /// A minimum or a maximum that flushes, on a host that flushes in all else. It takes one flush at most, and none

@@ -5,7 +5,11 @@
 //! least operand. One branch follows, taken if that was tiny. It writes the run's inputs and a word for each operation
 //! to a private array, and computes the run again in a loop that holds the only copy of the routine.
 //!
-//! A run takes in what is computed from its results, and ends before anything else uses one.
+//! A run takes in what is computed from its results, and ends before anything else uses one. In any other shader only
+//! a long run is treated so, since one branch is also faster than many.
+//!
+//! If an fma's factors are at least 2^-40, and its addend is a multiple of the least normal number, then so is its
+//! result. So in a chain of fmas only the factors and the first addend are looked at.
 
 use rspirv::spirv::{GlslStd450Op as Glsl, LoopControl, Op as Spv, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,9 +25,10 @@ use crate::spirv::Emitter;
 use crate::spirv::module::{Id, Module, Scalar};
 use crate::{Class, Op, Type};
 
-/// A shader with no more operations that keep denormals has a branch for each. So has a run with fewer than the second.
+/// The most operations that keep denormals in a shader that can afford a branch for each.
 const MAX_BRANCHES: usize = 96;
-const MIN_CHECKED: usize = 6;
+/// The fewest such operations in a run, in that shader and in a larger one.
+const MIN_CHECKED: [usize; 2] = [12, 6];
 /// A step names its operands by bytes. Three of those slots hold constants.
 const SLOTS: usize = 256;
 const MAX_STEPS: usize = 160;
@@ -51,9 +56,10 @@ impl Step {
         match control_of(ir, op, inst) {
             Some((op @ (FAdd | FSub | FMul | Fma), 0)) => {
                 // A tiny constant would send every invocation to the loop.
-                let is_tiny =
-                    |&operand: &Value| size_of(ir, operand).is_some_and(|size| (1..limit(op)).contains(&size));
-                (!inst.operands.iter().any(is_tiny)).then_some(Step::Checked(op))
+                let is_tiny = |(&operand, limit): (&Value, i64)| {
+                    size_of(ir, operand).is_some_and(|size| (1..limit).contains(&size))
+                };
+                (!inst.operands.iter().zip(limits(op)).any(is_tiny)).then_some(Step::Checked(op))
             }
             Some((_, control)) => (control == 0).then_some(plain),
             None => (op.class() == Class::Integer && op != Op::Assume
@@ -71,9 +77,14 @@ impl Step {
     }
 }
 
-/// The magnitude below which an operand of `op` is tiny.
-fn limit(op: Op) -> i64 {
-    (if matches!(op, Op::FAdd | Op::FSub) { 32 } else { 64 }) << SINGLE.fraction_bits
+/// The magnitude below which each operand of `op` is tiny.
+fn limits(op: Op) -> [i64; 3] {
+    let exponents = match op {
+        Op::FAdd | Op::FSub => [-95; 3],
+        Op::FMul => [-63; 3],
+        _ => [-40, -40, -95],
+    };
+    exponents.map(|exponent| (SINGLE.bias() + exponent) << SINGLE.fraction_bits)
 }
 
 /// A plain step on words, of which a boolean is 0 or 1.
@@ -115,6 +126,8 @@ pub(in crate::spirv) struct Runs {
     least: Vec<(i64, Id)>,
     checked: FxHashMap<Value, i64>,
     array: Option<Id>,
+    /// The fewest checked members that make a run.
+    min_checked: usize,
 }
 
 impl Runs {
@@ -126,10 +139,12 @@ impl Runs {
         singles: Environment,
         keeping: usize,
     ) -> Self {
-        if keeping <= MAX_BRANCHES {
+        let min_checked = MIN_CHECKED[usize::from(keeping > MAX_BRANCHES)];
+        if keeping < min_checked {
             return Self::default();
         }
-        let (mut found, mut run) = (Self { numbers: vec![0; ir.len()], ..Self::default() }, Run::default());
+        let (mut found, mut run) =
+            (Self { numbers: vec![0; ir.len()], min_checked, ..Self::default() }, Run::default());
         for (block, _) in body.reached() {
             for value in live.values(block) {
                 let (number, mut depends) = (found.runs.len() as u32 + 1, false);
@@ -179,7 +194,7 @@ impl Runs {
 
     fn close(&mut self, run: &mut Run) {
         let run = std::mem::take(run);
-        if run.members.iter().filter(|(_, step)| matches!(step, Step::Checked(_))).count() >= MIN_CHECKED {
+        if run.members.iter().filter(|(_, step)| matches!(step, Step::Checked(_))).count() >= self.min_checked {
             self.runs.push(run);
         } else {
             run.members.iter().for_each(|(member, _)| self.numbers[member.index()] = 0);
@@ -241,7 +256,11 @@ impl Emitter<'_, '_> {
         if let Some(Step::Checked(plain)) = Step::of(self.ir, value) {
             let operands = self.ir[value].operands;
             if !self.floats.environment(Type::B32).serves(plain, 0) {
-                operands[..plain.operands().len()].iter().for_each(|&operand| self.check(operand, limit(plain)));
+                let checked = operands.into_iter().zip(limits(plain)).take(plain.operands().len());
+                checked.for_each(|(operand, limit)| self.check(operand, limit));
+                if plain == Op::Fma {
+                    self.floats.runs.checked.insert(value, limits(plain)[2]);
+                }
             }
             let (scalar, id) = self.host_operation(plain, operands, false);
             self.define(value, scalar, id);

@@ -35,7 +35,7 @@ const SCALED_ERROR: Details = 8;
 const ALL: Details = DENORMAL | RANGE | LOG_ERROR | SCALED_ERROR;
 
 /// The largest constant power of a host's own logarithm. Its error then stays in the last four bits of the result.
-const MAX_POWER: f32 = 4.0;
+const MAX_POWER: f32 = 5.0;
 
 /// The default says that every detail is visible.
 #[derive(Default)]

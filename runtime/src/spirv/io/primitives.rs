@@ -154,7 +154,7 @@ fn geometry_modes(state: GeometryState) -> Vec<Mode> {
 impl Emitter<'_, '_> {
     pub(super) fn patch_barrier(&mut self) {
         let order = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
-        let semantics = self.module.word((self.memory.ordering() | MemorySemantics::OUTPUT_MEMORY | order).bits());
+        let semantics = self.module.word((self.memory.ordering(false) | MemorySemantics::OUTPUT_MEMORY | order).bits());
         let patch = self.module.scope(Scope::Workgroup);
         self.module.statement(Spv::ControlBarrier, &[patch, patch, semantics]);
     }

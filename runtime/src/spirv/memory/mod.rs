@@ -4,6 +4,7 @@
 //! barriers and fences make them available and visible, and coherent ones go to the queue family's scope.
 
 pub(super) mod atomics;
+pub(super) mod gather;
 pub(super) mod outlined;
 pub(super) mod paging;
 pub(super) mod parameters;
@@ -405,20 +406,29 @@ impl<'a> Memory<'a> {
     }
 
     /// The semantics of a barrier that releases and acquires all that invocations may pass to one another.
-    pub fn ordering(&self) -> MemorySemantics {
+    /// One that `is_local` leaves out the guest's buffers and images.
+    pub fn ordering(&self, is_local: bool) -> MemorySemantics {
         let Placement { writes_buffers, locks_buffers, buffer_usage, .. } = self.placement;
-        let buffers = writes_buffers && (locks_buffers || !buffer_usage.barriers_skip_buffers);
+        let buffers = writes_buffers && (locks_buffers || !buffer_usage.barriers_skip_buffers && !is_local);
         let mut storage = MemorySemantics::RELAXED;
         storage.set(MemorySemantics::WORKGROUP_MEMORY, self.placement.shared.is_some() && !self.is_spilled());
         storage.set(MemorySemantics::UNIFORM_MEMORY, buffers || self.is_spilled());
-        storage.set(MemorySemantics::IMAGE_MEMORY, self.placement.writes_images);
+        storage.set(MemorySemantics::IMAGE_MEMORY, self.placement.writes_images && !is_local);
         let order = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
         if storage.is_empty() { storage } else { storage | order }
     }
 
     /// Waits for the invocations of `execution`, if any, and orders memory as far as `memory`.
     pub fn barrier(&self, module: &mut Module, execution: Option<Scope>, memory: Scope) {
-        let ordering = self.ordering();
+        self.barrier_with(module, execution, memory, self.ordering(false));
+    }
+
+    /// Waits for the workgroup, and orders only what lies in it.
+    pub fn local_barrier(&self, module: &mut Module) {
+        self.barrier_with(module, Some(Scope::Workgroup), Scope::Workgroup, self.ordering(true));
+    }
+
+    fn barrier_with(&self, module: &mut Module, execution: Option<Scope>, memory: Scope, ordering: MemorySemantics) {
         let (memory, semantics) = (module.scope(memory), module.word(ordering.bits()));
         match execution.map(|scope| module.scope(scope)) {
             Some(execution) => module.statement(Spv::ControlBarrier, &[execution, memory, semantics]),

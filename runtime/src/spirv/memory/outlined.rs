@@ -1,16 +1,16 @@
 //! Outlined accesses: atomics and untraced accesses, whose code is long once a driver has inlined it.
 //!
 //! A packed wave has one copy of each for every slot. The copies share one body in a loop, in which an invocation
-//! takes those that it needs in their order.
+//! takes those that it needs in their order. So do loads through the page table that lie side by side: see `gather`.
 
 use rspirv::spirv::Op as Spv;
 
 use super::Memory;
 use super::atomics::Cell;
 use super::paging::{CodeGuard, Routine};
-use crate::ir::{Action, MemoryOp, Place};
+use crate::ir::{Action, MemoryOp, Place, TRUE};
 use crate::spirv::Emitter;
-use crate::spirv::module::Scalar::{U32, U64};
+use crate::spirv::module::Scalar::{Bool, U32, U64};
 use crate::spirv::module::{Id, Module, Scalar};
 
 /// The most accesses in one loop: each has a bit of a word.
@@ -21,8 +21,11 @@ impl MemoryOp {
         self.place == Place::Paged || matches!(self.action, Action::Atomic(_))
     }
 
-    /// Whether the two differ only in their operands.
+    /// Whether one body can make both. A paged load takes its size and its pc as operands.
     pub(in crate::spirv) fn is_like(&self, other: &Self) -> bool {
+        if [self, other].iter().all(|op| op.place == Place::Paged && op.action == Action::Load) {
+            return self.access.coherent == other.access.coherent;
+        }
         (self.action, self.access, self.place, self.pc) == (other.action, other.access, other.place, other.pc)
     }
 
@@ -32,14 +35,13 @@ impl MemoryOp {
 }
 
 impl Memory<'_> {
-    /// Makes the access. `operands` are its offset, its address and size if it is paged, and then its data.
+    /// Makes the access. `operands` are its offset, its address, size and pc if it is paged, and then its data.
     fn outlined(&mut self, module: &mut Module, op: &MemoryOp, operands: &[Id]) -> Vec<Id> {
         let (words, coherent, ty) = (u32::from(op.access.count), op.access.coherent, op.element_type());
         if let (Action::Atomic(atomic), &[index, a, b]) = (op.action, operands) {
             return vec![self.atomic(module, Cell::Indexed(op.place, index), atomic, ty, [a, b], op.pc)];
         }
-        let (place, data) =
-            ([operands[1], operands[2], module.constant(U64, op.pc.0 as u64), operands[0]], &operands[3..]);
+        let (place, data) = ([operands[1], operands[2], operands[3], operands[0]], &operands[4..]);
         match op.action {
             Action::Atomic(atomic) => {
                 let (device, element) =
@@ -75,39 +77,35 @@ impl Emitter<'_, '_> {
             Action::Store => op.access.count.into(),
             Action::Atomic(_) => 2,
         };
-        let place = &[op.offset, op.base, op.extent][..if op.place == Place::Paged { 3 } else { 1 }];
-        place
-            .iter()
-            .chain(&op.data[..data])
-            .map(|&value| (Scalar::bits_of(self.ir[value].ty), self.bits(value)))
-            .collect()
+        let (is_paged, all) = (op.place == Place::Paged, [op.offset, op.base, op.extent]);
+        let values = all[..if is_paged { 3 } else { 1 }].iter().chain(&op.data[..data]);
+        let mut operands = Vec::from_iter(values.map(|&value| (Scalar::bits_of(self.ir[value].ty), self.bits(value))));
+        if is_paged {
+            operands.insert(3, (U64, self.module.constant(U64, op.pc.0 as u64)));
+        }
+        operands
     }
 
-    /// Makes like accesses whose operands are all at hand. Returns the results of each in turn, which are zeros where
-    /// it did not take place.
+    /// Makes like accesses whose operands are all at hand. Returns as many results for each in turn as the widest
+    /// has. They are zeros where it did not take place.
     pub(in crate::spirv) fn outlined(&mut self, ops: &[&MemoryOp]) -> Vec<Id> {
-        let (op, rows) = (ops[0], Vec::from_iter(ops.iter().map(|op| self.outlined_operands(op))));
+        let op = ops.iter().copied().max_by_key(|op| op.access.count).unwrap_or(ops[0]);
+        let rows = Vec::from_iter(ops.iter().map(|op| self.outlined_operands(op)));
         if op.place == Place::Paged && op.writes() && self.memory.code.is_none() {
             let (entry_slot, code) = (self.plan.slot(self.entry), self.plan.code().clone());
             self.memory.code = Some(CodeGuard { parameters: self.parameters, entry_slot, code });
         }
-        let (when, pending) = if ops.len() == 1 {
-            (self.condition(op.when), None)
-        } else {
-            let none = self.module.word(0);
-            let pending = ops.iter().zip(0..).fold(none, |pending, (op, copy)| {
-                let (when, bit) = (self.bits(op.when), self.module.word(1 << copy));
-                let bit = self.module.op(Spv::Select, U32, &[when, bit, none]);
-                self.module.op(Spv::BitwiseOr, U32, &[pending, bit])
-            });
-            (Some(self.module.compare(Spv::INotEqual, U32, pending, 0)), Some(pending))
-        };
+        let wanted = Vec::from_iter(ops.iter().map(|op| self.bits(op.when)));
         let Self { module, memory, .. } = self;
+        let when = match ops.iter().any(|op| op.when == TRUE) {
+            true => None,
+            false => wanted.iter().copied().reduce(|any, own| module.op(Spv::LogicalOr, Bool, &[any, own])),
+        };
         let (before, mut after, mut results) = (module.label, 0, Vec::new());
         module.when(when, |module| {
-            results = match pending {
-                Some(pending) => loop_over(module, memory, op, &rows, pending),
-                None => memory.outlined(module, op, &Vec::from_iter(rows[0].iter().map(|operand| operand.1))),
+            results = match &rows[..] {
+                [only] => memory.outlined(module, op, &Vec::from_iter(only.iter().map(|operand| operand.1))),
+                _ => loop_over(module, memory, op, &rows, &wanted),
             };
             after = module.label;
         });
@@ -120,8 +118,14 @@ impl Emitter<'_, '_> {
     }
 }
 
-/// Makes the access once for each bit of `pending`, with that row of operands.
-fn loop_over(module: &mut Module, memory: &mut Memory<'_>, op: &MemoryOp, rows: &[Operands], pending: Id) -> Vec<Id> {
+/// Makes the access once with each row of operands that is `wanted`. One at least must be.
+fn loop_over(module: &mut Module, memory: &mut Memory<'_>, op: &MemoryOp, rows: &[Operands], wanted: &[Id]) -> Vec<Id> {
+    let none = module.word(0);
+    let pending = wanted.iter().zip(0..).fold(none, |pending, (&when, copy)| {
+        let bit = module.word(1 << copy);
+        let bit = module.op(Spv::Select, U32, &[when, bit, none]);
+        module.op(Spv::BitwiseOr, U32, &[pending, bit])
+    });
     let (element, count) = (Scalar::bits_of(op.element_type()), op.result_count());
     let mut carried = vec![(module.scalar(element), module.constant(element, 0)); rows.len() * count];
     carried.push((module.scalar(U32), pending));

@@ -20,6 +20,9 @@ pub(crate) struct Placement {
     pub ended_waves: Option<u32>,
     /// Whether waves may pause, which takes two words after that one.
     pub pauses: bool,
+    /// The index of the first hidden word for a vote of the workgroup, and how many there are.
+    pub first_vote: u32,
+    pub votes: u32,
     /// Whether every atomic on a buffer takes the fault buffer's lock.
     pub locks_buffers: bool,
     pub writes_buffers: bool,
@@ -94,6 +97,7 @@ pub(crate) fn place(
             }
             Kind::Rendezvous => (has_rendezvous, placement.synchronises) = (true, true),
             Kind::Barrier | Kind::WaveBarrier | Kind::Fence => placement.synchronises = true,
+            Kind::AnyInGroup => placement.votes = placement.votes.max(ir[ir[value].operands[1]].max as u32 + 1),
             Kind::Paused => placement.pauses = true,
             Kind::Find => picks_descriptors = true,
             _ => {}
@@ -107,7 +111,7 @@ pub(crate) fn place(
     }
     let starts_together = budget.is_some_and(|budget| budget.agrees_to_start(false));
     placement.synchronises |= starts_together;
-    if !uses_shared && !has_rendezvous && !starts_together {
+    if !uses_shared && !has_rendezvous && !starts_together && placement.votes == 0 {
         return Ok(placement);
     }
     let guest_words = if uses_shared { ir.shape().shared_bytes.div_ceil(4) } else { 0 };
@@ -117,8 +121,10 @@ pub(crate) fn place(
         let lock = (has_wide_atomics && !has_native_atomics).then_some(guest_words);
         let ended_waves = has_rendezvous.then_some(guest_words + u32::from(lock.is_some()));
         let hidden_words = u32::from(lock.is_some()) + u32::from(has_rendezvous) + 2 * u32::from(placement.pauses);
-        let bytes = 4 * (guest_words + hidden_words).max(starts_together.into());
-        (bytes, Placement { shared: Some(SharedPath { bytes, spilled, typed }), lock, ended_waves, ..placement })
+        let first_vote = guest_words + hidden_words;
+        let bytes = 4 * (first_vote + placement.votes).max(starts_together.into());
+        let shared = Some(SharedPath { bytes, spilled, typed });
+        (bytes, Placement { shared, lock, ended_waves, first_vote, ..placement })
     };
     let (bytes, in_workgroup) = lay_out(false);
     match options.lds {
