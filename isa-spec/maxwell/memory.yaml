@@ -115,13 +115,16 @@ instructions:
     print: syntax([SIZES[size]])
     does: store_sized(aligned(Space::Shared, address));
 
+  # Mesa's compiler hoists a load above the test of its index, so only under CUDA is one past the end a fault.
   LDL:
     encoding: {SIZED: 0xef40}
     fields: {cache: 44..=45}
     valid: size != 7
     operands: "data: u32, address: u32"
     print: syntax([if cache == 1 { ".LU" } else { LOAD_CACHES[cache] }, SIZES[size]])
-    does: write_loaded(load_sized(aligned(Space::Private, address)));
+    does: |
+      let at = aligned(Space::Private, address);
+      write_loaded(if driver == Cuda || at.offset < local_bytes { load_sized(at) } else { [0; 4] });
 
   STL:
     encoding: {SIZED: 0xef50}

@@ -28,6 +28,7 @@ use std::{error, fmt, fs};
 
 use clap::Args;
 use wavelift::vulkan::Device;
+use wavelift::vulkan::ash::ext;
 use wavelift::{AddressSpace, Dispatch, Options, Shader, StageInterface, rdna2};
 
 use self::guest::GuestName;
@@ -120,6 +121,8 @@ struct Host {
 impl Host {
     fn open(validate: bool) -> Result<Self> {
         let (messages, builder) = (Arc::<Mutex<Vec<String>>>::default(), Device::builder());
+        // GLSL that also suits OpenGL uses these.
+        let builder = builder.extension(ext::shader_subgroup_ballot::NAME).extension(ext::shader_subgroup_vote::NAME);
         let heard = messages.clone();
         let listen = move |message: &str| heard.lock().unwrap_or_else(PoisonError::into_inner).push(message.into());
         let device = if validate { builder.validation(listen) } else { builder }.open()?;
@@ -133,7 +136,9 @@ impl Host {
     }
 
     fn first_message(&self) -> Option<String> {
-        self.messages.lock().unwrap_or_else(PoisonError::into_inner).drain(..).next()
+        // That is allowed, and nouveau declares a colour for a pixel shader that has none.
+        let matters = |message: &String| !message.contains("this write is unused");
+        self.messages.lock().unwrap_or_else(PoisonError::into_inner).drain(..).find(matters)
     }
 }
 

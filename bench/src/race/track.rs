@@ -308,6 +308,10 @@ impl<'a> Track<'a> {
                 }
                 return self.outputs(memory.download()?);
             }
+            if let Some(key) = memory.missed().iter().find(|key| self.picked.contains(key)) {
+                let why = memory.serves(*key).err().unwrap_or_else(|| "the heap has it".into());
+                return Err(format!("the shaders miss {key:x?} again: {why}").into());
+            }
             self.picked.extend(memory.missed());
         }
         Err(format!("the shaders still pick new descriptors after {MAX_RUNS} runs").into())

@@ -100,9 +100,10 @@ functions: |
       }
   }
 
-  /// Each half of an offset is signed, and counts 4,096ths of a pixel.
+  /// The low 12 bits of each half of an offset are signed, and count 4,096ths of a pixel. nouveau's table of samples keeps
+  /// something else above them, and its code gives those words to `IPA` as they are.
   fn distance(offset: u32, axis: u32) -> f32 {
-      fmul(i32_to_f32(bits(offset as i32, 16 * axis, 16)), 0.000244140625)
+      fmul(i32_to_f32(bits(offset as i32, 16 * axis, 12)), 0.000244140625)
   }
 
   /// From Vulkan's standard sample locations, with a digit for each sample, in 16ths of a pixel from its corner.

@@ -1,5 +1,7 @@
 //! Choosing and opening a device.
 
+use std::ffi::CStr;
+
 use ash::vk;
 
 use super::instance::{API_VERSION, Instance, Listener};
@@ -18,6 +20,7 @@ impl Device {
 pub struct DeviceBuilder {
     name: String,
     listener: Option<Listener>,
+    extensions: Vec<&'static CStr>,
 }
 
 impl DeviceBuilder {
@@ -31,6 +34,12 @@ impl DeviceBuilder {
         Self { listener: Some(Box::new(listener)), ..self }
     }
 
+    /// Also enables a device extension for the caller's own shaders, if it is offered. It must need no other.
+    pub fn extension(mut self, name: &'static CStr) -> Self {
+        self.extensions.push(name);
+        self
+    }
+
     /// Opens the best device: a discrete GPU, else another GPU, else a software one.
     pub fn open(self) -> Result<Device, Error> {
         let instance = Instance::new(self.listener)?;
@@ -39,7 +48,12 @@ impl DeviceBuilder {
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
         // Every device has this feature.
         let features = vk::PhysicalDeviceFeatures::default().robust_buffer_access(true);
+        // SAFETY: the instance listed the device.
+        let offered = unsafe { instance.raw.enumerate_device_extension_properties(physical) }.unwrap_or_default();
+        let offered = offered.iter().filter_map(|extension| extension.extension_name_as_c_str().ok());
+        let own = Vec::from_iter(offered.filter(|name| self.extensions.contains(name)).map(CStr::as_ptr));
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&features);
+        let info = info.enabled_extension_names(&own);
         // SAFETY: `info` borrows all that it points to, and asks only for what the device offered.
         let raw = unsafe { instance.raw.create_device(physical, &requirements.enable(info), None) };
         let (raw, raw_instance) = (raw.during("vkCreateDevice")?, instance.raw.clone());
