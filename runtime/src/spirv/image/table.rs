@@ -1,7 +1,7 @@
 //! The search of the descriptor table and the report of a miss, as functions that a module holds once each.
 //! `crate::shader::heap` has the layouts.
 
-use rspirv::spirv::Op as Spv;
+use rspirv::spirv::{Capability, Op as Spv, Scope};
 
 use crate::model::{BindingKind, HASH_MULTIPLIER, KEY_WORDS, Value};
 use crate::shader::heap::{ENTRY_WORDS, MISS_ENTRIES};
@@ -31,6 +31,8 @@ impl Memory<'_> {
     /// Gives the key's slot, or all ones.
     pub(in crate::spirv) fn define_find(&mut self, module: &mut Module, key: &[Id]) -> Id {
         let (word, quad, zero) = (module.scalar(U32), module.vector(U32, 4), module.word(0));
+        // Lavapipe ends a loop once only helpers are left in it, and they would miss what is there. So all stay together.
+        let keeps_together = self.ending.relays && self.host.lockstep_subgroups && self.host.pixel_subgroup_size != 0;
         let mut row = |module: &mut Module, index| {
             let pointer = self.element(module, Storage::Buffer(BindingKind::DescriptorTable), View::Words(4), index);
             module.typed(Spv::Load, quad, &[pointer.id])
@@ -54,7 +56,14 @@ impl Memory<'_> {
             });
             let [is_other, is_taken] = [difference, held[0]].map(|word| module.op(Spv::INotEqual, Bool, &[word, zero]));
             found = [is_other, held[KEY_WORDS]];
-            ([module.op_with(Spv::IAdd, U32, entry, 1)], module.op(Spv::LogicalAnd, Bool, &[is_other, is_taken]))
+            let next = module.op_with(Spv::IAdd, U32, entry, 1);
+            let goes_on = module.op(Spv::LogicalAnd, Bool, &[is_other, is_taken]);
+            if !keeps_together {
+                return ([next], goes_on);
+            }
+            module.require(Capability::GroupNonUniformVote);
+            let (scope, next) = (module.scope(Scope::Subgroup), module.op(Spv::Select, U32, &[goes_on, next, entry]));
+            ([next], module.op(Spv::GroupNonUniformAny, Bool, &[scope, goes_on]))
         });
         let none = module.word(u32::MAX);
         module.op(Spv::Select, U32, &[found[0], none, found[1]])

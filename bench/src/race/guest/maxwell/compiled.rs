@@ -5,8 +5,9 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
-use wavelift::maxwell::{self, Header};
+use wavelift::maxwell::Header;
 
+use super::uam::Listing;
 use super::units::{Class, Units};
 use crate::Result;
 use crate::race::pipeline::{Attribute, Pipeline};
@@ -48,7 +49,7 @@ fn read(file: &Path) -> Result<Vec<u8>> {
     Ok(fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?)
 }
 
-fn number(text: &str) -> Option<u32> {
+pub fn number(text: &str) -> Option<u32> {
     text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |digits| u32::from_str_radix(digits, 16).ok())
 }
 
@@ -128,35 +129,15 @@ impl Compiled {
         };
         let (places, storage) = (units.0.iter().filter_map(place).collect(), first as u32 + 0xa0..first as u32 + 0x1a0);
         let mut own = Self { places, storage, bases, samples: 0x830, ..Self::read(folder, stage, 0, 1)? };
-        if stage == "frag" {
-            own.finish_pixel_shader()?;
+        let shades_pixels = stage == "frag" && own.fact("per_sample")? == [0];
+        let code = own.binary.get_mut(if stage == "comp" { 0 } else { Header::BYTES }..).unwrap_or_default();
+        let mut listing = Listing::new(code);
+        listing.keep_component_indices();
+        if shades_pixels {
+            listing.select_whole_coverage();
         }
+        own.constants.iter_mut().filter(|_| stage == "frag").for_each(|(_, bytes)| listing.set_y_direction(bytes));
         Ok(own)
-    }
-
-    /// uam is Mesa's compiler, and leaves undone two things that Mesa's driver does when it draws.
-    fn finish_pixel_shader(&mut self) -> Result {
-        const NEGATED: u64 = 1 << 42;
-        let per_sample = self.fact("per_sample")? != [0];
-        let code = self.binary.get_mut(Header::BYTES..).unwrap_or_default().as_chunks_mut().0;
-        let listing =
-            Vec::from_iter(maxwell::disassemble(&Vec::from_iter(code.iter().copied().map(u64::from_le_bytes))));
-        let reads_coverage = listing.iter().any(|line| line.contains("PIXLD.COVMASK"));
-        for (word, line) in code.iter_mut().zip(&listing) {
-            // This picks between the pixel's coverage and that of its one sample.
-            if reads_coverage && !per_sample && line.contains("SEL ") && line.contains(", !PT") {
-                *word = (u64::from_le_bytes(*word) & !NEGATED).to_le_bytes();
-            }
-            // The direction of y is the one word of the constants that is read at a fixed place, and is left as 0.
-            let offset = line.split_once("c[0x1][").and_then(|(_, rest)| number(rest.split(']').next()?));
-            let constant = offset
-                .zip(self.constants.as_mut())
-                .and_then(|(at, (_, bytes))| bytes.get_mut(at as usize..)?.first_chunk_mut());
-            if let Some(constant @ [0, 0, 0, 0]) = constant {
-                *constant = 1f32.to_le_bytes();
-            }
-        }
-        Ok(())
     }
 
     /// The source's vertex attributes that it reads, each with its number in the code.

@@ -6,6 +6,7 @@ mod descriptors;
 mod launch;
 mod nouveau;
 mod opengl;
+mod uam;
 mod units;
 
 use std::fs;
