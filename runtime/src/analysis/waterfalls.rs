@@ -31,7 +31,7 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::quads::needs_quad;
+use super::quads::{are_same_in_quad, needs_quad};
 use super::{Level, Uniformity};
 use crate::ir::{Address, Block, Edge, Exit, FALSE, Ir, Kind, Program, TRUE};
 use crate::model::Value;
@@ -58,6 +58,8 @@ pub(crate) struct Waterfall {
     pub moving: FxHashSet<Value>,
     /// The blocks whose branches skip the body only in a trip that serves nobody, and would never end the loop.
     pub futile_skips: Vec<Block>,
+    /// Whether the lanes of a quad are always served in one trip.
+    pub serves_quads: bool,
 }
 
 /// Booleans with their values in some lane.
@@ -158,7 +160,17 @@ impl<'a> Candidate<'a> {
         self.carried = self.find_carried()?;
         let masks = self.carried.iter().copied().filter(|&param| self.ir[param].ty == Type::Bool);
         let (active, futile_skips) = masks.take(MAX_MASKS).find_map(|mask| Some((mask, self.prove_with(mask)?)))?;
-        Some(Waterfall { header: self.header, active, reads: self.reads, moving: self.moving, futile_skips })
+        let keys = Vec::from_iter(self.reads.iter().map(|read| read.1).chain(self.entries(active)));
+        let serves_quads = self.ir.stage().has_quads() && are_same_in_quad(self.ir, keys);
+        let Self { header, reads, moving, .. } = self;
+        Some(Waterfall { header, active, reads, moving, futile_skips, serves_quads })
+    }
+
+    /// What a parameter of the header may start as.
+    fn entries(&self, param: Value) -> impl Iterator<Item = Value> {
+        let body = &self.program.body;
+        let edges = body.blocks[self.header].predecessors.iter().zip(body.incoming(self.ir, param));
+        edges.filter(|(from, _)| **from < self.header).map(|(_, argument)| argument)
     }
 
     fn edge(&self, from: Block, to: Block) -> Edge<'a> {
@@ -241,10 +253,8 @@ impl<'a> Candidate<'a> {
 
     /// Until a lane is served, it is active and its other booleans are as they started.
     fn facts_before_serving(&self, active: Value) -> Facts {
-        let body = &self.program.body;
         let start = |&param: &Value| {
-            let edges = body.blocks[self.header].predecessors.iter().zip(body.incoming(self.ir, param));
-            let mut entries = edges.filter(|(from, _)| **from < self.header).map(|(_, argument)| argument);
+            let mut entries = self.entries(param);
             let first = entries.next().filter(|&first| first <= TRUE && param != active)?;
             entries.all(|other| other == first).then_some((param, first == TRUE))
         };

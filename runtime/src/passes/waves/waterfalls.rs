@@ -12,8 +12,8 @@
 //!     ...
 //! ```
 //!
-//! The matches fold to true, and the back edge goes with them. The wave's own loads become each active lane's. The lanes
-//! of a quad may now sample different images, for which a host need not find gradients, so the shader works them out.
+//! The matches fold to true, and the back edge goes with them. The wave's own loads become each active lane's. Where
+//! the lanes of a quad may now sample different images, a host need not find gradients, so the shader works them out.
 
 use std::cell::OnceCell;
 
@@ -103,7 +103,8 @@ impl Rewrite for OneTrip<'_> {
                 let written = builder.ir.memory[index];
                 let mut op = written.map(|operand| self.map.get(builder, operand));
                 (op.when, op.access.scalar) = (builder.and(op.when, active), false);
-                if [written.offset, written.extent].iter().any(|descriptor| waterfall.moving.contains(descriptor)) {
+                let is_picked = [written.offset, written.extent].iter().any(|words| waterfall.moving.contains(words));
+                if is_picked && !waterfall.serves_quads {
                     op = with_gradients(builder, op);
                 }
                 self.map.results = builder.memory(op);
