@@ -51,8 +51,8 @@ pub use wavelift_macros::instruction;
 pub use wavelift_runtime::cache::{Cache, CacheStats, DrawError, DrawShader, Variant, Variants};
 pub use wavelift_runtime::guest::{AddressSpace, Dispatch, Groups, Guest, GuestMemory, MapError, Region, Shape};
 pub use wavelift_runtime::host::{
-    Denormals, FieldError, FloatControls, FloatMode, HostProfile, Layout, LdsPlacement, Options, Pass, UnknownPass,
-    WaveLowering,
+    Denormals, FieldError, FloatControls, FloatMode, HostProfile, Layout, LdsPlacement, NamedHost, Options, Pass,
+    UnknownHost, UnknownPass, WaveLowering,
 };
 pub use wavelift_runtime::interpreter::run as interpret;
 pub use wavelift_runtime::isa::Isa;

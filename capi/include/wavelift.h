@@ -504,8 +504,6 @@ typedef struct WaveliftFloatControls {
 
 // The limits and features of a Vulkan device that translation depends on. Take it from `wavelift_requirements_host`,
 // or start from `wavelift_host_default`.
-//
-// Every host has `shaderInt64`, `vulkanMemoryModel`, and basic, vote, ballot and shuffle subgroup operations.
 typedef struct WaveliftHost {
     uint32_t struct_size;
     // The minor version of the SPIR-V to write, from 3 to 6.
@@ -533,9 +531,10 @@ typedef struct WaveliftHost {
     uint32_t max_uniform_range;
     // The storage buffers that one shader can bind.
     uint32_t max_buffers;
-    // `bufferDeviceAddress`. Without it, what cannot be traced is refused, and leaving a binding is a fault.
+    // `bufferDeviceAddress`. Without it, an untraced load reads a copy of guest memory, an untraced write is refused,
+    // and leaving a binding is a fault.
     uint32_t device_addresses;
-    // `shaderFloat64`.
+    // `shaderFloat64`. Without it, doubles are computed with integers.
     uint32_t float64;
     // `shaderBufferInt64Atomics`.
     uint32_t buffer_atomics64;
@@ -557,7 +556,7 @@ typedef struct WaveliftHost {
     uint32_t max_images;
     // The samplers that one shader can bind.
     uint32_t max_samplers;
-    // `shaderStorageImageReadWithoutFormat` and `shaderStorageImageWriteWithoutFormat`.
+    // `shaderStorageImageWriteWithoutFormat`. Without it, stores go through raw views that name their formats.
     uint32_t storage_images;
     // `shaderStorageImageMultisample`.
     uint32_t multisampled_storage;
@@ -595,7 +594,7 @@ typedef struct WaveliftHost {
     uint32_t pixel_subgroup_size;
     // Whether fragment shaders have quad operations.
     uint32_t pixel_quads;
-    // `vertexPipelineStoresAndAtomics`. A vertex shader that may report a fault needs it too.
+    // `vertexPipelineStoresAndAtomics`. A vertex shader needs it to write memory or to report a fault.
     uint32_t vertex_stores;
     // `fragmentStoresAndAtomics`. The same holds for a pixel shader.
     uint32_t pixel_stores;
@@ -607,7 +606,7 @@ typedef struct WaveliftHost {
     uint32_t vertex_layers;
     // `geometryShader`, without which a fragment shader cannot read its layer.
     uint32_t pixel_layers;
-    // `shaderClipDistance` and `shaderCullDistance`.
+    // `shaderClipDistance`.
     uint32_t clip_distances;
     // `sampleRateShading`.
     uint32_t sample_shading;
@@ -644,6 +643,30 @@ typedef struct WaveliftHost {
     uint32_t misjudges_ranges;
     // Whether `Fma` of f16 is known to be fused. It counts only with `float16`.
     uint32_t fuses_halves;
+    // `tessellationShader`, with `shaderTessellationAndGeometryPointSize`.
+    uint32_t tessellation;
+    // `geometryShader`, with `shaderTessellationAndGeometryPointSize`.
+    uint32_t geometry;
+    // `transformFeedback` and `geometryStreams`.
+    uint32_t transform_feedback;
+    // `shaderDemoteToHelperInvocation`.
+    uint32_t demotes;
+    // `shaderDrawParameters`.
+    uint32_t draw_parameters;
+    // `fragmentShaderPixelInterlock`.
+    uint32_t pixel_interlock;
+    // `shaderInt64`. Without it, a 64-bit integer is two words, and no 64-bit atomic is the host's.
+    uint32_t int64;
+    // `vulkanMemoryModel`. Without it, modules use GLSL's model, and there can be no descriptor heap.
+    uint32_t memory_model;
+    // Whether compute shaders have votes, ballots and shuffles. Without them, a shader that must be packed is refused.
+    uint32_t subgroup_operations;
+    // Whether a pipeline's subgroups may be wider than `subgroup_size`, which is then at most 32. No size is required.
+    uint32_t varying_subgroups;
+    // `shaderStorageImageReadWithoutFormat`. It counts only with `storage_images`.
+    uint32_t storage_reads;
+    // `shaderCullDistance`. It counts only with `clip_distances`.
+    uint32_t cull_distances;
 } WaveliftHost;
 
 // A descriptor set, and the first of a run of binding numbers in it.
@@ -1094,6 +1117,9 @@ WaveliftStatus wavelift_check_faults(const uint32_t *words,
 
 // A desktop GPU with 32-wide subgroups.
 WaveliftStatus wavelift_host_default(struct WaveliftHost *out);
+
+// The profile of a driver on a typical device: `radv`, `nvidia`, `anv`, `turnip` or `moltenvk`, in any letter case.
+WaveliftStatus wavelift_host_named(const char *name, struct WaveliftHost *out);
 
 // Examines a `VkPhysicalDevice` of a `VkInstance` that was created with `api_version`. `get_instance_proc_addr` is
 // `vkGetInstanceProcAddr`, cast. After `WAVELIFT_STATUS_HOST`, the last error names what the device lacks.

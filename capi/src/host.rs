@@ -1,13 +1,13 @@
 //! Host profiles, and what to enable on a Vulkan device.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_char, c_void};
 use std::mem::transmute;
 
 use wavelift::heap::DescriptorSizes;
 use wavelift::vulkan::Requirements;
 use wavelift::vulkan::ash::vk::{self, Handle};
 use wavelift::vulkan::ash::{Instance, StaticFn};
-use wavelift::{FloatControls, HostProfile};
+use wavelift::{FloatControls, HostProfile, NamedHost};
 
 use crate::abi::{Growing, borrow, borrow_mut, create, fill, free};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
@@ -15,8 +15,6 @@ use crate::floats::WaveliftFloatControls;
 
 /// The limits and features of a Vulkan device that translation depends on. Take it from `wavelift_requirements_host`,
 /// or start from `wavelift_host_default`.
-///
-/// Every host has `shaderInt64`, `vulkanMemoryModel`, and basic, vote, ballot and shuffle subgroup operations.
 #[repr(C)]
 pub struct WaveliftHost {
     pub struct_size: u32,
@@ -45,9 +43,10 @@ pub struct WaveliftHost {
     pub max_uniform_range: u32,
     /// The storage buffers that one shader can bind.
     pub max_buffers: u32,
-    /// `bufferDeviceAddress`. Without it, what cannot be traced is refused, and leaving a binding is a fault.
+    /// `bufferDeviceAddress`. Without it, an untraced load reads a copy of guest memory, an untraced write is refused,
+    /// and leaving a binding is a fault.
     pub device_addresses: u32,
-    /// `shaderFloat64`.
+    /// `shaderFloat64`. Without it, doubles are computed with integers.
     pub float64: u32,
     /// `shaderBufferInt64Atomics`.
     pub buffer_atomics64: u32,
@@ -69,7 +68,7 @@ pub struct WaveliftHost {
     pub max_images: u32,
     /// The samplers that one shader can bind.
     pub max_samplers: u32,
-    /// `shaderStorageImageReadWithoutFormat` and `shaderStorageImageWriteWithoutFormat`.
+    /// `shaderStorageImageWriteWithoutFormat`. Without it, stores go through raw views that name their formats.
     pub storage_images: u32,
     /// `shaderStorageImageMultisample`.
     pub multisampled_storage: u32,
@@ -107,7 +106,7 @@ pub struct WaveliftHost {
     pub pixel_subgroup_size: u32,
     /// Whether fragment shaders have quad operations.
     pub pixel_quads: u32,
-    /// `vertexPipelineStoresAndAtomics`. A vertex shader that may report a fault needs it too.
+    /// `vertexPipelineStoresAndAtomics`. A vertex shader needs it to write memory or to report a fault.
     pub vertex_stores: u32,
     /// `fragmentStoresAndAtomics`. The same holds for a pixel shader.
     pub pixel_stores: u32,
@@ -119,7 +118,7 @@ pub struct WaveliftHost {
     pub vertex_layers: u32,
     /// `geometryShader`, without which a fragment shader cannot read its layer.
     pub pixel_layers: u32,
-    /// `shaderClipDistance` and `shaderCullDistance`.
+    /// `shaderClipDistance`.
     pub clip_distances: u32,
     /// `sampleRateShading`.
     pub sample_shading: u32,
@@ -168,6 +167,18 @@ pub struct WaveliftHost {
     pub draw_parameters: u32,
     /// `fragmentShaderPixelInterlock`.
     pub pixel_interlock: u32,
+    /// `shaderInt64`. Without it, a 64-bit integer is two words, and no 64-bit atomic is the host's.
+    pub int64: u32,
+    /// `vulkanMemoryModel`. Without it, modules use GLSL's model, and there can be no descriptor heap.
+    pub memory_model: u32,
+    /// Whether compute shaders have votes, ballots and shuffles. Without them, a shader that must be packed is refused.
+    pub subgroup_operations: u32,
+    /// Whether a pipeline's subgroups may be wider than `subgroup_size`, which is then at most 32. No size is required.
+    pub varying_subgroups: u32,
+    /// `shaderStorageImageReadWithoutFormat`. It counts only with `storage_images`.
+    pub storage_reads: u32,
+    /// `shaderCullDistance`. It counts only with `clip_distances`.
+    pub cull_distances: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -185,6 +196,9 @@ macro_rules! convert {
             let mut profile = HostProfile::default();
             $(profile.$flag = false;)*
             profile.pixel_subgroup_size = 0;
+            // A caller that does not know these fields has the features, or says otherwise by the older field.
+            (profile.int64, profile.memory_model, profile.subgroup_operations) = (true, true, true);
+            (profile.storage_reads, profile.cull_distances) = (true, true);
             (profile.singles, profile.doubles) = (FloatControls::default(), FloatControls::default());
             profile
         }
@@ -236,7 +250,8 @@ convert! {
         storage_images multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing ray_queries
         subgroup_arithmetic robust_buffers orders_zeros pixel_quads vertex_stores pixel_stores barycentrics stencil_export
         vertex_layers pixel_layers clip_distances sample_shading dual_source_blend uniform_control_flow cuts_loops_short
-        drops_special_doubles float16 keeps_half_denormals unrolls_wrongly misjudges_ranges fuses_halves;
+        drops_special_doubles float16 keeps_half_denormals unrolls_wrongly misjudges_ranges fuses_halves
+        int64 memory_model subgroup_operations varying_subgroups storage_reads cull_distances;
 }
 
 /// A desktop GPU with 32-wide subgroups.
@@ -244,6 +259,18 @@ convert! {
 pub unsafe extern "C" fn wavelift_host_default(out: *mut WaveliftHost) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { fill(out, WaveliftHost::from_rust(&HostProfile::default())) })
+}
+
+/// The profile of a driver on a typical device: `radv`, `nvidia`, `anv`, `turnip` or `moltenvk`, in any letter case.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_host_named(name: *const c_char, out: *mut WaveliftHost) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules, and ends the name with a zero.
+    guard(|| unsafe {
+        borrow(name, "name")?;
+        let host: NamedHost =
+            CStr::from_ptr(name).to_string_lossy().parse().map_err(|error| Failure::invalid(format!("{error}")))?;
+        fill(out, WaveliftHost::from_rust(&host.profile()))
+    })
 }
 
 /// What wavelift wants enabled on a physical device.

@@ -159,6 +159,9 @@ fn the_structs_and_numbers_keep_up_with_the_rust_api() {
     assert!(
         filled(|out| unsafe { wavelift_host_default(out) }).to_rust().is_ok_and(|host| host == HostProfile::default())
     );
+    let named = filled(|out| unsafe { wavelift_host_named(c"MoltenVK".as_ptr(), out) });
+    assert!(named.to_rust().is_ok_and(|host| host == wavelift::NamedHost::MoltenVk.profile()));
+    assert_fails(unsafe { wavelift_host_named(c"mali".as_ptr(), &mut sized()) }, Status::InvalidArgument, "turnip");
     assert!(
         filled(|out| unsafe { wavelift_options_default(out) }).to_rust().is_ok_and(|found| found == Options::default())
     );

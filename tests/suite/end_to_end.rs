@@ -102,7 +102,8 @@ fn kernels_run_on_the_weakest_host() {
             (host.spirv_minor, host.buffer_alignment, host.max_shared_bytes) = (3, 256, 1024);
             (host.device_addresses, host.float64, host.buffer_atomics64) = (false, false, false);
             (host.shared_atomics64, host.narrow_storage, host.explicit_layout) = (false, false, false);
-            host.preserves_special_floats = false;
+            (host.preserves_special_floats, host.int64) = (false, false);
+            (host.memory_model, host.descriptor_heap) = (false, None);
         });
         weakest.check_vulkan();
     }

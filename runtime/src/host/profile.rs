@@ -5,7 +5,6 @@ use crate::model::Cause;
 
 /// The limits and features of a Vulkan device that translation depends on.
 ///
-/// Every host has `shaderInt64`, `vulkanMemoryModel`, and basic, vote, ballot and shuffle subgroup operations.
 /// The default is a desktop GPU with 32-wide subgroups.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -37,12 +36,13 @@ pub struct HostProfile {
     pub max_uniform_range: u32,
     /// The storage buffers that one shader can bind.
     pub max_buffers: u32,
-    /// `bufferDeviceAddress`. Without it, what cannot be traced is refused, and leaving a binding is a fault.
+    /// `bufferDeviceAddress`. Without it, an untraced load reads a copy of guest memory, an untraced write is refused,
+    /// and leaving a binding is a fault.
     pub device_addresses: bool,
     /// Whether `robustBufferAccess2` is on, checks ranges more cheaply than a shader can, and rounds the end of a
     /// uniform buffer to 16 bytes at most. Each resource must then be bound with exactly its padding and its range.
     pub robust_buffers: bool,
-    /// `shaderFloat64`.
+    /// `shaderFloat64`. Without it, doubles are computed with integers.
     pub float64: bool,
     /// `shaderBufferInt64Atomics`.
     pub buffer_atomics64: bool,
@@ -66,7 +66,7 @@ pub struct HostProfile {
     pub max_images: u32,
     /// The samplers that one shader can bind.
     pub max_samplers: u32,
-    /// `shaderStorageImageReadWithoutFormat` and `shaderStorageImageWriteWithoutFormat`.
+    /// `shaderStorageImageWriteWithoutFormat`. Without it, stores go through raw views that name their formats.
     pub storage_images: bool,
     /// `shaderStorageImageMultisample`.
     pub multisampled_storage: bool,
@@ -87,7 +87,7 @@ pub struct HostProfile {
     pub pixel_subgroup_size: u32,
     /// Whether fragment shaders have quad operations.
     pub pixel_quads: bool,
-    /// `vertexPipelineStoresAndAtomics`. A vertex shader that may report a fault needs it too.
+    /// `vertexPipelineStoresAndAtomics`. A vertex shader needs it to write memory or to report a fault.
     pub vertex_stores: bool,
     /// `fragmentStoresAndAtomics`. The same holds for a pixel shader.
     pub pixel_stores: bool,
@@ -111,7 +111,7 @@ pub struct HostProfile {
     pub draw_parameters: bool,
     /// `fragmentShaderPixelInterlock`.
     pub pixel_interlock: bool,
-    /// `shaderClipDistance` and `shaderCullDistance`.
+    /// `shaderClipDistance`.
     pub clip_distances: bool,
     /// `sampleRateShading`.
     pub sample_shading: bool,
@@ -149,12 +149,35 @@ pub struct HostProfile {
     pub misjudges_ranges: bool,
     /// Whether `Fma` of f16 is known to be fused. It counts only with `float16`.
     pub fuses_halves: bool,
+    /// `shaderInt64`. Without it, a 64-bit integer is two words, and no 64-bit atomic is the host's.
+    pub int64: bool,
+    /// `vulkanMemoryModel`. Without it, modules use GLSL's model, and there can be no descriptor heap.
+    pub memory_model: bool,
+    /// Whether compute shaders have votes, ballots and shuffles. Without them, a shader that must be packed is refused.
+    pub subgroup_operations: bool,
+    /// Whether a pipeline's subgroups may be wider than `subgroup_size`, which is then at most 32. No size is required.
+    pub varying_subgroups: bool,
+    /// `shaderStorageImageReadWithoutFormat`. It counts only with `storage_images`.
+    pub storage_reads: bool,
+    /// `shaderCullDistance`. It counts only with `clip_distances`.
+    pub cull_distances: bool,
 }
 
 impl HostProfile {
     /// The most that is bound of a resource in a uniform buffer.
     pub(crate) fn uniform_bytes(&self) -> u32 {
         self.max_uniform_range.clamp(16, 1 << 16) & !15
+    }
+
+    /// How doubles are computed, by the device or with integers in its place.
+    pub(crate) fn double_controls(&self) -> FloatControls {
+        let exact = FloatControls { rounds_to_nearest: false, ..FloatControls::desktop(Denormals::Kept) };
+        if self.float64 { self.doubles } else { exact }
+    }
+
+    /// Whether a storage image can be read with no format.
+    pub(crate) fn reads_unformatted(&self) -> bool {
+        self.storage_images && self.storage_reads
     }
 
     /// Refuses values that no device has.
@@ -166,6 +189,10 @@ impl HostProfile {
             format!("the subgroup size {subgroup_size} is not a power of two from 4 to 128")
         } else if !buffer_alignment.is_power_of_two() || buffer_alignment > 256 {
             format!("the buffer alignment {buffer_alignment} is not a power of two up to 256")
+        } else if self.varying_subgroups && subgroup_size > 32 {
+            format!("subgroups that vary are taken to be of 32 at most, and not of {subgroup_size}")
+        } else if self.descriptor_heap.is_some() && !self.memory_model {
+            "a descriptor heap needs the Vulkan memory model".into()
         } else {
             return Ok(());
         }))
@@ -236,6 +263,12 @@ impl Default for HostProfile {
             drops_special_doubles: false,
             float16: false,
             fuses_halves: false,
+            int64: true,
+            memory_model: true,
+            subgroup_operations: true,
+            varying_subgroups: false,
+            storage_reads: true,
+            cull_distances: true,
             keeps_half_denormals: true,
             singles: FloatControls::desktop(Denormals::Flushed),
             doubles: FloatControls::desktop(Denormals::Kept),

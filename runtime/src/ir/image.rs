@@ -33,6 +33,8 @@ pub(crate) struct ImageOp {
     /// Whether a load may go through a storage view.
     pub storable: bool,
     pub filter: Option<FilterOp>,
+    /// After lowering, the size of a raw storage view's texels, if the module must name its format.
+    pub texel_bytes: Option<u8>,
 }
 
 /// What is fixed about a sample or a gather. The view says whether it compares.
@@ -68,17 +70,28 @@ pub(crate) struct Address {
     pub reference: Value,
     pub min_lod: Value,
     pub slopes: [Value; 6],
+    /// Until lowering, the size of a raw texel, on a host that needs to know it.
+    pub texel_bytes: Value,
 }
 
 impl Address {
     pub fn of(ir: &Ir, op: &MemoryOp) -> Self {
-        let [x, y, z, layer, level, texels, reference, min_lod, slopes @ ..] = ir.items::<14>(op.base);
-        Self { position: [x, y, z], layer, level, texels, reference, min_lod, slopes }
+        let [x, y, z, layer, level, texels, reference, min_lod, slopes @ .., texel_bytes] = ir.items::<15>(op.base);
+        Self { position: [x, y, z], layer, level, texels, reference, min_lod, slopes, texel_bytes }
     }
 
     pub fn list(&self, builder: &mut Builder<'_>) -> Value {
-        let Self { position: [x, y, z], layer, level, texels, reference, min_lod, slopes: [a, b, c, d, e, f] } = *self;
-        builder.list(&[x, y, z, layer, level, texels, reference, min_lod, a, b, c, d, e, f])
+        let Self {
+            position: [x, y, z],
+            layer,
+            level,
+            texels,
+            reference,
+            min_lod,
+            slopes: [a, b, c, d, e, f],
+            texel_bytes,
+        } = *self;
+        builder.list(&[x, y, z, layer, level, texels, reference, min_lod, a, b, c, d, e, f, texel_bytes])
     }
 }
 

@@ -155,7 +155,8 @@ pub enum FaultKind {
     /// accesses were taken to be apart from another's. Translate it again with `Options::optimistic(false)`.
     #[error("an assumption of the optimistic translation failed")]
     Assumption = 6,
-    /// An access that is misaligned or leaves its buffer, on a host with no device addresses to fall back on.
+    /// An access that is misaligned or leaves its buffer, on a host with no device addresses to fall back on. There,
+    /// so is an untraced load from a buffer that the shader writes.
     #[error("misaligned access, or access outside the bound buffer")]
     OutsideBinding = 7,
     /// A loop used up the [loop budget](crate::host::Options::loop_budget).

@@ -39,7 +39,7 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
     if emitted.is_err() && plan.parameter_words() > ir::PLANNED_WORDS && !cx.strategy.plans_sparingly {
         return cx.retry(Reason::ManyParameters, |strategy| strategy.plans_sparingly = true);
     }
-    let (spirv, interface, host_denormals) = emitted?;
+    let (spirv, interface, spirv::Shortfalls { host_denormals, unreported_faults }) = emitted?;
     let plan = plan.finish(disjoint, lowered.has_untraced_writes());
     match plan.run(cx.dispatch) {
         Ok(_) => {}
@@ -57,6 +57,7 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
         resumable: cx.strategy.segments.is_some(),
         irreducible: cx.graph.was_irreducible,
         host_denormals,
+        unreported_faults,
         shared: placement.shared,
         private_bytes: if placement.uses_private { ir.shape().private_bytes } else { 0 },
         accesses: take(&mut cx.lowered.accesses),

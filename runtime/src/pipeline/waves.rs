@@ -200,6 +200,8 @@ fn check_general_path(cx: &Context<'_>, obstacle: Obstacle) -> Result<(), Cause>
     let HostProfile { subgroup_size, max_invocations, .. } = cx.host;
     if cx.options.waves == WaveLowering::LaneLocal {
         Err(Cause::Forced(format!("the shader cannot run lane-local, because {obstacle}")))
+    } else if cx.ir.stage().picks_invocations() && !cx.host.subgroup_operations {
+        Err(Cause::Host(format!("it has no votes, ballots and shuffles in subgroups of 4 or more, and {obstacle}")))
     } else if cx.ir.stage().picks_invocations() && subgroup_size > max_invocations {
         Err(Cause::Host(format!("a subgroup of {subgroup_size} exceeds its {max_invocations} invocations")))
     } else {

@@ -14,6 +14,9 @@
 //! A lookup starts at slot `((address >> page_shift) as u32).wrapping_mul(HASH_MULTIPLIER) >> hash_shift`. It steps by
 //! 1, under `slot_mask`, to a slot whose region holds the address, or to an empty one: then the address is unmapped.
 //!
+//! On a host with no device addresses, shaders only load through the table. A device address is then an offset in the
+//! table's own buffer, in bytes, where a copy of the region follows the slots.
+//!
 //! A shader that [tracks its writes](crate::host::Options::track_writes) sets bit
 //! `((address >> track_shift) as u32).wrapping_add(bit_bias)` of a bitmap of `u32` words for each address that it writes.
 
@@ -21,7 +24,7 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, OnceLock};
 
-use crate::guest::MapError;
+use crate::guest::{GuestMemory, MapError};
 use crate::model::ADDRESS_MASK;
 
 /// The words before the first slot.
@@ -156,6 +159,24 @@ impl Snapshot {
     /// The contents of a [`BindingKind::PageTable`](crate::model::BindingKind::PageTable).
     pub fn words(&self) -> &[u32] {
         &self.words
+    }
+
+    /// The same for a host with no device addresses: the table, and then a copy of every region. It is `None` if they
+    /// exceed `max_bytes`, or if `memory` cannot give all of a region as it is now.
+    pub fn with_contents(&self, memory: &dyn GuestMemory, max_bytes: u32) -> Option<Vec<u32>> {
+        let (mut mappings, mut end) = (BTreeMap::new(), size_of_val(self.words()) as u64);
+        for range in self.mapped() {
+            let device_address = end;
+            end += range.end - range.start;
+            mappings.insert(range.start, Mapping { range, device_address });
+        }
+        let mut words = (end <= max_bytes.into()).then(|| Self::new(&mappings).words)?;
+        for range in self.mapped() {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            (memory.is_final(range.clone()) && memory.read(range.start, &mut bytes) == bytes.len()).then_some(())?;
+            words.extend(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes));
+        }
+        Some(words)
     }
 
     /// The words of a [`BindingKind::WrittenPages`](crate::model::BindingKind::WrittenPages) that goes with it.

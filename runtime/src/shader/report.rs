@@ -29,6 +29,10 @@ pub struct Report {
     /// [`FloatMode::Strict`](crate::host::FloatMode::Strict) keeps them in a shader of any size.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub host_denormals: bool,
+    /// Whether an access to unmapped memory, a trap or an endless loop would go unreported, because the host has no
+    /// stores in this stage.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreported_faults: bool,
     /// Where shared memory went, if the shader uses any.
     pub shared: Option<SharedPath>,
     /// The bytes of private memory that stayed an array.
@@ -166,6 +170,9 @@ impl fmt::Display for Report {
         }
         if self.irreducible {
             writeln!(f, "control flow: a dispatching header, because a loop has several entries")?;
+        }
+        if self.unreported_faults {
+            writeln!(f, "faults: none is reported, because the host has no stores in this stage")?;
         }
         if self.host_denormals {
             writeln!(

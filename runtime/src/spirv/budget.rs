@@ -226,6 +226,9 @@ impl Memory<'_> {
     }
 
     fn first_fault(&mut self, module: &mut Module) -> Id {
+        if self.placement.drops_faults {
+            return module.word(0);
+        }
         let kind = self.word_at(module, Storage::Buffer(BindingKind::Faults), 0);
         relaxed(module, Spv::AtomicLoad, kind, &[])
     }

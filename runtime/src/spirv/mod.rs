@@ -7,6 +7,7 @@ mod floats;
 mod flow;
 mod image;
 mod io;
+mod legalise;
 mod lines;
 mod memory;
 mod module;
@@ -16,7 +17,7 @@ mod rendezvous;
 mod structure;
 mod values;
 
-use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
+use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, ExecutionModel, Op as Spv, Scope};
 
 pub(crate) use self::budget::Budget;
 use self::budget::{Counter, Meter};
@@ -97,7 +98,13 @@ struct Emitter<'a, 'p> {
     rendezvous_count: Option<Id>,
 }
 
-/// Gives the module, its interface, and whether it has too many operations that keep denormals to keep them all.
+/// What a module leaves undone. [`Report`](crate::shader::Report) has each field's meaning.
+pub(crate) struct Shortfalls {
+    pub host_denormals: bool,
+    pub unreported_faults: bool,
+}
+
+/// Gives the module, its interface, and what it leaves undone.
 pub(crate) fn emit(
     ir: &Ir,
     program: &Program,
@@ -115,7 +122,7 @@ pub(crate) fn emit(
         attributes,
         stage_options,
     }: Target<'_>,
-) -> Result<(Vec<u32>, Interface, bool), Cause> {
+) -> Result<(Vec<u32>, Interface, Shortfalls), Cause> {
     let structure = structure(ir, program)?;
     let mut module = Module::new(host);
     let slots = if packed { ir.shape().wave.div_ceil(host.subgroup_size) } else { 1 };
@@ -153,10 +160,7 @@ pub(crate) fn emit(
     let push_constants = emitter.parameters.declare(&mut emitter.module, &mut emitter.memory, emitter.plan)?;
 
     let paged_writes = emitter.memory.has_paged_writes();
-    let Emitter { mut module, ports, floats, memory: Memory { mut bindings, .. }, .. } = emitter;
-    if module.uses(Scalar::F64) && !host.float64 {
-        return Err(Cause::Host("it has no 64-bit floats".into()));
-    }
+    let Emitter { mut module, ports, floats, memory: Memory { mut bindings, has_dropped_faults, .. }, .. } = emitter;
     let size = if packed {
         [ir.shape().waves() / waves_per_subgroup * host.subgroup_size, 1, 1]
     } else {
@@ -183,6 +187,7 @@ pub(crate) fn emit(
         return Err(Cause::Host("this stage cannot write memory there, or report a fault".into()));
     }
     modes.extend(floats.declare(&mut module, host));
+    module.legalise(host, packed, model == ExecutionModel::TessellationControl);
     host::sort(&mut bindings)?;
     Ok((
         module.finish((model, main), &modes),
@@ -190,7 +195,7 @@ pub(crate) fn emit(
             bindings,
             heap: placement.heap,
             push_constants,
-            subgroup_size: packed.then_some(host.subgroup_size),
+            subgroup_size: (packed && !host.varying_subgroups).then_some(host.subgroup_size),
             spill,
             first_group_words: (!ir.stage().is_drawn() && !spill.is_some_and(|spill| spill.pooled))
                 .then_some(group_words),
@@ -198,7 +203,7 @@ pub(crate) fn emit(
             locks_atomics: placement.locks_buffers,
             stage,
         },
-        floats.is_over_limit(),
+        Shortfalls { host_denormals: floats.is_over_limit(), unreported_faults: has_dropped_faults },
     ))
 }
 

@@ -49,15 +49,17 @@ impl Scalar {
 
 pub(super) struct Module {
     minor_version: u8,
+    has_int64: bool,
+    has_float64: bool,
     pub splits_long_logic: bool,
     pub has_loops: bool,
     pub loop_control: spirv::LoopControl,
     next_id: Id,
     capabilities: Vec<Capability>,
-    annotations: Vec<u32>,
-    globals: Vec<u32>,
+    pub annotations: Vec<u32>,
+    pub globals: Vec<u32>,
     /// Finished functions.
-    functions: Vec<Vec<u32>>,
+    pub functions: Vec<Vec<u32>>,
     /// The function being written.
     pub code: Vec<u32>,
     /// The label of the block being written.
@@ -68,12 +70,12 @@ pub(super) struct Module {
     /// The constants of the least words.
     small_words: [Id; 33],
     interned: FxHashMap<(Op, [u32; 3]), Id>,
-    long_types: FxHashMap<(Op, Vec<u32>), Id>,
-    variables: Vec<(Id, StorageClass)>,
+    pub long_types: FxHashMap<(Op, Vec<u32>), Id>,
+    pub variables: Vec<(Id, StorageClass)>,
 }
 
 #[inline(always)]
-fn write(words: &mut Vec<u32>, op: Op, head: &[u32], operands: &[u32]) {
+pub(super) fn write(words: &mut Vec<u32>, op: Op, head: &[u32], operands: &[u32]) {
     let first = ((1 + head.len() + operands.len()) as u32) << 16 | op as u32;
     // An array of known length is appended with one check and no call.
     match (head, operands) {
@@ -105,11 +107,14 @@ impl Module {
     pub fn new(host: &HostProfile) -> Self {
         Self {
             minor_version: host.spirv_minor,
+            has_int64: host.int64,
+            has_float64: host.float64,
             splits_long_logic: host.splits_long_logic,
             has_loops: false,
             loop_control: if host.unrolls_wrongly { spirv::LoopControl::DONT_UNROLL } else { spirv::LoopControl::NONE },
             next_id: GLSL + 1,
-            capabilities: vec![Capability::Shader, Capability::VulkanMemoryModel],
+            capabilities: [Capability::Shader, Capability::VulkanMemoryModel][..1 + usize::from(host.memory_model)]
+                .into(),
             annotations: Vec::with_capacity(1024),
             globals: Vec::with_capacity(512),
             functions: Vec::new(),
@@ -182,6 +187,14 @@ impl Module {
 
     #[cold]
     fn declare_scalar(&mut self, scalar: Scalar) {
+        // A type that the host lacks gets only an id. What `legalise` puts in its place is declared before its uses.
+        if scalar == Scalar::U64 && !self.has_int64 || scalar == Scalar::F64 && !self.has_float64 {
+            _ = if scalar == Scalar::U64 { self.vector(Scalar::U32, 2) } else { self.scalar(Scalar::U64) };
+            // Division will take a loop.
+            self.has_loops |= scalar == Scalar::F64;
+            self.scalars[scalar as usize] = self.id();
+            return;
+        }
         let (op, operands, capability): (_, &[u32], _) = match scalar {
             Scalar::Bool => (Op::TypeBool, &[], Capability::Shader),
             Scalar::U8 => (Op::TypeInt, &[8, 0], Capability::Int8),
@@ -277,6 +290,11 @@ impl Module {
         write(&mut self.annotations, Op::Decorate, &[id, decoration as u32], literals);
     }
 
+    /// Decorates the one member of a block.
+    pub fn decorate_member(&mut self, block: Id, decoration: Decoration, literals: &[u32]) {
+        write(&mut self.annotations, Op::MemberDecorate, &[block, 0, decoration as u32], literals);
+    }
+
     pub fn decorate_with_id(&mut self, id: Id, decoration: Decoration, value: Id) {
         write(&mut self.annotations, Op::DecorateId, &[id, decoration as u32, value], &[]);
     }
@@ -308,7 +326,7 @@ impl Module {
         let block = self.new_type(Op::TypeStruct, &[array]);
         self.decorate(array, Decoration::ArrayStride, &[stride]);
         self.decorate(block, Decoration::Block, &[]);
-        write(&mut self.annotations, Op::MemberDecorate, &[block, 0, Decoration::Offset as u32, offset], &[]);
+        self.decorate_member(block, Decoration::Offset, &[offset]);
         block
     }
 
@@ -523,7 +541,12 @@ impl Module {
             true => spirv::AddressingModel::PhysicalStorageBuffer64,
             false => spirv::AddressingModel::Logical,
         };
-        add(Op::MemoryModel, &mut [addressing as u32, spirv::MemoryModel::Vulkan as u32].into_iter());
+        let memory_model = if self.has(Capability::VulkanMemoryModel) {
+            spirv::MemoryModel::Vulkan
+        } else {
+            spirv::MemoryModel::GLSL450
+        };
+        add(Op::MemoryModel, &mut [addressing as u32, memory_model as u32].into_iter());
         let listed = self.variables.iter().filter(|variable| {
             self.minor_version >= 4 || matches!(variable.1, StorageClass::Input | StorageClass::Output)
         });

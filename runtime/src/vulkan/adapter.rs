@@ -5,8 +5,8 @@ use std::ffi::CStr;
 use ash::vk;
 
 use super::features::{
-    DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, HEAP, MIN_MAX, MIRROR_ONCE, Offer, PUSH_DESCRIPTORS, ROBUSTNESS,
-    SIZE_CONTROL, SPIRV_1_4, STENCIL_EXPORT, VERTEX_LAYERS,
+    DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, HEAP, MIN_MAX, MIRROR_ONCE, Offer, PORTABILITY, PUSH_DESCRIPTORS,
+    ROBUSTNESS, SIZE_CONTROL, SPIRV_1_4, STENCIL_EXPORT, VERTEX_LAYERS,
 };
 use super::floats::{self, Driver};
 use super::heap::{HeapLimits, extension};
@@ -143,10 +143,6 @@ impl Adapter {
 
         use vk::SubgroupFeatureFlags as Subgroup;
         let operations = Subgroup::BASIC | Subgroup::VOTE | Subgroup::BALLOT | Subgroup::SHUFFLE;
-        require(all([core.shader_int64]), "shaderInt64")?;
-        require(all([features.memory_model.vulkan_memory_model]), "vulkanMemoryModel")?;
-        require(subgroups.supported_operations.contains(operations), "subgroup vote, ballot or shuffle")?;
-        require(subgroups.subgroup_size >= 4, "subgroups of 4 or more")?;
         let (_, queue_family) = (families.iter().zip(0..))
             .filter(|(family, _)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
             .min_by_key(|(family, _)| !family.queue_flags.contains(vk::QueueFlags::GRAPHICS))
@@ -159,15 +155,30 @@ impl Adapter {
             SubgroupControl::None
         } else if sizes.min_subgroup_size == sizes.max_subgroup_size {
             SubgroupControl::Full
+        } else if !sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE) {
+            SubgroupControl::None
         } else {
-            let stages = sizes.required_subgroup_size_stages;
-            require(stages.contains(vk::ShaderStageFlags::COMPUTE), "a way to fix the subgroup size")?;
             // No guest wave is narrower than 32, so 32 leaves no invocation idle.
             subgroup_size = sizes.max_subgroup_size.min(32).max(sizes.min_subgroup_size);
             max_invocations = max_invocations.min(sizes.max_compute_workgroup_subgroups.saturating_mul(subgroup_size));
             SubgroupControl::FullAndSized
         };
 
+        let varying_subgroups =
+            subgroup_control == SubgroupControl::None && sizes.min_subgroup_size != sizes.max_subgroup_size;
+        if varying_subgroups {
+            subgroup_size = sizes.min_subgroup_size.min(32);
+        }
+        let subgroup_operations = subgroups.supported_operations.contains(operations) && subgroup_size >= 4;
+        let subgroup_size = subgroup_size.max(4);
+        // What is known of a vendor's GPUs does not hold through Metal.
+        let vendor = if driver.driver_id == vk::DriverId::MOLTENVK { 0 } else { properties.vendor_id };
+        // Its 64-bit integers, float controls and explicit layout are known to be faulty.
+        let is_qualcomm = driver.driver_id == vk::DriverId::QUALCOMM_PROPRIETARY;
+        if is_qualcomm {
+            floats = vk::PhysicalDeviceFloatControlsProperties::default();
+        }
+        let memory_model = all([features.memory_model.vulkan_memory_model]);
         let widest_subgroup = subgroups.subgroup_size.max(sizes.max_subgroup_size);
         let small_integers = all([features.int8.shader_int8, core.shader_int16]);
         let spirv_minor = match offer.minor {
@@ -185,7 +196,7 @@ impl Adapter {
         let driver_info = text(driver.driver_info_as_c_str());
         let mesa = driver_info.strip_prefix("Mesa ").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
         // These check a range for one compare at most. On other devices it might slow all the caller's shaders.
-        let robust_buffers = (is_lavapipe || matches!(properties.vendor_id, AMD | NVIDIA))
+        let robust_buffers = (is_lavapipe || matches!(vendor, AMD | NVIDIA))
             && all([features.robustness.robust_buffer_access2])
             && robustness.robust_uniform_buffer_access_size_alignment <= 16;
         features.core.robust_buffer_access = robust_buffers.into();
@@ -197,7 +208,8 @@ impl Adapter {
             heap.sampler_size as u32,
             heap_alignment,
         );
-        let has_heap = all([features.heap.descriptor_heap, features.untyped_pointers.shader_untyped_pointers]);
+        let has_heap =
+            memory_model && all([features.heap.descriptor_heap, features.untyped_pointers.shader_untyped_pointers]);
         let indexing = &features.indexing;
         let pixels_have = |wanted| {
             subgroups.supported_stages.contains(vk::ShaderStageFlags::FRAGMENT)
@@ -215,8 +227,12 @@ impl Adapter {
         let profile = HostProfile {
             spirv_minor,
             subgroup_size,
-            orders_zeros: matches!(properties.vendor_id, NVIDIA | AMD),
-            tame_reciprocals: is_lavapipe || properties.vendor_id == NVIDIA,
+            varying_subgroups,
+            subgroup_operations,
+            memory_model,
+            int64: all([core.shader_int64]) && !is_qualcomm,
+            orders_zeros: matches!(vendor, NVIDIA | AMD),
+            tame_reciprocals: is_lavapipe || vendor == NVIDIA,
             honours_aliasing: is_lavapipe || driver.driver_id == vk::DriverId::MESA_RADV,
             lockstep_subgroups: is_lavapipe,
             speculates_uniform_loads: is_lavapipe,
@@ -238,6 +254,7 @@ impl Adapter {
             narrow_storage: small_integers
                 && all([features.storage8.storage_buffer8_bit_access, features.storage16.storage_buffer16_bit_access]),
             explicit_layout: small_integers
+                && !is_qualcomm
                 && all([
                     features.explicit_layout.workgroup_memory_explicit_layout,
                     features.explicit_layout.workgroup_memory_explicit_layout8_bit_access,
@@ -248,17 +265,15 @@ impl Adapter {
             float16,
             // Those of its chips that have subgroups of 32 have no multiply-add of f16 but the fused one.
             fuses_halves: driver.driver_id == vk::DriverId::MESA_RADV && subgroup_size == 32,
-            keeps_half_denormals: is_lavapipe || matches!(properties.vendor_id, NVIDIA | AMD | INTEL),
+            keeps_half_denormals: is_lavapipe || matches!(vendor, NVIDIA | AMD | INTEL),
             singles,
             doubles,
             max_images: limits
                 .max_per_stage_descriptor_sampled_images
                 .min(limits.max_per_stage_descriptor_storage_images),
             max_samplers: limits.max_per_stage_descriptor_samplers,
-            storage_images: all([
-                core.shader_storage_image_read_without_format,
-                core.shader_storage_image_write_without_format,
-            ]),
+            storage_images: all([core.shader_storage_image_write_without_format]),
+            storage_reads: all([core.shader_storage_image_read_without_format]),
             multisampled_storage: all([core.shader_storage_image_multisample]),
             image_atomics64: all([features.image_atomics64.shader_image_int64_atomics]),
             cube_arrays: all([core.image_cube_array]),
@@ -292,8 +307,10 @@ impl Adapter {
             demotes: all([features.demote.shader_demote_to_helper_invocation]),
             draw_parameters: all([features.draw_parameters.shader_draw_parameters]),
             pixel_interlock: all([features.interlock.fragment_shader_pixel_interlock]),
-            clip_distances: all([core.shader_clip_distance, core.shader_cull_distance]),
-            sample_shading: all([core.sample_rate_shading]),
+            clip_distances: all([core.shader_clip_distance]),
+            cull_distances: all([core.shader_cull_distance]),
+            sample_shading: all([core.sample_rate_shading])
+                && (!offer.has(PORTABILITY) || all([features.portability.shader_sample_rate_interpolation_functions])),
             dual_source_blend: all([core.dual_src_blend]),
             uniform_control_flow: all([features.uniform_flow.shader_subgroup_uniform_control_flow]),
             // Mesa 22 overlooks which arm of a test leaves the loop, and Mesa 26 that a counter may wrap before its test.
@@ -308,7 +325,7 @@ impl Adapter {
             },
             max_vertex_outputs: limits.max_vertex_output_components,
             max_pixel_inputs: limits.max_fragment_input_components,
-            concurrent_subgroups: matches!(properties.vendor_id, NVIDIA | AMD),
+            concurrent_subgroups: matches!(vendor, NVIDIA | AMD),
         };
         let ids = [properties.vendor_id, properties.device_id, properties.driver_version].map(u32::to_le_bytes);
         let adapter = Adapter {

@@ -123,7 +123,13 @@ impl Device {
                 }
             )*};
         }
-        check!(== subgroup_size lockstep_subgroups);
+        if profile.varying_subgroups {
+            check!(<= subgroup_size);
+        } else {
+            check!(== subgroup_size varying_subgroups);
+        }
+        check!(== lockstep_subgroups);
+        check!(<= int64 memory_model subgroup_operations storage_reads cull_distances);
         check!(>= buffer_alignment speculates_uniform_loads splits_long_logic);
         check!(<= spirv_minor max_invocations max_shared_bytes max_buffer_range max_uniform_range max_buffers);
         check!(<= device_addresses float64 orders_zeros tame_reciprocals honours_aliasing);
@@ -135,7 +141,8 @@ impl Device {
         check!(<= concurrent_subgroups uniform_control_flow widest_rounded_float max_vertex_outputs max_pixel_inputs);
         check!(>= cuts_loops_short unrolls_wrongly misjudges_ranges drops_special_doubles);
         check!(<= float16 fuses_halves keeps_half_denormals);
-        for (asked, has) in [(profile.singles, real.singles), (profile.doubles, real.doubles)] {
+        let doubles = profile.float64.then_some((profile.doubles, real.doubles));
+        for (asked, has) in doubles.into_iter().chain([(profile.singles, real.singles)]) {
             if !has.covers(asked) {
                 return Err(Error::Unsupported(format!("the profile has {asked:?}, but the device has {has:?}")));
             }
@@ -209,7 +216,7 @@ impl Device {
     }
 
     /// Where shaders find a buffer, for the [page table](crate::shader::page_table::PageTable). It is 0 on a device that has no
-    /// addresses, where no shader reads the table.
+    /// addresses, where the table's own are not used.
     ///
     /// # Safety
     /// The buffer comes from this device, has the [usage](Self::buffer_usage), and is bound to memory.

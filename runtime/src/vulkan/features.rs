@@ -33,6 +33,7 @@ pub(super) const VERTEX_LAYERS: Extension = (ext::shader_viewport_index_layer::N
 pub(super) const STENCIL_EXPORT: Extension = (ext::shader_stencil_export::NAME, NOT_CORE);
 pub(super) const HEAP: Extension = (heap::NAME, NOT_CORE);
 const MESH: Extension = (ext::mesh_shader::NAME, NOT_CORE);
+pub(super) const PORTABILITY: Extension = (khr::portability_subset::NAME, NOT_CORE);
 const MAINTENANCE_5: Extension = (khr::maintenance5::NAME, 4);
 const SCENES: Extension = (khr::acceleration_structure::NAME, NOT_CORE);
 const RAY_QUERIES: Extension = (khr::ray_query::NAME, NOT_CORE);
@@ -235,6 +236,14 @@ features! {
         [buffer_device_address];
     atomics64: vk::PhysicalDeviceShaderAtomicInt64Features<'static> | Vulkan12 = (khr::shader_atomic_int64::NAME, 2),
         [shader_buffer_int64_atomics, shader_shared_int64_atomics];
+    // A portability driver must be told that we know it for one, and has all of this switched off unless it is asked.
+    portability: vk::PhysicalDevicePortabilitySubsetFeaturesKHR<'static> = PORTABILITY,
+        [
+            constant_alpha_color_blend_factors, image_view_format_reinterpretation, image_view_format_swizzle,
+            multisample_array_image, mutable_comparison_samplers, sampler_mip_lod_bias, separate_stencil_mask_ref,
+            shader_sample_rate_interpolation_functions, tessellation_isolines, tessellation_point_mode, triangle_fans,
+            vertex_attribute_access_beyond_stride
+        ];
     size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static> | Vulkan13 = SIZE_CONTROL,
         [subgroup_size_control, compute_full_subgroups];
     explicit_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static> =

@@ -331,6 +331,7 @@ impl Recorder {
                 recording.faults = Some(place);
                 span
             }
+            BindingKind::PageTable if !self.device.profile().device_addresses => self.copy_of_memory(memory)?,
             BindingKind::PageTable => self.page_table(memory.page_table().snapshot())?,
             BindingKind::WrittenPages => {
                 recording.tracks_writes = true;
@@ -402,6 +403,19 @@ impl Recorder {
         };
         self.frame.keep(buffer);
         Ok(buffer.span(0, bytes))
+    }
+
+    /// A page table that holds what it maps.
+    #[cold]
+    fn copy_of_memory(&mut self, memory: &dyn GuestBuffers) -> Result<Span, Error> {
+        let most = self.device.profile().max_buffer_range;
+        let words = memory.page_table().snapshot().with_contents(memory, most).ok_or_else(|| {
+            Error::Unsupported(format!(
+                "with no device addresses, an untraced load needs a copy of all mapped memory, \
+                 which must be final and fit {most} bytes"
+            ))
+        })?;
+        Ok(self.frame.upload.put(&self.device, &words)?.0)
     }
 
     /// A page table on the device.

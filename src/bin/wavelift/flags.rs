@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use wavelift::{Cache, FloatMode, HostProfile, LdsPlacement, Options, Pass, WaveLowering};
+use wavelift::{Cache, FloatMode, HostProfile, LdsPlacement, NamedHost, Options, Pass, WaveLowering};
 
 /// Ends an endless loop in seconds.
 pub const LOOP_BUDGET: u32 = 1 << 28;
@@ -389,9 +389,15 @@ pub struct Profile {
     /// Features that the host lacks
     #[arg(long, value_enum, ignore_case = true, value_name = "FEATURE", value_delimiter = ',')]
     without: Vec<Feature>,
-    /// Sets any fields of HostProfile, after the other options, as in robust_buffers=true,singles.denormals=kept
-    #[arg(long, value_name = "FIELD=VALUE", value_delimiter = ',', value_parser = host_field)]
-    host: Vec<(String, String)>,
+    /// Starts from the profile of radv, nvidia, anv, turnip or moltenvk, or sets a field of HostProfile after the other options, as in anv,max_buffers=31
+    #[arg(long, value_name = "NAME|FIELD=VALUE", value_delimiter = ',', value_parser = host_setting)]
+    host: Vec<HostSetting>,
+}
+
+#[derive(Clone)]
+enum HostSetting {
+    Name(NamedHost),
+    Field(String, String),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -411,6 +417,17 @@ enum Feature {
     Barycentrics,
     PixelSubgroups,
     Reconvergence,
+    Int64,
+    MemoryModel,
+    SubgroupSizeControl,
+    SubgroupOperations,
+    VertexStores,
+    PixelStores,
+    ImageAtomics64,
+    UnformattedReads,
+    UnformattedWrites,
+    ClipDistances,
+    CullDistances,
 }
 
 fn power_of_two<const MOST: u32>(text: &str) -> Result<u32, String> {
@@ -418,11 +435,14 @@ fn power_of_two<const MOST: u32>(text: &str) -> Result<u32, String> {
     number.ok_or_else(|| format!("it must be a power of two from 4 to {MOST}"))
 }
 
-fn host_field(text: &str) -> Result<(String, String), String> {
-    let (field, value) = text.split_once('=').ok_or("it is a field and its value, as in max_images=16")?;
+fn host_setting(text: &str) -> Result<HostSetting, String> {
+    let Some((field, value)) = text.split_once('=') else {
+        let named = text.trim().parse().map(HostSetting::Name);
+        return named.map_err(|error| format!("{error}; or give a field and its value, as in max_images=16"));
+    };
     let (field, value) = (field.trim(), value.trim());
     HostProfile::default().set(field, value).map_err(|error| error.to_string())?;
-    Ok((field.into(), value.into()))
+    Ok(HostSetting::Field(field.into(), value.into()))
 }
 
 fn spirv_minor(text: &str) -> Result<u8, &'static str> {
@@ -431,6 +451,11 @@ fn spirv_minor(text: &str) -> Result<u8, &'static str> {
 
 impl Profile {
     pub fn apply(&self, mut host: HostProfile) -> HostProfile {
+        for setting in &self.host {
+            if let HostSetting::Name(named) = setting {
+                host = named.profile();
+            }
+        }
         host.spirv_minor = self.spirv_version.unwrap_or(host.spirv_minor);
         for (field, value) in [
             (&mut host.subgroup_size, self.subgroup),
@@ -460,6 +485,23 @@ impl Profile {
                     (host.singles, host.doubles) = Default::default();
                     &mut host.float16
                 }
+                Feature::Int64 => &mut host.int64,
+                Feature::MemoryModel => {
+                    host.descriptor_heap = None;
+                    &mut host.memory_model
+                }
+                Feature::SubgroupSizeControl => {
+                    (host.varying_subgroups, host.subgroup_size) = (true, self.subgroup.unwrap_or(4));
+                    continue;
+                }
+                Feature::SubgroupOperations => &mut host.subgroup_operations,
+                Feature::VertexStores => &mut host.vertex_stores,
+                Feature::PixelStores => &mut host.pixel_stores,
+                Feature::ImageAtomics64 => &mut host.image_atomics64,
+                Feature::UnformattedReads => &mut host.storage_reads,
+                Feature::UnformattedWrites => &mut host.storage_images,
+                Feature::ClipDistances => &mut host.clip_distances,
+                Feature::CullDistances => &mut host.cull_distances,
                 Feature::MinLod => &mut host.min_lod,
                 Feature::Barycentrics => &mut host.barycentrics,
                 Feature::PixelSubgroups => {
@@ -476,8 +518,10 @@ impl Profile {
                 }
             } = false;
         }
-        for (field, value) in &self.host {
-            host.set(field, value).expect("`host_field` has tried it");
+        for setting in &self.host {
+            if let HostSetting::Field(field, value) = setting {
+                host.set(field, value).expect("`host_setting` has tried it");
+            }
         }
         host
     }

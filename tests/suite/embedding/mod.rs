@@ -9,6 +9,7 @@ mod gpu;
 mod layout;
 #[path = "../../../examples/emulator/memory.rs"]
 pub mod memory;
+mod portability;
 mod requirements;
 mod spy;
 mod variants;

@@ -20,8 +20,8 @@ mod tools;
 pub use case::{Case, descriptor, pointer};
 pub use gpu::{assert_validation_is_clean, at_subgroup_sizes, device, own_device, run_job};
 pub use tools::{
-    Need, assemble, assemble_for, compile, compile_glsl, compile_glsl_stage, compile_ptx, compile_with_aco, succeed,
-    validate, wavelift,
+    Need, assemble, assemble_for, compile, compile_glsl, compile_glsl_stage, compile_ptx, compile_with_aco,
+    disassemble, succeed, validate, wavelift,
 };
 pub use wavelift::rdna2::Wave;
 

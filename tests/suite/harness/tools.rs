@@ -7,6 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, thread};
 
+use rspirv::binary::Disassemble;
 use rspirv::spirv::{Capability, Op};
 use wavelift::{HostProfile, Shader};
 
@@ -21,6 +22,8 @@ pub enum Need {
     Cuda,
     /// `spirv-val`.
     SpirvTools,
+    /// `spirv-cross`.
+    SpirvCross,
     /// A Vulkan device, the validation layer and `spirv-val`.
     Vulkan,
     /// glslang, and `tools/aco-compile.c` with Mesa's AMD driver.
@@ -47,6 +50,7 @@ impl Need {
             (!is_recent).then(|| "there is no spirv-val of 2026 or later".into())
         });
         let lack = match self {
+            Need::SpirvCross => missing(&["spirv-cross"]),
             Need::Aco => ACO.clone(),
             Need::Heap => HEAP.clone(),
             Need::Rays if !Need::Vulkan.is_met() => return false,
@@ -189,7 +193,18 @@ pub fn validate(shader: &Shader, host: &HostProfile) {
         let offered = match capability {
             Capability::PhysicalStorageBufferAddresses => host.device_addresses,
             Capability::Float64 => host.float64,
-            Capability::Int64Atomics => host.buffer_atomics64 || host.shared_atomics64,
+            Capability::Int64 => host.int64,
+            Capability::Int64Atomics => host.buffer_atomics64 || host.shared_atomics64 || host.image_atomics64,
+            Capability::Int64ImageEXT => host.image_atomics64,
+            Capability::VulkanMemoryModel => host.memory_model,
+            Capability::StorageImageReadWithoutFormat => host.storage_images && host.storage_reads,
+            Capability::StorageImageWriteWithoutFormat => host.storage_images,
+            Capability::StorageImageMultisample => host.multisampled_storage,
+            Capability::ClipDistance => host.clip_distances,
+            Capability::CullDistance => host.clip_distances && host.cull_distances,
+            Capability::FragmentBarycentricKHR => host.barycentrics,
+            Capability::Geometry => host.geometry || host.pixel_layers,
+            Capability::TransformFeedback => host.transform_feedback,
             Capability::StorageBuffer8BitAccess | Capability::StorageBuffer16BitAccess => host.narrow_storage,
             Capability::WorkgroupMemoryExplicitLayoutKHR => host.explicit_layout,
             Capability::SignedZeroInfNanPreserve => host.preserves_special_floats || host.float16,
@@ -208,6 +223,11 @@ pub fn validate(shader: &Shader, host: &HostProfile) {
         };
         assert!(offered, "the module declares {capability:?}, which the profile lacks");
     }
+}
+
+/// A module as text. It must not use the descriptor heap.
+pub fn disassemble(shader: &Shader) -> String {
+    rspirv::dr::load_words(shader.spirv()).unwrap().disassemble()
 }
 
 /// The `wavelift` command.

@@ -5,6 +5,8 @@ use crate::harness::{Case, Wave, at_subgroup_sizes, pointer};
 mod amd;
 mod cut_loops;
 mod fields;
+mod lacking;
+mod named;
 
 /// LLVM gives a loop that fills a tile this form. Lavapipe 26 drops its second iteration if it may unroll it.
 #[test]

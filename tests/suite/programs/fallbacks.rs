@@ -27,12 +27,15 @@ pub enum Fallback {
     NoRobustBuffers,
     NoSubgroupArithmetic,
     UnorderedZeros,
+    NoInt64,
+    NoMemoryModel,
+    VaryingSubgroups,
 }
 
 use Fallback::*;
 
 /// Each fallback, and one in how many runs forces it.
-const ODDS: [(Fallback, u32); 19] = [
+const ODDS: [(Fallback, u32); 22] = [
     (Packed, 3),
     (Untraced, 5),
     (LdsInBuffer, 4),
@@ -52,6 +55,9 @@ const ODDS: [(Fallback, u32); 19] = [
     (NoRobustBuffers, 2),
     (NoSubgroupArithmetic, 3),
     (UnorderedZeros, 3),
+    (NoInt64, 5),
+    (NoMemoryModel, 5),
+    (VaryingSubgroups, 6),
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -106,6 +112,9 @@ impl Fallbacks {
                 NoRobustBuffers => host.robust_buffers = false,
                 NoSubgroupArithmetic => host.subgroup_arithmetic = false,
                 UnorderedZeros => host.orders_zeros = false,
+                NoInt64 => host.int64 = false,
+                NoMemoryModel => (host.memory_model, host.descriptor_heap) = (false, None),
+                VaryingSubgroups => (host.varying_subgroups, host.subgroup_size) = (true, 4),
                 Packed | Untraced | LdsInBuffer | Optimistic | LoopBudget => {}
             }
         }

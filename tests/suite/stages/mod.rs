@@ -10,6 +10,7 @@ mod operations;
 mod registers;
 mod vertices;
 mod waves;
+mod weak_hosts;
 
 use wavelift::rdna2::{PixelLaunch, PixelLaunchBuilder, VertexLaunch, VertexLaunchBuilder};
 use wavelift::vulkan::ash::vk;

@@ -30,7 +30,7 @@ use rustc_hash::FxHashMap;
 use super::{Lowering, access, can_be_wide, demand, holds, is_multiple};
 use crate::ir::expand::ranges::{fits, limit};
 use crate::ir::{Action, Builder, FALSE, Ir, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
-use crate::model::{Cause, FaultKind, Ops, Value};
+use crate::model::{ADDRESS_MASK, Cause, FaultKind, Ops, Value};
 use crate::planning::{Preview, UNIFORM_ALIGNMENT};
 use crate::shader::plan::ResourceId;
 use crate::{Op, Type};
@@ -120,6 +120,9 @@ pub(super) fn lower(
     let is_watched = candidates.iter().any(|&resource| is_watched(lowering, &op, resource));
     let escaped = if is_watched { escaped } else { FALSE };
     if candidates.is_empty() && !lowering.host.device_addresses {
+        if !op.writes() {
+            return (from_copy(builder, lowering, op), true);
+        }
         let cause = Cause::Host("this address cannot be traced, and the host has no device addresses".into());
         lowering.refusal.get_or_insert((op.pc, cause));
     }
@@ -332,6 +335,34 @@ pub(super) fn untraced(
     op: MemoryOp,
     escaped: Value,
 ) -> Option<[Value; 4]> {
+    let paged = paged(builder, op, escaped);
+    if !lowering.host.device_addresses {
+        builder.fault(paged.when, FaultKind::OutsideBinding, op.pc, paged.base);
+        return None;
+    }
+    Some(builder.memory(paged))
+}
+
+/// A load from the copy of guest memory that follows the page table, on a host with no device addresses. The copy
+/// misses the shader's own writes, so a load from a buffer that it writes is a fault.
+fn from_copy(builder: &mut Builder<'_>, lowering: &Lowering<'_, '_>, op: MemoryOp) -> [Value; 4] {
+    let (paged, resources, mut is_stale) = (paged(builder, op, FALSE), &lowering.preview.resources, FALSE);
+    let last = u64::from(op.access.bytes() - 1);
+    for resource in resources.ids().filter(|&resource| resources[resource].usage.written) {
+        let size = builder.ir.planned(Kind::ResourceSize(resource), Type::B32, [FALSE; 3]);
+        let (size, first) =
+            (builder.op(Op::Pack, &[size, ZERO]), builder.op_with(Op::Sub, resources[resource].base, last));
+        let (distance, room) = (builder.op(Op::Sub, &[paged.base, first]), builder.op_with(Op::Add, size, last));
+        let distance = builder.op_with(Op::And, distance, ADDRESS_MASK);
+        let is_inside = builder.op(Op::ULt, &[distance, room]);
+        is_stale = builder.or(is_stale, is_inside);
+    }
+    let when = builder.and(paged.when, is_stale);
+    builder.fault(when, FaultKind::OutsideBinding, op.pc, paged.base);
+    builder.memory(paged)
+}
+
+fn paged(builder: &mut Builder<'_>, op: MemoryOp, escaped: Value) -> MemoryOp {
     let offset = builder.op(Op::Pack, &[op.offset, ZERO]);
     let base = if op.access.aligns { builder.op_with(Op::And, op.base, op.access.base_mask()) } else { op.base };
     let address = builder.op(Op::Add, &[base, offset]);
@@ -344,19 +375,7 @@ pub(super) fn untraced(
     }
     let any = builder.op(Op::ULt, &[ZERO, bytes]);
     let when = builder.and(op.when, any);
-    if !lowering.host.device_addresses {
-        builder.fault(when, FaultKind::OutsideBinding, op.pc, address);
-        return None;
-    }
     let one = builder.word(1);
     let offset = builder.select(escaped, one, ZERO);
-    Some(builder.memory(MemoryOp {
-        place: Place::Paged,
-        when,
-        base: address,
-        offset,
-        extent: bytes,
-        window: None,
-        ..op
-    }))
+    MemoryOp { place: Place::Paged, when, base: address, offset, extent: bytes, window: None, ..op }
 }

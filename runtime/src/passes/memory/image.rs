@@ -15,7 +15,7 @@
 //! ```
 //!
 //! If the type of a picked image's texels is not known, the access is made once for each type, under a test of that
-//! type.
+//! type. So it is for each size of a raw texel, on a host whose storage views must name their formats.
 
 use super::{Lowering, demand};
 use crate::analysis::Sharing;
@@ -30,6 +30,8 @@ use crate::{Op, Type};
 
 /// The most levels that an image has.
 const MAX_LEVELS: u64 = 16;
+/// The bytes that a texel of a raw view may have.
+const RAW_SIZES: [u8; 5] = [1, 2, 4, 8, 16];
 
 pub(super) fn lower(
     builder: &mut Builder<'_>,
@@ -47,8 +49,11 @@ pub(super) fn lower(
     let address = Address::of(builder.ir, &op);
     let is_storage = op.writes() || lowering.traces.images.needs_storage(old);
     image.view.storage_level = is_storage.then_some(0);
+    if image.view.format == ViewFormat::Raw64 && !(lowering.host.int64 && lowering.host.image_atomics64) {
+        (image.view.format, image.texel_bytes) = (ViewFormat::Raw, Some(8));
+    }
     let level = if is_storage && !image.view.shape.is_multisampled() { address.level } else { ZERO };
-    let mut op = MemoryOp { base: Address { texels: ZERO, ..address }.list(builder), ..op };
+    let mut op = MemoryOp { base: Address { texels: ZERO, texel_bytes: ZERO, ..address }.list(builder), ..op };
     op.access.coherent &= is_storage;
     // A quad's lanes sample together, active or not.
     let wanted = op.when;
@@ -92,9 +97,22 @@ pub(super) fn lower(
             builder.fault(when, FaultKind::InvalidDescriptor, op.pc, ZERO64);
             continue;
         }
-        check_host(lowering, &op, &image);
-        let values = bound_access(builder, lowering, op, is_taken, image);
-        results.iter_mut().zip(values).for_each(|(result, value)| *result = builder.or(*result, value));
+        let mut access = |builder: &mut Builder<'_>, is_taken, image| {
+            check_host(lowering, &op, &image);
+            let values = bound_access(builder, lowering, op, is_taken, image);
+            results.iter_mut().zip(values).for_each(|(result, value)| *result = builder.or(*result, value));
+        };
+        if !is_storage || address.texel_bytes == ZERO {
+            access(builder, is_taken, image);
+            continue;
+        }
+        for bytes in RAW_SIZES {
+            let has_size = builder.op_with(Op::Eq, address.texel_bytes, bytes.into());
+            let is_taken = builder.and(is_taken, has_size);
+            if is_taken != FALSE {
+                access(builder, is_taken, ImageOp { texel_bytes: Some(bytes), ..image });
+            }
+        }
     }
     results
 }
@@ -222,12 +240,16 @@ fn find(
 }
 
 fn check_host(lowering: &mut Lowering<'_, '_>, op: &MemoryOp, image: &ImageOp) {
-    let (host, View { shape, format, storage_level, .. }) = (lowering.host, image.view);
-    let is_storage = storage_level.is_some();
+    let (host, View { shape, storage_level, .. }) = (lowering.host, image.view);
+    let (is_storage, lacks_format) = (storage_level.is_some(), storage_level.is_some() && image.texel_bytes.is_none());
     let needs = [
-        (is_storage && !matches!(op.action, Action::Atomic(_)), host.storage_images, "storage images without a format"),
+        (
+            lacks_format && op.action == Action::Load,
+            host.reads_unformatted(),
+            "loads of storage images without a format",
+        ),
+        (lacks_format && op.action == Action::Store, host.storage_images, "stores to images without a format"),
         (is_storage && shape.is_multisampled(), host.multisampled_storage, "multisampled storage images"),
-        (format == ViewFormat::Raw64, host.image_atomics64, "64-bit image atomics"),
         (shape == ImageShape::CubeArray, host.cube_arrays, "cube arrays"),
         (image.filter.is_some_and(|filter| filter.has_min_lod), host.min_lod, "`shaderResourceMinLod`"),
     ];

@@ -54,7 +54,7 @@ pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile, has_budge
     }
     let (uniformity, wave) = (&Uniformity::of(ir, program), ir.shape().wave);
     let maps = (0..wave.div_ceil(subgroup)).map(|_| ValueMap::new(&program.live)).collect();
-    let can_reduce = host.subgroup_arithmetic && subgroup <= wave;
+    let can_reduce = host.subgroup_arithmetic && !host.varying_subgroups && subgroup <= wave;
     let reductions = if can_reduce { reductions(ir, program, subgroup) } else { FxHashMap::default() };
     // A surplus invocation loads nothing, so it is no lane that the proof speaks for.
     let voteless = match subgroup <= wave {

@@ -59,6 +59,7 @@ fn sample() -> Shader {
             resumable: true,
             irreducible: true,
             host_denormals: false,
+            unreported_faults: false,
             shared: Some(SharedPath { bytes: 0x1_0004, spilled: true, typed: true }),
             private_bytes: 32,
             accesses: vec![AccessReport {

@@ -139,7 +139,7 @@ impl Floats {
                 None => rounds_to_nearest |= op.result() != Slot::Bool,
             }
         }
-        let mut environments = [(0, host.singles), (1, host.doubles)].map(|(width, controls)| {
+        let mut environments = [(0, host.singles), (1, host.double_controls())].map(|(width, controls)| {
             let wanted = match votes[width] {
                 // f64 still gets a mode, since a device may tie it to that of f16.
                 [0, 0] if width == 0 => None,
@@ -223,7 +223,7 @@ impl Floats {
         let widths: [(_, &'static [u32], _); 3] = [
             (Scalar::F16, &[16], [SPECIAL, PRESERVE, NEAREST].map(Some)),
             (Scalar::F32, &[32], controls(singles, special)),
-            (Scalar::F64, &[64], controls(doubles, special && !host.drops_special_doubles)),
+            (Scalar::F64, &[64], controls(doubles, special && host.float64 && !host.drops_special_doubles)),
         ];
         let mut modes = Vec::new();
         for (float, width, controls) in widths {

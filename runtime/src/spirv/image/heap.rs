@@ -106,7 +106,7 @@ impl Memory<'_> {
             module.variable(variable, DESCRIPTORS, held);
             self.bind(module, variable, kind);
             if matches!(kind, BindingKind::StorageImage(_) | BindingKind::StorageImageArray) {
-                module.decorate(variable, Decoration::Aliased, &[]);
+                module.decorate(variable, self.aliasing(), &[]);
             }
             variable
         };
@@ -137,7 +137,7 @@ impl Memory<'_> {
         if let Some(bytes) = self.placement.heap_stride {
             return module.word(bytes);
         }
-        let image = module.image_type(View { texels: TexelType::Uint, ..View::default() }, false);
+        let image = module.image_type(View { texels: TexelType::Uint, ..View::default() }, None);
         let buffer = module.shared_type(Spv::TypeBufferEXT, &[StorageClass::StorageBuffer as u32]);
         let scene = self.placement.traces_rays.then(|| module.scene_type());
         let first = size_of(module, image);

@@ -1,6 +1,7 @@
 //! Image types, and the instructions that sample, load, store and update images.
 
 pub(super) mod heap;
+mod locked;
 mod ray;
 mod table;
 
@@ -35,16 +36,21 @@ impl Module {
         self.shared_type(Spv::TypeVector, &[channel, 4])
     }
 
-    /// Only an atomic's image names its format.
-    pub fn image_type(&mut self, view: View, is_atomic: bool) -> Id {
+    /// A raw view names its format if it is given the bytes of a texel.
+    pub fn image_type(&mut self, view: View, texel_bytes: Option<u8>) -> Id {
         let (shape, is_storage) = (view.shape, view.storage_level.is_some());
         let dim = if shape.is_cube() { Dim::DimCube } else { [Dim::Dim1D, Dim::Dim2D, Dim::Dim3D][shape.axes() - 1] };
-        let format = match view.format {
-            ViewFormat::Raw64 => ImageFormat::R64ui,
-            _ if is_atomic => ImageFormat::R32ui,
-            _ => ImageFormat::Unknown,
+        let format = match texel_bytes {
+            _ if view.format == ViewFormat::Raw64 => ImageFormat::R64ui,
+            None => ImageFormat::Unknown,
+            Some(1) => ImageFormat::R8ui,
+            Some(2) => ImageFormat::R16ui,
+            Some(4) => ImageFormat::R32ui,
+            Some(8) => ImageFormat::Rg32ui,
+            Some(_) => ImageFormat::Rgba32ui,
         };
         let capabilities = [
+            (matches!(texel_bytes, Some(1 | 2 | 8)), Capability::StorageImageExtendedFormats),
             (dim == Dim::Dim1D, if is_storage { Capability::Image1D } else { Capability::Sampled1D }),
             (shape.is_cube() && shape.is_array(), Capability::SampledCubeArray),
             (shape.is_multisampled() && is_storage, Capability::StorageImageMultisample),
@@ -101,6 +107,12 @@ impl Emitter<'_, '_> {
             Action::Store => {
                 module.when(when, |module| memory.write_texel(module, image, &operands));
                 [0; 4]
+            }
+            Action::Atomic(atomic) if op.access.size == 8 && image.view.format == ViewFormat::Raw => {
+                let long = module.scalar(U64);
+                [module.when_else_zero(when, long, |module| {
+                    memory.update_texel(module, (image, &operands), atomic, op.pc)
+                }); 4]
             }
             Action::Atomic(atomic) => {
                 let (ty, width) = (op.element_type(), if op.access.size == 8 { Width::Long } else { WORD });
@@ -185,7 +197,8 @@ impl Emitter<'_, '_> {
 
 impl Memory<'_> {
     fn image_handle(&mut self, module: &mut Module, image: &ImageOp, slot: Id, is_atomic: bool) -> Handle {
-        let (ty, is_storage) = (module.image_type(image.view, is_atomic), image.view.storage_level.is_some());
+        let texel_bytes = if is_atomic { Some(4) } else { image.texel_bytes };
+        let (ty, is_storage) = (module.image_type(image.view, texel_bytes), image.view.storage_level.is_some());
         let kind = match (image.image, is_storage) {
             (Source::Binding(index), false) => BindingKind::SampledImage(index.into()),
             (Source::Binding(index), true) => BindingKind::StorageImage(index.into()),
@@ -196,7 +209,9 @@ impl Memory<'_> {
     }
 
     fn write_texel(&mut self, module: &mut Module, image: &ImageOp, operands: &Operands) {
-        module.require(Capability::StorageImageWriteWithoutFormat);
+        if image.texel_bytes.is_none() {
+            module.require(Capability::StorageImageWriteWithoutFormat);
+        }
         let target = self.image_handle(module, image, operands.slots[0], false).load(module);
         let (mut texel, ty) = (operands.data[0], module.texel_type(image.view));
         if image.view.texels != TexelType::Uint {
@@ -213,7 +228,9 @@ impl Memory<'_> {
             if image.view.storage_level.is_none() {
                 return module.typed(Spv::ImageFetch, ty, &operands.after(&[source, coordinates]));
             }
-            module.require(Capability::StorageImageReadWithoutFormat);
+            if image.texel_bytes.is_none() {
+                module.require(Capability::StorageImageReadWithoutFormat);
+            }
             return module.typed(Spv::ImageRead, ty, &operands.after(&[source, coordinates]));
         };
         let kind = match filter.sampler {

@@ -22,7 +22,7 @@ pub(in crate::spirv) enum Cell {
     Physical(Id),
 }
 
-fn updated(module: &mut Module, op: AtomicOp, ty: Type, old: Id, operands: [Id; 2]) -> Id {
+pub(in crate::spirv) fn updated(module: &mut Module, op: AtomicOp, ty: Type, old: Id, operands: [Id; 2]) -> Id {
     let mut direct = Direct::new(module);
     let (old, operands) = (direct.value(old, ty), operands.map(|id| direct.value(id, ty)));
     let new = crate::ir::expand::atomics::update(&mut direct, op, ty, old, operands);
@@ -34,11 +34,12 @@ impl Memory<'_> {
     pub fn atomic(&mut self, module: &mut Module, cell: Cell, op: AtomicOp, ty: Type, operands: [Id; 2], pc: Pc) -> Id {
         let lock = match cell {
             Cell::Indexed(Place::Private, _) => return self.update_words(module, cell, op, ty, operands),
-            Cell::Indexed(Place::Shared, _) => self.placement.lock.map(|word| (self.storage(Place::Shared), word)),
-            _ => self.placement.locks_buffers.then_some((Storage::Buffer(BindingKind::Faults), FAULT_WORDS as u32 - 1)),
+            Cell::Indexed(Place::Shared, _) => {
+                self.placement.lock.map(|word| self.word_at(module, self.storage(Place::Shared), word))
+            }
+            _ => self.placement.locks_buffers.then(|| self.buffer_lock(module)),
         };
-        if let Some((storage, word)) = lock {
-            let lock = self.word_at(module, storage, word);
+        if let Some(lock) = lock {
             return self
                 .locked(module, lock, ty, pc, |memory, module| memory.update_words(module, cell, op, ty, operands));
         }
@@ -51,6 +52,11 @@ impl Memory<'_> {
             Cell::Physical(address) => super::paging::physical(module, view, address),
         };
         self.update(module, pointer, op, ty, operands, pc)
+    }
+
+    /// The lock of all memory but the workgroup's.
+    pub fn buffer_lock(&mut self, module: &mut Module) -> Pointer {
+        self.word_at(module, Storage::Buffer(BindingKind::Faults), FAULT_WORDS as u32 - 1)
     }
 
     /// Updates an element by the host's atomics, and returns its old value.
@@ -90,7 +96,7 @@ impl Memory<'_> {
 
     /// Runs `body` while holding `lock`. The body lies inside the loop, so a lane never waits for one of its own
     /// subgroup that cannot run.
-    fn locked(
+    pub fn locked(
         &mut self,
         module: &mut Module,
         lock: Pointer,

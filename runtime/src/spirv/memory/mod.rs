@@ -17,6 +17,7 @@ use self::paging::{CodeGuard, Routine};
 use self::placement::Placement;
 use super::ending::Ending;
 use super::image::heap::Descriptors;
+use super::io::can_store;
 use super::module::{Id, Module, Scalar};
 use crate::host::{HostProfile, Layout};
 use crate::ir::{MemoryOp, Place};
@@ -97,6 +98,8 @@ pub(super) struct Memory<'a> {
     /// Set before the first write through the page table.
     pub code: Option<CodeGuard>,
     pub ending: Ending,
+    /// Whether a report was left out.
+    pub has_dropped_faults: bool,
 }
 
 impl<'a> Memory<'a> {
@@ -124,6 +127,7 @@ impl<'a> Memory<'a> {
             counters: [None; 3],
             code: None,
             ending: Ending::default(),
+            has_dropped_faults: false,
         }
     }
 
@@ -164,6 +168,11 @@ impl<'a> Memory<'a> {
             || self.placement.buffer_usage.is_unwritten(ResourceId::from_index(resource as usize))
     }
 
+    /// The decoration of a buffer or an image that may be written. A stage that cannot write must say that it does not.
+    pub fn aliasing(&self) -> Decoration {
+        if can_store(self.placement.stage, self.host) { Decoration::Aliased } else { Decoration::NonWritable }
+    }
+
     fn is_typed(&self, storage: Storage) -> bool {
         match storage {
             Storage::Buffer(_) => true,
@@ -192,7 +201,7 @@ impl<'a> Memory<'a> {
                         module.decorate(variable, Decoration::NonWritable, &[]);
                     }
                     BindingKind::Faults | BindingKind::WrittenPages | BindingKind::Misses => {}
-                    _ => module.decorate(variable, Decoration::Aliased, &[]),
+                    _ => module.decorate(variable, self.aliasing(), &[]),
                 }
             }
             Storage::Constants(index) => {

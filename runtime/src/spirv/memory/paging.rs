@@ -66,6 +66,10 @@ impl Routine {
 
 impl Memory<'_> {
     pub fn call(&mut self, module: &mut Module, routine: Routine, arguments: &[Id]) -> Id {
+        if routine == Routine::Report && self.placement.drops_faults {
+            self.has_dropped_faults = true;
+            return 0;
+        }
         let (result, parameters) = routine.signature(module);
         let known = self.routines.iter().find(|known| known.0 == routine).map(|known| known.1);
         let function = known.unwrap_or_else(|| {
@@ -205,6 +209,16 @@ impl Memory<'_> {
         module.when(Some(any), |module| _ = self.call(module, Routine::Report, &[kind, parameters[2], address]));
     }
 
+    /// The word at an address that the table gave. Without device addresses, that is an offset in the table's buffer.
+    fn mapped_word(&mut self, module: &mut Module, address: Id) -> Pointer {
+        if self.host.device_addresses {
+            return physical(module, WORD, address);
+        }
+        let offset = module.op(Spv::UConvert, U32, &[address]);
+        let index = module.op_with(Spv::ShiftRightLogical, U32, offset, 2);
+        Pointer { is_unwritten: true, ..self.element(module, Storage::Buffer(BindingKind::PageTable), WORD, index) }
+    }
+
     /// A load, or a store if there is a fifth parameter.
     fn define_transfer(&mut self, module: &mut Module, parameters: &[Id], words: u32, coherent: bool) -> Option<Id> {
         let (start, bytes, stored) = (parameters[0], parameters[1], parameters.get(4).copied());
@@ -224,7 +238,7 @@ impl Memory<'_> {
                 is_open = module.op(Spv::LogicalAnd, Bool, &[is_open, is_data]);
             }
             let aligned = module.masked(device, !3);
-            let pointer = physical(module, WORD, aligned);
+            let pointer = self.mapped_word(module, aligned);
 
             let [byte, first_byte] = [address, start].map(|long| module.op(Spv::UConvert, U32, &[long]));
             let ends = module.op(Spv::BitwiseOr, U32, &[first_byte, bytes]);

@@ -5,10 +5,12 @@ use rspirv::spirv::Scope;
 use crate::analysis::BufferUsage;
 use crate::host::{HeapLayout, HostProfile, LdsPlacement, Options};
 use crate::ir::{Action, Ir, Kind, Live, Place};
-use crate::model::Cause;
+use crate::model::image::ViewFormat;
 use crate::model::stage::Stage;
+use crate::model::{Cause, FaultKind};
 use crate::shader::SharedPath;
 use crate::spirv::Budget;
+use crate::spirv::io::can_store;
 
 /// Where memory goes, and what its accesses need.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,6 +43,8 @@ pub(crate) struct Placement {
     pub uses_private: bool,
     /// Whether writes through the page table mark their pages.
     pub tracks_writes: bool,
+    /// Whether the stage cannot write a fault, and any that it meets is the guest's own.
+    pub drops_faults: bool,
     pub stage: Stage,
     /// The guest's lanes in a workgroup.
     pub lanes: u32,
@@ -51,6 +55,12 @@ impl Placement {
     pub fn near_scope(&self) -> Scope {
         if self.stage.picks_invocations() { Scope::Workgroup } else { Scope::Subgroup }
     }
+}
+
+/// Whether it is a fault that a right guest program may meet, so that a result would be wrong with no word of it.
+fn must_report(kind: Kind) -> bool {
+    use FaultKind::{Misaligned, ScratchOverrun, Trap, Unmapped};
+    matches!(kind, Kind::Fault(fault) if !matches!(fault, Unmapped | Misaligned | Trap | ScratchOverrun))
 }
 
 pub(crate) fn place(
@@ -68,7 +78,9 @@ pub(crate) fn place(
         ..Placement::default()
     };
     let (mut uses_shared, mut wants_views, mut has_wide_atomics, mut has_rendezvous) = (false, false, false, false);
-    let mut picks_descriptors = false;
+    let (mut picks_descriptors, buffer_atomics64) = (false, host.int64 && host.buffer_atomics64);
+    placement.drops_faults =
+        !can_store(ir.stage(), host) && !live.non_arithmetic().any(|value| must_report(ir[value].kind));
     for value in live.non_arithmetic() {
         match ir[value].kind {
             Kind::Memory(index) => {
@@ -87,10 +99,13 @@ pub(crate) fn place(
                         placement.writes_images |= op.writes();
                         placement.reads_storage_images |= is_storage && op.action != Action::Store;
                         placement.traces_rays |= image.is_none();
+                        if is_wide_atomic && image.is_some_and(|image| image.view.format == ViewFormat::Raw) {
+                            (placement.locks_buffers, placement.writes_buffers) = (true, true);
+                        }
                     }
                     _ => {
                         placement.writes_buffers |= op.writes();
-                        placement.locks_buffers |= is_wide_atomic && !host.buffer_atomics64;
+                        placement.locks_buffers |= is_wide_atomic && !buffer_atomics64;
                     }
                 }
                 placement.synchronises |= op.access.coherent || matches!(op.action, Action::Atomic(_));
@@ -117,7 +132,7 @@ pub(crate) fn place(
     let guest_words = if uses_shared { ir.shape().shared_bytes.div_ceil(4) } else { 0 };
     let lay_out = |spilled: bool| {
         let typed = wants_views && (spilled || host.explicit_layout && host.spirv_minor >= 4);
-        let has_native_atomics = if spilled { host.buffer_atomics64 } else { typed && host.shared_atomics64 };
+        let has_native_atomics = if spilled { buffer_atomics64 } else { typed && host.int64 && host.shared_atomics64 };
         let lock = (has_wide_atomics && !has_native_atomics).then_some(guest_words);
         let ended_waves = has_rendezvous.then_some(guest_words + u32::from(lock.is_some()));
         let hidden_words = u32::from(lock.is_some()) + u32::from(has_rendezvous) + 2 * u32::from(placement.pauses);

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 
 use crate::vulkan::adapter::API_MINOR;
 use crate::vulkan::error::{During, Error};
@@ -29,13 +29,22 @@ impl Instance {
             .map_err(|error| Error::NoDevice(format!("the Vulkan loader cannot be opened ({error})")))?;
         let application = vk::ApplicationInfo::default().engine_name(c"wavelift").api_version(API_VERSION);
         let layers = [VALIDATION_LAYER.as_ptr()];
-        let extensions = [ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()];
+        let mut extensions = Vec::new();
         let mut checks = vk::ValidationFeaturesEXT::default()
             .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if listener.is_some() {
-            info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut checks);
+            extensions.extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
+            info = info.enabled_layer_names(&layers).push_next(&mut checks);
         }
+        // The loader hides a portability driver, such as MoltenVK, from an instance that does not ask for it.
+        // SAFETY: the loader is open.
+        let offered = unsafe { loader.enumerate_instance_extension_properties(None) }.unwrap_or_default();
+        if offered.iter().any(|offered| offered.extension_name_as_c_str() == Ok(khr::portability_enumeration::NAME)) {
+            extensions.push(khr::portability_enumeration::NAME.as_ptr());
+            info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
+        let info = info.enabled_extension_names(&extensions);
         // SAFETY: `info` borrows all that it points to.
         let raw = unsafe { loader.create_instance(&info, None) }.map_err(|result| match result {
             vk::Result::ERROR_LAYER_NOT_PRESENT => Error::NoValidationLayer,

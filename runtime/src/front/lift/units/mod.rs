@@ -10,7 +10,7 @@ use crate::isa::Machine;
 use crate::model::image::access::{
     Filtering, HitField, OFFSETS, Operands, Texels, UnitCall, atomic_op, conversion_bits, image_use,
 };
-use crate::model::image::{ImageShape, View, ViewFormat};
+use crate::model::image::{ImageShape, ImageUse, View, ViewFormat};
 use crate::model::stage::StageOp;
 use crate::model::{Access, Ops, Space, Value};
 use crate::shader::plan::Asked;
@@ -67,7 +67,14 @@ impl Lifter<'_, '_> {
         if !self.preview.asked.iter().rev().take(32).any(|earlier| *earlier == asked) {
             self.preview.asked.push(asked);
         }
-        Some([self.constant(Type::B32, conversion_bits(answer, self.preview.host.min_lod)); 4])
+        // Only a raw view can name its format.
+        let (mut answer, host) = (answer, self.preview.host);
+        answer.format |= match usage {
+            ImageUse::Sample => false,
+            ImageUse::Load => !host.reads_unformatted(),
+            ImageUse::Store => !host.storage_images,
+        };
+        Some([self.constant(Type::B32, conversion_bits(answer, host.min_lod)); 4])
     }
 
     fn flag(&self, value: Value) -> Option<bool> {
@@ -167,6 +174,7 @@ impl Lifter<'_, '_> {
             levels: if is_given { at.levels } else { ZERO },
             storable: !is_filtered && self.flag(at.storable)?,
             filter,
+            texel_bytes: None,
         };
 
         // What the access does not read must not stay alive.
@@ -183,6 +191,7 @@ impl Lifter<'_, '_> {
             reference: only(format == ViewFormat::Depth, how.reference),
             min_lod: only(has_min_lod, how.min_lod),
             slopes: std::array::from_fn(|index| only(has_slopes && index % 3 < shape.axes(), how.slopes[index])),
+            texel_bytes: if format == ViewFormat::Raw { self.texel_bytes(&at, action) } else { ZERO },
         };
         let builder = &mut self.builder;
         let sampler = how.sampler.map(|word| only(is_filtered, word));

@@ -50,6 +50,18 @@ impl Lifter<'_, '_> {
         Some(placement)
     }
 
+    /// The size of a raw texel, if the host cannot make such an access to a storage view with no format. Otherwise 0.
+    pub(super) fn texel_bytes(&mut self, at: &Texels, action: Action) -> Value {
+        let is_needed = match action {
+            Action::Load => !self.preview.host.reads_unformatted(),
+            Action::Store => !self.preview.host.storage_images,
+            Action::Atomic(_) => false,
+        };
+        let format = self.preview.routing.format.filter(|_| is_needed);
+        let placement = format.and_then(|format| format.place(self, at.descriptor, ZERO));
+        placement.map_or(ZERO, |placement| self.specialize(placement.texel_bytes))
+    }
+
     /// Makes a raw access where the image is addressable. The results are zeros elsewhere.
     pub(super) fn texel_in_memory(
         &mut self,

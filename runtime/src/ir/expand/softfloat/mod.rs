@@ -5,6 +5,7 @@
 //! numbering then shares.
 
 mod denormals;
+pub(crate) mod doubles;
 mod fma;
 mod format;
 #[cfg(test)]

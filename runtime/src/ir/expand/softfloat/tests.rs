@@ -221,3 +221,57 @@ fn singles_round_to_the_nearest_half() {
         );
     }
 }
+
+/// What a host with no doubles computes in their place.
+fn without_doubles(op: Op, bits: [u64; 3]) -> u64 {
+    let (mut calculator, ty) = (Calculator::default(), op.operands()[0].fixed().unwrap_or(Type::B64));
+    let values = bits.map(|bits| calculator.constant(ty, bits));
+    let builder = Builder::new(&mut calculator);
+    let operands @ [a, b, _] = values.map(|value| builder.word(ty, value));
+    let result = if matches!(op, Op::FDiv | Op::Sqrt) {
+        let digits = if op == Op::FDiv { doubles::Digits::Quotient } else { doubles::Digits::Root };
+        let [divisor, mut state @ ..] = digits.start(a, b);
+        while !state[2].is(0) {
+            state = digits.step([divisor, state[0], state[1], state[2]]);
+        }
+        digits.finish([a, b], state[0], state[1]).value
+    } else {
+        doubles::apply(op, operands).value
+    };
+    calculator.values[result.index()].1
+}
+
+#[test]
+fn doubles_from_integers_are_the_processors() {
+    let mut random = fastrand::Rng::with_seed(19);
+    for _ in 0..1500 {
+        let (bits, word) = (std::array::from_fn(|_| float(&mut random, DOUBLE)), random.u32(..) >> random.u32(..32));
+        let ([a, b, c], single) = (bits.map(f64::from_bits), float(&mut random, SINGLE));
+        for (op, bits, expected) in [
+            (Op::FAdd, bits, a + b),
+            (Op::FSub, bits, a - b),
+            (Op::FMul, bits, a * b),
+            (Op::Fma, bits, a.mul_add(b, c)),
+            (Op::FDiv, bits, a / b),
+            (Op::Sqrt, bits, a.sqrt()),
+            (Op::Floor, bits, a.floor()),
+            (Op::U32ToF64, [word.into(); 3], word.into()),
+            (Op::I32ToF64, [(!word).into(); 3], (!word as i32).into()),
+            (Op::F32ToF64, [single; 3], f32::from_bits(single as u32).into()),
+        ] {
+            let found = f64::from_bits(without_doubles(op, bits));
+            assert!(
+                found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan(),
+                "{op:?} of {bits:#x?}"
+            );
+        }
+        let answers = [Op::FEq, Op::FLt, Op::FLe, Op::IsNan].map(|op| without_doubles(op, bits) != 0);
+        assert_eq!(answers, [a == b, a < b, a <= b, a.is_nan()], "{bits:#x?}");
+        for (op, expected) in [(Op::FMin, a.min(b)), (Op::FMax, a.max(b))] {
+            assert!(f64::from_bits(without_doubles(op, bits)) == expected || expected.is_nan(), "{op:?} of {bits:#x?}");
+        }
+        for number in [f64::from(word) + random.f64() / 2.0, -f64::from(word / 2) - random.f64() / 2.0] {
+            assert_eq!(without_doubles(Op::FloatToI32, [number.to_bits(); 3]), (number as i64 as u32).into());
+        }
+    }
+}
