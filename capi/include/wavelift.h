@@ -25,6 +25,9 @@
 // The words of the buffer of misses. It is an array of `WaveliftKey`; one whose first word is 0 is unused.
 #define WAVELIFT_MISS_WORDS 2304
 
+// The bytes in the program header that comes before a graphics stage's code.
+#define WAVELIFT_MAXWELL_HEADER_BYTES 80
+
 // The bytes of GDS.
 #define WAVELIFT_PERSISTENT_BYTES 65536
 
@@ -312,12 +315,58 @@ enum WaveliftStage
     WAVELIFT_STAGE_COMPUTE = 0,
     WAVELIFT_STAGE_VERTEX = 1,
     WAVELIFT_STAGE_PIXEL = 2,
+    WAVELIFT_STAGE_CONTROL = 3,
+    WAVELIFT_STAGE_EVALUATION = 4,
+    WAVELIFT_STAGE_GEOMETRY = 5,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
 typedef enum WaveliftStage WaveliftStage;
 #else
 typedef uint32_t WaveliftStage;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What the host's vertex input gives a shader for an attribute.
+enum WaveliftAttributeType
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_ATTRIBUTE_TYPE_FLOAT = 0,
+    WAVELIFT_ATTRIBUTE_TYPE_UINT = 1,
+    WAVELIFT_ATTRIBUTE_TYPE_SINT = 2,
+    // Integers that the shader turns into floats, for a host that lacks the scaled format.
+    WAVELIFT_ATTRIBUTE_TYPE_UNSIGNED_SCALED = 3,
+    WAVELIFT_ATTRIBUTE_TYPE_SIGNED_SCALED = 4,
+    // Nothing. All four words read as 0.
+    WAVELIFT_ATTRIBUTE_TYPE_ABSENT = 5,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftAttributeType WaveliftAttributeType;
+#else
+typedef uint32_t WaveliftAttributeType;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a geometry shader takes or makes.
+enum WaveliftPrimitive
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_PRIMITIVE_POINT = 0,
+    WAVELIFT_PRIMITIVE_LINE = 1,
+    WAVELIFT_PRIMITIVE_TRIANGLE = 2,
+    WAVELIFT_PRIMITIVE_LINE_ADJACENCY = 3,
+    WAVELIFT_PRIMITIVE_TRIANGLE_ADJACENCY = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftPrimitive WaveliftPrimitive;
+#else
+typedef uint32_t WaveliftPrimitive;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -827,6 +876,89 @@ typedef struct WaveliftSlot {
     uint32_t slot;
 } WaveliftSlot;
 
+// What transform feedback writes to one buffer for each vertex.
+typedef struct WaveliftMaxwellStreamOut {
+    uint32_t stream;
+    // The bytes from one vertex to the next.
+    uint32_t stride;
+    // How many words it takes. With none, the buffer is not filled.
+    uint32_t count;
+    // For each word, the address over 4 of its attribute. One that the shader does not write, such as 0xff, is skipped.
+    uint8_t attributes[128];
+} WaveliftMaxwellStreamOut;
+
+// The state of the 3D engine that a draw's shaders depend on.
+typedef struct WaveliftMaxwellPipeline {
+    uint32_t struct_size;
+    // The constant bank in which bound instructions find their handles: `SET_BINDLESS_TEXTURE`.
+    uint32_t handle_bank;
+    // Whether a handle's texture index also picks its sampler: `SET_SAMPLER_BINDING`.
+    uint32_t linked_samplers;
+    // The bank that lists storage buffers by address and size, 16 bytes apart.
+    uint32_t storage_bank;
+    // For each `WaveliftStage`, the first byte of its list, and the byte after its last.
+    uint32_t storage_offsets[6][2];
+    // Unless 0, a vertex program A runs first, and program B's code lies this many bytes after its own. The vertex
+    // stage's entry is then A's code.
+    int32_t program_distance;
+    uint8_t program_a_header[WAVELIFT_MAXWELL_HEADER_BYTES];
+    // `SET_TESSELLATION_PARAMETERS`.
+    uint32_t tessellation_mode;
+    // For an evaluation shader with no control shader: the vertices of a patch, and its four outer and two inner levels.
+    uint32_t patch_vertices;
+    float default_levels[6];
+    // The `WaveliftPrimitive` that a geometry shader is given.
+    uint32_t primitive;
+    // A bit for each attribute, by its address over 4, that a passthrough geometry shader does not pass on.
+    uint32_t passthrough_mask[8];
+    struct WaveliftMaxwellStreamOut feedback[4];
+    // Whether the host draws each quad as two triangles, so that primitive ids must be halved.
+    uint32_t quads_as_triangles;
+    // Whether `SR_Y_DIRECTION` is -1.
+    uint32_t y_negate;
+    // Whether `IPA.SC` takes the provoking vertex's value.
+    uint32_t flat_shading;
+    // Whether a primitive that faces back has the back colours.
+    uint32_t two_sided;
+    // Whether a point's second coordinate is 1 at its top.
+    uint32_t sprites_rise;
+    // The `WaveliftTexels` of each target.
+    uint32_t target_texels[8];
+    // The targets that colour 0 goes to, if the header does not ask for several.
+    uint32_t target_count;
+    // Whether colour 1 is the second source of target 0's blending.
+    uint32_t dual_source;
+    // Whether the depth and stencil tests come before the pixel shader.
+    uint32_t early_tests;
+    // Whether the pixel shader runs for each sample.
+    uint32_t per_sample;
+    // The samples of a pixel. 0 stands for 1.
+    uint32_t samples;
+} WaveliftMaxwellPipeline;
+
+// Fixed-function state that is applied to a stage's inputs and outputs. Zeros change nothing.
+typedef struct WaveliftStageOptions {
+    uint32_t struct_size;
+    // The `WaveliftAttributeType` of each location.
+    uint8_t attributes[32];
+    // Whether z runs from -w to w in the guest's clip space.
+    uint32_t symmetric_depth;
+    // Whether each position's y is negated.
+    uint32_t flip_y;
+    // Unless 0, positions are in pixels, and the host's viewport has this width and height.
+    float window[2];
+    // Unless 0, the size of points, whatever the shader says.
+    float point_size;
+    // If either has a bit, they say which of the shader's eight clip distances clip, and which only cull.
+    uint32_t clip_distances;
+    uint32_t cull_distances;
+    // Unless 0, 1 more than the `VkCompareOp` that the alpha of colour 0 must pass against the reference.
+    uint32_t alpha_test;
+    float alpha_reference;
+    // Unless 0, a pixel's y counts up from the bottom of a target of this height.
+    float lower_left_height;
+} WaveliftStageOptions;
+
 // What an evaluated plan holds. The pointers last until its next evaluation.
 typedef struct WaveliftBindingsInfo {
     uint32_t struct_size;
@@ -928,6 +1060,23 @@ typedef struct WaveliftBinding {
     uint32_t index;
 } WaveliftBinding;
 
+// What a tessellation or geometry shader reads and makes. A field that its stage lacks is 0.
+typedef struct WaveliftPrimitiveInfo {
+    uint32_t struct_size;
+    // A bit for each parameter of a vertex that it reads, and for each that it exports.
+    uint32_t parameters_read;
+    uint32_t parameters;
+    // A bit for each parameter of the patch that a control shader exports, or that an evaluation shader reads.
+    uint32_t patch_parameters;
+    // The vertices that a control shader writes, or the most that a geometry shader's invocation emits.
+    uint32_t vertices;
+    // How many invocations a geometry shader has for each primitive.
+    uint32_t invocations;
+    // The `WaveliftPrimitive` that a geometry shader takes, and the one that it emits.
+    uint32_t input;
+    uint32_t output;
+} WaveliftPrimitiveInfo;
+
 // The launch state of an RDNA2 vertex shader. A dispatch's arguments are its user data and then, for an NGG shader,
 // the two words of s0 and s1.
 typedef struct WaveliftRdna2Vertex {
@@ -993,7 +1142,7 @@ typedef struct WaveliftRdna2Pixel {
     uint32_t normalised_targets;
 } WaveliftRdna2Pixel;
 
-// What a vertex shader reads and writes.
+// What a vertex shader reads and writes, or what the vertices of an evaluation or geometry shader hold.
 typedef struct WaveliftVertexInfo {
     uint32_t struct_size;
     // For `wavelift_shader_vertex_attribute`.
@@ -1007,6 +1156,10 @@ typedef struct WaveliftVertexInfo {
     uint32_t point_size;
     uint32_t layer;
     uint32_t viewport;
+    // For each `WaveliftTexels`, a bit for each location at which your own vertex input must supply that kind of number.
+    uint32_t inputs[3];
+    // A bit for each buffer of transform feedback that it fills.
+    uint32_t feedback_buffers;
 } WaveliftVertexInfo;
 
 // A vertex attribute of raw words. The shader converts them, and ignores those that lie past the buffer's end.
@@ -1158,10 +1311,20 @@ WaveliftStatus wavelift_heap_stride(const struct WaveliftHost *host,
                                     uint32_t heap_stride,
                                     uint32_t *out);
 
+// Links the `count` stages of a draw, and writes a launch for each to `out`, or nulls after a failure. `headers` holds
+// their program headers one after another, in the pipeline's order. `options` serves the whole pipeline, and may be null.
+// A dispatch's entry is the code after the header.
+WaveliftStatus wavelift_maxwell_pipeline_launches_new(const uint8_t *headers,
+                                                      size_t count,
+                                                      const struct WaveliftMaxwellPipeline *state,
+                                                      const struct WaveliftStageOptions *options,
+                                                      struct WaveliftLaunch **out);
+
 WaveliftStatus wavelift_options_default(struct WaveliftOptions *out);
 
-// The defaults for a `WaveliftStage`, with which the two shaders of a pipeline do not meet. A vertex shader has set 0
-// and the push constants below 64. A pixel shader has set 1 and those from 64 to 128.
+// The defaults for a `WaveliftStage`, with which the shaders of a pipeline do not meet. A vertex shader has set 0
+// and the push constants below 64. A pixel shader has set 1 and those from 64 to 128. The stages between them share
+// set 0, from bindings 528, 1056 and 1584 on, and push no constants.
 WaveliftStatus wavelift_options_for_stage(uint32_t stage, struct WaveliftOptions *out);
 
 WaveliftStatus wavelift_bindings_new(struct WaveliftBindings **out);
@@ -1229,9 +1392,21 @@ WaveliftStatus wavelift_shader_to_bytes(const struct WaveliftShader *shader, str
 // Opens what `wavelift_shader_to_bytes` gave.
 WaveliftStatus wavelift_shader_from_bytes(const uint8_t *data, size_t size, struct WaveliftShader **out);
 
+WaveliftStatus wavelift_shader_primitive_info(const struct WaveliftShader *shader, struct WaveliftPrimitiveInfo *out);
+
 WaveliftStatus wavelift_rdna2_vertex_launch_new(const struct WaveliftRdna2Vertex *state, struct WaveliftLaunch **out);
 
+// The same with fixed-function state, which may be null.
+WaveliftStatus wavelift_rdna2_vertex_launch_with_options(const struct WaveliftRdna2Vertex *state,
+                                                         const struct WaveliftStageOptions *options,
+                                                         struct WaveliftLaunch **out);
+
 WaveliftStatus wavelift_rdna2_pixel_launch_new(const struct WaveliftRdna2Pixel *state, struct WaveliftLaunch **out);
+
+// The same with fixed-function state, which may be null.
+WaveliftStatus wavelift_rdna2_pixel_launch_with_options(const struct WaveliftRdna2Pixel *state,
+                                                        const struct WaveliftStageOptions *options,
+                                                        struct WaveliftLaunch **out);
 
 WaveliftStatus wavelift_shader_vertex_info(const struct WaveliftShader *shader, struct WaveliftVertexInfo *out);
 

@@ -14,9 +14,11 @@ mod floats;
 mod guest;
 mod host;
 mod images;
+mod maxwell_stages;
 mod options;
 mod plan;
 mod shader;
+mod stage_options;
 mod stages;
 #[cfg(test)]
 mod tests;

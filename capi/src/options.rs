@@ -152,16 +152,18 @@ pub unsafe extern "C" fn wavelift_options_default(out: *mut WaveliftOptions) -> 
     guard(|| unsafe { fill(out, WaveliftOptions::fallback()) })
 }
 
-/// The defaults for a `WaveliftStage`, with which the two shaders of a pipeline do not meet. A vertex shader has set 0
-/// and the push constants below 64. A pixel shader has set 1 and those from 64 to 128.
+/// The defaults for a `WaveliftStage`, with which the shaders of a pipeline do not meet. A vertex shader has set 0
+/// and the push constants below 64. A pixel shader has set 1 and those from 64 to 128. The stages between them share
+/// set 0, from bindings 528, 1056 and 1584 on, and push no constants.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavelift_options_for_stage(stage: u32, out: *mut WaveliftOptions) -> WaveliftStatus {
     guard(|| {
-        let (set, offset, size) = pick([(0, 0, 128), (0, 0, 64), (1, 64, 64)], stage, "stage")?;
+        let places = [(0, 0, 0, 128), (0, 0, 0, 64), (1, 0, 64, 64), (0, 528, 0, 0), (0, 1056, 0, 0), (0, 1584, 0, 0)];
+        let (set, first, offset, size) = pick(places, stage, "stage")?;
         let mut options = WaveliftOptions::fallback();
         (options.push_constant_offset, options.push_constant_size) = (offset, size);
         for run in [&mut options.hidden, &mut options.buffers, &mut options.images, &mut options.samplers] {
-            run.set = set;
+            (run.set, run.first_binding) = (set, run.first_binding + first);
         }
         // SAFETY: the caller keeps the header's rules.
         unsafe { fill(out, options) }

@@ -8,6 +8,7 @@ use crate::abi::{Growing, borrow, create, fill, pick, read};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
 use crate::guest::{WaveliftLaunch, pick_chip, pick_wave};
 use crate::shader::WaveliftShader;
+use crate::stage_options::{WaveliftStageOptions, read_stage_options};
 
 /// The kind of a shader.
 #[repr(u32)]
@@ -15,6 +16,9 @@ pub enum WaveliftStage {
     Compute = 0,
     Vertex = 1,
     Pixel = 2,
+    Control = 3,
+    Evaluation = 4,
+    Geometry = 5,
 }
 
 impl WaveliftStage {
@@ -22,6 +26,9 @@ impl WaveliftStage {
         match role {
             Role::Vertex => Self::Vertex,
             Role::Pixel => Self::Pixel,
+            Role::Control => Self::Control,
+            Role::Evaluation => Self::Evaluation,
+            Role::Geometry => Self::Geometry,
             _ => Self::Compute,
         }
     }
@@ -94,7 +101,7 @@ pub struct WaveliftRdna2Pixel {
     pub normalised_targets: u32,
 }
 
-/// What a vertex shader reads and writes.
+/// What a vertex shader reads and writes, or what the vertices of an evaluation or geometry shader hold.
 #[repr(C)]
 pub struct WaveliftVertexInfo {
     pub struct_size: u32,
@@ -109,6 +116,10 @@ pub struct WaveliftVertexInfo {
     pub point_size: u32,
     pub layer: u32,
     pub viewport: u32,
+    /// For each `WaveliftTexels`, a bit for each location at which your own vertex input must supply that kind of number.
+    pub inputs: [u32; 3],
+    /// A bit for each buffer of transform feedback that it fills.
+    pub feedback_buffers: u32,
 }
 
 /// A vertex attribute of raw words. The shader converts them, and ignores those that lie past the buffer's end.
@@ -168,8 +179,20 @@ pub unsafe extern "C" fn wavelift_rdna2_vertex_launch_new(
     state: *const WaveliftRdna2Vertex,
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
-    let make = |state: WaveliftRdna2Vertex| {
+    // SAFETY: the caller keeps the header's rules.
+    unsafe { wavelift_rdna2_vertex_launch_with_options(state, std::ptr::null(), out) }
+}
+
+/// The same with fixed-function state, which may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_rdna2_vertex_launch_with_options(
+    state: *const WaveliftRdna2Vertex,
+    options: *const WaveliftStageOptions,
+    out: *mut *mut WaveliftLaunch,
+) -> WaveliftStatus {
+    let make = |state: WaveliftRdna2Vertex, options| {
         let launch = VertexLaunch::builder(pick_wave(state.wave_size)?)
+            .stage_options(options)
             .chip(pick_chip(state.chip)?)
             .program_resources(state.rsrc1, state.rsrc2)
             .scratch(state.scratch_bytes)
@@ -181,7 +204,7 @@ pub unsafe extern "C" fn wavelift_rdna2_vertex_launch_new(
         Ok(WaveliftLaunch(Box::new(launch.build()?)))
     };
     // SAFETY: the caller keeps the header's rules.
-    guard(|| unsafe { create(out, || make(read(state, "state")?)) })
+    guard(|| unsafe { create(out, || make(read(state, "state")?, read_stage_options(options)?)) })
 }
 
 #[unsafe(no_mangle)]
@@ -189,8 +212,20 @@ pub unsafe extern "C" fn wavelift_rdna2_pixel_launch_new(
     state: *const WaveliftRdna2Pixel,
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
-    let make = |state: WaveliftRdna2Pixel| {
+    // SAFETY: the caller keeps the header's rules.
+    unsafe { wavelift_rdna2_pixel_launch_with_options(state, std::ptr::null(), out) }
+}
+
+/// The same with fixed-function state, which may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_rdna2_pixel_launch_with_options(
+    state: *const WaveliftRdna2Pixel,
+    options: *const WaveliftStageOptions,
+    out: *mut *mut WaveliftLaunch,
+) -> WaveliftStatus {
+    let make = |state: WaveliftRdna2Pixel, options| {
         let mut launch = PixelLaunch::builder(pick_wave(state.wave_size)?)
+            .stage_options(options)
             .chip(pick_chip(state.chip)?)
             .program_resources(state.rsrc1, state.rsrc2)
             .scratch(state.scratch_bytes)
@@ -211,14 +246,11 @@ pub unsafe extern "C" fn wavelift_rdna2_pixel_launch_new(
         Ok(WaveliftLaunch(Box::new(launch.build()?)))
     };
     // SAFETY: the caller keeps the header's rules.
-    guard(|| unsafe { create(out, || make(read(state, "state")?)) })
+    guard(|| unsafe { create(out, || make(read(state, "state")?, read_stage_options(options)?)) })
 }
 
 fn vertex(WaveliftShader(shader): &WaveliftShader) -> Result<&VertexInterface> {
-    match &shader.interface().stage {
-        StageInterface::Vertex(vertex) => Ok(vertex),
-        _ => Err(Failure::invalid("`shader` is no vertex shader")),
-    }
+    shader.interface().stage.vertex_outputs().ok_or_else(|| Failure::invalid("`shader` is no vertex shader"))
 }
 
 #[unsafe(no_mangle)]
@@ -235,6 +267,11 @@ pub unsafe extern "C" fn wavelift_shader_vertex_info(
         point_size: vertex.point_size.into(),
         layer: vertex.layer.into(),
         viewport: vertex.viewport.into(),
+        inputs: [TexelType::Float, TexelType::Uint, TexelType::Sint].map(|texels| {
+            let inputs = vertex.inputs.iter().filter(|input| input.texels == texels);
+            inputs.fold(0, |bits, input| bits | 1_u32.unbounded_shl(input.location))
+        }),
+        feedback_buffers: vertex.feedback_buffers.into(),
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { fill(out, describe(vertex(borrow(shader, "shader")?)?)) })

@@ -482,3 +482,46 @@ fn a_draw_translates_to_a_list_of_linked_modules() {
     let status = translate([&pixel, &vertex], &mut null_mut());
     assert_fails(status, Status::InvalidLaunch, "stage 1 of the draw");
 }
+
+#[test]
+fn a_maxwell_pipeline_gives_a_launch_for_each_stage() {
+    use crate::maxwell_stages::*;
+    use crate::stage_options::*;
+
+    let (load, store, emit) = (0xefd8_7f80_0907_ff00, 0xeff0_7f80_0707_ff00, 0xf6e0_0080_0007_ff00);
+    // A vertex shader, and a geometry shader with 2 invocations that emit up to 4 points. Both write the position.
+    let mut headers = [[0_u32; 20]; 2];
+    (headers[0][0], headers[0][13], headers[1][13]) = (0x401, 0xf000, 0xf000);
+    headers[1][..5].copy_from_slice(&[0x1001, 0, 2 << 24, 1 << 24, 4]);
+    let mut state = WaveliftMaxwellPipeline { primitive: 1, ..sized() };
+    (state.feedback[2].stride, state.feedback[2].count, state.feedback[2].attributes[0]) = (4, 1, 28);
+    let mut options = WaveliftStageOptions { point_size: 2.0, ..sized() };
+    options.attributes[1] = 2;
+    let link = |headers: &[[u32; 20]; 2], out: *mut _| unsafe {
+        wavelift_maxwell_pipeline_launches_new(headers.as_ptr().cast(), 2, &state, &options, out)
+    };
+    let mut launches = [null_mut(); 2];
+    assert_eq!(link(&headers, launches.as_mut_ptr()), Status::Ok);
+    // ALD R0, a[0x90] and AST a[0x70], R0; then that store and OUT.EMIT. Each ends with EXIT.
+    let [vertex, geometry] = [(launches[0], load, store), (launches[1], store, emit)].map(|(launch, first, second)| {
+        let code = [0x001f_8400_fc20_07e1_u64, first, second, 0xe300_0000_0007_000f];
+        let mut guest = Guest::new(&code.map(|word| [word as u32, (word >> 32) as u32]).concat(), &[]);
+        guest.launch = made(|out| {
+            unsafe { *out = launch };
+            Status::Ok
+        });
+        made(|out| guest.translate(&options_for(WaveliftStage::Geometry), out))
+    });
+    assert_eq!(filled(|out| unsafe { wavelift_shader_vertex_info(&*vertex, out) }).inputs, [0, 0, 2]);
+    let outputs = filled(|out| unsafe { wavelift_shader_vertex_info(&*geometry, out) });
+    assert_eq!([outputs.point_size, outputs.feedback_buffers], [1, 4]);
+    let info = filled(|out| unsafe { wavelift_shader_primitive_info(&*geometry, out) });
+    assert_eq!([info.vertices, info.invocations, info.input, info.output], [4, 2, 1, 0]);
+    for role in [wavelift::Role::Control, wavelift::Role::Evaluation, wavelift::Role::Geometry] {
+        let found = options_for(WaveliftStage::of(role)).to_rust();
+        assert!(found.is_ok_and(|found| found == Options::default().layout(Layout::of(role))));
+    }
+    headers[1][3] = 0;
+    assert_fails(link(&headers, launches.as_mut_ptr()), Status::InvalidLaunch, "program header");
+    assert_eq!(launches, [null_mut(); 2]);
+}

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | 0 to 3 | the choices of the launch state, the options, the host and its images; zeros are the defaults |
 //! | 4, 5 | `COMPUTE_PGM_RSRC1` and `RSRC2`, or the state of a vertex or pixel shader |
-//! | 6 to 37 | user data |
+//! | 6 to 37 | user data, or the program headers of a Maxwell draw |
 //! | 38 to 69 | data, which every mapped page and constant bank repeats |
 //! | the rest | code |
 
@@ -42,17 +42,17 @@ impl ImagePolicy for Always {
 }
 
 /// A word that is used up from its low bits.
-struct Choices(u32);
+pub(crate) struct Choices(pub u32);
 
 impl Choices {
-    fn of<T: Copy, const N: usize>(&mut self, values: [T; N]) -> T {
+    pub fn of<T: Copy, const N: usize>(&mut self, values: [T; N]) -> T {
         let bits = N.next_power_of_two().ilog2();
         let value = values[(self.0 & ((1 << bits) - 1)) as usize % N];
         self.0 >>= bits;
         value
     }
 
-    fn flag(&mut self) -> bool {
+    pub fn flag(&mut self) -> bool {
         self.of([false, true])
     }
 }
@@ -83,9 +83,12 @@ impl Input {
         let (guest, arguments, nop, end): (Box<dyn Guest>, _, &[u32], &[u32]) = if is_maxwell {
             code.truncate(code.len() & !1);
             page.rotate_right(CUDA_PARAMETERS);
-            let launch = maxwell::Launch::builder(workgroup).lds(lds).local(scratch).build().ok()?;
+            let guest: Box<dyn Guest> = match Choices(images >> 24).flag() {
+                true => Box::new(crate::maxwell_stage::launch(Choices(rsrc1), Choices(rsrc2), user_data)?),
+                false => Box::new(maxwell::Launch::builder(workgroup).lds(lds).local(scratch).build().ok()?),
+            };
             let arguments = maxwell::arguments((0..4).map(|bank| (bank, BANK..BANK + PAGE))).ok()?;
-            (Box::new(launch), arguments, &[0x0007_0f00, 0x50b0_0000], &[0x0007_000f, 0xe300_0000].repeat(2))
+            (guest, arguments, &[0x0007_0f00, 0x50b0_0000], &[0x0007_000f, 0xe300_0000].repeat(2))
         } else {
             let guest: Box<dyn Guest> = match Choices(images >> 24).of([0, 1, 0, 2]) {
                 1 => Box::new(vertex(wave, Choices(rsrc1), rsrc2).chip(chip).scratch(scratch).build().ok()?),
@@ -221,6 +224,7 @@ fn with_images(mut host: HostProfile, mut choose: Choices) -> HostProfile {
         &mut host.barycentrics,
         &mut host.stencil_export,
         &mut host.sample_shading,
+        &mut host.demotes,
     ] {
         *feature ^= choose.flag();
     }

@@ -58,7 +58,7 @@ fn draws_are_recorded_inside_a_render_pass_with_their_feedback() {
             let info = info.rasterization_state(&raster).multisample_state(&samples);
             let compile = |vertex, pixel| GraphicsPipeline::new(&emulator.device, vertex, Some(pixel), info);
             assert_mentions(compile(&vertex, &clashing).err().unwrap(), &["both shaders use", "Layout::pixel()"]);
-            assert_mentions(compile(&pixel, &vertex).err().unwrap(), &["a vertex shader and then a pixel shader"]);
+            assert_mentions(compile(&pixel, &vertex).err().unwrap(), &["takes a vertex shader", "[pixel, vertex]"]);
             assert_mentions(Pipeline::new(&emulator.device, &vertex).err().unwrap(), &["GraphicsPipeline"]);
             let pipeline = compile(&vertex, &pixel).unwrap();
 

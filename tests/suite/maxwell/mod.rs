@@ -10,6 +10,7 @@ mod kernels;
 mod measured;
 mod opcodes;
 mod raw;
+pub mod stages;
 mod thread_models;
 
 use wavelift::__private::runtime::isa::{Instruction, Isa};

@@ -111,7 +111,7 @@ fn lanes_rejoin_at_the_targets_of_continue_and_break() {
 fn what_cannot_run_is_refused_by_name() {
     case(&[0xc038_0000_0007_0804]).check_fails(&["entry + 0x28", "`TEX R4", "past the end of the pool of textures"]);
     case(&[0xdf40_0000_0007_0804]).check_fails(&["`TXA R4", "no meaning is known"]);
-    case(&[0xe330_0000_0007_000f]).check_fails(&["`KIL`", "graphics stage"]);
+    case(&[0xe330_0000_0007_000f]).check_fails(&["`KIL`", "pixel shader"]);
     case(&[0xf0a8_1b81_0407_0000]).check_fails(&["`BAR.ARV 0x0, 0x40`", "whole workgroup"]);
     case(&[u64::MAX]).check_fails(&["entry + 0x28", "not a valid instruction"]);
     // A SYNC with no SSY before it.

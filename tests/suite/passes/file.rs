@@ -11,13 +11,15 @@ const CODE_MARK: &str = "--- code\n";
 const IR_MARK: &str = "--- ir\n";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Guest {
     #[default]
     Compute,
     Vertex,
     Pixel,
     Maxwell,
+    MaxwellControl,
+    MaxwellPixel,
 }
 
 /// How many lines of the IR must hold some text.

@@ -7,12 +7,14 @@ use std::sync::LazyLock;
 use rspirv::binary::Disassemble;
 use serde_yaml::{Mapping, Value};
 use wavelift::job::{Drawing, Error, Job};
-use wavelift::{HostProfile, Options, Pass, Shader, WaveLowering};
+use wavelift::maxwell::{PipelineState, StageLaunch};
+use wavelift::{AddressSpace, Dispatch, HostProfile, Options, Pass, Role, Shader, WaveLowering};
 
 use super::FOLDER;
 use super::file::{CaseFile, CaseOptions, Guest};
 use crate::harness::{Wave, assemble, to_bytes, validate};
 use crate::maxwell;
+use crate::maxwell::stages::assembler::{PERSPECTIVE, Sph, assemble as assemble_stage};
 
 /// The vertex shader that feeds a pixel case.
 const FEEDER: &str = "exp pos0 v0, v0, v0, v0 done\n exp param0 v0, v0, v0, v0\n exp param1 v0, v0, v0, v0\n s_endpgm";
@@ -20,6 +22,9 @@ const FEEDER: &str = "exp pos0 v0, v0, v0, v0 done\n exp param0 v0, v0, v0, v0\n
 /// The IR after the case's pass, or why the shader is refused. The module must pass `spirv-val`.
 pub fn ir_of(case: &CaseFile) -> Result<String, String> {
     let (folder, host) = (tempfile::tempdir().unwrap(), host(&case.header.host)?);
+    if matches!(case.header.guest, Guest::MaxwellControl | Guest::MaxwellPixel) {
+        return Ok(ir_of_maxwell_stage(case, &host));
+    }
     let path = folder.path().join("job.yaml");
     fs::write(&path, serde_yaml::to_string(&job(case)).unwrap()).unwrap();
     fs::write(folder.path().join("code.bin"), code(case)?).unwrap();
@@ -34,6 +39,22 @@ pub fn ir_of(case: &CaseFile) -> Result<String, String> {
         }
         Err(error) => error.shader().map(|refusal| format!("refused: {refusal}\n")).ok_or(error.to_string()),
     }
+}
+
+/// Every stage of its pipeline reads and writes the position and two generic vectors. A patch has three vertices.
+fn ir_of_maxwell_stage(case: &CaseFile, host: &HostProfile) -> String {
+    let stage = |role| Sph::new(role).reads(0x70..0xa0).writes(0x80..0xa0);
+    let pixel = Sph::new(Role::Pixel).interpolates(0x80..0xa0, PERSPECTIVE);
+    let headers = [stage(Role::Vertex), stage(Role::Control).patch(3, 16), stage(Role::Evaluation), pixel];
+    let launches =
+        StageLaunch::pipeline(&headers.map(|header| header.parse().unwrap()), &PipelineState::default()).unwrap();
+    let mut memory = AddressSpace::new();
+    memory.map(0, assemble_stage(&case.code).iter().flat_map(|word| word.to_le_bytes()).collect()).unwrap();
+    let launch = &launches[if case.header.guest == Guest::MaxwellControl { 1 } else { 3 }];
+    let options = Options::default().ir_after(case.pass);
+    let shader = wavelift::translate(launch, &Dispatch::new(0, &[], &memory), host, &options).unwrap();
+    validate(&shader, host);
+    shader.report().ir.clone().unwrap()
 }
 
 fn disassembly(shader: &Shader) -> String {
@@ -66,7 +87,7 @@ fn job(case: &CaseFile) -> Mapping {
         Guest::Compute => return launched(template("compute.yaml")),
         Guest::Maxwell => return launched(template("maxwell.yaml")),
         Guest::Vertex => "vertex",
-        Guest::Pixel => "pixel",
+        _ => "pixel",
     };
     let (compute, mut job) = (template("compute.yaml"), template("draw.yaml"));
     let shader = ["code", "wave", "user_data"].map(|key| (key.into(), compute[key].clone()));

@@ -7,6 +7,7 @@ mod floats;
 mod helpers;
 mod inputs;
 mod operations;
+mod options;
 mod registers;
 mod vertices;
 mod waves;
