@@ -49,13 +49,16 @@ pub mod rdna2;
 #[cfg(feature = "macros")]
 pub use wavelift_macros::instruction;
 pub use wavelift_runtime::cache::{Cache, CacheStats, DrawError, DrawShader, Variant, Variants};
-pub use wavelift_runtime::guest::{AddressSpace, Dispatch, Groups, Guest, GuestMemory, MapError, Region, Shape};
+pub use wavelift_runtime::guest::{
+    AddressSpace, Dispatch, DrawCall, Groups, Guest, GuestMemory, Indices, MapError, Region, Shape,
+};
 pub use wavelift_runtime::host::{
     Denormals, FieldError, FloatControls, FloatMode, HostProfile, Layout, LdsPlacement, NamedHost, Options, Pass,
     UnknownHost, UnknownPass, WaveLowering,
 };
 pub use wavelift_runtime::interpreter::run as interpret;
 pub use wavelift_runtime::isa::Isa;
+pub use wavelift_runtime::model::groups::{Assembly, Outlet, Outline, Topology};
 pub use wavelift_runtime::model::stage::{
     AttributeType, Comparison, ControlInterface, ControlState, Domain, EvaluationInterface, EvaluationState,
     FeedbackBuffer, GeometryInterface, GeometryState, PixelInterface, PixelState, Primitive, Role, Spacing, Stage,
@@ -67,11 +70,20 @@ pub use wavelift_runtime::model::{
 pub use wavelift_runtime::shader::FormatError;
 pub use wavelift_runtime::shader::page_table::{PageTable, Snapshot as PageTableSnapshot};
 pub use wavelift_runtime::shader::plan::{Bindings, Mismatch, Plan, Resource, Unserved};
+pub use wavelift_runtime::shader::schedule::Schedule;
 pub use wavelift_runtime::shader::{
     AccessPath, AccessReport, FAULT_WORDS, FetchObstacle, Interface, Obstacle, ObstacleReport, Report, Shader,
     SharedPath, Spill, check_faults, heap,
 };
 pub use wavelift_runtime::{control_flow_graph, translate};
+
+/// The commands of a draw that runs as groups, and what each of its modules does there.
+///
+/// A caller with Vulkan code of its own records these. The `Recorder` does so itself.
+pub mod schedule {
+    pub use wavelift_runtime::model::groups::{Feed, GroupOutputs, GroupState, Patches, Source, Step, Task};
+    pub use wavelift_runtime::shader::schedule::{Action, Command, Count, Schedule, drawn_topology, first_drawn};
+}
 
 /// Runs one wave of any stage on the CPU, on inputs that the caller gives.
 ///
@@ -99,7 +111,7 @@ pub mod vulkan {
         Clear, DrawCall, DrawPipeline, DrawState, GraphicsPipeline, Indices, Pass, Target, VertexStream,
     };
     pub use wavelift_runtime::vulkan::{
-        Fault, Feedback, Frame, GuestBuffers, PipelineCache, Recorder, Requirements, ash,
+        Fault, Feedback, Frame, GuestBuffers, PipelineCache, Recorder, Requirements, ScheduledDraw, ash,
     };
     pub use wavelift_runtime::vulkan::{Heap, HostSampler, HostView, Textures, sampler_info, view_info};
 }

@@ -102,6 +102,16 @@ fn a_sample_of_the_features_agrees() {
 }
 
 #[test]
+fn groups_agree_through_both_outlets() {
+    if has_tools() {
+        let only = "--only=geom_outline,instancing,mesh_primitives";
+        for path in [["--outlet=mesh", "--group-primitives=256"], ["--outlet=buffers", "--group-primitives=5"]] {
+            results(race(PIPELINES, &["--guest=rdna2-ngg", "--check", "--validate", only, "features"]).args(path), 3);
+        }
+    }
+}
+
+#[test]
 fn a_sample_of_the_suite_agrees() {
     if has_tools() {
         let only = "--only=blur,bvh,lights,pyramid,tile";
@@ -124,8 +134,8 @@ fn what_differs_or_proves_nothing_fails_and_what_cannot_compile_is_skipped() {
     pipeline(folder.path(), "blank", "words[0] = 0;", "bindings: {1.10: {fill: zeros}}");
     pipeline(folder.path(), "misspelt", "words[0] = 0;", "grups: [1, 1, 1]");
     let mut command = race(&folder, &["--guest=rdna2-w32,gcn", "--check", "blank", "misspelt"]);
-    let text = ends_with(command.arg(format!("{PIPELINES}/features/geom_outline")), 1, "0 passed, 2 failed, 4 skipped");
-    for expected in ["proves nothing", "unknown field `grups`", "no compiler for gcn", "not vert, geom, frag"] {
+    let text = ends_with(command.arg(format!("{PIPELINES}/features/geom_outline")), 1, "1 passed, 2 failed, 3 skipped");
+    for expected in ["proves nothing", "unknown field `grups`", "no compiler for gcn"] {
         assert!(text.contains(expected), "{text}");
     }
 }

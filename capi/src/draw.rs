@@ -1,6 +1,7 @@
 //! The list of modules that a guest's draw translates to.
 
-use wavelift::Guest;
+use wavelift::schedule::{drawn_topology, first_drawn};
+use wavelift::{Guest, Interface, Topology};
 
 use crate::abi::{Growing, borrow, create, fill, free, items, pick};
 use crate::cache::WaveliftCache;
@@ -14,12 +15,25 @@ use crate::stages::WaveliftStage;
 /// The modules of a draw, in the pipeline's order.
 pub struct WaveliftDraw(Vec<(usize, WaveliftShader)>);
 
+impl WaveliftDraw {
+    pub fn interfaces(&self) -> Vec<&Interface> {
+        self.0.iter().map(|(_, shader)| shader.0.interface()).collect()
+    }
+}
+
 /// What a draw translated to.
 #[repr(C)]
 pub struct WaveliftDrawInfo {
     pub struct_size: u32,
     /// For `wavelift_draw_module`.
     pub module_count: u32,
+    /// The first module of the pipeline that draws. Each compute shader before it is a pipeline, and so are a vertex
+    /// shader and the next two, which capture patches.
+    pub first_drawn: u32,
+    /// Whether that pipeline has `topology` in place of the draw's own, with no restart and with patches of one vertex.
+    pub has_topology: u32,
+    /// A `VkPrimitiveTopology`.
+    pub topology: u32,
 }
 
 /// One of a draw's modules.
@@ -77,7 +91,13 @@ pub unsafe extern "C" fn wavelift_draw_free(draw: *mut WaveliftDraw) {
 pub unsafe extern "C" fn wavelift_draw_info(draw: *const WaveliftDraw, out: *mut WaveliftDrawInfo) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {
-        fill(out, WaveliftDrawInfo { struct_size: 0, module_count: borrow(draw, "draw")?.0.len() as u32 })
+        let shaders = borrow(draw, "draw")?.interfaces();
+        let (module_count, first_drawn) =
+            (shaders.len() as u32, first_drawn(shaders.iter().map(|it| it.stage.role())) as u32);
+        let topology =
+            drawn_topology(&shaders).and_then(|own| (0..).find(|&number| Topology::numbered(number, 1) == Some(own)));
+        let (has_topology, topology) = (topology.is_some().into(), topology.unwrap_or(0));
+        fill(out, WaveliftDrawInfo { struct_size: 0, module_count, first_drawn, has_topology, topology })
     })
 }
 

@@ -179,6 +179,20 @@ pub struct WaveliftHost {
     pub storage_reads: u32,
     /// `shaderCullDistance`. It counts only with `clip_distances`.
     pub cull_distances: u32,
+    /// `maxMeshWorkGroupInvocations`, or 0 unless mesh shaders have all that compute shaders have of subgroups.
+    pub max_mesh_invocations: u32,
+    /// The lower of `maxMeshOutputVertices` and `maxMeshOutputPrimitives`.
+    pub max_mesh_size: u32,
+    /// `maxMeshSharedMemorySize`.
+    pub max_mesh_shared_bytes: u32,
+    /// `maxMeshOutputMemorySize`.
+    pub max_mesh_output_bytes: u32,
+    /// `maxMeshOutputComponents`.
+    pub max_mesh_components: u32,
+    /// `maxMeshOutputLayers`.
+    pub max_mesh_layers: u32,
+    /// The most workgroups along x, of a dispatch and of any mesh shader.
+    pub max_groups: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -195,7 +209,7 @@ macro_rules! convert {
         fn weakest() -> HostProfile {
             let mut profile = HostProfile::default();
             $(profile.$flag = false;)*
-            profile.pixel_subgroup_size = 0;
+            (profile.pixel_subgroup_size, profile.max_mesh_invocations) = (0, 0);
             // A caller that does not know these fields has the features, or says otherwise by the older field.
             (profile.int64, profile.memory_model, profile.subgroup_operations) = (true, true, true);
             (profile.storage_reads, profile.cull_distances) = (true, true);
@@ -242,7 +256,9 @@ macro_rules! convert {
 convert! {
     numbers:
         subgroup_size max_invocations max_shared_bytes max_buffer_range buffer_alignment max_uniform_range max_buffers
-        max_images max_samplers pixel_subgroup_size widest_rounded_float max_vertex_outputs max_pixel_inputs;
+        max_images max_samplers pixel_subgroup_size widest_rounded_float max_vertex_outputs max_pixel_inputs
+        max_mesh_invocations max_mesh_size max_mesh_shared_bytes max_mesh_output_bytes max_mesh_components
+        max_mesh_layers max_groups;
     flags:
         concurrent_subgroups tessellation geometry transform_feedback demotes draw_parameters pixel_interlock
         lockstep_subgroups splits_long_logic speculates_uniform_loads device_addresses float64 buffer_atomics64

@@ -1,6 +1,6 @@
 //! The caller's choices for a translation.
 
-use wavelift::{FloatMode, Layout, LdsPlacement, Options, WaveLowering};
+use wavelift::{FloatMode, Layout, LdsPlacement, Options, Outlet, WaveLowering};
 
 use crate::abi::{Growing, fill, pick};
 use crate::error::{Result, WaveliftStatus, guard};
@@ -36,6 +36,18 @@ pub enum WaveliftWaves {
     Auto = 0,
     Packed = 1,
     LaneLocal = 2,
+}
+
+/// How the primitives of a draw's groups reach the rasteriser.
+#[expect(dead_code)]
+#[repr(u32)]
+pub enum WaveliftOutlet {
+    /// As a plain vertex or evaluation shader where that is proved to do the same, and else as the next.
+    Auto = 0,
+    /// From a mesh shader, where the host has one that is large enough, and else as the next.
+    Mesh = 1,
+    /// From buffers, which a compute shader fills and a generated vertex shader reads.
+    Buffers = 2,
 }
 
 /// A descriptor set, and the first of a run of binding numbers in it.
@@ -84,6 +96,10 @@ pub struct WaveliftOptions {
     pub heap_stride: u32,
     /// Whether the module holds the guest's disassembly, and ties its code to that with `OpLine`.
     pub debug_info: u32,
+    /// A `WaveliftOutlet`.
+    pub outlet: u32,
+    /// The most primitives in each of a draw's groups, or 0 for as many as the guest allows.
+    pub group_primitives: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -111,6 +127,8 @@ unsafe impl Growing for WaveliftOptions {
             heap_acceleration_structures: 0,
             heap_stride: 0,
             debug_info: 0,
+            outlet: WaveliftOutlet::Auto as u32,
+            group_primitives: 0,
         }
     }
 }
@@ -142,6 +160,8 @@ impl WaveliftOptions {
             .loop_budget(Some(self.loop_budget).filter(|&budget| budget > 0))
             .heap(heap_layout(self.heap_acceleration_structures, self.heap_stride))
             .debug_info(self.debug_info != 0)
+            .outlet(pick([Outlet::Auto, Outlet::Mesh, Outlet::Buffers], self.outlet, "outlet")?)
+            .group_primitives(if self.group_primitives == 0 { u32::MAX } else { self.group_primitives })
             .layout(layout))
     }
 }

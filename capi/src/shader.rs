@@ -83,6 +83,10 @@ pub enum WaveliftBindingKind {
     Misses = 11,
     /// With descriptor indexing, an array of the heap's descriptors of one type, by slot.
     Array = 12,
+    /// The scratch of a draw that runs as groups.
+    DrawScratch = 13,
+    /// The indices that such a draw's schedule gives.
+    DrawIndices = 14,
 }
 
 /// The bytes of GDS.
@@ -123,6 +127,8 @@ fn classify(kind: BindingKind) -> Result<(WaveliftBindingKind, u32)> {
         BindingKind::GroupCounts => (Kind::GroupCounts, 0),
         BindingKind::DescriptorTable => (Kind::DescriptorTable, 0),
         BindingKind::Misses => (Kind::Misses, 0),
+        BindingKind::DrawScratch => (Kind::DrawScratch, 0),
+        BindingKind::DrawIndices => (Kind::DrawIndices, 0),
         _ if kind.is_array() => (Kind::Array, 0),
         _ => return Err(Failure::new(WaveliftStatus::Internal, format!("the C API has no name for {kind:?}"))),
     })

@@ -1,7 +1,7 @@
 //! Vertex and pixel shaders: their launch states, and what their pipelines need.
 
 use wavelift::image::TexelType;
-use wavelift::rdna2::{PixelLaunch, VertexLaunch};
+use wavelift::rdna2::{PixelLaunch, VertexLaunch, VertexLaunchBuilder};
 use wavelift::{PixelInterface, Role, StageInterface, VertexAttribute, VertexInterface};
 
 use crate::abi::{Growing, borrow, create, fill, pick, read};
@@ -19,6 +19,7 @@ pub enum WaveliftStage {
     Control = 3,
     Evaluation = 4,
     Geometry = 5,
+    Mesh = 6,
 }
 
 impl WaveliftStage {
@@ -29,13 +30,14 @@ impl WaveliftStage {
             Role::Control => Self::Control,
             Role::Evaluation => Self::Evaluation,
             Role::Geometry => Self::Geometry,
+            Role::Mesh => Self::Mesh,
             _ => Self::Compute,
         }
     }
 }
 
 /// The launch state of an RDNA2 vertex shader. A dispatch's arguments are its user data and then, for an NGG shader,
-/// the two words of s0 and s1.
+/// the two words of s0 and s1 and the address of any second half.
 #[repr(C)]
 pub struct WaveliftRdna2Vertex {
     pub struct_size: u32,
@@ -48,7 +50,7 @@ pub struct WaveliftRdna2Vertex {
     pub rsrc2: u32,
     /// For each lane.
     pub scratch_bytes: u32,
-    /// `VGT_SHADER_STAGES_EN`. Tessellation, geometry and mesh shaders are refused.
+    /// `VGT_SHADER_STAGES_EN`. A geometry or a mesh shader needs `wavelift_rdna2_group_launch_new`.
     pub stages: u32,
     /// `PA_CL_VS_OUT_CNTL`.
     pub output_control: u32,
@@ -174,6 +176,18 @@ unsafe impl Growing for WaveliftVertexAttribute {}
 // SAFETY: as above.
 unsafe impl Growing for WaveliftPixelInfo {}
 
+pub fn vertex_builder(state: &WaveliftRdna2Vertex) -> Result<VertexLaunchBuilder> {
+    let launch = VertexLaunch::builder(pick_wave(state.wave_size)?)
+        .chip(pick_chip(state.chip)?)
+        .program_resources(state.rsrc1, state.rsrc2)
+        .scratch(state.scratch_bytes)
+        .stages(state.stages)
+        .output_control(state.output_control)
+        .fetch_attributes(state.fetch_attributes != 0);
+    let launch = if state.point_size == 0.0 { launch } else { launch.point_size(state.point_size) };
+    Ok(if state.list_vertices == 0 { launch } else { launch.list(state.list_vertices) })
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavelift_rdna2_vertex_launch_new(
     state: *const WaveliftRdna2Vertex,
@@ -190,19 +204,7 @@ pub unsafe extern "C" fn wavelift_rdna2_vertex_launch_with_options(
     options: *const WaveliftStageOptions,
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
-    let make = |state: WaveliftRdna2Vertex, options| {
-        let launch = VertexLaunch::builder(pick_wave(state.wave_size)?)
-            .stage_options(options)
-            .chip(pick_chip(state.chip)?)
-            .program_resources(state.rsrc1, state.rsrc2)
-            .scratch(state.scratch_bytes)
-            .stages(state.stages)
-            .output_control(state.output_control)
-            .fetch_attributes(state.fetch_attributes != 0);
-        let launch = if state.point_size == 0.0 { launch } else { launch.point_size(state.point_size) };
-        let launch = if state.list_vertices == 0 { launch } else { launch.list(state.list_vertices) };
-        Ok(WaveliftLaunch(Box::new(launch.build()?)))
-    };
+    let make = |state, options| Ok(WaveliftLaunch(Box::new(vertex_builder(&state)?.stage_options(options).build()?)));
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?, read_stage_options(options)?)) })
 }

@@ -17,11 +17,13 @@ use crate::cache::*;
 use crate::draw::*;
 use crate::error::WaveliftStatus as Status;
 use crate::error::{WaveliftError, WaveliftFault, guard, wavelift_last_error};
+use crate::groups::*;
 use crate::guest::*;
 use crate::host::*;
 use crate::images::*;
 use crate::options::*;
 use crate::plan::*;
+use crate::schedule::*;
 use crate::shader::*;
 use crate::stages::*;
 
@@ -451,6 +453,36 @@ fn a_pixel_shader_gives_its_inputs_and_targets() {
     state.target_texels[0] = 3;
     let status = unsafe { wavelift_rdna2_pixel_launch_new(&state, &mut null_mut()) };
     assert_fails(status, Status::InvalidArgument, "type of texel 3");
+}
+
+#[test]
+fn quads_through_buffers_are_scheduled_in_batches_within_the_budget() {
+    // exp pos0 v4, v5, v6, v7 done; s_endpgm
+    let mut vertex = Guest::new(&[0xf800_08cf, 0x0706_0504, 0xbf81_0000], &[]);
+    let (state, mut groups) = (WaveliftRdna2Vertex { wave_size: 32, ..sized() }, sized::<WaveliftRdna2Groups>());
+    groups.assembly.topology = WaveliftTopology::Quads as u32;
+    vertex.launch = made(|out| unsafe { wavelift_rdna2_group_launch_new(&state, &groups, out) });
+    vertex.host.max_mesh_invocations = 0;
+    let (launch, dispatch, host) = (&raw const *vertex.launch, vertex.dispatch(), &vertex.host);
+    let draw =
+        made(|out| unsafe { wavelift_translate_draw(&launch, &(&raw const dispatch), 1, host, null(), null(), out) });
+
+    let call = WaveliftDrawCall { count: 40_000, instances: 1, ..sized() };
+    let schedule = made(|out| unsafe { wavelift_schedule_new(&*draw, &call, &dispatch, host, 1 << 18, out) });
+    let info = filled(|out| unsafe { wavelift_schedule_info(&*schedule, out) });
+    assert!(info.batch_count > 1 && (1..=1 << 18).contains(&info.scratch_bytes));
+    let actions =
+        [wavelift_schedule_prepare as unsafe extern "C" fn(_, _, _, _) -> _, wavelift_schedule_draw].map(|list| {
+            let mut count = 0;
+            let commands = made(|out| unsafe { list(&raw const *schedule, 0, out, &raw mut count) });
+            Vec::from_iter(
+                (0..count).map(|index| filled(|out| unsafe { wavelift_commands_get(&*commands, index, out) }).action),
+            )
+        });
+    assert!(actions[0].contains(&(WaveliftAction::Dispatch as u32)));
+    assert_eq!(actions[1], [WaveliftAction::DrawIndexed as u32]);
+    let status = unsafe { wavelift_schedule_draw(&*schedule, info.batch_count, &mut null_mut(), &mut 0) };
+    assert_fails(status, Status::InvalidArgument, "no batch");
 }
 
 #[test]

@@ -11,7 +11,7 @@ kinds:
     read: resize::<T>(code)
 
 functions: |
-  enum Space { Global, Shared, Private, Persistent }
+  enum Space { Global, Shared, Private, Persistent, Draw }
 
   enum AtomicOp {
       Exchange, CompareExchange, Add, Sub, ReverseSub, SaturatingSub, Wrap, Increment, Decrement, SMin, SMax, UMin,

@@ -34,7 +34,9 @@ impl Gpu {
         let family = requirements.queue_family();
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
         let mut features = vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
-        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features);
+        let mut rendering = vk::PhysicalDeviceDynamicRenderingFeatures::default().dynamic_rendering(true);
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+        let info = info.push_next(&mut features).push_next(&mut rendering);
         let mut counting = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         // SAFETY: each structure borrows all that it points to.
         unsafe {

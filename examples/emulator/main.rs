@@ -2,13 +2,15 @@
 //!
 //!     cargo run --example emulator [CACHE_FOLDER]
 //!
-//! This file holds all that it does with shaders. `memory.rs` is its guest memory, `gpu.rs` its own Vulkan code, and
-//! `game.rs` a guest that checks its results.
+//! This file holds all that it does with shaders. `memory.rs` is its guest memory, `gpu.rs` and `screen.rs` are its own
+//! Vulkan code, and `game.rs` and `stripes.rs` are a guest that checks its results.
 #![allow(unsafe_code)]
 
 mod game;
 mod gpu;
 mod memory;
+mod screen;
+mod stripes;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -16,12 +18,16 @@ use std::{env, thread};
 
 use wavelift::rdna2::Launch;
 use wavelift::vulkan::ash::{self, vk};
-use wavelift::vulkan::{Device, Frame, Pipeline, PipelineCache, Recorder, Requirements};
-use wavelift::{Bindings, Cache, Groups, Options, Variants};
+use wavelift::vulkan::{
+    Device, DrawCall, Frame, GraphicsPipeline, GuestBuffers, Pipeline, PipelineCache, Recorder, Requirements,
+    ScheduledDraw,
+};
+use wavelift::{Bindings, Cache, Dispatch, Groups, Guest, Options, Usage, Variants};
 
 use crate::game::Packet;
 use crate::gpu::{API_VERSION, Gpu, Submission};
 use crate::memory::Memory;
+use crate::screen::{SCRATCH_BYTES, Screen};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -31,6 +37,9 @@ const WORKERS: usize = 2;
 /// Fields drop in order: memory waits for the device, and the device goes last.
 struct Emulator {
     memory: Memory,
+    screen: Screen,
+    device: Device,
+    cache: Cache,
     options: Options,
     shaders: Variants<Launch, Pipeline>,
     pipelines: PipelineCache,
@@ -46,15 +55,18 @@ impl Emulator {
         let mut requirements = unsafe { Requirements::new(instance, physical, API_VERSION) }?;
         let gpu = Gpu::new(instance, physical, &mut requirements)?;
         // SAFETY: the device has the requirements, and outlives all that wavelift makes from it.
-        let device = unsafe { Device::wrap(instance, &gpu.device, &requirements) }?;
+        let device = unsafe { Device::wrap(instance, &gpu.device, &requirements) }?.with_scratch_budget(SCRATCH_BYTES);
         Ok(Self {
             memory: Memory::new(&device, 1 << 20)?,
             options: Options::default().track_writes(true),
             pipelines: PipelineCache::new(&device, &cache)?,
-            shaders: Variants::new(device.profile().clone(), cache),
+            shaders: Variants::new(device.profile().clone(), cache.clone()),
             recorder: Recorder::new(&device)?,
             bindings: Bindings::default(),
             in_flight: VecDeque::new(),
+            screen: Screen::new(&device)?,
+            device,
+            cache,
             gpu,
         })
     }
@@ -108,6 +120,38 @@ impl Emulator {
         Ok(())
     }
 
+    /// Records a frame of one draw, with each stage's launch state and address, and submits it. The picture goes to guest
+    /// memory. A real emulator would keep the pipeline for as long as its shaders' plans evaluate.
+    fn submit_draw(&mut self, stages: &[(&dyn Guest, u64)], call: &DrawCall, picture: u64) -> Result {
+        let Self { memory, screen, device, cache, options, recorder, gpu, .. } = self;
+        let stages = Vec::from_iter(stages.iter().map(|&(launch, entry)| (launch, Dispatch::new(entry, &[], memory))));
+        let modules = cache.translate_draw(&stages, device.profile(), options)?;
+        let shaders = Vec::from_iter(modules.iter().map(|module| &module.shader));
+        // SAFETY: the state suits the device and the shaders.
+        let create =
+            |info: vk::GraphicsPipelineCreateInfo<'_>| unsafe { GraphicsPipeline::of_stages(device, &shaders, info) };
+        let pipeline = screen.describe(vk::PrimitiveTopology::TRIANGLE_STRIP, create)?;
+
+        let bindings = modules.iter().map(|module| module.shader.plan().evaluate(&stages[module.stage].1));
+        let (bindings, schedule) =
+            (bindings.collect::<std::result::Result<Vec<_>, _>>()?, pipeline.schedule(call, memory)?);
+        let (bindings, commands) = (Vec::from_iter(&bindings), gpu.begin()?);
+        let draw = ScheduledDraw::new(&pipeline, &bindings, &schedule, (screen.scratch, 0));
+        for batch in 0..schedule.batches() {
+            // SAFETY: the buffer is recording, the scratch holds the budget, and all is kept until the frame has run.
+            unsafe {
+                recorder.prepare(commands, &draw, batch, memory)?;
+                screen.render(commands, batch == 0, || recorder.draw_batch(commands, &draw, batch, memory))?;
+            }
+        }
+        let place = memory.buffer(picture..picture + 4, Usage::default()).ok_or("the picture's place is not mapped")?;
+        screen.copy_to(commands, place);
+        // SAFETY: as above.
+        let frame = unsafe { recorder.end_frame(commands) };
+        self.in_flight.push_back((gpu.submit(commands)?, frame));
+        Ok(())
+    }
+
     /// Waits for the oldest frame. Returns the pages that it wrote through pointers, which a cache would invalidate.
     fn finish_frame(&mut self) -> Result<Vec<Range<u64>>> {
         let (submission, frame) = self.in_flight.pop_front().ok_or("no frame is in flight")?;
@@ -132,6 +176,7 @@ fn main() -> Result {
         let physical = *instance.enumerate_physical_devices()?.first().ok_or("there is no Vulkan device")?;
         let mut emulator = Emulator::new(&instance, physical, cache.clone())?;
         game::play(&mut emulator)?;
+        stripes::play(&mut emulator)?;
         emulator.pipelines.save()?;
         drop(emulator);
         instance.destroy_instance(None);

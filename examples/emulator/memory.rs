@@ -30,7 +30,7 @@ unsafe impl Sync for Memory {}
 impl Memory {
     /// The console's RAM, with nothing mapped.
     pub fn new(device: &Device, size: u64) -> Result<Self, Box<dyn Error + Send + Sync>> {
-        let (raw, usage) = (device.raw(), device.buffer_usage());
+        let (raw, usage) = (device.raw(), device.buffer_usage() | vk::BufferUsageFlags::TRANSFER_DST);
         let shared = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         let mut flags = vk::MemoryAllocateFlagsInfo::default();
         if usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS) {

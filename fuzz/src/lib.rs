@@ -1,5 +1,6 @@
 //! What the fuzz targets share. `docs/hardening.md` says how to run them.
 
+pub mod groups;
 mod maxwell_stage;
 pub mod shader;
 

@@ -5,7 +5,7 @@
 //! | 0 to 3 | the choices of the launch state, the options, the host and its images; zeros are the defaults |
 //! | 4, 5 | `COMPUTE_PGM_RSRC1` and `RSRC2`, or the state of a vertex or pixel shader |
 //! | 6 to 37 | user data, or the program headers of a Maxwell draw |
-//! | 38 to 69 | data, which every mapped page and constant bank repeats |
+//! | 38 to 69 | data, which every mapped page and constant bank repeats; also the state of a draw of groups |
 //! | the rest | code |
 
 use wavelift::heap::{DescriptorSizes, HeapLayout};
@@ -16,6 +16,7 @@ use wavelift::{
 };
 use wavelift_runtime::model::Pc;
 
+use crate::groups::{self, Draw};
 use crate::{to_bytes, to_words};
 
 const ENTRY: u64 = 0x8_0000_0000;
@@ -28,6 +29,8 @@ pub struct Input {
     pub guest: Box<dyn Guest>,
     pub options: Options,
     pub host: HostProfile,
+    /// A draw whose stages all run the same code, if the choices ask for one.
+    pub draw: Option<Draw>,
     arguments: Vec<u32>,
     memory: AddressSpace,
     policy: Always,
@@ -115,7 +118,8 @@ impl Input {
         let policy = Always(launch.of([Conversion::FORMAT, Conversion::NONE, Conversion::SWIZZLE, Conversion::BOTH]));
         let (options, host) =
             (self::options(Choices(options)), with_images(self::host(Choices(host)), Choices(images)));
-        Some(Self { guest, options, host, arguments, memory, policy })
+        let draw = groups::draw(data.first_chunk()?, BANK, &options).filter(|_| !is_maxwell && images >> 24 & 1 != 0);
+        Some(Self { guest, options, host, draw, arguments, memory, policy })
     }
 
     pub fn dispatch(&self) -> Dispatch<'_> {

@@ -2,8 +2,13 @@
 state:
   # A vertex shader's PA_CL_VS_OUT_CNTL.
   output_control: u32
-  # The primitive that an NGG shader must export.
+  # The primitive of an NGG shader that the host assembles, where it needs a value. Only extensions read it.
   ngg_primitive: u32
+  # The vertices of each primitive that an NGG shader exports, and whether a second word has its layer and its viewport.
+  primitive_corners: u32
+  primitive_layers: bool
+  # The size of the ring that the launch's ring offsets stand for, or 0.
+  ring_bytes: u32
   # The bits of a pixel shader's DB_SHADER_CONTROL that enable exports.
   depth_control: u32
   colour_exports: "[ColourExport; 8]"
@@ -15,6 +20,12 @@ state:
 registers:
   # What an NGG shader must ask GS_ALLOC_REQ for. It depends on how many lanes translation gives a wave.
   ngg_counts: u32
+  # The primitive that it must export.
+  given_primitive: u32
+  # Bit 0 is set once it has asked, and bit 1 once it has exported.
+  ngg_sent: u32
+  # Where the ring starts in the draw's scratch.
+  ring_start: u32
   # Whether the pixel is kept. The last export with `vm` decides.
   valid: bool
 
@@ -71,6 +82,8 @@ instructions:
       }
       if shader_stage == ShaderStage::Compute {
           refuse("only a graphics stage has targets to export to");
+      } else if shader_stage == ShaderStage::Hull {
+          refuse("a hull shader has no targets to export to");
       } else if (shader_stage == ShaderStage::Pixel) != (target <= 9) {
           refuse("its target belongs to another stage");
       } else {
@@ -81,6 +94,7 @@ instructions:
               _ if compr => refuse("a vertex shader's export cannot be compressed"),
               12 => export_vector(Output::Position, 0, words),
               13..=15 => export_extra_position(words),
+              20 if shader_stage == ShaderStage::Group => export_primitive(words),
               20 => check_primitive(words[0]),
               32..=63 => export_vector(Output::Parameter, 4 * (target - 32), words),
               _ => refuse("its target is not supported"),
@@ -92,10 +106,14 @@ instructions:
     encoding: {SOPP: 0x10}
     operands: "simm16: Message<u16>"
     does: |
-      if simm16 & 15 != GS_ALLOC_REQ || shader_stage != ShaderStage::Ngg {
+      if simm16 & 15 != GS_ALLOC_REQ || shader_stage != ShaderStage::Ngg && shader_stage != ShaderStage::Group {
           refuse("of its messages, only an NGG shader's GS_ALLOC_REQ is supported");
+      } else if shader_stage == ShaderStage::Group {
+          set_mesh_counts(true, bits(m0, 0, 11), bits(m0, 12, 11));
       } else if may_break(true, m0 & 0x7ff7ff == ngg_counts) {
           refuse("the shader changes the count of vertices or primitives, as NGG culling and geometry shaders do");
+      } else {
+          ngg_sent |= 1;
       }
 
 functions: |
@@ -244,10 +262,24 @@ functions: |
   fn check_primitive(word: u32) {
       if shader_stage != ShaderStage::Ngg {
           refuse("only an NGG shader exports primitives");
-      } else if may_break(active, word & 0x9ff7_fdff == ngg_primitive) {
+      } else if may_break(active, word & (NULL_PRIMITIVE | 0x1ff7_fdff >> 10 * (3 - primitive_corners)) == given_primitive) {
           refuse("the shader changes its primitives, as NGG culling and geometry shaders do");
       } else if lane_exists() && !active {
           refuse("the shader drops primitives, as NGG culling does");
+      }
+      ngg_sent |= 2;
+  }
+
+  const NULL_PRIMITIVE: u32 = 0x8000_0000;
+
+  /// A null primitive has a vertex that no group has.
+  fn export_primitive(words: [u32; 4]) {
+      for i in 0..3 {
+          if i < primitive_corners && bit(enable, 0) { export(active, Output::Index, i, bits(words[0], 10 * i, 9) | words[0] & NULL_PRIMITIVE); }
+      }
+      if primitive_layers && bit(enable, 1) {
+          export(active, Output::Layer, 0, bits(words[1], 17, 3));
+          export(active, Output::Viewport, 0, bits(words[1], 20, 4));
       }
   }
 

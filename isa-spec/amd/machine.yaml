@@ -31,7 +31,8 @@ values:
   active: mask_bit(EXEC)
 
 functions: |
-  enum ShaderStage { Compute, Vertex, Ngg, Pixel }
+  /// `Ngg` is an NGG shader whose primitives the host assembles, and `Group` one that runs as a whole group.
+  enum ShaderStage { Compute, Vertex, Ngg, Pixel, Group, Hull }
 
   const SGPR_COUNT: u32 = 106;
   const VCC: u32 = 106;

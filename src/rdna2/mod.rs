@@ -5,19 +5,26 @@
 mod extent;
 #[path = "../amd/fields.rs"]
 mod fields;
+mod group;
+mod hull;
 #[path = "../amd/image.rs"]
 mod image;
 #[doc(hidden)]
 pub mod isa;
 #[path = "../amd/launch.rs"]
 mod launch;
+mod merged;
 #[path = "../amd/pixel.rs"]
 mod pixel;
 #[path = "../amd/program.rs"]
 pub(crate) mod program;
 mod registers;
+#[path = "../amd/rings.rs"]
+mod rings;
 mod vertex;
 
+pub use group::GroupRegisters;
+pub use hull::{HullLaunch, HullLaunchBuilder};
 pub use image::{decode_image, decode_sampler};
 pub use isa::{Chip, Wave};
 pub use launch::{Launch, LaunchBuilder};

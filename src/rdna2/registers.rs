@@ -79,9 +79,9 @@ pub(super) const RSRC2_VS: Register = Register(
         RSRC2,
         RSRC2_GRAPHICS,
         &[
-            Field("OC_LDS_EN", 7, 7, Refused("tessellation")),
-            Field("SO_BASE_EN", 8, 11, Refused("stream-out")),
-            Field("SO_EN", 12, 12, Refused("stream-out")),
+            Field("OC_LDS_EN", 7, 7, Honoured),
+            Field("SO_BASE_EN", 8, 11, Honoured),
+            Field("SO_EN", 12, 12, Honoured),
             Field("EXCP_EN", 13, 21, Honoured),
             Field("PC_BASE_EN", 22, 22, Refused("the base of the parameter cache")),
             Field("DISPATCH_DRAW_EN", 24, 24, Refused("a draw that a dispatch feeds")),
@@ -113,8 +113,8 @@ pub(super) const RSRC2_GS: Register = Register(
             Field("EXCP_EN", 7, 15, Honoured),
             // A register that is not loaded may hold anything, and so its id too.
             Field("ES_VGPR_COMP_CNT", 16, 17, Harmless),
-            Field("OC_LDS_EN", 18, 18, Refused("tessellation")),
-            Field("LDS_SIZE", 19, 26, LDS),
+            Field("OC_LDS_EN", 18, 18, Honoured),
+            Field("LDS_SIZE", 19, 26, Honoured),
         ],
     ],
 );
@@ -122,15 +122,18 @@ pub(super) const RSRC2_GS: Register = Register(
 pub(super) const SHADER_STAGES_EN: Register = Register(
     "VGT_SHADER_STAGES_EN",
     &[&[
-        Field("GS_FAST_LAUNCH", 19, 20, Refused("a mesh shader")),
-        Field("LS_EN", 0, 1, Refused("tessellation")),
-        Field("HS_EN", 2, 2, Refused("tessellation")),
-        // An ES_EN of 2 is the vertex half of an NGG shader.
-        Field("ES_EN", 3, 3, Refused("tessellation")),
+        Field("GS_FAST_LAUNCH", 19, 19, Honoured),
+        Field("GS_FAST_LAUNCH", 20, 20, Refused("the second kind of fast launch")),
+        // A draw's list of stages says whether it has these two.
+        Field("LS_EN", 0, 0, Harmless),
+        Field("HS_EN", 2, 2, Harmless),
+        Field("LS_EN", 1, 1, Refused("a compute shader in the draw")),
+        // An ES_EN of 1 is a domain shader, and one of 2 is the vertex half of an NGG shader.
+        Field("ES_EN", 3, 3, Honoured),
         Field("ES_EN", 4, 4, Harmless),
-        Field("GS_EN", 5, 5, Refused("a geometry shader")),
-        Field("VS_EN", 6, 6, Refused("tessellation")),
-        Field("VS_EN", 7, 7, Refused("a geometry shader")),
+        Field("GS_EN", 5, 5, Honoured),
+        Field("VS_EN", 6, 6, Honoured),
+        Field("VS_EN", 7, 7, Refused("a geometry shader without NGG")),
         Field("DYNAMIC_HS", 8, 8, Harmless),
         Field("DISPATCH_DRAW_EN", 9, 9, Refused("a draw that a dispatch feeds")),
         Field("DIS_DEALLOC_ACCUM", 10, 11, Harmless),
@@ -138,11 +141,143 @@ pub(super) const SHADER_STAGES_EN: Register = Register(
         Field("PRIMGEN_EN", 13, 13, Honoured),
         Field("ORDERED_ID_MODE", 14, 14, Harmless),
         Field("MAX_PRIMGRP_IN_WAVE", 15, 18, Harmless),
-        Field("HS_W32_EN", 21, 21, Harmless),
+        Field("HS_W32_EN", 21, 21, Honoured),
         Field("GS_W32_EN", 22, 22, Honoured),
         Field("VS_W32_EN", 23, 23, Honoured),
-        Field("NGG_WAVE_ID_EN", 24, 24, Refused("an id for each wave")),
+        Field("NGG_WAVE_ID_EN", 24, 24, Honoured),
         Field("PRIMGEN_PASSTHRU_EN", 25, 25, Honoured),
         Field("PRIMGEN_PASSTHRU_NO_MSG", 26, 26, Harmless),
     ]],
 );
+
+pub(super) const RSRC1_HS: Register = Register(
+    "SPI_SHADER_PGM_RSRC1_HS",
+    &[
+        RSRC1,
+        &[
+            Field("MEM_ORDERED", 24, 24, Harmless),
+            Field("FWD_PROGRESS", 25, 25, Harmless),
+            Field("WGP_MODE", 26, 26, Harmless),
+            Field("LS_VGPR_COMP_CNT", 28, 29, Harmless),
+            Field("FP16_OVFL", 30, 30, Honoured),
+        ],
+    ],
+);
+
+pub(super) const RSRC2_HS: Register = Register(
+    "SPI_SHADER_PGM_RSRC2_HS",
+    &[
+        RSRC2,
+        RSRC2_GRAPHICS,
+        &[
+            // A merged shader's first eight SGPRs are always there.
+            Field("OC_LDS_EN", 7, 7, Harmless),
+            Field("TG_SIZE_EN", 8, 8, Harmless),
+            Field("EXCP_EN", 9, 17, Honoured),
+            Field("LDS_SIZE", 18, 26, Honoured),
+        ],
+    ],
+);
+
+pub(super) const LS_HS_CONFIG: Register = Register(
+    "VGT_LS_HS_CONFIG",
+    &[&[
+        Field("NUM_PATCHES", 0, 7, Honoured),
+        Field("HS_NUM_INPUT_CP", 8, 13, Honoured),
+        Field("HS_NUM_OUTPUT_CP", 14, 19, Honoured),
+    ]],
+);
+
+pub(super) const TF_PARAM: Register = Register(
+    "VGT_TF_PARAM",
+    &[&[
+        Field("TYPE", 0, 1, Honoured),
+        Field("PARTITIONING", 2, 4, Honoured),
+        Field("TOPOLOGY", 5, 7, Honoured),
+        Field("RESERVED_REDUC_AXIS", 8, 8, Harmless),
+        Field("DEPRECATED", 9, 9, Harmless),
+        Field("NUM_DS_WAVES_PER_SIMD", 10, 13, Harmless),
+        Field("DISABLE_DONUTS", 14, 14, Harmless),
+        Field("RDREQ_POLICY", 15, 16, Harmless),
+        Field("DISTRIBUTION_MODE", 17, 18, Harmless),
+        Field("DETECT_ONE", 19, 19, Harmless),
+        Field("DETECT_ZERO", 20, 20, Harmless),
+        Field("MTYPE", 23, 25, Harmless),
+    ]],
+);
+
+pub(super) const GS_ONCHIP_CNTL: Register = Register(
+    "VGT_GS_ONCHIP_CNTL",
+    &[&[
+        Field("ES_VERTS_PER_SUBGRP", 0, 10, Honoured),
+        Field("GS_PRIMS_PER_SUBGRP", 11, 21, Honoured),
+        Field("GS_INST_PRIMS_IN_SUBGRP", 22, 31, Harmless),
+    ]],
+);
+
+pub(super) const GE_CNTL: Register = Register(
+    "GE_CNTL",
+    &[&[
+        Field("PRIM_GRP_SIZE", 0, 8, Honoured),
+        Field("VERT_GRP_SIZE", 9, 17, Honoured),
+        Field("BREAK_WAVE_AT_EOI", 18, 18, Harmless),
+        Field("PACKET_TO_ONE_PA", 19, 19, Harmless),
+    ]],
+);
+
+pub(super) const ESGS_RING_ITEMSIZE: Register =
+    Register("VGT_ESGS_RING_ITEMSIZE", &[&[Field("ITEMSIZE", 0, 14, Honoured)]]);
+
+pub(super) const MAX_OUTPUT_PER_SUBGROUP: Register =
+    Register("GE_MAX_OUTPUT_PER_SUBGROUP", &[&[Field("MAX_VERTS_PER_SUBGROUP", 0, 9, Honoured)]]);
+
+pub(super) const NGG_SUBGRP_CNTL: Register = Register(
+    "GE_NGG_SUBGRP_CNTL",
+    &[&[Field("PRIM_AMP_FACTOR", 0, 8, Honoured), Field("THDS_PER_SUBGRP", 9, 17, Honoured)]],
+);
+
+pub(super) const GS_MAX_VERT_OUT: Register =
+    Register("VGT_GS_MAX_VERT_OUT", &[&[Field("MAX_VERT_OUT", 0, 10, Honoured)]]);
+
+pub(super) const GS_INSTANCE_CNT: Register = Register(
+    "VGT_GS_INSTANCE_CNT",
+    &[&[
+        Field("ENABLE", 0, 0, Honoured),
+        Field("CNT", 2, 8, Honoured),
+        Field("EN_MAX_VERT_OUT_PER_GS_INSTANCE", 31, 31, Honoured),
+    ]],
+);
+
+/// Only the first stream is drawn.
+pub(super) const GS_OUT_PRIM_TYPE: Register = Register(
+    "VGT_GS_OUT_PRIM_TYPE",
+    &[&[
+        Field("OUTPRIM_TYPE", 0, 5, Honoured),
+        Field("OUTPRIM_TYPE_1", 8, 13, Harmless),
+        Field("OUTPRIM_TYPE_2", 16, 21, Harmless),
+        Field("OUTPRIM_TYPE_3", 22, 27, Harmless),
+        Field("UNIQUE_TYPE_PER_STREAM", 31, 31, Harmless),
+    ]],
+);
+
+pub(super) const PRIMITIVEID_EN: Register = Register(
+    "VGT_PRIMITIVEID_EN",
+    &[&[
+        Field("PRIMITIVEID_EN", 0, 0, Harmless),
+        Field("DISABLE_RESET_ON_EOI", 1, 1, Refused("primitive ids that run on through instances")),
+        Field("NGG_DISABLE_PROVOK_REUSE", 2, 2, Honoured),
+    ]],
+);
+
+pub(super) const VS_OUT_CONFIG: Register = Register(
+    "SPI_VS_OUT_CONFIG",
+    &[&[
+        Field("VS_EXPORT_COUNT", 1, 5, Honoured),
+        Field("VS_HALF_PACK", 6, 6, Harmless),
+        Field("NO_PC_EXPORT", 7, 7, Harmless),
+        Field("PRIM_EXPORT_COUNT", 8, 12, Honoured),
+    ]],
+);
+
+pub(super) const SHADER_IDX_FORMAT: Register =
+    Register("SPI_SHADER_IDX_FORMAT", &[&[Field("IDX0_EXPORT_FORMAT", 0, 3, Honoured)]]);

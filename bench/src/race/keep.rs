@@ -30,7 +30,7 @@ pub fn job(pipeline: &Pipeline, guest: &dyn Guest, folder: &Path) -> Result {
 
 /// Writes a translated module, and its report with its IR. Returns the module's file name.
 pub fn module(shader: &Shader, folder: &Path, prefix: &str) -> Result<String> {
-    let (stem, report) = (format!("{prefix}{}", shader.role().name()), shader.report());
+    let (stem, report) = (format!("{prefix}{}", shader.name()), shader.report());
     fs::create_dir_all(folder)?;
     fs::write(folder.join(format!("{stem}.ir")), format!("{report}{}", report.ir.as_deref().unwrap_or_default()))?;
     fs::write(folder.join(format!("{stem}.spv")), bytes(shader.spirv()))?;

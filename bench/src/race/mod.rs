@@ -29,7 +29,7 @@ use std::{error, fmt, fs};
 use clap::Args;
 use wavelift::vulkan::Device;
 use wavelift::vulkan::ash::ext;
-use wavelift::{AddressSpace, Dispatch, Options, Shader, StageInterface, rdna2};
+use wavelift::{AddressSpace, Dispatch, Options, Outlet, Schedule, Shader, StageInterface, rdna2};
 
 use self::guest::GuestName;
 use self::pipeline::Pipeline;
@@ -69,6 +69,15 @@ pub struct Race {
     /// Lets the host fetch vertices, as far as it can
     #[arg(long)]
     fetch_attributes: bool,
+    /// How the primitives of a guest's groups reach the rasteriser; any but `auto` has every draw run as groups
+    #[arg(long, value_enum, default_value = "auto")]
+    outlet: OutletName,
+    /// The most primitives in each of those groups
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..=256))]
+    group_primitives: u32,
+    /// The most scratch that such a draw may take
+    #[arg(long, value_name = "BYTES", default_value_t = Schedule::DEFAULT_BUDGET)]
+    scratch_budget: u64,
     /// Also draws the speeds on two guests, as SVG
     #[arg(long, value_name = "FILE", conflicts_with_all = ["check", "prepare"])]
     chart: Option<PathBuf>,
@@ -78,6 +87,13 @@ pub struct Race {
     /// Writes each draw's targets as a PNG in this folder: the source's above, and the translation's below
     #[arg(long, value_name = "FOLDER", conflicts_with = "prepare")]
     pictures: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum OutletName {
+    Auto,
+    Mesh,
+    Buffers,
 }
 
 /// Why a guest's compiler or the device cannot take a pipeline. Any other error fails it.
@@ -205,9 +221,12 @@ impl Race {
         kept.iter().try_for_each(|folder| keep::job(pipeline, guest, folder))?;
         let Some(Host { device, compilations, .. }) = host else { return Ok(Measures::default()) };
 
+        let device = &device.clone().with_scratch_budget(self.scratch_budget);
+        let outlet = [Outlet::Auto, Outlet::Mesh, Outlet::Buffers][self.outlet as usize];
+        let options = Options::default().outlet(outlet).group_primitives(self.group_primitives);
         let mut track = Track::new(device, pipeline, guest)?;
         let source = track.source(0, compilations)?;
-        let translation = track.translation(&Options::default().keep_ir(kept.is_some()), compilations)?;
+        let translation = track.translation(&options.clone().keep_ir(kept.is_some()), compilations)?;
         let shaders = translation.shaders.iter().map(|(_, shader)| shader);
         if let Some(folder) = &kept {
             shaders.clone().try_for_each(|shader| keep::module(shader, folder, "").map(drop))?;
@@ -217,7 +236,7 @@ impl Race {
             let mut compare = || {
                 let mut track = Track::new(device, pipeline, second.guest()?)?;
                 let picture = self.pictures.as_ref().map(|root| root.join(format!("{name}-{}.png", second.name())));
-                let translation = track.translation(&Options::default(), compilations)?;
+                let translation = track.translation(&options, compilations)?;
                 track.compare(&track.source(0, compilations)?, &translation, picture.as_deref())
             };
             has_slack |= compare().map_err(|error| within(&second.name(), error))?.has_slack;

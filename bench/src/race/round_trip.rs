@@ -15,7 +15,7 @@ use crate::Result;
 use crate::timing::print_means;
 
 const GUESTS: [(GuestName, Rdna2); 2] =
-    [(GuestName::Rdna2Wave32, Rdna2(Wave::Wave32)), (GuestName::Rdna2Wave64, Rdna2(Wave::Wave64))];
+    [(GuestName::Rdna2Wave32, Rdna2::plain(Wave::Wave32)), (GuestName::Rdna2Wave64, Rdna2::plain(Wave::Wave64))];
 
 /// The instructions of the source, and those of its translation as a share of them.
 fn measure(pipeline: &Pipeline, guest: &Rdna2) -> Result<(u32, f64)> {

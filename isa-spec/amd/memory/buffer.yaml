@@ -149,6 +149,8 @@ functions: |
   fn buffer_load<T>(access: BufferAccess) -> T {
       if is_scratch(access) {
           load::<T>(scratch_location(access))
+      } else if is_in_ring(access) {
+          load::<T>(ring_location(access, 0, T::BITS / 8))
       } else if T::WORDS > 1 && is_scattered(access, T::WORDS) {
           let mut words = [0u32; T::WORDS];
           for i in 0..T::WORDS {
@@ -168,6 +170,8 @@ functions: |
       let access = untyped_access::<T>(descriptor, address, scalar_offset);
       if is_scratch(access) {
           store(scratch_location(access), value);
+      } else if is_in_ring(access) {
+          store(ring_location(access, 0, T::BITS / 8), value);
       } else if T::WORDS > 1 && is_scattered(access, T::WORDS) {
           let words = resize::<[u32; T::WORDS]>(value);
           for i in 0..T::WORDS {
@@ -183,6 +187,9 @@ functions: |
   fn buffer_update<T>(access: BufferAccess, operation: AtomicOp, a: T, b: T) -> T {
       if is_scratch(access) {
           update(scratch_location(access), operation, a, b)
+      } else if is_in_ring(access) {
+          if active { refuse("an atomic cannot reach the ring between two stages"); }
+          zero::<T>()
       } else if access.bounds == BOUNDS_RAW {
           update(raw_location(access), operation, a, b)
       } else if is_in_records(access, 0, T::BITS / 8) {

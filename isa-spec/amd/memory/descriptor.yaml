@@ -89,6 +89,27 @@ functions: |
       scratch_at(frame + access.within)
   }
 
+  /// The first of the ring offsets that a launch gives. No buffer of a console is that large.
+  const RING_BASE: u32 = 0xb5a0_0000;
+
+  /// Whether an access is to the ring between two stages, which lies in the draw's scratch. Its descriptor may be empty.
+  fn is_in_ring(access: BufferAccess) -> bool {
+      ring_bytes != 0
+          && (surely(access.scalar_offset - RING_BASE < ring_bytes) || !idxen && buffer_offset(access, 0) - RING_BASE < ring_bytes)
+  }
+
+  /// Only a hull shader's ring changes while it runs.
+  fn ring_location(access: BufferAccess, skip: u32, bytes: u32) -> Location {
+      let place = buffer_offset(access, skip) - RING_BASE;
+      Location {
+          space: Space::Draw,
+          when: active && place <= ring_bytes - bytes,
+          offset: ring_start + place,
+          coherent: glc && shader_stage == ShaderStage::Hull,
+          ..
+      }
+  }
+
   /// The distance from the base of the byte that lies `skip` bytes into the access.
   /// Swizzling interleaves the elements of 8, 16, 32 or 64 records.
   fn buffer_offset(access: BufferAccess, skip: u32) -> u32 {

@@ -110,11 +110,12 @@ functions: |
       }
   }
 
-  /// Only a compute shader has LDS.
+  /// Only a workgroup has LDS.
   fn reaches_lds(address: u64) -> bool {
       let is_inside = !lacks_apertures && high(address) == SHARED_APERTURE;
-      if shader_stage != ShaderStage::Compute && active && is_inside { fault(FaultKind::Unsupported) }
-      shader_stage == ShaderStage::Compute && is_inside
+      let has_lds = shader_stage == ShaderStage::Compute || shader_stage == ShaderStage::Group || shader_stage == ShaderStage::Hull;
+      if !has_lds && active && is_inside { fault(FaultKind::Unsupported) }
+      has_lds && is_inside
   }
 
   fn flat_load<T>(segment: Key, vector: u64, scalar: u64) -> T {

@@ -131,7 +131,11 @@ functions: |
   fn load_element(access: BufferAccess, bytes: u32) -> [u32; 4] {
       let at = typed_location(access, 0);
       let mut words = [0u32; 4];
-      if is_in_range(access, 0, bytes) {
+      if bytes >= 4 && is_in_ring(access) {
+          for i in 0..4 {
+              if 4 * i < bytes { words[i] = load::<u32>(ring_location(access, 4 * i, 4)); }
+          }
+      } else if is_in_range(access, 0, bytes) {
           if bytes == 1 {
               words[0] = load::<u8>(at) as u32;
           } else if bytes == 2 {
@@ -151,7 +155,11 @@ functions: |
 
   fn store_element(access: BufferAccess, bytes: u32, words: [u32; 4]) {
       let at = typed_location(access, 0);
-      if is_in_range(access, 0, bytes) {
+      if bytes >= 4 && is_in_ring(access) {
+          for i in 0..4 {
+              if 4 * i < bytes { store(ring_location(access, 4 * i, 4), words[i]); }
+          }
+      } else if is_in_range(access, 0, bytes) {
           if bytes == 1 {
               store(at, words[0] as u8);
           } else if bytes == 2 {

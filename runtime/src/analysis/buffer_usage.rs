@@ -102,6 +102,7 @@ fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Ta
             let Some(op) = ir.memory_op(value) else { continue };
             match op.access.space {
                 Space::Shared | Space::Private | Space::Image => {}
+                Space::Draw | Space::Indices if !op.writes() => {}
                 Space::Global
                     if let &[resource] = traces.of(value)
                         && (op.window.is_some_and(|window| window.checked) || confined.contains(resource)) =>

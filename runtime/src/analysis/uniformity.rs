@@ -147,7 +147,9 @@ impl Uniformity {
     fn compute(&self, ir: &Ir, program: &Program, value: Value) -> Level {
         let [a, b, c] = ir[value].operands.map(|operand| self.get(operand));
         match ir[value].kind {
-            Kind::Input(Input::GroupId(_)) | Kind::Rendezvous | Kind::AnyInGroup | Kind::Paused => Level::Workgroup,
+            Kind::Input(Input::GroupId(_) | Input::Draw(_)) | Kind::Rendezvous | Kind::AnyInGroup | Kind::Paused => {
+                Level::Workgroup
+            }
             Kind::Input(Input::WaveIndex) | Kind::Spend => Level::Wave,
             Kind::Input(_) | Kind::Op(Op::LaneBit) | Kind::CrossLane(_) | Kind::Converged | Kind::Subgroup(_) => {
                 Level::Lane

@@ -1,8 +1,10 @@
 //! Translates the stages of a guest's draw together.
 
 use super::Cache;
+use super::groups::GroupedStage;
 use crate::guest::{Dispatch, Guest};
 use crate::host::{HostProfile, Layout, Options};
+use crate::model::stage::StageInterface;
 use crate::model::{Cause, Error};
 use crate::shader::Shader;
 
@@ -39,7 +41,18 @@ impl Cache {
         options: &Options,
     ) -> Result<Vec<DrawShader>, DrawError> {
         let mut shaders: Vec<DrawShader> = Vec::new();
+        let mut patches = None;
         for (stage, &(guest, ref dispatch)) in stages.iter().enumerate() {
+            if let Some(grouped) = guest.grouped().filter(|_| stage == 0 || patches.is_some()) {
+                let own = GroupedStage { cache: self, guest, grouped, dispatch, host, options }.translate(&mut patches);
+                let own = own.map_err(|error| DrawError { stage, error })?;
+                shaders.extend(own.into_iter().map(|shader| DrawShader { stage, shader }));
+                if patches.is_some() && stages.get(stage + 1).is_none_or(|next| next.0.grouped().is_none()) {
+                    let error = Cause::Launch("no stage after it takes its patches".into()).into();
+                    return Err(DrawError { stage, error });
+                }
+                continue;
+            }
             let modules = guest.modules(shaders.last().map(|last| &last.shader.interface().stage));
             let modules = modules.as_ref().map_or(vec![guest], |all| all.iter().map(|one| &**one).collect());
             for module in modules {
@@ -58,6 +71,10 @@ impl Cache {
         options: &Options,
         before: Option<&DrawShader>,
     ) -> Result<Shader, Error> {
+        let per_primitive = match before.map(|before| &before.shader.interface().stage) {
+            Some(StageInterface::Mesh(mesh)) => mesh.state.per_primitive,
+            _ => 0,
+        };
         let (stage, before) = (module.stage(), before.map(|before| before.shader.role()));
         let problem = match (stage.role(), before) {
             _ if !stage.is_drawn() => format!("a {} shader is no stage of a draw", stage.name()),
@@ -65,7 +82,8 @@ impl Cache {
                 format!("a {} shader cannot follow a {} shader", role.name(), before.name())
             }
             (role, _) => {
-                let options = options.clone().layout(role.map(Layout::of).unwrap_or_default());
+                let options =
+                    Options { per_primitive, ..options.clone() }.layout(role.map(Layout::of).unwrap_or_default());
                 return self.translate(module, dispatch, host, &options);
             }
         };

@@ -11,6 +11,7 @@
 
 mod draw;
 mod folder;
+mod groups;
 mod key;
 mod variants;
 

@@ -1,14 +1,20 @@
 //! What a translation or an interpretation is given: a launch state and one dispatch.
 
 mod address_space;
+mod call;
 pub(crate) mod fixed_function;
+#[doc(hidden)]
+pub mod groups;
 pub(crate) mod refusal;
 
 use std::hash::Hasher;
 use std::ops::Range;
 
 pub use self::address_space::*;
+pub use self::call::{DrawCall, Indices};
+use self::groups::Grouped;
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS, Machine};
+use crate::model::groups::Task;
 use crate::model::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse};
 use crate::model::stage::{Stage, StageInterface, StageOptions};
 use crate::model::{ADDRESS_MASK, Cause, Error, HeapKey, Pc, Register, Site};
@@ -111,6 +117,24 @@ pub trait Guest: Sealed {
     fn modules(&self, before: Option<&StageInterface>) -> Option<Vec<Box<dyn Guest + '_>>> {
         let _ = before;
         None
+    }
+
+    /// How it runs as groups, if it can.
+    #[doc(hidden)]
+    fn grouped(&self) -> Option<&dyn Grouped> {
+        None
+    }
+
+    /// What it does in a draw that runs as groups, if it is a module of one.
+    #[doc(hidden)]
+    fn task(&self) -> Option<Task> {
+        None
+    }
+
+    /// Whether it is to be refused unless each of its lanes is proved to shade a vertex and to do nothing else.
+    #[doc(hidden)]
+    fn stands_for_groups(&self) -> bool {
+        false
     }
 
     /// Stores the outputs that a wave ends with, and discards its pixels.

@@ -39,8 +39,10 @@ pub(crate) const TOKEN_OF_CALLER: &str = "its token lies outside a recursive cal
 pub(crate) const UNKNOWN_FORM: &str =
     "the form of its image access or ray query is not known before it runs, or no host has it";
 pub(crate) const SPLIT_WAIT: &str = "its barrier and its branch depend on different run-time conditions";
+pub(crate) const PAST_BOUND: &str = "the indirect draw has more vertices or instances than the bound that was given";
+
 /// The reasons that neither a stub nor a stage gives.
-const REASONS: [&str; 4] = [NO_TOKEN, TOKEN_OF_CALLER, UNKNOWN_FORM, SPLIT_WAIT];
+const REASONS: [&str; 5] = [PAST_BOUND, NO_TOKEN, TOKEN_OF_CALLER, UNKNOWN_FORM, SPLIT_WAIT];
 
 /// A code has one of these above its 48 bits of detail. Stored modules hold them, so they never change.
 const NO_CODE: u64 = 1;

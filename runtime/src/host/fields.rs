@@ -84,6 +84,8 @@ structs! {
         spirv_minor subgroup_size lockstep_subgroups splits_long_logic speculates_uniform_loads subgroup_arithmetic
         max_invocations max_shared_bytes max_buffer_range buffer_alignment max_uniform_range max_buffers
         tessellation geometry transform_feedback demotes draw_parameters pixel_interlock
+        max_mesh_invocations max_mesh_size max_mesh_shared_bytes max_mesh_output_bytes
+        max_mesh_components max_mesh_layers max_groups
         device_addresses robust_buffers float64 buffer_atomics64 shared_atomics64 narrow_storage explicit_layout
         preserves_special_floats orders_zeros tame_reciprocals honours_aliasing max_images max_samplers storage_images
         multisampled_storage image_atomics64 cube_arrays min_lod descriptor_indexing descriptor_heap ray_queries

@@ -26,7 +26,7 @@ type Start = (u32, u32);
 ///
 /// | run | default set, first binding | holds, from its first binding on |
 /// | --- | --- | --- |
-/// | hidden | 0, 0 | `Parameters`, `Faults`, `PageTable`, `Persistent`, `WrittenPages`, `DescriptorTable`, `Misses`; 16 numbers are kept for it |
+/// | hidden | 0, 0 | `Parameters`, `Faults`, `PageTable`, `Persistent`, `WrittenPages`, `DescriptorTable`, `Misses`, `DrawScratch`, `DrawIndices`; 16 numbers are kept for it |
 /// | buffers | 0, 16 | the plan's resources |
 /// | images | 0, 144 | the plan's images |
 /// | samplers | 0, 400 | the plan's samplers |
@@ -76,7 +76,7 @@ impl Layout {
     pub fn of(role: Role) -> Self {
         match role {
             Role::Compute => Self::default(),
-            Role::Vertex => Self::vertex(),
+            Role::Vertex | Role::Mesh => Self::vertex(),
             Role::Control => Self::beside_vertex(1),
             Role::Evaluation => Self::beside_vertex(2),
             Role::Geometry => Self::beside_vertex(3),
@@ -138,6 +138,8 @@ impl Layout {
             BindingKind::WrittenPages => (self.hidden, 4),
             BindingKind::DescriptorTable => (self.hidden, 5),
             BindingKind::Misses => (self.hidden, 6),
+            BindingKind::DrawScratch => (self.hidden, 7),
+            BindingKind::DrawIndices => (self.hidden, 8),
             BindingKind::SampledImage(index) | BindingKind::StorageImage(index) => (self.images, index),
             BindingKind::Sampler(index) => (self.samplers, index),
             BindingKind::SampledImageArray => ((self.arrays, 0), 0),

@@ -60,6 +60,7 @@ impl NamedHost {
             multisampled_storage: false,
             orders_zeros: false,
             concurrent_subgroups: false,
+            max_mesh_invocations: 0,
             ..host
         };
         match self {

@@ -1,6 +1,7 @@
 //! The caller's choices for a translation.
 
 use super::{HeapLayout, Layout, Pass};
+use crate::model::groups::{MAX_GROUP_LANES, Outlet};
 
 /// How floats are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -75,6 +76,10 @@ pub struct Options {
     pub(crate) list_obstacles: bool,
     pub(crate) heap: HeapLayout,
     pub(crate) debug_info: bool,
+    pub(crate) outlet: Outlet,
+    pub(crate) group_primitives: u32,
+    /// A bit for each parameter that a mesh shader before this one gives its primitives.
+    pub(crate) per_primitive: u32,
 }
 
 impl Default for Options {
@@ -94,6 +99,9 @@ impl Default for Options {
             list_obstacles: false,
             heap: HeapLayout::default(),
             debug_info: false,
+            outlet: Outlet::Auto,
+            group_primitives: MAX_GROUP_LANES,
+            per_primitive: 0,
         }
     }
 }
@@ -112,6 +120,16 @@ impl Options {
     /// Chooses how lanes map to invocations.
     pub fn waves(self, waves: WaveLowering) -> Self {
         Self { waves, ..self }
+    }
+
+    /// Chooses how the primitives of a draw's groups reach the rasteriser.
+    pub fn outlet(self, outlet: Outlet) -> Self {
+        Self { outlet, ..self }
+    }
+
+    /// Gives each of a draw's groups at most so many primitives, from 1 to the default of 256.
+    pub fn group_primitives(self, most: u32) -> Self {
+        Self { group_primitives: most.clamp(1, MAX_GROUP_LANES), ..self }
     }
 
     /// Whether to trace pointers to storage buffers, the default. If not, every access goes through the page table.

@@ -111,6 +111,20 @@ pub struct HostProfile {
     pub draw_parameters: bool,
     /// `fragmentShaderPixelInterlock`.
     pub pixel_interlock: bool,
+    /// `maxMeshWorkGroupInvocations`, or 0 unless mesh shaders have all that compute shaders have of subgroups.
+    pub max_mesh_invocations: u32,
+    /// The lower of `maxMeshOutputVertices` and `maxMeshOutputPrimitives`.
+    pub max_mesh_size: u32,
+    /// `maxMeshSharedMemorySize`.
+    pub max_mesh_shared_bytes: u32,
+    /// `maxMeshOutputMemorySize`.
+    pub max_mesh_output_bytes: u32,
+    /// `maxMeshOutputComponents`.
+    pub max_mesh_components: u32,
+    /// `maxMeshOutputLayers`.
+    pub max_mesh_layers: u32,
+    /// The most workgroups along x, of a dispatch and of any mesh shader.
+    pub max_groups: u32,
     /// `shaderClipDistance`.
     pub clip_distances: bool,
     /// `sampleRateShading`.
@@ -249,6 +263,13 @@ impl Default for HostProfile {
             demotes: true,
             draw_parameters: true,
             pixel_interlock: true,
+            max_mesh_invocations: 128,
+            max_mesh_size: 256,
+            max_mesh_shared_bytes: 28 << 10,
+            max_mesh_output_bytes: 32 << 10,
+            max_mesh_components: 128,
+            max_mesh_layers: 2048,
+            max_groups: 65_535,
             clip_distances: true,
             sample_shading: true,
             dual_source_blend: true,

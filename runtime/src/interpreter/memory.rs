@@ -88,7 +88,7 @@ impl<'a> Memory<'a> {
             Space::Shared => (offset, self.shape.shared_bytes.into()),
             Space::Private => (offset, self.shape.private_bytes.into()),
             Space::Persistent => (offset, self.persistent.len() as u64),
-            Space::Image => (offset, 0),
+            Space::Image | Space::Draw | Space::Indices => (offset, 0),
         };
         let owner = wave * values.width() + lane;
         Element { space: access.space, owner, address, size, in_range: offset + size as u64 <= end }
@@ -106,7 +106,7 @@ impl<'a> Memory<'a> {
             }
             Space::Shared => &self.shared,
             Space::Private => &self.private[element.owner],
-            Space::Persistent | Space::Image => self.persistent,
+            Space::Persistent | Space::Image | Space::Draw | Space::Indices => self.persistent,
         };
         copy(wanted, held.get(element.address as usize..).unwrap_or_default());
         Ok(u64::from_le_bytes(bytes))
@@ -127,7 +127,7 @@ impl<'a> Memory<'a> {
             Space::Global => return element.check_mapped(self.global.write(element.address, bytes)),
             Space::Shared => grown(&mut self.shared, start + bytes.len()),
             Space::Private => grown(&mut self.private[element.owner], start + bytes.len()),
-            Space::Persistent | Space::Image => &mut *self.persistent,
+            Space::Persistent | Space::Image | Space::Draw | Space::Indices => &mut *self.persistent,
         };
         copy(&mut held[start..], bytes);
         Ok(())

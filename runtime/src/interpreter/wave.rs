@@ -250,6 +250,7 @@ impl Machine for Step<'_, '_> {
             }
             Input::LaneCount => values.constant(Type::B32, lanes.min(values.width()) as u64),
             Input::Stage(..) | Input::Interpolated(..) => self.group.stage_input(self.wave.index, input),
+            Input::Draw(_) => values.constant(Type::B32, 0),
             Input::LaneExists => values.each_lane(Type::Bool, |_, lane| (first + lane < lanes).into()),
         }
     }

@@ -40,6 +40,8 @@ pub(crate) enum Place {
     Shared,
     Private,
     Persistent,
+    Draw,
+    Indices,
     Unit(UnitId),
 }
 

@@ -160,6 +160,10 @@ pub(crate) enum OutputOp {
     EndPrimitive(u8),
     /// Waits for the lanes of the patch, and makes their outputs visible.
     PatchBarrier,
+    /// Sets a group's vertices in the low half of the second operand, and its primitives in the high half.
+    Counts,
+    /// A store by one of the lanes that an invocation of a packed group holds.
+    StoreOfLane(Slot, u8),
 }
 
 impl OutputOp {

@@ -94,6 +94,10 @@ impl Printer<'_> {
                 return match op {
                     OutputOp::Load(slot) => format!("{name}: b32 = load_output {slot:?} if {when}"),
                     OutputOp::Store(slot) => format!("{name} = store_output {slot:?} <- {word} if {when}"),
+                    OutputOp::StoreOfLane(slot, lane) => {
+                        format!("{name} = store_output {slot:?} of {lane} <- {word} if {when}")
+                    }
+                    OutputOp::Counts => format!("{name} = set_counts {word} if {when}"),
                     OutputOp::Discard => format!("{name} = discard if {when}"),
                     OutputOp::Keep => format!("{name} = keep if {when}"),
                     OutputOp::LoadAt(slot) => format!("{name}: b32 = load_output {slot:?} at {word} if {when}"),

@@ -19,6 +19,11 @@ pub enum Space {
     Persistent,
     /// Images and acceleration structures, which only [`Machine::unit`](crate::isa::Machine::unit) reaches.
     Image,
+    /// The scratch of a draw that runs as groups, at `offset`. An access there is aligned and in range. It is empty on the
+    /// interpreter.
+    Draw,
+    /// The same for that draw's indices.
+    Indices,
 }
 
 /// The size of [`Space::Persistent`].

@@ -56,6 +56,10 @@ pub enum BindingKind {
     SceneArray,
     /// The same for the sampler heap.
     SamplerArray,
+    /// The [scratch](crate::shader::schedule::Schedule::scratch_bytes) of a draw that runs as groups.
+    DrawScratch,
+    /// The [indices](crate::shader::schedule::Schedule::indices) of such a draw.
+    DrawIndices,
 }
 
 /// The type of a descriptor. Its number is that of the `VkDescriptorType`.

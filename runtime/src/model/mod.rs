@@ -3,6 +3,7 @@
 mod access;
 mod binding;
 mod error;
+pub mod groups;
 mod heap_key;
 pub(crate) mod ids;
 pub mod image;

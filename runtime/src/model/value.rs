@@ -1,5 +1,6 @@
 //! The handles that the lifter and the interpreter give to a stub, and the operations on them.
 
+use super::groups::DrawWord;
 use super::stage::{Interpolation, Slot};
 use crate::{Op, Type};
 
@@ -52,11 +53,17 @@ pub enum Input {
     Stage(Slot, Option<u8>),
     /// A word of the parameters, as the host interpolates it.
     Interpolated(u8, Interpolation),
+    /// A word that the host gives each command of a draw that runs as groups. It is 0 on the interpreter.
+    #[doc(hidden)]
+    Draw(DrawWord),
 }
 
 impl Input {
     /// Whether the lane is a covered pixel.
     pub const COVERED: Self = Self::Stage(Slot::Covered, None);
+    /// Stands for the vertices of a primitive that the host assembles. No host gives it, so no result may depend on it.
+    #[doc(hidden)]
+    pub const UNKNOWN_PRIMITIVE: Self = Self::Stage(Slot::PrimitiveIndex, Some(0));
 }
 
 /// Pure computation.

@@ -77,6 +77,15 @@ impl<'a> Context<'a> {
         guest.shape().check()?;
         guest.stage().check(guest.stage_options())?;
         host.check()?;
+        if let Some(state) = guest.stage().group_state() {
+            let most =
+                if state.is_mesh { host.max_mesh_invocations.min(host.max_invocations) } else { host.max_invocations };
+            if guest.shape().waves() * host.subgroup_size > most || state.is_mesh && host.spirv_minor < 4 {
+                return Err(
+                    Cause::Host(format!("the group's waves do not fit its {most} invocations side by side")).into()
+                );
+            }
+        }
         let strategy = Strategy::first(guest.stage(), options);
         Ok(Self {
             guest,

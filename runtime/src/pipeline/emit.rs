@@ -33,6 +33,8 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
         layout: &options.layout,
         attributes: &lowered.attributes,
         stage_options: cx.guest.stage_options(),
+        task: cx.guest.task(),
+        per_primitive: options.per_primitive,
     };
     let mut plan = PlanBuilder::new(ir, &cx.preview, &cx.guards);
     let emitted = spirv::emit(ir, program, &mut plan, target);

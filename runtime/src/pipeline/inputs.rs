@@ -3,6 +3,10 @@
 use super::Step;
 use super::context::{Context, Outcome};
 use super::strategy::Reason;
+use crate::Op;
+use crate::ir::Kind;
+use crate::model::stage::Slot;
+use crate::model::{Cause, FaultKind, Input, Space};
 use crate::passes::{self, MissingInputs};
 
 pub(super) fn drop_unread(cx: &mut Context<'_>) -> Step {
@@ -24,7 +28,20 @@ pub(super) fn interpolate(cx: &mut Context<'_>) -> Step {
     })
 }
 
+/// Whether each lane's results follow from its own vertex alone, with nothing left that might refuse as it runs.
+fn only_shades_vertices(cx: &Context<'_>) -> bool {
+    let is_more = |value| match cx.ir[value].kind {
+        Kind::Input(Input::Stage(Slot::PrimitiveIndex, _) | Input::LaneIndex) => true,
+        Kind::Op(Op::LaneBit) | Kind::Fault(FaultKind::Unsupported) => true,
+        _ => cx.ir.memory_op(value).is_some_and(|op| op.writes() && op.access.space != Space::Private),
+    };
+    cx.waves.obstacle().is_none() && !cx.program.live.all().any(is_more)
+}
+
 pub(super) fn check_missing(cx: &mut Context<'_>) -> Step {
+    if cx.guest.stands_for_groups() && !only_shades_vertices(cx) {
+        return Err(Cause::Refused("it does more than shade vertices").into());
+    }
     if cx.ir.stage().picks_invocations() {
         return Ok(Outcome::Skipped);
     }

@@ -79,6 +79,7 @@ impl Strategy {
     pub fn first(stage: Stage, options: &Options) -> Self {
         Self {
             waves: match options.waves {
+                _ if stage.group_state().is_some() => Waves::Packed(Obstacle::Group),
                 WaveLowering::Packed => Waves::LaneLocal.blocked(stage, Obstacle::Requested),
                 _ => Waves::LaneLocal,
             },

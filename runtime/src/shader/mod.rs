@@ -5,6 +5,7 @@ pub mod heap;
 pub mod page_table;
 pub mod plan;
 mod report;
+pub mod schedule;
 pub(crate) mod stored;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ pub use self::report::*;
 pub use self::stored::FormatError;
 use crate::guest::{Dispatch, Guest, refusal};
 use crate::host::HeapLayout;
+use crate::model::groups::{Step, Task};
 use crate::model::stage::{Role, StageInterface};
 use crate::model::{ADDRESS_MASK, Binding, Cause, Error, FaultKind, Pc};
 
@@ -56,6 +58,20 @@ impl Shader {
     /// What a host does with it.
     pub fn role(&self) -> Role {
         self.interface.stage.role()
+    }
+
+    /// A name that no other module of its draw has, for files: its role's, or that of its part in a draw of groups.
+    pub fn name(&self) -> &'static str {
+        match self.interface.step.as_ref().map(|step| (step.task, step.outputs.is_some())) {
+            Some((Task::SumIndices, _)) => "sums",
+            Some((Task::ListPrimitives, _)) => "primitives",
+            Some((Task::Count, _)) => "counts",
+            Some((Task::Groups(_), false)) => "hull",
+            Some((Task::Groups(_), true)) if self.role() == Role::Compute => "groups",
+            Some((Task::Patches(_), _)) => "patches",
+            Some((Task::Split, _)) => "runs",
+            _ => self.role().name(),
+        }
     }
 
     /// The guest code that was translated, if the shader starts at `entry`. It must not change while the shader is used.
@@ -99,6 +115,9 @@ pub struct Interface {
     pub heap: Option<HeapLayout>,
     /// Its stage, with what a graphics pipeline needs.
     pub stage: StageInterface,
+    /// Its part in a draw that runs as groups, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
 }
 
 /// How to dispatch a shader whose shared memory lies in a buffer.

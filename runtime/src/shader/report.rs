@@ -87,6 +87,9 @@ pub enum Obstacle {
     /// A wave may wait for another's write, with no barrier.
     #[error("a wave may wait for another's write, with no barrier")]
     Poll,
+    /// It is a group, whose waves are always packed.
+    #[error("a group's waves are always packed")]
+    Group,
 }
 
 /// An obstacle, and where it lies.

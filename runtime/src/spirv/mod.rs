@@ -24,6 +24,7 @@ use self::budget::{Counter, Meter};
 use self::ending::Ending;
 use self::floats::modes::Floats;
 use self::io::Ports;
+use self::io::group::{self, Exports};
 pub(crate) use self::lines::Listing;
 pub(crate) use self::memory::gather::gather_paged_loads;
 use self::memory::parameters::Parameters;
@@ -33,8 +34,9 @@ use self::module::{Id, Module, Scalar};
 use self::structure::{Statement, structure};
 use crate::host::{self, HostProfile, Layout, SPILL_WORDS};
 use crate::ir::{Block, Ir, Kind, Place, Program};
+use crate::model::groups::{DrawWord, GroupOutputs, Step, Task};
 use crate::model::ids::Table;
-use crate::model::stage::{StageOptions, VertexAttribute};
+use crate::model::stage::{StageInterface, StageOptions, VertexAttribute};
 use crate::model::{BindingKind, Cause, Input, Value};
 use crate::passes::private_stride;
 use crate::planning::PlanBuilder;
@@ -64,6 +66,9 @@ pub(crate) struct Target<'a> {
     pub budget: Option<&'a Budget>,
     pub attributes: &'a [VertexAttribute],
     pub stage_options: Option<&'a StageOptions>,
+    pub task: Option<Task>,
+    /// A bit for each parameter that a mesh shader before this one gives its primitives.
+    pub per_primitive: u32,
 }
 
 /// A value in the module. An id of 0 is none.
@@ -96,6 +101,9 @@ struct Emitter<'a, 'p> {
     group: Option<[Id; 3]>,
     /// The variable that counts rendezvous, if waves may pause.
     rendezvous_count: Option<Id>,
+    /// Where the draw's words start among the parameters, and a bit for each that is there.
+    draw_words: (u32, u32),
+    exports: Exports,
 }
 
 /// What a module leaves undone. [`Report`](crate::shader::Report) has each field's meaning.
@@ -121,6 +129,8 @@ pub(crate) fn emit(
         listing,
         attributes,
         stage_options,
+        task,
+        per_primitive,
     }: Target<'_>,
 ) -> Result<(Vec<u32>, Interface, Shortfalls), Cause> {
     let structure = structure(ir, program)?;
@@ -128,12 +138,21 @@ pub(crate) fn emit(
     let slots = if packed { ir.shape().wave.div_ceil(host.subgroup_size) } else { 1 };
     let private_bytes = (slots * waves_per_subgroup - 1) * private_stride(ir.shape()) + ir.shape().private_bytes;
     let spilled = placement.shared.filter(|shared| shared.spilled);
-    let group_words = if spilled.is_some() { SPILL_WORDS } else { axes_read(ir, program) };
-    plan.reserve(group_words);
+    let outputs = group::outputs_of(ir, &program.live);
+    let mesh = outputs.as_ref().filter(|outputs| outputs.state.is_mesh);
+    mesh.map_or(Ok(()), |mesh| group::check_mesh(mesh, &placement, host))?;
+    let group_words =
+        if spilled.is_some() { SPILL_WORDS } else { axes_read(ir, program).max(outputs.is_some().into()) };
+    let draw_words = task.map_or(0, |_| draw_words(ir, program, outputs.as_ref()));
+    plan.reserve(group_words + draw_words.count_ones());
+    let push_room = layout.push_room(group_words + draw_words.count_ones())?;
+    if task.is_some() && push_room.1 == 0 {
+        return Err(Cause::Forced("the layout has too few push constants for a module of groups".into()));
+    }
     let mut emitter = Emitter {
         ir,
         program,
-        parameters: Parameters::new(&mut module, layout.push_room(group_words)?),
+        parameters: Parameters::new(&mut module, push_room),
         module,
         memory: Memory::new(host, layout, placement, private_bytes, slots * private_stride(ir.shape())),
         plan,
@@ -148,10 +167,16 @@ pub(crate) fn emit(
         floats: Floats::new(ir, program, host),
         group: None,
         rendezvous_count: None,
+        draw_words: (group_words, draw_words),
+        exports: Exports::default(),
     };
+    emitter.ports.per_primitive = per_primitive;
     emitter.memory.ending = Ending::new(ir, program, host.pixel_quads, budget.is_some());
     let spill = spilled.map(|shared| Spill { slice_bytes: shared.bytes.next_multiple_of(16), pooled: indirect });
     let mut main = emitter.guest_function(&structure.statements, spill, listing)?;
+    if let Some(outputs) = &outputs {
+        main = emitter.hand_on(main, spill, outputs);
+    }
     if spill.is_some() && indirect {
         main = emitter.pool(main);
     }
@@ -167,7 +192,10 @@ pub(crate) fn emit(
         ir.shape().workgroup
     };
     let reports = bindings.iter().any(|binding| matches!(binding.kind, BindingKind::Faults | BindingKind::Misses));
-    let (model, own_modes, stage) = ports.finish(&module, ir.stage(), host, reports)?;
+    let (model, own_modes, stage) = match mesh {
+        Some(mesh) => (ExecutionModel::MeshEXT, group::mesh_modes(mesh), StageInterface::Mesh(mesh.clone())),
+        None => ports.finish(&module, ir.stage(), host, reports)?,
+    };
     let mut modes = Vec::from_iter(own_modes.iter().map(|(mode, literal)| (*mode, literal.as_slice())));
     if ir.stage().picks_invocations() {
         modes.push((ExecutionMode::LocalSize, &size[..]));
@@ -202,9 +230,21 @@ pub(crate) fn emit(
             paged_writes,
             locks_atomics: placement.locks_buffers,
             stage,
+            step: task.map(|task| Step { task, words: draw_words, first_word: group_words, outputs }),
         },
         Shortfalls { host_denormals: floats.is_over_limit(), unreported_faults: has_dropped_faults },
     ))
+}
+
+/// A bit for each of a draw's words that a shader needs.
+fn draw_words(ir: &Ir, program: &Program, outputs: Option<&GroupOutputs>) -> u32 {
+    let read = program.live.non_arithmetic().filter_map(|value| match ir[value].kind {
+        Kind::Input(Input::Draw(word)) => Some(word),
+        _ => None,
+    });
+    let buffers = [DrawWord::OutIndices, DrawWord::OutVertices, DrawWord::OutPrimitives];
+    let buffers = outputs.filter(|outputs| !outputs.state.is_mesh).into_iter().flat_map(|_| buffers);
+    read.chain(buffers).fold(0, |words, word| words | 1 << word as u32)
 }
 
 /// How many of its workgroup's ids a shader needs, from x on.
@@ -237,6 +277,19 @@ impl Emitter<'_, '_> {
         let pooled = spill.is_some_and(|spill| spill.pooled);
         let (suspended, function, group) = self.module.open_function(void, &[word; 3][..if pooled { 3 } else { 0 }]);
         self.module.code.reserve(8 * self.program.live.span().len());
+        self.find_slice(spill, group);
+        self.start_budget(pooled);
+        self.clear_hidden_words();
+        self.start_rounds();
+        self.module.marks = listing.map(|_| Vec::new());
+        self.statements(statements)?;
+        listing.into_iter().for_each(|listing| self.module.add_lines(listing));
+        self.module.close_function(suspended);
+        Ok(function)
+    }
+
+    /// Starts a function of a shader whose shared memory may be spilled. In a pool, `group` is its parameters.
+    fn find_slice(&mut self, spill: Option<Spill>, group: Vec<Id>) {
         if let Some(spill) = spill {
             let [ids, counts] =
                 [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups].map(|built_in| self.components(built_in));
@@ -250,14 +303,6 @@ impl Emitter<'_, '_> {
                 [0, 1, 2].map(|axis| self.module.op(Spv::IAdd, Scalar::U32, &[first[axis], ids[axis]]))
             }));
         }
-        self.start_budget(pooled);
-        self.clear_hidden_words();
-        self.start_rounds();
-        self.module.marks = listing.map(|_| Vec::new());
-        self.statements(statements)?;
-        listing.into_iter().for_each(|listing| self.module.add_lines(listing));
-        self.module.close_function(suspended);
-        Ok(function)
     }
 
     fn components(&mut self, built_in: BuiltIn) -> [Id; 3] {

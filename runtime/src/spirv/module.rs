@@ -512,6 +512,7 @@ impl Module {
             (Capability::Int64ImageEXT, "SPV_EXT_shader_image_int64", u8::MAX),
             (Capability::DescriptorHeapEXT, "SPV_EXT_descriptor_heap", u8::MAX),
             (Capability::UntypedPointersKHR, "SPV_KHR_untyped_pointers", u8::MAX),
+            (Capability::MeshShadingEXT, "SPV_EXT_mesh_shader", u8::MAX),
             (Capability::RayQueryKHR, "SPV_KHR_ray_query", u8::MAX),
             (Capability::FragmentBarycentricKHR, "SPV_KHR_fragment_shader_barycentric", u8::MAX),
             (Capability::DemoteToHelperInvocation, "SPV_EXT_demote_to_helper_invocation", 6),

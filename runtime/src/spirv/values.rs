@@ -12,6 +12,7 @@ use super::module::{Id, Scalar};
 use super::primitives::{scalar_of, shift_count};
 use super::{Emitted, Emitter};
 use crate::ir::{Action, Block, Kind, MemoryOp, OutputOp, Place, Reach, SubgroupOp, TRUE, UnitOp};
+use crate::model::groups::DrawWord;
 use crate::model::{Cause, Input, Value};
 use crate::{Class, Op, Type};
 
@@ -166,6 +167,10 @@ impl Emitter<'_, '_> {
                     );
                     continue;
                 }
+                Kind::Output(export @ (OutputOp::StoreOfLane(..) | OutputOp::Counts)) => {
+                    self.keep_export(export, a, b);
+                    continue;
+                }
                 Kind::Output(OutputOp::Discard) => {
                     self.mark_discarded(a);
                     continue;
@@ -253,18 +258,29 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
+    /// The guest's id of the workgroup.
+    pub(super) fn group_id(&mut self, axis: u8) -> Id {
+        if let Some(group) = self.group {
+            return group[usize::from(axis)];
+        }
+        let own = self.memory.built_in(&mut self.module, BuiltIn::WorkgroupId, Some(axis.into()));
+        let first = self.parameters.load(&mut self.module, axis.into());
+        self.module.op(Spv::IAdd, Scalar::U32, &[first, own])
+    }
+
+    pub(super) fn draw_word(&mut self, word: DrawWord) -> Id {
+        let (first, words) = self.draw_words;
+        self.parameters.load(&mut self.module, first + (words & ((1 << word as u32) - 1)).count_ones())
+    }
+
     fn input(&mut self, input: Input) -> Result<Id, Cause> {
         let (module, memory, wave) = (&mut self.module, &mut self.memory, self.ir.shape().wave);
-        Ok(match (input, self.group) {
-            (Input::GroupId(axis), Some(group)) => group[usize::from(axis)],
-            (Input::GroupId(axis), None) => {
-                let own = memory.built_in(module, BuiltIn::WorkgroupId, Some(axis.into()));
-                let first = self.parameters.load(module, axis.into());
-                module.op(Spv::IAdd, Scalar::U32, &[first, own])
-            }
-            (Input::LocalId(axis), _) => memory.built_in(module, BuiltIn::LocalInvocationId, Some(axis.into())),
-            (Input::WaveIndex, _) if self.packed => self.wave_index(),
-            (Input::WaveIndex | Input::LaneIndex, _) => {
+        Ok(match input {
+            Input::GroupId(axis) => self.group_id(axis),
+            Input::Draw(word) => self.draw_word(word),
+            Input::LocalId(axis) => memory.built_in(module, BuiltIn::LocalInvocationId, Some(axis.into())),
+            Input::WaveIndex if self.packed => self.wave_index(),
+            Input::WaveIndex | Input::LaneIndex => {
                 let index = memory.built_in(module, BuiltIn::LocalInvocationIndex, None);
                 module.op_with(
                     if input == Input::WaveIndex { Spv::UDiv } else { Spv::UMod },

@@ -5,8 +5,8 @@ use std::ffi::CStr;
 use ash::vk;
 
 use super::features::{
-    DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, HEAP, MIN_MAX, MIRROR_ONCE, Offer, PORTABILITY, PUSH_DESCRIPTORS,
-    ROBUSTNESS, SIZE_CONTROL, SPIRV_1_4, STENCIL_EXPORT, VERTEX_LAYERS,
+    DRIVER_PROPERTIES, FLOAT_CONTROLS, Features, HEAP, MESH, MIN_MAX, MIRROR_ONCE, Offer, PORTABILITY,
+    PUSH_DESCRIPTORS, ROBUSTNESS, SIZE_CONTROL, SPIRV_1_4, STENCIL_EXPORT, VERTEX_LAYERS,
 };
 use super::floats::{self, Driver};
 use super::heap::{HeapLimits, extension};
@@ -115,6 +115,7 @@ impl Adapter {
         let mut push = vk::PhysicalDevicePushDescriptorPropertiesKHR::default();
         let mut heap = extension::Properties::default();
         let mut robustness = vk::PhysicalDeviceRobustness2PropertiesEXT::default();
+        let mut mesh = vk::PhysicalDeviceMeshShaderPropertiesEXT::default();
         let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups).push_next(&mut memory);
         if offer.has(SIZE_CONTROL) {
             chain = chain.push_next(&mut sizes);
@@ -130,6 +131,9 @@ impl Adapter {
         }
         if offer.has(HEAP) {
             chain = chain.push_next(&mut heap);
+        }
+        if offer.has(MESH) {
+            chain = chain.push_next(&mut mesh);
         }
         if offer.has(ROBUSTNESS) {
             chain = chain.push_next(&mut robustness);
@@ -179,6 +183,7 @@ impl Adapter {
             floats = vk::PhysicalDeviceFloatControlsProperties::default();
         }
         let memory_model = all([features.memory_model.vulkan_memory_model]);
+        let sized_stages = sizes.required_subgroup_size_stages;
         let widest_subgroup = subgroups.subgroup_size.max(sizes.max_subgroup_size);
         let small_integers = all([features.int8.shader_int8, core.shader_int16]);
         let spirv_minor = match offer.minor {
@@ -224,6 +229,12 @@ impl Adapter {
         };
         let (float16, [singles, doubles]) =
             floats::examine(&floats, [features.int8.shader_float16, core.shader_float64], known);
+        let has_mesh = all([features.mesh.mesh_shader])
+            && !varying_subgroups
+            && subgroups.supported_stages.contains(vk::ShaderStageFlags::MESH_EXT)
+            && (subgroup_control != SubgroupControl::FullAndSized
+                || sized_stages.contains(vk::ShaderStageFlags::MESH_EXT));
+        let mesh_groups = mesh.max_mesh_work_group_count[0].min(mesh.max_mesh_work_group_total_count);
         let profile = HostProfile {
             spirv_minor,
             subgroup_size,
@@ -306,6 +317,14 @@ impl Adapter {
             transform_feedback: all([features.feedback.transform_feedback, features.feedback.geometry_streams]),
             demotes: all([features.demote.shader_demote_to_helper_invocation]),
             draw_parameters: all([features.draw_parameters.shader_draw_parameters]),
+            max_mesh_invocations: mesh.max_mesh_work_group_invocations.min(mesh.max_mesh_work_group_size[0])
+                * u32::from(has_mesh),
+            max_mesh_size: mesh.max_mesh_output_vertices.min(mesh.max_mesh_output_primitives),
+            max_mesh_shared_bytes: mesh.max_mesh_shared_memory_size,
+            max_mesh_output_bytes: mesh.max_mesh_output_memory_size,
+            max_mesh_components: mesh.max_mesh_output_components,
+            max_mesh_layers: mesh.max_mesh_output_layers,
+            max_groups: limits.max_compute_work_group_count[0].min(if has_mesh { mesh_groups } else { u32::MAX }),
             pixel_interlock: all([features.interlock.fragment_shader_pixel_interlock]),
             clip_distances: all([core.shader_clip_distance]),
             cull_distances: all([core.shader_cull_distance]),

@@ -54,7 +54,7 @@ impl Buffer {
         if size > adapter.max_allocation {
             return Err(exhausted(format!("one allocation has at most {} bytes", adapter.max_allocation)));
         }
-        let usage = usage | device.buffer_usage() | Usage::INDIRECT_BUFFER | Usage::TRANSFER_DST;
+        let usage = usage | device.scratch_usage();
         // Commands of the caller's own may view guest memory as texels.
         let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
         let usage = if device.has_feedback() { usage | Usage::TRANSFORM_FEEDBACK_BUFFER_EXT } else { usage };

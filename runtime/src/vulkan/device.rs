@@ -13,6 +13,7 @@ use super::features::Requirements;
 use super::heap::extension::Functions;
 use super::standalone::{OwnedDevice, Queue};
 use crate::host::HostProfile;
+use crate::shader::schedule::Schedule;
 
 const DEFAULT_SPILL_BUDGET: u64 = 256 << 20;
 const DEFAULT_HEAP_SLOTS: u32 = 1 << 14;
@@ -28,6 +29,8 @@ pub(super) struct Shared {
     pub push_descriptors: khr::push_descriptor::Device,
     /// Callable only if the adapter has transform feedback.
     pub feedback: ext::transform_feedback::Device,
+    /// Callable only if the adapter has mesh shaders.
+    pub mesh: ext::mesh_shader::Device,
     pub heap_functions: Option<Functions>,
     /// Before Vulkan 1.2, device addresses come from an extension.
     addresses: Option<khr::buffer_device_address::Device>,
@@ -48,6 +51,7 @@ pub struct Device {
     pub(super) shared: Arc<Shared>,
     profile: HostProfile,
     pub(super) spill_budget: u64,
+    pub(super) scratch_budget: u64,
     pub(super) heap_slots: u32,
     pub(super) queue: Option<Arc<Queue>>,
 }
@@ -84,6 +88,7 @@ impl Device {
         let addresses = (adapter.api_minor < 2).then(|| khr::buffer_device_address::Device::new(&instance, &raw));
         let push_descriptors = khr::push_descriptor::Device::new(&instance, &raw);
         let feedback = ext::transform_feedback::Device::new(&instance, &raw);
+        let mesh = ext::mesh_shader::Device::new(&instance, &raw);
         let heap_functions = adapter.profile.descriptor_heap.and_then(|_| Functions::load(&instance, raw.handle()));
         let profile = adapter.profile.clone();
         let shared = Shared {
@@ -92,6 +97,7 @@ impl Device {
             adapter,
             push_descriptors,
             feedback,
+            mesh,
             heap_functions,
             addresses,
             allocator,
@@ -101,6 +107,7 @@ impl Device {
             shared: Arc::new(shared),
             profile,
             spill_budget: DEFAULT_SPILL_BUDGET,
+            scratch_budget: Schedule::DEFAULT_BUDGET,
             heap_slots: DEFAULT_HEAP_SLOTS,
             queue: None,
         })
@@ -139,6 +146,8 @@ impl Device {
         check!(<= pixel_quads vertex_stores pixel_stores barycentrics stencil_export vertex_layers pixel_layers);
         check!(<= clip_distances sample_shading dual_source_blend);
         check!(<= concurrent_subgroups uniform_control_flow widest_rounded_float max_vertex_outputs max_pixel_inputs);
+        check!(<= max_mesh_invocations max_mesh_size max_mesh_shared_bytes max_mesh_output_bytes);
+        check!(<= max_mesh_components max_mesh_layers max_groups);
         check!(>= cuts_loops_short unrolls_wrongly misjudges_ranges drops_special_doubles);
         check!(<= float16 fuses_halves keeps_half_denormals);
         let doubles = profile.float64.then_some((profile.doubles, real.doubles));
@@ -163,6 +172,12 @@ impl Device {
     /// more runs in parts.
     pub fn with_spill_budget(self, bytes: u64) -> Self {
         Self { spill_budget: bytes, ..self }
+    }
+
+    /// The same device, with a limit on the scratch of each draw that runs as groups. The default is 256 MiB. A draw that
+    /// needs more runs in batches. Set it before making a pipeline.
+    pub fn with_scratch_budget(self, bytes: u64) -> Self {
+        Self { scratch_budget: bytes, ..self }
     }
 
     /// The same device, whose [heaps](super::Heap) hold this many images and acceleration structures: 16,384 by
@@ -213,6 +228,14 @@ impl Device {
             | Usage::VERTEX_BUFFER
             | Usage::INDEX_BUFFER
             | addressed
+    }
+
+    /// The uses that a draw's scratch must allow. Its memory is as for [`buffer_usage`](Self::buffer_usage).
+    pub fn scratch_usage(&self) -> vk::BufferUsageFlags {
+        use vk::BufferUsageFlags as Usage;
+        let captured = Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
+        let usage = self.buffer_usage() | Usage::INDIRECT_BUFFER | Usage::TRANSFER_DST;
+        if self.shared.adapter.profile.transform_feedback { usage | captured } else { usage }
     }
 
     /// Where shaders find a buffer, for the [page table](crate::shader::page_table::PageTable). It is 0 on a device that has no

@@ -8,45 +8,14 @@ use super::buffer::Span;
 use super::commands::Commands;
 use super::error::Error;
 use super::graphics::{GraphicsPipeline, STAGES, attributes_of, excess, pair};
+use super::groups::ScheduledDraw;
 use super::recorder::{GuestBuffers, Recorder, Recording, foreign, resolve};
+use crate::guest::{DrawCall, Indices};
 use crate::model::Usage;
-use crate::model::stage::VertexAttribute;
+use crate::shader::Interface;
 use crate::shader::plan::Bindings;
 
-/// The vertices and instances of a draw, as `vkCmdDraw` and `vkCmdDrawIndexed` take them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct DrawCall {
-    /// How many vertices, or indices.
-    pub count: u32,
-    /// How many instances.
-    pub instances: u32,
-    /// The first vertex, or the place of the first index.
-    pub first: u32,
-    /// The first instance.
-    pub first_instance: u32,
-    /// What is added to each index.
-    pub vertex_offset: i32,
-    /// The indices, if it has any.
-    pub indices: Option<Indices>,
-}
-
-/// The guest address of a draw's indices, by their type. They lie in one region.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Indices {
-    /// 16 bits each.
-    U16(u64),
-    /// 32 bits each.
-    U32(u64),
-}
-
 impl DrawCall {
-    /// One instance of vertices that count from 0.
-    pub fn new(count: u32) -> Self {
-        Self { count, instances: 1, first: 0, first_instance: 0, vertex_offset: 0, indices: None }
-    }
-
     pub(super) fn bind_indices(&self, commands: Commands<'_>, memory: &mut dyn GuestBuffers) -> Result<(), Error> {
         let (address, bytes, ty) = match self.indices.filter(|_| self.count > 0) {
             None => return Ok(()),
@@ -65,7 +34,7 @@ impl DrawCall {
 
     /// Draws with the pipeline and the indices that are bound.
     pub(super) fn record(&self, Commands { device, buffer }: Commands<'_>) {
-        let Self { count, instances, first, first_instance, vertex_offset, indices } = *self;
+        let Self { count, instances, first, first_instance, vertex_offset, indices, .. } = *self;
         // SAFETY: the buffer is recording in a render pass, and all that the draw uses is bound.
         unsafe {
             match indices {
@@ -86,6 +55,7 @@ impl Recorder {
     /// Records a draw, with the bindings that each stage's plan gave, and returns its number in the frame.
     ///
     /// It does what [`bind_stages`](Self::bind_stages) does, and replaces the index buffer too if the call has indices.
+    /// A draw that needs scratch is refused, and takes [`prepare`](Self::prepare) and [`draw_batch`](Self::draw_batch).
     ///
     /// # Safety
     /// As for `bind_stages`. `commands` is inside a render pass that suits the pipeline, and has its dynamic state.
@@ -98,6 +68,15 @@ impl Recorder {
         memory: &mut dyn GuestBuffers,
     ) -> Result<usize, Error> {
         pipeline.program.check_device(&self.device)?;
+        if pipeline.has_steps() || call.indirect.is_some() {
+            let schedule = pipeline.schedule(call, memory)?;
+            let draw = ScheduledDraw::new(pipeline, bindings, &schedule, Default::default());
+            return match schedule.batches() {
+                0 => Ok(self.frame.number()),
+                // SAFETY: the caller promises the same, and a draw that needs scratch is refused.
+                _ => unsafe { self.draw_batch(commands, &draw, 0, memory) },
+            };
+        }
         // SAFETY: the caller promises that the buffer is recording.
         let commands = unsafe { Commands::new(&pipeline.program.pipeline.device, commands) };
         call.bind_indices(commands, memory)?;
@@ -137,21 +116,21 @@ impl Recorder {
     pub unsafe fn bind_stages(
         &mut self,
         commands: vk::CommandBuffer,
-        GraphicsPipeline { program, stages }: &GraphicsPipeline,
+        pipeline @ GraphicsPipeline { program, stages, .. }: &GraphicsPipeline,
         bindings: &[&Bindings],
         memory: &mut dyn GuestBuffers,
     ) -> Result<usize, Error> {
         program.check_device(&self.device)?;
-        if bindings.len() != stages.len() {
-            let (has, given) = (stages.len(), bindings.len());
-            return Err(Error::Invalid(format!("the pipeline has {has} stages, and bindings are given for {given}")));
+        pipeline.check_count(bindings)?;
+        if pipeline.has_steps() {
+            return Err(Error::Invalid("a pipeline of groups is bound only by the recorder's own draws".into()));
         }
         // SAFETY: the caller promises that the buffer is recording.
         let commands = unsafe { Commands::new(&program.pipeline.device, commands) };
         let recordings = stages.iter().zip(bindings).map(|(stage, own)| Recording::new(commands, program, stage, own));
         let mut recordings = SmallVec::<[_; STAGES.len()]>::from_iter(recordings);
         self.bind(&mut recordings, memory)?;
-        self.bind_attributes(commands, attributes_of(&stages[0]), bindings[0], memory)?;
+        self.bind_attributes(commands, &stages[0], bindings[0], memory)?;
         Ok(self.watch(&recordings, memory))
     }
 
@@ -171,14 +150,14 @@ impl Recorder {
         unsafe { self.bind_stages(commands, pipeline, &pair(vertex, pixel), memory) }
     }
 
-    fn bind_attributes(
+    pub(super) fn bind_attributes(
         &mut self,
         commands: Commands<'_>,
-        attributes: &[VertexAttribute],
+        first: &Interface,
         bindings: &Bindings,
         memory: &mut dyn GuestBuffers,
     ) -> Result<(), Error> {
-        for (attribute, number) in attributes.iter().zip(0..) {
+        for (attribute, number) in attributes_of(first).iter().zip(0..) {
             let resource = bindings.resources.get(attribute.resource as usize).ok_or_else(foreign)?;
             let range = resource.range.start + u64::from(excess(&self.device, attribute))..resource.range.end;
             let span = if range.is_empty() { self.unused() } else { resolve(memory, &range, 0, resource.usage)? };

@@ -32,7 +32,7 @@ pub(super) const MIN_MAX: Extension = (ext::sampler_filter_minmax::NAME, NOT_COR
 pub(super) const VERTEX_LAYERS: Extension = (ext::shader_viewport_index_layer::NAME, NOT_CORE);
 pub(super) const STENCIL_EXPORT: Extension = (ext::shader_stencil_export::NAME, NOT_CORE);
 pub(super) const HEAP: Extension = (heap::NAME, NOT_CORE);
-const MESH: Extension = (ext::mesh_shader::NAME, NOT_CORE);
+pub(super) const MESH: Extension = (ext::mesh_shader::NAME, NOT_CORE);
 pub(super) const PORTABILITY: Extension = (khr::portability_subset::NAME, NOT_CORE);
 const MAINTENANCE_5: Extension = (khr::maintenance5::NAME, 4);
 const SCENES: Extension = (khr::acceleration_structure::NAME, NOT_CORE);
@@ -180,7 +180,7 @@ features! {
         shader_sampled_image_array_dynamic_indexing, shader_storage_image_array_dynamic_indexing,
         vertex_pipeline_stores_and_atomics, fragment_stores_and_atomics, shader_clip_distance, shader_cull_distance,
         sample_rate_shading, dual_src_blend, independent_blend, multi_viewport, large_points,
-        tessellation_shader, shader_tessellation_and_geometry_point_size,
+        draw_indirect_first_instance, tessellation_shader, shader_tessellation_and_geometry_point_size,
         // A pixel shader needs it to read its layer or its primitive's id.
         geometry_shader
     ];

@@ -27,7 +27,7 @@ use crate::shader::{FAULT_WORDS, check_faults};
 /// instead if they were never submitted, or if the device was lost.
 #[must_use = "the recorded commands use what the frame holds"]
 pub struct Frame {
-    dispatches: usize,
+    pub(super) dispatches: usize,
     /// What the host writes for shaders to read.
     pub(super) upload: Arena,
     /// What only the device touches.

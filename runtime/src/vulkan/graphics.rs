@@ -12,10 +12,14 @@ use smallvec::SmallVec;
 use super::descriptors::Slot;
 use super::device::Device;
 use super::error::Error;
+use super::groups::{Preparer, topology};
 use super::heap::extension::Mapping;
 use super::object::Owned;
 use super::pipeline::{Binder, Compiled, Module, heap_flags, misfit};
+use crate::host::HostProfile;
 use crate::model::stage::{Role, StageInterface, VertexAttribute};
+use crate::shader::plan::Bindings;
+use crate::shader::schedule::first_drawn;
 use crate::shader::{Interface, Shader};
 
 /// The stages of a graphics pipeline, in order.
@@ -27,7 +31,12 @@ pub(super) const STAGES: [vk::ShaderStageFlags; 5] = {
 /// The translated shaders of a draw, compiled for a device. It may be dropped while frames that use it are in flight.
 pub struct GraphicsPipeline {
     pub(super) program: Arc<Compiled>,
+    /// Those of all of the draw's modules.
     pub(super) stages: Vec<Interface>,
+    /// The pipelines that prepare a draw of groups, each with the place of its first module.
+    pub(super) preparers: Vec<(usize, Preparer)>,
+    /// The profile and the budget that its schedules keep to.
+    pub(super) limits: Box<(HostProfile, u64)>,
 }
 
 /// The list of a vertex shader's item and any pixel shader's.
@@ -78,7 +87,16 @@ impl GraphicsPipeline {
         info: vk::GraphicsPipelineCreateInfo<'_>,
         cache: vk::PipelineCache,
     ) -> Result<Self, Error> {
-        let flags = check_stages(shaders)?;
+        let (every, flags) = (shaders, check_stages(shaders)?);
+        let (earlier, shaders) = every.split_at(every.len() - flags.len());
+        let assembly =
+            vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology(every).unwrap_or_default());
+        let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(1);
+        let info = if topology(every).is_some() {
+            info.input_assembly_state(&assembly).tessellation_state(&patches)
+        } else {
+            info
+        };
         let interfaces = Vec::from_iter(shaders.iter().map(|shader| shader.interface()));
         let attributes = attributes_of(interfaces[0]).iter().map(|attribute| Attribute::of(device, attribute));
         let attributes = attributes.collect::<Result<Vec<_>, _>>()?;
@@ -95,7 +113,7 @@ impl GraphicsPipeline {
         let stages = || shaders.iter().zip(flags.iter().copied());
         let slots = Vec::from_iter(stages().flat_map(|(shader, stage)| Slot::all(shader.interface(), stage)));
         let modules = stages()
-            .map(|(shader, stage)| Module::new(device, stage, shader.spirv(), &slots, None))
+            .map(|(shader, stage)| Module::new(device, stage, shader.spirv(), &slots, shader.interface().subgroup_size))
             .collect::<Result<_, _>>()?;
         let pushed = interfaces.iter().map(|stage| stage.push_constants.clone()).filter(|bytes| !bytes.is_empty());
         let push = pushed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
@@ -111,7 +129,18 @@ impl GraphicsPipeline {
                 }
             }
         })?;
-        Ok(Self { program, stages: interfaces.into_iter().cloned().collect() })
+        let stages = every.iter().map(|shader| shader.interface().clone()).collect();
+        let limits = Box::new((device.profile().clone(), device.scratch_budget));
+        Ok(Self { program, stages, preparers: Preparer::all(device, earlier, cache)?, limits })
+    }
+
+    pub(super) fn check_count(&self, bindings: &[&Bindings]) -> Result<(), Error> {
+        match (self.stages.len(), bindings.len()) {
+            (has, given) if has == given => Ok(()),
+            (has, given) => {
+                Err(Error::Invalid(format!("the pipeline has {has} stages, and bindings are given for {given}")))
+            }
+        }
     }
 }
 
@@ -120,12 +149,16 @@ pub(super) fn attributes_of(first: &Interface) -> &[VertexAttribute] {
     if let StageInterface::Vertex(vertex) = &first.stage { &vertex.attributes } else { &[] }
 }
 
-/// The host's stage for each shader. It refuses a list that is no pipeline, and a shader that reads a parameter which
+/// The host's stage for each shader but those that prepare. It refuses a list that is no pipeline, and a shader that reads a parameter which
 /// the one before it does not write.
 pub(super) fn check_stages(shaders: &[&Shader]) -> Result<Vec<vk::ShaderStageFlags>, Error> {
+    let has_steps = shaders.iter().any(|shader| shader.interface().step.is_some());
+    let shaders = &shaders[if has_steps { first_drawn(shaders.iter().map(|shader| shader.role())) } else { 0 }..];
     let roles = Vec::from_iter(shaders.iter().map(|shader| shader.role()));
+    let starts_well =
+        roles.first() == Some(&Role::Mesh) || roles.first() == Some(&Role::Vertex) && !roles.contains(&Role::Mesh);
     let is_paired = roles.contains(&Role::Control) == roles.contains(&Role::Evaluation);
-    if roles.first() != Some(&Role::Vertex) || !is_paired || !roles.is_sorted_by(|earlier, later| earlier < later) {
+    if !starts_well || !is_paired || !roles.is_sorted_by(|earlier, later| earlier < later) {
         let given = Vec::from_iter(roles.iter().map(|role| role.name())).join(", ");
         return Err(Error::Invalid(format!(
             "a graphics pipeline takes a vertex shader, then perhaps a control and an evaluation shader, a geometry \
@@ -148,6 +181,7 @@ pub(super) fn check_stages(shaders: &[&Shader]) -> Result<Vec<vk::ShaderStageFla
         Role::Control => vk::ShaderStageFlags::TESSELLATION_CONTROL,
         Role::Evaluation => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
         Role::Geometry => vk::ShaderStageFlags::GEOMETRY,
+        Role::Mesh => vk::ShaderStageFlags::MESH_EXT,
         Role::Pixel => vk::ShaderStageFlags::FRAGMENT,
     };
     Ok(roles.into_iter().map(host_stage).collect())

@@ -20,6 +20,7 @@ mod floats;
 mod frame;
 mod graphics;
 mod grid;
+mod groups;
 mod heap;
 mod object;
 mod pipeline;
@@ -29,11 +30,11 @@ mod standalone;
 mod textures;
 
 pub use self::device::Device;
-pub use self::draw::{DrawCall, Indices};
 pub use self::error::Error;
 pub use self::features::Requirements;
 pub use self::frame::{Fault, Feedback, Frame};
 pub use self::graphics::GraphicsPipeline;
+pub use self::groups::ScheduledDraw;
 pub use self::heap::Heap;
 pub use self::pipeline::Pipeline;
 pub use self::pipeline_cache::PipelineCache;
@@ -42,4 +43,5 @@ pub use self::standalone::{
     Batch, Clear, DeviceBuilder, DrawPipeline, DrawState, Finished, Memory, Pass, Target, VertexStream,
 };
 pub use self::textures::{HostSampler, HostView, Textures, sampler_info, view_info};
+pub use crate::guest::{DrawCall, Indices};
 pub use ash;

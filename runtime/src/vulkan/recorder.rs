@@ -4,6 +4,7 @@
 //! allocates nothing once frames have reached their size. A page table on the device never changes: new mappings get
 //! another buffer, and the old one is used again when no frame shares it. So frames may be submitted late, or never.
 
+use std::borrow::Cow;
 use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use super::device::Device;
 use super::error::Error;
 use super::frame::{Feedback, Frame, Watched};
 use super::grid::{Grid, Part};
+use super::groups::ScheduledDraw;
 use super::heap::{Content, Heap};
 use super::pipeline::{Binder, Compiled, Pipeline};
 use super::textures::Textures;
@@ -28,6 +30,7 @@ use crate::model::{BindingKind, HeapKey, PERSISTENT_BYTES, Usage};
 use crate::shader::Interface;
 use crate::shader::page_table::{PageTable, Snapshot};
 use crate::shader::plan::Bindings;
+use crate::shader::schedule::Command;
 
 /// Guest memory as the emulator keeps it on the device, in buffers with the [usage](Device::buffer_usage).
 pub trait GuestBuffers: GuestMemory {
@@ -103,6 +106,8 @@ pub(super) struct Recording<'a> {
     parameters: Option<Span>,
     faults: Option<Place>,
     tracks_writes: bool,
+    /// The draw of groups that it is part of, and the command there.
+    within: Option<(&'a ScheduledDraw<'a>, &'a Command)>,
 }
 
 impl<'a> Recording<'a> {
@@ -113,7 +118,22 @@ impl<'a> Recording<'a> {
         bindings: &'a Bindings,
     ) -> Self {
         let (counts, parameters, faults, tracks_writes) = Default::default();
-        Self { commands, program, interface, bindings, slices: 0, counts, parameters, faults, tracks_writes }
+        Self {
+            commands,
+            program,
+            interface,
+            bindings,
+            slices: 0,
+            counts,
+            parameters,
+            faults,
+            tracks_writes,
+            within: None,
+        }
+    }
+
+    pub fn within(self, draw: &'a ScheduledDraw<'a>, command: &'a Command) -> Self {
+        Self { within: Some((draw, command)), ..self }
     }
 
     /// Runs part of a grid, once the last user of any slices has finished. The plan's words suit the first part.
@@ -221,8 +241,21 @@ impl Recorder {
             (Groups::Direct(counts), Grid::Pool(_)) => Some(self.frame.upload.put(&self.device, &counts)?.0),
             (Groups::Direct(_), _) => None,
         };
-        let mut stages =
-            [Recording { counts, slices: grid.slices(), ..Recording::new(commands, program, interface, bindings) }];
+        self.run_grid(0, Recording::new(commands, program, interface, bindings), (grid, counts), memory)?;
+        Ok(self.frame.number())
+    }
+
+    /// Binds and dispatches the shader at a place in its list. Any faults take the frame's next number.
+    #[inline]
+    pub(super) fn run_grid(
+        &mut self,
+        place: usize,
+        recording: Recording<'_>,
+        (grid, counts): (Grid, Option<Span>),
+        memory: &mut dyn GuestBuffers,
+    ) -> Result<(), Error> {
+        let Recording { commands, interface, .. } = recording;
+        let mut stages = [Recording { counts, slices: grid.slices(), ..recording }];
         self.bind(&mut stages, memory)?;
         let keep_apart = || {
             if interface.locks_atomics {
@@ -237,7 +270,8 @@ impl Recorder {
             Grid::Parts(split) => split.parts().for_each(|part| stages[0].dispatch_part(part)),
         }
         keep_apart();
-        Ok(self.watch(&stages, memory))
+        self.watch_from(place, &stages, memory);
+        Ok(())
     }
 
     /// Binds the program of some stages, with all their descriptors and push constants.
@@ -264,8 +298,10 @@ impl Recorder {
             let address = unsafe { self.device.buffer_address(list.buffer) } + list.offset;
             commands.push(program, list_offset, &[address as u32, (address >> 32) as u32]);
         }
-        for Recording { interface, bindings, .. } in stages {
-            commands.push(program, interface.push_constants.start, &bindings.push_constants);
+        for Recording { interface, bindings, within, .. } in stages {
+            let mut words = Cow::from(&bindings.push_constants);
+            within.iter().for_each(|(_, command)| command.fill(interface, words.to_mut()));
+            commands.push(program, interface.push_constants.start, &words);
         }
         Ok(())
     }
@@ -273,8 +309,15 @@ impl Recorder {
     /// Notes what the stages will leave behind, and gives them the frame's next number.
     #[inline]
     pub(super) fn watch(&mut self, stages: &[Recording<'_>], memory: &dyn GuestBuffers) -> usize {
-        let dispatch = self.frame.number();
-        for (index, stage) in stages.iter().enumerate() {
+        self.watch_from(0, stages, memory);
+        self.frame.number()
+    }
+
+    /// The same for stages from a place in their list on, but it leaves the number unused.
+    #[inline]
+    pub(super) fn watch_from(&mut self, place: usize, stages: &[Recording<'_>], memory: &dyn GuestBuffers) {
+        let dispatch = self.frame.dispatches;
+        for (index, stage) in (place..).zip(stages) {
             let (entry, is_pixel) = (stage.bindings.entry, stage.interface.stage.role() == Role::Pixel);
             self.frame.watched.extend(stage.faults.map(|faults| Watched {
                 dispatch,
@@ -287,7 +330,6 @@ impl Recorder {
                 self.frame.may_write_all(memory.page_table().snapshot());
             }
         }
-        dispatch
     }
 
     /// Adds the descriptors of one binding to the dispatch's.
@@ -348,6 +390,14 @@ impl Recorder {
                 self.slices(recording.slices * u64::from(slice_bytes))?
             }
             BindingKind::GroupCounts => recording.counts.ok_or_else(foreign)?,
+            BindingKind::DrawScratch => match recording.within.ok_or_else(foreign)?.0.span() {
+                span if span.0.range == 0 => self.unused(),
+                span => span,
+            },
+            BindingKind::DrawIndices => match recording.within.ok_or_else(foreign)?.0.schedule.indices() {
+                Some(indices) => resolve(memory, &indices.range, indices.padding, indices.usage)?,
+                None => self.unused(),
+            },
         };
         self.add(binder, Descriptor::buffer(&self.device, ty, span)?, Content::Buffer(ty, span), None)
     }

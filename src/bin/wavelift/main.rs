@@ -224,12 +224,21 @@ fn translate_job(path: &Path, flags: &Translate, cache: &Cache) -> Result<Vec<Sh
     })
 }
 
-/// Each shader, after its draw's number and its role if it is no compute shader.
+/// Each shader, after its draw's number and its name if it is part of a draw.
 fn labelled(shaders: &[Shader]) -> impl Iterator<Item = (Option<(usize, &str)>, &Shader)> {
-    shaders.iter().scan(0, |draw, shader| {
-        let role = shader.role();
-        *draw += usize::from(role == Role::Vertex);
-        Some(((role != Role::Compute).then(|| (*draw, role.name())), shader))
+    shaders.iter().scan((0, false), |(draw, is_prepared), shader| {
+        let (role, step) = (shader.role(), shader.interface().step.as_ref());
+        // A draw starts at a vertex shader or a step, unless the modules before it prepare for it.
+        *draw += usize::from((role == Role::Vertex || step.is_some()) && !*is_prepared);
+        let captures = shader.interface().stage.vertex_outputs().is_some_and(|outputs| outputs.feedback_buffers != 0);
+        *is_prepared = match role {
+            Role::Compute => step.is_some(),
+            Role::Vertex | Role::Control | Role::Evaluation => {
+                *is_prepared && (captures || shader.name() == "patches" || role == Role::Control)
+            }
+            _ => false,
+        };
+        Some(((role != Role::Compute || step.is_some()).then(|| (*draw, shader.name())), shader))
     })
 }
 

@@ -69,6 +69,7 @@ pub(super) struct DrawEntry<G: DrawKeys> {
     #[serde(default)]
     vertex_offset: i32,
     indices: Option<IndicesEntry>,
+    indirect: Option<u64>,
     #[serde(default)]
     pub attributes: Vec<AttributeEntry>,
     topology: Option<Word<Topology>>,
@@ -173,7 +174,7 @@ macro_rules! names {
 
 names! {
     Topology for PrimitiveTopology: Points Lines LineStrip Triangles TriangleStrip TriangleFan
-        LinesAdjacency LineStripAdjacency TrianglesAdjacency TriangleStripAdjacency Patches;
+        LinesAdjacency LineStripAdjacency TrianglesAdjacency TriangleStripAdjacency Patches Rectangles Quads QuadStrip;
     Cull for CullModeFlags: None Front Back Both;
     Front for FrontFace: CounterClockwise Clockwise;
     Compare for CompareOp: Never Less Equal LessEqual Greater NotEqual GreaterEqual Always;
@@ -219,6 +220,16 @@ impl<G: DrawKeys> DrawEntry<G> {
         equations.any(|(Word(source), _, Word(target))| (source as u8).max(target as u8) >= Factor::Src1Colour as u8)
     }
 
+    /// The topology, if Vulkan lacks it.
+    pub fn console_topology(&self) -> Option<crate::Topology> {
+        match self.topology?.0 {
+            Topology::Rectangles => Some(crate::Topology::Rectangles),
+            Topology::Quads => Some(crate::Topology::Quads),
+            Topology::QuadStrip => Some(crate::Topology::QuadStrip),
+            _ => None,
+        }
+    }
+
     pub fn call(&self) -> Result<DrawCall, String> {
         let mut call = DrawCall::new(self.count.ok_or("`count` is missing")?);
         call.instances = self.instances.unwrap_or(1);
@@ -227,6 +238,12 @@ impl<G: DrawKeys> DrawEntry<G> {
             return Err("its vertices and its instances are numbered below 2^32".into());
         } else if call.vertex_offset != 0 && self.indices.is_none() {
             return Err("`vertex_offset` is added to `indices`; without them, give `first`".into());
+        }
+        call.indirect = self.indirect;
+        if self.indirect.is_some() && (call.first, call.first_instance, call.vertex_offset) != (0, 0, 0) {
+            return Err(
+                "with `indirect`, the command in memory gives `first`, `first_instance` and `vertex_offset`".into()
+            );
         }
         call.indices = match self.indices {
             None => None,
@@ -252,7 +269,9 @@ impl<G: DrawKeys> DrawEntry<G> {
         };
         let passes = vk::StencilOpState::default().compare_op(vk::CompareOp::ALWAYS);
         let mut state = DrawState::default();
-        state.topology = Topology::host(self.topology.unwrap_or(Word(Topology::Triangles)));
+        if self.console_topology().is_none() {
+            state.topology = Topology::host(self.topology.unwrap_or(Word(Topology::Triangles)));
+        }
         if self.patch.is_some() != (state.topology == vk::PrimitiveTopology::PATCH_LIST) {
             return Err("`patch` and `topology: patches` go together".into());
         }

@@ -54,6 +54,7 @@ pub(super) struct Setup {
     /// Those of the colour targets.
     pub formats: Vec<Option<Format>>,
     pub samples: u32,
+    pub layers: u32,
     /// Whether blending takes a second source.
     pub dual_source: bool,
 }

@@ -176,9 +176,13 @@ impl Draw {
             call: entry.call()?,
             formats: colours.iter().map(|index| index.map(|index| targets[index].format)).collect(),
             samples: targets[first].samples,
+            layers: targets[first].size[2],
             dual_source: entry.has_dual_source(),
         };
         let stages = G::stages(entry, &mut setup, loader)?;
+        if entry.console_topology().is_some() && stages.first().is_some_and(|first| first.launch.grouped().is_none()) {
+            return Err("its `topology` is not supported for the job's `isa`".into());
+        }
         Ok(Self { stages, colours, depth, state: setup.state, call: setup.call })
     }
 }

@@ -8,6 +8,7 @@ use super::Stage;
 use super::file::DrawEntry;
 use super::format::Format;
 use super::guest::{DrawKeys, Lacking, Loader, Setup};
+use crate::Assembly;
 use crate::image::TexelType;
 use crate::job::extensions;
 use crate::job::file::Word;
@@ -15,8 +16,8 @@ use crate::job::keys::check_words;
 use crate::job::keys::{forbid, keys};
 use crate::job::rdna2::{chip, wave};
 use crate::rdna2::{
-    Chip, ExportFormat, Extension, PixelAttribute, PixelInput, PixelLaunch, PixelLaunchBuilder, VertexLaunch,
-    VertexOutputs,
+    Chip, ExportFormat, Extension, GroupRegisters, HullLaunch, HullLaunchBuilder, PixelAttribute, PixelInput,
+    PixelLaunch, PixelLaunchBuilder, VertexLaunch, VertexOutputs,
 };
 use crate::vulkan::ash::vk::PrimitiveTopology as Topology;
 
@@ -24,8 +25,8 @@ pub(super) struct Rdna2;
 
 impl DrawKeys for Rdna2 {
     type Vertex = VertexEntry;
-    type Control = Lacking;
-    type Evaluation = Lacking;
+    type Control = HullEntry;
+    type Evaluation = VertexEntry;
     type Geometry = Lacking;
     type Mesh = Lacking;
     type Pixel = PixelEntry;
@@ -35,18 +36,39 @@ impl DrawKeys for Rdna2 {
         let ((names, offered), Setup { state, call, .. }) = (loader.extensions, &*setup);
         let machine = Machine { chip: chip(loader.chip)?, extensions: extensions::needed(names, &offered.rdna2)? };
         let mut place = |file: &PathBuf, address| loader.place((file, address), 0, |code| check_words(file, code));
-        let vertex = entry.vertex.as_ref().ok_or("`vertex` is missing")?;
+        let (key, vertex) = match (&entry.vertex, &entry.control, &entry.evaluation) {
+            (Some(vertex), None, None) => ("vertex", vertex),
+            (None, Some(_), Some(evaluation)) => ("evaluation", evaluation),
+            (None, None, None) => return Err("`vertex` is missing".into()),
+            _ => return Err("`control` and `evaluation` go together, in place of `vertex`".into()),
+        };
+        let mut assembly = state.assembly(call);
+        assembly.topology = entry.console_topology().unwrap_or(assembly.topology);
         let list = match state.topology {
-            _ if call.indices.is_some() || call.first != 0 => None,
+            _ if call.indices.is_some() || call.first != 0 || call.indirect.is_some() => None,
             Topology::POINT_LIST => Some(1),
             Topology::LINE_LIST => Some(2),
             Topology::TRIANGLE_LIST => Some(3),
             _ => None,
         };
-        let launch = vertex.launch(&machine, state.topology == Topology::POINT_LIST, list);
-        let launch = Box::new(launch.map_err(|problem| format!("`vertex`: {problem}"))?);
-        let mut stages =
-            vec![Stage { launch, entry: place(&vertex.code, vertex.code_address)?, arguments: vertex.arguments() }];
+        let mut stages = Vec::new();
+        let mut add = |launch, (code, address), mut arguments: Vec<u32>, second: &Option<SecondHalf>| {
+            let entry = place(code, address)?;
+            if let Some(SecondHalf { code, code_address }) = second {
+                let address = place(code, *code_address)?;
+                arguments.extend([address as u32, (address >> 32) as u32]);
+            }
+            stages.push(Stage { launch, entry, arguments });
+            Ok::<_, String>(())
+        };
+        if let Some(hull) = &entry.control {
+            let launch = hull.launch(&machine, assembly).map_err(|problem| format!("`control`: {problem}"))?;
+            let arguments = hull.user_data.iter().copied().chain(hull.ngg_data.unwrap_or_default()).collect();
+            add(Box::new(launch), (&hull.code, hull.code_address), arguments, &hull.second_half)?;
+        }
+        let feed = Feed { assembly, list, layers: setup.layers, is_domain: entry.control.is_some() };
+        let launch = vertex.launch(&machine, feed).map_err(|problem| format!("`{key}`: {problem}"))?;
+        add(Box::new(launch), (&vertex.code, vertex.code_address), vertex.arguments(), &vertex.second_half)?;
         if let Some(pixel) = &entry.pixel {
             let formats = setup.formats.iter().copied();
             let launch = pixel.launch(&machine, formats, setup.dual_source, setup.state.alpha_to_coverage);
@@ -67,7 +89,7 @@ pub(super) struct Machine {
 
 /// Declares a stage's keys after those that both have, and a builder that has been given the latter.
 macro_rules! stage {
-    ($name:ident for $launch:ident -> $builder:ty { $($(#[$meta:meta])* $key:ident: $ty:ty,)* }) => {
+    ($name:ident for $launch:ident ($($given:ident),*) -> $builder:ty { $($(#[$meta:meta])* $key:ident: $ty:ty,)* }) => {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields, expecting = "a shader, with keys such as `code` and `user_data`")]
         pub(super) struct $name {
@@ -85,7 +107,7 @@ macro_rules! stage {
 
         impl $name {
             fn builder(&self, machine: &Machine) -> Result<$builder, String> {
-                let launch = $launch::builder(wave(self.wave)?).chip(machine.chip).scratch(self.scratch.unwrap_or(0));
+                let launch = $launch::builder(wave(self.wave)? $(, self.$given)*).chip(machine.chip).scratch(self.scratch.unwrap_or(0));
                 let launch = machine.extensions.iter().cloned().fold(launch, <$builder>::extension);
                 let given = self.user_data.len();
                 match (self.rsrc1, self.rsrc2) {
@@ -113,7 +135,7 @@ fn set_by(register: &str, keys: &[(&str, bool)]) -> Result<(), String> {
     forbid(keys, &format!("is set by `{register}`; give one or the other"))
 }
 
-stage!(VertexEntry for VertexLaunch -> crate::rdna2::VertexLaunchBuilder {
+stage!(VertexEntry for VertexLaunch() -> crate::rdna2::VertexLaunchBuilder {
     ngg: Option<bool>,
     passthrough: Option<bool>,
     ngg_data: Option<[u32; 2]>,
@@ -123,7 +145,76 @@ stage!(VertexEntry for VertexLaunch -> crate::rdna2::VertexLaunchBuilder {
     point_size: Option<f32>,
     #[serde(default)]
     fetch_attributes: bool,
+    second_half: Option<SecondHalf>,
+    lds: Option<u32>,
+    stream_out: Option<StreamOut>,
+    #[serde(default)]
+    vgt_gs_onchip_cntl: u32,
+    #[serde(default)]
+    ge_cntl: u32,
+    #[serde(default)]
+    vgt_esgs_ring_itemsize: u32,
+    #[serde(default)]
+    ge_max_output_per_subgroup: u32,
+    #[serde(default)]
+    ge_ngg_subgrp_cntl: u32,
+    #[serde(default)]
+    vgt_gs_max_vert_out: u32,
+    #[serde(default)]
+    vgt_gs_instance_cnt: u32,
+    #[serde(default)]
+    vgt_primitiveid_en: u32,
+    #[serde(default)]
+    spi_vs_out_config: u32,
+    #[serde(default)]
+    spi_shader_idx_format: u32,
+    vgt_gs_out_prim_type: Option<u32>,
 });
+
+stage!(HullEntry for HullLaunch(vgt_ls_hs_config, vgt_tf_param) -> HullLaunchBuilder {
+    vgt_ls_hs_config: u32,
+    vgt_tf_param: u32,
+    ngg_data: Option<[u32; 2]>,
+    second_half: Option<SecondHalf>,
+    lds: Option<u32>,
+    levels: Option<[f32; 2]>,
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a second half, such as {code: gs.bin}")]
+struct SecondHalf {
+    code: PathBuf,
+    code_address: Option<u64>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "stream-out, such as {offsets: [0, 0, 0, 0], primitives: 100}")]
+struct StreamOut {
+    #[serde(default)]
+    offsets: [u32; 4],
+    primitives: u32,
+}
+
+/// What a draw's other keys say of the stage that feeds its rasteriser.
+struct Feed {
+    assembly: Assembly,
+    /// The vertices of each primitive, for a list with no indices.
+    list: Option<u32>,
+    layers: u32,
+    is_domain: bool,
+}
+
+impl HullEntry {
+    fn launch(&self, machine: &Machine, assembly: Assembly) -> Result<HullLaunch, String> {
+        if assembly.topology != crate::Topology::Patches((self.vgt_ls_hs_config >> 8 & 63) as u8) {
+            return Err("it needs `topology: patches`, and the `patch` that `vgt_ls_hs_config` has".into());
+        } else if self.rsrc2.is_some() {
+            set_by("rsrc2", keys!(self: lds))?;
+        }
+        let launch = self.lds.into_iter().fold(self.builder(machine)?.assembly(assembly), HullLaunchBuilder::lds);
+        self.build(self.levels.into_iter().fold(launch, |launch, [least, greatest]| launch.levels(least, greatest)))
+    }
+}
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "outputs, such as {layer: true}")]
@@ -136,13 +227,36 @@ struct Outputs {
 }
 
 impl VertexEntry {
-    /// An NGG shader finds the last two in s0 and s1.
-    pub fn arguments(&self) -> Vec<u32> {
-        self.user_data.iter().copied().chain(self.ngg_data.unwrap_or_default()).collect()
+    /// All but the address of a second half.
+    fn arguments(&self) -> Vec<u32> {
+        let streamed = self.stream_out.map(|StreamOut { offsets, primitives }| [&offsets[..], &[primitives]].concat());
+        [self.user_data.clone(), streamed.unwrap_or_else(|| self.ngg_data.unwrap_or_default().into())].concat()
     }
 
-    /// `list` is the vertices of each primitive, for a list with no indices.
-    pub fn launch(&self, machine: &Machine, draws_points: bool, list: Option<u32>) -> Result<VertexLaunch, String> {
+    fn group_registers(&self) -> GroupRegisters {
+        let mut registers = GroupRegisters::default();
+        macro_rules! copy {
+            ($($key:ident)*) => { $(registers.$key = self.$key;)* };
+        }
+        copy!(vgt_gs_onchip_cntl ge_cntl vgt_esgs_ring_itemsize ge_max_output_per_subgroup ge_ngg_subgrp_cntl);
+        copy!(vgt_gs_max_vert_out vgt_gs_instance_cnt vgt_gs_out_prim_type vgt_primitiveid_en);
+        copy!(spi_vs_out_config spi_shader_idx_format);
+        registers
+    }
+
+    fn launch(
+        &self,
+        machine: &Machine,
+        Feed { assembly, list, layers, is_domain }: Feed,
+    ) -> Result<VertexLaunch, String> {
+        if self.rsrc2.is_some() {
+            set_by("rsrc2", keys!(self: lds))?;
+        }
+        let is_ngg = self.vgt_shader_stages_en.map_or(self.ngg == Some(true), |register| register >> 13 & 1 != 0);
+        match is_ngg {
+            true => forbid(keys!(self: stream_out), "is not for an NGG shader")?,
+            false => forbid(keys!(self: second_half lds), "is only for an NGG shader")?,
+        }
         let (Outputs { point_size, layer, viewport, clip_distances, cull_distances }, mut outputs) =
             (self.outputs.unwrap_or_default(), VertexOutputs::default());
         (outputs.point_size, outputs.layer, outputs.viewport) = (point_size, layer, viewport);
@@ -157,14 +271,19 @@ impl VertexEntry {
             set_by("pa_cl_vs_out_cntl", keys!(self: outputs))?;
             launch = launch.output_control(register);
         }
-        if draws_points {
-            launch = launch.point_size(self.point_size.unwrap_or(1.0));
+        launch = launch
+            .group_registers(self.group_registers())
+            .lds(self.lds.unwrap_or(0))
+            .layers(layers.min(u16::MAX.into()) as u16);
+        launch = if is_domain { launch.domain_shader() } else { launch.assembly(assembly) };
+        if let Some(pixels) = self.point_size.or((assembly.topology == crate::Topology::Points).then_some(1.0)) {
+            launch = launch.point_size(pixels);
         }
         self.build(list.into_iter().fold(launch, crate::rdna2::VertexLaunchBuilder::list))
     }
 }
 
-stage!(PixelEntry for PixelLaunch -> PixelLaunchBuilder {
+stage!(PixelEntry for PixelLaunch() -> PixelLaunchBuilder {
     inputs: Option<Vec<Word<Input>>>,
     spi_ps_input_ena: Option<u32>,
     spi_ps_input_addr: Option<u32>,

@@ -39,14 +39,22 @@ impl Folder {
         self.put("mesh", vertices.iter().flat_map(vertex).collect());
     }
 
+    pub fn job(&self) -> PathBuf {
+        self.0.path().join("job.yaml")
+    }
+
     pub fn write(&self, text: &str) -> PathBuf {
-        let path = self.0.path().join("job.yaml");
+        let path = self.job();
         fs::write(&path, format!("isa: rdna2\n{}", text.replace("\n        ", "\n").trim_start())).unwrap();
         path
     }
 
     fn try_on(&self, device: &Device, text: &str) -> Result<Outcome, Error> {
-        let outcome = Drawing::load(self.write(text))?.run(device, &Options::default());
+        self.try_with(device, &Options::default(), text)
+    }
+
+    pub fn try_with(&self, device: &Device, options: &Options, text: &str) -> Result<Outcome, Error> {
+        let outcome = Drawing::load(self.write(text))?.run(device, options);
         assert_validation_is_clean();
         outcome.inspect(|outcome| outcome.shaders().iter().for_each(|shader| validate(shader, device.profile())))
     }

@@ -27,16 +27,16 @@ fn no_bit_of_a_vertex_launchs_registers_is_dropped() {
     let (plain, ngg) = (|| VertexLaunch::builder(Wave::Wave64), || VertexLaunch::builder(Wave::Wave64).ngg(true));
     let map = "u..- --u- u.ux uuuu uuuu ---- ---- ----";
     check("SPI_SHADER_PGM_RSRC1_VS", 0, map, |word| plain().program_resources(word, 0).build());
-    let map = "xxxx u..x .xuu uuuu uuux xxxx xuuu uuuu";
+    let map = "xxxx u..x .xuu uuuu uuux xxxx uuuu uuuu";
     check("SPI_SHADER_PGM_RSRC2_VS", 0, map, |word| plain().program_resources(0, word).build());
     // The registers come before the choice of NGG here.
     let map = "uu-. ---- u.ux uuuu uuuu ---- ---- ----";
     check("SPI_SHADER_PGM_RSRC1_GS", 0, map, |word| plain().program_resources(word, 0).ngg(true).build());
-    let map = "xxxx u--- ---- -x-- uuuu uuuu uuuu uuuu";
+    let map = "xxxx uuuu uuuu uu-- uuuu uuuu uuuu uuuu";
     check("SPI_SHADER_PGM_RSRC2_GS", 0, map, |word| ngg().program_resources(0, word).build());
-    let map = ".... .-ux x--x x--- --ux --x- xxx- xxxx";
+    let map = ".... .-u- x--x x--- --ux --x- xux- u-x-";
     check("VGT_SHADER_STAGES_EN", 0, map, |word| plain().stages(word).build());
-    let map = ".... .-ux -x-x x--- --ux --x- xxx- xxxx";
+    let map = ".... .-u- -x-x x--- --ux --x- xux- u-x-";
     check("VGT_SHADER_STAGES_EN", 0x2000, map, |word| plain().stages(word).build());
     let map = ".--x xxx- uuux uuxu uuuu uuuu uuuu uuuu";
     check("PA_CL_VS_OUT_CNTL", 0, map, |word| plain().output_control(word).build());

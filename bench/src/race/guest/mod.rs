@@ -97,9 +97,10 @@ impl GuestName {
             Self::Source => Ok(&source::Source),
             Self::Maxwell => Ok(&Maxwell::Nouveau),
             Self::MaxwellUam => Ok(&Maxwell::Uam),
-            Self::Rdna2Wave32 => Ok(&Rdna2(Wave::Wave32)),
-            Self::Rdna2Wave64 => Ok(&Rdna2(Wave::Wave64)),
-            Self::Rdna2Ngg | Self::Gcn => Err(skip(format!("race has no compiler for {}", self.name()))),
+            Self::Rdna2Wave32 => Ok(&const { Rdna2::plain(Wave::Wave32) }),
+            Self::Rdna2Wave64 => Ok(&const { Rdna2::plain(Wave::Wave64) }),
+            Self::Rdna2Ngg => Ok(&Rdna2::CULLING),
+            Self::Gcn => Err(skip(format!("race has no compiler for {}", self.name()))),
         }
     }
 }

@@ -138,6 +138,11 @@ impl Tables {
         Ok(address as u32)
     }
 
+    /// The address of the table of rings.
+    pub fn rings(&self) -> [u32; 2] {
+        [self.rings, (TABLES >> 32) as u32]
+    }
+
     /// The user data of a stage that takes `count` words.
     pub fn user_data(&self, pipeline: &Pipeline, facts: &Facts, count: usize) -> Result<Vec<u32>> {
         let mut user_data = vec![0; count];
@@ -146,8 +151,14 @@ impl Tables {
             registers.zip(words).for_each(|(register, &word)| *register = word);
         };
         let place = |name: &str| facts.get(name).ok();
-        // A compute shader has the base of its scratch there, which is 0.
-        pass((!pipeline.is_compute()).then_some(0), &[self.rings, (TABLES >> 32) as u32]);
+        // A compute shader has the base of its scratch there, which is 0. A merged one has other words, which follow.
+        pass((!pipeline.is_compute()).then_some(0), &self.rings());
+        pass(place("queries"), &[0]);
+        // The table of rings starts with four empty descriptors.
+        pass(place("stream buffers"), &[self.rings]);
+        let (settings, viewport) = culling(pipeline);
+        pass(place("culling"), &[settings]);
+        pass(place("viewport"), &viewport.map(f32::to_bits));
         (0..SETS).for_each(|set| pass(place(&format!("set {set}")), &[self.sets[set]]));
         pass(place("set table"), &[self.set_table]);
         pass(place("push pointer"), &[self.constants]);
@@ -159,13 +170,27 @@ impl Tables {
         // The draw's index, which is 0, and the first instance follow the first vertex if they are used.
         let (vertex, instance) = (pipeline.description.first_vertex, pipeline.description.first_instance);
         let has_index = pipeline.modules[0].reflection.built_ins.contains(&BuiltIn::DrawIndex);
+        let [x, y, z] = pipeline.groups();
         match place("base count") {
+            Some(count) if pipeline.is_mesh() => pass(place("bases"), &[0, x, y, z, 0][..count.min(5) as usize]),
             Some(3) => pass(place("bases"), &[vertex, 0, instance]),
             Some(2) if !has_index => pass(place("bases"), &[vertex, instance]),
             _ => pass(place("bases"), &[vertex]),
         }
         Ok(user_data)
     }
+}
+
+/// What a shader that culls is told: the faces and whether to drop small triangles, with the precision for that; and
+/// the first viewport's scale and offset, in samples.
+fn culling(pipeline: &Pipeline) -> (u32, [f32; 4]) {
+    const FRONT_IS_COUNTER_CLOCKWISE: u32 = 4;
+    const SMALL_TRIANGLES: u32 = 8;
+    let (description, samples) = (&pipeline.description, pipeline.samples());
+    let precision = samples.ilog2().wrapping_sub(8) << 24;
+    let [width, height] = pipeline.size().map(|side| (side * samples) as f32 / 2.0);
+    let width = width / description.viewports.unwrap_or(1) as f32;
+    (description.cull as u32 | FRONT_IS_COUNTER_CLOCKWISE | SMALL_TRIANGLES | precision, [width, height, width, height])
 }
 
 /// The layout and the state, as `aco-compile -s` reads them.
@@ -188,6 +213,7 @@ pub fn state(pipeline: &Pipeline) -> String {
             format!("sample_shading {}", u32::from(description.sample_shading)),
             format!("dual_source {}", u32::from(description.blend.is_some())),
         ]);
+        lines.extend(pipeline.stages().contains(&"tesc").then(|| format!("patch {}", pipeline.patch())));
     }
     lines.into_iter().map(|line| line + "\n").collect()
 }

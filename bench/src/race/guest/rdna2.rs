@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
+use wavelift::Assembly;
 use wavelift::heap::HeapKey;
 use wavelift::image::{DescriptorFormat, ImageShape, Number, SamplerUse};
-use wavelift::rdna2::{Launch, PixelLaunch, VertexLaunch, Wave};
-use wavelift::vulkan::DrawCall;
+use wavelift::rdna2::{GroupRegisters, HullLaunch, Launch, PixelLaunch, VertexLaunch, Wave};
+use wavelift::vulkan::{DrawCall, DrawState};
 
 use super::radv::{self, Buffers, Facts, Tables};
 use super::{Guest, Stage};
@@ -31,11 +32,18 @@ const SPI_SHADER_COL_FORMAT: u32 = 0x28714;
 const DB_SHADER_CONTROL: u32 = 0x2880c;
 const PA_CL_VS_OUT_CNTL: u32 = 0x2881c;
 const VGT_SHADER_STAGES_EN: u32 = 0x28b54;
+const VGT_LS_HS_CONFIG: u32 = 0x28b58;
+const VGT_TF_PARAM: u32 = 0x28b6c;
+const VGT_GS_OUT_PRIM_TYPE: u32 = 0x28a6c;
 
 /// The file in a pipeline's folder that has its layout and its state.
 pub const STATE: &str = "radv.state";
 
-pub struct Rdna2(pub Wave);
+pub struct Rdna2 {
+    wave: Wave,
+    /// Whether every draw is NGG, with culling. Otherwise only those are that have further stages, and none culls.
+    culls: bool,
+}
 
 fn lanes(wave: Wave) -> u32 {
     if wave == Wave::Wave32 { 32 } else { 64 }
@@ -96,8 +104,14 @@ impl Buffers for Rdna2 {
 }
 
 impl Rdna2 {
+    pub const CULLING: Self = Self { wave: Wave::Wave64, culls: true };
+
+    pub const fn plain(wave: Wave) -> Self {
+        Self { wave, culls: false }
+    }
+
     pub fn lanes(&self) -> u32 {
-        lanes(self.0)
+        lanes(self.wave)
     }
 
     /// Runs the compiler in a folder. Its files start with `prefix`.
@@ -108,14 +122,14 @@ impl Rdna2 {
     }
 
     pub fn prefix(&self) -> String {
-        format!("rdna2-w{}", self.lanes())
+        if self.culls { "rdna2-ngg".into() } else { format!("rdna2-w{}", self.lanes()) }
     }
 
     fn compute(&self, pipeline: &Pipeline, facts: &Facts) -> Result<(Launch, String)> {
         let side = |axis: u32| facts.register(COMPUTE_NUM_THREAD_X + 4 * axis).map(|register| register & 0xffff);
         let (workgroup, scratch) = ([side(0)?, side(1)?, side(2)?], facts.get("scratch")? / self.lanes());
         let (rsrc1, rsrc2, wave, groups) = (facts.get("rsrc1")?, facts.get("rsrc2")?, self.lanes(), pipeline.groups());
-        let launch = Launch::builder(self.0, workgroup).program_resources(rsrc1, rsrc2).scratch(scratch).build()?;
+        let launch = Launch::builder(self.wave, workgroup).program_resources(rsrc1, rsrc2).scratch(scratch).build()?;
         let job = format!(
             "isa: rdna2\nwave: {wave}\nrsrc1: {rsrc1:#x}\nrsrc2: {rsrc2:#x}\nscratch: {scratch}\n\
              workgroup: {workgroup:?}\ngroups: {groups:?}\n"
@@ -124,11 +138,44 @@ impl Rdna2 {
     }
 }
 
-fn vertex(pipeline: &Pipeline, facts: &Facts) -> Result<VertexLaunch> {
+fn group_registers(facts: &Facts) -> GroupRegisters {
+    let (mut registers, word) = (GroupRegisters::default(), |address| facts.register(address).unwrap_or(0));
+    (registers.vgt_gs_onchip_cntl, registers.ge_cntl) = (word(0x28a44), word(0x3096c));
+    (registers.vgt_esgs_ring_itemsize, registers.vgt_primitiveid_en) = (word(0x28aac), word(0x28a84));
+    (registers.ge_max_output_per_subgroup, registers.ge_ngg_subgrp_cntl) = (word(0x287fc), word(0x28b4c));
+    (registers.vgt_gs_max_vert_out, registers.vgt_gs_instance_cnt) = (word(0x28b38), word(0x28b90));
+    (registers.spi_vs_out_config, registers.spi_shader_idx_format) = (word(0x286c4), word(0x28708));
+    registers.vgt_gs_out_prim_type = facts.register(VGT_GS_OUT_PRIM_TYPE).ok();
+    registers
+}
+
+/// A mesh shader is a draw of a point for each group.
+fn assembly(pipeline: &Pipeline, call: &DrawCall) -> Assembly {
+    let mut state = DrawState::default();
+    (state.topology, state.patch) = (pipeline.description.topology.host(), pipeline.patch());
+    if pipeline.is_mesh() { Assembly::new(wavelift::Topology::Points) } else { state.assembly(call) }
+}
+
+fn hull(facts: &Facts, assembly: Assembly) -> Result<HullLaunch> {
     let stages = facts.register(VGT_SHADER_STAGES_EN)?;
-    let wave = wave_at(stages, 23);
+    let wave = wave_at(stages, 21);
+    let launch = HullLaunch::builder(wave, facts.register(VGT_LS_HS_CONFIG)?, facts.register(VGT_TF_PARAM)?);
+    let launch = launch.stages(stages).assembly(assembly).program_resources(facts.get("rsrc1")?, facts.get("rsrc2")?);
+    Ok(launch.scratch(facts.get("scratch")? / lanes(wave)).build()?)
+}
+
+fn is_ngg(facts: &Facts) -> Result<bool> {
+    Ok(facts.register(VGT_SHADER_STAGES_EN)? >> 13 & 1 == 1)
+}
+
+fn vertex(pipeline: &Pipeline, facts: &Facts, assembly: Assembly) -> Result<VertexLaunch> {
+    let stages = facts.register(VGT_SHADER_STAGES_EN)?;
+    let wave = wave_at(stages, if is_ngg(facts)? { 22 } else { 23 });
     let launch = VertexLaunch::builder(wave)
         .stages(stages)
+        .assembly(assembly)
+        .group_registers(group_registers(facts))
+        .layers(pipeline.description.layers.unwrap_or(1).try_into()?)
         .fetch_attributes(pipeline.fetches_attributes)
         .program_resources(facts.get("rsrc1")?, facts.get("rsrc2")?)
         .scratch(facts.get("scratch")? / lanes(wave))
@@ -146,7 +193,9 @@ fn vertex(pipeline: &Pipeline, facts: &Facts) -> Result<VertexLaunch> {
 
 fn pixel(pipeline: &Pipeline, facts: &Facts) -> Result<PixelLaunch> {
     let control = facts.register(SPI_PS_IN_CONTROL)?;
-    let inputs = (0..control & 0x3f).map(|index| facts.register(SPI_PS_INPUT_CNTL_0 + 4 * index));
+    // The inputs of primitives follow those of vertices.
+    let inputs =
+        (0..(control & 0x3f) + (control >> 9 & 0x1f)).map(|index| facts.register(SPI_PS_INPUT_CNTL_0 + 4 * index));
     let wave = wave_at(control, 15);
     let launch = PixelLaunch::builder(wave)
         .program_resources(facts.get("rsrc1")?, facts.get("rsrc2")?)
@@ -158,7 +207,7 @@ fn pixel(pipeline: &Pipeline, facts: &Facts) -> Result<PixelLaunch> {
         .shader_mask(facts.register(CB_SHADER_MASK)?)
         .depth_control(facts.register(DB_SHADER_CONTROL)?)
         .dual_source(pipeline.description.blend.is_some());
-    let launch = if pipeline.description.topology == Topology::Points { launch.point_sprites(false) } else { launch };
+    let launch = if facts.register(VGT_GS_OUT_PRIM_TYPE)? == 0 { launch.point_sprites(false) } else { launch };
     let targets = pipeline.colours.iter().enumerate().filter_map(|(number, format)| Some((number, (*format)?)));
     let is_short_normalised = |format: Format| {
         matches!(format.number, Number::Unorm | Number::Snorm | Number::Srgb)
@@ -172,19 +221,19 @@ fn pixel(pipeline: &Pipeline, facts: &Facts) -> Result<PixelLaunch> {
 impl Guest for Rdna2 {
     fn compile(&self, pipeline: &Pipeline) -> Result {
         let stages = pipeline.stages();
-        if !matches!(stages[..], ["comp"] | ["vert"] | ["vert", "frag"]) {
-            return Err(skip(format!("aco-compile takes comp, or vert and frag, and not {}", stages.join(", "))));
-        }
+        let has_further_stages = stages.iter().any(|stage| !matches!(*stage, "comp" | "vert" | "frag"));
+        let ngg = if self.culls { Some("-n") } else { has_further_stages.then_some("-N") };
+        let flags = Vec::from_iter(["-l", "-s", STATE].into_iter().chain(ngg));
         fs::write(pipeline.folder.join(STATE), radv::state(pipeline))?;
         let modules = Vec::from_iter(stages.into_iter().map(module_file));
-        self.run_aco(&pipeline.folder, &["-l", "-s", STATE], &self.prefix(), &modules).map_err(|error| {
+        self.run_aco(&pipeline.folder, &flags, &self.prefix(), &modules).map_err(|error| {
             // A compiler that is missing is no fault of the pipeline's.
             if error.to_string().starts_with("cannot run") { error } else { skip(error.to_string()) }
         })
     }
 
     fn descriptors(&self) -> Option<DescriptorFormat> {
-        wavelift::Guest::descriptors(&PixelLaunch::builder(self.0).build().ok()?)
+        wavelift::Guest::descriptors(&PixelLaunch::builder(self.wave).build().ok()?)
     }
 
     fn image(&self, image: Image, format: Format, address: u64) -> Result<[u32; 8]> {
@@ -221,22 +270,37 @@ impl Guest for Rdna2 {
 
     fn load(&self, pipeline: &Pipeline, resources: &mut Resources) -> Result<Vec<Stage>> {
         let (tables, mut stages) = (Tables::new(pipeline, resources, self)?, Vec::new());
-        for (module, entry) in pipeline.modules.iter().zip((1..).map(|index| index << 28)) {
-            let name = match module.stage {
-                "comp" => "cs",
-                "vert" => "vs",
-                _ => "ps",
-            };
+        let assembly = assembly(pipeline, &resources.call);
+        // A stage that is merged into the next has no files.
+        let has = |stage| pipeline.stages().contains(&stage);
+        let names = [
+            ("cs", has("comp")),
+            ("ms", has("mesh")),
+            ("vs", has("vert") && !has("tesc") && !has("geom")),
+            ("tcs", has("tesc")),
+            ("tes", has("tese") && !has("geom")),
+            ("gs", has("geom")),
+            ("ps", has("frag")),
+        ];
+        let names = names.into_iter().filter_map(|(name, is_there)| is_there.then_some(name));
+        for (name, entry) in names.zip((1..).map(|index| index << 28)) {
             let file = |ending| pipeline.folder.join(format!("{}.{name}.{ending}", self.prefix()));
             let facts = Facts::read(&file("launch"))?;
             resources.memory.map(entry, fs::read(file("code"))?)?;
             let rsrc2 = facts.get("rsrc2")?;
             let more = if pipeline.is_compute() { 0 } else { rsrc2 >> 27 & 1 };
-            let arguments = tables.user_data(pipeline, &facts, (more << 5 | rsrc2 >> 1 & 31) as usize)?;
+            let count = (more << 5 | rsrc2 >> 1 & 31) as usize;
+            let is_merged = name == "tcs" || !matches!(name, "cs" | "ps") && is_ngg(&facts)?;
+            if name == "gs" && !is_merged {
+                return Err(skip("the driver compiled the geometry shader without NGG"));
+            }
+            let mut arguments = tables.user_data(pipeline, &facts, count)?;
+            arguments.extend(tables.rings().into_iter().filter(|_| is_merged));
             let (launch, job): (Box<dyn wavelift::Guest>, _) = match name {
                 "cs" => self.compute(pipeline, &facts).map(|(launch, job)| (Box::new(launch) as _, Some(job)))?,
-                "vs" => (Box::new(vertex(pipeline, &facts)?), None),
-                _ => (Box::new(pixel(pipeline, &facts)?), None),
+                "tcs" => (Box::new(hull(&facts, assembly)?), None),
+                "ps" => (Box::new(pixel(pipeline, &facts)?), None),
+                _ => (Box::new(vertex(pipeline, &facts, assembly)?), None),
             };
             let job = job.map(|job| format!("{job}user_data: {arguments:?}\n"));
             stages.push(Stage { launch, entry, arguments, job });

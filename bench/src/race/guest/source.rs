@@ -16,7 +16,7 @@ use crate::race::resources::Resources;
 pub struct Source;
 
 /// Images in guest memory need some guest's descriptors.
-const DESCRIBER: Rdna2 = Rdna2(Wave::Wave64);
+const DESCRIBER: Rdna2 = Rdna2::plain(Wave::Wave64);
 
 impl Guest for Source {
     fn compile(&self, _: &Pipeline) -> Result {

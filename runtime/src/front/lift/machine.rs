@@ -1,9 +1,9 @@
 //! The lifter as a [`Machine`]: the IR that each call of an instruction's stub makes.
 
-use super::Lifter;
+use super::{Lifter, bit_sources};
 use crate::guest::refusal::SPLIT_WAIT;
 use crate::host::FloatMode;
-use crate::ir::{Action, FALSE, Kind, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64};
+use crate::ir::{Action, Block, FALSE, Kind, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64};
 use crate::isa::{Machine, Target};
 use crate::model::image::UnitCall;
 use crate::model::stage::StageOp;
@@ -28,7 +28,10 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn wait(&mut self) {
-        if !self.settings.resumable && self.builder.ir.stage().has_barriers() {
+        // A launch's own barriers come before any segment.
+        if (!self.settings.resumable || self.builder.current() == Block::ENTRY)
+            && self.builder.ir.stage().has_barriers()
+        {
             self.builder.emit(Kind::Barrier, Type::Bool, [FALSE; 3]);
         }
     }
@@ -94,6 +97,7 @@ impl Ops for Lifter<'_, '_> {
     fn apply(&mut self, op: Op, a: Value, b: Value, c: Value) -> Value {
         match op {
             Op::BallotLow | Op::BallotHigh | Op::AnyLane if self.builder.ir.per_lane() => self.vote(op, a),
+            Op::Eq if self.has_primitive && bit_sources::are_same(self.builder.ir, a, b) => TRUE,
             _ => self.builder.apply(op, a, b, c),
         }
     }

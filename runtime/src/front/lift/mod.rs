@@ -4,6 +4,7 @@
 //! the variables that the builder carries along each edge. A loop's header gets parameters only for the registers that
 //! the loop writes, so constants and descriptors stay visible inside it.
 
+mod bit_sources;
 mod control;
 mod known;
 mod machine;
@@ -88,6 +89,8 @@ struct Lifter<'a, 'p> {
     after_store: bool,
     /// While a pixel shader ends, whether its pixel is kept.
     keeps: Option<Value>,
+    /// Whether the guest has been given an unknown primitive, which it may take apart and put together again.
+    has_primitive: bool,
     options: Option<&'a StageOptions>,
     /// See [`Guest::writers`].
     writers: Option<Register>,
@@ -135,6 +138,7 @@ pub(crate) fn lift(
         waits_on_edge: false,
         after_store: false,
         keeps: None,
+        has_primitive: false,
         options: guest.stage_options(),
         writers: guest.writers(),
         planning: Planning::default(),

@@ -43,6 +43,12 @@ impl BareStage for Lifter<'_, '_> {
                 }
                 None => self.output(OutputOp::Discard, when, FALSE),
             },
+            StageOp::SetMeshCounts(counts) => {
+                let [vertices, primitives] = counts.map(|count| self.builder.op_with(Op::UMin, count, 0xffff));
+                let high = self.builder.op_with(Op::Shl, primitives, 16);
+                let both = self.builder.or(vertices, high);
+                self.output(OutputOp::Counts, when, both)
+            }
             StageOp::Demote => self.output(OutputOp::Demote, when, FALSE),
             // Masks compute every value in every lane, so only a lane-local pixel shader needs to know.
             StageOp::JoinQuad(true) if self.builder.ir.stage().has_quads() => {
@@ -84,6 +90,7 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn launch_value(&mut self, input: Input) -> Value {
+        self.has_primitive |= input == Input::UNKNOWN_PRIMITIVE;
         let ir = &*self.builder.ir;
         match input {
             Input::LaneCount => self.builder.word(if ir.is_partial() { 1 } else { ir.shape().wave }),

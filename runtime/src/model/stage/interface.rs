@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_TARGETS, Primitive, Tessellation};
+use crate::model::groups::GroupOutputs;
 use crate::model::image::TexelType;
 
 /// What a host does with a translated module.
@@ -19,6 +20,8 @@ pub enum Role {
     Evaluation,
     /// It is a graphics pipeline's geometry shader.
     Geometry,
+    /// It is a graphics pipeline's mesh shader, in place of all those.
+    Mesh,
     /// It is a graphics pipeline's fragment shader.
     Pixel,
 }
@@ -32,6 +35,7 @@ impl Role {
             Self::Control => "control",
             Self::Evaluation => "evaluation",
             Self::Geometry => "geometry",
+            Self::Mesh => "mesh",
             Self::Pixel => "pixel",
         }
     }
@@ -55,6 +59,8 @@ pub enum StageInterface {
     Evaluation(EvaluationInterface),
     /// A geometry shader.
     Geometry(GeometryInterface),
+    /// A mesh shader.
+    Mesh(GroupOutputs),
 }
 
 impl StageInterface {
@@ -66,6 +72,7 @@ impl StageInterface {
             Self::Control(_) => Role::Control,
             Self::Evaluation(_) => Role::Evaluation,
             Self::Geometry(_) => Role::Geometry,
+            Self::Mesh(_) => Role::Mesh,
             Self::Pixel(_) => Role::Pixel,
         }
     }
@@ -77,7 +84,7 @@ impl StageInterface {
             Self::Control(control) => control.parameters_read,
             Self::Evaluation(evaluation) => evaluation.parameters_read,
             Self::Geometry(geometry) => geometry.parameters_read,
-            Self::Compute | Self::Vertex(_) => 0,
+            Self::Compute | Self::Vertex(_) | Self::Mesh(_) => 0,
         }
     }
 
@@ -98,6 +105,7 @@ impl StageInterface {
     pub fn vertex_outputs(&self) -> Option<&VertexInterface> {
         match self {
             Self::Vertex(outputs)
+            | Self::Mesh(GroupOutputs { outputs, .. })
             | Self::Evaluation(EvaluationInterface { outputs, .. })
             | Self::Geometry(GeometryInterface { outputs, .. }) => Some(outputs),
             _ => None,
@@ -106,7 +114,7 @@ impl StageInterface {
 }
 
 /// What a vertex shader reads and writes, or what the vertices of a later stage hold.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct VertexInterface {
@@ -138,7 +146,7 @@ fn is_zero(bits: &u8) -> bool {
 }
 
 /// A vertex attribute that the host fetches and converts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct VertexInput {
@@ -198,7 +206,7 @@ pub struct GeometryInterface {
 }
 
 /// A vertex attribute of raw words. The shader converts them, and ignores those that lie past the resource's end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct VertexAttribute {

@@ -17,6 +17,7 @@ pub use self::options::{AttributeType, Comparison, FeedbackBuffer, MAX_FEEDBACK_
 pub use self::primitives::*;
 pub use self::slot::{Interpolation, Slot, Spot};
 use super::Cause;
+use super::groups::GroupState;
 use super::image::TexelType;
 
 /// The most colour targets.
@@ -44,6 +45,8 @@ pub enum Stage {
     Geometry(GeometryState),
     /// A mesh shader, whose workgroup makes vertices and primitives. Only the interpreter runs one.
     Mesh,
+    /// A workgroup whose lane `n` makes vertex `n` and primitive `n`. Only a [grouped](crate::model::groups) draw has one.
+    Group(GroupState),
     /// A pixel shader.
     Pixel(PixelState),
 }
@@ -89,6 +92,7 @@ impl Stage {
             Self::Evaluation(_) => "evaluation",
             Self::Geometry(_) => "geometry",
             Self::Mesh => "mesh",
+            Self::Group(_) => "group",
             Self::Pixel(_) => "pixel",
         }
     }
@@ -103,6 +107,7 @@ impl Stage {
             Self::Evaluation(_) => Some(Role::Evaluation),
             Self::Geometry(_) => Some(Role::Geometry),
             Self::Mesh => None,
+            Self::Group(state) => Some(if state.is_mesh { Role::Mesh } else { Role::Compute }),
         }
     }
 
@@ -157,17 +162,17 @@ impl Stage {
     /// Whether the translator picks the invocations, as a workgroup with an id and a size. If not, the host makes one
     /// for each lane, and groups them as it likes.
     pub fn picks_invocations(&self) -> bool {
-        matches!(self, Self::Compute | Self::Mesh)
+        matches!(self, Self::Compute | Self::Mesh | Self::Group(_))
     }
 
     /// Whether its lanes have memory that they share.
     pub fn has_shared_memory(&self) -> bool {
-        matches!(self, Self::Compute | Self::Mesh)
+        matches!(self, Self::Compute | Self::Mesh | Self::Group(_))
     }
 
     /// Whether a barrier has other waves to wait for. If not, a wave is alone in its group.
     pub fn has_barriers(&self) -> bool {
-        matches!(self, Self::Compute | Self::Mesh)
+        matches!(self, Self::Compute | Self::Mesh | Self::Group(_))
     }
 
     /// Whether its lanes come in quads of two by two, which helper lanes fill, and which give samples their gradients.
@@ -187,7 +192,7 @@ impl Stage {
 
     /// Whether it can read back what it stored to an output.
     pub fn loads_outputs(&self) -> bool {
-        !matches!(self, Self::Compute | Self::Pixel(_))
+        !matches!(self, Self::Compute | Self::Group(_) | Self::Pixel(_))
     }
 
     /// Whether a lane hands on one vertex when it ends.
@@ -207,13 +212,13 @@ impl Stage {
 
     /// Whether it says how many vertices and primitives it makes.
     pub fn sets_mesh_counts(&self) -> bool {
-        matches!(self, Self::Mesh)
+        matches!(self, Self::Mesh | Self::Group(_))
     }
 
     /// The most vertices whose outputs a lane can load.
     pub fn input_vertices(&self) -> u32 {
         match self {
-            Self::Compute | Self::Vertex { .. } | Self::Mesh => 0,
+            Self::Compute | Self::Vertex { .. } | Self::Mesh | Self::Group(_) => 0,
             Self::Control(_) | Self::Evaluation(_) => MAX_PATCH_VERTICES.into(),
             Self::Geometry(state) => state.input.vertices(),
             Self::Pixel(_) => 3,
@@ -224,7 +229,7 @@ impl Stage {
     pub fn has_input(&self, slot: Slot, at_vertex: bool) -> bool {
         use Slot::*;
         match (self, at_vertex) {
-            (Self::Compute | Self::Mesh, _) | (Self::Vertex { .. }, true) => false,
+            (Self::Compute | Self::Mesh | Self::Group(_), _) | (Self::Vertex { .. }, true) => false,
             (Self::Vertex { .. }, false) => {
                 matches!(slot, VertexIndex | InstanceIndex | BaseInstance | PrimitiveIndex | Attribute(_))
             }
@@ -260,6 +265,7 @@ impl Stage {
             Self::Compute => false,
             Self::Vertex { .. } | Self::Evaluation(_) | Self::Geometry(_) => !at_vertex && slot.is_of_vertex(),
             Self::Control(_) => !at_vertex && (matches!(slot, Position(_) | Parameter(_)) || slot.is_of_patch()),
+            Self::Group(_) => !at_vertex && (slot.is_of_vertex() || matches!(slot, Index(_))),
             Self::Mesh => at_vertex && (slot.is_of_vertex() || matches!(slot, Index(_))),
             Self::Pixel(_) => !at_vertex && matches!(slot, Colour(_) | Depth | Stencil | SampleMask),
         }
@@ -273,6 +279,11 @@ impl Stage {
     /// An input that is missing, or that slows the host, so that it is worth proving that nothing reads it.
     pub fn costly_input(&self) -> Option<Slot> {
         self.missing_input().or(matches!(self, Self::Pixel(_)).then_some(Slot::SampleIndex))
+    }
+
+    /// What it may hand on, if it is a group.
+    pub fn group_state(&self) -> Option<GroupState> {
+        if let Self::Group(state) = *self { Some(state) } else { None }
     }
 
     /// The state of the pipeline's pixel operations, for the stage that feeds them.

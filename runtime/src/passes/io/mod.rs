@@ -8,8 +8,13 @@ pub(super) mod unread_inputs;
 use crate::ir::{Ir, Kind, Program};
 use crate::model::{Input, Value};
 
+/// A vertex shader lacks its primitive's vertices just as it lacks that primitive's index.
 fn input_of(ir: &Ir, value: Value) -> Option<Input> {
-    if let Kind::Input(input) = ir[value].kind { Some(input) } else { None }
+    match ir[value].kind {
+        Kind::Input(Input::UNKNOWN_PRIMITIVE) => Some(Input::Stage(crate::model::stage::Slot::PrimitiveIndex, None)),
+        Kind::Input(input) => Some(input),
+        _ => None,
+    }
 }
 
 fn has_input(ir: &Ir, program: &Program, input: Input) -> bool {

@@ -29,6 +29,8 @@ pub(super) fn lower(
     highest: impl Fn(&Ir, bool) -> Option<u64>,
 ) -> [Value; 4] {
     let (place, size) = match op.access.space {
+        Space::Draw => return trusted(builder, op, Place::Draw),
+        Space::Indices => return trusted(builder, op, Place::Indices),
         Space::Shared => (Place::Shared, builder.ir.shape().shared_bytes),
         Space::Private => (Place::Private, builder.ir.shape().private_bytes),
         _ => (Place::Persistent, PERSISTENT_BYTES),
@@ -85,6 +87,13 @@ pub(super) fn lower(
         *result = builder.select(inside, value, zero);
     }
     results
+}
+
+/// An access whose range was checked by the code that made it. One that takes no part gives zeros.
+fn trusted(builder: &mut Builder<'_>, op: MemoryOp, place: Place) -> [Value; 4] {
+    let offset = builder.op_with(Op::And, op.offset, (!(u32::from(op.access.size) - 1)).into());
+    let results = access(builder, MemoryOp { place, offset, wide: can_be_wide(builder, &op, offset), ..op }, ZERO);
+    if op.writes() { results } else { results.map(|result| builder.select(op.when, result, ZERO)) }
 }
 
 fn load_unaligned(builder: &mut Builder<'_>, op: MemoryOp) -> Value {

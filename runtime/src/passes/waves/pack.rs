@@ -28,8 +28,8 @@ use crate::analysis::{Level, Uniformity, voteless_tests};
 use crate::guest::Shape;
 use crate::host::HostProfile;
 use crate::ir::{
-    Block, Builder, Edge, FALSE, Ir, Kind, MAX_VALUES, MemoryOp, Place, Program, Reach, Rewrite, SubgroupOp, TRUE,
-    ValueMap, ZERO, rebuild,
+    Block, Builder, Edge, FALSE, Ir, Kind, MAX_VALUES, MemoryOp, OutputOp, Place, Program, Reach, Rewrite, SubgroupOp,
+    TRUE, ValueMap, ZERO, rebuild,
 };
 use crate::model::{Cause, Input, Ops, Value};
 use crate::{Class, Op};
@@ -254,6 +254,10 @@ impl Packer<'_> {
                 let [_, bits, words] = inst.operands.map(|operand| self.maps[0].get(builder, operand));
                 builder.remake(old, [when, bits, words])
             }
+            Kind::Output(OutputOp::Store(output)) => {
+                let [when, word] = [a, b].map(|operand| self.maps[slot].get(builder, operand));
+                builder.output(OutputOp::StoreOfLane(output, slot as u8), when, word)
+            }
             Kind::Fault(..) if slot > 0 => return,
             Kind::Fault(..) => {
                 let slots = self.slots(builder, a).into_iter().zip(self.slots(builder, b)).rev();
@@ -284,7 +288,9 @@ impl Rewrite for Packer<'_> {
             }
             _ => false,
         };
-        let width = self.width(old);
+        // Each lane has outputs of its own, even where all store the same.
+        let is_export = matches!(builder.ir[old].kind, Kind::Output(OutputOp::Store(_)));
+        let width = if is_export { self.maps.len() } else { self.width(old) };
         for slot in 0..width {
             if is_plain { self.maps[slot].copy(builder, old) } else { self.in_slot(builder, old, slot) }
         }

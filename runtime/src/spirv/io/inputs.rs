@@ -23,8 +23,11 @@ impl Ports {
 
     fn parameter(&mut self, module: &mut Module, number: usize) -> (Id, Reading) {
         let (reading, location) = (self.readings[number].unwrap_or(Reading::Flat), self.locations[number].unwrap_or(0));
+        let is_of_primitive = self.per_primitive >> number & 1 != 0;
+        is_of_primitive.then(|| module.require(Capability::MeshShadingEXT));
         let variable = self.variable(module, Port::Input(location), |module, variable| {
             let decorations = [
+                (is_of_primitive, Decoration::PerPrimitiveEXT),
                 (reading == Reading::Flat, Decoration::Flat),
                 (reading == Reading::PerVertex, Decoration::PerVertexKHR),
                 (matches!(reading, Reading::Interpolated(true, _)), Decoration::NoPerspective),

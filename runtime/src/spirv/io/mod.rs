@@ -1,6 +1,7 @@
 //! The variables of a stage's inputs and outputs, and the interface that they make.
 
 mod feedback;
+pub(super) mod group;
 mod inputs;
 mod outputs;
 mod pixels;
@@ -24,7 +25,7 @@ use crate::model::stage::{
 use crate::model::{Cause, Input};
 
 /// An execution mode, with its literal if it has one.
-type Mode = (ExecutionMode, Option<u32>);
+pub(super) type Mode = (ExecutionMode, Option<u32>);
 /// The location of each parameter that has one.
 type Locations = [Option<u32>; MAX_PARAMETERS];
 
@@ -74,6 +75,8 @@ pub(super) struct Ports {
     loops_end: Block,
     /// The components of the built-ins that share the stage's limit with its parameters.
     built_in_components: u32,
+    /// A bit for each parameter that a mesh shader gives its primitives.
+    pub per_primitive: u32,
     is_pixel: bool,
     shades_samples: bool,
     /// Whether the shader may discard its pixel before it ends.
@@ -154,7 +157,7 @@ impl Ports {
         let mut ports = Self { stage, is_pixel: stage.interpolates(), ..Self::default() };
         ports.vertex.attributes = attributes;
         ports.shades_samples = stage.pixel_state().is_some_and(|state| state.per_sample);
-        for value in program.live.non_arithmetic().filter(|_| ir.stage().is_drawn()) {
+        for value in program.live.non_arithmetic().filter(|_| !stage.picks_invocations()) {
             ports.shades_samples |= match ir[value].kind {
                 Kind::Input(Input::Stage(Slot::Weight(how, _), _) | Input::Interpolated(_, how)) => {
                     how.spot == Spot::Sample
@@ -192,7 +195,7 @@ impl Ports {
             let loops = program.body.reached().filter(|&(block, _)| program.body.is_loop(block));
             ports.loops_end = loops.map(|(header, _)| ir.nests()[header].end).max().unwrap_or_default();
             ports.locations = locations(stage.fed()[0], host);
-        } else if stage.is_drawn() {
+        } else if !stage.picks_invocations() {
             ports.place_vertices(host, options)?;
         }
         // A vertex shader drops a parameter that has no location, which does no harm unless it is read.

@@ -163,7 +163,11 @@ impl<'a> Memory<'a> {
     }
 
     fn is_unwritten(&self, storage: Storage) -> bool {
-        let Storage::Buffer(BindingKind::Resource(resource)) = storage else { return false };
+        let resource = match storage {
+            Storage::Buffer(BindingKind::Resource(resource)) => resource,
+            Storage::Buffer(BindingKind::DrawScratch) => return !self.placement.writes_scratch,
+            _ => return storage == Storage::Buffer(BindingKind::DrawIndices),
+        };
         !self.placement.writes_buffers
             || self.placement.buffer_usage.is_unwritten(ResourceId::from_index(resource as usize))
     }
@@ -197,7 +201,7 @@ impl<'a> Memory<'a> {
                     BindingKind::PageTable | BindingKind::GroupCounts | BindingKind::DescriptorTable => {
                         module.decorate(variable, Decoration::NonWritable, &[])
                     }
-                    BindingKind::Resource(_) if self.is_unwritten(storage) => {
+                    _ if self.is_unwritten(storage) => {
                         module.decorate(variable, Decoration::NonWritable, &[]);
                     }
                     BindingKind::Faults | BindingKind::WrittenPages | BindingKind::Misses => {}
@@ -238,6 +242,8 @@ impl<'a> Memory<'a> {
             Place::Constants(index) => Storage::Constants(index.into()),
             Place::Shared if self.is_spilled() => Storage::Buffer(BindingKind::SharedSlices),
             Place::Shared => Storage::Workgroup,
+            Place::Draw => Storage::Buffer(BindingKind::DrawScratch),
+            Place::Indices => Storage::Buffer(BindingKind::DrawIndices),
             Place::Private => Storage::Private,
             Place::Persistent | Place::Guest | Place::Paged | Place::Unit(_) => {
                 Storage::Buffer(BindingKind::Persistent)

@@ -11,6 +11,7 @@ use crate::model::{Cause, FaultKind};
 use crate::shader::SharedPath;
 use crate::spirv::Budget;
 use crate::spirv::io::can_store;
+use crate::spirv::io::group::{exchange_words, outputs_of};
 
 /// Where memory goes, and what its accesses need.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,6 +26,10 @@ pub(crate) struct Placement {
     /// The index of the first hidden word for a vote of the workgroup, and how many there are.
     pub first_vote: u32,
     pub votes: u32,
+    /// The index of the first hidden word in which a group's waves say what they have allocated, if it has several.
+    pub wave_counts: Option<u32>,
+    /// Whether it writes a draw's scratch.
+    pub writes_scratch: bool,
     /// Whether every atomic on a buffer takes the fault buffer's lock.
     pub locks_buffers: bool,
     pub writes_buffers: bool,
@@ -105,6 +110,7 @@ pub(crate) fn place(
                     }
                     _ => {
                         placement.writes_buffers |= op.writes();
+                        placement.writes_scratch |= op.writes() && op.place == Place::Draw;
                         placement.locks_buffers |= is_wide_atomic && !buffer_atomics64;
                     }
                 }
@@ -126,10 +132,15 @@ pub(crate) fn place(
     }
     let starts_together = budget.is_some_and(|budget| budget.agrees_to_start(false));
     placement.synchronises |= starts_together;
-    if !uses_shared && !has_rendezvous && !starts_together && placement.votes == 0 {
+    let group = outputs_of(ir, live);
+    let exchanged = group.as_ref().map_or(0, exchange_words);
+    let counts = if group.is_some() && ir.shape().waves() > 1 { ir.shape().waves() } else { 0 };
+    placement.writes_scratch |= group.is_some_and(|group| !group.state.is_mesh);
+    placement.synchronises |= exchanged + counts > 0;
+    if !uses_shared && !has_rendezvous && !starts_together && placement.votes + exchanged + counts == 0 {
         return Ok(placement);
     }
-    let guest_words = if uses_shared { ir.shape().shared_bytes.div_ceil(4) } else { 0 };
+    let guest_words = if uses_shared { ir.shape().shared_bytes.div_ceil(4) } else { 0 }.max(exchanged);
     let lay_out = |spilled: bool| {
         let typed = wants_views && (spilled || host.explicit_layout && host.spirv_minor >= 4);
         let has_native_atomics = if spilled { buffer_atomics64 } else { typed && host.int64 && host.shared_atomics64 };
@@ -137,9 +148,10 @@ pub(crate) fn place(
         let ended_waves = has_rendezvous.then_some(guest_words + u32::from(lock.is_some()));
         let hidden_words = u32::from(lock.is_some()) + u32::from(has_rendezvous) + 2 * u32::from(placement.pauses);
         let first_vote = guest_words + hidden_words;
-        let bytes = 4 * (first_vote + placement.votes).max(starts_together.into());
+        let wave_counts = (counts > 0).then_some(first_vote + placement.votes);
+        let bytes = 4 * (first_vote + placement.votes + counts).max(starts_together.into());
         let shared = Some(SharedPath { bytes, spilled, typed });
-        (bytes, Placement { shared, lock, ended_waves, first_vote, ..placement })
+        (bytes, Placement { shared, lock, ended_waves, first_vote, wave_counts, ..placement })
     };
     let (bytes, in_workgroup) = lay_out(false);
     match options.lds {

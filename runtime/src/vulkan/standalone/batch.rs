@@ -13,8 +13,10 @@ use crate::model::{BindingKind, HeapKey, Usage};
 use crate::shader::plan::Bindings;
 use crate::shader::{Interface, check_faults};
 use crate::vulkan::buffer::Span;
-use crate::vulkan::graphics::STAGES;
 use crate::vulkan::{Error, Fault, Pipeline, Textures};
+
+/// The most modules in a draw.
+const MAX_MODULES: usize = 16;
 
 /// Dispatches and draws that run in order, in one submission. Dropping the batch runs none of them.
 pub struct Batch<'a> {
@@ -209,9 +211,11 @@ impl<'a> Batch<'a> {
         // SAFETY: the commands have run.
         let feedback = unsafe { recorder.retire(frame) };
         let times = self.stopwatches.iter().map(|stopwatch| stopwatch.as_ref().map(Stopwatch::elapsed).transpose());
-        let finished = times.map(|time| Ok(Finished { faults: [None; STAGES.len()], time: time? }));
+        let finished = times.map(|time| Ok(Finished { faults: [None; MAX_MODULES], time: time? }));
         let mut finished = finished.collect::<Result<Vec<_>, Error>>()?;
-        feedback.faults.iter().for_each(|&fault| finished[fault.dispatch].faults[fault.stage] = Some(fault));
+        feedback.faults.iter().for_each(|&fault| {
+            _ = finished[fault.dispatch].faults[fault.stage.min(MAX_MODULES - 1)].get_or_insert(fault)
+        });
         self.memory.missed = feedback.missed;
         Ok(finished)
     }
@@ -222,7 +226,7 @@ impl<'a> Batch<'a> {
 #[must_use = "a dispatch may have faulted"]
 pub struct Finished {
     /// The first of each stage.
-    faults: [Option<Fault>; STAGES.len()],
+    faults: [Option<Fault>; MAX_MODULES],
     time: Option<Duration>,
 }
 

@@ -11,22 +11,55 @@ use crate::shader::plan::Bindings;
 use crate::vulkan::commands::Commands;
 use crate::vulkan::graphics::pair;
 use crate::vulkan::recorder::resolve;
-use crate::vulkan::{DrawCall, Error};
+use crate::vulkan::{DrawCall, Error, ScheduledDraw};
 
 impl Batch<'_> {
     /// Records a draw, with the bindings that each stage's plan gave. A refusal leaves the batch usable.
     pub fn draw_stages(
         &mut self,
-        DrawPipeline { pipeline, pass, attributes }: &DrawPipeline,
+        drawn @ DrawPipeline { pipeline, pass, attributes }: &DrawPipeline,
         bindings: &[&Bindings],
         call: &DrawCall,
     ) -> Result<(), Error> {
         let stages = Vec::from_iter(pipeline.stages.iter().zip(bindings.iter().copied()));
+        if pipeline.has_steps() || call.indirect.is_some() {
+            return self.draw_batches(drawn, (&stages, bindings), call);
+        }
         self.render(pass, &stages, |commands, Memory { recorder, guest, .. }| {
             vertices::bind(commands, attributes, guest)?;
             // SAFETY: the buffer is recording in the pipeline's pass, the memory's buffers stay until the batch has
             // been waited for, and a device with a queue has robust buffer access.
             unsafe { recorder.draw_stages(commands.buffer, pipeline, bindings, call, guest) }.map(drop)
+        })
+    }
+
+    /// Runs a draw by its schedule, with a render pass for each batch.
+    fn draw_batches(
+        &mut self,
+        DrawPipeline { pipeline, pass, attributes }: &DrawPipeline,
+        (stages, bindings): (&[(&Interface, &Bindings)], &[&Bindings]),
+        call: &DrawCall,
+    ) -> Result<(), Error> {
+        let schedule = pipeline.schedule(call, &*self.memory)?;
+        let scratch = self.memory.scratch(schedule.scratch_bytes())?;
+        let draw = ScheduledDraw::new(
+            pipeline,
+            bindings,
+            &schedule,
+            (scratch.as_ref().map(|it| it.raw()).unwrap_or_default(), 0),
+        );
+        self.kept.extend(scratch.map(|buffer| buffer as _));
+        self.keep(&pass.0.first)?;
+        self.kept.push(pass.0.clone());
+        self.run(stages, |submission, Memory { recorder, guest, .. }| {
+            let commands = submission.commands();
+            for batch in 0..schedule.batches() {
+                recorder.prepare_unnumbered(commands, &draw, batch, guest)?;
+                vertices::bind(commands, attributes, guest)?;
+                pass.around(commands, || recorder.draw_unnumbered(commands, &draw, batch, guest))?;
+            }
+            recorder.frame.number();
+            Ok(())
         })
     }
 

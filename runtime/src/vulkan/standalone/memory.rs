@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::iter;
 use std::ops::Range;
+use std::sync::Arc;
 
 use ash::vk;
 
@@ -39,6 +40,8 @@ pub struct Memory {
     pub(super) tiler: Option<Tiler>,
     /// See [`GuestMemory::lacks_picked`].
     lacks_picked: bool,
+    /// The scratch that draws take in turn.
+    scratch: Option<Arc<Buffer>>,
 }
 
 /// What an emulator would keep itself.
@@ -95,7 +98,16 @@ impl Memory {
             attached: BTreeMap::new(),
             tiler: None,
             lacks_picked: false,
+            scratch: None,
         })
+    }
+
+    /// A buffer of at least so many bytes, unless they are 0.
+    pub(super) fn scratch(&mut self, bytes: u64) -> Result<Option<Arc<Buffer>>, Error> {
+        if bytes > self.scratch.as_ref().map_or(0, |buffer| buffer.size()) {
+            self.scratch = Some(Arc::new(Buffer::local(&self.recorder.device, bytes, "a draw's scratch")?));
+        }
+        Ok(self.scratch.clone())
     }
 
     /// The same memory, which serves linear and block-linear images to shaders whose descriptors have this

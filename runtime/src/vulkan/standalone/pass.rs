@@ -11,6 +11,7 @@ use crate::model::stage::{MAX_TARGETS, StageInterface};
 use crate::shader::Shader;
 use crate::vulkan::commands::Commands;
 use crate::vulkan::graphics::{check_stages, pair};
+use crate::vulkan::groups::topology;
 use crate::vulkan::object::Owned;
 use crate::vulkan::{Device, Error, GraphicsPipeline};
 
@@ -98,6 +99,9 @@ impl Pass {
     ) -> Result<DrawPipeline, Error> {
         check_stages(stages)?;
         let (device, mut state) = (self.device(), state.clone());
+        if let Some(topology) = topology(stages) {
+            (state.topology, state.primitive_restart, state.patch) = (topology, false, 1);
+        }
         let (mut is_sized, mut written) = (device.shared.adapter.drawing.default_point_size, None);
         for stage in stages {
             match &stage.interface().stage {

@@ -4,7 +4,8 @@ use ash::vk::{self, BlendFactor, PrimitiveTopology as Topology, ShaderStageFlags
 
 use super::pass::Pass;
 use super::vertices::{self, VertexStream};
-use crate::vulkan::Error;
+use crate::model::groups::{self, Assembly};
+use crate::vulkan::{DrawCall, Error};
 
 type Blend = vk::PipelineColorBlendAttachmentState;
 
@@ -87,6 +88,14 @@ pub(super) fn has_dual_source(blend: &Blend) -> bool {
 }
 
 impl DrawState {
+    /// How a draw with this state puts its primitives together.
+    pub fn assembly(&self, call: &DrawCall) -> Assembly {
+        let topology = groups::Topology::numbered(self.topology.as_raw() as u32, self.patch.try_into().unwrap_or(0));
+        let bytes = call.indices.map_or(0, |indices| indices.layout().1);
+        let assembly = Assembly::new(topology.unwrap_or_default()).indirect(call.indirect.is_some());
+        assembly.indexed(bytes, self.primitive_restart && bytes != 0)
+    }
+
     /// A blend for each colour target of a pass, and any that have none.
     pub(super) fn blends_of(&self, pass: &Pass) -> Vec<Blend> {
         let mut blends = self.blends.clone();
