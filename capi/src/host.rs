@@ -193,6 +193,13 @@ pub struct WaveliftHost {
     pub max_mesh_layers: u32,
     /// The most workgroups along x, of a dispatch and of any mesh shader.
     pub max_groups: u32,
+    /// Whether `robustImageAccess2` is on. Each view must then have exactly its descriptor's width, height and layers.
+    pub robust_images: u32,
+    /// Whether the error of `Log2` is known to be relative near 1 too, as AMD's is.
+    pub precise_logarithm: u32,
+    /// Whether f16 is known to keep denormals and round to nearest unasked. Modules then do not ask, since NVIDIA's
+    /// driver would stop flushing f32.
+    pub implicit_half_controls: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -267,7 +274,8 @@ convert! {
         subgroup_arithmetic robust_buffers orders_zeros pixel_quads vertex_stores pixel_stores barycentrics stencil_export
         vertex_layers pixel_layers clip_distances sample_shading dual_source_blend uniform_control_flow cuts_loops_short
         drops_special_doubles float16 keeps_half_denormals unrolls_wrongly misjudges_ranges fuses_halves
-        int64 memory_model subgroup_operations varying_subgroups storage_reads cull_distances;
+        int64 memory_model subgroup_operations varying_subgroups storage_reads cull_distances
+        robust_images precise_logarithm implicit_half_controls;
 }
 
 /// A desktop GPU with 32-wide subgroups.

@@ -27,6 +27,7 @@ fn measure(pipeline: &Pipeline, guest: &Rdna2) -> Result<(u32, f64)> {
     (host.subgroup_size, host.max_shared_bytes, host.buffer_alignment) = (guest.lanes(), 64 << 10, 4);
     // Mesa 22 has no maximal reconvergence.
     (host.honours_aliasing, host.robust_buffers, host.pixel_subgroup_size) = (true, true, 0);
+    (host.robust_images, host.precise_logarithm, host.float16, host.fuses_halves) = (true, true, true, true);
     let shaders = track::translate(&stages, &resources.memory, &host, &Options::default().keep_ir(true))?;
     let translated = keep::module(&shaders[0].1, &pipeline.folder, &format!("{}-", guest.prefix()))?;
     let count = |flags: &[&str], prefix: String, module: String| -> Result<u32> {

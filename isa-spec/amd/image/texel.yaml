@@ -120,13 +120,18 @@ functions: |
 
   /// The texel that the address registers name, for the lanes in which it exists.
   fn texel_at(texture: Texture, has_level: bool) -> Texels {
-      run_at(texture, has_level, 1)
+      run_at(texture, has_level, 1, false)
   }
 
-  /// The same, if the `length` texels of its row from there all exist.
+  /// Whether the host keeps a load or a store inside the width, the height and the layers, so the shader need not.
+  fn host_checks_range(texture: Texture, usage: ImageUse) -> bool {
+      surely(bit(image_conversion(texture.words, usage), 3) && !texture.by_texels)
+  }
+
+  /// As `texel_at`, if the `length` texels of its row from there all exist.
   ///
   /// An image with no layers has only slice 0, and a line ignores y (measured).
-  fn run_at(texture: Texture, has_level: bool, length: u32) -> Texels {
+  fn run_at(texture: Texture, has_level: bool, length: u32, host_checks: bool) -> Texels {
       let has_sample = dim >= SHAPE_MULTISAMPLED;
       let count = coordinate_count() - has_sample as u32;
       let mut given = [0u32; 3];
@@ -140,13 +145,22 @@ functions: |
       let sample = if has_sample && multisampled { address_item(0, count, a16, false) } else { 0 };
       let size = size_at(texture, level);
       let room = [size[0] - min(size[0], length - 1), size[1], size[2] - min(size[2], texture.first_slice)];
-      let is_inside = (position[0] < room[0]) & (position[1] < room[1]) & (position[2] < room[2])
-          & ((layer < texture.layers) & (level < texture.levels) & (sample < texture.samples));
+      let in_row = host_checks || position[0] < room[0];
+      let in_plane = host_checks || position[1] < room[1];
+      let in_volume = surely(shape != SHAPE_VOLUME && texture.first_slice == 0) || position[2] < room[2];
+      let in_array = host_checks && surely(has_layers(shape)) || layer < texture.layers;
+      let in_chain = if surely(level == 0) { specialize(texture.levels != 0) } else { level < texture.levels };
+      let is_inside = in_row & in_plane & in_volume & (in_array & in_chain & (sample < texture.samples));
       let (at, position) = (texels_of(texture), [position[0], position[1], position[2] + texture.first_slice]);
       Texels { when: at.when & is_inside, position, layer, level: level | sample, ..at }
   }
 
   fn load_texel(texture: Texture, at: Texels) -> [u32; 4] {
+      load_unchecked_texel(texture, at, true)
+  }
+
+  /// Outside the image, a host that checks the range gives 1 for a fourth channel that the format lacks.
+  fn load_unchecked_texel(texture: Texture, at: Texels, is_inside: bool) -> [u32; 4] {
       let (wants_raw, selectors) = (bit(image_conversion(texture.words, ImageUse::Load), 1), selectors_of(texture));
       let mut channels = [0u32; 4];
       let is_plain = specialize(is_convertible(texture.format));
@@ -157,14 +171,19 @@ functions: |
           channels = swizzle_texel(decode_texel(texture, image_load(Texels { raw: true, storable: true, ..at })), selectors, 0);
       } else {
           let (texels, storable) = (texel_type(texture.format), !wants_raw && !surely(!is_plain));
-          channels = swizzle_texel(image_load(Texels { texels, storable, ..at }), selectors, texels);
+          channels = image_load(Texels { texels, storable, ..at });
+          if !surely(is_plain && image_element(texture).widths >> 24 != 0) && !is_inside { channels[3] = 0; }
+          channels = swizzle_texel(channels, selectors, texels);
       }
       channels
   }
 
   fn load_image(words: [u32; 8], has_level: bool) {
       let texture = open_texture(words, true);
-      write_channels(texture, load_texel(texture, above_min_lod(texture, texel_at(texture, has_level))), dmask, texel_type(texture.format));
+      let host_checks = host_checks_range(texture, ImageUse::Load);
+      let at = above_min_lod(texture, run_at(texture, has_level, 1, host_checks));
+      let is_inside = !host_checks || texel_at(texture, has_level).when;
+      write_channels(texture, load_unchecked_texel(texture, at, is_inside), dmask, texel_type(texture.format));
   }
 
   /// A load finds no texel in a level below the T#'s MIN_LOD, as under `VK_EXT_image_view_min_lod`.
@@ -201,7 +220,8 @@ functions: |
   /// channels takes the register that selects W, if there is one (measured).
   fn store_image(words: [u32; 8], has_level: bool, packed: bool) {
       let texture = open_texture(words, true);
-      let (at, element) = (as_raw(texture, texel_at(texture, has_level), !packed), image_element(texture));
+      let at = run_at(texture, has_level, 1, host_checks_range(texture, ImageUse::Store));
+      let (at, element) = (as_raw(texture, at, !packed), image_element(texture));
       let selectors = if packed { CHANNELS_IN_ORDER } else { specialize(field_of(texture.words, T_SHARP.dst_sel)) };
       let (mut channels, mut has_w) = ([0u32; 4], false);
       for from_last in 0..4 {

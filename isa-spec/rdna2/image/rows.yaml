@@ -67,7 +67,7 @@ instructions:
 functions: |
   fn load_run(words: [u32; 8], has_level: bool, count: u32, packed: bool) {
       let texture = open_texture(words, true);
-      let at = above_min_lod(texture, run_at(texture, has_level, count));
+      let at = above_min_lod(texture, run_at(texture, has_level, count, false));
       let element = image_element(texture);
       let (width, is_pair) = (8 * element_bytes(element), element.widths >> 8 != 0);
       let at = as_raw(texture, Texels { when: at.when && count * width <= 32, ..at }, !packed);

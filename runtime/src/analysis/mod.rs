@@ -30,7 +30,7 @@ pub(crate) use self::confinement::Confinement;
 pub(crate) use self::divergent_regions::voteless_tests;
 pub(crate) use self::limits::highest_offset;
 pub(crate) use self::local_barriers::local_barriers;
-pub(crate) use self::lockstep::{Lockstep, lockstep};
+pub(crate) use self::lockstep::{LocalRanges, Lockstep, lockstep};
 pub(crate) use self::polls::{Poll, expose_polls, polls};
 pub(crate) use self::rejoin::early_rejoins;
 pub(crate) use self::settled_loads::SettledLoads;

@@ -11,7 +11,7 @@
 //! is no circle, since the load lies in an earlier phase than the barrier that it leads to. If some barrier is split
 //! after all, the shader becomes resumable, and then all its code lies in one phase.
 //!
-//! A buffer that the shader never writes stands still too. Otherwise a wave still gets one value from one instruction.
+//! A buffer that the shader never writes stands still too, and an image is like a buffer that it does write. Otherwise a wave still gets one value from one instruction.
 //! Lanes that run alone get the same, since `lockstep` finds their wave's own stores, and another wave's would be a
 //! race. Code that means to race uses atomics or coherent loads, and then nothing is assumed.
 
@@ -20,7 +20,7 @@ use std::ops::Range;
 use super::Level;
 use super::lockstep::phases::{self, Phases};
 use crate::Op;
-use crate::ir::{Action, Ir, MemoryOp, Place, Program};
+use crate::ir::{Action, Ir, MemoryOp, Place, Program, Source};
 use crate::model::{Space, Value};
 
 /// The most writes between two barriers whose bytes are told apart.
@@ -38,9 +38,13 @@ impl SettledLoads {
     /// A lowered load is not, so packing still exchanges its value where the guest does. Nor is one that a lane's own
     /// branch may depend on, since that branch must stay the lane's own until then.
     pub fn may_hold(ir: &Ir, op: &MemoryOp) -> bool {
-        let is_plain = op.action == Action::Load && !op.access.coherent && op.place == Place::Guest;
-        is_plain
-            && matches!(op.access.space, Space::Shared | Space::Global)
+        let is_unlowered = match ir.image_op(op) {
+            Some(image) => image.image == Source::Dispatch,
+            None => op.place == Place::Guest && matches!(op.access.space, Space::Shared | Space::Global),
+        };
+        is_unlowered
+            && op.action == Action::Load
+            && !op.access.coherent
             && ir.stage().picks_invocations()
             && !ir.per_lane()
     }
@@ -77,6 +81,7 @@ impl SettledLoads {
     pub fn level(&self, ir: &Ir, access: Value) -> Level {
         match ir.memory_op(access).filter(|op| Self::may_hold(ir, op)).map(|op| op.access.space) {
             Some(Space::Global) => self.global,
+            Some(Space::Image) => self.global.max(Level::Wave),
             Some(_) if self.shared.binary_search(&access).is_ok() => Level::Workgroup,
             _ => Level::Lane,
         }

@@ -94,6 +94,7 @@ structs! {
         widest_rounded_float max_vertex_outputs max_pixel_inputs concurrent_subgroups drops_special_doubles float16
         keeps_half_denormals singles doubles unrolls_wrongly misjudges_ranges fuses_halves
         int64 memory_model subgroup_operations varying_subgroups storage_reads cull_distances
+        robust_images precise_logarithm implicit_half_controls
     }
     FloatControls {
         denormals can_preserve can_flush rounds_to_nearest rounds_toward_zero fuses honours_zeros packs_to_nearest

@@ -175,6 +175,13 @@ pub struct HostProfile {
     pub storage_reads: bool,
     /// `shaderCullDistance`. It counts only with `clip_distances`.
     pub cull_distances: bool,
+    /// Whether `robustImageAccess2` is on. Each view must then have exactly its descriptor's width, height and layers.
+    pub robust_images: bool,
+    /// Whether the error of `Log2` is known to be relative near 1 too, as AMD's is.
+    pub precise_logarithm: bool,
+    /// Whether f16 is known to keep denormals and round to nearest unasked. Modules then do not ask, since NVIDIA's
+    /// driver would stop flushing f32.
+    pub implicit_half_controls: bool,
 }
 
 impl HostProfile {
@@ -290,6 +297,9 @@ impl Default for HostProfile {
             varying_subgroups: false,
             storage_reads: true,
             cull_distances: true,
+            robust_images: false,
+            precise_logarithm: false,
+            implicit_half_controls: false,
             keeps_half_denormals: true,
             singles: FloatControls::desktop(Denormals::Flushed),
             doubles: FloatControls::desktop(Denormals::Kept),

@@ -17,9 +17,8 @@ pub(super) fn unmapped(address: u64) -> Cause {
 impl Workgroup<'_> {
     pub(super) fn unit_call(&mut self, call: UnitCall, operands: &[Value]) -> Result<[Value; 4], Cause> {
         if call == UnitCall::ImageConversion {
-            return Ok(
-                [self.values.constant(Type::B32, conversion_bits(Conversion::FORMAT.with_filter(true), true)); 4]
-            );
+            let bits = conversion_bits(Conversion::FORMAT.with_filter(true), true, false);
+            return Ok([self.values.constant(Type::B32, bits); 4]);
         }
         if let UnitCall::ImageByTexels | UnitCall::ImageGaps | UnitCall::NoteBuffer = call {
             return Ok([self.values.constant(Type::B32, 0); 4]);

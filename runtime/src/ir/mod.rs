@@ -26,6 +26,8 @@ mod verify;
 
 use std::ops::Index;
 
+use rustc_hash::FxHashSet;
+
 pub(crate) use self::body::{Block, BlockData, Body, Exit, Nest, Nests};
 pub(crate) use self::bounds::refine_bounds;
 pub(crate) use self::builder::Builder;
@@ -281,6 +283,7 @@ pub(crate) struct Ir {
     /// In order, constants included.
     pub planned_values: Table<Rank, Value>,
     planned: Numbering,
+    reloaded: FxHashSet<Value>,
     small_words: SmallWords,
     signatures: signatures::Seen,
     /// Words left for planned values. Once they run out, the shader computes such values itself.
@@ -311,6 +314,7 @@ impl Ir {
         empty(&mut self.planned_values, 256);
         self.origins = mode.keeps_origins.then(Origins::default);
         self.planned.restart(128);
+        self.reloaded.clear();
         self.signatures.restart(expected_values);
         self.small_words = SmallWords::default();
         self.planned_words = if mode.plans_sparingly { PLANNED_WORDS } else { GENEROUS_PLANNED_WORDS };
@@ -497,6 +501,24 @@ impl Ir {
         let (words, value) = (self.planned_words, self.planned(kind, ty, operands));
         self.planned_words = words;
         value
+    }
+
+    /// The word that the plan loads. One that was loaded before any store stays the same value after one.
+    pub fn plan_load(&mut self, when: Value, address: Value, after_store: bool) -> Value {
+        let operands = [when, address, FALSE];
+        if after_store
+            && let early @ Value(1..) =
+                *self.planned.operation(&self.insts, Kind::PlanLoad { after_store: false }, operands)
+        {
+            self.reloaded.insert(early);
+            return early;
+        }
+        self.planned(Kind::PlanLoad { after_store }, Type::B32, operands)
+    }
+
+    /// Whether a word that the plan loads is also loaded after a store.
+    pub fn is_reloaded(&self, word: Value) -> bool {
+        self.reloaded.contains(&word)
     }
 
     /// The planned value of this kind and operands.

@@ -44,7 +44,7 @@ impl Numbering {
         self.slots.resize(2 * self.room, FALSE);
     }
 
-    /// Where the latest such value is kept. If that holds [`FALSE`], the caller must store one.
+    /// Where the latest such value is kept. If that holds [`FALSE`], the caller may store one.
     #[inline(always)]
     pub fn operation(&mut self, insts: &[Inst], kind: Kind, operands: [Value; 3]) -> &mut Value {
         self.entry(insts, hash_of_operation(kind, operands), |inst| {

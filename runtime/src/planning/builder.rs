@@ -75,7 +75,9 @@ impl<'a> PlanBuilder<'a> {
                     Kind::ResourceSize(index) => self.sizes[index],
                     Kind::ResourcePadding(index) => self.add(Step::Padding(index)),
                     Kind::Input(Input::Argument(index)) => self.add(Step::Argument(index)),
-                    Kind::PlanLoad { after_store } => self.add(Step::Load { when: a, address: b, after_store }),
+                    Kind::PlanLoad { after_store } => {
+                        self.add(Step::Load { when: a, address: b, after_store: after_store || ir.is_reloaded(next) })
+                    }
                     Kind::IsReadable => self.add(Step::IsReadable(a)),
                     Kind::Op(op) => self.add(Step::Op(op, ir[inst.operands[op.typed_operand()]].ty, [a, b, c])),
                     _ => self.add(Step::EntryAddress),

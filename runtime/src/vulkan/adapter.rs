@@ -206,6 +206,8 @@ impl Adapter {
             && robustness.robust_uniform_buffer_access_size_alignment <= 16;
         features.core.robust_buffer_access = robust_buffers.into();
         features.robustness.robust_buffer_access2 = robust_buffers.into();
+        let robust_images = robust_buffers && all([features.robustness.robust_image_access2]);
+        features.robustness.robust_image_access2 = robust_images.into();
         let heap_alignment = heap.image_alignment.max(heap.buffer_alignment) as u32;
         let sizes = DescriptorSizes::new(
             heap.image_size as u32,
@@ -274,8 +276,12 @@ impl Adapter {
             preserves_special_floats: all([floats.shader_signed_zero_inf_nan_preserve_float32]),
             drops_special_doubles: !all([floats.shader_signed_zero_inf_nan_preserve_float64]),
             float16,
-            // Those of its chips that have subgroups of 32 have no multiply-add of f16 but the fused one.
-            fuses_halves: driver.driver_id == vk::DriverId::MESA_RADV && subgroup_size == 32,
+            // NVIDIA's chips, and AMD's with subgroups of 32, have no multiply-add of f16 but the fused one.
+            fuses_halves: driver.driver_id == vk::DriverId::MESA_RADV && subgroup_size == 32
+                || matches!(known, Driver::Nvidia),
+            implicit_half_controls: matches!(known, Driver::Nvidia),
+            precise_logarithm: vendor == AMD,
+            robust_images,
             keeps_half_denormals: is_lavapipe || matches!(vendor, NVIDIA | AMD | INTEL),
             singles,
             doubles,

@@ -149,7 +149,10 @@ impl Device {
         check!(<= max_mesh_invocations max_mesh_size max_mesh_shared_bytes max_mesh_output_bytes);
         check!(<= max_mesh_components max_mesh_layers max_groups);
         check!(>= cuts_loops_short unrolls_wrongly misjudges_ranges drops_special_doubles);
-        check!(<= float16 fuses_halves keeps_half_denormals);
+        check!(<= float16 fuses_halves keeps_half_denormals robust_images precise_logarithm);
+        if profile.float16 {
+            check!(== implicit_half_controls);
+        }
         let doubles = profile.float64.then_some((profile.doubles, real.doubles));
         for (asked, has) in doubles.into_iter().chain([(profile.singles, real.singles)]) {
             if !has.covers(asked) {

@@ -222,7 +222,7 @@ features! {
         [acceleration_structure, descriptor_binding_acceleration_structure_update_after_bind];
     ray_queries: vk::PhysicalDeviceRayQueryFeaturesKHR<'static> = RAY_QUERIES, [ray_query];
     robustness: vk::PhysicalDeviceRobustness2FeaturesEXT<'static> = ROBUSTNESS,
-        [robust_buffer_access2];
+        [robust_buffer_access2, robust_image_access2];
     storage16: vk::PhysicalDevice16BitStorageFeatures<'static> | Vulkan11 = (khr::_16bit_storage::NAME, 1),
         [storage_buffer16_bit_access];
     storage8: vk::PhysicalDevice8BitStorageFeatures<'static> | Vulkan12 = (khr::_8bit_storage::NAME, 2),

@@ -106,7 +106,7 @@ pub(super) fn examine(
     // NVIDIA's rounds to nearest by itself, and the controls of another width can stop it flushing f32.
     if matches!(driver, Driver::Nvidia) {
         doubles.rounds_to_nearest = false;
-        (float16, singles.packs_to_nearest) = (false, true);
+        singles.packs_to_nearest = true;
     }
     (float16, [singles, doubles])
 }

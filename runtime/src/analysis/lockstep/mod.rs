@@ -21,17 +21,19 @@
 mod bitwise;
 mod enumerated;
 mod linear;
+mod local_ranges;
 pub(super) mod phases;
 mod trips;
 
 use self::bitwise::Bitwise;
 use self::enumerated::{Apart, Enumerated, Pitch};
 use self::linear::Sums;
+pub(crate) use self::local_ranges::LocalRanges;
 use self::phases::Member;
 use super::{Traces, Uniformity};
 use crate::ir::{Action, FALSE, Ir, Kind, MemoryOp, Program};
 use crate::model::{AtomicOp, Pc, Space, Value};
-use crate::shader::plan::ResourceId;
+use crate::shader::plan::{ResourceId, ResourceSet};
 use crate::{Op, Type};
 
 /// The most pairs that are compared between two barriers. Past it, every access there is taken to conflict.
@@ -47,7 +49,7 @@ pub(crate) struct Lockstep {
     pitches: Vec<Pitch>,
     /// Pairs of resources that were taken to be apart.
     pub disjoint: Vec<[ResourceId; 2]>,
-    /// Whether the shader reads by an atomic or a coherent load, and so can synchronise at all.
+    /// Whether the shader reads by an atomic, or by a coherent load of what may change, and so can synchronise at all.
     /// If not, its fences do nothing.
     pub needs_fences: bool,
 }
@@ -88,12 +90,9 @@ pub(crate) fn lockstep<'a>(
     are_apart: impl FnMut(ResourceId, ResourceId) -> bool,
     preview: Preview<'_>,
 ) -> Lockstep {
-    let needs_fences = program.live.non_arithmetic().any(|value| {
-        let acquires = |op: &MemoryOp| op.access.coherent || matches!(op.action, Action::Atomic(_));
-        ir.memory_op(value).is_some_and(acquires) && program.live.is_used(value)
-    });
-    let result = Lockstep { needs_fences, ..Lockstep::default() };
+    let result = Lockstep::default();
     let mut analysis = Analysis { ir, program, uniformity, traces, are_apart, preview, addresses: None, result };
+    analysis.result.needs_fences = analysis.synchronises();
     phases::members(ir, program).chunk_by(|a, b| a.group == b.group).for_each(|group| analysis.check(group));
     let mut result = analysis.result;
     result.ordered.sort_unstable();
@@ -104,6 +103,38 @@ pub(crate) fn lockstep<'a>(
 }
 
 impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> Analysis<'a, '_, U, F> {
+    /// Whether some read can see a write that the shader makes meanwhile, or may wait for one from outside it.
+    fn synchronises(&mut self) -> bool {
+        let (ir, traces, live) = (self.ir, self.traces, &self.program.live);
+        let accesses = || live.non_arithmetic().filter_map(|value| Some((value, ir.memory_op(value)?)));
+        let (mut read, mut written) = (ResourceSet::default(), ResourceSet::default());
+        for (value, op) in accesses().filter(|&(value, _)| live.is_used(value)) {
+            if !op.access.coherent && !op.writes() {
+                continue;
+            }
+            let may_wait = ir.is_in_loop(value) && !ir.is_in_loop(op.offset);
+            if op.writes() || op.access.space != Space::Global || may_wait || traces.of(value).is_empty() {
+                return true;
+            }
+            traces.of(value).iter().for_each(|&resource| read.insert(resource));
+        }
+        if read.iter().next().is_none() {
+            return false;
+        }
+        for (value, op) in
+            accesses().filter(|(_, op)| op.writes() && matches!(op.access.space, Space::Global | Space::Image))
+        {
+            if op.access.space == Space::Image || traces.of(value).is_empty() {
+                return true;
+            }
+            traces.of(value).iter().for_each(|&resource| written.insert(resource));
+        }
+        let pairs = || read.iter().flat_map(|x| written.iter().map(move |y| [x.min(y), x.max(y)]));
+        let are_apart = pairs().all(|[x, y]| x != y && (self.are_apart)(x, y));
+        self.result.disjoint.extend(pairs().filter(|_| are_apart));
+        !are_apart
+    }
+
     fn check(&mut self, group: &[Member]) {
         let ir = self.ir;
         let accesses = group.iter().filter_map(|member| Some((member, ir.memory_op(member.value)?)));

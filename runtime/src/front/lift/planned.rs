@@ -99,7 +99,7 @@ impl Lifter<'_, '_> {
                 ZERO64 => start,
                 distance => builder.ir.planned(Kind::Op(Op::Add), Type::B64, [start, distance, FALSE]),
             };
-            *word = builder.ir.planned(Kind::PlanLoad { after_store }, Type::B32, [when, address, FALSE]);
+            *word = builder.ir.plan_load(when, address, after_store);
             if self.preview.value(builder.ir, *word).is_none() {
                 self.wait_for(address);
                 return None;

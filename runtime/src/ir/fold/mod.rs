@@ -22,8 +22,8 @@ mod truth_table;
 
 use wavelift_primitives::Slot;
 
-use super::{Builder, FALSE, Kind, ONES, TRUE, ZERO};
-use crate::model::{Ops, Value};
+use super::{Builder, FALSE, Inst, Kind, MemoryOp, ONES, TRUE, ZERO};
+use crate::model::{Ops, Space, Value};
 use crate::{Class, Op, Type, evaluate};
 
 impl Builder<'_> {
@@ -99,8 +99,16 @@ impl Builder<'_> {
             None if let Kind::Input(crate::model::Input::Stage(slot, None)) = self.ir[float].kind => {
                 slot != crate::model::stage::Slot::Position(3)
             }
-            _ => true,
+            _ => !self.is_data(float),
         }
+    }
+
+    /// Whether a word comes from a scalar load or an image. A compiler spills its own values elsewhere.
+    fn is_data(&self, word: Value) -> bool {
+        let Inst { kind, operands: [access, ..], .. } = self.ir[word];
+        let is_loaded = |op: &MemoryOp| op.access.space == Space::Image || op.access.scalar;
+        matches!(kind, Kind::PlanLoad { .. })
+            || matches!(kind, Kind::Element(_)) && self.ir.memory_op(access).is_some_and(is_loaded)
     }
 
     /// The guest's arithmetic gives only quiet NaNs where it tells them apart.

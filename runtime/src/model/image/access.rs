@@ -134,11 +134,9 @@ impl Filtering {
 pub(crate) const OFFSETS: std::ops::RangeInclusive<i32> = -8..=7;
 
 /// What `image_conversion` answers.
-pub(crate) fn conversion_bits(conversion: Conversion, has_min_lod: bool) -> u64 {
-    u64::from(conversion.swizzle)
-        | u64::from(conversion.format) << 1
-        | u64::from(has_min_lod) << 2
-        | u64::from(conversion.filter) << 4
+pub(crate) fn conversion_bits(conversion: Conversion, has_min_lod: bool, is_robust: bool) -> u64 {
+    let flags = [conversion.swizzle, conversion.format, has_min_lod, is_robust, conversion.filter];
+    flags.into_iter().rev().fold(0, |bits, flag| bits << 1 | u64::from(flag))
 }
 
 pub(crate) fn image_use(number: u64) -> ImageUse {

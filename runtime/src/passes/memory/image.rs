@@ -212,6 +212,11 @@ fn bound_access(
         }
     }
     let (when, place) = (builder.and(op.when, is_taken), builder.ir.add_unit_op(UnitOp::Image(image)));
+    // A robust host lets a lane that takes no part load anywhere, which spares the branch.
+    let is_harmless = lowering.host.robust_images && op.action == Action::Load && image.filter.is_none();
+    if is_harmless && image.image != Source::Heap && when != FALSE && !builder.ir[when].is_planned() {
+        return builder.memory(MemoryOp { when: TRUE, place, ..op }).map(|word| builder.select(when, word, ZERO));
+    }
     builder.memory(MemoryOp { when, place, ..op })
 }
 

@@ -22,11 +22,11 @@ use crate::ir::expand::ranges::fits;
 use crate::ir::{Action, Builder, FALSE, Ir, MemoryOp, Place, TRUE, ZERO, ZERO64};
 use crate::model::{Access, FaultKind, Ops, PERSISTENT_BYTES, Space, Value};
 
-/// `highest` gives the highest offset, if it can: that of the lanes which take part, or that of all.
+/// `stays_below` says whether the offset is known to be at most a limit: in the lanes that take part, or in all.
 pub(super) fn lower(
     builder: &mut Builder<'_>,
     mut op: MemoryOp,
-    highest: impl Fn(&Ir, bool) -> Option<u64>,
+    mut stays_below: impl FnMut(&Ir, u64, bool) -> bool,
 ) -> [Value; 4] {
     let (place, size) = match op.access.space {
         Space::Draw => return trusted(builder, op, Place::Draw),
@@ -36,9 +36,9 @@ pub(super) fn lower(
         _ => (Place::Persistent, PERSISTENT_BYTES),
     };
     op.place = place;
-    let is_inside = |offset: u64| offset + u64::from(op.access.bytes()) <= size.into();
-    let holds_all = is_inside(builder.ir[op.offset].max) || highest(builder.ir, false).is_some_and(is_inside);
-    let holds_own = holds_all || op.when != TRUE && highest(builder.ir, true).is_some_and(is_inside);
+    let last = size.checked_sub(op.access.bytes()).map(u64::from);
+    let holds_all = last.is_some_and(|last| builder.ir[op.offset].max <= last || stays_below(builder.ir, last, false));
+    let holds_own = holds_all || op.when != TRUE && last.is_some_and(|last| stays_below(builder.ir, last, true));
     let (size, start) = (builder.word(size), op.offset);
     let has_room = |builder: &mut Builder<'_>, bytes| if holds_own { TRUE } else { fits(builder, start, bytes, size) };
     let element = u32::from(op.access.size);

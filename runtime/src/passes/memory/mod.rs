@@ -19,7 +19,7 @@ mod global;
 mod image;
 mod local;
 
-use crate::analysis::{Confinement, Level, Lockstep, Sharing, Traces, Uniformity, highest_offset};
+use crate::analysis::{Confinement, Level, LocalRanges, Lockstep, Sharing, Traces, Uniformity, highest_offset};
 use crate::host::HostProfile;
 use crate::ir::{
     Action, Block, Builder, FALSE, Ir, Kind, MemoryId, MemoryOp, Program, Rewrite, TRUE, ValueMap, ZERO, rebuild,
@@ -72,6 +72,7 @@ struct Pass<'l, 'a, 'p> {
     /// At the end of each block, as far as it has been lowered.
     unfinished: Table<Block, Option<Unfinished>>,
     bounds: global::Bounds,
+    local_ranges: LocalRanges,
     /// What the plan must check for the accesses that have no other path because their offsets are bounded.
     records: Confinement,
 }
@@ -80,8 +81,9 @@ pub(crate) fn lower_memory(ir: &mut Ir, program: &Program, lowering: &mut Loweri
     let images = &lowering.traces.images;
     lowering.guards.extend(images.guards.iter().chain(&lowering.traces.unmapped));
     let unfinished = Table::filled(None, program.body.blocks.len());
-    let (bounds, records) = Default::default();
-    let mut pass = Pass { map: ValueMap::new(&program.live), lowering, program, unfinished, bounds, records };
+    let (bounds, local_ranges, records) = Default::default();
+    let mut pass =
+        Pass { map: ValueMap::new(&program.live), lowering, program, unfinished, bounds, local_ranges, records };
     let body = rebuild(ir, &program.body, &program.live, &mut pass);
     let records = pass.records;
     lowering.guards.extend(records.guards(ir, &lowering.preview.resources, |_| true));
@@ -174,8 +176,8 @@ impl Pass<'_, '_, '_> {
             let covered = builder.input(Input::COVERED);
             op.when = builder.and(op.when, covered);
         }
-        // No invocation waits for the store.
-        op.access.coherent &= op.action != Action::Store || self.lowering.lockstep.needs_fences;
+        // No invocation waits for the store, and nothing changes under the load.
+        op.access.coherent &= matches!(op.action, Action::Atomic(_)) || self.lowering.lockstep.needs_fences;
         // A lowered load is taken to be uniform only if it is scalar. Packing then makes it once, and exchanges nothing.
         op.access.scalar |= op.access.space == Space::Shared
             && self.lowering.uniformity.is_some_and(|levels| levels.get(old) != Level::Lane);
@@ -186,7 +188,12 @@ impl Pass<'_, '_, '_> {
         self.map.results = match op.access.space {
             Space::Global => self.lower_global(builder, old, op),
             Space::Image => image::lower(builder, self.lowering, old, op),
-            _ => local::lower(builder, op, |ir, is_masked| highest_offset(ir, &self.program.body, old, is_masked)),
+            _ => local::lower(builder, op, |ir, last, is_masked| {
+                let body = &self.program.body;
+                let is_inside = |highest| highest <= last;
+                highest_offset(ir, body, old, is_masked).is_some_and(is_inside)
+                    || self.local_ranges.highest_offset(ir, body, old, is_masked).is_some_and(is_inside)
+            }),
         };
     }
 

@@ -14,7 +14,8 @@
 //! ```
 //!
 //! `%2` may come from a load of one address under a mask that is not empty. All lanes then make that load, which reads
-//! nothing that the guest does not.
+//! nothing that the guest does not. Such a mask also drops out of `any_lane (and %1, uniform)`, by which a compiler
+//! moves a comparison of uniform floats to the scalar unit.
 //!
 //! **A spilled scalar** lies in one lane of a vector, which other writes to single lanes pass by. The builder sees
 //! through those, but not through a block parameter. So the lane gets a parameter of its own beside the vector's. In a
@@ -27,7 +28,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::decisions::decisions;
 use crate::analysis::{Level, SettledLoads, Uniformity};
 use crate::ir::{
-    Block, Builder, Edge, Ir, Kind, MemoryOp, Program, Rewrite, TRUE, ValueMap, ZERO, consequences, implies, rebuild,
+    Block, Builder, Edge, Exit, Ir, Kind, MemoryOp, Program, Rewrite, TRUE, ValueMap, ZERO, consequences, implies,
+    rebuild,
 };
 use crate::model::{Input, Ops, Value};
 use crate::passes::loop_invariants::LoopInvariants;
@@ -47,6 +49,8 @@ type Cell = (Value, u64);
 struct Findings {
     /// What each shuffle reads. The value is uniform, or a parameter whose lane is carried.
     reads: FxHashMap<Value, Cell>,
+    /// The uniform boolean that each `any_lane` comes to.
+    tests: FxHashMap<Value, Value>,
     /// The lanes of each block's parameters that get parameters of their own.
     carried: FxHashMap<Block, Vec<Cell>>,
     /// The loads that all lanes are to make, with the uniform part of their conditions.
@@ -75,6 +79,9 @@ pub(crate) fn simplify_lane_reads(
     let (settled, carried, found) = Default::default();
     let mut search = Search { ir, program, uniformity, settled, steps: 0, carried, found };
     for read in program.live.non_arithmetic() {
+        if let Some(test) = search.uniform_test(read) {
+            search.found.tests.insert(read, test);
+        }
         let Some([source, index, _]) = ir.operands_of(Op::Shuffle, read) else { continue };
         let cell = match ir.as_constant(index) {
             Some(lane) => search.spilled((source, lane % u64::from(ir.shape().wave))),
@@ -83,7 +90,7 @@ pub(crate) fn simplify_lane_reads(
         search.found.reads.extend(cell.map(|cell| (read, cell)));
     }
     let found = search.found;
-    if found.reads.is_empty() {
+    if found.reads.is_empty() && found.tests.is_empty() {
         return None;
     }
     let mut invariants = LoopInvariants::default();
@@ -184,6 +191,24 @@ impl Search<'_> {
         })
     }
 
+    /// The uniform boolean that a vote asks of a mask's lanes. A branch's vote is left to the passes that follow.
+    fn uniform_test(&mut self, vote: Value) -> Option<Value> {
+        let (ir, block) = (self.ir, self.ir[vote].block()?);
+        let [a, b, _] = ir.operands_of(Op::And, ir.operands_of(Op::AnyLane, vote)?[0])?;
+        if matches!(self.program.body.blocks[block].exit, Exit::Branch(condition, _) if condition == vote) {
+            return None;
+        }
+        [(a, b), (b, a)].into_iter().find_map(|(mask, test)| {
+            let mut loads = Vec::new();
+            let is_uniform = self.has_lane(mask, block, &mut { MAX_JOINS })
+                && self.is_uniform_with(test, &mut loads, &mut { MAX_OPERATIONS });
+            is_uniform.then(|| {
+                self.found.widened.extend(loads);
+                test
+            })
+        })
+    }
+
     /// Whether a mask holds in some lane whenever `block` runs.
     fn has_lane(&self, mask: Value, block: Block, budget: &mut u32) -> bool {
         let (ir, body) = (self.ir, &self.program.body);
@@ -261,6 +286,9 @@ impl Rewrite for Reads<'_> {
             Kind::Op(Op::Shuffle) if let Some(&cell) = self.found.reads.get(&old) => {
                 let uniform = self.in_lane(builder, cell);
                 self.map.set(old, builder.op(Op::Shuffle, &[uniform, ZERO]));
+            }
+            Kind::Op(Op::AnyLane) if let Some(&test) = self.found.tests.get(&old) => {
+                self.map.set(old, builder.op(Op::AnyLane, &[self.map.get(builder, test)]));
             }
             Kind::Memory(index) if let Some(&when) = self.found.widened.get(&old) => {
                 let op = MemoryOp { when, ..builder.ir.memory[index] }.map(|operand| self.map.get(builder, operand));

@@ -35,7 +35,7 @@ impl Emitter<'_, '_> {
     pub(super) fn log2_near_one(&mut self, value: Value) -> Id {
         let x = self.operand(self.ir[value].operands[0], F32);
         let hosts = self.on_floats(Op::Log2, Type::B32, [x, 0, 0]);
-        if !self.floats.visible.has(value, LOG_ERROR) {
+        if self.memory.host.precise_logarithm || !self.floats.visible.has(value, LOG_ERROR) {
             return hosts;
         }
         let (step, [highest, lower @ ..]) = (self.with_single(Op::FSub, x, 1.0), LOGARITHM.map(|it| self.single(it)));

@@ -220,8 +220,9 @@ impl Floats {
             ]
         };
         let ([singles, doubles], special) = (self.environments, host.preserves_special_floats);
+        let half = |control| (!host.implicit_half_controls).then_some(control);
         let widths: [(_, &'static [u32], _); 3] = [
-            (Scalar::F16, &[16], [SPECIAL, PRESERVE, NEAREST].map(Some)),
+            (Scalar::F16, &[16], [Some(SPECIAL), half(PRESERVE), half(NEAREST)]),
             (Scalar::F32, &[32], controls(singles, special)),
             (Scalar::F64, &[64], controls(doubles, special && host.float64 && !host.drops_special_doubles)),
         ];

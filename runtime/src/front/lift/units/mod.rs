@@ -74,7 +74,7 @@ impl Lifter<'_, '_> {
             ImageUse::Load => !host.reads_unformatted(),
             ImageUse::Store => !host.storage_images,
         };
-        Some([self.constant(Type::B32, conversion_bits(answer, host.min_lod)); 4])
+        Some([self.constant(Type::B32, conversion_bits(answer, host.min_lod, host.robust_images)); 4])
     }
 
     fn flag(&self, value: Value) -> Option<bool> {
