@@ -181,15 +181,19 @@ functions: |
       resize::<f16>(f32_to_f16(if flushes { f32::from_bits(sign_of(x)) } else { x }))
   }
 
-  /// `a * b + c` of widened halves, rounded to odd. The product is exact, and Knuth's two-sum gives what the sum lost.
+  /// Knuth's: a sum, and what its rounding lost.
+  const fn two_sum(a: f32, b: f32) -> (f32, f32) {
+      let sum = fadd(a, b);
+      let part = fsub(sum, a);
+      (sum, fadd(fsub(a, fsub(sum, part)), fsub(b, part)))
+  }
+
+  /// `a * b + c` of widened halves, rounded to odd. The product is exact.
   fn half_fma(a: f32, b: f32, c: f32) -> f32 {
       if fast_floats() {
           fma(a, b, c)
       } else {
-          let product = fmul(a, b);
-          let sum = fadd(product, c);
-          let part = fsub(sum, product);
-          let lost = fadd(fsub(product, fsub(sum, part)), fsub(c, part));
+          let (sum, lost) = two_sum(fmul(a, b), c);
           let odd = sum.to_bits() - ((sum.to_bits() ^ lost.to_bits()) >> 31) | 1;
           if flt(0.0, fabs(lost)) { f32::from_bits(odd) } else { sum }
       }

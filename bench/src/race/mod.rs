@@ -66,6 +66,9 @@ pub struct Race {
     /// Fails a pipeline on any message from the Vulkan validation layer
     #[arg(long)]
     validate: bool,
+    /// Sets any fields of the host's profile, as in robust_images=false
+    #[arg(long, value_name = "FIELD=VALUE", value_delimiter = ',')]
+    host: Vec<String>,
     /// Lets the host fetch vertices, as far as it can
     #[arg(long)]
     fetch_attributes: bool,
@@ -135,13 +138,19 @@ struct Host {
 }
 
 impl Host {
-    fn open(validate: bool) -> Result<Self> {
+    fn open(validate: bool, fields: &[String]) -> Result<Self> {
         let (messages, builder) = (Arc::<Mutex<Vec<String>>>::default(), Device::builder());
         // GLSL that also suits OpenGL uses these.
         let builder = builder.extension(ext::shader_subgroup_ballot::NAME).extension(ext::shader_subgroup_vote::NAME);
         let heard = messages.clone();
         let listen = move |message: &str| heard.lock().unwrap_or_else(PoisonError::into_inner).push(message.into());
         let device = if validate { builder.validation(listen) } else { builder }.open()?;
+        let mut profile = device.profile().clone();
+        for setting in fields {
+            let (field, value) = setting.split_once('=').ok_or("--host takes FIELD=VALUE")?;
+            profile.set(field, value)?;
+        }
+        let device = device.with_profile(profile)?;
         // The driver loads its compiler on first use, which neither side should pay for.
         let (launch, mut code) =
             (rdna2::Launch::builder(rdna2::Wave::Wave32, [32, 1, 1]).build()?, AddressSpace::new());
@@ -170,7 +179,7 @@ impl Race {
         }
         sources.retain(|source| self.only.is_empty() || self.only.contains(&source.name));
 
-        let mut host = prepare.is_none().then(|| Host::open(self.validate)).transpose()?;
+        let mut host = prepare.is_none().then(|| Host::open(self.validate, &self.host)).transpose()?;
         let mut report = Report::default();
         report.device = host.as_ref().map(|host| host.device.to_string());
         if !self.json {

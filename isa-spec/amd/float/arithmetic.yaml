@@ -240,10 +240,25 @@ functions: |
 
   /// With a NaN among them, it is their minimum (measured).
   fn median<T>(a: T, b: T, c: T) -> T {
-      let (lesser, greater) = (extreme(false, a, b), extreme(true, a, b));
-      let any_nan = if T::FLOAT { unordered(a, b) | not_a_number(c) } else { false };
-      let capped = extreme(false, if any_nan { lesser } else { greater }, c);
-      if any_nan { capped } else { extreme(true, lesser, capped) }
+      if T::FLOAT && is_bound(a) && is_bound(b) {
+          between(c, a, b)
+      } else if T::FLOAT && is_bound(b) && is_bound(c) {
+          between(a, b, c)
+      } else {
+          let (lesser, greater) = (extreme(false, a, b), extreme(true, a, b));
+          let any_nan = if T::FLOAT { unordered(a, b) | not_a_number(c) } else { false };
+          let capped = extreme(false, if any_nan { lesser } else { greater }, c);
+          if any_nan { capped } else { extreme(true, lesser, capped) }
+      }
+  }
+
+  /// Whether a float is surely a number, where every NaN loses to one.
+  const fn is_bound<T>(x: T) -> bool {
+      if T::FLOAT { surely(magnitude(x) <= infinity::<T>() && !sees_signalling_nans()) } else { false }
+  }
+
+  fn between<T>(x: T, a: T, b: T) -> T {
+      extreme(false, extreme(true, x, extreme(false, a, b)), extreme(true, a, b))
   }
 
   fn input_modifiers<T>(x: T, neg: bool, abs: bool) -> T {
@@ -285,6 +300,8 @@ functions: |
       // Only +0 and the positive numbers lie at or below the bits of infinity.
       let clamped = if T == f32 && !moves_bits && host_may_flush::<T>() {
           host_extreme(false, host_extreme(true, x, zero::<T>(), FLUSH_RESULT), one, FLUSH_RESULT)
+      } else if !moves_bits && in_host_halves::<T>(true) && !sees_signalling_nans() {
+          extreme(false, extreme(true, x, zero::<T>()), one)
       } else if x.to_bits() <= infinity::<T>() {
           T::from_bits(min(x.to_bits(), one.to_bits()))
       } else {

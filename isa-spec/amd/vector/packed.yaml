@@ -64,16 +64,10 @@ instructions:
     generations: {Gcn: {only: Ps4Pro}}
     operands: "vdst: Out<[T; 2]>, src0: [T; 2], src1: [T; 2], src2: [T; 2]"
     does: |
-      if in_host_halves::<T>(true) {
-          vdst = bitcast::<[T; 2]>(pair_fma(bitcast::<u32>(src0), bitcast::<u32>(src1), bitcast::<u32>(src2)));
+      if T::FLOAT {
+          vdst = fused_pair(src0, src1, src2);
       } else {
-          for i in 0..2 {
-              vdst[i] = if T::FLOAT {
-                  fused(src0[i], src1[i], src2[i])
-              } else {
-                  clamped_product(src0[i], src1[i], src2[i])
-              };
-          }
+          for i in 0..2 { vdst[i] = clamped_product(src0[i], src1[i], src2[i]); }
       }
 
   V_FMA_MIX_F32:
@@ -118,6 +112,14 @@ functions: |
       if generation == Gcn { single_to_half(unfused(a, b, c)) } else { fused_to_half(a, b, c) }
   }
 
+  fn fused_pair(a: [f16; 2], b: [f16; 2], c: [f16; 2]) -> [f16; 2] {
+      if in_host_halves::<f16>(true) {
+          bitcast::<[f16; 2]>(pair_fma(bitcast::<u32>(a), bitcast::<u32>(b), bitcast::<u32>(c)))
+      } else {
+          [fused(a[0], b[0], c[0]), fused(a[1], b[1], c[1])]
+      }
+  }
+
   /// It rounds once, by the f16 fields of MODE, and quiets a NaN in any mode (measured).
   fn fused_to_half(a: f32, b: f32, c: f32) -> f16 {
       if fast_floats() {
@@ -127,10 +129,28 @@ functions: |
           let sum = host_fma(a, b, c, host_control::<f32>() & FLUSH_RESULT);
           let is_small = magnitude(sum) - 0x3300_0000 < 0x3880_0000 - 0x3300_0000;
           let may_tie = sum.to_bits() & if is_small { 0xfff } else { 0x1fff } == if is_small { 0 } else { 0x1000 };
-          unless_rare(single_to_half(sum), may_tie | (bit(mode, 23) && is_infinite(sum)), exactly_to_half(a, b, c))
+          let exact = if host_may_flush::<f32>() && surely(!bit(mode, 23)) {
+              single_to_half(off_the_tie(sum, flush(a), flush(b), flush(c)))
+          } else {
+              exactly_to_half(a, b, c)
+          };
+          unless_rare(single_to_half(sum), may_tie | (bit(mode, 23) && is_infinite(sum)), exact)
       } else {
           exactly_to_half(a, b, c)
       }
+  }
+
+  /// The f32 next to `sum` on the side of `a * b + c`, which `sum` is rounded from, or `sum` if that is exact. The error
+  /// of the fma is found as Boldo and Muller do. With `sum` at least 2^-25, only a product that `c` absorbs can underflow.
+  fn off_the_tie(sum: f32, a: f32, b: f32, c: f32) -> f32 {
+      let product = fmul(a, b);
+      let (small, least) = two_sum(c, fma(a, b, fneg(product)));
+      let (large, middle) = two_sum(product, small);
+      let error = fadd(fadd(fsub(large, sum), middle), least);
+      let is_absorbed = feq(sum, c);
+      let side = if is_absorbed { a.to_bits() ^ b.to_bits() } else { error.to_bits() };
+      let is_inexact = if is_absorbed { min(magnitude(a), magnitude(b)) != 0 } else { flt(0.0, fabs(error)) };
+      if is_inexact && is_finite(sum) { f32::from_bits(sum.to_bits() - ((sum.to_bits() ^ side) >> 31) | 1) } else { sum }
   }
 
   fn exactly_to_half(a: f32, b: f32, c: f32) -> f16 {

@@ -63,7 +63,7 @@ instructions:
     encoding: {VOP2: 0x3c}
     without: [E64, SDWA]
     operands: "vdst: InOut<[f16; 2]>, src0: [f16; 2], src1: [f16; 2]"
-    does: for i in 0..2 { vdst[i] = fused(src0[i], src1[i], vdst[i]); }
+    does: vdst = fused_pair(src0, src1, vdst);
     examples:
       # 1 * 1 + 1, and 2 * 3 + 1.
       - text: v_pk_fmac_f16_dpp v8, v0, v2 quad_perm:[0,1,2,3] row_mask:0xf bank_mask:0xf

@@ -15,12 +15,15 @@
 
 use super::precedence::{Point, Precedence};
 use crate::Op;
-use crate::ir::{ImageOp, Ir, MemoryOp, Program, TRUE, ZERO};
+use crate::ir::{Action, ImageOp, Ir, MemoryOp, Program, TRUE, ZERO};
 use crate::model::{Ops, Pc, Value};
 use crate::planning::{Planner, Preview, Route};
 
 /// The most written images that others are told apart from. Any further one may be every image.
 pub(super) const MAX_WRITTEN: usize = 32;
+
+/// With more pairs of a read and a write than this, all are taken to be of different views.
+const MAX_PAIRS: usize = 1 << 13;
 
 #[derive(Default)]
 pub(crate) struct Aliasing {
@@ -30,6 +33,8 @@ pub(crate) struct Aliasing {
     storage_loads: Vec<Value>,
     /// The reads that meet no write, and have no storage view to do so through, sorted.
     undisturbed: Vec<Value>,
+    /// The accesses that meet through different views, sorted.
+    crossing: Vec<Value>,
     /// What the plan must check for this to hold.
     pub guards: Vec<(Value, u64)>,
     /// The routes that instructions need.
@@ -113,6 +118,7 @@ impl Aliasing {
         }
         aliasing.apart.sort_unstable();
         aliasing.apart.dedup();
+        aliasing.find_crossings(ir, &accesses);
         Self { guards, ..aliasing }
     }
 
@@ -121,6 +127,36 @@ impl Aliasing {
         let pair = write.identity.zip(other.identity).map(<[Value; 2]>::from);
         self.undisturbed.binary_search(&access).is_err()
             && pair.is_none_or(|pair| self.apart.binary_search(&pair).is_err())
+    }
+
+    /// Finds the stores and the storage loads that meet through different views. A host orders an invocation's own
+    /// accesses only through one.
+    fn find_crossings(&mut self, ir: &Ir, accesses: &[(Value, MemoryOp, ImageOp)]) {
+        let is_atomic = |op: &MemoryOp| matches!(op.action, Action::Atomic(_));
+        let view = |op: &MemoryOp, image: &ImageOp| {
+            image.identity.filter(|_| !is_atomic(op)).map(|_| (ir.items::<8>(op.offset), image.view))
+        };
+        let reads = accesses.iter().filter(|(value, op, _)| is_atomic(op) || self.needs_storage(*value));
+        let (reads, writes) =
+            (Vec::from_iter(reads), Vec::from_iter(accesses.iter().filter(|access| access.1.writes())));
+        if reads.len() * writes.len() > MAX_PAIRS {
+            self.crossing = accesses.iter().map(|access| access.0).collect();
+            return;
+        }
+        for (store, store_op, written) in writes {
+            let own = view(store_op, written);
+            for (load, op, image) in &reads {
+                if self.may_meet(written, (*load, image)) && (own.is_none() || own != view(op, image)) {
+                    self.crossing.extend([*store, *load]);
+                }
+            }
+        }
+        self.crossing.sort_unstable();
+        self.crossing.dedup();
+    }
+
+    pub fn meets_other_view(&self, access: Value) -> bool {
+        self.crossing.binary_search(&access).is_ok()
     }
 
     pub fn needs_storage(&self, load: Value) -> bool {

@@ -77,7 +77,7 @@ pub(crate) fn buffer_usage(
         parted.extend(others.map(|&(other, _)| pair(resource, other)));
     }
     let is_local = |&access| ir.memory_op(access).is_some_and(|op| op.access.space == Space::Shared);
-    let barriers_skip_buffers = !lockstep.needs_fences
+    let barriers_skip_buffers = !lockstep.signals.exist()
         && lockstep.ordered.iter().all(is_local)
         && parted.iter().all(|&[a, b]| a != b && are_apart(a, b));
     lockstep.disjoint.extend(parted.into_iter().filter(|_| barriers_skip_buffers));

@@ -17,6 +17,12 @@ pub(crate) fn lane_read(ir: &Ir, index: Value, lane: u32) -> Option<u32> {
     Some(in_lane(ir, index, lane)? as u32 % ir.shape().wave)
 }
 
+/// The bits in which each lane differs from the one that it reads, if they are the same for all.
+pub(crate) fn flipped_bits(ir: &Ir, index: Value) -> Option<u32> {
+    let bits = lane_read(ir, index, 0)?;
+    (1..ir.shape().wave).all(|lane| lane_read(ir, index, lane) == Some(lane ^ bits)).then_some(bits)
+}
+
 fn in_lane_within(ir: &Ir, value: Value, lane: u32, steps: &mut u32) -> Option<u64> {
     let inst = &ir[value];
     match inst.kind {

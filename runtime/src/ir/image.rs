@@ -32,6 +32,8 @@ pub(crate) struct ImageOp {
     pub levels: Value,
     /// Whether a load may go through a storage view.
     pub storable: bool,
+    /// Whether no barrier or fence serves to make it available or visible. Lowering finds that out.
+    pub is_exposed: bool,
     pub filter: Option<FilterOp>,
     /// After lowering, the size of a raw storage view's texels, if the module must name its format.
     pub texel_bytes: Option<u8>,

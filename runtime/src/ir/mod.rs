@@ -185,6 +185,8 @@ pub(crate) enum SubgroupOp {
     Ballot(u8),
     Any,
     Shuffle,
+    /// Reads the invocation whose index differs in these bits.
+    Across(u8),
     First,
     /// Combines the values of invocations.
     Reduce(Op, Reach),
@@ -438,6 +440,13 @@ impl Ir {
     pub fn operands_of(&self, op: Op, value: Value) -> Option<[Value; 3]> {
         let inst = &self[value];
         matches!(inst.kind, Kind::Op(own) if own == op).then_some(inst.operands)
+    }
+
+    /// `inner`, if the value is `inner op bits`.
+    #[inline]
+    pub fn under(&self, value: Value, op: Op, bits: u64) -> Option<Value> {
+        let [inner, constant, _] = self.operands_of(op, value)?;
+        (self.as_constant(constant) == Some(bits)).then_some(inner)
     }
 
     #[inline]

@@ -71,7 +71,7 @@ impl Context<'_> {
                 let confined = resources.filter(|&resource| traces.confinement.confined().contains(resource));
                 confined.map(|resource| format!("resource {resource} is confined")).collect()
             }
-            Pass::Lockstep => apart.chain(line_if(lockstep.needs_fences, "fences are needed")).collect(),
+            Pass::Lockstep => apart.chain(line_if(lockstep.signals.exist(), "fences are needed")).collect(),
             Pass::BufferUsage => {
                 let unwritten = resources.filter(|&resource| usage.is_unwritten(resource));
                 let lines = unwritten.map(|resource| format!("resource {resource} is unwritten")).chain(apart);

@@ -141,13 +141,13 @@ fn rely_on_confinement(cx: &mut Context<'_>) -> bool {
             || lockstep.disjoint.as_flattened().contains(&resource)
     }));
     // A shader that synchronises through memory may wait for a store that comes anywhere in its code.
-    let is_early = |early: &Vec<Pc>, pc| lockstep.needs_fences || early.binary_search(pc).is_ok();
+    let is_early = |early: &Vec<Pc>, pc| lockstep.signals.exist() || early.binary_search(pc).is_ok();
     early_writes.as_ref().is_none_or(|early| !traces.confinement.unconfined_writes.iter().any(|pc| is_early(early, pc)))
 }
 
 pub(super) fn lower(cx: &mut Context<'_>) -> Step {
     let Context { ir, program, options, memory: MemoryFacts { traces, lockstep, sharing, .. }, .. } = cx;
-    let local_barriers = if lockstep.needs_fences { Vec::new() } else { analysis::local_barriers(ir, program) };
+    let local_barriers = if lockstep.signals.exist() { Vec::new() } else { analysis::local_barriers(ir, program) };
     let uniformity = cx.uniformity.get().filter(|_| cx.waves.is_packed());
     let budget = options.loop_budget.map(|amount| Budget::new(amount, ir, program, cx.waves.is_packed()));
     // A host's vertex fetch sees none of the shader's own writes.

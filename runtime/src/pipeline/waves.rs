@@ -9,12 +9,12 @@ use super::context::{Context, Outcome};
 use super::strategy::{Reason, Segments, Waves};
 use super::{Step, memory};
 use crate::analysis::quads::parted_quads;
-use crate::analysis::{self, Uniformity};
+use crate::analysis::{self, Lockstep, Uniformity};
 use crate::front::cfg::ContextId;
 use crate::host::{HostProfile, WaveLowering};
 use crate::ir::{Kind, Program};
 use crate::model::Cause;
-use crate::passes::{self, Group};
+use crate::passes::{self, Barriers, Group};
 use crate::shader::Obstacle;
 
 /// `maxComputeWorkGroupSize[2]` on every host.
@@ -121,33 +121,8 @@ pub(super) fn run_lanes_alone(cx: &mut Context<'_>) -> Step {
     }
     match prove_lane_local(cx) {
         Ok(program) => cx.advance(program),
-        Err(Obstacle::Lockstep(_)) if separate_accesses(cx) => Ok(Outcome::Changed),
         Err(obstacle) => fall_back(cx, obstacle),
     }
-}
-
-/// Puts barriers between the accesses that were found to conflict, if the shader is lane-local then. Returns whether it
-/// has. Only a guest whose lanes branch one by one gains by it, since packing would turn all its branches into masks.
-fn separate_accesses(cx: &mut Context<'_>) -> bool {
-    let conflicts = std::mem::take(&mut cx.memory.lockstep);
-    if !cx.ir.per_lane() || conflicts.needs_fences || !cx.polls.is_empty() || !cx.ir.stage().has_barriers() {
-        return false;
-    }
-    let uniformity = cx.uniformity.get_or_init(|| Uniformity::of(&cx.ir, &cx.program));
-    let Some(separated) = passes::separate_accesses(&mut cx.ir, &cx.program, uniformity, &conflicts.pairs) else {
-        return false;
-    };
-    if scheduled_contexts(cx).is_some_and(|contexts| !contexts.is_empty()) {
-        return false;
-    }
-    let before = (std::mem::replace(&mut cx.program, separated), std::mem::take(&mut cx.uniformity));
-    let proof = prove_lane_local(cx);
-    let is_proved = proof.is_ok();
-    match proof {
-        Ok(program) => _ = cx.advance(program),
-        Err(_) => (cx.program, cx.uniformity) = before,
-    }
-    is_proved
 }
 
 /// The program comes back only if it had to change. Where we pick the invocations, the proof analyses memory too.
@@ -158,7 +133,7 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
     } else if has_fixed_poll(cx) {
         return Err(Obstacle::Poll);
     }
-    let Context { ir, program, preview, uniformity, host, options, .. } = cx;
+    let Context { ir, program, uniformity, .. } = cx;
     let uniformity = uniformity.get_or_init(|| Uniformity::of(ir, program));
     let rewritten = passes::lane_local(ir, program, uniformity)?;
     let alone = rewritten.as_ref().unwrap_or(program);
@@ -166,10 +141,34 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
         let stay_together = parted_quads(ir, alone).next().is_none();
         return if stay_together { Ok(rewritten) } else { Err(Obstacle::Quad) };
     }
+    prove_memory(cx, rewritten, true)
+}
+
+/// How many barriers cost less than packing. That costs little, unless an invocation would hold several lanes or all
+/// of a shader's branches would become masks.
+fn room_for_barriers(cx: &Context<'_>, lockstep: &Lockstep) -> Option<Barriers> {
+    let shape = cx.ir.shape();
+    if lockstep.conflicts.len() < lockstep.pairs.len() || !cx.polls.is_empty() || !cx.ir.stage().has_barriers() {
+        None
+    } else if cx.ir.per_lane() {
+        let rejoins_as_written = scheduled_contexts(cx).is_none_or(|contexts| contexts.is_empty());
+        (rejoins_as_written && !lockstep.signals.exist()).then_some(Barriers { most: 4, in_loops: false })
+    } else {
+        (shape.waves() == 1 && shape.lanes() > cx.host.subgroup_size).then_some(Barriers { most: 32, in_loops: true })
+    }
+}
+
+/// Proves that lanes which run alone talk through memory only across barriers. `rewritten` stands for the program.
+fn prove_memory(
+    cx: &mut Context<'_>,
+    rewritten: Option<Program>,
+    may_add_barriers: bool,
+) -> Result<Option<Program>, Obstacle> {
+    let Context { ir, program, preview, uniformity, host, options, .. } = cx;
+    let (alone, own_uniformity) = (rewritten.as_ref().unwrap_or(program), OnceCell::new());
+    let known = if rewritten.is_some() { &own_uniformity } else { &*uniformity };
     let traces = memory::traces(ir, alone, preview, host, options);
-    let own_uniformity = OnceCell::new();
-    let uniformity =
-        || rewritten.as_ref().map_or(uniformity, |alone| own_uniformity.get_or_init(|| Uniformity::of(ir, alone)));
+    let uniformity = || known.get_or_init(|| Uniformity::of(ir, alone));
     let has_barrier = alone.live.non_arithmetic().any(|value| matches!(ir[value].kind, Kind::Barrier));
     if has_barrier && uniformity().splits_barrier(ir, alone) {
         return Err(Obstacle::Barrier);
@@ -177,9 +176,13 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
     let are_apart = memory::are_apart(ir, &traces, preview, options);
     let lockstep =
         analysis::lockstep(ir, alone, (uniformity, &traces), are_apart, &mut |value| preview.value(ir, value));
-    if let Some(&pcs) = lockstep.pairs.first() {
-        cx.memory.lockstep = lockstep;
-        return Err(Obstacle::Lockstep(pcs.map(|pc| pc.0)));
+    if let Some(pcs) = lockstep.pairs.first() {
+        let obstacle = Obstacle::Lockstep(pcs.map(|pc| pc.0));
+        let barriers = room_for_barriers(cx, &lockstep).filter(|_| may_add_barriers).ok_or(obstacle)?;
+        let (alone, known) = rewritten.as_ref().map_or((&cx.program, &cx.uniformity), |alone| (alone, &own_uniformity));
+        let uniformity = known.get_or_init(|| Uniformity::of(&cx.ir, alone));
+        let ordered = passes::order_lanes(&mut cx.ir, alone, uniformity, &lockstep.conflicts, barriers);
+        return prove_memory(cx, Some(ordered.ok_or(obstacle)?), false).map_err(|_| obstacle);
     }
     cx.guards.extend(lockstep.guards(&mut cx.ir));
     (cx.memory.traces, cx.memory.lockstep) = (traces, lockstep);

@@ -316,7 +316,7 @@ impl Emitter<'_, '_> {
             SubgroupOp::Invocation | SubgroupOp::Derivative(_) => Capability::GroupNonUniform,
             SubgroupOp::Ballot(_) | SubgroupOp::First => Capability::GroupNonUniformBallot,
             SubgroupOp::Any => Capability::GroupNonUniformVote,
-            SubgroupOp::Shuffle => Capability::GroupNonUniformShuffle,
+            SubgroupOp::Shuffle | SubgroupOp::Across(_) => Capability::GroupNonUniformShuffle,
             SubgroupOp::Reduce(..) => Capability::GroupNonUniformArithmetic,
         });
         if op == SubgroupOp::Invocation {
@@ -330,6 +330,10 @@ impl Emitter<'_, '_> {
                 self.module.op(Spv::CompositeExtract, Scalar::U32, &[ballot, word.into()])
             }
             SubgroupOp::Quad(pattern) => self.quad_exchange(a, pattern),
+            SubgroupOp::Across(bits) => {
+                let bits = self.module.word(bits.into());
+                self.module.op(Spv::GroupNonUniformShuffleXor, Scalar::U32, &[scope, a, bits])
+            }
             SubgroupOp::Any => self.module.op(Spv::GroupNonUniformAny, Scalar::Bool, &[scope, a]),
             SubgroupOp::First => self.module.op(Spv::GroupNonUniformBroadcastFirst, Scalar::U32, &[scope, a]),
             SubgroupOp::Reduce(op, reach) => {

@@ -5,6 +5,7 @@
 
 mod controls;
 mod long_runs;
+mod mixed;
 mod operands;
 mod rdna2;
 mod sparing;

@@ -49,3 +49,10 @@ pub fn assert_mentions(message: impl ToString, parts: &[&str]) {
         assert!(message.contains(part), "`{part}` is missing from: {message}");
     }
 }
+
+/// Whether a shader with no barriers of its own runs lane-local, and was given none.
+pub fn has_independent_lanes(shader: &wavelift::Shader) -> bool {
+    let module = rspirv::dr::load_words(shader.spirv()).unwrap();
+    let has_barrier = module.all_inst_iter().any(|inst| inst.class.opcode == rspirv::spirv::Op::ControlBarrier);
+    shader.report().packed.is_none() && !has_barrier
+}

@@ -3,7 +3,7 @@
 use wavelift::{BindingKind, HostProfile, Mismatch};
 
 use super::*;
-use crate::harness::{WAVES, to_words};
+use crate::harness::{WAVES, has_independent_lanes, to_words};
 use crate::random::Random;
 
 #[test]
@@ -43,6 +43,20 @@ fn each_shape_finds_its_texels_and_nothing_outside() {
         let loaded =
             lanes.iter().flat_map(|lane| [place(lane).map_or(0, |word| word as u32 + 1), lane[1], lane[2], lane[3]]);
         case.expect("out", loaded).expect("texels", texels).check();
+    }
+}
+
+/// A robust host would give 1.
+#[test]
+fn outside_an_image_the_missing_fourth_channel_is_zero() {
+    const BC4_UNORM: u32 = 175;
+    let texture = Texture::new(PLANE, BC4_UNORM, [4, 4, 1]);
+    let load = "v_mov_b32 v8, v4; image_load v[4:7], [v8, v8], s[0:7] dmask:15 dim:2D";
+    for is_robust in [true, false] {
+        case(Wave::Wave32, texture, vec![0xff; 256], &[4, 9, 9, 9, u32::MAX, 9, 9, 9], load)
+            .profile(move |host| host.robust_images &= is_robust)
+            .expect("out", [0; 8])
+            .check_vulkan();
     }
 }
 
@@ -209,7 +223,7 @@ fn a_load_sees_the_store_of_another_lane_and_of_another_descriptor() {
         let case = case(wave, texture, vec![0; 64], &Vec::from_iter((100..164).flat_map(|word| [word, 0, 0, 0])), body);
         let case = case.user_data(Texture { format: R32_FLOAT, ..texture }.words()).expect("texels", 100..164);
         for shader in case.expect("out", (0..64).flat_map(|lane| [100 + (lane ^ 31), 0, 0, 0])).check() {
-            assert!(shader.report().packed.is_some());
+            assert!(!has_independent_lanes(&shader));
         }
     }
 }
@@ -230,12 +244,12 @@ fn lanes_that_keep_to_their_texels_run_alone() {
             .user_data(source.words())
             .region("texels", texture.address, [0])
     };
-    assert!(copy(texture, "[v2, v1]").translate(&host).unwrap().report().packed.is_none());
-    assert!(copy(texture, "[v1, v2]").translate(&host).unwrap().report().packed.is_some());
+    assert!(has_independent_lanes(&copy(texture, "[v2, v1]").translate(&host).unwrap()));
+    assert!(!has_independent_lanes(&copy(texture, "[v1, v2]").translate(&host).unwrap()));
 
     // Two images that were apart may not be in the next dispatch.
     let apart = copy(other, "[v1, v2]").translate(&host).unwrap();
-    assert!(apart.report().packed.is_none());
+    assert!(has_independent_lanes(&apart));
     assert!(apart.interface().bindings.iter().any(|binding| matches!(binding.kind, BindingKind::SampledImage(_))));
     let evaluate = |source| apart.plan().evaluate(&copy(source, "[v1, v2]").load().unwrap().dispatch()).map(drop);
     assert!(evaluate(Texture { address: Case::address(2), size: [99, 3, 1], ..texture }).is_ok());

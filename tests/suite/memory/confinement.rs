@@ -2,7 +2,7 @@
 
 use wavelift::Shader;
 
-use crate::harness::{Case, WAVES, Wave, descriptor, pointer};
+use crate::harness::{Case, WAVES, Wave, descriptor, has_independent_lanes, pointer};
 
 /// Each lane stores its index at `s[0:1]`, and then loads its neighbour's word from `s[2:3]` plus `s6` bytes.
 /// `guard` may keep lanes out by a comparison with `s7`.
@@ -17,20 +17,16 @@ fn exchange(guard: &str, distance: u32) -> Case {
     case.region("written", 0x2000, [77; 32]).region("read", 0x1000, 100..132).region("out", 0x3000, [0; 32])
 }
 
-fn is_lane_local(shader: &Shader) -> bool {
-    shader.report().packed.is_none()
-}
-
 #[test]
 fn a_load_that_strays_into_a_written_buffer_sees_the_write() {
     // The distance comes from memory, so no plan can bound it.
     let guard = "global_load_dword v4, v5, s[4:5]\n s_waitcnt vmcnt(0)\n v_add_nc_u32 v2, v4, v2";
     let case = exchange("", 0).expect("written", 0..32).expect("out", (0..32).map(|lane| 100 + (lane ^ 1)));
-    assert!(case.check().iter().all(is_lane_local));
+    assert!(case.check().iter().all(has_independent_lanes));
     let text = format!("v_mov_b32 v5, 0x1000\n {guard}");
     let strays = exchange(&text, 0).region("distance", 0x4000, [0x1000]);
     let shaders = strays.expect("written", 0..32).expect("out", (0..32).map(|lane| lane ^ 1)).check();
-    assert!(shaders.len() <= 1 && !shaders.iter().any(is_lane_local));
+    assert!(shaders.len() <= 1 && !shaders.iter().any(has_independent_lanes));
 }
 
 #[test]
@@ -38,9 +34,9 @@ fn the_plan_checks_an_offset_that_the_dispatch_decides() {
     let add = "v_add_nc_u32 v2, s6, v2";
     let apart = exchange(add, 0).expect("written", 0..32).expect("out", (0..32).map(|lane| 100 + (lane ^ 1)));
     let strays = exchange(add, 0x1000).expect("written", 0..32).expect("out", (0..32).map(|lane| lane ^ 1));
-    assert!(!strays.check().iter().any(is_lane_local));
+    assert!(!strays.check().iter().any(has_independent_lanes));
     for shader in apart.check() {
-        assert!(is_lane_local(&shader));
+        assert!(has_independent_lanes(&shader));
         assert!(shader.plan().evaluate(&strays.load().unwrap().dispatch()).is_err());
     }
 }

@@ -123,8 +123,12 @@ impl Generator {
             true => (String::new(), format!("s_mov_b32 {}, s26", self.scalar())),
             false => (format!("s_cbranch_execz {end}"), String::new()),
         };
+        let read = self.random.pick(&[
+            "v_readfirstlane_b32 s26, v13",
+            "v_cmp_lt_i32 VCC, 0, v13; s_and_bW VCC, VCC, EXEC; s_cselect_b32 s26, s16, s17",
+        ]);
         Node::code(format!(
-            "s_mov_bW {saved}, EXEC; v_mov_b32 v13, v1; {}; {skip}; {write}; v_readfirstlane_b32 s26, v13; {kept}; {};
+            "s_mov_bW {saved}, EXEC; v_mov_b32 v13, v1; {}; {skip}; {write}; {read}; {kept}; {};
              {end}:; s_mov_bW EXEC, {saved}",
             self.narrowing(),
             self.absorb("s26")

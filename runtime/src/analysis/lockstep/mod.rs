@@ -17,27 +17,33 @@
 //! - Neither writes, or both are atomics that commute and whose results are unused.
 //! - They reach different spaces, or buffers or images that are apart.
 //! - Their addresses show that no lane touches another's bytes or texel: see `linear`, `bitwise` and `enumerated`.
+//!
+//! Nothing is cleared in a phase in which one lane may signal for the others: see `signals`.
 
 mod bitwise;
 mod enumerated;
 mod linear;
 mod local_ranges;
 pub(super) mod phases;
+mod signals;
 mod trips;
 
 use self::bitwise::Bitwise;
 use self::enumerated::{Apart, Enumerated, Pitch};
 use self::linear::Sums;
 pub(crate) use self::local_ranges::LocalRanges;
-use self::phases::Member;
+use self::phases::{Member, Phases};
+use self::signals::Signals;
 use super::{Traces, Uniformity};
 use crate::ir::{Action, FALSE, Ir, Kind, MemoryOp, Program};
 use crate::model::{AtomicOp, Pc, Space, Value};
-use crate::shader::plan::{ResourceId, ResourceSet};
+use crate::shader::plan::ResourceId;
 use crate::{Op, Type};
 
-/// The most pairs that are compared between two barriers. Past it, every access there is taken to conflict.
+/// The most pairs that are compared between two barriers. The others are taken to conflict.
 const MAX_PAIRS: usize = 1 << 12;
+/// With more pairs than this, none is looked at.
+const MAX_SCANNED: usize = 1 << 14;
 
 #[derive(Default)]
 pub(crate) struct Lockstep {
@@ -45,13 +51,13 @@ pub(crate) struct Lockstep {
     pub ordered: Vec<Value>,
     /// Pairs of them, in the order that they were found.
     pub pairs: Vec<[Pc; 2]>,
+    /// The accesses of those pairs that conflict by their addresses, the earlier one first.
+    pub conflicts: Vec<[Value; 2]>,
     /// The ranges that planned values were taken to lie in.
     pitches: Vec<Pitch>,
     /// Pairs of resources that were taken to be apart.
     pub disjoint: Vec<[ResourceId; 2]>,
-    /// Whether the shader reads by an atomic, or by a coherent load of what may change, and so can synchronise at all.
-    /// If not, its fences do nothing.
-    pub needs_fences: bool,
+    pub signals: Signals,
 }
 
 impl Lockstep {
@@ -92,9 +98,9 @@ pub(crate) fn lockstep<'a>(
 ) -> Lockstep {
     let result = Lockstep::default();
     let mut analysis = Analysis { ir, program, uniformity, traces, are_apart, preview, addresses: None, result };
-    analysis.result.needs_fences = analysis.synchronises();
-    phases::members(ir, program).chunk_by(|a, b| a.group == b.group).for_each(|group| analysis.check(group));
-    let mut result = analysis.result;
+    let signals = Signals::of(ir, program, |write, read| analysis.share_memory(write, read));
+    phases::members(ir, program).chunk_by(|a, b| a.group == b.group).for_each(|group| analysis.check(group, &signals));
+    let mut result = Lockstep { signals, ..analysis.result };
     result.ordered.sort_unstable();
     result.ordered.dedup();
     result.disjoint.sort_unstable();
@@ -103,62 +109,55 @@ pub(crate) fn lockstep<'a>(
 }
 
 impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> Analysis<'a, '_, U, F> {
-    /// Whether some read can see a write that the shader makes meanwhile, or may wait for one from outside it.
-    fn synchronises(&mut self) -> bool {
-        let (ir, traces, live) = (self.ir, self.traces, &self.program.live);
-        let accesses = || live.non_arithmetic().filter_map(|value| Some((value, ir.memory_op(value)?)));
-        let (mut read, mut written) = (ResourceSet::default(), ResourceSet::default());
-        for (value, op) in accesses().filter(|&(value, _)| live.is_used(value)) {
-            if !op.access.coherent && !op.writes() {
-                continue;
-            }
-            let may_wait = ir.is_in_loop(value) && !ir.is_in_loop(op.offset);
-            if op.writes() || op.access.space != Space::Global || may_wait || traces.of(value).is_empty() {
-                return true;
-            }
-            traces.of(value).iter().for_each(|&resource| read.insert(resource));
-        }
-        if read.iter().next().is_none() {
-            return false;
-        }
-        for (value, op) in
-            accesses().filter(|(_, op)| op.writes() && matches!(op.access.space, Space::Global | Space::Image))
-        {
-            if op.access.space == Space::Image || traces.of(value).is_empty() {
-                return true;
-            }
-            traces.of(value).iter().for_each(|&resource| written.insert(resource));
-        }
-        let pairs = || read.iter().flat_map(|x| written.iter().map(move |y| [x.min(y), x.max(y)]));
-        let are_apart = pairs().all(|[x, y]| x != y && (self.are_apart)(x, y));
-        self.result.disjoint.extend(pairs().filter(|_| are_apart));
-        !are_apart
-    }
-
-    fn check(&mut self, group: &[Member]) {
+    fn check(&mut self, group: &[Member], signals: &Signals) {
         let ir = self.ir;
         let accesses = group.iter().filter_map(|member| Some((member, ir.memory_op(member.value)?)));
-        let (writes, count) = (accesses.clone().filter(|(_, op)| op.writes()), accesses.clone().count());
+        let writes = accesses.clone().filter(|(_, op)| op.writes());
         // One lane may publish, or wait for, what other lanes write or read anywhere.
-        let synchronises =
-            self.result.needs_fences && (count < group.len() || accesses.clone().any(|(_, op)| op.access.coherent));
-        if synchronises && count > 1 || writes.clone().count() * count > MAX_PAIRS {
-            self.result.ordered.extend(accesses.clone().map(|access| access.0.value));
-            let mut pcs = accesses.map(|access| access.1.pc);
-            self.result.pairs.push([(); 2].map(|()| pcs.next().unwrap_or_default()));
-            return;
+        let is_crowded = writes.clone().count() * accesses.clone().count() > MAX_SCANNED;
+        let signalling = group.iter().filter(|member| is_crowded || signals.speaks_for_wave(ir, member.value));
+        let signalled = signalling.fold(Phases::default(), |all, member| all.join(member.phases));
+        let is_signalled = |member: &Member| member.phases.meet(signalled);
+        let all = accesses.clone().filter(|(member, _)| is_signalled(member));
+        if let [Some((_, first)), Some((_, second))] = [0, 1].map(|index| all.clone().nth(index)) {
+            self.result.ordered.extend(all.map(|(member, _)| member.value));
+            self.result.pairs.push([first.pc, second.pc]);
         }
-        for (write, store) in writes {
+        let mut compared = 0;
+        for (write, store) in writes.filter(|_| !is_crowded) {
             for (other, op) in accesses.clone().filter(|(other, _)| write.phases.meet(other.phases)) {
                 let is_cyclic = write.phases.are_cyclic(other.phases);
                 let repeats = other.value == write.value && is_cyclic && ir.is_in_loop(write.value);
                 let is_new_pair = !op.writes() || other.value > write.value || repeats;
-                if is_new_pair && self.conflict((write.value, store), (other.value, op), is_cyclic) {
+                let is_ordered = other.value != write.value && is_signalled(write) && is_signalled(other);
+                if !is_new_pair || is_ordered {
+                    continue;
+                }
+                compared += 1;
+                if compared > MAX_PAIRS || self.conflict((write.value, store), (other.value, op), is_cyclic) {
                     self.result.ordered.extend([write.value, other.value]);
                     self.result.pairs.push([store.pc.min(op.pc), store.pc.max(op.pc)]);
+                    self.result.conflicts.push([write.value.min(other.value), write.value.max(other.value)]);
                 }
             }
         }
+    }
+
+    /// Whether a write and another access may reach the same buffer, image or space.
+    fn share_memory(&mut self, (write, store): (Value, &MemoryOp), (other, op): (Value, &MemoryOp)) -> bool {
+        if store.access.space != op.access.space || self.traces.unwritten.binary_search(&other).is_ok() {
+            return false;
+        } else if op.access.space == Space::Image {
+            let images = self.ir.image_op(store).zip(self.ir.image_op(op));
+            return images.is_some_and(|(written, image)| self.traces.images.may_meet(written, (other, image)));
+        } else if op.access.space != Space::Global {
+            return true;
+        }
+        let (these, those) = (self.traces.of(write), self.traces.of(other));
+        let pairs = || these.iter().flat_map(|&x| those.iter().map(move |&y| [x.min(y), x.max(y)]));
+        let are_apart = pairs().next().is_some() && pairs().all(|[x, y]| x != y && (self.are_apart)(x, y));
+        self.result.disjoint.extend(pairs().filter(|_| are_apart));
+        !are_apart
     }
 
     fn addresses(&mut self) -> &mut (Sums<'a>, Bitwise<'a>, Enumerated<'a>) {
@@ -192,23 +191,11 @@ impl<'a, U: Fn() -> &'a Uniformity, F: FnMut(ResourceId, ResourceId) -> bool> An
             && (a.1.action, a.1.access.size) == (b.1.action, b.1.access.size)
             && !self.program.live.is_used(a.0)
             && !self.program.live.is_used(b.0);
-        if a.1.access.space != b.1.access.space || commute || self.traces.unwritten.binary_search(&b.0).is_ok() {
+        if commute || !self.share_memory(a, b) {
             return false;
-        }
-        if a.1.access.space == Space::Image {
-            let images = self.ir.image_op(a.1).zip(self.ir.image_op(b.1));
-            return images.is_some_and(|(write, other)| self.traces.images.may_meet(write, (b.0, other)))
-                && !self.addresses().0.keep_to_own_texel([a.1, b.1], is_cyclic)
+        } else if a.1.access.space == Space::Image {
+            return !self.addresses().0.keep_to_own_texel([a.1, b.1], is_cyclic)
                 && !self.are_listed_apart([a, b], is_cyclic);
-        }
-        let (these, those) = match a.1.access.space {
-            Space::Global => (self.traces.of(a.0), self.traces.of(b.0)),
-            _ => Default::default(),
-        };
-        let pairs = || these.iter().flat_map(|&x| those.iter().map(move |&y| [x.min(y), x.max(y)]));
-        if pairs().next().is_some() && pairs().all(|[x, y]| x != y && (self.are_apart)(x, y)) {
-            self.result.disjoint.extend(pairs());
-            return false;
         }
         let (ir, (sums, bitwise, _)) = (self.ir, self.addresses());
         sums.may_meet([a.1, b.1], is_cyclic)

@@ -195,10 +195,31 @@ impl Builder<'_> {
     }
 
     pub(in crate::ir) fn fold_ballots(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
-        let Kind::Op(half @ (Op::BallotLow | Op::BallotHigh)) = self.ir[a].kind else { return None };
-        let b = if op == Op::Not { FALSE } else { self.ir.operands_of(half, b)?[0] };
+        let (half, a, b) = match (self.ir[a].kind, self.ir[b].kind) {
+            (Kind::Op(half @ (Op::BallotLow | Op::BallotHigh)), _) => (half, a, b),
+            (_, Kind::Op(half @ (Op::BallotLow | Op::BallotHigh))) => (half, b, a),
+            _ => return None,
+        };
+        let b = match self.ir.operands_of(half, b) {
+            _ if op == Op::Not => FALSE,
+            Some([lanes, ..]) => lanes,
+            None => self.all_or_none(b)?,
+        };
         let lanes = self.apply(op, self.ir[a].operands[0], b, FALSE);
         Some(self.op(half, &[lanes]))
+    }
+
+    /// The planned boolean by which a word of a mask holds every lane or none.
+    fn all_or_none(&mut self, word: Value) -> Option<Value> {
+        let inverse = self.ir.operands_of(Op::Not, word).map(|[inverse, ..]| inverse);
+        let is_planned = |operands: &[Value; 3]| self.ir[operands[0]].is_planned();
+        let (condition, is_inverse) =
+            match self.ir.operands_of(Op::Select, inverse.unwrap_or(word)).filter(is_planned)? {
+                [condition, ONES, ZERO] => (condition, inverse.is_some()),
+                [condition, ZERO, ONES] => (condition, inverse.is_none()),
+                _ => return None,
+            };
+        Some(if is_inverse { self.not(condition) } else { condition })
     }
 
     /// A pixel shader's masks stay ballots in whole-quad mode.

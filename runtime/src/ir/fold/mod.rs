@@ -94,7 +94,7 @@ impl Builder<'_> {
         match plain(float) {
             Some(Op::FAdd | Op::FMul | Op::Fma) => self.ir[float].operands.iter().any(may_be_half),
             Some(Op::FSub | Op::FMin | Op::FMax | Op::Sqrt | Op::Rsqrt | Op::Exp2) => false,
-            Some(Op::Log2 | Op::Log2NearOne) => false,
+            Some(Op::Log2 | Op::Log2NearOne | Op::F16ToF32) => false,
             // A pixel's 1/w.
             None if let Kind::Input(crate::model::Input::Stage(slot, None)) = self.ir[float].kind => {
                 slot != crate::model::stage::Slot::Position(3)
@@ -386,13 +386,8 @@ impl Builder<'_> {
 
     /// The word whose halves these are: `word & 0xffff`, and `word >> 16 << 16`.
     fn rejoined(&self, low: Value, high: Value) -> Option<Value> {
-        let under = |op, value, bits| {
-            self.ir
-                .operands_of(op, value)
-                .filter(|operands| self.as_constant(operands[1]) == Some(bits))
-                .map(|it| it[0])
-        };
-        under(Op::LShr, under(Op::Shl, high, 16)?, 16).filter(|&word| under(Op::And, low, 0xffff) == Some(word))
+        let word = self.ir.under(self.ir.under(high, Op::Shl, 16)?, Op::LShr, 16)?;
+        (self.ir.under(low, Op::And, 0xffff) == Some(word)).then_some(word)
     }
 
     /// `count`, if `mask` is the word `(1 << count) - 1`.

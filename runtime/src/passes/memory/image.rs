@@ -52,6 +52,10 @@ pub(super) fn lower(
     if image.view.format == ViewFormat::Raw64 && !(lowering.host.int64 && lowering.host.image_atomics64) {
         (image.view.format, image.texel_bytes) = (ViewFormat::Raw, Some(8));
     }
+    // A host that must name a load's format makes it through a variable of its own.
+    image.is_exposed = lowering.traces.images.meets_other_view(old)
+        || !lowering.host.reads_unformatted()
+        || op.access.coherent && lowering.lockstep.signals.is_unfenced(old);
     let level = if is_storage && !image.view.shape.is_multisampled() { address.level } else { ZERO };
     let mut op = MemoryOp { base: Address { texels: ZERO, texel_bytes: ZERO, ..address }.list(builder), ..op };
     op.access.coherent &= is_storage;

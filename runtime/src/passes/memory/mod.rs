@@ -177,7 +177,7 @@ impl Pass<'_, '_, '_> {
             op.when = builder.and(op.when, covered);
         }
         // No invocation waits for the store, and nothing changes under the load.
-        op.access.coherent &= matches!(op.action, Action::Atomic(_)) || self.lowering.lockstep.needs_fences;
+        op.access.coherent &= matches!(op.action, Action::Atomic(_)) || self.lowering.lockstep.signals.keeps(old);
         // A lowered load is taken to be uniform only if it is scalar. Packing then makes it once, and exchanges nothing.
         op.access.scalar |= op.access.space == Space::Shared
             && self.lowering.uniformity.is_some_and(|levels| levels.get(old) != Level::Lane);
@@ -280,7 +280,7 @@ impl Rewrite for Pass<'_, '_, '_> {
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
         match builder.ir[old].kind {
             Kind::Memory(index) => return self.lower(builder, old, index),
-            Kind::Fence if !self.lowering.lockstep.needs_fences => return,
+            Kind::Fence if !self.lowering.lockstep.signals.keeps(old) => return,
             Kind::Barrier | Kind::Fence => self.unfinished[builder.current()] = Some(Unfinished::default()),
             _ => {}
         }

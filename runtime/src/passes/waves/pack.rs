@@ -21,7 +21,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::lane_index::lane_read;
+use crate::analysis::lane_index::{flipped_bits, lane_read};
 use crate::analysis::reductions::{Reduction, reductions};
 use crate::analysis::voteless_regions::lanes_of_region;
 use crate::analysis::{Level, Uniformity, voteless_tests};
@@ -42,6 +42,8 @@ struct Packer<'a> {
     reductions: FxHashMap<Value, Reduction>,
     /// The lanes of each mask test that an invocation answers by itself.
     voteless: FxHashMap<Block, Value>,
+    /// The [`flipped_bits`] of each shuffle's index.
+    flips: FxHashMap<Value, Option<u32>>,
     subgroup: u32,
     wave: u32,
 }
@@ -65,7 +67,7 @@ pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile, has_budge
         ir,
         &program.body,
         &program.live,
-        &mut Packer { maps, program, uniformity, reductions, voteless, subgroup, wave },
+        &mut Packer { maps, program, uniformity, reductions, voteless, flips: FxHashMap::default(), subgroup, wave },
     );
     Ok(Program::new(ir, body))
 }
@@ -75,10 +77,13 @@ pub(crate) fn private_stride(shape: Shape) -> u32 {
     shape.private_bytes.next_multiple_of(16)
 }
 
+fn is_everywhere(ir: &Ir, value: Value) -> bool {
+    matches!(ir[value].kind, Kind::Subgroup(SubgroupOp::Reduce(_, Reach::All)))
+}
+
 /// `value` in another invocation.
 fn exchange(builder: &mut Builder<'_>, value: Value, invocation: Value) -> Value {
-    let is_everywhere = matches!(builder.ir[value].kind, Kind::Subgroup(SubgroupOp::Reduce(_, Reach::All)));
-    if is_everywhere { value } else { builder.subgroup_op(SubgroupOp::Shuffle, value, invocation) }
+    if is_everywhere(builder.ir, value) { value } else { builder.subgroup_op(SubgroupOp::Shuffle, value, invocation) }
 }
 
 /// `number / divisor`, exact for numbers and divisors up to 1,024.
@@ -168,10 +173,14 @@ impl Packer<'_> {
     }
 
     /// What one slot of a shuffle gets.
-    fn shuffle(&self, builder: &mut Builder<'_>, [source, index]: [Value; 2], slot: usize) -> Value {
+    fn shuffle(&mut self, builder: &mut Builder<'_>, [source, index]: [Value; 2], slot: usize) -> Value {
         let sources = self.slots(builder, source);
         if !self.varies(source) {
             return sources[0];
+        } else if let Some(bits) = *self.flips.entry(index).or_insert_with(|| flipped_bits(builder.ir, index)) {
+            let (source, across) = (sources[slot ^ (bits / self.subgroup) as usize], bits % self.subgroup);
+            let stays = across == 0 || is_everywhere(builder.ir, source);
+            return if stays { source } else { builder.subgroup_op(SubgroupOp::Across(across as u8), source, FALSE) };
         }
         let lane = self.maps[slot].get(builder, index);
         let lane = builder.op_with(Op::And, lane, (self.wave - 1).into());

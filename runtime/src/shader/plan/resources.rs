@@ -29,12 +29,6 @@ impl ResourceSet {
         self.0 |= 1 << resource.0;
     }
 
-    pub fn iter(self) -> impl Iterator<Item = ResourceId> {
-        (0..Self::CAPACITY - self.0.leading_zeros())
-            .map(|index| ResourceId(index as _))
-            .filter(move |&own| self.contains(own))
-    }
-
     #[inline]
     pub fn remove(&mut self, resource: ResourceId) {
         self.0 &= !(1 << resource.0);

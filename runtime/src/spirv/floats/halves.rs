@@ -9,12 +9,16 @@ use crate::Op;
 use crate::model::{Cause, Value};
 use crate::spirv::Emitter;
 use crate::spirv::module::Id;
-use crate::spirv::module::Scalar::{F16, U32};
+use crate::spirv::module::Scalar::{F16, F32, U32};
 
 const HALF: u64 = 0xffff;
 const SIGN: u64 = 0x8000;
-/// A negation of a magnitude.
-const MAX_MODIFIERS: u32 = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Modifiers {
+    negates: bool,
+    drops_sign: bool,
+}
 
 impl Emitter<'_, '_> {
     /// A primitive named `pair_`. It is scalar if no operand has a high half.
@@ -25,8 +29,7 @@ impl Emitter<'_, '_> {
         let ir = self.ir;
         let operands = &ir[value].operands[..plain.operands().len()];
         let is_scalar = operands.iter().all(|&operand| ir[operand].max <= HALF);
-        let ids =
-            operands.iter().map(|&own| if is_scalar { self.low_half(own, MAX_MODIFIERS) } else { self.pair(own) });
+        let ids = operands.iter().map(|&own| if is_scalar { self.low_half(own) } else { self.pair(own) });
         let (ids, module) = (Vec::from_iter(ids), &mut self.module);
         let (ty, pair) = (module.vector(F16, if is_scalar { 1 } else { 2 }), module.vector(F16, 2));
         let mut result = match plain {
@@ -46,12 +49,6 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    /// `inner`, if the value is `inner op bits`.
-    fn under(&self, value: Value, op: Op, bits: u64) -> Option<Value> {
-        let [inner, constant, _] = self.ir.operands_of(op, value)?;
-        (self.ir.as_constant(constant) == Some(bits)).then_some(inner)
-    }
-
     fn as_pair(&mut self, word: Value) -> Id {
         let (ty, bits) = (self.module.vector(F16, 2), self.bits(word));
         self.module.typed(Spv::Bitcast, ty, &[bits])
@@ -59,24 +56,49 @@ impl Emitter<'_, '_> {
 
     fn pair(&mut self, word: Value) -> Id {
         let halves = self.ir.operands_of(Op::Or, word).and_then(|[low, high, _]| {
-            Some([low, self.under(high, Op::Shl, 16)?]).filter(|_| self.ir[low].max <= HALF)
+            Some([low, self.ir.under(high, Op::Shl, 16)?]).filter(|_| self.ir[low].max <= HALF)
         });
         let Some(halves) = halves else { return self.as_pair(word) };
-        let (ty, halves) = (self.module.vector(F16, 2), halves.map(|half| self.low_half(half, MAX_MODIFIERS)));
-        self.module.typed(Spv::CompositeConstruct, ty, &halves)
+        let (ty, [low, high]) = (self.module.vector(F16, 2), halves.map(|half| self.unmodified(half)));
+        if low.1 != high.1 {
+            let halves = halves.map(|half| self.low_half(half));
+            return self.module.typed(Spv::CompositeConstruct, ty, &halves);
+        }
+        let halves = [self.plain_half(low.0), self.plain_half(high.0)];
+        let pair = self.module.typed(Spv::CompositeConstruct, ty, &halves);
+        self.modified(ty, pair, low.1)
     }
 
-    fn low_half(&mut self, word: Value, modifiers: u32) -> Id {
-        if let Some(inner) = self.under(word, Op::Xor, SIGN).filter(|_| modifiers > 0) {
-            let half = self.low_half(inner, modifiers - 1);
-            return self.module.op(Spv::FNegate, F16, &[half]);
-        } else if let Some(inner) = self.under(word, Op::And, SIGN - 1).filter(|_| modifiers > 0) {
-            let (half, ty) = (self.low_half(inner, modifiers - 1), self.module.scalar(F16));
-            return self.module.glsl(Glsl::FAbs, ty, &[half]);
+    /// A half without its negation and its magnitude, and which of those it had.
+    fn unmodified(&self, half: Value) -> (Value, Modifiers) {
+        let negated = self.ir.under(half, Op::Xor, SIGN);
+        let sized = self.ir.under(negated.unwrap_or(half), Op::And, SIGN - 1);
+        (sized.or(negated).unwrap_or(half), Modifiers { negates: negated.is_some(), drops_sign: sized.is_some() })
+    }
+
+    fn modified(&mut self, ty: Id, mut id: Id, modifiers: Modifiers) -> Id {
+        if modifiers.drops_sign {
+            id = self.module.glsl(Glsl::FAbs, ty, &[id]);
         }
-        let (whole, index) = match self.under(word, Op::LShr, 16) {
+        if modifiers.negates { self.module.typed(Spv::FNegate, ty, &[id]) } else { id }
+    }
+
+    fn low_half(&mut self, word: Value) -> Id {
+        let (plain, modifiers) = self.unmodified(word);
+        let (ty, half) = (self.module.scalar(F16), self.plain_half(plain));
+        self.modified(ty, half, modifiers)
+    }
+
+    fn plain_half(&mut self, word: Value) -> Id {
+        if let Some([single, ..]) = self.ir.operands_of(Op::F32ToF16, word) {
+            let single = self.operand(single, F32);
+            let half = self.module.op(Spv::FConvert, F16, &[single]);
+            self.module.decorate(half, Decoration::NoContraction, &[]);
+            return half;
+        }
+        let (whole, index) = match self.ir.under(word, Op::LShr, 16) {
             Some(whole) => (whole, 1),
-            None => (self.under(word, Op::And, HALF).unwrap_or(word), 0),
+            None => (self.ir.under(word, Op::And, HALF).unwrap_or(word), 0),
         };
         let pair = self.as_pair(whole);
         self.module.op(Spv::CompositeExtract, F16, &[pair, index])

@@ -182,15 +182,18 @@ impl Emitter<'_, '_> {
         } else if view.storage_level.is_none() {
             operands.announce(ImageOperands::LOD, &[self.bits(address.level)]);
         }
-        // Views of one image are separate variables, so each access is made available or visible on its own.
-        let flag = match op.action {
-            Action::Store if self.memory.placement.reads_storage_images => ImageOperands::MAKE_TEXEL_AVAILABLE,
-            Action::Load if view.storage_level.is_some() => ImageOperands::MAKE_TEXEL_VISIBLE,
-            _ => return operands,
-        };
-        let scope = if op.access.coherent { Scope::QueueFamily } else { self.memory.placement.near_scope() };
-        operands.announce(flag | ImageOperands::NON_PRIVATE_TEXEL, &[self.module.word(scope as u32)]);
+        if view.storage_level.is_none() || matches!(op.action, Action::Atomic(_)) {
+            return operands;
+        }
+        operands.flags |= ImageOperands::NON_PRIVATE_TEXEL;
         operands.flags.set(ImageOperands::VOLATILE_TEXEL, op.access.coherent);
+        // NVIDIA's driver spends a fence on each of these.
+        if image.is_exposed {
+            let flag =
+                if op.writes() { ImageOperands::MAKE_TEXEL_AVAILABLE } else { ImageOperands::MAKE_TEXEL_VISIBLE };
+            let scope = if op.access.coherent { Scope::QueueFamily } else { self.memory.placement.near_scope() };
+            operands.announce(flag, &[self.module.word(scope as u32)]);
+        }
         operands
     }
 }

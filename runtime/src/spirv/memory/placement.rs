@@ -35,8 +35,6 @@ pub(crate) struct Placement {
     pub writes_buffers: bool,
     pub buffer_usage: BufferUsage,
     pub writes_images: bool,
-    /// Whether it loads or updates through a storage view.
-    pub reads_storage_images: bool,
     /// Whether it loads an acceleration structure.
     pub traces_rays: bool,
     /// The heap's layout, if the module indexes the device's heaps.
@@ -102,7 +100,6 @@ pub(crate) fn place(
                         let image = ir.image_op(op);
                         let is_storage = image.is_some_and(|image| image.view.storage_level.is_some());
                         placement.writes_images |= op.writes();
-                        placement.reads_storage_images |= is_storage && op.action != Action::Store;
                         placement.traces_rays |= image.is_none();
                         if is_wide_atomic && image.is_some_and(|image| image.view.format == ViewFormat::Raw) {
                             (placement.locks_buffers, placement.writes_buffers) = (true, true);

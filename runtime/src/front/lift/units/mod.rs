@@ -173,6 +173,7 @@ impl Lifter<'_, '_> {
             identity: is_given.then_some(at.identity),
             levels: if is_given { at.levels } else { ZERO },
             storable: !is_filtered && self.flag(at.storable)?,
+            is_exposed: true,
             filter,
             texel_bytes: None,
         };

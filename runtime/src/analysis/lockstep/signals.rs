@@ -1,0 +1,139 @@
+//! Finds the accesses and the fences by which waves may synchronise with no barrier.
+//!
+//! A compiler marks many accesses as coherent, and waits for its stores before every barrier. Each costs a host far more
+//! than the guest, and few are needed. A *signal* is an atomic or a coherent load whose result is used and that can see a
+//! write of the shader, or such a write. A fence is needed only as the last before a signal's write, or the first after
+//! its read. A barrier carries that fence's effect to and from the workgroup's other waves.
+//!
+//! ```text
+//! %3 = Store 1x4 Global[$0, %1, $2] <- %2 if true
+//! %4: b1 = Fence                                       not needed
+//! %5: b1 = Barrier
+//! %6: b1 = Fence                                       needed
+//! %7 = Atomic(Add) 1x4 Global[$3, 0, $5] <- 1 if %0    a signal
+//! ```
+//!
+//! A read in a loop that keeps its address may wait for a write from outside the dispatch. Then everything is kept.
+
+use crate::ir::{Block, Ir, Kind, MemoryOp, Program};
+use crate::model::ids::Table;
+use crate::model::{Space, Value};
+
+/// The most pairs of a read and a write that are compared. Past it, everything is kept.
+const MAX_PAIRS: usize = 1 << 13;
+
+#[derive(Default)]
+pub(crate) struct Signals {
+    /// Whether every access and fence counts as one.
+    is_everything: bool,
+    /// The signals and the fences that they need, sorted.
+    kept: Vec<Value>,
+    /// The reads that may follow another with no fence between, sorted.
+    unfenced: Vec<Value>,
+    /// The fences that no access parts from a barrier, sorted.
+    at_barriers: Vec<Value>,
+}
+
+impl Signals {
+    /// `share_memory` says whether a read may see a write.
+    pub fn of(
+        ir: &Ir,
+        program: &Program,
+        mut share_memory: impl FnMut((Value, &MemoryOp), (Value, &MemoryOp)) -> bool,
+    ) -> Self {
+        let live = &program.live;
+        let accesses = || live.non_arithmetic().filter_map(|value| Some((value, ir.memory_op(value)?)));
+        let reads = accesses().filter(|&(value, op)| (op.access.coherent || op.writes()) && live.is_used(value));
+        let (reads, mut signals) = (Vec::from_iter(reads), Self::default());
+        if reads.is_empty() {
+            return signals;
+        }
+        let writes = Vec::from_iter(accesses().filter(|(_, op)| op.writes() && op.access.space != Space::Private));
+        let may_wait = |&(value, op): &(Value, &MemoryOp)| {
+            ir.is_in_loop(value) && (op.access.space == Space::Image || !ir.is_in_loop(op.offset))
+        };
+        signals.is_everything = reads.len() * writes.len() > MAX_PAIRS || reads.iter().any(may_wait);
+        let (mut seeing, mut seen) = (Vec::new(), Vec::new());
+        for &read in reads.iter().filter(|_| !signals.is_everything) {
+            let before = seen.len();
+            seen.extend(writes.iter().filter(|&&write| share_memory(write, read)).map(|write| write.0));
+            seeing.extend((seen.len() > before).then_some(read.0));
+        }
+        seen.sort_unstable();
+        seen.dedup();
+        signals.is_everything |= seeing.iter().any(|&read| ir.is_in_loop(read));
+        let acquiring = signals.acquiring_fences(ir, program, &seeing);
+        signals.kept = [&seeing[..], &seen, &acquiring, &releasing_fences(ir, program, &seen)].concat();
+        signals.kept.sort_unstable();
+        signals.at_barriers = fences_at_barriers(ir, program);
+        signals
+    }
+
+    /// The first fences after the `reads`, which lie in no loop. Loads from images in one block count as made at once,
+    /// since none decides whether another is made.
+    fn acquiring_fences(&mut self, ir: &Ir, Program { body, live }: &Program, reads: &[Value]) -> Vec<Value> {
+        let (mut fences, mut open) = (Vec::new(), Table::<Block, _>::filled(false, body.blocks.len()));
+        for (block, data) in body.reached() {
+            let (mut is_open, mut has_texels) = (data.predecessors.iter().any(|&from| open[from]), false);
+            for value in live.values(block) {
+                if ir[value].kind == Kind::Fence {
+                    fences.extend((is_open || has_texels).then_some(value));
+                    (is_open, has_texels) = (false, false);
+                } else if let Some(op) = ir.memory_op(value).filter(|_| reads.binary_search(&value).is_ok()) {
+                    self.unfenced.extend(is_open.then_some(value));
+                    *(if op.access.space == Space::Image && !op.writes() { &mut has_texels } else { &mut is_open }) =
+                        true;
+                }
+            }
+            open[block] = is_open || has_texels;
+        }
+        fences
+    }
+
+    /// Whether a coherent access must be ordered after a signal by itself.
+    pub fn is_unfenced(&self, access: Value) -> bool {
+        self.is_everything || self.unfenced.binary_search(&access).is_ok()
+    }
+
+    pub fn exist(&self) -> bool {
+        self.is_everything || !self.kept.is_empty()
+    }
+
+    /// Whether an access must stay coherent, or a fence must stay.
+    pub fn keeps(&self, value: Value) -> bool {
+        self.is_everything || self.kept.binary_search(&value).is_ok()
+    }
+
+    /// Whether one lane's access or fence may stand for what the wave's other lanes do before it or after it.
+    pub(super) fn speaks_for_wave(&self, ir: &Ir, value: Value) -> bool {
+        self.keeps(value)
+            && ir
+                .memory_op(value)
+                .map_or_else(|| self.at_barriers.binary_search(&value).is_err(), |op| op.access.coherent)
+    }
+}
+
+/// The last fences before the `writes`.
+fn releasing_fences(ir: &Ir, Program { body, live }: &Program, writes: &[Value]) -> Vec<Value> {
+    let (mut fences, mut open) = (Vec::new(), Table::<Block, _>::filled(false, body.blocks.len()));
+    for (block, data) in body.reached().rev() {
+        let at_end = data.exit.successors().iter().any(|&to| if to > block { open[to] } else { !writes.is_empty() });
+        open[block] = live.values(block).rev().fold(at_end, |is_open, value| match ir[value].kind {
+            Kind::Fence => {
+                fences.extend(is_open.then_some(value));
+                false
+            }
+            Kind::Memory(_) => is_open || writes.binary_search(&value).is_ok(),
+            _ => is_open,
+        });
+    }
+    fences
+}
+
+fn fences_at_barriers(ir: &Ir, program: &Program) -> Vec<Value> {
+    let is_ordering = |value: Value| matches!(ir[value].kind, Kind::Fence | Kind::Barrier);
+    let events = program.live.non_arithmetic().filter(|&value| is_ordering(value) || ir.memory_op(value).is_some());
+    let events = Vec::from_iter(events);
+    let runs = events.chunk_by(|&a, &b| is_ordering(a) && is_ordering(b) && ir[a].block() == ir[b].block());
+    runs.filter(|run| run.iter().any(|&value| ir[value].kind == Kind::Barrier)).flatten().copied().collect()
+}
