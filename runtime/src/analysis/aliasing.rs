@@ -13,6 +13,9 @@
 //! accesses are apart if their identities differ, and the plan checks that for every dispatch. A descriptor that the
 //! shader picks has no identity, and may be any image.
 
+use rustc_hash::FxHashMap;
+
+use super::lockstep::phases;
 use super::precedence::{Point, Precedence};
 use crate::Op;
 use crate::ir::{Action, ImageOp, Ir, MemoryOp, Program, TRUE, ZERO};
@@ -118,7 +121,7 @@ impl Aliasing {
         }
         aliasing.apart.sort_unstable();
         aliasing.apart.dedup();
-        aliasing.find_crossings(ir, &accesses);
+        aliasing.find_crossings(ir, program, &accesses);
         Self { guards, ..aliasing }
     }
 
@@ -129,9 +132,9 @@ impl Aliasing {
             && pair.is_none_or(|pair| self.apart.binary_search(&pair).is_err())
     }
 
-    /// Finds the stores and the storage loads that meet through different views. A host orders an invocation's own
-    /// accesses only through one.
-    fn find_crossings(&mut self, ir: &Ir, accesses: &[(Value, MemoryOp, ImageOp)]) {
+    /// Finds the stores and the storage loads that meet through different views, with no barrier between. A host
+    /// orders an invocation's own accesses only through one.
+    fn find_crossings(&mut self, ir: &Ir, program: &Program, accesses: &[(Value, MemoryOp, ImageOp)]) {
         let is_atomic = |op: &MemoryOp| matches!(op.action, Action::Atomic(_));
         let view = |op: &MemoryOp, image: &ImageOp| {
             image.identity.filter(|_| !is_atomic(op)).map(|_| (ir.items::<8>(op.offset), image.view))
@@ -143,10 +146,14 @@ impl Aliasing {
             self.crossing = accesses.iter().map(|access| access.0).collect();
             return;
         }
+        let members = if reads.is_empty() { Vec::new() } else { phases::members(ir, program) };
+        let phases: FxHashMap<_, _> = members.iter().map(|member| (member.value, member.phases)).collect();
         for (store, store_op, written) in writes {
             let own = view(store_op, written);
             for (load, op, image) in &reads {
-                if self.may_meet(written, (*load, image)) && (own.is_none() || own != view(op, image)) {
+                let [before, after] = [store, load].map(|access| phases[access]);
+                let may_follow = before.meet(after) && (store < load || before.are_cyclic(after));
+                if may_follow && self.may_meet(written, (*load, image)) && (own.is_none() || own != view(op, image)) {
                     self.crossing.extend([*store, *load]);
                 }
             }
