@@ -98,7 +98,6 @@ pub(crate) fn place(
                     Place::Private => placement.uses_private = true,
                     Place::Unit(_) => {
                         let image = ir.image_op(op);
-                        let is_storage = image.is_some_and(|image| image.view.storage_level.is_some());
                         placement.writes_images |= op.writes();
                         placement.traces_rays |= image.is_none();
                         if is_wide_atomic && image.is_some_and(|image| image.view.format == ViewFormat::Raw) {
