@@ -1140,6 +1140,11 @@ typedef struct WaveliftRdna2Pixel {
     uint8_t swizzles[8][4];
     // A bit for each target that is UNORM, SNORM or sRGB with at most 10 bits a channel. It only makes the shader faster.
     uint32_t normalised_targets;
+    // The vertices in each of the draw's primitives: 1, 2 or 3, or with neighbours 4 or 6. With 1, an attribute with
+    // `PT_SPRITE_TEX` is the point's coordinate. With 0, triangles are assumed and such an attribute is refused.
+    uint32_t primitive_vertices;
+    // `PNT_SPRITE_TOP_1`: whether a point's t runs upward.
+    uint32_t sprites_rise;
 } WaveliftRdna2Pixel;
 
 // What a vertex shader reads and writes, or what the vertices of an evaluation or geometry shader hold.

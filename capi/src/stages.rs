@@ -101,6 +101,11 @@ pub struct WaveliftRdna2Pixel {
     pub swizzles: [[u8; 4]; 8],
     /// A bit for each target that is UNORM, SNORM or sRGB with at most 10 bits a channel. It only makes the shader faster.
     pub normalised_targets: u32,
+    /// The vertices in each of the draw's primitives: 1, 2 or 3, or with neighbours 4 or 6. With 1, an attribute with
+    /// `PT_SPRITE_TEX` is the point's coordinate. With 0, triangles are assumed and such an attribute is refused.
+    pub primitive_vertices: u32,
+    /// `PNT_SPRITE_TOP_1`: whether a point's t runs upward.
+    pub sprites_rise: u32,
 }
 
 /// What a vertex shader reads and writes, or what the vertices of an evaluation or geometry shader hold.
@@ -240,6 +245,13 @@ pub unsafe extern "C" fn wavelift_rdna2_pixel_launch_with_options(
             .depth_control(state.depth_control)
             .normalised_targets(state.normalised_targets as u8)
             .dual_source(state.dual_source != 0);
+        if state.primitive_vertices != 0 {
+            use wavelift::Primitive::{Line, LineAdjacency, Point, Triangle, TriangleAdjacency};
+            let mut primitives = [Point, Line, Triangle, LineAdjacency, TriangleAdjacency].into_iter();
+            let primitive = primitives.find(|primitive| primitive.vertices() == state.primitive_vertices);
+            let primitive = primitive.ok_or_else(|| Failure::invalid("a primitive has 1, 2, 3, 4 or 6 vertices"))?;
+            launch = launch.point_sprites(state.sprites_rise != 0).primitive(primitive);
+        }
         for (target, (texels, swizzle)) in state.target_texels.into_iter().zip(state.swizzles).enumerate() {
             let texels = pick([TexelType::Float, TexelType::Uint, TexelType::Sint], texels, "type of texel")?;
             let channels = std::array::from_fn(|own| swizzle[own].checked_sub(1).unwrap_or(own as u8));

@@ -78,7 +78,7 @@ functions: |
 
   enum StageOperation {
       LoadInput, Interpolate, LoadOutput, StoreOutput, Discard, EmitVertex, EndPrimitive, SetMeshCounts, InterpolateAt,
-      Derivative, Demote, JoinQuad, Recognise,
+      Derivative, Demote, JoinQuad, Recognise, HasLaunchTurn,
   }
 
   // Each of these calls `stage_operation(when, operation, kind, index, has_vertex, vertex, word)` itself, so that a spec's
@@ -117,6 +117,10 @@ functions: |
 
   fn discard(when: bool) {
       stage_operation(when, StageOperation::Discard, 0, 0, false, 0, 0);
+  }
+
+  fn has_launch_turn() -> bool {
+      stage_operation(true, StageOperation::HasLaunchTurn, 0, 0, false, 0, 0) != 0
   }
 
   fn emit_vertex(when: bool, stream: u32) {

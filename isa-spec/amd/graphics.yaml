@@ -106,7 +106,9 @@ instructions:
     encoding: {SOPP: 0x10}
     operands: "simm16: Message<u16>"
     does: |
-      if simm16 & 15 != GS_ALLOC_REQ || shader_stage != ShaderStage::Ngg && shader_stage != ShaderStage::Group {
+      if simm16 & 15 == ORDERED_PS_DONE && shader_stage == ShaderStage::Pixel {
+          // The host keeps the order until the shader ends.
+      } else if simm16 & 15 != GS_ALLOC_REQ || shader_stage != ShaderStage::Ngg && shader_stage != ShaderStage::Group {
           refuse("of its messages, only an NGG shader's GS_ALLOC_REQ is supported");
       } else if shader_stage == ShaderStage::Group {
           set_mesh_counts(true, bits(m0, 0, 11), bits(m0, 12, 11));
@@ -128,6 +130,7 @@ functions: |
       holds_integers: bool,
   }
 
+  const ORDERED_PS_DONE: u16 = 7;
   const GS_ALLOC_REQ: u16 = 9;
 
   /// A register that other lanes of the quad will read. It matters only if one of the four is active.

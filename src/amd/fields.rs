@@ -76,8 +76,6 @@ pub(super) const MODE_FIELDS: &[Field] = &[
 
 /// With no trap handler, an exception changes nothing.
 pub(super) const EXCEPTIONS: Use = Harmless;
-/// An instruction that uses the LDS is refused.
-pub(super) const LDS: Use = Harmless;
 
 pub(super) const RSRC2_COMPUTE: Register = Register(
     "COMPUTE_PGM_RSRC2",
@@ -174,14 +172,14 @@ pub(super) const SHADER_CONTROL: Register = Register(
         Field("EXEC_ON_HIER_FAIL", 9, 9, Honoured),
         // Without it, the hardware may skip a shader whose draw changes no target.
         Field("EXEC_ON_NOOP", 10, 10, Harmless),
-        Field("CONSERVATIVE_Z_EXPORT", 13, 14, Harmless),
+        Field("CONSERVATIVE_Z_EXPORT", 13, 14, Honoured),
         Field("COVERAGE_TO_MASK_ENABLE", 7, 7, Refused("a mask that is made from coverage")),
         Field("MASK_EXPORT_ENABLE", 8, 8, Honoured),
         Field("ALPHA_TO_MASK_DISABLE", 11, 11, Honoured),
         Field("DEPTH_BEFORE_SHADER", 12, 12, Honoured),
         Field("DUAL_QUAD_DISABLE", 15, 15, Harmless),
-        Field("PRIMITIVE_ORDERED_PIXEL_SHADER", 16, 16, Refused("ordered shading")),
-        // Only ordered shading heeds these two.
+        Field("PRIMITIVE_ORDERED_PIXEL_SHADER", 16, 16, Honoured),
+        // A host orders whole pixels, and shades each whether or not it overlaps.
         Field("EXEC_IF_OVERLAPPED", 17, 17, Harmless),
         Field("POPS_OVERLAP_NUM_SAMPLES", 20, 22, Harmless),
         Field("PRE_SHADER_DEPTH_COVERAGE_ENABLE", 23, 23, Honoured),

@@ -1,14 +1,15 @@
 //! The state that a pixel wave starts in.
 //!
-//! The user data starts at s0, and the primitive mask follows it as 0. The enabled [`PixelInput`]s fill v0 upward.
+//! The user data starts at s0. The primitive mask follows it as 0, and so do the words of ordered shading. The enabled [`PixelInput`]s fill v0 upward.
 //! EXEC holds the covered pixels, and not the lanes that only help their quads.
 
 use wavelift_runtime::Op;
-use wavelift_runtime::guest::{Guest, Sealed};
+use wavelift_runtime::guest::{Guest, MAX_SHARED_BYTES, Sealed};
 use wavelift_runtime::isa::Machine;
 use wavelift_runtime::model::image::TexelType;
 use wavelift_runtime::model::stage::{
-    Interpolation, MAX_PARAMETERS, MAX_TARGETS, PixelState, Slot, Spot, Stage, StageInterface, StageOp,
+    DepthBound, Interpolation, MAX_PARAMETERS, MAX_TARGETS, PixelState, Primitive, Slot, Spot, Stage, StageInterface,
+    StageOp,
 };
 use wavelift_runtime::model::{Error, Value};
 
@@ -36,7 +37,11 @@ const LATE_ORDER: u32 = 0x240;
 /// Others of its bits.
 const NO_ALPHA_TO_COVERAGE: u32 = 11;
 const EARLY_TESTS: u32 = 12;
+const CONSERVATIVE_DEPTH: u32 = 13;
+const ORDERED: u32 = 16;
 const COVERAGE_AFTER_TESTS: u32 = 23;
+/// The unit of `EXTRA_LDS_SIZE`.
+const LDS_GRANULE: u32 = 512;
 
 /// What a pixel can start with, in the order of the VGPRs and of the bits of `SPI_PS_INPUT_ENA`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -118,6 +123,11 @@ impl PixelAttribute {
         Self(self.flat().0 | 1 << USE_DEFAULT)
     }
 
+    /// The same, but in a draw of [point sprites](PixelLaunchBuilder::point_sprites) their s, t, 0 and 1.
+    pub fn sprite(self) -> Self {
+        Self(self.0 | 1 << SPRITE)
+    }
+
     /// The same, with a default that has 1.0 in x, y and z if `xyz` holds, and in w if `w` does.
     pub fn default_ones(self, xyz: bool, w: bool) -> Self {
         Self(self.0 & !(3 << DEFAULT_VALUE) | (2 * u32::from(xyz) + u32::from(w)) << DEFAULT_VALUE)
@@ -163,6 +173,8 @@ pub struct PixelLaunch {
     fed: u32,
     /// For a draw of point sprites, whether t is 1 at their top.
     sprites_rise: Option<bool>,
+    /// How many SGPRs tell an ordered wave what it overlaps. They are 0, since the host keeps the order.
+    overlap_words: u16,
     colour_formats: u32,
     shader_mask: Option<u32>,
     swizzles: [[u8; 4]; MAX_TARGETS],
@@ -221,6 +233,7 @@ impl PixelLaunch {
             };
         }
         let input_controls = self.attributes.map(|control| {
+            let control = if self.sprites_rise.is_some() { control } else { control & !(1 << SPRITE) };
             let is_fed = bit(self.fed, field(control, 0, USE_DEFAULT));
             if is_fed { control } else { control & !(1 << FLAT) | 1 << USE_DEFAULT }
         });
@@ -303,6 +316,7 @@ impl PixelLaunchBuilder {
             attributes: std::array::from_fn(|number| number as u32),
             fed: u32::MAX,
             sprites_rise: None,
+            overlap_words: 0,
             colour_formats: 0x1111_1111 * ExportFormat::Rgba32 as u32,
             shader_mask: None,
             swizzles: [[0, 1, 2, 3]; MAX_TARGETS],
@@ -372,9 +386,23 @@ impl PixelLaunchBuilder {
     }
 
     /// Says that the draw is of points, and that an attribute with `PT_SPRITE_TEX` is their s, t, 0 and 1. With `top_is_one`,
-    /// t runs upward, as under `PNT_SPRITE_TOP_1`. In any other draw, such an attribute is refused.
+    /// t runs upward, as under `PNT_SPRITE_TOP_1`.
     pub fn point_sprites(mut self, top_is_one: bool) -> Self {
         self.0.sprites_rise = Some(top_is_one);
+        self.primitive(Primitive::Point)
+    }
+
+    /// Says what the draw is of. A host without barycentrics may need a geometry shader that is generated for that
+    /// primitive. Without this, it is taken to be a triangle, and an attribute with `PT_SPRITE_TEX` is refused.
+    pub fn primitive(mut self, primitive: Primitive) -> Self {
+        self.0.state.primitive = Some(primitive);
+        self.0.sprites_rise = self.0.sprites_rise.filter(|_| primitive == Primitive::Point);
+        self
+    }
+
+    /// Sets the bytes of LDS that each wave has, as `EXTRA_LDS_SIZE` does.
+    pub fn lds(mut self, bytes: u32) -> Self {
+        self.0.program.shape.shared_bytes = bytes;
         self
     }
 
@@ -443,7 +471,7 @@ impl PixelLaunchBuilder {
     }
 
     /// Takes that from `DB_SHADER_CONTROL`, and which of depth, stencil and the sample mask are exported. Under an
-    /// early `Z_ORDER`, a hidden pixel writes no memory.
+    /// early `Z_ORDER`, a hidden pixel writes no memory. The register also asks for ordered shading and conservative depth.
     pub fn depth_control(mut self, register: u32) -> Self {
         let register = self.read(&registers::SHADER_CONTROL, register);
         self.0.depth_control = register & !(1 << EARLY_TESTS);
@@ -456,12 +484,13 @@ impl PixelLaunchBuilder {
         self
     }
 
-    /// Takes MODE and the count of user data from `SPI_SHADER_PGM_RSRC1_PS` and `RSRC2_PS`.
+    /// Takes MODE, the count of user data and the size of LDS from `SPI_SHADER_PGM_RSRC1_PS` and `RSRC2_PS`.
     pub fn program_resources(mut self, rsrc1: u32, rsrc2: u32) -> Self {
         let resources = [self.read(&registers::RSRC1_PS, rsrc1), self.read(&registers::RSRC2_PS, rsrc2)];
         self.0.program.read_resources(resources, 29);
         self.0.program.mode |= field(rsrc2, 16, 9) << 12;
-        self
+        self.0.overlap_words = field(resources[1], 25, 2).count_ones() as u16;
+        self.lds((LDS_GRANULE * field(rsrc2, 8, 8)).min(MAX_SHARED_BYTES))
     }
 
     /// Refuses a state that the hardware cannot have, or that is not supported.
@@ -473,7 +502,7 @@ impl PixelLaunchBuilder {
         let problems = [
             (enabled & !addressed != 0, "an enabled pixel input has no register"),
             (
-                launch.sprites_rise.is_none() && launch.attributes.iter().any(|&control| bit(control, SPRITE)),
+                launch.state.primitive.is_none() && launch.attributes.iter().any(|&control| bit(control, SPRITE)),
                 "SPI_PS_INPUT_CNTL.PT_SPRITE_TEX asks for the coordinate of point sprites, and the draw is not said to have them",
             ),
             (
@@ -507,6 +536,12 @@ impl Guest for PixelLaunch {
         let mut state = self.state;
         (state.targets, state.fed) = (self.texels(), self.fed);
         (state.prefers_early_tests, state.interpolates_by_fma) = (prefers_early_tests, true);
+        state.ordered = bit(self.depth_control, ORDERED);
+        state.depth_bound = match field(self.depth_control, CONSERVATIVE_DEPTH, 2) {
+            1 => DepthBound::AtMost,
+            2 => DepthBound::AtLeast,
+            _ => DepthBound::None,
+        };
         Stage::Pixel(state)
     }
 
@@ -519,8 +554,7 @@ impl Guest for PixelLaunch {
     fn enter(&self, machine: &mut dyn Machine) {
         let wave = &mut Start(machine);
         let covered = wave.input(Slot::Covered);
-        // The primitive mask lies between the user data and the scratch offset.
-        self.program.enter_graphics(wave, [0, self.program.user_data as u16 + 1], covered);
+        self.program.enter_graphics(wave, [0, self.program.user_data as u16 + 1 + self.overlap_words], covered);
         wave.0.write(Generation::VALID, covered);
         let ([enabled, addressed], mut register) = (self.inputs, 0);
         for input in PixelInput::ALL.into_iter().filter(|&input| bit(addressed, input as u32)) {

@@ -32,7 +32,7 @@ pub(super) const RSRC2_PS: Register = Register(
         RSRC2,
         &[
             Field("WAVE_CNT_EN", 7, 7, Refused("a count of waves")),
-            Field("EXTRA_LDS_SIZE", 8, 15, LDS),
+            Field("EXTRA_LDS_SIZE", 8, 15, Honoured),
             Field("EXCP_EN", 16, 24, Honoured),
         ],
     ],

@@ -157,10 +157,10 @@ impl<'a> Capture<'a> {
         keys += &format!("code: code.bin\ncode_address: {:#x}\n", code.start);
         keys += if self.gds.is_empty() { "" } else { "gds: gds.bin\n" };
         keys += if regions.is_empty() { "" } else { "memory:\n" };
-        let lines = regions
-            .iter()
-            .enumerate()
-            .map(|(n, range)| format!("  m{n}: {{address: {:#x}, file: m{n}.bin}}\n", range.start));
+        let lines = regions.iter().enumerate().map(|(n, &Range { start, .. })| {
+            let form = if self.dispatch.memory.holds_linear_texels(start) { ", linear: true" } else { "" };
+            format!("  m{n}: {{address: {start:#x}, file: m{n}.bin{form}}}\n")
+        });
         keys.extend(lines);
         keys
     }

@@ -124,6 +124,10 @@ impl GuestMemory for Watched<'_> {
     fn region(&self, address: u64) -> Option<Region> {
         self.memory.region(address)
     }
+
+    fn holds_linear_texels(&self, address: u64) -> bool {
+        self.memory.holds_linear_texels(address)
+    }
 }
 
 impl WritableMemory for Watched<'_> {

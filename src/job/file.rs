@@ -195,6 +195,8 @@ pub(super) struct RegionEntry {
     pub address: u64,
     pub file: Option<PathBuf>,
     pub size: Option<u64>,
+    /// Whether tiled images lie in it in linear form. Zeros are the same in any form.
+    pub linear: Option<bool>,
 }
 
 /// Exactly one of its values must be given.

@@ -60,11 +60,15 @@ impl JobMemory {
             bytes
                 .try_reserve_exact(padded)
                 .map_err(|_| format!("there is no memory for the {size} bytes of `{name}`"))?;
+            let is_linear = entry.linear.unwrap_or(entry.file.is_none()) && size != 0;
             if let Some(file) = entry.file {
                 read_into(&folder.join(file), size as u64, &mut bytes)?;
             }
             bytes.resize(padded, 0);
             layout.place(&format!("region `{name}`"), Some(entry.address), bytes)?;
+            if is_linear {
+                layout.memory.mark_linear_texels(entry.address);
+            }
         }
         Ok(layout)
     }

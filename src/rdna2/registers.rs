@@ -51,10 +51,10 @@ pub(super) const RSRC2_PS: Register = Register(
         RSRC2_GRAPHICS,
         &[
             Field("WAVE_CNT_EN", 7, 7, Refused("a count of waves")),
-            Field("EXTRA_LDS_SIZE", 8, 15, LDS),
+            Field("EXTRA_LDS_SIZE", 8, 15, Honoured),
             Field("EXCP_EN", 16, 24, Honoured),
-            Field("LOAD_COLLISION_WAVEID", 25, 25, Refused("ordered shading")),
-            Field("LOAD_INTRAWAVE_COLLISION", 26, 26, Refused("ordered shading")),
+            Field("LOAD_COLLISION_WAVEID", 25, 25, Honoured),
+            Field("LOAD_INTRAWAVE_COLLISION", 26, 26, Honoured),
         ],
     ],
 );

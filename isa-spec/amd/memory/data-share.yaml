@@ -208,8 +208,8 @@ instructions:
 
   DS_ORDERED_COUNT:
     encoding: {DS: 0x3f}
-    operands: "vdst: Out<u32>, addr: u32"
-    refused: it waits for waves in the order of their launch, and a host promises no order or progress among them
+    operands: "vdst: InOut<u32>, addr: u32"
+    does: vdst = ordered_count(addr, vdst);
 
   DS_GWS_{signal}:
     for:

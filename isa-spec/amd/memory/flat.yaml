@@ -110,10 +110,11 @@ functions: |
       }
   }
 
-  /// Only a workgroup has LDS.
+  /// A workgroup has LDS, and so has a wave whose launch gives it some.
   fn reaches_lds(address: u64) -> bool {
       let is_inside = !lacks_apertures && high(address) == SHARED_APERTURE;
-      let has_lds = shader_stage == ShaderStage::Compute || shader_stage == ShaderStage::Group || shader_stage == ShaderStage::Hull;
+      let is_group = shader_stage == ShaderStage::Compute || shader_stage == ShaderStage::Group || shader_stage == ShaderStage::Hull;
+      let has_lds = is_group || lds_bytes != 0;
       if !has_lds && active && is_inside { fault(FaultKind::Unsupported) }
       has_lds && is_inside
   }

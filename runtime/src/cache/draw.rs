@@ -1,10 +1,12 @@
 //! Translates the stages of a guest's draw together.
 
 use super::Cache;
-use super::groups::GroupedStage;
+use super::groups::{GroupedStage, Pending};
+use super::link::{Linked, per_primitive};
 use crate::guest::{Dispatch, Guest};
 use crate::host::{HostProfile, Layout, Options};
-use crate::model::stage::StageInterface;
+use crate::model::groups::Outlet;
+use crate::model::stage::link::Link;
 use crate::model::{Cause, Error};
 use crate::shader::Shader;
 
@@ -29,9 +31,27 @@ pub struct DrawError {
     pub error: Error,
 }
 
+/// How a module came from its stage.
+enum Made<'a> {
+    Whole,
+    /// From a launch state of its own.
+    Part(Box<dyn Guest + 'a>),
+    /// From a stage that can run as groups, and that took these patches.
+    Grouped(Pending),
+}
+
+impl Made<'_> {
+    fn launch<'a>(&'a self, stage: &'a dyn Guest) -> &'a dyn Guest {
+        if let Self::Part(own) = self { &**own } else { stage }
+    }
+}
+
 impl Cache {
     /// Translates a draw's stages, which are given in the pipeline's order, and returns its modules in that order. A
     /// stage may become several. Each is told what the one before it exports, and has an entry of its own in the cache.
+    ///
+    /// A pixel shader may need more of the module before it than the guest exports. That is then translated again, or is
+    /// followed by a generated geometry shader, which counts as part of the pixel stage.
     ///
     /// Their layouts replace that of `options`: each has [`Layout::of`] its role.
     pub fn translate_draw(
@@ -40,27 +60,58 @@ impl Cache {
         host: &HostProfile,
         options: &Options,
     ) -> Result<Vec<DrawShader>, DrawError> {
-        let mut shaders: Vec<DrawShader> = Vec::new();
-        let mut patches = None;
+        let (mut shaders, mut patches, mut latest) = (Vec::<DrawShader>::new(), None, Made::Whole);
         for (stage, &(guest, ref dispatch)) in stages.iter().enumerate() {
+            let refusal = |error| DrawError { stage, error };
             if let Some(grouped) = guest.grouped().filter(|_| stage == 0 || patches.is_some()) {
+                latest = Made::Grouped(patches);
                 let own = GroupedStage { cache: self, guest, grouped, dispatch, host, options }.translate(&mut patches);
-                let own = own.map_err(|error| DrawError { stage, error })?;
-                shaders.extend(own.into_iter().map(|shader| DrawShader { stage, shader }));
+                shaders.extend(own.map_err(refusal)?.into_iter().map(|shader| DrawShader { stage, shader }));
                 if patches.is_some() && stages.get(stage + 1).is_none_or(|next| next.0.grouped().is_none()) {
-                    let error = Cause::Launch("no stage after it takes its patches".into()).into();
-                    return Err(DrawError { stage, error });
+                    return Err(refusal(Cause::Launch("no stage after it takes its patches".into()).into()));
                 }
                 continue;
             }
             let modules = guest.modules(shaders.last().map(|last| &last.shader.interface().stage));
-            let modules = modules.as_ref().map_or(vec![guest], |all| all.iter().map(|one| &**one).collect());
-            for module in modules {
-                let shader = self.translate_module(module, dispatch, host, options, shaders.last());
-                shaders.push(DrawShader { stage, shader: shader.map_err(|error| DrawError { stage, error })? });
+            for made in modules.map_or(vec![Made::Whole], |all| all.into_iter().map(Made::Part).collect()) {
+                let module = made.launch(guest);
+                let feeds = |last: &&DrawShader| last.shader.interface().stage.vertex_outputs().is_some();
+                if let Some(last) = shaders.last().filter(feeds).filter(|_| module.stage().interpolates_by_fma()) {
+                    let write =
+                        |link| self.translate_again(&latest, &stages[last.stage], &shaders, host, options, link);
+                    let linked = self.translate_linked(&shaders, write, (module, dispatch), host, options);
+                    let Some(Linked { writer, relay, pixel }) = linked.map_err(refusal)? else {
+                        return self.translate_draw(stages, host, &options.clone().outlet(Outlet::Buffers));
+                    };
+                    shaders.last_mut().zip(writer).into_iter().for_each(|(last, writer)| last.shader = writer);
+                    shaders.extend(relay.into_iter().chain([pixel]).map(|shader| DrawShader { stage, shader }));
+                } else {
+                    let shader = self.translate_module(module, dispatch, host, options, shaders.last());
+                    shaders.push(DrawShader { stage, shader: shader.map_err(refusal)? });
+                }
+                latest = made;
             }
         }
         Ok(shaders)
+    }
+
+    /// Translates the last of `shaders` again, with a link.
+    fn translate_again(
+        &self,
+        made: &Made<'_>,
+        &(guest, ref dispatch): &(&dyn Guest, Dispatch<'_>),
+        shaders: &[DrawShader],
+        host: &HostProfile,
+        options: &Options,
+        link: Link,
+    ) -> Result<Shader, Error> {
+        let options = &Options { link, ..options.clone() };
+        match (made, guest.grouped()) {
+            (&Made::Grouped(taken), Some(grouped)) => {
+                GroupedStage { cache: self, guest, grouped, dispatch, host, options }.last_again(shaders, taken)
+            }
+            _ => self.translate_module(made.launch(guest), dispatch, host, options, None),
+        }
     }
 
     fn translate_module(
@@ -71,10 +122,7 @@ impl Cache {
         options: &Options,
         before: Option<&DrawShader>,
     ) -> Result<Shader, Error> {
-        let per_primitive = match before.map(|before| &before.shader.interface().stage) {
-            Some(StageInterface::Mesh(mesh)) => mesh.state.per_primitive,
-            _ => 0,
-        };
+        let per_primitive = before.map_or(0, |before| per_primitive(&before.shader.interface().stage));
         let (stage, before) = (module.stage(), before.map(|before| before.shader.role()));
         let problem = match (stage.role(), before) {
             _ if !stage.is_drawn() => format!("a {} shader is no stage of a draw", stage.name()),

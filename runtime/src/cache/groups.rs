@@ -1,6 +1,6 @@
 //! Translates a stage that can run as groups, with the modules that are generated around it.
 
-use super::Cache;
+use super::{Cache, DrawShader};
 use crate::guest::groups::{Choices, Generated, Grouped, Tessellator};
 use crate::guest::{Dispatch, Guest};
 use crate::host::{HostProfile, Layout, Options, WaveLowering};
@@ -91,6 +91,25 @@ impl GroupedStage<'_> {
     fn plain(&self, tessellator: Option<&Tessellator>) -> Option<Shader> {
         let module = self.grouped.plain(tessellator).filter(|_| self.options.outlet == Outlet::Auto)?;
         self.module(&*module, self.options).ok()
+    }
+
+    /// Translates the last of the stage's modules again, under the present options. `pending` is what the stage took.
+    pub fn last_again(&self, own: &[DrawShader], pending: Pending) -> Result<Shader, Error> {
+        let mut steps = own.iter().rev().map(|module| module.shader.interface().step.as_ref());
+        let again = match steps.clone().next().flatten().map(|step| step.task) {
+            Some(Task::Groups(feed)) => self.groups(feed.source, true)?.pop(),
+            Some(Task::Outlet) => {
+                let outputs = steps.find_map(|step| step?.outputs.clone());
+                self.generate(outputs.map(|outputs| Generated::Outlet(outputs, self.guest.stage_options().cloned())))?
+                    .pop()
+            }
+            _ if pending.is_none() && self.grouped.assembly().is_none() => Some(self.module(self.guest, self.options)?),
+            _ => {
+                let plain = self.grouped.plain(pending.as_ref().map(|pending| &pending.0));
+                plain.map(|module| self.module(&*module, self.options)).transpose()?
+            }
+        };
+        again.ok_or_else(|| refusal("the stage has no module"))
     }
 
     /// The stage's modules. It takes any patches that the stage before it left, and leaves its own.

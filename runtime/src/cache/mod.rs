@@ -13,6 +13,8 @@ mod draw;
 mod folder;
 mod groups;
 mod key;
+mod link;
+mod relay;
 mod variants;
 
 use std::cell::OnceCell;

@@ -1,6 +1,6 @@
 //! Guest memory held on the CPU, for the interpreter and for callers that keep none of their own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{GuestMemory, Region};
 use crate::model::ADDRESS_MASK;
@@ -9,6 +9,8 @@ use crate::model::ADDRESS_MASK;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AddressSpace {
     regions: BTreeMap<u64, Vec<u8>>,
+    /// The addresses of those that hold tiled images in linear form.
+    linear: BTreeSet<u64>,
 }
 
 /// Why a region cannot be mapped.
@@ -63,6 +65,11 @@ impl AddressSpace {
             _ => drop(self.regions.insert(address, bytes)),
         }
         Ok(())
+    }
+
+    /// Says that the region which holds `address` [has its tiled images in linear form](GuestMemory::holds_linear_texels).
+    pub fn mark_linear_texels(&mut self, address: u64) {
+        self.linear.extend(self.region(address).map(|region| region.range.start));
     }
 
     /// Copies `bytes` to `address` on, across adjacent regions, and returns how many were mapped.
@@ -120,6 +127,10 @@ impl GuestMemory for AddressSpace {
         let (held, offset) = self.find(address)?;
         let start = address - offset as u64;
         Some(Region::new(start..start + held.len() as u64, 0))
+    }
+
+    fn holds_linear_texels(&self, address: u64) -> bool {
+        self.region(address).is_some_and(|region| self.linear.contains(&region.range.start))
     }
 }
 

@@ -184,6 +184,13 @@ pub trait GuestMemory {
         true
     }
 
+    /// Whether a tiled image at `address` lies there as it would if its descriptor said that it is linear. If so, the
+    /// interpreter serves it.
+    fn holds_linear_texels(&self, address: u64) -> bool {
+        let _ = address;
+        false
+    }
+
     /// Whether the host has the view or the sampler for a bound descriptor, or else why not. A stale descriptor may hold
     /// anything. One that is not served is not bound, and is a [fault](crate::model::FaultKind::InvalidDescriptor) only
     /// if a lane uses it. It is asked during translation and for each evaluation of a plan.

@@ -2,6 +2,7 @@
 
 use super::{HeapLayout, Layout, Pass};
 use crate::model::groups::{MAX_GROUP_LANES, Outlet};
+use crate::model::stage::link::Link;
 
 /// How floats are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -80,6 +81,8 @@ pub struct Options {
     pub(crate) group_primitives: u32,
     /// A bit for each parameter that a mesh shader before this one gives its primitives.
     pub(crate) per_primitive: u32,
+    /// Only the translation of a draw sets it.
+    pub(crate) link: Link,
 }
 
 impl Default for Options {
@@ -102,6 +105,7 @@ impl Default for Options {
             outlet: Outlet::Auto,
             group_primitives: MAX_GROUP_LANES,
             per_primitive: 0,
+            link: Link::Alone,
         }
     }
 }

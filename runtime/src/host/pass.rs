@@ -35,6 +35,8 @@ passes! {
     RecoverMasks = "recover-masks",
     /// Merges masked writes of one value to one register.
     MergeWrites = "merge-writes",
+    /// Turns the words of LDS that a vertex or a pixel keeps to itself into values.
+    SplitLds = "split-lds",
     /// Finds the reads of one lane that read a uniform value.
     LaneReads = "lane-reads",
     /// Turns a loop that serves the lanes one value at a time into one trip that serves all.
@@ -61,6 +63,8 @@ passes! {
     Interpolate = "interpolate",
     /// Finds the uses of inputs that the host does not have.
     MissingInputs = "missing-inputs",
+    /// Has the stage before a pixel shader supply what the host's inputs lack.
+    Supplies = "supplies",
     /// Traces accesses to the dispatch's buffers, and proves which stay inside them.
     Trace = "trace",
     /// Finds the accesses that rely on a wave's lanes running in lockstep.

@@ -80,7 +80,8 @@ pub fn footprint(
         return Err(Cause::Limit { what: "bytes in a job", limit: max_bytes }.into());
     }
     if let Some(format) = guest.descriptors() {
-        let mut images = memory.images.iter().filter_map(|words| format.image(words));
+        let is_linear = |address| dispatch.memory.holds_linear_texels(address);
+        let mut images = memory.images.iter().filter_map(|words| format.served_image(words, is_linear));
         let mut steps_left = MAX_IMAGE_PIECES;
         images.try_for_each(|image| add_image(&image, dispatch.memory, &mut footprint.ranges, &mut steps_left))?;
     }
@@ -168,6 +169,10 @@ impl GuestMemory for Copied<'_> {
 
     fn region(&self, address: u64) -> Option<Region> {
         self.original.region(address)
+    }
+
+    fn holds_linear_texels(&self, address: u64) -> bool {
+        self.original.holds_linear_texels(address)
     }
 }
 

@@ -164,16 +164,19 @@ impl<'a> Workgroup<'a> {
             wave.drop_missing_lanes(self.lanes, self.values.width());
         }
         while waves.iter().any(|wave| wave.state != State::Ended) {
-            let barrier_opens = waves.iter().all(|wave| wave.state != State::Running);
+            let has_stopped = |wave: &Wave| matches!(wave.state, State::AtBarrier | State::Ended);
+            let (barrier_opens, mut has_turn) = (waves.iter().all(has_stopped), true);
             for wave in waves.iter_mut() {
-                if barrier_opens && wave.state == State::AtBarrier {
+                if barrier_opens && wave.state == State::AtBarrier || has_turn && wave.state == State::AwaitsTurn {
                     wave.state = State::Running;
                 }
+                wave.has_turn = has_turn;
                 let mut left = TURN;
                 while left > 0 && wave.state == State::Running {
                     self.step(wave)?;
                     left -= 1;
                 }
+                has_turn &= has_stopped(wave);
             }
         }
         for wave in waves.iter_mut() {

@@ -135,7 +135,7 @@ impl Workgroup<'_> {
                 StageOp::EmitVertex(stream) => io.emit_vertex(lane, stream)?,
                 StageOp::EndPrimitive(stream) => io.end_primitive(lane, stream),
                 StageOp::SetMeshCounts([vertices, primitives]) => io.set_mesh_counts(word(vertices), word(primitives)),
-                StageOp::JoinQuad(_) | StageOp::Recognise(..) => {}
+                StageOp::JoinQuad(_) | StageOp::HasLaunchTurn | StageOp::Recognise(..) => {}
             }
         }
         Ok(values.row(Type::B32, &row))

@@ -36,7 +36,8 @@ impl Workgroup<'_> {
             let words = at.descriptor.map(|word| self.word(word, lane));
             if decoded.as_ref().is_none_or(|decoded| decoded.0 != words) {
                 self.memory.global.note_image(words);
-                decoded = format.image(&words).map(|image| (words, image));
+                let is_linear = |address| self.memory.global.holds_linear_texels(address);
+                decoded = format.served_image(&words, is_linear).map(|image| (words, image));
             }
             let Some((_, image)) = &decoded else { continue };
             image.linear().map_err(Cause::Image)?;

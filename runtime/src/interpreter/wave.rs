@@ -10,7 +10,7 @@ use crate::ir::expand::atomics;
 use crate::isa::{CALL_TOKEN, Isa, Machine, Target};
 use crate::model::image::UnitCall;
 use crate::model::image::access::Operands;
-use crate::model::stage::{NO_SHARED_MEMORY, StageOp};
+use crate::model::stage::{NO_SHARED_BYTES, StageOp};
 use crate::model::{
     ADDRESS_MASK, Access, AtomicOp, Cause, FaultKind, Input, Location, Ops, Pc, Register, Space, Value,
 };
@@ -20,6 +20,8 @@ use crate::{Op, Type};
 pub(super) enum State {
     Running,
     AtBarrier,
+    /// It runs its last instruction again once it [has its turn](Wave::has_turn).
+    AwaitsTurn,
     Ended,
 }
 
@@ -33,6 +35,8 @@ struct Held {
 pub(super) struct Wave {
     pub index: usize,
     pub state: State,
+    /// Whether each wave before it has ended, or waits at a barrier.
+    pub has_turn: bool,
     /// The next instruction.
     pub pc: Pc,
     /// The last instruction that ran.
@@ -48,7 +52,7 @@ impl Wave {
         let types = isa.registers().iter().flat_map(|file| std::iter::repeat_n(file.ty, file.count.into()));
         let registers = types.map(|ty| Held { ty, uniform: Some(0), lanes: Vec::new() }).collect();
         let (paths, per_lane) = (Paths::default(), isa.branches_per_lane());
-        Self { index, state: State::Ended, pc: Pc(0), previous: None, registers, paths, per_lane }
+        Self { index, state: State::Ended, has_turn: false, pc: Pc(0), previous: None, registers, paths, per_lane }
     }
 
     pub fn restart(&mut self) {
@@ -123,6 +127,12 @@ impl<'a, 'b> Step<'a, 'b> {
                 self.wave.paths.join_quads(joins);
                 self.constant(Type::B32, 0)
             }
+            (Ok(StageOp::HasLaunchTurn), _) => {
+                if let Some(own) = self.wave.previous.filter(|_| !self.wave.has_turn) {
+                    (self.wave.state, self.wave.pc) = (State::AwaitsTurn, own);
+                }
+                self.constant(Type::B32, self.wave.has_turn.into())
+            }
             (Ok(op), Some(options)) => options.operate(self, when, op),
             (Ok(op), None) => self.bare_op(when, op),
             (Err(reason), _) => {
@@ -186,8 +196,11 @@ impl<'a, 'b> Step<'a, 'b> {
         mut visit: impl FnMut(&mut Workgroup, Element, usize, usize) -> Result<(), Cause>,
     ) {
         let mut lanes = self.group.values.ballot(at.when);
-        if access.space == Space::Shared && lanes != 0 && !self.group.stage.has_shared_memory() {
-            return self.fail(Cause::Refused(NO_SHARED_MEMORY));
+        if access.space == Space::Shared
+            && lanes != 0
+            && self.group.stage.lacks_shared_memory(self.group.shape.shared_bytes)
+        {
+            return self.fail(Cause::Refused(NO_SHARED_BYTES));
         } else if access.scalar {
             lanes &= lanes.wrapping_neg();
         }

@@ -288,6 +288,8 @@ pub(crate) struct Ir {
     reloaded: FxHashSet<Value>,
     small_words: SmallWords,
     signatures: signatures::Seen,
+    /// Whether some instruction waits for the waves that were launched before its own.
+    pub keeps_launch_order: bool,
     /// Words left for planned values. Once they run out, the shader computes such values itself.
     planned_words: u32,
 }
@@ -308,7 +310,7 @@ impl Ir {
             list.clear();
             list.reserve(room);
         }
-        self.mode = mode;
+        (self.mode, self.keeps_launch_order) = (mode, false);
         Vec::clone_from(&mut self.nests, nests);
         empty(&mut self.insts, expected_values);
         empty(&mut self.memory, expected_values / 16);
@@ -344,6 +346,11 @@ impl Ir {
     #[inline(always)]
     pub fn shape(&self) -> Shape {
         self.mode.shape
+    }
+
+    /// Gives each lane more private memory than the guest has.
+    pub fn grow_private(&mut self, bytes: u32) {
+        self.mode.shape.private_bytes += bytes;
     }
 
     #[inline(always)]

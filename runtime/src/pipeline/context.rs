@@ -12,6 +12,7 @@ use crate::front::cfg::{Graph, Recovery};
 use crate::guest::{Dispatch, Guest};
 use crate::host::{HostProfile, Options, Pass};
 use crate::ir::{self, Ir, Program};
+use crate::model::stage::link::Supply;
 use crate::model::{Cause, Error, Pc, Value};
 use crate::planning::Preview;
 use crate::shader::Shader;
@@ -61,6 +62,7 @@ pub(crate) struct Context<'a> {
     /// That of the current program, once some pass has asked for it.
     pub(super) uniformity: OnceCell<Uniformity>,
     pub(super) polls: Vec<Poll>,
+    pub(super) supplies: Vec<Supply>,
     pub(super) memory: MemoryFacts,
     pub(super) lowered: Lowered,
     pub(super) shader: Option<Shader>,
@@ -105,6 +107,7 @@ impl<'a> Context<'a> {
             may_miss: false,
             uniformity: OnceCell::new(),
             polls: Vec::new(),
+            supplies: Vec::new(),
             memory: MemoryFacts::default(),
             lowered: Lowered::default(),
             shader: None,

@@ -7,6 +7,7 @@ use super::strategy::Reason;
 use super::{Step, waves};
 use crate::front::lift::LateLoads;
 use crate::ir::Kind;
+use crate::model::stage::StageInterface;
 use crate::model::{Cause, Input};
 use crate::planning::PlanBuilder;
 use crate::shader::plan::Broken;
@@ -41,7 +42,10 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
     if emitted.is_err() && plan.parameter_words() > ir::PLANNED_WORDS && !cx.strategy.plans_sparingly {
         return cx.retry(Reason::ManyParameters, |strategy| strategy.plans_sparingly = true);
     }
-    let (spirv, interface, spirv::Shortfalls { host_denormals, unreported_faults }) = emitted?;
+    let (spirv, mut interface, spirv::Shortfalls { host_denormals, unreported_faults }) = emitted?;
+    if let StageInterface::Pixel(pixel) = &mut interface.stage {
+        pixel.supplies.clone_from(&cx.supplies);
+    }
     let plan = plan.finish(disjoint, lowered.has_untraced_writes());
     match plan.run(cx.dispatch) {
         Ok(_) => {}

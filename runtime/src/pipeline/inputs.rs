@@ -4,8 +4,9 @@ use super::Step;
 use super::context::{Context, Outcome};
 use super::strategy::Reason;
 use crate::Op;
-use crate::ir::Kind;
-use crate::model::stage::Slot;
+use crate::ir::{Ir, Kind, Program};
+use crate::model::stage::link::Link;
+use crate::model::stage::{Primitive, Slot};
 use crate::model::{Cause, FaultKind, Input, Space};
 use crate::passes::{self, MissingInputs};
 
@@ -17,6 +18,14 @@ pub(super) fn drop_unread(cx: &mut Context<'_>) -> Step {
 pub(super) fn interpolate(cx: &mut Context<'_>) -> Step {
     if !cx.ir.stage().interpolates() {
         return Ok(Outcome::Skipped);
+    }
+    let primitive = match cx.options.link {
+        Link::Reader { primitive, .. } => primitive,
+        _ => cx.ir.stage().pixel_state().and_then(|state| state.primitive),
+    };
+    if cx.ir.stage().interpolates_by_fma() && primitive == Some(Primitive::Point) {
+        let recognised = passes::recognise_interpolation(&mut cx.ir, &cx.program, false);
+        return cx.rewrite(|ir, _| Some(passes::flatten_interpolation(ir, &recognised)));
     }
     let has_barycentrics = cx.host.barycentrics;
     cx.rewrite(|ir, program| {
@@ -49,6 +58,31 @@ pub(super) fn check_missing(cx: &mut Context<'_>) -> Step {
     if cx.ir.origins().is_none() {
         return cx.retry(Reason::MissingInput, |strategy| strategy.keeps_origins = true);
     }
-    let program = passes::check_missing_inputs(&mut cx.ir, &cx.program, missing);
-    cx.advance(program.map_err(|refusal| cx.refusal(refusal))?)
+    let mut checked = passes::check_missing_inputs(&mut cx.ir, &cx.program, missing);
+    let may_be_used =
+        |ir: &Ir, checked: Option<&Program>| checked.is_none_or(|checked| missing.may_be_used(ir, checked));
+    // Supplies are worth their cost only if the shader may use them.
+    if let Link::Reader { room: 4.., has_relay, .. } = cx.options.link
+        && may_be_used(&cx.ir, checked.as_ref().ok())
+    {
+        checked = passes::check_missing_inputs(&mut cx.ir, &cx.program, MissingInputs::beyond_copies());
+        if has_relay && may_be_used(&cx.ir, checked.as_ref().ok()) {
+            return Ok(Outcome::Unchanged);
+        }
+    }
+    cx.advance(checked.map_err(|refusal| cx.refusal(refusal))?)
+}
+
+pub(super) fn supply(cx: &mut Context<'_>) -> Step {
+    if let Link::Writer(supplies) = &cx.options.link {
+        let program = passes::write_supplies(&mut cx.ir, &cx.program, supplies)?;
+        return cx.advance(program);
+    } else if !cx.ir.stage().interpolates_by_fma() {
+        return Ok(Outcome::Skipped);
+    }
+    let delicate = if cx.host.barycentrics { 0 } else { passes::delicate_words(&cx.ir, &cx.program) };
+    let (program, supplies) =
+        passes::read_supplies(&mut cx.ir, &cx.program, (&cx.options.link, cx.host), delicate)?.unzip();
+    cx.supplies = supplies.unwrap_or_default();
+    cx.advance(program)
 }

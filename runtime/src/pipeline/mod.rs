@@ -8,6 +8,7 @@ mod dump;
 mod emit;
 mod inputs;
 mod lift;
+mod lone_waves;
 mod memory;
 mod obstacles;
 mod strategy;
@@ -41,6 +42,7 @@ fn simplify(cx: &mut Context<'_>) -> Result<(), Stop> {
     cx.run(Pass::PromotePrivate, |cx| cx.rewrite(passes::promote_private))?;
     cx.run(Pass::RecoverMasks, |cx| cx.rewrite(passes::recover_masks))?;
     cx.run(Pass::MergeWrites, |cx| cx.rewrite(passes::merge_writes))?;
+    cx.run(Pass::SplitLds, lone_waves::split_shared)?;
     cx.run(Pass::LaneReads, waves::simplify_lane_reads)?;
     cx.run(Pass::Waterfalls, waves::undo_waterfalls)
 }
@@ -59,6 +61,7 @@ fn compile(cx: &mut Context<'_>) -> Result<(), Stop> {
     cx.run(Pass::UnreadInputs, inputs::drop_unread)?;
     cx.run(Pass::Interpolate, inputs::interpolate)?;
     cx.run(Pass::MissingInputs, inputs::check_missing)?;
+    cx.run(Pass::Supplies, inputs::supply)?;
     cx.run(Pass::Trace, memory::trace)?;
     cx.run(Pass::Lockstep, memory::find_lockstep)?;
     cx.run(Pass::BufferUsage, memory::find_usage)?;

@@ -67,6 +67,8 @@ pub(super) struct Strategy {
     pub scheduled_contexts: Option<Vec<ContextId>>,
     /// Each loop is taken to leave the mode registers as it found them.
     pub assumes_modes: bool,
+    /// A vertex or a quad runs all the lanes of its wave.
+    pub whole_waves: bool,
     pub late_loads: LateLoads,
     pub routes: Routes,
     /// Each value knows its instruction, so that a pass can name it.
@@ -86,6 +88,7 @@ impl Strategy {
             segments: None,
             scheduled_contexts: None,
             assumes_modes: true,
+            whole_waves: false,
             late_loads: LateLoads::All,
             routes: Routes::default(),
             keeps_origins: options.debug_info,
@@ -110,6 +113,8 @@ pub(super) enum Reason {
     EarlyRejoin,
     #[error("the host has too few subgroups to give each wave its own")]
     FewSubgroups,
+    #[error("the lanes that have no invocation cannot be worked out")]
+    MissingLanes,
     #[error("an input may be missing where it is used")]
     MissingInput,
     #[error("the shader may write a word that the plan loads")]

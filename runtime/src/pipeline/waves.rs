@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 
 use super::context::{Context, Outcome};
 use super::strategy::{Reason, Segments, Waves};
-use super::{Step, memory};
+use super::{Step, lone_waves, memory};
 use crate::analysis::quads::parted_quads;
 use crate::analysis::{self, Lockstep, Uniformity};
 use crate::front::cfg::ContextId;
@@ -33,7 +33,7 @@ pub(super) fn undo_waterfalls(cx: &mut Context<'_>) -> Step {
 }
 
 pub(super) fn write_for_helpers(cx: &mut Context<'_>) -> Step {
-    if !cx.ir.stage().has_quads() {
+    if !cx.ir.stage().has_quads() || cx.strategy.whole_waves {
         return Ok(Outcome::Skipped);
     }
     match passes::write_for_helpers(&mut cx.ir, &cx.program, cx.host) {
@@ -52,7 +52,15 @@ pub(super) fn expose_polls(cx: &mut Context<'_>) -> Step {
         None => analysis::polls(&cx.ir, &cx.program, cx.uniformity()),
     };
     let runs_one_wave_at_a_time = || !cx.host.concurrent_subgroups || waves_per_subgroup(cx) > 1;
-    if cx.strategy.segments.is_none() && !cx.polls.is_empty() && runs_one_wave_at_a_time() {
+    if cx.ir.keeps_launch_order
+        && cx.ir.shape().waves() > 1
+        && let Some(poll) = cx.polls.first()
+    {
+        let cause = Cause::Refused(
+            "it may wait for a later wave, and the shader's waves must run in the order of their launch",
+        );
+        return Err(cx.refusal((poll.pc, cause)));
+    } else if cx.strategy.segments.is_none() && !cx.polls.is_empty() && runs_one_wave_at_a_time() {
         let pauses = cx.polls.iter().map(|poll| poll.pc).collect();
         return resume(cx, Obstacle::Poll, Segments { polls: Vec::new(), pauses });
     } else if !has_fixed_poll(cx) {
@@ -132,6 +140,10 @@ fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
         return Err(Obstacle::Shape);
     } else if has_fixed_poll(cx) {
         return Err(Obstacle::Poll);
+    } else if cx.ir.keeps_launch_order {
+        return Err(Obstacle::LaunchOrder);
+    } else if lone_waves::shares_memory(cx) {
+        return Err(Obstacle::CrossLane);
     }
     let Context { ir, program, uniformity, .. } = cx;
     let uniformity = uniformity.get_or_init(|| Uniformity::of(ir, program));
@@ -239,7 +251,8 @@ fn scheduled_contexts(cx: &Context<'_>) -> Option<Vec<ContextId>> {
 
 /// The fewest packed waves that a subgroup must run in turn, if all are to run equally many.
 pub(super) fn waves_per_subgroup(cx: &Context<'_>) -> u32 {
-    let (waves, subgroups) = (cx.ir.shape().waves(), cx.host.max_invocations / cx.host.subgroup_size);
+    let waves = cx.ir.shape().waves();
+    let subgroups = if cx.ir.keeps_launch_order { 1 } else { cx.host.max_invocations / cx.host.subgroup_size };
     (1..waves).find(|&count| waves.is_multiple_of(count) && waves / count <= subgroups).unwrap_or(waves)
 }
 
@@ -262,13 +275,12 @@ pub(super) fn fill_in_part(cx: &mut Context<'_>) -> Step {
         Group::Lane
     } else if !cx.host.pixel_quads {
         return Err(Cause::Host(format!("it has no quad operations in fragment shaders, and {obstacle}")).into());
-    } else if size.is_power_of_two() && (4..=cx.ir.shape().wave).contains(&size) {
+    } else if size.is_power_of_two() && (4..=cx.ir.shape().wave).contains(&size) && !lone_waves::shares_memory(cx) {
         Group::Subgroup(size)
     } else {
         Group::Quad
     };
-    let program = passes::partial_wave(&mut cx.ir, &cx.program, group, cx.guest.isa().branches_per_lane());
-    cx.advance(program.map_err(|refusal| cx.refusal(refusal))?)
+    lone_waves::fill(cx, group)
 }
 
 pub(super) fn order_patch(cx: &mut Context<'_>) -> Step {

@@ -90,6 +90,9 @@ pub enum Obstacle {
     /// It is a group, whose waves are always packed.
     #[error("a group's waves are always packed")]
     Group,
+    /// Its waves take turns in the order of their launch, so one subgroup runs them all.
+    #[error("its waves take turns in the order of their launch")]
+    LaunchOrder,
 }
 
 /// An obstacle, and where it lies.
@@ -166,7 +169,7 @@ impl fmt::Display for Report {
         if self.resumable {
             let why = match self.packed {
                 Some(Obstacle::Barrier) => "waves may not all meet at the same barriers",
-                Some(Obstacle::Poll) => "waves that wait for each other must take turns",
+                Some(Obstacle::Poll | Obstacle::LaunchOrder) => "waves that wait for each other must take turns",
                 _ => "waves may not all meet at the same barriers, or must share subgroups",
             };
             writeln!(f, "barriers: resumable segments, because {why}")?;

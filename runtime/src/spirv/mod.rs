@@ -141,8 +141,11 @@ pub(crate) fn emit(
     let outputs = group::outputs_of(ir, &program.live);
     let mesh = outputs.as_ref().filter(|outputs| outputs.state.is_mesh);
     mesh.map_or(Ok(()), |mesh| group::check_mesh(mesh, &placement, host))?;
-    let group_words =
-        if spilled.is_some() { SPILL_WORDS } else { axes_read(ir, program).max(outputs.is_some().into()) };
+    let group_words = if spilled.is_some() || ir.keeps_launch_order {
+        SPILL_WORDS
+    } else {
+        axes_read(ir, program).max(outputs.is_some().into())
+    };
     let draw_words = task.map_or(0, |_| draw_words(ir, program, outputs.as_ref()));
     plan.reserve(group_words + draw_words.count_ones());
     let push_room = layout.push_room(group_words + draw_words.count_ones())?;
@@ -172,12 +175,15 @@ pub(crate) fn emit(
     };
     emitter.ports.per_primitive = per_primitive;
     emitter.memory.ending = Ending::new(ir, program, host.pixel_quads, budget.is_some());
-    let spill = spilled.map(|shared| Spill { slice_bytes: shared.bytes.next_multiple_of(16), pooled: indirect });
+    // A pool with one worker keeps the order of the groups.
+    let slice_bytes = spilled.map(|shared| shared.bytes).or(ir.keeps_launch_order.then_some(1));
+    let pooled = indirect || ir.keeps_launch_order;
+    let spill = slice_bytes.map(|bytes| Spill { slice_bytes: bytes.next_multiple_of(16), pooled });
     let mut main = emitter.guest_function(&structure.statements, spill, listing)?;
     if let Some(outputs) = &outputs {
         main = emitter.hand_on(main, spill, outputs);
     }
-    if spill.is_some() && indirect {
+    if spill.is_some() && pooled {
         main = emitter.pool(main);
     }
     let main = emitter.entry_point(main);
@@ -348,7 +354,14 @@ impl Emitter<'_, '_> {
         let [own, workers, x, y, z] = [own, workers, x, y, z].map(|word| module.op(Spv::UConvert, U64, &[word]));
         let plane = module.op(Spv::IMul, U64, &[x, y]);
         let total = module.op(Spv::IMul, U64, &[plane, z]);
-        let (has_work, long) = (module.op(Spv::ULessThan, Bool, &[own, total]), module.scalar(U64));
+        let (mut has_work, mut workers, long) =
+            (module.op(Spv::ULessThan, Bool, &[own, total]), workers, module.scalar(U64));
+        if self.ir.keeps_launch_order {
+            let one = module.word(1);
+            workers = module.op(Spv::UConvert, U64, &[one]);
+            let is_first = module.op(Spv::ULessThan, Bool, &[own, workers]);
+            has_work = module.op(Spv::LogicalAnd, Bool, &[has_work, is_first]);
+        }
         module.when(Some(has_work), |module| {
             module.repeat([(long, own)], |module, [number]| {
                 let row = module.op(Spv::UDiv, U64, &[number, x]);

@@ -8,7 +8,6 @@ use super::Stage;
 use super::file::DrawEntry;
 use super::format::Format;
 use super::guest::{DrawKeys, Lacking, Loader, Setup};
-use crate::Assembly;
 use crate::image::TexelType;
 use crate::job::extensions;
 use crate::job::file::Word;
@@ -20,6 +19,7 @@ use crate::rdna2::{
     PixelLaunch, PixelLaunchBuilder, VertexLaunch, VertexOutputs,
 };
 use crate::vulkan::ash::vk::PrimitiveTopology as Topology;
+use crate::{Assembly, Outline, Primitive};
 
 pub(super) struct Rdna2;
 
@@ -68,16 +68,31 @@ impl DrawKeys for Rdna2 {
         }
         let feed = Feed { assembly, list, layers: setup.layers, is_domain: entry.control.is_some() };
         let launch = vertex.launch(&machine, feed).map_err(|problem| format!("`{key}`: {problem}"))?;
+        let given = if entry.control.is_some() { Outline::Triangle } else { assembly.topology.outline() };
+        let primitive = primitive(launch.outline(given), state.topology);
         add(Box::new(launch), (&vertex.code, vertex.code_address), vertex.arguments(), &vertex.second_half)?;
         if let Some(pixel) = &entry.pixel {
             let formats = setup.formats.iter().copied();
-            let launch = pixel.launch(&machine, formats, setup.dual_source, setup.state.alpha_to_coverage);
+            let launch = pixel.launch(&machine, formats, primitive, setup.dual_source, setup.state.alpha_to_coverage);
             let launch = Box::new(launch.map_err(|problem| format!("`pixel`: {problem}"))?);
             setup.state.alpha_to_coverage &= launch.allows_alpha_to_coverage();
             let entry = place(&pixel.code, pixel.code_address)?;
             stages.push(Stage { launch, entry, arguments: pixel.user_data.clone() });
         }
         Ok(stages)
+    }
+}
+
+/// What the last stage before the rasteriser hands on.
+fn primitive(outline: Outline, topology: Topology) -> Primitive {
+    match (outline, topology) {
+        (Outline::Point, _) => Primitive::Point,
+        (_, Topology::LINE_LIST_WITH_ADJACENCY | Topology::LINE_STRIP_WITH_ADJACENCY) => Primitive::LineAdjacency,
+        (_, Topology::TRIANGLE_LIST_WITH_ADJACENCY | Topology::TRIANGLE_STRIP_WITH_ADJACENCY) => {
+            Primitive::TriangleAdjacency
+        }
+        (Outline::Line, _) => Primitive::Line,
+        _ => Primitive::Triangle,
     }
 }
 
@@ -298,6 +313,9 @@ stage!(PixelEntry for PixelLaunch() -> PixelLaunchBuilder {
     swizzles: Vec<[u8; 4]>,
     early_tests: Option<bool>,
     db_shader_control: Option<u32>,
+    lds: Option<u32>,
+    #[serde(default)]
+    sprites_rise: bool,
 });
 
 /// Declares the names of a launch state's enum.
@@ -329,6 +347,8 @@ struct Attribute {
     #[serde(default)]
     per_vertex: bool,
     #[serde(default)]
+    sprite: bool,
+    #[serde(default)]
     default: [u8; 4],
 }
 
@@ -342,6 +362,7 @@ impl Attribute {
             return Err("a `default` is [0, 0, 0, 0], [0, 0, 0, 1], [1, 1, 1, 0] or [1, 1, 1, 1]".into());
         };
         let attribute = attribute.default_ones(self.default[0] == 1, w == 1);
+        let attribute = if self.sprite { attribute.sprite() } else { attribute };
         Ok(match self {
             Self { per_vertex: true, parameter: Some(_), .. } => attribute.per_vertex(),
             Self { flat: true, .. } => attribute.flat(),
@@ -356,12 +377,18 @@ impl PixelEntry {
         &self,
         machine: &Machine,
         targets: impl Iterator<Item = Option<Format>>,
+        primitive: Primitive,
         dual_source: bool,
         alpha_to_coverage: bool,
     ) -> Result<PixelLaunch, String> {
         let mut launch = self.builder(machine)?.dual_source(dual_source).alpha_to_coverage(alpha_to_coverage);
         launch = launch.integer_facing(self.integer_facing.unwrap_or(false));
         launch = launch.early_tests(self.early_tests.unwrap_or(false));
+        launch = launch.point_sprites(self.sprites_rise).primitive(primitive);
+        if self.rsrc2.is_some() {
+            set_by("rsrc2", keys!(self: lds))?;
+        }
+        launch = self.lds.into_iter().fold(launch, PixelLaunchBuilder::lds);
         let mut normalised = 0;
         for (target, format) in targets.enumerate() {
             launch = launch.target_type(target, format.map_or(TexelType::Float, Format::texels));

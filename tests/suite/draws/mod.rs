@@ -1,8 +1,11 @@
 //! Draws: targets, fixed-function state, the recorder and job files. Each picture is worked out from its geometry.
 
 mod groups;
+mod interpolation;
 mod jobs;
+mod lone_waves;
 mod native;
+mod pixel_state;
 mod trace;
 
 use wavelift::vulkan::ash::vk;

@@ -56,6 +56,7 @@ pub struct Case {
     /// The items of `user_data`, or of `args`.
     inputs: Vec<String>,
     regions: Vec<Region>,
+    has_linear_texels: bool,
     options: Vec<Change<Options>>,
     device: Vec<Change<Device>>,
 }
@@ -97,6 +98,7 @@ impl Case {
             keys: vec![],
             inputs: vec![],
             regions: vec![],
+            has_linear_texels: false,
             options: vec![],
             device: vec![],
         }
@@ -189,6 +191,11 @@ impl Case {
         })
     }
 
+    /// Says that tiled images lie in its regions in linear form.
+    pub fn linear_texels(self) -> Self {
+        Self { has_linear_texels: true, ..self }
+    }
+
     /// Changes the device's settings.
     pub fn device(mut self, change: impl Fn(Device) -> Device + 'static) -> Self {
         self.device.push(Rc::new(change));
@@ -213,7 +220,8 @@ impl Case {
         job += &format!("{}{inputs}: [{}]\nmemory:\n", self.keys.concat(), self.inputs.join(", "));
         for Region { name, address, initial, .. } in &self.regions {
             fs::write(folder.join(format!("{name}.in")), to_bytes(initial.iter().copied())).unwrap();
-            job += &format!("  {name}: {{address: {address:#x}, file: {name}.in}}\n");
+            let form = if self.has_linear_texels { ", linear: true" } else { "" };
+            job += &format!("  {name}: {{address: {address:#x}, file: {name}.in{form}}}\n");
         }
         let path = folder.join("job.yaml");
         fs::write(&path, job).unwrap();

@@ -6,6 +6,7 @@ mod emulator;
 mod fields;
 mod forms;
 mod heap;
+mod linear_form;
 mod named_formats;
 mod rows;
 mod sharing;

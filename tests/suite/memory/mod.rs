@@ -3,6 +3,7 @@
 mod addressing;
 mod confinement;
 mod formats;
+mod ordered;
 mod ordering;
 mod polls;
 mod records;

@@ -164,9 +164,6 @@ fn lds_direct_gives_every_lane_what_m0_names() {
 
 #[test]
 fn what_needs_real_hardware_is_refused_by_name() {
-    for (code, why) in
-        [("ds_gws_barrier v0 gds", "global wave sync"), ("ds_ordered_count v8, v0 gds", "order of their launch")]
-    {
-        Probe { code, ..Probe::default() }.case("").check_fails(&[code.split(' ').next().unwrap(), why]);
-    }
+    let probe = Probe { code: "ds_gws_barrier v0 gds", ..Probe::default() };
+    probe.case("").check_fails(&["ds_gws_barrier", "global wave sync"]);
 }

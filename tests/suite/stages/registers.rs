@@ -47,7 +47,7 @@ fn no_bit_of_a_pixel_launchs_registers_is_dropped() {
     let pixel = || PixelLaunch::builder(Wave::Wave64).inputs(&[PixelInput::X, PixelInput::SampleCoverage]);
     let map = "..u. x--- u.ux uuuu uuuu ---- ---- ----";
     check("SPI_SHADER_PGM_RSRC1_PS", 0, map, |word| pixel().program_resources(word, 0).build());
-    let map = "xxxx uxxu uuuu uuuu ---- ---- xuuu uuuu";
+    let map = "xxxx uuuu uuuu uuuu uuuu uuuu xuuu uuuu";
     check("SPI_SHADER_PGM_RSRC2_PS", 0, map, |word| pixel().program_resources(0, word).build());
     let map = ".... .... .... .... uuuu uuuu xuuu uuuu";
     check("SPI_PS_INPUT_ENA", 0, map, |word| pixel().input_enable(word, 0xffff).build());
@@ -58,7 +58,7 @@ fn no_bit_of_a_pixel_launchs_registers_is_dropped() {
     check("SPI_PS_INPUT_CNTL", 0, map, |word| pixel().input_control(&[0, 1, word]).build());
     check("SPI_SHADER_COL_FORMAT", 0x2222_2222, &"xuuu".repeat(8), |word| pixel().colour_formats(word).build());
     check("CB_SHADER_MASK", 0, &"u".repeat(32), |word| pixel().shader_mask(word).build());
-    let map = ".... .... x--- ..-x ---u u-uu xu-u .xuu";
+    let map = ".... .... x--- ..-u -uuu u-uu xu-u .xuu";
     check("DB_SHADER_CONTROL", 0, map, |word| pixel().depth_control(word).build());
     assert!(!pixel().depth_control(1 << 11).build().unwrap().allows_alpha_to_coverage());
 }

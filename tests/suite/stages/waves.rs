@@ -198,22 +198,30 @@ fn a_recognised_scan_counts_the_lanes_before_each_and_is_one_subgroup_operation(
 }
 
 #[test]
-fn what_missing_lanes_cannot_do_is_refused_or_reported() {
+fn missing_lanes_load_and_store_unless_the_shader_has_scratch() {
     require!(Llvm, Vulkan);
     let whole = "s_or_saveexec_BW SA, -1; v_mbcnt_lo_u32_b32 v6, -1, 0; v_lshlrev_b32 v6, 2, v6";
     let load = "global_load_dword v7, v6, s[0:1]";
-    for (code, mentions) in [
-        ("global_store_dword v6, v6, s[0:1]; v_readlane_b32 s4, v6, 3".into(), ["no invocation", "global_store_dword"]),
-        (format!("{load}; v_cmp_eq_u32 VCC, 0, v7; s_bcnt1_i32_BW s4, VCC"), ["no invocation", "v_cmp_eq_u32"]),
+    let store = "global_store_dword v6, v6, s[0:1] offset:128; v_readlane_b32 s4, v6, 3";
+    for (code, result, mentions) in [
+        (store.into(), 12.0, ["no invocation", "global_store_dword"]),
+        (format!("{load}; v_cmp_gt_u32 VCC, 120, v7; s_bcnt1_i32_BW s4, VCC"), 20.0, ["no invocation", "v_cmp_gt_u32"]),
         (
             format!("{load}; v_readlane_b32 s4, v7, 31"),
+            131.0,
             ["fault: read of a lane that has no invocation", "v_readlane_b32"],
         ),
     ] {
-        let code = format!("{CORNERS}{whole}; {code}; s_mov_BW EXEC, SA; v_mov_b32 v14, s4; {EXPORTS}");
-        let mut draw = Draw::new(Wave::Wave32).vertex(&code, |it| it.user_data(2));
-        (draw.arguments, draw.data) = (vec![DATA as u32, 0], vec![0; 32]);
-        draw.assert_fails(&mentions);
+        let draw = |more: &str| {
+            let text = format!("{CORNERS}{whole}; {code}; s_mov_BW EXEC, SA; v_cvt_f32_u32 v14, s4; {more}{EXPORTS}");
+            let mut draw = Draw::new(Wave::Wave32).vertex(&text, |it| it.user_data(2).scratch(64));
+            (draw.arguments, draw.data) = (vec![DATA as u32, 0], (100..164).collect());
+            draw
+        };
+        let drawn = draw("").run();
+        drawn.assert_shows(|_, y| [result, y, 0.5, 1.0]);
+        assert_eq!(drawn.data[32..].iter().copied().eq((0..128).step_by(4)), code == store);
+        draw("v_lshlrev_b32 v8, 2, v0; scratch_store_dword v8, v8, off\n").assert_fails(&mentions);
     }
     let mut draw =
         with_helpers(Draw::new(Wave::Wave32), &format!("s_wqm_BW EXEC, EXEC; {SLOPES}{SHOWN}").replace("v2", "v0"));

@@ -207,7 +207,11 @@ fn pixel(pipeline: &Pipeline, facts: &Facts) -> Result<PixelLaunch> {
         .shader_mask(facts.register(CB_SHADER_MASK)?)
         .depth_control(facts.register(DB_SHADER_CONTROL)?)
         .dual_source(pipeline.description.blend.is_some());
-    let launch = if facts.register(VGT_GS_OUT_PRIM_TYPE)? == 0 { launch.point_sprites(false) } else { launch };
+    let launch = match facts.register(VGT_GS_OUT_PRIM_TYPE)? {
+        0 => launch.point_sprites(false),
+        1 => launch.primitive(wavelift::Primitive::Line),
+        _ => launch,
+    };
     let targets = pipeline.colours.iter().enumerate().filter_map(|(number, format)| Some((number, (*format)?)));
     let is_short_normalised = |format: Format| {
         matches!(format.number, Number::Unorm | Number::Snorm | Number::Srgb)

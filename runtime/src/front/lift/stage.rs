@@ -6,7 +6,7 @@ use crate::guest::fixed_function::BareStage;
 use crate::host::HostProfile;
 use crate::ir::{FALSE, Ir, Kind, MemoryOp, OutputOp, SubgroupOp, TRUE, ZERO};
 use crate::isa::Machine;
-use crate::model::stage::{Idiom, NO_PARAMETER, NO_SHARED_MEMORY, Slot, Stage, StageOp};
+use crate::model::stage::{Idiom, NO_PARAMETER, NO_SHARED_BYTES, Slot, Stage, StageOp};
 use crate::model::{Cause, Input, Ops, Space, Value};
 use crate::{Op, Type};
 
@@ -48,6 +48,10 @@ impl BareStage for Lifter<'_, '_> {
                 let high = self.builder.op_with(Op::Shl, primitives, 16);
                 let both = self.builder.or(vertices, high);
                 self.output(OutputOp::Counts, when, both)
+            }
+            StageOp::HasLaunchTurn => {
+                self.builder.ir.keeps_launch_order = true;
+                self.builder.word(1)
             }
             StageOp::Demote => self.output(OutputOp::Demote, when, FALSE),
             // Masks compute every value in every lane, so only a lane-local pixel shader needs to know.
@@ -184,8 +188,12 @@ impl Lifter<'_, '_> {
         if op.writes() {
             op.when = self.writing(op.when, op.access.space);
         }
-        if op.access.space == Space::Shared && !self.builder.ir.stage().has_shared_memory() && op.when != FALSE {
-            self.refuse_when(op.when, NO_SHARED_MEMORY);
+        let ir = &*self.builder.ir;
+        if op.access.space == Space::Shared
+            && ir.stage().lacks_shared_memory(ir.shape().shared_bytes)
+            && op.when != FALSE
+        {
+            self.refuse_when(op.when, NO_SHARED_BYTES);
             return self.builder.memory(MemoryOp { when: FALSE, ..op });
         }
         self.builder.memory(op)

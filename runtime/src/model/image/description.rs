@@ -74,7 +74,17 @@ impl DescriptorFormat {
 
     /// Decodes an image's descriptor, and gives `None` for a null one. Missing words count as zeros.
     pub fn image(&self, words: &[u32]) -> Option<Image> {
-        let description = self.decoders.image?(self.settings, &padded(words, 0));
+        self.served_image(words, |_| false)
+    }
+
+    /// The same for a host that serves images from guest memory. `is_linear` says whether a tiled image at an address
+    /// lies there in linear form, which has no compression metadata.
+    pub(crate) fn served_image(&self, words: &[u32], is_linear: impl FnOnce(u64) -> bool) -> Option<Image> {
+        let mut description = self.decoders.image?(self.settings, &padded(words, 0));
+        let has_rows = description.samples <= 1 && description.row_bytes[0] != 0;
+        if !description.tiling_name.is_empty() && has_rows && is_linear(description.address) {
+            (description.tiling_name, description.why_opaque) = ("", "");
+        }
         description.exists.then(|| description.into())
     }
 

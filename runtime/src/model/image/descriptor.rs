@@ -303,7 +303,8 @@ impl Image {
             Layout::Linear(layout) | Layout::Blocks(BlockLayout { sizes: layout, .. }) => layout,
             Layout::Tiled(mode, name) => {
                 return Err(format!(
-                    "the image at {address:#x} is tiled (mode {mode}, {name}), and only linear ones are served"
+                    "the image at {address:#x} is tiled (mode {mode}, {name}), and only linear ones are served; a job \
+                     can give its texels in a region with `linear: true`"
                 ));
             }
             Layout::Opaque(why) => return Err(format!("the image at {address:#x} cannot be served: {why}")),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::link::Supply;
 use super::{MAX_TARGETS, Primitive, Tessellation};
 use crate::model::groups::GroupOutputs;
 use crate::model::image::TexelType;
@@ -249,4 +250,7 @@ pub struct PixelInterface {
     pub per_sample: bool,
     /// Whether it uses `VK_KHR_fragment_shader_barycentric`.
     pub barycentrics: bool,
+    /// What it needs of the modules before it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) supplies: Vec<Supply>,
 }

@@ -4,6 +4,7 @@
 //! in this file, and adds its built-ins to the SPIR-V back end.
 
 mod interface;
+pub(crate) mod link;
 mod operation;
 mod options;
 mod primitives;
@@ -11,7 +12,7 @@ mod slot;
 
 pub use self::interface::*;
 pub use self::operation::{Idiom, StageOp};
-pub(crate) use self::operation::{NO_PARAMETER, NO_SHARED_MEMORY, REFUSALS};
+pub(crate) use self::operation::{NO_PARAMETER, NO_SHARED_BYTES, REFUSALS};
 pub(crate) use self::options::Capture;
 pub use self::options::{AttributeType, Comparison, FeedbackBuffer, MAX_FEEDBACK_BUFFERS, StageOptions};
 pub use self::primitives::*;
@@ -73,6 +74,23 @@ pub struct PixelState {
     pub per_sample: bool,
     /// Whether the shaders of one pixel run one after another, in the order of their primitives.
     pub ordered: bool,
+    /// What it promises of the depth that it exports.
+    pub depth_bound: DepthBound,
+    /// What the draw is of, if that is known.
+    pub primitive: Option<Primitive>,
+}
+
+/// How a pixel shader's depth compares with that of its primitive. A bound lets a host skip hidden pixels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DepthBound {
+    /// It may be anything.
+    #[default]
+    None,
+    /// It is no greater.
+    AtMost,
+    /// It is no less.
+    AtLeast,
 }
 
 impl PixelState {
@@ -168,6 +186,12 @@ impl Stage {
     /// Whether its lanes have memory that they share.
     pub fn has_shared_memory(&self) -> bool {
         matches!(self, Self::Compute | Self::Mesh | Self::Group(_))
+    }
+
+    /// Whether it cannot use shared memory, if its launch gives it so many bytes. In a stage with no workgroups, they are
+    /// each wave's own.
+    pub(crate) fn lacks_shared_memory(&self, bytes: u32) -> bool {
+        !self.has_shared_memory() && bytes == 0
     }
 
     /// Whether a barrier has other waves to wait for. If not, a wave is alone in its group.

@@ -38,6 +38,9 @@ pub enum StageOp {
     JoinQuad(bool),
     /// Gives 1 if the translator sees that the first value is related so to the second, and otherwise 0.
     Recognise(Idiom, [Value; 2]),
+    /// Gives 1 if every wave that was launched before this one has ended, or waits at a barrier. If not, the instruction
+    /// must do nothing, and runs again later.
+    HasLaunchTurn,
 }
 
 /// How one value may follow from another, where a guest's compiler spells out what a host does in one step.
@@ -52,7 +55,9 @@ pub enum Idiom {
 
 // Stored modules hold the hashes of these texts, so they never change.
 pub(crate) const NO_PARAMETER: &str = "it reads a parameter that this stage does not have";
-pub(crate) const NO_SHARED_MEMORY: &str = "a vertex or pixel shader cannot use LDS";
+const NO_SHARED_MEMORY: &str = "a vertex or pixel shader cannot use LDS";
+pub(crate) const NO_SHARED_BYTES: &str = "it uses LDS, and the launch state gives it none";
+const NO_LAUNCH_ORDER: &str = "it waits for the waves that were launched before it, which only a compute shader can";
 const NO_INPUT: &str = "it loads an input that this stage does not have";
 const NO_INTERPOLATION: &str = "it interpolates, which only a pixel shader can";
 const NO_OUTPUT_TO_LOAD: &str = "it loads an output that this stage cannot read back";
@@ -66,9 +71,9 @@ const NO_QUAD: &str = "it works on a quad, which only a pixel shader has";
 
 /// Every reason for which a stage refuses an instruction.
 #[rustfmt::skip]
-pub(crate) const REFUSALS: [&str; 12] = [
+pub(crate) const REFUSALS: [&str; 14] = [
     NO_PARAMETER, NO_SHARED_MEMORY, NO_INPUT, NO_INTERPOLATION, NO_OUTPUT_TO_LOAD, NO_OUTPUT, NO_DISCARD, NO_EMIT, NO_CUT,
-    NO_STREAM, NO_MESH, NO_QUAD,
+    NO_STREAM, NO_MESH, NO_QUAD, NO_SHARED_BYTES, NO_LAUNCH_ORDER,
 ];
 
 impl StageOp {
@@ -98,6 +103,7 @@ impl StageOp {
             9 => Self::Derivative(index as u8 & 1, word),
             10 => Self::Demote,
             11 => Self::JoinQuad(kind == 1),
+            13 => Self::HasLaunchTurn,
             _ if kind == 0 => Self::Recognise(Idiom::Reciprocal, [vertex, word]),
             _ => Self::Recognise(Idiom::Neighbour(index as u8 & 1), [vertex, word]),
         })
@@ -119,6 +125,7 @@ impl StageOp {
             Self::StoreOutput(slot, vertex, _) => (stage.has_output(slot, vertex.is_some()), NO_OUTPUT),
             Self::Discard | Self::Demote => (stage.discards(), NO_DISCARD),
             Self::Derivative(..) => (stage.has_quads(), NO_QUAD),
+            Self::HasLaunchTurn => (!stage.is_drawn(), NO_LAUNCH_ORDER),
             Self::JoinQuad(_) | Self::Recognise(..) => return Ok(self),
             Self::EmitVertex(_) => (stage.emits_vertices(), NO_EMIT),
             Self::EndPrimitive(_) => (stage.emits_vertices(), NO_CUT),

@@ -9,24 +9,32 @@
 //!
 //! [`recognise_interpolation`] goes to the right, for a guest that interpolates by these two fused multiply-adds and
 //! asks for it. A host declares each parameter in one way only, so a *mixed* one, which is read in two ways, needs the
-//! left form and real barycentrics. [`expand_interpolation`] goes to the left for those. On a host without
-//! barycentrics, what remains of the left form is a missing input.
+//! left form and real barycentrics. So does one with a [delicate](super::delicate) word, to be exact.
+//! [`expand_interpolation`] goes to the left for mixed ones. On a host without barycentrics, what remains of the left
+//! form is [supplied](super::supplies), or is a missing input.
 
 use super::arrivals::input_in;
+use super::delicate::delicate_words;
 use super::input_of;
 use crate::Op;
-use crate::ir::{Body, Builder, Ir, Kind, Program, Rewrite, ValueMap, rebuild};
-use crate::model::stage::{Interpolation, Slot};
+use crate::ir::{Body, Builder, Ir, Kind, Program, Rewrite, ValueMap, ZERO, rebuild};
+use crate::model::stage::{Interpolation, MAX_PARAMETERS, Slot};
 use crate::model::{Input, Ops, Value};
 
-/// A bit for each parameter that is read in each way.
+/// A bit for each word that is read in each way.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Reads {
     /// With perspective, and with none.
-    interpolated: [u32; 2],
+    pub(super) interpolated: [u128; 2],
     /// At the first vertex, and at the others.
-    at_vertices: [u32; 2],
+    pub(super) first: u128,
+    pub(super) others: u128,
     has_weights: bool,
+}
+
+/// A bit for each parameter that has one of these words.
+pub(super) fn rows(words: u128) -> u32 {
+    (0..MAX_PARAMETERS).fold(0, |rows, row| rows | u32::from(words >> (4 * row) & 15 != 0) << row)
 }
 
 fn has(parameters: u32, word: u8) -> bool {
@@ -38,15 +46,14 @@ impl Reads {
         let mut reads = Self::default();
         for value in program.live.non_arithmetic() {
             if let Kind::InterpolateAt(word, linear) = ir[value].kind {
-                reads.interpolated[usize::from(linear)] |= 1 << (word / 4);
+                reads.interpolated[usize::from(linear)] |= 1 << word;
             }
         }
         for input in program.live.non_arithmetic().filter_map(|value| input_of(ir, value)) {
             match input {
-                Input::Interpolated(word, how) => reads.interpolated[usize::from(how.linear)] |= 1 << (word / 4),
-                Input::Stage(Slot::Parameter(word), Some(vertex)) => {
-                    reads.at_vertices[usize::from(vertex > 0)] |= 1 << (word / 4);
-                }
+                Input::Interpolated(word, how) => reads.interpolated[usize::from(how.linear)] |= 1 << word,
+                Input::Stage(Slot::Parameter(word), Some(0)) => reads.first |= 1 << word,
+                Input::Stage(Slot::Parameter(word), Some(_)) => reads.others |= 1 << word,
                 Input::Stage(Slot::Weight(..), _) => reads.has_weights = true,
                 _ => {}
             }
@@ -54,26 +61,41 @@ impl Reads {
         reads
     }
 
-    fn mixed(&self) -> u32 {
-        let Self { interpolated: [perspective, linear], at_vertices: [first, others], .. } = *self;
-        perspective & linear | (perspective | linear) & (first | others)
+    pub(super) fn mixed(&self) -> u32 {
+        let [perspective, linear] = self.interpolated.map(rows);
+        perspective & linear | (perspective | linear) & rows(self.first | self.others)
     }
 
-    pub(super) fn need_barycentrics(&self) -> bool {
-        self.mixed() | self.at_vertices[1] != 0 || self.has_weights
+    /// Whether it needs more of a primitive than its first vertex.
+    pub(super) fn need_vertices(&self) -> bool {
+        self.others != 0 || self.has_weights
     }
 
-    /// Whether only a host with barycentrics has this input. Of a mixed parameter, any other has one interpolation.
-    pub(super) fn is_barycentric(&self, input: Input) -> bool {
+    /// The inputs that only a host with barycentrics has. Of a mixed parameter, any other has one interpolation.
+    pub(super) fn barycentric(&self) -> Barycentric {
+        Barycentric { linear: rows(self.interpolated[0]), first: self.mixed() }
+    }
+}
+
+/// The weights, the values of the second and third vertices, and some other reads of parameters.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Barycentric {
+    /// A bit for each parameter of which that takes in the reads with no perspective, and those of the first vertex.
+    linear: u32,
+    first: u32,
+}
+
+impl Barycentric {
+    pub(super) fn contains(self, input: Input) -> bool {
         match input {
-            Input::Interpolated(word, how) => how.linear && has(self.interpolated[0], word),
-            Input::Stage(Slot::Parameter(word), Some(vertex)) => vertex > 0 || has(self.mixed(), word),
+            Input::Interpolated(word, how) => how.linear && has(self.linear, word),
+            Input::Stage(Slot::Parameter(word), Some(vertex)) => vertex > 0 || has(self.first, word),
             _ => matches!(input, Input::Stage(Slot::Weight(..), _)),
         }
     }
 }
 
-/// With barycentrics, a mixed parameter stays as the guest wrote it.
+/// With barycentrics, a mixed or delicate parameter stays as the guest wrote it.
 pub(crate) fn recognise_interpolation(ir: &mut Ir, program: &Program, has_barycentrics: bool) -> Program {
     let recognise = |ir: &mut Ir, skipped| {
         let body = rebuild(
@@ -85,10 +107,17 @@ pub(crate) fn recognise_interpolation(ir: &mut Ir, program: &Program, has_baryce
         Program::new(ir, body)
     };
     let recognised = recognise(ir, 0);
-    match if has_barycentrics { Reads::of(ir, &recognised).mixed() } else { 0 } {
+    match if has_barycentrics { Reads::of(ir, &recognised).mixed() | rows(delicate_words(ir, &recognised)) } else { 0 }
+    {
         0 => recognised,
-        mixed => recognise(ir, mixed),
+        skipped => recognise(ir, skipped),
     }
+}
+
+/// For a draw of points, whose one vertex has all the weight.
+pub(crate) fn flatten_interpolation(ir: &mut Ir, program: &Program) -> Program {
+    let body = rebuild(ir, &program.body, &program.live, &mut Flattening(ValueMap::new(&program.live)));
+    Program::new(ir, body)
 }
 
 /// For a host with barycentrics. The program comes back only if it has a mixed parameter.
@@ -98,7 +127,7 @@ pub(crate) fn expand_interpolation(ir: &mut Ir, program: &Program) -> Option<Pro
     Some(Program::new(ir, body))
 }
 
-fn at_vertex(word: u8, vertex: u8) -> Input {
+pub(super) fn at_vertex(word: u8, vertex: u8) -> Input {
     Input::Stage(Slot::Parameter(word), Some(vertex))
 }
 
@@ -172,6 +201,26 @@ impl Rewrite for Expansion {
                 self.map.set(old, sum);
             }
             _ => self.map.copy(builder, old),
+        }
+    }
+}
+
+struct Flattening(ValueMap);
+
+impl Rewrite for Flattening {
+    const KEEPS_ARITHMETIC: bool = true;
+
+    fn map(&mut self) -> &mut ValueMap {
+        &mut self.0
+    }
+
+    fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
+        match input_of(builder.ir, old) {
+            Some(Input::Interpolated(word, _) | Input::Stage(Slot::Parameter(word), Some(_))) => {
+                self.0.set(old, builder.input(at_vertex(word, 0)));
+            }
+            Some(Input::Stage(Slot::Weight(..), _)) => self.0.set(old, ZERO),
+            _ => self.0.copy(builder, old),
         }
     }
 }

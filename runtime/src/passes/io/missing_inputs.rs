@@ -11,7 +11,7 @@
 //!                                             store_output Parameter(0) <- %v
 //! ```
 
-use super::interpolation::Reads;
+use super::interpolation::{Barycentric, Reads};
 use super::{has_input, input_of};
 use crate::host::HostProfile;
 use crate::ir::{
@@ -30,22 +30,33 @@ const MAX_SWEEPS: usize = 16;
 pub(crate) enum MissingInputs {
     /// The one that the stage never has.
     Always(Input),
-    Barycentrics(Reads),
+    Barycentrics(Barycentric),
 }
 
 impl MissingInputs {
     pub fn of(ir: &Ir, program: &Program, host: &HostProfile) -> Option<Self> {
         if ir.stage().interpolates() && !host.barycentrics {
-            return Some(Reads::of(ir, program)).filter(Reads::need_barycentrics).map(Self::Barycentrics);
+            let reads = Reads::of(ir, program);
+            return (reads.need_vertices() || reads.mixed() != 0).then(|| Self::Barycentrics(reads.barycentric()));
         }
         let input = Input::Stage(ir.stage().missing_input()?, None);
         has_input(ir, program, input).then_some(Self::Always(input))
     }
 
+    /// Those that are still missing where the stage before supplies copies.
+    pub fn beyond_copies() -> Self {
+        Self::Barycentrics(Barycentric::default())
+    }
+
+    /// Whether a program that has been checked for them may still report one.
+    pub fn may_be_used(self, ir: &Ir, checked: &Program) -> bool {
+        checked.live.non_arithmetic().any(|value| ir[value].kind == Kind::Fault(self.fault()))
+    }
+
     fn contains(self, ir: &Ir, value: Value) -> bool {
         input_of(ir, value).is_some_and(|input| match self {
             Self::Always(missing) => input == missing,
-            Self::Barycentrics(reads) => reads.is_barycentric(input),
+            Self::Barycentrics(inputs) => inputs.contains(input),
         })
     }
 

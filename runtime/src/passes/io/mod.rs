@@ -1,9 +1,14 @@
 //! The passes of the stages whose invocations the host makes: one for each lane, and none to spare.
 
 mod arrivals;
+pub(super) mod copies;
+pub(super) mod delicate;
 pub(super) mod interpolation;
 pub(super) mod missing_inputs;
+pub(super) mod supplies;
 pub(super) mod unread_inputs;
+pub(super) mod wave_memory;
+pub(super) mod whole_waves;
 
 use crate::ir::{Ir, Kind, Program};
 use crate::model::{Input, Value};

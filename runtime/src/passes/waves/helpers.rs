@@ -29,7 +29,7 @@ pub(crate) fn write_for_helpers(ir: &mut Ir, program: &Program, host: &HostProfi
     let loads_too = host.cuts_loops_short && live.non_arithmetic().any(is_shared);
     let is_dropped = |op: &&MemoryOp| match op.action {
         Action::Load => loads_too && op.access.space == Space::Global && !op.access.scalar,
-        _ => op.access.space != Space::Private,
+        _ => !matches!(op.access.space, Space::Private | Space::Shared),
     };
     let write = |value| ir.memory_op(value).filter(is_dropped);
     live.non_arithmetic().find(|&value| ir.stage().has_quads() && write(value).is_some())?;

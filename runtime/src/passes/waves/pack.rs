@@ -46,16 +46,14 @@ struct Packer<'a> {
     flips: FxHashMap<Value, Option<u32>>,
     subgroup: u32,
     wave: u32,
+    /// Each invocation is a vertex or a pixel, which is the lane in its first slot.
+    has_one_lane: bool,
 }
 
 /// With `has_budget`, all invocations of a wave make the same trips, so that they spend the loop budget together.
 pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile, has_budget: bool) -> Result<Program, Cause> {
-    let subgroup = host.subgroup_size;
-    if program.live.all().len() * ir.shape().wave.div_ceil(subgroup) as usize > MAX_VALUES {
-        return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
-    }
+    let (subgroup, maps) = (host.subgroup_size, slot_maps(ir, program, host.subgroup_size)?);
     let (uniformity, wave) = (&Uniformity::of(ir, program), ir.shape().wave);
-    let maps = (0..wave.div_ceil(subgroup)).map(|_| ValueMap::new(&program.live)).collect();
     let can_reduce = host.subgroup_arithmetic && !host.varying_subgroups && subgroup <= wave;
     let reductions = if can_reduce { reductions(ir, program, subgroup) } else { FxHashMap::default() };
     // A surplus invocation loads nothing, so it is no lane that the proof speaks for.
@@ -67,9 +65,37 @@ pub(crate) fn pack(ir: &mut Ir, program: &Program, host: &HostProfile, has_budge
         ir,
         &program.body,
         &program.live,
-        &mut Packer { maps, program, uniformity, reductions, voteless, flips: FxHashMap::default(), subgroup, wave },
+        &mut Packer {
+            maps,
+            program,
+            uniformity,
+            reductions,
+            voteless,
+            flips: FxHashMap::default(),
+            subgroup,
+            wave,
+            has_one_lane: false,
+        },
     );
     Ok(Program::new(ir, body))
+}
+
+/// Packs a wave into so many of the host's vertices or pixels, which take every branch together.
+pub(crate) fn pack_in_group(ir: &mut Ir, program: &Program, subgroup: u32) -> Result<Program, Cause> {
+    let (maps, uniformity, wave) = (slot_maps(ir, program, subgroup)?, &Uniformity::of(ir, program), ir.shape().wave);
+    let (reductions, voteless, flips) = Default::default();
+    let mut pass =
+        Packer { maps, program, uniformity, reductions, voteless, flips, subgroup, wave, has_one_lane: true };
+    let body = rebuild(ir, &program.body, &program.live, &mut pass);
+    Ok(Program::new(ir, body))
+}
+
+fn slot_maps(ir: &Ir, program: &Program, subgroup: u32) -> Result<Vec<ValueMap>, Cause> {
+    let slots = ir.shape().wave.div_ceil(subgroup);
+    if program.live.all().len() * slots as usize > MAX_VALUES {
+        return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
+    }
+    Ok((0..slots).map(|_| ValueMap::new(&program.live)).collect())
 }
 
 /// The distance between the private memories of an invocation's slots. It is a multiple of every access.
@@ -188,9 +214,9 @@ impl Packer<'_> {
         let from_slot = builder.op_with(Op::LShr, lane, self.subgroup.ilog2().into());
         let own_lanes = (0..self.subgroup).map(|invocation| slot as u32 * self.subgroup + invocation);
         let read_slot = |lane| Some(1 << (lane_read(builder.ir, index, lane)? / self.subgroup));
-        let possible: u32 = match sources.len() {
+        let possible: u64 = match sources.len() {
             1 => 1,
-            _ => own_lanes.map(read_slot).try_fold(0, |all, one: Option<u32>| Some(all | one?)).unwrap_or(u32::MAX),
+            _ => own_lanes.map(read_slot).try_fold(0, |all, one: Option<u64>| Some(all | one?)).unwrap_or(u64::MAX),
         };
         // With a uniform index every invocation wants the same slot, which can be picked before the exchange.
         let picks_first = !self.varies(index);
@@ -208,6 +234,9 @@ impl Packer<'_> {
         let inst = builder.ir[old];
         let [a, b, _] = inst.operands;
         let new = match inst.kind {
+            Kind::Input(Input::LaneExists) if self.has_one_lane => Value((slot == 0).into()),
+            Kind::Input(Input::COVERED) if self.has_one_lane && slot > 0 => FALSE,
+            Kind::Output(_) if self.has_one_lane && slot > 0 => ZERO,
             Kind::Input(input @ (Input::LaneIndex | Input::LocalId(_) | Input::LaneExists)) => {
                 self.input(builder, input, slot)
             }
@@ -263,7 +292,7 @@ impl Packer<'_> {
                 let [_, bits, words] = inst.operands.map(|operand| self.maps[0].get(builder, operand));
                 builder.remake(old, [when, bits, words])
             }
-            Kind::Output(OutputOp::Store(output)) => {
+            Kind::Output(OutputOp::Store(output)) if !self.has_one_lane => {
                 let [when, word] = [a, b].map(|operand| self.maps[slot].get(builder, operand));
                 builder.output(OutputOp::StoreOfLane(output, slot as u8), when, word)
             }
@@ -311,7 +340,7 @@ impl Rewrite for Packer<'_> {
         let block = builder.current();
         let of_one_block =
             || lanes_of_region(builder.ir, self.program, block, |value| self.reductions.contains_key(&value));
-        match self.voteless.get(&block).copied().or_else(of_one_block) {
+        match self.voteless.get(&block).copied().or_else(of_one_block).filter(|_| !self.has_one_lane) {
             Some(lanes) => self.in_any_slot(builder, lanes),
             None => self.maps[0].get(builder, old),
         }

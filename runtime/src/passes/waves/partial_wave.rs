@@ -28,6 +28,8 @@ use crate::{Op, Type};
 
 /// The longest chain of operations that is followed in a missing lane.
 const MAX_DEPTH: u32 = 128;
+/// The longest chain from a search for a set bit to the lane that it finds.
+const MAX_SEARCH_DEPTH: u32 = 5;
 /// The exchanges with the neighbours across and below.
 const SWAPS: [u8; 2] = [0b10_11_00_01, 0b01_00_11_10];
 
@@ -42,10 +44,20 @@ pub(crate) enum Group {
     Subgroup(u32),
 }
 
+/// What a read of a missing lane gives, if its value cannot be worked out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UnknownLane {
+    /// For a guest whose lanes branch one by one, since its missing lanes never run.
+    Anything,
+    Fault,
+    /// A read of the first lane of some mask is still a fault, since that lane is hardly ever missing.
+    Refusal,
+}
+
 struct PartialWave<'a> {
     map: ValueMap,
     group: Group,
-    was_per_lane: bool,
+    unknown: UnknownLane,
     uniformity: &'a Uniformity,
     missing: MissingLanes<'a>,
     reductions: FxHashMap<Value, Reduction>,
@@ -55,12 +67,11 @@ struct PartialWave<'a> {
     refusal: Option<(Pc, Cause)>,
 }
 
-/// `was_per_lane` says that the guest's lanes branch one by one. Its missing lanes then never run, and hold anything.
 pub(crate) fn partial_wave(
     ir: &mut Ir,
     program: &Program,
     group: Group,
-    was_per_lane: bool,
+    unknown: UnknownLane,
 ) -> Result<Program, (Pc, Cause)> {
     let uniformity = &Uniformity::of(ir, program);
     let least = match group {
@@ -77,7 +88,7 @@ pub(crate) fn partial_wave(
     let mut pass = PartialWave {
         map,
         group,
-        was_per_lane,
+        unknown,
         uniformity,
         missing,
         reductions,
@@ -90,6 +101,15 @@ pub(crate) fn partial_wave(
     let unknown = program.live.non_arithmetic().find(|&value| matches!(ir[value].kind, Kind::CrossLane(_)));
     let reason = "it needs a mask of lanes that have no invocation, and that cannot be worked out";
     pass.refusal.or(unknown.map(|value| (ir.pc_of(value), Cause::Refused(reason)))).map_or(Ok(program), Err)
+}
+
+/// Whether a lane's number comes from a search for a set bit, within so many steps.
+fn is_searched(ir: &Ir, lane: Value, depth: u32) -> bool {
+    match ir[lane].kind {
+        Kind::Op(Op::FindLsb) => true,
+        Kind::Op(_) => depth > 0 && ir[lane].operands.into_iter().any(|operand| is_searched(ir, operand, depth - 1)),
+        _ => false,
+    }
 }
 
 fn bit_of(builder: &mut Builder<'_>, [low, high]: [Value; 2], lane: Value) -> Value {
@@ -108,7 +128,7 @@ fn scanned(builder: &mut Builder<'_>, op: Op, reach: Reach, [from, to]: [Value; 
 }
 
 impl Group {
-    fn own_lane(self, builder: &mut Builder<'_>) -> Value {
+    pub(in crate::passes) fn own_lane(self, builder: &mut Builder<'_>) -> Value {
         let size = match self {
             Self::Lane => return ZERO,
             Self::Quad => 4,
@@ -147,7 +167,7 @@ impl Group {
     }
 
     /// One word of the ballot among the invocations.
-    fn ballot(self, builder: &mut Builder<'_>, holds: Value, half: u8) -> Value {
+    pub(in crate::passes) fn ballot(self, builder: &mut Builder<'_>, holds: Value, half: u8) -> Value {
         match self {
             _ if holds == FALSE => ZERO,
             Self::Subgroup(size) if half == 0 || size > 32 => {
@@ -164,7 +184,7 @@ impl Group {
         }
     }
 
-    fn any(self, builder: &mut Builder<'_>, holds: Value) -> Value {
+    pub(in crate::passes) fn any(self, builder: &mut Builder<'_>, holds: Value) -> Value {
         match self {
             _ if holds <= TRUE => holds,
             Self::Lane => holds,
@@ -189,7 +209,7 @@ impl Group {
     }
 
     /// A value as a lane has it. It is anything for a missing one.
-    fn exchange(self, builder: &mut Builder<'_>, own: Value, lane: Value) -> Value {
+    pub(in crate::passes) fn exchange(self, builder: &mut Builder<'_>, own: Value, lane: Value) -> Value {
         match self {
             _ if builder.ir[own].is_planned() => own,
             Self::Lane => own,
@@ -294,8 +314,11 @@ impl PartialWave<'_> {
             return builder.subgroup_op(SubgroupOp::Quad(pattern), self.map.get(builder, source), FALSE);
         }
         self.read(builder, source, self.map.get(builder, index), MAX_DEPTH).unwrap_or_else(|[theirs, is_present]| {
-            let is_missing = if self.was_per_lane { FALSE } else { builder.not(is_present) };
+            let is_missing = if self.unknown == UnknownLane::Anything { FALSE } else { builder.not(is_present) };
             let pc = builder.ir.pc_of(old);
+            if self.unknown == UnknownLane::Refusal && !is_searched(builder.ir, index, MAX_SEARCH_DEPTH) {
+                self.refusal.get_or_insert((pc, Cause::Refused("it may read a lane that has no invocation")));
+            }
             builder.fault(is_missing, FaultKind::AbsentLane, pc, ZERO64);
             theirs
         })

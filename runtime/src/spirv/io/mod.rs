@@ -19,7 +19,7 @@ use crate::host::HostProfile;
 use crate::ir::{Block, Ir, Kind, OutputOp, Place, Program};
 use crate::model::image::TexelType;
 use crate::model::stage::{
-    Interpolation, MAX_PARAMETERS, PixelInterface, Role, Slot, Spot, Stage, StageInterface, StageOptions,
+    DepthBound, Interpolation, MAX_PARAMETERS, PixelInterface, Role, Slot, Spot, Stage, StageInterface, StageOptions,
     VertexAttribute, VertexInput, VertexInterface,
 };
 use crate::model::{Cause, Input};
@@ -344,6 +344,8 @@ impl Ports {
             (true, ExecutionMode::OriginUpperLeft),
             (pixel.early_tests, ExecutionMode::EarlyFragmentTests),
             (pixel.depth, ExecutionMode::DepthReplacing),
+            (pixel.depth && state.depth_bound == DepthBound::AtMost, ExecutionMode::DepthLess),
+            (pixel.depth && state.depth_bound == DepthBound::AtLeast, ExecutionMode::DepthGreater),
             (state.ordered, ExecutionMode::PixelInterlockOrderedEXT),
             (pixel.stencil, ExecutionMode::StencilRefReplacingEXT),
         ];

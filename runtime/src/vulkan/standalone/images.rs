@@ -7,8 +7,10 @@ use std::ops::Range;
 use ash::vk;
 use rustc_hash::FxHashMap;
 
+use super::memory::Memory;
 use super::surface::{Piece, Surface, SurfaceKey};
 use super::target::Target;
+use crate::guest::GuestMemory;
 use crate::model::image::{AddressMode, Border, DescriptorFormat, Image, Reduction, Sampler, SamplerUse, View};
 use crate::model::{HeapKey, Usage};
 use crate::shader::plan::{Resource, overlap};
@@ -81,14 +83,13 @@ impl Group<'_> {
 }
 
 impl Served {
-    /// `is_mapped` says whether guest memory holds all of a range.
     pub fn new(
         device: &Device,
         format: DescriptorFormat,
         wanted: &[Wanted],
         beside: Beside<'_>,
         attached: &BTreeMap<u64, Target>,
-        is_mapped: impl Fn(&Range<u64>) -> bool,
+        memory: &Memory,
     ) -> Result<Self, Error> {
         let (mut served, mut groups, mut total) = (Self::default(), FxHashMap::<_, Group<'_>>::default(), 0);
         for one in wanted {
@@ -106,7 +107,7 @@ impl Served {
                 served.targets.push(target.clone());
                 continue;
             }
-            let (image, key, pieces) = locate(format, words, view, &is_mapped).map_err(|cause| one.refuse(cause))?;
+            let (image, key, pieces) = locate(format, words, view, memory).map_err(|cause| one.refuse(cause))?;
             let group = groups.entry(key).or_insert_with(|| Group { views: Vec::new(), pieces: BTreeMap::new() });
             total += pieces.len();
             if total > MAX_PIECES {
@@ -140,14 +141,14 @@ impl Served {
         format: DescriptorFormat,
         key: HeapKey,
         attached: &BTreeMap<u64, Target>,
-        is_mapped: impl Fn(&Range<u64>) -> bool,
+        memory: &Memory,
     ) -> Result<(), String> {
         match key {
             HeapKey::Image(words, view) => {
                 if let Some((image, target)) = find_target(format, words, attached) {
                     return describe_target_view(target, &image, view).map(drop);
                 }
-                let (image, key, _) = locate(format, words, view, is_mapped)?;
+                let (image, key, _) = locate(format, words, view, memory)?;
                 describe_view(device, &key.info(device, image.layers.end)?, &image, view).map(drop)
             }
             HeapKey::Sampler(..) | HeapKey::WideSampler(..) => describe_sampler(device, format, key).map(drop),
@@ -192,9 +193,10 @@ fn locate(
     format: DescriptorFormat,
     words: [u32; 8],
     view: View,
-    is_mapped: impl Fn(&Range<u64>) -> bool,
+    memory: &Memory,
 ) -> Result<(Image, SurfaceKey, Vec<Piece>), String> {
-    let image = format.image(&words).ok_or("the image's descriptor is null")?;
+    let image = format.served_image(&words, |address| memory.holds_linear_texels(address));
+    let image = image.ok_or("the image's descriptor is null")?;
     let (key, mut pieces) = (SurfaceKey::of(&image, view.format)?, Vec::new());
     let only = view.storage_level.map(|level| image.levels.start + level);
     for level in image.levels.clone().filter(|&level| only.is_none_or(|only| only == level)) {
@@ -202,7 +204,7 @@ fn locate(
             let rows = image.rows(level, slice)?;
             if pieces.len() == MAX_PIECES {
                 return Err(too_many_pieces());
-            } else if !is_mapped(&rows) {
+            } else if !memory.is_mapped(&rows) {
                 return Err(format!("the image's rows at {rows:#x?} are not mapped guest memory"));
             }
             pieces.push(Piece { level, slice, rows, is_written: false });

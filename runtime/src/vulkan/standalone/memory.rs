@@ -167,10 +167,10 @@ impl Memory {
         let Some(first) = wanted.first() else { return Ok(Served::default()) };
         let format =
             self.descriptors.ok_or_else(|| first.refuse("guest memory was given no format of descriptors".into()))?;
-        Served::new(&self.recorder.device, format, wanted, beside, &self.attached, |rows| self.is_mapped(rows))
+        Served::new(&self.recorder.device, format, wanted, beside, &self.attached, self)
     }
 
-    fn is_mapped(&self, range: &Range<u64>) -> bool {
+    pub(super) fn is_mapped(&self, range: &Range<u64>) -> bool {
         self.guest.spans(range.clone()).map(|span| span.0.range).sum::<u64>() == range.end - range.start
     }
 
@@ -221,9 +221,12 @@ impl GuestMemory for Memory {
         self.guest.is_final(range)
     }
 
+    fn holds_linear_texels(&self, address: u64) -> bool {
+        self.guest.host.holds_linear_texels(address)
+    }
+
     fn serves(&self, key: HeapKey) -> Result<(), String> {
-        let check =
-            |format| Served::check(&self.recorder.device, format, key, &self.attached, |rows| self.is_mapped(rows));
+        let check = |format| Served::check(&self.recorder.device, format, key, &self.attached, self);
         self.descriptors.map_or(Ok(()), check)
     }
 

@@ -151,7 +151,9 @@ fn a_compiled_traversal_agrees_with_a_search_and_with_the_hosts_ray_query() {
             .region("rays", RAYS, floats.clone().map(f32::to_bits))
             .region("hits", HITS, [0; 4 * 128]);
         let job = case.load().unwrap();
-        for outcome in [job.interpret(10_000_000), case.on_vulkan(&job).unwrap()] {
+        // A host takes long to compile it, so it gets one of the two.
+        let on_host = (wave == Wave::Wave32).then(|| case.on_vulkan(&job).unwrap());
+        for outcome in [job.interpret(10_000_000)].into_iter().chain(on_host) {
             for (found, expected) in to_words(outcome.unwrap().region("hits").unwrap()).chunks(4).zip(expected) {
                 assert_eq!(found[0], expected.map_or(u32::MAX, |hit| hit.0), "{expected:?}");
                 let place = expected.iter().flat_map(|(_, hit)| [hit.distance, hit.weights[1], hit.weights[2]]);
