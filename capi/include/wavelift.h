@@ -716,6 +716,31 @@ typedef struct WaveliftHost {
     uint32_t storage_reads;
     // `shaderCullDistance`. It counts only with `clip_distances`.
     uint32_t cull_distances;
+    // `maxMeshWorkGroupInvocations`, or 0 unless mesh shaders have all that compute shaders have of subgroups.
+    uint32_t max_mesh_invocations;
+    // The lower of `maxMeshOutputVertices` and `maxMeshOutputPrimitives`.
+    uint32_t max_mesh_size;
+    // `maxMeshSharedMemorySize`.
+    uint32_t max_mesh_shared_bytes;
+    // `maxMeshOutputMemorySize`.
+    uint32_t max_mesh_output_bytes;
+    // `maxMeshOutputComponents`.
+    uint32_t max_mesh_components;
+    // `maxMeshOutputLayers`.
+    uint32_t max_mesh_layers;
+    // The most workgroups along x, of a dispatch and of any mesh shader.
+    uint32_t max_groups;
+    // Whether `robustImageAccess2` is on. Each view must then have exactly its descriptor's width, height and layers.
+    uint32_t robust_images;
+    // Whether the error of `Log2` is known to be relative near 1 too, as AMD's is.
+    uint32_t precise_logarithm;
+    // Whether f16 is known to keep denormals and round to nearest unasked. Modules then do not ask, since NVIDIA's
+    // driver would stop flushing f32.
+    uint32_t implicit_half_controls;
+    // Whether a value that is loaded in a loop may be lost to an invocation that leaves it early, as on SwiftShader.
+    uint32_t loses_loop_values;
+    // Whether `Log2`, `Exp2` and conversions to f32 are right only for ordinary operands, as on SwiftShader.
+    uint32_t rough_float_edges;
 } WaveliftHost;
 
 // A descriptor set, and the first of a run of binding numbers in it.

@@ -200,6 +200,10 @@ pub struct WaveliftHost {
     /// Whether f16 is known to keep denormals and round to nearest unasked. Modules then do not ask, since NVIDIA's
     /// driver would stop flushing f32.
     pub implicit_half_controls: u32,
+    /// Whether a value that is loaded in a loop may be lost to an invocation that leaves it early, as on SwiftShader.
+    pub loses_loop_values: u32,
+    /// Whether `Log2`, `Exp2` and conversions to f32 are right only for ordinary operands, as on SwiftShader.
+    pub rough_float_edges: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -275,7 +279,8 @@ convert! {
         vertex_layers pixel_layers clip_distances sample_shading dual_source_blend uniform_control_flow cuts_loops_short
         drops_special_doubles float16 keeps_half_denormals unrolls_wrongly misjudges_ranges fuses_halves
         int64 memory_model subgroup_operations varying_subgroups storage_reads cull_distances
-        robust_images precise_logarithm implicit_half_controls;
+        robust_images precise_logarithm implicit_half_controls
+        loses_loop_values rough_float_edges;
 }
 
 /// A desktop GPU with 32-wide subgroups.
@@ -291,8 +296,7 @@ pub unsafe extern "C" fn wavelift_host_named(name: *const c_char, out: *mut Wave
     // SAFETY: the caller keeps the header's rules, and ends the name with a zero.
     guard(|| unsafe {
         borrow(name, "name")?;
-        let host: NamedHost =
-            CStr::from_ptr(name).to_string_lossy().parse().map_err(|error| Failure::invalid(format!("{error}")))?;
+        let host: NamedHost = CStr::from_ptr(name).to_string_lossy().parse().map_err(Failure::invalid)?;
         fill(out, WaveliftHost::from_rust(&host.profile()))
     })
 }

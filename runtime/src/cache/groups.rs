@@ -90,7 +90,8 @@ impl GroupedStage<'_> {
 
     fn plain(&self, tessellator: Option<&Tessellator>) -> Option<Shader> {
         let module = self.grouped.plain(tessellator).filter(|_| self.options.outlet == Outlet::Auto)?;
-        self.module(&*module, self.options).ok()
+        // Groups can report what the host's own stage cannot.
+        self.module(&*module, self.options).ok().filter(|shader| !shader.report().unreported_faults)
     }
 
     /// Translates the last of the stage's modules again, under the present options. `pending` is what the stage took.

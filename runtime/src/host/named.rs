@@ -75,6 +75,8 @@ impl NamedHost {
                 fuses_halves: true,
                 singles: every_mode,
                 doubles: FloatControls { can_preserve: true, ..nearest },
+                max_mesh_invocations: 256,
+                max_mesh_layers: 8,
                 ..mesa
             },
             Self::Nvidia => HostProfile {

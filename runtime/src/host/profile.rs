@@ -182,6 +182,10 @@ pub struct HostProfile {
     /// Whether f16 is known to keep denormals and round to nearest unasked. Modules then do not ask, since NVIDIA's
     /// driver would stop flushing f32.
     pub implicit_half_controls: bool,
+    /// Whether a value that is loaded in a loop may be lost to an invocation that leaves it early, as on SwiftShader.
+    pub loses_loop_values: bool,
+    /// Whether `Log2`, `Exp2` and conversions to f32 are right only for ordinary operands, as on SwiftShader.
+    pub rough_float_edges: bool,
 }
 
 impl HostProfile {
@@ -194,6 +198,10 @@ impl HostProfile {
     pub(crate) fn double_controls(&self) -> FloatControls {
         let exact = FloatControls { rounds_to_nearest: false, ..FloatControls::desktop(Denormals::Kept) };
         if self.float64 { self.doubles } else { exact }
+    }
+
+    pub(crate) fn has_cull_distances(&self) -> bool {
+        self.clip_distances && self.cull_distances
     }
 
     /// Whether a storage image can be read with no format.
@@ -300,6 +308,8 @@ impl Default for HostProfile {
             robust_images: false,
             precise_logarithm: false,
             implicit_half_controls: false,
+            loses_loop_values: false,
+            rough_float_edges: false,
             keeps_half_denormals: true,
             singles: FloatControls::desktop(Denormals::Flushed),
             doubles: FloatControls::desktop(Denormals::Kept),

@@ -138,7 +138,7 @@ pub(crate) fn emit(
     let slots = if packed { ir.shape().wave.div_ceil(host.subgroup_size) } else { 1 };
     let private_bytes = (slots * waves_per_subgroup - 1) * private_stride(ir.shape()) + ir.shape().private_bytes;
     let spilled = placement.shared.filter(|shared| shared.spilled);
-    let outputs = group::outputs_of(ir, &program.live);
+    let outputs = group::outputs_of(ir, &program.live, host);
     let mesh = outputs.as_ref().filter(|outputs| outputs.state.is_mesh);
     mesh.map_or(Ok(()), |mesh| group::check_mesh(mesh, &placement, host))?;
     let group_words = if spilled.is_some() || ir.keeps_launch_order {
@@ -221,7 +221,7 @@ pub(crate) fn emit(
         return Err(Cause::Host("this stage cannot write memory there, or report a fault".into()));
     }
     modes.extend(floats.declare(&mut module, host));
-    module.legalise(host, packed, model == ExecutionModel::TessellationControl);
+    module.legalise(host, (model, main), packed);
     host::sort(&mut bindings)?;
     Ok((
         module.finish((model, main), &modes),

@@ -182,6 +182,7 @@ impl Adapter {
         if is_qualcomm {
             floats = vk::PhysicalDeviceFloatControlsProperties::default();
         }
+        let is_swiftshader = driver.driver_id == vk::DriverId::GOOGLE_SWIFTSHADER;
         let memory_model = all([features.memory_model.vulkan_memory_model]);
         let sized_stages = sizes.required_subgroup_size_stages;
         let widest_subgroup = subgroups.subgroup_size.max(sizes.max_subgroup_size);
@@ -241,6 +242,8 @@ impl Adapter {
             spirv_minor,
             subgroup_size,
             varying_subgroups,
+            loses_loop_values: is_swiftshader,
+            rough_float_edges: is_swiftshader,
             subgroup_operations,
             memory_model,
             int64: all([core.shader_int64]) && !is_qualcomm,

@@ -136,6 +136,7 @@ impl Device {
             check!(== subgroup_size varying_subgroups);
         }
         check!(== lockstep_subgroups);
+        check!(>= loses_loop_values rough_float_edges);
         check!(<= int64 memory_model subgroup_operations storage_reads cull_distances);
         check!(>= buffer_alignment speculates_uniform_loads splits_long_logic);
         check!(<= spirv_minor max_invocations max_shared_bytes max_buffer_range max_uniform_range max_buffers);

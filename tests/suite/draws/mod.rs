@@ -7,6 +7,7 @@ mod lone_waves;
 mod native;
 mod pixel_state;
 mod trace;
+mod weak_hosts;
 
 use wavelift::vulkan::ash::vk;
 use wavelift::vulkan::{Batch, Clear, DrawCall, DrawState, Indices, Memory, Pass, Target};

@@ -77,7 +77,8 @@ fn doubles_are_computed_with_integers() {
     let case =
         on_pairs(&pairs_of(&edges), &rows, f64::from_bits).key("mode", "0x3f0").profile(|host| host.float64 = false);
     case.check_vulkan();
-    case.profile(|host| host.int64 = false).check_vulkan();
+    // Packed, each operation is a run of calls.
+    case.options(|options| options.waves(WaveLowering::Packed)).profile(|host| host.int64 = false).check_vulkan();
 }
 
 /// A pool of workgroups divides 64-bit numbers to find each group's ids.

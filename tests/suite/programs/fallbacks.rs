@@ -30,12 +30,13 @@ pub enum Fallback {
     NoInt64,
     NoMemoryModel,
     VaryingSubgroups,
+    LostLoopValues,
 }
 
 use Fallback::*;
 
 /// Each fallback, and one in how many runs forces it.
-const ODDS: [(Fallback, u32); 22] = [
+const ODDS: [(Fallback, u32); 23] = [
     (Packed, 3),
     (Untraced, 5),
     (LdsInBuffer, 4),
@@ -58,6 +59,7 @@ const ODDS: [(Fallback, u32); 22] = [
     (NoInt64, 5),
     (NoMemoryModel, 5),
     (VaryingSubgroups, 6),
+    (LostLoopValues, 6),
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -112,6 +114,7 @@ impl Fallbacks {
                 NoRobustBuffers => host.robust_buffers = false,
                 NoSubgroupArithmetic => host.subgroup_arithmetic = false,
                 UnorderedZeros => host.orders_zeros = false,
+                LostLoopValues => host.loses_loop_values = true,
                 NoInt64 => host.int64 = false,
                 NoMemoryModel => (host.memory_model, host.descriptor_heap) = (false, None),
                 VaryingSubgroups => (host.varying_subgroups, host.subgroup_size) = (true, 4),

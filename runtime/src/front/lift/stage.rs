@@ -207,7 +207,7 @@ fn lacking(host: &HostProfile, slot: Slot, stage: Stage) -> Option<&'static str>
         Slot::Layer | Slot::Viewport if !host.vertex_layers => Some("layers and viewports that a vertex shader picks"),
         Slot::Captured(_) if !host.transform_feedback => Some("transform feedback"),
         Slot::Clip(_) if !host.clip_distances => Some("clip distances"),
-        Slot::Cull(_) if !host.clip_distances || !host.cull_distances => Some("cull distances"),
+        Slot::Cull(_) if !host.has_cull_distances() && stage.group_state().is_none() => Some("cull distances"),
         Slot::Stencil if !host.stencil_export => Some("stencil export"),
         Slot::Colour(4..) if !host.dual_source_blend && stage.pixel_state().is_some_and(|state| state.dual_source) => {
             Some("dual-source blending")

@@ -6,18 +6,22 @@
 //! | a subgroup size that can be required | `clusters` |
 //! | `shaderFloat64` | `doubles` |
 //! | `shaderInt64` | `longs` |
+//! | right floats for all operands | `float_edges` |
+//! | right values after a loop | `loop_values` |
 //!
 //! Each pass may use what a later one removes. An instruction that is replaced leaves its result's id to the last of
 //! its replacements, and no block is split, so no user or phi has to change.
 
 mod clusters;
 mod doubles;
+mod float_edges;
 mod longs;
+mod loop_values;
 mod memory_model;
 
 use std::mem::take;
 
-use rspirv::spirv::Op as Spv;
+use rspirv::spirv::{ExecutionModel, Op as Spv};
 use rustc_hash::FxHashMap;
 
 use super::module::{Id, Module, Scalar, write};
@@ -57,9 +61,9 @@ impl Values {
 impl Module {
     /// `packed` says that each subgroup runs a wave.
     #[inline]
-    pub(super) fn legalise(&mut self, host: &HostProfile, packed: bool, is_control_stage: bool) {
+    pub(super) fn legalise(&mut self, host: &HostProfile, (model, main): (ExecutionModel, Id), packed: bool) {
         if !host.memory_model {
-            memory_model::lower(self, is_control_stage);
+            memory_model::lower(self, model == ExecutionModel::TessellationControl);
         }
         if packed && host.varying_subgroups {
             clusters::lower(self, host.subgroup_size);
@@ -69,6 +73,12 @@ impl Module {
         }
         if !host.int64 && self.uses(Scalar::U64) {
             longs::lower(self);
+        }
+        if host.rough_float_edges && self.uses(Scalar::F32) {
+            float_edges::lower(self);
+        }
+        if host.loses_loop_values {
+            loop_values::lower(self, main);
         }
     }
 

@@ -11,7 +11,7 @@ use crate::model::{Cause, FaultKind};
 use crate::shader::SharedPath;
 use crate::spirv::Budget;
 use crate::spirv::io::can_store;
-use crate::spirv::io::group::{exchange_words, outputs_of};
+use crate::spirv::io::group::{culls_by_itself, exchange_words, outputs_of};
 
 /// Where memory goes, and what its accesses need.
 #[derive(Clone, Copy, Debug, Default)]
@@ -128,8 +128,8 @@ pub(crate) fn place(
     }
     let starts_together = budget.is_some_and(|budget| budget.agrees_to_start(false));
     placement.synchronises |= starts_together;
-    let group = outputs_of(ir, live);
-    let exchanged = group.as_ref().map_or(0, exchange_words);
+    let group = outputs_of(ir, live, host);
+    let exchanged = group.as_ref().map_or(0, |group| exchange_words(group, culls_by_itself(ir, live, host)));
     let counts = if group.is_some() && ir.shape().waves() > 1 { ir.shape().waves() } else { 0 };
     placement.writes_scratch |= group.is_some_and(|group| !group.state.is_mesh);
     placement.synchronises |= exchanged + counts > 0;

@@ -4,14 +4,17 @@
 //! shader must set its counts first. So exports are kept in private words until the guest's code has ended. The waves
 //! then learn the counts through shared memory, and each lane writes its vertex and its primitive to the [`Sink`].
 
+mod culling;
 mod rectangles;
 mod sink;
 
 use rspirv::spirv::{BuiltIn, Op as Spv, Scope};
 use rustc_hash::FxHashMap;
 
+pub(in crate::spirv) use self::culling::culls_by_itself;
 use self::sink::Sink;
 pub(in crate::spirv) use self::sink::{check_mesh, mesh_modes};
+use crate::host::HostProfile;
 use crate::ir::{Ir, Kind, Live, OutputOp, Place};
 use crate::model::Value;
 use crate::model::groups::{GroupOutputs, Outline, Row};
@@ -43,14 +46,16 @@ struct Lane {
 }
 
 /// What a program of groups hands on, if it is one.
-pub(in crate::spirv) fn outputs_of(ir: &Ir, live: &Live) -> Option<GroupOutputs> {
+pub(in crate::spirv) fn outputs_of(ir: &Ir, live: &Live, host: &HostProfile) -> Option<GroupOutputs> {
     let (state, mut outputs) = (ir.stage().group_state()?, VertexInterface::default());
     for value in live.non_arithmetic() {
         let Kind::Output(OutputOp::StoreOfLane(slot, _)) = ir[value].kind else { continue };
         match slot {
             Slot::Parameter(word) => outputs.parameters |= 1 << (word / 4),
             Slot::Clip(index) => outputs.clip_distances = outputs.clip_distances.max(index + 1),
-            Slot::Cull(index) => outputs.cull_distances = outputs.cull_distances.max(index + 1),
+            Slot::Cull(index) if host.has_cull_distances() => {
+                outputs.cull_distances = outputs.cull_distances.max(index + 1)
+            }
             Slot::PointSize => outputs.point_size = true,
             Slot::Layer => outputs.layer = true,
             Slot::Viewport => outputs.viewport = true,
@@ -66,8 +71,8 @@ fn moves_layers(GroupOutputs { state, outputs }: &GroupOutputs) -> bool {
 }
 
 /// The words at the start of shared memory through which primitives read their vertices, once the guest has ended.
-pub(in crate::spirv) fn exchange_words(outputs: &GroupOutputs) -> u32 {
-    let exchanges = outputs.state.outline == Outline::Rectangle || moves_layers(outputs);
+pub(in crate::spirv) fn exchange_words(outputs: &GroupOutputs, culls: bool) -> u32 {
+    let exchanges = culls || outputs.state.outline == Outline::Rectangle || moves_layers(outputs);
     if exchanges { 4 * u32::from(outputs.state.vertices) } else { 0 }
 }
 
@@ -218,6 +223,9 @@ impl Emitter<'_, '_> {
         let mut lanes = Vec::from_iter(
             (0..most.div_ceil(subgroup) as u8).map(|number| self.lane(outputs, number, invocation, counts)),
         );
+        if culls_by_itself(self.ir, &self.program.live, self.memory.host) {
+            self.cull(&mut lanes);
+        }
         let mut rows = [false, true].map(|kind| outputs.rows(kind));
         if moves_layers(outputs) {
             // They lie in the row after the position.
