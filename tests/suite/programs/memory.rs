@@ -251,7 +251,9 @@ impl Generator {
             choice if choice.is_multiple_of(2) => Route::new(from("v2"), "global", "v12", "s[10:11]"),
             _ => Route::new(from("v2"), "buffer", "v12", "s[4:7], 0 offen"),
         };
-        (route, offset)
+        // Compilers mark many accesses as coherent that signal nothing.
+        let is_coherent = !atomic && matches!(route.family, "buffer" | "global") && self.random.one_in(8);
+        (if is_coherent { Route { flags: "glc", ..route } } else { route }, offset)
     }
 
     fn typed(&self) -> Node {

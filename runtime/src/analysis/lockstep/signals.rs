@@ -26,6 +26,8 @@ const MAX_PAIRS: usize = 1 << 13;
 pub(crate) struct Signals {
     /// Whether every access and fence counts as one.
     is_everything: bool,
+    /// Whether a signal is read in a loop, so that any fence may be the first after it.
+    repeats: bool,
     /// The signals and the fences that they need, sorted.
     kept: Vec<Value>,
     /// The reads that may follow another with no fence between, sorted.
@@ -50,7 +52,8 @@ impl Signals {
         }
         let writes = Vec::from_iter(accesses().filter(|(_, op)| op.writes() && op.access.space != Space::Private));
         let may_wait = |&(value, op): &(Value, &MemoryOp)| {
-            ir.is_in_loop(value) && (op.access.space == Space::Image || !ir.is_in_loop(op.offset))
+            let keeps_address = op.access.space == Space::Image || !ir.is_in_loop(op.offset);
+            op.access.space != Space::Shared && ir.is_in_loop(value) && keeps_address
         };
         signals.is_everything = reads.len() * writes.len() > MAX_PAIRS || reads.iter().any(may_wait);
         let (mut seeing, mut seen) = (Vec::new(), Vec::new());
@@ -61,8 +64,11 @@ impl Signals {
         }
         seen.sort_unstable();
         seen.dedup();
-        signals.is_everything |= seeing.iter().any(|&read| ir.is_in_loop(read));
-        let acquiring = signals.acquiring_fences(ir, program, &seeing);
+        signals.repeats = seeing.iter().any(|&read| ir.is_in_loop(read));
+        let acquiring = match signals.repeats {
+            true => live.non_arithmetic().filter(|&value| ir[value].kind == Kind::Fence).collect(),
+            false => signals.acquiring_fences(ir, program, &seeing),
+        };
         signals.kept = [&seeing[..], &seen, &acquiring, &releasing_fences(ir, program, &seen)].concat();
         signals.kept.sort_unstable();
         signals.at_barriers = fences_at_barriers(ir, program);
@@ -92,7 +98,7 @@ impl Signals {
 
     /// Whether a coherent access must be ordered after a signal by itself.
     pub fn is_unfenced(&self, access: Value) -> bool {
-        self.is_everything || self.unfenced.binary_search(&access).is_ok()
+        self.is_everything || self.repeats || self.unfenced.binary_search(&access).is_ok()
     }
 
     pub fn exist(&self) -> bool {

@@ -10,7 +10,7 @@
 //!                                                   %5 = Load 1x4 Shared[0, %3, 0] if true
 //! ```
 //!
-//! A barrier goes at the last place before an access that the whole workgroup reaches. Nothing is proved here: the
+//! A barrier goes in the last block before an access that the whole workgroup reaches. Nothing is proved here: the
 //! caller looks for conflicts again, and packs the shader if any is left.
 
 use crate::Type;
@@ -37,6 +37,8 @@ struct Placer {
     map: ValueMap,
     /// Sorted.
     places: Vec<Place>,
+    /// The accesses that a barrier follows at once.
+    followed: Vec<Value>,
 }
 
 /// `None` if some conflict lies within code that only part of the workgroup runs.
@@ -79,7 +81,15 @@ pub(crate) fn order_lanes(
             places.push(Some(place).filter(|_| places.len() < allowed.most)?);
         }
     }
-    let body = rebuild(ir, &program.body, &program.live, &mut Placer { map: ValueMap::new(&program.live), places });
+    // Lavapipe is slow to compile a barrier that follows a long computation.
+    let mut followed = Vec::new();
+    places.retain(|&(block, value)| {
+        let earlier =
+            conflicts.as_flattened().iter().filter(|&&access| access < value && ir[access].block() == Some(block));
+        earlier.max().map(|&latest| followed.push(latest)).is_none()
+    });
+    let mut placer = Placer { map: ValueMap::new(&program.live), places, followed };
+    let body = rebuild(ir, &program.body, &program.live, &mut placer);
     Some(Program::new(ir, body))
 }
 
@@ -101,6 +111,9 @@ impl Rewrite for Placer {
     fn value(&mut self, builder: &mut Builder<'_>, old: Value) {
         self.reach(builder, old);
         self.map.copy(builder, old);
+        if self.followed.contains(&old) {
+            builder.emit(Kind::Barrier, Type::Bool, [FALSE; 3]);
+        }
     }
 
     fn arguments(&mut self, builder: &mut Builder<'_>, edge: Edge<'_>, defs: &mut Vec<Value>) {
