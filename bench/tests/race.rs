@@ -14,7 +14,9 @@ const GUESTS: &str = "--guest=rdna2-w32,rdna2-w64";
 
 /// If not, the running test is listed as skipped.
 fn has_tools() -> bool {
-    let absent = ["glslangValidator", "aco-compile"].into_iter().find(|tool| Command::new(tool).output().is_err());
+    let absent = ["glslangValidator", "aco-compile", "nouveau-compile", "spirv-cross"]
+        .into_iter()
+        .find(|tool| Command::new(tool).output().is_err());
     let lack = absent.map(|tool| format!("{tool} is not installed")).or_else(|| {
         match Device::builder().validation(|_| ()).open() {
             Ok(device) => {
@@ -109,6 +111,75 @@ fn groups_agree_through_both_outlets() {
             results(race(PIPELINES, &["--guest=rdna2-ngg", "--check", "--validate", only, "features"]).args(path), 3);
         }
     }
+}
+
+#[test]
+fn a_sample_agrees_on_maxwell_when_it_is_prepared_apart() {
+    if has_tools() {
+        let folder = tempfile::tempdir().unwrap();
+        let only = "--only=all_stages,clip_cull,compute_blur,geom_layers,image_load,features-instancing,interpolate_at,per_sample,\
+                    storage,tex_bindless,tex_rectangle,blur,waves,bindless,local_array";
+        let mut prepare = race(&folder, &["--guest=maxwell", "--prepare=made", only]);
+        ends_with(
+            prepare.args(["features", "scenes", "suite"].map(|it| format!("{PIPELINES}/{it}"))),
+            0,
+            "15 passed, 0 failed, 0 skipped",
+        );
+        let mut command =
+            race(&folder, &["--guest=maxwell", "--prepared=made", "--check", "--validate", "--pictures=seen"]);
+        results(command.env("PATH", ""), 15);
+        assert!(folder.path().join("seen/all_stages-maxwell.png").exists());
+    }
+}
+
+#[test]
+fn sets_packed_constants_and_lone_samplers_reach_maxwell() {
+    if !has_tools() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    pipeline(
+        folder.path(),
+        "plain",
+        "words[gl_LocalInvocationIndex] = factors[gl_LocalInvocationIndex & 7];",
+        "constants: [1, 2, 3, 4, 5]",
+    );
+    let glsl = "#version 460\n#extension GL_EXT_nonuniform_qualifier : require\n#extension GL_EXT_samplerless_texture_functions : require
+        layout(local_size_x = 32) in; layout(constant_id = 3) const float SCALE = 0.11;
+        layout(set = 2, binding = 40) uniform texture2D maps[]; layout(binding = 0) buffer Out { vec4 found[]; };
+        layout(set = 1, binding = 0) uniform sampler repeats; layout(set = 1, binding = 1) uniform sampler clamps;
+        void main() {
+            uint i = gl_LocalInvocationIndex;
+            found[i] = textureLod(nonuniformEXT(sampler2D(maps[i % 3], repeats)), vec2(i) * SCALE, 0);
+            found[i + 32] = textureLod(sampler2D(maps[1], clamps), vec2(i) * SCALE, 0) + texelFetch(maps[2], ivec2(i), 0);
+        }";
+    pipeline(folder.path(), "joined", "", "bindings: {1.1: {clamp: true}, 2.40: {count: 3}}");
+    fs::write(folder.path().join("joined/shader.comp"), glsl).unwrap();
+    results(&mut race(&folder, &["--guest=maxwell", "--check", "--validate", "--keep=kept", "joined", "plain"]), 2);
+    let job = wavelift::job::Job::load(folder.path().join("kept/plain-maxwell/job.yaml")).unwrap();
+    assert_eq!(job.interpret(1 << 20).unwrap().region("at-100000000").unwrap()[4 * 12], 5);
+}
+
+/// Only the guest's GLSL is changed, since `VULKAN` is undefined there.
+#[test]
+fn a_queried_level_may_be_half_a_level_off_and_no_more() {
+    if !has_tools() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    for (name, factor) in [("near", "1.1"), ("far", "1.6")] {
+        let glsl = format!(
+            "#version 460\n#ifdef VULKAN\n#define FACTOR 1.0\n#else\n#define FACTOR {factor}\n#endif
+            layout(binding = 0) uniform sampler2D map; layout(location = 0) out vec4 result;
+            void main() {{ result = textureQueryLod(map, gl_FragCoord.xy * FACTOR / 8.0).xyxy; }}"
+        );
+        fs::create_dir(folder.path().join(name)).unwrap();
+        fs::write(folder.path().join(name).join("shader.frag"), glsl).unwrap();
+        fs::copy(format!("{PIPELINES}/features/storage/shader.vert"), folder.path().join(name).join("shader.vert"))
+            .unwrap();
+    }
+    let text = ends_with(&mut race(&folder, &["--guest=maxwell", "--check", "."]), 1, "1 passed, 1 failed, 0 skipped");
+    assert!(text.contains("| near | maxwell | passed, within half a level |"), "{text}");
 }
 
 #[test]

@@ -1,7 +1,13 @@
 #version 460
 // Makes every object from its ids alone. Instance 0 is the floor, 1 is the knot, and the rest are spheres.
 
+#ifdef VULKAN
 layout(push_constant) uniform Constants { uint from_sun; };
+#else
+layout(binding = 0) uniform Constants { uint from_sun; };
+#define gl_VertexIndex gl_VertexID
+#define gl_InstanceIndex (gl_InstanceID + gl_BaseInstance)
+#endif
 layout(location = 0) out vec3 world;
 layout(location = 1) out vec3 normal;
 layout(location = 2) out vec3 shadow_position;

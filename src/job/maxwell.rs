@@ -56,20 +56,9 @@ pub(super) fn resources(
     })
 }
 
-/// The guest addresses of a bank or a pool, which errors call `what`.
-pub(super) fn locate(place: &Bank, what: &str, layout: &JobMemory) -> Result<Range<u64>, String> {
-    let name = match *place {
-        Bank::Region(ref name) => name,
-        Bank::Range(BankRange { address, size }) => return Ok(address..address.saturating_add(size)),
-    };
-    let region = layout.named.iter().find(|region| region.name == *name);
-    let region = region.ok_or_else(|| format!("{what} is `{name}`, which is no region of `memory`"))?;
-    Ok(region.address..region.address + region.size.next_multiple_of(4) as u64)
-}
-
 /// The job's arguments, without its banks.
 fn addresses(job: &JobFile, layout: &JobMemory) -> Result<Arguments, String> {
-    let pool = |place: &Option<Bank>, what| place.as_ref().map_or(Ok(0..0), |place| locate(place, what, layout));
+    let pool = |place: &Option<Bank>, what| place.as_ref().map_or(Ok(0..0), |place| layout.range(place, what));
     let pools =
         Arguments::default().textures(pool(&job.textures, "`textures`")?).samplers(pool(&job.samplers, "`samplers`")?);
     Ok(Arguments { code_segment: job.code_segment, ..pools })
@@ -145,7 +134,7 @@ fn raw(
         return Err(format!("raw code is one or more 64-bit words, and {path} has {size} bytes"));
     }
     let banks =
-        job.banks.iter().flatten().map(|(&bank, place)| Ok((bank, locate(place, &format!("bank {bank}"), layout)?)));
+        job.banks.iter().flatten().map(|(&bank, place)| Ok((bank, layout.range(place, &format!("bank {bank}"))?)));
     let banks = banks.collect::<Result<Vec<_>, String>>()?;
     let arguments = addresses(job, layout)?.banks(banks).to_words().map_err(|error| error.to_string())?;
     let guest = Box::new(launch.build().map_err(|error| error.to_string())?);

@@ -35,7 +35,7 @@ pub use wavelift_runtime::interpreter::{RegisterUse, TraceStep};
 pub use self::capture::{Capture, Captured};
 pub use self::compare::{Difference, Writer};
 #[cfg(feature = "vulkan")]
-pub use self::draws::{DrawWave, Drawing, Picture, Subject};
+pub use self::draws::{DrawCheck, DrawWave, Drawing, Picture, PixelDifference, Subject};
 pub use self::extensions::Extensions;
 use self::file::{Float, Isa, Word};
 use self::layout::{JobMemory, Named};
@@ -59,7 +59,7 @@ pub enum Error {
         problem: String,
     },
     /// The job file describes draws, which `Drawing::load` reads.
-    #[error("{} describes draws, which can be translated, traced, and run on Vulkan, but not interpreted whole", .0.display())]
+    #[error("{} describes draws, which can be translated, traced, checked and run on Vulkan, but not interpreted whole", .0.display())]
     Draws(PathBuf),
     /// The job has no such draw, stage, vertex or pixel.
     #[error("{0}")]
@@ -139,6 +139,7 @@ fn loader(isa: Isa) -> Result<Loader, String> {
 }
 
 #[cfg_attr(all(feature = "gcn", feature = "maxwell", feature = "rdna2"), allow(dead_code))]
+#[allow(dead_code, reason = "a build may have every instruction set")]
 fn lacks_feature(feature: &str) -> String {
     format!("it needs the cargo feature `{feature}`, which this build of wavelift lacks")
 }

@@ -28,7 +28,19 @@ fn the_example_is_its_glsl_compiled_and_draws_the_picture_of_the_readme() -> Res
         assert!(kept == fs::read(out.join(format!("frame-w64.{stage}.bin")))?, "frame.{stage}.bin is out of date");
     }
 
-    succeed(harness::wavelift().arg("run").arg(example.join("job.yaml")).arg("--out").arg(out));
+    draws_the_picture("job.yaml")
+}
+
+/// nouveau's code differs from run to run, so this does not compile it again.
+#[test]
+fn maxwell_code_draws_the_picture_of_the_readme() -> Result<(), Box<dyn Error>> {
+    if Need::Vulkan.is_met() { draws_the_picture("maxwell/job.yaml") } else { Ok(()) }
+}
+
+fn draws_the_picture(job: &str) -> Result<(), Box<dyn Error>> {
+    let (root, scratch) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir()?);
+    let out = scratch.path();
+    succeed(harness::wavelift().arg("run").arg(root.join("examples/frame").join(job)).arg("--out").arg(out));
     let (drawn, mut reader) = (
         fs::read(out.join("frame.bin"))?,
         png::Decoder::new(BufReader::new(File::open(root.join("docs/frame.png"))?)).read_info()?,

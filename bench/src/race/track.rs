@@ -27,6 +27,8 @@ const MAX_RUNS: usize = 32;
 /// In 256ths. A guest takes a cube's level of detail from differences across its faces, and a host may take it from
 /// those of the direction. A host may also approximate the lengths from which it answers a query. Vulkan allows all that.
 const BIASES: [i32; 4] = [-128, -32, 32, 128];
+/// A guest projects a cube's direction itself, and its rounding may move a filter's weights by one of Vulkan's steps.
+const FILTER_STEP: f32 = 1.0 / 256.0;
 /// One step of a 16-bit depth buffer.
 const DEPTH_TOLERANCE: f32 = 1.0 / 65536.0;
 
@@ -280,7 +282,7 @@ impl<'a> Track<'a> {
 
     /// Fails unless both leave the same results.
     pub fn compare(&mut self, source: &Runner, translation: &Runner, picture: Option<&Path>) -> Result<Agreement> {
-        let expected = self.results(source).map_err(|error| super::within("the source", error))?;
+        let mut expected = self.results(source).map_err(|error| super::within("the source", error))?;
         let (found, outliers) = (self.results(translation)?, self.pipeline.description.outliers);
         picture.iter().try_for_each(|file| picture::write(file, self.pipeline.size(), &[&expected, &found]))?;
         let mut verdict = compare::check(&expected, &[], &found, outliers);
@@ -289,6 +291,9 @@ impl<'a> Track<'a> {
         if has_slack {
             let biased = |bias| self.results(&self.source(bias, &mut Compilations::default())?);
             let others = BIASES.into_iter().map(biased).collect::<Result<Vec<_>>>()?;
+            for colours in expected.iter_mut().filter(|output| self.has_cube() && output.tolerance > DEPTH_TOLERANCE) {
+                colours.tolerance += FILTER_STEP;
+            }
             verdict = compare::check(&expected, &others, &found, outliers);
         }
         verdict?;

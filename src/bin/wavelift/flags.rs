@@ -148,6 +148,9 @@ pub struct Pick {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum StageName {
     Vertex,
+    Control,
+    Evaluation,
+    Geometry,
     Pixel,
 }
 
@@ -155,6 +158,9 @@ impl StageName {
     pub fn name(self) -> &'static str {
         match self {
             Self::Vertex => "vertex",
+            Self::Control => "control",
+            Self::Evaluation => "evaluation",
+            Self::Geometry => "geometry",
             Self::Pixel => "pixel",
         }
     }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::format::Format;
 use super::guest::DrawKeys;
+use super::options::{FeedbackEntry, OptionsEntry};
 use crate::job::JobMemory;
 use crate::job::file::{Bank, Chip, Float, Isa, RegionEntry, Word, regions, targets};
 use crate::vulkan::ash::vk;
@@ -56,6 +57,10 @@ pub(super) struct DrawEntry<G: DrawKeys> {
     pub mesh: Option<G::Mesh>,
     pub pixel: Option<G::Pixel>,
     pub state: Option<G::State>,
+    #[serde(default)]
+    pub options: OptionsEntry,
+    #[serde(default)]
+    pub feedback: Vec<FeedbackEntry>,
     #[serde(default)]
     pub colours: Vec<Option<String>>,
     pub depth: Option<String>,

@@ -102,31 +102,59 @@ impl Format {
         }
     }
 
-    /// Fractions from 0 to 1 and integers from 0 to 255 fill the range, and the rest are clamped. A depth is grey.
-    pub fn show(self, texel: &[u8]) -> [u8; 4] {
+    /// The format of four words that holds the same kind of number.
+    pub fn widened(self) -> Self {
+        match self.texels() {
+            TexelType::Uint => Self::Rgba32Uint,
+            TexelType::Sint => Self::Rgba32Sint,
+            _ => Self::Rgba32Float,
+        }
+    }
+
+    /// Whether two of a shader's words would mean nearly the same in it. Floats may differ by a share, which counts as
+    /// one of 1 if they are smaller.
+    pub fn is_close(self, a: u32, b: u32, tolerance: f32) -> bool {
+        let [x, y] = [a, b].map(f32::from_bits).map(|value| match self.parts().2 {
+            Unorm | Srgb => value.clamp(0.0, 1.0),
+            Snorm => value.clamp(-1.0, 1.0),
+            _ => value,
+        });
+        let is_near = (x - y).abs() <= tolerance * x.abs().max(1.0) && x.is_finite() || x.is_nan() && y.is_nan();
+        a == b || self.texels() == TexelType::Float && is_near
+    }
+
+    /// The four words that a shader reads of a texel, with sRGB left as it is. Missing channels are 0, or 1 for alpha.
+    pub fn decode(self, texel: &[u8]) -> [u32; 4] {
         let (_, widths, number) = self.parts();
         let mut rest = texel.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
         let [r, g, b, a] = widths.map(|width| {
             let most = u32::MAX.checked_shr(32 - width).filter(|_| width > 0)?;
             let bits = rest as u32 & most;
+            let signed = (bits << (32 - width)).cast_signed() >> (32 - width);
             rest >>= width;
-            let fraction = match number {
-                Sint | Snorm if bits > most / 2 => 0.0,
-                Uint | Sint => bits as f32 / 255.0,
-                Snorm => bits as f32 / (most / 2) as f32,
-                Float if width == 32 => f32::from_bits(bits),
+            Some(match number {
+                Uint => bits,
+                Sint => signed.cast_unsigned(),
+                Snorm => (signed as f32 / (most / 2) as f32).max(-1.0).to_bits(),
+                Float if width == 32 => bits,
                 // The narrower floats are halves with no sign and a shorter fraction.
-                Float => f16::from_bits((bits << 15u32.saturating_sub(width)) as u16).to_f32(),
-                _ => bits as f32 / most as f32,
-            };
-            Some((255.0 * fraction).round() as u8)
+                Float => f16::from_bits((bits << 15u32.saturating_sub(width)) as u16).to_f32().to_bits(),
+                _ => (bits as f32 / most as f32).to_bits(),
+            })
         });
-        let [r, g, b] = match self {
-            _ if self.has_depth() => [r; 3],
-            Self::Bgra8Unorm | Self::Bgra8Srgb => [b, g, r],
-            _ => [r, g, b],
-        }
-        .map(Option::unwrap_or_default);
-        [r, g, b, a.unwrap_or(u8::MAX)]
+        let [r, g, b] = if matches!(self, Self::Bgra8Unorm | Self::Bgra8Srgb) { [b, g, r] } else { [r, g, b] }
+            .map(Option::unwrap_or_default);
+        [r, g, b, a.unwrap_or(if self.texels() == TexelType::Float { 1f32.to_bits() } else { 1 })]
+    }
+
+    /// Fractions from 0 to 1 and integers from 0 to 255 fill the range, and the rest are clamped. A depth is grey.
+    pub fn show(self, texel: &[u8]) -> [u8; 4] {
+        let [r, g, b, a] = self.decode(texel).map(|word| match self.texels() {
+            TexelType::Uint => word.min(255) as u8,
+            TexelType::Sint => word.cast_signed().clamp(0, 255) as u8,
+            _ => (255.0 * f32::from_bits(word)).round() as u8,
+        });
+        let a = if self.parts().1[3] == 0 { u8::MAX } else { a };
+        if self.has_depth() { [r, r, r, a] } else { [r, g, b, a] }
     }
 }

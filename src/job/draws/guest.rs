@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use super::Stage;
 use super::file::DrawEntry;
 use super::format::Format;
+use super::options::DrawOptions;
 use crate::job::file::{Chip, Word};
 use crate::job::{Extensions, JobMemory, MAX_CODE_BYTES, layout};
 use crate::vulkan::{DrawCall, DrawState};
@@ -49,6 +50,7 @@ impl<'de> Deserialize<'de> for Lacking {
 
 /// What a draw's other keys say.
 pub(super) struct Setup {
+    pub options: DrawOptions,
     pub state: DrawState,
     pub call: DrawCall,
     /// Those of the colour targets.

@@ -1,8 +1,15 @@
 //! Jobs that describe draws: targets, and the shaders that render to them in order.
 
+mod assembly;
+mod check;
+mod domain;
 mod file;
 mod format;
+mod front;
 mod guest;
+#[cfg(feature = "maxwell")]
+mod maxwell;
+mod options;
 mod raster;
 #[cfg(feature = "rdna2")]
 mod rdna2;
@@ -10,11 +17,15 @@ mod run;
 mod trace;
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
+pub use self::check::{DrawCheck, PixelDifference};
 use self::file::{DrawEntry, DrawingFile, Store, TargetEntry};
 use self::format::Format;
 use self::guest::{DrawKeys, Loader, Setup};
+use self::options::DrawOptions;
 pub use self::trace::{DrawWave, Subject};
 use super::file::{Isa, Word};
 use super::layout::{self, Named};
@@ -39,6 +50,7 @@ pub struct Drawing {
 }
 
 /// A target, as the job describes it.
+#[derive(Clone)]
 struct Surface {
     name: String,
     format: Format,
@@ -65,17 +77,29 @@ impl Stage {
     }
 }
 
+#[derive(Clone)]
 struct Draw {
     /// In the pipeline's order, from the vertex shader on.
-    stages: Vec<Stage>,
+    stages: Vec<Arc<Stage>>,
     /// Places in the job's targets.
     colours: Vec<Option<usize>>,
     depth: Option<usize>,
     state: DrawState,
     call: DrawCall,
+    /// Whether its topology is one that Vulkan lacks, and so not the state's.
+    has_own_topology: bool,
+    /// The formats of the state's vertex attributes.
+    attributes: Vec<Format>,
+    /// The buffers of transform feedback.
+    feedback: Vec<Range<u64>>,
 }
 
 impl Draw {
+    /// Any of its targets, for the size and the samples of all.
+    fn first_target(&self) -> usize {
+        self.colours.iter().flatten().chain(&self.depth).next().copied().unwrap_or(0)
+    }
+
     fn on<'a>(&'a self, memory: &'a dyn GuestMemory) -> Vec<(&'a dyn Guest, Dispatch<'a>)> {
         self.stages.iter().map(|stage| (&*stage.launch as &dyn Guest, stage.on(memory))).collect()
     }
@@ -171,7 +195,9 @@ impl Draw {
         if state.stencil.is_some() && depth.is_some_and(|index| !targets[index].format.has_stencil()) {
             return Err("a stencil test needs a `depth` target of d32_float_s8".into());
         }
+        let (options, feedback) = DrawOptions::new(&entry.options, &entry.feedback, &loader.layout)?;
         let mut setup = Setup {
+            options,
             state,
             call: entry.call()?,
             formats: colours.iter().map(|index| index.map(|index| targets[index].format)).collect(),
@@ -180,10 +206,26 @@ impl Draw {
             dual_source: entry.has_dual_source(),
         };
         let stages = G::stages(entry, &mut setup, loader)?;
-        if entry.console_topology().is_some() && stages.first().is_some_and(|first| first.launch.grouped().is_none()) {
+        let has_own_topology = entry.console_topology().is_some();
+        if has_own_topology && stages.first().is_some_and(|first| first.launch.grouped().is_none()) {
             return Err("its `topology` is not supported for the job's `isa`".into());
         }
-        Ok(Self { stages, colours, depth, state: setup.state, call: setup.call })
+        let stages = stages
+            .into_iter()
+            .filter(|stage| setup.state.rasterize || !stage.launch.stage().interpolates())
+            .map(Arc::new)
+            .collect();
+        let attributes = entry.attributes.iter().map(|attribute| attribute.format.0).collect();
+        Ok(Self {
+            stages,
+            colours,
+            depth,
+            state: setup.state,
+            call: setup.call,
+            has_own_topology,
+            attributes,
+            feedback,
+        })
     }
 }
 
@@ -202,6 +244,9 @@ impl Drawing {
         match super::file::isa(text)? {
             #[cfg(feature = "rdna2")]
             Isa::Rdna2 => Self::of_isa::<rdna2::Rdna2>(text, folder, offered),
+            #[cfg(feature = "maxwell")]
+            Isa::Maxwell => Self::of_isa::<maxwell::Maxwell>(text, folder, offered),
+            #[allow(unreachable_patterns, reason = "a build may lack an instruction set")]
             other => Err(super::loader(other).err().unwrap_or_else(|| "this `isa` has no draws".into())),
         }
     }
@@ -238,10 +283,20 @@ impl Drawing {
         Self { cache, ..self }
     }
 
+    /// How many draws it has.
+    pub fn draws(&self) -> usize {
+        self.draws.len()
+    }
+
     /// The launch state of each stage of a draw, in order, with its dispatch on the job's initial memory. Draws are
     /// numbered from 1.
     pub fn stages(&self, draw: usize) -> Result<Vec<(&dyn Guest, Dispatch<'_>)>, Error> {
         Ok(self.draw(draw)?.on(&self.memory))
+    }
+
+    /// The width, the height and the layers of a draw's targets.
+    fn size_of(&self, draw: &Draw) -> [u32; 3] {
+        self.targets[draw.first_target()].size
     }
 
     fn draw(&self, number: usize) -> Result<&Draw, Error> {

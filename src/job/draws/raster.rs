@@ -4,52 +4,11 @@
 //! clipping. A pixel is covered if its centre is. Vertices are not snapped to a grid, as a device's are.
 
 use std::array;
+use std::ops::RangeInclusive;
 
-use crate::interpreter::{Interpolation, Invocation, Slot, Slots, Spot};
+use crate::interpreter::{Interpolation, Invocation, Invocations, Slot, Slots, Spot};
 use crate::vulkan::DrawState;
 use crate::vulkan::ash::vk;
-
-/// Makes triangles of a draw's vertices, each with its provoking vertex first.
-pub(super) struct Assembler {
-    topology: vk::PrimitiveTopology,
-    /// The vertices that the next triangle may share.
-    held: Vec<Slots>,
-    is_odd: bool,
-}
-
-impl Assembler {
-    /// There is none for points and lines.
-    pub fn new(topology: vk::PrimitiveTopology) -> Option<Self> {
-        use vk::PrimitiveTopology as Topology;
-        let has_triangles =
-            matches!(topology, Topology::TRIANGLE_LIST | Topology::TRIANGLE_STRIP | Topology::TRIANGLE_FAN);
-        has_triangles.then(|| Self { topology, held: Vec::new(), is_odd: false })
-    }
-
-    pub fn restart(&mut self) {
-        self.held.clear();
-        self.is_odd = false;
-    }
-
-    /// Takes the next vertex, and gives the triangle that it ends, if any.
-    pub fn push(&mut self, vertex: Slots) -> Option<[&Slots; 3]> {
-        if self.held.len() == 3 {
-            match self.topology {
-                vk::PrimitiveTopology::TRIANGLE_STRIP => drop(self.held.remove(0)),
-                vk::PrimitiveTopology::TRIANGLE_FAN => drop(self.held.remove(1)),
-                _ => self.held.clear(),
-            }
-            self.is_odd ^= true;
-        }
-        self.held.push(vertex);
-        let [a, b, c] = &self.held[..] else { return None };
-        Some(match self.topology {
-            vk::PrimitiveTopology::TRIANGLE_STRIP if self.is_odd => [a, c, b],
-            vk::PrimitiveTopology::TRIANGLE_FAN => [b, c, a],
-            _ => [a, b, c],
-        })
-    }
-}
 
 /// The state that places triangles on the targets.
 pub(super) struct Screen<'a> {
@@ -68,6 +27,9 @@ pub(super) struct Triangle<'a> {
     scale: f64,
     viewport: vk::Viewport,
     scissor: vk::Rect2D,
+    /// Each vertex on the screen, times its w, and then that w.
+    corners: [[f64; 3]; 3],
+    primitive: u32,
     is_front: bool,
     samples: u32,
 }
@@ -89,7 +51,8 @@ fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
 }
 
 impl Screen<'_> {
-    pub fn place<'a>(&self, vertices: [&'a Slots; 3]) -> Option<Triangle<'a>> {
+    /// `primitive` is the index that its pixels get.
+    pub fn place<'a>(&self, vertices: [&'a Slots; 3], primitive: u32) -> Option<Triangle<'a>> {
         let Self { state, size: [width, height], samples } = *self;
         let number = word(vertices[0], Slot::Viewport) as usize;
         let whole = vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0);
@@ -112,6 +75,8 @@ impl Screen<'_> {
             scale,
             viewport,
             scissor,
+            corners,
+            primitive,
             is_front,
             samples,
         })
@@ -134,6 +99,18 @@ impl Triangle<'_> {
         dot(self.weights(pixel), self.vertices.map(|vertex| real(vertex, slot)))
     }
 
+    /// The columns and the rows outside which it covers nothing.
+    pub fn bounds(&self) -> [RangeInclusive<u32>; 2] {
+        [0, 1].map(|axis| match self.corners.map(|corner| (corner[2] > 0.0).then(|| corner[axis] / corner[2])) {
+            [Some(a), Some(b), Some(c)] => a.min(b).min(c) as u32..=a.max(b).max(c) as u32,
+            _ => 0..=u32::MAX,
+        })
+    }
+
+    pub fn layer(&self) -> u32 {
+        word(self.vertices[0], Slot::Layer)
+    }
+
     pub fn covers(&self, pixel: [u32; 2]) -> bool {
         let (viewport, vk::Rect2D { offset, extent }, [x, y]) = (self.viewport, self.scissor, centre(pixel));
         let within = |place: f64, start: f64, size: f64| (0.0..=1.0).contains(&((place - start) / size));
@@ -153,15 +130,21 @@ impl Triangle<'_> {
         min_depth + (max_depth - min_depth) * self.over_w(Slot::Position(2), pixel) as f32
     }
 
+    /// The four lanes that shade a pixel and its neighbours.
+    pub fn quad(&self, [x, y]: [u32; 2]) -> Invocations {
+        (0..4).map(|lane| self.invocation([x & !1 | lane & 1, y & !1 | lane >> 1])).collect()
+    }
+
     /// The inputs of a pixel, which helps its quad if it is not covered. Every spot is its centre.
-    pub fn invocation(&self, pixel: [u32; 2]) -> Invocation {
+    fn invocation(&self, pixel: [u32; 2]) -> Invocation {
         let (weights, [x, y], is_covered) = (self.weights(pixel), centre(pixel), self.covers(pixel));
         let reciprocal: f64 = weights.iter().sum();
         let mut lane = Invocation::new([
             (Slot::Covered, is_covered.into()),
             (Slot::FrontFacing, self.is_front.into()),
             (Slot::SampleMask, if is_covered { u32::MAX >> (32 - self.samples.min(32)) } else { 0 }),
-            (Slot::Layer, word(self.vertices[0], Slot::Layer)),
+            (Slot::Layer, self.layer()),
+            (Slot::PrimitiveIndex, self.primitive),
         ]);
         for (float, axis) in [x as f32, y as f32, self.depth(pixel), reciprocal as f32].into_iter().zip(0..) {
             lane.inputs.extend([Slot::Position(axis), Slot::Centre(axis)].map(|slot| (slot, float.to_bits())));

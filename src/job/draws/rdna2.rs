@@ -19,7 +19,7 @@ use crate::rdna2::{
     PixelLaunch, PixelLaunchBuilder, VertexLaunch, VertexOutputs,
 };
 use crate::vulkan::ash::vk::PrimitiveTopology as Topology;
-use crate::{Assembly, Outline, Primitive};
+use crate::{Assembly, Outline, Primitive, StageOptions};
 
 pub(super) struct Rdna2;
 
@@ -33,7 +33,7 @@ impl DrawKeys for Rdna2 {
     type State = Lacking;
 
     fn stages(entry: &DrawEntry<Self>, setup: &mut Setup, loader: &mut Loader<'_>) -> Result<Vec<Stage>, String> {
-        let ((names, offered), Setup { state, call, .. }) = (loader.extensions, &*setup);
+        let ((names, offered), Setup { state, call, options, .. }) = (loader.extensions, &*setup);
         let machine = Machine { chip: chip(loader.chip)?, extensions: extensions::needed(names, &offered.rdna2)? };
         let mut place = |file: &PathBuf, address| loader.place((file, address), 0, |code| check_words(file, code));
         let (key, vertex) = match (&entry.vertex, &entry.control, &entry.evaluation) {
@@ -67,13 +67,21 @@ impl DrawKeys for Rdna2 {
             add(Box::new(launch), (&hull.code, hull.code_address), arguments, &hull.second_half)?;
         }
         let feed = Feed { assembly, list, layers: setup.layers, is_domain: entry.control.is_some() };
-        let launch = vertex.launch(&machine, feed).map_err(|problem| format!("`{key}`: {problem}"))?;
+        let last = options.of_feedback(options.of_vertices(StageOptions::default()));
+        let launch = vertex.launch(&machine, feed, last).map_err(|problem| format!("`{key}`: {problem}"))?;
         let given = if entry.control.is_some() { Outline::Triangle } else { assembly.topology.outline() };
         let primitive = primitive(launch.outline(given), state.topology);
         add(Box::new(launch), (&vertex.code, vertex.code_address), vertex.arguments(), &vertex.second_half)?;
         if let Some(pixel) = &entry.pixel {
             let formats = setup.formats.iter().copied();
-            let launch = pixel.launch(&machine, formats, primitive, setup.dual_source, setup.state.alpha_to_coverage);
+            let launch = pixel.launch(
+                &machine,
+                formats,
+                primitive,
+                setup.dual_source,
+                setup.state.alpha_to_coverage,
+                options.of_pixels(StageOptions::default()),
+            );
             let launch = Box::new(launch.map_err(|problem| format!("`pixel`: {problem}"))?);
             setup.state.alpha_to_coverage &= launch.allows_alpha_to_coverage();
             let entry = place(&pixel.code, pixel.code_address)?;
@@ -144,6 +152,11 @@ macro_rules! stage {
             }
         }
     };
+}
+
+/// A stage with no options at all has faster paths.
+fn unless_plain(options: StageOptions) -> Option<StageOptions> {
+    (options != StageOptions::default()).then_some(options)
 }
 
 fn set_by(register: &str, keys: &[(&str, bool)]) -> Result<(), String> {
@@ -263,6 +276,7 @@ impl VertexEntry {
         &self,
         machine: &Machine,
         Feed { assembly, list, layers, is_domain }: Feed,
+        options: StageOptions,
     ) -> Result<VertexLaunch, String> {
         if self.rsrc2.is_some() {
             set_by("rsrc2", keys!(self: lds))?;
@@ -277,6 +291,7 @@ impl VertexEntry {
         (outputs.point_size, outputs.layer, outputs.viewport) = (point_size, layer, viewport);
         (outputs.clip_distances, outputs.cull_distances) = (clip_distances, cull_distances);
         let mut launch = self.builder(machine)?.outputs(outputs).fetch_attributes(self.fetch_attributes);
+        launch = unless_plain(options).into_iter().fold(launch, crate::rdna2::VertexLaunchBuilder::stage_options);
         launch = launch.ngg(self.ngg.unwrap_or(false)).passthrough(self.passthrough.unwrap_or(false));
         if let Some(register) = self.vgt_shader_stages_en {
             set_by("vgt_shader_stages_en", keys!(self: ngg passthrough))?;
@@ -380,8 +395,10 @@ impl PixelEntry {
         primitive: Primitive,
         dual_source: bool,
         alpha_to_coverage: bool,
+        options: StageOptions,
     ) -> Result<PixelLaunch, String> {
         let mut launch = self.builder(machine)?.dual_source(dual_source).alpha_to_coverage(alpha_to_coverage);
+        launch = unless_plain(options).into_iter().fold(launch, PixelLaunchBuilder::stage_options);
         launch = launch.integer_facing(self.integer_facing.unwrap_or(false));
         launch = launch.early_tests(self.early_tests.unwrap_or(false));
         launch = launch.point_sprites(self.sprites_rise).primitive(primitive);

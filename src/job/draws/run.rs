@@ -70,7 +70,8 @@ impl Draw {
         let may_stray = |interface: &Interface| {
             interface.paged_writes || interface.bindings.iter().any(|it| it.kind == BindingKind::DescriptorTable)
         };
-        Ok(shaders.iter().any(|module| may_stray(module.shader.interface()))
+        Ok(!self.feedback.is_empty()
+            || shaders.iter().any(|module| may_stray(module.shader.interface()))
             || self.evaluate(&shaders, &job.memory)?.iter().any(writes))
     }
 
@@ -82,7 +83,7 @@ impl Draw {
                 || bindings.samplers.iter().any(|it| it.offset == offset)
         });
         let stage = users.next()?.0.stage;
-        users.all(|(other, _)| other.stage == stage).then(|| &self.stages[stage])
+        users.all(|(other, _)| other.stage == stage).then(|| &*self.stages[stage])
     }
 }
 
@@ -151,7 +152,10 @@ impl Runner<'_> {
         };
         let (shaders, pipeline) = &compiled;
         let (bound, mut batch) = (draw.evaluate(shaders, memory)?, Batch::new(memory)?);
-        let recorded = batch.draw_stages(pipeline, &Vec::from_iter(&bound), &draw.call);
+        let recorded = match &draw.feedback[..] {
+            [] => batch.draw_stages(pipeline, &Vec::from_iter(&bound), &draw.call),
+            buffers => batch.draw_with_feedback(pipeline, &Vec::from_iter(&bound), &draw.call, buffers),
+        };
         recorded.map_err(|error| locate(draw.stage_of(&error, shaders, &bound), batch.memory(), error))?;
         draw.colours.iter().flatten().chain(&draw.depth).try_for_each(|&target| self.store(&mut batch, target))?;
         let finished = batch.submit()?;
@@ -219,7 +223,7 @@ impl Drawing {
                 |refusal, fault| {
                     let Some(&Error::Draw { number, stage, .. }) = fault else { return refusal.into() };
                     let stage = self.draws[number - 1].stages.iter().find(|own| Some(own.name()) == stage);
-                    locate(stage, &self.memory, refusal).at(number - 1)
+                    locate(stage.map(|stage| &**stage), &self.memory, refusal).at(number - 1)
                 },
             )?;
             Ok((memory, runner.compiled))

@@ -1,15 +1,17 @@
-//! Finds the wave of a draw that shades a vertex or a pixel, by interpreting the vertex shader, and runs it.
+//! Finds the wave of a draw that shades a vertex or a pixel, by interpreting the stages before it, and runs it.
 
 use std::ops::ControlFlow;
 
-use super::raster::{Assembler, Screen};
+use super::domain::Domains;
+use super::front::{Front, missing};
+use super::raster::Screen;
 use super::run::Problem;
 use super::{Draw, Drawing, Stage};
-use crate::interpreter::{Invocation, Invocations, Slot, StageInterpreter, TraceStep};
+use crate::interpreter::{Invocations, Slot, StageInterpreter, TraceStep};
 use crate::job::Error;
-use crate::vulkan::Indices;
+use crate::vulkan::DrawCall;
 use crate::vulkan::ash::vk;
-use crate::{AddressSpace, GuestMemory, StageInterface, VertexInterface};
+use crate::{AddressSpace, Guest, Role, StageInterface, VertexInterface};
 
 /// The vertex or the pixel of a draw that is to be traced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,13 +78,8 @@ impl DrawWave<'_> {
     /// A break ends the run with [`Cause::Forced`](crate::Cause::Forced).
     pub fn trace(self, mut observer: impl FnMut(&TraceStep<'_>) -> ControlFlow<()>) -> Result<Invocations, Error> {
         let Self { index, stage, found: Found { mut lanes, .. }, mut memory, step_limit } = self;
-        // A stage is told which parameters it is fed, as it is when the draw is translated.
-        let mut fed = VertexInterface::default();
-        for slot in lanes.lanes.iter().flat_map(|lane| &lane.vertices).flat_map(|vertex| vertex.keys()) {
-            fed.parameters |= if let Slot::Parameter(word) = slot { 1 << (word / 4) } else { 0 };
-        }
-        let modules = stage.launch.modules(Some(&StageInterface::Vertex(fed))).unwrap_or_default();
-        let launch = modules.first().map_or(&*stage.launch as _, |launch| &**launch);
+        let fed = stage.fed_by(&lanes);
+        let launch = fed.as_deref().unwrap_or(&*stage.launch);
         let mut interpreter = StageInterpreter::new(launch, stage.entry, &stage.arguments, step_limit);
         let ran = interpreter.run(&mut lanes, &mut memory, Some(&mut observer));
         ran.map_err(|error| Problem::of(stage, error).at(index))?;
@@ -90,117 +87,60 @@ impl DrawWave<'_> {
     }
 }
 
-fn missing<T>(what: impl Into<String>) -> Result<T, Problem> {
-    Err(Error::Missing(what.into()).into())
+impl Stage {
+    /// The launch state of a pixel shader that is told which parameters it is fed, as it is when the draw is translated.
+    pub(super) fn fed_by(&self, lanes: &Invocations) -> Option<Box<dyn Guest + '_>> {
+        let mut fed = VertexInterface::default();
+        for slot in lanes.lanes.iter().flat_map(|lane| &lane.vertices).flat_map(|vertex| vertex.keys()) {
+            fed.parameters |= if let Slot::Parameter(word) = slot { 1 << (word / 4) } else { 0 };
+        }
+        let modules = self.launch.modules(Some(&StageInterface::Vertex(fed)))?;
+        modules.into_iter().find(|module| module.stage().interpolates())
+    }
 }
 
-/// Runs a draw's vertex shader, on waves of vertices that follow one another in an instance.
-struct Vertices<'a> {
-    draw: &'a Draw,
-    interpreter: StageInterpreter<'a>,
-    memory: &'a mut AddressSpace,
-    width: u32,
+fn find_vertex(front: &Front<'_>, call: DrawCall, place: u32, instance: u32) -> Result<Found, Problem> {
+    if place >= call.count || instance >= call.instances {
+        return missing(format!("it has {} vertices and {} instances, numbered from 0", call.count, call.instances));
+    }
+    let (places, lanes) = front.wave(instance, place - place % front.width)?;
+    match places.iter().position(|&other| other == place) {
+        Some(lane) => Ok(Found { lanes, lane, instance, triangle: None }),
+        None => missing(format!("index {place} restarts a strip, and is no vertex")),
+    }
 }
 
-impl Vertices<'_> {
-    /// The instance and the first place of each wave, in one instance or in all.
-    fn waves(&self, only: Option<u32>) -> impl Iterator<Item = (u32, u32)> + use<> {
-        let (call, width) = (self.draw.call, self.width as usize);
-        let instances = only.map_or(0..call.instances, |only| only..only.saturating_add(1).min(call.instances));
-        instances.flat_map(move |instance| (0..call.count).step_by(width).map(move |first| (instance, first)))
+fn find_pixel(
+    front: &mut Front<'_>,
+    (draw, screen): (&Draw, &Screen<'_>),
+    pixel @ [x, y]: [u32; 2],
+    [only_instance, only_triangle]: [Option<u32>; 2],
+) -> Result<Found, Problem> {
+    let (state, [width, height]) = (screen.state, screen.size);
+    if x >= width || y >= height {
+        return missing(format!("its targets have {width} x {height} pixels, numbered from 0"));
+    } else if let Some(why) = draw.lacks_triangles() {
+        return missing(format!("{why}, and only a triangle's pixel can be traced"));
+    } else if draw.place_of(Role::Evaluation).is_some() {
+        return missing("only a device knows how its patches are cut up, so its pixels cannot be traced");
     }
-
-    /// The index at a place, unless it restarts a strip.
-    fn index(&self, place: u32) -> Result<Option<u32>, Problem> {
-        let (call, place) = (self.draw.call, self.draw.call.first + place);
-        let (address, size) = match call.indices {
-            Some(Indices::U16(address)) => (address, 2),
-            Some(Indices::U32(address)) => (address, 4),
-            _ => return Ok(Some(place)),
-        };
-        let (address, mut bytes) = (address.saturating_add(u64::from(place) * size as u64), [0; 4]);
-        if self.memory.read(address, &mut bytes[..size]) < size {
-            return missing(format!("the index at {address:#x} is not in mapped guest memory"));
-        }
-        let restarts = self.draw.state.primitive_restart && bytes[..size].iter().all(|&byte| byte == 0xff);
-        Ok((!restarts).then_some(u32::from_le_bytes(bytes).wrapping_add_signed(call.vertex_offset)))
-    }
-
-    /// The index at each place of a wave, and a lane for each that is a vertex.
-    fn wave(&self, (instance, first): (u32, u32)) -> Result<(Vec<Option<u32>>, Invocations), Problem> {
-        let places = (first..self.draw.call.count).take(self.width as usize);
-        let indices = places.map(|place| self.index(place)).collect::<Result<Vec<_>, _>>()?;
-        let instance = self.draw.call.first_instance + instance;
-        let lane = |&index| Invocation::new([(Slot::VertexIndex, index), (Slot::InstanceIndex, instance)]);
-        let lanes = indices.iter().flatten().map(lane).collect();
-        Ok((indices, lanes))
-    }
-
-    fn run(&mut self, mut lanes: Invocations) -> Result<Vec<Invocation>, Problem> {
-        if !lanes.lanes.is_empty() {
-            let ran = self.interpreter.run(&mut lanes, self.memory, None);
-            ran.map_err(|error| Problem::of(&self.draw.stages[0], error))?;
-        }
-        Ok(lanes.lanes)
-    }
-
-    fn find_vertex(&self, place: u32, instance: u32) -> Result<Found, Problem> {
-        let (call, own) = (self.draw.call, (instance, place - place % self.width));
-        if place >= call.count || instance >= call.instances {
-            return missing(format!(
-                "it has {} vertices and {} instances, numbered from 0",
-                call.count, call.instances
-            ));
-        } else if self.index(place)?.is_none() {
-            return missing(format!("index {place} restarts a strip, and is no vertex"));
-        }
-        let (indices, lanes) = self.wave(own)?;
-        let lane = indices[..(place - own.1) as usize].iter().flatten().count();
-        Ok(Found { lanes, lane, instance, triangle: None })
-    }
-
-    fn find_pixel(
-        &mut self,
-        screen: &Screen<'_>,
-        pixel @ [x, y]: [u32; 2],
-        [only_instance, only_triangle]: [Option<u32>; 2],
-    ) -> Result<Found, Problem> {
-        let (state, [width, height]) = (screen.state, screen.size);
-        if x >= width || y >= height {
-            return missing(format!("its targets have {width} x {height} pixels, numbered from 0"));
-        }
-        let Some(mut assembler) = Assembler::new(state.topology) else {
-            return missing("it draws points or lines, and only a triangle's pixel can be traced");
-        };
-        let (mut found, mut depth, mut triangles) = (None, 0.0, 0..);
-        for wave @ (instance, first) in self.waves(only_instance) {
-            if first == 0 {
-                assembler.restart();
-                triangles = 0..;
+    let (mut found, mut depth, all) = (None, 0.0, draw.call.instances);
+    for instance in only_instance.map_or(0..all, |only| only..only.saturating_add(1).min(all)) {
+        let mut triangles = 0..;
+        front.triangles(instance, &Domains::default(), &mut |vertices, primitive| {
+            let number = triangles.next().filter(|&number| only_triangle.is_none_or(|only| only == number));
+            let Some(triangle) = number.and_then(|_| screen.place(vertices, primitive)).filter(|it| it.covers(pixel))
+            else {
+                return;
+            };
+            if found.is_none() || wins(state.depth_test.filter(|_| state.depth_write), triangle.depth(pixel), depth) {
+                let lane = (x % 2 + y % 2 * 2) as usize;
+                found = Some(Found { lanes: triangle.quad(pixel), lane, instance, triangle: number });
+                depth = triangle.depth(pixel);
             }
-            let (indices, lanes) = self.wave(wave)?;
-            let mut shaded = self.run(lanes)?.into_iter();
-            for index in indices {
-                let Some(vertex) = index.and_then(|_| shaded.next()) else {
-                    assembler.restart();
-                    continue;
-                };
-                let Some(vertices) = assembler.push(vertex.outputs) else { continue };
-                let number = triangles.next().filter(|&number| only_triangle.is_none_or(|only| only == number));
-                let Some(triangle) = number.and_then(|_| screen.place(vertices)).filter(|it| it.covers(pixel)) else {
-                    continue;
-                };
-                if found.is_none() || wins(state.depth_test.filter(|_| state.depth_write), triangle.depth(pixel), depth)
-                {
-                    let quad = (0..4).map(|lane| triangle.invocation([x & !1 | lane & 1, y & !1 | lane >> 1]));
-                    let lane = (x % 2 + y % 2 * 2) as usize;
-                    found = Some(Found { lanes: quad.collect(), lane, instance, triangle: number });
-                    depth = triangle.depth(pixel);
-                }
-            }
-        }
-        found.map_or_else(|| missing(format!("no such triangle covers the centre of pixel {x},{y}")), Ok)
+        })?;
     }
+    found.map_or_else(|| missing(format!("no such triangle covers the centre of pixel {x},{y}")), Ok)
 }
 
 /// Whether a depth replaces the one that is there. The low bits of a test stand for less, equal and greater.
@@ -222,19 +162,16 @@ impl Drawing {
         step_limit: u64,
     ) -> Result<DrawWave<'_>, Error> {
         let (draw, index) = (self.draw(draw)?, draw.wrapping_sub(1));
-        let first @ Stage { launch, entry, arguments } = &draw.stages[0];
-        let interpreter = StageInterpreter::new(&**launch, *entry, arguments, step_limit);
-        let mut vertices = Vertices { draw, interpreter, memory: &mut memory, width: launch.shape().wave };
-        let target = draw.colours.iter().flatten().chain(&draw.depth).next().map(|&target| &self.targets[target]);
-        let found = match (subject, draw.stages.iter().find(|stage| stage.launch.stage().interpolates()).zip(target)) {
+        let (mut front, target) = (Front::new(draw, &mut memory, step_limit), &self.targets[draw.first_target()]);
+        let found = match (subject, draw.stage(Role::Pixel)) {
             (Subject::Vertex { place, instance }, _) => {
-                vertices.find_vertex(place, instance).map(|found| (first, found))
+                find_vertex(&front, draw.call, place, instance).map(|found| (&*draw.stages[0], found))
             }
             (Subject::Pixel { .. }, None) => missing("it has no pixel shader"),
-            (Subject::Pixel { place, instance, triangle }, Some((stage, target))) => {
+            (Subject::Pixel { place, instance, triangle }, Some(stage)) => {
                 let screen =
                     Screen { state: &draw.state, size: [target.size[0], target.size[1]], samples: target.samples };
-                vertices.find_pixel(&screen, place, [instance, triangle]).map(|found| (stage, found))
+                find_pixel(&mut front, (draw, &screen), place, [instance, triangle]).map(|found| (stage, found))
             }
         };
         let (stage, found) = found.map_err(|problem| problem.at(index))?;

@@ -71,9 +71,31 @@ fn words(outcome: Result<Outcome, Error>) -> Vec<Vec<u32>> {
 }
 
 /// A picture from rows of `r`, `g` and `.`.
-fn drawn(rows: &str) -> Vec<u32> {
+pub fn drawn(rows: &str) -> Vec<u32> {
     let letters = rows.chars().filter(|&letter| letter != ' ');
     letters.map(|letter| [0, RED, GREEN][".rg".find(letter).unwrap()]).collect()
+}
+
+#[test]
+fn options_and_feedback_apply_to_rdna2() {
+    require!(Llvm, Vulkan);
+    let folder = Folder::new(&[("vs", MESH), ("ps", FLAT)]);
+    folder.mesh(&[(0.0, 0.0, true), (0.0, 1.0, true), (4.0, 0.0, true), (4.0, 1.0, true)]);
+    let draw = format!(
+        "vertex: {{code: vs.bin, {MESH_DATA}}}, pixel: {{code: ps.bin, attributes: [{{parameter: 0, flat: true}}]}}, \
+         count: 4, topology: triangle_strip"
+    );
+    let text = format!(
+        "memory: {{mesh: {{address: 0x1000, file: mesh.bin}}, out: {{address: 0x2000, size: 24}}}}
+        targets: {{a: {{format: rgba8_unorm, size: [4, 4]}}, b: {{format: rgba8_unorm, size: [4, 4]}}}}
+        draws:
+        - {{{draw}, colours: [a], options: {{flip_y: true}}, feedback: [{{buffer: out, outputs: [position.y, parameter0.y]}}]}}
+        - {{{draw}, colours: [b], options: {{alpha_test: [less, 1]}}}}"
+    );
+    let outcome = folder.try_on(&device(), &text);
+    // Only the first triangle fits, and its positions are as the guest wrote them.
+    assert_eq!(outcome.as_ref().unwrap().region("out").unwrap(), floats(&[-1.0, 1.0, -0.5, 1.0, -1.0, 1.0]));
+    assert_eq!(words(outcome), [".... .... .... gggg", ".... .... .... ...."].map(drawn));
 }
 
 #[test]
@@ -279,6 +301,8 @@ fn the_command_writes_pictures_and_modules_and_interprets_no_whole_draw() {
         ),
         ("run --without barycentrics,pixel-subgroups --cache cache --out out", "cache: 2 found, 0 translated"),
         ("translate --json -o module.spv", "\"reports\""),
+        ("check --validate", "draw 1: 1 of 1 pixels agree"),
+        ("check --json", "\"differing\""),
     ] {
         let (status, text) = command(line);
         assert!(status == Some(0) && text.contains(said), "{line}: {text}");
@@ -290,10 +314,8 @@ fn the_command_writes_pictures_and_modules_and_interprets_no_whole_draw() {
     assert_eq!((info.width, info.height, to_words(&pixels)), (2, 2, drawn(".r ..")));
     assert_eq!(to_words(&read("out/frame.bin")), [0, 0, 0xffff, 0xffff_0000, 0, 0, 0, 0]);
     assert!(["module.1.vertex.spv", "module.1.pixel.spv"].iter().all(|name| to_words(&read(name))[0] == 0x0723_0203));
-    for line in ["check", "run --backend interp --out out"] {
-        let (status, text) = command(line);
-        assert!(status == Some(1) && text.contains("describes draws"), "{line}: {text}");
-    }
+    let (status, text) = command("run --backend interp --out out");
+    assert!(status == Some(1) && text.contains("describes draws"), "{text}");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod groups;
 mod interpolation;
 mod jobs;
 mod lone_waves;
+mod maxwell;
 mod native;
 mod pixel_state;
 mod trace;

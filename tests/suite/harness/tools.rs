@@ -28,6 +28,8 @@ pub enum Need {
     Vulkan,
     /// glslang, and `tools/aco-compile.c` with Mesa's AMD driver.
     Aco,
+    /// `tools/nouveau-compile.c`, with Mesa's nouveau driver.
+    Nouveau,
     /// A `spirv-val` that knows the descriptor heap.
     Heap,
     /// The same as `Vulkan`, with ray queries.
@@ -52,6 +54,7 @@ impl Need {
         let lack = match self {
             Need::SpirvCross => missing(&["spirv-cross"]),
             Need::Aco => ACO.clone(),
+            Need::Nouveau => missing(&["nouveau-compile"]),
             Need::Heap => HEAP.clone(),
             Need::Rays if !Need::Vulkan.is_met() => return false,
             Need::Rays => (!gpu::device().profile().ray_queries).then(|| "the device has no ray queries".into()),

@@ -55,6 +55,17 @@ pub struct Tessellation {
     pub points: bool,
 }
 
+impl Tessellation {
+    /// What it makes.
+    pub fn primitive(self) -> Primitive {
+        match self.domain {
+            _ if self.points => Primitive::Point,
+            Domain::Isolines => Primitive::Line,
+            Domain::Triangles | Domain::Quads => Primitive::Triangle,
+        }
+    }
+}
+
 /// The shape that the tessellator cuts up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

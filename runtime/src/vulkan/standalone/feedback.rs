@@ -10,6 +10,7 @@ use super::memory::Memory;
 use super::pass::DrawPipeline;
 use super::vertices;
 use crate::model::Usage;
+use crate::model::stage::MAX_FEEDBACK_BUFFERS;
 use crate::shader::plan::Bindings;
 use crate::vulkan::buffer::Span;
 use crate::vulkan::recorder::resolve;
@@ -35,7 +36,7 @@ fn check_buffers(device: &Device, buffers: &[Range<u64>]) -> Result<(), Error> {
 
 impl Batch<'_> {
     /// [`draw_stages`](Self::draw_stages) for a pipeline that captures vertices. Each feedback buffer is a range in one
-    /// region of guest memory, and is filled from its start with the primitives that fit. An empty one takes none.
+    /// region of guest memory, and is filled from its start with the primitives that fit. One that the shader does not fill may be empty.
     pub fn draw_with_feedback(
         &mut self,
         DrawPipeline { pipeline, pass, attributes }: &DrawPipeline,
@@ -44,6 +45,14 @@ impl Batch<'_> {
         buffers: &[Range<u64>],
     ) -> Result<(), Error> {
         check_buffers(pass.device(), buffers)?;
+        let last = pipeline.stages.iter().rev().find_map(|interface| interface.stage.vertex_outputs());
+        let filled = last.map_or(0, |outputs| outputs.feedback_buffers);
+        let is_given = |number: usize| buffers.get(number).is_some_and(|range| !range.is_empty());
+        if filled == 0 || (0..MAX_FEEDBACK_BUFFERS).any(|number| filled >> number & 1 != 0 && !is_given(number)) {
+            return Err(Error::Invalid(
+                "the last stage before the rasteriser must fill feedback buffers, and only those that are given".into(),
+            ));
+        }
         let stages = Vec::from_iter(pipeline.stages.iter().zip(bindings.iter().copied()));
         self.render(pass, &stages, |commands, Memory { recorder, guest, .. }| {
             let functions = commands.device.feedback.fp();

@@ -13,6 +13,7 @@ mod own;
 mod pass;
 mod queue;
 mod state;
+mod suits;
 mod surface;
 mod target;
 mod vertices;

@@ -101,6 +101,8 @@ impl Pass {
         let (device, mut state) = (self.device(), state.clone());
         if let Some(topology) = topology(stages) {
             (state.topology, state.primitive_restart, state.patch) = (topology, false, 1);
+        } else {
+            state.check_suits(stages)?;
         }
         let (mut is_sized, mut written) = (device.shared.adapter.drawing.default_point_size, None);
         for stage in stages {

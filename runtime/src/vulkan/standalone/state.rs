@@ -20,7 +20,7 @@ pub struct DrawState {
     pub topology: Topology,
     /// The vertices of each patch, in a list of patches.
     pub patch: u32,
-    /// Whether primitives go on to become pixels.
+    /// Whether primitives go on to become pixels. If not, the pipeline has no pixel shader.
     pub rasterize: bool,
     /// Whether an index of all ones starts another strip or fan.
     pub primitive_restart: bool,
