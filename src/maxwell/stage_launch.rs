@@ -108,7 +108,7 @@ impl StageLaunch {
             _ => (ProgramStage::Vertex, Stage::Vertex { attributes: false }),
         };
         let mut isa = Extended::new(Maxwell::new(Driver::Other));
-        state.extensions.iter().for_each(|extension| isa.add(extension.clone()));
+        state.extensions.iter().for_each(|extension| isa.add(*extension));
         isa.check()?;
         let options = state.options_of(linked, if role == Role::Control { patch_parameters } else { 0 });
         stage.check(Some(&options))?;

@@ -226,7 +226,7 @@ fn check_general_path(cx: &Context<'_>, obstacle: Obstacle) -> Result<(), Cause>
 
 /// Retries if the lanes of a wave must be scheduled, or if waves must be multiplexed on a subgroup.
 pub(super) fn find_rejoins(cx: &mut Context<'_>) -> Step {
-    if !cx.waves.is_packed() && !(needs_masks(cx) && cx.ir.stage().has_quads()) {
+    if !(cx.waves.is_packed() || needs_masks(cx) && cx.ir.stage().has_quads()) {
         return Ok(Outcome::Skipped);
     }
     let contexts = scheduled_contexts(cx);
