@@ -8,7 +8,10 @@ mod kernels;
 mod maxwell;
 #[path = "../../tests/native/mod.rs"]
 mod native;
+#[path = "../../tests/probes/mod.rs"]
+mod probes;
 mod race;
+mod textures;
 mod timing;
 mod translation;
 
@@ -47,6 +50,8 @@ enum Cli {
         #[command(flatten)]
         settings: timing::Settings,
     },
+    /// Compares ptxas's code for textures and surfaces with its PTX; needs an NVIDIA GPU with CUDA 12.4 or later
+    Textures(Stage),
     /// Compares the modules that `translate` measures with the interpreter; needs a device like the default host
     Check(Jobs),
     /// Measures the cost of translating each job; needs valgrind
@@ -109,6 +114,7 @@ fn execute(cli: Cli) -> Result<ExitCode> {
         }
         Cli::Kernels { stage, settings } => stage.perform(gpu::prepare, |folder| gpu::run(folder, &settings)),
         Cli::Maxwell { stage, settings } => stage.perform(maxwell::prepare, |folder| maxwell::run(folder, &settings)),
+        Cli::Textures(stage) => stage.perform(textures::prepare, textures::run),
         Cli::Check(jobs) => jobs.perform(check::table),
         Cli::Translate(jobs) => jobs.perform(translation::table),
         Cli::TranslateTwice { job } => translation::twice(&job),

@@ -19,6 +19,13 @@
 // The arguments of a Maxwell dispatch.
 #define WAVELIFT_MAXWELL_ARGUMENTS 54
 
+// The arguments of a Maxwell dispatch that has pools.
+#define WAVELIFT_MAXWELL_POOL_ARGUMENTS 62
+
+// For RDNA2, this argument of a dispatch and the next may hold the address of the table of border colours, low word
+// first. Without them, a border from the table is left to the emulator's sampler.
+#define WAVELIFT_BORDER_TABLE_ARGUMENT 64
+
 // The words of the fault buffer.
 #define WAVELIFT_FAULT_WORDS 6
 
@@ -103,6 +110,10 @@ enum WaveliftBindingKind
     WAVELIFT_BINDING_KIND_MISSES = 11,
     // With descriptor indexing, an array of the heap's descriptors of one type, by slot.
     WAVELIFT_BINDING_KIND_ARRAY = 12,
+    // The scratch of a draw that runs as groups.
+    WAVELIFT_BINDING_KIND_DRAW_SCRATCH = 13,
+    // The indices that such a draw's schedule gives.
+    WAVELIFT_BINDING_KIND_DRAW_INDICES = 14,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -140,6 +151,8 @@ enum WaveliftConversion
     WAVELIFT_CONVERSION_FORMAT = 2,
     // Only for samples of picked images: a promise that the dispatch writes none of their memory. It makes them faster.
     WAVELIFT_CONVERSION_UNWRITTEN = 4,
+    // Where it picks a sample's image or sampler, it has a second path for those that Vulkan lacks.
+    WAVELIFT_CONVERSION_FILTER = 8,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -260,6 +273,8 @@ enum WaveliftImageShape
     WAVELIFT_IMAGE_SHAPE_MULTISAMPLED = 6,
     WAVELIFT_IMAGE_SHAPE_MULTISAMPLED_ARRAY = 7,
     WAVELIFT_IMAGE_SHAPE_CUBE_ARRAY = 8,
+    // No view has it.
+    WAVELIFT_IMAGE_SHAPE_BUFFER = 9,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -318,6 +333,7 @@ enum WaveliftStage
     WAVELIFT_STAGE_CONTROL = 3,
     WAVELIFT_STAGE_EVALUATION = 4,
     WAVELIFT_STAGE_GEOMETRY = 5,
+    WAVELIFT_STAGE_MESH = 6,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -450,11 +466,85 @@ typedef uint32_t WaveliftWaves;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What a command does.
+enum WaveliftAction
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Orders all earlier commands and their writes before all later ones.
+    WAVELIFT_ACTION_BARRIER = 0,
+    // Copies the guest memory in `range` to the start of the scratch.
+    WAVELIFT_ACTION_COPY = 1,
+    // Dispatches workgroups along x.
+    WAVELIFT_ACTION_DISPATCH = 2,
+    // Draws patches of one vertex with the rasteriser off, in a render pass of its own. The bytes of the scratch in
+    // `range` are feedback buffer 0, and its counter goes to `offset` at the end.
+    WAVELIFT_ACTION_CAPTURE = 3,
+    // Draws the workgroups of a mesh shader, along x.
+    WAVELIFT_ACTION_DRAW_MESH = 4,
+    // Draws one instance of vertices that count from 0.
+    WAVELIFT_ACTION_DRAW = 5,
+    // The same with 32-bit indices, which start at `offset` in the scratch.
+    WAVELIFT_ACTION_DRAW_INDEXED = 6,
+    // Draws as the call itself says. If it is indirect, its command is at the start of the scratch.
+    WAVELIFT_ACTION_DRAW_CALL = 7,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftAction WaveliftAction;
+#else
+typedef uint32_t WaveliftAction;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How the primitives of a draw's groups reach the rasteriser.
+enum WaveliftOutlet
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // As a plain vertex or evaluation shader where that is proved to do the same, and else as the next.
+    WAVELIFT_OUTLET_AUTO = 0,
+    // From a mesh shader, where the host has one that is large enough, and else as the next.
+    WAVELIFT_OUTLET_MESH = 1,
+    // From buffers, which a compute shader fills and a generated vertex shader reads.
+    WAVELIFT_OUTLET_BUFFERS = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftOutlet WaveliftOutlet;
+#else
+typedef uint32_t WaveliftOutlet;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The topologies that Vulkan lacks. They follow the values of `VkPrimitiveTopology`.
+enum WaveliftTopology
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    WAVELIFT_TOPOLOGY_RECTANGLES = 11,
+    WAVELIFT_TOPOLOGY_QUADS = 12,
+    WAVELIFT_TOPOLOGY_QUAD_STRIP = 13,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum WaveliftTopology WaveliftTopology;
+#else
+typedef uint32_t WaveliftTopology;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // An evaluated plan: what to bind for one dispatch. Its storage is used again for the next.
 typedef struct WaveliftBindings WaveliftBindings;
 
 // A folder of translations. Threads and processes may share it, and damage to it costs a retranslation at most.
 typedef struct WaveliftCache WaveliftCache;
+
+// A list of commands.
+typedef struct WaveliftCommands WaveliftCommands;
 
 // The modules of a draw, in the pipeline's order.
 typedef struct WaveliftDraw WaveliftDraw;
@@ -467,6 +557,10 @@ typedef struct WaveliftPageTable WaveliftPageTable;
 
 // What wavelift wants enabled on a physical device.
 typedef struct WaveliftRequirements WaveliftRequirements;
+
+// How one draw runs. For each batch in turn, record the commands of `wavelift_schedule_prepare` outside the render pass
+// and then those of `wavelift_schedule_draw` inside it, all with the same scratch.
+typedef struct WaveliftSchedule WaveliftSchedule;
 
 // A translated shader, with its resource plan.
 typedef struct WaveliftShader WaveliftShader;
@@ -786,6 +880,10 @@ typedef struct WaveliftOptions {
     uint32_t heap_stride;
     // Whether the module holds the guest's disassembly, and ties its code to that with `OpLine`.
     uint32_t debug_info;
+    // A `WaveliftOutlet`.
+    uint32_t outlet;
+    // The most primitives in each of a draw's groups, or 0 for as many as the guest allows.
+    uint32_t group_primitives;
 } WaveliftOptions;
 
 // What a draw translated to.
@@ -793,6 +891,13 @@ typedef struct WaveliftDrawInfo {
     uint32_t struct_size;
     // For `wavelift_draw_module`.
     uint32_t module_count;
+    // The first module of the pipeline that draws. Each compute shader before it is a pipeline, and so are a vertex
+    // shader and the next two, which capture patches.
+    uint32_t first_drawn;
+    // Whether that pipeline has `topology` in place of the draw's own, with no restart and with patches of one vertex.
+    uint32_t has_topology;
+    // A `VkPrimitiveTopology`.
+    uint32_t topology;
 } WaveliftDrawInfo;
 
 // One of a draw's modules.
@@ -828,6 +933,87 @@ typedef struct WaveliftError {
     uint64_t address;
 } WaveliftError;
 
+// The launch state of an RDNA2 vertex shader. A dispatch's arguments are its user data and then, for an NGG shader,
+// the two words of s0 and s1 and the address of any second half.
+typedef struct WaveliftRdna2Vertex {
+    uint32_t struct_size;
+    // A `WaveliftChip`.
+    uint32_t chip;
+    // 32 or 64.
+    uint32_t wave_size;
+    // `SPI_SHADER_PGM_RSRC1` and `RSRC2`, of the VS or for NGG of the GS. They give MODE and the count of user data.
+    uint32_t rsrc1;
+    uint32_t rsrc2;
+    // For each lane.
+    uint32_t scratch_bytes;
+    // `VGT_SHADER_STAGES_EN`. A geometry or a mesh shader needs `wavelift_rdna2_group_launch_new`.
+    uint32_t stages;
+    // `PA_CL_VS_OUT_CNTL`.
+    uint32_t output_control;
+    // Whether loads at the vertex's or the instance's index become vertex attributes, as far as they can.
+    uint32_t fetch_attributes;
+    // Unless 0, the size of points for which the shader exports none. Vulkan needs a size to draw points.
+    float point_size;
+    // Unless 0, the draw is a list with no indices and a first vertex of 0, whose primitives have this many vertices.
+    // Only then does a plain vertex shader have a primitive id.
+    uint32_t list_vertices;
+} WaveliftRdna2Vertex;
+
+// What is fixed about how a draw's primitives are put together.
+typedef struct WaveliftAssembly {
+    // A `VkPrimitiveTopology` or a `WaveliftTopology`.
+    uint32_t topology;
+    // 2 or 4, or 0 for a draw with no indices.
+    uint32_t index_bytes;
+    // Whether an index of all ones starts afresh.
+    uint32_t restart;
+    // Whether the draw's counts lie in GPU memory.
+    uint32_t indirect;
+} WaveliftAssembly;
+
+// What lets the stage of a `WaveliftRdna2Vertex` run as groups. A register that is 0 stands for groups of one wave.
+typedef struct WaveliftRdna2Groups {
+    uint32_t struct_size;
+    // A domain shader takes no notice of it.
+    struct WaveliftAssembly assembly;
+    // The most layers that the targets have, or 0 if that is not known.
+    uint32_t layers;
+    // It counts only with a geometry or a mesh shader, or for rectangles.
+    uint32_t vgt_gs_out_prim_type;
+    uint32_t vgt_gs_onchip_cntl;
+    uint32_t ge_cntl;
+    uint32_t vgt_esgs_ring_itemsize;
+    uint32_t ge_max_output_per_subgroup;
+    uint32_t ge_ngg_subgrp_cntl;
+    uint32_t vgt_gs_max_vert_out;
+    uint32_t vgt_gs_instance_cnt;
+    uint32_t vgt_primitiveid_en;
+    uint32_t spi_vs_out_config;
+    uint32_t spi_shader_idx_format;
+} WaveliftRdna2Groups;
+
+// The launch state of a merged LS and HS. A dispatch's arguments are its user data, the two words of s0 and s1, and the
+// address of any second half.
+typedef struct WaveliftRdna2Hull {
+    uint32_t struct_size;
+    // A `WaveliftChip`.
+    uint32_t chip;
+    // 32 or 64.
+    uint32_t wave_size;
+    // `SPI_SHADER_PGM_RSRC1_HS` and `RSRC2_HS`.
+    uint32_t rsrc1;
+    uint32_t rsrc2;
+    // For each lane.
+    uint32_t scratch_bytes;
+    // Its topology is always the patches of `vgt_ls_hs_config`.
+    struct WaveliftAssembly assembly;
+    uint32_t vgt_ls_hs_config;
+    uint32_t vgt_tf_param;
+    // `VGT_HOS_MIN_TESS_LEVEL` and `VGT_HOS_MAX_TESS_LEVEL`. A maximum of 0 stands for 64.
+    float min_level;
+    float max_level;
+} WaveliftRdna2Hull;
+
 // The launch state of an RDNA2 compute shader. A dispatch's arguments are its user data.
 typedef struct WaveliftRdna2 {
     uint32_t struct_size;
@@ -858,7 +1044,27 @@ typedef struct WaveliftMaxwell {
     // Where LD and ST reach shared and local memory. If both are 0, they are 0xfe000000 and 0xff000000.
     uint32_t lds_window;
     uint32_t local_window;
+    // The constant bank that holds the handles of bound textures and surfaces. NVN's is 2.
+    uint32_t handle_bank;
+    // Nonzero if a handle's texture index also picks its sampler.
+    uint32_t linked_samplers;
+    // These bytes of this bank list storage buffers, 16 apart: a 64-bit address, and then a 32-bit size.
+    uint32_t storage_bank;
+    uint32_t storage_offset;
+    uint32_t storage_bytes;
 } WaveliftMaxwell;
+
+// What a Maxwell dispatch reaches besides its constant banks.
+typedef struct WaveliftMaxwellPools {
+    uint32_t struct_size;
+    // Nonzero if `code_segment` is given.
+    uint32_t has_code_segment;
+    // The texture headers (TIC) and the samplers (TSC), which have 32 bytes each.
+    struct WaveliftRange textures;
+    struct WaveliftRange samplers;
+    // Where JMP, JMX, JCAL and LEPC count from.
+    uint64_t code_segment;
+} WaveliftMaxwellPools;
 
 // A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.
 typedef struct WaveliftDescriptor {
@@ -1032,6 +1238,52 @@ typedef struct WaveliftPageTableInfo {
     size_t bitmap_words;
 } WaveliftPageTableInfo;
 
+// The vertices and instances of a draw, as `vkCmdDraw` and `vkCmdDrawIndexed` take them.
+typedef struct WaveliftDrawCall {
+    uint32_t struct_size;
+    // In an indirect draw, these two are the most that it may ask for.
+    uint32_t count;
+    uint32_t instances;
+    uint32_t first;
+    uint32_t first_instance;
+    int32_t vertex_offset;
+    // 2 or 4, or 0 for a draw with no indices.
+    uint32_t index_bytes;
+    // Whether its arguments lie at `indirect_address`.
+    uint32_t indirect;
+    // Guest addresses.
+    uint64_t index_address;
+    uint64_t indirect_address;
+} WaveliftDrawCall;
+
+// What a draw needs.
+typedef struct WaveliftScheduleInfo {
+    uint32_t struct_size;
+    uint32_t batch_count;
+    // It needs no initial value. If it is 0, there is nothing to prepare. It serves as a storage, index, indirect and
+    // transform feedback buffer, as a feedback counter, and as both ends of a copy.
+    uint64_t scratch_bytes;
+    // What to bind as the draw's indices, from `index_padding` bytes before it. If it is empty, bind any buffer.
+    struct WaveliftRange indices;
+    uint32_t index_padding;
+    uint32_t reserved;
+} WaveliftScheduleInfo;
+
+// One command.
+typedef struct WaveliftCommand {
+    uint32_t struct_size;
+    // A `WaveliftAction`.
+    uint32_t action;
+    // The modules of the draw that make its pipeline.
+    uint32_t first_module;
+    uint32_t module_count;
+    // Whether `count` is the byte of the scratch that has an indirect command, and not the count itself.
+    uint32_t indirect;
+    uint32_t count;
+    uint64_t offset;
+    struct WaveliftRange range;
+} WaveliftCommand;
+
 // What a shader's pipeline needs.
 typedef struct WaveliftShaderInfo {
     uint32_t struct_size;
@@ -1101,32 +1353,6 @@ typedef struct WaveliftPrimitiveInfo {
     uint32_t input;
     uint32_t output;
 } WaveliftPrimitiveInfo;
-
-// The launch state of an RDNA2 vertex shader. A dispatch's arguments are its user data and then, for an NGG shader,
-// the two words of s0 and s1.
-typedef struct WaveliftRdna2Vertex {
-    uint32_t struct_size;
-    // A `WaveliftChip`.
-    uint32_t chip;
-    // 32 or 64.
-    uint32_t wave_size;
-    // `SPI_SHADER_PGM_RSRC1` and `RSRC2`, of the VS or for NGG of the GS. They give MODE and the count of user data.
-    uint32_t rsrc1;
-    uint32_t rsrc2;
-    // For each lane.
-    uint32_t scratch_bytes;
-    // `VGT_SHADER_STAGES_EN`. Tessellation, geometry and mesh shaders are refused.
-    uint32_t stages;
-    // `PA_CL_VS_OUT_CNTL`.
-    uint32_t output_control;
-    // Whether loads at the vertex's or the instance's index become vertex attributes, as far as they can.
-    uint32_t fetch_attributes;
-    // Unless 0, the size of points for which the shader exports none. Vulkan needs a size to draw points.
-    float point_size;
-    // Unless 0, the draw is a list with no indices and a first vertex of 0, whose primitives have this many vertices.
-    // Only then does a plain vertex shader have a primitive id.
-    uint32_t list_vertices;
-} WaveliftRdna2Vertex;
 
 // The launch state of an RDNA2 pixel shader. A dispatch's arguments are its user data.
 typedef struct WaveliftRdna2Pixel {
@@ -1282,6 +1508,15 @@ WaveliftStatus wavelift_last_error(struct WaveliftError *out);
 // The library's version, such as "1.2.3".
 const char *wavelift_version(void);
 
+// As `wavelift_rdna2_vertex_launch_new`, for a stage that `wavelift_translate_draw` may run as groups: an NGG shader
+// that culls, a geometry, mesh or domain shader, or a plain one with stream-out or a topology that Vulkan lacks.
+WaveliftStatus wavelift_rdna2_group_launch_new(const struct WaveliftRdna2Vertex *state,
+                                               const struct WaveliftRdna2Groups *groups,
+                                               struct WaveliftLaunch **out);
+
+// The first stage of a draw that tessellates. Only `wavelift_translate_draw` takes it.
+WaveliftStatus wavelift_rdna2_hull_launch_new(const struct WaveliftRdna2Hull *state, struct WaveliftLaunch **out);
+
 WaveliftStatus wavelift_rdna2_launch_new(const struct WaveliftRdna2 *state, struct WaveliftLaunch **out);
 
 WaveliftStatus wavelift_maxwell_launch_new(const struct WaveliftMaxwell *state, struct WaveliftLaunch **out);
@@ -1291,6 +1526,12 @@ void wavelift_launch_free(struct WaveliftLaunch *launch);
 // Writes the `WAVELIFT_MAXWELL_ARGUMENTS` words of a dispatch whose constant banks, from bank 0 on, lie in these
 // ranges. There are at most 18. A bank that is empty or not given reads as zeros.
 WaveliftStatus wavelift_maxwell_arguments(const struct WaveliftRange *banks, size_t bank_count, uint32_t *out);
+
+// As `wavelift_maxwell_arguments`, for a shader that may use textures. It writes `WAVELIFT_MAXWELL_POOL_ARGUMENTS` words.
+WaveliftStatus wavelift_maxwell_pool_arguments(const struct WaveliftRange *banks,
+                                               size_t bank_count,
+                                               const struct WaveliftMaxwellPools *pools,
+                                               uint32_t *out);
 
 // Reads the `WAVELIFT_FAULT_WORDS` that a finished dispatch left in its fault buffer. After `WAVELIFT_STATUS_FAULT`,
 // the last error names the instruction.
@@ -1388,6 +1629,45 @@ WaveliftStatus wavelift_page_table_written(const struct WaveliftPageTable *table
                                            size_t bitmap_words,
                                            void (*visit)(void *user, uint64_t address, uint64_t size),
                                            void *user);
+
+// Plans a draw, within `budget` bytes of scratch, or 256 MiB if that is 0. `dispatch` is that of any of its stages, and
+// gives the guest's memory.
+WaveliftStatus wavelift_schedule_new(const struct WaveliftDraw *draw,
+                                     const struct WaveliftDrawCall *call,
+                                     const struct WaveliftDispatch *dispatch,
+                                     const struct WaveliftHost *host,
+                                     uint64_t budget,
+                                     struct WaveliftSchedule **out);
+
+void wavelift_schedule_free(struct WaveliftSchedule *schedule);
+
+WaveliftStatus wavelift_schedule_info(const struct WaveliftSchedule *schedule, struct WaveliftScheduleInfo *out);
+
+// The commands that come before a batch, outside the render pass, and how many there are.
+WaveliftStatus wavelift_schedule_prepare(const struct WaveliftSchedule *schedule,
+                                         uint32_t batch,
+                                         struct WaveliftCommands **out,
+                                         uint32_t *count);
+
+// The commands that draw a batch, inside the render pass, and how many there are. None is a barrier.
+WaveliftStatus wavelift_schedule_draw(const struct WaveliftSchedule *schedule,
+                                      uint32_t batch,
+                                      struct WaveliftCommands **out,
+                                      uint32_t *count);
+
+void wavelift_commands_free(struct WaveliftCommands *commands);
+
+WaveliftStatus wavelift_commands_get(const struct WaveliftCommands *commands,
+                                     uint32_t index,
+                                     struct WaveliftCommand *out);
+
+// Fills in a command's own words, in a copy of the `word_count` words of push constants that the plan of one of its
+// shaders gave.
+WaveliftStatus wavelift_commands_fill(const struct WaveliftCommands *commands,
+                                      uint32_t index,
+                                      const struct WaveliftShader *shader,
+                                      uint32_t *push_constants,
+                                      size_t word_count);
 
 // Translates the shader at `dispatch->entry`. The result serves this dispatch, and every other at the same code for
 // which `wavelift_shader_evaluate` succeeds. `options` may be null for the defaults, and `cache` for none.

@@ -55,6 +55,27 @@ pub struct WaveliftMaxwell {
     /// Where LD and ST reach shared and local memory. If both are 0, they are 0xfe000000 and 0xff000000.
     pub lds_window: u32,
     pub local_window: u32,
+    /// The constant bank that holds the handles of bound textures and surfaces. NVN's is 2.
+    pub handle_bank: u32,
+    /// Nonzero if a handle's texture index also picks its sampler.
+    pub linked_samplers: u32,
+    /// These bytes of this bank list storage buffers, 16 apart: a 64-bit address, and then a 32-bit size.
+    pub storage_bank: u32,
+    pub storage_offset: u32,
+    pub storage_bytes: u32,
+}
+
+/// What a Maxwell dispatch reaches besides its constant banks.
+#[repr(C)]
+pub struct WaveliftMaxwellPools {
+    pub struct_size: u32,
+    /// Nonzero if `code_segment` is given.
+    pub has_code_segment: u32,
+    /// The texture headers (TIC) and the samplers (TSC), which have 32 bytes each.
+    pub textures: WaveliftRange,
+    pub samplers: WaveliftRange,
+    /// Where JMP, JMX, JCAL and LEPC count from.
+    pub code_segment: u64,
 }
 
 /// Guest addresses.
@@ -123,6 +144,8 @@ pub struct WaveliftDispatch {
 unsafe impl Growing for WaveliftRdna2 {}
 // SAFETY: as above.
 unsafe impl Growing for WaveliftMaxwell {}
+// SAFETY: as above.
+unsafe impl Growing for WaveliftMaxwellPools {}
 // SAFETY: it is integers and pointers that may be null, with no padding.
 unsafe impl Growing for WaveliftMemory {}
 // SAFETY: as above.
@@ -172,7 +195,7 @@ impl ImagePolicy for Callbacks {
         let mut conversion = Conversion::NONE;
         conversion.swizzle = flags & WaveliftConversion::Swizzle as u32 != 0;
         conversion.format = flags & WaveliftConversion::Format as u32 != 0;
-        conversion
+        conversion.with_filter(flags & WaveliftConversion::Filter as u32 != 0)
     }
 
     fn picks_only_unwritten(&self) -> bool {
@@ -250,8 +273,12 @@ pub unsafe extern "C" fn wavelift_maxwell_launch_new(
     state: *const WaveliftMaxwell,
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
-    let make = |WaveliftMaxwell { workgroup, lds_bytes, local_bytes, lds_window, local_window, .. }| {
+    let make = |state @ WaveliftMaxwell { workgroup, lds_bytes, local_bytes, lds_window, local_window, .. }| {
+        let resources =
+            maxwell::Resources::default().handle_bank(state.handle_bank).linked_samplers(state.linked_samplers != 0);
+        let listed = state.storage_offset..state.storage_offset.saturating_add(state.storage_bytes);
         let mut launch = maxwell::Launch::builder(workgroup).lds(lds_bytes).local(local_bytes);
+        launch = launch.resources(resources.storage_buffers(state.storage_bank, listed));
         if lds_window | local_window != 0 {
             launch = launch.lds_window(lds_window).local_window(local_window);
         }
@@ -284,6 +311,32 @@ pub unsafe extern "C" fn wavelift_maxwell_arguments(
         put::<[u32; WAVELIFT_MAXWELL_ARGUMENTS]>(out.cast(), std::array::from_fn(|index| words[index]))
     })
 }
+
+/// The arguments of a Maxwell dispatch that has pools.
+pub const WAVELIFT_MAXWELL_POOL_ARGUMENTS: usize = 62;
+
+/// As `wavelift_maxwell_arguments`, for a shader that may use textures. It writes `WAVELIFT_MAXWELL_POOL_ARGUMENTS` words.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_maxwell_pool_arguments(
+    banks: *const WaveliftRange,
+    bank_count: usize,
+    pools: *const WaveliftMaxwellPools,
+    out: *mut u32,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        let WaveliftMaxwellPools { has_code_segment, textures, samplers, code_segment, .. } = read(pools, "pools")?;
+        let banks = items(banks, bank_count, "banks")?.iter().map(|&bank| bank.into()).enumerate();
+        let given = maxwell::Arguments::default().banks(banks).textures(textures.into()).samplers(samplers.into());
+        let words = if has_code_segment != 0 { given.code_segment(code_segment) } else { given }.to_words()?;
+        put::<[u32; WAVELIFT_MAXWELL_POOL_ARGUMENTS]>(out.cast(), std::array::from_fn(|index| words[index]))
+    })
+}
+
+/// For RDNA2, this argument of a dispatch and the next may hold the address of the table of border colours, low word
+/// first. Without them, a border from the table is left to the emulator's sampler.
+#[allow(dead_code, reason = "the header names it")]
+pub const WAVELIFT_BORDER_TABLE_ARGUMENT: usize = 64;
 
 /// The words of the fault buffer.
 pub const WAVELIFT_FAULT_WORDS: usize = 6;

@@ -27,6 +27,8 @@ pub enum WaveliftConversion {
     Format = 2,
     /// Only for samples of picked images: a promise that the dispatch writes none of their memory. It makes them faster.
     Unwritten = 4,
+    /// Where it picks a sample's image or sampler, it has a second path for those that Vulkan lacks.
+    Filter = 8,
 }
 
 #[repr(u32)]
@@ -49,6 +51,8 @@ pub enum WaveliftImageShape {
     Multisampled = 6,
     MultisampledArray = 7,
     CubeArray = 8,
+    /// No view has it.
+    Buffer = 9,
 }
 
 /// The type of the values that a view gives.

@@ -176,7 +176,15 @@ fn the_structs_and_numbers_keep_up_with_the_rust_api() {
         let line = format!("WAVELIFT{group}{} = {number},", name.to_uppercase());
         assert!(HEADER.replace('_', "").contains(&line), "the header lacks {line}");
     }
-    assert_eq!(wavelift::maxwell::arguments([]).unwrap().len(), WAVELIFT_MAXWELL_ARGUMENTS);
+    let (textures, samplers) = ((0x1000..0x1040).into(), (0x2000..0x2020).into());
+    let (pools, mut words) =
+        (WaveliftMaxwellPools { textures, samplers, ..sized() }, [0; WAVELIFT_MAXWELL_POOL_ARGUMENTS]);
+    // SAFETY: each pointer is to a live value of its size.
+    assert_eq!(unsafe { wavelift_maxwell_pool_arguments(null(), 0, &pools, words.as_mut_ptr()) }, Status::Ok);
+    let expected = wavelift::maxwell::Arguments::default().textures(0x1000..0x1040).samplers(0x2000..0x2020);
+    assert_eq!(words[..], expected.to_words().unwrap());
+    assert_eq!(words[WAVELIFT_MAXWELL_ARGUMENTS], 0x1000);
+    assert_eq!(wavelift::rdna2::with_border_table(&[1], 0x300)[WAVELIFT_BORDER_TABLE_ARGUMENT], 0x300);
 }
 
 #[test]

@@ -86,11 +86,16 @@ impl Input {
         let (guest, arguments, nop, end): (Box<dyn Guest>, _, &[u32], &[u32]) = if is_maxwell {
             code.truncate(code.len() & !1);
             page.rotate_right(CUDA_PARAMETERS);
+            // Bank 4 is not given, so its handles are zeros, and name the first header and sampler of the data.
+            let mut choose = Choices(rsrc1);
+            let resources = maxwell::Resources::default().handle_bank(choose.of([4, 0])).linked_samplers(choose.flag());
+            let resources = resources.storage_buffers(0, 0x140..choose.of([0x140, 0x180]));
             let guest: Box<dyn Guest> = match Choices(images >> 24).flag() {
                 true => Box::new(crate::maxwell_stage::launch(Choices(rsrc1), Choices(rsrc2), user_data)?),
-                false => Box::new(maxwell::Launch::builder(workgroup).lds(lds).local(scratch).build().ok()?),
+                false => Box::new(maxwell::Launch::builder(workgroup).lds(lds).local(scratch).resources(resources).build().ok()?),
             };
-            let arguments = maxwell::arguments((0..4).map(|bank| (bank, BANK..BANK + PAGE))).ok()?;
+            let pools = maxwell::Arguments::default().textures(BANK..BANK + PAGE).samplers(BANK + 32..BANK + PAGE);
+            let arguments = pools.banks((0..4).map(|bank| (bank, BANK..BANK + PAGE))).code_segment(ENTRY).to_words().ok()?;
             (guest, arguments, &[0x0007_0f00, 0x50b0_0000], &[0x0007_000f, 0xe300_0000].repeat(2))
         } else {
             let guest: Box<dyn Guest> = match Choices(images >> 24).of([0, 1, 0, 2]) {
@@ -101,7 +106,7 @@ impl Input {
                     Box::new(launch.lds(lds).scratch(scratch).build().ok()?)
                 }
             };
-            (guest, user_data.to_vec(), &[0xbf80_0000], &[0xbf81_0000; 4])
+            (guest, rdna2::with_border_table(user_data, BANK), &[0xbf80_0000], &[0xbf81_0000; 4])
         };
         if !launch.flag() {
             repair(&*guest, &mut code, nop);
@@ -115,7 +120,8 @@ impl Input {
             // Pointers may share a page.
             _ = memory.map(address & !(PAGE - 1), page.clone());
         }
-        let policy = Always(launch.of([Conversion::FORMAT, Conversion::NONE, Conversion::SWIZZLE, Conversion::BOTH]));
+        let conversion = launch.of([Conversion::FORMAT, Conversion::NONE, Conversion::SWIZZLE, Conversion::BOTH]);
+        let policy = Always(conversion.with_filter(launch.flag()));
         let (options, host) =
             (self::options(Choices(options)), with_images(self::host(Choices(host)), Choices(images)));
         let draw = groups::draw(data.first_chunk()?, BANK, &options).filter(|_| !is_maxwell && images >> 24 & 1 != 0);

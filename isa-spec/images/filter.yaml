@@ -24,6 +24,13 @@ functions: |
   /// Whether Vulkan has no such address mode: one of the two with half a border, or one mirror image and then the border.
   const fn is_foreign_wrap(mode: u32) -> bool { bit(0b1011_0000u32, mode) }
 
+  /// A border keeps to the range of a normalised format, as Vulkan's own colours do.
+  fn clamped_border(number: u32, given: [u32; 4]) -> [u32; 4] {
+      let (least, mut colour) = (if number == NUMBER_SNORM { -1.0f32 } else { 0.0 }, given);
+      for i in 0..4 { if number <= NUMBER_SNORM { colour[i] = fmin(fmax(f32::from_bits(given[i]), least), 1.0).to_bits(); } }
+      colour
+  }
+
   /// The texel that a whole position stands for along one axis, and whether the border takes its place.
   fn wrap_texel(mode: u32, place: f32, size: f32) -> (f32, bool) {
       let mut at = place;

@@ -183,19 +183,19 @@ instructions:
     print: syntax([[".DRAIN_ILLEGAL", ".CAL", ".PAUSE", ".TRAP", ".INT", ".DRAIN"][mode]])
     does: fault(FaultKind::Trap); end();
 
-  # When every barrier takes the whole workgroup, their numbers do not matter.
+  # With no count of threads it takes the whole workgroup, and its number does not matter.
   BAR:
     encoding: {BARRIER: 0xf0a8}
     valid: mode < 4 && (mode >= 2 || pc_in == PT) && (mode != 2 || reduction != 3)
     operands: "id: u32, count: u32, vote: bool"
     print: syntax([[".SYNC", ".ARV", [".RED.POPC", ".RED.AND", ".RED.OR"][reduction], ".SCAN"][mode]])
     does: |
-      if mode & 1 == 1 {
-          refuse("only barriers that wait for the whole workgroup can run");
+      let has_count = if short_count { raw_field(count) != 0 } else { raw_field(count) & 0xff != RZ };
+      if mode == 3 {
+          refuse("no meaning is known for it");
+      } else if has_count || mode == 1 {
+          counted_step(id, count, vote);
       } else {
-          if predicate(guard) & (count != 0) & (count < group_lanes()) {
-              refuse("only barriers that wait for the whole workgroup can run");
-          }
           level_clock();
           if mode == 2 { reduce_step(vote); } else { barrier(); }
       }
@@ -304,4 +304,37 @@ functions: |
           branch(pc);
           barrier();
       }
+  }
+
+  /// A barrier with a count keeps its state in a reserved word of LDS: from the lowest bit, the votes so far, the warps
+  /// that have arrived, the votes when it last opened, and how often it has opened.
+  const BARRIER_VOTE_BITS: u32 = 11;
+  const BARRIER_WARPS: u32 = 11;
+  const BARRIER_RESULT: u32 = 16;
+  const BARRIER_OPENINGS: u32 = 27;
+
+  /// One trip of such a barrier. A warp's first lane tries to add the warp to the word, and then all wait for it to open.
+  fn counted_step(id: u32, count: u32, vote: bool) {
+      let at = Location { space: Space::Shared, when: true, offset: reserved_lds(true) + 4 * (id & 15), coherent: true, .. };
+      let (first, was_waiting) = (find_lsb(ballot_low(true)), barrier_is_waiting);
+      fence();
+      let seen = shuffle(load::<u32>(at), first);
+      fence();
+      // `AND` counts the lanes that say no.
+      let own_votes = if mode == 2 { bit_count(ballot_low(predicate(guard) & (vote ^ (reduction == 1)))) } else { 0 };
+      let (votes, warps) = (bits(seen, 0, BARRIER_VOTE_BITS) + own_votes, bits(seen, BARRIER_WARPS, 5) + 1);
+      let (openings, threads) = (seen >> BARRIER_OPENINGS, if count == 0 { group_lanes() } else { min(count, 1024) });
+      let opened = openings + 1 << BARRIER_OPENINGS | votes << BARRIER_RESULT;
+      let next = if warps * WARP_SIZE >= threads { opened } else { seen + own_votes + (1 << BARRIER_WARPS) };
+      let tries = !was_waiting & (lane_index() == first);
+      let has_arrived = any_lane(tries & (atomic(Location { when: tries, ..at }, AtomicOp::CompareExchange, next, seen) == seen));
+      let is_done = if mode == 1 { has_arrived } else { was_waiting & (openings != barrier_openings) };
+      if has_arrived { barrier_openings = openings; }
+      barrier_is_waiting = (was_waiting | has_arrived) & !is_done;
+      if mode == 2 {
+          let result = bits(seen, BARRIER_RESULT, BARRIER_VOTE_BITS);
+          reduction_vote = (result != 0) ^ (reduction == 1);
+          reduction_count = if reduction == 0 { result } else { 0 - reduction_vote as u32 };
+      }
+      if !is_done { branch(pc); }
   }

@@ -22,6 +22,10 @@ registers:
   reduction_count: u32
   reduction_vote: bool
 
+  # Whether the warp has arrived at a barrier with a count, and how often that had opened by then.
+  barrier_is_waiting: bool
+  barrier_openings: u32
+
   # The time since the thread started, in steps of 1,021 ticks or nanoseconds.
   clock: u32
 

@@ -4,6 +4,8 @@
 #![allow(clippy::duplicate_mod)]
 
 mod binary;
+#[path = "../amd/borders.rs"]
+pub(crate) mod borders;
 #[path = "../amd/extent.rs"]
 mod extent;
 #[path = "../amd/fields.rs"]
@@ -21,6 +23,7 @@ pub(crate) mod program;
 mod registers;
 
 pub use binary::ShaderRecord;
+pub use borders::with_border_table;
 pub use image::{decode_image, decode_sampler};
 pub use isa::Chip;
 pub use launch::{Launch, LaunchBuilder};

@@ -51,6 +51,7 @@ pub(super) struct JobFile {
     pub trap_handler: Option<bool>,
     pub apertures: Option<bool>,
     pub gds: Option<PathBuf>,
+    pub border_table: Option<u64>,
 
     #[serde(default, deserialize_with = "banks")]
     pub banks: Option<BTreeMap<usize, Bank>>,

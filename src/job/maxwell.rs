@@ -24,7 +24,7 @@ pub(super) fn load(
     extensions: &Extensions,
 ) -> Result<LoadedCode, String> {
     forbid(
-        keys!(job: threads chip wave user_data scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset trap_handler apertures gds),
+        keys!(job: threads chip wave user_data scratch mode rsrc1 rsrc2 group_ids local_ids tg_size scratch_offset trap_handler apertures gds border_table),
         "is for RDNA2 and GCN",
     )?;
     let mut launch = Launch::builder(job.workgroup).lds(job.lds.unwrap_or(0)).local(job.local.unwrap_or(0));

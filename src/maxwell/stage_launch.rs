@@ -77,7 +77,6 @@ impl StageLaunch {
             local_bytes,
             shared_window: SHARED_WINDOW,
             local_window: LOCAL_WINDOW,
-            has_helpers: role == Role::Pixel,
             feeds_rasteriser: linked.is_last,
             y_negate: state.y_negate,
             quads_as_triangles: state.quads_as_triangles,

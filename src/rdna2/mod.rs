@@ -1,6 +1,8 @@
 //! AMD RDNA2, as in the PlayStation 5, the Xbox Series and the Steam Deck.
 
 // The files of `src/amd` are compiled once for each generation, against its `Generation` and `SpecState`.
+#[path = "../amd/borders.rs"]
+pub(crate) mod borders;
 #[path = "../amd/extent.rs"]
 mod extent;
 #[path = "../amd/fields.rs"]
@@ -23,6 +25,7 @@ mod registers;
 mod rings;
 mod vertex;
 
+pub use borders::with_border_table;
 pub use group::GroupRegisters;
 pub use hull::{HullLaunch, HullLaunchBuilder};
 pub use image::{decode_image, decode_sampler};

@@ -38,6 +38,8 @@ mod memory;
 #[path = "../native/mod.rs"]
 mod native;
 mod passes;
+#[path = "../probes/mod.rs"]
+mod probes;
 mod programs;
 mod random;
 mod resources;

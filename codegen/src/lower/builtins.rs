@@ -22,6 +22,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "image_by_texels",
     "image_gaps",
     "note_buffer",
+    "reserved_lds",
     "image_load",
     "image_store",
     "image_atomic",
@@ -113,7 +114,7 @@ impl Lowerer<'_> {
             "store" => self.store(call)?,
             "atomic" => return self.atomic(call),
             "image_conversion" | "image_by_texels" | "image_load" | "image_store" | "image_atomic" | "image_sample"
-            | "image_gaps" | "note_buffer" | "image_gather" | "trace_ray" | "stage_operation" => {
+            | "image_gaps" | "note_buffer" | "reserved_lds" | "image_gather" | "trace_ray" | "stage_operation" => {
                 return self.unit_call(name, call);
             }
             "is_known" => return self.is_known(call),
@@ -173,6 +174,7 @@ impl Lowerer<'_> {
             ),
             "image_by_texels" => (vec![texels], Some(Ty::U32)),
             "image_gaps" => (vec![texels, self.built_in_type("Filtering")?], Some(Ty::U32)),
+            "reserved_lds" => (vec![Ty::Bool], Some(Ty::U32)),
             "note_buffer" => (vec![Ty::Bool, Ty::U64, Ty::U32], None),
             "image_load" => (vec![texels], Some(words)),
             "image_store" => (vec![texels, words], None),
@@ -193,7 +195,13 @@ impl Lowerer<'_> {
         let operands: Vec<_> = scalars.map(|(ty, atom)| self.body.materialize(ty.held_in(), atom)).collect();
         self.body.uses.effects.loads |= !matches!(
             name,
-            "image_conversion" | "image_by_texels" | "image_gaps" | "note_buffer" | "image_store" | "stage_operation"
+            "image_conversion"
+                | "image_by_texels"
+                | "image_gaps"
+                | "note_buffer"
+                | "reserved_lds"
+                | "image_store"
+                | "stage_operation"
         );
         self.body.uses.effects.stores |= matches!(name, "image_store" | "image_atomic");
         let result = result.map_or(Val::UNIT, |ty| ty.assemble(&mut |_| self.body.fresh(true)));

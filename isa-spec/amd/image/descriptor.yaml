@@ -5,14 +5,9 @@
 # a T# and an S#. A rule marked "measured" is from the AnyPS5 project's runs on RDNA2 hardware.
 #
 # `tfe` writes its status word only for a texel that is not resident (measured), and every texel is.
-functions: |
-  const SHAPE_VOLUME: u32 = 2;
-  const SHAPE_CUBE: u32 = 3;
-  const SHAPE_LINE_ARRAY: u32 = 4;
-  const SHAPE_PLANE_ARRAY: u32 = 5;
-  const SHAPE_MULTISAMPLED: u32 = 6;
-  const SHAPE_CUBE_ARRAY: u32 = 8;
+include: ../../images
 
+functions: |
   struct Texture {
       words: [u32; 8],
       exists: bool,
@@ -31,16 +26,8 @@ functions: |
       first_slice: u32,
       /// Whether a read takes raw texels, which the shader decodes and filters.
       by_texels: bool,
-  }
-
-  /// True only if the translator can tell.
-  const fn surely(holds: bool) -> bool {
-      if is_known(holds) { holds } else { false }
-  }
-
-  /// `usual`, or `rare` where `holds`. A shader that picks its descriptors works the second out only there.
-  const fn seldom(usual: u32, rare: u32, holds: bool) -> u32 {
-      if is_known(holds) { if holds { rare } else { usual } } else { rarely(usual, rare, holds) }
+      /// Whether the shader filters, over raw texels or over those of the host's view.
+      by_hand: bool,
   }
 
   /// A stale descriptor may hold anything, so it is refused only for the lanes that use it.
@@ -81,6 +68,7 @@ functions: |
           samples: if multisampled { 1 << last_level } else { 1 },
           first_slice: if is_sliced { first_layer } else { 0 },
           by_texels: false,
+          by_hand: false,
       }
   }
 
@@ -130,17 +118,6 @@ functions: |
       let format = if surely(specialize(!is_decodable(texture.format))) { 0 } else { specialize(texture.format) };
       let channels = channels_in_format(format);
       if texture.exists { specialize(repeat_channels(field_of(texture.words, T_SHARP.dst_sel), channels)) } else { 0 }
-  }
-
-  /// What one DST_SEL selector makes of a texel.
-  fn select_channel(texel: [u32; 4], selector: u32, texels: u32) -> u32 {
-      if selector >= 4 { texel[selector & 3] } else if selector != 1 { 0 } else if texels == 0 { 0x3f80_0000 } else { 1 }
-  }
-
-  fn swizzle_texel(texel: [u32; 4], selectors: u32, texels: u32) -> [u32; 4] {
-      let mut channels = texel;
-      for i in 0..4 { channels[i] = select_channel(texel, bits(selectors, 3 * i, 3), texels); }
-      channels
   }
 
   /// With NSA, each register after the first has a byte of the words that follow.

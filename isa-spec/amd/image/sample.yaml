@@ -85,7 +85,7 @@ instructions:
     does: |
       let texture = open_texture(srsrc, false);
       let place = read_place(texture, ssamp, 0, 0, false, true);
-      let lod = fadd(level_of_detail(texture, quad_slopes(texture, place)), sampler_bias(ssamp));
+      let lod = fadd(level_of_detail(texture, slopes_in_quad(host_position(texture, place))), sampler_bias(ssamp));
       let used = level_in_use(texture, ssamp, clamp_lod(ssamp, lod, 0.0), mip_filter(ssamp) == MIP_LINEAR);
       write_channels(texture, if texture.exists { [used.to_bits(), lod.to_bits(), 0, 0] } else { [0; 4] }, dmask, 0);
 
@@ -97,9 +97,6 @@ functions: |
       gathers: bool, compares: bool, has_offset: bool, has_bias: bool, has_clamp: bool, half_slopes: bool, detail: Detail,
       in_row: bool, is_adjusted: bool,
   }
-
-  /// Normalised coordinates. On a cube they lie on one face.
-  struct Place { position: [f32; 3], layer: f32, face: u32 }
 
   fn address_real(first: u32, index: u32, halves: bool, raw: bool) -> f32 {
       let item = address_item(first, index, halves, raw);
@@ -130,29 +127,10 @@ functions: |
       }
   }
 
-  fn cube_vector(face: u32, s: f32, t: f32, normal: f32) -> [f32; 3] {
-      let normal = if bit(face, 0) { fneg(normal) } else { normal };
-      match face >> 1 {
-          0 => [normal, fneg(t), if bit(face, 0) { s } else { fneg(s) }],
-          1 => [s, normal, if bit(face, 0) { fneg(t) } else { t }],
-          _ => [if bit(face, 0) { fneg(s) } else { s }, fneg(t), normal],
-      }
-  }
-
   /// The position as a host takes it. A cube's is a direction, which ends on a cube of side 1.
   fn host_position(texture: Texture, place: Place) -> [f32; 3] {
       let [s, t, _] = place.position;
       if texture.shape == SHAPE_CUBE { cube_vector(place.face, fsub(s, 0.5), fsub(t, 0.5), 0.5) } else { place.position }
-  }
-
-  fn from_quad(value: f32, lane: u32) -> f32 {
-      f32::from_bits(shuffle(value.to_bits(), lane_index() & !3 | lane))
-  }
-
-  fn quad_slopes(texture: Texture, place: Place) -> [f32; 6] {
-      let (position, mut slopes) = (host_position(texture, place), zero::<[f32; 6]>());
-      for i in 0..6 { slopes[i] = fsub(from_quad(position[i % 3], 1 + i / 3), from_quad(position[i % 3], 0)); }
-      slopes
   }
 
   /// One direction's slopes. Halves start a register for each direction.
@@ -170,34 +148,17 @@ functions: |
 
   const fn slope_axes() -> u32 { [1, 2, 3, 2, 1, 2, 2, 2][dim] }
 
-  fn level_of_detail(texture: Texture, slopes: [f32; 6]) -> f32 {
-      let (size, mut squares) = (size_at(texture, 0), zero::<[f32; 2]>());
-      for i in 0..6 {
-          let is_cube = texture.shape == SHAPE_CUBE;
-          if i % 3 == 0 || is_cube || texture.shape == SHAPE_VOLUME || i % 3 == 1 && texture.shape & 3 != 0 {
-              let texels = fmul(slopes[i], u32_to_f32(if is_cube { size[0] } else { size[i % 3] }));
-              squares[i / 3] = fadd(squares[i / 3], fmul(texels, texels));
-          }
-      }
-      fmul(log2(fmax(fmax(squares[0], squares[1]), 1e-30)), 0.5)
-  }
-
   fn aimed(texture: Texture, at: Texels, place: Place, lod: f32) -> Texels {
       let position = bitcast::<[u32; 3]>(host_position(texture, place));
       Texels { position, layer: place.layer.to_bits(), level: lod.to_bits(), ..at }
   }
 
-  /// The place, moved by a number of texels of a level.
-  fn shifted(texture: Texture, place: Place, level: u32, offset: [i32; 3]) -> Place {
-      let (steps, mut position) = (texel_steps(texture, level), place.position);
-      for axis in 0..3 {
-          if !surely(offset[axis] == 0) { position[axis] = fadd(position[axis], fmul(i32_to_f32(offset[axis]), steps[axis])); }
-      }
-      Place { position, ..place }
+  fn sample_level(texture: Texture, at: Texels, how: Filtering, place: Place, level: u32, minifies: bool) -> [u32; 4] {
+      read_level(texture, at, how, shifted(texture, place, level, how.offset), level, true, minifies)
   }
 
   /// One level, with the S#'s filters or with none.
-  fn sample_level(texture: Texture, at: Texels, how: Filtering, place: Place, level: u32, filters: bool, minifies: bool) -> [u32; 4] {
+  fn read_level(texture: Texture, at: Texels, how: Filtering, place: Place, level: u32, filters: bool, minifies: bool) -> [u32; 4] {
       let (mut place, mut linear) = (place, if filters && at.texels == 0 { masked_to(how.sampler, XY_ARE_LINEAR) } else { 0 });
       if filters && has_own_z_filter(texture, how.sampler) {
           // A linear filter at the centre of a texel is a point filter.
@@ -211,34 +172,13 @@ functions: |
           if at.texels == 0 { linear = XY_ARE_LINEAR.mask; }
       }
       let plain = Filtering { sampler: level_sampler(how.sampler, linear), compares: how.compares, reference: how.reference, .. };
-      if texture.by_texels {
-          let linear = specialize(linear);
-          filter_level(texture, at, plain, place, level, linear == XY_ARE_LINEAR.mask || linear != 0 && flag_of(linear, MIN_IS_LINEAR) == minifies)
+      if texture.by_hand {
+          let (linear, rules) = (specialize(linear), filter_rules(texture, how.sampler, at.texels));
+          filter_level(texture, at, plain, rules, place, level, linear == XY_ARE_LINEAR.mask || linear != 0 && flag_of(linear, MIN_IS_LINEAR) == minifies)
       } else {
           // A quarter of a level keeps the host on the same one, and picks its filter for a minified image.
           image_sample(aimed(texture, at, place, fadd(u32_to_f32(level), if minifies { 0.25 } else { 0.0 })), plain)
       }
-  }
-
-  fn sample_by_levels(texture: Texture, at: Texels, how: Filtering, place: Place, lod: f32) -> [u32; 4] {
-      let (sampler, has_levels) = (how.sampler, !surely(specialize(texture.levels == 1)));
-      let blends = has_levels && at.texels == 0 && specialize(mip_filter(sampler) == MIP_LINEAR);
-      let level = if has_levels { level_in_use(texture, sampler, lod, blends) } else { 0.0 };
-      let (first, weight) = (if has_levels { float_to_u32(level) } else { 0 }, fsub(level, floor(level)));
-      let mut texel = sample_level(texture, at, how, shifted(texture, place, first, how.offset), first, true, flt(0.0, lod));
-      if blends && flt(0.0, weight) {
-          let next = shifted(texture, place, first + 1, how.offset);
-          let other = sample_level(texture, at, how, next, first + 1, true, flt(0.0, lod));
-          for i in 0..4 {
-              let (near, far) = (f32::from_bits(texel[i]), f32::from_bits(other[i]));
-              texel[i] = match field_of(sampler, S_SHARP.filter_mode) {
-                  1 => fmin(near, far),
-                  2 => fmax(near, far),
-                  _ => fadd(fmul(near, fsub(1.0, weight)), fmul(far, weight)),
-              }.to_bits();
-          }
-      }
-      texel
   }
 
   /// Four samples with no filter, each at the centre of a texel.
@@ -254,7 +194,7 @@ functions: |
               let next = if in_row { [corner as i32 - 1, 0][axis] } else { bit([0b0110u32, 0b0011][axis], corner) as i32 };
               position[axis] = fmul(fadd(fadd(first, 0.5), i32_to_f32(next + how.offset[axis])), steps[axis]);
           }
-          corners[corner] = sample_level(texture, at, how, Place { position, ..place }, level, false, false)[how.channel];
+          corners[corner] = read_level(texture, at, how, Place { position, ..place }, level, false, false)[how.channel];
       }
       corners
   }
@@ -277,7 +217,7 @@ functions: |
 
   /// The four results of a sample or a gather.
   fn fetch(texture: Texture, at: Texels, how: Filtering, request: Request) -> [u32; 4] {
-      let (place, for_host) = (request.place, !texture.by_texels);
+      let (place, for_host) = (request.place, !texture.by_hand);
       if request.form.gathers {
           let selector = bits(request.selectors, 3 * find_lsb(dmask | 8), 3);
           let how = Filtering { channel: selector & 3, ..how };
@@ -291,7 +231,11 @@ functions: |
               gathered
           } else {
               let level = if request.is_base { 0 } else { float_to_u32(level_in_use(texture, how.sampler, request.own_lod, false)) };
-              gather_by_texels(texture, at, how, place, level, request.form.in_row)
+              if for_host || !has_gather {
+                  gather_by_texels(texture, at, how, place, level, request.form.in_row)
+              } else {
+                  gather_level(texture, at, how, filter_rules(texture, how.sampler, at.texels), place, level)
+              }
           };
           if selector < 4 { [select_channel([0; 4], selector, at.texels); 4] } else { corners }
       } else {
@@ -363,7 +307,7 @@ functions: |
       let mut how = Filtering { sampler, compares: form.compares, has_slopes: given_slopes || from_lanes, .. };
       if form.compares { how.reference = address_real(first_slope - 1, 0, false, false); }
       if form.has_clamp && !is_flat { (how.has_min_lod, how.min_lod) = (true, last); }
-      if from_lanes { (how.from_quad, how.slopes) = (true, quad_slopes(texture, place)); }
+      if from_lanes { (how.from_quad, how.slopes) = (true, slopes_in_quad(host_position(texture, place))); }
       for direction in 0..2 {
           if given_slopes {
               let slopes = read_slopes(texture, first_slope + direction * slope_words, form, coordinate_scale(texture, sampler), place.face);
@@ -400,17 +344,21 @@ functions: |
           own_lod: clamp_lod(sampler, wanted_lod, how.min_lod),
           is_base: form.gathers && (is_flat || form.detail == Detail::Zero && starts_at_first_level(texture, sampler)),
           host_offsets,
-          host_samples: host_offsets && (!how.has_min_lod || bit(conversion, 2)) && !has_own_z_filter(texture, sampler),
+          host_samples: host_offsets && (!how.has_min_lod || bit(conversion, HOST_CLAMPS_LOD)) && !has_own_z_filter(texture, sampler),
           selectors: CHANNELS_IN_ORDER,
       };
       let (mut own, mut channels) = ([0u32; 4], [0u32; 4]);
-      if by_texels {
-          own = fetch(Texture { by_texels: true, ..texture }, at, how, Request { selectors: selectors_of(texture), ..request });
+      let swizzles = form.compares || bit(conversion, SHADER_SWIZZLES);
+      let gaps = image_gaps(Texels { swizzled: !swizzles, ..at }, how);
+      let is_raw = by_texels || makes_up_for(lacks_view(format), conversion) || bit(gaps, LACKS_VIEW) && specialize(is_decodable(format));
+      let by_hand = is_raw || !has_samples && (makes_up_for(lacks_sampler(sampler), conversion) || bit(gaps, LACKS_SAMPLER));
+      if by_hand {
+          own = fetch(Texture { by_texels: is_raw, by_hand: true, ..texture }, at, how, Request { selectors: selectors_of(texture), ..request });
       } else {
           let at = Texels { when: at.when && !has_samples, ..at };
-          channels = fetch_by_host(Texture { by_texels: false, ..texture }, at, how, request, form.compares || bit(conversion, 0));
+          channels = fetch_by_host(texture, at, how, request, swizzles);
       }
-      for i in 0..4 { channels[i] = seldom(channels[i], own[i], by_texels); }
+      for i in 0..4 { channels[i] = seldom(channels[i], own[i], by_hand); }
       let mask = if form.gathers { 15 } else { dmask };
       write_channels(texture, channels, mask, texels);
 

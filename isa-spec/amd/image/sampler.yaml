@@ -49,6 +49,7 @@ functions: |
 
   const BORDER_BLACK: u32 = 1;
   const BORDER_WHITE: u32 = 2;
+  const BORDER_TABLE: u32 = 3;
 
   const WRAP_MODES: [WrapMode; 8] = [
       WrapMode::Repeat, WrapMode::Mirror, WrapMode::Edge, WrapMode::MirrorThenEdge, WrapMode::HalfBorder,
@@ -89,11 +90,13 @@ functions: |
       bits(word_with(sampler, field) as i32, field.low, field.width)
   }
 
-  const fn fixed_point(value: i32) -> f32 { fmul(i32_to_f32(value), 0.00390625) }
-
   fn sampler_bias(sampler: [u32; 4]) -> f32 { fixed_point(fixed_bias(sampler)) }
 
   const fn mip_filter(sampler: [u32; 4]) -> u32 { field_of(sampler, S_SHARP.mip_filter) }
+
+  const fn blends_levels(sampler: [u32; 4]) -> bool { mip_filter(sampler) == MIP_LINEAR }
+
+  const fn reduction_of(sampler: [u32; 4]) -> u32 { field_of(sampler, S_SHARP.filter_mode) }
 
   const fn has_border(sampler: [u32; 4]) -> bool { masked_to(sampler, BORDER_CLAMPS) != 0 }
 
@@ -103,7 +106,13 @@ functions: |
       words
   }
 
-  /// The channel in memory that takes the border's alpha, by the T#'s BC_SWIZZLE. DST_SEL then applies as to a texel.
+  /// Two bits for each channel in memory: the channel of the border that it takes, by the T#'s BC_SWIZZLE. DST_SEL then
+  /// applies as to a texel.
+  fn border_order(texture: Texture) -> u32 {
+      if generation == Gcn { 0xe4 } else { low(0xe4e4_b1c6_931b_9ce4u64 >> 8 * field_of(texture.words, T_SHARP.bc_swizzle)) & 0xff }
+  }
+
+  /// The channel in memory that takes the border's alpha.
   fn border_alpha(texture: Texture) -> u32 {
       if generation == Gcn { 3 } else { bits(0x3323_0013u32, 4 * field_of(texture.words, T_SHARP.bc_swizzle), 2) }
   }
@@ -163,12 +172,6 @@ functions: |
           let filter = field_of(sampler, S_SHARP.z_filter);
           specialize(filter != 0 && masked_to(sampler, XY_ARE_LINEAR) != if filter == 1 { 0 } else { XY_ARE_LINEAR.mask })
       }
-  }
-
-  fn texel_steps(texture: Texture, level: u32) -> [f32; 3] {
-      let (size, mut steps) = (size_at(texture, level), zero::<[f32; 3]>());
-      for axis in 0..3 { steps[axis] = fdiv(1.0, u32_to_f32(size[axis])); }
-      steps
   }
 
   /// The normalised position at which a host takes the hardware's texels.

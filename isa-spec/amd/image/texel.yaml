@@ -101,21 +101,9 @@ functions: |
       element
   }
 
-  /// The channels of a raw texel, as a host gives them: a missing fourth is 1.
   fn decode_texel(texture: Texture, words: [u32; 4]) -> [u32; 4] {
-      let (format, element, mut channels) = (specialize(texture.format), image_element(texture), [0u32; 4]);
-      for i in 0..3 {
-          channels[i] = unpack_channel(element, words, 4 + i);
-          let real = f32::from_bits(channels[i]);
-          if is_plain_srgb(format) {
-              let curve = exp2(fmul(log2(fmul(fadd(real, 0.055), 0.94786730)), 2.4));
-              channels[i] = (if fle(real, 0.04045) { fmul(real, 0.07739938) } else if fle(1.0, real) { real } else { curve }).to_bits();
-          } else if has_shared_exponent(format) {
-              channels[i] = fmul(real, f32::from_bits(((words[0] >> 27) + 103) << 23)).to_bits();
-          }
-      }
-      channels[3] = unpack_channel(element, words, if element.widths >> 24 == 0 || has_shared_exponent(format) { 1 } else { 7 });
-      channels
+      let format = specialize(texture.format);
+      decode_channels(image_element(texture), is_plain_srgb(format), has_shared_exponent(format), words)
   }
 
   /// The texel that the address registers name, for the lanes in which it exists.
@@ -167,7 +155,7 @@ functions: |
       if (wants_raw || texture.by_texels) && is_plain {
           let (words, element) = (image_load(Texels { raw: true, storable: true, ..at }), image_element(texture));
           for i in 0..4 { channels[i] = unpack_channel(element, words, bits(selectors, 3 * i, 3)); }
-      } else if texture.by_texels {
+      } else if texture.by_texels || surely(lacks_view(texture.format)) {
           channels = swizzle_texel(decode_texel(texture, image_load(Texels { raw: true, storable: true, ..at })), selectors, 0);
       } else {
           let (texels, storable) = (texel_type(texture.format), !wants_raw && !surely(!is_plain));
@@ -242,14 +230,7 @@ functions: |
       } else if bit(image_conversion(texture.words, ImageUse::Store), 1) || texture.by_texels {
           image_store(at, pack_channels(element, channels));
       } else {
-          // A host need not saturate integers.
-          for channel in 0..4 {
-              let width = max(channel_place(element, channel).1, 1);
-              let field = encode_channel(element, channels[channel], width);
-              if element.number == NUMBER_UINT { channels[channel] = field; }
-              if element.number == NUMBER_SINT { channels[channel] = bits(field as i32, 0, width) as u32; }
-          }
-          image_store(Texels { raw: false, texels: texel_type(texture.format), ..at }, channels);
+          image_store(Texels { raw: false, texels: texel_type(texture.format), ..at }, saturated_channels(element, channels));
       }
   }
 

@@ -103,9 +103,6 @@ functions: |
       if bit(one, format) { 1 } else if bit(two, format) { 2 } else { 4 - bit(three, format) as u32 }
   }
 
-  /// The bytes in a texel of these widths.
-  const fn bytes_of_widths(widths: u32) -> u32 { widths * 0x0101_0101 >> 27 }
-
   enum FormatFamily { Convertible, Srgb, SharedExponent }
 
   /// The test takes one comparison for each stretch of codes.
@@ -136,6 +133,25 @@ functions: |
 
   /// Whether it can read them. That adds sRGB and the shared exponent.
   fn is_decodable(format: u32) -> bool { is_convertible(format) || is_plain_srgb(format) || has_shared_exponent(format) }
+
+  /// A bit for each code of a format that Vulkan has no view of, or one that few hosts can sample.
+  const VIEWLESS_FORMATS: [u64; 3] = {
+      let mut set = [0u64; 3];
+      for (first, last, packing, widths, first_number) in FORMAT_RUNS {
+          for code in first..=last {
+              let number = TEXEL_NUMBERS[first_number as u32 + code - first];
+              let is_rare = number == TexelNumber::Uscaled || number == TexelNumber::Sscaled || number == TexelNumber::Srgb && widths >> 16 == 0;
+              let is_missing = widths == 0x000b_0b0a || widths == 0x0a0a_0a02 || widths == 0x0404 || widths == 0x000a_0b0b && number != TexelNumber::Float;
+              if packing == TexelPacking::Channels && (is_rare || is_missing) { set[code / 64] |= 1u64 << code; }
+          }
+      }
+      set
+  };
+
+  fn lacks_view(format: u32) -> bool {
+      let [low_codes, middle_codes, high_codes] = VIEWLESS_FORMATS;
+      specialize((format < 192) & bit(if format < 64 { low_codes } else if format < 128 { middle_codes } else { high_codes }, format))
+  }
 
   /// Each run of 32-bit channels ends in its floats.
   fn holds_wide_floats(format: u32) -> bool {

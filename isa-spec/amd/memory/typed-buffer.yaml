@@ -70,8 +70,6 @@ instructions:
     does: typed_store::<u32, N>(srsrc, vaddr, soffset, vdata);
 
 functions: |
-  /// DST_SEL for x, y, z and w in their order, and for a pair of channels at the two ends.
-  const CHANNELS_IN_ORDER: u32 = 0xfac;
   const X00Y: u32 = 0xa04;
   const Y00X: u32 = 0x805;
 

@@ -21,9 +21,6 @@ instructions:
     refused: no source says what it does
 
 functions: |
-  const SHAPE_LINE: u32 = 0;
-  const SHAPE_PLANE: u32 = 1;
-
   /// A T#'s type without its layers. One that is no image's counts as a plane's.
   fn shape_family(kind: u32) -> u32 {
       if kind < 8 { SHAPE_PLANE } else { bits(0x6610_3210u32, 4 * (kind & 7), 4) }

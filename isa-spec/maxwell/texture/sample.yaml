@@ -2,11 +2,6 @@
 #
 # An instruction names a shape, and gives zeros for a header of another family. A shape and its array are one family
 # (measured). Every texel is resident.
-state:
-  # Whether lanes run in quads of pixels. Elsewhere only an instruction with `.NDV` takes slopes from its quad, and the
-  # others take a level of detail of 0 and ignore their bias (measured).
-  has_helpers: bool
-
 functions: |
   /// Where the level of detail comes from.
   enum Detail { Level, Quad, Slopes }
@@ -47,7 +42,9 @@ functions: |
       offset
   }
 
-  const fn implicit_detail(keeps_quad: bool) -> Detail { if has_helpers || keeps_quad { Detail::Quad } else { Detail::Level } }
+  /// Outside pixel shaders only an instruction with `.NDV` takes slopes from its quad. The others take a level of detail
+  /// of 0 and ignore their bias (measured).
+  const fn implicit_detail(keeps_quad: bool) -> Detail { if program_stage == ProgramStage::Pixel || keeps_quad { Detail::Quad } else { Detail::Level } }
 
   /// The axis along which a direction is longest. Of equals, it is the last.
   fn major_axis(direction: [f32; 3]) -> u32 {

@@ -153,7 +153,7 @@ functions: |
           clamps_reference: compares && specialize(number_of(texture) == 0),
           is_raw: texture.by_texels,
           selectors: if compares { CHANNELS_IN_ORDER } else { selectors_of(texture) },
-          border: border_of(sampler),
+          border: clamped_border(specialize(number_of(texture)), border_of(sampler)),
       }
   }
 

@@ -88,7 +88,7 @@ pub(crate) fn buffer_usage(
 
 /// How each resource is used, unless some access is not held inside one.
 fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Table<ResourceId, Use>> {
-    let (mut barriers, mut accesses, confined) = (0, Vec::new(), traces.confinement.confined());
+    let (mut barriers, mut accesses) = (0, Vec::new());
     // Where the outermost open loop ends, the barriers before it, and its first access.
     let (mut end, mut before, mut first) = (Block::ENTRY, 0, 0);
     let (mut uses, mut non_arithmetic) = (Table::<_, Use>::default(), live.non_arithmetic().peekable());
@@ -105,7 +105,8 @@ fn uses(ir: &Ir, Program { body, live }: &Program, traces: &Traces) -> Option<Ta
                 Space::Draw | Space::Indices if !op.writes() => {}
                 Space::Global
                     if let &[resource] = traces.of(value)
-                        && (op.window.is_some_and(|window| window.checked) || confined.contains(resource)) =>
+                        && (op.window.is_some_and(|window| window.checked)
+                            || traces.confinement.keeps_to_itself(resource)) =>
                 {
                     accesses.push((resource, op.writes(), [barriers; 2]));
                 }

@@ -33,6 +33,9 @@ const ALIGNMENT: u64 = 16;
 pub(crate) struct Confinement {
     /// The resources that no access leaves.
     confined: ResourceSet,
+    /// Those that the guest's driver lists, and that some access is not proved to stay in. The shader checks that each
+    /// access keeps clear of the resources which it is taken to be apart from.
+    pub assumed: ResourceSet,
     /// Those whose base must be a multiple of [`ALIGNMENT`], since accesses round their address down.
     aligned: ResourceSet,
     /// What the sizes of bindings must be at least: for a resource and some terms, the largest constant beside them.
@@ -53,7 +56,14 @@ impl Confinement {
             {
                 continue;
             }
-            candidates.iter().for_each(|&resource| confinement.confined.remove(resource));
+            for &resource in candidates {
+                let is_alone = confinement.confined.contains(resource) || confinement.assumed.contains(resource);
+                confinement.confined.remove(resource);
+                match is_alone && candidates.len() == 1 && preview.resources[resource].is_listed {
+                    true => confinement.assumed.insert(resource),
+                    false => confinement.assumed.remove(resource),
+                }
+            }
             confinement.unconfined_writes.extend(op.writes().then_some(op.pc));
         }
         confinement
@@ -83,6 +93,11 @@ impl Confinement {
     /// The resources that no access leaves.
     pub fn confined(&self) -> ResourceSet {
         self.confined
+    }
+
+    /// Whether a resource is confined, or assumed to be.
+    pub fn keeps_to_itself(&self, resource: ResourceId) -> bool {
+        self.confined.contains(resource) || self.assumed.contains(resource)
     }
 
     /// The planned conditions under which the confined accesses of some resources are so.

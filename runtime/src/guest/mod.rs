@@ -23,6 +23,8 @@ use crate::model::{ADDRESS_MASK, Cause, Error, HeapKey, Pc, Register, Site};
 pub const MAX_WORKGROUP_LANES: u32 = 1024;
 /// The most shared memory that a workgroup may have.
 pub const MAX_SHARED_BYTES: u32 = 1 << 16;
+/// What `reserved_lds` adds to that.
+pub(crate) const RESERVED_SHARED_BYTES: u32 = 64;
 /// The most private memory that a lane may have.
 pub const MAX_PRIVATE_BYTES: u32 = 1 << 17;
 
@@ -48,6 +50,12 @@ impl Shape {
     /// Waves in a workgroup.
     pub fn waves(&self) -> u32 {
         self.lanes().div_ceil(self.wave)
+    }
+
+    /// The bytes of shared memory after the guest's that a spec may keep for itself. They start as zeros.
+    pub(crate) fn reserved_shared(&self) -> Range<u32> {
+        let start = self.shared_bytes.next_multiple_of(16);
+        start..start + RESERVED_SHARED_BYTES
     }
 
     /// Refuses sizes past the limits.

@@ -70,6 +70,10 @@ impl<'a> Memory<'a> {
         Self { global, persistent, shape, code, shared: Vec::new(), private }
     }
 
+    pub fn extend_shared(&mut self, bytes: u32) {
+        self.shape.shared_bytes = bytes;
+    }
+
     pub fn start_workgroup(&mut self) {
         self.shared.clear();
         self.private.iter_mut().for_each(Vec::clear);

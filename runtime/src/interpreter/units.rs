@@ -20,6 +20,11 @@ impl Workgroup<'_> {
             let bits = conversion_bits(Conversion::FORMAT.with_filter(true), true, false);
             return Ok([self.values.constant(Type::B32, bits); 4]);
         }
+        if call == UnitCall::ReservedLds {
+            let reserved = self.shape.reserved_shared();
+            self.memory.extend_shared(reserved.end);
+            return Ok([self.values.constant(Type::B32, reserved.start.into()); 4]);
+        }
         if let UnitCall::ImageByTexels | UnitCall::ImageGaps | UnitCall::NoteBuffer = call {
             return Ok([self.values.constant(Type::B32, 0); 4]);
         }

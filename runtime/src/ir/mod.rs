@@ -263,6 +263,8 @@ impl Inst {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Mode {
     pub shape: Shape,
+    /// The shape's shared memory ends with [reserved](Shape::reserved_shared) bytes.
+    pub reserves_shared: bool,
     pub stage: Stage,
     /// Each lane takes its own branches, so what a branch decides holds for some of the wave's lanes only.
     pub per_lane: bool,
@@ -351,6 +353,12 @@ impl Ir {
     /// Gives each lane more private memory than the guest has.
     pub fn grow_private(&mut self, bytes: u32) {
         self.mode.shape.private_bytes += bytes;
+    }
+
+    /// The indices of the words of shared memory that a spec keeps for itself.
+    pub fn reserved_words(&self) -> std::ops::Range<u32> {
+        let end = self.mode.shape.shared_bytes / 4;
+        end - u32::from(self.mode.reserves_shared) * crate::guest::RESERVED_SHARED_BYTES / 4..end
     }
 
     #[inline(always)]

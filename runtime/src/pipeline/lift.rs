@@ -23,6 +23,8 @@ pub(super) fn lift(cx: &mut Context<'_>) -> Step {
         let Lifted { body, mut guards, jumps, refusal, may_miss, changes_mode, early_writes } = lift_once(cx)?;
         if changes_mode {
             return cx.retry(Reason::ModeChanges, |strategy| strategy.assumes_modes = false);
+        } else if cx.preview.reserves_shared && !cx.strategy.reserves_shared {
+            return cx.retry(Reason::ReservedMemory, |strategy| strategy.reserves_shared = true);
         }
         work += cx.graph.instructions + cx.graph.nodes.len();
         let (found, only_adds) = ((&cx.graph, &body, &jumps[..]), round >= REPLACING_ROUNDS);
@@ -48,8 +50,13 @@ fn lift_once(cx: &mut Context<'_>) -> Result<Lifted, Cause> {
     });
     *graph = recovery.graph(barriers, strategy.scheduled_contexts.as_deref().unwrap_or_default())?;
     let (stage, is_partial) = (guest.stage(), strategy.waves.is_partial());
+    let mut shape = guest.shape();
+    if strategy.reserves_shared {
+        shape.shared_bytes = shape.reserved_shared().end;
+    }
     let mode = Mode {
-        shape: guest.shape(),
+        shape,
+        reserves_shared: strategy.reserves_shared,
         stage,
         per_lane: guest.isa().branches_per_lane(),
         is_partial,

@@ -87,8 +87,11 @@ pub(super) fn are_apart(
     options: &Options,
 ) -> impl Fn(ResourceId, ResourceId) -> bool + use<> {
     let ranges: Table<_, _> = preview.resources.ids().map(|resource| preview.range(ir, resource)).collect();
-    let confined = if options.optimistic { ResourceSet::ALL } else { traces.confinement.confined() };
-    move |a, b| confined.contains(a) && confined.contains(b) && !overlap(&ranges[a], &ranges[b])
+    let (confined, assumed) = (traces.confinement.confined(), traces.confinement.assumed);
+    let confined = if options.optimistic { ResourceSet::ALL } else { confined };
+    move |a, b| {
+        [a, b].iter().all(|&own| confined.contains(own) || assumed.contains(own)) && !overlap(&ranges[a], &ranges[b])
+    }
 }
 
 pub(super) fn find_lockstep(cx: &mut Context<'_>) -> Step {

@@ -75,6 +75,8 @@ pub(super) struct Strategy {
     pub keeps_origins: bool,
     /// No more values are planned than are sure to fit among the parameters.
     pub plans_sparingly: bool,
+    /// Shared memory ends with the bytes that a spec keeps for itself.
+    pub reserves_shared: bool,
 }
 
 impl Strategy {
@@ -93,6 +95,7 @@ impl Strategy {
             routes: Routes::default(),
             keeps_origins: options.debug_info,
             plans_sparingly: false,
+            reserves_shared: false,
         }
     }
 
@@ -107,6 +110,8 @@ impl Strategy {
 pub(super) enum Reason {
     #[error("a loop changes a mode register")]
     ModeChanges,
+    #[error("an instruction needs shared memory of its own")]
+    ReservedMemory,
     #[error(transparent)]
     Waves(Obstacle),
     #[error("masks would rejoin lanes too early")]

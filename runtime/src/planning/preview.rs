@@ -21,6 +21,8 @@ pub(crate) struct Traced {
     pub usage: Usage,
     /// It is bound as a uniform buffer.
     pub is_uniform: bool,
+    /// Its extent is the size that the guest's driver lists, which no access checks.
+    pub is_listed: bool,
 }
 
 /// No host asks for more of a uniform buffer's offset.
@@ -41,6 +43,8 @@ pub(crate) struct Preview<'a> {
     pub resources: Table<ResourceId, Traced>,
     /// The address and the size of each buffer that the guest's driver lists.
     pub buffers: Vec<[Value; 2]>,
+    /// Whether an instruction has asked for the [reserved](crate::guest::Shape::reserved_shared) shared memory.
+    pub reserves_shared: bool,
     pub images: Vec<Descriptor<[Value; 8]>>,
     pub samplers: Vec<Descriptor<[Value; 8]>>,
     pub asked: Vec<Asked<Value>>,
@@ -60,6 +64,7 @@ impl<'a> Preview<'a> {
             dispatch,
             resources,
             buffers: Vec::new(),
+            reserves_shared: false,
             images,
             samplers,
             asked,

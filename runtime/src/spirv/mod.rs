@@ -322,14 +322,17 @@ impl Emitter<'_, '_> {
 
     fn clear_hidden_words(&mut self) {
         let Placement { lock, ended_waves, pauses, first_vote, votes, .. } = self.memory.placement;
-        if lock.or(ended_waves).is_none() && votes == 0 {
+        let is_there = |word: &u32| self.memory.placement.shared.is_some_and(|shared| 4 * word < shared.bytes);
+        let reserved = Vec::from_iter(self.ir.reserved_words().filter(is_there));
+        if lock.or(ended_waves).is_none() && votes == 0 && reserved.is_empty() {
             return;
         }
         let index = self.memory.built_in(&mut self.module, BuiltIn::LocalInvocationIndex, None);
         let (is_first, zero) = (self.module.compare(Spv::IEqual, Scalar::U32, index, 0), self.module.word(0));
         self.module.when(Some(is_first), |module| {
             let ended_waves_words = ended_waves.into_iter().flat_map(|first| first..first + if pauses { 3 } else { 1 });
-            for word in lock.into_iter().chain(ended_waves_words).chain(first_vote..first_vote + votes) {
+            for word in lock.into_iter().chain(ended_waves_words).chain(first_vote..first_vote + votes).chain(reserved)
+            {
                 let pointer = self.memory.word_at(module, self.memory.storage(Place::Shared), word);
                 relaxed(module, Spv::AtomicExchange, pointer, &[zero]);
             }

@@ -22,7 +22,15 @@ pub(in crate::job) fn load(
         keys!(job: banks local lds_window local_window handle_bank linked_samplers storage_buffers textures samplers code_segment),
         "is for Maxwell",
     )?;
-    if code.starts_with(b"\x7fELF") { code_object(job, &code, layout) } else { raw(job, code, layout, extensions) }
+    let mut loaded = if code.starts_with(b"\x7fELF") {
+        code_object(job, &code, layout)
+    } else {
+        raw(job, code, layout, extensions)
+    }?;
+    if let Some(address) = job.border_table {
+        loaded.arguments = super::guest::with_border_table(&loaded.arguments, address);
+    }
+    Ok(loaded)
 }
 
 fn code_object(job: &JobFile, code: &[u8], layout: &mut JobMemory) -> Result<LoadedCode, String> {
@@ -118,11 +126,13 @@ impl Describe for Launch {
         let threads = if grid_in_threads { format!("threads: {counts:?}\n") } else { String::new() };
         let apertures = if lacks_apertures { "apertures: false\n" } else { "" };
         let user_data = Vec::from_iter((0..user_data).map(word)).join(", ");
+        let table = super::guest::borders::border_table(arguments);
+        let table = table.map(|address| format!("border_table: {address:#x}\n")).unwrap_or_default();
         let chip = format!("{:?}", isa.base.chip()).to_lowercase();
         Ok(format!(
             "isa: {ISA}\nchip: {chip}\nwave: {wave}\nuser_data: [{user_data}]\ngroup_ids: {group_ids:?}\n\
              tg_size: {tg_size}\nscratch_offset: {scratch_offset}\nlocal_ids: {local_ids}\nmode: {mode:#x}\n\
-             lds: {shared_bytes}\nscratch: {private_bytes}\ntrap_handler: {trap_handler}\n{threads}{apertures}"
+             lds: {shared_bytes}\nscratch: {private_bytes}\ntrap_handler: {trap_handler}\n{threads}{apertures}{table}"
         ))
     }
 

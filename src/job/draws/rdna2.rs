@@ -52,26 +52,32 @@ impl DrawKeys for Rdna2 {
             _ => None,
         };
         let mut stages = Vec::new();
-        let mut add = |launch, (code, address), mut arguments: Vec<u32>, second: &Option<SecondHalf>| {
+        let mut add = |launch, (code, address), mut arguments: Vec<u32>, second: &Option<SecondHalf>, table| {
             let entry = place(code, address)?;
             if let Some(SecondHalf { code, code_address }) = second {
                 let address = place(code, *code_address)?;
                 arguments.extend([address as u32, (address >> 32) as u32]);
             }
-            stages.push(Stage { launch, entry, arguments });
+            stages.push(Stage { launch, entry, arguments: with_borders(arguments, table) });
             Ok::<_, String>(())
         };
         if let Some(hull) = &entry.control {
             let launch = hull.launch(&machine, assembly).map_err(|problem| format!("`control`: {problem}"))?;
             let arguments = hull.user_data.iter().copied().chain(hull.ngg_data.unwrap_or_default()).collect();
-            add(Box::new(launch), (&hull.code, hull.code_address), arguments, &hull.second_half)?;
+            add(Box::new(launch), (&hull.code, hull.code_address), arguments, &hull.second_half, hull.border_table)?;
         }
         let feed = Feed { assembly, list, layers: setup.layers, is_domain: entry.control.is_some() };
         let last = options.of_feedback(options.of_vertices(StageOptions::default()));
         let launch = vertex.launch(&machine, feed, last).map_err(|problem| format!("`{key}`: {problem}"))?;
         let given = if entry.control.is_some() { Outline::Triangle } else { assembly.topology.outline() };
         let primitive = primitive(launch.outline(given), state.topology);
-        add(Box::new(launch), (&vertex.code, vertex.code_address), vertex.arguments(), &vertex.second_half)?;
+        add(
+            Box::new(launch),
+            (&vertex.code, vertex.code_address),
+            vertex.arguments(),
+            &vertex.second_half,
+            vertex.border_table,
+        )?;
         if let Some(pixel) = &entry.pixel {
             let formats = setup.formats.iter().copied();
             let launch = pixel.launch(
@@ -85,10 +91,14 @@ impl DrawKeys for Rdna2 {
             let launch = Box::new(launch.map_err(|problem| format!("`pixel`: {problem}"))?);
             setup.state.alpha_to_coverage &= launch.allows_alpha_to_coverage();
             let entry = place(&pixel.code, pixel.code_address)?;
-            stages.push(Stage { launch, entry, arguments: pixel.user_data.clone() });
+            stages.push(Stage { launch, entry, arguments: with_borders(pixel.user_data.clone(), pixel.border_table) });
         }
         Ok(stages)
     }
+}
+
+fn with_borders(arguments: Vec<u32>, table: Option<u64>) -> Vec<u32> {
+    table.map(|address| crate::rdna2::with_border_table(&arguments, address)).unwrap_or(arguments)
 }
 
 /// What the last stage before the rasteriser hands on.
@@ -125,6 +135,7 @@ macro_rules! stage {
             mode: Option<u32>,
             rsrc1: Option<u32>,
             rsrc2: Option<u32>,
+            border_table: Option<u64>,
             $($(#[$meta])* $key: $ty,)*
         }
 

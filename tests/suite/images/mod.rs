@@ -5,6 +5,7 @@ mod descriptors;
 mod emulator;
 mod fields;
 mod forms;
+mod gaps;
 mod heap;
 mod linear_form;
 mod named_formats;

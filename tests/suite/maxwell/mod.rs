@@ -1,6 +1,7 @@
 //! NVIDIA Maxwell.
 
 mod barriers;
+mod counted_barriers;
 mod disassembly;
 mod driver;
 mod float_models;
@@ -11,6 +12,8 @@ mod measured;
 mod opcodes;
 mod raw;
 pub mod stages;
+mod storage;
+mod textures;
 mod thread_models;
 
 use wavelift::__private::runtime::isa::{Instruction, Isa};

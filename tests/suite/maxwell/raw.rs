@@ -108,11 +108,28 @@ fn lanes_rejoin_at_the_targets_of_continue_and_break() {
 }
 
 #[test]
+fn absolute_targets_count_from_the_code_segment() {
+    let body = [
+        0xe220_0000_1680_0040, // 0x28: JCAL 0x168
+        0xe210_0000_1507_000f, // 0x30: JMP 0x150
+        EXIT,                  // 0x38
+        EXIT,                  // 0x48
+        0x0100_0000_1707_f004, // 0x50: MOV32I R4, 0x170
+        0xe200_0000_0087_040f, // 0x58: JMX R4 0x8
+        0x50d0_0000_0007_0001, // 0x68: LEPC R1
+        0xe320_0000_0007_000f, // 0x70: RET
+    ];
+    let case = case(&body).key("code_address", 0x8_0100);
+    case.check_fails(&["`JCAL 0x168`", "code segment"]);
+    case.key("code_segment", 0x8_0000).expect("out", [0x168; 32]).check();
+}
+
+#[test]
 fn what_cannot_run_is_refused_by_name() {
     case(&[0xc038_0000_0007_0804]).check_fails(&["entry + 0x28", "`TEX R4", "past the end of the pool of textures"]);
     case(&[0xdf40_0000_0007_0804]).check_fails(&["`TXA R4", "no meaning is known"]);
     case(&[0xe330_0000_0007_000f]).check_fails(&["`KIL`", "pixel shader"]);
-    case(&[0xf0a8_1b81_0407_0000]).check_fails(&["`BAR.ARV 0x0, 0x40`", "whole workgroup"]);
+    case(&[0xf0a8_1b83_0407_0000]).check_fails(&["`BAR.SCAN 0x0, 0x40", "no meaning is known"]);
     case(&[u64::MAX]).check_fails(&["entry + 0x28", "not a valid instruction"]);
     // A SYNC with no SSY before it.
     case(&[0xf0f8_0000_0007_000f]).check_fails(&["`SYNC`"]);

@@ -32,6 +32,8 @@ use crate::{Op, Type};
 const MAX_CANDIDATES: usize = 4;
 /// Every host has room for these beside the parameters. Further constants lie in storage buffers.
 const MAX_UNIFORM_BUFFERS: usize = 11;
+/// More constants than this lie in a storage buffer, since few hosts have so large a uniform one.
+const MAX_CONSTANT_BYTES: u64 = 1 << 16;
 /// The most values that one search visits.
 const MAX_VISITS: usize = 128;
 /// How many loads and operations a guess at a loaded pointer goes through.
@@ -91,9 +93,16 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
             }),
         };
         for &base in bases {
-            let extent = is_whole_window.then_some(op.extent);
+            let listed = preview.buffers.iter().find(|buffer| buffer[0] == base && op.window.is_none());
+            let (extent, is_listed) =
+                (is_whole_window.then_some(op.extent).or(listed.map(|it| it[1])), listed.is_some());
+            let is_bank = op.window.is_some_and(|window| window.constant)
+                && extent.and_then(|size| preview.value(ir, size)).is_none_or(|size| size <= MAX_CONSTANT_BYTES);
             let descriptor = Some(op.descriptor).filter(|&words| is_whole_window && words != [ZERO; 4]);
-            let is_table = only_reads && op.access.scalar && extent.is_some_and(|size| preview.fits_uniform(ir, size));
+            let is_table = only_reads
+                && op.access.scalar
+                && !is_listed
+                && extent.is_some_and(|size| preview.fits_uniform(ir, size));
             let resources = &mut preview.resources;
             let same = |other: &Traced| (other.base, other.extent, other.descriptor) == (base, extent, descriptor);
             let index = resources.find(same).unwrap_or(resources.next_id());
@@ -103,9 +112,9 @@ pub(crate) fn trace(ir: &mut Ir, program: &Program, preview: &mut Preview<'_>, m
                     continue;
                 }
                 let is_uniform = resources.iter().filter(|other| other.is_uniform).count() < MAX_UNIFORM_BUFFERS;
-                resources.push(Traced { base, extent, descriptor, usage: Usage::default(), is_uniform });
+                resources.push(Traced { base, extent, descriptor, usage: Usage::default(), is_uniform, is_listed });
             }
-            let is_constant = is_table || op.window.is_some_and(|window| window.constant);
+            let is_constant = is_table || is_bank;
             resources[index].is_uniform &= is_constant && !op.writes() && !op.access.coherent;
             let usage = &mut resources[index].usage;
             usage.read |= op.action != Action::Store;

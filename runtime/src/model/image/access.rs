@@ -5,7 +5,7 @@ use super::description::{MAX_DESCRIPTOR_WORDS, Widths, padded};
 use super::{Conversion, ImageUse};
 use crate::model::{AtomicOp, Value};
 
-/// A built-in function of the texture unit, the ray unit or the stage.
+/// A built-in function of the texture unit, the ray unit, the stage or the launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the spec language documents each")]
@@ -14,6 +14,7 @@ pub enum UnitCall {
     ImageByTexels,
     ImageGaps,
     NoteBuffer,
+    ReservedLds,
     ImageLoad,
     ImageStore,
     ImageAtomic,

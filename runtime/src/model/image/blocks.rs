@@ -43,7 +43,7 @@ impl Gobs {
             (place.map(u64::from), self.counts.map(u64::from), self.block);
         let row = y / u64::from(GOB_HEIGHT);
         let block = ((z >> depth) * (down >> height) + (row >> height)) * across + x / u64::from(GOB_WIDTH);
-        let gob = (block << depth | z % (1 << depth)) << height | row % (1 << height);
+        let gob = (((block << depth) | (z % (1 << depth))) << height) | (row % (1 << height));
         gob * GOB_BYTES + (x & 15 | (y & 1) << 4 | (x & 16) << 1 | (y & 6) << 5 | (x & 32) << 3)
     }
 }

@@ -90,7 +90,14 @@ pub(super) fn lower(
     require(has_room && builder.ir.can_plan(), FetchObstacle::NoRoom)?;
     let resource = known.unwrap_or_else(|| {
         let usage = Usage { read: true, ..Usage::default() };
-        resources.push(Traced { base, extent: Some(extent), descriptor: None, usage, is_uniform: false })
+        resources.push(Traced {
+            base,
+            extent: Some(extent),
+            descriptor: None,
+            usage,
+            is_uniform: false,
+            is_listed: false,
+        })
     });
     let (size, is_aligned) = bound_of(builder, lowering, &op, resource);
     require(demand(builder, lowering, is_aligned), FetchObstacle::Misaligned)?;

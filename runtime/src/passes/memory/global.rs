@@ -27,7 +27,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Lowering, access, can_be_wide, demand, holds, is_multiple};
+use super::{Lowering, access, can_be_wide, demand, holds, is_multiple, listed};
 use crate::ir::expand::ranges::{fits, limit};
 use crate::ir::{Action, Builder, FALSE, Ir, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
 use crate::model::{ADDRESS_MASK, Cause, FaultKind, Ops, Value};
@@ -101,6 +101,10 @@ pub(super) fn lower(
         if is_watched(lowering, &op, resource) {
             let is_inside = is_below(builder, limit);
             escaped = builder.select(is_inside, FALSE, escaped);
+        } else if lowering.traces.confinement.assumed.contains(resource) {
+            let room = listed::room(builder, lowering, resource, op.access.bytes());
+            let is_clear = room.map_or(TRUE, |room| builder.op(Op::ULt, &[offset, room]));
+            escaped = builder.select(is_clear, FALSE, escaped);
         }
         let [base_is_aligned, is_aligned] = alignment(builder, &op, &bound, low);
         let limit = builder.select(base_is_aligned, limit, ZERO);
@@ -117,7 +121,9 @@ pub(super) fn lower(
         hits.push((hit, access(builder, op, bound.padding(lowering, &op))));
         missed = builder.select(hit, FALSE, missed);
     }
-    let is_watched = candidates.iter().any(|&resource| is_watched(lowering, &op, resource));
+    let is_watched = candidates
+        .iter()
+        .any(|&resource| is_watched(lowering, &op, resource) || lowering.traces.confinement.assumed.contains(resource));
     let escaped = if is_watched { escaped } else { FALSE };
     if candidates.is_empty() && !lowering.host.device_addresses {
         if !op.writes() {

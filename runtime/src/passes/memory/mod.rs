@@ -17,6 +17,7 @@
 mod attributes;
 mod global;
 mod image;
+mod listed;
 mod local;
 
 use crate::analysis::{Confinement, Level, LocalRanges, Lockstep, Sharing, Traces, Uniformity, highest_offset};

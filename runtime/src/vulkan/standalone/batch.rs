@@ -9,6 +9,7 @@ use super::images::{Beside, Served, Wanted};
 use super::memory::Memory;
 use super::queue::{Stopwatch, Submission};
 use crate::guest::{Dispatch, Groups, Guest};
+use crate::model::image::Layout;
 use crate::model::{BindingKind, HeapKey, Usage};
 use crate::shader::plan::Bindings;
 use crate::shader::{Interface, check_faults};
@@ -104,7 +105,14 @@ impl<'a> Batch<'a> {
         let bound =
             images.chain(samplers).map(|(key, is_written, offset)| Wanted { key, is_written, offset: Some(offset) });
         let may_write = stages.iter().any(|stage| stage.1.through_picked_views != Some(false));
-        let wanted = Vec::from_iter(bound.chain(picked.iter().map(|&key| Wanted::picked(key, may_write))));
+        // A write that goes to guest memory where it can still takes the view of an image in blocks.
+        let is_in_blocks = |key: HeapKey| {
+            let HeapKey::Image(words, _) = key else { return false };
+            let image = self.memory.descriptors.and_then(|format| format.image(&words));
+            image.is_some_and(|image| matches!(image.layout, Layout::Blocks(_)))
+        };
+        let wanted = picked.iter().map(|&key| Wanted::picked(key, may_write || is_in_blocks(key)));
+        let wanted = Vec::from_iter(bound.chain(wanted));
         let resources = Vec::from_iter(stages.iter().flat_map(|stage| &stage.1.resources).cloned());
         // A vertex shader's writes come before the reads of its own pixels.
         let writes = |stage: &Bindings| {

@@ -4,6 +4,7 @@ mod gaps;
 mod texels;
 
 use super::Lifter;
+use crate::guest::RESERVED_SHARED_BYTES;
 use crate::guest::refusal::UNKNOWN_FORM;
 use crate::ir::{Action, Address, FALSE, FilterOp, ImageOp, MemoryOp, Place, Source, TRUE, UnitOp, ZERO};
 use crate::isa::Machine;
@@ -24,6 +25,12 @@ impl Lifter<'_, '_> {
             UnitCall::ImageConversion => self.conversion(operands),
             UnitCall::ImageByTexels => Some([self.by_texels(&Texels::take(operands)); 4]),
             UnitCall::ImageGaps => Some([self.gaps(&Texels::take(operands), &Filtering::take(operands)); 4]),
+            UnitCall::ReservedLds => {
+                // The shape has room for it only once the pipeline has heard of this.
+                self.preview.reserves_shared = true;
+                let start = self.builder.ir.shape().shared_bytes.saturating_sub(RESERVED_SHARED_BYTES);
+                Some([self.builder.word(start); 4])
+            }
             UnitCall::NoteBuffer => {
                 let [_, address, size] = operands.take();
                 let is_new = |known: &[[Value; 2]]| known.iter().all(|buffer| buffer[0] != address);

@@ -34,6 +34,8 @@ macro_rules! driver {
     };
 }
 
+mod textures;
+
 driver! {
     cuInit(flags: u32);
     cuDevicePrimaryCtxRetain(context: &mut Handle, device: i32);
