@@ -68,6 +68,8 @@ impl NamedHost {
                 max_shared_bytes: 64 << 10,
                 max_uniform_range: u32::MAX,
                 robust_buffers: true,
+                robust_images: true,
+                precise_logarithm: true,
                 honours_aliasing: true,
                 ray_queries: true,
                 pixel_subgroup_size: 64,
@@ -80,6 +82,10 @@ impl NamedHost {
                 ..mesa
             },
             Self::Nvidia => HostProfile {
+                robust_images: true,
+                float16: true,
+                fuses_halves: true,
+                implicit_half_controls: true,
                 robust_buffers: true,
                 singles: FloatControls {
                     rounds_toward_zero: true,
