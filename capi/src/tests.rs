@@ -428,9 +428,9 @@ fn a_vertex_shader_gives_its_attributes_and_outputs() {
         DATA
     );
     assert_fails(unsafe { wavelift_shader_pixel_info(&*shader, &mut sized()) }, Status::InvalidArgument, "no pixel");
-    state.stages = 4;
+    state.stages = 0x2030;
     let status = unsafe { wavelift_rdna2_vertex_launch_new(&state, &mut null_mut()) };
-    assert_fails(status, Status::InvalidLaunch, "tessellation");
+    assert_fails(status, Status::InvalidLaunch, "geometry shader");
 }
 
 #[test]

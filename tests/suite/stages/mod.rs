@@ -211,7 +211,7 @@ fn records(offset: u32, stride: u32, records: u32, format: u32) -> [u32; 4] {
 #[test]
 fn other_stages_and_impossible_states_are_refused_by_name() {
     let vertex = || VertexLaunch::builder(Wave::Wave64);
-    for (register, name) in [(0x0d, "tessellation"), (0x45, "tessellation"), (0xb0, "geometry"), (0x8_2030, "mesh")] {
+    for (register, name) in [(0xb0, "geometry"), (0x2030, "geometry"), (0x8_2030, "mesh")] {
         assert_mentions(vertex().stages(register).build().unwrap_err(), &[name]);
     }
     assert_eq!(vertex().stages(0x2010).build(), vertex().ngg(true).build());

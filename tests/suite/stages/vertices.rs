@@ -140,6 +140,7 @@ fn ngg_exports_its_primitive_last_and_loops_over_its_lanes() {
         );
         let mut draw = Draw::new(wave).vertex(&code, |it| it.ngg(true).user_data(2));
         (draw.arguments, draw.data) = (vec![DATA as u32, 0], bits([1.0, 33.0, 1.0, 0.0]).into());
+        draw.options = draw.options.waves(WaveLowering::Packed);
         let drawn = draw.run();
         drawn.assert_shows(|x, y| [1.0 + 2.0 * x, y, 0.5, 1.0]);
         assert!(!drawn.is_lane_local(0));
