@@ -92,10 +92,13 @@ impl Input {
             let resources = resources.storage_buffers(0, 0x140..choose.of([0x140, 0x180]));
             let guest: Box<dyn Guest> = match Choices(images >> 24).flag() {
                 true => Box::new(crate::maxwell_stage::launch(Choices(rsrc1), Choices(rsrc2), user_data)?),
-                false => Box::new(maxwell::Launch::builder(workgroup).lds(lds).local(scratch).resources(resources).build().ok()?),
+                false => Box::new(
+                    maxwell::Launch::builder(workgroup).lds(lds).local(scratch).resources(resources).build().ok()?,
+                ),
             };
             let pools = maxwell::Arguments::default().textures(BANK..BANK + PAGE).samplers(BANK + 32..BANK + PAGE);
-            let arguments = pools.banks((0..4).map(|bank| (bank, BANK..BANK + PAGE))).code_segment(ENTRY).to_words().ok()?;
+            let arguments =
+                pools.banks((0..4).map(|bank| (bank, BANK..BANK + PAGE))).code_segment(ENTRY).to_words().ok()?;
             (guest, arguments, &[0x0007_0f00, 0x50b0_0000], &[0x0007_000f, 0xe300_0000].repeat(2))
         } else {
             let guest: Box<dyn Guest> = match Choices(images >> 24).of([0, 1, 0, 2]) {
