@@ -115,7 +115,8 @@ impl Fallbacks {
                 NoSubgroupArithmetic => host.subgroup_arithmetic = false,
                 UnorderedZeros => host.orders_zeros = false,
                 LostLoopValues => host.loses_loop_values = true,
-                NoInt64 => host.int64 = false,
+                // With subgroups of 16, lavapipe aborts where it joins two words into an address.
+                NoInt64 => host.int64 &= host.splits_long_logic,
                 NoMemoryModel => (host.memory_model, host.descriptor_heap) = (false, None),
                 VaryingSubgroups => (host.varying_subgroups, host.subgroup_size) = (true, 4),
                 Packed | Untraced | LdsInBuffer | Optimistic | LoopBudget => {}
