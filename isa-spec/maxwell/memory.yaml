@@ -134,6 +134,7 @@ instructions:
     print: syntax([STORE_CACHES[cache], SIZES[size]])
     does: store_sized(aligned(Space::Private, address));
 
+  # A launch with no LDS has no window for it. A store that might go there would seem to let lanes talk.
   LD:
     encoding: {GENERIC: 0x8000}
     operands: "data: u32, address: u64, extra: bool"
@@ -141,7 +142,7 @@ instructions:
     does: |
       write_loaded(if in_window(address, local_window) {
           load_sized(aligned(Space::Private, low(address) & WINDOW_MASK))
-      } else if in_window(address, shared_window) {
+      } else if shared_bytes != 0 && in_window(address, shared_window) {
           load_sized(aligned(Space::Shared, low(address) & WINDOW_MASK))
       } else {
           load_sized(global(address))
@@ -155,7 +156,7 @@ instructions:
     does: |
       if in_window(address, local_window) {
           store_sized(aligned(Space::Private, low(address) & WINDOW_MASK));
-      } else if in_window(address, shared_window) {
+      } else if shared_bytes != 0 && in_window(address, shared_window) {
           store_sized(aligned(Space::Shared, low(address) & WINDOW_MASK));
       } else {
           store_sized(global(address));
