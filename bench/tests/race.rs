@@ -133,7 +133,7 @@ fn a_sample_agrees_on_maxwell_when_it_is_prepared_apart() {
 }
 
 #[test]
-fn sets_packed_constants_and_lone_samplers_reach_maxwell() {
+fn sets_constants_lone_samplers_and_the_drivers_routines_reach_maxwell() {
     if !has_tools() {
         return;
     }
@@ -155,7 +155,17 @@ fn sets_packed_constants_and_lone_samplers_reach_maxwell() {
         }";
     pipeline(folder.path(), "joined", "", "bindings: {1.1: {clamp: true}, 2.40: {count: 3}}");
     fs::write(folder.path().join("joined/shader.comp"), glsl).unwrap();
-    results(&mut race(&folder, &["--guest=maxwell", "--check", "--validate", "--keep=kept", "joined", "plain"]), 2);
+    // The driver has a routine for this division.
+    pipeline(
+        folder.path(),
+        "calls",
+        "words[gl_LocalInvocationIndex] = uint(1e6lf / double(gl_LocalInvocationIndex + 2) + 0.001lf);",
+        "",
+    );
+    results(
+        &mut race(&folder, &["--guest=maxwell", "--check", "--validate", "--keep=kept", "calls", "joined", "plain"]),
+        3,
+    );
     let job = wavelift::job::Job::load(folder.path().join("kept/plain-maxwell/job.yaml")).unwrap();
     assert_eq!(job.interpret(1 << 20).unwrap().region("at-100000000").unwrap()[4 * 12], 5);
 }

@@ -127,12 +127,8 @@ impl<'a> Driver<'a> {
         Ok(Banks(banks))
     }
 
-    pub fn arguments(&self, Banks(banks): Banks) -> Result<Vec<u32>> {
-        Ok(Arguments::default()
-            .banks(banks)
-            .textures(self.textures.clone())
-            .samplers(self.samplers.clone())
-            .to_words()?)
+    pub fn arguments(&self, Banks(banks): Banks) -> Arguments {
+        Arguments::default().banks(banks).textures(self.textures.clone()).samplers(self.samplers.clone())
     }
 
     /// The same, as keys of a job file.

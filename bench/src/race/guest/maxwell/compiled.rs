@@ -28,6 +28,8 @@ pub enum Place {
 pub struct Compiled {
     /// The header, if it is drawn, and then the code.
     pub binary: Vec<u8>,
+    /// The driver's routines, if it calls any. The fact `library` is their place in the code segment.
+    pub library: Option<Vec<u8>>,
     /// The number and the first words of the driver's own bank.
     pub driver_bank: usize,
     pub driver_words: Vec<u32>,
@@ -70,6 +72,7 @@ impl Compiled {
         };
         Ok(Self {
             binary: read(&file("bin"))?,
+            library: file("lib.bin").exists().then(|| read(&file("lib.bin"))).transpose()?,
             driver_bank,
             driver_words: words(&bank(driver_bank).transpose()?.unwrap_or_default()),
             constants: bank(constants).transpose()?.map(|bytes| (constants, bytes)),

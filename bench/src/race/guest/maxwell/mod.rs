@@ -28,6 +28,8 @@ use crate::race::skip;
 
 /// Code comes in groups of a scheduling word and three instructions.
 const GROUP_BYTES: usize = 32;
+/// Each stage has a code segment of its own, which holds only the driver's routines.
+const SEGMENT_PAST_ENTRY: u64 = 1 << 24;
 
 pub enum Maxwell {
     Nouveau,
@@ -84,9 +86,19 @@ impl Guest for Maxwell {
             let mut code = compiled.binary[header..].to_vec();
             code.resize(code.len().next_multiple_of(GROUP_BYTES), 0);
             resources.memory.map(entry, code)?;
+            let segment = entry + SEGMENT_PAST_ENTRY;
+            if let Some(library) = &compiled.library {
+                let start = segment + u64::from(compiled.fact::<1>("library")?[0]);
+                resources.memory.map(start, library.clone())?;
+            }
             let banks = driver.banks(pipeline.modules[index].stage, compiled, resources)?;
-            let job = job.map(|job| job + &driver.job_keys(&banks));
-            stages.push(Stage { launch, entry, arguments: driver.arguments(banks)?, job });
+            let job = job.map(|job| format!("{job}{}code_segment: {segment:#x}\n", driver.job_keys(&banks)));
+            stages.push(Stage {
+                launch,
+                entry,
+                arguments: driver.arguments(banks).code_segment(segment).to_words()?,
+                job,
+            });
         }
         Ok(stages)
     }

@@ -16,15 +16,15 @@ use crate::{Result, tool};
 pub const FOLDER: &str = "maxwell";
 pub const UNITS: &str = "units.json";
 
-/// Compiles the `shader.STAGE` files of `sources` into `folder`.
-fn run(pipeline: &Pipeline, sources: &Path, units: &Units, folder: &Path) -> Result {
+/// Compiles the files `STEM.STAGE` into `folder`.
+fn run(pipeline: &Pipeline, stem: &Path, units: &Units, folder: &Path) -> Result {
     let mut command = Command::new("nouveau-compile");
     command.env_remove("LD_LIBRARY_PATH").env_remove("NV50_PROG_USE_TGSI");
     if pipeline.description.front_end == FrontEnd::Tgsi {
         command.env("NV50_PROG_USE_TGSI", "1");
     }
     command.args(["-s", &pipeline.samples().to_string(), "-p", &pipeline.patch().to_string(), "-o"]).arg(folder);
-    tool(command.args(pipeline.stages().iter().map(|stage| sources.join(format!("shader.{stage}")))))?;
+    tool(command.args(pipeline.stages().iter().map(|stage| stem.with_extension(stage))))?;
     Ok(fs::write(folder.join(UNITS), serde_json::to_vec(units)?)?)
 }
 
@@ -39,13 +39,13 @@ fn suits_opengl(pipeline: &Pipeline, module: &Module) -> bool {
 
 fn as_written(pipeline: &Pipeline, folder: &Path) -> Result {
     let units = Units::as_written(pipeline).filter(|_| pipeline.modules.iter().all(|it| suits_opengl(pipeline, it)));
-    run(pipeline, &pipeline.folder, &units.ok_or("its GLSL is only Vulkan's")?, folder)
+    run(pipeline, &pipeline.folder.join("shader"), &units.ok_or("its GLSL is only Vulkan's")?, folder)
 }
 
 fn adapted(pipeline: &Pipeline, constants: Class, folder: &Path) -> Result {
     let mut units = Units::default();
     pipeline.modules.iter().try_for_each(|module| opengl::write(pipeline, module, constants, &mut units, folder))?;
-    run(pipeline, folder, &units, folder)
+    run(pipeline, &folder.join(opengl::STEM), &units, folder)
 }
 
 pub fn compile(pipeline: &Pipeline) -> Result {

@@ -16,6 +16,8 @@ use crate::race::pipeline::{Module, Pipeline};
 use crate::timing::bytes;
 use crate::{Result, tool};
 
+/// It is not `shader`, which would make the folder a pipeline.
+pub const STEM: &str = "opengl";
 const SUBGROUPS: &str = include_str!("subgroups.glsl");
 const SUBGROUP_EXTENSIONS: &str = "#extension GL_ARB_gpu_shader_int64 : require\n\
                                    #extension GL_ARB_shader_ballot : require\n\
@@ -116,12 +118,12 @@ fn bind_joined(line: &str, pipeline: &Pipeline, units: &mut Units) -> Option<Str
     Some(format!("layout(binding = {unit}) {line}"))
 }
 
-/// Writes `shader.STAGE` into a folder. The push constants become a buffer of the class `constants`.
+/// Writes the file [`STEM`]`.STAGE` into a folder. The push constants become a buffer of the class `constants`.
 pub fn write(pipeline: &Pipeline, module: &Module, constants: Class, units: &mut Units, folder: &Path) -> Result {
     let mut parsed = dr::load_words(&module.spirv).map_err(|error| error.to_string())?;
     drop_vulkan_features(&mut parsed);
     rebind(&mut parsed, pipeline, constants, units);
-    let [spirv, glsl] = ["rebound", "shader"].map(|stem| folder.join(format!("{stem}.{}", module.stage)));
+    let [spirv, glsl] = ["rebound", STEM].map(|stem| folder.join(format!("{stem}.{}", module.stage)));
     fs::write(&spirv, bytes(&parsed.assemble()))?;
 
     // spirv-cross writes these only for Vulkan, and then joins no textures.
