@@ -9,7 +9,7 @@ include!(concat!(env!("OUT_DIR"), "/specs.rs"));
 /// `#[instruction(..)]` takes the other keys of an instruction's entry, and `name` where the function's will not do.
 /// `include: ["mine.yaml"]` adds YAML files or folders, relative to the source file.
 ///
-/// With `extends: rdna2` or `extends: maxwell`, `name` becomes a constant for a launch's builder:
+/// With `extends: rdna2`, `gcn` or `maxwell`, `name` becomes a constant for a launch's builder:
 ///
 /// ```
 /// # #[cfg(feature = "rdna2")] {

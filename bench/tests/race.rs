@@ -193,6 +193,14 @@ fn a_queried_level_may_be_half_a_level_off_and_no_more() {
 }
 
 #[test]
+fn each_stage_of_gcn_agrees() {
+    if has_tools() {
+        let only = "--only=all_stages,compute_blur,geom_streams";
+        results(&mut race(PIPELINES, &["--guest=gcn", "--check", "--validate", only, "features"]), 3);
+    }
+}
+
+#[test]
 fn a_sample_of_the_suite_agrees() {
     if has_tools() {
         let only = "--only=blur,bvh,lights,pyramid,tile";
@@ -214,9 +222,10 @@ fn what_differs_or_proves_nothing_fails_and_what_cannot_compile_is_skipped() {
 
     pipeline(folder.path(), "blank", "words[0] = 0;", "bindings: {1.10: {fill: zeros}}");
     pipeline(folder.path(), "misspelt", "words[0] = 0;", "grups: [1, 1, 1]");
-    let mut command = race(&folder, &["--guest=rdna2-w32,gcn", "--check", "blank", "misspelt"]);
-    let text = ends_with(command.arg(format!("{PIPELINES}/features/geom_outline")), 1, "1 passed, 2 failed, 3 skipped");
-    for expected in ["proves nothing", "unknown field `grups`", "no compiler for gcn"] {
+    let mut command = race(&folder, &["--guest=gcn", "--check", "blank", "misspelt"]);
+    let text =
+        ends_with(command.arg(format!("{PIPELINES}/features/mesh_primitives")), 1, "0 passed, 2 failed, 1 skipped");
+    for expected in ["proves nothing", "unknown field `grups`", "no mesh shaders"] {
         assert!(text.contains(expected), "{text}");
     }
 }

@@ -933,6 +933,167 @@ typedef struct WaveliftError {
     uint64_t address;
 } WaveliftError;
 
+// The launch state of an RDNA2 compute shader. A dispatch's arguments are its user data.
+typedef struct WaveliftRdna2 {
+    uint32_t struct_size;
+    // A `WaveliftChip`.
+    uint32_t chip;
+    // 32 or 64.
+    uint32_t wave_size;
+    uint32_t workgroup[3];
+    // `COMPUTE_PGM_RSRC1`, which gives MODE.
+    uint32_t rsrc1;
+    // `COMPUTE_PGM_RSRC2`, which gives the size of LDS and says which registers are filled.
+    uint32_t rsrc2;
+    // For each lane.
+    uint32_t scratch_bytes;
+    // If 1, the grid is given in threads, by the three arguments after the user data. Dispatch enough workgroups to
+    // cover them: the last along each axis has only those that are left.
+    uint32_t grid_in_threads;
+} WaveliftRdna2;
+
+// The launch state of a GCN compute shader. Its `chip` is a `WaveliftGcnChip`, and its `wave_size` is 64.
+typedef struct WaveliftRdna2 WaveliftGcn;
+
+// The launch state of one of GCN's stages before the rasteriser. A dispatch's arguments are its user data. With
+// stream-out, five follow: where each of the four buffers goes on, in words, and how many more primitives fit.
+typedef struct WaveliftGcnVertex {
+    uint32_t struct_size;
+    // A `WaveliftGcnChip`.
+    uint32_t chip;
+    // A `WaveliftGcnStage`.
+    uint32_t stage;
+    // The stage's `SPI_SHADER_PGM_RSRC1` and `RSRC2`.
+    uint32_t rsrc1;
+    uint32_t rsrc2;
+    // For each lane.
+    uint32_t scratch_bytes;
+    // Whether a lone VS's loads at the vertex's or the instance's index become vertex attributes, as far as they can.
+    uint32_t fetch_attributes;
+    // Unless 0, the size of points for which a VS exports none.
+    float point_size;
+} WaveliftGcnVertex;
+
+// What is fixed about how a draw's primitives are put together.
+typedef struct WaveliftAssembly {
+    // A `VkPrimitiveTopology` or a `WaveliftTopology`.
+    uint32_t topology;
+    // 2 or 4, or 0 for a draw with no indices.
+    uint32_t index_bytes;
+    // Whether an index of all ones starts afresh.
+    uint32_t restart;
+    // Whether the draw's counts lie in GPU memory.
+    uint32_t indirect;
+} WaveliftAssembly;
+
+// What all of a draw's stages before the rasteriser are given. The registers of stages that it lacks are ignored.
+typedef struct WaveliftGcnDraw {
+    uint32_t struct_size;
+    struct WaveliftAssembly assembly;
+    // The most layers that the targets have, or 0 if that is not known.
+    uint32_t layers;
+    uint32_t pa_cl_vs_out_cntl;
+    uint32_t vgt_shader_stages_en;
+    uint32_t vgt_instance_step_rate_0;
+    uint32_t vgt_instance_step_rate_1;
+    uint32_t vgt_primitiveid_en;
+    uint32_t spi_shader_pgm_rsrc2_ls;
+    uint32_t vgt_ls_hs_config;
+    uint32_t vgt_tf_param;
+    // The bits of floats. A maximum of 0 stands for 64.
+    uint32_t vgt_hos_min_tess_level;
+    uint32_t vgt_hos_max_tess_level;
+    uint32_t vgt_gs_mode;
+    uint32_t vgt_esgs_ring_itemsize;
+    uint32_t vgt_gsvs_ring_itemsize;
+    uint32_t vgt_gs_vert_itemsize;
+    uint32_t vgt_gs_max_vert_out;
+    uint32_t vgt_gs_instance_cnt;
+    uint32_t vgt_gs_out_prim_type;
+} WaveliftGcnDraw;
+
+// Fixed-function state that is applied to a stage's inputs and outputs. Zeros change nothing.
+typedef struct WaveliftStageOptions {
+    uint32_t struct_size;
+    // The `WaveliftAttributeType` of each location.
+    uint8_t attributes[32];
+    // Whether z runs from -w to w in the guest's clip space.
+    uint32_t symmetric_depth;
+    // Whether each position's y is negated.
+    uint32_t flip_y;
+    // Unless 0, positions are in pixels, and the host's viewport has this width and height.
+    float window[2];
+    // Unless 0, the size of points, whatever the shader says.
+    float point_size;
+    // If either has a bit, they say which of the shader's eight clip distances clip, and which only cull.
+    uint32_t clip_distances;
+    uint32_t cull_distances;
+    // Unless 0, 1 more than the `VkCompareOp` that the alpha of colour 0 must pass against the reference.
+    uint32_t alpha_test;
+    float alpha_reference;
+    // Unless 0, a pixel's y counts up from the bottom of a target of this height.
+    float lower_left_height;
+} WaveliftStageOptions;
+
+// The launch state of an RDNA2 pixel shader. A dispatch's arguments are its user data.
+typedef struct WaveliftRdna2Pixel {
+    uint32_t struct_size;
+    // A `WaveliftChip`.
+    uint32_t chip;
+    // 32 or 64.
+    uint32_t wave_size;
+    // `SPI_SHADER_PGM_RSRC1_PS` and `RSRC2_PS`.
+    uint32_t rsrc1;
+    uint32_t rsrc2;
+    // For each lane.
+    uint32_t scratch_bytes;
+    // `SPI_PS_INPUT_ENA`.
+    uint32_t input_enable;
+    // `SPI_PS_INPUT_ADDR`.
+    uint32_t input_address;
+    // `SPI_BARYC_CNTL`.
+    uint32_t barycentric_control;
+    // `SPI_PS_INPUT_CNTL_0` and those after it.
+    uint32_t input_control[32];
+    // The `parameters` of the vertex shader's `WaveliftVertexInfo`. Attributes that name others take their defaults.
+    // For `wavelift_translate_draw`, set all bits, and it clears those that are not fed.
+    uint32_t fed;
+    // `SPI_SHADER_COL_FORMAT`.
+    uint32_t colour_formats;
+    // `CB_SHADER_MASK`.
+    uint32_t shader_mask;
+    // `DB_SHADER_CONTROL`. Clear its `Z_ORDER` if the pipeline turns alpha into coverage, which keeps the tests late.
+    uint32_t depth_control;
+    // Whether the second colour is the second source of the first target's blending.
+    uint32_t dual_source;
+    // The `WaveliftTexels` of each target.
+    uint32_t target_texels[8];
+    // For each channel of each target, 1 to 4 for the exported channel that it takes, or 0 for its own.
+    uint8_t swizzles[8][4];
+    // A bit for each target that is UNORM, SNORM or sRGB with at most 10 bits a channel. It only makes the shader faster.
+    uint32_t normalised_targets;
+    // The vertices in each of the draw's primitives: 1, 2 or 3, or with neighbours 4 or 6. With 1, an attribute with
+    // `PT_SPRITE_TEX` is the point's coordinate. With 0, triangles are assumed and such an attribute is refused.
+    uint32_t primitive_vertices;
+    // `PNT_SPRITE_TOP_1`: whether a point's t runs upward.
+    uint32_t sprites_rise;
+} WaveliftRdna2Pixel;
+
+// The launch state of a GCN pixel shader, with the same two differences.
+typedef struct WaveliftRdna2Pixel WaveliftGcnPixel;
+
+// The `OrbShdr` record that follows the code of a PlayStation 4's shader.
+typedef struct WaveliftGcnRecord {
+    uint32_t struct_size;
+    uint32_t version;
+    // The console's number for the kind of shader.
+    uint32_t kind;
+    uint32_t code_bytes;
+    uint32_t crc;
+    // The low word first.
+    uint32_t hash[2];
+} WaveliftGcnRecord;
+
 // The launch state of an RDNA2 vertex shader. A dispatch's arguments are its user data and then, for an NGG shader,
 // the two words of s0 and s1 and the address of any second half.
 typedef struct WaveliftRdna2Vertex {
@@ -958,18 +1119,6 @@ typedef struct WaveliftRdna2Vertex {
     // Only then does a plain vertex shader have a primitive id.
     uint32_t list_vertices;
 } WaveliftRdna2Vertex;
-
-// What is fixed about how a draw's primitives are put together.
-typedef struct WaveliftAssembly {
-    // A `VkPrimitiveTopology` or a `WaveliftTopology`.
-    uint32_t topology;
-    // 2 or 4, or 0 for a draw with no indices.
-    uint32_t index_bytes;
-    // Whether an index of all ones starts afresh.
-    uint32_t restart;
-    // Whether the draw's counts lie in GPU memory.
-    uint32_t indirect;
-} WaveliftAssembly;
 
 // What lets the stage of a `WaveliftRdna2Vertex` run as groups. A register that is 0 stands for groups of one wave.
 typedef struct WaveliftRdna2Groups {
@@ -1013,25 +1162,6 @@ typedef struct WaveliftRdna2Hull {
     float min_level;
     float max_level;
 } WaveliftRdna2Hull;
-
-// The launch state of an RDNA2 compute shader. A dispatch's arguments are its user data.
-typedef struct WaveliftRdna2 {
-    uint32_t struct_size;
-    // A `WaveliftChip`.
-    uint32_t chip;
-    // 32 or 64.
-    uint32_t wave_size;
-    uint32_t workgroup[3];
-    // `COMPUTE_PGM_RSRC1`, which gives MODE.
-    uint32_t rsrc1;
-    // `COMPUTE_PGM_RSRC2`, which gives the size of LDS and says which registers are filled.
-    uint32_t rsrc2;
-    // For each lane.
-    uint32_t scratch_bytes;
-    // If 1, the grid is given in threads, by the three arguments after the user data. Dispatch enough workgroups to
-    // cover them: the last along each axis has only those that are left.
-    uint32_t grid_in_threads;
-} WaveliftRdna2;
 
 // The launch state of a Maxwell compute shader. `wavelift_maxwell_arguments` makes a dispatch's arguments.
 typedef struct WaveliftMaxwell {
@@ -1166,29 +1296,6 @@ typedef struct WaveliftMaxwellPipeline {
     // The samples of a pixel. 0 stands for 1.
     uint32_t samples;
 } WaveliftMaxwellPipeline;
-
-// Fixed-function state that is applied to a stage's inputs and outputs. Zeros change nothing.
-typedef struct WaveliftStageOptions {
-    uint32_t struct_size;
-    // The `WaveliftAttributeType` of each location.
-    uint8_t attributes[32];
-    // Whether z runs from -w to w in the guest's clip space.
-    uint32_t symmetric_depth;
-    // Whether each position's y is negated.
-    uint32_t flip_y;
-    // Unless 0, positions are in pixels, and the host's viewport has this width and height.
-    float window[2];
-    // Unless 0, the size of points, whatever the shader says.
-    float point_size;
-    // If either has a bit, they say which of the shader's eight clip distances clip, and which only cull.
-    uint32_t clip_distances;
-    uint32_t cull_distances;
-    // Unless 0, 1 more than the `VkCompareOp` that the alpha of colour 0 must pass against the reference.
-    uint32_t alpha_test;
-    float alpha_reference;
-    // Unless 0, a pixel's y counts up from the bottom of a target of this height.
-    float lower_left_height;
-} WaveliftStageOptions;
 
 // What an evaluated plan holds. The pointers last until its next evaluation.
 typedef struct WaveliftBindingsInfo {
@@ -1354,50 +1461,6 @@ typedef struct WaveliftPrimitiveInfo {
     uint32_t output;
 } WaveliftPrimitiveInfo;
 
-// The launch state of an RDNA2 pixel shader. A dispatch's arguments are its user data.
-typedef struct WaveliftRdna2Pixel {
-    uint32_t struct_size;
-    // A `WaveliftChip`.
-    uint32_t chip;
-    // 32 or 64.
-    uint32_t wave_size;
-    // `SPI_SHADER_PGM_RSRC1_PS` and `RSRC2_PS`.
-    uint32_t rsrc1;
-    uint32_t rsrc2;
-    // For each lane.
-    uint32_t scratch_bytes;
-    // `SPI_PS_INPUT_ENA`.
-    uint32_t input_enable;
-    // `SPI_PS_INPUT_ADDR`.
-    uint32_t input_address;
-    // `SPI_BARYC_CNTL`.
-    uint32_t barycentric_control;
-    // `SPI_PS_INPUT_CNTL_0` and those after it.
-    uint32_t input_control[32];
-    // The `parameters` of the vertex shader's `WaveliftVertexInfo`. Attributes that name others take their defaults.
-    // For `wavelift_translate_draw`, set all bits, and it clears those that are not fed.
-    uint32_t fed;
-    // `SPI_SHADER_COL_FORMAT`.
-    uint32_t colour_formats;
-    // `CB_SHADER_MASK`.
-    uint32_t shader_mask;
-    // `DB_SHADER_CONTROL`. Clear its `Z_ORDER` if the pipeline turns alpha into coverage, which keeps the tests late.
-    uint32_t depth_control;
-    // Whether the second colour is the second source of the first target's blending.
-    uint32_t dual_source;
-    // The `WaveliftTexels` of each target.
-    uint32_t target_texels[8];
-    // For each channel of each target, 1 to 4 for the exported channel that it takes, or 0 for its own.
-    uint8_t swizzles[8][4];
-    // A bit for each target that is UNORM, SNORM or sRGB with at most 10 bits a channel. It only makes the shader faster.
-    uint32_t normalised_targets;
-    // The vertices in each of the draw's primitives: 1, 2 or 3, or with neighbours 4 or 6. With 1, an attribute with
-    // `PT_SPRITE_TEX` is the point's coordinate. With 0, triangles are assumed and such an attribute is refused.
-    uint32_t primitive_vertices;
-    // `PNT_SPRITE_TOP_1`: whether a point's t runs upward.
-    uint32_t sprites_rise;
-} WaveliftRdna2Pixel;
-
 // What a vertex shader reads and writes, or what the vertices of an evaluation or geometry shader hold.
 typedef struct WaveliftVertexInfo {
     uint32_t struct_size;
@@ -1507,6 +1570,22 @@ WaveliftStatus wavelift_last_error(struct WaveliftError *out);
 
 // The library's version, such as "1.2.3".
 const char *wavelift_version(void);
+
+WaveliftStatus wavelift_gcn_launch_new(const WaveliftGcn *state, struct WaveliftLaunch **out);
+
+// `wavelift_translate_draw` takes a draw's stages in their order. `options` may be null.
+WaveliftStatus wavelift_gcn_vertex_launch_new(const struct WaveliftGcnVertex *state,
+                                              const struct WaveliftGcnDraw *draw,
+                                              const struct WaveliftStageOptions *options,
+                                              struct WaveliftLaunch **out);
+
+// `options` may be null.
+WaveliftStatus wavelift_gcn_pixel_launch_new(const WaveliftGcnPixel *state,
+                                             const struct WaveliftStageOptions *options,
+                                             struct WaveliftLaunch **out);
+
+// Finds the record of the shader at a dispatch's entry point. Translation does not need it.
+WaveliftStatus wavelift_gcn_record(const struct WaveliftDispatch *dispatch, struct WaveliftGcnRecord *out);
 
 // As `wavelift_rdna2_vertex_launch_new`, for a stage that `wavelift_translate_draw` may run as groups: an NGG shader
 // that culls, a geometry, mesh or domain shader, or a plain one with stream-out or a topology that Vulkan lacks.

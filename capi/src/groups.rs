@@ -82,7 +82,7 @@ unsafe impl Growing for WaveliftRdna2Groups {}
 unsafe impl Growing for WaveliftRdna2Hull {}
 
 impl WaveliftAssembly {
-    fn to_rust(self) -> Result<Assembly> {
+    pub fn to_rust(self) -> Result<Assembly> {
         let topology =
             Topology::numbered(self.topology, 1).filter(|_| self.topology <= WaveliftTopology::QuadStrip as u32);
         let topology = topology.ok_or_else(|| Failure::invalid(format!("{} is no topology", self.topology)))?;

@@ -11,6 +11,7 @@ mod cache;
 mod draw;
 mod error;
 mod floats;
+mod gcn;
 mod groups;
 mod guest;
 mod host;

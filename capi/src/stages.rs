@@ -214,6 +214,40 @@ pub unsafe extern "C" fn wavelift_rdna2_vertex_launch_with_options(
     guard(|| unsafe { create(out, || make(read(state, "state")?, read_stage_options(options)?)) })
 }
 
+/// Finishes either generation's builder of a pixel shader.
+macro_rules! pixel_launch {
+    ($builder:expr, $state:ident) => {{
+        use wavelift::image::TexelType::{Float, Sint, Uint};
+        let mut launch = $builder
+            .program_resources($state.rsrc1, $state.rsrc2)
+            .scratch($state.scratch_bytes)
+            .input_enable($state.input_enable, $state.input_address)
+            .barycentric_control($state.barycentric_control)
+            .input_control(&$state.input_control)
+            .fed($state.fed)
+            .colour_formats($state.colour_formats)
+            .shader_mask($state.shader_mask)
+            .depth_control($state.depth_control)
+            .normalised_targets($state.normalised_targets as u8)
+            .dual_source($state.dual_source != 0);
+        if $state.primitive_vertices != 0 {
+            use wavelift::Primitive::{Line, LineAdjacency, Point, Triangle, TriangleAdjacency};
+            let mut primitives = [Point, Line, Triangle, LineAdjacency, TriangleAdjacency].into_iter();
+            let primitive = primitives.find(|primitive| primitive.vertices() == $state.primitive_vertices);
+            let primitive = primitive.ok_or_else(|| Failure::invalid("a primitive has 1, 2, 3, 4 or 6 vertices"))?;
+            launch = launch.point_sprites($state.sprites_rise != 0).primitive(primitive);
+        }
+        for (target, (texels, swizzle)) in $state.target_texels.into_iter().zip($state.swizzles).enumerate() {
+            let texels = pick([Float, Uint, Sint], texels, "type of texel")?;
+            let channels = std::array::from_fn(|own| swizzle[own].checked_sub(1).unwrap_or(own as u8));
+            launch = launch.target_type(target, texels).swizzle(target, channels);
+        }
+        Ok(WaveliftLaunch(Box::new(launch.build()?)))
+    }};
+}
+
+pub(crate) use pixel_launch;
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavelift_rdna2_pixel_launch_new(
     state: *const WaveliftRdna2Pixel,
@@ -231,33 +265,8 @@ pub unsafe extern "C" fn wavelift_rdna2_pixel_launch_with_options(
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
     let make = |state: WaveliftRdna2Pixel, options| {
-        let mut launch = PixelLaunch::builder(pick_wave(state.wave_size)?)
-            .stage_options(options)
-            .chip(pick_chip(state.chip)?)
-            .program_resources(state.rsrc1, state.rsrc2)
-            .scratch(state.scratch_bytes)
-            .input_enable(state.input_enable, state.input_address)
-            .barycentric_control(state.barycentric_control)
-            .input_control(&state.input_control)
-            .fed(state.fed)
-            .colour_formats(state.colour_formats)
-            .shader_mask(state.shader_mask)
-            .depth_control(state.depth_control)
-            .normalised_targets(state.normalised_targets as u8)
-            .dual_source(state.dual_source != 0);
-        if state.primitive_vertices != 0 {
-            use wavelift::Primitive::{Line, LineAdjacency, Point, Triangle, TriangleAdjacency};
-            let mut primitives = [Point, Line, Triangle, LineAdjacency, TriangleAdjacency].into_iter();
-            let primitive = primitives.find(|primitive| primitive.vertices() == state.primitive_vertices);
-            let primitive = primitive.ok_or_else(|| Failure::invalid("a primitive has 1, 2, 3, 4 or 6 vertices"))?;
-            launch = launch.point_sprites(state.sprites_rise != 0).primitive(primitive);
-        }
-        for (target, (texels, swizzle)) in state.target_texels.into_iter().zip(state.swizzles).enumerate() {
-            let texels = pick([TexelType::Float, TexelType::Uint, TexelType::Sint], texels, "type of texel")?;
-            let channels = std::array::from_fn(|own| swizzle[own].checked_sub(1).unwrap_or(own as u8));
-            launch = launch.target_type(target, texels).swizzle(target, channels);
-        }
-        Ok(WaveliftLaunch(Box::new(launch.build()?)))
+        let launch = PixelLaunch::builder(pick_wave(state.wave_size)?).chip(pick_chip(state.chip)?);
+        pixel_launch!(launch.stage_options(options), state)
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?, read_stage_options(options)?)) })

@@ -17,6 +17,7 @@ use crate::cache::*;
 use crate::draw::*;
 use crate::error::WaveliftStatus as Status;
 use crate::error::{WaveliftError, WaveliftFault, guard, wavelift_last_error};
+use crate::gcn::*;
 use crate::groups::*;
 use crate::guest::*;
 use crate::host::*;
@@ -564,4 +565,37 @@ fn a_maxwell_pipeline_gives_a_launch_for_each_stage() {
     headers[1][3] = 0;
     assert_fails(link(&headers, launches.as_mut_ptr()), Status::InvalidLaunch, "program header");
     assert_eq!(launches, [null_mut(); 2]);
+}
+
+#[test]
+fn gcn_has_launches_for_every_stage() {
+    // s_endpgm, and a record of 4 bytes of code.
+    let mut guest = Guest::new(&[0xbf81_0000, 0x5362_724f, 0x0772_6468, 4 << 8, 0, 5, 6, 7], &[]);
+    let record = filled(|out| unsafe { wavelift_gcn_record(&guest.dispatch(), out) });
+    assert_eq!((record.version, record.code_bytes, record.hash, record.crc), (7, 4, [5, 6], 7));
+    let mut state = WaveliftGcn { wave_size: 64, workgroup: [64, 1, 1], ..sized() };
+    guest.launch = made(|out| unsafe { wavelift_gcn_launch_new(&state, out) });
+    made(|out| guest.translate(null(), out));
+    state.wave_size = 32;
+    assert_fails(unsafe { wavelift_gcn_launch_new(&state, &mut null_mut()) }, Status::InvalidLaunch, "64 lanes");
+
+    let shared = WaveliftGcnDraw { vgt_shader_stages_en: 0xb0, vgt_gs_max_vert_out: 3, ..sized() };
+    let [export, geometry, copy] =
+        [WaveliftGcnStage::Es as u32, WaveliftGcnStage::Gs as u32, WaveliftGcnStage::Vs as u32].map(|stage| {
+            made(|out| unsafe {
+                wavelift_gcn_vertex_launch_new(&WaveliftGcnVertex { stage, ..sized() }, &shared, null(), out)
+            })
+        });
+    let pixel = made(|out| unsafe {
+        wavelift_gcn_pixel_launch_new(&WaveliftGcnPixel { wave_size: 64, ..sized() }, null(), out)
+    });
+    let (launches, dispatch) =
+        ([&export, &geometry, &copy, &pixel].map(|launch| &raw const **launch), guest.dispatch());
+    let dispatches = [&raw const dispatch; 4];
+    let draw = made(|out| unsafe {
+        wavelift_translate_draw(launches.as_ptr(), dispatches.as_ptr(), 4, &guest.host, null(), null(), out)
+    });
+    let count = filled(|out| unsafe { wavelift_draw_info(&*draw, out) }).module_count;
+    let sources = (0..count).map(|index| filled(|out| unsafe { wavelift_draw_module(&*draw, index, out) }).source);
+    assert_eq!(Vec::from_iter(sources), [0, 1, 2, 2, 3]);
 }

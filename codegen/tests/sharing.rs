@@ -92,6 +92,13 @@ fn each_generation_has_its_own_opcodes_and_mnemonics() {
 }
 
 #[test]
+fn a_setting_may_be_needed_by_part_of_a_family() {
+    let shared = SHARED.replace("    where: generation == New || way == LEFT", "    only: {Pro: way == RIGHT}");
+    let page = generation(NEW, &shared).unwrap().reference;
+    assert!(page.contains("`shift_left` |  | runs |") && page.contains("`shift_right` |  | runs (Pro) |"), "{page}");
+}
+
+#[test]
 fn a_condition_on_the_generation_is_decided_at_build_time() {
     // An arm that is not taken is not checked.
     let shared = SHARED.replace("a + 0x111", "only_in_the_old_spec(a)");

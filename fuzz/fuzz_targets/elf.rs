@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let arguments = kinds.iter().map_while(|kind| Some(ARGUMENTS[usize::from(kind.checked_sub(1)?) % ARGUMENTS.len()]));
     let mut job = format!(
         "isa: {}\ncode: code.elf\nworkgroup: [{}, 1, 1]\ngroups: [1, 1, 1]\nargs: [{}]\n",
-        ["rdna2", "maxwell"][usize::from(flags & 1)],
+        [["rdna2", "gcn"][usize::from(flags >> 7)], "maxwell"][usize::from(flags & 1)],
         u32::from(*lanes) + 1,
         arguments.collect::<Vec<_>>().join(", "),
     );

@@ -12,7 +12,7 @@ use wavelift::heap::{DescriptorSizes, HeapLayout};
 use wavelift::image::{Conversion, ImagePolicy, ImageUse};
 use wavelift::rdna2::{Chip, Wave};
 use wavelift::{
-    AddressSpace, Dispatch, FloatMode, Guest, HostProfile, Layout, LdsPlacement, Options, WaveLowering, maxwell, rdna2,
+    AddressSpace, Dispatch, FloatMode, Guest, HostProfile, Layout, LdsPlacement, Options, WaveLowering, gcn, maxwell, rdna2,
 };
 use wavelift_runtime::model::Pc;
 
@@ -60,6 +60,18 @@ impl Choices {
     }
 }
 
+/// Fills in either generation's builder of a pixel shader.
+macro_rules! pixel {
+    ($builder:expr, $choose:expr, $formats:expr, $controls:expr) => {{
+        let mut choose = $choose;
+        let inputs = choose.0 >> 16 & !0x80;
+        let builder = $builder.user_data(16).input_enable(inputs, inputs);
+        let controls = Vec::from_iter($controls.iter().map(|control| control & 0x78_073f));
+        let builder = builder.input_control(&controls).colour_formats($formats & choose.of([0x7777_7777, 0x9999_9999]));
+        builder.dual_source(choose.flag()).early_tests(choose.flag()).integer_facing(choose.flag())
+    }};
+}
+
 impl Input {
     pub fn new(bytes: &[u8]) -> Option<Self> {
         let words = to_words(bytes);
@@ -101,9 +113,24 @@ impl Input {
                 pools.banks((0..4).map(|bank| (bank, BANK..BANK + PAGE))).code_segment(ENTRY).to_words().ok()?;
             (guest, arguments, &[0x0007_0f00, 0x50b0_0000], &[0x0007_000f, 0xe300_0000].repeat(2))
         } else {
-            let guest: Box<dyn Guest> = match Choices(images >> 24).of([0, 1, 0, 2]) {
+            let kind = &mut Choices(images >> 24);
+            let (stage, is_gcn) = (kind.of([0, 1, 0, 2]), kind.flag());
+            let earlier = kind.of([gcn::Chip::Ps4Pro, gcn::Chip::Ps4, gcn::Chip::Gfx700]);
+            let guest: Box<dyn Guest> = match stage {
+                1 if is_gcn => Box::new(gcn_vertex(Choices(rsrc1), rsrc2).chip(earlier).scratch(scratch).build().ok()?),
+                2 if is_gcn => {
+                    let launch = gcn::PixelLaunch::builder().program_resources(0, 16 << 1 | rsrc2 & 0x300);
+                    Box::new(pixel!(launch, Choices(rsrc1), rsrc2, data).chip(earlier).scratch(scratch).build().ok()?)
+                }
+                _ if is_gcn => {
+                    let launch = gcn::Launch::builder(workgroup).chip(earlier).program_resources(rsrc1, rsrc2);
+                    Box::new(launch.lds(lds).scratch(scratch).build().ok()?)
+                }
                 1 => Box::new(vertex(wave, Choices(rsrc1), rsrc2).chip(chip).scratch(scratch).build().ok()?),
-                2 => Box::new(pixel(wave, Choices(rsrc1), rsrc2, data).chip(chip).scratch(scratch).build().ok()?),
+                2 => {
+                    let launch = pixel!(rdna2::PixelLaunch::builder(wave), Choices(rsrc1), rsrc2, data);
+                    Box::new(launch.chip(chip).scratch(scratch).build().ok()?)
+                }
                 _ => {
                     let launch = rdna2::Launch::builder(wave, workgroup).chip(chip).program_resources(rsrc1, rsrc2);
                     Box::new(launch.lds(lds).scratch(scratch).build().ok()?)
@@ -141,12 +168,11 @@ fn vertex(wave: Wave, mut choose: Choices, outputs: u32) -> rdna2::VertexLaunchB
     builder.ngg(choose.flag()).passthrough(choose.flag()).fetch_attributes(choose.flag())
 }
 
-fn pixel(wave: Wave, mut choose: Choices, formats: u32, controls: &[u32]) -> rdna2::PixelLaunchBuilder {
-    let inputs = choose.0 >> 16 & !0x80;
-    let builder = rdna2::PixelLaunch::builder(wave).user_data(16).input_enable(inputs, inputs);
-    let controls = Vec::from_iter(controls.iter().map(|control| control & 0x78_073f));
-    let builder = builder.input_control(&controls).colour_formats(formats & choose.of([0x7777_7777, 0x9999_9999]));
-    builder.dual_source(choose.flag()).early_tests(choose.flag()).integer_facing(choose.flag())
+fn gcn_vertex(mut choose: Choices, outputs: u32) -> gcn::VertexLaunchBuilder {
+    let mut registers = gcn::StageRegisters::default();
+    registers.vgt_instance_step_rate_0 = choose.of([1, 0, 3, u32::MAX]);
+    let builder = gcn::VertexLaunch::builder(gcn::HardwareStage::Vs).registers(registers).user_data(16);
+    builder.output_control(outputs & 0xed_ffff).fetch_attributes(choose.flag())
 }
 
 /// Replaces each word that starts no instruction, so that most inputs get past the decoder.

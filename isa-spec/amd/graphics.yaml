@@ -84,6 +84,8 @@ instructions:
           refuse("only a graphics stage has targets to export to");
       } else if shader_stage == ShaderStage::Hull {
           refuse("a hull shader has no targets to export to");
+      } else if generation == Gcn && shader_stage == ShaderStage::Export {
+          refuse("an ES or a GS has no targets to export to");
       } else if (shader_stage == ShaderStage::Pixel) != (target <= 9) {
           refuse("its target belongs to another stage");
       } else {
@@ -106,7 +108,9 @@ instructions:
     encoding: {SOPP: 0x10}
     operands: "simm16: Message<u16>"
     does: |
-      if simm16 & 15 == ORDERED_PS_DONE && shader_stage == ShaderStage::Pixel {
+      if generation == Gcn {
+          send_geometry_message(simm16);
+      } else if simm16 & 15 == ORDERED_PS_DONE && shader_stage == ShaderStage::Pixel {
           // The host keeps the order until the shader ends.
       } else if simm16 & 15 != GS_ALLOC_REQ || shader_stage != ShaderStage::Ngg && shader_stage != ShaderStage::Group {
           refuse("of its messages, only an NGG shader's GS_ALLOC_REQ is supported");

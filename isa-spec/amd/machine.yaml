@@ -32,7 +32,8 @@ values:
 
 functions: |
   /// `Ngg` is an NGG shader whose primitives the host assembles, and `Group` one that runs as a whole group.
-  enum ShaderStage { Compute, Vertex, Ngg, Pixel, Group, Hull }
+  /// GCN's LS counts as `Hull`, and its ES and GS as `Export`.
+  enum ShaderStage { Compute, Vertex, Ngg, Pixel, Group, Hull, Export }
 
   const SGPR_COUNT: u32 = 106;
   const VCC: u32 = 106;

@@ -15,11 +15,17 @@ functions: |
   const BUFFER_CONTROL_BITS: u32 = field_union([V_SHARP.element_size, V_SHARP.index_stride, V_SHARP.add_tid, V_SHARP.kind]).mask;
   const DATA_FORMAT: DescriptorField = field_part(V_SHARP.format, 3, 4);
 
-  /// With no stride, the bytes are checked, with the scalar offset. With one, the index is, and then also the offset in
-  /// its record if the index comes from anywhere. Nothing is checked under ADDR64. Data format 0 disables the buffer.
   const fn buffer_access(
       descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, control_bits: u32, _words: bool,
   ) -> BufferAccess {
+      let is_item = item_bytes != 0 && constant_or(is_item_offset(scalar_offset) as u32, 0) != 0;
+      if !is_item && active && is_item_offset(scalar_offset) { refuse("translation cannot follow the ring's offset to it"); }
+      if is_item { item_access(descriptor, address[1] + offset, scalar_offset) } else { described_access(descriptor, address, scalar_offset, control_bits) }
+  }
+
+  /// With no stride, the bytes are checked, with the scalar offset. With one, the index is, and then also the offset in
+  /// its record if the index comes from anywhere. Nothing is checked under ADDR64. Data format 0 disables the buffer.
+  const fn described_access(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, control_bits: u32) -> BufferAccess {
       let layout = specialize(word_with(descriptor, V_SHARP.stride) & BUFFER_LAYOUT_BITS);
       // A spare bit stands for a data format of 0, so that other formats share a module.
       let (given, disabled) = (word_with(descriptor, V_SHARP.kind), V_SHARP.resource_level);

@@ -14,9 +14,6 @@ use super::isa::Wave;
 use super::program::{CommonState, Start, program_methods, refusal};
 use super::{Generation, MAX_USER_DATA, SpecState, bit, field, registers};
 
-/// The unit of `LDS_SIZE` in `COMPUTE_PGM_RSRC2`.
-const LDS_GRANULE: u32 = 512;
-
 /// All that is fixed about a compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launch {
@@ -131,7 +128,7 @@ impl LaunchBuilder {
             .group_ids([7, 8, 9].map(|index| bit(rsrc2, index)))
             .tg_size(bit(rsrc2, 10))
             .local_ids(field(rsrc2, 11, 2) as u8 + 1)
-            .lds(field(rsrc2, 15, 9) * LDS_GRANULE)
+            .lds(field(rsrc2, 15, 9) * registers::LDS_GRANULE)
     }
 
     /// Makes some user data constant, so that translation can fold it. A dispatch's arguments there are ignored.

@@ -40,8 +40,6 @@ const EARLY_TESTS: u32 = 12;
 const CONSERVATIVE_DEPTH: u32 = 13;
 const ORDERED: u32 = 16;
 const COVERAGE_AFTER_TESTS: u32 = 23;
-/// The unit of `EXTRA_LDS_SIZE`.
-const LDS_GRANULE: u32 = 512;
 
 /// What a pixel can start with, in the order of the VGPRs and of the bits of `SPI_PS_INPUT_ENA`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -490,7 +488,7 @@ impl PixelLaunchBuilder {
         self.0.program.read_resources(resources, 29);
         self.0.program.mode |= field(rsrc2, 16, 9) << 12;
         self.0.overlap_words = field(resources[1], 25, 2).count_ones() as u16;
-        self.lds((LDS_GRANULE * field(rsrc2, 8, 8)).min(MAX_SHARED_BYTES))
+        self.lds((registers::LDS_GRANULE * field(rsrc2, 8, 8)).min(MAX_SHARED_BYTES))
     }
 
     /// Refuses a state that the hardware cannot have, or that is not supported.

@@ -7,12 +7,21 @@
 use wavelift_runtime::guest::groups::Tessellator;
 use wavelift_runtime::model::stage::{Domain, Spacing, Tessellation};
 
-use super::field;
+use super::{field, registers};
 
 /// As in the spec.
 pub(super) const RING_BASE: u32 = 0xb5a0_0000;
 /// The largest off-chip block. A group's ring has that, and then the factors of its patches.
 pub(super) const OFF_CHIP_BYTES: u32 = 32 << 10;
+
+/// The patches in a group of `VGT_LS_HS_CONFIG`, and the control points that each comes and leaves with.
+pub(super) fn patches(configuration: u32) -> Result<(u32, [u32; 2]), String> {
+    registers::LS_HS_CONFIG.read(configuration)?;
+    match (field(configuration, 0, 8), [8, 14].map(|low| field(configuration, low, 6))) {
+        found @ (1.., [1..=32, 1..=32]) => Ok(found),
+        _ => Err("VGT_LS_HS_CONFIG needs some patches, with 1 to 32 control points in and out".into()),
+    }
+}
 
 /// What `VGT_TF_PARAM` asks for, with the bits of `VGT_HOS_MIN_TESS_LEVEL` and `MAX`. The factors start so many bytes
 /// after the off-chip block.

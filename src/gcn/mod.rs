@@ -10,6 +10,7 @@ pub(crate) mod borders;
 mod extent;
 #[path = "../amd/fields.rs"]
 mod fields;
+mod group;
 #[path = "../amd/image.rs"]
 mod image;
 #[doc(hidden)]
@@ -18,9 +19,17 @@ pub mod isa;
 mod launch;
 #[path = "../amd/pixel.rs"]
 mod pixel;
+#[path = "../amd/plain.rs"]
+mod plain;
 #[path = "../amd/program.rs"]
 pub(crate) mod program;
 mod registers;
+#[path = "../amd/rings.rs"]
+mod rings;
+mod stages;
+mod vertex;
+#[path = "../amd/wave.rs"]
+mod wave;
 
 pub use binary::ShaderRecord;
 pub use borders::with_border_table;
@@ -28,6 +37,9 @@ pub use image::{decode_image, decode_sampler};
 pub use isa::Chip;
 pub use launch::{Launch, LaunchBuilder};
 pub use pixel::{ExportFormat, PixelAttribute, PixelInput, PixelLaunch, PixelLaunchBuilder};
+pub use plain::VertexOutputs;
+pub use stages::{HardwareStage, StageRegisters};
+pub use vertex::{VertexLaunch, VertexLaunchBuilder};
 
 use self::fields::{bit, field};
 use self::isa::{Gcn as Generation, GcnState as SpecState, Wave};

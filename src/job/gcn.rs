@@ -20,7 +20,7 @@ const FAMILY: Family<Chip> = Family {
     scratch_descriptor,
 };
 
-fn offered(extensions: &Extensions) -> &[Extension] {
+pub(super) fn offered(extensions: &Extensions) -> &[Extension] {
     &extensions.gcn
 }
 

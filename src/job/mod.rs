@@ -138,7 +138,6 @@ fn loader(isa: Isa) -> Result<Loader, String> {
     }
 }
 
-#[cfg_attr(all(feature = "gcn", feature = "maxwell", feature = "rdna2"), allow(dead_code))]
 #[allow(dead_code, reason = "a build may have every instruction set")]
 fn lacks_feature(feature: &str) -> String {
     format!("it needs the cargo feature `{feature}`, which this build of wavelift lacks")

@@ -11,13 +11,13 @@ use wavelift_runtime::guest::groups::{Choices, Group, Term, Vertex, write};
 use wavelift_runtime::guest::{Guest, Sealed};
 use wavelift_runtime::isa::Machine;
 use wavelift_runtime::model::groups::{Feed, GroupState, MAX_GROUP_LANES, Outline, Source, Task};
-use wavelift_runtime::model::stage::{Slot, Stage, StageOp};
+use wavelift_runtime::model::stage::{Slot, Stage};
 use wavelift_runtime::model::{Error, Input};
 
 use super::isa::{Rdna2State, ShaderStage};
-use super::merged::Registers;
 use super::program::{CommonState, program_methods, refusal};
 use super::rings::RING_BASE;
+use super::wave::Registers;
 use super::{VertexLaunch, bit, field, registers};
 
 /// The registers that size an NGG shader's groups, and say what they hand on. Each is 0 by default, which stands for
@@ -203,16 +203,12 @@ impl GroupLaunch {
     }
 
     fn enter_plain<'w>(&self, wave: &Registers<'w, '_>, group: &Group<'w>) {
-        let (writer, corners) = (wave.writer, self.feed.corners());
-        let written = || wave.extra(4).beyond(group.earlier).at_most(group.primitives) * corners;
-        self.stage.start_plain(wave, group.lane.below(group.vertices), || [written() << 16, group.earlier * corners]);
+        self.stage.as_plain().enter_group(wave, group);
         let words: [Term<'w>; 4] = match group.vertex {
-            Vertex::Drawn([id, instance]) => [id, writer.word(0), group.owner, instance],
+            Vertex::Drawn([id, instance]) => [id, wave.writer.word(0), group.owner, instance],
             Vertex::Tessellated(point) => point,
         };
         wave.vgprs(0, words);
-        writer.stage_op(writer.flag(true), StageOp::SetMeshCounts([group.vertices.value, group.primitives.value]));
-        group.corners.iter().zip(0..).for_each(|(&lane, corner)| writer.export(Slot::Index(corner), lane));
     }
 }
 

@@ -13,9 +13,9 @@ use wavelift_runtime::model::groups::{Assembly, Feed, MAX_GROUP_LANES, Task, Top
 use wavelift_runtime::model::stage::{ControlState, Stage};
 
 use super::isa::{Rdna2State, ShaderStage};
-use super::merged::Registers as WaveRegisters;
 use super::program::{CommonState, program_methods, refusal};
 use super::rings::{self, OFF_CHIP_BYTES, RING_BASE};
+use super::wave::Registers as WaveRegisters;
 use super::{Wave, bit, field, registers};
 
 /// All that is fixed about a merged LS and HS besides its code. It is the first stage of a draw that tessellates, and
@@ -94,7 +94,7 @@ impl HullLaunchBuilder {
         self.0.program.read_resources([rsrc1, rsrc2], 30);
         self.0.program.mode |= field(rsrc2, 9, 9) << 12;
         self.1.resources = Some([rsrc1, rsrc2]);
-        self.lds(field(rsrc2, 18, 9) * super::merged::LDS_GRANULE)
+        self.lds(field(rsrc2, 18, 9) * registers::LDS_GRANULE)
     }
 
     /// Has `build` check `VGT_SHADER_STAGES_EN`.
@@ -107,17 +107,11 @@ impl HullLaunchBuilder {
     pub fn build(self) -> Result<HullLaunch, Error> {
         let Self(mut launch, Registers { resources, stages, configuration, parameters, limits }) = self;
         let words = resources.into_iter().flatten().zip([registers::RSRC1_HS, registers::RSRC2_HS]);
-        let others = [
-            (stages, registers::SHADER_STAGES_EN),
-            (configuration, registers::LS_HS_CONFIG),
-            (parameters, registers::TF_PARAM),
-        ];
+        let others = [(stages, registers::SHADER_STAGES_EN), (parameters, registers::TF_PARAM)];
         words.chain(others).try_for_each(|(word, table)| table.read(word).map(drop)).map_err(refusal)?;
         launch.program.check()?;
-        let given = field(configuration, 8, 6);
-        if ![given, launch.points].iter().all(|points| (1..=32).contains(points)) || launch.patches == 0 {
-            return Err(refusal("VGT_LS_HS_CONFIG needs some patches, with 1 to 32 control points in and out"));
-        } else if bit(stages, 21) && launch.program.shape.wave != 32 {
+        let (_, [given, _]) = rings::patches(configuration).map_err(refusal)?;
+        if bit(stages, 21) && launch.program.shape.wave != 32 {
             return Err(refusal("VGT_SHADER_STAGES_EN.HS_W32_EN asks for waves of 32, and the launch's are of 64"));
         }
         launch.assembly.topology = Topology::Patches(given as u8);

@@ -18,12 +18,16 @@ mod launch;
 mod merged;
 #[path = "../amd/pixel.rs"]
 mod pixel;
+#[path = "../amd/plain.rs"]
+mod plain;
 #[path = "../amd/program.rs"]
 pub(crate) mod program;
 mod registers;
 #[path = "../amd/rings.rs"]
 mod rings;
 mod vertex;
+#[path = "../amd/wave.rs"]
+mod wave;
 
 pub use borders::with_border_table;
 pub use group::GroupRegisters;
@@ -32,7 +36,8 @@ pub use image::{decode_image, decode_sampler};
 pub use isa::{Chip, Wave};
 pub use launch::{Launch, LaunchBuilder};
 pub use pixel::{ExportFormat, PixelAttribute, PixelInput, PixelLaunch, PixelLaunchBuilder};
-pub use vertex::{VertexLaunch, VertexLaunchBuilder, VertexOutputs};
+pub use plain::VertexOutputs;
+pub use vertex::{VertexLaunch, VertexLaunchBuilder};
 
 use self::fields::{bit, field};
 use self::isa::{Rdna2 as Generation, Rdna2State as SpecState};

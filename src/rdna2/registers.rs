@@ -179,33 +179,6 @@ pub(super) const RSRC2_HS: Register = Register(
     ],
 );
 
-pub(super) const LS_HS_CONFIG: Register = Register(
-    "VGT_LS_HS_CONFIG",
-    &[&[
-        Field("NUM_PATCHES", 0, 7, Honoured),
-        Field("HS_NUM_INPUT_CP", 8, 13, Honoured),
-        Field("HS_NUM_OUTPUT_CP", 14, 19, Honoured),
-    ]],
-);
-
-pub(super) const TF_PARAM: Register = Register(
-    "VGT_TF_PARAM",
-    &[&[
-        Field("TYPE", 0, 1, Honoured),
-        Field("PARTITIONING", 2, 4, Honoured),
-        Field("TOPOLOGY", 5, 7, Honoured),
-        Field("RESERVED_REDUC_AXIS", 8, 8, Harmless),
-        Field("DEPRECATED", 9, 9, Harmless),
-        Field("NUM_DS_WAVES_PER_SIMD", 10, 13, Harmless),
-        Field("DISABLE_DONUTS", 14, 14, Harmless),
-        Field("RDREQ_POLICY", 15, 16, Harmless),
-        Field("DISTRIBUTION_MODE", 17, 18, Harmless),
-        Field("DETECT_ONE", 19, 19, Harmless),
-        Field("DETECT_ZERO", 20, 20, Harmless),
-        Field("MTYPE", 23, 25, Harmless),
-    ]],
-);
-
 pub(super) const GS_ONCHIP_CNTL: Register = Register(
     "VGT_GS_ONCHIP_CNTL",
     &[&[
@@ -225,39 +198,12 @@ pub(super) const GE_CNTL: Register = Register(
     ]],
 );
 
-pub(super) const ESGS_RING_ITEMSIZE: Register =
-    Register("VGT_ESGS_RING_ITEMSIZE", &[&[Field("ITEMSIZE", 0, 14, Honoured)]]);
-
 pub(super) const MAX_OUTPUT_PER_SUBGROUP: Register =
     Register("GE_MAX_OUTPUT_PER_SUBGROUP", &[&[Field("MAX_VERTS_PER_SUBGROUP", 0, 9, Honoured)]]);
 
 pub(super) const NGG_SUBGRP_CNTL: Register = Register(
     "GE_NGG_SUBGRP_CNTL",
     &[&[Field("PRIM_AMP_FACTOR", 0, 8, Honoured), Field("THDS_PER_SUBGRP", 9, 17, Honoured)]],
-);
-
-pub(super) const GS_MAX_VERT_OUT: Register =
-    Register("VGT_GS_MAX_VERT_OUT", &[&[Field("MAX_VERT_OUT", 0, 10, Honoured)]]);
-
-pub(super) const GS_INSTANCE_CNT: Register = Register(
-    "VGT_GS_INSTANCE_CNT",
-    &[&[
-        Field("ENABLE", 0, 0, Honoured),
-        Field("CNT", 2, 8, Honoured),
-        Field("EN_MAX_VERT_OUT_PER_GS_INSTANCE", 31, 31, Honoured),
-    ]],
-);
-
-/// Only the first stream is drawn.
-pub(super) const GS_OUT_PRIM_TYPE: Register = Register(
-    "VGT_GS_OUT_PRIM_TYPE",
-    &[&[
-        Field("OUTPRIM_TYPE", 0, 5, Honoured),
-        Field("OUTPRIM_TYPE_1", 8, 13, Harmless),
-        Field("OUTPRIM_TYPE_2", 16, 21, Harmless),
-        Field("OUTPRIM_TYPE_3", 22, 27, Harmless),
-        Field("UNIQUE_TYPE_PER_STREAM", 31, 31, Harmless),
-    ]],
 );
 
 pub(super) const PRIMITIVEID_EN: Register = Register(

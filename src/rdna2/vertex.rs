@@ -18,9 +18,10 @@ use wavelift_runtime::model::{Error, Input};
 
 use super::group::{GroupLaunch, GroupRegisters};
 use super::isa::{Rdna2, Rdna2State, ShaderStage};
-use super::merged::{LDS_GRANULE, Registers as WaveRegisters};
+use super::plain::{POINT_SIZE, Plain, VertexOutputs};
 use super::program::{CommonState, program_methods, refusal};
 use super::rings::{self, RING_BASE};
+use super::wave::Registers as WaveRegisters;
 use super::{Wave, bit, field, registers};
 
 /// The slots of a primitive's vertices wherever they need values: on the interpreter, and in a wave of one lane.
@@ -30,16 +31,6 @@ const PRIMITIVE: [u32; 3] = [5, 18, 27];
 const DOMAIN_SHADER: u32 = 1 << 3 | 1 << 6;
 const GEOMETRY_SHADER: u32 = 1 << 5;
 const FAST_LAUNCH: u32 = 1 << 19;
-
-/// `SO_EN`, above the four bits of `SO_BASE_EN`.
-const STREAM_OUT: u32 = 4;
-
-/// Bits of `PA_CL_VS_OUT_CNTL`.
-const POINT_SIZE: u32 = 16;
-const LAYER: u32 = 18;
-const VIEWPORT: u32 = 19;
-const MISC_VECTOR: u32 = 21;
-const DISTANCE_VECTORS: u32 = 22;
 
 /// All that is fixed about the RDNA2 stage that feeds the rasteriser, besides its code. That is a vertex or a domain
 /// shader, with any geometry shader that is merged into it, or a mesh shader.
@@ -84,24 +75,6 @@ pub struct VertexLaunchBuilder(VertexLaunch, Registers);
 struct Registers {
     resources: Option<[u32; 2]>,
     stages: u32,
-}
-
-/// What a vertex shader exports besides its position and parameters. By default it is nothing.
-///
-/// The point size, the layer and the viewport share the second position export. Distances fill the next ones.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct VertexOutputs {
-    /// Whether it gives the size of points.
-    pub point_size: bool,
-    /// Whether it picks the layer.
-    pub layer: bool,
-    /// Whether it picks the viewport.
-    pub viewport: bool,
-    /// A bit for each of the eight distances that clips.
-    pub clip_distances: u8,
-    /// A bit for each that culls.
-    pub cull_distances: u8,
 }
 
 impl VertexLaunch {
@@ -176,22 +149,8 @@ impl VertexLaunch {
         [if self.passthrough { exported(writer, lanes) } else { first }, second, third]
     }
 
-    /// Fills in the SGPRs of a plain shader. `streamed` gives the first two of those for stream-out.
-    pub(super) fn start_plain<'w>(
-        &self,
-        wave: &WaveRegisters<'w, '_>,
-        active: Term<'w>,
-        streamed: impl FnOnce() -> [Term<'w>; 2],
-    ) {
-        let mut words = match bit(self.streams, STREAM_OUT) {
-            true => streamed().into(),
-            false => Vec::from_iter(self.follows_patches().then(|| wave.writer.word(0))),
-        };
-        words.extend((0..4).filter(|&buffer| bit(self.streams, buffer.into())).map(|buffer| wave.extra(buffer)));
-        words.extend(self.follows_patches().then(|| wave.writer.word(RING_BASE)));
-        let first = self.program.user_data as u16;
-        wave.start([0, first + words.len() as u16], active);
-        words.into_iter().zip(first..).for_each(|(word, index)| wave.sgpr(index, word));
+    pub(super) fn as_plain(&self) -> Plain {
+        Plain { streams: self.streams, off_chip: self.follows_patches().then_some(RING_BASE) }
     }
 
     /// An NGG lane's primitive is unknown, so it has no id.
@@ -268,46 +227,7 @@ impl VertexLaunchBuilder {
         self
     }
 
-    /// Promises that the targets have at most so many layers. A host's mesh shaders may reach only a few, so without
-    /// this, groups that pick a layer may have to go through buffers.
-    pub fn layers(mut self, layers: u16) -> Self {
-        self.0.layers = layers;
-        self
-    }
-
-    /// Chooses whether loads at the vertex's or the instance's index become Vulkan vertex attributes, as far as they can.
-    pub fn fetch_attributes(mut self, attributes: bool) -> Self {
-        self.0.attributes = attributes;
-        self
-    }
-
-    /// Says what the position exports after the first hold.
-    pub fn outputs(self, outputs: VertexOutputs) -> Self {
-        let VertexOutputs { point_size, layer, viewport, clip_distances, cull_distances } = outputs;
-        let distances = clip_distances | cull_distances;
-        let flags = [
-            (point_size, POINT_SIZE),
-            (layer, LAYER),
-            (viewport, VIEWPORT),
-            (point_size || layer || viewport, MISC_VECTOR),
-            (distances & 0x0f != 0, DISTANCE_VECTORS),
-            (distances & 0xf0 != 0, DISTANCE_VECTORS + 1),
-        ];
-        let masks = u32::from(clip_distances) | u32::from(cull_distances) << 8;
-        self.output_control(flags.into_iter().fold(masks, |word, (is_set, index)| word | u32::from(is_set) << index))
-    }
-
-    /// The same from `PA_CL_VS_OUT_CNTL`.
-    pub fn output_control(mut self, register: u32) -> Self {
-        self.0.outputs = register;
-        self
-    }
-
-    /// Gives points this size unless the shader exports one. Vulkan needs a size to draw points.
-    pub fn point_size(mut self, pixels: f32) -> Self {
-        self.0.point_size = Some(pixels.to_bits());
-        self
-    }
+    super::plain::vertex_methods!();
 
     /// Says that the draw is a list of points, lines or triangles, of 1, 2 or 3 vertices, with no indices and a first
     /// vertex of 0. Only then does a plain vertex shader have a primitive id. Otherwise one that reads it is refused.
@@ -348,7 +268,7 @@ impl VertexLaunchBuilder {
             launch.has_primitive_id = field(words[0], loaded_vgprs, 2) >= 2;
             launch.program.mode |= field(words[1], if launch.ngg { 7 } else { 13 }, 9) << 12;
             match launch.ngg {
-                true => launch.lds = launch.lds.max(field(words[1], 19, 8) * LDS_GRANULE),
+                true => launch.lds = launch.lds.max(field(words[1], 19, 8) * registers::LDS_GRANULE),
                 false => launch.streams = field(words[1], 8, 5),
             }
             if bit(words[1], if launch.ngg { 18 } else { 7 }) {
@@ -439,7 +359,7 @@ impl Guest for VertexLaunch {
                 wave.start_merged(exists);
                 self.enter_ngg(&wave);
             } else {
-                self.start_plain(&wave, exists, || [writer.word(0); 2]);
+                self.as_plain().start(&wave, exists, || [writer.word(0); 2]);
             }
             if self.has_primitive_id {
                 wave.vgprs(2, [self.primitive_id(writer)]);

@@ -282,7 +282,7 @@ fn tells_truncated_words_from_invalid_ones() {
 
 #[test]
 fn the_reference_pages_are_current() {
-    for isa in ["rdna2", "maxwell"].into_iter().chain(cfg!(feature = "gcn").then_some("gcn")) {
+    for isa in ["gcn", "rdna2", "maxwell"] {
         let generated = std::fs::read_to_string(format!("{}/{isa}.md", env!("OUT_DIR"))).unwrap();
         let path = format!("{}/docs/{isa}-opcodes.md", env!("CARGO_MANIFEST_DIR"));
         if std::env::var_os("WAVELIFT_BLESS").is_some() {

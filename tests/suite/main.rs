@@ -20,7 +20,6 @@ mod embedding;
 mod end_to_end;
 mod examples;
 mod floats;
-#[cfg(feature = "gcn")]
 mod gcn;
 mod hardware;
 mod hosts;

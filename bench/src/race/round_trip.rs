@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use wavelift::rdna2::Wave;
 use wavelift::{HostProfile, Options};
 
-use super::guest::rdna2::{Rdna2, STATE};
+use super::guest::radv::STATE;
+use super::guest::rdna2::Rdna2;
 use super::guest::{Guest, GuestName};
 use super::pipeline::{Pipeline, module_file};
 use super::resources::Resources;

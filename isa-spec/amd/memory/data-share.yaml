@@ -227,12 +227,16 @@ instructions:
 functions: |
   /// M0 opens a range of GDS: its high half is the base and its low half the size.
   fn share_location(address: u32) -> Location {
-      Location {
-          space: if gds { Space::Persistent } else { Space::Shared },
-          when: active,
-          offset: if gds { (m0 >> 16) + address } else { address },
-          coherent: gds,
-          ..
+      if generation == Gcn && !gds && ring_lds_bytes != 0 {
+          lds_in_ring(address)
+      } else {
+          Location {
+              space: if gds { Space::Persistent } else { Space::Shared },
+              when: active,
+              offset: if gds { (m0 >> 16) + address } else { address },
+              coherent: gds,
+              ..
+          }
       }
   }
 

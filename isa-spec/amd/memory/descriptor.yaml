@@ -55,6 +55,8 @@ functions: |
       dropped: u32,
       /// What GCN adds to the base under ADDR64.
       pointer: u64,
+      /// It is to what one of GCN's ES and GS hands on.
+      is_item: bool,
   }
 
   /// A PS4 has addresses of 40 bits, and keeps the memory's type above them.
@@ -62,6 +64,8 @@ functions: |
       let high = field_of(descriptor, V_SHARP.base_address_hi);
       if generation == Gcn && chip != Gfx700 { high & 0xff } else { high }
   }
+
+  const fn is_to_item(access: BufferAccess) -> bool { generation == Gcn && access.is_item }
 
   const fn records_of(access: BufferAccess) -> u32 { field_of(access.descriptor, V_SHARP.num_records) }
 
@@ -74,7 +78,7 @@ functions: |
   /// Its descriptor is swizzled by lane. Either the base is 0, as a loader makes it, or the shader has added the wave's
   /// offset to the base or passes it as the scalar offset. That offset has two marks that no real base or offset has.
   fn is_scratch(access: BufferAccess) -> bool {
-      !idxen && access.swizzled && access.bounds != BOUNDS_EMPTY && {
+      !idxen && !is_to_item(access) && access.swizzled && access.bounds != BOUNDS_EMPTY && {
           let base_bits = field_of(access.descriptor, V_SHARP.base_address) | field_of(access.descriptor, V_SHARP.base_address_hi);
           let has_marked_base = field_of(access.descriptor, V_SHARP.base_address) & ring_offset & 1 != 0;
           specialize((base_bits == 0 || has_marked_base) as u32) != 0
@@ -95,6 +99,7 @@ functions: |
   /// Whether an access is to the ring between two stages, which lies in the draw's scratch. Its descriptor may be empty.
   fn is_in_ring(access: BufferAccess) -> bool {
       ring_bytes != 0
+          && !is_to_item(access)
           && (surely(access.scalar_offset - RING_BASE < ring_bytes) || !idxen && buffer_offset(access, 0) - RING_BASE < ring_bytes)
   }
 
@@ -104,7 +109,7 @@ functions: |
       Location {
           space: Space::Draw,
           when: active && place <= ring_bytes - bytes,
-          offset: ring_start + place,
+          offset: ring_start + if generation == Gcn && emit_room == 0 { among_streams(access, place) } else { place },
           coherent: glc && shader_stage == ShaderStage::Hull,
           ..
       }
@@ -193,7 +198,13 @@ functions: |
 
   /// A location whose range the caller checks.
   fn buffer_location(access: BufferAccess, skip: u32) -> Location {
-      if generation == Gcn && addr64 { pointed_location(access, skip) } else { windowed_location(access, skip) }
+      if generation == Gcn && access.is_item {
+          item_location(access, skip)
+      } else if generation == Gcn && addr64 {
+          pointed_location(access, skip)
+      } else {
+          windowed_location(access, skip)
+      }
   }
 
   const fn windowed_location(access: BufferAccess, skip: u32) -> Location {

@@ -36,7 +36,7 @@ enum Made<'a> {
     Whole,
     /// From a launch state of its own.
     Part(Box<dyn Guest + 'a>),
-    /// From a stage that can run as groups, and that took these patches.
+    /// From a stage that can run as groups, and that took this.
     Grouped(Pending),
 }
 
@@ -60,15 +60,17 @@ impl Cache {
         host: &HostProfile,
         options: &Options,
     ) -> Result<Vec<DrawShader>, DrawError> {
-        let (mut shaders, mut patches, mut latest) = (Vec::<DrawShader>::new(), None, Made::Whole);
+        let (mut shaders, mut pending, mut latest) = (Vec::<DrawShader>::new(), None, Made::Whole);
         for (stage, &(guest, ref dispatch)) in stages.iter().enumerate() {
             let refusal = |error| DrawError { stage, error };
-            if let Some(grouped) = guest.grouped().filter(|_| stage == 0 || patches.is_some()) {
-                latest = Made::Grouped(patches);
-                let own = GroupedStage { cache: self, guest, grouped, dispatch, host, options }.translate(&mut patches);
+            if let Some(grouped) = guest.grouped().filter(|_| stage == 0 || pending.is_some()) {
+                latest = Made::Grouped(pending);
+                let own = GroupedStage { cache: self, guest, grouped, dispatch, host, options }.translate(&mut pending);
                 shaders.extend(own.map_err(refusal)?.into_iter().map(|shader| DrawShader { stage, shader }));
-                if patches.is_some() && stages.get(stage + 1).is_none_or(|next| next.0.grouped().is_none()) {
-                    return Err(refusal(Cause::Launch("no stage after it takes its patches".into()).into()));
+                if pending.is_some() && stages.get(stage + 1).is_none_or(|next| next.0.grouped().is_none()) {
+                    return Err(refusal(
+                        Cause::Launch("no stage after it takes its patches or its results".into()).into(),
+                    ));
                 }
                 continue;
             }

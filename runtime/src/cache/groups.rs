@@ -9,8 +9,14 @@ use crate::model::stage::Role;
 use crate::model::{Cause, Error};
 use crate::shader::Shader;
 
-/// The patches that one stage leaves for the next.
-pub(super) type Pending = Option<(Tessellator, Patches)>;
+/// What one stage leaves for the next.
+#[derive(Clone, Copy)]
+pub(super) enum Left {
+    Patches(Tessellator, Patches),
+    Groups(Feed),
+}
+
+pub(super) type Pending = Option<Left>;
 
 /// One stage's translation.
 pub(super) struct GroupedStage<'a> {
@@ -38,8 +44,8 @@ fn check(assembly: Assembly, leaves_patches: bool) -> Result<(), Error> {
     }))
 }
 
-fn feed_of(shader: &Shader) -> Result<Feed, Error> {
-    match shader.interface().step.as_ref().map(|step| step.task) {
+fn feed_of(modules: &[Shader]) -> Result<Feed, Error> {
+    match modules.first().and_then(|first| first.interface().step.as_ref()).map(|step| step.task) {
         Some(Task::Groups(feed)) => Ok(feed),
         _ => Err(Cause::Internal("a module of groups has no feed".into()).into()),
     }
@@ -106,24 +112,51 @@ impl GroupedStage<'_> {
             }
             _ if pending.is_none() && self.grouped.assembly().is_none() => Some(self.module(self.guest, self.options)?),
             _ => {
-                let plain = self.grouped.plain(pending.as_ref().map(|pending| &pending.0));
+                let tessellator =
+                    if let Some(Left::Patches(tessellator, _)) = &pending { Some(tessellator) } else { None };
+                let plain = self.grouped.plain(tessellator);
                 plain.map(|module| self.module(&*module, self.options)).transpose()?
             }
         };
         again.ok_or_else(|| refusal("the stage has no module"))
     }
 
-    /// The stage's modules. It takes any patches that the stage before it left, and leaves its own.
+    /// The stage's modules. It takes what the stage before it left, and leaves its own.
     pub fn translate(&self, pending: &mut Pending) -> Result<Vec<Shader>, Error> {
         match (pending.take(), self.grouped.assembly()) {
-            (Some(_), _) if !self.grouped.follows_patches() => Err(refusal("the stage after the patches takes none")),
-            (Some((tessellator, patches)), _) => self.after_patches(tessellator, patches),
+            (Some(Left::Patches(tessellator, patches)), _) if self.grouped.follows_patches() => {
+                self.after_patches(tessellator, patches, pending)
+            }
+            (Some(Left::Patches(..)), _) => Err(refusal("the stage after the patches takes none")),
+            (Some(Left::Groups(feed)), _) if self.grouped.takes_over() => self.take_over(feed, pending),
+            (Some(Left::Groups(_)), _) => Err(refusal("it does not take what the stage before it hands on")),
+            (None, _) if self.grouped.takes_over() => Err(refusal("no stage before it hands on what it takes")),
             (None, _) if self.grouped.follows_patches() => {
                 Err(refusal("no stage before it makes the patches that it takes"))
             }
             (None, Some(assembly)) => self.first(assembly, pending),
             (None, None) => Ok(vec![self.module(self.guest, self.options)?]),
         }
+    }
+
+    fn left(&self, feed: Feed) -> Pending {
+        match (self.grouped.tessellator(), feed.source) {
+            _ if self.grouped.hands_on() => Some(Left::Groups(feed)),
+            (Some(tessellator), Source::Draw(assembly)) => {
+                Some(Left::Patches(tessellator, tessellator.patches(assembly, &feed)))
+            }
+            _ => None,
+        }
+    }
+
+    fn take_over(&self, earlier: Feed, pending: &mut Pending) -> Result<Vec<Shader>, Error> {
+        let own = self.through_outlet(earlier.source)?;
+        let (feed, size) = (feed_of(&own)?, |feed: Feed| (feed.primitives, feed.repeats, feed.ring_bytes));
+        if size(feed) != size(earlier) {
+            return Err(refusal("its groups differ from those of the stage before it"));
+        }
+        *pending = self.left(feed);
+        Ok(own)
     }
 
     fn first(&self, assembly: Assembly, pending: &mut Pending) -> Result<Vec<Shader>, Error> {
@@ -133,8 +166,8 @@ impl GroupedStage<'_> {
             return Ok(vec![shader]);
         }
         let own = self.through_outlet(Source::Draw(assembly))?;
-        let feed = feed_of(own.first().ok_or_else(|| refusal("the stage has no module"))?)?;
-        *pending = tessellator.map(|tessellator| (tessellator, tessellator.patches(assembly, &feed)));
+        let feed = feed_of(&own)?;
+        *pending = self.left(feed);
         let needed = [
             (assembly.restart, Generated::SumIndices(assembly)),
             (assembly.restart, Generated::ListPrimitives(assembly)),
@@ -144,7 +177,12 @@ impl GroupedStage<'_> {
             .concat())
     }
 
-    fn after_patches(&self, tessellator: Tessellator, patches: Patches) -> Result<Vec<Shader>, Error> {
+    fn after_patches(
+        &self,
+        tessellator: Tessellator,
+        patches: Patches,
+        pending: &mut Pending,
+    ) -> Result<Vec<Shader>, Error> {
         let mut shaders =
             self.generate([Generated::PatchVertex(tessellator, patches), Generated::PatchControl(tessellator)])?;
         if let Some(shader) = self.plain(Some(&tessellator)) {
@@ -153,7 +191,8 @@ impl GroupedStage<'_> {
             return Ok(shaders);
         }
         let own = self.through_outlet(Source::Patches(patches))?;
-        let feed = feed_of(own.first().ok_or_else(|| refusal("the stage has no module"))?)?;
+        let feed = feed_of(&own)?;
+        *pending = self.left(feed);
         shaders.extend(self.generate([Generated::Capture(tessellator), Generated::Split(patches, feed)])?);
         Ok([shaders, own].concat())
     }

@@ -111,7 +111,6 @@ impl Cache {
         if self.0.folder.is_none() {
             return cx.translate();
         }
-        let near_code = cx.recovery.code.instructions.len();
         // The list of obstacles changes no module, so it is not stored.
         let key = Key::of_shader(guest, host, &options.clone().list_obstacles(false), &cx.recovery.code.instructions);
         let found = OnceCell::new();
@@ -140,7 +139,8 @@ impl Cache {
             Some(None) => return Ok(shader),
             targets => targets.flatten(),
         };
-        let mut variant = Entry { far_code: runs(&cx.recovery.code.instructions[near_code..]), targets, shader };
+        let code = &cx.recovery.code;
+        let mut variant = Entry { far_code: runs(&code.fixed()[code.near..]), targets, shader };
         let obstacles = std::mem::take(&mut variant.shader.report.obstacles);
         let bytes = encode(&variant);
         variant.shader.report.obstacles = obstacles;

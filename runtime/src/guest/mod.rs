@@ -100,6 +100,12 @@ pub trait Guest: Sealed {
         false
     }
 
+    /// Whether a function that it calls through its arguments may lie somewhere else in each dispatch.
+    #[doc(hidden)]
+    fn callees_move(&self) -> bool {
+        false
+    }
+
     /// The kind of shader.
     #[doc(hidden)]
     fn stage(&self) -> Stage {

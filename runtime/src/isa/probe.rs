@@ -75,6 +75,7 @@ struct Probe<'a> {
     fails: bool,
     control: Option<Control>,
     may_wait: bool,
+    reads_own_address: bool,
     written: &'a mut RegisterSet,
 }
 
@@ -110,6 +111,14 @@ pub(crate) fn fails(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> bool {
     probe.fails
 }
 
+/// Whether what the instruction does may depend on where it lies.
+pub(crate) fn reads_own_address(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> bool {
+    let mut written = RegisterSet::default();
+    let mut probe = Probe { skims: false, ..Probe::new(false, &mut written) };
+    isa.execute(instruction, pc, &mut probe);
+    probe.reads_own_address
+}
+
 /// The reasons for which the instruction may be refused.
 pub(crate) fn reasons(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> Vec<&'static str> {
     let mut written = RegisterSet::default();
@@ -123,7 +132,8 @@ pub(crate) fn reasons(isa: &dyn Isa, instruction: &Instruction, pc: Pc) -> Vec<&
 
 impl<'a> Probe<'a> {
     fn new(strict: bool, written: &'a mut RegisterSet) -> Self {
-        Self { reasons: Vec::new(), strict, skims: true, fails: false, control: None, may_wait: false, written }
+        let (fails, may_wait, reads_own_address) = (false, false, false);
+        Self { reasons: Vec::new(), strict, skims: true, fails, control: None, may_wait, reads_own_address, written }
     }
 }
 
@@ -161,7 +171,8 @@ impl Machine for Probe<'_> {
         self.skims
     }
 
-    fn input(&mut self, _: Input) -> Value {
+    fn input(&mut self, input: Input) -> Value {
+        self.reads_own_address |= input == Input::EntryAddress;
         UNKNOWN
     }
 

@@ -429,6 +429,7 @@ pub enum DrawWord {
     Sums,
     Listed,
     Rings,
+    LateRings,
     Captured,
     RunList,
     OutIndices,

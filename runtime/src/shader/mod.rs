@@ -75,6 +75,7 @@ impl Shader {
     }
 
     /// The guest code that was translated, if the shader starts at `entry`. It must not change while the shader is used.
+    /// It leaves out a fetch shader whose words the plan checks.
     pub fn code_ranges(&self, entry: u64) -> impl Iterator<Item = Range<u64>> {
         self.code.iter().map(move |&(offset, bytes)| {
             let start = entry.wrapping_add_signed(offset) & ADDRESS_MASK;

@@ -54,7 +54,8 @@ impl Draw {
             Some(crate::Stage::Geometry(state)) => Some(state.output),
             _ => self.primitive().map(Primitive::without_adjacency),
         };
-        let is_plain = |stage: &Stage| !stage.launch.stage().picks_invocations();
+        let hands_on = |stage: &Stage| stage.launch.grouped().is_some_and(|grouped| grouped.hands_on());
+        let is_plain = |stage: &Stage| !stage.launch.stage().picks_invocations() && !hands_on(stage);
         if self.place_of(Role::Vertex) != Some(0) || !self.stages.iter().all(|stage| is_plain(stage)) {
             Some(IN_WORKGROUPS)
         } else if self.has_own_topology {

@@ -6,6 +6,8 @@ mod domain;
 mod file;
 mod format;
 mod front;
+#[cfg(feature = "gcn")]
+mod gcn;
 mod guest;
 #[cfg(feature = "maxwell")]
 mod maxwell;
@@ -242,6 +244,8 @@ impl Drawing {
 
     fn from_text(text: &[u8], folder: &Path, offered: &Extensions) -> Result<Self, String> {
         match super::file::isa(text)? {
+            #[cfg(feature = "gcn")]
+            Isa::Gcn => Self::of_isa::<gcn::Gcn>(text, folder, offered),
             #[cfg(feature = "rdna2")]
             Isa::Rdna2 => Self::of_isa::<rdna2::Rdna2>(text, folder, offered),
             #[cfg(feature = "maxwell")]

@@ -16,15 +16,14 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use fastrand::Rng;
-use opcodes::{Instance, Opcode};
+use opcodes::{Chip, Instance, Opcode};
 use operands::{Kind, Tolerance};
-use wavelift::rdna2::Chip;
 use wavelift::{FloatMode, WaveLowering};
 
 use wavelift::vulkan::Device;
 
 use crate::carry::{Host, assemble_all, folder};
-use crate::harness::{Case, WAVES, Wave, assemble, at_subgroup_sizes, to_bytes, to_words};
+use crate::harness::{Case, WAVES, Wave, assemble, assemble_for, at_subgroup_sizes, to_bytes, to_words};
 
 /// The SGPR and the VGPR that instructions write, and the SGPR that holds masks in the long forms.
 const RESULT: u32 = 48;
@@ -50,15 +49,16 @@ struct Setting {
 impl Setting {
     fn random(random: &mut Rng, first: &Opcode, float: FloatMode) -> Self {
         let any_mode = random.u32(..0x400) | u32::from(random.u8(..4) == 0) << 23;
-        let mode = [0x1c0, 0x3f0, any_mode, any_mode & !0x200][random.usize(..4)];
+        let is_gcn = first.chip == Chip::Ps4Pro;
+        let mode = [0x1c0, 0x3f0, any_mode, any_mode & !0x200][random.usize(..4)] & !(u32::from(is_gcn) << 23);
         let packed = first.sees_other_lanes() || random.u8(..3) == 0;
         Self {
             chip: first.chip,
-            wave: if random.u8(..4) == 0 { Wave::Wave64 } else { Wave::Wave32 },
+            wave: if random.u8(..4) == 0 || is_gcn { Wave::Wave64 } else { Wave::Wave32 },
             lowering: match first.chip {
                 _ if packed => WaveLowering::Packed,
-                // Its buffer accesses drop low address bits, which may hide that lanes keep apart.
-                Chip::Gfx1013 => WaveLowering::Auto,
+                // Their buffer accesses drop low address bits, which may hide that lanes keep apart.
+                Chip::Gfx1013 | Chip::Ps4Pro => WaveLowering::Auto,
                 _ => WaveLowering::LaneLocal,
             },
             float,
@@ -75,15 +75,20 @@ impl Setting {
             Wave::Wave64 => ["b64", "vcc", "exec", "s[60:61]", "s[62:63]", "s[64:65]"],
         };
         let (stride, integers) = (4 * operands::WORDS, Kind::Integer.first_register());
+        let add = |register: &str| match self.chip {
+            Chip::Ps4Pro => format!("v_add_i32 {register}, vcc"),
+            _ => format!("v_add_nc_u32 {register}"),
+        };
+        let (add_to_lane, add_to_sum) = (add("v0"), add("v4"));
         let mut text = format!(
-            "s_mov_b64 s[40:41], s[8:9]\n s_mul_i32 s42, s41, {LANES}\n v_add_nc_u32 v0, s42, v0
-             v_mul_lo_u32 v1, {stride}, v0\n v_mul_lo_u32 v2, ({BATCH}+1)*{RECORD}, v0
+            "s_mov_b64 s[40:41], s[8:9]\n s_mul_i32 s42, s41, {LANES}\n {add_to_lane}, s42, v0
+             v_mul_u32_u24 v1, {stride}, v0\n v_mul_u32_u24 v2, ({BATCH}+1)*{RECORD}, v0
              s_mul_i32 s42, s41, {stride}\n"
         );
         for word in (0..operands::WORDS).step_by(4) {
             let (range, offset) = (format!("[{0}:{0}+3]", operands::FIRST + word), 4 * word);
             writeln!(text, "buffer_load_dwordx4 v{range}, v1, s[0:3], 0 offen offset:{offset}").unwrap();
-            writeln!(text, "s_buffer_load_dwordx4 s{range}, s[0:3], s42 offset:{offset}").unwrap();
+            writeln!(text, "s_add_i32 s43, s42, {offset}\n s_buffer_load_dwordx4 s{range}, s[0:3], s43").unwrap();
         }
         writeln!(
             text,
@@ -129,7 +134,7 @@ impl Setting {
                 text += &if word < stored {
                     format!("buffer_store_dword {register}, v2, s[4:7], 0 offen offset:{offset}\n")
                 } else {
-                    format!("v_alignbit_b32 v4, v4, v4, 7\n v_add_nc_u32 v4, v4, {register}\n")
+                    format!("v_alignbit_b32 v4, v4, v4, 7\n {add_to_sum}, v4, {register}\n")
                 };
             }
         }
@@ -173,17 +178,23 @@ fn sources<'a>(assembly: &str, input: &'a [u32], lane: usize) -> Vec<&'a [u32]> 
     assembly.split(", ").skip(1).filter_map(held).collect()
 }
 
+fn assemble_gcn(listing: &str) -> Vec<u32> {
+    assemble_for("gfx700", Wave::Wave64, listing)
+}
+
 /// Runs instructions on both back ends, and describes the first difference of each that has one.
 fn differences(host: &Host, setting: Setting, instances: &[Instance], input: &[u32]) -> Vec<String> {
     let code = match host {
+        Host::Validated if setting.chip == Chip::Ps4Pro => assemble_gcn(&setting.listing(instances)),
         Host::Validated => assemble(setting.wave, &setting.listing(instances)),
         Host::Bare(_) => to_words(&fs::read(path_of(&setting.listing(instances))).unwrap()),
     };
     let options = move |options: wavelift::Options| options.float(setting.float).waves(setting.lowering);
-    let case = Case::words(setting.wave, &code)
+    let case = Case::words(setting.wave, &code);
+    let case = if setting.chip == Chip::Ps4Pro { case.gcn() } else { case }
         .workgroup([LANES, 1, 1])
         .groups([GROUPS, 1, 1])
-        .key("chip", if setting.chip == Chip::Gfx1013 { "gfx1013" } else { "gfx1030" })
+        .key("chip", format!("{:?}", setting.chip).to_lowercase())
         .key("mode", if setting.late_mode { 0 } else { setting.mode })
         .buffer("in", input.iter().copied())
         .buffer("out", vec![0; (LANES * GROUPS) as usize * (BATCH + 1) * RECORD / 4])
@@ -277,7 +288,7 @@ impl Sweep {
         let (mut batches, fast) = (Vec::new(), float == FloatMode::Fast);
         for seed in first_seed..first_seed + rounds.unwrap_or(1) {
             let (random, mut seen) = (&mut Rng::with_seed(seed), HashSet::new());
-            let family = |opcode: &Opcode| (opcode.chip == Chip::Gfx1013, opcode.sees_other_lanes());
+            let family = |opcode: &Opcode| (opcode.chip, opcode.sees_other_lanes());
             let mut order: Vec<_> = opcodes.iter().collect();
             random.shuffle(&mut order);
             order.retain(|opcode| rounds.is_some() || seen.insert(opcode.name()));
@@ -361,16 +372,18 @@ const CARRIED: [Sweep; 4] = [
 #[ignore = "a tool"]
 fn write_folder() {
     let batches: Vec<_> = CARRIED.iter().flat_map(|sweep| sweep.batches(|_| true)).collect();
-    for wave in WAVES {
+    for (wave, is_gcn) in WAVES.map(|wave| (wave, false)).into_iter().chain([(Wave::Wave64, true)]) {
         let mut listings = Vec::new();
-        for batch in batches.iter().filter(|batch| batch.setting.wave == wave) {
+        for batch in batches.iter().filter(|it| (it.setting.wave, it.setting.chip == Chip::Ps4Pro) == (wave, is_gcn)) {
             let mut pending = vec![&batch.instances[..]];
             while let Some(instances) = pending.pop() {
                 listings.push(batch.setting.listing(instances));
                 pending.extend(quarters(instances).filter(|_| instances.len() > 1));
             }
         }
-        for (listing, code) in listings.iter().zip(assemble_all(wave, &listings)) {
+        let codes =
+            if is_gcn { listings.iter().map(|it| assemble_gcn(it)).collect() } else { assemble_all(wave, &listings) };
+        for (listing, code) in listings.iter().zip(codes) {
             fs::write(path_of(listing), to_bytes(code)).unwrap();
         }
     }

@@ -1,16 +1,38 @@
 //! Finds every ALU opcode and form by asking the decoder, and makes random instances of them.
 
+use std::collections::HashSet;
+
 use fastrand::Rng;
-use wavelift::rdna2::{Chip, Wave, disassemble};
+use wavelift::rdna2::Wave;
+use wavelift::{gcn, rdna2};
 
 use super::operands::{self, Kind};
 use super::{MASK, RESULT};
 
 /// What reads or changes state that the test's frame does not set or look at, or has no result.
-const LEFT_OUT: &[&str] =
-    &["pc_b64", "s_call", "s_rfe", "etreg", "waitcnt", "subvector", "s_version", "interp", "v_illegal"];
+const LEFT_OUT: &[&str] = &[
+    "pc_b64",
+    "s_call",
+    "s_rfe",
+    "etreg",
+    "waitcnt",
+    "subvector",
+    "s_version",
+    "interp",
+    "v_illegal",
+    "fork",
+    "join",
+    "vskip",
+];
 const SEES_OTHER_LANES: &[&str] = &["lane", "mbcnt", "exec", "_dpp", "s_movrel"];
 const APPROXIMATE: &[&str] = &["v_rcp", "v_rsq", "v_sqrt", "v_exp", "v_log", "v_sin", "v_cos"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Chip {
+    Gfx1030,
+    Gfx1013,
+    Ps4Pro,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Encoding {
@@ -49,7 +71,7 @@ pub struct Instance {
     pub text: String,
 }
 
-/// Every opcode of gfx1030, and those that gfx1013 adds or changes.
+/// Every opcode of gfx1030, those that gfx1013 adds or changes, and those of the PS4 Pro with other names.
 pub fn all() -> Vec<Opcode> {
     use Encoding::*;
     let mut encodings = vec![(Sop1, 256), (Sop2, 0x60), (Sopc, 128), (Sopk, 0x1d), (Vop3, 1024), (Vop3p, 128)];
@@ -57,18 +79,21 @@ pub fn all() -> Vec<Opcode> {
         encodings.extend([(Vop1(extension), 256), (Vop2(extension), 0x3e), (Vopc(extension), 256)]);
     }
     let (random, mut found) = (&mut Rng::with_seed(0), Vec::new());
-    for (encoding, number) in encodings.into_iter().flat_map(|(encoding, count)| (0..count).map(move |n| (encoding, n)))
-    {
-        let mut known = None;
-        for chip in [Chip::Gfx1030, Chip::Gfx1013] {
-            let mut opcode = Opcode { encoding, number, chip, mnemonic: String::new() };
-            let Some(instance) = opcode.instance(random, Wave::Wave64, false) else { continue };
-            opcode.mnemonic = instance.text.split(' ').next().unwrap().to_owned();
-            if !opcode.is(LEFT_OUT) && known.replace(opcode.mnemonic.clone()).as_ref() != Some(&opcode.mnemonic) {
-                found.push(opcode);
-            }
-        }
+    let numbers = encodings.iter().flat_map(|&(encoding, count)| (0..count).map(move |number| (encoding, number)));
+    let mut name = |(encoding, number), chip| {
+        let mut opcode = Opcode { encoding, number, chip, mnemonic: String::new() };
+        opcode.mnemonic = opcode.instance(random, Wave::Wave64, false)?.text.split(' ').next().unwrap().to_owned();
+        Some(opcode).filter(|opcode| !opcode.is(LEFT_OUT))
+    };
+    for number in numbers.clone() {
+        let [later, earlier] = [Chip::Gfx1030, Chip::Gfx1013].map(|chip| name(number, chip));
+        let earlier = earlier.filter(|it| later.as_ref().is_none_or(|later| later.mnemonic != it.mnemonic));
+        found.extend(later.into_iter().chain(earlier));
     }
+    let known: HashSet<_> = found.iter().map(|opcode| opcode.name().to_owned()).collect();
+    // The comparisons that signal have the others' bodies.
+    let is_new = |opcode: &Opcode| !known.contains(opcode.name()) && (!opcode.is(&["v_cmps"]) || opcode.is(&["_lt_"]));
+    found.extend(numbers.filter_map(|number| name(number, Chip::Ps4Pro)).filter(is_new));
     found
 }
 
@@ -126,7 +151,11 @@ impl Opcode {
         (0..48).find_map(|attempt| {
             let words =
                 Fields { opcode: self, random, typed: fast && self.uses_floats(), plain: attempt >= 16 }.encode();
-            let (words, text) = disassemble(wave, self.chip, &words).next()?;
+            let (words, text) = match self.chip {
+                Chip::Gfx1030 => rdna2::disassemble(wave, rdna2::Chip::Gfx1030, &words).next(),
+                Chip::Gfx1013 => rdna2::disassemble(wave, rdna2::Chip::Gfx1013, &words).next(),
+                Chip::Ps4Pro => gcn::disassemble(gcn::Chip::Ps4Pro, &words).next(),
+            }?;
             let (words, opcode) = (words.to_vec(), self.clone());
             (!text.starts_with(".long")).then_some(Instance { opcode, words, text })
         })
@@ -169,7 +198,7 @@ impl Fields<'_> {
     fn source(&mut self, index: usize) -> u32 {
         let one_value = self.opcode.is(&["permlane", "readlane"]) && index > 0 || self.opcode.is(&["writelane"]);
         match index {
-            2 if self.opcode.is(&["cndmask", "_ci_"]) => MASK,
+            2 if self.opcode.is(&["cndmask", "_ci_", "v_addc", "v_subb"]) => MASK,
             _ if self.opcode.is(&["v_swap"]) => 256 + self.register(index, false),
             _ if one_value || self.random.u8(..5) == 0 => self.scalar(index),
             _ => 256 + self.register(index, false),
@@ -201,13 +230,18 @@ impl Fields<'_> {
 
     fn long(&mut self, number: u32) -> Vec<u32> {
         let carries = self.opcode.is(&["_co_", "div_scale", "64_u32", "64_i32"]) && !self.opcode.is(&["cvt"]);
-        let middle = if carries { MASK } else { self.modifiers(4) << 3 | self.modifiers(3) };
+        let is_gcn = self.opcode.chip == Chip::Ps4Pro;
+        let carries = carries || is_gcn && (0x125..=0x12a).contains(&number);
+        let middle = if carries { MASK } else { self.modifiers(4) << (3 + u32::from(is_gcn)) | self.modifiers(3) };
         let target = if number < 256 { MASK } else { RESULT };
         let sources = self.source(0) | self.source(1) << 9 | self.source(2) << 18;
-        vec![
-            0x35 << 26 | number << 16 | self.modifiers(1) << 15 | middle << 8 | target,
-            sources | self.modifiers(2) << 27 | self.modifiers(3) << 29,
-        ]
+        let head = match self.modifiers(1) {
+            clamp if is_gcn => {
+                0x34 << 26 | (number & 0x1ff) << 17 | number >> 9 << 16 | (clamp & !u32::from(carries)) << 11
+            }
+            clamp => 0x35 << 26 | number << 16 | clamp << 15,
+        };
+        vec![head | middle << 8 | target, sources | self.modifiers(2) << 27 | self.modifiers(3) << 29]
     }
 
     fn packed(&mut self, number: u32) -> Vec<u32> {

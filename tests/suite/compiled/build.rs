@@ -11,7 +11,6 @@ use crate::random::Random;
 
 #[derive(Clone, Copy)]
 pub enum Guest {
-    #[cfg(feature = "gcn")]
     Gcn,
     Rdna2,
     Maxwell,
@@ -25,7 +24,6 @@ const PTXAS_LEVELS: [&str; VARIANTS as usize] = ["-O3", "-O3", "-O3", "-O2", "-O
 impl Guest {
     pub fn name(self) -> &'static str {
         match self {
-            #[cfg(feature = "gcn")]
             Self::Gcn => "gcn",
             Self::Rdna2 => "rdna2",
             Self::Maxwell => "maxwell",
@@ -38,7 +36,6 @@ impl Guest {
         clang.args(["-x", "cl", "-cl-std=CL1.2", "-cl-no-stdinc", "-cl-fp32-correctly-rounded-divide-sqrt"]);
         clang.args([CLANG_LEVELS[variant % 5], "kernels.c"]);
         match self {
-            #[cfg(feature = "gcn")]
             Self::Gcn => {
                 clang.args(["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx700", "-nogpulib", "-o", "code"]);
                 succeed(clang.arg(["-mcode-object-version=5", "-mcode-object-version=4"][variant / 5]));

@@ -77,7 +77,6 @@ fn rdna2_agrees_with_the_host_on_the_interpreter() {
     agree(Guest::Rdna2, on_the_interpreter, seeds(0, 20));
 }
 
-#[cfg(feature = "gcn")]
 #[test]
 fn gcn_agrees_with_the_host_on_the_interpreter() {
     require!(Llvm);
@@ -98,7 +97,6 @@ fn rdna2_agrees_with_the_host_on_vulkan() {
     at_subgroup_sizes(&[8], || agree(Guest::Rdna2, on_vulkan, seeds(3, 4)));
 }
 
-#[cfg(feature = "gcn")]
 #[test]
 fn gcn_agrees_with_the_host_on_vulkan() {
     require!(Llvm, Vulkan);

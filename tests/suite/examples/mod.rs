@@ -144,7 +144,6 @@ macro_rules! instruction_sets {
 }
 
 instruction_sets!(maxwell rdna2);
-#[cfg(feature = "gcn")]
 instruction_sets!(gcn);
 
 #[test]

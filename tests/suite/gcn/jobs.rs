@@ -84,3 +84,21 @@ fn a_capture_replays() {
     assert_mentions(fs::read_to_string(&captured.path).unwrap(), &["isa: gcn", "chip: ps4pro"]);
     assert_eq!(Job::load(captured.path).unwrap().interpret(10).unwrap().region("m1").unwrap(), [0; 4]);
 }
+
+#[wavelift::instruction(isa = gcn, encoding = SOP2, op = 0x37)]
+fn s_avg_u32(sdst: Out<u32>, ssrc0: u32, ssrc1: u32) {
+    sdst = ((ssrc0 as u64 + ssrc1 as u64) >> 1) as u32;
+}
+
+#[test]
+fn an_extension_adds_an_instruction() {
+    // s_avg_u32 s4, -1, 7; v_mov_b32 v0, s4
+    let code = [0x9b84_87c1, 0x7e00_0204, DUMP[2], DUMP[3], DUMP[4]];
+    let mut memory = AddressSpace::new();
+    memory.map(0x1000, to_bytes(code)).unwrap();
+    memory.map(0x2000, vec![0; 4]).unwrap();
+    let launch = Launch::builder([1, 1, 1]).extension(S_AVG_U32).user_data(4).build().unwrap();
+    assert_eq!(launch.disassemble(&code).next().unwrap().1, "s_avg_u32 s4, -1, 7");
+    let job = Job::new(launch, 0x1000, &descriptor(0x2000, 4), Groups::Direct([1; 3]), memory);
+    assert_eq!(job.interpret(100).unwrap().region("0x2000").unwrap(), to_bytes([0x8000_0003]));
+}

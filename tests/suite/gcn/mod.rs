@@ -2,6 +2,7 @@
 
 mod descriptors;
 mod disassembly;
+mod draws;
 mod flow;
 mod jobs;
 mod memory;

@@ -105,7 +105,6 @@ impl Case {
     }
 
     /// Makes the code GFX7's, for waves of 64.
-    #[cfg(feature = "gcn")]
     pub fn gcn(self) -> Self {
         Self { is_gcn: true, ..self }
     }

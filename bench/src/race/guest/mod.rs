@@ -1,7 +1,8 @@
 //! What a guest supplies: a compiler, descriptors, and the launch state that its driver would set.
 
+mod gcn;
 mod maxwell;
-mod radv;
+pub mod radv;
 pub mod rdna2;
 mod source;
 
@@ -17,7 +18,6 @@ use self::rdna2::Rdna2;
 use super::format::Format;
 use super::pipeline::{Image, Pipeline, Sampler, UAM};
 use super::resources::Resources;
-use super::skip;
 use crate::Result;
 
 pub trait Guest {
@@ -100,7 +100,7 @@ impl GuestName {
             Self::Rdna2Wave32 => Ok(&const { Rdna2::plain(Wave::Wave32) }),
             Self::Rdna2Wave64 => Ok(&const { Rdna2::plain(Wave::Wave64) }),
             Self::Rdna2Ngg => Ok(&Rdna2::CULLING),
-            Self::Gcn => Err(skip(format!("race has no compiler for {}", self.name()))),
+            Self::Gcn => Ok(&gcn::Gcn),
         }
     }
 }

@@ -4,20 +4,32 @@ use std::collections::HashMap;
 use std::fs;
 use std::ops::Range;
 use std::path::Path;
+use std::process::Command;
 
 use rspirv::spirv::BuiltIn;
-use wavelift::AddressSpace;
 use wavelift::heap::HeapKey;
+use wavelift::image::{ImageShape, SamplerUse};
+use wavelift::vulkan::{DrawCall, DrawState};
+use wavelift::{AddressSpace, Assembly};
 
-use crate::Result;
 use crate::native::NativeBinding;
 use crate::race::format::Format;
-use crate::race::pipeline::Pipeline;
+use crate::race::pipeline::{Image, Pipeline, Sampler, module_file};
 use crate::race::resources::Resources;
+use crate::race::skip;
 use crate::timing::bytes;
+use crate::{Result, tool};
 
-/// The code reaches its tables through 32-bit pointers, under this high half.
-const TABLES: u64 = 0x8000 << 32;
+pub const SPI_PS_IN_CONTROL: u32 = 0x286d8;
+pub const PA_CL_VS_OUT_CNTL: u32 = 0x2881c;
+pub const VGT_SHADER_STAGES_EN: u32 = 0x28b54;
+pub const VGT_LS_HS_CONFIG: u32 = 0x28b58;
+pub const VGT_TF_PARAM: u32 = 0x28b6c;
+pub const VGT_GS_OUT_PRIM_TYPE: u32 = 0x28a6c;
+
+/// The file in a pipeline's folder that has its layout and its state.
+pub const STATE: &str = "radv.state";
+
 const SETS: usize = 8;
 /// The standard places of 1, 2, 4 and 8 samples, in sixteenths of a pixel.
 const SAMPLES: [[u8; 2]; 15] = [
@@ -65,12 +77,57 @@ pub trait Buffers {
     fn raw(&self, range: &Range<u64>) -> [u32; 4];
     fn vertices(&self, range: &Range<u64>, stride: u32) -> [u32; 4];
     fn texels(&self, range: &Range<u64>, format: Format) -> Result<[u32; 4]>;
+
+    /// The code reaches its tables through 32-bit pointers, under this high half.
+    fn high_half(&self) -> u32;
+
+    /// Whether a compute shader is given the address of its grid's size, and not the size itself.
+    fn points_to_grid(&self) -> bool {
+        false
+    }
+
+    /// The first two words of the descriptor of scratch, which has no base.
+    fn scratch(&self) -> [u32; 2] {
+        [0; 2]
+    }
+}
+
+/// DST_SEL, by which missing channels are 0, or 1 for alpha.
+pub fn selectors(format: Format) -> u32 {
+    [0x204, 0x22c, 0x3ac, 0xfac][format.channels().count() - 1]
+}
+
+pub fn buffer(range: &Range<u64>, stride: u32, last: u32) -> [u32; 4] {
+    let records = (range.end - range.start) as u32 / stride.max(1);
+    [range.start as u32, (range.start >> 32) as u32 | stride << 16, records, last]
+}
+
+/// A T#'s TYPE.
+pub fn image_kind(image: Image) -> u32 {
+    match image.shape {
+        ImageShape::Line => 8,
+        ImageShape::Plane => 9,
+        ImageShape::Volume => 10,
+        ImageShape::Cube | ImageShape::CubeArray if !image.is_storage => 11,
+        ImageShape::LineArray => 12,
+        ImageShape::Multisampled => 14,
+        ImageShape::MultisampledArray => 15,
+        _ => 13,
+    }
+}
+
+pub fn sampler(Sampler { filters, clamps, compares, bias }: Sampler, usage: SamplerUse) -> HeapKey {
+    let first = if clamps { 0x92 } else { 0 } | if compares { 3 << 12 } else { 0 };
+    let third = if filters { 0x850_0000 } else { 0x400_0000 } | bias as u32 & 0x3fff;
+    HeapKey::Sampler([first, 0xfff << 12, third, 0], usage)
 }
 
 /// The pointers to a pipeline's tables.
 pub struct Tables {
     next: u64,
     rings: u32,
+    scratch: [u32; 2],
+    grid: Vec<u32>,
     sets: [u32; SETS],
     set_table: u32,
     constants: u32,
@@ -110,7 +167,17 @@ fn set_words(pipeline: &Pipeline, resources: &Resources, buffers: &dyn Buffers, 
 
 impl Tables {
     pub fn new(pipeline: &Pipeline, resources: &mut Resources, buffers: &dyn Buffers) -> Result<Self> {
-        let mut own = Self { next: TABLES, rings: 0, sets: [0; SETS], set_table: 0, constants: 0, vertex_buffers: 0 };
+        let (scratch, grid) = (buffers.scratch(), pipeline.groups());
+        let mut own = Self {
+            next: u64::from(buffers.high_half()) << 32,
+            rings: 0,
+            scratch,
+            grid: grid.into(),
+            sets: [0; SETS],
+            set_table: 0,
+            constants: 0,
+            vertex_buffers: 0,
+        };
         for set in 0..SETS {
             let words = set_words(pipeline, resources, buffers, set as u32)?;
             own.sets[set] = own.add(&mut resources.memory, &words)?;
@@ -118,9 +185,13 @@ impl Tables {
         let (memory, sets) = (&mut resources.memory, own.sets);
         own.set_table = own.add(memory, &sets)?;
         own.constants = own.add(memory, &pipeline.constants)?;
+        if buffers.points_to_grid() {
+            own.grid = vec![own.add(memory, &grid)?, buffers.high_half()];
+        }
         if !pipeline.is_compute() {
             let places = SAMPLES.as_flattened().iter().map(|&place| (f32::from(place) / 16.0).to_bits());
-            own.rings = own.add(memory, &Vec::from_iter([0; 4 * RINGS].into_iter().chain(places)))?;
+            own.rings =
+                own.add(memory, &Vec::from_iter(scratch.into_iter().chain([0; 4 * RINGS - 2]).chain(places)))?;
             own.vertex_buffers = own.add(memory, &buffers.vertices(&resources.vertices, pipeline.stride()))?;
         }
         Ok(own)
@@ -140,7 +211,7 @@ impl Tables {
 
     /// The address of the table of rings.
     pub fn rings(&self) -> [u32; 2] {
-        [self.rings, (TABLES >> 32) as u32]
+        [self.rings, (self.next >> 32) as u32]
     }
 
     /// The user data of a stage that takes `count` words.
@@ -151,8 +222,8 @@ impl Tables {
             registers.zip(words).for_each(|(register, &word)| *register = word);
         };
         let place = |name: &str| facts.get(name).ok();
-        // A compute shader has the base of its scratch there, which is 0. A merged one has other words, which follow.
-        pass((!pipeline.is_compute()).then_some(0), &self.rings());
+        // A compute shader has the base of its scratch there. A merged one has other words, which follow.
+        pass(Some(0), &if pipeline.is_compute() { self.scratch } else { self.rings() });
         pass(place("queries"), &[0]);
         // The table of rings starts with four empty descriptors.
         pass(place("stream buffers"), &[self.rings]);
@@ -165,7 +236,7 @@ impl Tables {
         let inlined = u64::from(facts.get("inlined high")?) << 32 | u64::from(facts.get("inlined")?);
         let pushed = pipeline.constants.iter().zip(0..).filter(|(_, index)| inlined >> index & 1 != 0);
         pass(place("push words"), &Vec::from_iter(pushed.map(|(&word, _)| word)));
-        pass(place("grid"), &pipeline.groups());
+        pass(place("grid"), &self.grid);
         pass(place("vertex buffers"), &[self.vertex_buffers]);
         // The draw's index, which is 0, and the first instance follow the first vertex if they are used.
         let (vertex, instance) = (pipeline.description.first_vertex, pipeline.description.first_instance);
@@ -216,4 +287,42 @@ pub fn state(pipeline: &Pipeline) -> String {
         lines.extend(pipeline.stages().contains(&"tesc").then(|| format!("patch {}", pipeline.patch())));
     }
     lines.into_iter().map(|line| line + "\n").collect()
+}
+
+/// A mesh shader is a draw of a point for each group.
+pub fn assembly(pipeline: &Pipeline, call: &DrawCall) -> Assembly {
+    let mut state = DrawState::default();
+    (state.topology, state.patch) = (pipeline.description.topology.host(), pipeline.patch());
+    if pipeline.is_mesh() { Assembly::new(wavelift::Topology::Points) } else { state.assembly(call) }
+}
+
+/// The code adds the first vertex and the first instance itself.
+pub fn call(mut call: DrawCall) -> DrawCall {
+    (call.first, call.vertex_offset, call.first_instance) = (0, 0, 0);
+    call
+}
+
+/// Runs the compiler in a folder. Its files start with `prefix`.
+pub fn run_aco(folder: &Path, flags: &[&str], prefix: &str, modules: &[String]) -> Result {
+    let mut command = Command::new("aco-compile");
+    command.env_remove("VK_DRIVER_FILES").env_remove("LD_LIBRARY_PATH").current_dir(folder).args(flags);
+    tool(command.args(["-o", prefix]).args(modules))
+}
+
+/// Compiles all of a pipeline's stages, or skips it.
+pub fn compile(pipeline: &Pipeline, flags: &[&str], prefix: &str) -> Result {
+    fs::write(pipeline.folder.join(STATE), state(pipeline))?;
+    let modules = Vec::from_iter(pipeline.stages().into_iter().map(module_file));
+    run_aco(&pipeline.folder, &[&["-l", "-s", STATE], flags].concat(), prefix, &modules).map_err(|error| {
+        // A compiler that is missing is no fault of the pipeline's.
+        if error.to_string().starts_with("cannot run") { error } else { skip(error.to_string()) }
+    })
+}
+
+/// Maps a stage's code at `entry`, and reads what the compiler says of it.
+pub fn load(pipeline: &Pipeline, resources: &mut Resources, stage: &str, entry: u64) -> Result<Facts> {
+    let file = |ending| pipeline.folder.join(format!("{stage}.{ending}"));
+    let facts = Facts::read(&file("launch"))?;
+    resources.memory.map(entry, fs::read(file("code"))?)?;
+    Ok(facts)
 }

@@ -1,43 +1,29 @@
 //! RDNA2, as Mesa's ACO compiles for it. Every launch comes from the registers that the driver would set.
 
-use std::fs;
+#[path = "radv_launches.rs"]
+mod launches;
+
 use std::ops::Range;
 use std::path::Path;
-use std::process::Command;
 
 use wavelift::Assembly;
 use wavelift::heap::HeapKey;
-use wavelift::image::{DescriptorFormat, ImageShape, Number, SamplerUse};
-use wavelift::rdna2::{GroupRegisters, HullLaunch, Launch, PixelLaunch, VertexLaunch, Wave};
-use wavelift::vulkan::{DrawCall, DrawState};
+use wavelift::image::{DescriptorFormat, Number, SamplerUse};
+use wavelift::rdna2::{self as generation, GroupRegisters, HullLaunch, Launch, PixelLaunch, VertexLaunch, Wave};
+use wavelift::vulkan::DrawCall;
 
-use super::radv::{self, Buffers, Facts, Tables};
+use super::radv::{self, Buffers, Facts, Tables, buffer, selectors};
+use super::radv::{
+    PA_CL_VS_OUT_CNTL, SPI_PS_IN_CONTROL, VGT_GS_OUT_PRIM_TYPE, VGT_LS_HS_CONFIG, VGT_SHADER_STAGES_EN, VGT_TF_PARAM,
+};
 use super::{Guest, Stage};
+use crate::Result;
 use crate::race::description::Topology;
 use crate::race::format::Format;
-use crate::race::pipeline::{Image, Pipeline, Sampler, module_file};
+use crate::race::pipeline::{Image, Pipeline, Sampler};
 use crate::race::resources::Resources;
 use crate::race::samples::SAMPLES;
 use crate::race::skip;
-use crate::{Result, tool};
-
-const COMPUTE_NUM_THREAD_X: u32 = 0xb81c;
-const CB_SHADER_MASK: u32 = 0x2823c;
-const SPI_PS_INPUT_CNTL_0: u32 = 0x28644;
-const SPI_PS_INPUT_ENA: u32 = 0x286cc;
-const SPI_PS_INPUT_ADDR: u32 = 0x286d0;
-const SPI_PS_IN_CONTROL: u32 = 0x286d8;
-const SPI_BARYC_CNTL: u32 = 0x286e0;
-const SPI_SHADER_COL_FORMAT: u32 = 0x28714;
-const DB_SHADER_CONTROL: u32 = 0x2880c;
-const PA_CL_VS_OUT_CNTL: u32 = 0x2881c;
-const VGT_SHADER_STAGES_EN: u32 = 0x28b54;
-const VGT_LS_HS_CONFIG: u32 = 0x28b58;
-const VGT_TF_PARAM: u32 = 0x28b6c;
-const VGT_GS_OUT_PRIM_TYPE: u32 = 0x28a6c;
-
-/// The file in a pipeline's folder that has its layout and its state.
-pub const STATE: &str = "radv.state";
 
 pub struct Rdna2 {
     wave: Wave,
@@ -79,17 +65,11 @@ fn format_code(format: Format) -> Result<u32> {
     })
 }
 
-/// DST_SEL, by which missing channels are 0, or 1 for alpha.
-fn selectors(format: Format) -> u32 {
-    [0x204, 0x22c, 0x3ac, 0xfac][format.channels().count() - 1]
-}
-
-fn buffer(range: &Range<u64>, stride: u32, last: u32) -> [u32; 4] {
-    let records = (range.end - range.start) as u32 / stride.max(1);
-    [range.start as u32, (range.start >> 32) as u32 | stride << 16, records, last]
-}
-
 impl Buffers for Rdna2 {
+    fn high_half(&self) -> u32 {
+        0x8000
+    }
+
     fn raw(&self, range: &Range<u64>) -> [u32; 4] {
         buffer(range, 0, 0x3101_6fac)
     }
@@ -116,25 +96,11 @@ impl Rdna2 {
 
     /// Runs the compiler in a folder. Its files start with `prefix`.
     pub fn run_aco(&self, folder: &Path, flags: &[&str], prefix: &str, modules: &[String]) -> Result {
-        let mut command = Command::new("aco-compile");
-        command.env_remove("VK_DRIVER_FILES").env_remove("LD_LIBRARY_PATH").current_dir(folder).args(flags);
-        tool(command.args(["-w", &self.lanes().to_string(), "-o", prefix]).args(modules))
+        radv::run_aco(folder, &[flags, &["-w", &self.lanes().to_string()]].concat(), prefix, modules)
     }
 
     pub fn prefix(&self) -> String {
         if self.culls { "rdna2-ngg".into() } else { format!("rdna2-w{}", self.lanes()) }
-    }
-
-    fn compute(&self, pipeline: &Pipeline, facts: &Facts) -> Result<(Launch, String)> {
-        let side = |axis: u32| facts.register(COMPUTE_NUM_THREAD_X + 4 * axis).map(|register| register & 0xffff);
-        let (workgroup, scratch) = ([side(0)?, side(1)?, side(2)?], facts.get("scratch")? / self.lanes());
-        let (rsrc1, rsrc2, wave, groups) = (facts.get("rsrc1")?, facts.get("rsrc2")?, self.lanes(), pipeline.groups());
-        let launch = Launch::builder(self.wave, workgroup).program_resources(rsrc1, rsrc2).scratch(scratch).build()?;
-        let job = format!(
-            "isa: rdna2\nwave: {wave}\nrsrc1: {rsrc1:#x}\nrsrc2: {rsrc2:#x}\nscratch: {scratch}\n\
-             workgroup: {workgroup:?}\ngroups: {groups:?}\n"
-        );
-        Ok((launch, job))
     }
 }
 
@@ -147,13 +113,6 @@ fn group_registers(facts: &Facts) -> GroupRegisters {
     (registers.spi_vs_out_config, registers.spi_shader_idx_format) = (word(0x286c4), word(0x28708));
     registers.vgt_gs_out_prim_type = facts.register(VGT_GS_OUT_PRIM_TYPE).ok();
     registers
-}
-
-/// A mesh shader is a draw of a point for each group.
-fn assembly(pipeline: &Pipeline, call: &DrawCall) -> Assembly {
-    let mut state = DrawState::default();
-    (state.topology, state.patch) = (pipeline.description.topology.host(), pipeline.patch());
-    if pipeline.is_mesh() { Assembly::new(wavelift::Topology::Points) } else { state.assembly(call) }
 }
 
 fn hull(facts: &Facts, assembly: Assembly) -> Result<HullLaunch> {
@@ -191,49 +150,13 @@ fn vertex(pipeline: &Pipeline, facts: &Facts, assembly: Assembly) -> Result<Vert
     .build()?)
 }
 
-fn pixel(pipeline: &Pipeline, facts: &Facts) -> Result<PixelLaunch> {
-    let control = facts.register(SPI_PS_IN_CONTROL)?;
-    // The inputs of primitives follow those of vertices.
-    let inputs =
-        (0..(control & 0x3f) + (control >> 9 & 0x1f)).map(|index| facts.register(SPI_PS_INPUT_CNTL_0 + 4 * index));
-    let wave = wave_at(control, 15);
-    let launch = PixelLaunch::builder(wave)
-        .program_resources(facts.get("rsrc1")?, facts.get("rsrc2")?)
-        .scratch(facts.get("scratch")? / lanes(wave))
-        .input_enable(facts.register(SPI_PS_INPUT_ENA)?, facts.register(SPI_PS_INPUT_ADDR)?)
-        .input_control(&inputs.collect::<Result<Vec<_>>>()?)
-        .barycentric_control(facts.register(SPI_BARYC_CNTL)?)
-        .colour_formats(facts.register(SPI_SHADER_COL_FORMAT)?)
-        .shader_mask(facts.register(CB_SHADER_MASK)?)
-        .depth_control(facts.register(DB_SHADER_CONTROL)?)
-        .dual_source(pipeline.description.blend.is_some());
-    let launch = match facts.register(VGT_GS_OUT_PRIM_TYPE)? {
-        0 => launch.point_sprites(false),
-        1 => launch.primitive(wavelift::Primitive::Line),
-        _ => launch,
-    };
-    let targets = pipeline.colours.iter().enumerate().filter_map(|(number, format)| Some((number, (*format)?)));
-    let is_short_normalised = |format: Format| {
-        matches!(format.number, Number::Unorm | Number::Snorm | Number::Srgb)
-            && format.channels().all(|bits| bits <= 10)
-    };
-    let normalised = targets.clone().map(|(number, format)| u8::from(is_short_normalised(format)) << number).sum();
-    let launch = launch.normalised_targets(normalised);
-    Ok(targets.fold(launch, |launch, (number, format)| launch.target_type(number, format.texels())).build()?)
-}
-
 impl Guest for Rdna2 {
     fn compile(&self, pipeline: &Pipeline) -> Result {
         let stages = pipeline.stages();
         let has_further_stages = stages.iter().any(|stage| !matches!(*stage, "comp" | "vert" | "frag"));
         let ngg = if self.culls { Some("-n") } else { has_further_stages.then_some("-N") };
-        let flags = Vec::from_iter(["-l", "-s", STATE].into_iter().chain(ngg));
-        fs::write(pipeline.folder.join(STATE), radv::state(pipeline))?;
-        let modules = Vec::from_iter(stages.into_iter().map(module_file));
-        self.run_aco(&pipeline.folder, &flags, &self.prefix(), &modules).map_err(|error| {
-            // A compiler that is missing is no fault of the pipeline's.
-            if error.to_string().starts_with("cannot run") { error } else { skip(error.to_string()) }
-        })
+        let lanes = self.lanes().to_string();
+        radv::compile(pipeline, &Vec::from_iter(["-w", &lanes].into_iter().chain(ngg)), &self.prefix())
     }
 
     fn descriptors(&self) -> Option<DescriptorFormat> {
@@ -241,16 +164,6 @@ impl Guest for Rdna2 {
     }
 
     fn image(&self, image: Image, format: Format, address: u64) -> Result<[u32; 8]> {
-        let kind = match image.shape {
-            ImageShape::Line => 8,
-            ImageShape::Plane => 9,
-            ImageShape::Volume => 10,
-            ImageShape::Cube | ImageShape::CubeArray if !image.is_storage => 11,
-            ImageShape::LineArray => 12,
-            ImageShape::Multisampled => 14,
-            ImageShape::MultisampledArray => 15,
-            _ => 13,
-        };
         let [last_x, last_y] = image.sides.map(|side| side - 1);
         // Samples are counted where levels would be, and need tiles: these are 64KB_R_X.
         let (last_level, tiling) = if image.is_multisampled() { (SAMPLES.ilog2(), 27) } else { (image.levels - 1, 0) };
@@ -258,7 +171,7 @@ impl Guest for Rdna2 {
             (address >> 8) as u32,
             (address >> 40) as u32 | format_code(format)? << 20 | last_x << 30,
             last_x >> 2 | last_y << 14 | 1 << 31,
-            selectors(format) | last_level << 16 | tiling << 20 | kind << 28,
+            selectors(format) | last_level << 16 | tiling << 20 | radv::image_kind(image) << 28,
             image.slices - 1,
             last_level << 4,
             0,
@@ -266,15 +179,13 @@ impl Guest for Rdna2 {
         ])
     }
 
-    fn sampler(&self, Sampler { filters, clamps, compares, bias }: Sampler, usage: SamplerUse) -> HeapKey {
-        let first = if clamps { 0x92 } else { 0 } | if compares { 3 << 12 } else { 0 };
-        let third = if filters { 0x850_0000 } else { 0x400_0000 } | bias as u32 & 0x3fff;
-        HeapKey::Sampler([first, 0xfff << 12, third, 0], usage)
+    fn sampler(&self, sampler: Sampler, usage: SamplerUse) -> HeapKey {
+        radv::sampler(sampler, usage)
     }
 
     fn load(&self, pipeline: &Pipeline, resources: &mut Resources) -> Result<Vec<Stage>> {
         let (tables, mut stages) = (Tables::new(pipeline, resources, self)?, Vec::new());
-        let assembly = assembly(pipeline, &resources.call);
+        let assembly = radv::assembly(pipeline, &resources.call);
         // A stage that is merged into the next has no files.
         let has = |stage| pipeline.stages().contains(&stage);
         let names = [
@@ -288,9 +199,7 @@ impl Guest for Rdna2 {
         ];
         let names = names.into_iter().filter_map(|(name, is_there)| is_there.then_some(name));
         for (name, entry) in names.zip((1..).map(|index| index << 28)) {
-            let file = |ending| pipeline.folder.join(format!("{}.{name}.{ending}", self.prefix()));
-            let facts = Facts::read(&file("launch"))?;
-            resources.memory.map(entry, fs::read(file("code"))?)?;
+            let facts = radv::load(pipeline, resources, &format!("{}.{name}", self.prefix()), entry)?;
             let rsrc2 = facts.get("rsrc2")?;
             let more = if pipeline.is_compute() { 0 } else { rsrc2 >> 27 & 1 };
             let count = (more << 5 | rsrc2 >> 1 & 31) as usize;
@@ -301,9 +210,16 @@ impl Guest for Rdna2 {
             let mut arguments = tables.user_data(pipeline, &facts, count)?;
             arguments.extend(tables.rings().into_iter().filter(|_| is_merged));
             let (launch, job): (Box<dyn wavelift::Guest>, _) = match name {
-                "cs" => self.compute(pipeline, &facts).map(|(launch, job)| (Box::new(launch) as _, Some(job)))?,
+                "cs" => {
+                    let start = |workgroup| Launch::builder(self.wave, workgroup);
+                    let (launch, job) = launches::compute(start, self.lanes(), pipeline, &facts)?;
+                    (Box::new(launch), Some(format!("isa: rdna2\n{job}")))
+                }
                 "tcs" => (Box::new(hull(&facts, assembly)?), None),
-                "ps" => (Box::new(pixel(pipeline, &facts)?), None),
+                "ps" => {
+                    let wave = wave_at(facts.register(SPI_PS_IN_CONTROL)?, 15);
+                    (Box::new(launches::pixel(PixelLaunch::builder(wave), lanes(wave), pipeline, &facts)?), None)
+                }
                 _ => (Box::new(vertex(pipeline, &facts, assembly)?), None),
             };
             let job = job.map(|job| format!("{job}user_data: {arguments:?}\n"));
@@ -312,9 +228,7 @@ impl Guest for Rdna2 {
         Ok(stages)
     }
 
-    /// The code adds the first vertex and the first instance itself.
-    fn call(&self, mut call: DrawCall) -> DrawCall {
-        (call.first, call.vertex_offset, call.first_instance) = (0, 0, 0);
-        call
+    fn call(&self, source: DrawCall) -> DrawCall {
+        radv::call(source)
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::MAX_INSTRUCTIONS;
+use super::{MAX_INSTRUCTIONS, MovingCall};
 use crate::guest::Dispatch;
 use crate::isa::probe::Control;
 use crate::isa::{Instruction, Isa, probe};
@@ -52,6 +52,10 @@ fn extent(run: &[Decoded]) -> (i64, u32) {
 pub(crate) struct Code {
     /// In runs that follow the guest's order.
     pub instructions: Vec<Decoded>,
+    /// How many of them direct branches reach from the entry point. Those come first.
+    pub near: usize,
+    /// If there is one, its callee is the rest.
+    pub moving: Option<MovingCall>,
     /// For each page of code, the number of the instruction at each word, counted from 1.
     pages: Vec<[u32; PAGE_WORDS]>,
     page_indices: FxHashMap<i64, usize>,
@@ -134,12 +138,18 @@ impl Code {
         runs.filter(|run| !run[0].is_guess).map(extent).collect()
     }
 
-    /// The same as `runs`, with each word that failed to decode.
+    /// The instructions that must stay at their distance from the entry point.
+    pub fn fixed(&self) -> &[Decoded] {
+        &self.instructions[..self.moving.map_or(self.instructions.len(), |_| self.near)]
+    }
+
+    /// The runs of those, with each word that failed to decode.
     pub fn examined_runs(&self) -> Vec<(i64, u32)> {
         let failures = self.failures.iter().filter(|(_, cause)| !matches!(cause, Cause::NoCode { .. }));
         let mut failures: Vec<_> = failures.map(|(pc, _)| (pc.0, 4)).collect();
         failures.sort_unstable();
-        [self.runs(), failures].concat()
+        let runs = self.fixed().chunk_by(|first, second| first.next_pc() == second.pc);
+        runs.map(extent).chain(failures).collect()
     }
 
     /// The index of the instruction at an explored pc, or why there is none.

@@ -139,6 +139,18 @@ impl<'a, 'p> Formulas<'a, 'p> {
         Some(word)
     }
 
+    /// Lets the shader serve only while these words lie at an address. Returns false if the plan cannot read them.
+    pub fn demand_words(&mut self, address: Value, words: &[u32]) -> bool {
+        let is_same = |(&word, offset): (&u32, u64)| {
+            let place = self.with(Op::Add, address, offset);
+            let found = self.ir.plan_only(Kind::PlanLoad { after_store: false }, Type::B32, [TRUE, place, FALSE]);
+            let condition = self.with(Op::Eq, found, word.into());
+            (self.bits(condition) == Some(1)).then_some(condition)
+        };
+        let conditions: Option<Vec<_>> = words.iter().zip((0..).step_by(4)).map(is_same).collect();
+        conditions.map(|conditions| self.conditions.extend(conditions)).is_some()
+    }
+
     pub fn widen(&mut self, word: Value) -> Value {
         self.binary(Op::Pack, word, ZERO)
     }

@@ -36,6 +36,8 @@ pub(crate) struct Recovery<'a> {
     pub guards: TargetGuards,
     /// Whether the launch may end a wave.
     skips_waves: bool,
+    /// Whether to look for a [`MovingCall`](super::MovingCall).
+    pub(super) callees_move: bool,
 }
 
 /// The graph while it grows.
@@ -72,6 +74,7 @@ impl<'a> Recovery<'a> {
     pub fn new(guest: &'a dyn Guest, dispatch: &'a Dispatch<'a>) -> Result<Self, Cause> {
         let (isa, mut code) = (guest.isa(), Code::default());
         code.explore(isa, dispatch, Pc(0), false)?;
+        code.near = code.instructions.len();
         let (targets, guards) = Default::default();
         Ok(Self {
             isa,
@@ -79,6 +82,7 @@ impl<'a> Recovery<'a> {
             code,
             contexts: Contexts::new(),
             skips_waves: guest.may_skip_waves(),
+            callees_move: guest.callees_move(),
             targets,
             guards,
         })

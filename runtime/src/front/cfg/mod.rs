@@ -7,6 +7,7 @@
 mod code;
 mod formula;
 mod graph;
+mod moving;
 mod order;
 mod pauses;
 mod pointers;
@@ -23,6 +24,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::code::{Code, Decoded};
 pub(crate) use self::graph::{CallSite, Recovery};
+pub(crate) use self::moving::MovingCall;
 pub(crate) use self::pauses::{Holds, Pause};
 pub(crate) use self::propose::Jump;
 pub(crate) use self::resume::ENDED;

@@ -84,6 +84,10 @@ impl Recovery<'_> {
             }
             self.targets.insert(site, targets);
         }
+        if self.callees_move {
+            let moving = jumps.iter().find_map(|&jump| self.watch_moving(&mut formulas, jump));
+            changed |= std::mem::replace(&mut self.code.moving, moving) != moving;
+        }
         for (block, _) in body.reached() {
             if let Work::Refuse(_, Cause::NoCode { address }) = graph.nodes[block].work {
                 formulas.await_code(formulas.place(address));

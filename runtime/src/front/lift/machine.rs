@@ -1,6 +1,7 @@
 //! The lifter as a [`Machine`]: the IR that each call of an instruction's stub makes.
 
 use super::{Lifter, bit_sources};
+use crate::front::cfg::ContextId;
 use crate::guest::refusal::SPLIT_WAIT;
 use crate::host::FloatMode;
 use crate::ir::{Action, Block, FALSE, Kind, MemoryOp, Place, TRUE, WindowKind, ZERO, ZERO64};
@@ -39,6 +40,11 @@ impl Lifter<'_, '_> {
     fn set_target(&mut self, target: Target) {
         let Target::Address(address) = target else { return };
         self.jumps.push((self.site, self.builder.current(), address));
+        if let Some(call) = self.moving.filter(|call| (ContextId::ROOT, call.site) == (self.site.context, self.site.pc))
+        {
+            let distance = self.builder.constant(Type::B64, call.callee.0 as u64 & ADDRESS_MASK);
+            return self.registers.set(self.added.target, distance);
+        }
         let entry = self.builder.input(Input::EntryAddress);
         let distance = self.builder.op(Op::Sub, &[address, entry]);
         let distance = self.builder.op_with(Op::And, distance, ADDRESS_MASK);

@@ -19,7 +19,7 @@ pub(crate) use self::known::{Known, Recall};
 pub(crate) use self::planned::LateLoads;
 use self::planned::Planning;
 use self::registers::Registers;
-use super::cfg::{CallSite, Code, ContextId, Graph, Jump, Work};
+use super::cfg::{CallSite, Code, ContextId, Graph, Jump, MovingCall, Work};
 use crate::guest::Guest;
 use crate::host::FloatMode;
 use crate::ir::{Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, TRUE, ZERO64};
@@ -98,6 +98,7 @@ struct Lifter<'a, 'p> {
     guards: Vec<(Value, u64)>,
     jumps: Vec<Jump>,
     refusal: Option<(Pc, Cause)>,
+    moving: Option<MovingCall>,
 }
 
 /// What a loop may change.
@@ -144,6 +145,7 @@ pub(crate) fn lift(
         planning: Planning::default(),
         guards: Vec::new(),
         jumps: Vec::new(),
+        moving: code.moving,
         refusal: None,
     };
     let (mut may_miss, mut changes_mode) = (false, false);

@@ -21,8 +21,10 @@ pub struct Group<'w> {
     pub primitives: Term<'w>,
     /// How many primitives come before its first in the whole draw.
     pub earlier: Term<'w>,
-    /// Where its ring starts in the scratch.
+    /// Where its ring starts in the scratch, or that of the patches that it comes from.
     pub ring: Term<'w>,
+    /// Where its own does, in either case.
+    pub own_ring: Term<'w>,
     /// The lane's vertex.
     pub vertex: Vertex<'w>,
     /// The id of that vertex's primitive, if vertices are not shared.
@@ -177,6 +179,10 @@ impl Feed {
             }
         };
         let copy = copy + repeat;
+        let own_ring = match self.source {
+            Source::Draw(_) => ring,
+            Source::Patches(_) => writer.area(DrawWord::LateRings) + number * self.ring_bytes,
+        };
         Group {
             number,
             lane,
@@ -184,6 +190,7 @@ impl Feed {
             primitives,
             earlier,
             ring,
+            own_ring,
             vertex,
             owner,
             primitive,

@@ -44,6 +44,16 @@ pub trait Grouped {
         false
     }
 
+    /// Whether the next stage runs over the same groups, and finds its results in their rings.
+    fn hands_on(&self) -> bool {
+        false
+    }
+
+    /// Whether it is such a next stage.
+    fn takes_over(&self) -> bool {
+        false
+    }
+
     /// The same stage as a host's vertex or evaluation shader, if it is worth trying. Translation refuses it unless it
     /// does what its groups would. `tessellator` is that of the stage before, if it leaves patches.
     fn plain(&self, tessellator: Option<&Tessellator>) -> Option<Box<dyn Guest + '_>> {
@@ -53,7 +63,7 @@ pub trait Grouped {
 
     /// Its modules in their order. All have a task of [groups](crate::model::groups::Task::Groups), with as many
     /// primitives, repeats and bytes of ring. The last is a [`Stage::Group`](crate::model::stage::Stage::Group), unless
-    /// the stage leaves patches.
+    /// the stage leaves patches or hands on.
     fn groups(&self, choices: Choices) -> Result<Vec<Box<dyn Guest + '_>>, Error>;
 
     /// What is done with the patches that it leaves, if it leaves any.

@@ -201,7 +201,7 @@ impl<'w> Term<'w> {
     }
 
     /// The same more cheaply, for a number and a divisor of at most 1,024.
-    pub(super) fn divide_small(self, divisor: u32) -> [Self; 2] {
+    pub fn divide_small(self, divisor: u32) -> [Self; 2] {
         if divisor.is_power_of_two() {
             return self.divide(divisor);
         }

@@ -89,7 +89,7 @@ impl Modules {
     }
 
     /// The bytes of each area, for a batch of so many primitives and runs.
-    fn areas(&self, indices: u32, primitives: u64, runs: u64) -> [(DrawWord, u64); 8] {
+    fn areas(&self, indices: u32, primitives: u64, runs: u64) -> [(DrawWord, u64); 9] {
         let ([own, last], restarts) = (self.group_counts(primitives, runs), u64::from(self.assembly.restart));
         let sums: u64 = (1..=sizes::LEVELS + 1).map(|level| u64::from(sizes::sums(indices, level))).sum();
         let captured = self.patches.filter(|_| self.captured.is_some()).map_or(0, |patches| {
@@ -103,6 +103,7 @@ impl Modules {
                 restarts * u64::from(self.assembly.topology.primitives(indices)) * u64::from(sizes::LISTED_BYTES),
             ),
             (DrawWord::Rings, own.saturating_mul(self.feed.ring_bytes.into())),
+            (DrawWord::LateRings, last.saturating_mul(self.captured.map_or(0, |feed| feed.ring_bytes).into())),
             (DrawWord::Captured, primitives.saturating_mul(captured)),
             (DrawWord::RunList, runs.saturating_mul(sizes::RUN_BYTES.into())),
             (DrawWord::OutIndices, out(|buffers| 4 * buffers.indices)),
@@ -130,7 +131,7 @@ pub(super) struct Room {
     pub batches: u32,
     /// The runs in each window.
     pub runs: u32,
-    pub areas: [(DrawWord, u32); 8],
+    pub areas: [(DrawWord, u32); 9],
     pub bytes: u32,
 }
 
