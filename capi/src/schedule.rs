@@ -170,7 +170,8 @@ pub unsafe extern "C" fn wavelift_schedule_info(
 /// The pointers keep the header's rules.
 unsafe fn list(
     schedule: *const WaveliftSchedule,
-    (batch, commands): (u32, fn(&Schedule, u32) -> Vec<Command>),
+    batch: u32,
+    commands: fn(&Schedule, u32) -> Vec<Command>,
     out: *mut *mut WaveliftCommands,
     count: *mut u32,
 ) -> WaveliftStatus {
@@ -194,7 +195,7 @@ pub unsafe extern "C" fn wavelift_schedule_prepare(
     count: *mut u32,
 ) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
-    unsafe { list(schedule, (batch, Schedule::prepare), out, count) }
+    unsafe { list(schedule, batch, Schedule::prepare, out, count) }
 }
 
 /// The commands that draw a batch, inside the render pass, and how many there are. None is a barrier.
@@ -206,7 +207,7 @@ pub unsafe extern "C" fn wavelift_schedule_draw(
     count: *mut u32,
 ) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
-    unsafe { list(schedule, (batch, Schedule::draw), out, count) }
+    unsafe { list(schedule, batch, Schedule::draw, out, count) }
 }
 
 #[unsafe(no_mangle)]

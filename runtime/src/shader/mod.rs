@@ -118,7 +118,7 @@ pub struct Interface {
     pub stage: StageInterface,
     /// Its part in a draw that runs as groups, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub step: Option<Step>,
+    pub step: Option<Box<Step>>,
 }
 
 /// How to dispatch a shader whose shared memory lies in a buffer.

@@ -236,7 +236,7 @@ pub(crate) fn emit(
             paged_writes,
             locks_atomics: placement.locks_buffers,
             stage,
-            step: task.map(|task| Step { task, words: draw_words, first_word: group_words, outputs }),
+            step: task.map(|task| Box::new(Step { task, words: draw_words, first_word: group_words, outputs })),
         },
         Shortfalls { host_denormals: floats.is_over_limit(), unreported_faults: has_dropped_faults },
     ))

@@ -104,6 +104,7 @@ impl Tessellator {
     /// Positive floats are in the order of their bits, so this needs no float arithmetic.
     fn level<'w>(&self, given: Term<'w>) -> Term<'w> {
         const FRACTION: u32 = (1 << 23) - 1;
+        #[expect(clippy::manual_clamp, reason = "a NaN must become 1")]
         let [least, greatest] = self.limits.map(|bits| f32::from_bits(bits).max(1.0).min(MAX_LEVEL).to_bits());
         let level = given.op(Op::UMax, least).at_most(greatest.max(least));
         let level = if self.doubles { (level + FRACTION) & !FRACTION } else { level };
