@@ -5,8 +5,11 @@ use wavelift::{HostProfile, LdsPlacement, WaveLowering};
 use crate::harness::{Case, WAVES, Wave, assert_mentions, at_subgroup_sizes, disassemble, lanes, pointer};
 use crate::random::Random;
 
+/// Some instructions, and the bits that they give.
+type Row<T> = (&'static str, fn(T, T) -> u64);
+
 /// Each lane runs every instruction on its `v[4:5]` and `v[6:7]`, and stores the `v[8:9]` that it leaves.
-fn on_pairs<T: Copy>(inputs: &[[u64; 2]], rows: &[(&str, fn(T, T) -> u64)], read: fn(u64) -> T) -> Case {
+fn on_pairs<T: Copy>(inputs: &[[u64; 2]], rows: &[Row<T>], read: fn(u64) -> T) -> Case {
     let mut text = format!(
         "v_lshlrev_b32 v1, 4, v0\n v_mul_u32_u24 v2, {}, v0\n buffer_load_dwordx4 v[4:7], v1, s[0:3], 0 offen\n",
         8 * rows.len()
@@ -34,7 +37,7 @@ fn pairs_of(values: &[u64]) -> Vec<[u64; 2]> {
 fn long_integers_are_pairs_of_words() {
     let edges =
         [0, 1, 31, 32, 33, 63, 0xffff_ffff, 1 << 32, 1 << 63, u64::MAX, 0x8765_4321_fedc_ba98, 0x1234_5678_9abc_def1];
-    let rows: [(_, fn(u64, u64) -> u64); 12] = [
+    let rows: [Row<u64>; 12] = [
         ("v_add_co_u32 v8, vcc_lo, v4, v6; v_add_co_ci_u32 v9, vcc_lo, v5, v7, vcc_lo", u64::wrapping_add),
         ("v_sub_co_u32 v8, vcc_lo, v4, v6; v_sub_co_ci_u32 v9, vcc_lo, v5, v7, vcc_lo", u64::wrapping_sub),
         ("v_lshlrev_b64 v[8:9], v6, v[4:5]", |a, b| a << (b % 64)),
@@ -60,7 +63,7 @@ fn long_integers_are_pairs_of_words() {
 #[test]
 fn doubles_are_computed_with_integers() {
     let edges = [5e-324, 2.5e-308, -0.1, 1.0 / 3.0, -1.0, 2.5, 4e9, -2e9 - 0.5, 1e300, -1e-160].map(f64::to_bits);
-    let rows: [(_, fn(f64, f64) -> u64); 12] = [
+    let rows: [Row<f64>; 12] = [
         ("v_add_f64 v[8:9], v[4:5], -v[6:7]", |a, b| (a - b).to_bits()),
         ("v_mul_f64 v[8:9], |v[4:5]|, v[6:7]", |a, b| (a.abs() * b).to_bits()),
         ("v_fma_f64 v[8:9], v[4:5], v[6:7], v[4:5]", |a, b| a.mul_add(b, a).to_bits()),

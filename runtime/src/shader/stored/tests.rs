@@ -32,6 +32,7 @@ fn sample() -> Shader {
             first_group_words: Some(3),
             paged_writes: true,
             locks_atomics: true,
+            step: None,
             push_constants: 16..20,
             heap: Some(HeapLayout::default().with_acceleration_structures().with_stride(96)),
             stage: StageInterface::Vertex(VertexInterface {
@@ -89,6 +90,7 @@ fn pixel_sample() -> Shader {
         early_tests: true,
         per_sample: true,
         barycentrics: true,
+        supplies: Default::default(),
     });
     shader
 }

@@ -271,7 +271,7 @@ fn doubles_from_integers_are_the_processors() {
             assert!(f64::from_bits(without_doubles(op, bits)) == expected || expected.is_nan(), "{op:?} of {bits:#x?}");
         }
         for number in [f64::from(word) + random.f64() / 2.0, -f64::from(word / 2) - random.f64() / 2.0] {
-            assert_eq!(without_doubles(Op::FloatToI32, [number.to_bits(); 3]), (number as i64 as u32).into());
+            assert_eq!(without_doubles(Op::FloatToI32, [number.to_bits(); 3]), u64::from(number as i64 as u32));
         }
     }
 }
