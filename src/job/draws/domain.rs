@@ -105,7 +105,8 @@ impl Drawing {
         let (mut layout, mut points) = (JobMemory::default(), vec![0; MAX_POINTS * POINT_BYTES]);
         layout.memory = self.memory.clone();
         let start = layout.place("the tessellator's points", None, points.clone()).map_err(Error::Missing)?;
-        draw.feedback = vec![start..start + points.len() as u64];
+        let buffer = start..start + points.len() as u64;
+        draw.feedback = vec![buffer];
         draw.state.rasterize = false;
         let outcome = self.with_only(draw, self.targets.clone(), layout.memory).run(device, options)?;
         outcome.memory().read(start, &mut points);
