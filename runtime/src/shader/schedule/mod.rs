@@ -147,7 +147,14 @@ impl Schedule {
         let parts = shaders.iter().map(|shader| (shader.stage.role(), shader.step.as_ref().map(|step| step.task)));
         let mut own =
             Self { call: *call, parts: parts.collect(), grouped: None, words: [0; DrawWord::COUNT], indices: None };
-        let Some(modules) = Modules::of(shaders)? else { return Ok(own) };
+        let Some(modules) = Modules::of(shaders)? else {
+            return match own.scratch_bytes() {
+                bytes if bytes > budget => {
+                    Err(invalid(format!("the draw takes {bytes} bytes of scratch, and the budget is {budget}")))
+                }
+                _ => Ok(own),
+            };
+        };
         let (assembly, index_bytes) = (modules.assembly, call.indices.map_or(0, |indices| indices.layout().1));
         if (index_bytes, call.indirect.is_some()) != (assembly.index_bytes, assembly.indirect) {
             return Err(invalid(
