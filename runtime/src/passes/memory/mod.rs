@@ -182,6 +182,9 @@ impl Pass<'_, '_, '_> {
         // A lowered load is taken to be uniform only if it is scalar. Packing then makes it once, and exchanges nothing.
         op.access.scalar |= op.access.space == Space::Shared
             && self.lowering.uniformity.is_some_and(|levels| levels.get(old) != Level::Lane);
+        if self.lowering.lockstep.signals.needs_own_fence(old) {
+            builder.emit(Kind::Fence, Type::Bool, [FALSE; 3]);
+        }
         if self.lowering.lockstep.ordered.binary_search(&old).is_ok() {
             self.order(builder, &op);
         }
