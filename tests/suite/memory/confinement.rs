@@ -1,7 +1,5 @@
 //! Accesses that leave the buffer which they were traced to, and writes that must not go unnoticed.
 
-use wavelift::Shader;
-
 use crate::harness::{Case, WAVES, Wave, descriptor, has_independent_lanes, pointer};
 
 /// Each lane stores its index at `s[0:1]`, and then loads its neighbour's word from `s[2:3]` plus `s6` bytes.
