@@ -82,7 +82,8 @@ impl Setting {
         let (add_to_lane, add_to_sum) = (add("v0"), add("v4"));
         let mut text = format!(
             "s_mov_b64 s[40:41], s[8:9]\n s_mul_i32 s42, s41, {LANES}\n {add_to_lane}, s42, v0
-             v_mul_u32_u24 v1, {stride}, v0\n v_mul_u32_u24 v2, ({BATCH}+1)*{RECORD}, v0
+             s_mov_b32 s42, {stride}\n v_mul_lo_u32 v1, s42, v0
+             s_mov_b32 s42, ({BATCH}+1)*{RECORD}\n v_mul_lo_u32 v2, s42, v0
              s_mul_i32 s42, s41, {stride}\n"
         );
         for word in (0..operands::WORDS).step_by(4) {

@@ -23,6 +23,8 @@ const LEFT_OUT: &[&str] = &[
     "fork",
     "join",
     "vskip",
+    "regrd",
+    "_fed_",
 ];
 const SEES_OTHER_LANES: &[&str] = &["lane", "mbcnt", "exec", "_dpp", "s_movrel"];
 const APPROXIMATE: &[&str] = &["v_rcp", "v_rsq", "v_sqrt", "v_exp", "v_log", "v_sin", "v_cos"];
