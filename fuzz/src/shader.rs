@@ -12,7 +12,8 @@ use wavelift::heap::{DescriptorSizes, HeapLayout};
 use wavelift::image::{Conversion, ImagePolicy, ImageUse};
 use wavelift::rdna2::{Chip, Wave};
 use wavelift::{
-    AddressSpace, Dispatch, FloatMode, Guest, HostProfile, Layout, LdsPlacement, Options, WaveLowering, gcn, maxwell, rdna2,
+    AddressSpace, Dispatch, FloatMode, Guest, HostProfile, Layout, LdsPlacement, Options, WaveLowering, gcn, maxwell,
+    rdna2,
 };
 use wavelift_runtime::model::Pc;
 
