@@ -33,6 +33,7 @@
 
 #[cfg(feature = "macros")]
 pub mod custom;
+mod extensions;
 #[cfg(feature = "gcn")]
 pub mod gcn;
 #[cfg(feature = "jobs")]
@@ -45,10 +46,15 @@ mod macros;
 pub mod maxwell;
 #[cfg(feature = "rdna2")]
 pub mod rdna2;
+mod stored;
 
+pub use self::extensions::Extensions;
 #[cfg(feature = "macros")]
 pub use wavelift_macros::instruction;
-pub use wavelift_runtime::cache::{Cache, CacheStats, DrawError, DrawShader, Variant, Variants};
+pub use wavelift_runtime::cache::{
+    Cache, CacheStats, DrawError, DrawShader, Progress, Recipe, RecipeStage, Variant, Variants,
+};
+pub use wavelift_runtime::guest::stored::OpenLaunch;
 pub use wavelift_runtime::guest::{
     AddressSpace, Dispatch, DrawCall, Groups, Guest, GuestMemory, Indices, MapError, Region, Shape,
 };
@@ -69,7 +75,7 @@ pub use wavelift_runtime::model::{
 };
 pub use wavelift_runtime::shader::FormatError;
 pub use wavelift_runtime::shader::page_table::{PageTable, Snapshot as PageTableSnapshot};
-pub use wavelift_runtime::shader::plan::{Bindings, Mismatch, Plan, Resource, Unserved};
+pub use wavelift_runtime::shader::plan::{Bindings, Change, Mismatch, Origin, Plan, Resource, Unserved};
 pub use wavelift_runtime::shader::schedule::Schedule;
 pub use wavelift_runtime::shader::{
     AccessPath, AccessReport, FAULT_WORDS, FetchObstacle, Interface, Obstacle, ObstacleReport, Report, Shader,

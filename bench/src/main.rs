@@ -1,5 +1,6 @@
 //! wavelift's benchmarks. Build them with `--release`.
 
+mod boot;
 mod callgrind;
 mod check;
 mod cuda;
@@ -56,6 +57,17 @@ enum Cli {
     Check(Jobs),
     /// Measures the cost of translating each job; needs valgrind
     Translate(Jobs),
+    /// Times the rebuild of many shaders at boot, from the recipes in a cache
+    Boot {
+        #[command(flatten)]
+        jobs: Jobs,
+        /// How many
+        #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
+        shaders: u32,
+        /// The threads of the rebuild, or 0 for one on each core
+        #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
+        threads: usize,
+    },
     /// Translates one job twice, for callgrind
     #[command(hide = true)]
     TranslateTwice { job: PathBuf },
@@ -93,7 +105,7 @@ struct Jobs {
 }
 
 impl Jobs {
-    fn perform(self, run: fn(&Path) -> Result) -> Result {
+    fn perform(self, run: impl FnOnce(&Path) -> Result) -> Result {
         Stage { prepare: None, prepared: self.folder }.perform(translation::prepare, run)
     }
 }
@@ -117,6 +129,7 @@ fn execute(cli: Cli) -> Result<ExitCode> {
         Cli::Textures(stage) => stage.perform(textures::prepare, textures::run),
         Cli::Check(jobs) => jobs.perform(check::table),
         Cli::Translate(jobs) => jobs.perform(translation::table),
+        Cli::Boot { jobs, shaders, threads } => jobs.perform(|folder| boot::table(folder, shaders, threads)),
         Cli::TranslateTwice { job } => translation::twice(&job),
     }?;
     Ok(ExitCode::SUCCESS)

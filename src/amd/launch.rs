@@ -13,6 +13,8 @@ use super::extent::Extent;
 use super::isa::Wave;
 use super::program::{CommonState, Start, program_methods, refusal};
 use super::{Generation, MAX_USER_DATA, SpecState, bit, field, registers};
+use crate::Extensions;
+use crate::stored::{Fields, Source, StoredLaunch, visit};
 
 /// All that is fixed about a compute shader besides its code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -156,10 +158,35 @@ impl LaunchBuilder {
     }
 }
 
+impl Source for LaunchBuilder {
+    const KIND: [&'static str; 2] = [super::NAME, "compute"];
+    type Launch = Launch;
+
+    fn blank() -> Self {
+        Self::new(Wave::Wave64, [1; 3])
+    }
+
+    fn visit(&mut self, fields: &mut Fields, offered: &Extensions) {
+        let mut workgroup = self.0.program.shape.workgroup;
+        fields.field("workgroup", &mut workgroup);
+        self.0.program.visit(fields, offered);
+        self.0.program.shape.workgroup = workgroup;
+        visit!(fields, &mut self.0 => Launch { fixed group_ids tg_size local_ids grid_in_threads lacks_apertures; program });
+    }
+
+    fn launch(self) -> Result<Launch, Error> {
+        self.build()
+    }
+}
+
 impl Sealed for Launch {}
 
 impl Guest for Launch {
     program_methods!(guest);
+
+    fn stored(&self) -> Option<StoredLaunch> {
+        LaunchBuilder(self.clone(), None).store()
+    }
 
     fn may_skip_waves(&self) -> bool {
         self.grid_in_threads

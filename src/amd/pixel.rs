@@ -17,6 +17,8 @@ use super::isa::{ColourExport, ShaderStage};
 use super::program::{CommonState, Start, program_methods, refusal};
 use super::registers::{self, Register};
 use super::{Generation, SpecState, Wave, bit, field};
+use crate::Extensions;
+use crate::stored::{Fields, Source, StoredLaunch, visit};
 
 /// Bits of `SPI_PS_INPUT_CNTL`.
 const USE_DEFAULT: u32 = 5;
@@ -523,10 +525,38 @@ impl PixelLaunchBuilder {
     }
 }
 
+impl Source for PixelLaunchBuilder {
+    const KIND: [&'static str; 2] = [super::NAME, "pixel"];
+    type Launch = PixelLaunch;
+
+    fn blank() -> Self {
+        Self::new(Wave::Wave64)
+    }
+
+    fn visit(&mut self, fields: &mut Fields, offered: &Extensions) {
+        self.0.program.visit(fields, offered);
+        visit!(fields, &mut self.0 => PixelLaunch {
+            inputs barycentric_control attributes fed sprites_rise overlap_words colour_formats shader_mask swizzles
+            depth_control alpha_to_coverage state; program
+        });
+        if self.0.overlap_words > 2 {
+            fields.refuse("an ordered wave is told what it overlaps in at most two words");
+        }
+    }
+
+    fn launch(self) -> Result<PixelLaunch, Error> {
+        self.build()
+    }
+}
+
 impl Sealed for PixelLaunch {}
 
 impl Guest for PixelLaunch {
     program_methods!(guest);
+
+    fn stored(&self) -> Option<StoredLaunch> {
+        PixelLaunchBuilder(self.clone(), None).store()
+    }
 
     fn stage(&self) -> Stage {
         let prefers_early_tests = self.depth_control & (EARLY_ORDER | LATE_ORDER | DEPTH_EXPORTS) == EARLY_ORDER

@@ -9,6 +9,8 @@ use wavelift_runtime::model::{Cause, Error, Input, Register, Value};
 
 use super::isa::{ShaderStage, Wave};
 use super::{DEFAULT_CHIP, Generation, MAX_USER_DATA, SpecState, bit, field, registers};
+use crate::Extensions;
+use crate::stored::{Fields, visit};
 
 /// MODE as console shaders have it: f32 denormals flushed, others kept, and DX10_CLAMP.
 const DEFAULT_MODE: u32 = 0x1c0;
@@ -38,6 +40,18 @@ impl CommonState {
             scratch_offset: false,
             options: None,
         }
+    }
+
+    /// Lists its fields for a recipe. The workgroup is then one wave.
+    pub fn visit(&mut self, fields: &mut Fields, offered: &Extensions) {
+        let (mut wave, mut chip) = (self.isa.base.wave(), self.isa.base.chip());
+        fields.choice("wave", &mut wave, &super::WAVES);
+        fields.choice("chip", &mut chip, &super::CHIPS);
+        fields.extensions(&mut self.isa.extensions, super::offered(offered));
+        visit!(fields, &mut *self => Self { user_data mode trap_handler scratch_offset options; isa shape });
+        visit!(fields, &mut self.shape => Shape { shared_bytes private_bytes; wave workgroup });
+        let lanes = super::lanes(wave);
+        (self.isa.base, self.shape.wave, self.shape.workgroup) = (Generation::new(wave, chip), lanes, [lanes, 1, 1]);
     }
 
     /// Takes MODE from `PGM_RSRC1`, in which the stages keep FP16_OVFL at different bits.

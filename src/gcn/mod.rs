@@ -54,8 +54,15 @@ pub fn disassemble(chip: Chip, code: &[u32]) -> impl Iterator<Item = (&[u32], St
     listing(isa::Gcn::new(Wave::Wave64, chip), code)
 }
 
+const NAME: &str = "gcn";
+const CHIPS: [Chip; 3] = [Chip::Ps4, Chip::Ps4Pro, Chip::Gfx700];
+const WAVES: [Wave; 1] = [Wave::Wave64];
 const DEFAULT_CHIP: Chip = Chip::Ps4;
 const MAX_USER_DATA: usize = 16;
+
+fn offered(extensions: &crate::Extensions) -> &[Extension] {
+    &extensions.gcn
+}
 
 fn lanes(_: Wave) -> u32 {
     64

@@ -22,6 +22,8 @@ use super::rings::{self, RING_BASE};
 use super::stages::{Geometry, Patches, StageRegisters};
 use super::wave::Registers;
 use super::{Wave, bit, field, registers};
+use crate::Extensions;
+use crate::stored::{Fields, Source, StoredLaunch, Unkeyed, visit};
 
 /// All that is fixed about one of GCN's stages before the rasteriser, besides its code. `translate_draw` takes them in
 /// their order.
@@ -43,6 +45,7 @@ pub struct VertexLaunch {
     pub(super) layers: u16,
     /// Set once it stands in a draw as the host's evaluation shader.
     is_evaluation: bool,
+    given: Unkeyed<(StageRegisters, Option<[u32; 2]>)>,
 }
 
 /// Builds a [`VertexLaunch`].
@@ -68,6 +71,7 @@ impl VertexLaunch {
             point_size: None,
             layers: 0,
             is_evaluation: false,
+            given: Unkeyed::default(),
         };
         VertexLaunchBuilder(launch, StageRegisters::default(), None)
     }
@@ -153,6 +157,7 @@ impl VertexLaunchBuilder {
     /// Refuses a state that the hardware cannot have, or that is not supported.
     pub fn build(self) -> Result<VertexLaunch, Error> {
         let Self(mut launch, shared, resources) = self;
+        launch.given = Unkeyed((shared, resources));
         (launch.patches, launch.geometry) = shared.read().map_err(refusal)?;
         let (tables, exceptions, is_enabled) = match launch.stage {
             Ls => ([registers::RSRC1_LS, registers::RSRC2_LS], 16, launch.patches.is_some()),
@@ -241,10 +246,44 @@ impl Grouped for VertexLaunch {
     }
 }
 
+impl Source for VertexLaunchBuilder {
+    const KIND: [&'static str; 2] = [super::NAME, "vertex"];
+    type Launch = VertexLaunch;
+
+    fn blank() -> Self {
+        VertexLaunch::builder(Vs)
+    }
+
+    fn visit(&mut self, fields: &mut Fields, offered: &Extensions) {
+        self.0.program.visit(fields, offered);
+        fields.choice("stage", &mut self.0.stage, &[Ls, Hs, Es, Gs, Vs]);
+        fields.field("resources", &mut self.2);
+        visit!(fields, &mut self.0 => VertexLaunch {
+            assembly attributes outputs point_size layers;
+            program stage patches geometry plain step_rates has_primitive_id is_evaluation given
+        });
+        visit!(fields, &mut self.1 => StageRegisters {
+            vgt_shader_stages_en vgt_instance_step_rate_0 vgt_instance_step_rate_1 vgt_primitiveid_en
+            spi_shader_pgm_rsrc2_ls vgt_ls_hs_config vgt_tf_param vgt_hos_min_tess_level vgt_hos_max_tess_level
+            vgt_gs_mode vgt_esgs_ring_itemsize vgt_gsvs_ring_itemsize vgt_gs_vert_itemsize vgt_gs_max_vert_out
+            vgt_gs_instance_cnt vgt_gs_out_prim_type
+        });
+    }
+
+    fn launch(self) -> Result<VertexLaunch, Error> {
+        self.build()
+    }
+}
+
 impl Sealed for VertexLaunch {}
 
 impl Guest for VertexLaunch {
     program_methods!(guest);
+
+    fn stored(&self) -> Option<StoredLaunch> {
+        let Unkeyed((shared, resources)) = self.given;
+        VertexLaunchBuilder(self.clone(), shared, resources).store()
+    }
 
     fn stage(&self) -> Stage {
         match self.patches {

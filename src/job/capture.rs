@@ -8,15 +8,19 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use wavelift_runtime::interpreter::footprint::{CHUNK_BYTES, footprint};
+use wavelift_runtime::interpreter::footprint::{CHUNK_BYTES, footprint, of_images};
+use wavelift_runtime::interpreter::overlay::{Overlay, Texels};
 use wavelift_runtime::model::ADDRESS_MASK;
 
 use super::layout::MAX_MEMORY_BYTES;
 use super::{Error, MAX_CODE_BYTES, persistent};
+use crate::{AccessPath, BindingKind, HostProfile, Recipe, Shader};
 use crate::{Dispatch, FloatMode, Groups, Guest, GuestMemory, Options, PERSISTENT_BYTES};
 
 /// A job has room for these, and for one more where the code parts a region.
 const MAX_REGIONS: usize = 4000;
+/// The most that a draw takes of one buffer. A pointer's buffer runs to its region's end.
+const MAX_BUFFER_BYTES: u64 = 64 << 20;
 
 /// A launch state that a job file can hold.
 #[expect(unnameable_types, reason = "it is sealed")]
@@ -48,6 +52,7 @@ pub struct Capture<'a> {
     groups: Groups,
     float: FloatMode,
     gds: &'a [u8],
+    images: &'a [Texels<'a>],
     step_limit: u64,
 }
 
@@ -57,15 +62,25 @@ pub struct Capture<'a> {
 pub struct Captured {
     /// The job file.
     pub path: PathBuf,
-    /// Why the interpreter did not finish the dispatch. The job replays up to that point, and may lack memory that
-    /// only later instructions touch.
+    /// Why the interpreter did not finish the dispatch, or why the draw was refused. The job replays up to that point.
     pub stopped: Option<crate::Error>,
+    /// Whether the job may lack memory that its shaders reach. That is so if it stopped. For a draw, it is also so if an
+    /// access was not traced, a shader picks its images as it runs, or a buffer has more than 64 MiB.
+    pub may_lack_memory: bool,
 }
 
 impl<'a> Capture<'a> {
     /// `launch` is the compute `Launch` of a built-in instruction set, such as [`rdna2::Launch`](crate::rdna2::Launch).
     pub fn new(launch: &'a impl Describe, dispatch: &Dispatch<'a>, groups: Groups) -> Self {
-        Self { launch, dispatch: *dispatch, groups, float: FloatMode::default(), gds: &[], step_limit: 100_000_000 }
+        Self {
+            launch,
+            dispatch: *dispatch,
+            groups,
+            float: FloatMode::default(),
+            gds: &[],
+            images: &[],
+            step_limit: 100_000_000,
+        }
     }
 
     /// Sets the job's float mode.
@@ -76,6 +91,11 @@ impl<'a> Capture<'a> {
     /// Gives what GDS holds before the dispatch. Without it, GDS starts as zeros.
     pub fn gds(self, bytes: &'a [u8; PERSISTENT_BYTES as usize]) -> Self {
         Self { gds: bytes, ..self }
+    }
+
+    /// Gives images from the emulator's texture cache, in place of what guest memory holds. A tiled image needs this.
+    pub fn images(self, images: &'a [Texels<'a>]) -> Self {
+        Self { images, ..self }
     }
 
     /// Sets how many instructions the interpreter may run to find the memory. The default is 100,000,000.
@@ -90,24 +110,24 @@ impl<'a> Capture<'a> {
     }
 
     fn write_into(&self, folder: &Path) -> Result<Captured, String> {
-        let Self { launch, dispatch, groups, .. } = *self;
+        let Self { launch, groups, .. } = *self;
+        let memory = &Overlay::new(self.dispatch.memory, launch.descriptors(), self.images)?;
+        let dispatch = Dispatch::new(self.dispatch.entry, self.dispatch.arguments, memory);
         let (mut keys, options) = (launch.job_keys(dispatch.arguments)?, Options::default().float(self.float));
-        let found = footprint(
-            launch,
-            &dispatch,
-            (groups, &options),
-            &mut *persistent(self.gds),
-            self.step_limit,
-            MAX_MEMORY_BYTES,
-        )
-        .map_err(|error| error.to_string())?;
-        let code = self.code(found.code_bytes)?;
-        let regions = regions(found.ranges, dispatch.memory, &code)?;
-        if let Some(Range { start, end }) =
-            regions.iter().chain([&code]).find(|&range| !dispatch.memory.is_final(range.clone()))
-        {
-            return Err(format!("the GPU may still write between {start:#x} and {end:#x}; wait for it first"));
+        if !self.images.is_empty() {
+            let host = HostProfile::default();
+            let recipe = Recipe::of_shader(launch, &dispatch, &host, &options).map_err(|error| error.to_string())?;
+            let mut planned = Planned::new(&recipe, memory)?;
+            if let Ok(shader) = crate::translate(launch, &dispatch, &host, &options) {
+                planned.add(&shader, &(launch as &dyn Guest, dispatch), memory)?;
+            }
         }
+        let mut gds = persistent(self.gds);
+        let found = footprint(launch, &dispatch, (groups, &options), &mut *gds, self.step_limit, MAX_MEMORY_BYTES);
+        let found = found.map_err(|error| error.to_string())?;
+        let code = self.code(found.code_bytes)?;
+        let regions = regions(found.ranges.into_iter().chain(memory.ranges()).collect(), memory, &code)?;
+        check_final(memory, &code)?;
 
         let names = launch.extension_names().into_iter().zip(1..=u8::MAX);
         let used: Vec<_> =
@@ -115,11 +135,11 @@ impl<'a> Capture<'a> {
         if !used.is_empty() {
             keys += &format!("extensions: {used:?}\n");
         }
-        let path = folder.join("job.yaml");
-        let text = self.text(keys, &code, &regions, found.stopped.as_ref());
-        self.store(&path, folder, &text, &code, &regions)
-            .map_err(|error| format!("cannot write {}: {error}", folder.display()))?;
-        Ok(Captured { path, stopped: found.stopped })
+        let mut words = vec![0; (code.end - code.start) as usize];
+        memory.read(code.start, &mut words);
+        let files = [("code.bin", &words[..]), ("gds.bin", self.gds)];
+        let path = store(folder, self.text(keys, &code, found.stopped.as_ref()), (memory, &regions), &files)?;
+        Ok(Captured { path, may_lack_memory: found.stopped.is_some(), stopped: found.stopped })
     }
 
     /// The whole words of mapped code from the entry point on: at least one, even if it is no instruction.
@@ -132,13 +152,7 @@ impl<'a> Capture<'a> {
         Ok(entry..entry + mapped / word * word)
     }
 
-    fn text(
-        &self,
-        mut keys: String,
-        code: &Range<u64>,
-        regions: &[Range<u64>],
-        stopped: Option<&crate::Error>,
-    ) -> String {
+    fn text(&self, mut keys: String, code: &Range<u64>, stopped: Option<&crate::Error>) -> String {
         if let Some(error) = stopped {
             let why = error.to_string().replace(|character: char| !character.is_ascii_graphic(), " ");
             keys.insert_str(0, &format!("# The interpreter stopped early while this was captured: {why}\n"));
@@ -147,46 +161,106 @@ impl<'a> Capture<'a> {
             Groups::Direct(counts) => format!("{counts:?}"),
             Groups::Indirect(address) => format!("{{indirect: {address:#x}}}"),
         };
-        let workgroup = self.launch.shape().workgroup;
-        let float = match self.float {
-            FloatMode::Fast => "fast",
-            FloatMode::Strict => "strict",
-            _ => "guest",
-        };
+        let (workgroup, float) = (self.launch.shape().workgroup, float_name(self.float));
         keys += &format!("workgroup: {workgroup:?}\ngroups: {groups}\nfloat: {float}\n");
         keys += &format!("code: code.bin\ncode_address: {:#x}\n", code.start);
         keys += if self.gds.is_empty() { "" } else { "gds: gds.bin\n" };
-        keys += if regions.is_empty() { "" } else { "memory:\n" };
-        let lines = regions.iter().enumerate().map(|(n, &Range { start, .. })| {
-            let form = if self.dispatch.memory.holds_linear_texels(start) { ", linear: true" } else { "" };
-            format!("  m{n}: {{address: {start:#x}, file: m{n}.bin{form}}}\n")
-        });
-        keys.extend(lines);
         keys
     }
+}
 
-    /// The job file goes first and comes back last, so that a folder that has one is whole.
-    fn store(
-        &self,
-        path: &Path,
-        folder: &Path,
-        text: &str,
-        code: &Range<u64>,
-        regions: &[Range<u64>],
-    ) -> io::Result<()> {
+pub(super) fn float_name(float: FloatMode) -> &'static str {
+    match float {
+        FloatMode::Fast => "fast",
+        FloatMode::Strict => "strict",
+        _ => "guest",
+    }
+}
+
+/// The memory that translations read, and that their plans name. None of it may lie under a tiled image's rows.
+#[cfg_attr(not(feature = "vulkan"), allow(dead_code))]
+pub(super) struct Planned {
+    pub ranges: Vec<Range<u64>>,
+    /// Whether a shader may reach more.
+    pub is_partial: bool,
+}
+
+impl Planned {
+    pub fn new(recipe: &Recipe, memory: &Overlay<'_>) -> Result<Self, String> {
+        let mut ranges = Vec::new();
+        recipe.stages().for_each(|stage| ranges.extend(stage.ranges()));
+        ranges.iter().try_for_each(|range| memory.check_clear(range.start))?;
+        Ok(Self { ranges, is_partial: false })
+    }
+
+    pub fn add(
+        &mut self,
+        shader: &Shader,
+        (guest, dispatch): &(&dyn Guest, Dispatch<'_>),
+        memory: &Overlay<'_>,
+    ) -> Result<(), String> {
+        let bindings = shader.plan().evaluate(dispatch).map_err(|mismatch| mismatch.to_string())?;
+        for Range { start, end } in bindings.resources.into_iter().map(|it| it.range).filter(|it| !it.is_empty()) {
+            memory.check_clear(start)?;
+            self.is_partial |= end - start > MAX_BUFFER_BYTES;
+            self.ranges.push(start..end.min(start + MAX_BUFFER_BYTES));
+        }
+        let images = bindings.images.iter().map(|image| image.descriptor).collect();
+        self.ranges.extend(of_images(*guest, memory, &images).map_err(|error| error.to_string())?);
+        self.is_partial |= shader.report().accesses.iter().any(|access| access.path == AccessPath::Untraced)
+            || shader.interface().bindings.iter().any(|binding| binding.kind == BindingKind::DescriptorTable);
+        Ok(())
+    }
+}
+
+/// The whole words of a range that are mapped from its start on, region by region.
+#[cfg(feature = "vulkan")]
+pub(super) fn mapped(memory: &dyn GuestMemory, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let end = range.end.min(ADDRESS_MASK).next_multiple_of(4);
+    let piece = move |start: u64| {
+        let region = (start < end).then(|| memory.region(start))??;
+        region.range.contains(&start).then(|| start..end.min(region.range.end))
+    };
+    std::iter::successors(piece(range.start & !3), move |last| piece(last.end))
+}
+
+fn check_final(memory: &dyn GuestMemory, range @ Range { start, end }: &Range<u64>) -> Result<(), String> {
+    match memory.is_final(range.clone()) {
+        true => Ok(()),
+        false => Err(format!("the GPU may still write between {start:#x} and {end:#x}; wait for it first")),
+    }
+}
+
+/// Writes a job of this text and these regions, with those of the files that are not empty, and returns its path.
+/// The job file goes first and comes back last, so that a folder that has one is whole.
+pub(super) fn store(
+    folder: &Path,
+    mut text: String,
+    (memory, regions): (&dyn GuestMemory, &[Range<u64>]),
+    files: &[(&str, &[u8])],
+) -> Result<PathBuf, String> {
+    regions.iter().try_for_each(|range| check_final(memory, range))?;
+    text += if regions.is_empty() { "" } else { "memory:\n" };
+    text.extend(regions.iter().enumerate().map(|(n, &Range { start, .. })| {
+        let form = if memory.holds_linear_texels(start) { ", linear: true" } else { "" };
+        format!("  m{n}: {{address: {start:#x}, file: m{n}.bin{form}}}\n")
+    }));
+    let path = folder.join("job.yaml");
+    let write = || {
         fs::create_dir_all(folder)?;
         if path.try_exists()? {
-            fs::remove_file(path)?;
+            fs::remove_file(&path)?;
         }
-        copy(self.dispatch.memory, code, &folder.join("code.bin"))?;
+        for (name, bytes) in files.iter().filter(|file| !file.1.is_empty()) {
+            fs::write(folder.join(name), bytes)?;
+        }
         for (number, range) in regions.iter().enumerate() {
-            copy(self.dispatch.memory, range, &folder.join(format!("m{number}.bin")))?;
+            copy(memory, range, &folder.join(format!("m{number}.bin")))?;
         }
-        if !self.gds.is_empty() {
-            fs::write(folder.join("gds.bin"), self.gds)?;
-        }
-        fs::write(path, text)
-    }
+        fs::write(&path, text)
+    };
+    write().map_err(|error: io::Error| format!("cannot write {}: {error}", folder.display()))?;
+    Ok(path)
 }
 
 fn copy(memory: &dyn GuestMemory, range: &Range<u64>, path: &Path) -> io::Result<()> {
@@ -202,7 +276,7 @@ fn copy(memory: &dyn GuestMemory, range: &Range<u64>, path: &Path) -> io::Result
 }
 
 /// The job's regions: all of `ranges` but the code. Where they are too many, adjacent ones join and all grow.
-fn regions(
+pub(super) fn regions(
     mut ranges: Vec<Range<u64>>,
     memory: &dyn GuestMemory,
     code: &Range<u64>,

@@ -16,6 +16,7 @@ macro_rules! keys {
 pub(super) use keys;
 
 pub(super) fn check_words(file: &Path, code: &[u8]) -> Result<(), String> {
+    super::check_raw_code(file, code)?;
     if code.is_empty() || !code.len().is_multiple_of(4) {
         return Err(format!("raw code is one or more 32-bit words, and {} has {} bytes", file.display(), code.len()));
     }

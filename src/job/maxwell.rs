@@ -6,7 +6,7 @@ use wavelift_runtime::guest::Shape;
 
 use super::capture::Describe;
 use super::elf::cubin::Kernel;
-use super::file::{Bank, BankRange, JobFile, StorageBuffers};
+use super::file::{Bank, JobFile, StorageBuffers};
 use super::keys::{arguments, forbid, keys};
 use super::{Argument, Extensions, JobMemory, LoadedCode};
 use crate::maxwell::resources::STORAGE_ENTRY_BYTES;
@@ -129,7 +129,11 @@ fn raw(
     layout: &mut JobMemory,
 ) -> Result<LoadedCode, String> {
     forbid(keys!(job: entry args stack), "is for cubins, and `code` is not an ELF file")?;
-    if code.is_empty() || !code.len().is_multiple_of(8) {
+    super::check_raw_code(&job.code, &code)?;
+    if let Ok(header) = maxwell::Header::parse(&code) {
+        let (path, stage) = (job.code.display(), header.role().name());
+        return Err(format!("{path} starts with the header of a {stage} shader, so it needs a job with `draws`"));
+    } else if code.is_empty() || !code.len().is_multiple_of(8) {
         let (path, size) = (job.code.display(), code.len());
         return Err(format!("raw code is one or more 64-bit words, and {path} has {size} bytes"));
     }

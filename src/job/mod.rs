@@ -15,6 +15,7 @@ mod draws;
 mod elf;
 mod extensions;
 mod file;
+mod foreign;
 #[cfg(feature = "gcn")]
 mod gcn;
 mod keys;
@@ -25,20 +26,24 @@ mod maxwell;
 mod rdna2;
 #[cfg(feature = "vulkan")]
 mod run;
+mod shape;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+pub use wavelift_runtime::interpreter::overlay::Texels;
 use wavelift_runtime::interpreter::{Observer, Run, WritableMemory, run_observed};
 pub use wavelift_runtime::interpreter::{RegisterUse, TraceStep};
 
 pub use self::capture::{Capture, Captured};
 pub use self::compare::{Difference, Writer};
 #[cfg(feature = "vulkan")]
-pub use self::draws::{DrawCheck, DrawWave, Drawing, Picture, PixelDifference, Subject};
-pub use self::extensions::Extensions;
+pub use self::draws::{DrawCapture, DrawCheck, DrawWave, Drawing, Picture, PixelDifference, Subject};
 use self::file::{Float, Isa, Word};
+pub use self::foreign::check_raw_code;
 use self::layout::{JobMemory, Named};
+pub use self::shape::schema;
+pub use crate::Extensions;
 use crate::{AddressSpace, Cache, Dispatch, FloatMode, Groups, Guest, HostProfile, Options, PERSISTENT_BYTES, Shader};
 
 const MAX_CODE_BYTES: u64 = 64 << 20;
@@ -74,8 +79,8 @@ pub enum Error {
         /// Why.
         error: Box<Error>,
     },
-    /// A dispatch cannot be written as a job.
-    #[error("cannot capture the dispatch: {0}")]
+    /// A dispatch or a draw cannot be written as a job.
+    #[error("cannot capture it: {0}")]
     Capture(String),
     /// The shader was refused, or faulted.
     #[error(transparent)]
@@ -192,7 +197,10 @@ impl Job {
 
     /// The same, for a job that may name `extensions`.
     pub fn load_with(path: impl AsRef<Path>, extensions: &Extensions) -> Result<Self, Error> {
-        load(path.as_ref(), |text, folder| Self::from_text(text, folder, extensions)).map_err(|error| match error {
+        let parse = |text: &[u8], folder: &Path| {
+            Self::from_text(text, folder, extensions).map_err(|it| shape::with_all_missing::<file::JobFile>(text, it))
+        };
+        load(path.as_ref(), parse).map_err(|error| match error {
             Error::Invalid { path, problem } if file::is_about_draws(&problem) => Error::Draws(path),
             other => other,
         })
@@ -320,6 +328,19 @@ impl Outcome {
         let mapped: std::collections::HashMap<_, _> = self.memory.iter().collect();
         self.named.iter().map(move |Named { name, address, size }| {
             (name.as_str(), mapped.get(address).map_or(&[][..], |bytes| &bytes[..*size]))
+        })
+    }
+
+    /// For each of those regions, how many of its bytes differ from what `before` holds there.
+    pub fn changed_bytes(&self, before: &dyn crate::GuestMemory) -> impl Iterator<Item = usize> {
+        self.named.iter().zip(self.regions()).map(move |(named, (_, bytes))| {
+            let mut old = [0; 4096];
+            let pieces = bytes.chunks(old.len()).zip((named.address..).step_by(old.len()));
+            let changed = pieces.map(|(new, address)| {
+                before.read(address, &mut old[..new.len()]);
+                new.iter().zip(&old).filter(|(new, old)| new != old).count()
+            });
+            changed.sum::<usize>()
         })
     }
 

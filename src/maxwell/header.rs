@@ -68,6 +68,10 @@ impl Header {
         self.role
     }
 
+    pub(super) fn words(&self) -> [u32; Self::BYTES / 4] {
+        self.words
+    }
+
     /// Bits of one word, from this bit of the whole header on.
     fn field(&self, first: u32, width: u32) -> u32 {
         self.words[first as usize / 32] >> (first % 32) & u32::MAX >> (32 - width)

@@ -10,6 +10,8 @@ use wavelift_runtime::model::{Cause, Error};
 
 use super::isa::{Driver, Maxwell, MaxwellState};
 use super::{Extension, Resources};
+use crate::Extensions;
+use crate::stored::{Fields, Source, StoredLaunch, visit};
 
 const WINDOW_BYTES: u32 = 1 << 24;
 pub(super) const SHARED_WINDOW: u32 = 0xfe00_0000;
@@ -135,9 +137,36 @@ impl LaunchBuilder {
     }
 }
 
+impl Source for LaunchBuilder {
+    const KIND: [&'static str; 2] = ["maxwell", "compute"];
+    type Launch = Launch;
+
+    fn blank() -> Self {
+        Launch::builder([1; 3])
+    }
+
+    fn visit(&mut self, fields: &mut Fields, offered: &Extensions) {
+        let mut driver = self.0.isa.base.driver();
+        fields.choice("driver", &mut driver, &[Driver::Other, Driver::Cuda]);
+        self.0.isa.base = Maxwell::new(driver);
+        fields.extensions(&mut self.0.isa.extensions, &offered.maxwell);
+        visit!(fields, &mut self.0 => Launch { shared_window local_window; isa shape resources });
+        visit!(fields, &mut self.0.shape => Shape { workgroup shared_bytes private_bytes; wave });
+        self.0.resources.visit(fields);
+    }
+
+    fn launch(self) -> Result<Launch, Error> {
+        self.build()
+    }
+}
+
 impl Sealed for Launch {}
 
 impl Guest for Launch {
+    fn stored(&self) -> Option<StoredLaunch> {
+        LaunchBuilder(self.clone()).store()
+    }
+
     fn isa(&self) -> &dyn Isa {
         &self.isa
     }

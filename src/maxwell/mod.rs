@@ -34,12 +34,14 @@ pub(crate) mod launch;
 mod pipeline;
 pub(crate) mod resources;
 mod stage_launch;
+mod stage_source;
 
 pub use header::Header;
 pub use launch::{Launch, LaunchBuilder};
 pub use pipeline::{PipelineState, ProgramA, StreamOut, tessellation_mode};
 pub use resources::{Arguments, Resources, arguments, decode_image, decode_sampler};
 pub use stage_launch::StageLaunch;
+pub(crate) use stage_source::StageSource;
 
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::model::Pc;

@@ -7,6 +7,7 @@ use wavelift_runtime::model::image::{DescriptorFormat, Image, Sampler};
 use wavelift_runtime::model::{ADDRESS_MASK, Cause, Error};
 
 use super::isa::{Driver, Maxwell, MaxwellState};
+use crate::stored::{Fields, visit};
 
 pub(crate) const BANKS: usize = 18;
 pub(crate) const MAX_BANK_BYTES: u64 = 1 << 16;
@@ -56,6 +57,10 @@ impl Resources {
     /// access does not, the dispatch reports [`FaultKind::Assumption`](crate::FaultKind::Assumption).
     pub fn storage_buffers(self, bank: u32, offsets: Range<u32>) -> Self {
         Self { storage_bank: bank, storage_offsets: [offsets.start, offsets.end], ..self }
+    }
+
+    pub(super) fn visit(&mut self, fields: &mut Fields) {
+        visit!(fields, self => Self { handle_bank links_samplers storage_bank storage_offsets });
     }
 
     /// Sets the spec's state, or refuses what the hardware cannot have.

@@ -1,6 +1,7 @@
 //! The state that a warp of a graphics stage starts in, and the registers in which a pixel's outputs end.
 
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use wavelift_runtime::Type;
 use wavelift_runtime::guest::{Guest, Sealed, Shape};
@@ -16,7 +17,8 @@ use super::attributes::{self as attribute, AttributeSet};
 use super::isa::{Driver, Maxwell, MaxwellState, ProgramStage};
 use super::launch::{LOCAL_WINDOW, SHARED_WINDOW};
 use super::pipeline::Linked;
-use super::{Header, PipelineState, Resources};
+use super::{Header, PipelineState, Resources, StageSource};
+use crate::stored::{Source as _, StoredLaunch, Unkeyed};
 
 const WARP: u32 = 32;
 const VIEWPORTS: u8 = 16;
@@ -36,6 +38,7 @@ pub struct StageLaunch {
     results: Vec<(Slot, Source)>,
     /// What stands in for the control shader that an evaluation shader lacks.
     relay: Option<PatchRelay>,
+    given: Unkeyed<Arc<StageSource>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,13 +52,18 @@ impl StageLaunch {
     ///
     /// It refuses a list that is no pipeline, and a state that the hardware cannot have.
     pub fn pipeline(headers: &[Header], state: &PipelineState) -> Result<Vec<Self>, Error> {
-        let control = headers.iter().find(|header| header.role() == Role::Control);
-        state.link(headers)?.iter().map(|stage| Self::new(stage, control, state)).collect()
+        state
+            .link(headers)?
+            .iter()
+            .enumerate()
+            .map(|(place, stage)| Self::new(stage, (headers, place), state))
+            .collect()
     }
 
     /// The same stage, with its textures and storage buffers somewhere else.
     pub fn with_resources(mut self, resources: Resources) -> Result<Self, Error> {
         resources.fill(&mut self.spec)?;
+        Arc::make_mut(&mut self.given.0).state.resources = resources;
         self.isa.base = self.isa.base.with_state(&self.spec);
         Ok(self)
     }
@@ -65,7 +73,8 @@ impl StageLaunch {
         super::listing(self.isa.clone(), code)
     }
 
-    fn new(linked: &Linked, control: Option<&Header>, state: &PipelineState) -> Result<Self, Error> {
+    fn new(linked: &Linked, (headers, place): (&[Header], usize), state: &PipelineState) -> Result<Self, Error> {
+        let control = headers.iter().find(|header| header.role() == Role::Control);
         let (header, role, fed) = (&linked.header, linked.header.role(), linked.input.exported);
         let first = state.program_a.filter(|_| role == Role::Vertex);
         let local_bytes = header.local_bytes().max(first.map_or(0, |first| first.header.local_bytes()));
@@ -119,6 +128,7 @@ impl StageLaunch {
             options,
             results: if role == Role::Pixel { pixel_results(header, state) } else { Vec::new() },
             relay: (role == Role::Evaluation && control.is_none()).then(|| PatchRelay::new(fed, state)),
+            given: Unkeyed(Arc::new(StageSource { headers: headers.into(), state: state.clone(), place })),
         };
         launch.with_resources(state.resources)
     }
@@ -201,6 +211,10 @@ impl Guest for StageLaunch {
         Some(&self.options)
     }
 
+    fn stored(&self) -> Option<StoredLaunch> {
+        StageSource::clone(&self.given.0).store()
+    }
+
     fn writers(&self) -> Option<Register> {
         Some(Maxwell::ALIVE)
     }
@@ -210,7 +224,7 @@ impl Guest for StageLaunch {
     }
 
     fn identify(&self, mut state: &mut dyn Hasher) {
-        let Self { isa, spec: _, shape, stage, options, results, relay } = self;
+        let Self { isa, spec: _, shape, stage, options, results, relay, given: _ } = self;
         (env!("WAVELIFT_SOURCE_VERSION"), isa, shape, stage, options, results, relay).hash(&mut state);
     }
 

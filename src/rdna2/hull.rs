@@ -17,6 +17,8 @@ use super::program::{CommonState, program_methods, refusal};
 use super::rings::{self, OFF_CHIP_BYTES, RING_BASE};
 use super::wave::Registers as WaveRegisters;
 use super::{Wave, bit, field, registers};
+use crate::Extensions;
+use crate::stored::{Fields, Source, StoredLaunch, Unkeyed, visit};
 
 /// All that is fixed about a merged LS and HS besides its code. It is the first stage of a draw that tessellates, and
 /// the second is a [`VertexLaunch`](super::VertexLaunch) of the domain shader. Only `translate_draw` takes it.
@@ -31,6 +33,7 @@ pub struct HullLaunch {
     tessellator: Option<Tessellator>,
     /// Set for the module that it becomes.
     feed: Option<Feed>,
+    given: Unkeyed<Registers>,
 }
 
 /// Builds a [`HullLaunch`].
@@ -62,7 +65,8 @@ impl HullLaunch {
             parameters: vgt_tf_param,
             limits: [0.0, 64.0],
         };
-        HullLaunchBuilder(Self { program, assembly, patches, points, tessellator: None, feed: None }, registers)
+        let given = Unkeyed(registers);
+        HullLaunchBuilder(Self { program, assembly, patches, points, tessellator: None, feed: None, given }, registers)
     }
 
     program_methods!(launch);
@@ -105,7 +109,8 @@ impl HullLaunchBuilder {
 
     /// Refuses a state that the hardware cannot have, or that is not supported.
     pub fn build(self) -> Result<HullLaunch, Error> {
-        let Self(mut launch, Registers { resources, stages, configuration, parameters, limits }) = self;
+        let Self(mut launch, all @ Registers { resources, stages, configuration, parameters, limits }) = self;
+        launch.given = Unkeyed(all);
         let words = resources.into_iter().flatten().zip([registers::RSRC1_HS, registers::RSRC2_HS]);
         let others = [(stages, registers::SHADER_STAGES_EN), (parameters, registers::TF_PARAM)];
         words.chain(others).try_for_each(|(word, table)| table.read(word).map(drop)).map_err(refusal)?;
@@ -146,10 +151,34 @@ impl Grouped for HullLaunch {
     }
 }
 
+impl Source for HullLaunchBuilder {
+    const KIND: [&'static str; 2] = [super::NAME, "hull"];
+    type Launch = HullLaunch;
+
+    fn blank() -> Self {
+        HullLaunch::builder(Wave::Wave64, 0, 0)
+    }
+
+    fn visit(&mut self, fields: &mut Fields, offered: &Extensions) {
+        self.0.program.visit(fields, offered);
+        visit!(fields, &mut self.0 => HullLaunch { assembly; program patches points tessellator feed given });
+        visit!(fields, &mut self.1 => Registers { configuration parameters limits; resources stages });
+        (self.0.patches, self.0.points) = (field(self.1.configuration, 0, 8), field(self.1.configuration, 14, 6));
+    }
+
+    fn launch(self) -> Result<HullLaunch, Error> {
+        self.build()
+    }
+}
+
 impl Sealed for HullLaunch {}
 
 impl Guest for HullLaunch {
     program_methods!(guest);
+
+    fn stored(&self) -> Option<StoredLaunch> {
+        HullLaunchBuilder(self.clone(), self.given.0).store()
+    }
 
     fn stage(&self) -> Stage {
         if self.feed.is_some() { Stage::Compute } else { Stage::Control(ControlState::default()) }

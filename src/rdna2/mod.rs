@@ -52,8 +52,15 @@ pub fn disassemble(wave: Wave, chip: Chip, code: &[u32]) -> impl Iterator<Item =
     listing(isa::Rdna2::new(wave, chip), code)
 }
 
+const NAME: &str = "rdna2";
+const CHIPS: [Chip; 2] = [Chip::Gfx1030, Chip::Gfx1013];
+const WAVES: [Wave; 2] = [Wave::Wave32, Wave::Wave64];
 const DEFAULT_CHIP: Chip = Chip::Gfx1030;
 const MAX_USER_DATA: usize = 32;
+
+fn offered(extensions: &crate::Extensions) -> &[Extension] {
+    &extensions.rdna2
+}
 
 fn lanes(wave: Wave) -> u32 {
     if wave == Wave::Wave32 { 32 } else { 64 }

@@ -23,6 +23,8 @@ use super::program::{CommonState, program_methods, refusal};
 use super::rings::{self, RING_BASE};
 use super::wave::Registers as WaveRegisters;
 use super::{Wave, bit, field, registers};
+use crate::Extensions;
+use crate::stored::{Fields, Source, StoredLaunch, visit};
 
 /// The slots of a primitive's vertices wherever they need values: on the interpreter, and in a wave of one lane.
 const PRIMITIVE: [u32; 3] = [5, 18, 27];
@@ -332,10 +334,40 @@ impl Grouped for VertexLaunch {
     }
 }
 
+impl Source for VertexLaunchBuilder {
+    const KIND: [&'static str; 2] = [super::NAME, "vertex"];
+    type Launch = VertexLaunch;
+
+    fn blank() -> Self {
+        VertexLaunch::builder(Wave::Wave64)
+    }
+
+    fn visit(&mut self, fields: &mut Fields, offered: &Extensions) {
+        self.0.program.visit(fields, offered);
+        visit!(fields, &mut self.0 => VertexLaunch {
+            ngg passthrough attributes outputs point_size has_primitive_id list kind streams assembly lds layers;
+            program groups is_trial corners tessellator
+        });
+        visit!(fields, &mut self.0.groups => GroupRegisters {
+            vgt_gs_onchip_cntl ge_cntl vgt_esgs_ring_itemsize ge_max_output_per_subgroup ge_ngg_subgrp_cntl
+            vgt_gs_max_vert_out vgt_gs_instance_cnt vgt_gs_out_prim_type vgt_primitiveid_en spi_vs_out_config
+            spi_shader_idx_format
+        });
+    }
+
+    fn launch(self) -> Result<VertexLaunch, Error> {
+        self.build()
+    }
+}
+
 impl Sealed for VertexLaunch {}
 
 impl Guest for VertexLaunch {
     program_methods!(guest);
+
+    fn stored(&self) -> Option<StoredLaunch> {
+        VertexLaunchBuilder(self.clone(), Registers::default()).store()
+    }
 
     fn stage(&self) -> Stage {
         self.tessellator.map_or(Stage::Vertex { attributes: self.attributes }, |tessellator| tessellator.stage())

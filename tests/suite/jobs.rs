@@ -76,7 +76,7 @@ fn a_wrong_key_or_value_is_refused_with_its_line() {
     assert_refused(START.replace("code: ", "code:\u{a0}"), &["line 2 has a no-break"]);
     assert_refused(format!("{START}banks: {{1: a, 0x1: b}}"), &["bank 1 twice"]);
     assert_refused(format!("{START}isa: rdna2"), &["duplicate field `isa`"]);
-    assert_refused("", &["missing field `isa`"]);
+    assert_refused("", &["4 keys are missing: `isa`; `code`"]);
     assert_refused(b"\xff\xfei\0", &["UTF-8"]);
 }
 

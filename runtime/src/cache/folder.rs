@@ -81,11 +81,27 @@ impl Folder {
             *room = wanted;
         }
         *room -= size;
+        drop(room);
 
         let temporary =
             self.path.join(format!("{key}.{}-{}.{EXTENSION}", std::process::id(), WRITES.fetch_add(1, Relaxed)));
         let written = create(&temporary, &bytes).and_then(|()| fs::rename(&temporary, self.file(key)));
         written.inspect_err(|_| drop(fs::remove_file(&temporary)))
+    }
+
+    /// Those of its files, in order.
+    pub fn keys(&self) -> Vec<Key> {
+        let key = |entry: fs::DirEntry| {
+            let name = entry.file_name().into_string().ok().filter(|name| is_ours(name))?;
+            u128::from_str_radix(name.rsplit_once('.')?.0, 16).ok().map(Key)
+        };
+        let mut keys = Vec::from_iter(fs::read_dir(&self.path).into_iter().flatten().flatten().filter_map(key));
+        keys.sort_unstable_by_key(|key| key.0);
+        keys
+    }
+
+    pub fn remove(&self, key: Key) {
+        _ = fs::remove_file(self.file(key));
     }
 
     /// Removes the oldest files until at most `bytes` are left. Files of other names are neither counted nor touched.

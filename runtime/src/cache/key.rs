@@ -17,6 +17,10 @@ const TRANSLATOR_VERSION: [&str; 2] = [env!("WAVELIFT_SOURCE_VERSION"), wavelift
 pub(super) struct Key(pub u128);
 
 impl Key {
+    pub fn of(value: impl Hash) -> Self {
+        Portable::of(value).key()
+    }
+
     pub fn of_shader(guest: &dyn Guest, host: &HostProfile, options: &Options, code: &[Decoded]) -> Self {
         let mut state = Portable::of(("shader", TRANSLATOR_VERSION, host, options));
         (guest.isa().fingerprint(), guest.shape()).hash(&mut state);
@@ -32,11 +36,11 @@ impl Key {
     }
 
     pub fn of_blob(name: &[u8]) -> Self {
-        Portable::of(("blob", name)).key()
+        Self::of(("blob", name))
     }
 
     pub fn variant(self, number: u32) -> Self {
-        Portable::of(("variant", self, number)).key()
+        Self::of(("variant", self, number))
     }
 
     /// A number below `limit`.

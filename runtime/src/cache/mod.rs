@@ -14,20 +14,26 @@ mod folder;
 mod groups;
 mod key;
 mod link;
+mod reads;
+mod rebuild;
+mod recipe;
 mod relay;
 mod variants;
 
 use std::cell::OnceCell;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 pub use self::draw::{DrawError, DrawShader};
 use self::folder::{Damaged, Folder};
 use self::key::Key;
+pub use self::rebuild::Progress;
+pub use self::recipe::{Recipe, RecipeStage};
 pub use self::variants::{Variant, Variants};
 use crate::front::cfg::Decoded;
 use crate::guest::{Dispatch, Guest};
@@ -39,6 +45,7 @@ use crate::shader::stored::{decode, encode};
 
 /// The most variants of one key. A further one replaces an earlier one.
 const MAX_VARIANTS: u32 = 32;
+const SLOT_LOCKS: u32 = 32;
 
 /// A folder of translations, and of other data that is costly to make again. The default is [off](Cache::off).
 ///
@@ -50,6 +57,9 @@ pub struct Cache(Arc<Shared>);
 #[derive(Debug, Default)]
 struct Shared {
     folder: Option<Folder>,
+    recipes: Option<Folder>,
+    /// One is held while a variant of its keys takes a slot.
+    slot_locks: [Mutex<()>; SLOT_LOCKS as usize],
     hits: AtomicU64,
     misses: AtomicU64,
     damaged: AtomicU64,
@@ -86,10 +96,12 @@ impl Cache {
     pub const DEFAULT_MAX_BYTES: u64 = 1 << 30;
 
     /// A cache in `folder`, which the first write creates. The least recently used files go, to keep it within
-    /// `max_bytes`. With a limit of 0 it is off.
+    /// `max_bytes`. [Recipes](Cache::keep) may take as much again. With a limit of 0 it is off.
     pub fn new(folder: impl Into<PathBuf>, max_bytes: u64) -> Self {
-        let folder = (max_bytes > 0).then(|| Folder::new(folder.into(), max_bytes));
-        Self(Arc::new(Shared { folder, ..Shared::default() }))
+        let path: PathBuf = folder.into();
+        let [recipes, folder] =
+            [path.join("recipes"), path].map(|path| (max_bytes > 0).then(|| Folder::new(path, max_bytes)));
+        Self(Arc::new(Shared { folder, recipes, ..Shared::default() }))
     }
 
     /// A cache that reads and writes nothing.
@@ -120,10 +132,11 @@ impl Cache {
         };
         let targets = || *found.get_or_init(recover);
 
-        let mut vacant = None;
-        for slot in (0..MAX_VARIANTS).map(|number| key.variant(number)) {
-            let Some(variant) = self.read(slot, |bytes| decode::<Entry>(&bytes).map_err(|_| Damaged)) else {
-                vacant = Some(slot);
+        let mut vacant = MAX_VARIANTS;
+        for number in 0..MAX_VARIANTS {
+            let parse = |bytes: Vec<u8>| decode::<Entry>(&bytes).map_err(|_| Damaged);
+            let Some(variant) = self.read(key.variant(number), parse) else {
+                vacant = number;
                 break;
             };
             if variant.fits(dispatch) && (variant.targets.is_none() || variant.targets == targets()) {
@@ -145,8 +158,19 @@ impl Cache {
         let bytes = encode(&variant);
         variant.shader.report.obstacles = obstacles;
         // The failure is counted, and the caller has its shader.
-        _ = self.write(vacant.unwrap_or_else(|| key.variant(Key::of_blob(&bytes).below(MAX_VARIANTS))), &bytes);
+        _ = self.add_variant(key, vacant, &bytes);
         Ok(variant.shader)
+    }
+
+    /// Writes to the first free slot from `first` on. Another thread may have taken that one during the translation.
+    fn add_variant(&self, key: Key, first: u32, bytes: &[u8]) -> io::Result<()> {
+        let _held = self.0.slot_locks[key.below(SLOT_LOCKS) as usize].lock().unwrap_or_else(PoisonError::into_inner);
+        let is_free = |&slot: &Key| match self.0.folder.as_ref().and_then(|folder| folder.read(slot)) {
+            Some(Ok(other)) => other == bytes || decode::<Entry>(&other).is_err(),
+            _ => true,
+        };
+        let free = (first..MAX_VARIANTS).map(|number| key.variant(number)).find(is_free);
+        self.write(free.unwrap_or_else(|| key.variant(Key::of_blob(bytes).below(MAX_VARIANTS))), bytes)
     }
 
     /// The bytes last [stored](Cache::store) under `name`, unless they were evicted or damaged.

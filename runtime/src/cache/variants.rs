@@ -146,7 +146,7 @@ impl<G: Guest + Clone + PartialEq, T> Variants<G, T> {
     ) -> Option<Arc<Variant<G, T>>> {
         let list = self.table.read().unwrap_or_else(PoisonError::into_inner).lists.get(&dispatch.entry)?.clone();
         let mut alike = list.iter().filter(|variant| variant.launch == *launch && variant.options == *options);
-        alike.find(|variant| variant.shader.plan.evaluate_into(dispatch, bindings).is_ok()).cloned()
+        alike.find(|variant| variant.shader.plan.run_into(dispatch, bindings).is_ok()).cloned()
     }
 
     /// The same, but where there is no such variant it translates one, has `compile` make something of it, and keeps

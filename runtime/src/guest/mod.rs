@@ -6,6 +6,8 @@ pub(crate) mod fixed_function;
 #[doc(hidden)]
 pub mod groups;
 pub(crate) mod refusal;
+#[doc(hidden)]
+pub mod stored;
 
 use std::hash::Hasher;
 use std::ops::Range;
@@ -13,6 +15,7 @@ use std::ops::Range;
 pub use self::address_space::*;
 pub use self::call::{DrawCall, Indices};
 use self::groups::Grouped;
+use self::stored::StoredLaunch;
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS, Machine};
 use crate::model::groups::Task;
 use crate::model::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse};
@@ -155,6 +158,12 @@ pub trait Guest: Sealed {
     #[doc(hidden)]
     fn leave(&self, machine: &mut dyn Machine) {
         let _ = machine;
+    }
+
+    /// Its fields by name, if a recipe can hold it.
+    #[doc(hidden)]
+    fn stored(&self) -> Option<StoredLaunch> {
+        None
     }
 
     /// How its image and sampler descriptors are read, if it has any.

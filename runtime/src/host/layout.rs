@@ -32,7 +32,8 @@ type Start = (u32, u32);
 /// | samplers | 0, 400 | the plan's samplers |
 /// | arrays | 2, 0 | `SampledImageArray`, `StorageImageArray`, `SamplerArray`, `SceneArray`, in a set of their own |
 /// | spill | 1, 0 | `SharedSlices`, `GroupCounts` |
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Layout {
     hidden: Start,

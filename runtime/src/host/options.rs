@@ -5,7 +5,8 @@ use crate::model::groups::{MAX_GROUP_LANES, Outlet};
 use crate::model::stage::link::Link;
 
 /// How floats are computed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FloatMode {
     /// Host arithmetic: NaN bits, denormals, directed rounding and fusing are the host's.
@@ -19,7 +20,8 @@ pub enum FloatMode {
 }
 
 /// Where the guest's shared memory goes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum LdsPlacement {
     /// Workgroup memory if it fits, else a buffer.
@@ -32,7 +34,8 @@ pub enum LdsPlacement {
 }
 
 /// How guest lanes map to host invocations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WaveLowering {
     /// Lane-local where that is proved, else packed.
@@ -61,27 +64,34 @@ impl KeptIr {
 }
 
 /// The caller's choices for a translation.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub(crate) float: FloatMode,
     pub(crate) lds: LdsPlacement,
     pub(crate) waves: WaveLowering,
     pub(crate) tracing: bool,
+    pub(crate) specialise: bool,
     pub(crate) optimistic: bool,
     pub(crate) indirect: bool,
     pub(crate) track_writes: bool,
     pub(crate) layout: Layout,
     pub(crate) loop_budget: Option<u32>,
+    #[serde(skip)]
     pub(crate) kept_ir: Option<KeptIr>,
+    #[serde(skip)]
     pub(crate) time_passes: bool,
+    #[serde(skip)]
     pub(crate) list_obstacles: bool,
     pub(crate) heap: HeapLayout,
     pub(crate) debug_info: bool,
     pub(crate) outlet: Outlet,
     pub(crate) group_primitives: u32,
     /// A bit for each parameter that a mesh shader before this one gives its primitives.
+    #[serde(skip)]
     pub(crate) per_primitive: u32,
     /// Only the translation of a draw sets it.
+    #[serde(skip)]
     pub(crate) link: Link,
 }
 
@@ -92,6 +102,7 @@ impl Default for Options {
             lds: LdsPlacement::Auto,
             waves: WaveLowering::Auto,
             tracing: true,
+            specialise: true,
             optimistic: false,
             indirect: false,
             track_writes: false,
@@ -139,6 +150,12 @@ impl Options {
     /// Whether to trace pointers to storage buffers, the default. If not, every access goes through the page table.
     pub fn tracing(self, tracing: bool) -> Self {
         Self { tracing, ..self }
+    }
+
+    /// Whether to specialise on the dispatch's descriptors, the default. If not, the shader loads and decodes each as it
+    /// runs. Its module is then far longer and slower, and shows what a shader whose descriptors are not known does.
+    pub fn specialise(self, specialise: bool) -> Self {
+        Self { specialise, ..self }
     }
 
     /// Whether to assume that accesses stay in the buffers that they were traced to, where that cannot be proved. It is

@@ -79,15 +79,23 @@ pub fn footprint(
     if memory.room.get().is_none() {
         return Err(Cause::Limit { what: "bytes in a job", limit: max_bytes }.into());
     }
-    if let Some(format) = guest.descriptors() {
-        let is_linear = |address| dispatch.memory.holds_linear_texels(address);
-        let mut images = memory.images.iter().filter_map(|words| format.served_image(words, is_linear));
-        let mut steps_left = MAX_IMAGE_PIECES;
-        images.try_for_each(|image| add_image(&image, dispatch.memory, &mut footprint.ranges, &mut steps_left))?;
-    }
+    footprint.ranges.extend(of_images(guest, dispatch.memory, &memory.images)?);
     footprint.stopped = result.err();
     footprint.ranges.extend(memory.copy.into_inner().iter().map(|(start, bytes)| start..start + bytes.len() as u64));
     Ok(footprint)
+}
+
+/// The mapped ranges that hold the images of these descriptors. Each lies in one region.
+pub fn of_images(
+    guest: &dyn Guest,
+    memory: &dyn GuestMemory,
+    descriptors: &BTreeSet<[u32; 8]>,
+) -> Result<Vec<Range<u64>>, Error> {
+    let (mut ranges, mut steps_left) = (Vec::new(), MAX_IMAGE_PIECES);
+    let is_linear = |address| memory.holds_linear_texels(address);
+    let mut images = descriptors.iter().filter_map(|words| guest.descriptors()?.served_image(words, is_linear));
+    images.try_for_each(|image| add_image(&image, memory, &mut ranges, &mut steps_left))?;
+    Ok(ranges)
 }
 
 /// Adds what is mapped of an image's rows. One that is not linear has none, and cannot be replayed.

@@ -9,6 +9,7 @@
 pub mod footprint;
 mod invocations;
 mod memory;
+pub mod overlay;
 mod paths;
 mod sampling;
 mod stage;

@@ -273,6 +273,8 @@ pub(crate) struct Mode {
     pub keeps_origins: bool,
     /// No more values are planned than are sure to fit among the parameters.
     pub plans_sparingly: bool,
+    /// Nothing is derived from the arguments in the plan, so there is nothing to specialise on.
+    pub plans_nothing: bool,
 }
 
 /// The arena of one run of the passes. The default holds nothing, not even the first constants.
@@ -323,7 +325,11 @@ impl Ir {
         self.reloaded.clear();
         self.signatures.restart(expected_values);
         self.small_words = SmallWords::default();
-        self.planned_words = if mode.plans_sparingly { PLANNED_WORDS } else { GENEROUS_PLANNED_WORDS };
+        self.planned_words = match mode.plans_sparingly {
+            _ if mode.plans_nothing => 0,
+            true => PLANNED_WORDS,
+            false => GENEROUS_PLANNED_WORDS,
+        };
         self.push_constant(Type::Bool, 0);
         self.push_constant(Type::Bool, 1);
         self.signatures.insert(0);

@@ -185,7 +185,8 @@ impl Assembly {
 }
 
 /// How the primitives that groups make reach the rasteriser.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outlet {
     /// As a plain vertex or evaluation shader where that is proved to do the same, and else as `Mesh`.

@@ -62,6 +62,7 @@ fn lift_once(cx: &mut Context<'_>) -> Result<Lifted, Cause> {
         is_partial,
         keeps_origins: strategy.keeps_origins || is_partial || stage.interpolates() && !host.barycentrics,
         plans_sparingly: strategy.plans_sparingly,
+        plans_nothing: !options.specialise,
     };
     // A call's copy of a function makes fewer values than as much other code does.
     ir.restart(mode, &graph.nests, 8 * (recovery.code.instructions.len() + graph.instructions) + 256);

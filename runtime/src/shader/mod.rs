@@ -20,7 +20,7 @@ use crate::guest::{Dispatch, Guest, refusal};
 use crate::host::HeapLayout;
 use crate::model::groups::{Step, Task};
 use crate::model::stage::{Role, StageInterface};
-use crate::model::{ADDRESS_MASK, Binding, Cause, Error, FaultKind, Pc};
+use crate::model::{ADDRESS_MASK, Binding, BindingKind, Cause, Error, FaultKind, Pc};
 
 /// The words of the fault buffer: the [kind](FaultKind) or 0; two for the pc's offset from the entry point; two for an
 /// address; and a lock for emulated atomics. Low words come first. The host zeroes it, and the first fault stays.
@@ -81,6 +81,23 @@ impl Shader {
             let start = entry.wrapping_add_signed(offset) & ADDRESS_MASK;
             start..start + u64::from(bytes)
         })
+    }
+
+    /// Whether it is a compute or pixel shader that can change nothing. A null descriptor often makes one.
+    pub fn has_no_effect(&self) -> bool {
+        use BindingKind::{DrawScratch, Persistent, StorageImage, StorageImageArray};
+        let Interface { bindings, paged_writes, heap, stage, .. } = &self.interface;
+        let is_written =
+            |it: &Binding| matches!(it.kind, StorageImage(_) | StorageImageArray | Persistent | DrawScratch);
+        let has_outputs = match stage {
+            StageInterface::Compute => false,
+            StageInterface::Pixel(it) => {
+                it.targets.iter().any(Option::is_some) || it.depth || it.stencil || it.sample_mask || it.discards
+            }
+            _ => true,
+        };
+        let may_write = *paged_writes || heap.is_some() || bindings.iter().any(is_written);
+        !(has_outputs || may_write || self.report.accesses.iter().any(|access| access.writes))
     }
 
     /// The paths that translation took, and why.

@@ -2,32 +2,52 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::path::Path;
 
 use crate::Result;
 use crate::flags::{Disasm, Isa};
 
 const MAX_BYTES: u64 = 256 << 20;
 
-#[cfg_attr(not(any(feature = "gcn", feature = "maxwell", feature = "rdna2")), allow(unused_variables))]
-pub fn disasm(flags: &Disasm, out: &mut impl Write) -> Result {
-    let (path, mut bytes) = (flags.file.display(), Vec::new());
-    File::open(&flags.file)
+/// Reads a file that must be raw code.
+pub fn read_code(file: &Path, isa: Isa) -> Result<Vec<u8>> {
+    let (path, mut bytes) = (file.display(), Vec::new());
+    File::open(file)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| format!("cannot read {path}: {error}"))?;
     if bytes.len() as u64 > MAX_BYTES {
         return Err(format!("{path} is over the limit of {MAX_BYTES} bytes").into());
     } else if bytes.starts_with(b"\x7fELF") {
-        let section = if matches!(flags.isa, Isa::Maxwell) { ".text.KERNEL" } else { ".text" };
+        let section = if matches!(isa, Isa::Maxwell) { ".text.KERNEL" } else { ".text" };
         let command = format!("llvm-objcopy -O binary -j {section}");
-        return Err(format!("{path} is an ELF file; take out its code with `{command}`").into());
+        return Err(format!("{path} is an ELF file; name it in a job, or take out its code with `{command}`").into());
     }
+    wavelift::job::check_raw_code(file, &bytes)?;
+    Ok(bytes)
+}
+
+/// The stage of the Maxwell program header that a dump starts with, or why it has none.
+#[cfg_attr(not(feature = "maxwell"), allow(unused_variables))]
+pub fn header_stage(bytes: &[u8]) -> Result<&'static str> {
+    #[cfg(feature = "maxwell")]
+    return Ok(wavelift::maxwell::Header::parse(bytes)?.role().name());
+    #[cfg(not(feature = "maxwell"))]
+    Err("this build lacks the cargo feature `maxwell`".into())
+}
+
+pub fn disasm(flags: &Disasm, out: &mut impl Write) -> Result {
+    list_code(flags, &read_code(&flags.file, flags.isa)?, out)
+}
+
+#[cfg_attr(not(any(feature = "gcn", feature = "maxwell", feature = "rdna2")), allow(unused_variables))]
+pub fn list_code(flags: &Disasm, bytes: &[u8], out: &mut impl Write) -> Result {
     match flags.isa {
         #[cfg(feature = "gcn")]
-        Isa::Gcn => gcn(flags, &bytes, out),
+        Isa::Gcn => gcn(flags, bytes, out),
         #[cfg(feature = "rdna2")]
-        Isa::Rdna2 => rdna2(flags, &bytes, out),
+        Isa::Rdna2 => rdna2(flags, bytes, out),
         #[cfg(feature = "maxwell")]
-        Isa::Maxwell => maxwell(flags, &bytes, out),
+        Isa::Maxwell => maxwell(flags, bytes, out),
         #[cfg(not(all(feature = "gcn", feature = "maxwell", feature = "rdna2")))]
         isa => {
             let feature = format!("{isa:?}").to_lowercase();
@@ -43,6 +63,9 @@ fn maxwell(flags: &Disasm, bytes: &[u8], out: &mut impl Write) -> Result {
             format!("code is whole 64-bit words, and {} has {} bytes", flags.file.display(), bytes.len()).into()
         );
     };
+    let stage = header_stage(bytes).ok();
+    stage.iter().try_for_each(|stage| writeln!(out, "// the code of a {stage} shader, after its header"))?;
+    let words = &words[stage.map_or(0, |_| wavelift::maxwell::Header::BYTES / 8)..];
     let code: Vec<_> = words.iter().map(|&word| u64::from_le_bytes(word)).collect();
     for (index, (text, word)) in wavelift::maxwell::disassemble(&code).zip(&code).enumerate() {
         writeln!(out, "{text:<60} // {:06x}: {word:016x}", 8 * index)?;

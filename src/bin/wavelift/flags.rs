@@ -22,16 +22,20 @@ pub struct Cli {
 pub enum Command {
     /// Runs a job, and writes each memory region and render target as it stands afterwards
     Run(Run),
-    /// Writes a job's SPIR-V modules, or translates every job in a folder; needs no Vulkan device
+    /// Writes a job's SPIR-V modules, or those of a bare dump or of every job in a folder; needs no Vulkan device
     Translate(Translate),
     /// Runs a job on the interpreter and on Vulkan, with strict floats, and shows the first difference
     Check(Check),
     /// Prints each instruction that the interpreter runs, with its registers
     Trace(Trace),
-    /// Writes a job's control-flow graph for Graphviz
+    /// Writes the control-flow graph of a job or a bare dump for Graphviz
     Graph(Graph),
     /// Prints raw instruction words in the vendor's syntax
     Disasm(Disasm),
+    /// Writes a starter job for a bare dump, with a comment on each key
+    Init(Init),
+    /// Prints the JSON schema of job files, for an editor
+    Schema,
 }
 
 impl Command {
@@ -40,7 +44,7 @@ impl Command {
             Self::Run(Run { translation, .. })
             | Self::Translate(Translate { translation, .. })
             | Self::Check(Check { translation, .. }) => translation.json,
-            Self::Trace(_) | Self::Graph(_) | Self::Disasm(_) => false,
+            Self::Trace(_) | Self::Graph(_) | Self::Disasm(_) | Self::Init(_) | Self::Schema => false,
         }
     }
 }
@@ -140,23 +144,27 @@ pub struct Pick {
     /// The draw, from 1, in a job that draws [default: 1]
     #[arg(long, value_name = "N")]
     pub draw: Option<usize>,
-    /// The draw's stage
+    /// The draw's stage, or that of a bare dump
     #[arg(long, value_enum, ignore_case = true)]
     pub stage: Option<StageName>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum StageName {
+    Compute,
     Vertex,
     Control,
     Evaluation,
     Geometry,
+    Mesh,
     Pixel,
 }
 
 impl StageName {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Compute => "compute",
+            Self::Mesh => "mesh",
             Self::Vertex => "vertex",
             Self::Control => "control",
             Self::Evaluation => "evaluation",
@@ -168,18 +176,103 @@ impl StageName {
 
 #[derive(Args)]
 pub struct Graph {
-    /// The job file
+    /// The job file, or with --isa a bare dump
     pub job: PathBuf,
     #[command(flatten)]
     pub pick: Pick,
     /// The file to write, in place of standard output
     #[arg(short, long, value_name = "OUT.dot")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub dump: Dump,
+}
+
+#[derive(Args)]
+#[command(mut_arg("isa", |isa| isa.required(true)))]
+pub struct Init {
+    /// A shader's code, as an emulator dumps it
+    pub file: PathBuf,
+    /// The folder for job.yaml and its files
+    #[arg(short, long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// The dump's stage [default: what its code or its header shows]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub stage: Option<StageName>,
+    #[command(flatten)]
+    pub dump: Dump,
+}
+
+/// The launch state of a shader that has no job file.
+#[derive(Args)]
+#[command(next_help_heading = "A bare dump (what is not given is assumed, and printed)")]
+pub struct Dump {
+    /// Says that the file is a shader's code, in this instruction set
+    #[arg(long, value_enum, ignore_case = true)]
+    pub isa: Option<Isa>,
+    /// The chip
+    #[arg(long, value_enum, ignore_case = true, requires = "isa")]
+    pub chip: Option<Chip>,
+    /// Lanes in a wave
+    #[arg(long, value_enum, requires = "isa")]
+    pub wave: Option<Wave>,
+    /// Lanes in a workgroup
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = workgroup, requires = "isa")]
+    pub workgroup: Option<[u32; 3]>,
+    /// The words of user data, in decimal or 0x hex; translation then specialises on their descriptors
+    #[arg(long, value_name = "WORD", value_delimiter = ',', value_parser = word, requires = "isa")]
+    pub user_data: Option<Vec<u32>>,
+    /// How many words of user data there are, if their values are not known
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=32), requires = "isa", conflicts_with = "user_data")]
+    pub user_sgprs: Option<u32>,
+    /// Bytes of LDS for each workgroup
+    #[arg(long, value_name = "BYTES", value_parser = word, requires = "isa")]
+    pub lds_bytes: Option<u32>,
+    /// Bytes of scratch, or of Maxwell's local memory, for each lane
+    #[arg(long, value_name = "BYTES", value_parser = word, requires = "isa")]
+    pub scratch_bytes: Option<u32>,
+    /// The stage's PGM_RSRC1
+    #[arg(long, value_name = "WORD", value_parser = word, requires_all = ["isa", "rsrc2"])]
+    pub rsrc1: Option<u32>,
+    /// The stage's PGM_RSRC2
+    #[arg(long, value_name = "WORD", value_parser = word, requires = "rsrc1")]
+    pub rsrc2: Option<u32>,
+    /// The code of the fetch shader that a vertex shader calls
+    #[arg(long, value_name = "FILE", requires = "isa")]
+    pub fetch_shader: Option<PathBuf>,
+    /// The contents of one of Maxwell's constant banks, which hold its jump tables too
+    #[arg(long, value_name = "N=FILE", value_parser = bank, requires = "isa")]
+    pub bank: Vec<(u32, PathBuf)>,
+    /// Sets any other key of the shader as a job spells it, as in 'exports=[float16]' or state.early_tests=true
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key, requires = "isa")]
+    pub key: Vec<(String, String)>,
+}
+
+fn word(text: &str) -> Result<u32, &'static str> {
+    let text = text.trim().to_lowercase();
+    let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
+    number.map_err(|_| "it is a number of 32 bits, in decimal or after 0x")
+}
+
+fn bank(text: &str) -> Result<(u32, PathBuf), &'static str> {
+    let (number, file) = text.split_once('=').ok_or("it is a bank's number and a file, as in 1=constants.bin")?;
+    Ok((word(number)?, file.into()))
+}
+
+fn workgroup(text: &str) -> Result<[u32; 3], &'static str> {
+    let (sizes, given) = (group(text)?, text.split(',').count());
+    Ok(std::array::from_fn(|axis| if axis < given { sizes[axis] } else { 1 }))
+}
+
+fn key(text: &str) -> Result<(String, String), &'static str> {
+    let is_name =
+        |key: &str| !key.is_empty() && key.trim().chars().all(|it| it.is_ascii_alphanumeric() || "_.".contains(it));
+    let pair = text.split_once('=').filter(|(key, value)| is_name(key) && !value.contains(char::is_control));
+    pair.map(|(key, value)| (key.trim().to_lowercase(), value.trim().into())).ok_or("it is one line, as in mode=0xf0")
 }
 
 #[derive(Args)]
 pub struct Translate {
-    /// The job file, or a folder with job files at any depth
+    /// The job file, a folder with job files at any depth, or with --isa a bare dump
     pub job: PathBuf,
     /// The SPIR-V file to write, as OUT.1.vertex.spv and so on for draws; for a folder of jobs, the folder to write to. Without it, no module is written
     #[arg(short, long, value_name = "OUT")]
@@ -187,6 +280,11 @@ pub struct Translate {
     /// How many jobs of a folder to translate at once [default: one for each core]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    /// The stage of a bare dump [default: what its code or its header shows]
+    #[arg(long, value_enum, ignore_case = true, requires = "isa")]
+    pub stage: Option<StageName>,
+    #[command(flatten)]
+    pub dump: Dump,
     #[command(flatten)]
     pub translation: Translation,
     #[command(flatten)]
@@ -218,7 +316,7 @@ pub enum Backend {
     Interp,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Isa {
     Gcn,
     Rdna2,

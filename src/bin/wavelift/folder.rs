@@ -15,7 +15,7 @@ use wavelift::{Cache, Report, Shader, StageInterface};
 
 use crate::flags::Translate;
 use crate::output::{Failure, Output};
-use crate::{Result, explain, report_cache, translate_job, write_modules};
+use crate::{Result, explain, is_yaml, report_cache, translate_job, write_modules};
 
 /// How many of a cause's mnemonics the table lists.
 const MOST_LISTED: usize = 4;
@@ -104,8 +104,7 @@ fn find_jobs(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut jobs = Vec::new();
     for entry in WalkDir::new(folder).sort_by_file_name() {
         let entry = entry?;
-        let extension = entry.path().extension().unwrap_or_default();
-        if !entry.file_type().is_dir() && ["yaml", "yml"].iter().any(|yaml| extension.eq_ignore_ascii_case(yaml)) {
+        if !entry.file_type().is_dir() && is_yaml(entry.path()) {
             jobs.push(entry.path().strip_prefix(folder)?.into());
         }
     }

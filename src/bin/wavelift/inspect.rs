@@ -10,7 +10,7 @@ use wavelift::{Cache, control_flow_graph};
 
 use crate::flags::{Graph, Pick, Trace};
 use crate::output::Output;
-use crate::{Loaded, Result, write};
+use crate::{Loaded, Result, dump, write};
 
 pub fn trace(flags: &Trace, out: &mut Output) -> Result {
     match Loaded::new(&flags.job, &Cache::off())? {
@@ -79,12 +79,18 @@ fn forbid_draw(pick: &Pick) -> Result {
 }
 
 pub fn graph(flags: &Graph, out: &mut Output) -> Result {
-    let dot = match Loaded::new(&flags.job, &Cache::off())? {
-        Loaded::Dispatch(job) => {
-            forbid_draw(&flags.pick)?;
-            control_flow_graph(job.guest(), &job.dispatch())?
+    let dot = match flags.dump.isa {
+        Some(_) => {
+            forbid(&[("--draw", flags.pick.draw.is_some())], "a job that draws")?;
+            dump::Bare::new(&flags.job, &flags.dump, flags.pick.stage)?.graph()?
         }
-        Loaded::Draws(job) => draws::graph(&job, flags)?,
+        None => match Loaded::new(&flags.job, &Cache::off())? {
+            Loaded::Dispatch(job) => {
+                forbid_draw(&flags.pick)?;
+                control_flow_graph(job.guest(), &job.dispatch())?
+            }
+            Loaded::Draws(job) => draws::graph(&job, flags)?,
+        },
     };
     match &flags.output {
         Some(path) => write(path, dot.as_bytes()),

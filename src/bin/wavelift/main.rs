@@ -5,6 +5,7 @@
 
 mod check;
 mod disasm;
+mod dump;
 mod flags;
 mod folder;
 mod inspect;
@@ -31,12 +32,15 @@ fn main() -> ExitCode {
     let (command, out) = (Cli::parse().command, &mut Output::new());
     let result = match &command {
         Command::Run(flags) => run(flags, out),
+        Command::Translate(flags) if flags.dump.isa.is_some() => dump::translate(flags, out),
         Command::Translate(flags) if flags.job.is_dir() => folder::translate(flags, out),
         Command::Translate(flags) => translate(flags, out),
         Command::Check(flags) => check::check(flags, out),
         Command::Trace(flags) => inspect::trace(flags, out),
         Command::Graph(flags) => inspect::graph(flags, out),
         Command::Disasm(flags) => disasm::disasm(flags, out),
+        Command::Init(flags) => dump::init(flags, out),
+        Command::Schema => out.write_all(job::schema().as_bytes()).map_err(Into::into),
     };
     if let (Err(error), true) = (&result, command.wants_json() && out.is_empty()) {
         _ = out.json(&json!({ "error": Failure::new(&**error) }));
@@ -95,10 +99,37 @@ enum Loaded {
 
 impl Loaded {
     fn new(path: &Path, cache: &Cache) -> Result<Self> {
+        Self::load(path, cache).map_err(|error| match error {
+            job::Error::Invalid { .. } | job::Error::Unreadable(_) if path.is_file() && !is_yaml(path) => format!(
+                "{error}\nIf this is a shader's code, give its instruction set to `translate`, `graph` or `init`, as in \
+                 `--isa rdna2`."
+            )
+            .into(),
+            error => error.into(),
+        })
+    }
+
+    fn load(path: &Path, cache: &Cache) -> std::result::Result<Self, job::Error> {
         match Job::load(path) {
             Err(job::Error::Draws(_)) => Ok(Self::Draws(job::Drawing::load(path)?.with_cache(cache.clone()))),
             job => Ok(Self::Dispatch(job?.with_cache(cache.clone()))),
         }
+    }
+}
+
+fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ["yaml", "yml"].iter().any(|yaml| ending.eq_ignore_ascii_case(yaml)))
+}
+
+fn warn_of_no_effect(shaders: &[Shader]) {
+    for (label, _) in
+        labelled(shaders).filter(|(_, shader)| shader.has_no_effect() && shader.interface().step.is_none())
+    {
+        let name = label.map_or("the shader".into(), |(draw, stage)| format!("the {stage} shader of draw {draw}"));
+        eprintln!(
+            "warning: {name} has no effect: it writes nothing, or only through descriptors that are null, as those of \
+             zeros are"
+        );
     }
 }
 
@@ -145,22 +176,54 @@ fn run(flags: &Run, out: &mut Output) -> Result {
     };
     report_cache(&cache);
     let outcome = outcome?;
+    warn_of_no_effect(outcome.shaders());
     explain_all(&outcome, &flags.translation, out)?;
     flags.print.iter().try_for_each(|(name, format)| print_region(&outcome, name, *format, out))?;
     fs::create_dir_all(&flags.out).map_err(|error| format!("cannot create {}: {error}", flags.out.display()))?;
-    for (name, bytes) in outcome.regions() {
-        write(&flags.out.join(format!("{name}.bin")), bytes)?;
-    }
-    for picture in outcome.pictures() {
-        write(&flags.out.join(format!("{}.bin", picture.name())), picture.bytes())?;
-        write(&flags.out.join(format!("{}.png", picture.name())), &png(picture)?)?;
-    }
+    let written = write_outcome(&job, &outcome, &flags.out)?;
     if flags.translation.json {
-        out.json(
-            &json!({ "device": device, "reports": Vec::from_iter(outcome.shaders().iter().map(Shader::report)) }),
-        )?;
+        let reports = Vec::from_iter(outcome.shaders().iter().map(Shader::report));
+        return Ok(out.json(&json!({ "device": device, "reports": reports, "written": written }))?);
+    } else if written.is_empty() {
+        writeln!(out, "wrote nothing, since the job has no `memory`")?;
+    }
+    for Written { file, bytes, changed } in written {
+        match changed {
+            Some(0) => writeln!(out, "wrote {file}: {bytes} bytes, unchanged"),
+            Some(changed) => writeln!(out, "wrote {file}: {bytes} bytes, of which {changed} changed"),
+            None => writeln!(out, "wrote {file}: {bytes} bytes"),
+        }?;
     }
     Ok(())
+}
+
+/// A file that `run` wrote.
+#[derive(serde::Serialize)]
+struct Written {
+    file: String,
+    bytes: usize,
+    /// For a region, how many of them the job changed.
+    changed: Option<usize>,
+}
+
+fn write_outcome(job: &Loaded, outcome: &Outcome, folder: &Path) -> Result<Vec<Written>> {
+    let before = match job {
+        Loaded::Dispatch(job) => job.dispatch().memory,
+        Loaded::Draws(job) => job.stages(1)?[0].1.memory,
+    };
+    let save = |name: String, bytes: &[u8], changed| {
+        let path = folder.join(name);
+        write(&path, bytes).map(|()| Written { file: path.display().to_string(), bytes: bytes.len(), changed })
+    };
+    let mut written = Vec::new();
+    for ((name, bytes), changed) in outcome.regions().zip(outcome.changed_bytes(before)) {
+        written.push(save(format!("{name}.bin"), bytes, Some(changed))?);
+    }
+    for picture in outcome.pictures() {
+        written.push(save(format!("{}.bin", picture.name()), picture.bytes(), None)?);
+        written.push(save(format!("{}.png", picture.name()), &png(picture)?, None)?);
+    }
+    Ok(written)
 }
 
 /// Why the interpreter would do better than the device did.
@@ -207,6 +270,7 @@ fn translate(flags: &Translate, out: &mut Output) -> Result {
     let cache = flags.translation.cache();
     let shaders = translate_job(&flags.job, flags, &cache)?;
     report_cache(&cache);
+    warn_of_no_effect(&shaders);
     flags.output.iter().try_for_each(|path| write_modules(path, &shaders))?;
     if flags.translation.json {
         out.json(&folder::Verdict::of(&shaders))?;
@@ -246,7 +310,7 @@ fn labelled(shaders: &[Shader]) -> impl Iterator<Item = (Option<(usize, &str)>, 
 fn write_modules(path: &Path, shaders: &[Shader]) -> Result {
     labelled(shaders).try_for_each(|(label, shader)| {
         let path = label.map_or(path.into(), |(draw, stage)| path.with_extension(format!("{draw}.{stage}.spv")));
-        write(&path, &shader.spirv().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
+        write(&path, &bytes(shader.spirv()))
     })
 }
 
@@ -291,6 +355,10 @@ fn explain(report: &Report, flags: &Translation, out: &mut impl Write) -> io::Re
 
 fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Result {

@@ -1,6 +1,7 @@
 //! The keys of a job that describes draws, and what its fixed-function state is in Vulkan.
 
 use std::array;
+use std::path::PathBuf;
 
 use serde::Deserialize;
 
@@ -57,6 +58,8 @@ pub(super) struct DrawEntry<G: DrawKeys> {
     pub mesh: Option<G::Mesh>,
     pub pixel: Option<G::Pixel>,
     pub state: Option<G::State>,
+    /// It stands in for all of those.
+    pub recipe: Option<PathBuf>,
     #[serde(default)]
     pub options: OptionsEntry,
     #[serde(default)]
@@ -167,7 +170,7 @@ macro_rules! names {
     ($($name:ident for $host:ident: $first:ident $($rest:ident)*;)*) => {$(
         #[derive(Clone, Copy, Deserialize)]
         #[serde(rename_all = "snake_case")]
-        enum $name { $first, $($rest),* }
+        pub(super) enum $name { $first, $($rest),* }
 
         impl $name {
             fn host(word: impl Into<Option<Word<Self>>>) -> vk::$host {

@@ -92,6 +92,7 @@ impl Loader<'_> {
         } else if code.starts_with(b"\x7fELF") {
             return Err(format!("{} is an ELF file, and a draw takes raw instruction words", file.display()));
         }
+        crate::job::check_raw_code(file, &code)?;
         prepare(&mut code)?;
         let start = address.unwrap_or_else(|| self.layout.find_room(code.len()) + lead);
         self.layout.place(&format!("the code of {}", file.display()), Some(start), code)?;

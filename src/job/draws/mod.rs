@@ -1,6 +1,7 @@
 //! Jobs that describe draws: targets, and the shaders that render to them in order.
 
 mod assembly;
+mod capture;
 mod check;
 mod domain;
 mod file;
@@ -23,6 +24,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::capture::DrawCapture;
 pub use self::check::{DrawCheck, PixelDifference};
 use self::file::{DrawEntry, DrawingFile, Store, TargetEntry};
 use self::format::Format;
@@ -30,7 +32,9 @@ use self::guest::{DrawKeys, Loader, Setup};
 use self::options::DrawOptions;
 pub use self::trace::{DrawWave, Subject};
 use super::file::{Isa, Word};
+use super::keys::{forbid, keys};
 use super::layout::{self, Named};
+use super::shape::{Shape, with_all_missing};
 use super::{Error, Extensions, JobMemory, float_mode};
 use crate::vulkan::{Clear, DrawCall, DrawState};
 use crate::{AddressSpace, Cache, Dispatch, FloatMode, Guest, GuestMemory, Options};
@@ -197,7 +201,8 @@ impl Draw {
         if state.stencil.is_some() && depth.is_some_and(|index| !targets[index].format.has_stencil()) {
             return Err("a stencil test needs a `depth` target of d32_float_s8".into());
         }
-        let (options, feedback) = DrawOptions::new(&entry.options, &entry.feedback, &loader.layout)?;
+        let (options, feedback) =
+            DrawOptions::new(&entry.options, (&entry.feedback, entry.recipe.is_some()), &loader.layout)?;
         let mut setup = Setup {
             options,
             state,
@@ -207,7 +212,13 @@ impl Draw {
             layers: targets[first].size[2],
             dual_source: entry.has_dual_source(),
         };
-        let stages = G::stages(entry, &mut setup, loader)?;
+        let stages = match &entry.recipe {
+            Some(file) => {
+                forbid(keys!(entry: vertex control evaluation geometry mesh pixel state), "is set by `recipe`")?;
+                capture::stages(file, loader)?
+            }
+            None => G::stages(entry, &mut setup, loader)?,
+        };
         let has_own_topology = entry.console_topology().is_some();
         if has_own_topology && stages.first().is_some_and(|first| first.launch.grouped().is_none()) {
             return Err("its `topology` is not supported for the job's `isa`".into());
@@ -229,6 +240,18 @@ impl Draw {
             feedback,
         })
     }
+}
+
+/// The shape of each instruction set's jobs, after its name.
+pub(super) fn shapes() -> Vec<(&'static str, Shape)> {
+    vec![
+        #[cfg(feature = "gcn")]
+        ("gcn", Shape::of::<DrawingFile<gcn::Gcn>>()),
+        #[cfg(feature = "maxwell")]
+        ("maxwell", Shape::of::<DrawingFile<maxwell::Maxwell>>()),
+        #[cfg(feature = "rdna2")]
+        ("rdna2", Shape::of::<DrawingFile<rdna2::Rdna2>>()),
+    ]
 }
 
 impl Drawing {
@@ -256,6 +279,10 @@ impl Drawing {
     }
 
     fn of_isa<G: DrawKeys>(text: &[u8], folder: &Path, offered: &Extensions) -> Result<Self, String> {
+        Self::read::<G>(text, folder, offered).map_err(|problem| with_all_missing::<DrawingFile<G>>(text, problem))
+    }
+
+    fn read<G: DrawKeys>(text: &[u8], folder: &Path, offered: &Extensions) -> Result<Self, String> {
         let job: DrawingFile<G> = super::file::parse(text)?;
         if !(1..=MAX_DRAWS).contains(&job.draws.len()) {
             return Err(format!("a job has 1 to {MAX_DRAWS} `draws`"));

@@ -40,6 +40,7 @@ enum Test {
 #[serde(deny_unknown_fields, expecting = "a feedback buffer, such as {buffer: NAME, outputs: [position]}")]
 pub(super) struct FeedbackEntry {
     buffer: Bank,
+    #[serde(default)]
     outputs: Vec<Option<String>>,
     stride: Option<u32>,
     #[serde(default)]
@@ -93,10 +94,10 @@ pub(super) struct DrawOptions {
 }
 
 impl DrawOptions {
-    /// Also returns where each feedback buffer lies.
+    /// Also returns where each feedback buffer lies. A recipe has their layouts itself.
     pub fn new(
         entry: &OptionsEntry,
-        feedback: &[FeedbackEntry],
+        (feedback, has_recipe): (&[FeedbackEntry], bool),
         layout: &JobMemory,
     ) -> Result<(Self, Vec<Range<u64>>), String> {
         if feedback.len() > MAX_FEEDBACK_BUFFERS {
@@ -105,7 +106,7 @@ impl DrawOptions {
         let ranges = feedback.iter().map(|entry| layout.range(&entry.buffer, "a feedback buffer"));
         let own = Self {
             entry: entry.clone(),
-            feedback: feedback.iter().map(FeedbackEntry::layout).collect::<Result<_, _>>()?,
+            feedback: feedback.iter().filter(|_| !has_recipe).map(FeedbackEntry::layout).collect::<Result<_, _>>()?,
         };
         Ok((own, ranges.collect::<Result<_, _>>()?))
     }

@@ -2,6 +2,7 @@
 
 mod files;
 mod processes;
+mod recipes;
 
 use std::fs;
 use std::path::{Path, PathBuf};

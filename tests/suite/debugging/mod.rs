@@ -2,7 +2,10 @@
 
 mod capture;
 mod commands;
+mod draws;
+pub mod dumps;
 mod lines;
+mod schema;
 
 use std::ops::ControlFlow;
 

@@ -53,7 +53,8 @@ pub enum Stage {
 }
 
 /// What the translator needs to know of a pixel shader's pipeline.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PixelState {
     /// What each colour target holds.
@@ -81,7 +82,8 @@ pub struct PixelState {
 }
 
 /// How a pixel shader's depth compares with that of its primitive. A bound lets a host skip hidden pixels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum DepthBound {
     /// It may be anything.

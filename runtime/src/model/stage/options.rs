@@ -13,7 +13,8 @@ const MAX_CAPTURED_WORDS: usize = 128;
 /// Fixed-function state that is applied to a stage's inputs and outputs, in the same way for every guest.
 ///
 /// The default changes nothing. What concerns a finished vertex belongs to the last stage before the rasteriser.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct StageOptions {
     pub(crate) attributes: [AttributeType; MAX_PARAMETERS],
@@ -32,7 +33,8 @@ pub struct StageOptions {
 }
 
 /// What the host's vertex input gives a shader for an attribute.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AttributeType {
     /// Floats, from a float, normalised or scaled format.
@@ -62,7 +64,8 @@ impl AttributeType {
 }
 
 /// When a value passes a test against a reference. They are in Vulkan's order, and only `NotEqual` and `Always` pass a NaN.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[expect(missing_docs)]
 pub enum Comparison {
     Never,
@@ -76,7 +79,8 @@ pub enum Comparison {
 }
 
 /// What transform feedback writes to one buffer for each vertex.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct FeedbackBuffer {
     /// The stream whose vertices it takes. Only a geometry shader has any but 0.
     pub stream: u8,

@@ -3,7 +3,8 @@
 use super::{MAX_PARAMETERS, MAX_PATCH_WORDS, MAX_TARGETS};
 
 /// Where in a pixel a value is taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Spot {
     /// At its centre.
     Centre,
@@ -19,7 +20,8 @@ impl Spot {
 }
 
 /// How a value varies over a primitive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Interpolation {
     /// Linearly on the screen, with no perspective.
     pub linear: bool,
@@ -29,7 +31,8 @@ pub struct Interpolation {
 
 /// One word of a stage's inputs or outputs. Where there are several vectors of a kind, word `n` is channel `n % 4` of
 /// vector `n / 4`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Slot {
     /// The host's `VertexIndex`.

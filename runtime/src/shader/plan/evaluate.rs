@@ -10,12 +10,16 @@ use crate::model::{ADDRESS_MASK, Usage};
 /// Which condition a dispatch breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Broken {
-    /// A specialised value differs, or a word that the plan reads is unmapped or not final.
-    Value,
+    /// The guard with this index has other bits.
+    Guard(u32),
+    /// A step has no result, as when it reads a word that is unmapped or not final.
+    Step(StepId),
     /// The shader may write a word before it loads it, so the plan cannot load it.
     WrittenWord,
-    /// Resources that were taken to be apart overlap.
-    Overlap,
+    /// The pair with this index, of the resources that were taken to be apart, overlaps.
+    Overlap(u32),
+    /// The emulator answers otherwise for an image or a sampler.
+    Images,
 }
 
 pub(crate) fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
@@ -53,12 +57,13 @@ pub(crate) fn bind(
 impl Plan {
     /// Works out the parameters and buffers of a dispatch.
     pub fn evaluate(&self, dispatch: &Dispatch<'_>) -> Result<Bindings, Mismatch> {
-        self.run(dispatch).map_err(|_| Mismatch)
+        let mut bindings = Bindings::default();
+        self.evaluate_into(dispatch, &mut bindings).map(|()| bindings)
     }
 
     /// The same, into bindings whose storage is used again. After a mismatch they hold nothing of use.
     pub fn evaluate_into(&self, dispatch: &Dispatch<'_>, bindings: &mut Bindings) -> Result<(), Mismatch> {
-        self.run_into(dispatch, bindings).map_err(|_| Mismatch)
+        self.run_into(dispatch, bindings).map_err(|broken| self.mismatch(broken, &bindings.values))
     }
 
     pub(crate) fn run(&self, dispatch: &Dispatch<'_>) -> Result<Bindings, Broken> {
@@ -66,7 +71,7 @@ impl Plan {
         self.run_into(dispatch, &mut bindings).map(|()| bindings)
     }
 
-    fn run_into(&self, dispatch: &Dispatch<'_>, bindings: &mut Bindings) -> Result<(), Broken> {
+    pub(crate) fn run_into(&self, dispatch: &Dispatch<'_>, bindings: &mut Bindings) -> Result<(), Broken> {
         (bindings.entry, bindings.untraced_writes) = (dispatch.entry, self.untraced_writes);
         let Bindings { push_constants, parameters, resources, values, .. } = bindings;
         resources.clear();
@@ -77,11 +82,11 @@ impl Plan {
                 Step::Constant(bits) => bits,
                 Step::Argument(index) => dispatch.argument(index).into(),
                 Step::EntryAddress => dispatch.entry,
-                Step::Op(op, ty, operands) => crate::evaluate(op, ty, operands.map(value)).ok_or(Broken::Value)?,
+                Step::Op(op, ty, operands) => crate::evaluate(op, ty, operands.map(value)).ok_or(Broken::Step(step))?,
                 Step::Load { when, .. } if value(when) == 0 => 0,
                 Step::Load { address, after_store, .. } => {
                     has_late_words |= after_store;
-                    read_word(dispatch.memory, value(address)).ok_or(Broken::Value)?
+                    read_word(dispatch.memory, value(address)).ok_or(Broken::Step(step))?
                 }
                 Step::IsReadable(address) => read_word(dispatch.memory, value(address)).is_some().into(),
                 Step::Bind { base, extent, limits } => {
@@ -96,8 +101,8 @@ impl Plan {
         })?;
         let results = &*values;
         let value = |step: StepId| results[step];
-        if self.guards.iter().any(|&(step, bits)| value(step) != bits) {
-            return Err(Broken::Value);
+        if let Some(index) = self.guards.iter().position(|&(step, bits)| value(step) != bits) {
+            return Err(Broken::Guard(index as u32));
         }
         let is_loaded_late = |range: &Range<u64>| {
             self.steps.iter().any(|step| match *step {
@@ -115,8 +120,8 @@ impl Plan {
             }
         }
         let range = |resource: ResourceId| &resources[resource.to_index()].range;
-        if self.disjoint.iter().any(|&[a, b]| overlap(range(a), range(b))) {
-            return Err(Broken::Overlap);
+        if let Some(index) = self.disjoint.iter().position(|&[a, b]| overlap(range(a), range(b))) {
+            return Err(Broken::Overlap(index as u32));
         }
         let image = |[start, bytes]: [StepId; 2]| value(start)..value(start).saturating_add(value(bytes));
         if has_late_words && self.images.written_early().any(|span| is_loaded_late(&image(span))) {
@@ -133,6 +138,6 @@ impl Plan {
         let is_answered = self.images.evaluate(dispatch, |step| values[step] as u32, bindings);
         values.clear();
         bindings.values = values;
-        if is_answered { Ok(()) } else { Err(Broken::Value) }
+        if is_answered { Ok(()) } else { Err(Broken::Images) }
     }
 }

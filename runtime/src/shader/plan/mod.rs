@@ -8,6 +8,7 @@ mod check;
 mod code;
 pub(crate) mod evaluate;
 mod images;
+mod mismatch;
 mod resources;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::code::OwnCode;
 pub(crate) use self::evaluate::{Broken, overlap};
 pub(crate) use self::images::{Asked, Descriptor, ImageWrites, PlannedImages};
+pub use self::mismatch::{Change, Mismatch, Origin};
 pub(crate) use self::resources::{ResourceId, ResourceSet};
 
 use super::stored::{TypeName, op_name};
@@ -93,15 +95,6 @@ pub struct Plan {
     #[serde(skip)]
     pub(crate) bytecode: bytecode::LazyBytecode,
 }
-
-/// The dispatch differs from what the shader was specialised for, and needs a translation of its own.
-///
-/// That is also the answer of a shader that was translated while some descriptor was unmapped or not final, once it
-/// can be read. The new translation is faster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("this translation does not fit the dispatch")]
-#[non_exhaustive]
-pub struct Mismatch;
 
 /// An evaluated plan.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

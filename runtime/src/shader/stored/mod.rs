@@ -23,21 +23,21 @@ const VERSION: u32 = 1;
 /// Far more than translation reads. A table of variants keeps an entry for each page of it.
 const MAX_CODE_BYTES: u64 = 64 << 20;
 
-/// Why bytes are not a stored shader.
+/// Why bytes are not a stored shader, or not a recipe.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum FormatError {
     /// They do not start as one does.
-    #[error("this is not a stored shader")]
+    #[error("this is not a stored shader or recipe")]
     Foreign,
     /// A later release wrote them, in the format of this version.
-    #[error("the stored shader has format {0}, and this release reads up to {VERSION}")]
+    #[error("the stored shader or recipe has format {0}, and this release reads up to {VERSION}")]
     Version(u32),
     /// They were cut short or changed.
-    #[error("the stored shader is cut short or corrupt")]
+    #[error("the stored shader or recipe is cut short or corrupt")]
     Checksum,
     /// They are whole, but what they hold is impossible or unknown to this release.
-    #[error("the stored shader is malformed: {0}")]
+    #[error("the stored shader or recipe is malformed: {0}")]
     Malformed(String),
 }
 

@@ -16,9 +16,12 @@ use crate::output::Output;
 fn subject(flags: &Trace) -> Result<Subject> {
     forbid(&[("--group", flags.group.is_some()), ("--wave", flags.wave.is_some())], "a job that dispatches")?;
     match (flags.pick.stage, flags.pixel) {
-        (Some(StageName::Control | StageName::Evaluation | StageName::Geometry), _) => {
-            Err("`trace` follows a vertex or a pixel".into())
-        }
+        (
+            Some(
+                StageName::Compute | StageName::Control | StageName::Evaluation | StageName::Geometry | StageName::Mesh,
+            ),
+            _,
+        ) => Err("`trace` follows a vertex or a pixel".into()),
         (Some(StageName::Vertex), Some(_)) => Err("--pixel is for the pixel stage".into()),
         (Some(StageName::Pixel), None) => Err("--stage pixel needs --pixel X,Y".into()),
         (_, Some(place)) => Ok(Subject::Pixel { place, instance: flags.instance, triangle: flags.triangle }),
