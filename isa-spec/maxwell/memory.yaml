@@ -338,7 +338,7 @@ functions: |
   }
 
   fn in_window(address: u64, window: u32) -> bool {
-      (high(address) == 0) & (low(address) & !WINDOW_MASK == window)
+      is_seen_outside(true, address, window, WINDOW_MASK + 1) == 0 && (high(address) == 0) & (low(address) & !WINDOW_MASK == window)
   }
 
   fn indexed_constant<T>(bank: u32, index: u32, offset: u32) -> T {

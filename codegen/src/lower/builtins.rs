@@ -22,6 +22,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "image_by_texels",
     "image_gaps",
     "note_buffer",
+    "is_seen_outside",
     "reserved_lds",
     "image_load",
     "image_store",
@@ -114,7 +115,8 @@ impl Lowerer<'_> {
             "store" => self.store(call)?,
             "atomic" => return self.atomic(call),
             "image_conversion" | "image_by_texels" | "image_load" | "image_store" | "image_atomic" | "image_sample"
-            | "image_gaps" | "note_buffer" | "reserved_lds" | "image_gather" | "trace_ray" | "stage_operation" => {
+            | "image_gaps" | "note_buffer" | "is_seen_outside" | "reserved_lds" | "image_gather" | "trace_ray"
+            | "stage_operation" => {
                 return self.unit_call(name, call);
             }
             "is_known" => return self.is_known(call),
@@ -176,6 +178,7 @@ impl Lowerer<'_> {
             "image_gaps" => (vec![texels, self.built_in_type("Filtering")?], Some(Ty::U32)),
             "reserved_lds" => (vec![Ty::Bool], Some(Ty::U32)),
             "note_buffer" => (vec![Ty::Bool, Ty::U64, Ty::U32], None),
+            "is_seen_outside" => (vec![Ty::Bool, Ty::U64, Ty::U32, Ty::U32], Some(Ty::U32)),
             "image_load" => (vec![texels], Some(words)),
             "image_store" => (vec![texels, words], None),
             "image_atomic" => {
@@ -199,6 +202,7 @@ impl Lowerer<'_> {
                 | "image_by_texels"
                 | "image_gaps"
                 | "note_buffer"
+                | "is_seen_outside"
                 | "reserved_lds"
                 | "image_store"
                 | "stage_operation"

@@ -59,6 +59,8 @@ functions: |
   fn finished<T>(value: T) -> T {
       if !sat {
           value
+      } else if T == f32 && denormals != 0 && !strict_floats() {
+          host_extreme(false, host_extreme(true, value, zero::<T>(), FLUSH_RESULT), power_of_two::<T>(0), FLUSH_RESULT)
       } else if value.to_bits() <= infinity::<T>() {
           T::from_bits(min(value.to_bits(), power_of_two::<T>(0).to_bits()))
       } else {
@@ -87,7 +89,16 @@ functions: |
       if denormals == 2 && is_tiny(a) | is_tiny(b) { (zero::<T>(), zero::<T>()) } else { (a, b) }
   }
 
+  /// Beside a constant that is a plain number, `.FMZ` only makes a zero factor's product +0, as adding +0 does.
   fn product<T>(a: T, b: T, scale: i32) -> T {
+      if T == f32 && denormals == 2 && scale == 0 && !is_exact() && surely(!is_tiny(b) & (magnitude(b) < infinity::<T>())) {
+          host_fma(a, b, zero::<T>(), FLUSH_RESULT)
+      } else {
+          any_product(a, b, scale)
+      }
+  }
+
+  fn any_product<T>(a: T, b: T, scale: i32) -> T {
       let (a, b) = factors(a, b);
       if !host_computes::<T>() || scale != 0 && is_exact() {
           // Of the two zeros, the one that leaves a zero product as it is.
@@ -100,7 +111,7 @@ functions: |
           fmul(fmul(a, b), power_of_two::<T>(scale))
       } else {
           // The scale goes to the factor that has room for it. If neither has, the product is out of range anyway.
-          let (first, second) = if (magnitude(a) < magnitude(b)) == (scale > 0) { (a, b) } else { (b, a) };
+          let (first, second) = if flt(fabs(a), fabs(b)) == (scale > 0) { (a, b) } else { (b, a) };
           ieee_mul(ieee_mul(first, power_of_two::<T>(scale), control()), second, control())
       }
   }

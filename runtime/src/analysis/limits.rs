@@ -151,6 +151,15 @@ impl<'a> Limits<'a> {
         [(a, b), (b, a)].into_iter().find_map(|(x, y)| self.past(x, term, depth - 1)?.plus(self.bound(y, depth - 1)?))
     }
 
+    /// The bound of an offset with no useful one of its own, from a check of where its access ends that cannot wrap.
+    fn below_checked_end(&self, offset: Value) -> Option<Bound> {
+        let most = Some(self.ir[offset].max).filter(|&most| most >= MAX_COUNT)?;
+        self.known.iter().find_map(|&(end, word, bias)| {
+            let lead = self.ir.lead(end, offset).filter(|&lead| most.saturating_add(lead) <= u32::MAX.into())?;
+            Some(Bound::word(self.ir, word, bias - lead as i64))
+        })
+    }
+
     /// An upper bound of an unsigned value. A sum or a product that wraps only gets smaller.
     pub fn bound(&self, value: Value, depth: u32) -> Option<Bound> {
         let (ir, inst) = (self.ir, &self.ir[value]);
@@ -158,6 +167,8 @@ impl<'a> Limits<'a> {
             return Some(Bound::word(ir, word, bias));
         } else if inst.is_planned() && inst.ty == Type::B32 {
             return Some(Bound::word(ir, value, 0));
+        } else if let Some(bound) = self.below_checked_end(value) {
+            return Some(bound);
         }
         let ([a, b, _], of) = (inst.operands, |operand| self.bound(operand, depth - 1));
         match (inst.kind, ir.as_constant(b)) {

@@ -20,6 +20,8 @@ use crate::{Class, Op, Type};
 
 /// Sweeps that alignment may take to settle before every loop is given up on.
 const MAX_SWEEPS: usize = 8;
+/// The most by which a range check looks past an offset.
+const MAX_LEAD: u64 = 1 << 16;
 
 /// The upper bound and the number of low zero bits of a new value.
 #[inline(always)]
@@ -78,6 +80,16 @@ impl Ir {
         let Inst { max, zeros, .. } = self[original];
         let inst = &mut self.insts[copy];
         (inst.max, inst.zeros) = (inst.max.min(max), inst.zeros.max(zeros));
+    }
+
+    /// How far one word is ahead of another, if they differ by a small constant. The sum may wrap.
+    pub fn lead(&self, ahead: Value, behind: Value) -> Option<u64> {
+        let split = |word| {
+            let sum = self.operands_of(Op::Add, word).and_then(|[a, b, _]| Some((a, self.as_constant(b)? as u32)));
+            sum.unwrap_or((word, 0))
+        };
+        let [(root, more), (other_root, less)] = [ahead, behind].map(split);
+        Some(more.wrapping_sub(less).into()).filter(|&lead| root == other_root && lead <= MAX_LEAD)
     }
 
     /// The bits that may be set in a value.

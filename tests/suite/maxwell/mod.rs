@@ -6,6 +6,7 @@ mod disassembly;
 mod driver;
 mod float_models;
 mod float_modes;
+mod generic;
 mod integer_models;
 mod kernels;
 mod measured;

@@ -15,12 +15,15 @@ const PROLOGUE: [u64; 3] = [
 const STORE: u64 = 0xeedc_2000_0007_0201;
 
 /// `body` starts at 0x28, and what it leaves in R1 goes to `out`.
-fn case(body: &[u64]) -> Case {
+pub(super) fn without_banks(body: &[u64]) -> Case {
     Case::maxwell(&bundled(&[&PROLOGUE, body, &[STORE, EXIT]].concat(), SCHEDULE))
         .region("out", Case::address(0), [0; 32])
         .region("pointers", 0x1004, pointer(Case::address(0)))
         .region("table", 0x2000, (0..8).map(|index| 100 + index))
-        .key("banks", "{1: pointers, 17: table}")
+}
+
+fn case(body: &[u64]) -> Case {
+    without_banks(body).key("banks", "{1: pointers, 17: table}")
 }
 
 #[test]
@@ -52,6 +55,32 @@ fn a_guarded_constant_and_a_guarded_address_reach_only_their_lanes() {
         let shaders = case(&[&start, body].concat()).expect("out", [first].into_iter().chain([7; 31])).check();
         let mut bindings = shaders.iter().flat_map(|shader| &shader.interface().bindings);
         assert!(!bindings.any(|binding| matches!(binding.kind, BindingKind::Constants(_))));
+    }
+}
+
+#[test]
+fn words_of_a_banks_row_are_zeros_past_its_end() {
+    // SHL R1, R0, 0x4; LDC.64 R4, c[0x11][R1+-0x8]; LDC R1, c[0x11][R1+0x4]; IADD R1, R1, R5
+    let body = [0x3848_0000_0047_0001, 0xef95_011f_ff87_0104, 0xef94_0110_0047_0101, 0x5c10_0000_0057_0101];
+    let word = |index: u32| if index < 8 { 100 + index } else { 0 };
+    case(&body).expect("out", (0..32u32).map(|lane| word(4 * lane + 1) + word((4 * lane).wrapping_sub(1)))).check();
+}
+
+#[test]
+fn a_flushing_product_with_a_constant_has_the_right_zeros() {
+    let floats = |values: [f32; 8]| values.map(f32::to_bits);
+    let given = floats([-0.0, -1e-40, 1e-40, f32::INFINITY, -2.0, 0.125, 0.0, f32::NEG_INFINITY]);
+    // FMUL32I.FMZ R1, R1, 5.0, and FMUL32I.FTZ.SAT R1, R1, 5.0
+    for (product, expected) in [
+        (0x1e44_0a00_0007_0101, [0.0, 0.0, 0.0, f32::INFINITY, -10.0, 0.625, 0.0, f32::NEG_INFINITY]),
+        (0x1ea4_0a00_0007_0101, [0.0, 0.0, 0.0, 1.0, 0.0, 0.625, 0.0, 0.0]),
+    ] {
+        // SHL R1, R0, 0x2; LDC R1, c[0x11][R1]
+        let case =
+            without_banks(&[0x3848_0000_0027_0001, 0xef94_0110_0007_0101, product]).region("given", 0x3000, given);
+        case.key("banks", "{1: pointers, 17: given}")
+            .expect("out", floats(expected).into_iter().chain([0; 24]))
+            .check();
     }
 }
 

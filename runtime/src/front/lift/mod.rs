@@ -9,6 +9,7 @@ mod control;
 mod known;
 mod machine;
 mod planned;
+mod reach;
 mod registers;
 mod resume;
 mod stage;

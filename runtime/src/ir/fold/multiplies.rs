@@ -71,7 +71,10 @@ impl Ir {
 
     /// The term that two add up to, if one takes the low half of a word and the other its high half.
     fn joined(&self, Term(scale, [a, b]): Term, Term(upper_scale, [c, d]): Term) -> Option<Term> {
-        if upper_scale != scale << HALF {
+        // The halves of a constant, with one word.
+        if [b, d] == [FALSE; 2] && upper_scale.trailing_zeros() >= HALF && self.word_of_low(c) == Some(a) {
+            return Some(Term(scale.wrapping_add(upper_scale), [a, FALSE]));
+        } else if upper_scale != scale << HALF {
             return None;
         }
         let mut pairings = [[a, b, c, d], [a, b, d, c], [b, a, c, d], [b, a, d, c]].into_iter();

@@ -14,6 +14,7 @@ pub enum UnitCall {
     ImageByTexels,
     ImageGaps,
     NoteBuffer,
+    IsSeenOutside,
     ReservedLds,
     ImageLoad,
     ImageStore,

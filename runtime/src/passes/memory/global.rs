@@ -30,7 +30,7 @@ use rustc_hash::FxHashMap;
 use super::{Lowering, access, can_be_wide, demand, holds, is_multiple, listed};
 use crate::ir::expand::ranges::{fits, limit};
 use crate::ir::{Action, Builder, FALSE, Ir, Kind, MemoryOp, Place, TRUE, ZERO, ZERO64};
-use crate::model::{ADDRESS_MASK, Cause, FaultKind, Ops, Value};
+use crate::model::{ADDRESS_MASK, Access, Cause, FaultKind, Ops, Value};
 use crate::planning::{Preview, UNIFORM_ALIGNMENT};
 use crate::shader::plan::ResourceId;
 use crate::{Op, Type};
@@ -75,15 +75,17 @@ pub(super) fn lower(
     candidates: &[ResourceId],
 ) -> ([Value; 4], bool) {
     let checked = op.window.is_some_and(|window| window.checked);
+    if let &[resource] = candidates
+        && checked
+        && let Some(words) = from_row(builder, (lowering, bounds), op, resource)
+    {
+        return (words, false);
+    }
     let zero = builder.constant(op.element_type(), 0);
     let (mut missed, mut escaped) = (op.when, TRUE);
     let mut hits = Vec::new();
     for &resource in candidates {
-        let entry = bounds.entry((resource, op.access.size, op.access.count));
-        let known = entry.or_insert_with(|| bound(builder, lowering, &op, resource));
-        if !builder.ir[known.is_aligned].is_planned() {
-            *known = bound(builder, lowering, &op, resource);
-        }
+        let known = known_bound(builder, (lowering, bounds), &op, resource);
         if checked && let Some(results) = exactly_bound(builder, lowering, op, known) {
             return (results, false);
         }
@@ -137,6 +139,42 @@ pub(super) fn lower(
         results.iter_mut().zip(values).for_each(|(result, value)| *result = builder.select(hit, value, *result));
     }
     (results, true)
+}
+
+fn known_bound<'b>(
+    builder: &mut Builder<'_>,
+    (lowering, bounds): (&Lowering<'_, '_>, &'b mut Bounds),
+    op: &MemoryOp,
+    resource: ResourceId,
+) -> &'b mut Bound {
+    let entry = bounds.entry((resource, op.access.size, op.access.count));
+    let known = entry.or_insert_with(|| bound(builder, lowering, op, resource));
+    if !builder.ir[known.is_aligned].is_planned() {
+        *known = bound(builder, lowering, op, resource);
+    }
+    known
+}
+
+/// Takes words of a constant bank from their row of 16 bytes, so that the loads of one row share its index and its check.
+fn from_row(
+    builder: &mut Builder<'_>,
+    (lowering, bounds): (&mut Lowering<'_, '_>, &mut Bounds),
+    op: MemoryOp,
+    resource: ResourceId,
+) -> Option<[Value; 4]> {
+    let (ir, Access { size, count, aligns, .. }) = (&*builder.ir, op.access);
+    let is_bank = op.window?.constant && lowering.preview.resources[resource].is_uniform;
+    let sum = ir.operands_of(Op::Add, op.offset).and_then(|[a, b, _]| Some((a, ir.as_constant(b)?)));
+    let (rows, rest) = sum.unwrap_or((op.offset, 0));
+    let (first, count) = (rest as usize % 16 / 4, usize::from(count));
+    if !is_bank || aligns || size != 4 || count > 2 || ir[rows].zeros < 4 || rest % 4 != 0 || first + count > 4 {
+        return None;
+    }
+    let offset = builder.op_with(Op::Add, rows, rest & !15);
+    let row = MemoryOp { offset, access: Access { count: 4, ..op.access }, ..op };
+    let known = known_bound(builder, (lowering, bounds), &row, resource);
+    let words = exactly_bound(builder, lowering, row, known)?;
+    Some(std::array::from_fn(|index| if index < count { words[first + index] } else { ZERO }))
 }
 
 /// Lowers an aligned access with no range check of its own, if `confine` finds that its offset keeps it in the binding.

@@ -41,6 +41,10 @@ impl Lifter<'_, '_> {
                 }
                 Some([ZERO; 4])
             }
+            UnitCall::IsSeenOutside => {
+                let is_outside = self.is_seen_outside(operands.take()) == Some(true);
+                Some([self.builder.word(is_outside.into()); 4])
+            }
             UnitCall::StageOperation => {
                 let (when, arguments) = (operands.one(), operands.take());
                 Some([self.operate(when, StageOp::decode(arguments, |value| self.as_constant(value))); 4])
