@@ -83,8 +83,12 @@ fn shape(probe: &Probe) -> ArrayShape {
     const SURFACE: u32 = 2;
     const CUBE: u32 = 4;
     const GATHER: u32 = 8;
+    const RGBA8_UNORM: u32 = 0xc2;
 
     let ([width, height, slices], (format, channels)) = (probe.picture.size(0), format(probe.picture.texel));
+    // A sampler can ask for integers as fractions. A surface has only its array's format.
+    let format =
+        if probe.picture.texel == Texel::Rgba8 && probe.body.contains("sust.p") { RGBA8_UNORM } else { format };
     let (size, flags) = match probe.picture.kind {
         Kind::Row | Kind::Buffer => ([width, 0, 0], 0),
         Kind::Plane => ([width, height, 0], if probe.body.contains("tld4") { GATHER } else { 0 }),
