@@ -127,7 +127,11 @@ impl Plan {
                 images: vec![Descriptor { words: [1, 2, 4, 5, 1, 2, 4, 5].map(id), bits: 0x295, usage, offset: -4 }; 2],
                 samplers: vec![Descriptor { words: [4, 2, 1, 7].map(id).into(), bits: 3, usage, offset: 12 }; 2],
                 asked: vec![
-                    Asked { descriptor: Some([id(2); 8]), usage: ImageUse::Sample, answer: Conversion::SWIZZLE },
+                    Asked {
+                        descriptor: Some([id(2); 8]),
+                        usage: ImageUse::Sample,
+                        answer: Conversion::SWIZZLE.with_filter(true),
+                    },
                     Asked { descriptor: None, usage: ImageUse::Store, answer: Conversion::FORMAT },
                 ],
                 unserved: vec![Descriptor { words: [2; 8].map(id), bits: 2 << 28, usage, offset: 8 }],

@@ -103,11 +103,13 @@ fn memory() -> AddressSpace {
     memory
 }
 
-struct InShader;
+struct InShader {
+    filters: bool,
+}
 
 impl ImagePolicy for InShader {
     fn conversion(&self, _: Option<&[u32; 8]>, _: ImageUse) -> Conversion {
-        Conversion::BOTH
+        Conversion::BOTH.with_filter(self.filters)
     }
 
     fn picks_only_unwritten(&self) -> bool {
@@ -175,7 +177,8 @@ fn a_shader_of_the_first_format_opens() {
     assert_eq!(shader.code_ranges(ENTRY).next(), Some(ENTRY - 4..ENTRY + 20));
     assert_eq!(shader.report().packed, Some(Obstacle::Lockstep([-4, 8])));
 
-    let bindings = shader.plan().evaluate(&Dispatch::new(ENTRY, &ARGUMENTS, &memory).with_images(&InShader)).unwrap();
+    let dispatch = Dispatch::new(ENTRY, &ARGUMENTS, &memory).with_images(&InShader { filters: false });
+    let bindings = shader.plan().evaluate(&dispatch).unwrap();
     let ranges: Vec<_> = bindings.resources.iter().map(|resource| resource.range.clone()).collect();
     assert_eq!(ranges, [ENTRY + 0x100..ENTRY + 0x140, ENTRY..ENTRY + 0x100]);
     assert_eq!((&bindings.push_constants[..], &bindings.parameters[..]), (&[64][..], &[7, 4, 0, 0][..]));
@@ -266,7 +269,7 @@ fn a_name_from_a_later_release_is_refused() {
 #[test]
 fn no_number_in_a_stored_shader_makes_evaluation_panic() {
     let (tree, memory, mut refused) = (serde_json::to_value(sample()).unwrap(), Lacking(memory()), 0);
-    let dispatch = Dispatch::new(ENTRY, &ARGUMENTS, &memory).with_images(&InShader);
+    let dispatch = Dispatch::new(ENTRY, &ARGUMENTS, &memory).with_images(&InShader { filters: true });
     assert!(sample().plan.evaluate(&dispatch).is_ok());
     walk(&tree, "", &mut |pointer, value| {
         let numbers = (0..20).chain([u16::MAX.into(), u32::MAX.into(), u64::MAX]).map(Value::from);
