@@ -22,6 +22,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "image_by_texels",
     "image_gaps",
     "note_buffer",
+    "by_cases",
     "is_seen_outside",
     "reserved_lds",
     "image_load",
@@ -115,8 +116,8 @@ impl Lowerer<'_> {
             "store" => self.store(call)?,
             "atomic" => return self.atomic(call),
             "image_conversion" | "image_by_texels" | "image_load" | "image_store" | "image_atomic" | "image_sample"
-            | "image_gaps" | "note_buffer" | "is_seen_outside" | "reserved_lds" | "image_gather" | "trace_ray"
-            | "stage_operation" => {
+            | "image_gaps" | "by_cases" | "note_buffer" | "is_seen_outside" | "reserved_lds" | "image_gather"
+            | "trace_ray" | "stage_operation" => {
                 return self.unit_call(name, call);
             }
             "is_known" => return self.is_known(call),
@@ -179,6 +180,7 @@ impl Lowerer<'_> {
             "reserved_lds" => (vec![Ty::Bool], Some(Ty::U32)),
             "note_buffer" => (vec![Ty::Bool, Ty::U64, Ty::U32], None),
             "is_seen_outside" => (vec![Ty::Bool, Ty::U64, Ty::U32, Ty::U32], Some(Ty::U32)),
+            "by_cases" => (vec![Ty::Bool, Ty::U32], Some(Ty::U32)),
             "image_load" => (vec![texels], Some(words)),
             "image_store" => (vec![texels, words], None),
             "image_atomic" => {
@@ -202,6 +204,7 @@ impl Lowerer<'_> {
                 | "image_by_texels"
                 | "image_gaps"
                 | "note_buffer"
+                | "by_cases"
                 | "is_seen_outside"
                 | "reserved_lds"
                 | "image_store"

@@ -403,11 +403,14 @@ functions: |
   const fn channel_mask() -> u32 { raw_field(mask) }
 
   /// A bindless instruction has it in this register.
-  const fn texture_handle(register: u32) -> u32 { handle_of(!bindless, raw_field(handle), register) }
+  const fn texture_handle(register: u32) -> u32 {
+      let given = handle_of(!bindless, raw_field(handle), register);
+      by_cases(true, given)
+  }
 
   const fn measure_lod() {
       let position = bitcast::<[f32; 3]>(read_position(shape_code(), ra + (shape_code() & 1)));
       let lookup = Lookup { shape: shape_code(), position, detail: implicit_detail(ndv), .. };
       if channel_mask() > 3 { refuse("only its first two results have a known meaning"); }
-      write_channels(rd, query_lod(texture_handle(rb), lookup), channel_mask());
+      write_channels(rd, query_lod(texture_handle(if bindless { rb } else { RZ }), lookup), channel_mask());
   }

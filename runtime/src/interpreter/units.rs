@@ -20,6 +20,9 @@ impl Workgroup<'_> {
             let bits = conversion_bits(Conversion::FORMAT.with_filter(true), true, false);
             return Ok([self.values.constant(Type::B32, bits); 4]);
         }
+        if call == UnitCall::ByCases {
+            return Ok([operands[1]; 4]);
+        }
         if call == UnitCall::ReservedLds {
             let reserved = self.shape.reserved_shared();
             self.memory.extend_shared(reserved.end);

@@ -34,6 +34,8 @@ pub(crate) struct ImageOp {
     pub storable: bool,
     /// Whether no barrier or fence serves to make it available or visible. Lowering finds that out.
     pub is_exposed: bool,
+    /// It is one of several accesses of which a lane makes one, so it is worth a branch.
+    pub is_case: bool,
     pub filter: Option<FilterOp>,
     /// After lowering, the size of a raw storage view's texels, if the module must name its format.
     pub texel_bytes: Option<u8>,

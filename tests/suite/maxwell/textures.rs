@@ -296,3 +296,29 @@ fn a_formatted_store_goes_back_through_the_sources() {
     (0..64).for_each(|index| expected[block_linear_offset(index % 8 * 4, index / 8) as usize / 4] = 0x00ff_3300);
     setup.case(false).expect("image", expected).check();
 }
+
+#[test]
+fn handles_from_a_short_array_of_constants_are_bound() {
+    // Odd columns take the parameter's high word, and the bank's offset can have only those two values.
+    const BODY: &str = "and.b32 %n, %i, 1; mov.u64 %long, handle; mad.wide.u32 %long, %n, 4, %long;
+        ld.param.u32 %n, [%long]; cvt.u64.u32 %t, %n;
+        tex.2d.v4.u32.s32 {%a, %m, %n, %o}, [%t, {%i, %j}];
+        mov.f32 %x, 0.0; tex.level.2d.v4.u32.f32 {%b, %m, %n, %o}, [%t, {%x, %x}], %x;";
+    let picture = Picture::new(Kind::Plane, Texel::R32Uint);
+    let (mut setup, texels) = (Setup::new(picture, BODY), to_words(&picture.texels(0)));
+    // The other handle names the null header.
+    for column in 0..2 {
+        setup.handle = HANDLE << (32 * column);
+        let shaders = setup.check(false, |given| match given[4] % 2 == column {
+            true => [texels[(given[5] * SIDE + given[4]) as usize], texels[0], 0, 0],
+            false => [0; 4],
+        });
+        assert!(!shaders.iter().any(uses_heap));
+    }
+
+    // A stale handle is an error only for the lanes that take it.
+    setup.handle = 0xf_ffff << 32 | HANDLE;
+    setup.case(false).check_fails(&["past the end of the pool"]);
+    setup.body = format!("shr.u32 %i, %i, 3; {BODY}").leak();
+    setup.check(false, |given| [texels[(given[5] * SIDE) as usize], texels[0], 0, 0]);
+}

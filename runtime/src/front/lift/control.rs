@@ -70,6 +70,7 @@ impl Lifter<'_, '_> {
 
     /// The lanes where `when` holds have reached what cannot run. If every wave must, the shader is refused.
     pub(super) fn reach_refusal(&mut self, when: Value, pc: Pc, cause: &Cause) {
+        let when = self.in_case(when);
         let when = self.builder.resolve(when);
         if when == TRUE && !self.has_branched {
             self.refusal.get_or_insert_with(|| (pc, cause.clone()));

@@ -190,7 +190,10 @@ impl Machine for Lifter<'_, '_> {
     }
 
     fn unit(&mut self, call: UnitCall, operands: &[Value]) -> [Value; 4] {
-        if self.writers.is_none() || !matches!(call, UnitCall::ImageStore | UnitCall::ImageAtomic) {
+        if self.cases.are_open() && call != UnitCall::ImageConversion {
+            let when = self.in_case(operands[0]);
+            return self.unit_call(call, &[&[when], &operands[1..]].concat());
+        } else if self.writers.is_none() || !matches!(call, UnitCall::ImageStore | UnitCall::ImageAtomic) {
             return self.unit_call(call, operands);
         }
         let when = self.writing(operands[0], Space::Image);
@@ -235,6 +238,7 @@ impl Machine for Lifter<'_, '_> {
     }
 
     fn fault(&mut self, when: Value, kind: FaultKind) {
+        let when = self.in_case(when);
         self.builder.fault(when, kind, self.site.pc, ZERO64);
     }
 

@@ -5,6 +5,7 @@
 //! the loop writes, so constants and descriptors stay visible inside it.
 
 mod bit_sources;
+mod cases;
 mod control;
 mod known;
 mod machine;
@@ -15,6 +16,7 @@ mod resume;
 mod stage;
 mod units;
 
+use self::cases::Cases;
 use self::control::AddedRegisters;
 pub(crate) use self::known::{Known, Recall};
 pub(crate) use self::planned::LateLoads;
@@ -96,6 +98,7 @@ struct Lifter<'a, 'p> {
     /// See [`Guest::writers`].
     writers: Option<Register>,
     planning: Planning,
+    cases: Cases,
     guards: Vec<(Value, u64)>,
     jumps: Vec<Jump>,
     refusal: Option<(Pc, Cause)>,
@@ -144,6 +147,7 @@ pub(crate) fn lift(
         options: guest.stage_options(),
         writers: guest.writers(),
         planning: Planning::default(),
+        cases: Cases::default(),
         guards: Vec::new(),
         jumps: Vec::new(),
         moving: code.moving,
@@ -174,6 +178,9 @@ pub(crate) fn lift(
                     lifter.waits_on_edge = decoded.waits_on_edge();
                     lifter.builder.ir.mark(block, decoded.pc);
                     isa.execute(&decoded.instruction, decoded.pc, &mut lifter);
+                    if lifter.cases.are_open() {
+                        lifter.finish_cases(|lifter| isa.execute(&decoded.instruction, decoded.pc, lifter));
+                    }
                     if lifter.builder.ir.len() > MAX_VALUES {
                         return Err(Cause::Limit { what: "IR values", limit: MAX_VALUES as u64 });
                     } else if lifter.has_trapped {

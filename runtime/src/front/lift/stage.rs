@@ -185,6 +185,7 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn access(&mut self, mut op: MemoryOp) -> [Value; 4] {
+        op.when = self.in_case(op.when);
         if op.writes() {
             op.when = self.writing(op.when, op.access.space);
         }

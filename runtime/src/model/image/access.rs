@@ -14,6 +14,7 @@ pub enum UnitCall {
     ImageByTexels,
     ImageGaps,
     NoteBuffer,
+    ByCases,
     IsSeenOutside,
     ReservedLds,
     ImageLoad,

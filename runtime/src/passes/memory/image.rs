@@ -202,7 +202,7 @@ fn bound_access(
             (filter.sampler, op.extent) = (Source::Binding(index), ZERO);
         }
         // Any coordinates are safe to sample, so a lane that takes no part spares the branch.
-        if image.image != Source::Heap && filter.sampler != Source::Heap {
+        if image.image != Source::Heap && filter.sampler != Source::Heap && !image.is_case {
             op.when = TRUE;
         }
     }
@@ -218,7 +218,7 @@ fn bound_access(
     let (when, place) = (builder.and(op.when, is_taken), builder.ir.add_unit_op(UnitOp::Image(image)));
     // A robust host lets a lane that takes no part load anywhere, which spares the branch.
     let is_harmless = lowering.host.robust_images && op.action == Action::Load && image.filter.is_none();
-    if is_harmless && image.image != Source::Heap && when != FALSE && !builder.ir[when].is_planned() {
+    if is_harmless && !image.is_case && image.image != Source::Heap && when != FALSE && !builder.ir[when].is_planned() {
         return builder.memory(MemoryOp { when: TRUE, place, ..op }).map(|word| builder.select(when, word, ZERO));
     }
     builder.memory(MemoryOp { when, place, ..op })

@@ -41,6 +41,7 @@ impl Lifter<'_, '_> {
                 }
                 Some([ZERO; 4])
             }
+            UnitCall::ByCases => Some([self.by_cases(operands.take::<2>()[1]); 4]),
             UnitCall::IsSeenOutside => {
                 let is_outside = self.is_seen_outside(operands.take()) == Some(true);
                 Some([self.builder.word(is_outside.into()); 4])
@@ -128,7 +129,9 @@ impl Lifter<'_, '_> {
             || gathers.is_some() && !(shape.axes() == 2 || shape.is_cube());
         let sampler = if self.preview(how.sampler).is_some() { Source::Dispatch } else { Source::Heap };
         let has_min_lod = has_slopes && self.flag(how.has_min_lod)?;
-        let from_quad = has_slopes && self.builder.ir.stage().has_quads() && self.flag(how.from_quad)?;
+        // The lanes of a quad may take different cases.
+        let has_quads = self.builder.ir.stage().has_quads() && !self.cases.are_open();
+        let from_quad = has_slopes && has_quads && self.flag(how.from_quad)?;
         let has_slopes = has_slopes && !from_quad;
         (!is_impossible).then_some(FilterOp { sampler, gathers, has_slopes, from_quad, has_min_lod, offset })
     }
@@ -185,6 +188,7 @@ impl Lifter<'_, '_> {
             levels: if is_given { at.levels } else { ZERO },
             storable: !is_filtered && self.flag(at.storable)?,
             is_exposed: true,
+            is_case: self.cases.are_open(),
             filter,
             texel_bytes: None,
         };
