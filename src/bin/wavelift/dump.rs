@@ -210,6 +210,9 @@ pub fn translate(flags: &Translate, out: &mut Output) -> Result {
     let shaders = bare.translate(&cache, &flags.profile.apply(HostProfile::default()), options)?;
     report_cache(&cache);
     warn_of_no_effect(&shaders);
+    if shaders.iter().all(Shader::has_no_effect) && !is_known {
+        eprintln!("note: an assumption above may be wrong, such as which registers the shader starts with");
+    }
     let mut written = Vec::new();
     for shader in &shaders {
         if shaders.len() > 1 && flags.translation.explains() && !flags.translation.json {

@@ -155,6 +155,15 @@ fn a_jump_table_needs_its_bank_and_an_instruction_tells_its_chip() {
 }
 
 #[test]
+fn further_position_exports_tell_the_outputs() {
+    let folder = tempdir().unwrap();
+    // exp pos0; exp pos1 v0, off, v0, off; exp pos2 v0, v0, v0, off done
+    fs::write(folder.path().join("dump"), to_bytes([0xf800_00cf, 0, 0xf800_00d5, 0, 0xf800_08e7, 0, END])).unwrap();
+    let said = says(0, folder.path(), "translate dump --isa rdna2");
+    assert_mentions(said, &["assumed outputs: {point_size: true, layer: true, clip_distances: 0x7}"]);
+}
+
+#[test]
 fn a_wrong_file_is_named_for_what_it_is() {
     let folder = tempdir().unwrap();
     let wide = "\u{feff}bf810000\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();

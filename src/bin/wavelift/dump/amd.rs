@@ -146,8 +146,20 @@ fn pixel(job: &mut Starter, code: &Listing) {
     job.assume("pixel", "exports", format!("[{formats}]"), "float16 where an export is compressed");
 }
 
-fn outputs(job: &mut Starter) {
-    job.assume(job.own, "outputs", "{}", "no point size, layer, viewport or distances follow the position");
+/// Distances are packed from x on, so a second position export with no y is taken to hold the point size and the layer.
+fn outputs(job: &mut Starter, code: &Listing) {
+    let channels = |number: u32| {
+        let start = format!("exp pos{number} ");
+        let operands = code.after(&start).next()?.split(", ").zip(0..4);
+        Some(operands.fold(0_u32, |mask, (operand, channel)| mask | u32::from(!operand.starts_with("off")) << channel))
+    };
+    let mut vectors = Vec::from_iter((1..4).filter_map(channels));
+    let misc = if vectors.first().is_some_and(|mask| mask & 2 == 0) { vectors.remove(0) } else { 0 };
+    let distances = vectors.iter().zip([0, 4]).fold(0, |all, (mask, shift)| all | mask << shift);
+    let flags = [(1, "point_size"), (4, "layer"), (8, "viewport")].into_iter().filter(|flag| misc & flag.0 != 0);
+    let keys = flags.map(|(_, key)| format!("{key}: true"));
+    let keys = Vec::from_iter(keys.chain((distances != 0).then(|| format!("clip_distances: {distances:#x}"))));
+    job.assume(job.own, "outputs", format!("{{{}}}", keys.join(", ")), "by the exports that follow the position");
 }
 
 fn patches(job: &mut Starter, section: &'static str) {
@@ -195,7 +207,7 @@ fn rdna2_stage(job: &mut Starter, code: &Listing, stage: StageName) {
     if is_ngg {
         lds(job, code);
     }
-    outputs(job);
+    outputs(job, code);
 }
 
 fn gcn_stage(job: &mut Starter, code: &Listing, stage: StageName) {
@@ -218,7 +230,7 @@ fn gcn_stage(job: &mut Starter, code: &Listing, stage: StageName) {
         job.assume(STATE, "vgt_esgs_ring_itemsize", 16, "the words that each vertex hands to the geometry shader");
         job.assume(STATE, "vgt_gs_vert_itemsize", 16, "the words of each vertex that it makes");
     } else if exports && stage != StageName::Control {
-        outputs(job);
+        outputs(job, code);
     }
     if !exports && matches!(stage, StageName::Vertex | StageName::Evaluation) {
         job.remark(&format!(
