@@ -12,7 +12,7 @@ use crate::harness::{Wave, assemble};
 pub enum Host {
     /// The harness's device, with every module and call validated.
     Validated,
-    Bare(Device),
+    Bare(Box<Device>),
 }
 
 pub fn folder() -> PathBuf {

@@ -394,7 +394,7 @@ fn write_folder() {
 #[test]
 #[ignore = "a tool"]
 fn run_folder() {
-    let host = Host::Bare(Device::builder().open().unwrap());
+    let host = Host::Bare(Device::builder().open().unwrap().into());
     assert_agree(&host, &Vec::from_iter(CARRIED.iter().flat_map(|sweep| sweep.batches(|_| true))));
 }
 

@@ -111,7 +111,7 @@ fn run_from_folder(seeds: std::ops::Range<u64>) {
                 continue;
             }
         }
-        match program.compare(case, &Host::Bare(device.clone()), &runs) {
+        match program.compare(case, &Host::Bare(device.clone().into()), &runs) {
             Ok(Some(outcome)) => println!(
                 "agreed seed {seed}: wave{}, {}, {} words, {} ms",
                 program.launch.wave,
@@ -164,7 +164,7 @@ fn shrunk(program: &Program, task: &[u64]) -> (Fallbacks, Node) {
 fn shrink() {
     let program = Program::new(setting("WAVELIFT_SEED").expect("set WAVELIFT_SEED"));
     if let Some((fallbacks, tree)) = task().map(|task| shrunk(&program, &task)) {
-        let host = Host::Bare(Device::builder().open().unwrap());
+        let host = Host::Bare(Device::builder().open().unwrap().into());
         let result = program.compare(program.case(&tree, &program.code(&tree)), &host, &[fallbacks]);
         return result.err().into_iter().for_each(|failure| println!("{FAILED}{}", failure.kind));
     }

@@ -85,7 +85,7 @@ fn triangle_node(kind: u32, triangle: &Triangle, turn: usize) -> Vec<u32> {
     for (corner, vertex) in triangle.iter().enumerate() {
         words[3 * VERTICES[kind as usize][(corner + turn) % 3]..][..3].copy_from_slice(&vertex.map(f32::to_bits));
     }
-    let places = (1 + turn as u32) % 3 | ((2 + turn as u32) % 3) << 2;
+    let places = ((1 + turn as u32) % 3) | (((2 + turn as u32) % 3) << 2);
     words[15] = places << (8 * kind);
     words
 }
