@@ -504,7 +504,8 @@ enum WaveliftOutlet
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    // As a plain vertex or evaluation shader where that is proved to do the same, and else as the next.
+    // As a plain vertex or evaluation shader where that is proved to do the same, and else as the next. A host with
+    // `slow_mesh_shaders` takes buffers instead.
     WAVELIFT_OUTLET_AUTO = 0,
     // From a mesh shader, where the host has one that is large enough, and else as the next.
     WAVELIFT_OUTLET_MESH = 1,
@@ -835,6 +836,8 @@ typedef struct WaveliftHost {
     uint32_t loses_loop_values;
     // Whether `Log2`, `Exp2` and conversions to f32 are right only for ordinary operands, as on SwiftShader.
     uint32_t rough_float_edges;
+    // Whether groups are known to run more slowly as mesh shaders than through buffers, which are then the default.
+    uint32_t slow_mesh_shaders;
 } WaveliftHost;
 
 // A descriptor set, and the first of a run of binding numbers in it.

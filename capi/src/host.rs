@@ -204,6 +204,8 @@ pub struct WaveliftHost {
     pub loses_loop_values: u32,
     /// Whether `Log2`, `Exp2` and conversions to f32 are right only for ordinary operands, as on SwiftShader.
     pub rough_float_edges: u32,
+    /// Whether groups are known to run more slowly as mesh shaders than through buffers, which are then the default.
+    pub slow_mesh_shaders: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -280,7 +282,7 @@ convert! {
         drops_special_doubles float16 keeps_half_denormals unrolls_wrongly misjudges_ranges fuses_halves
         int64 memory_model subgroup_operations varying_subgroups storage_reads cull_distances
         robust_images precise_logarithm implicit_half_controls
-        loses_loop_values rough_float_edges;
+        loses_loop_values rough_float_edges slow_mesh_shaders;
 }
 
 /// A desktop GPU with 32-wide subgroups.

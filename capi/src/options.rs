@@ -42,7 +42,8 @@ pub enum WaveliftWaves {
 #[expect(dead_code)]
 #[repr(u32)]
 pub enum WaveliftOutlet {
-    /// As a plain vertex or evaluation shader where that is proved to do the same, and else as the next.
+    /// As a plain vertex or evaluation shader where that is proved to do the same, and else as the next. A host with
+    /// `slow_mesh_shaders` takes buffers instead.
     Auto = 0,
     /// From a mesh shader, where the host has one that is large enough, and else as the next.
     Mesh = 1,

@@ -74,7 +74,12 @@ impl GroupedStage<'_> {
     fn through_outlet(&self, source: Source) -> Result<Vec<Shader>, Error> {
         // Only a stage whose invocations the host makes can take a stage's options.
         let stage_options = self.guest.stage_options();
-        let may_be_mesh = self.options.outlet != Outlet::Buffers && stage_options.is_none();
+        let prefers_mesh = match self.options.outlet {
+            Outlet::Auto => !self.host.slow_mesh_shaders,
+            Outlet::Mesh => true,
+            Outlet::Buffers => false,
+        };
+        let may_be_mesh = prefers_mesh && stage_options.is_none();
         if may_be_mesh && self.host.max_mesh_invocations > 0 && self.grouped.tessellator().is_none() {
             match self.groups(source, true) {
                 Err(error) if matches!(error.cause(), Cause::Host(_) | Cause::Refused(_)) => {}

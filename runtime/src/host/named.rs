@@ -86,6 +86,7 @@ impl NamedHost {
                 float16: true,
                 fuses_halves: true,
                 implicit_half_controls: true,
+                slow_mesh_shaders: true,
                 robust_buffers: true,
                 singles: FloatControls {
                     rounds_toward_zero: true,

@@ -186,6 +186,8 @@ pub struct HostProfile {
     pub loses_loop_values: bool,
     /// Whether `Log2`, `Exp2` and conversions to f32 are right only for ordinary operands, as on SwiftShader.
     pub rough_float_edges: bool,
+    /// Whether groups are known to run more slowly as mesh shaders than through buffers, which are then the default.
+    pub slow_mesh_shaders: bool,
 }
 
 impl HostProfile {
@@ -310,6 +312,7 @@ impl Default for HostProfile {
             implicit_half_controls: false,
             loses_loop_values: false,
             rough_float_edges: false,
+            slow_mesh_shaders: false,
             keeps_half_denormals: true,
             singles: FloatControls::desktop(Denormals::Flushed),
             doubles: FloatControls::desktop(Denormals::Kept),

@@ -189,7 +189,8 @@ impl Assembly {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outlet {
-    /// As a plain vertex or evaluation shader where that is proved to do the same, and else as `Mesh`.
+    /// As a plain vertex or evaluation shader where that is proved to do the same, and else as `Mesh`. A host with
+    /// `slow_mesh_shaders` takes `Buffers` instead.
     #[default]
     Auto,
     /// From a mesh shader, where the host has one that is large enough, and else as `Buffers`.

@@ -149,6 +149,7 @@ impl Device {
         check!(<= concurrent_subgroups uniform_control_flow widest_rounded_float max_vertex_outputs max_pixel_inputs);
         check!(<= max_mesh_invocations max_mesh_size max_mesh_shared_bytes max_mesh_output_bytes);
         check!(<= max_mesh_components max_mesh_layers max_groups);
+        // Either value of `slow_mesh_shaders` is safe on any device.
         check!(>= cuts_loops_short unrolls_wrongly misjudges_ranges drops_special_doubles);
         check!(<= float16 fuses_halves keeps_half_denormals robust_images precise_logarithm);
         if profile.float16 {

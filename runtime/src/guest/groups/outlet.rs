@@ -19,10 +19,11 @@ pub(super) fn draw<'w>(writer: Writer<'w>, outputs: &GroupOutputs) {
         _ => writer.load::<1>(Space::Draw, writer.flag(true), writer.area(DrawWord::OutIndices) + number * 4)[0],
     };
     let is_used = !index.is(0);
+    // An unused corner reads a record too, since that is cheaper than a test of each word. Nothing sees what it finds.
     let copy = |rows: &[Row], area, record: Term<'w>| {
         for (row, offset) in rows.iter().zip((0..).step_by(16)) {
             let start = writer.area(area) + record * (16 * rows.len() as u32);
-            let words: [_; 4] = writer.load(Space::Draw, is_used, start + offset);
+            let words: [_; 4] = writer.load(Space::Draw, writer.flag(true), start + offset);
             for (slot, word) in row.iter().zip(words) {
                 match *slot {
                     Some(slot @ Slot::Position(axis)) => {
@@ -35,6 +36,6 @@ pub(super) fn draw<'w>(writer: Writer<'w>, outputs: &GroupOutputs) {
             }
         }
     };
-    copy(&outputs.rows(false), DrawWord::OutVertices, index - 1);
+    copy(&outputs.rows(false), DrawWord::OutVertices, index.beyond(1));
     copy(&primitive_rows, DrawWord::OutPrimitives, number.divide(outputs.state.outline.corners())[0]);
 }
