@@ -111,7 +111,11 @@ impl Loaded {
 
     fn load(path: &Path, cache: &Cache) -> std::result::Result<Self, job::Error> {
         match Job::load(path) {
-            Err(job::Error::Draws(_)) => Ok(Self::Draws(job::Drawing::load(path)?.with_cache(cache.clone()))),
+            Err(job::Error::Draws(_)) => {
+                let drawing = job::Drawing::load(path)?;
+                drawing.warnings().for_each(|warning| eprintln!("warning: {warning}"));
+                Ok(Self::Draws(drawing.with_cache(cache.clone())))
+            }
             job => Ok(Self::Dispatch(job?.with_cache(cache.clone()))),
         }
     }

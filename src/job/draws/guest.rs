@@ -71,6 +71,8 @@ pub(super) struct Loader<'a> {
     /// Where each file of code went, by the address that was asked for.
     pub placed: HashMap<(PathBuf, Option<u64>), u64>,
     pub code_bytes: u64,
+    /// Those of the draw that is being loaded.
+    pub warnings: Vec<String>,
 }
 
 impl Loader<'_> {

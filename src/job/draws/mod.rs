@@ -98,6 +98,7 @@ struct Draw {
     attributes: Vec<Format>,
     /// The buffers of transform feedback.
     feedback: Vec<Range<u64>>,
+    warnings: Vec<String>,
 }
 
 impl Draw {
@@ -238,6 +239,7 @@ impl Draw {
             has_own_topology,
             attributes,
             feedback,
+            warnings: std::mem::take(&mut loader.warnings),
         })
     }
 }
@@ -295,6 +297,7 @@ impl Drawing {
             folder,
             placed: HashMap::new(),
             code_bytes: 0,
+            warnings: Vec::new(),
         };
         let draw = |(entry, number)| {
             Draw::new(entry, &targets, &mut loader).map_err(|problem| format!("draw {number}: {problem}"))
@@ -312,6 +315,12 @@ impl Drawing {
     #[must_use]
     pub fn with_cache(self, cache: Cache) -> Self {
         Self { cache, ..self }
+    }
+
+    /// What the job leaves out that it probably needs. It runs all the same.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let numbered = self.draws.iter().zip(1..);
+        numbered.flat_map(|(draw, number)| draw.warnings.iter().map(move |text| format!("draw {number}: {text}")))
     }
 
     /// How many draws it has.

@@ -65,12 +65,31 @@ impl DrawKeys for Rdna2 {
             vertex.launch(&machine, feed, amd::last_options(setup)).map_err(|problem| format!("`{key}`: {problem}"))?;
         let outline =
             launch.outline(if entry.control.is_some() { Outline::Triangle } else { assembly.topology.outline() });
-        let (start, arguments) =
+        let (start, mut arguments) =
             place_halves((&vertex.code, vertex.code_address), vertex.arguments(), &vertex.second_half)?;
+        if vertex.is_ngg() && vertex.second_half.is_none() {
+            arguments.extend(empty_half(loader, key, start)?.into_iter().flatten());
+        }
         stages.push(Stage { launch: Box::new(launch), entry: start, arguments: vertex.with_borders(arguments) });
         stages.extend(entry.pixel.as_ref().map(|pixel| pixel.stage(&machine, outline, setup, loader)).transpose()?);
         Ok(stages)
     }
+}
+
+/// If the code at `start` may jump to a second half, places one that ends at once, and gives the words of its address.
+fn empty_half(loader: &mut Loader<'_>, key: &str, start: u64) -> Result<Option<[u32; 2]>, String> {
+    const SETPC_S6: [u8; 4] = 0xbe80_2006_u32.to_le_bytes();
+    const ENDPGM: [u8; 4] = 0xbf81_0000_u32.to_le_bytes();
+    let code = loader.layout.memory.iter().find(|region| region.0 == start);
+    if !code.is_some_and(|(_, bytes)| bytes.chunks(4).any(|word| word == SETPC_S6)) {
+        return Ok(None);
+    }
+    loader.warnings.push(format!(
+        "`{key}` has `s_setpc_b64 s[6:7]` and no second half, so a wave that jumps to that half ends there: \
+         add `second_half: {{code: FILE}}` to `{key}`"
+    ));
+    let address = loader.layout.place("an empty second half", None, ENDPGM.into())?;
+    Ok(Some([address as u32, (address >> 32) as u32]))
 }
 
 stage!(VertexEntry for VertexLaunch, VertexLaunchBuilder {
@@ -148,6 +167,10 @@ impl HullEntry {
 }
 
 impl VertexEntry {
+    fn is_ngg(&self) -> bool {
+        self.vgt_shader_stages_en.map_or(self.ngg == Some(true), |register| register >> 13 & 1 != 0)
+    }
+
     /// All but the address of a second half.
     fn arguments(&self) -> Vec<u32> {
         let streamed = self.stream_out.map(StreamOut::arguments);
@@ -174,8 +197,7 @@ impl VertexEntry {
         if self.rsrc2.is_some() {
             set_by("rsrc2", keys!(self: lds))?;
         }
-        let is_ngg = self.vgt_shader_stages_en.map_or(self.ngg == Some(true), |register| register >> 13 & 1 != 0);
-        match is_ngg {
+        match self.is_ngg() {
             true => forbid(keys!(self: stream_out), "is not for an NGG shader")?,
             false => forbid(keys!(self: second_half lds), "is only for an NGG shader")?,
         }
