@@ -52,7 +52,7 @@ pub(super) fn expose_polls(cx: &mut Context<'_>) -> Step {
         None => analysis::polls(&cx.ir, &cx.program, cx.uniformity()),
     };
     let runs_one_wave_at_a_time = || !cx.host.concurrent_subgroups || waves_per_subgroup(cx) > 1;
-    if cx.ir.keeps_launch_order
+    if orders_waves(cx)
         && cx.ir.shape().waves() > 1
         && let Some(poll) = cx.polls.first()
     {
@@ -69,6 +69,11 @@ pub(super) fn expose_polls(cx: &mut Context<'_>) -> Step {
     analysis::expose_polls(&mut cx.ir, &cx.program, &cx.polls);
     cx.uniformity.take();
     Ok(Outcome::Changed)
+}
+
+/// Whether a workgroup's own waves take turns. A draw's group has one turn for all of its waves.
+fn orders_waves(cx: &Context<'_>) -> bool {
+    cx.ir.keeps_launch_order && cx.ir.stage().group_state().is_none()
 }
 
 /// If so, each wave needs a subgroup of its own.
@@ -252,7 +257,7 @@ fn scheduled_contexts(cx: &Context<'_>) -> Option<Vec<ContextId>> {
 /// The fewest packed waves that a subgroup must run in turn, if all are to run equally many.
 pub(super) fn waves_per_subgroup(cx: &Context<'_>) -> u32 {
     let waves = cx.ir.shape().waves();
-    let subgroups = if cx.ir.keeps_launch_order { 1 } else { cx.host.max_invocations / cx.host.subgroup_size };
+    let subgroups = if orders_waves(cx) { 1 } else { cx.host.max_invocations / cx.host.subgroup_size };
     (1..waves).find(|&count| waves.is_multiple_of(count) && waves / count <= subgroups).unwrap_or(waves)
 }
 

@@ -140,6 +140,9 @@ pub(crate) fn emit(
     let spilled = placement.shared.filter(|shared| shared.spilled);
     let outputs = group::outputs_of(ir, &program.live, host);
     let mesh = outputs.as_ref().filter(|outputs| outputs.state.is_mesh);
+    if mesh.is_some() && ir.keeps_launch_order {
+        return Err(Cause::Host("its mesh shaders cannot take turns".into()));
+    }
     mesh.map_or(Ok(()), |mesh| group::check_mesh(mesh, &placement, host))?;
     let group_words = if spilled.is_some() || ir.keeps_launch_order {
         SPILL_WORDS

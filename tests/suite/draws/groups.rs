@@ -1,7 +1,7 @@
 //! Draws that run as groups. What a topology gives is worked out here from the Vulkan specification's equations.
 
-use wavelift::job::Outcome;
-use wavelift::{Cache, GuestMemory, Options, Outlet, Role};
+use wavelift::job::{Drawing, Outcome};
+use wavelift::{Cache, GuestMemory, HostProfile, NamedHost, Options, Outlet, Role};
 
 use super::jobs::Folder;
 use super::*;
@@ -284,12 +284,78 @@ fn a_program_in_two_halves_runs_and_comes_from_the_cache() {
 
     let place = tempfile::tempdir().unwrap();
     let cache = Cache::new(place.path(), Cache::DEFAULT_MAX_BYTES);
-    let job = wavelift::job::Drawing::load(folder.job()).unwrap().with_cache(cache.clone());
+    let job = Drawing::load(folder.job()).unwrap().with_cache(cache.clone());
     let [fresh, again] = [(); 2].map(|()| job.translate(device().profile(), &through(Outlet::Buffers)).unwrap());
     assert_eq!((cache.stats().hits, &fresh), (3, &again));
+    assert_eq!(job.warnings().count(), 0);
+}
 
-    let lone = try_draw(&folder, &keys.replace(", second_half: {code: gs.bin}", ""), &Options::default(), 1 << 20);
-    assert_mentions(lone.err().unwrap(), &["s_setpc_b64"]);
+#[test]
+fn a_first_half_runs_alone_and_the_command_names_the_missing_key() {
+    require!(Llvm, Vulkan);
+    let first = "v_lshlrev_b32 v9, 2, v5\n v_add_nc_u32 v1, 7, v5\n s_and_b32 s20, s3, 0xff\n v_cmpx_gt_u32 s20, v10
+                 buffer_store_dword v1, v9, s[8:11], 0 offen\n s_setpc_b64 s[6:7]";
+    let folder = folder(&[("vs", &format!("{LANE}\n v_mov_b32 v10, v9\n {first}")), ("ps", FLAT)], []);
+    let keys = format!(
+        "vertex: {{code: vs.bin, wave: 64, ngg: true, user_data: [{OUT_DATA}]}}, count: 3, \
+         pixel: {{code: ps.bin, wave: 64, attributes: [{{parameter: 0, flat: true}}]}}"
+    );
+    let outcome = draw(&folder, &keys, &Options::default(), 1 << 20);
+    assert_eq!((stored(&outcome), pixels(&outcome)), (vec![7, 8, 9], vec![0; 16]));
+
+    let mut command = crate::harness::wavelift();
+    let output = command.arg("translate").arg(folder.job()).arg("-o").arg(folder.job().with_file_name("out"));
+    let output = output.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_mentions(String::from_utf8(output.stderr).unwrap(), &["warning: draw 1", "second_half: {code: FILE}"]);
+}
+
+#[test]
+fn buffers_are_the_default_only_where_mesh_shaders_are_slow() {
+    require!(Llvm);
+    let export = "exp prim v0, off, off, off done";
+    let (handing_on, culling) = (format!("{ALLOCATE}\n {export}\n {COLUMNS}"), format!("{ALLOCATE}\n {COLUMNS}"));
+    let (slow, buffers) = (NamedHost::Nvidia.profile(), &[Role::Compute, Role::Vertex][..]);
+    let cases = [
+        (&culling, &slow, Outlet::Auto, buffers),
+        (&culling, &slow, Outlet::Mesh, &[Role::Mesh]),
+        (&culling, &NamedHost::Radv.profile(), Outlet::Auto, &[Role::Mesh]),
+        (&culling, &HostProfile::default(), Outlet::Auto, &[Role::Mesh]),
+        (&handing_on, &slow, Outlet::Auto, &[Role::Vertex]),
+    ];
+    for (shader, host, outlet, expected) in cases {
+        let folder = folder(&[("vs", shader), ("ps", FLAT)], []);
+        let job = folder.write(&format!(
+            "targets: {{frame: {{format: r32_uint, size: [4, 4]}}}}\ndraws: [{{colours: [frame], {}}}]",
+            STRIP.replace('\n', "")
+        ));
+        let shaders = Drawing::load(job).unwrap().translate(host, &through(outlet)).unwrap().remove(0);
+        assert_eq!(Vec::from_iter(shaders.iter().map(|shader| shader.role())), [expected, &[Role::Pixel]].concat());
+    }
+}
+
+#[test]
+fn ngg_groups_reserve_their_room_in_the_order_of_the_draw() {
+    require!(Llvm, Vulkan);
+    // The first wave reserves a word for each of the group's points, and tells the others through LDS.
+    let shader = format!(
+        "{LANE}\n v_mov_b32 v12, 0\n s_bfe_u32 s22, s3, 0x40018\n s_cbranch_scc1 wait\n s_bfe_u32 s20, s2, 0x9000c
+         v_mov_b32 v10, s20\n s_and_b32 m0, s2, 0xfff\n ds_ordered_count v11, v10 offset:0x300 gds\n s_waitcnt lgkmcnt(0)
+         ds_write_b32 v12, v11\n wait: s_barrier\n ds_read_b32 v11, v12\n s_and_b32 s20, s3, 0xff\n v_cmpx_gt_u32 s20, v9
+         v_lshl_add_u32 v10, s22, 6, v9\n v_add_lshl_u32 v10, v10, v11, 2\n v_lshl_or_b32 v13, v8, 24, v5
+         buffer_store_dword v13, v10, s[8:11], 0 offen\n s_endpgm"
+    );
+    let folder = folder(&[("vs", &shader)], []);
+    let keys = format!(
+        "vertex: {{code: vs.bin, wave: 64, ngg: true, user_data: [{OUT_DATA}], lds: 4, vgt_gs_onchip_cntl: 0x40080}}, \
+         topology: points, count: 700, instances: 2"
+    );
+    let expected = instanced(&primitives("points", &Vec::from_iter(0..700)), 0, 0).concat();
+    // Groups of two waves in one batch, and then of one wave in several.
+    for (most, budget) in [(256, 1 << 20), (50, 8 << 10)] {
+        let outcome = draw(&folder, &keys, &Options::default().group_primitives(most), budget);
+        assert_eq!((stored(&outcome), roles(&outcome)[0]), (expected.clone(), Role::Compute));
+    }
 }
 
 #[test]

@@ -106,10 +106,15 @@ impl Lifter<'_, '_> {
 
     /// Lifts an operation, or refuses the lanes that reach one which the stage does not have.
     pub(super) fn operate(&mut self, when: Value, op: Result<StageOp, &'static str>) -> Value {
+        let needs_groups = matches!(op, Ok(StageOp::HasLaunchTurn)) && !self.builder.ir.stage().interpolates();
         match (op.and_then(|op| op.check(&self.builder.ir.stage())), self.options) {
             (Ok(op), Some(options)) => options.operate(self, when, op),
             (Ok(op), None) => self.bare_op(when, op),
             (Err(reason), _) => {
+                // Groups can run it, so the refusal must not wait until a lane gets here.
+                if needs_groups {
+                    self.refusal.get_or_insert((self.site.pc, Cause::Refused(reason)));
+                }
                 self.refuse_when(when, reason);
                 ZERO
             }

@@ -125,7 +125,7 @@ impl StageOp {
             Self::StoreOutput(slot, vertex, _) => (stage.has_output(slot, vertex.is_some()), NO_OUTPUT),
             Self::Discard | Self::Demote => (stage.discards(), NO_DISCARD),
             Self::Derivative(..) => (stage.has_quads(), NO_QUAD),
-            Self::HasLaunchTurn => (!stage.is_drawn(), NO_LAUNCH_ORDER),
+            Self::HasLaunchTurn => (!stage.is_drawn() || stage.group_state().is_some(), NO_LAUNCH_ORDER),
             Self::JoinQuad(_) | Self::Recognise(..) => return Ok(self),
             Self::EmitVertex(_) => (stage.emits_vertices(), NO_EMIT),
             Self::EndPrimitive(_) => (stage.emits_vertices(), NO_CUT),

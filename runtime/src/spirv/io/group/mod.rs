@@ -131,6 +131,11 @@ impl Emitter<'_, '_> {
                 let theirs = self.memory.read(&mut self.module, pointer, false);
                 self.module.op(Spv::BitwiseOr, U32, &[all, theirs])
             });
+        } else if outputs.state.is_mesh {
+            // Lavapipe 26 crashes on a mesh that it can prove empty. This adds 0, since groups are drawn along x.
+            let row = self.memory.built_in(&mut self.module, BuiltIn::WorkgroupId, Some(1));
+            let both = self.module.op_with(Spv::IMul, U32, row, 0x1_0001);
+            counts = self.module.op(Spv::IAdd, U32, &[counts, both]);
         }
         let module = &mut self.module;
         let given = [
