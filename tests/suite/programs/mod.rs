@@ -83,9 +83,7 @@ impl Program {
             let fail = |kind, details| Err(Failure { fallbacks: fallbacks.clone(), kind, details });
             let result = catch_unwind(AssertUnwindSafe(|| match host {
                 Host::Validated => fallbacks.force(case.clone()).on_vulkan(&job).expect("there is a device"),
-                Host::Bare(device) => {
-                    job.run(&fallbacks.weaken(Device::clone(device)), &fallbacks.options(job.options()))
-                }
+                Host::Bare(device) => job.run(&fallbacks.weaken((**device).clone()), &fallbacks.options(job.options())),
             }));
             match result {
                 Err(panic) => return fail("a panic", panic.downcast_ref::<String>().cloned().unwrap_or_default()),
