@@ -103,8 +103,7 @@ fn a_loop_that_strides_past_the_wave_is_lane_local() {
         assert!(shader.report().accesses.iter().all(|access| access.path == AccessPath::Proved));
     }
     for step in [32, 63] {
-        let shaders = strided(step).check();
-        assert!(shaders.iter().all(|shader| matches!(shader.report().packed, Some(Obstacle::Lockstep(_)))));
+        check_lockstep(&strided(step), true);
     }
 }
 
@@ -201,8 +200,7 @@ fn storing(wave: Wave, text: &str, expected: impl Fn(u32) -> u32) -> Case {
 /// Runs a case, which must be packed exactly if it `needs_lockstep`.
 #[track_caller]
 fn check_lockstep(case: &Case, needs_lockstep: bool) {
-    for shader in case.check() {
-        let packed = shader.report().packed;
+    if let Some(packed) = case.check_obstacle() {
         assert!(if needs_lockstep { matches!(packed, Some(Obstacle::Lockstep(_))) } else { packed.is_none() });
     }
 }

@@ -43,7 +43,7 @@ fn editing_yaml_adds_and_changes_an_instruction() {
     _ = fs::remove_dir_all(&spec);
     fs::create_dir_all(&spec).unwrap();
     fs::create_dir_all(scratch.join("isa-spec/common")).unwrap();
-    for guest in ["custom", "maxwell", "rdna2"] {
+    for guest in ["amd", "custom", "gcn", "maxwell", "rdna2"] {
         fs::create_dir_all(scratch.join("src").join(guest)).unwrap();
     }
     let manifest = format!(

@@ -118,6 +118,7 @@ impl<'a> Overlay<'a> {
     }
 }
 
+#[doc(hidden)]
 impl GuestMemory for Overlay<'_> {
     fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
         let mut done = 0;

@@ -263,6 +263,14 @@ impl Case {
         self.on_vulkan(&job).map_or(Vec::new(), |result| self.assert_right("Vulkan", result).shaders().into())
     }
 
+    /// Checks the case, and gives why it is packed where a subgroup holds a whole wave. Other hosts may get barriers.
+    #[track_caller]
+    pub fn check_obstacle(&self) -> Option<Option<wavelift::Obstacle>> {
+        let mut host = HostProfile::default();
+        host.subgroup_size = 64;
+        self.check().first().map(|_| self.translate(&host).unwrap().report().packed)
+    }
+
     /// Runs on the interpreter alone.
     #[track_caller]
     pub fn check_interpreter(&self) {

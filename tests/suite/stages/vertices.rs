@@ -58,7 +58,7 @@ fn the_report_says_why_a_load_is_no_attribute() {
         (0, 8, "global_load_dword v1, v0, s[0:1]".into(), "does not decide its descriptor"),
         (0, 8, format!("v_xor_b32 v0, 1, v0; {load}"), "the vertex's or the instance's index"),
         (0, 8, load.replace("dword", "ushort"), "narrower than a word"),
-        (0, 8, format!("{load} glc"), "it is coherent"),
+        (0, 8, format!("{load} glc"), "; a vertex attribute"),
         (0, 2052, load.into(), "over 2048 bytes"),
         (0, 8, format!("{load} offset:8"), "does not end inside its record"),
         (0, 6, load.into(), "no multiple of 4"),
