@@ -5,7 +5,7 @@
 // A job file has the same keys in every build, so a build that lacks an instruction set leaves some unread.
 #![cfg_attr(
     not(all(feature = "gcn", feature = "maxwell", feature = "rdna2")),
-    allow(dead_code, unused_imports, unused_macros)
+    allow(dead_code, unused_imports, unused_macros, unused_variables)
 )]
 
 mod capture;

@@ -94,6 +94,8 @@ struct Emitter<'a, 'p> {
     emitted: Table<Value, Emitted>,
     /// The values whose parameter load or cast lies in an open scope, once for each.
     cached: Vec<Value>,
+    /// Loads of parameters that go before the guest's code. Lavapipe crashes on one in a loop that no invocation is in.
+    early_loads: Option<Vec<u32>>,
     parameters: Parameters,
     ports: Ports,
     floats: Floats,
@@ -169,6 +171,7 @@ pub(crate) fn emit(
         tested: &structure.tested,
         emitted: Table::filled(Emitted::default(), ir.len()),
         cached: Vec::with_capacity(64),
+        early_loads: None,
         ports: Ports::new(ir, program, host, attributes.to_vec(), stage_options)?,
         floats: Floats::new(ir, program, host),
         group: None,
@@ -291,8 +294,11 @@ impl Emitter<'_, '_> {
         self.clear_hidden_words();
         self.start_rounds();
         self.module.marks = listing.map(|_| Vec::new());
+        let start = self.module.code.len();
+        self.early_loads = self.memory.host.speculates_uniform_loads.then(Vec::new);
         self.statements(statements)?;
         listing.into_iter().for_each(|listing| self.module.add_lines(listing));
+        self.module.code.splice(start..start, self.early_loads.take().unwrap_or_default());
         self.module.close_function(suspended);
         Ok(function)
     }

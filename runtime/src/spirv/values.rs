@@ -59,14 +59,23 @@ impl Emitter<'_, '_> {
         }
     }
 
+    fn parameter_word(&mut self, slot: u32) -> Id {
+        let start = self.module.code.len();
+        let word = self.parameters.load(&mut self.module, slot);
+        if let Some(early) = self.early_loads.as_mut().filter(|_| self.parameters.is_buffered(slot)) {
+            early.extend(self.module.code.drain(start..));
+        }
+        word
+    }
+
     fn parameter(&mut self, value: Value, ty: Type) -> Id {
         let slot = self.plan.slot(value);
-        let low = self.parameters.load(&mut self.module, slot);
+        let low = self.parameter_word(slot);
         match ty {
             Type::Bool => self.module.compare(Spv::INotEqual, Scalar::U32, low, 0),
             Type::B32 => low,
             Type::B64 => {
-                let high = self.parameters.load(&mut self.module, slot + 1);
+                let high = self.parameter_word(slot + 1);
                 self.module.pack(low, high)
             }
         }

@@ -28,6 +28,10 @@ impl Parameters {
         Self { pushed: module.id(), buffered: module.id(), offset, room }
     }
 
+    pub fn is_buffered(&self, slot: u32) -> bool {
+        slot >= self.room
+    }
+
     /// Loads the word of this index.
     pub fn load(&self, module: &mut Module, slot: u32) -> Id {
         let (word, member) = (module.scalar(Scalar::U32), module.word(0));
