@@ -16,8 +16,6 @@ use crate::host::{DescriptorSizes, HostProfile};
 pub(super) const API_MINOR: u32 = 3;
 /// PCI vendor ids.
 const NVIDIA: u32 = 0x10de;
-/// The high byte of the device ids of NVIDIA's H100, H200 and their kin, on which few cores can run graphics stages.
-const HOPPER: u32 = 0x23;
 const AMD: u32 = 0x1002;
 const INTEL: u32 = 0x8086;
 
@@ -246,7 +244,8 @@ impl Adapter {
             varying_subgroups,
             loses_loop_values: is_swiftshader,
             rough_float_edges: is_swiftshader,
-            slow_mesh_shaders: vendor == NVIDIA && properties.device_id >> 8 == HOPPER,
+            // On an H200 they are slower, and one that shares memory draws nothing. Other cards have not been tried.
+            slow_mesh_shaders: vendor == NVIDIA,
             subgroup_operations,
             memory_model,
             int64: all([core.shader_int64]) && !is_qualcomm,
