@@ -52,7 +52,7 @@ pub use self::extensions::Extensions;
 #[cfg(feature = "macros")]
 pub use wavelift_macros::instruction;
 pub use wavelift_runtime::cache::{
-    Cache, CacheStats, DrawError, DrawShader, Progress, Recipe, RecipeStage, Variant, Variants,
+    AsGuest, Cache, CacheStats, DrawError, DrawShader, Progress, Recipe, RecipeStage, Variant, Variants,
 };
 pub use wavelift_runtime::guest::stored::OpenLaunch;
 pub use wavelift_runtime::guest::{

@@ -4,7 +4,9 @@
 // - A struct that starts with struct_size may grow in later releases. Zero it and set struct_size to its sizeof,
 //   whether the library reads it or fills it.
 // - A pointer is valid and aligned for all that the function is told it holds. It may be null only where that is said,
-//   or where its count is 0; another null pointer is refused. The library keeps no pointer past a call.
+//   or where its count is 0; another null pointer is refused. The library keeps no pointer past a call, but for
+//   the callbacks of a recorder and of a table of variants.
+// - A Vulkan handle is a void pointer if it is dispatchable, and otherwise a uint64_t.
 // - Each handle is freed by its own function, which accepts null. Threads may share a handle that they pass as const.
 // - A uint32_t that says whether something holds is 0 or 1. Text is UTF-8. Callbacks do not throw.
 //
@@ -45,9 +47,10 @@ enum WaveliftStatus
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
     WAVELIFT_STATUS_OK = 0,
-    // The shader does not serve this dispatch, which needs a translation of its own. The last error is not set.
+    // The shader does not serve this dispatch, which needs a translation of its own. The last error is not set, and
+    // `wavelift_bindings_mismatch` says why.
     WAVELIFT_STATUS_MISMATCH = 1,
-    // The cache holds nothing under this name. The last error is not set.
+    // There is no such entry, variant or mismatch. The last error is not set.
     WAVELIFT_STATUS_NOT_FOUND = 2,
     // A pointer, a size, an index or an option is wrong.
     WAVELIFT_STATUS_INVALID_ARGUMENT = 3,
@@ -63,12 +66,21 @@ enum WaveliftStatus
     WAVELIFT_STATUS_HOST = 8,
     // The shader faulted while it ran.
     WAVELIFT_STATUS_FAULT = 9,
-    // The bytes are not a stored shader that this release can open.
+    // The bytes are not a stored shader, a recipe or a job that this release can open.
     WAVELIFT_STATUS_FORMAT = 10,
-    // A file could not be written.
+    // A file could not be read or written.
     WAVELIFT_STATUS_IO = 11,
     // wavelift broke one of its own rules, or panicked. Please report it.
     WAVELIFT_STATUS_INTERNAL = 12,
+    WAVELIFT_STATUS_DEVICE_LOST = 13,
+    // An allocation on the device failed.
+    WAVELIFT_STATUS_OUT_OF_MEMORY = 14,
+    // Another Vulkan call failed.
+    WAVELIFT_STATUS_VULKAN = 15,
+    // One of your callbacks said that it failed.
+    WAVELIFT_STATUS_CALLBACK = 16,
+    // The dispatch or the draw cannot be written as a job.
+    WAVELIFT_STATUS_CAPTURE = 17,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -538,7 +550,7 @@ typedef uint32_t WaveliftTopology;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// An evaluated plan: what to bind for one dispatch. Its storage is used again for the next.
+// An evaluated plan: what to bind for one dispatch, or for each module of a draw. Its storage is used again for the next.
 typedef struct WaveliftBindings WaveliftBindings;
 
 // A folder of translations. Threads and processes may share it, and damage to it costs a retranslation at most.
@@ -547,14 +559,36 @@ typedef struct WaveliftCache WaveliftCache;
 // A list of commands.
 typedef struct WaveliftCommands WaveliftCommands;
 
+// Your `VkDevice`, with a pipeline cache. Free all that was made from it before you destroy the `VkDevice`: pipelines,
+// recorders, frames, variant tables, and the bindings of their lookups.
+typedef struct WaveliftDevice WaveliftDevice;
+
 // The modules of a draw, in the pipeline's order.
 typedef struct WaveliftDraw WaveliftDraw;
+
+// The parameters, descriptors, page tables and pipelines that some recorded commands use. Any number may be in flight.
+typedef struct WaveliftFrame WaveliftFrame;
 
 // All that is fixed about a shader besides its code.
 typedef struct WaveliftLaunch WaveliftLaunch;
 
 // Where guest memory lies on the device, for accesses that were not traced. It never changes.
 typedef struct WaveliftPageTable WaveliftPageTable;
+
+// A compute shader or a draw's modules, compiled for the recorder. It may be freed while frames that use it are in flight.
+typedef struct WaveliftPipeline WaveliftPipeline;
+
+// All that the translation of a shader or a draw reads. Any thread can translate it with no guest memory, and so can a
+// later release and another GPU. It holds the game's code.
+typedef struct WaveliftRecipe WaveliftRecipe;
+
+// Records dispatches and draws for one queue, on one thread at a time. It never submits or waits. Barriers between
+// dispatches are yours.
+//
+// In each of its functions, `commands` is a `VkCommandBuffer` that is recording and will be submitted once at most.
+// The bound pipeline, descriptor sets, push constants and vertex buffers are replaced. `number` may be null, and is
+// given the number that the frame's faults name. After a failure, recording can go on.
+typedef struct WaveliftRecorder WaveliftRecorder;
 
 // What wavelift wants enabled on a physical device.
 typedef struct WaveliftRequirements WaveliftRequirements;
@@ -565,6 +599,9 @@ typedef struct WaveliftSchedule WaveliftSchedule;
 
 // A translated shader, with its resource plan.
 typedef struct WaveliftShader WaveliftShader;
+
+// Each shader's translations, with their pipelines. An address keeps its newest 64.
+typedef struct WaveliftVariants WaveliftVariants;
 
 // Bytes that the library gives away. `wavelift_bytes_free` frees them. After a failure they are null and 0.
 typedef struct WaveliftBytes {
@@ -592,7 +629,53 @@ typedef struct WaveliftRange {
     uint64_t size;
 } WaveliftRange;
 
+// A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.
+typedef struct WaveliftDescriptor {
+    uint32_t struct_size;
+    // A `WaveliftDescriptorKind`.
+    uint32_t kind;
+    // The guest's descriptor, or the four words that name an acceleration structure, with zeros after them.
+    uint32_t words[8];
+    // The first instruction that uses it, in bytes from the entry point. It is 0 for a key.
+    int64_t offset;
+    // An image's `WaveliftUsage` flags. They are 0 for a key.
+    uint32_t usage;
+    // The `WaveliftImageShape` of the view, which starts at the descriptor's first layer and first level.
+    uint32_t shape;
+    // A `WaveliftTexels`.
+    uint32_t texels;
+    // A `WaveliftViewFormat`.
+    uint32_t format;
+    // Whether the view applies the descriptor's swizzle. Otherwise its own is the identity.
+    uint32_t swizzled;
+    // Whether it is a storage image.
+    uint32_t storage;
+    // A storage image's one level, counted from the descriptor's first.
+    uint32_t storage_level;
+    // Whether a sampler compares depths. Its coordinates are always normalised.
+    uint32_t compares;
+    // Whether a sampler reads integers, and so has an integer border and no filter.
+    uint32_t integers;
+    // Whether it is a sampler of eight words, as Maxwell's are, and not of four.
+    uint32_t wide;
+} WaveliftDescriptor;
+
+// Your view, sampler or top-level acceleration structure for a `WaveliftDescriptor`.
+typedef struct WaveliftTexture {
+    uint32_t struct_size;
+    // The `VkImageLayout` that a view's image has whenever a shader uses it.
+    uint32_t layout;
+    // The `VkImageView`, `VkSampler` or `VkAccelerationStructureKHR`.
+    uint64_t handle;
+    // An acceleration structure's device address.
+    uint64_t address;
+    // The `VkImageViewCreateInfo` or `VkSamplerCreateInfo` that made it, which a descriptor heap takes in place of the
+    // handle. After a callback it must last until the next one, or until the recorder's function returns.
+    const void *create_info;
+} WaveliftTexture;
+
 // How the library reads guest memory. Addresses are below 2^48. Callbacks run on the thread of the call that needs them.
+// An evaluation asks `read` and `is_final` for the aligned 256 bytes around a word, and so seldom asks twice.
 typedef struct WaveliftMemory {
     uint32_t struct_size;
     uint32_t reserved;
@@ -613,6 +696,12 @@ typedef struct WaveliftMemory {
     // Returns whether the host has the view or the sampler for a bound descriptor, given as the nine words of a
     // `WaveliftKey`. If not, it is not bound, and a lane that uses it faults. If null, the host has all of them.
     uint32_t (*serves)(void *user, const uint32_t *key);
+    // Only a recorder asks. Returns whether a range of one region is mapped. If so, it gives the `VkBuffer` and the offset
+    // of the range's first byte, which is the region's modulo 256. `usage` has `WaveliftUsage` flags. Outside a render
+    // pass it may record an upload or a barrier.
+    uint32_t (*buffer)(void *user, uint64_t address, uint64_t size, uint32_t usage, uint64_t *buffer, uint64_t *offset);
+    // The same for the view or the sampler of a bound descriptor. If null, the recorder refuses a shader that binds one.
+    uint32_t (*texture)(void *user, const struct WaveliftDescriptor *descriptor, struct WaveliftTexture *out);
 } WaveliftMemory;
 
 // What changes from one dispatch or draw of a shader to the next.
@@ -624,6 +713,124 @@ typedef struct WaveliftDispatch {
     const uint32_t *arguments;
     const struct WaveliftMemory *memory;
 } WaveliftDispatch;
+
+// An image as your texture cache has it. A capture needs this of each tiled image.
+typedef struct WaveliftCapturedImage {
+    uint32_t descriptor[8];
+    // Each level in view, and in that each layer, row after row with no gaps. They are in the guest's format.
+    const uint8_t *bytes;
+    size_t size;
+} WaveliftCapturedImage;
+
+// A descriptor set, and the first of a run of binding numbers in it.
+typedef struct WaveliftRun {
+    uint32_t set;
+    uint32_t first_binding;
+} WaveliftRun;
+
+// The choices for a translation. Start from `wavelift_options_default`.
+typedef struct WaveliftOptions {
+    uint32_t struct_size;
+    // A `WaveliftFloats`.
+    uint32_t floats;
+    // A `WaveliftLds`.
+    uint32_t lds;
+    // A `WaveliftWaves`.
+    uint32_t waves;
+    // Whether to trace pointers to buffers. If not, every access goes through the page table.
+    uint32_t tracing;
+    // Whether to make the assumptions that only the running shader can check. It is off by default.
+    uint32_t optimistic;
+    // Whether the group counts lie in GPU memory. It matters only where shared memory goes to a buffer.
+    uint32_t indirect;
+    // Whether a write through the page table marks its page.
+    uint32_t track_writes;
+    // Bounds the work that an invocation does in loops; 1 << 28 lasts for seconds. 0 is no bound.
+    uint32_t loop_budget;
+    // The bytes of push constants that a shader may use, as multiples of 4. What does not fit goes to a buffer.
+    uint32_t push_constant_offset;
+    uint32_t push_constant_size;
+    // The bindings that the guest does not know of. Keep 16 numbers for them.
+    struct WaveliftRun hidden;
+    struct WaveliftRun buffers;
+    struct WaveliftRun images;
+    struct WaveliftRun samplers;
+    // The two bindings of a shader whose shared memory lies in a buffer.
+    struct WaveliftRun spill;
+    // The set of the arrays that stand in for a heap, on a host with descriptor indexing.
+    uint32_t array_set;
+    // Whether the resource heap is shared with shaders that load acceleration structures from it.
+    uint32_t heap_acceleration_structures;
+    // The resource heap's stride in bytes, or 0 to infer it.
+    uint32_t heap_stride;
+    // Whether the module holds the guest's disassembly, and ties its code to that with `OpLine`.
+    uint32_t debug_info;
+    // A `WaveliftOutlet`.
+    uint32_t outlet;
+    // The most primitives in each of a draw's groups, or 0 for as many as the guest allows.
+    uint32_t group_primitives;
+} WaveliftOptions;
+
+// What the capture of a dispatch needs besides its shader. Each pointer may be null.
+typedef struct WaveliftDispatchCapture {
+    uint32_t struct_size;
+    uint32_t groups[3];
+    // Whether the group counts lie at `indirect_address` instead.
+    uint32_t indirect;
+    uint32_t image_count;
+    uint64_t indirect_address;
+    // How many instructions the interpreter may run to find the memory. 0 stands for 100,000,000.
+    uint64_t step_limit;
+    const struct WaveliftCapturedImage *images;
+    // The job takes their `floats`.
+    const struct WaveliftOptions *options;
+    // The `WAVELIFT_PERSISTENT_BYTES` that GDS holds.
+    const uint8_t *gds;
+} WaveliftDispatchCapture;
+
+// The vertices and instances of a draw, as `vkCmdDraw` and `vkCmdDrawIndexed` take them.
+typedef struct WaveliftDrawCall {
+    uint32_t struct_size;
+    // In an indirect draw, these two are the most that it may ask for.
+    uint32_t count;
+    uint32_t instances;
+    uint32_t first;
+    uint32_t first_instance;
+    int32_t vertex_offset;
+    // 2 or 4, or 0 for a draw with no indices.
+    uint32_t index_bytes;
+    // Whether its arguments lie at `indirect_address`.
+    uint32_t indirect;
+    // Guest addresses.
+    uint64_t index_address;
+    uint64_t indirect_address;
+} WaveliftDrawCall;
+
+// What the capture of a draw needs besides its shaders. The job's targets start cleared.
+typedef struct WaveliftDrawCapture {
+    uint32_t struct_size;
+    // The width, the height and the layers of the targets. 0 layers stand for 1.
+    uint32_t size[3];
+    // The `VkFormat` of each target, or 0 where there is none.
+    uint32_t colour_formats[8];
+    uint32_t depth_format;
+    uint32_t image_count;
+    uint32_t vertex_buffer_count;
+    uint32_t memory_count;
+    // The guest memory of each buffer of transform feedback, up to the last that is not empty.
+    struct WaveliftRange feedback[4];
+    const struct WaveliftDrawCall *call;
+    // A `VkGraphicsPipelineCreateInfo` that also holds the values of its dynamic state, and whose pointers are null or
+    // valid. Null stands for no culling, test or blending, and a viewport over all of the targets.
+    const void *pipeline_create_info;
+    // The guest memory of each binding of its vertex input, by number. Only a vertex shader with `inputs` has any.
+    const struct WaveliftRange *vertex_buffers;
+    const struct WaveliftCapturedImage *images;
+    // Further guest memory, such as what untraced pointers reach.
+    const struct WaveliftRange *memory;
+    // The job takes their `floats`. They may be null.
+    const struct WaveliftOptions *options;
+} WaveliftDrawCapture;
 
 // How a host computes the floats of one width. Zeros promise nothing. Where a device's independence properties tie
 // widths together, set only a control that all of those widths have, and only one.
@@ -840,54 +1047,28 @@ typedef struct WaveliftHost {
     uint32_t slow_mesh_shaders;
 } WaveliftHost;
 
-// A descriptor set, and the first of a run of binding numbers in it.
-typedef struct WaveliftRun {
-    uint32_t set;
-    uint32_t first_binding;
-} WaveliftRun;
-
-// The choices for a translation. Start from `wavelift_options_default`.
-typedef struct WaveliftOptions {
+// The choices for a device. Zeros and nulls stand for the defaults.
+typedef struct WaveliftDeviceSetup {
     uint32_t struct_size;
-    // A `WaveliftFloats`.
-    uint32_t floats;
-    // A `WaveliftLds`.
-    uint32_t lds;
-    // A `WaveliftWaves`.
-    uint32_t waves;
-    // Whether to trace pointers to buffers. If not, every access goes through the page table.
-    uint32_t tracing;
-    // Whether to make the assumptions that only the running shader can check. It is off by default.
-    uint32_t optimistic;
-    // Whether the group counts lie in GPU memory. It matters only where shared memory goes to a buffer.
-    uint32_t indirect;
-    // Whether a write through the page table marks its page.
-    uint32_t track_writes;
-    // Bounds the work that an invocation does in loops; 1 << 28 lasts for seconds. 0 is no bound.
-    uint32_t loop_budget;
-    // The bytes of push constants that a shader may use, as multiples of 4. What does not fit goes to a buffer.
-    uint32_t push_constant_offset;
-    uint32_t push_constant_size;
-    // The bindings that the guest does not know of. Keep 16 numbers for them.
-    struct WaveliftRun hidden;
-    struct WaveliftRun buffers;
-    struct WaveliftRun images;
-    struct WaveliftRun samplers;
-    // The two bindings of a shader whose shared memory lies in a buffer.
-    struct WaveliftRun spill;
-    // The set of the arrays that stand in for a heap, on a host with descriptor indexing.
-    uint32_t array_set;
-    // Whether the resource heap is shared with shaders that load acceleration structures from it.
-    uint32_t heap_acceleration_structures;
-    // The resource heap's stride in bytes, or 0 to infer it.
-    uint32_t heap_stride;
-    // Whether the module holds the guest's disassembly, and ties its code to that with `OpLine`.
-    uint32_t debug_info;
-    // A `WaveliftOutlet`.
-    uint32_t outlet;
-    // The most primitives in each of a draw's groups, or 0 for as many as the guest allows.
-    uint32_t group_primitives;
-} WaveliftOptions;
+    // The images and acceleration structures that a recorder's heap holds: 16,384 by default, and at most 200,000.
+    uint32_t heap_slots;
+    // The most bytes of the buffer that holds spilled shared memory. The default is 256 MiB.
+    uint64_t spill_budget;
+    // Where the driver's compiled pipelines are kept from one run to the next.
+    const struct WaveliftCache *cache;
+    // A weaker profile than the device's own, which forces the translator's fallbacks.
+    const struct WaveliftHost *host;
+} WaveliftDeviceSetup;
+
+// What a device needs of your buffers. With `VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT`, their memory needs
+// `VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT`.
+typedef struct WaveliftDeviceInfo {
+    uint32_t struct_size;
+    // The `VkBufferUsageFlags` of guest memory.
+    uint32_t buffer_usage;
+    // Those of a draw's scratch.
+    uint32_t scratch_usage;
+} WaveliftDeviceInfo;
 
 // What a draw translated to.
 typedef struct WaveliftDrawInfo {
@@ -936,6 +1117,38 @@ typedef struct WaveliftError {
     uint64_t address;
 } WaveliftError;
 
+// The first fault of a dispatch, or of one module of a draw.
+typedef struct WaveliftFrameFault {
+    // The guest address of the shader.
+    uint64_t entry;
+    // What the recorder gave the dispatch or the draw.
+    uint32_t number;
+    // The module's index in its draw, or 0 for a dispatch.
+    uint32_t module;
+    // For `wavelift_check_faults`. The first is a `WaveliftFault`.
+    uint32_t words[WAVELIFT_FAULT_WORDS];
+} WaveliftFrameFault;
+
+// A descriptor that a shader picked while it ran, as the shader reports it and looks it up.
+typedef struct WaveliftKey {
+    uint32_t words[9];
+} WaveliftKey;
+
+// What came of a frame. The pointers last until the recorder retires another.
+typedef struct WaveliftFeedback {
+    uint32_t struct_size;
+    uint32_t fault_count;
+    uint32_t written_count;
+    uint32_t missed_count;
+    // In the order of recording.
+    const struct WaveliftFrameFault *faults;
+    // Guest memory that was written through the page table, sorted and apart. With the option `track_writes`, these are
+    // the pages that really were. A shader that can write that way without it counts as writing all.
+    const struct WaveliftRange *written;
+    // The descriptors that shaders picked and the heap lacked: up to 256, each once.
+    const struct WaveliftKey *missed;
+} WaveliftFeedback;
+
 // The launch state of an RDNA2 compute shader. A dispatch's arguments are its user data.
 typedef struct WaveliftRdna2 {
     uint32_t struct_size;
@@ -953,6 +1166,8 @@ typedef struct WaveliftRdna2 {
     // If 1, the grid is given in threads, by the three arguments after the user data. Dispatch enough workgroups to
     // cover them: the last along each axis has only those that are left.
     uint32_t grid_in_threads;
+    // If 1, no flat address reaches LDS or scratch, and flat accesses cost less.
+    uint32_t lacks_apertures;
 } WaveliftRdna2;
 
 // The launch state of a GCN compute shader. Its `chip` is a `WaveliftGcnChip`, and its `wave_size` is 64.
@@ -1199,41 +1414,6 @@ typedef struct WaveliftMaxwellPools {
     uint64_t code_segment;
 } WaveliftMaxwellPools;
 
-// A guest's descriptor, with what a shader needs of it. Fields of another kind are 0.
-typedef struct WaveliftDescriptor {
-    uint32_t struct_size;
-    // A `WaveliftDescriptorKind`.
-    uint32_t kind;
-    // The guest's descriptor, or the four words that name an acceleration structure, with zeros after them.
-    uint32_t words[8];
-    // The first instruction that uses it, in bytes from the entry point. It is 0 for a key.
-    int64_t offset;
-    // An image's `WaveliftUsage` flags. They are 0 for a key.
-    uint32_t usage;
-    // The `WaveliftImageShape` of the view, which starts at the descriptor's first layer and first level.
-    uint32_t shape;
-    // A `WaveliftTexels`.
-    uint32_t texels;
-    // A `WaveliftViewFormat`.
-    uint32_t format;
-    // Whether the view applies the descriptor's swizzle. Otherwise its own is the identity.
-    uint32_t swizzled;
-    // Whether it is a storage image.
-    uint32_t storage;
-    // A storage image's one level, counted from the descriptor's first.
-    uint32_t storage_level;
-    // Whether a sampler compares depths. Its coordinates are always normalised.
-    uint32_t compares;
-    // Whether a sampler reads integers, and so has an integer border and no filter.
-    uint32_t integers;
-    uint32_t reserved;
-} WaveliftDescriptor;
-
-// A descriptor that a shader picked while it ran, as the shader reports it and looks it up.
-typedef struct WaveliftKey {
-    uint32_t words[9];
-} WaveliftKey;
-
 // A key, and the slot of the heap that holds its descriptor.
 typedef struct WaveliftSlot {
     struct WaveliftKey key;
@@ -1348,23 +1528,43 @@ typedef struct WaveliftPageTableInfo {
     size_t bitmap_words;
 } WaveliftPageTableInfo;
 
-// The vertices and instances of a draw, as `vkCmdDraw` and `vkCmdDrawIndexed` take them.
-typedef struct WaveliftDrawCall {
+// A recipe that has been translated at boot. The pointers last until the callback returns.
+typedef struct WaveliftRebuilt {
     uint32_t struct_size;
-    // In an indirect draw, these two are the most that it may ask for.
-    uint32_t count;
-    uint32_t instances;
-    uint32_t first;
-    uint32_t first_instance;
-    int32_t vertex_offset;
-    // 2 or 4, or 0 for a draw with no indices.
-    uint32_t index_bytes;
-    // Whether its arguments lie at `indirect_address`.
-    uint32_t indirect;
-    // Guest addresses.
-    uint64_t index_address;
-    uint64_t indirect_address;
-} WaveliftDrawCall;
+    uint32_t reserved;
+    // One of these two is null, as the recipe is of a shader or of a draw.
+    const struct WaveliftShader *shader;
+    const struct WaveliftDraw *draw;
+    // The bytes of your own that the recipe was given.
+    const uint8_t *state;
+    size_t state_size;
+} WaveliftRebuilt;
+
+// How to build at boot. Each callback may be null.
+typedef struct WaveliftRebuild {
+    uint32_t struct_size;
+    // With 0, there is one for each core.
+    uint32_t threads;
+    // The first argument of each callback.
+    void *user;
+    // Compiles one recipe's pipeline, and returns whether it could. It runs on several threads at once.
+    uint32_t (*compile)(void *user, const struct WaveliftRebuilt *rebuilt);
+    // Runs on the calling thread, at the start and after each recipe, and returns whether to go on. `failure` is null,
+    // or says why that recipe could not be built.
+    uint32_t (*progress)(void *user, uint32_t done, uint32_t total, const char *failure);
+} WaveliftRebuild;
+
+// One batch of a draw's schedule.
+typedef struct WaveliftBatch {
+    uint32_t struct_size;
+    uint32_t index;
+    // A `VkBuffer` with the device's `scratch_usage`, and a multiple of 256 from which it has the schedule's
+    // `scratch_bytes`. Nothing else may use them until the last batch has been drawn.
+    uint64_t scratch;
+    uint64_t scratch_offset;
+    // It was made from the pipeline's draw, for the device's profile.
+    const struct WaveliftSchedule *schedule;
+} WaveliftBatch;
 
 // What a draw needs.
 typedef struct WaveliftScheduleInfo {
@@ -1431,7 +1631,8 @@ typedef struct WaveliftShaderInfo {
     // Whether its atomics on buffers take a lock that only its own dispatch knows. A barrier must then part it from
     // other dispatches with atomics on the same words.
     uint32_t locks_atomics;
-    uint32_t reserved;
+    // Whether it is a compute or pixel shader that can change nothing. A null descriptor often makes one.
+    uint32_t has_no_effect;
 } WaveliftShaderInfo;
 
 // One binding that a module declares.
@@ -1523,6 +1724,49 @@ typedef struct WaveliftPixelInfo {
     uint32_t barycentrics;
 } WaveliftPixelInfo;
 
+// The image that a descriptor names.
+typedef struct WaveliftImageInfo {
+    uint32_t struct_size;
+    // The image's own `WaveliftImageShape`.
+    uint32_t shape;
+    uint64_t address;
+    // The texels of level 0 along each axis. Layers are not among them.
+    uint32_t size[3];
+    uint32_t samples;
+    // The levels that it has, and the layers up to the last in view.
+    uint32_t levels;
+    uint32_t layers;
+} WaveliftImageInfo;
+
+// How a table makes its variants. It needs `device` or `host`, and all else may be null or 0.
+typedef struct WaveliftVariantsSetup {
+    uint32_t struct_size;
+    // Whether the cache keeps the recipe of each new variant, for `wavelift_cache_rebuild`. Recording one takes as long
+    // as a translation.
+    uint32_t keeps_recipes;
+    // With a device, each compute shader gets a pipeline for the recorder, and `host` is ignored.
+    const struct WaveliftDevice *device;
+    const struct WaveliftHost *host;
+    const struct WaveliftCache *cache;
+    // The first argument of each callback. The table keeps all three until it and its variants are gone.
+    void *user;
+    // Makes something of your own for a new variant, such as a pipeline, and returns whether it could.
+    uint32_t (*compile)(void *user, const struct WaveliftShader *shader, void **compiled);
+    // Is given that once the variant is gone, on the thread that let go of it last. Frames in flight may still use it.
+    void (*destroy)(void *user, void *compiled);
+} WaveliftVariantsSetup;
+
+// One translation. The bindings of the lookup keep it until their next lookup, or until they are freed.
+typedef struct WaveliftVariant {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const struct WaveliftShader *shader;
+    // It is null unless the table has a device and this is a compute shader.
+    const struct WaveliftPipeline *pipeline;
+    // What `compile` made.
+    void *compiled;
+} WaveliftVariant;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -1550,6 +1794,60 @@ WaveliftStatus wavelift_cache_load(const struct WaveliftCache *cache,
                                    size_t name_size,
                                    struct WaveliftBytes *out);
 
+// Writes a dispatch as `job.yaml` in a folder, with the guest memory that it needs. Call it before the dispatch runs,
+// while that memory is final. One that is refused or faults is captured too, and its job replays to the same error.
+// `may_lack_memory` may be null, and is told whether the job may lack memory that the shader reaches.
+WaveliftStatus wavelift_capture_dispatch(const struct WaveliftLaunch *launch,
+                                         const struct WaveliftDispatch *dispatch,
+                                         const struct WaveliftDispatchCapture *capture,
+                                         const char *folder,
+                                         uint32_t *may_lack_memory);
+
+// The same for the stages that `wavelift_translate_draw` takes, which all have the same memory. The job holds what their
+// plans name, and so lacks what only the running shaders find.
+WaveliftStatus wavelift_capture_draw(const struct WaveliftLaunch *const *launches,
+                                     const struct WaveliftDispatch *const *dispatches,
+                                     size_t count,
+                                     const struct WaveliftDrawCapture *capture,
+                                     const char *folder,
+                                     uint32_t *may_lack_memory);
+
+// Runs a job file on a Vulkan device that it opens, or a dispatch on the interpreter if `interpret` is 1. It then calls
+// `visit` with the name and the bytes of each region and target. Unlike the `wavelift` command, it has the instructions
+// that this build of the library adds.
+WaveliftStatus wavelift_replay(const char *job, uint32_t interpret, void (*visit)(void *user,
+                                                                                  const char *name,
+                                                                                  const uint8_t *bytes,
+                                                                                  size_t size), void *user);
+
+// Uses a `VkDevice` that was created with the requirements, and touches none of its queues. `setup` may be null.
+WaveliftStatus wavelift_device_new(const struct WaveliftRequirements *requirements,
+                                   void *device,
+                                   const struct WaveliftDeviceSetup *setup,
+                                   struct WaveliftDevice **out);
+
+void wavelift_device_free(struct WaveliftDevice *device);
+
+WaveliftStatus wavelift_device_info(const struct WaveliftDevice *device, struct WaveliftDeviceInfo *out);
+
+// Adds the pipelines that the driver has compiled to the cache. A write that fails is only counted.
+WaveliftStatus wavelift_device_save(const struct WaveliftDevice *device);
+
+// Compiles a compute shader that was translated for the device's profile.
+WaveliftStatus wavelift_compute_pipeline_new(const struct WaveliftDevice *device,
+                                             const struct WaveliftShader *shader,
+                                             struct WaveliftPipeline **out);
+
+// Compiles a draw's modules. Your `VkGraphicsPipelineCreateInfo` gives the fixed-function and dynamic state, and the
+// render pass or the formats of dynamic rendering. It chains no `VkPipelineCreateFlags2CreateInfo`. Its stages and its
+// layout are replaced. So is its vertex input, which must then not be dynamic, unless the vertex shader has `inputs`.
+WaveliftStatus wavelift_graphics_pipeline_new(const struct WaveliftDevice *device,
+                                              const struct WaveliftDraw *draw,
+                                              const void *pipeline_create_info,
+                                              struct WaveliftPipeline **out);
+
+void wavelift_pipeline_free(struct WaveliftPipeline *pipeline);
+
 // Translates the `count` stages of a guest's draw, each a launch and a dispatch, in the pipeline's order. A stage may
 // become several modules. Each is told what the one before it exports, and has the sets and push constants that
 // `wavelift_options_for_stage` gives, in place of those of `options`. `options` and `cache` may be null.
@@ -1568,11 +1866,32 @@ WaveliftStatus wavelift_draw_info(const struct WaveliftDraw *draw, struct Waveli
 // One of a draw's modules, in the pipeline's order.
 WaveliftStatus wavelift_draw_module(const struct WaveliftDraw *draw, uint32_t index, struct WaveliftDrawModule *out);
 
+// Evaluates the plan of every module, given the dispatches of the draw's `count` stages, or gives
+// `WAVELIFT_STATUS_MISMATCH`. `wavelift_bindings_module` then has each module's bindings.
+WaveliftStatus wavelift_draw_evaluate(const struct WaveliftDraw *draw,
+                                      const struct WaveliftDispatch *const *dispatches,
+                                      size_t count,
+                                      struct WaveliftBindings *bindings);
+
 // Describes the last call that failed on this thread. If none has, its status is `WAVELIFT_STATUS_OK`.
 WaveliftStatus wavelift_last_error(struct WaveliftError *out);
 
 // The library's version, such as "1.2.3".
 const char *wavelift_version(void);
+
+// Closes the frame of all that was recorded since the last call. `commands` is outside a render pass, and runs after
+// all of that.
+WaveliftStatus wavelift_recorder_end_frame(struct WaveliftRecorder *recorder,
+                                           void *commands,
+                                           struct WaveliftFrame **out);
+
+// Takes back one of the recorder's frames once all its commands have run, and frees the handle.
+WaveliftStatus wavelift_recorder_retire(struct WaveliftRecorder *recorder,
+                                        struct WaveliftFrame *frame,
+                                        struct WaveliftFeedback *out);
+
+// Frees a frame that was never submitted, or whose device is lost.
+void wavelift_frame_free(struct WaveliftFrame *frame);
 
 WaveliftStatus wavelift_gcn_launch_new(const WaveliftGcn *state, struct WaveliftLaunch **out);
 
@@ -1640,6 +1959,11 @@ void wavelift_requirements_free(struct WaveliftRequirements *requirements);
 // The profile of a device that is created with the requirements.
 WaveliftStatus wavelift_requirements_host(const struct WaveliftRequirements *requirements, struct WaveliftHost *out);
 
+// The first queue family that can both draw and dispatch, or else the first that can dispatch. Any other will do for the
+// work that it can run.
+WaveliftStatus wavelift_requirements_queue_family(const struct WaveliftRequirements *requirements,
+                                                  uint32_t *out);
+
 // Adds the extensions and features to a `VkDeviceCreateInfo`, once, and keeps all that it asks for already.
 // It writes to the feature structures of its chain, and points it to memory that lasts as long as `requirements`.
 WaveliftStatus wavelift_requirements_enable(struct WaveliftRequirements *requirements, void *device_create_info);
@@ -1663,6 +1987,18 @@ WaveliftStatus wavelift_heap_stride(const struct WaveliftHost *host,
                                     uint32_t heap_acceleration_structures,
                                     uint32_t heap_stride,
                                     uint32_t *out);
+
+// Disassembles words from first to last, for the launch's chip and wave size. Each instruction is a line that starts
+// with its offset, and the text has no terminator. Maxwell's code starts with a scheduling word.
+WaveliftStatus wavelift_disassemble(const struct WaveliftLaunch *launch,
+                                    const uint32_t *code,
+                                    size_t word_count,
+                                    struct WaveliftBytes *out);
+
+// The control-flow graph of the shader at `dispatch->entry`, as text for Graphviz. A refused shader has one too.
+WaveliftStatus wavelift_control_flow_graph(const struct WaveliftLaunch *launch,
+                                           const struct WaveliftDispatch *dispatch,
+                                           struct WaveliftBytes *out);
 
 // Links the `count` stages of a draw, and writes a launch for each to `out`, or nulls after a failure. `headers` holds
 // their program headers one after another, in the pipeline's order. `options` serves the whole pipeline, and may be null.
@@ -1690,6 +2026,15 @@ WaveliftStatus wavelift_shader_evaluate(const struct WaveliftShader *shader,
                                         const struct WaveliftDispatch *dispatch,
                                         struct WaveliftBindings *bindings);
 
+// Says what changed, as text with no terminator, if the last evaluation or lookup met a shader that did not serve its
+// dispatch. Otherwise it gives `WAVELIFT_STATUS_NOT_FOUND`.
+WaveliftStatus wavelift_bindings_mismatch(const struct WaveliftBindings *bindings, struct WaveliftBytes *out);
+
+// The bindings of one module, among those that `wavelift_draw_evaluate` gave. They last until its next call.
+WaveliftStatus wavelift_bindings_module(const struct WaveliftBindings *bindings,
+                                        uint32_t index,
+                                        const struct WaveliftBindings **out);
+
 WaveliftStatus wavelift_bindings_info(const struct WaveliftBindings *bindings, struct WaveliftBindingsInfo *out);
 
 WaveliftStatus wavelift_bindings_buffer(const struct WaveliftBindings *bindings,
@@ -1711,6 +2056,113 @@ WaveliftStatus wavelift_page_table_written(const struct WaveliftPageTable *table
                                            size_t bitmap_words,
                                            void (*visit)(void *user, uint64_t address, uint64_t size),
                                            void *user);
+
+// Records what `wavelift_translate` reads, which takes as long as a translation. A shader that is refused is recorded
+// too. `options` may be null.
+WaveliftStatus wavelift_recipe_of_shader(const struct WaveliftLaunch *launch,
+                                         const struct WaveliftDispatch *dispatch,
+                                         const struct WaveliftHost *host,
+                                         const struct WaveliftOptions *options,
+                                         struct WaveliftRecipe **out);
+
+// The same for `wavelift_translate_draw`.
+WaveliftStatus wavelift_recipe_of_draw(const struct WaveliftLaunch *const *launches,
+                                       const struct WaveliftDispatch *const *dispatches,
+                                       size_t count,
+                                       const struct WaveliftHost *host,
+                                       const struct WaveliftOptions *options,
+                                       struct WaveliftRecipe **out);
+
+void wavelift_recipe_free(struct WaveliftRecipe *recipe);
+
+// Gives a recipe bytes of your own, such as the fixed-function state that its pipeline needs at boot.
+WaveliftStatus wavelift_recipe_set_state(struct WaveliftRecipe *recipe, const uint8_t *state, size_t size);
+
+// Translates a recipe. That of one shader gives one module. Unless `cache` is null, it keeps the recipe for
+// `wavelift_cache_rebuild`.
+WaveliftStatus wavelift_recipe_translate(const struct WaveliftRecipe *recipe,
+                                         const struct WaveliftHost *host,
+                                         const struct WaveliftCache *cache,
+                                         struct WaveliftDraw **out);
+
+// The whole recipe, in a form that this release and every later one can open.
+WaveliftStatus wavelift_recipe_to_bytes(const struct WaveliftRecipe *recipe, struct WaveliftBytes *out);
+
+// Opens what `wavelift_recipe_to_bytes` gave.
+WaveliftStatus wavelift_recipe_from_bytes(const uint8_t *data, size_t size, struct WaveliftRecipe **out);
+
+// Translates every recipe that a cache keeps, and hands each to `compile`. The modules go into the cache too. It works
+// after an upgrade of the library and on another GPU. A recipe that fails is only reported to `progress`.
+WaveliftStatus wavelift_cache_rebuild(const struct WaveliftCache *cache,
+                                      const struct WaveliftHost *host,
+                                      const struct WaveliftRebuild *rebuild);
+
+// The recorder keeps a copy of `memory`, which needs `buffer`. Its callbacks and its `user` must outlive the recorder.
+WaveliftStatus wavelift_recorder_new(const struct WaveliftDevice *device,
+                                     const struct WaveliftMemory *memory,
+                                     struct WaveliftRecorder **out);
+
+void wavelift_recorder_free(struct WaveliftRecorder *recorder);
+
+// Maps guest addresses to a `VkBuffer` from an offset on, for accesses that were not traced. All are multiples of 4.
+// A buffer of 0 unmaps them. The buffer must outlive the frames that saw it mapped. The first use after a change
+// uploads the whole page table, so make changes between frames.
+WaveliftStatus wavelift_recorder_map(struct WaveliftRecorder *recorder,
+                                     struct WaveliftRange range,
+                                     uint64_t buffer,
+                                     uint64_t offset);
+
+// Puts a texture in the heap of those that shaders pick while they run, or with null removes it. It must live until it
+// has been removed and every frame that was recorded before then has run.
+WaveliftStatus wavelift_recorder_set_texture(struct WaveliftRecorder *recorder,
+                                             const struct WaveliftDescriptor *descriptor,
+                                             const struct WaveliftTexture *texture);
+
+// The `VkBuffer` of the recorder's GDS, which starts as zeros. You may fill it, or copy to and from it.
+WaveliftStatus wavelift_recorder_persistent(const struct WaveliftRecorder *recorder, uint64_t *out);
+
+// Records a dispatch of the guest's three group counts, outside a render pass.
+WaveliftStatus wavelift_recorder_dispatch(struct WaveliftRecorder *recorder,
+                                          void *commands,
+                                          const struct WaveliftPipeline *pipeline,
+                                          const struct WaveliftBindings *bindings,
+                                          const uint32_t *groups,
+                                          uint32_t *number);
+
+// The same with the counts that a guest address holds when it starts. Translate its shader with the option `indirect`.
+WaveliftStatus wavelift_recorder_dispatch_indirect(struct WaveliftRecorder *recorder,
+                                                   void *commands,
+                                                   const struct WaveliftPipeline *pipeline,
+                                                   const struct WaveliftBindings *bindings,
+                                                   uint64_t address,
+                                                   uint32_t *number);
+
+// Records a draw that needs no scratch, inside a render pass, with what `wavelift_draw_evaluate` gave. If `call` is
+// null it only binds, for draws that you record next. Vertex attributes need `robustBufferAccess`, unless the draw
+// stays inside its buffers.
+WaveliftStatus wavelift_recorder_draw(struct WaveliftRecorder *recorder,
+                                      void *commands,
+                                      const struct WaveliftPipeline *pipeline,
+                                      const struct WaveliftBindings *bindings,
+                                      const struct WaveliftDrawCall *call,
+                                      uint32_t *number);
+
+// Records all that comes before a batch of any draw, outside the render pass. Compute shaders read the guest's vertices
+// and indices here, so order the writes to those first. If the draw needs scratch, it ends with a full barrier.
+WaveliftStatus wavelift_recorder_prepare(struct WaveliftRecorder *recorder,
+                                         void *commands,
+                                         const struct WaveliftPipeline *pipeline,
+                                         const struct WaveliftBindings *bindings,
+                                         const struct WaveliftBatch *batch,
+                                         uint32_t *number);
+
+// Records the draw of a batch that has been prepared, inside the render pass.
+WaveliftStatus wavelift_recorder_draw_batch(struct WaveliftRecorder *recorder,
+                                            void *commands,
+                                            const struct WaveliftPipeline *pipeline,
+                                            const struct WaveliftBindings *bindings,
+                                            const struct WaveliftBatch *batch,
+                                            uint32_t *number);
 
 // Plans a draw, within `budget` bytes of scratch, or 256 MiB if that is 0. `dispatch` is that of any of its stages, and
 // gives the guest's memory.
@@ -1808,6 +2260,46 @@ WaveliftStatus wavelift_shader_vertex_attribute(const struct WaveliftShader *sha
                                                 struct WaveliftVertexAttribute *out);
 
 WaveliftStatus wavelift_shader_pixel_info(const struct WaveliftShader *shader, struct WaveliftPixelInfo *out);
+
+// Decodes an image's descriptor, as the guest of `launch` reads it. It also writes the `VkImageViewCreateInfo` of the
+// view that is asked for, but for its image, which has all the levels and layers of the guest's. It gives
+// `WAVELIFT_STATUS_HOST` for a null descriptor, and where Vulkan has no such view.
+WaveliftStatus wavelift_image_info(const struct WaveliftLaunch *launch,
+                                   const struct WaveliftDescriptor *descriptor,
+                                   void *view_create_info,
+                                   struct WaveliftImageInfo *out);
+
+// Writes the `VkSamplerCreateInfo` of a sampler's descriptor, or gives `WAVELIFT_STATUS_HOST`. It leaves out what needs
+// an extension or a limit of the device: the reduction, a border that Vulkan does not name, a cube that is not
+// seamless, and the bounds on the bias and the anisotropy.
+WaveliftStatus wavelift_sampler_info(const struct WaveliftLaunch *launch,
+                                     const struct WaveliftDescriptor *descriptor,
+                                     void *sampler_create_info);
+
+WaveliftStatus wavelift_variants_new(const struct WaveliftVariantsSetup *setup, struct WaveliftVariants **out);
+
+void wavelift_variants_free(struct WaveliftVariants *variants);
+
+// Finds the variant that serves a dispatch, with its plan evaluated into `bindings`, or gives
+// `WAVELIFT_STATUS_NOT_FOUND`. It compares launches by what they hold, and reads no code. `options` may be null.
+WaveliftStatus wavelift_variants_find(const struct WaveliftVariants *variants,
+                                      const struct WaveliftLaunch *launch,
+                                      const struct WaveliftDispatch *dispatch,
+                                      const struct WaveliftOptions *options,
+                                      struct WaveliftBindings *bindings,
+                                      struct WaveliftVariant *out);
+
+// The same, but where there is none it translates, compiles and keeps one. `wavelift_bindings_mismatch` then says why
+// an earlier one did not serve. A refusal is not kept.
+WaveliftStatus wavelift_variants_find_or_translate(const struct WaveliftVariants *variants,
+                                                   const struct WaveliftLaunch *launch,
+                                                   const struct WaveliftDispatch *dispatch,
+                                                   const struct WaveliftOptions *options,
+                                                   struct WaveliftBindings *bindings,
+                                                   struct WaveliftVariant *out);
+
+// Forgets each variant that has code in `range`. Call it once that has been overwritten or unmapped.
+WaveliftStatus wavelift_variants_invalidate(const struct WaveliftVariants *variants, struct WaveliftRange range);
 
 #ifdef __cplusplus
 }  // extern "C"

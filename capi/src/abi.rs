@@ -1,5 +1,6 @@
 //! Pointers, handles and structs that may grow.
 
+use std::ffi::{CStr, CString, c_char};
 use std::{mem, ptr, slice};
 
 use crate::error::{Failure, Result, guard};
@@ -37,6 +38,17 @@ pub unsafe fn items<'a, T>(first: *const T, count: usize, name: &str) -> Result<
         // SAFETY: the pointer is valid for this many.
         _ => Ok(unsafe { slice::from_raw_parts(first, count) }),
     }
+}
+
+pub unsafe fn text<'a>(first: *const c_char, name: &str) -> Result<&'a str> {
+    // SAFETY: the pointer is null, or its text ends with a zero.
+    let text = unsafe { borrow(first, name).map(|_| CStr::from_ptr(first)) }?;
+    text.to_str().map_err(|_| Failure::invalid(format!("`{name}` is not UTF-8")))
+}
+
+/// Text for the caller, without the zeros that would end it early.
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "")).unwrap_or_default()
 }
 
 /// Writes a result whose place may not be initialised.
@@ -87,6 +99,12 @@ pub unsafe fn read<T: Growing>(pointer: *const T, name: &str) -> Result<T> {
         ptr::from_mut(&mut value).cast::<u8>().copy_from_nonoverlapping(known.as_ptr(), known.len());
         Ok(value)
     }
+}
+
+/// The same, where null stands for the defaults.
+pub unsafe fn read_or_default<T: Growing>(pointer: *const T, name: &str) -> Result<T> {
+    // SAFETY: the pointer is null or valid.
+    if pointer.is_null() { Ok(T::fallback()) } else { unsafe { read(pointer, name) } }
 }
 
 /// Fills a struct of any release, and leaves its size. A later release's fields become zeros.

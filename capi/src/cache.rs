@@ -1,10 +1,10 @@
 //! The disk cache.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 
 use wavelift::{Cache, CacheStats};
 
-use crate::abi::{Growing, WaveliftBytes, borrow, create, fill, free, give, items};
+use crate::abi::{Growing, WaveliftBytes, borrow, create, fill, free, give, items, text};
 use crate::error::{Failure, WaveliftStatus, guard};
 
 /// A folder of translations. Threads and processes may share it, and damage to it costs a retranslation at most.
@@ -36,13 +36,7 @@ pub unsafe extern "C" fn wavelift_cache_new(
     out: *mut *mut WaveliftCache,
 ) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
-    guard(|| unsafe {
-        create(out, || {
-            borrow(folder, "folder")?;
-            let folder = CStr::from_ptr(folder).to_str().map_err(|_| Failure::invalid("`folder` is not UTF-8"))?;
-            Ok(WaveliftCache(Cache::new(folder, max_bytes)))
-        })
-    })
+    guard(|| unsafe { create(out, || Ok(WaveliftCache(Cache::new(text(folder, "folder")?, max_bytes)))) })
 }
 
 #[unsafe(no_mangle)]

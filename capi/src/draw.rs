@@ -1,23 +1,25 @@
 //! The list of modules that a guest's draw translates to.
 
 use wavelift::schedule::{drawn_topology, first_drawn};
-use wavelift::{Guest, Interface, Topology};
+use wavelift::{AsGuest, Dispatch, DrawShader, Guest, Interface, Topology};
 
-use crate::abi::{Growing, borrow, create, fill, free, items, pick};
+use crate::abi::{Growing, borrow, borrow_mut, create, fill, free, items, pick};
 use crate::cache::WaveliftCache;
 use crate::error::{Result, WaveliftStatus, guard};
-use crate::guest::{LentDispatch, WaveliftDispatch, WaveliftLaunch};
+use crate::guest::{LentDispatch, WaveliftDispatch};
 use crate::host::WaveliftHost;
+use crate::launch::WaveliftLaunch;
 use crate::options::WaveliftOptions;
+use crate::plan::WaveliftBindings;
 use crate::shader::{WaveliftShader, read_settings};
 use crate::stages::WaveliftStage;
 
 /// The modules of a draw, in the pipeline's order.
-pub struct WaveliftDraw(Vec<(usize, WaveliftShader)>);
+pub struct WaveliftDraw(pub Vec<DrawShader>);
 
 impl WaveliftDraw {
     pub fn interfaces(&self) -> Vec<&Interface> {
-        self.0.iter().map(|(_, shader)| shader.0.interface()).collect()
+        self.0.iter().map(|module| module.shader.interface()).collect()
     }
 }
 
@@ -54,6 +56,22 @@ unsafe impl Growing for WaveliftDrawInfo {}
 // SAFETY: it is integers and a pointer, with no padding.
 unsafe impl Growing for WaveliftDrawModule {}
 
+/// Lends the stages of a caller's draw to `body`.
+pub unsafe fn with_stages<T>(
+    launches: *const *const WaveliftLaunch,
+    dispatches: *const *const WaveliftDispatch,
+    count: usize,
+    body: impl FnOnce(&[(&dyn Guest, Dispatch<'_>)]) -> Result<T>,
+) -> Result<T> {
+    // SAFETY: the caller keeps the header's rules.
+    let given = unsafe {
+        let given = items(launches, count, "launches")?.iter().zip(items(dispatches, count, "dispatches")?);
+        let given = given.map(|(&launch, &dispatch)| Ok((borrow(launch, "launch")?, LentDispatch::new(dispatch)?)));
+        given.collect::<Result<Vec<_>>>()?
+    };
+    body(&Vec::from_iter(given.iter().map(|(launch, lent)| (launch.as_guest(), lent.get()))))
+}
+
 /// Translates the `count` stages of a guest's draw, each a launch and a dispatch, in the pipeline's order. A stage may
 /// become several modules. Each is told what the one before it exports, and has the sets and push constants that
 /// `wavelift_options_for_stage` gives, in place of those of `options`. `options` and `cache` may be null.
@@ -70,13 +88,10 @@ pub unsafe extern "C" fn wavelift_translate_draw(
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {
         create(out, || {
-            let given = items(launches, count, "launches")?.iter().zip(items(dispatches, count, "dispatches")?);
-            let given = given.map(|(&launch, &dispatch)| Ok((borrow(launch, "launch")?, LentDispatch::new(dispatch)?)));
-            let given = given.collect::<Result<Vec<_>>>()?;
-            let stages = Vec::from_iter(given.iter().map(|(launch, lent)| (&*launch.0 as &dyn Guest, lent.get())));
             let (host, options, cache) = read_settings(host, options, cache)?;
-            let modules = cache.translate_draw(&stages, &host, &options)?;
-            Ok(WaveliftDraw(modules.into_iter().map(|module| (module.stage, WaveliftShader(module.shader))).collect()))
+            with_stages(launches, dispatches, count, |stages| {
+                Ok(WaveliftDraw(cache.translate_draw(stages, &host, &options)?))
+            })
         })
     })
 }
@@ -110,8 +125,29 @@ pub unsafe extern "C" fn wavelift_draw_module(
 ) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {
-        let (source, shader) = pick(&borrow(draw, "draw")?.0, index, "module")?;
-        let stage = WaveliftStage::of(shader.0.role()) as u32;
+        let DrawShader { stage: source, shader, .. } = pick(&borrow(draw, "draw")?.0, index, "module")?;
+        let (stage, shader) = (WaveliftStage::of(shader.role()) as u32, WaveliftShader::lend(shader));
         fill(out, WaveliftDrawModule { struct_size: 0, stage, shader, source: *source as u32, reserved: 0 })
+    })
+}
+
+/// Evaluates the plan of every module, given the dispatches of the draw's `count` stages, or gives
+/// `WAVELIFT_STATUS_MISMATCH`. `wavelift_bindings_module` then has each module's bindings.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_draw_evaluate(
+    draw: *const WaveliftDraw,
+    dispatches: *const *const WaveliftDispatch,
+    count: usize,
+    bindings: *mut WaveliftBindings,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        let (modules, dispatches) = (&borrow(draw, "draw")?.0, items(dispatches, count, "dispatches")?);
+        let (findings, mut mismatch) = (&mut borrow_mut(bindings, "bindings")?.1, None);
+        for (module, WaveliftBindings(own, _)) in modules.iter().zip(findings.resize_modules(modules.len())) {
+            let lent = LentDispatch::new(*pick(dispatches, module.stage as u32, "dispatch")?)?;
+            mismatch = mismatch.or_else(|| lent.for_plans(|it| module.shader.plan().evaluate_into(it, own)).err());
+        }
+        findings.note(mismatch)
     })
 }

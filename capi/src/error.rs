@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use wavelift::{Cause, DrawError, Error};
+use wavelift::{Cause, DrawError, Error, job, vulkan};
 
-use crate::abi::{Growing, fill};
+use crate::abi::{Growing, c_string, fill};
 
 /// What came of a call. Later releases may add failures.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,9 +14,10 @@ use crate::abi::{Growing, fill};
 pub enum WaveliftStatus {
     #[default]
     Ok = 0,
-    /// The shader does not serve this dispatch, which needs a translation of its own. The last error is not set.
+    /// The shader does not serve this dispatch, which needs a translation of its own. The last error is not set, and
+    /// `wavelift_bindings_mismatch` says why.
     Mismatch = 1,
-    /// The cache holds nothing under this name. The last error is not set.
+    /// There is no such entry, variant or mismatch. The last error is not set.
     NotFound = 2,
     /// A pointer, a size, an index or an option is wrong.
     InvalidArgument = 3,
@@ -32,12 +33,21 @@ pub enum WaveliftStatus {
     Host = 8,
     /// The shader faulted while it ran.
     Fault = 9,
-    /// The bytes are not a stored shader that this release can open.
+    /// The bytes are not a stored shader, a recipe or a job that this release can open.
     Format = 10,
-    /// A file could not be written.
+    /// A file could not be read or written.
     Io = 11,
     /// wavelift broke one of its own rules, or panicked. Please report it.
     Internal = 12,
+    DeviceLost = 13,
+    /// An allocation on the device failed.
+    OutOfMemory = 14,
+    /// Another Vulkan call failed.
+    Vulkan = 15,
+    /// One of your callbacks said that it failed.
+    Callback = 16,
+    /// The dispatch or the draw cannot be written as a job.
+    Capture = 17,
 }
 
 /// What a running shader did wrong: the first word of its fault buffer. Later releases may add more.
@@ -138,6 +148,36 @@ impl From<DrawError> for Failure {
     }
 }
 
+impl From<vulkan::Error> for Failure {
+    fn from(error: vulkan::Error) -> Self {
+        use vulkan::Error::{Call, DeviceLost, Invalid, OutOfMemory};
+        let status = match error {
+            DeviceLost => WaveliftStatus::DeviceLost,
+            OutOfMemory(_) => WaveliftStatus::OutOfMemory,
+            Invalid(_) => WaveliftStatus::InvalidArgument,
+            Call { .. } => WaveliftStatus::Vulkan,
+            _ => WaveliftStatus::Host,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<job::Error> for Failure {
+    fn from(error: job::Error) -> Self {
+        let message = error.to_string();
+        let failure = match error {
+            job::Error::Shader(error) => error.into(),
+            job::Error::Vulkan(error) => error.into(),
+            job::Error::Draw { error, .. } => (*error).into(),
+            job::Error::Unreadable(_) => Self::quiet(WaveliftStatus::Io),
+            job::Error::Invalid { .. } => Self::quiet(WaveliftStatus::Format),
+            job::Error::Capture(_) => Self::quiet(WaveliftStatus::Capture),
+            _ => Self::quiet(WaveliftStatus::InvalidArgument),
+        };
+        Self { message, ..failure }
+    }
+}
+
 thread_local! {
     /// With its message and its instruction as C strings.
     static LAST: RefCell<(Failure, [CString; 2])> = RefCell::default();
@@ -153,7 +193,7 @@ pub fn guard(body: impl FnOnce() -> Result) -> WaveliftStatus {
     if !failure.message.is_empty() {
         let instruction = failure.error.as_ref().and_then(|error| error.site()?.instruction.as_deref());
         let texts = [&failure.message, instruction.unwrap_or_default()];
-        let texts = texts.map(|text| CString::new(text.replace('\0', "")).unwrap_or_default());
+        let texts = texts.map(c_string);
         // A thread that is ending has no last error.
         _ = LAST.try_with(|last| last.replace((failure, texts)));
     }

@@ -5,8 +5,10 @@ use wavelift::gcn::{Chip, Launch, PixelLaunch, ShaderRecord, StageRegisters, Ver
 
 use crate::abi::{Growing, create, fill, pick, read};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
+use crate::extensions::extended;
 use crate::groups::WaveliftAssembly;
-use crate::guest::{WaveliftDispatch, WaveliftLaunch, WaveliftRdna2, with_dispatch};
+use crate::guest::{WaveliftDispatch, WaveliftRdna2, with_dispatch};
+use crate::launch::WaveliftLaunch;
 use crate::stage_options::{WaveliftStageOptions, read_stage_options};
 use crate::stages::{WaveliftRdna2Pixel, pixel_launch};
 
@@ -130,9 +132,9 @@ pub unsafe extern "C" fn wavelift_gcn_launch_new(
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
     let make = |state: WaveliftGcn| {
-        let launch = Launch::builder(state.workgroup).chip(pick_chip(state.chip, state.wave_size)?);
+        let launch = extended!(GCN, Launch::builder(state.workgroup)).chip(pick_chip(state.chip, state.wave_size)?);
         let launch = launch.grid_in_threads(state.grid_in_threads != 0).program_resources(state.rsrc1, state.rsrc2);
-        Ok(WaveliftLaunch(Box::new(launch.scratch(state.scratch_bytes).build()?)))
+        Ok(WaveliftLaunch::from(launch.apertures(state.lacks_apertures == 0).scratch(state.scratch_bytes).build()?))
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?)) })
@@ -147,7 +149,7 @@ pub unsafe extern "C" fn wavelift_gcn_vertex_launch_new(
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
     let make = |state: WaveliftGcnVertex, draw: WaveliftGcnDraw, options| {
-        let launch = VertexLaunch::builder(pick([Ls, Hs, Es, Gs, Vs], state.stage, "stage")?)
+        let launch = extended!(GCN, VertexLaunch::builder(pick([Ls, Hs, Es, Gs, Vs], state.stage, "stage")?))
             .chip(pick_chip(state.chip, 64)?)
             .program_resources(state.rsrc1, state.rsrc2)
             .scratch(state.scratch_bytes)
@@ -158,7 +160,7 @@ pub unsafe extern "C" fn wavelift_gcn_vertex_launch_new(
             .layers(draw.layers.try_into().unwrap_or(0))
             .output_control(draw.pa_cl_vs_out_cntl);
         let launch = if state.point_size == 0.0 { launch } else { launch.point_size(state.point_size) };
-        Ok(WaveliftLaunch(Box::new(launch.build()?)))
+        Ok(WaveliftLaunch::from(launch.build()?))
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?, read(draw, "draw")?, read_stage_options(options)?)) })
@@ -172,10 +174,8 @@ pub unsafe extern "C" fn wavelift_gcn_pixel_launch_new(
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
     let make = |state: WaveliftGcnPixel, options| {
-        pixel_launch!(
-            PixelLaunch::builder().stage_options(options).chip(pick_chip(state.chip, state.wave_size)?),
-            state
-        )
+        let launch = extended!(GCN, PixelLaunch::builder()).chip(pick_chip(state.chip, state.wave_size)?);
+        pixel_launch!(launch.stage_options(options), state)
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?, read_stage_options(options)?)) })

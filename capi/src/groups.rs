@@ -5,7 +5,9 @@ use wavelift::{Assembly, Topology};
 
 use crate::abi::{Growing, create, read};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
-use crate::guest::{WaveliftLaunch, pick_chip, pick_wave};
+use crate::extensions::extended;
+use crate::guest::{pick_chip, pick_wave};
+use crate::launch::WaveliftLaunch;
 use crate::stages::{WaveliftRdna2Vertex, vertex_builder};
 
 /// The topologies that Vulkan lacks. They follow the values of `VkPrimitiveTopology`.
@@ -113,7 +115,7 @@ pub unsafe extern "C" fn wavelift_rdna2_group_launch_new(
         registers.spi_vs_out_config = groups.spi_vs_out_config;
         registers.spi_shader_idx_format = groups.spi_shader_idx_format;
         let launch = vertex_builder(&state)?.assembly(groups.assembly.to_rust()?).group_registers(registers);
-        Ok(WaveliftLaunch(Box::new(launch.layers(groups.layers.try_into().unwrap_or(0)).build()?)))
+        Ok(WaveliftLaunch::from(launch.layers(groups.layers.try_into().unwrap_or(0)).build()?))
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?, read(groups, "groups")?)) })
@@ -126,13 +128,14 @@ pub unsafe extern "C" fn wavelift_rdna2_hull_launch_new(
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
     let make = |state: WaveliftRdna2Hull| {
-        let launch = HullLaunch::builder(pick_wave(state.wave_size)?, state.vgt_ls_hs_config, state.vgt_tf_param)
+        let launch = HullLaunch::builder(pick_wave(state.wave_size)?, state.vgt_ls_hs_config, state.vgt_tf_param);
+        let launch = extended!(RDNA2, launch)
             .chip(pick_chip(state.chip)?)
             .program_resources(state.rsrc1, state.rsrc2)
             .scratch(state.scratch_bytes)
             .assembly(state.assembly.to_rust()?)
             .levels(state.min_level, if state.max_level == 0.0 { 64.0 } else { state.max_level });
-        Ok(WaveliftLaunch(Box::new(launch.build()?)))
+        Ok(WaveliftLaunch::from(launch.build()?))
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?)) })

@@ -7,14 +7,15 @@ use std::ptr;
 use wavelift::heap::HeapKey;
 use wavelift::image::{Conversion, ImagePolicy, ImageUse};
 use wavelift::rdna2::{Chip, Wave};
-use wavelift::{Dispatch, Guest, GuestMemory, Region, maxwell, rdna2};
+use wavelift::{AsGuest, Dispatch, GuestMemory, Region, maxwell, rdna2};
 
 use crate::abi::{Growing, borrow, create, free, items, pick, put, read};
+use crate::blocks::Blocks;
 use crate::error::{Failure, Result, WaveliftStatus, guard};
-use crate::images::{WaveliftConversion, WaveliftImageUse};
-
-/// All that is fixed about a shader besides its code.
-pub struct WaveliftLaunch(pub Box<dyn Guest + Send + Sync>);
+use crate::extensions::extended;
+use crate::images::{WaveliftConversion, WaveliftDescriptor, WaveliftImageUse};
+use crate::launch::WaveliftLaunch;
+use crate::textures::WaveliftTexture;
 
 #[expect(dead_code)]
 #[repr(u32)]
@@ -41,6 +42,8 @@ pub struct WaveliftRdna2 {
     /// If 1, the grid is given in threads, by the three arguments after the user data. Dispatch enough workgroups to
     /// cover them: the last along each axis has only those that are left.
     pub grid_in_threads: u32,
+    /// If 1, no flat address reaches LDS or scratch, and flat accesses cost less.
+    pub lacks_apertures: u32,
 }
 
 /// The launch state of a Maxwell compute shader. `wavelift_maxwell_arguments` makes a dispatch's arguments.
@@ -99,6 +102,8 @@ impl From<WaveliftRange> for Range<u64> {
 }
 
 /// How the library reads guest memory. Addresses are below 2^48. Callbacks run on the thread of the call that needs them.
+/// An evaluation asks `read` and `is_final` for the aligned 256 bytes around a word, and so seldom asks twice.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct WaveliftMemory {
     pub struct_size: u32,
@@ -127,6 +132,27 @@ pub struct WaveliftMemory {
     /// Returns whether the host has the view or the sampler for a bound descriptor, given as the nine words of a
     /// `WaveliftKey`. If not, it is not bound, and a lane that uses it faults. If null, the host has all of them.
     pub serves: Option<unsafe extern "C" fn(user: *mut c_void, key: *const u32) -> u32>,
+    /// Only a recorder asks. Returns whether a range of one region is mapped. If so, it gives the `VkBuffer` and the offset
+    /// of the range's first byte, which is the region's modulo 256. `usage` has `WaveliftUsage` flags. Outside a render
+    /// pass it may record an upload or a barrier.
+    pub buffer: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            address: u64,
+            size: u64,
+            usage: u32,
+            buffer: *mut u64,
+            offset: *mut u64,
+        ) -> u32,
+    >,
+    /// The same for the view or the sampler of a bound descriptor. If null, the recorder refuses a shader that binds one.
+    pub texture: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            descriptor: *const WaveliftDescriptor,
+            out: *mut WaveliftTexture,
+        ) -> u32,
+    >,
 }
 
 /// What changes from one dispatch or draw of a shader to the next.
@@ -151,11 +177,26 @@ unsafe impl Growing for WaveliftMemory {}
 // SAFETY: as above.
 unsafe impl Growing for WaveliftDispatch {}
 
-/// Callbacks that the caller has promised are valid.
-struct Callbacks(WaveliftMemory);
+/// Callbacks that the caller has promised are valid, and the blocks of an evaluation.
+pub struct Callbacks<'a>(pub WaveliftMemory, Option<&'a Blocks>);
 
-impl GuestMemory for Callbacks {
+impl Callbacks<'_> {
+    pub unsafe fn new(memory: *const WaveliftMemory) -> Result<Self> {
+        // SAFETY: the caller keeps the header's rules.
+        match unsafe { read(memory, "memory") }? {
+            memory @ WaveliftMemory { read: Some(_), region: Some(_), .. } => Ok(Self(memory, None)),
+            _ => Err(Failure::invalid("`memory` needs both `read` and `region`")),
+        }
+    }
+}
+
+impl GuestMemory for Callbacks<'_> {
     fn read(&self, address: u64, bytes: &mut [u8]) -> usize {
+        let blocks = self.1.filter(|_| bytes.len() == 4);
+        if let Some(word) = blocks.and_then(|blocks| blocks.word(address, &Callbacks(self.0, None))) {
+            bytes.copy_from_slice(word);
+            return word.len();
+        }
         // SAFETY: the callback is valid, and is given as many bytes as it is told.
         let count = self.0.read.map(|read| unsafe { read(self.0.user, address, bytes.as_mut_ptr(), bytes.len()) });
         count.unwrap_or(0).min(bytes.len())
@@ -169,6 +210,9 @@ impl GuestMemory for Callbacks {
     }
 
     fn is_final(&self, range: Range<u64>) -> bool {
+        if self.1.is_some_and(|blocks| blocks.hold(&range)) {
+            return true;
+        }
         let WaveliftRange { address, size } = range.into();
         // SAFETY: the callback is valid.
         self.0.is_final.is_none_or(|is_final| unsafe { is_final(self.0.user, address, size) } != 0)
@@ -181,7 +225,7 @@ impl GuestMemory for Callbacks {
     }
 }
 
-impl ImagePolicy for Callbacks {
+impl ImagePolicy for Callbacks<'_> {
     fn conversion(&self, descriptor: Option<&[u32; 8]>, usage: ImageUse) -> Conversion {
         let Some(callback) = self.0.conversion else { return Conversion::FORMAT };
         let usage = match usage {
@@ -223,7 +267,7 @@ pub fn pick_chip(chip: u32) -> Result<Chip> {
 pub struct LentDispatch<'a> {
     entry: u64,
     arguments: &'a [u32],
-    callbacks: Callbacks,
+    callbacks: Callbacks<'a>,
 }
 
 impl LentDispatch<'_> {
@@ -231,17 +275,20 @@ impl LentDispatch<'_> {
         // SAFETY: the caller keeps the header's rules.
         unsafe {
             let WaveliftDispatch { argument_count, entry, arguments, memory, .. } = read(dispatch, "dispatch")?;
-            let (arguments, memory) =
-                (items(arguments, argument_count as usize, "arguments")?, read(memory, "memory")?);
-            if memory.read.is_none() || memory.region.is_none() {
-                return Err(Failure::invalid("`memory` needs both `read` and `region`"));
-            }
-            Ok(Self { entry, arguments, callbacks: Callbacks(memory) })
+            let arguments = items(arguments, argument_count as usize, "arguments")?;
+            Ok(Self { entry, arguments, callbacks: Callbacks::new(memory)? })
         }
     }
 
     pub fn get(&self) -> Dispatch<'_> {
         Dispatch::new(self.entry, self.arguments, &self.callbacks).with_images(&self.callbacks)
+    }
+
+    /// Lends it to a `body` that evaluates plans, with memory that is read in blocks.
+    pub fn for_plans<T>(&self, body: impl FnOnce(&Dispatch<'_>) -> T) -> T {
+        let blocks = Blocks::default();
+        let callbacks = Callbacks(self.callbacks.0, Some(&blocks));
+        body(&LentDispatch { entry: self.entry, arguments: self.arguments, callbacks }.get())
     }
 }
 
@@ -259,10 +306,10 @@ pub unsafe extern "C" fn wavelift_rdna2_launch_new(
     state: *const WaveliftRdna2,
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
-    let make = |WaveliftRdna2 { chip, wave_size, workgroup, rsrc1, rsrc2, scratch_bytes, grid_in_threads, .. }| {
-        let launch = rdna2::Launch::builder(pick_wave(wave_size)?, workgroup).chip(pick_chip(chip)?);
-        let launch = launch.grid_in_threads(grid_in_threads != 0);
-        Ok(WaveliftLaunch(Box::new(launch.program_resources(rsrc1, rsrc2).scratch(scratch_bytes).build()?)))
+    let make = |state @ WaveliftRdna2 { chip, wave_size, workgroup, rsrc1, rsrc2, scratch_bytes, .. }| {
+        let launch = extended!(RDNA2, rdna2::Launch::builder(pick_wave(wave_size)?, workgroup)).chip(pick_chip(chip)?);
+        let launch = launch.grid_in_threads(state.grid_in_threads != 0).apertures(state.lacks_apertures == 0);
+        Ok(WaveliftLaunch::from(launch.program_resources(rsrc1, rsrc2).scratch(scratch_bytes).build()?))
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?)) })
@@ -277,12 +324,12 @@ pub unsafe extern "C" fn wavelift_maxwell_launch_new(
         let resources =
             maxwell::Resources::default().handle_bank(state.handle_bank).linked_samplers(state.linked_samplers != 0);
         let listed = state.storage_offset..state.storage_offset.saturating_add(state.storage_bytes);
-        let mut launch = maxwell::Launch::builder(workgroup).lds(lds_bytes).local(local_bytes);
+        let mut launch = extended!(MAXWELL, maxwell::Launch::builder(workgroup)).lds(lds_bytes).local(local_bytes);
         launch = launch.resources(resources.storage_buffers(state.storage_bank, listed));
         if lds_window | local_window != 0 {
             launch = launch.lds_window(lds_window).local_window(local_window);
         }
-        Ok(WaveliftLaunch(Box::new(launch.build()?)))
+        Ok(WaveliftLaunch::from(launch.build()?))
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?)) })
@@ -353,6 +400,6 @@ pub unsafe extern "C" fn wavelift_check_faults(
     guard(|| unsafe {
         let (words, launch) =
             (borrow::<[u32; WAVELIFT_FAULT_WORDS]>(words.cast(), "words")?, borrow(launch, "launch")?);
-        with_dispatch(dispatch, |dispatch| Ok(wavelift::check_faults(*words, &*launch.0, dispatch)?))
+        with_dispatch(dispatch, |dispatch| Ok(wavelift::check_faults(*words, launch.as_guest(), dispatch)?))
     })
 }

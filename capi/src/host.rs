@@ -9,7 +9,7 @@ use wavelift::vulkan::ash::vk::{self, Handle};
 use wavelift::vulkan::ash::{Instance, StaticFn};
 use wavelift::{FloatControls, HostProfile, NamedHost};
 
-use crate::abi::{Growing, borrow, borrow_mut, create, fill, free};
+use crate::abi::{Growing, borrow, borrow_mut, create, fill, free, put};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
 use crate::floats::WaveliftFloatControls;
 
@@ -304,7 +304,7 @@ pub unsafe extern "C" fn wavelift_host_named(name: *const c_char, out: *mut Wave
 }
 
 /// What wavelift wants enabled on a physical device.
-pub struct WaveliftRequirements(Requirements);
+pub struct WaveliftRequirements(pub Requirements, pub Instance);
 
 /// Examines a `VkPhysicalDevice` of a `VkInstance` that was created with `api_version`. `get_instance_proc_addr` is
 /// `vkGetInstanceProcAddr`, cast. After `WAVELIFT_STATUS_HOST`, the last error names what the device lacks.
@@ -324,7 +324,7 @@ pub unsafe extern "C" fn wavelift_requirements_new(
             let get_instance_proc_addr = transmute::<unsafe extern "C" fn(), vk::PFN_vkGetInstanceProcAddr>(loader);
             let instance = Instance::load(&StaticFn { get_instance_proc_addr }, Handle::from_raw(instance as u64));
             let found = Requirements::new(&instance, Handle::from_raw(physical_device as u64), api_version);
-            found.map(WaveliftRequirements).map_err(|error| Failure::new(WaveliftStatus::Host, error))
+            Ok(WaveliftRequirements(found?, instance))
         })
     })
 }
@@ -343,6 +343,17 @@ pub unsafe extern "C" fn wavelift_requirements_host(
 ) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { fill(out, WaveliftHost::from_rust(borrow(requirements, "requirements")?.0.profile())) })
+}
+
+/// The first queue family that can both draw and dispatch, or else the first that can dispatch. Any other will do for the
+/// work that it can run.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_requirements_queue_family(
+    requirements: *const WaveliftRequirements,
+    out: *mut u32,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe { put(out, borrow(requirements, "requirements")?.0.queue_family()) })
 }
 
 /// Adds the extensions and features to a `VkDeviceCreateInfo`, once, and keeps all that it asks for already.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use wavelift::heap::{self, HeapKey, HeapLayout};
-use wavelift::image::{SamplerUse, View};
+use wavelift::image::{ImageShape, SamplerUse, TexelType, View, ViewFormat};
 
 use crate::abi::{Growing, WaveliftBytes, borrow, fill, give, items, pick, put, read};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
@@ -107,7 +107,8 @@ pub struct WaveliftDescriptor {
     pub compares: u32,
     /// Whether a sampler reads integers, and so has an integer border and no filter.
     pub integers: u32,
-    pub reserved: u32,
+    /// Whether it is a sampler of eight words, as Maxwell's are, and not of four.
+    pub wide: u32,
 }
 
 // SAFETY: it is integers, with no padding.
@@ -120,7 +121,7 @@ impl WaveliftDescriptor {
         Self { kind: kind as u32, words, ..Self::default() }
     }
 
-    fn image(descriptor: [u32; 8], view: View) -> Self {
+    pub fn image(descriptor: [u32; 8], view: View) -> Self {
         Self {
             shape: view.shape as u32,
             texels: view.texels as u32,
@@ -132,9 +133,28 @@ impl WaveliftDescriptor {
         }
     }
 
-    fn sampler(descriptor: &[u32], usage: SamplerUse) -> Self {
+    pub fn sampler(descriptor: &[u32], usage: SamplerUse) -> Self {
         let plain = Self::of(WaveliftDescriptorKind::Sampler, descriptor);
-        Self { compares: usage.compares.into(), integers: usage.integers.into(), ..plain }
+        let wide = (descriptor.len() > 4).into();
+        Self { compares: usage.compares.into(), integers: usage.integers.into(), wide, ..plain }
+    }
+
+    pub fn key(&self) -> Result<HeapKey> {
+        use ViewFormat::{Depth, Native, Raw, Raw64};
+        use WaveliftDescriptorKind::{AccelerationStructure, Image, Sampler};
+        let (words @ [a, b, c, d, ..], mut view, mut usage) = (self.words, View::default(), SamplerUse::default());
+        view.shape = *pick(ImageShape::ALL.iter(), self.shape, "shape")?;
+        view.texels = pick([TexelType::Float, TexelType::Uint, TexelType::Sint], self.texels, "type of texel")?;
+        view.format = pick([Native, Depth, Raw, Raw64], self.format, "format of a view")?;
+        view.storage_level = (self.storage != 0).then_some(pick(0..16, self.storage_level, "level")?);
+        (view.swizzled, usage.compares, usage.integers) = (self.swizzled != 0, self.compares != 0, self.integers != 0);
+        match self.kind {
+            kind if kind == Image as u32 => Ok(HeapKey::Image(words, view)),
+            kind if kind == Sampler as u32 && self.wide != 0 => Ok(HeapKey::WideSampler(words, usage)),
+            kind if kind == Sampler as u32 => Ok(HeapKey::Sampler([a, b, c, d], usage)),
+            kind if kind == AccelerationStructure as u32 => Ok(HeapKey::Scene([a, b, c, d])),
+            kind => Err(Failure::invalid(format!("there is no kind of descriptor {kind}"))),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use wavelift::maxwell::{self, Header, PipelineState, ProgramA, Resources, StageL
 
 use crate::abi::{Growing, create, items, pick, put, read};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
-use crate::guest::WaveliftLaunch;
+use crate::launch::WaveliftLaunch;
 use crate::stage_options::{WaveliftStageOptions, read_stage_options};
 
 /// The bytes in the program header that comes before a graphics stage's code.
@@ -132,12 +132,10 @@ pub unsafe extern "C" fn wavelift_maxwell_pipeline_launches_new(
         let headers = headers.iter().map(|bytes| Ok(Header::parse(bytes)?)).collect::<Result<Vec<_>>>()?;
         let given = read(state, "state")?;
         let mut state = given.to_rust()?;
-        state.options = read_stage_options(options)?;
+        (state.options, state.extensions) = (read_stage_options(options)?, crate::extensions::MAXWELL.into());
         let launches = StageLaunch::pipeline(&headers, &state)?.into_iter().zip(&headers);
         let launches = launches.map(|(launch, header)| Ok(launch.with_resources(given.resources(header))?));
         let launches = launches.collect::<Result<Vec<_>>>()?.into_iter();
-        launches
-            .enumerate()
-            .try_for_each(|(index, launch)| create(out.add(index), || Ok(WaveliftLaunch(Box::new(launch)))))
+        launches.enumerate().try_for_each(|(index, launch)| create(out.add(index), || Ok(WaveliftLaunch::from(launch))))
     })
 }

@@ -3,15 +3,45 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use wavelift::{Bindings, PageTable, PageTableSnapshot, Usage};
+use wavelift::{Bindings, Mismatch, PageTable, PageTableSnapshot, Usage};
 
-use crate::abi::{Growing, borrow, borrow_mut, create, fill, free, items, pick};
+use crate::abi::{Growing, WaveliftBytes, borrow, borrow_mut, create, fill, free, give, items, pick, put};
 use crate::error::{Failure, WaveliftStatus, guard};
-use crate::guest::{WaveliftDispatch, WaveliftRange, with_dispatch};
+use crate::guest::{LentDispatch, WaveliftDispatch, WaveliftRange};
 use crate::shader::WaveliftShader;
+use crate::variants::KeptVariant;
 
-/// An evaluated plan: what to bind for one dispatch. Its storage is used again for the next.
-pub struct WaveliftBindings(pub Bindings);
+/// An evaluated plan: what to bind for one dispatch, or for each module of a draw. Its storage is used again for the next.
+#[derive(Default)]
+pub struct WaveliftBindings(pub Bindings, pub Findings);
+
+/// What else the last evaluation or lookup found.
+#[derive(Default)]
+pub struct Findings {
+    pub mismatch: Option<Mismatch>,
+    pub variant: Option<KeptVariant>,
+    /// Those of a draw's modules, and spare ones after them.
+    modules: Vec<WaveliftBindings>,
+    module_count: usize,
+}
+
+impl Findings {
+    pub fn modules(&self) -> &[WaveliftBindings] {
+        &self.modules[..self.module_count]
+    }
+
+    pub fn resize_modules(&mut self, count: usize) -> &mut [WaveliftBindings] {
+        self.modules.resize_with(self.modules.len().max(count), WaveliftBindings::default);
+        self.module_count = count;
+        &mut self.modules[..count]
+    }
+
+    /// Notes what an evaluation answered.
+    pub fn note(&mut self, mismatch: Option<Mismatch>) -> crate::error::Result {
+        self.mismatch = mismatch;
+        mismatch.map_or(Ok(()), |_| Err(Failure::quiet(WaveliftStatus::Mismatch)))
+    }
+}
 
 /// What an evaluated plan holds. The pointers last until its next evaluation.
 #[repr(C)]
@@ -70,7 +100,7 @@ unsafe impl Growing for WaveliftBuffer {}
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavelift_bindings_new(out: *mut *mut WaveliftBindings) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
-    guard(|| unsafe { create(out, || Ok(WaveliftBindings(Bindings::default()))) })
+    guard(|| unsafe { create(out, || Ok(WaveliftBindings::default())) })
 }
 
 #[unsafe(no_mangle)]
@@ -89,11 +119,37 @@ pub unsafe extern "C" fn wavelift_shader_evaluate(
 ) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {
-        let (plan, bindings) = (borrow(shader, "shader")?.0.plan(), &mut borrow_mut(bindings, "bindings")?.0);
-        with_dispatch(dispatch, |dispatch| {
-            plan.evaluate_into(dispatch, bindings).map_err(|_| Failure::quiet(WaveliftStatus::Mismatch))
+        let (plan, WaveliftBindings(own, rest)) =
+            (borrow(shader, "shader")?.0.plan(), borrow_mut(bindings, "bindings")?);
+        rest.note(LentDispatch::new(dispatch)?.for_plans(|dispatch| plan.evaluate_into(dispatch, own)).err())
+    })
+}
+
+/// Says what changed, as text with no terminator, if the last evaluation or lookup met a shader that did not serve its
+/// dispatch. Otherwise it gives `WAVELIFT_STATUS_NOT_FOUND`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_bindings_mismatch(
+    bindings: *const WaveliftBindings,
+    out: *mut WaveliftBytes,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        give(out, || {
+            let mismatch = borrow(bindings, "bindings")?.1.mismatch.ok_or(Failure::quiet(WaveliftStatus::NotFound))?;
+            Ok(mismatch.change.to_string().into())
         })
     })
+}
+
+/// The bindings of one module, among those that `wavelift_draw_evaluate` gave. They last until its next call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_bindings_module(
+    bindings: *const WaveliftBindings,
+    index: u32,
+    out: *mut *const WaveliftBindings,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe { put(out, pick(borrow(bindings, "bindings")?.1.modules(), index, "module")?) })
 }
 
 #[unsafe(no_mangle)]
@@ -101,7 +157,7 @@ pub unsafe extern "C" fn wavelift_bindings_info(
     bindings: *const WaveliftBindings,
     out: *mut WaveliftBindingsInfo,
 ) -> WaveliftStatus {
-    let describe = |WaveliftBindings(bindings): &_| WaveliftBindingsInfo {
+    let describe = |WaveliftBindings(bindings, _): &_| WaveliftBindingsInfo {
         struct_size: 0,
         buffer_count: bindings.resources.len() as u32,
         image_count: bindings.images.len() as u32,

@@ -14,7 +14,7 @@ use crate::shader::{WaveliftShader, read_settings};
 
 /// How one draw runs. For each batch in turn, record the commands of `wavelift_schedule_prepare` outside the render pass
 /// and then those of `wavelift_schedule_draw` inside it, all with the same scratch.
-pub struct WaveliftSchedule(Schedule);
+pub struct WaveliftSchedule(pub Schedule);
 
 /// A list of commands.
 pub struct WaveliftCommands(Vec<Command>);
@@ -98,7 +98,7 @@ unsafe impl Growing for WaveliftScheduleInfo {}
 unsafe impl Growing for WaveliftCommand {}
 
 impl WaveliftDrawCall {
-    fn to_rust(&self) -> Result<DrawCall> {
+    pub fn to_rust(&self) -> Result<DrawCall> {
         let mut call = DrawCall::new(self.count);
         (call.instances, call.first, call.first_instance) = (self.instances, self.first, self.first_instance);
         (call.vertex_offset, call.indirect) =

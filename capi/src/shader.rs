@@ -1,17 +1,27 @@
 //! Translation, and what a shader's pipeline needs.
 
-use wavelift::{BindingKind, Cache, HostProfile, Options, Shader};
+use wavelift::{AsGuest, BindingKind, Cache, HostProfile, Options, Shader};
 
 use crate::abi::{Growing, WaveliftBytes, borrow, create, fill, free, give, items, pick, put, read};
 use crate::cache::WaveliftCache;
 use crate::error::{Failure, Result, WaveliftStatus, guard};
-use crate::guest::{WaveliftDispatch, WaveliftLaunch, WaveliftRange, with_dispatch};
+use crate::guest::{WaveliftDispatch, WaveliftRange, with_dispatch};
 use crate::host::WaveliftHost;
+use crate::launch::WaveliftLaunch;
 use crate::options::WaveliftOptions;
 use crate::stages::WaveliftStage;
 
 /// A translated shader, with its resource plan.
+// cbindgen does not look inside `cfg_attr`, so the type stays opaque.
+#[cfg_attr(true, repr(transparent))]
 pub struct WaveliftShader(pub Shader);
+
+impl WaveliftShader {
+    /// A handle to a shader that something else owns.
+    pub fn lend(shader: &Shader) -> *const Self {
+        std::ptr::from_ref(shader).cast()
+    }
+}
 
 /// What a shader's pipeline needs.
 #[repr(C)]
@@ -51,7 +61,8 @@ pub struct WaveliftShaderInfo {
     /// Whether its atomics on buffers take a lock that only its own dispatch knows. A barrier must then part it from
     /// other dispatches with atomics on the same words.
     pub locks_atomics: u32,
-    pub reserved: u32,
+    /// Whether it is a compute or pixel shader that can change nothing. A null descriptor often makes one.
+    pub has_no_effect: u32,
 }
 
 /// What a binding holds. A later release adds a kind only for shaders that this one refuses, or under a new option.
@@ -141,11 +152,17 @@ pub unsafe fn read_settings(
     cache: *const WaveliftCache,
 ) -> Result<(HostProfile, Options, Cache)> {
     // SAFETY: the caller keeps the header's rules.
-    unsafe {
-        let host = read(host, "host")?.to_rust()?;
-        let options = if options.is_null() { Options::default() } else { read(options, "options")?.to_rust()? };
-        Ok((host, options, cache.as_ref().map_or_else(Cache::off, |cache| cache.0.clone())))
-    }
+    unsafe { Ok((read(host, "host")?.to_rust()?, read_options(options)?, read_cache(cache))) }
+}
+
+pub unsafe fn read_options(options: *const WaveliftOptions) -> Result<Options> {
+    // SAFETY: the caller keeps the header's rules.
+    if options.is_null() { Ok(Options::default()) } else { unsafe { read(options, "options") }?.to_rust() }
+}
+
+pub unsafe fn read_cache(cache: *const WaveliftCache) -> Cache {
+    // SAFETY: the caller keeps the header's rules.
+    unsafe { cache.as_ref() }.map_or_else(Cache::off, |cache| cache.0.clone())
 }
 
 /// Translates the shader at `dispatch->entry`. The result serves this dispatch, and every other at the same code for
@@ -164,7 +181,7 @@ pub unsafe extern "C" fn wavelift_translate(
         create(out, || {
             let (launch, (host, options, cache)) = (borrow(launch, "launch")?, read_settings(host, options, cache)?);
             with_dispatch(dispatch, |dispatch| {
-                Ok(WaveliftShader(cache.translate(&*launch.0, dispatch, &host, &options)?))
+                Ok(WaveliftShader(cache.translate(launch.as_guest(), dispatch, &host, &options)?))
             })
         })
     })
@@ -200,7 +217,7 @@ pub unsafe extern "C" fn wavelift_shader_info(
             heap_stride: interface.heap.and_then(|heap| heap.explicit_stride).unwrap_or(0),
             stage: WaveliftStage::of(shader.role()) as u32,
             locks_atomics: interface.locks_atomics.into(),
-            reserved: 0,
+            has_no_effect: shader.has_no_effect().into(),
             runs_in_parts: interface.first_group_words.is_some().into(),
             first_group_words: interface.first_group_words.unwrap_or(0),
         }

@@ -6,7 +6,9 @@ use wavelift::{PixelInterface, Role, StageInterface, VertexAttribute, VertexInte
 
 use crate::abi::{Growing, borrow, create, fill, pick, read};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
-use crate::guest::{WaveliftLaunch, pick_chip, pick_wave};
+use crate::extensions::extended;
+use crate::guest::{pick_chip, pick_wave};
+use crate::launch::WaveliftLaunch;
 use crate::shader::WaveliftShader;
 use crate::stage_options::{WaveliftStageOptions, read_stage_options};
 
@@ -182,7 +184,7 @@ unsafe impl Growing for WaveliftVertexAttribute {}
 unsafe impl Growing for WaveliftPixelInfo {}
 
 pub fn vertex_builder(state: &WaveliftRdna2Vertex) -> Result<VertexLaunchBuilder> {
-    let launch = VertexLaunch::builder(pick_wave(state.wave_size)?)
+    let launch = extended!(RDNA2, VertexLaunch::builder(pick_wave(state.wave_size)?))
         .chip(pick_chip(state.chip)?)
         .program_resources(state.rsrc1, state.rsrc2)
         .scratch(state.scratch_bytes)
@@ -209,7 +211,7 @@ pub unsafe extern "C" fn wavelift_rdna2_vertex_launch_with_options(
     options: *const WaveliftStageOptions,
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
-    let make = |state, options| Ok(WaveliftLaunch(Box::new(vertex_builder(&state)?.stage_options(options).build()?)));
+    let make = |state, options| Ok(WaveliftLaunch::from(vertex_builder(&state)?.stage_options(options).build()?));
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe { create(out, || make(read(state, "state")?, read_stage_options(options)?)) })
 }
@@ -242,7 +244,7 @@ macro_rules! pixel_launch {
             let channels = std::array::from_fn(|own| swizzle[own].checked_sub(1).unwrap_or(own as u8));
             launch = launch.target_type(target, texels).swizzle(target, channels);
         }
-        Ok(WaveliftLaunch(Box::new(launch.build()?)))
+        Ok(WaveliftLaunch::from(launch.build()?))
     }};
 }
 
@@ -265,7 +267,7 @@ pub unsafe extern "C" fn wavelift_rdna2_pixel_launch_with_options(
     out: *mut *mut WaveliftLaunch,
 ) -> WaveliftStatus {
     let make = |state: WaveliftRdna2Pixel, options| {
-        let launch = PixelLaunch::builder(pick_wave(state.wave_size)?).chip(pick_chip(state.chip)?);
+        let launch = extended!(RDNA2, PixelLaunch::builder(pick_wave(state.wave_size)?)).chip(pick_chip(state.chip)?);
         pixel_launch!(launch.stage_options(options), state)
     };
     // SAFETY: the caller keeps the header's rules.

@@ -1,5 +1,9 @@
-//! The API as a C caller uses it. `example/` covers its main path from C++.
+//! The API as a C caller uses it. `example/` covers its main paths from C++, the recorder among them.
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each test keeps the header's rules")]
+
+mod debugging;
+mod generated;
+mod lookups;
 
 use std::ffi::{CStr, CString, c_void};
 use std::path::Path;
@@ -22,6 +26,7 @@ use crate::groups::*;
 use crate::guest::*;
 use crate::host::*;
 use crate::images::*;
+use crate::launch::*;
 use crate::options::*;
 use crate::plan::*;
 use crate::schedule::*;
@@ -133,24 +138,6 @@ fn kinds(shader: &WaveliftShader) -> Vec<(u32, vk::DescriptorType)> {
     let count = filled(|out| unsafe { wavelift_shader_info(shader, out) }).binding_count;
     let bindings = (0..count).map(|index| filled(|out| unsafe { wavelift_shader_binding(shader, index, out) }));
     bindings.map(|binding| (binding.kind, vk::DescriptorType::from_raw(binding.descriptor_type as i32))).collect()
-}
-
-#[test]
-fn the_header_is_current() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let config = cbindgen::Config::from_file(folder.join("cbindgen.toml")).unwrap();
-    let mut header = Vec::new();
-    cbindgen::Builder::new()
-        .with_config(config)
-        .with_src(folder.join("src/lib.rs"))
-        .generate()
-        .unwrap()
-        .write(&mut header);
-    if env::var_os("WAVELIFT_BLESS").is_some() {
-        return fs::write(folder.join("include/wavelift.h"), header).unwrap();
-    }
-    let is_current = String::from_utf8(header).unwrap().lines().eq(HEADER.lines());
-    assert!(is_current, "run `WAVELIFT_BLESS=1 cargo test -p wavelift-c header`");
 }
 
 #[test]

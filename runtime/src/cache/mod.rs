@@ -34,7 +34,7 @@ use self::folder::{Damaged, Folder};
 use self::key::Key;
 pub use self::rebuild::Progress;
 pub use self::recipe::{Recipe, RecipeStage};
-pub use self::variants::{Variant, Variants};
+pub use self::variants::{AsGuest, Variant, Variants};
 use crate::front::cfg::Decoded;
 use crate::guest::{Dispatch, Guest};
 use crate::host::{HostProfile, Options};

@@ -15,12 +15,24 @@ use crate::guest::{Dispatch, Guest};
 use crate::host::{HostProfile, Options};
 use crate::model::{Cause, Error};
 use crate::shader::Shader;
-use crate::shader::plan::{Bindings, overlap};
+use crate::shader::plan::{Bindings, Mismatch, overlap};
 
 /// The most variants at one address. A further one replaces the oldest.
 const MAX_VARIANTS: usize = 64;
 /// Code is indexed by blocks of 64 KiB.
 const BLOCK_SHIFT: u32 = 16;
+
+/// A launch state, or a type of the caller's that holds one, such as an enum of several kinds.
+pub trait AsGuest {
+    /// The launch state.
+    fn as_guest(&self) -> &dyn Guest;
+}
+
+impl<G: Guest> AsGuest for G {
+    fn as_guest(&self) -> &dyn Guest {
+        self
+    }
+}
 
 /// A table of translated shaders that threads share. `G` is the launch state, and `T` is whatever the caller makes of
 /// a shader, such as a pipeline.
@@ -133,7 +145,7 @@ fn has_code_in(shader: &Shader, entry: u64, range: &Range<u64>) -> bool {
     shader.code_ranges(entry).any(|code| overlap(&code, range))
 }
 
-impl<G: Guest + Clone + PartialEq, T> Variants<G, T> {
+impl<G: AsGuest + Clone + PartialEq, T> Variants<G, T> {
     /// The variant that serves a dispatch, with its plan evaluated into `bindings`.
     ///
     /// It reads no code, and allocates nothing once `bindings` has grown to the size of the plans at this address.
@@ -149,8 +161,16 @@ impl<G: Guest + Clone + PartialEq, T> Variants<G, T> {
         alike.find(|variant| variant.shader.plan.run_into(dispatch, bindings).is_ok()).cloned()
     }
 
-    /// The same, but where there is no such variant it translates one, has `compile` make something of it, and keeps
-    /// both. One whose code is invalidated meanwhile is returned but not kept. A refusal is not kept either.
+    /// Why the newest variant with this address, launch state and options does not serve a dispatch. It is `None` if
+    /// that one does, or if there is none.
+    pub fn mismatch(&self, launch: &G, options: &Options, dispatch: &Dispatch<'_>) -> Option<Mismatch> {
+        let list = self.table.read().unwrap_or_else(PoisonError::into_inner).lists.get(&dispatch.entry)?.clone();
+        let newest = list.iter().rfind(|variant| variant.launch == *launch && variant.options == *options)?;
+        newest.shader.plan.evaluate(dispatch).err()
+    }
+
+    /// As [`find`](Self::find), but where there is no such variant it translates one, has `compile` make something of
+    /// it, and keeps both. One whose code is invalidated meanwhile is returned but not kept. Nor is a refusal.
     pub fn find_or_translate<E: From<Error>>(
         &self,
         launch: &G,
@@ -164,7 +184,7 @@ impl<G: Guest + Clone + PartialEq, T> Variants<G, T> {
         }
         let (entry, token) = (dispatch.entry, Arc::new(()));
         self.write().under_way.push((Arc::downgrade(&token), Vec::new()));
-        let shader = self.cache.translate(launch, dispatch, &self.host, options)?;
+        let shader = self.cache.translate(launch.as_guest(), dispatch, &self.host, options)?;
         let changed = |_| Error::from(Cause::Launch("guest memory changed while the shader was translated".into()));
         shader.plan.evaluate_into(dispatch, bindings).map_err(changed)?;
         let variant = Variant { launch: launch.clone(), options: options.clone(), compiled: compile(&shader)?, shader };
