@@ -56,7 +56,7 @@ pub use wavelift_runtime::cache::{
 };
 pub use wavelift_runtime::guest::stored::OpenLaunch;
 pub use wavelift_runtime::guest::{
-    AddressSpace, Dispatch, DrawCall, Groups, Guest, GuestMemory, Indices, MapError, Region, Shape,
+    AddressSpace, Dispatch, DrawCall, DrawValues, Groups, Guest, GuestMemory, Indices, MapError, Region, Shape,
 };
 pub use wavelift_runtime::host::{
     Denormals, FieldError, FloatControls, FloatMode, HostProfile, Layout, LdsPlacement, NamedHost, Options, Pass,
@@ -67,8 +67,8 @@ pub use wavelift_runtime::isa::Isa;
 pub use wavelift_runtime::model::groups::{Assembly, Outlet, Outline, Topology};
 pub use wavelift_runtime::model::stage::{
     AttributeType, Comparison, ControlInterface, ControlState, DepthBound, Domain, EvaluationInterface,
-    EvaluationState, FeedbackBuffer, GeometryInterface, GeometryState, PixelInterface, PixelState, Primitive, Role,
-    Spacing, Stage, StageInterface, StageOptions, Tessellation, VertexAttribute, VertexInput, VertexInterface,
+    EvaluationState, FeedbackBuffer, GeometryInterface, GeometryState, PixelInterface, PixelState, Primitive, Reading,
+    Role, Spacing, Stage, StageInterface, StageOptions, Tessellation, VertexAttribute, VertexInput, VertexInterface,
 };
 pub use wavelift_runtime::model::{
     Binding, BindingKind, Cause, DescriptorType, Error, FaultKind, PERSISTENT_BYTES, Site, Usage, image,
@@ -78,10 +78,10 @@ pub use wavelift_runtime::shader::page_table::{PageTable, Snapshot as PageTableS
 pub use wavelift_runtime::shader::plan::{Bindings, Change, Mismatch, Origin, Plan, Resource, Unserved};
 pub use wavelift_runtime::shader::schedule::Schedule;
 pub use wavelift_runtime::shader::{
-    AccessPath, AccessReport, FAULT_WORDS, FetchObstacle, Interface, Obstacle, ObstacleReport, Report, Shader,
+    AccessPath, AccessReport, Extent, FAULT_WORDS, FetchObstacle, Interface, Obstacle, ObstacleReport, Report, Shader,
     SharedPath, Spill, check_faults, heap,
 };
-pub use wavelift_runtime::{control_flow_graph, translate};
+pub use wavelift_runtime::{control_flow_graph, instructions_used, translate};
 
 /// The commands of a draw that runs as groups, and what each of its modules does there.
 ///

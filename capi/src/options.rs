@@ -101,6 +101,16 @@ pub struct WaveliftOptions {
     pub outlet: u32,
     /// The most primitives in each of a draw's groups, or 0 for as many as the guest allows.
     pub group_primitives: u32,
+    /// Whether the shader loads and decodes each descriptor as it runs. Its module is then far longer and slower.
+    pub general: u32,
+    /// Whether the report lists every obstacle to running lane-local.
+    pub list_obstacles: u32,
+    /// Whether each buffer's stride is a parameter, so that another makes no variant. A cache turns it on where that pays.
+    pub open_strides: u32,
+    /// The same for null descriptors of buffers, and for strides too.
+    pub open_nulls: u32,
+    /// Whether the host's images and targets may be larger or smaller than the guest's.
+    pub scaling: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -130,6 +140,11 @@ unsafe impl Growing for WaveliftOptions {
             debug_info: 0,
             outlet: WaveliftOutlet::Auto as u32,
             group_primitives: 0,
+            general: 0,
+            list_obstacles: 0,
+            open_strides: 0,
+            open_nulls: 0,
+            scaling: 0,
         }
     }
 }
@@ -163,6 +178,11 @@ impl WaveliftOptions {
             .debug_info(self.debug_info != 0)
             .outlet(pick([Outlet::Auto, Outlet::Mesh, Outlet::Buffers], self.outlet, "outlet")?)
             .group_primitives(if self.group_primitives == 0 { u32::MAX } else { self.group_primitives })
+            .specialise(self.general == 0)
+            .list_obstacles(self.list_obstacles != 0)
+            .open_strides(self.open_strides != 0)
+            .open_nulls(self.open_nulls != 0)
+            .scaling(self.scaling != 0)
             .layout(layout))
     }
 }

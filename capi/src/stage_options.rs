@@ -53,6 +53,11 @@ pub struct WaveliftStageOptions {
     pub alpha_reference: f32,
     /// Unless 0, a pixel's y counts up from the bottom of a target of this height.
     pub lower_left_height: f32,
+    /// A bit for each of the draw's eight clip planes that clips, and for each that only culls.
+    pub clip_planes: u32,
+    pub cull_planes: u32,
+    /// Whether positions move from the guest's viewport to a larger one of the host's, so that neither clips them.
+    pub clip_disable: u32,
 }
 
 /// What a tessellation or geometry shader reads and makes. A field that its stage lacks is 0.
@@ -89,6 +94,8 @@ pub unsafe fn read_stage_options(given: *const WaveliftStageOptions) -> Result<S
     let mut options = StageOptions::default()
         .symmetric_depth(given.symmetric_depth != 0)
         .flip_y(given.flip_y != 0)
+        .clip_planes(given.clip_planes as u8, given.cull_planes as u8)
+        .clip_disable(given.clip_disable != 0)
         .alpha_test(pick(tests, given.alpha_test, "alpha test")?, given.alpha_reference);
     for (location, ty) in given.attributes.into_iter().enumerate() {
         let types = [Float, Uint, Sint, UnsignedScaled, SignedScaled, Absent];

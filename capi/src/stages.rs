@@ -2,7 +2,7 @@
 
 use wavelift::image::TexelType;
 use wavelift::rdna2::{PixelLaunch, VertexLaunch, VertexLaunchBuilder};
-use wavelift::{PixelInterface, Role, StageInterface, VertexAttribute, VertexInterface};
+use wavelift::{PixelInterface, Reading, Role, StageInterface, VertexAttribute, VertexInterface};
 
 use crate::abi::{Growing, borrow, create, fill, pick, read};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
@@ -170,6 +170,12 @@ pub struct WaveliftPixelInfo {
     pub per_sample: u32,
     /// Whether it uses `VK_KHR_fragment_shader_barycentric`.
     pub barycentrics: u32,
+    /// A bit for each channel that it writes to each target, as in `VkColorComponentFlags`.
+    pub channels: [u8; 8],
+    /// How it reads each parameter: 0 not at all, 1 flat, 2 for each vertex, 3 with perspective, 4 linearly.
+    pub readings: [u8; 32],
+    /// Where it interpolates each: 1 at the centre, 2 at the centroid, 3 at the sample, and 0 nowhere or at several.
+    pub spots: [u8; 32],
 }
 
 // SAFETY: it is numbers, with no padding.
@@ -336,6 +342,17 @@ pub unsafe extern "C" fn wavelift_shader_pixel_info(
         early_tests: pixel.early_tests.into(),
         per_sample: pixel.per_sample.into(),
         barycentrics: pixel.barycentrics.into(),
+        channels: pixel.channels,
+        readings: pixel.readings.map(|reading| match reading {
+            None => 0,
+            Some(Reading::Flat) => 1,
+            Some(Reading::Interpolated { linear, .. }) => 3 + u8::from(linear),
+            Some(_) => 2,
+        }),
+        spots: pixel.readings.map(|reading| match reading {
+            Some(Reading::Interpolated { spot: Some(spot), .. }) => 1 + spot as u8,
+            _ => 0,
+        }),
     };
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {

@@ -16,6 +16,7 @@ pub(crate) struct Decoders {
     pub image: Option<Decoder>,
     pub sampler: Option<Decoder>,
     pub placement: Option<Decoder>,
+    pub size: Option<Decoder>,
 }
 
 pub(crate) struct Decoder {
@@ -41,10 +42,12 @@ impl Decoders {
                 quote!(|settings, words| #body)
             }))
         });
-        let placement = optional(self.placement.as_ref().map(|decoder| {
-            let body = decoder.call(quote!(x), decoder.words().chain([quote!(level)]));
-            quote!(|settings, ops, words, level| Stub::compute(settings, ops, |x| #body))
-        }));
+        let [placement, size] = [&self.placement, &self.size].map(|decoder| {
+            optional(decoder.as_ref().map(|decoder| {
+                let body = decoder.call(quote!(x), decoder.words().chain([quote!(level)]));
+                quote!(|settings, ops, words, level| Stub::compute(settings, ops, |x| #body))
+            }))
+        });
         let [image_words, sampler_words] = [model.image_words(), model.sampler_words()].map(Literal::u32_unsuffixed);
         quote! {
             Some(description::Decoders {
@@ -52,6 +55,7 @@ impl Decoders {
                 image: #image,
                 sampler: #sampler,
                 placement: #placement,
+                size: #size,
             })
         }
     }

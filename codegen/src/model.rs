@@ -55,6 +55,7 @@ pub(crate) struct Descriptor {
     pub fields: Vec<(Text, Range<u32>)>,
     pub image: Option<Statements>,
     pub placement: Option<Statements>,
+    pub size: Option<Statements>,
     pub sampler: Option<Statements>,
 }
 

@@ -26,34 +26,47 @@ functions: |
   /// With no stride, the bytes are checked, with the scalar offset. With one, the index is, and then also the offset in
   /// its record if the index comes from anywhere. Nothing is checked under ADDR64. Data format 0 disables the buffer.
   const fn described_access(descriptor: [u32; 4], address: [u32; 2], scalar_offset: u32, control_bits: u32) -> BufferAccess {
-      let layout = specialize(word_with(descriptor, V_SHARP.stride) & BUFFER_LAYOUT_BITS);
+      let layout = word_with(descriptor, V_SHARP.stride) & BUFFER_LAYOUT_BITS;
       // A spare bit stands for a data format of 0, so that other formats share a module.
       let (given, disabled) = (word_with(descriptor, V_SHARP.kind), V_SHARP.resource_level);
-      let control = specialize(given & control_bits | masked_to(given, DATA_FORMAT) - 1 & disabled.mask);
-      let (stride, adds_lane) = (field_of(layout, V_SHARP.stride), flag_of(control, V_SHARP.add_tid));
-      let bounds = if masked_to(control, field_union([disabled, V_SHARP.kind])) != 0 {
+      let whole = given & control_bits | masked_to(given, DATA_FORMAT) - 1 & disabled.mask;
+      let is_untyped = control_bits == BUFFER_CONTROL_BITS;
+      let open = leaves_open(true, layout, if is_untyped { whole } else { 0 });
+      let has_open_bounds = is_untyped && open == OPEN_NULLS;
+      let (stride, swizzled) = buffer_layout(layout, open);
+      let (control, checks) = buffer_control(whole, has_open_bounds);
+      let adds_lane = flag_of(control, V_SHARP.add_tid);
+      let has_stride = if open == 0 || has_open_bounds { stride != 0 } else { has_known_stride(stride, is_untyped) };
+      let bounds = if masked_to(checks, field_union([disabled, V_SHARP.kind])) != 0 {
           BOUNDS_EMPTY
       } else if addr64 {
           BOUNDS_ANY_RECORD
-      } else if stride == 0 {
+      } else if !has_stride {
           BOUNDS_RAW
       } else if idxen || adds_lane {
           BOUNDS_INDEX_AND_OFFSET
       } else {
           BOUNDS_ANY_RECORD
       };
-      let access = BufferAccess { descriptor, control, is_buffer: field_of(control, V_SHARP.kind) == 0, bounds, scalar_offset, .. };
+      let access = BufferAccess { descriptor, control, is_buffer: field_of(control, V_SHARP.kind) == 0, bounds, has_open_bounds, scalar_offset, .. };
       if addr64 {
           BufferAccess { descriptor: with_records(descriptor, 1), within: offset, pointer: bitcast::<u64>(address), ..access }
       } else {
           BufferAccess {
               stride,
-              swizzled: flag_of(layout, V_SHARP.swizzle_enable),
+              swizzled,
               index: if adds_lane { address[0] + lane_index() } else { address[0] },
               within: address[1] + offset,
               ..access
           }
       }
+  }
+
+  /// Whether an open stride is not 0. That decides the bounds, so it stays specialised for as long as they do.
+  const fn has_known_stride(stride: u32, is_untyped: bool) -> bool {
+      let has_stride = (stride != 0) as u32;
+      let _open = leaves_open(true, 0, if is_untyped { has_stride } else { 0 });
+      specialize(has_stride) != 0
   }
 
   const fn with_records(descriptor: [u32; 4], records: u32) -> [u32; 4] {

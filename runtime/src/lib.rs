@@ -22,4 +22,4 @@ pub mod vulkan;
 
 pub use wavelift_primitives::{Class, Op, Type, evaluate};
 
-pub use self::pipeline::{control_flow_graph, translate};
+pub use self::pipeline::{control_flow_graph, instructions_used, translate};

@@ -144,6 +144,8 @@ impl GroupLaunch {
         }
         (program.shape.workgroup[0], program.shape.shared_bytes) = (lanes.next_multiple_of(LANES), feed.shared_bytes());
         program.set_state(state);
+        // The module that draws the groups' output applies them.
+        program.options = None;
         let outputs = (stage.stage == Vs).then(|| {
             let mut outputs = GroupState::default();
             (outputs.vertices, outputs.primitives) = (lanes as u16, primitives as u16);

@@ -198,6 +198,8 @@ pub(super) struct RegionEntry {
     pub size: Option<u64>,
     /// Whether tiled images lie in it in linear form. Zeros are the same in any form.
     pub linear: Option<bool>,
+    /// How many times as wide and as high the device's copies of its images are.
+    pub scale: Option<f32>,
 }
 
 /// Exactly one of its values must be given.

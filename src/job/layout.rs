@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::file::{Bank, BankRange, RegionEntry};
-use crate::{AddressSpace, MapError};
+use crate::{AddressSpace, MapError, vulkan};
 
 /// The most bytes in all of a job's regions.
 pub(super) const MAX_MEMORY_BYTES: u64 = 8 << 30;
@@ -24,6 +24,21 @@ pub(super) struct Named {
     pub address: u64,
     /// Before it is padded to whole words.
     pub size: usize,
+    pub scale: Option<f32>,
+}
+
+/// Refuses a scale that a device's memory would.
+pub(super) fn check_scale(scale: Option<f32>) -> Result<Option<f32>, String> {
+    match scale {
+        Some(scale) if !(0.125..=16.0).contains(&scale) => Err(format!("a `scale` is from 0.125 to 16, not {scale}")),
+        _ => Ok(scale),
+    }
+}
+
+/// Has a device's memory scale the images of the regions that ask for it.
+pub(super) fn scale_images(named: &[Named], memory: &mut vulkan::Memory) -> Result<(), vulkan::Error> {
+    let mut scaled = named.iter().filter_map(|it| Some((it.address..it.address + it.size as u64, it.scale?)));
+    scaled.try_for_each(|(range, scale)| memory.scale_images(range, scale))
 }
 
 #[derive(Default)]
@@ -52,7 +67,8 @@ impl JobMemory {
             let size = usize::try_from(size).ok().filter(|_| total <= MAX_MEMORY_BYTES);
             let size =
                 size.ok_or_else(|| format!("with `{name}`, the regions pass the limit of {MAX_MEMORY_BYTES} bytes"))?;
-            layout.named.push(Named { name: name.clone(), address: entry.address, size });
+            let scale = check_scale(entry.scale).map_err(|problem| format!("region `{name}`: {problem}"))?;
+            layout.named.push(Named { name: name.clone(), address: entry.address, size, scale });
         }
         for (index, (name, entry)) in entries.into_iter().enumerate() {
             let (size, mut bytes) = (layout.named[index].size, Vec::new());

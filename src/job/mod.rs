@@ -176,8 +176,12 @@ impl Job {
         groups: Groups,
         memory: AddressSpace,
     ) -> Self {
-        let named =
-            memory.iter().map(|(address, bytes)| Named { name: format!("{address:#x}"), address, size: bytes.len() });
+        let named = memory.iter().map(|(address, bytes)| Named {
+            name: format!("{address:#x}"),
+            address,
+            size: bytes.len(),
+            scale: None,
+        });
         let program = LoadedCode { guest: Box::new(guest), entry, arguments: arguments.into() };
         Self {
             program,
@@ -257,7 +261,8 @@ impl Job {
 
     /// The options that the job asks for: its float mode, and whether its grid is indirect.
     pub fn options(&self) -> Options {
-        Options::default().float(self.float).indirect(matches!(self.groups, Groups::Indirect(_)))
+        let options = Options::default().float(self.float).indirect(matches!(self.groups, Groups::Indirect(_)));
+        options.scaling(self.named.iter().any(|region| region.scale.is_some()))
     }
 
     /// Translates the job's shader. Start from [`Job::options`].
@@ -326,7 +331,7 @@ impl Outcome {
     /// The name and bytes of each region of the job file, in its order.
     pub fn regions(&self) -> impl Iterator<Item = (&str, &[u8])> {
         let mapped: std::collections::HashMap<_, _> = self.memory.iter().collect();
-        self.named.iter().map(move |Named { name, address, size }| {
+        self.named.iter().map(move |Named { name, address, size, .. }| {
             (name.as_str(), mapped.get(address).map_or(&[][..], |bytes| &bytes[..*size]))
         })
     }

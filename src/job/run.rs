@@ -113,6 +113,7 @@ impl Job {
 
     fn device_memory(&self, device: &Device) -> Result<Memory, vulkan::Error> {
         let mut memory = Memory::new(device, self.memory.clone())?.with_images(self.guest().descriptors());
+        super::layout::scale_images(&self.named, &mut memory)?;
         if !self.gds.is_empty() {
             memory.upload_persistent(&super::persistent(&self.gds))?;
         }

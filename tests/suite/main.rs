@@ -47,6 +47,7 @@ mod scenes;
 mod shortcuts;
 mod snapshots;
 mod stages;
+mod strides;
 mod tracing;
 mod vector_rules;
 mod waterfalls;

@@ -24,6 +24,7 @@ pub(super) const BUILT_INS: &[&str] = &[
     "note_buffer",
     "by_cases",
     "is_seen_outside",
+    "leaves_open",
     "reserved_lds",
     "image_load",
     "image_store",
@@ -117,7 +118,7 @@ impl Lowerer<'_> {
             "atomic" => return self.atomic(call),
             "image_conversion" | "image_by_texels" | "image_load" | "image_store" | "image_atomic" | "image_sample"
             | "image_gaps" | "by_cases" | "note_buffer" | "is_seen_outside" | "reserved_lds" | "image_gather"
-            | "trace_ray" | "stage_operation" => {
+            | "trace_ray" | "stage_operation" | "leaves_open" => {
                 return self.unit_call(name, call);
             }
             "is_known" => return self.is_known(call),
@@ -180,6 +181,7 @@ impl Lowerer<'_> {
             "reserved_lds" => (vec![Ty::Bool], Some(Ty::U32)),
             "note_buffer" => (vec![Ty::Bool, Ty::U64, Ty::U32], None),
             "is_seen_outside" => (vec![Ty::Bool, Ty::U64, Ty::U32, Ty::U32], Some(Ty::U32)),
+            "leaves_open" => (vec![Ty::Bool, Ty::U32, Ty::U32], Some(Ty::U32)),
             "by_cases" => (vec![Ty::Bool, Ty::U32], Some(Ty::U32)),
             "image_load" => (vec![texels], Some(words)),
             "image_store" => (vec![texels, words], None),
@@ -206,6 +208,7 @@ impl Lowerer<'_> {
                 | "note_buffer"
                 | "by_cases"
                 | "is_seen_outside"
+                | "leaves_open"
                 | "reserved_lds"
                 | "image_store"
                 | "stage_operation"

@@ -1,7 +1,7 @@
 //! Lowers the code under `descriptors:`, and gives bodies each descriptor's fields.
 //!
-//! `image` and `sampler` take their words at decode time, so they become plain Rust for the host. `placement` takes them
-//! at run time, so that a plan or a shader can compute it. All three may call the functions that instructions call.
+//! `image` and `sampler` take their words at decode time, so they become plain Rust for the host. `placement` and `size`
+//! take them at run time, so that a plan or a shader can compute them. All may call the functions that instructions call.
 
 use std::rc::Rc;
 
@@ -12,6 +12,13 @@ use crate::descriptor::{Decoder, Decoders};
 use crate::diagnostic::Result;
 use crate::model::Descriptor;
 use crate::text::Statements;
+
+/// Stands for the `[u32; 3]` that `size` gives, among the names of the other keys' results.
+const SIZE: &str = "ImageSize";
+
+fn is_of_level(result: &str) -> bool {
+    matches!(result, "ImagePlacement" | SIZE)
+}
 
 impl Lowerer<'_> {
     /// What a descriptor's name stands for: a struct with a `DescriptorField` for each of its fields.
@@ -32,26 +39,29 @@ impl Lowerer<'_> {
         let (model, mut decoders) = (self.model, Decoders::default());
         let own = model.descriptors.iter().filter(|descriptor| self.report.is_own(descriptor.name.span));
         crate::parse::each(own.collect::<Vec<_>>(), |descriptor| {
-            let [image, sampler, placement] = [
+            let [image, sampler, placement, size] = [
                 (&descriptor.image, "ImageDescription", &mut decoders.image),
                 (&descriptor.sampler, "SamplerDescription", &mut decoders.sampler),
                 (&descriptor.placement, "ImagePlacement", &mut decoders.placement),
+                (&descriptor.size, SIZE, &mut decoders.size),
             ]
             .map(|(code, result, decoder)| {
                 let Some(code) = code else { return Ok(()) };
-                *decoder = Some(self.decoder(descriptor, code, result, result == "ImagePlacement")?);
+                *decoder = Some(self.decoder(descriptor, code, result, is_of_level(result))?);
                 Ok(())
             });
-            image.and(sampler).and(placement)
+            image.and(sampler).and(placement).and(size)
         })?;
         Ok(decoders)
     }
 
-    /// Checks that each placement only computes: given its words at decode time, it has no use for the machine.
+    /// Checks that each placement and size only computes: given its words at decode time, it has no use for the machine.
     pub(super) fn check_placements(&mut self) {
         for descriptor in &self.model.descriptors {
-            if let Some(code) = descriptor.placement.as_ref().filter(|code| self.report.is_own(code.origin.span)) {
-                _ = self.decoder(descriptor, code, "ImagePlacement", false);
+            for (code, result) in [(&descriptor.placement, "ImagePlacement"), (&descriptor.size, SIZE)] {
+                if let Some(code) = code.as_ref().filter(|code| self.report.is_own(code.origin.span)) {
+                    _ = self.decoder(descriptor, code, result, false);
+                }
             }
         }
     }
@@ -63,9 +73,10 @@ impl Lowerer<'_> {
         result: &str,
         at_run_time: bool,
     ) -> Result<Decoder> {
-        let (ty, mut caller) = (self.built_in_type(result)?, Body::default());
+        let ty = if result == SIZE { Ty::Array(Ty::U32.into(), 3) } else { self.built_in_type(result)? };
+        let mut caller = Body::default();
         let mut parameters = vec![("words", Ty::Array(Ty::U32.into(), descriptor.words as usize))];
-        parameters.extend((result == "ImagePlacement").then_some(("level", Ty::U32)));
+        parameters.extend(is_of_level(result).then_some(("level", Ty::U32)));
         let arguments =
             Vec::from_iter(parameters.iter().map(|(_, ty)| ty.assemble(&mut |_| caller.fresh(at_run_time))));
         let instance = self.function(result, &descriptor.name.value, &arguments, |this, arguments| {

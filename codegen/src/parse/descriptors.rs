@@ -7,7 +7,7 @@ use crate::scope::Scope;
 use crate::text::Text;
 use crate::yaml::Node;
 
-const KEYS: &[&str] = &["words", "fields", "image", "placement", "sampler"];
+const KEYS: &[&str] = &["words", "fields", "image", "placement", "size", "sampler"];
 
 /// As many as a key of the runtime's heap holds.
 const MOST_WORDS: u32 = 8;
@@ -46,11 +46,22 @@ impl Parser<'_> {
             fields.push((field.clone(), bits));
             Ok(())
         })?;
-        let [image, placement, sampler] = ["image", "placement", "sampler"].map(|key| self.statements(&record, key));
-        let descriptor =
-            Descriptor { name: name.clone(), words, fields, image: image?, placement: placement?, sampler: sampler? };
-        if let (Some(code), None) = (&descriptor.placement, &descriptor.image) {
-            return Err(self.report.error(code.origin.span, "only an image has a placement", "add the key `image`"));
+        let [image, placement, size, sampler] =
+            ["image", "placement", "size", "sampler"].map(|key| self.statements(&record, key));
+        let descriptor = Descriptor {
+            name: name.clone(),
+            words,
+            fields,
+            image: image?,
+            placement: placement?,
+            size: size?,
+            sampler: sampler?,
+        };
+        for (code, key) in [(&descriptor.placement, "placement"), (&descriptor.size, "size")] {
+            if let (Some(code), None) = (code, &descriptor.image) {
+                let message = format!("only an image has a {key}");
+                return Err(self.report.error(code.origin.span, message, "add the key `image`"));
+            }
         }
         for (key, _) in record.0.iter().filter(|(key, _)| matches!(&*key.value, "image" | "sampler")) {
             self.define("descriptor key", key)?;

@@ -28,6 +28,11 @@ functions: |
   const BUFFER_LAYOUT_BITS: u32 = V_SHARP.stride.mask | V_SHARP.swizzle_enable.mask;
   const BUFFER_FORMAT_BITS: u32 = V_SHARP.dst_sel.mask | V_SHARP.format.mask;
 
+  /// What `leaves_open` gives where null descriptors are open, and strides with them.
+  const OPEN_NULLS: u32 = 3;
+  /// The bits of the control word in which a null descriptor differs from a plain one.
+  const BUFFER_CHECK_BITS: u32 = V_SHARP.resource_level.mask | V_SHARP.oob_select.mask;
+
   /// The mark of a wave's offset that survives in a scalar offset. The other is bit 0.
   const RING_MARK: u32 = 1 << 30;
 
@@ -57,6 +62,30 @@ functions: |
       pointer: u64,
       /// It is to what one of GCN's ES and GS hands on.
       is_item: bool,
+      /// Its bounds are decided as the shader runs.
+      has_open_bounds: bool,
+  }
+
+  /// The stride, and whether swizzling is on. Of an open stride, the module knows only whether it is in whole words.
+  const fn buffer_layout(layout: u32, open: u32) -> (u32, bool) {
+      if open == 0 || specialize(flag_of(layout, V_SHARP.swizzle_enable)) {
+          let known = specialize(layout);
+          (field_of(known, V_SHARP.stride), flag_of(known, V_SHARP.swizzle_enable))
+      } else {
+          let stride = field_of(layout, V_SHARP.stride);
+          (if specialize(stride & 3 == 0) { stride & !3 } else { stride }, false)
+      }
+  }
+
+  /// The specialised bits of a control word, and the word with those that say how the range is checked.
+  const fn buffer_control(control: u32, is_open: bool) -> (u32, u32) {
+      if is_open {
+          let known = specialize(control & !BUFFER_CHECK_BITS);
+          (known, known | control & BUFFER_CHECK_BITS)
+      } else {
+          let known = specialize(control);
+          (known, known)
+      }
   }
 
   /// A PS4 has addresses of 40 bits, and keeps the memory's type above them.
@@ -222,5 +251,7 @@ functions: |
   }
 
   fn raw_location(access: BufferAccess) -> Location {
-      Location { checked: true, extent: records_of(access), ..buffer_location(access, 0) }
+      // With one extent, the arms for all bounds share a resource.
+      let extent = if access.has_open_bounds { buffer_extent(access) } else { records_of(access) };
+      Location { checked: true, extent, ..buffer_location(access, 0) }
   }

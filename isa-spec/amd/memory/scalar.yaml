@@ -46,7 +46,8 @@ functions: |
   }
 
   fn scalar_buffer_location(sbase: [u32; 4], soffset: u32) -> Location {
-      let stride = field_of(specialize(word_with(sbase, V_SHARP.stride) & BUFFER_LAYOUT_BITS), V_SHARP.stride);
+      let layout = word_with(sbase, V_SHARP.stride) & BUFFER_LAYOUT_BITS;
+      let stride = field_of(if leaves_open(true, layout, 0) == 0 { specialize(layout) } else { layout }, V_SHARP.stride);
       let records = field_of(sbase, V_SHARP.num_records);
       Location {
           space: Space::Global,

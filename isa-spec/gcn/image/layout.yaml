@@ -27,6 +27,7 @@ descriptors:
       compression_en: 213
     image: describe_image(words)
     placement: place_image(words, level)
+    size: size_at(texture_of(words), level)
 
 functions: |
   const LINEAR_ALIGNED: u32 = 8;

@@ -39,6 +39,7 @@ descriptors:
       min_lod: 236..=247
     image: describe_image(words)
     placement: place_image(words)
+    size: size_at(texture_of(words), level)
 
 functions: |
   /// Each pool is three of the dispatch's arguments: the two words of its guest address, and its number of entries.

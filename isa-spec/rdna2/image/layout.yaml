@@ -27,6 +27,7 @@ descriptors:
       compression_en: 213
     image: describe_image(words)
     placement: place_image(words, level)
+    size: size_at(texture_of(words), level)
 
 functions: |
   /// With this bit, a volume's T# is a range of the slices of its first level.

@@ -6,6 +6,7 @@ use crate::guest::{Dispatch, Guest};
 use crate::host::{HostProfile, Layout, Options, WaveLowering};
 use crate::model::groups::{Assembly, Feed, Outlet, Patches, Source, Task, Topology};
 use crate::model::stage::Role;
+use crate::model::stage::StageOptions;
 use crate::model::{Cause, Error};
 use crate::shader::Shader;
 
@@ -79,7 +80,7 @@ impl GroupedStage<'_> {
             Outlet::Mesh => true,
             Outlet::Buffers => false,
         };
-        let may_be_mesh = prefers_mesh && stage_options.is_none();
+        let may_be_mesh = prefers_mesh && stage_options.is_none_or(|it| *it == StageOptions::default());
         if may_be_mesh && self.host.max_mesh_invocations > 0 && self.grouped.tessellator().is_none() {
             match self.groups(source, true) {
                 Err(error) if matches!(error.cause(), Cause::Host(_) | Cause::Refused(_)) => {}

@@ -41,6 +41,7 @@ use crate::host::{HostProfile, Options};
 use crate::model::{Error, Pc};
 use crate::pipeline::Context;
 use crate::shader::Shader;
+use crate::shader::plan::Mismatch;
 use crate::shader::stored::{decode, encode};
 
 /// The most variants of one key. A further one replaces an earlier one.
@@ -111,6 +112,8 @@ impl Cache {
 
     /// Does what [`translate`](crate::translate()) does, with a stored shader if one serves `dispatch`.
     /// A refusal is not stored.
+    ///
+    /// For a shader whose strides or null descriptors keep changing, it takes [more general options](Mismatch::next_options).
     pub fn translate(
         &self,
         guest: &dyn Guest,
@@ -132,20 +135,29 @@ impl Cache {
         };
         let targets = || *found.get_or_init(recover);
 
-        let mut vacant = MAX_VARIANTS;
+        let (mut vacant, mut mismatches) = (MAX_VARIANTS, Vec::new());
         for number in 0..MAX_VARIANTS {
             let parse = |bytes: Vec<u8>| decode::<Entry>(&bytes).map_err(|_| Damaged);
             let Some(variant) = self.read(key.variant(number), parse) else {
                 vacant = number;
                 break;
             };
-            if variant.fits(dispatch) && (variant.targets.is_none() || variant.targets == targets()) {
+            let holds = || variant.shader.plan.evaluate(dispatch).map_err(|why| mismatches.push(why)).is_ok();
+            if variant.has_code(dispatch).then(holds) == Some(true)
+                && (variant.targets.is_none() || variant.targets == targets())
+            {
                 self.0.hits.fetch_add(1, Relaxed);
                 let has_obstacles = options.list_obstacles && variant.shader.report.packed.is_some();
                 return if has_obstacles { cx.translate() } else { Ok(variant.shader) };
             }
         }
 
+        let general = Mismatch::next_options(&mismatches, options);
+        if general != *options
+            && let Ok(shader) = self.translate(guest, dispatch, host, &general)
+        {
+            return Ok(shader);
+        }
         self.0.misses.fetch_add(1, Relaxed);
         let shader = cx.translate()?;
         let targets = match cx.may_miss.then(targets) {
@@ -204,13 +216,13 @@ impl Cache {
 }
 
 impl Entry {
-    fn fits(&self, dispatch: &Dispatch<'_>) -> bool {
+    fn has_code(&self, dispatch: &Dispatch<'_>) -> bool {
         let is_there = |(offset, words): &(i64, Vec<u32>)| {
             let mut bytes = vec![[0; 4]; words.len()];
             dispatch.memory.read(dispatch.address_of(Pc(*offset)), bytes.as_flattened_mut()) == 4 * words.len()
                 && bytes.into_iter().map(u32::from_le_bytes).eq(words.iter().copied())
         };
-        self.far_code.iter().all(is_there) && self.shader.plan.evaluate(dispatch).is_ok()
+        self.far_code.iter().all(is_there)
     }
 }
 

@@ -98,7 +98,9 @@ impl<'a> Noting<'a> {
     }
 
     pub fn dispatch(&self) -> Dispatch<'_> {
-        Dispatch::new(self.dispatch.entry, self.dispatch.arguments, self).with_images(self)
+        Dispatch::new(self.dispatch.entry, self.dispatch.arguments, self)
+            .with_images(self)
+            .with_values(self.dispatch.values)
     }
 
     pub fn finish(self) -> Reads {

@@ -184,7 +184,17 @@ impl<G: AsGuest + Clone + PartialEq, T> Variants<G, T> {
         }
         let (entry, token) = (dispatch.entry, Arc::new(()));
         self.write().under_way.push((Arc::downgrade(&token), Vec::new()));
-        let shader = self.cache.translate(launch.as_guest(), dispatch, &self.host, options)?;
+        let list =
+            self.table.read().unwrap_or_else(PoisonError::into_inner).lists.get(&entry).cloned().unwrap_or_default();
+        let alike = list.iter().filter(|variant| variant.launch == *launch && variant.options == *options);
+        let mismatches = Vec::from_iter(alike.filter_map(|it| it.shader.plan.evaluate_into(dispatch, bindings).err()));
+        let translate = |options| self.cache.translate(launch.as_guest(), dispatch, &self.host, options);
+        let general = Mismatch::next_options(&mismatches, options);
+        // A host may lack what only the more general module needs.
+        let shader = match (general != *options).then(|| translate(&general)) {
+            Some(Ok(shader)) => shader,
+            _ => translate(options)?,
+        };
         let changed = |_| Error::from(Cause::Launch("guest memory changed while the shader was translated".into()));
         shader.plan.evaluate_into(dispatch, bindings).map_err(changed)?;
         let variant = Variant { launch: launch.clone(), options: options.clone(), compiled: compile(&shader)?, shader };

@@ -3,6 +3,7 @@
 //! Each of the guest's operations becomes some of the stage's own. What needs a whole vertex waits until that is handed
 //! on, and reads its outputs back.
 
+use super::DrawValue;
 use crate::model::stage::{AttributeType, Comparison, Slot, StageOp, StageOptions};
 use crate::model::{Ops, Value};
 use crate::{Op, Type};
@@ -10,6 +11,8 @@ use crate::{Op, Type};
 /// A stage as it is with no options.
 pub(crate) trait BareStage: Ops {
     fn bare_op(&mut self, when: Value, op: StageOp) -> Value;
+
+    fn draw_value(&mut self, value: DrawValue) -> Value;
 
     fn real(&mut self, value: f32) -> Value {
         self.constant(Type::B32, value.to_bits().into())
@@ -36,9 +39,17 @@ impl StageOptions {
 
     /// The output that stands for one of the guest's, if any does.
     fn place_of(&self, slot: Slot) -> Option<Slot> {
-        let (Slot::Clip(index), Some([clip, cull])) = (slot, self.distances) else { return Some(slot) };
-        let rank = |mask: u8| (mask >> index & 1 != 0).then(|| (mask & ((1 << index) - 1)).count_ones() as u8);
-        rank(clip).map(Slot::Clip).or(rank(cull).map(Slot::Cull))
+        let own = match (slot, self.distances) {
+            (Slot::Clip(index), Some(masks)) => distance_among(masks, index)?,
+            _ => slot,
+        };
+        // The planes take the first distances.
+        let [clipping, culling] = self.planes.map(|mask| mask.count_ones() as u8);
+        Some(match own {
+            Slot::Clip(index) => Slot::Clip(clipping + index),
+            Slot::Cull(index) => Slot::Cull(culling + index),
+            _ => own,
+        })
     }
 
     /// Does an operation that the stage has.
@@ -60,7 +71,7 @@ impl StageOptions {
                 stage.op(Op::FSub, &ends)
             }
             StageOp::StoreOutput(Slot::PointSize, ..) if self.point_size.is_some() => nothing,
-            StageOp::StoreOutput(slot @ Slot::Clip(_), vertex, word) => self
+            StageOp::StoreOutput(slot @ (Slot::Clip(_) | Slot::Cull(_)), vertex, word) => self
                 .place_of(slot)
                 .map_or(nothing, |slot| stage.bare_op(when, StageOp::StoreOutput(slot, vertex, word))),
             StageOp::LoadOutput(slot, vertex) => {
@@ -95,10 +106,21 @@ impl StageOptions {
             let word = self.operate(stage, when, StageOp::LoadOutput(capture.source, None));
             stage.put(when, Slot::Captured(number), word);
         }
-        if !(self.symmetric_depth || self.flip_y || self.window.is_some()) {
+        let moves = self.symmetric_depth || self.flip_y || self.window.is_some() || self.clip_disable;
+        if !moves && self.planes == [0; 2] {
             return None;
         }
         let given = [0, 1, 2, 3].map(|axis| stage.bare_op(when, StageOp::LoadOutput(Slot::Position(axis), None)));
+        for (plane, slot) in (0..8).filter_map(|plane| Some((plane, distance_among(self.planes, plane)?))) {
+            let distance = given.into_iter().zip(0..).fold(stage.real(0.0), |sum, (word, axis)| {
+                let factor = stage.draw_value(DrawValue::Plane(plane, axis));
+                stage.op(Op::Fma, &[word, factor, sum])
+            });
+            stage.put(when, slot, distance);
+        }
+        if !moves {
+            return None;
+        }
         let [x, y, z, w] = given;
         let mut position = [x, y, z];
         for (axis, size) in position.iter_mut().zip(self.window.into_iter().flatten()) {
@@ -108,6 +130,11 @@ impl StageOptions {
         if self.flip_y {
             position[1] = stage.op(Op::FNeg, &[position[1]]);
         }
+        for (word, axis) in position.iter_mut().zip(0..2).filter(|_| self.clip_disable) {
+            let shift = stage.draw_value(DrawValue::ViewportShift(axis));
+            let terms = [*word, stage.draw_value(DrawValue::ViewportFactor(axis)), stage.op(Op::FMul, &[w, shift])];
+            *word = stage.op(Op::Fma, &terms);
+        }
         if self.symmetric_depth {
             let factors = [stage.op(Op::FAdd, &[z, w]), stage.real(0.5)];
             position[2] = stage.op(Op::FMul, &factors);
@@ -115,6 +142,12 @@ impl StageOptions {
         position.into_iter().zip(0..).for_each(|(word, axis)| stage.put(when, Slot::Position(axis), word));
         Some(given)
     }
+}
+
+/// The place of one of eight distances among those that clip, or else among those that cull.
+fn distance_among([clip, cull]: [u8; 2], index: u8) -> Option<Slot> {
+    let rank = |mask: u8| (mask >> index & 1 != 0).then(|| (mask & ((1 << index) - 1)).count_ones() as u8);
+    rank(clip).map(Slot::Clip).or(rank(cull).map(Slot::Cull))
 }
 
 fn compare(ops: &mut impl Ops, comparison: Comparison, value: Value, reference: Value) -> Value {

@@ -8,6 +8,7 @@ pub mod groups;
 pub(crate) mod refusal;
 #[doc(hidden)]
 pub mod stored;
+mod values;
 
 use std::hash::Hasher;
 use std::ops::Range;
@@ -16,6 +17,8 @@ pub use self::address_space::*;
 pub use self::call::{DrawCall, Indices};
 use self::groups::Grouped;
 use self::stored::StoredLaunch;
+pub(crate) use self::values::DrawValue;
+pub use self::values::DrawValues;
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS, Machine};
 use crate::model::groups::Task;
 use crate::model::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse};
@@ -239,17 +242,28 @@ pub struct Dispatch<'a> {
     /// Guest memory.
     pub memory: &'a dyn GuestMemory,
     images: Option<&'a dyn ImagePolicy>,
+    pub(crate) values: &'a DrawValues,
 }
 
 impl<'a> Dispatch<'a> {
     /// A dispatch of the code at `entry`.
     pub fn new(entry: u64, arguments: &'a [u32], memory: &'a dyn GuestMemory) -> Self {
-        Self { entry, arguments, memory, images: None }
+        Self { entry, arguments, memory, images: None, values: &DrawValues::DEFAULT }
     }
 
     /// The same dispatch, with the emulator's say in how its images are viewed.
     pub fn with_images(self, policy: &'a dyn ImagePolicy) -> Self {
         Self { images: Some(policy), ..self }
+    }
+
+    /// The same dispatch, with the draw's scale, clip planes and viewports. They make no variants.
+    pub fn with_values(self, values: &'a DrawValues) -> Self {
+        Self { values, ..self }
+    }
+
+    /// What it was [given](Self::with_values), or the default.
+    pub fn values(&self) -> &'a DrawValues {
+        self.values
     }
 
     pub(crate) fn conversion(&self, descriptor: Option<&[u32; 8]>, usage: ImageUse) -> Conversion {
@@ -266,7 +280,7 @@ impl<'a> Dispatch<'a> {
     }
 
     pub(crate) fn argument(&self, index: u16) -> u32 {
-        self.arguments.get(usize::from(index)).copied().unwrap_or(0)
+        self.arguments.get(usize::from(index)).copied().unwrap_or_else(|| self.values.argument(index))
     }
 
     pub(crate) fn address_of(&self, pc: Pc) -> u64 {

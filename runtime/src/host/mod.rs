@@ -14,6 +14,7 @@ pub use self::float_controls::*;
 pub use self::heap_layout::*;
 pub use self::layout::*;
 pub use self::named::*;
+pub(crate) use self::options::Looseness;
 pub use self::options::*;
 pub use self::pass::*;
 pub use self::profile::*;

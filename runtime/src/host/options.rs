@@ -63,6 +63,14 @@ impl KeptIr {
     }
 }
 
+/// What a guard is on, if a module can do without it. The numbers are the bits that a spec's `leaves_open` gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Looseness {
+    Stride = 1,
+    Null = 3,
+}
+
 /// The caller's choices for a translation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -72,6 +80,9 @@ pub struct Options {
     pub(crate) waves: WaveLowering,
     pub(crate) tracing: bool,
     pub(crate) specialise: bool,
+    pub(crate) open_strides: bool,
+    pub(crate) open_nulls: bool,
+    pub(crate) scaling: bool,
     pub(crate) optimistic: bool,
     pub(crate) indirect: bool,
     pub(crate) track_writes: bool,
@@ -103,6 +114,9 @@ impl Default for Options {
             waves: WaveLowering::Auto,
             tracing: true,
             specialise: true,
+            open_strides: false,
+            open_nulls: false,
+            scaling: false,
             optimistic: false,
             indirect: false,
             track_writes: false,
@@ -122,6 +136,11 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The most that the module leaves open.
+    pub(crate) fn looseness(&self) -> Option<Looseness> {
+        self.open_nulls.then_some(Looseness::Null).or(self.open_strides.then_some(Looseness::Stride))
+    }
+
     /// Chooses how floats are computed.
     pub fn float(self, float: FloatMode) -> Self {
         Self { float, ..self }
@@ -156,6 +175,25 @@ impl Options {
     /// runs. Its module is then far longer and slower, and shows what a shader whose descriptors are not known does.
     pub fn specialise(self, specialise: bool) -> Self {
         Self { specialise, ..self }
+    }
+
+    /// Whether the module takes each buffer's stride as a parameter, so that another makes no variant. It is off by
+    /// default, and a [cache](crate::cache::Cache) turns it on for a shader whose strides keep changing.
+    pub fn open_strides(self, open_strides: bool) -> Self {
+        Self { open_strides, ..self }
+    }
+
+    /// The same for whether a buffer's descriptor is null, and for how its range is checked. Strides are then open too.
+    pub fn open_nulls(self, open_nulls: bool) -> Self {
+        Self { open_nulls, ..self }
+    }
+
+    /// Whether the host's images and targets may be larger or smaller than the guest's. It is off by default.
+    ///
+    /// The module asks each image for its size, and reads the targets' scale from the draw's
+    /// [values](crate::guest::DrawValues), so it serves every choice of images and scales.
+    pub fn scaling(self, scaling: bool) -> Self {
+        Self { scaling, ..self }
     }
 
     /// Whether to assume that accesses stay in the buffers that they were traced to, where that cannot be proved. It is

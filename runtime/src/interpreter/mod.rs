@@ -28,7 +28,7 @@ use self::values::Values;
 use self::wave::{State, Step, Wave};
 
 use crate::front::cfg::Recovery;
-use crate::guest::{AddressSpace, Dispatch, Guest, Shape};
+use crate::guest::{AddressSpace, Dispatch, DrawValues, Guest, Shape};
 use crate::isa::Isa;
 use crate::model::Register;
 use crate::model::image::DescriptorFormat;
@@ -117,6 +117,7 @@ struct Workgroup<'a> {
     entry: u64,
     arguments: &'a [u32],
     id: [u32; 3],
+    draw_values: &'a DrawValues,
     values: Values,
     memory: Memory<'a>,
     steps: u64,
@@ -145,6 +146,7 @@ impl<'a> Workgroup<'a> {
             entry,
             arguments,
             id: [0; 3],
+            draw_values: &DrawValues::DEFAULT,
             values: Values::new(shape.wave as usize),
             memory: Memory::new(global, persistent, shape, (entry, code)),
             steps: 0,
@@ -188,7 +190,7 @@ impl<'a> Workgroup<'a> {
     }
 
     fn dispatch(&self) -> Dispatch<'_> {
-        Dispatch::new(self.entry, self.arguments, &*self.memory.global)
+        Dispatch::new(self.entry, self.arguments, &*self.memory.global).with_values(self.draw_values)
     }
 
     fn step(&mut self, wave: &mut Wave) -> Result<(), Error> {

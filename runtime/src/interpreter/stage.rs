@@ -4,7 +4,7 @@ use super::memory::WritableMemory;
 use super::values::MAX_LANES;
 use super::{Observer, StageIo, Workgroup, own_code};
 use crate::Type;
-use crate::guest::{Dispatch, Guest};
+use crate::guest::{Dispatch, DrawValues, Guest};
 use crate::model::stage::{Interpolation, NO_PARAMETER, Slot, Spot, StageOp};
 use crate::model::{Cause, Error, Input, Ops, PERSISTENT_BYTES, Value};
 use crate::shader::plan::OwnCode;
@@ -14,6 +14,7 @@ pub struct StageInterpreter<'a> {
     guest: &'a dyn Guest,
     entry: u64,
     arguments: &'a [u32],
+    values: &'a DrawValues,
     /// Found by the first run.
     code: Option<OwnCode>,
     persistent: Vec<u8>,
@@ -26,7 +27,13 @@ impl<'a> StageInterpreter<'a> {
     /// memory, which starts as zeros.
     pub fn new(guest: &'a dyn Guest, entry: u64, arguments: &'a [u32], step_limit: u64) -> Self {
         let persistent = vec![0; PERSISTENT_BYTES as usize];
-        Self { guest, entry, arguments, code: None, persistent, steps: 0, step_limit }
+        Self { guest, entry, arguments, values: &DrawValues::DEFAULT, code: None, persistent, steps: 0, step_limit }
+    }
+
+    /// Gives it the draw's clip planes and viewports. It runs at the guest's resolution, whatever the scale.
+    #[must_use]
+    pub fn with_values(self, values: &'a DrawValues) -> Self {
+        Self { values, ..self }
     }
 
     /// Runs the lanes of `io` until they end. An observer is shown each instruction once it has run or failed.
@@ -48,6 +55,7 @@ impl<'a> StageInterpreter<'a> {
         let mut group = Workgroup::new(guest, (entry, code), arguments, (memory, &mut self.persistent), observer);
         (group.id, group.lanes, group.steps, group.step_limit) = (io.group(), io.lanes(), steps, step_limit);
         group.io = Some(io);
+        group.draw_values = self.values;
         let result = group.run(guest, &mut group.waves());
         self.steps = group.steps;
         result

@@ -28,7 +28,12 @@ impl Workgroup<'_> {
             self.memory.extend_shared(reserved.end);
             return Ok([self.values.constant(Type::B32, reserved.start.into()); 4]);
         }
-        if let UnitCall::ImageByTexels | UnitCall::ImageGaps | UnitCall::NoteBuffer | UnitCall::IsSeenOutside = call {
+        if let UnitCall::ImageByTexels
+        | UnitCall::ImageGaps
+        | UnitCall::NoteBuffer
+        | UnitCall::IsSeenOutside
+        | UnitCall::LeavesOpen = call
+        {
             return Ok([self.values.constant(Type::B32, 0); 4]);
         }
         let (mut lanes, mut rows) = (self.values.ballot(operands[0]), [[0; MAX_LANES]; 4]);

@@ -4,8 +4,8 @@ use super::Workgroup;
 use super::memory::Element;
 use super::paths::Paths;
 use super::values::MAX_LANES;
-use crate::guest::Guest;
 use crate::guest::fixed_function::BareStage;
+use crate::guest::{DrawValue, Guest};
 use crate::ir::expand::atomics;
 use crate::isa::{CALL_TOKEN, Isa, Machine, Target};
 use crate::model::image::UnitCall;
@@ -216,6 +216,10 @@ impl<'a, 'b> Step<'a, 'b> {
 }
 
 impl BareStage for Step<'_, '_> {
+    fn draw_value(&mut self, value: DrawValue) -> Value {
+        self.input(value.input())
+    }
+
     fn bare_op(&mut self, when: Value, op: StageOp) -> Value {
         self.outcome.clone().and_then(|()| self.group.stage_op(self.wave.index, when, op)).unwrap_or_else(|cause| {
             self.fail(cause);
@@ -244,11 +248,12 @@ impl Machine for Step<'_, '_> {
     }
 
     fn input(&mut self, input: Input) -> Value {
-        let &mut Workgroup { ref mut values, shape, arguments, entry, id, stage, lanes, .. } = self.group;
+        let &mut Workgroup { ref mut values, shape, entry, id, stage, lanes, .. } = self.group;
         let first = self.wave.index * values.width();
         match input {
             Input::Argument(index) => {
-                values.constant(Type::B32, arguments.get(usize::from(index)).map_or(0, |&word| word.into()))
+                let word = self.group.dispatch().argument(index);
+                self.constant(Type::B32, word.into())
             }
             Input::EntryAddress => values.constant(Type::B64, entry),
             Input::GroupId(_) if !stage.picks_invocations() => values.constant(Type::B32, 0),
@@ -262,6 +267,10 @@ impl Machine for Step<'_, '_> {
                 values.each_lane(Type::B32, |_, lane| ((first + lane).min(lanes - 1) as u32 / stride % size).into())
             }
             Input::LaneCount => values.constant(Type::B32, lanes.min(values.width()) as u64),
+            Input::Stage(slot, None) if self.group.options.is_some_and(|options| options.flips(stage, slot)) => {
+                let always = self.constant(Type::Bool, 1);
+                self.operate(always, Ok(StageOp::LoadInput(slot, None)))
+            }
             Input::Stage(..) | Input::Interpolated(..) => self.group.stage_input(self.wave.index, input),
             Input::Draw(_) => values.constant(Type::B32, 0),
             Input::LaneExists => values.each_lane(Type::Bool, |_, lane| (first + lane < lanes).into()),

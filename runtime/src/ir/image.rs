@@ -76,12 +76,47 @@ pub(crate) struct Address {
     pub slopes: [Value; 6],
     /// Until lowering, the size of a raw texel, on a host that needs to know it.
     pub texel_bytes: Value,
+    pub scaling: Scaling,
+}
+
+/// What an access to a plane needs where the host's image may be of another size than the guest's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Scaling {
+    /// The guest's width and height at `level`.
+    pub size: [Value; 2],
+    pub level: Value,
+    /// Where in the guest's texel it aims, as floats between 0 and 1.
+    pub within: [Value; 2],
+    /// How far to each side of that a store goes.
+    pub reach: Value,
+}
+
+impl Scaling {
+    pub const NONE: Self = Self { size: [ZERO; 2], level: ZERO, within: [ZERO; 2], reach: ZERO };
 }
 
 impl Address {
     pub fn of(ir: &Ir, op: &MemoryOp) -> Self {
-        let [x, y, z, layer, level, texels, reference, min_lod, slopes @ .., texel_bytes] = ir.items::<15>(op.base);
-        Self { position: [x, y, z], layer, level, texels, reference, min_lod, slopes, texel_bytes }
+        let [
+            x,
+            y,
+            z,
+            layer,
+            level,
+            texels,
+            reference,
+            min_lod,
+            slopes @ ..,
+            texel_bytes,
+            width,
+            height,
+            scaled_level,
+            across,
+            down,
+            reach,
+        ] = ir.items::<21>(op.base);
+        let scaling = Scaling { size: [width, height], level: scaled_level, within: [across, down], reach };
+        Self { position: [x, y, z], layer, level, texels, reference, min_lod, slopes, texel_bytes, scaling }
     }
 
     pub fn list(&self, builder: &mut Builder<'_>) -> Value {
@@ -94,8 +129,14 @@ impl Address {
             min_lod,
             slopes: [a, b, c, d, e, f],
             texel_bytes,
+            scaling: Scaling { size: [width, height], level: scaled_level, within: [across, down], reach },
         } = *self;
-        builder.list(&[x, y, z, layer, level, texels, reference, min_lod, a, b, c, d, e, f, texel_bytes])
+        #[rustfmt::skip]
+        let items = [
+            x, y, z, layer, level, texels, reference, min_lod, a, b, c, d, e, f, texel_bytes,
+            width, height, scaled_level, across, down, reach,
+        ];
+        builder.list(&items)
     }
 }
 

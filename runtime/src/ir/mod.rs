@@ -33,7 +33,7 @@ pub(crate) use self::bounds::refine_bounds;
 pub(crate) use self::builder::Builder;
 pub(crate) use self::fold::logic::{consequences, implies};
 use self::fold::signatures;
-pub(crate) use self::image::{Address, FilterOp, ImageOp, Source, UnitOp};
+pub(crate) use self::image::{Address, FilterOp, ImageOp, Scaling, Source, UnitOp};
 pub(crate) use self::live::{Live, Program};
 pub(crate) use self::memory::{Action, MemoryId, MemoryOp, Place, UnitId, WindowKind};
 use self::numbering::Numbering;

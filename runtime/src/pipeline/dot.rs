@@ -1,5 +1,6 @@
-//! Writes the recovered graph in Graphviz's language.
+//! Describes the recovered code: its graph in Graphviz's language, and the instructions that it uses.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::Context;
@@ -40,6 +41,23 @@ pub fn control_flow_graph(guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<
         }
     }
     Ok(dot + "}\n")
+}
+
+/// How often each mnemonic occurs in the shader at `dispatch.entry`, with its callees and all that its jumps reach.
+///
+/// It decodes the shader, so keep the answer. A shader that translation refuses still has one.
+pub fn instructions_used(guest: &dyn Guest, dispatch: &Dispatch<'_>) -> Result<BTreeMap<String, usize>, Error> {
+    let (host, options) = (HostProfile::default(), Options::default());
+    let mut cx = Context::new(guest, dispatch, &host, &options)?;
+    _ = cx.recover();
+    let mut counts = BTreeMap::new();
+    for one in &cx.recovery.code.instructions {
+        let line = guest.isa().line(&one.instruction, one.pc);
+        // A guard may come before the mnemonic, and modifiers after it.
+        let word = line.split_whitespace().find(|word| word.starts_with(char::is_alphabetic)).unwrap_or_default();
+        *counts.entry(word.split(['.', ';']).next().unwrap_or(word).into()).or_default() += 1;
+    }
+    Ok(counts)
 }
 
 fn caption(work: &Work) -> String {

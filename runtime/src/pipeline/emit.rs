@@ -11,7 +11,7 @@ use crate::model::stage::StageInterface;
 use crate::model::{Cause, Input};
 use crate::planning::PlanBuilder;
 use crate::shader::plan::Broken;
-use crate::shader::{Report, Shader};
+use crate::shader::{Extent, Report, Shader};
 use crate::{Type, ir, spirv};
 
 pub(super) fn emit(cx: &mut Context<'_>) -> Step {
@@ -56,6 +56,8 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
         }
         Err(_) => return Err(Cause::Launch("guest memory changed while the shader was translated".into()).into()),
     }
+    interface.extents = lowered.extents.clone();
+    interface.extents.resize(plan.resources.len(), Extent::default());
     let report = Report {
         instructions: cx.graph.instructions,
         packed: cx.waves.obstacle(),

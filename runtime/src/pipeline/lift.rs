@@ -74,6 +74,8 @@ fn lift_once(cx: &mut Context<'_>) -> Result<Lifted, Cause> {
         tame_reciprocals: host.tame_reciprocals,
         resumable: strategy.segments.is_some(),
         late_loads: strategy.late_loads,
+        open: options.looseness(),
+        scaling: options.scaling,
     };
     if !strategy.reshapes_graph() {
         return lift::lift(ir, *guest, (&recovery.code, graph), preview, (settings, Recall::Nothing));

@@ -13,7 +13,7 @@ use crate::model::{Pc, Space};
 use crate::passes::Lowering;
 use crate::planning::Preview;
 use crate::shader::plan::{ResourceId, ResourceSet, overlap};
-use crate::shader::{AccessPath, AccessReport};
+use crate::shader::{AccessPath, AccessReport, Extent};
 use crate::spirv::Budget;
 use crate::{ir, passes};
 
@@ -36,6 +36,7 @@ pub(super) struct MemoryFacts {
 pub(super) struct Lowered {
     pub accesses: Vec<AccessReport>,
     pub attributes: Vec<VertexAttribute>,
+    pub extents: Vec<Extent>,
     /// It weighs the guest's own accesses, so that it does not depend on their lowering.
     pub budget: Option<Budget>,
 }
@@ -156,6 +157,7 @@ pub(super) fn lower(cx: &mut Context<'_>) -> Step {
     // A host's vertex fetch sees none of the shader's own writes.
     let fetches = ir.stage().fetches_attributes() && !writes_guest_memory(ir, program);
     let trusts_stores = options.optimistic && cx.early_writes.is_some();
+    let extents = super::extents::of(ir, program, traces, &cx.preview.resources);
     let mut lowering = Lowering {
         host: cx.host,
         traces,
@@ -173,7 +175,7 @@ pub(super) fn lower(cx: &mut Context<'_>) -> Step {
     };
     let program = passes::lower_memory(ir, program, &mut lowering);
     let Lowering { accesses, attributes, refusal, .. } = lowering;
-    cx.lowered = Lowered { accesses, attributes: attributes.unwrap_or_default(), budget };
+    cx.lowered = Lowered { accesses, attributes: attributes.unwrap_or_default(), extents, budget };
     if trusts_stores && cx.lowered.has_untraced_writes() {
         return cx.retry(Reason::WrittenWord, |strategy| strategy.late_loads = LateLoads::Constants);
     }

@@ -6,6 +6,7 @@ mod context;
 mod dot;
 mod dump;
 mod emit;
+mod extents;
 mod inputs;
 mod lift;
 mod lone_waves;
@@ -16,7 +17,7 @@ mod waves;
 
 pub(crate) use self::context::Context;
 use self::context::Outcome;
-pub use self::dot::control_flow_graph;
+pub use self::dot::{control_flow_graph, instructions_used};
 use self::strategy::{Stop, Strategy};
 use crate::guest::{Dispatch, Guest};
 use crate::host::{HostProfile, Options, Pass};

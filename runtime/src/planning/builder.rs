@@ -60,6 +60,10 @@ impl<'a> PlanBuilder<'a> {
         builder.plan.guards = guards.iter().map(|&(value, bits)| (builder.step(value), bits)).collect();
         builder.plan.guards.sort_unstable();
         builder.plan.guards.dedup();
+        let loose = preview.loose.iter().filter_map(|&(value, kind)| Some((builder.steps[ir[value].rank()]?, kind)));
+        builder.plan.loose = loose.collect();
+        builder.plan.loose.sort_unstable();
+        builder.plan.loose.dedup();
         builder
     }
 

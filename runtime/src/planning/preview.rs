@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Routing;
 use crate::evaluate;
 use crate::guest::Dispatch;
-use crate::host::HostProfile;
+use crate::host::{HostProfile, Looseness};
 use crate::ir::{Ir, Kind, Rank};
 use crate::model::ids::Table;
 use crate::model::{HeapKey, Input, Pc, Usage, Value};
@@ -43,6 +43,8 @@ pub(crate) struct Preview<'a> {
     pub resources: Table<ResourceId, Traced>,
     /// The address and the size of each buffer that the guest's driver lists.
     pub buffers: Vec<[Value; 2]>,
+    /// The planned values whose guards a more general module does without.
+    pub loose: Vec<(Value, Looseness)>,
     /// Whether an instruction has asked for the [reserved](crate::guest::Shape::reserved_shared) shared memory.
     pub reserves_shared: bool,
     pub images: Vec<Descriptor<[Value; 8]>>,
@@ -64,6 +66,7 @@ impl<'a> Preview<'a> {
             dispatch,
             resources,
             buffers: Vec::new(),
+            loose: Vec::new(),
             reserves_shared: false,
             images,
             samplers,

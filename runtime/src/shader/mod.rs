@@ -113,6 +113,8 @@ impl Shader {
 pub struct Interface {
     /// Every binding that the module declares, hidden ones too, in order of set and number.
     pub bindings: Vec<Binding>,
+    /// How far it reaches into each resource, in the order of their indices. A stored shader of version 1 has none.
+    pub extents: Vec<Extent>,
     /// The bytes of push constants that it declares, which [`Bindings::push_constants`](crate::shader::plan::Bindings) fill.
     pub push_constants: Range<u32>,
     /// If set, the pipeline needs full subgroups of this size.
@@ -136,6 +138,18 @@ pub struct Interface {
     /// Its part in a draw that runs as groups, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<Box<Step>>,
+}
+
+/// How far a shader reaches into one of its [resources](crate::shader::plan::Bindings::resources).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Extent {
+    /// No access ends past this many bytes from the resource's start. It is `None` if translation proves no bound.
+    pub bytes: Option<u32>,
+    /// The furthest that an access ends, counting only the constant in its offset. Where the rest is an index times a
+    /// stride, that is how much of a record the shader uses.
+    pub record_bytes: u32,
 }
 
 /// How to dispatch a shader whose shared memory lies in a buffer.

@@ -233,6 +233,7 @@ pub(crate) fn emit(
         module.finish((model, main), &modes),
         Interface {
             bindings,
+            extents: Vec::new(),
             heap: placement.heap,
             push_constants,
             subgroup_size: (packed && !host.varying_subgroups).then_some(host.subgroup_size),

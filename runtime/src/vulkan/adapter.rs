@@ -44,6 +44,8 @@ pub(super) struct Sampling {
 #[derive(Clone, Copy)]
 pub(super) struct Drawing {
     pub independent_blend: bool,
+    pub depth_clamp: bool,
+    pub step_rates: bool,
     /// Whether a vertex shader may leave the size of its points unwritten.
     pub default_point_size: bool,
     /// The stages that a pipeline may have.
@@ -380,6 +382,8 @@ impl Adapter {
             },
             drawing: Drawing {
                 independent_blend: all([core.independent_blend]),
+                depth_clamp: all([core.depth_clamp]),
+                step_rates: all([features.step_rates.vertex_attribute_instance_rate_divisor]),
                 default_point_size: all([features.maintenance5.maintenance5]),
                 stages: stages(&features),
                 feedback: all([features.feedback.transform_feedback, features.feedback.geometry_streams]),

@@ -91,7 +91,9 @@ type Vulkan13 = vk::PhysicalDeviceVulkan13Features<'static>;
 struct Vulkan14 {
     s_type: vk::StructureType,
     p_next: *mut c_void,
-    before: [vk::Bool32; 15],
+    before: [vk::Bool32; 11],
+    vertex_attribute_instance_rate_divisor: vk::Bool32,
+    after_divisor: [vk::Bool32; 3],
     maintenance5: vk::Bool32,
     between: [vk::Bool32; 4],
     push_descriptor: vk::Bool32,
@@ -179,7 +181,7 @@ features! {
         shader_storage_image_read_without_format, shader_storage_image_write_without_format,
         shader_sampled_image_array_dynamic_indexing, shader_storage_image_array_dynamic_indexing,
         vertex_pipeline_stores_and_atomics, fragment_stores_and_atomics, shader_clip_distance, shader_cull_distance,
-        sample_rate_shading, dual_src_blend, independent_blend, multi_viewport, large_points,
+        sample_rate_shading, dual_src_blend, independent_blend, multi_viewport, large_points, depth_clamp,
         draw_indirect_first_instance, tessellation_shader, shader_tessellation_and_geometry_point_size,
         // A pixel shader needs it to read its layer or its primitive's id.
         geometry_shader
@@ -189,6 +191,8 @@ features! {
         [transform_feedback, geometry_streams];
     draw_parameters: vk::PhysicalDeviceShaderDrawParametersFeatures<'static> | Vulkan11 =
         (khr::shader_draw_parameters::NAME, 1), [shader_draw_parameters];
+    step_rates: vk::PhysicalDeviceVertexAttributeDivisorFeaturesEXT<'static> | Vulkan14 =
+        (ext::vertex_attribute_divisor::NAME, NOT_CORE), [vertex_attribute_instance_rate_divisor];
     barycentrics: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static> =
         (khr::fragment_shader_barycentric::NAME, NOT_CORE), [fragment_shader_barycentric];
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static> =

@@ -369,6 +369,15 @@ pub struct Translation {
     /// Sends every access through the page table
     #[arg(long)]
     no_tracing: bool,
+    /// Takes each buffer's stride as a parameter, so that the module serves any
+    #[arg(long)]
+    open_strides: bool,
+    /// The same for null descriptors of buffers, and for strides too
+    #[arg(long)]
+    open_nulls: bool,
+    /// Lets images and targets have another size on the host, as a job with a `scale` does
+    #[arg(long)]
+    scaling: bool,
     /// Assumes that accesses stay in the buffers that they were traced to; `run` starts again if one does not
     #[arg(long, overrides_with = "no_assumptions")]
     optimistic: bool,
@@ -449,7 +458,8 @@ impl Translation {
             Waves::Packed => WaveLowering::Packed,
             Waves::LaneLocal => WaveLowering::LaneLocal,
         };
-        let options = options.debug_info(self.debug_info);
+        let options = options.debug_info(self.debug_info).open_strides(self.open_strides).open_nulls(self.open_nulls);
+        let options = if self.scaling { options.scaling(true) } else { options };
         let options = options.lds(lds).waves(waves).tracing(!self.no_tracing).optimistic(self.optimistic);
         self.ir_after
             .into_iter()

@@ -244,6 +244,7 @@ impl PixelEntry {
         let launch = Box::new(launch.map_err(|problem| format!("`pixel`: {problem}"))?);
         setup.state.alpha_to_coverage &= launch.allows_alpha_to_coverage();
         Ok(Stage {
+            values: Default::default(),
             launch,
             entry: place(loader, &self.code, self.code_address)?,
             arguments: self.with_borders(self.user_data.clone()),

@@ -12,6 +12,7 @@ use super::Stage;
 use super::file::{Compare, Cull, Factor, Front, Operation, Stencil, Topology};
 use super::format::Format;
 use super::guest::Loader;
+use super::options::OptionsEntry;
 use crate::job::capture::{self, Captured, Planned};
 use crate::job::shape::Shape;
 use crate::job::{Error, MAX_CODE_BYTES, Texels, file, layout};
@@ -108,6 +109,7 @@ fn blend(it: &vk::PipelineColorBlendAttachmentState) -> Result<String, String> {
 
 impl<'a> DrawCapture<'a> {
     /// `stages` are those that [`Cache::translate_draw`] takes. `size` is the width and height of the targets.
+    /// It and the state are in the guest's pixels, since the job is not scaled.
     pub fn new(
         stages: &'a [(&'a dyn Guest, Dispatch<'a>)],
         call: DrawCall,
@@ -188,7 +190,8 @@ impl<'a> DrawCapture<'a> {
             capture::regions(ranges.flat_map(|range| capture::mapped(memory, range)).collect(), memory, &(0..0))?;
 
         let isa = recipe.stages().next().map_or("", |stage| stage.isa);
-        let (targets, keys) = self.keys()?;
+        let (targets, mut keys) = self.keys()?;
+        keys.extend(OptionsEntry::text_of(self.stages[0].1.values()));
         let text = format!(
             "isa: {isa}\nfloat: {}\ntargets:\n{targets}draws:\n  - recipe: {RECIPE_FILE}\n    {}\n",
             capture::float_name(self.float),
@@ -243,7 +246,7 @@ impl<'a> DrawCapture<'a> {
         keys.extend((state.topology == vk::PrimitiveTopology::PATCH_LIST).then(|| format!("patch: {}", state.patch)));
         let attributes = state.attributes.iter().map(|it| {
             let (location, format, buffer) = (it.location, format_name(it.format)?, place(&it.bytes));
-            let step = format!("stride: {}, per_instance: {}", it.stride, it.per_instance);
+            let step = format!("stride: {}, per_instance: {}, step_rate: {}", it.stride, it.per_instance, it.step_rate);
             Ok(format!("{{location: {location}, format: {format}, buffer: {buffer}, {step}}}"))
         });
         let viewports = state.viewports.iter().map(|it| {
@@ -253,12 +256,13 @@ impl<'a> DrawCapture<'a> {
             let sides = [offset.x.max(0) as u32, offset.y.max(0) as u32, extent.width, extent.height];
             Ok(format!("{:?}", sides.map(|side| side.min(u16::MAX.into()))))
         });
-        let values: [(&str, String); 12] = [
+        let values: [(&str, String); 13] = [
             ("topology", name::<Topology>(state.topology.as_raw())?.into()),
             ("restart", state.primitive_restart.to_string()),
             ("attributes", list(attributes)?),
             ("feedback", list(self.feedback.iter().map(|range| Ok(format!("{{buffer: {}}}", place(range)))))?),
             ("rasterize", state.rasterize.to_string()),
+            ("depth_clamp", state.depth_clamp.to_string()),
             ("cull", name::<Cull>(state.cull.as_raw() as i32)?.into()),
             ("front", name::<Front>(state.front_face.as_raw())?.into()),
             ("viewports", list(viewports)?),
@@ -286,7 +290,12 @@ pub(super) fn stages(file: &Path, loader: &mut Loader<'_>) -> Result<Vec<Stage>,
         if !launch.stage().is_drawn() || stages.is_empty() && launch.stage().interpolates() {
             return Err(within("it is not the recipe of a whole draw".into()));
         }
-        stages.push(Stage { launch, entry: stage.dispatch.entry, arguments: stage.dispatch.arguments.into() });
+        stages.push(Stage {
+            values: Default::default(),
+            launch,
+            entry: stage.dispatch.entry,
+            arguments: stage.dispatch.arguments.into(),
+        });
     }
     Ok(stages)
 }

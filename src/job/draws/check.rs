@@ -13,7 +13,7 @@ use super::front::{Front, IN_WORKGROUPS};
 use super::raster::Screen;
 use super::run::Problem;
 use super::{Draw, Drawing, Picture, Surface};
-use crate::interpreter::{Invocations, Slot, Slots, StageInterpreter};
+use crate::interpreter::{Invocations, Slot, Slots};
 use crate::job::Error;
 use crate::vulkan::ash::vk;
 use crate::vulkan::{Clear, Device};
@@ -109,7 +109,16 @@ impl Drawing {
         let (mut draw, mut targets, size) = (original.clone(), Vec::new(), self.size_of(original));
         let mut add = |name: &str, format: Format| {
             let clear = format.clear(&[]).unwrap_or(Clear::Float([0.0; 4]));
-            targets.push(Surface { name: name.into(), format, size, samples: 1, clear, store: None });
+            targets.push(Surface {
+                name: name.into(),
+                format,
+                size,
+                samples: 1,
+                clear,
+                store: None,
+                scale: None,
+                attach: None,
+            });
             targets.len() - 1
         };
         for colour in draw.colours.iter_mut().flatten() {
@@ -158,7 +167,7 @@ impl Drawing {
         let fed = stage.zip(any).and_then(|(stage, (_, quad))| stage.fed_by(quad));
         let mut shader = stage.map(|stage| {
             let launch = fed.as_deref().unwrap_or(&*stage.launch);
-            (stage, StageInterpreter::new(launch, stage.entry, &stage.arguments, step_limit))
+            (stage, stage.interpreter(launch, step_limit))
         });
         'pixels: for (place @ [_, y, x], Cover { triangles, has_earlier }) in covers {
             for (depth, mut quad) in triangles {
@@ -211,11 +220,13 @@ impl Drawing {
     /// shaders write to memory. Patches are cut up as the device cuts them, and only for the first instance.
     pub fn check(&self, draw: usize, device: &Device, options: &Options, step_limit: u64) -> Result<DrawCheck, Error> {
         let (original, mut check) = (self.draw(draw)?, DrawCheck { draw, ..DrawCheck::default() });
-        check.left_out = original.lacks_triangles();
+        let is_attached = self.targets.iter().any(|target| target.attach.is_some());
+        check.left_out = original.lacks_triangles().or(is_attached.then_some("a target stands for an image"));
         if check.left_out.is_some() {
             return Ok(check);
         }
         let bare = self.bare(original, self.memory_before(draw, || Ok(device.clone()), options)?);
+        let options = &options.clone().scaling(false);
         let renumber = |error| match error {
             Error::Draw { stage, error, .. } => Error::Draw { number: draw, stage, error },
             other => other,

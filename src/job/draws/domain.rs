@@ -100,7 +100,12 @@ impl Drawing {
         let Some(place) = draw.place_of(Role::Evaluation) else { return Ok(domains) };
         let evaluation = draw.stages.split_off(place).swap_remove(0);
         let (entry, arguments) = (evaluation.entry, evaluation.arguments.clone());
-        draw.stages.push(Arc::new(Stage { launch: Box::new(Probe::new(evaluation)), entry, arguments }));
+        draw.stages.push(Arc::new(Stage {
+            values: Default::default(),
+            launch: Box::new(Probe::new(evaluation)),
+            entry,
+            arguments,
+        }));
 
         let (mut layout, mut points) = (JobMemory::default(), vec![0; MAX_POINTS * POINT_BYTES]);
         layout.memory = self.memory.clone();

@@ -37,6 +37,8 @@ pub(super) struct TargetEntry {
     pub samples: Option<u32>,
     pub clear: Option<Vec<f64>>,
     pub store: Option<Store>,
+    pub scale: Option<f32>,
+    pub attach: Option<u64>,
 }
 
 /// Where a target goes in guest memory.
@@ -93,6 +95,8 @@ pub(super) struct DrawEntry<G: DrawKeys> {
     scissors: Vec<[u16; 4]>,
     depth_test: Option<Word<Compare>>,
     depth_write: Option<bool>,
+    #[serde(default)]
+    depth_clamp: bool,
     stencil: Option<StencilEntry>,
     stencil_back: Option<StencilEntry>,
     #[serde(default)]
@@ -121,6 +125,7 @@ pub(super) struct AttributeEntry {
     stride: Option<u32>,
     #[serde(default)]
     per_instance: bool,
+    step_rate: Option<u32>,
 }
 
 impl AttributeEntry {
@@ -129,7 +134,7 @@ impl AttributeEntry {
         let range = layout.range(&self.buffer, &format!("the buffer of attribute {location}"))?;
         let bytes = range.start.saturating_add(self.offset.into())..range.end;
         let mut stream = VertexStream::new(location, format.host(), bytes, self.stride.unwrap_or(format.texel_bytes()));
-        stream.per_instance = self.per_instance;
+        (stream.per_instance, stream.step_rate) = (self.per_instance, self.step_rate.unwrap_or(1));
         Ok(stream)
     }
 }
@@ -291,6 +296,7 @@ impl<G: DrawKeys> DrawEntry<G> {
         state.viewports = self.viewports.iter().map(viewport).collect();
         state.scissors = self.scissors.iter().map(scissor).collect();
         state.depth_test = self.depth_test.map(Compare::host);
+        state.depth_clamp = self.depth_clamp;
         state.depth_write = self.depth_write.unwrap_or(self.depth_test.is_some());
         state.stencil = faces[1].map(|_| array::from_fn(|face| faces[face].map_or(passes, StencilEntry::host)));
         state.blends = self.blends.iter().map(BlendEntry::host).collect();

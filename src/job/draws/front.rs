@@ -71,8 +71,7 @@ impl Draw {
 impl<'a> Front<'a> {
     /// Each stage may take `step_limit` instructions.
     pub fn new(draw: &'a Draw, memory: &'a mut AddressSpace, step_limit: u64) -> Self {
-        let interpreter =
-            |stage: &'a Stage| StageInterpreter::new(&*stage.launch, stage.entry, &stage.arguments, step_limit);
+        let interpreter = |stage: &'a Stage| stage.interpreter(&*stage.launch, step_limit);
         let interpreters = draw.stages.iter().map(|stage| interpreter(stage)).collect();
         Self { draw, interpreters, memory, width: draw.stages[0].launch.shape().wave }
     }
@@ -104,7 +103,8 @@ impl<'a> Front<'a> {
         let mut lane =
             Invocation::new([(Slot::VertexIndex, index), (Slot::InstanceIndex, instance), (Slot::BaseInstance, first)]);
         for (stream, format) in self.draw.state.attributes.iter().zip(&self.draw.attributes) {
-            let offset = u64::from(if stream.per_instance { instance } else { index }) * u64::from(stream.stride);
+            let stepped = first + (instance - first) / stream.step_rate.max(1);
+            let offset = u64::from(if stream.per_instance { stepped } else { index }) * u64::from(stream.stride);
             let mut bytes = vec![0; format.texel_bytes() as usize];
             self.memory.read(stream.bytes.start.saturating_add(offset), &mut bytes);
             let slots = (0..4).map_while(|channel| u8::try_from(4 * u64::from(stream.location) + channel).ok());

@@ -90,7 +90,12 @@ impl DrawKeys for Gcn {
             outline = launch.outline(outline);
             let streamed = shader.stream_out.into_iter().flat_map(StreamOut::arguments);
             let arguments = shader.with_borders(shader.user_data.iter().copied().chain(streamed).collect());
-            stages.push(Stage { launch, entry: amd::place(loader, &shader.code, shader.code_address)?, arguments });
+            stages.push(Stage {
+                values: Default::default(),
+                launch,
+                entry: amd::place(loader, &shader.code, shader.code_address)?,
+                arguments,
+            });
         }
         stages.extend(entry.pixel.as_ref().map(|pixel| pixel.stage(&machine, outline, setup, loader)).transpose()?);
         Ok(stages)

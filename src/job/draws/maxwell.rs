@@ -214,7 +214,7 @@ impl DrawKeys for Maxwell {
             let resources = resources(keys.handle_bank, keys.linked_samplers, shader.storage_buffers);
             let launch = launch.with_resources(resources).map_err(|error| within(role, error.to_string()))?;
             let arguments = keys.arguments(shader, &loader.layout).map_err(|problem| within(role, problem))?;
-            Ok(Stage { launch: Box::new(launch), entry, arguments })
+            Ok(Stage { values: Default::default(), launch: Box::new(launch), entry, arguments })
         };
         shaders.iter().zip(launches).zip(entries).map(stage).collect()
     }

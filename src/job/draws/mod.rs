@@ -36,8 +36,9 @@ use super::keys::{forbid, keys};
 use super::layout::{self, Named};
 use super::shape::{Shape, with_all_missing};
 use super::{Error, Extensions, JobMemory, float_mode};
+use crate::interpreter::StageInterpreter;
 use crate::vulkan::{Clear, DrawCall, DrawState};
-use crate::{AddressSpace, Cache, Dispatch, FloatMode, Guest, GuestMemory, Options};
+use crate::{AddressSpace, Cache, Dispatch, DrawValues, FloatMode, Guest, GuestMemory, Options};
 
 const MAX_TARGETS: usize = 64;
 const MAX_TARGET_BYTES: u128 = 1 << 30;
@@ -65,12 +66,16 @@ struct Surface {
     samples: u32,
     clear: Clear,
     store: Option<Store>,
+    scale: Option<f32>,
+    /// The address of the image that it stands for.
+    attach: Option<u64>,
 }
 
 struct Stage {
     launch: Box<dyn Guest + Send + Sync>,
     entry: u64,
     arguments: Vec<u32>,
+    values: DrawValues,
 }
 
 impl Stage {
@@ -79,7 +84,12 @@ impl Stage {
     }
 
     fn on<'a>(&'a self, memory: &'a dyn GuestMemory) -> Dispatch<'a> {
-        Dispatch::new(self.entry, &self.arguments, memory)
+        Dispatch::new(self.entry, &self.arguments, memory).with_values(&self.values)
+    }
+
+    /// `launch` is its own, or one that stands for it.
+    fn interpreter<'a>(&'a self, launch: &'a dyn Guest, step_limit: u64) -> StageInterpreter<'a> {
+        StageInterpreter::new(launch, self.entry, &self.arguments, step_limit).with_values(&self.values)
     }
 }
 
@@ -127,7 +137,7 @@ impl Picture {
         &self.name
     }
 
-    /// Its width, height and layers.
+    /// Its width, height and layers, with any `scale` applied.
     pub fn size(&self) -> [u32; 3] {
         self.size
     }
@@ -153,11 +163,43 @@ impl Surface {
             return Err("its `size` and `layers` are at least 1, and its `samples` a power of two".into());
         }
         let clear = format.clear(entry.clear.as_deref().unwrap_or_default())?;
-        Ok(Self { name, format, size, samples, clear, store: entry.store })
+        let scale = layout::check_scale(entry.scale)?;
+        if scale.is_some() && entry.store.is_some() {
+            return Err("a target with a `scale` does not fit guest memory: use `attach` in place of `store`".into());
+        } else if entry.attach.is_some() && format.has_depth() {
+            return Err("only a colour target can `attach`".into());
+        }
+        Ok(Self { name, format, size, samples, clear, store: entry.store, scale, attach: entry.attach })
+    }
+
+    /// A length in the guest's pixels, to the nearest of the device's.
+    fn scaled(&self, length: u32) -> u32 {
+        self.scale.map_or(length, |scale| (length as f32 * scale).round() as u32)
+    }
+
+    fn host_size(&self) -> [u32; 3] {
+        let [width, height, layers] = self.size;
+        [self.scaled(width).max(1), self.scaled(height).max(1), layers]
+    }
+
+    /// A draw's state in the device's pixels.
+    fn host_state(&self, state: &DrawState) -> DrawState {
+        let (mut state, scale) = (state.clone(), self.scale.unwrap_or(1.0));
+        for it in &mut state.viewports {
+            [it.x, it.y, it.width, it.height] = [it.x, it.y, it.width, it.height].map(|length| length * scale);
+        }
+        for it in &mut state.scissors {
+            let (x, y) = (it.offset.x as u32, it.offset.y as u32);
+            let [left, top, right, bottom] =
+                [x, y, x + it.extent.width, y + it.extent.height].map(|it| self.scaled(it));
+            (it.offset.x, it.offset.y, it.extent.width, it.extent.height) =
+                (left as i32, top as i32, right - left, bottom - top);
+        }
+        state
     }
 
     fn bytes(&self) -> u128 {
-        let factors = self.size.into_iter().chain([self.samples, self.format.texel_bytes()]);
+        let factors = self.host_size().into_iter().chain([self.samples, self.format.texel_bytes()]);
         factors.map(u128::from).fold(1, u128::saturating_mul)
     }
 }
@@ -204,6 +246,11 @@ impl Draw {
         }
         let (options, feedback) =
             DrawOptions::new(&entry.options, (&entry.feedback, entry.recipe.is_some()), &loader.layout)?;
+        if colours.iter().flatten().chain(&depth).any(|&other| targets[other].scale != targets[first].scale) {
+            return Err("its targets must have one `scale`".into());
+        }
+        let mut values = entry.options.values(&state, targets[first].size)?;
+        values.target_scale = targets[first].scale.unwrap_or(1.0);
         let mut setup = Setup {
             options,
             state,
@@ -227,7 +274,7 @@ impl Draw {
         let stages = stages
             .into_iter()
             .filter(|stage| setup.state.rasterize || !stage.launch.stage().interpolates())
-            .map(Arc::new)
+            .map(|stage| Arc::new(Stage { values, ..stage }))
             .collect();
         let attributes = entry.attributes.iter().map(|attribute| attribute.format.0).collect();
         Ok(Self {
@@ -344,8 +391,9 @@ impl Drawing {
         draw.ok_or_else(|| Error::Missing(format!("the job has the draws 1 to {}", self.draws.len())))
     }
 
-    /// The options that the job asks for: its float mode.
+    /// The options that the job asks for: its float mode, and scaling if anything has a `scale`.
     pub fn options(&self) -> Options {
-        Options::default().float(self.float)
+        let mut scales = self.targets.iter().map(|it| it.scale).chain(self.named.iter().map(|it| it.scale));
+        Options::default().float(self.float).scaling(scales.any(|scale| scale.is_some()))
     }
 }

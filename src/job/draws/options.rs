@@ -8,7 +8,8 @@ use wavelift_runtime::model::stage::MAX_FEEDBACK_BUFFERS;
 use crate::interpreter::Slot;
 use crate::job::JobMemory;
 use crate::job::file::{Bank, Word};
-use crate::{Comparison, FeedbackBuffer, StageOptions};
+use crate::vulkan::DrawState;
+use crate::{Comparison, DrawValues, FeedbackBuffer, StageOptions};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "options, such as {flip_y: true}")]
@@ -21,6 +22,40 @@ pub(super) struct OptionsEntry {
     cull_distances: Option<u8>,
     alpha_test: Option<(Word<Test>, f32)>,
     lower_left_origin: Option<f32>,
+    clip_planes: Vec<Option<[f32; 4]>>,
+    /// A bit for each of those that only culls.
+    cull_planes: u8,
+    /// The guest's viewport. The draw's own is the host's.
+    clip_disable: Option<[f32; 4]>,
+}
+
+impl OptionsEntry {
+    /// Those of the options that make no variants, for a draw to targets of this size.
+    pub fn values(&self, state: &DrawState, [width, height, _]: [u32; 3]) -> Result<DrawValues, String> {
+        let mut values = DrawValues::default();
+        let Some(planes) = values.clip_planes.get_mut(..self.clip_planes.len()) else {
+            return Err("a draw has at most 8 `clip_planes`".into());
+        };
+        planes.iter_mut().zip(&self.clip_planes).for_each(|(own, given)| *own = given.unwrap_or_default());
+        if let Some(viewport) = self.clip_disable {
+            values.viewport = viewport;
+            values.host_viewport = match state.viewports[..] {
+                [] => [0.0, 0.0, width as f32, height as f32],
+                [it] => [it.x, it.y, it.width, it.height],
+                _ => return Err("`clip_disable` serves one viewport".into()),
+            };
+        }
+        Ok(values)
+    }
+
+    /// How a job gives them, unless they are the default.
+    pub fn text_of(values: &DrawValues) -> Option<String> {
+        let DrawValues { clip_planes, viewport, .. } = values;
+        let (plain, mut keys) = (DrawValues::default(), Vec::new());
+        keys.extend((*clip_planes != plain.clip_planes).then(|| format!("clip_planes: {clip_planes:?}")));
+        keys.extend((*viewport != plain.viewport).then(|| format!("clip_disable: {viewport:?}")));
+        (!keys.is_empty()).then(|| format!("options: {{{}}}", keys.join(", ")))
+    }
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -117,6 +152,10 @@ impl DrawOptions {
             symmetric_depth, flip_y, window_position, point_size, clip_distances, cull_distances, ..
         } = self.entry;
         options = options.symmetric_depth(symmetric_depth).flip_y(flip_y);
+        let planes = self.entry.clip_planes.iter().rev().fold(0, |mask, plane| mask << 1 | u8::from(plane.is_some()));
+        options = options
+            .clip_planes(planes & !self.entry.cull_planes, planes)
+            .clip_disable(self.entry.clip_disable.is_some());
         options = window_position.into_iter().fold(options, StageOptions::window_position);
         options = point_size.into_iter().fold(options, StageOptions::point_size);
         if clip_distances.or(cull_distances).is_some() {

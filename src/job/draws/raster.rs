@@ -31,6 +31,7 @@ pub(super) struct Triangle<'a> {
     corners: [[f64; 3]; 3],
     primitive: u32,
     is_front: bool,
+    clamps_depth: bool,
     samples: u32,
 }
 
@@ -78,6 +79,7 @@ impl Screen<'_> {
             corners,
             primitive,
             is_front,
+            clamps_depth: state.depth_clamp,
             samples,
         })
     }
@@ -117,7 +119,7 @@ impl Triangle<'_> {
         // A centre on an edge belongs to the triangle to its right, or else below it.
         let is_inside = |(weight, [a, b, _]): (f64, [f64; 3])| [weight, a, b] > [0.0; 3];
         self.weights(pixel).into_iter().zip(self.planes).all(is_inside)
-            && within(self.over_w(Slot::Position(2), pixel), -1e-9, 1.0 + 2e-9)
+            && (self.clamps_depth || within(self.over_w(Slot::Position(2), pixel), -1e-9, 1.0 + 2e-9))
             && (0..8).all(|index| self.over_w(Slot::Clip(index), pixel) >= 0.0)
             && within(x, viewport.x.into(), viewport.width.into())
             && within(y, viewport.y.into(), viewport.height.into())
@@ -127,7 +129,8 @@ impl Triangle<'_> {
 
     pub fn depth(&self, pixel: [u32; 2]) -> f32 {
         let vk::Viewport { min_depth, max_depth, .. } = self.viewport;
-        min_depth + (max_depth - min_depth) * self.over_w(Slot::Position(2), pixel) as f32
+        let depth = self.over_w(Slot::Position(2), pixel) as f32;
+        min_depth + (max_depth - min_depth) * if self.clamps_depth { depth.clamp(0.0, 1.0) } else { depth }
     }
 
     /// The four lanes that shade a pixel and its neighbours.

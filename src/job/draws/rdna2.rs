@@ -58,7 +58,12 @@ impl DrawKeys for Rdna2 {
             let launch = hull.launch(&machine, assembly).map_err(|problem| format!("`control`: {problem}"))?;
             let arguments = hull.user_data.iter().copied().chain(hull.ngg_data.unwrap_or_default()).collect();
             let (entry, arguments) = place_halves((&hull.code, hull.code_address), arguments, &hull.second_half)?;
-            stages.push(Stage { launch: Box::new(launch), entry, arguments: hull.with_borders(arguments) });
+            stages.push(Stage {
+                values: Default::default(),
+                launch: Box::new(launch),
+                entry,
+                arguments: hull.with_borders(arguments),
+            });
         }
         let feed = Feed { assembly, list, layers: setup.layers, is_domain: entry.control.is_some() };
         let launch =
@@ -70,7 +75,12 @@ impl DrawKeys for Rdna2 {
         if vertex.is_ngg() && vertex.second_half.is_none() {
             arguments.extend(empty_half(loader, key, start)?.into_iter().flatten());
         }
-        stages.push(Stage { launch: Box::new(launch), entry: start, arguments: vertex.with_borders(arguments) });
+        stages.push(Stage {
+            values: Default::default(),
+            launch: Box::new(launch),
+            entry: start,
+            arguments: vertex.with_borders(arguments),
+        });
         stages.extend(entry.pixel.as_ref().map(|pixel| pixel.stage(&machine, outline, setup, loader)).transpose()?);
         Ok(stages)
     }

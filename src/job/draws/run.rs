@@ -7,7 +7,7 @@ use super::file::Store;
 use super::{Draw, Drawing, Picture, Stage};
 use crate::heap::HeapKey;
 use crate::job::run::{or_without_assumptions, until_none_is_missed};
-use crate::job::{Error, Outcome};
+use crate::job::{Error, Outcome, layout};
 use crate::vulkan::{self, Batch, Device, DrawPipeline, Memory, Pass, PipelineCache, Target};
 use crate::{
     AddressSpace, BindingKind, Bindings, Cache, Cause, DrawShader, GuestMemory, HostProfile, Interface, Options, Shader,
@@ -118,6 +118,19 @@ impl Runner<'_> {
         })
     }
 
+    /// Has each target stand for its image, unless the draw renders to it.
+    fn attach(&self, draw: &Draw, memory: &mut Memory) -> Result<(), vulkan::Error> {
+        for (index, surface) in self.job.targets.iter().enumerate() {
+            let Some(address) = surface.attach else { continue };
+            memory.scale_images(address..address.saturating_add(1), surface.scale.unwrap_or(1.0))?;
+            match draw.colours.contains(&Some(index)) {
+                true => memory.detach(address),
+                false => memory.attach(address, &self.targets[index])?,
+            }
+        }
+        Ok(())
+    }
+
     /// Goes on after a draw that misses descriptors, so that one run finds those of all draws.
     fn run(&mut self, memory: &mut Memory, missed: &mut Vec<HeapKey>) -> Result<(), Error> {
         let mut batch = Batch::new(memory)?;
@@ -139,6 +152,7 @@ impl Runner<'_> {
     fn draw(&mut self, index: usize, memory: &mut Memory, missed: &mut Vec<HeapKey>) -> Result<(), Problem> {
         let draw = &self.job.draws[index];
         memory.download()?;
+        self.attach(draw, memory)?;
         let compiled = match self.compiled[index].take() {
             Some(compiled) if draw.evaluate(&compiled.0, memory).is_ok() => compiled,
             _ => {
@@ -146,7 +160,8 @@ impl Runner<'_> {
                 let target = |index: &Option<usize>| index.map(|index| &self.targets[index]);
                 let pass = Pass::new(&Vec::from_iter(draw.colours.iter().map(target)), target(&draw.depth))?;
                 let stages = Vec::from_iter(shaders.iter().map(|module| &module.shader));
-                let pipeline = self.pipelines.compile_draw(&pass, &stages, &draw.state)?;
+                let state = self.job.targets[draw.first_target()].host_state(&draw.state);
+                let pipeline = self.pipelines.compile_draw(&pass, &stages, &state)?;
                 (shaders, pipeline)
             }
         };
@@ -209,14 +224,20 @@ impl Drawing {
     }
 
     fn run_first(&self, count: usize, device: &Device, options: &Options) -> Result<Outcome, Error> {
-        let targets = self.targets.iter().map(|it| Target::new(device, it.format.host(), it.size, it.samples));
+        let targets = self.targets.iter().map(|it| {
+            let create = if it.attach.is_some() { Target::sampled } else { Target::new };
+            create(device, it.format.host(), it.host_size(), it.samples)
+        });
         let (targets, pipelines) =
             (&targets.collect::<Result<Vec<_>, _>>()?, &PipelineCache::new(device, &self.cache)?);
         let descriptors = self.draws.first().and_then(|draw| draw.stages[0].launch.descriptors());
         let (memory, compiled) = or_without_assumptions(options, |options| {
             let compiled = (0..count).map(|_| None).collect();
             let mut runner = Runner { job: self, device, options, targets, pipelines, compiled };
-            let fresh = || Ok(Memory::new(device, self.memory.clone())?.with_images(descriptors));
+            let fresh = || {
+                let mut memory = Memory::new(device, self.memory.clone())?.with_images(descriptors);
+                layout::scale_images(&self.named, &mut memory).map(|()| memory)
+            };
             let memory = until_none_is_missed(
                 fresh,
                 |memory, missed| runner.run(memory, missed),
@@ -240,7 +261,7 @@ impl Drawing {
                 pictures.push(Picture {
                     name: surface.name.clone(),
                     format: surface.format,
-                    size: surface.size,
+                    size: surface.host_size(),
                     bytes,
                 });
             }

@@ -7,7 +7,7 @@ use super::front::{Front, missing};
 use super::raster::Screen;
 use super::run::Problem;
 use super::{Draw, Drawing, Stage};
-use crate::interpreter::{Invocations, Slot, StageInterpreter, TraceStep};
+use crate::interpreter::{Invocations, Slot, TraceStep};
 use crate::job::Error;
 use crate::vulkan::DrawCall;
 use crate::vulkan::ash::vk;
@@ -80,7 +80,7 @@ impl DrawWave<'_> {
         let Self { index, stage, found: Found { mut lanes, .. }, mut memory, step_limit } = self;
         let fed = stage.fed_by(&lanes);
         let launch = fed.as_deref().unwrap_or(&*stage.launch);
-        let mut interpreter = StageInterpreter::new(launch, stage.entry, &stage.arguments, step_limit);
+        let mut interpreter = stage.interpreter(launch, step_limit);
         let ran = interpreter.run(&mut lanes, &mut memory, Some(&mut observer));
         ran.map_err(|error| Problem::of(stage, error).at(index))?;
         Ok(lanes)

@@ -1,5 +1,6 @@
 //! Draws: targets, fixed-function state, the recorder and job files. Each picture is worked out from its geometry.
 
+mod effects;
 mod groups;
 mod interpolation;
 mod jobs;

@@ -57,6 +57,7 @@ pub struct Case {
     inputs: Vec<String>,
     regions: Vec<Region>,
     has_linear_texels: bool,
+    scale: Option<f32>,
     options: Vec<Change<Options>>,
     device: Vec<Change<Device>>,
 }
@@ -99,6 +100,7 @@ impl Case {
             inputs: vec![],
             regions: vec![],
             has_linear_texels: false,
+            scale: None,
             options: vec![],
             device: vec![],
         }
@@ -195,6 +197,11 @@ impl Case {
         Self { has_linear_texels: true, ..self }
     }
 
+    /// Scales the device's copy of every image.
+    pub fn scale(self, scale: f32) -> Self {
+        Self { scale: Some(scale), ..self }
+    }
+
     /// Changes the device's settings.
     pub fn device(mut self, change: impl Fn(Device) -> Device + 'static) -> Self {
         self.device.push(Rc::new(change));
@@ -220,7 +227,8 @@ impl Case {
         for Region { name, address, initial, .. } in &self.regions {
             fs::write(folder.join(format!("{name}.in")), to_bytes(initial.iter().copied())).unwrap();
             let form = if self.has_linear_texels { ", linear: true" } else { "" };
-            job += &format!("  {name}: {{address: {address:#x}, file: {name}.in{form}}}\n");
+            let scale = self.scale.map_or(String::new(), |scale| format!(", scale: {scale}"));
+            job += &format!("  {name}: {{address: {address:#x}, file: {name}.in{form}{scale}}}\n");
         }
         let path = folder.join("job.yaml");
         fs::write(&path, job).unwrap();

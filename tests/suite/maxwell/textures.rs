@@ -322,3 +322,11 @@ fn handles_from_a_short_array_of_constants_are_bound() {
     setup.body = format!("shr.u32 %i, %i, 3; {BODY}").leak();
     setup.check(false, |given| [texels[(given[5] * SIDE) as usize], texels[0], 0, 0]);
 }
+
+#[test]
+fn a_scaled_image_gives_the_same_texels_whether_it_is_bound_or_picked() {
+    for picks in [false, true] {
+        let expected = Vec::from_iter(inputs(0).chunks(12).flat_map(loaded));
+        offsets(LOAD).case(picks).scale(3.0).expect("out", expected).check_vulkan();
+    }
+}

@@ -13,6 +13,7 @@ mod planned;
 mod reach;
 mod registers;
 mod resume;
+mod scaling;
 mod stage;
 mod units;
 
@@ -24,7 +25,7 @@ use self::planned::Planning;
 use self::registers::Registers;
 use super::cfg::{CallSite, Code, ContextId, Graph, Jump, MovingCall, Work};
 use crate::guest::Guest;
-use crate::host::FloatMode;
+use crate::host::{FloatMode, Looseness};
 use crate::ir::{Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, TRUE, ZERO64};
 use crate::isa::probe::{RegisterSet, written_registers};
 use crate::model::ids::{Id, Table};
@@ -43,6 +44,8 @@ pub(crate) struct Settings {
     /// Barriers are left to the graph's rendezvous.
     pub resumable: bool,
     pub late_loads: LateLoads,
+    pub open: Option<Looseness>,
+    pub scaling: bool,
 }
 
 pub(crate) struct Lifted {

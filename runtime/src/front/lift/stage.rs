@@ -1,8 +1,8 @@
 //! Lifts a stage's inputs and outputs.
 
 use super::Lifter;
-use crate::guest::Guest;
 use crate::guest::fixed_function::BareStage;
+use crate::guest::{DrawValue, Guest};
 use crate::host::HostProfile;
 use crate::ir::{FALSE, Ir, Kind, MemoryOp, OutputOp, SubgroupOp, TRUE, ZERO};
 use crate::isa::Machine;
@@ -11,7 +11,18 @@ use crate::model::{Cause, Input, Ops, Space, Value};
 use crate::{Op, Type};
 
 impl BareStage for Lifter<'_, '_> {
+    fn draw_value(&mut self, value: DrawValue) -> Value {
+        self.builder.input(value.input())
+    }
+
     fn bare_op(&mut self, when: Value, op: StageOp) -> Value {
+        if self.settings.scaling { self.scaled_op(when, op) } else { self.host_op(when, op) }
+    }
+}
+
+impl Lifter<'_, '_> {
+    /// Does an operation in the host's pixels.
+    pub(super) fn host_op(&mut self, when: Value, op: StageOp) -> Value {
         match op {
             StageOp::LoadInput(slot, vertex) => self.load_input(when, slot, vertex),
             StageOp::Interpolate(word, how) => self.builder.input(Input::Interpolated(word, how)),
@@ -100,6 +111,11 @@ impl Lifter<'_, '_> {
             Input::LaneCount => self.builder.word(if ir.is_partial() { 1 } else { ir.shape().wave }),
             Input::GroupId(_) if !ir.stage().picks_invocations() => ZERO,
             Input::LocalId(0) if !ir.stage().picks_invocations() => self.builder.input(Input::LaneIndex),
+            Input::Stage(slot, None)
+                if self.counts_pixels(slot) || self.options.is_some_and(|options| options.flips(ir.stage(), slot)) =>
+            {
+                self.operate(TRUE, Ok(StageOp::LoadInput(slot, None)))
+            }
             _ => self.builder.input(input),
         }
     }

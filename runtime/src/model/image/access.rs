@@ -16,6 +16,7 @@ pub enum UnitCall {
     NoteBuffer,
     ByCases,
     IsSeenOutside,
+    LeavesOpen,
     ReservedLds,
     ImageLoad,
     ImageStore,

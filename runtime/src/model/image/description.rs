@@ -20,6 +20,7 @@ pub const MAX_DESCRIPTOR_WORDS: usize = 8;
 
 type Words<Word> = [Word; MAX_DESCRIPTOR_WORDS];
 type Place = fn(u32, &mut dyn Specializer, Words<Value>, Value) -> Placement;
+type Measure = fn(u32, &mut dyn Specializer, Words<Value>, Value) -> [Value; 3];
 
 /// The words in a guest's descriptors.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +48,7 @@ pub struct Decoders {
     pub image: Option<fn(u32, &Words<u32>) -> ImageDescription>,
     pub sampler: Option<fn(u32, &Words<u32>) -> SamplerDescription>,
     pub placement: Option<Place>,
+    pub size: Option<Measure>,
 }
 
 /// How a guest's descriptors are read. Its spec says so, under `descriptors:`.
@@ -97,6 +99,12 @@ impl DescriptorFormat {
     /// spec does not say.
     pub(crate) fn place(&self, ops: &mut dyn Specializer, words: Words<Value>, level: Value) -> Option<Placement> {
         Some(self.decoders.placement?(self.settings, ops, words, level))
+    }
+
+    /// The width and the height of such a level, if the spec says.
+    pub(crate) fn size(&self, ops: &mut dyn Specializer, words: Words<Value>, level: Value) -> Option<[Value; 2]> {
+        let [width, height, _] = self.decoders.size?(self.settings, ops, words, level);
+        Some([width, height])
     }
 }
 

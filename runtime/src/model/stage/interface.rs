@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::link::Supply;
-use super::{MAX_TARGETS, Primitive, Tessellation};
+use super::{MAX_PARAMETERS, MAX_TARGETS, Primitive, Spot, Tessellation};
 use crate::model::groups::GroupOutputs;
 use crate::model::image::TexelType;
 
@@ -232,8 +232,13 @@ pub struct VertexAttribute {
 pub struct PixelInterface {
     /// A bit for each parameter that it reads.
     pub parameters: u32,
+    /// How it reads each of those.
+    pub readings: [Option<Reading>; MAX_PARAMETERS],
     /// What it writes to each colour target. The others need a write mask of 0.
     pub targets: [Option<TexelType>; MAX_TARGETS],
+    /// A bit for each channel that it writes to each target, as in `VkColorComponentFlags`.
+    #[serde(default = "every_channel")]
+    pub channels: [u8; MAX_TARGETS],
     /// Whether it writes a second source for target 0.
     pub dual_source: bool,
     /// Whether it writes the depth.
@@ -253,4 +258,27 @@ pub struct PixelInterface {
     /// What it needs of the modules before it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) supplies: Vec<Supply>,
+}
+
+/// What a stored shader that does not list its channels may write.
+fn every_channel() -> [u8; MAX_TARGETS] {
+    [0xf; MAX_TARGETS]
+}
+
+/// How a pixel shader reads a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Reading {
+    /// As the provoking vertex has it.
+    Flat,
+    /// As each vertex has it. The shader interpolates for itself.
+    PerVertex,
+    /// As the host interpolates it.
+    Interpolated {
+        /// Whether that is without perspective.
+        linear: bool,
+        /// Where, unless it is read at several places.
+        spot: Option<Spot>,
+    },
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{MAX_PARAMETERS, Role, Slot};
+use super::{MAX_PARAMETERS, Role, Slot, Stage};
 use crate::model::image::TexelType;
 
 /// The buffers of transform feedback, and the streams that fill them.
@@ -25,6 +25,9 @@ pub struct StageOptions {
     pub(crate) point_size: Option<u32>,
     /// The distances that clip, and those that cull.
     pub(crate) distances: Option<[u8; 2]>,
+    /// The same for the user clip planes.
+    pub(crate) planes: [u8; 2],
+    pub(crate) clip_disable: bool,
     pub(crate) feedback: BTreeMap<usize, FeedbackBuffer>,
     pub(crate) alpha_test: Option<(Comparison, u32)>,
     pub(crate) flipped_height: Option<u32>,
@@ -134,6 +137,19 @@ impl StageOptions {
         Self { distances: Some([clip, cull & !clip]), ..self }
     }
 
+    /// Says with a bit for each of the draw's [clip planes](crate::guest::DrawValues::clip_planes) which of them clip,
+    /// and which only cull. They apply to the position as the guest wrote it. With the shader's own distances, there are
+    /// at most eight.
+    pub fn clip_planes(self, clip: u8, cull: u8) -> Self {
+        Self { planes: [clip, cull & !clip], ..self }
+    }
+
+    /// Keeps what lies outside the guest's [viewport](crate::guest::DrawValues::viewport), by moving each position to a
+    /// larger one that the host draws with. To keep what lies outside the depth range, the pipeline clamps depths.
+    pub fn clip_disable(self, clip_disable: bool) -> Self {
+        Self { clip_disable, ..self }
+    }
+
     /// Has the host's transform feedback fill one of its four buffers. It takes positions as the guest wrote them.
     pub fn feedback(mut self, buffer: usize, layout: FeedbackBuffer) -> Self {
         self.feedback.insert(buffer, layout);
@@ -171,6 +187,11 @@ impl StageOptions {
                 Self { attributes, distances, alpha_test: None, flipped_height: None, ..self.clone() }
             }
         }
+    }
+
+    /// Whether an input of the stage is counted from the bottom.
+    pub(crate) fn flips(&self, stage: Stage, slot: Slot) -> bool {
+        self.flipped_height.is_some() && stage.interpolates() && matches!(slot, Slot::Position(1) | Slot::Centre(1))
     }
 
     pub(crate) fn captures(&self) -> impl Iterator<Item = Capture> {

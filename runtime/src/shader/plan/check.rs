@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer};
 use super::bytecode::LazyBytecode;
 use super::code::MAX_RUNS;
 use super::{OwnCode, Plan, PlannedImages, PlannedResource, ResourceId, Step, StepId};
+use crate::host::Looseness;
 use crate::model::ids::{Id, Table};
 
 /// Far more than translation makes. Evaluation compares each resource with each late word.
@@ -16,6 +17,8 @@ const MAX_RESOURCES: usize = 1024;
 struct Unchecked {
     steps: Table<StepId, Step>,
     guards: Vec<(StepId, u64)>,
+    #[serde(default)]
+    loose: Vec<(StepId, Looseness)>,
     parameters: Vec<(StepId, bool)>,
     pushed: u32,
     resources: Table<ResourceId, PlannedResource>,
@@ -52,6 +55,7 @@ impl Plan {
         let Self {
             steps,
             guards,
+            loose: _,
             parameters,
             pushed,
             resources,
@@ -116,6 +120,7 @@ impl Plan {
             ]
             .into(),
             guards: vec![(id(4), 64)],
+            loose: vec![(id(4), Looseness::Stride)],
             parameters: vec![(id(5), false), (id(3), true), (id(7), false)],
             pushed: 1,
             resources: vec![PlannedResource { usage, descriptor: Some([1, 2, 4, 5].map(id)) }; 2].into(),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Broken, Plan, Step, StepId};
+use crate::host::{Looseness, Options};
 use crate::model::ADDRESS_MASK;
 use crate::model::ids::{Id, Table};
 
@@ -19,6 +20,24 @@ const MAX_FOLLOWED: u32 = 64;
 pub struct Mismatch {
     /// The first difference that the plan found.
     pub change: Change,
+    loose: Option<Looseness>,
+}
+
+/// How many variants may differ in a stride or a null descriptor before the next one leaves that open.
+const SPECIALISED_VARIANTS: usize = 2;
+
+impl Mismatch {
+    /// The options for a new variant, given why each of the shader's others does not fit. Once two of them differ from
+    /// the dispatch in a buffer's stride or in a null descriptor, they [leave that open](Options::open_strides).
+    pub fn next_options<'a>(mismatches: impl IntoIterator<Item = &'a Self>, options: &Options) -> Options {
+        let loose = mismatches.into_iter().filter_map(|mismatch| mismatch.loose);
+        let (count, most) = loose.fold((0, None), |(count, most), loose| (count + 1, most.max(Some(loose))));
+        match most.filter(|_| count >= SPECIALISED_VARIANTS) {
+            None => options.clone(),
+            Some(Looseness::Stride) => options.clone().open_strides(true),
+            Some(Looseness::Null) => options.clone().open_nulls(true),
+        }
+    }
 }
 
 /// How a dispatch differs from the one that a shader was translated for.
@@ -116,7 +135,11 @@ impl Plan {
             Broken::Overlap(index) => Change::Overlap(self.disjoint[index as usize].map(u32::from)),
             Broken::Images => Change::Images,
         };
-        Mismatch { change }
+        let loose = match broken {
+            Broken::Guard(index) => self.loose.iter().rfind(|loose| loose.0 == self.guards[index as usize].0),
+            _ => None,
+        };
+        Mismatch { change, loose: loose.map(|loose| loose.1) }
     }
 
     fn find_origins(&self, step: StepId, values: &Table<StepId, u64>, found: &mut [Option<Origin>], budget: &mut u32) {

@@ -22,6 +22,7 @@ pub use self::mismatch::{Change, Mismatch, Origin};
 pub(crate) use self::resources::{ResourceId, ResourceSet};
 
 use super::stored::{TypeName, op_name};
+use crate::host::Looseness;
 use crate::model::ids::{Table, id};
 use crate::model::image::{ImageBinding, SamplerBinding};
 use crate::model::{Cause, Error, FaultKind, HeapKey, Usage};
@@ -81,6 +82,9 @@ pub struct Plan {
     pub(crate) steps: Table<StepId, Step>,
     /// Steps that must give these bits.
     pub(crate) guards: Vec<(StepId, u64)>,
+    /// The steps among those whose guards a more general module does without.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) loose: Vec<(StepId, Looseness)>,
     /// Each word of the parameters: a step, and whether it is the high word.
     pub(crate) parameters: Vec<(StepId, bool)>,
     /// How many of them are push constants.

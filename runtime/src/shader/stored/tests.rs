@@ -27,6 +27,7 @@ fn sample() -> Shader {
                 Binding { set: 2, binding: 10, kind: BindingKind::StorageImage(1) },
                 Binding { set: 2, binding: 11, kind: BindingKind::Sampler(1) },
             ],
+            extents: vec![crate::shader::Extent { bytes: Some(64), record_bytes: 12 }; 2],
             subgroup_size: Some(16),
             spill: Some(Spill { slice_bytes: 0x1_0010, pooled: true }),
             first_group_words: Some(3),
@@ -82,6 +83,8 @@ fn pixel_sample() -> Shader {
     shader.interface.stage = StageInterface::Pixel(PixelInterface {
         parameters: 5,
         targets: [Some(TexelType::Float); 8],
+        channels: [7; 8],
+        readings: [Some(crate::model::stage::Reading::Flat); 32],
         dual_source: true,
         depth: true,
         stencil: true,

@@ -3,11 +3,13 @@
 pub(super) mod heap;
 mod locked;
 mod ray;
+mod scaled;
 mod table;
 
 use rspirv::spirv::{Capability, Dim, ImageFormat, ImageOperands, Op as Spv, Scope, StorageClass};
 
 use self::heap::Handle;
+use self::scaled::Scaled;
 use super::Emitter;
 use super::memory::{Memory, Pointer, View as Width, WORD};
 use super::module::Scalar::{F32, U32, U64};
@@ -68,6 +70,7 @@ impl Module {
 }
 
 /// The ids of an access's operands.
+#[derive(Clone)]
 struct Operands {
     coordinates: Id,
     /// The slots of its image and its sampler.
@@ -77,6 +80,7 @@ struct Operands {
     flags: ImageOperands,
     /// What the flags announce, in their order.
     announced: Vec<Id>,
+    scaled: Option<Scaled>,
 }
 
 impl Operands {
@@ -105,12 +109,16 @@ impl Emitter<'_, '_> {
         let Self { module, memory, .. } = self;
         match op.action {
             Action::Store => {
-                module.when(when, |module| memory.write_texel(module, image, &operands));
+                module.when(when, |module| match operands.scaled {
+                    None => memory.write_texel(module, image, &operands),
+                    Some(scaled) => memory.write_scaled(module, image, &operands, scaled),
+                });
                 [0; 4]
             }
             Action::Atomic(atomic) if op.access.size == 8 && image.view.format == ViewFormat::Raw => {
                 let long = module.scalar(U64);
                 [module.when_else_zero(when, long, |module| {
+                    let operands = memory.at_host_texel(module, image, operands, false);
                     memory.update_texel(module, (image, &operands), atomic, op.pc)
                 }); 4]
             }
@@ -118,6 +126,7 @@ impl Emitter<'_, '_> {
                 let (ty, width) = (op.element_type(), if op.access.size == 8 { Width::Long } else { WORD });
                 let element = width.element(module);
                 let old = module.when_else_zero(when, element, |module| {
+                    let operands = memory.at_host_texel(module, image, operands, true);
                     let sample = operands.announced.first().copied().unwrap_or_else(|| module.word(0));
                     let handle = memory.image_handle(module, image, operands.slots[0], true);
                     let id = handle.texel_pointer(module, element, [operands.coordinates, sample]);
@@ -129,7 +138,10 @@ impl Emitter<'_, '_> {
             Action::Load => {
                 let quad = module.vector(U32, 4);
                 let words = module.when_else_zero(when, quad, |module| {
-                    let texel = memory.read_texel(module, image, &operands);
+                    let texel = match operands.scaled {
+                        None => memory.read_texel(module, image, &operands),
+                        Some(scaled) => memory.read_scaled(module, image, operands, scaled),
+                    };
                     if image.view.texels == TexelType::Uint {
                         texel
                     } else {
@@ -158,6 +170,7 @@ impl Emitter<'_, '_> {
             data,
             flags: ImageOperands::NONE,
             announced: Vec::new(),
+            scaled: self.scaled(&address),
         };
         if let Some(FilterOp { gathers, has_slopes, from_quad, has_min_lod, offset, .. }) = image.filter {
             if has_slopes {

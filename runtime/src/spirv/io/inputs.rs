@@ -30,9 +30,9 @@ impl Ports {
                 (is_of_primitive, Decoration::PerPrimitiveEXT),
                 (reading == Reading::Flat, Decoration::Flat),
                 (reading == Reading::PerVertex, Decoration::PerVertexKHR),
-                (matches!(reading, Reading::Interpolated(true, _)), Decoration::NoPerspective),
-                (matches!(reading, Reading::Interpolated(_, Some(Spot::Centroid))), Decoration::Centroid),
-                (matches!(reading, Reading::Interpolated(_, Some(Spot::Sample))), Decoration::Sample),
+                (matches!(reading, Reading::Interpolated { linear: true, .. }), Decoration::NoPerspective),
+                (matches!(reading, Reading::Interpolated { spot: Some(Spot::Centroid), .. }), Decoration::Centroid),
+                (matches!(reading, Reading::Interpolated { spot: Some(Spot::Sample), .. }), Decoration::Sample),
             ];
             decorations.into_iter().filter(|pair| pair.0).for_each(|pair| module.decorate(variable, pair.1, &[]));
             let quad = module.vector(F32, 4);
@@ -101,7 +101,7 @@ impl Ports {
     fn interpolate(&mut self, module: &mut Module, word: u8, spot: Spot) -> Id {
         (spot == Spot::Sample).then(|| module.require(Capability::SampleRateShading));
         let ((variable, reading), ty) = (self.parameter(module, (word / 4).into()), module.vector(F32, 4));
-        let is_declared_so = matches!(reading, Reading::Interpolated(_, Some(_)));
+        let is_declared_so = matches!(reading, Reading::Interpolated { spot: Some(_), .. });
         self.at_spot(module, (variable, ty), if is_declared_so { Spot::Centre } else { spot }, (word % 4).into())
     }
 

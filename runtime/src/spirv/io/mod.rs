@@ -19,8 +19,8 @@ use crate::host::HostProfile;
 use crate::ir::{Block, Ir, Kind, OutputOp, Place, Program};
 use crate::model::image::TexelType;
 use crate::model::stage::{
-    DepthBound, Interpolation, MAX_PARAMETERS, PixelInterface, Role, Slot, Spot, Stage, StageInterface, StageOptions,
-    VertexAttribute, VertexInput, VertexInterface,
+    DepthBound, Interpolation, MAX_PARAMETERS, PixelInterface, Reading, Role, Slot, Spot, Stage, StageInterface,
+    StageOptions, VertexAttribute, VertexInput, VertexInterface,
 };
 use crate::model::{Cause, Input};
 
@@ -39,19 +39,11 @@ enum Port {
     Captured(u8),
 }
 
-/// How a pixel shader reads a parameter. The passes have left each with one way.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Reading {
-    Flat,
-    PerVertex,
-    /// With whether it is linear, and its spot unless it is read at several.
-    Interpolated(bool, Option<Spot>),
-}
-
 /// The variables of a stage's interface.
 #[derive(Default)]
 pub(super) struct Ports {
     variables: FxHashMap<Port, Id>,
+    /// The passes have left each parameter with one way of being read.
     readings: [Option<Reading>; MAX_PARAMETERS],
     stage: Stage,
     /// Those of a pixel shader's inputs, and of any other's outputs.
@@ -170,11 +162,11 @@ impl Ports {
                     ports.note_input(slot, options);
                     continue;
                 }
-                Kind::InterpolateAt(slot, linear) => (slot, Reading::Interpolated(linear, None)),
+                Kind::InterpolateAt(slot, linear) => (slot, Reading::Interpolated { linear, spot: None }),
                 Kind::Input(Input::Stage(Slot::Parameter(slot), Some(0))) => (slot, Reading::Flat),
                 Kind::Input(Input::Stage(Slot::Parameter(slot), _)) => (slot, Reading::PerVertex),
                 Kind::Input(Input::Interpolated(slot, Interpolation { linear, spot })) => {
-                    (slot, Reading::Interpolated(linear, Some(spot)))
+                    (slot, Reading::Interpolated { linear, spot: Some(spot) })
                 }
                 Kind::Output(op) => {
                     ports.note_output(op);
@@ -185,7 +177,7 @@ impl Ports {
             let known = ports.readings[usize::from(slot / 4)].get_or_insert(reading);
             *known = match reading {
                 _ if *known == reading => reading,
-                Reading::Interpolated(linear, _) => Reading::Interpolated(linear, None),
+                Reading::Interpolated { linear, .. } => Reading::Interpolated { linear, spot: None },
                 _ => Reading::PerVertex,
             };
             ports.pixel.parameters |= 1 << (slot / 4);
@@ -230,6 +222,12 @@ impl Ports {
             self.vertex.parameters = parameters | if is_control { self.vertex.parameters } else { 0 };
             self.patch_parameters |= patch_parameters;
         }
+        let distances = self.vertex.clip_distances + self.vertex.cull_distances;
+        if distances > 8 && options.is_some_and(|options| options.planes != [0; 2]) {
+            return Err(Cause::Launch(format!(
+                "the clip planes and the shader's distances are {distances}, of 8 at most"
+            )));
+        }
         let exported = self.vertex.parameters;
         let only = |mask: u32| {
             let all = locations(mask, host);
@@ -255,6 +253,7 @@ impl Ports {
         {
             self.stored.insert(place, slot);
         }
+        let has_second_source = self.stage.pixel_state().is_some_and(|state| state.dual_source);
         let VertexInterface { clip_distances, cull_distances, parameters, .. } = &mut self.vertex;
         match (op, op.slot()) {
             (_, Some(Slot::Clip(index))) => *clip_distances = (*clip_distances).max(index + 1),
@@ -262,6 +261,9 @@ impl Ports {
             (OutputOp::Store(Slot::Parameter(word)), _) => *parameters |= 1 << (word / 4),
             (_, Some(Slot::Parameter(word))) if self.stage.patch_lanes().is_some() => *parameters |= 1 << (word / 4),
             (_, Some(Slot::Patch(word))) => self.patch_parameters |= 1 << (word / 4),
+            (OutputOp::Store(Slot::Colour(word)), _) if word < 4 || !has_second_source => {
+                self.pixel.channels[usize::from(word / 4)] |= 1 << (word % 4);
+            }
             (OutputOp::Demote, _) => self.demotes = true,
             (OutputOp::Discard, _) => self.marks_discards = true,
             _ => {}
@@ -334,6 +336,7 @@ impl Ports {
             return Err(Cause::Host(format!("it has no {feature}")));
         }
         let pixel = &mut self.pixel;
+        pixel.readings = self.readings;
         let changes_tests = pixel.discards || pixel.depth || pixel.stencil || pixel.sample_mask;
         // A host tests late for a shader with any side effect, unless it is told otherwise.
         let has_effects = self.writes_memory || reports;

@@ -11,7 +11,9 @@ use super::memory::Memory;
 use super::surface::{Piece, Surface, SurfaceKey};
 use super::target::Target;
 use crate::guest::GuestMemory;
-use crate::model::image::{AddressMode, Border, DescriptorFormat, Image, Reduction, Sampler, SamplerUse, View};
+use crate::model::image::{
+    AddressMode, Border, DescriptorFormat, Image, Reduction, Sampler, SamplerUse, View, ViewFormat,
+};
 use crate::model::{HeapKey, Usage};
 use crate::shader::plan::{Resource, overlap};
 use crate::vulkan::object::Owned;
@@ -102,7 +104,7 @@ impl Served {
                 HeapKey::Scene(_) => return Err(one.refuse("guest memory holds no host acceleration structure".into())),
             };
             if let Some((image, target)) = find_target(format, words, attached) {
-                let info = describe_target_view(target, &image, view).map_err(|cause| one.refuse(cause))?;
+                let info = describe_target_view(target, &image, view, memory).map_err(|cause| one.refuse(cause))?;
                 served.views.insert(one.key, ServedView::new(device, info, &image, view)?);
                 served.targets.push(target.clone());
                 continue;
@@ -146,7 +148,7 @@ impl Served {
         match key {
             HeapKey::Image(words, view) => {
                 if let Some((image, target)) = find_target(format, words, attached) {
-                    return describe_target_view(target, &image, view).map(drop);
+                    return describe_target_view(target, &image, view, memory).map(drop);
                 }
                 let (image, key, _) = locate(format, words, view, memory)?;
                 describe_view(device, &key.info(device, image.layers.end)?, &image, view).map(drop)
@@ -170,11 +172,15 @@ fn describe_target_view(
     Target(target): &Target,
     image: &Image,
     view: View,
+    memory: &Memory,
 ) -> Result<vk::ImageViewCreateInfo<'static>, String> {
     let [width, height, layers] = target.size;
+    let is_native =
+        view_info(image, View { format: ViewFormat::Native, ..view }).is_some_and(|it| it.format == target.format);
     let fits = |info: &vk::ImageViewCreateInfo<'_>| {
         matches!(info.view_type, vk::ImageViewType::TYPE_2D | vk::ImageViewType::TYPE_2D_ARRAY)
-            && (info.format, image.size, image.samples) == (target.format, [width, height, 1], target.samples)
+            && (info.format == target.format || is_native && view.format == ViewFormat::Raw)
+            && (memory.host_size(image), image.samples) == ([width, height, 1], target.samples)
             && view.shape.is_multisampled() == (target.samples > 1)
             && image.levels == (0..1)
             && image.layers.end <= layers
@@ -197,7 +203,7 @@ fn locate(
 ) -> Result<(Image, SurfaceKey, Vec<Piece>), String> {
     let image = format.served_image(&words, |address| memory.holds_linear_texels(address));
     let image = image.ok_or("the image's descriptor is null")?;
-    let (key, mut pieces) = (SurfaceKey::of(&image, view.format)?, Vec::new());
+    let (key, mut pieces) = (SurfaceKey::of(&image, view.format, memory.host_size(&image))?, Vec::new());
     let only = view.storage_level.map(|level| image.levels.start + level);
     for level in image.levels.clone().filter(|&level| only.is_none_or(|only| only == level)) {
         for slice in image.slices(level) {

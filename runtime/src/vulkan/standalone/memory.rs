@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::iter;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use ash::vk;
@@ -16,7 +16,7 @@ use super::images::{Beside, Served, Wanted};
 use super::queue::Submission;
 use super::target::Target;
 use crate::guest::{AddressSpace, GuestMemory, Region};
-use crate::model::image::{DescriptorFormat, ViewFormat};
+use crate::model::image::{DescriptorFormat, Image, ViewFormat};
 use crate::model::{HeapKey, PERSISTENT_BYTES, Usage};
 use crate::shader::page_table::PageTable;
 use crate::vulkan::buffer::{ALIGNMENT, Buffer, Span};
@@ -24,6 +24,7 @@ use crate::vulkan::{Device, Error, GuestBuffers, Heap, Recorder, Textures};
 
 /// The most that one transfer stages.
 const STAGING_BYTES: usize = 32 << 20;
+const SCALES: RangeInclusive<f32> = 0.125..=16.0;
 
 /// Guest memory on a device, with the persistent memory (GDS) that its dispatches share.
 pub struct Memory {
@@ -36,6 +37,8 @@ pub struct Memory {
     pub(super) missed: Vec<HeapKey>,
     /// The targets that stand for images, by their guest addresses.
     attached: BTreeMap<u64, Target>,
+    /// The ranges whose images have another size on the device. The last that holds an address counts.
+    scales: Vec<(Range<u64>, f32)>,
     /// It is made for the first block-linear image.
     pub(super) tiler: Option<Tiler>,
     /// See [`GuestMemory::lacks_picked`].
@@ -96,6 +99,7 @@ impl Memory {
             picked: Vec::new(),
             missed: Vec::new(),
             attached: BTreeMap::new(),
+            scales: Vec::new(),
             tiler: None,
             lacks_picked: false,
             scratch: None,
@@ -126,6 +130,33 @@ impl Memory {
         }
         self.attached.insert(address, target.clone());
         Ok(())
+    }
+
+    /// Serves the image at a guest address from memory again.
+    pub fn detach(&mut self, address: u64) {
+        self.attached.remove(&address);
+    }
+
+    /// Gives each plane that starts in `range` a host image that is `scale` times as wide and as high, to the nearest
+    /// texel. Shaders need [`Options::scaling`](crate::host::Options::scaling) then.
+    ///
+    /// Guest memory keeps the guest's size, so only an [attached](Self::attach) target, which must be of the scaled size,
+    /// keeps its detail from draw to draw. Compressed images and depths are not scaled.
+    pub fn scale_images(&mut self, range: Range<u64>, scale: f32) -> Result<(), Error> {
+        if !SCALES.contains(&scale) {
+            return Err(Error::Invalid(format!("a scale is from {} to {}, not {scale}", SCALES.start(), SCALES.end())));
+        }
+        self.scales.retain(|(known, _)| *known != range);
+        self.scales.push((range, scale));
+        Ok(())
+    }
+
+    /// The size that the device has for an image that can be scaled.
+    pub(super) fn host_size(&self, image: &Image) -> [u32; 3] {
+        let scale = self.scales.iter().rfind(|(range, _)| range.contains(&image.address)).map_or(1.0, |it| it.1);
+        let [width, height, depth] = image.size;
+        let [width, height] = [width, height].map(|side| ((side as f32 * scale).round() as u32).max(1));
+        [width, height, depth]
     }
 
     /// Lets shaders pick this image or sampler while they run, or says why it cannot be served.

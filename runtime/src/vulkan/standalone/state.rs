@@ -36,6 +36,8 @@ pub struct DrawState {
     pub depth_test: Option<vk::CompareOp>,
     /// Whether depths are written.
     pub depth_write: bool,
+    /// Whether depths outside the viewport's range are clamped, and not clipped.
+    pub depth_clamp: bool,
     /// The stencil tests of front and of back faces.
     pub stencil: Option<[vk::StencilOpState; 2]>,
     /// How each colour target is written. Where one is missing, all channels are replaced.
@@ -60,6 +62,7 @@ impl Default for DrawState {
             scissors: Vec::new(),
             depth_test: None,
             depth_write: false,
+            depth_clamp: false,
             stencil: None,
             blends: Vec::new(),
             blend_constants: [0.0; 4],
@@ -158,6 +161,8 @@ impl DrawState {
             format!("a patch has 1 to {most_in_patch} vertices, not {}", self.patch)
         } else if self.primitive_restart && !can_restart {
             "only strips and fans can restart".into()
+        } else if self.depth_clamp && !adapter.drawing.depth_clamp {
+            "the device cannot clamp depths".into()
         } else if self.viewports.len() > limits.max_viewports as usize {
             format!("the draw has {} viewports, and the device {}", self.viewports.len(), limits.max_viewports)
         } else if let Some(viewport) = self.viewports.iter().find(|viewport| !is_viewport(viewport)) {
@@ -197,6 +202,9 @@ impl DrawState {
         let input = vk::PipelineVertexInputStateCreateInfo::default()
             .vertex_binding_descriptions(&buffers)
             .vertex_attribute_descriptions(&attributes);
+        let divisors = vertices::divisors(&self.attributes);
+        let mut steps = vk::PipelineVertexInputDivisorStateCreateInfoEXT::default().vertex_binding_divisors(&divisors);
+        let input = if divisors.is_empty() { input } else { input.push_next(&mut steps) };
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(self.topology)
             .primitive_restart_enable(self.primitive_restart);
@@ -204,6 +212,7 @@ impl DrawState {
         let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(viewports).scissors(&scissors);
         let raster = vk::PipelineRasterizationStateCreateInfo::default()
             .rasterizer_discard_enable(!self.rasterize)
+            .depth_clamp_enable(self.depth_clamp)
             .cull_mode(self.cull)
             .front_face(self.front_face)
             .line_width(1.0);

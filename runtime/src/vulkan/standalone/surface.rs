@@ -22,14 +22,22 @@ pub(super) struct SurfaceKey {
     address: u64,
     kind: vk::ImageType,
     format: vk::Format,
+    /// The host's.
     size: [u32; 3],
     levels: Vec<(u64, u32)>,
+    /// As many as the guest's size allows.
+    most_levels: u32,
     block: Option<[u32; 2]>,
+}
+
+fn is_plain(format: vk::Format) -> bool {
+    format.as_raw() < vk::Format::D16_UNORM.as_raw()
 }
 
 impl SurfaceKey {
     /// Views of one size of texel share an image of plain integers. Depths and blocks have their own formats.
-    pub fn of(image: &Image, view: ViewFormat) -> Result<Self, String> {
+    /// A plane of plain texels takes the `scaled` size.
+    pub fn of(image: &Image, view: ViewFormat, scaled: [u32; 3]) -> Result<Self, String> {
         let (layout, ..) = image.linear()?;
         let format = match (view, image.format) {
             _ if image.samples > 1 => {
@@ -54,21 +62,22 @@ impl SurfaceKey {
             _ => vk::ImageType::TYPE_2D,
         };
         let (levels, block) = (layout.levels.clone(), image.gobs(0).map(|gobs| gobs.block));
-        Ok(Self { address: image.address, kind, format, size: image.size, levels, block })
+        let size = if kind == vk::ImageType::TYPE_2D && is_plain(format) { scaled } else { image.size };
+        let most_levels = image.size.into_iter().fold(1, u32::max).ilog2() + 1;
+        Ok(Self { address: image.address, kind, format, size, levels, most_levels, block })
     }
 
     /// How to create the image with this many layers, if the device can.
     pub fn info(&self, device: &Device, layers: u32) -> Result<vk::ImageCreateInfo<'static>, String> {
         use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
         let [width, height, depth] = self.size;
-        let is_plain = self.format.as_raw() < vk::Format::D16_UNORM.as_raw();
         let usage = Usage::SAMPLED
             | Usage::TRANSFER_DST
-            | if is_plain { Usage::STORAGE | Usage::TRANSFER_SRC } else { Usage::empty() };
+            | if is_plain(self.format) { Usage::STORAGE | Usage::TRANSFER_SRC } else { Usage::empty() };
         let can_be_cube = self.kind == vk::ImageType::TYPE_2D && width == height && layers >= 6;
         let flags = Flags::MUTABLE_FORMAT | if can_be_cube { Flags::CUBE_COMPATIBLE } else { Flags::empty() };
         // The guest may lay out more levels than its size allows a host.
-        let levels = (self.levels.len() as u32).min(width.max(height).max(depth).ilog2() + 1);
+        let levels = (self.levels.len() as u32).min(self.most_levels).min(width.max(height).max(depth).ilog2() + 1);
         let (instance, tiling) = (device.instance(), vk::ImageTiling::OPTIMAL);
         // SAFETY: the physical device comes from the instance.
         let limits = unsafe {
@@ -157,6 +166,8 @@ impl HostImage {
 
 pub(super) struct Surface {
     pub host: HostImage,
+    /// If that is scaled, its size, and an image of the guest's size that rows pass through.
+    scaled: Option<([u32; 2], HostImage)>,
     image: Image,
     /// A copy's offset in its buffer must be a multiple of a texel, and rows may straddle regions, so they pass
     /// through here. It holds each piece at the offset beside it, and after a block-linear one its plain rows.
@@ -183,7 +194,10 @@ impl Surface {
         let staging = Buffer::local(device, bytes, "an image's rows")?;
         let is_depth = matches!(info.format, vk::Format::D16_UNORM | vk::Format::D32_SFLOAT);
         let aspect = if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
-        Ok(Self { host: HostImage::new(device, info, aspect)?, image, staging, pieces })
+        let (size, [width, height, depth]) = ([info.extent.width, info.extent.height], image.size);
+        let unscaled = info.extent(vk::Extent3D { width, height, depth });
+        let scaled = (size != [width, height]).then(|| HostImage::new(device, &unscaled, aspect).map(|it| (size, it)));
+        Ok(Self { host: HostImage::new(device, info, aspect)?, scaled: scaled.transpose()?, image, staging, pieces })
     }
 
     /// Where a piece's rows are staged.
@@ -221,31 +235,59 @@ impl Surface {
         self.pieces.iter().filter(|(piece, _)| piece.is_written || !only_written).map(region).collect()
     }
 
+    /// The image that has the guest's size.
+    fn unscaled(&self) -> vk::Image {
+        *self.scaled.as_ref().map_or(&self.host, |scaled| &scaled.1).handle
+    }
+
+    /// Stretches each piece over the scaled image, or takes the written ones back from it.
+    fn stretch(&self, commands: Commands<'_>, is_back: bool) {
+        let Some((size, _)) = self.scaled else { return };
+        let blits = Vec::from_iter(self.regions(is_back).into_iter().map(|region| {
+            let (part, guest) = (region.image_subresource, [region.image_extent.width, region.image_extent.height]);
+            let area = |[x, y]: [u32; 2]| [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }];
+            let areas = [guest, size.map(|side| (side >> part.mip_level).max(1))].map(area);
+            let blit = vk::ImageBlit::default().src_subresource(part).dst_subresource(part);
+            blit.src_offsets(areas[usize::from(is_back)]).dst_offsets(areas[usize::from(!is_back)])
+        }));
+        let (images, general) = ([self.unscaled(), *self.host.handle], vk::ImageLayout::GENERAL);
+        let [from, to] = [is_back, !is_back].map(|is_scaled| images[usize::from(is_scaled)]);
+        commands.barrier();
+        // SAFETY: the buffer is recording, each area lies in its image, and every device blits plain integers.
+        unsafe {
+            commands.device.raw.cmd_blit_image(commands.buffer, from, general, to, general, &blits, vk::Filter::NEAREST)
+        };
+        commands.barrier();
+    }
+
     /// Fills the image from the staged rows, once they are there. It stays in the general layout.
     pub fn fill(&self, commands: Commands<'_>) {
         let (raw, general) = (&commands.device.raw, vk::ImageLayout::GENERAL);
         self.host.make_general(commands);
+        self.scaled.iter().for_each(|scaled| scaled.1.make_general(commands));
         // SAFETY: the buffer is recording, the image is new, and each region lies in both it and the staging buffer.
         unsafe {
             raw.cmd_copy_buffer_to_image(
                 commands.buffer,
                 self.staging.raw(),
-                *self.host.handle,
+                self.unscaled(),
                 general,
                 &self.regions(false),
             );
         }
+        self.stretch(commands, false);
     }
 
     /// Copies the written pieces over their staged rows, whose padding stays.
     pub fn drain(&self, commands: Commands<'_>) {
         let (regions, general) = (self.regions(true), vk::ImageLayout::GENERAL);
         if !regions.is_empty() {
+            self.stretch(commands, true);
             // SAFETY: the buffer is recording, and each region lies in both the image and the staging buffer.
             unsafe {
                 commands.device.raw.cmd_copy_image_to_buffer(
                     commands.buffer,
-                    *self.host.handle,
+                    self.unscaled(),
                     general,
                     self.staging.raw(),
                     &regions,

@@ -116,7 +116,10 @@ impl Target {
         let usage = attached | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         let usage = if can_sample { usage | Usage::SAMPLED } else { usage };
         let (instance, physical, limits) = (device.instance(), device.physical(), &device.shared.adapter.limits);
-        let (kind, tiling, flags) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL, vk::ImageCreateFlags::empty());
+        let (kind, tiling) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL);
+        // A shader may load its texels through a raw view.
+        let has_views = can_sample && aspect == Aspect::COLOR;
+        let flags = if has_views { vk::ImageCreateFlags::MUTABLE_FORMAT } else { vk::ImageCreateFlags::empty() };
         // SAFETY: the physical device comes from the instance.
         let (offered, features) = unsafe {
             (
@@ -136,7 +139,8 @@ impl Target {
         if !fits {
             return Err(lacks());
         }
-        let info = vk::ImageCreateInfo::default().image_type(kind).format(format).usage(usage).mip_levels(1);
+        let info =
+            vk::ImageCreateInfo::default().flags(flags).image_type(kind).format(format).usage(usage).mip_levels(1);
         let info = info.extent(vk::Extent3D { width, height, depth: 1 }).array_layers(layers);
         let create = |samples| HostImage::new(device, &info.samples(vk::SampleCountFlags::from_raw(samples)), aspect);
         let (image, resolved) = (create(samples)?, (samples > 1 && aspect == Aspect::COLOR).then(|| create(1)));

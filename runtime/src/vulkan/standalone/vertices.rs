@@ -11,6 +11,9 @@ use crate::vulkan::draw::bind_attribute;
 use crate::vulkan::recorder::resolve;
 use crate::vulkan::{Device, Error, GuestBuffers};
 
+/// What every device with step rates allows.
+const MAX_STEP_RATE: u32 = 0xffff;
+
 /// A vertex attribute in guest memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -25,12 +28,14 @@ pub struct VertexStream {
     pub stride: u32,
     /// Whether there is an element for each instance, and not for each vertex.
     pub per_instance: bool,
+    /// How many instances share each of those elements, counted from the draw's first instance. The default is 1.
+    pub step_rate: u32,
 }
 
 impl VertexStream {
     /// One with an element for each vertex.
     pub fn new(location: u32, format: vk::Format, bytes: Range<u64>, stride: u32) -> Self {
-        Self { location, format, bytes, stride, per_instance: false }
+        Self { location, format, bytes, stride, per_instance: false, step_rate: 1 }
     }
 
     /// What an element's address is a multiple of, and what a shader reads it as. Vulkan numbers the formats of one
@@ -50,7 +55,7 @@ impl VertexStream {
     }
 
     fn check(&self, device: &Device) -> Result<(), Error> {
-        let (Self { location, format, stride, .. }, limits) = (self, &device.shared.adapter.limits);
+        let (Self { location, format, stride, step_rate, .. }, limits) = (self, &device.shared.adapter.limits);
         let is_offered = |_: &_| {
             // SAFETY: the physical device comes from the instance, and the format is one of core Vulkan.
             let offer = unsafe { device.instance().get_physical_device_format_properties(device.physical(), *format) };
@@ -65,6 +70,12 @@ impl VertexStream {
             }
             Some((alignment, _)) if !(self.bytes.start | u64::from(*stride)).is_multiple_of(alignment) => {
                 format!("its address and its stride must be multiples of {alignment}")
+            }
+            Some(_) if !(1..=MAX_STEP_RATE).contains(step_rate) || *step_rate != 1 && !self.per_instance => {
+                format!("a step rate is 1 to {MAX_STEP_RATE}, and only for an element for each instance")
+            }
+            Some(_) if *step_rate != 1 && !device.shared.adapter.drawing.step_rates => {
+                "the device has no instance step rates".into()
             }
             Some(_) if self.bytes.is_empty() => "it has no bytes".into(),
             Some(_) => return Ok(()),
@@ -89,6 +100,14 @@ pub(super) fn input_state(
         Ok((buffer, vk::VertexInputAttributeDescription { location, binding, format, offset: 0 }))
     });
     each.collect()
+}
+
+/// The step rates other than 1, for the same bindings.
+pub(super) fn divisors(streams: &[VertexStream]) -> Vec<vk::VertexInputBindingDivisorDescriptionEXT> {
+    let stepped = streams.iter().zip(0..).filter(|(stream, _)| stream.step_rate != 1);
+    stepped
+        .map(|(it, binding)| vk::VertexInputBindingDivisorDescriptionEXT { binding, divisor: it.step_rate })
+        .collect()
 }
 
 pub(super) fn bind(

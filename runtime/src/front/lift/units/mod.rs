@@ -6,6 +6,7 @@ mod texels;
 use super::Lifter;
 use crate::guest::RESERVED_SHARED_BYTES;
 use crate::guest::refusal::UNKNOWN_FORM;
+use crate::host::Looseness;
 use crate::ir::{Action, Address, FALSE, FilterOp, ImageOp, MemoryOp, Place, Source, TRUE, UnitOp, ZERO};
 use crate::isa::Machine;
 use crate::model::image::access::{
@@ -41,6 +42,7 @@ impl Lifter<'_, '_> {
                 }
                 Some([ZERO; 4])
             }
+            UnitCall::LeavesOpen => Some([self.leaves_open(operands.take()); 4]),
             UnitCall::ByCases => Some([self.by_cases(operands.take::<2>()[1]); 4]),
             UnitCall::IsSeenOutside => {
                 let is_outside = self.is_seen_outside(operands.take()) == Some(true);
@@ -58,6 +60,17 @@ impl Lifter<'_, '_> {
             self.refuse_when(when, UNKNOWN_FORM);
             [ZERO; 4]
         })
+    }
+
+    /// What the module leaves open of a buffer's descriptor. The words that it is specialised on instead are noted.
+    fn leaves_open(&mut self, [_, stride, checks]: [Value; 3]) -> Value {
+        let (open, loose) = (self.settings.open, &mut self.preview.loose);
+        for word in [(stride, Looseness::Stride), (checks, Looseness::Null)] {
+            let inst = &self.builder.ir[word.0];
+            let is_guarded = open < Some(word.1) && inst.is_planned() && !inst.is_constant();
+            loose.extend((is_guarded && !loose.iter().rev().take(8).any(|&known| known == word)).then_some(word));
+        }
+        self.builder.word(open.map_or(0, |open| open as u32))
     }
 
     /// The bits of a descriptor that the dispatch decides. Past the budget for planned values, what the stub derived
@@ -86,7 +99,9 @@ impl Lifter<'_, '_> {
             ImageUse::Load => !host.reads_unformatted(),
             ImageUse::Store => !host.storage_images,
         };
-        Some([self.constant(Type::B32, conversion_bits(answer, host.min_lod, host.robust_images)); 4])
+        // The host would check a texel against its own image's size.
+        let is_robust = host.robust_images && !self.settings.scaling;
+        Some([self.constant(Type::B32, conversion_bits(answer, host.min_lod, is_robust)); 4])
     }
 
     fn flag(&self, value: Value) -> Option<bool> {
@@ -208,6 +223,7 @@ impl Lifter<'_, '_> {
             min_lod: only(has_min_lod, how.min_lod),
             slopes: std::array::from_fn(|index| only(has_slopes && index % 3 < shape.axes(), how.slopes[index])),
             texel_bytes: if format == ViewFormat::Raw { self.texel_bytes(&at, action) } else { ZERO },
+            scaling: self.image_scaling(&at, shape, action, filter),
         };
         let builder = &mut self.builder;
         let sampler = how.sampler.map(|word| only(is_filtered, word));
