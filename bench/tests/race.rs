@@ -201,6 +201,14 @@ fn each_stage_of_gcn_agrees() {
 }
 
 #[test]
+fn gcn_picks_its_textures_in_one_trip() {
+    if has_tools() {
+        let rows = results(&mut race(PIPELINES, &["--guest=gcn", "--check", "--validate", "scenes/bindless"]), 1);
+        assert_eq!(rows[0]["waves"][1], "lane-local");
+    }
+}
+
+#[test]
 fn a_sample_of_the_suite_agrees() {
     if has_tools() {
         let only = "--only=blur,bvh,lights,pyramid,tile";

@@ -60,7 +60,9 @@ encodings:
       let is_settled = is_known(kind) || !coordinates;
       for shape in [SHAPE_PLANE, SHAPE_LINE, SHAPE_VOLUME, SHAPE_CUBE, SHAPE_MULTISAMPLED] {
           let is_meant = shape_family(if coordinates { kind } else { 0 }) == shape;
-          if !is_settled || surely(is_meant) {
+          if !is_settled && shape == SHAPE_MULTISAMPLED && sampled {
+              refuse_if(is_meant && vskip == 0, "the T# that it picks is multisampled, and it samples");
+          } else if !is_settled || surely(is_meant) {
               image_shape[0] = with_layers(shape);
               if is_meant && vskip == 0 { body() }
           }

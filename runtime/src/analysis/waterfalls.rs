@@ -26,7 +26,7 @@
 //! | done | inactive | keep all that it carries, and make no access of its own |
 //!
 //! The loop must write no memory, since its trips would order the writes. Nothing that changes from trip to trip may
-//! cross lanes, but for the reads.
+//! cross lanes, but for the reads, and for a sample's position where each quad is served in one trip.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -157,13 +157,21 @@ impl<'a> Candidate<'a> {
     }
 
     fn prove(mut self) -> Option<Waterfall> {
-        self.carried = self.find_carried()?;
+        let moves_in_quad;
+        (self.carried, moves_in_quad) = self.find_carried()?;
         let masks = self.carried.iter().copied().filter(|&param| self.ir[param].ty == Type::Bool);
         let (active, futile_skips) = masks.take(MAX_MASKS).find_map(|mask| Some((mask, self.prove_with(mask)?)))?;
         let keys = Vec::from_iter(self.reads.iter().map(|read| read.1).chain(self.entries(active)));
         let serves_quads = self.ir.stage().has_quads() && are_same_in_quad(self.ir, keys);
         let Self { header, reads, moving, .. } = self;
-        Some(Waterfall { header, active, reads, moving, futile_skips, serves_quads })
+        (serves_quads || !moves_in_quad).then_some(Waterfall {
+            header,
+            active,
+            reads,
+            moving,
+            futile_skips,
+            serves_quads,
+        })
     }
 
     /// What a parameter of the header may start as.
@@ -177,8 +185,9 @@ impl<'a> Candidate<'a> {
         Edge { body: &self.program.body, live: &self.program.live, from, to }
     }
 
-    /// `None` if the loop has several exits, or if what it must compute depends on other lanes.
-    fn find_carried(&self) -> Option<Vec<Value>> {
+    /// With whether a sample takes its gradients from a position that moves. `None` if the loop has several exits, or if
+    /// anything else that it must compute depends on other lanes.
+    fn find_carried(&self) -> Option<(Vec<Value>, bool)> {
         let (ir, body, blocks) = (self.ir, &self.program.body, self.ir.loop_blocks(self.header));
         let (mut pending, mut exits) = (self.accesses.clone(), 0);
         for block in blocks.clone() {
@@ -192,17 +201,18 @@ impl<'a> Candidate<'a> {
                 Exit::Return | Exit::Trap => return None,
             }
         }
-        let (mut seen, mut carried) = (FxHashSet::default(), Vec::new());
+        let (mut seen, mut carried, mut moves_in_quad) = (FxHashSet::default(), Vec::new(), false);
         let moves = |values: &[Value]| values.iter().any(|value| self.moving.contains(value));
         while let Some(value) = pending.pop() {
             if !self.moving.contains(&value) || !seen.insert(value) {
                 continue;
             }
-            match (ir[value].kind, ir.memory_op(value)) {
+            moves_in_quad |=
+                ir.memory_op(value).is_some_and(|op| needs_quad(ir, value) && moves(&Address::of(ir, op).position));
+            match ir[value].kind {
                 _ if let Some(&(_, own)) = self.reads.iter().find(|read| read.0 == value) => pending.push(own),
-                (Kind::Op(op), _) if op.class() == Class::Wave => return None,
-                (_, Some(op)) if needs_quad(ir, value) && moves(&Address::of(ir, op).position) => return None,
-                (Kind::Param, _) => {
+                Kind::Op(op) if op.class() == Class::Wave => return None,
+                Kind::Param => {
                     carried.extend((ir[value].block() == Some(self.header)).then_some(value));
                     pending.extend(body.incoming(ir, value));
                 }
@@ -210,7 +220,7 @@ impl<'a> Candidate<'a> {
             }
         }
         carried.sort_unstable();
-        (exits == 1).then_some(carried)
+        (exits == 1).then_some((carried, moves_in_quad))
     }
 
     /// Proves it with `active` as the mask of active lanes, and returns the futile skips.
