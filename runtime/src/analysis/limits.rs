@@ -119,12 +119,14 @@ pub(super) struct Limits<'a> {
     body: &'a Body,
     /// A value is at most a word plus a bias.
     known: SmallVec<[(Value, Value, i64); 4]>,
+    /// The first word is no less than the second, so their difference does not wrap.
+    ordered: SmallVec<[[Value; 2]; 2]>,
 }
 
 impl<'a> Limits<'a> {
     pub fn at(ir: &'a Ir, body: &'a Body, block: Block, when: Value) -> Self {
         let branches = branches_above(body, block).map(|branch| (branch.condition, branch.holds));
-        let mut known = SmallVec::new();
+        let (mut known, mut ordered) = (SmallVec::new(), SmallVec::new());
         for (condition, holds) in branches.chain([(when, true)]) {
             consequences(ir, condition, holds, |term, holds| {
                 let (kind, [a, b, _]) = (ir[term].kind, ir[term].operands);
@@ -135,11 +137,12 @@ impl<'a> Limits<'a> {
                     && !ir[value].is_constant();
                 let is_unsigned =
                     || kind == Kind::Op(Op::ULt) || ir[value].max < 1 << 31 || highest_count(ir, body, value).is_some();
+                ordered.extend((kind == Kind::Op(Op::ULt)).then_some([word, value]));
                 known.extend((is_limit && is_unsigned()).then_some(limit));
                 false
             });
         }
-        Self { ir, body, known }
+        Self { ir, body, known, ordered }
     }
 
     /// An upper bound of `sum - term`, if `term` is one of its terms.
@@ -174,6 +177,7 @@ impl<'a> Limits<'a> {
         match (inst.kind, ir.as_constant(b)) {
             _ if depth == 0 => Bound::constant(inst.max),
             (Kind::Op(Op::Add | Op::Or), _) => of(a)?.plus(of(b)?),
+            (Kind::Op(Op::Sub), _) if self.ordered.contains(&[a, b]) => of(a),
             (Kind::Op(Op::Mul), Some(factor)) => of(a)?.times(factor),
             (Kind::Op(Op::Shl), Some(count)) => of(a)?.times(1 << (count % u64::from(inst.ty.bits()))),
             (Kind::Param, _) if let Some(count) = highest_count(ir, self.body, value) => Bound::constant(count),

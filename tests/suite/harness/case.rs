@@ -276,7 +276,10 @@ impl Case {
     pub fn check_obstacle(&self) -> Option<Option<wavelift::Obstacle>> {
         let mut host = HostProfile::default();
         host.subgroup_size = 64;
-        self.check().first().map(|_| self.translate(&host).unwrap().report().packed)
+        let (ran, obstacle) = (self.check().pop()?, self.translate(&host).unwrap().report().packed);
+        let has_barrier = ran.report().ir.as_ref().is_some_and(|ir| ir.contains("= Barrier"));
+        assert!(obstacle.is_none() || ran.report().packed.is_some() || has_barrier, "{}", ran.report());
+        Some(obstacle)
     }
 
     /// Runs on the interpreter alone.

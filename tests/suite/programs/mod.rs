@@ -4,6 +4,7 @@
 //! programs and `WAVELIFT_SEED` the first seed. [`tools`] has the long run and the shrinker.
 
 mod control;
+mod differences;
 mod fallbacks;
 mod generate;
 mod graphics;

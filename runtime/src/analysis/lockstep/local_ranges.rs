@@ -20,8 +20,8 @@ const MAX_WORK: usize = 1 << 18;
 
 #[derive(Default)]
 pub(crate) struct LocalRanges {
-    /// The greatest that a value is in the lanes that pass some tests.
-    greatest: FxHashMap<(Value, Tests), Option<u64>>,
+    /// The lanes that pass some tests, with all that has been evaluated in them.
+    rows: FxHashMap<Tests, Rows>,
     work: usize,
 }
 
@@ -36,15 +36,15 @@ impl LocalRanges {
         if !is_worth_trying || !is_computable(ir, rest, &mut |_| false) {
             return None;
         }
-        let key = (rest, tests_at(ir, body, block, (if is_masked { op.when } else { TRUE }, true)));
-        let greatest = self.greatest.entry(key).or_insert_with_key(|(rest, tests)| {
-            let (mut rows, mut budget) = (Rows::new(shape.lanes()), MAX_WORK - self.work);
+        let (tests, mut budget) =
+            (tests_at(ir, body, block, (if is_masked { op.when } else { TRUE }, true)), MAX_WORK - self.work);
+        let rows = self.rows.entry(tests).or_insert_with_key(|tests| {
+            let mut rows = Rows::new(shape.lanes());
             rows.keep(ir, tests, &mut budget);
-            let greatest =
-                rows.column(ir, *rest, &mut budget).and_then(|column| column.iter().copied().max().or(Some(0)));
-            self.work = if greatest.is_some() { MAX_WORK - budget } else { MAX_WORK };
-            greatest
+            rows
         });
+        let greatest = rows.column(ir, rest, &mut budget).map(|column| column.iter().copied().max().unwrap_or(0));
+        self.work = if greatest.is_some() { MAX_WORK - budget } else { MAX_WORK };
         greatest.map(|greatest| greatest + term)
     }
 }
