@@ -59,6 +59,7 @@ impl Builder<'_> {
             Class::HostFloat if op == Op::MayBeDivisor => Value(self.may_be_divisor(a).into()),
             Class::HostFloat if op == Op::MayBeSignalling => Value(self.may_be_signalling(a, true).into()),
             Class::HostFloat if op == Op::Rarely && c <= TRUE => [a, b][c.index()],
+            Class::HostFloat if op == Op::TruncToF16 && self.ir[a].kind == Kind::Op(Op::F16ToF32) => a,
             Class::HostFloat
                 if op == Op::F16ToF32
                     && let Some([exact, ..]) = self.ir.operands_of(Op::PackF16, a) =>
