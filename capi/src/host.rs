@@ -206,6 +206,10 @@ pub struct WaveliftHost {
     pub rough_float_edges: u32,
     /// Whether groups are known to run more slowly as mesh shaders than through buffers, which are then the default.
     pub slow_mesh_shaders: u32,
+    /// Whether a conversion of an f32 to a 32-bit integer is known to saturate, and to give 0 for a NaN.
+    pub saturates_conversions: u32,
+    /// Whether a subgroup's barrier in a mesh shader may wait for the whole workgroup, as with NVIDIA's driver.
+    pub widens_mesh_barriers: u32,
 }
 
 // SAFETY: it is words, with no padding.
@@ -282,7 +286,7 @@ convert! {
         drops_special_doubles float16 keeps_half_denormals unrolls_wrongly misjudges_ranges fuses_halves
         int64 memory_model subgroup_operations varying_subgroups storage_reads cull_distances
         robust_images precise_logarithm implicit_half_controls
-        loses_loop_values rough_float_edges slow_mesh_shaders;
+        loses_loop_values rough_float_edges slow_mesh_shaders saturates_conversions widens_mesh_barriers;
 }
 
 /// A desktop GPU with 32-wide subgroups.

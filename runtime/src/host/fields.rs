@@ -95,7 +95,7 @@ structs! {
         keeps_half_denormals singles doubles unrolls_wrongly misjudges_ranges fuses_halves
         int64 memory_model subgroup_operations varying_subgroups storage_reads cull_distances
         robust_images precise_logarithm implicit_half_controls
-        loses_loop_values rough_float_edges slow_mesh_shaders
+        loses_loop_values rough_float_edges slow_mesh_shaders saturates_conversions widens_mesh_barriers
     }
     FloatControls {
         denormals can_preserve can_flush rounds_to_nearest rounds_toward_zero fuses honours_zeros packs_to_nearest

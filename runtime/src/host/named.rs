@@ -87,6 +87,8 @@ impl NamedHost {
                 fuses_halves: true,
                 implicit_half_controls: true,
                 slow_mesh_shaders: true,
+                widens_mesh_barriers: true,
+                saturates_conversions: true,
                 robust_buffers: true,
                 singles: FloatControls {
                     rounds_toward_zero: true,

@@ -56,6 +56,8 @@ pub struct HostProfile {
     pub preserves_special_floats: bool,
     /// Whether `NMin` and `NMax` are known to put -0 below +0.
     pub orders_zeros: bool,
+    /// Whether a conversion of an f32 to a 32-bit integer is known to saturate, and to give 0 for a NaN.
+    pub saturates_conversions: bool,
     /// Whether `Fma` is known to be fused, or a quotient never to be too large. Otherwise fast reciprocals are rounded
     /// in integers, so that integer division stays exact.
     pub tame_reciprocals: bool,
@@ -188,6 +190,8 @@ pub struct HostProfile {
     pub rough_float_edges: bool,
     /// Whether groups are known to run more slowly as mesh shaders than through buffers, which are then the default.
     pub slow_mesh_shaders: bool,
+    /// Whether a subgroup's barrier in a mesh shader may wait for the whole workgroup, as with NVIDIA's driver.
+    pub widens_mesh_barriers: bool,
 }
 
 impl HostProfile {
@@ -254,6 +258,7 @@ impl Default for HostProfile {
             explicit_layout: true,
             preserves_special_floats: true,
             orders_zeros: true,
+            saturates_conversions: false,
             tame_reciprocals: true,
             honours_aliasing: false,
             max_images: 1 << 10,
@@ -313,6 +318,7 @@ impl Default for HostProfile {
             loses_loop_values: false,
             rough_float_edges: false,
             slow_mesh_shaders: false,
+            widens_mesh_barriers: false,
             keeps_half_denormals: true,
             singles: FloatControls::desktop(Denormals::Flushed),
             doubles: FloatControls::desktop(Denormals::Kept),

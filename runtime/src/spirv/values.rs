@@ -371,7 +371,10 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn barrier(&mut self, kind: Kind) {
-        let wave = (self.packed && !self.memory.host.lockstep_subgroups).then_some(Scope::Subgroup);
+        let host = self.memory.host;
+        // Such a driver would count the barrier among the workgroup's. Its subgroups stay together without one.
+        let would_widen = host.widens_mesh_barriers && self.ir.stage().group_state().is_some_and(|state| state.is_mesh);
+        let wave = (self.packed && !host.lockstep_subgroups && !would_widen).then_some(Scope::Subgroup);
         let (execution, memory) = match kind {
             Kind::WaveBarrier => (wave, Scope::Subgroup),
             Kind::Fence => (wave, Scope::QueueFamily),

@@ -181,6 +181,7 @@ impl Adapter {
         let vendor = if driver.driver_id == vk::DriverId::MOLTENVK { 0 } else { properties.vendor_id };
         // Its 64-bit integers, float controls and explicit layout are known to be faulty.
         let is_qualcomm = driver.driver_id == vk::DriverId::QUALCOMM_PROPRIETARY;
+        let is_nvidia_driver = driver.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
         if is_qualcomm {
             floats = vk::PhysicalDeviceFloatControlsProperties::default();
         }
@@ -229,7 +230,7 @@ impl Adapter {
             && all([features.reconvergence.shader_maximal_reconvergence]);
         let known = match mesa {
             Some(version) if is_lavapipe => Driver::Lavapipe { version, subgroup_size },
-            _ if driver.driver_id == vk::DriverId::NVIDIA_PROPRIETARY => Driver::Nvidia,
+            _ if is_nvidia_driver => Driver::Nvidia,
             _ => Driver::Other,
         };
         let (float16, [singles, doubles]) =
@@ -246,11 +247,13 @@ impl Adapter {
             varying_subgroups,
             loses_loop_values: is_swiftshader,
             rough_float_edges: is_swiftshader,
-            // On an H200 they are slower, and one that shares memory draws nothing. Other cards have not been tried.
+            // So they are on an H200. Other cards have not been tried.
             slow_mesh_shaders: vendor == NVIDIA,
+            widens_mesh_barriers: is_nvidia_driver,
             subgroup_operations,
             memory_model,
             int64: all([core.shader_int64]) && !is_qualcomm,
+            saturates_conversions: is_nvidia_driver,
             orders_zeros: matches!(vendor, NVIDIA | AMD),
             tame_reciprocals: is_lavapipe || vendor == NVIDIA,
             honours_aliasing: is_lavapipe || driver.driver_id == vk::DriverId::MESA_RADV,

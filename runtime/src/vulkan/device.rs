@@ -136,7 +136,7 @@ impl Device {
             check!(== subgroup_size varying_subgroups);
         }
         check!(== lockstep_subgroups);
-        check!(>= loses_loop_values rough_float_edges);
+        check!(>= loses_loop_values rough_float_edges widens_mesh_barriers);
         check!(<= int64 memory_model subgroup_operations storage_reads cull_distances);
         check!(>= buffer_alignment speculates_uniform_loads splits_long_logic);
         check!(<= spirv_minor max_invocations max_shared_bytes max_buffer_range max_uniform_range max_buffers);
@@ -151,7 +151,7 @@ impl Device {
         check!(<= max_mesh_components max_mesh_layers max_groups);
         // Either value of `slow_mesh_shaders` is safe on any device.
         check!(>= cuts_loops_short unrolls_wrongly misjudges_ranges drops_special_doubles);
-        check!(<= float16 fuses_halves keeps_half_denormals robust_images precise_logarithm);
+        check!(<= float16 fuses_halves keeps_half_denormals robust_images precise_logarithm saturates_conversions);
         if profile.float16 {
             check!(== implicit_half_controls);
         }

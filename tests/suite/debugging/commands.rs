@@ -124,8 +124,8 @@ fn json_is_all_that_is_printed_even_after_a_failure() {
         report["packed"] == "requested" && report["ir"].is_string() && report["accesses"][0]["writes"].is_boolean()
     );
     let ran = document(0, &folder, &["run", EXAMPLE, "--out", "out", "--backend=interp"]);
-    assert!(ran["device"].is_null() && ran["reports"] == json!([]));
-    assert!(ran["written"][0]["file"] == "out/steps.bin" && ran["written"][0]["bytes"] == 256);
+    let written = json!([{"file": "out/steps.bin", "bytes": 256, "changed": 63}]);
+    assert_eq!(ran, json!({"device": null, "reports": [], "written": written}));
 
     // s_nop 0, and then no instruction
     Case::words(Wave::Wave32, &[0xbf80_0000, u32::MAX]).write(folder.path());

@@ -334,6 +334,22 @@ fn buffers_are_the_default_only_where_mesh_shaders_are_slow() {
     }
 }
 
+/// NVIDIA's driver counts such a barrier among the workgroup's, so the waves that skip it run ahead.
+#[test]
+fn a_mesh_shader_has_no_barrier_of_a_subgroup_where_that_would_be_widened() {
+    require!(Llvm);
+    let exchange = format!("{LANE}\n v_lshlrev_b32 v9, 2, v9\n ds_write_b32 v9, v5\n ds_read_b32 v5, v9 offset:4");
+    let folder = folder(&[("vs", &format!("{ALLOCATE}\n {exchange}\n {COLUMNS}")), ("ps", FLAT)], []);
+    let draw = STRIP.replace('\n', "").replace("code: vs.bin,", "code: vs.bin, rsrc1: 0, rsrc2: 0x100000,");
+    let job = format!("targets: {{frame: {{format: r32_uint, size: [4, 4]}}}}\ndraws: [{{colours: [frame], {draw}}}]");
+    let barriers = |host: NamedHost, outlet| {
+        let shaders = Drawing::load(folder.write(&job)).unwrap().translate(&host.profile(), &through(outlet)).unwrap();
+        crate::harness::disassemble(&shaders[0][0]).matches("OpMemoryBarrier").count()
+    };
+    assert_eq!(barriers(NamedHost::Nvidia, Outlet::Mesh), 1);
+    assert_eq!([barriers(NamedHost::Nvidia, Outlet::Buffers), barriers(NamedHost::Radv, Outlet::Mesh)], [0, 0]);
+}
+
 #[test]
 fn ngg_groups_reserve_their_room_in_the_order_of_the_draw() {
     require!(Llvm, Vulkan);

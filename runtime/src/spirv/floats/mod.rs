@@ -23,7 +23,7 @@ use super::Emitter;
 use super::module::{Id, Module, Scalar};
 use super::primitives::Direct;
 use crate::ir::expand::softfloat::{Builder, Format, Word, expand, round_to_half};
-use crate::ir::{Ir, Kind};
+use crate::ir::{Body, Ir, Kind};
 use crate::model::Value;
 use crate::{Op, Type};
 
@@ -73,11 +73,15 @@ fn is_sum(ir: &Ir, value: Value, depth: u32) -> bool {
 }
 
 /// Whether the value has been through an `Ftz` that may have left a denormal to the next operation.
-fn awaits_flush(ir: &Ir, mut value: Value) -> bool {
+fn awaits_flush(ir: &Ir, body: &Body, mut value: Value) -> bool {
     for op in [Op::FNeg, Op::FAbs] {
         value = ir.operands_of(op, value).map_or(value, |[inner, ..]| inner);
     }
-    ir.operands_of(Op::Ftz, value).is_some_and(|[inner, ..]| !is_flushed(ir, inner, MAX_DEPTH))
+    let may_be_denormal = |value| !is_flushed(ir, value, MAX_DEPTH);
+    ir.operands_of(Op::Ftz, value).is_some_and(|[inner, ..]| match ir[inner].is_param() {
+        true => body.incoming(ir, inner).any(|argument| argument != inner && may_be_denormal(argument)),
+        false => may_be_denormal(inner),
+    })
 }
 
 /// `x`, if the comparison holds for every number because it is of `|x|` or `-|x|` and a constant of the other sign.
@@ -184,13 +188,20 @@ impl Emitter<'_, '_> {
             }
             (Op::IeeeNeg, _) => self.on_bits([a], |[x]| x ^ format.sign()),
             (Op::IeeeAbs, _) => self.on_bits([a], |[x]| format.magnitude(x)),
+            (Op::FloatToU32 | Op::FloatToI32, _) if host.saturates_conversions && ty == Type::B32 => {
+                let (single, convert) = (
+                    self.operand(a, Scalar::F32),
+                    if op == Op::FloatToU32 { Spv::ConvertFToU } else { Spv::ConvertFToS },
+                );
+                (Scalar::U32, self.module.op(convert, Scalar::U32, &[single]))
+            }
             (Op::Log2NearOne, _) => (Scalar::F32, self.log2_near_one(value)),
             (Op::TruncToF16, _) => (Scalar::F32, self.trunc_to_f16(value)),
             (Op::Ftz, _) => {
                 let float = Scalar::float_of(ty);
                 (float, if environment.matches(Op::FLUSH) { self.operand(a, float) } else { self.flushed(a) })
             }
-            (Op::Floor | Op::Ceil, _) if environment.spares_selections && awaits_flush(ir, a) => {
+            (Op::Floor | Op::Ceil, _) if environment.spares_selections && awaits_flush(ir, &self.program.body, a) => {
                 let (_, bits) = self.on_bits([a], |[x]| format.flush(x));
                 let operand = self.module.op(Spv::Bitcast, Scalar::float_of(ty), &[bits]);
                 (Scalar::float_of(ty), self.on_floats(op, ty, [operand, 0, 0]))
