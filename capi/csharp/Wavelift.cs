@@ -550,6 +550,16 @@ public unsafe struct WaveliftOptions
     public uint outlet;
     /// <summary>The most primitives in each of a draw's groups, or 0 for as many as the guest allows.</summary>
     public uint group_primitives;
+    /// <summary>Whether the shader loads and decodes each descriptor as it runs. Its module is then far longer and slower.</summary>
+    public uint general;
+    /// <summary>Whether the report lists every obstacle to running lane-local.</summary>
+    public uint list_obstacles;
+    /// <summary>Whether each buffer's stride is a parameter, so that another makes no variant. A cache turns it on where that pays.</summary>
+    public uint open_strides;
+    /// <summary>The same for null descriptors of buffers, and for strides too.</summary>
+    public uint open_nulls;
+    /// <summary>Whether the host's images and targets may be larger or smaller than the guest's.</summary>
+    public uint scaling;
 
     public WaveliftOptions() => struct_size = (uint)sizeof(WaveliftOptions);
 }
@@ -840,6 +850,10 @@ public unsafe struct WaveliftHost
     public uint rough_float_edges;
     /// <summary>Whether groups are known to run more slowly as mesh shaders than through buffers, which are then the default.</summary>
     public uint slow_mesh_shaders;
+    /// <summary>Whether a conversion of an f32 to a 32-bit integer is known to saturate, and to give 0 for a NaN.</summary>
+    public uint saturates_conversions;
+    /// <summary>Whether a subgroup's barrier in a mesh shader may wait for the whole workgroup, as with NVIDIA's driver.</summary>
+    public uint widens_mesh_barriers;
 
     public WaveliftHost() => struct_size = (uint)sizeof(WaveliftHost);
 }
@@ -1076,6 +1090,11 @@ public unsafe struct WaveliftStageOptions
     public float alpha_reference;
     /// <summary>Unless 0, a pixel's y counts up from the bottom of a target of this height.</summary>
     public float lower_left_height;
+    /// <summary>A bit for each of the draw's eight clip planes that clips, and for each that only culls.</summary>
+    public uint clip_planes;
+    public uint cull_planes;
+    /// <summary>Whether positions move from the guest's viewport to a larger one of the host's, so that neither clips them.</summary>
+    public uint clip_disable;
 
     public WaveliftStageOptions() => struct_size = (uint)sizeof(WaveliftStageOptions);
 }
@@ -1614,6 +1633,12 @@ public unsafe struct WaveliftPixelInfo
     public uint per_sample;
     /// <summary>Whether it uses `VK_KHR_fragment_shader_barycentric`.</summary>
     public uint barycentrics;
+    /// <summary>A bit for each channel that it writes to each target, as in `VkColorComponentFlags`.</summary>
+    public fixed byte channels[8];
+    /// <summary>How it reads each parameter: 0 not at all, 1 flat, 2 for each vertex, 3 with perspective, 4 linearly.</summary>
+    public fixed byte readings[32];
+    /// <summary>Where it interpolates each: 1 at the centre, 2 at the centroid, 3 at the sample, and 0 nowhere or at several.</summary>
+    public fixed byte spots[32];
 
     public WaveliftPixelInfo() => struct_size = (uint)sizeof(WaveliftPixelInfo);
 }

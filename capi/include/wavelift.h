@@ -769,6 +769,16 @@ typedef struct WaveliftOptions {
     uint32_t outlet;
     // The most primitives in each of a draw's groups, or 0 for as many as the guest allows.
     uint32_t group_primitives;
+    // Whether the shader loads and decodes each descriptor as it runs. Its module is then far longer and slower.
+    uint32_t general;
+    // Whether the report lists every obstacle to running lane-local.
+    uint32_t list_obstacles;
+    // Whether each buffer's stride is a parameter, so that another makes no variant. A cache turns it on where that pays.
+    uint32_t open_strides;
+    // The same for null descriptors of buffers, and for strides too.
+    uint32_t open_nulls;
+    // Whether the host's images and targets may be larger or smaller than the guest's.
+    uint32_t scaling;
 } WaveliftOptions;
 
 // What the capture of a dispatch needs besides its shader. Each pointer may be null.
@@ -1045,6 +1055,10 @@ typedef struct WaveliftHost {
     uint32_t rough_float_edges;
     // Whether groups are known to run more slowly as mesh shaders than through buffers, which are then the default.
     uint32_t slow_mesh_shaders;
+    // Whether a conversion of an f32 to a 32-bit integer is known to saturate, and to give 0 for a NaN.
+    uint32_t saturates_conversions;
+    // Whether a subgroup's barrier in a mesh shader may wait for the whole workgroup, as with NVIDIA's driver.
+    uint32_t widens_mesh_barriers;
 } WaveliftHost;
 
 // The choices for a device. Zeros and nulls stand for the defaults.
@@ -1251,6 +1265,11 @@ typedef struct WaveliftStageOptions {
     float alpha_reference;
     // Unless 0, a pixel's y counts up from the bottom of a target of this height.
     float lower_left_height;
+    // A bit for each of the draw's eight clip planes that clips, and for each that only culls.
+    uint32_t clip_planes;
+    uint32_t cull_planes;
+    // Whether positions move from the guest's viewport to a larger one of the host's, so that neither clips them.
+    uint32_t clip_disable;
 } WaveliftStageOptions;
 
 // The launch state of an RDNA2 pixel shader. A dispatch's arguments are its user data.
@@ -1722,6 +1741,12 @@ typedef struct WaveliftPixelInfo {
     uint32_t per_sample;
     // Whether it uses `VK_KHR_fragment_shader_barycentric`.
     uint32_t barycentrics;
+    // A bit for each channel that it writes to each target, as in `VkColorComponentFlags`.
+    uint8_t channels[8];
+    // How it reads each parameter: 0 not at all, 1 flat, 2 for each vertex, 3 with perspective, 4 linearly.
+    uint8_t readings[32];
+    // Where it interpolates each: 1 at the centre, 2 at the centroid, 3 at the sample, and 0 nowhere or at several.
+    uint8_t spots[32];
 } WaveliftPixelInfo;
 
 // The image that a descriptor names.
