@@ -479,6 +479,22 @@ public unsafe struct WaveliftMemory
     public WaveliftMemory() => struct_size = (uint)sizeof(WaveliftMemory);
 }
 
+/// <summary>What the option `scaling` and some `WaveliftStageOptions` read for each draw. They make no variants.</summary>
+public unsafe struct WaveliftDrawValues
+{
+    public uint struct_size;
+    /// <summary>The host's pixels for each of the guest's, along each axis of the targets. 0 stands for 1.</summary>
+    public float target_scale;
+    /// <summary>The factors of x, y, z and w for each user clip plane.</summary>
+    public fixed float clip_planes[8 * 4];
+    /// <summary>With `clip_disable`, the guest's viewport: its x, y, width and height, as in a `VkViewport`.</summary>
+    public fixed float viewport[4];
+    /// <summary>The larger viewport that the host then draws with, in the guest's pixels too. Zeros stand for `viewport`.</summary>
+    public fixed float host_viewport[4];
+
+    public WaveliftDrawValues() => struct_size = (uint)sizeof(WaveliftDrawValues);
+}
+
 /// <summary>What changes from one dispatch or draw of a shader to the next.</summary>
 public unsafe struct WaveliftDispatch
 {
@@ -488,6 +504,8 @@ public unsafe struct WaveliftDispatch
     public ulong entry;
     public uint* arguments;
     public WaveliftMemory* memory;
+    /// <summary>It may be null. Give each stage of a draw the same.</summary>
+    public WaveliftDrawValues* values;
 
     public WaveliftDispatch() => struct_size = (uint)sizeof(WaveliftDispatch);
 }
@@ -609,7 +627,8 @@ public unsafe struct WaveliftDrawCall
 public unsafe struct WaveliftDrawCapture
 {
     public uint struct_size;
-    /// <summary>The width, the height and the layers of the targets. 0 layers stand for 1.</summary>
+    /// <summary>The width, the height and the layers of the targets. 0 layers stand for 1. The job is not scaled, so this and the
+    /// viewports are in the guest's pixels.</summary>
     public fixed uint size[3];
     /// <summary>The `VkFormat` of each target, or 0 where there is none.</summary>
     public fixed uint colour_formats[8];
@@ -1549,6 +1568,20 @@ public unsafe struct WaveliftBinding
     public WaveliftBinding() => struct_size = (uint)sizeof(WaveliftBinding);
 }
 
+/// <summary>How far a shader reaches into one of the plan's buffers.</summary>
+public unsafe struct WaveliftExtent
+{
+    public uint struct_size;
+    /// <summary>Whether translation proves that no access ends past `bytes` from the buffer's start.</summary>
+    public uint is_bounded;
+    public uint bytes;
+    /// <summary>The furthest that an access ends, counting only the constant in its offset. Where the rest is an index times a
+    /// stride, that is how much of a record the shader uses.</summary>
+    public uint record_bytes;
+
+    public WaveliftExtent() => struct_size = (uint)sizeof(WaveliftExtent);
+}
+
 /// <summary>What a tessellation or geometry shader reads and makes. A field that its stage lacks is 0.</summary>
 public unsafe struct WaveliftPrimitiveInfo
 {
@@ -1933,6 +1966,10 @@ public static unsafe class Api
     [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
     public static extern WaveliftStatus wavelift_control_flow_graph(WaveliftLaunch* launch, WaveliftDispatch* dispatch, WaveliftBytes* @out);
 
+    /// <summary>How often that shader has each instruction: a line for each mnemonic in order, with a space and its count.</summary>
+    [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+    public static extern WaveliftStatus wavelift_instructions_used(WaveliftLaunch* launch, WaveliftDispatch* dispatch, WaveliftBytes* @out);
+
     /// <summary>Links the `count` stages of a draw, and writes a launch for each to `out`, or nulls after a failure. `headers` holds
     /// their program headers one after another, in the pipeline's order. `options` serves the whole pipeline, and may be null.
     /// A dispatch's entry is the code after the header.</summary>
@@ -2111,6 +2148,10 @@ public static unsafe class Api
     /// <summary>One of the bindings that the module declares, hidden ones too, in order of set and number.</summary>
     [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
     public static extern WaveliftStatus wavelift_shader_binding(WaveliftShader* shader, uint index, WaveliftBinding* @out);
+
+    /// <summary>The extent of the plan's buffer with this index. A shader that the first release stored has none.</summary>
+    [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+    public static extern WaveliftStatus wavelift_shader_extent(WaveliftShader* shader, uint index, WaveliftExtent* @out);
 
     /// <summary>One run of the guest code that was translated, if the shader starts at `entry`. Free the shader when any changes.</summary>
     [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

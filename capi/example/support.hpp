@@ -106,7 +106,7 @@ struct Ram {
     }
 
     WaveliftDispatch dispatch(uint64_t entry, const Words& arguments) const {
-        return {sizeof(WaveliftDispatch), static_cast<uint32_t>(arguments.size()), entry, arguments.data(), &memory};
+        return {sizeof(WaveliftDispatch), static_cast<uint32_t>(arguments.size()), entry, arguments.data(), &memory, nullptr};
     }
 };
 

@@ -704,6 +704,19 @@ typedef struct WaveliftMemory {
     uint32_t (*texture)(void *user, const struct WaveliftDescriptor *descriptor, struct WaveliftTexture *out);
 } WaveliftMemory;
 
+// What the option `scaling` and some `WaveliftStageOptions` read for each draw. They make no variants.
+typedef struct WaveliftDrawValues {
+    uint32_t struct_size;
+    // The host's pixels for each of the guest's, along each axis of the targets. 0 stands for 1.
+    float target_scale;
+    // The factors of x, y, z and w for each user clip plane.
+    float clip_planes[8][4];
+    // With `clip_disable`, the guest's viewport: its x, y, width and height, as in a `VkViewport`.
+    float viewport[4];
+    // The larger viewport that the host then draws with, in the guest's pixels too. Zeros stand for `viewport`.
+    float host_viewport[4];
+} WaveliftDrawValues;
+
 // What changes from one dispatch or draw of a shader to the next.
 typedef struct WaveliftDispatch {
     uint32_t struct_size;
@@ -712,6 +725,8 @@ typedef struct WaveliftDispatch {
     uint64_t entry;
     const uint32_t *arguments;
     const struct WaveliftMemory *memory;
+    // It may be null. Give each stage of a draw the same.
+    const struct WaveliftDrawValues *values;
 } WaveliftDispatch;
 
 // An image as your texture cache has it. A capture needs this of each tiled image.
@@ -819,7 +834,8 @@ typedef struct WaveliftDrawCall {
 // What the capture of a draw needs besides its shaders. The job's targets start cleared.
 typedef struct WaveliftDrawCapture {
     uint32_t struct_size;
-    // The width, the height and the layers of the targets. 0 layers stand for 1.
+    // The width, the height and the layers of the targets. 0 layers stand for 1. The job is not scaled, so this and the
+    // viewports are in the guest's pixels.
     uint32_t size[3];
     // The `VkFormat` of each target, or 0 where there is none.
     uint32_t colour_formats[8];
@@ -1667,6 +1683,17 @@ typedef struct WaveliftBinding {
     uint32_t index;
 } WaveliftBinding;
 
+// How far a shader reaches into one of the plan's buffers.
+typedef struct WaveliftExtent {
+    uint32_t struct_size;
+    // Whether translation proves that no access ends past `bytes` from the buffer's start.
+    uint32_t is_bounded;
+    uint32_t bytes;
+    // The furthest that an access ends, counting only the constant in its offset. Where the rest is an index times a
+    // stride, that is how much of a record the shader uses.
+    uint32_t record_bytes;
+} WaveliftExtent;
+
 // What a tessellation or geometry shader reads and makes. A field that its stage lacks is 0.
 typedef struct WaveliftPrimitiveInfo {
     uint32_t struct_size;
@@ -2025,6 +2052,11 @@ WaveliftStatus wavelift_control_flow_graph(const struct WaveliftLaunch *launch,
                                            const struct WaveliftDispatch *dispatch,
                                            struct WaveliftBytes *out);
 
+// How often that shader has each instruction: a line for each mnemonic in order, with a space and its count.
+WaveliftStatus wavelift_instructions_used(const struct WaveliftLaunch *launch,
+                                          const struct WaveliftDispatch *dispatch,
+                                          struct WaveliftBytes *out);
+
 // Links the `count` stages of a draw, and writes a launch for each to `out`, or nulls after a failure. `headers` holds
 // their program headers one after another, in the pipeline's order. `options` serves the whole pipeline, and may be null.
 // A dispatch's entry is the code after the header.
@@ -2245,6 +2277,9 @@ WaveliftStatus wavelift_shader_info(const struct WaveliftShader *shader, struct 
 WaveliftStatus wavelift_shader_binding(const struct WaveliftShader *shader,
                                        uint32_t index,
                                        struct WaveliftBinding *out);
+
+// The extent of the plan's buffer with this index. A shader that the first release stored has none.
+WaveliftStatus wavelift_shader_extent(const struct WaveliftShader *shader, uint32_t index, struct WaveliftExtent *out);
 
 // One run of the guest code that was translated, if the shader starts at `entry`. Free the shader when any changes.
 WaveliftStatus wavelift_shader_code_range(const struct WaveliftShader *shader,

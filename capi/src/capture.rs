@@ -1,6 +1,7 @@
 //! Writes dispatches and draws as jobs, and replays those.
 
 use std::ffi::{c_char, c_void};
+use std::iter::successors;
 use std::ops::Range;
 
 use wavelift::job::{self, Capture, Captured, DrawCapture, Drawing, Job, Outcome, Texels};
@@ -50,7 +51,8 @@ pub struct WaveliftDispatchCapture {
 #[repr(C)]
 pub struct WaveliftDrawCapture {
     pub struct_size: u32,
-    /// The width, the height and the layers of the targets. 0 layers stand for 1.
+    /// The width, the height and the layers of the targets. 0 layers stand for 1. The job is not scaled, so this and the
+    /// viewports are in the guest's pixels.
     pub size: [u32; 3],
     /// The `VkFormat` of each target, or 0 where there is none.
     pub colour_formats: [u32; 8],
@@ -130,14 +132,30 @@ pub unsafe extern "C" fn wavelift_capture_dispatch(
     })
 }
 
+/// The step rates that a vertex input chains.
+unsafe fn read_divisors<'a>(
+    input: &vk::PipelineVertexInputStateCreateInfo<'a>,
+) -> Result<&'a [vk::VertexInputBindingDivisorDescriptionEXT]> {
+    // SAFETY: the chain is valid, and each of its structures is what its type says.
+    unsafe {
+        let first = input.p_next.cast::<vk::BaseInStructure<'_>>();
+        let mut chain = successors(Some(first), |link| Some(link.as_ref()?.p_next)).filter(|link| !link.is_null());
+        let wanted = vk::StructureType::PIPELINE_VERTEX_INPUT_DIVISOR_STATE_CREATE_INFO_EXT;
+        let Some(link) = chain.find(|&link| (*link).s_type == wanted) else { return Ok(&[]) };
+        let state = &*link.cast::<vk::PipelineVertexInputDivisorStateCreateInfoEXT<'_>>();
+        items(state.p_vertex_binding_divisors, state.vertex_binding_divisor_count as usize, "pVertexBindingDivisors")
+    }
+}
+
 unsafe fn read_streams(
     input: &vk::PipelineVertexInputStateCreateInfo<'_>,
     buffers: &[WaveliftRange],
 ) -> Result<Vec<VertexStream>> {
     let counts = [input.vertex_binding_description_count, input.vertex_attribute_description_count];
     // SAFETY: the structure is valid.
-    let (bindings, attributes) = unsafe {
+    let (divisors, bindings, attributes) = unsafe {
         (
+            read_divisors(input)?,
             items(input.p_vertex_binding_descriptions, counts[0] as usize, "pVertexBindingDescriptions")?,
             items(input.p_vertex_attribute_descriptions, counts[1] as usize, "pVertexAttributeDescriptions")?,
         )
@@ -149,6 +167,7 @@ unsafe fn read_streams(
         let bytes = start.saturating_add(offset.into()).min(end)..end;
         let mut stream = VertexStream::new(location, format, bytes, described.stride);
         stream.per_instance = described.input_rate == vk::VertexInputRate::INSTANCE;
+        stream.step_rate = divisors.iter().find(|it| it.binding == binding).map_or(1, |it| it.divisor);
         Ok(stream)
     };
     attributes.iter().map(stream).collect()
@@ -173,7 +192,7 @@ unsafe fn read_state(info: &vk::GraphicsPipelineCreateInfo<'_>, buffers: &[Wavel
             state.scissors = items(it.p_scissors, it.scissor_count as usize, "pScissors")?.into();
         }
         if let Some(it) = info.p_rasterization_state.as_ref() {
-            state.rasterize = it.rasterizer_discard_enable == 0;
+            (state.rasterize, state.depth_clamp) = (it.rasterizer_discard_enable == 0, it.depth_clamp_enable != 0);
             (state.cull, state.front_face) = (it.cull_mode, it.front_face);
         }
         if let Some(it) = info.p_multisample_state.as_ref() {

@@ -7,7 +7,7 @@ use std::ptr;
 use wavelift::heap::HeapKey;
 use wavelift::image::{Conversion, ImagePolicy, ImageUse};
 use wavelift::rdna2::{Chip, Wave};
-use wavelift::{AsGuest, Dispatch, GuestMemory, Region, maxwell, rdna2};
+use wavelift::{AsGuest, Dispatch, DrawValues, GuestMemory, Region, maxwell, rdna2};
 
 use crate::abi::{Growing, borrow, create, free, items, pick, put, read};
 use crate::blocks::Blocks;
@@ -164,6 +164,33 @@ pub struct WaveliftDispatch {
     pub entry: u64,
     pub arguments: *const u32,
     pub memory: *const WaveliftMemory,
+    /// It may be null. Give each stage of a draw the same.
+    pub values: *const WaveliftDrawValues,
+}
+
+/// What the option `scaling` and some `WaveliftStageOptions` read for each draw. They make no variants.
+#[repr(C)]
+pub struct WaveliftDrawValues {
+    pub struct_size: u32,
+    /// The host's pixels for each of the guest's, along each axis of the targets. 0 stands for 1.
+    pub target_scale: f32,
+    /// The factors of x, y, z and w for each user clip plane.
+    pub clip_planes: [[f32; 4]; 8],
+    /// With `clip_disable`, the guest's viewport: its x, y, width and height, as in a `VkViewport`.
+    pub viewport: [f32; 4],
+    /// The larger viewport that the host then draws with, in the guest's pixels too. Zeros stand for `viewport`.
+    pub host_viewport: [f32; 4],
+}
+
+impl WaveliftDrawValues {
+    fn to_rust(&self) -> DrawValues {
+        let (mut values, given) = (DrawValues::default(), |sides| Some(sides).filter(|&sides| sides != [0.0; 4]));
+        values.target_scale = if self.target_scale == 0.0 { 1.0 } else { self.target_scale };
+        values.clip_planes = self.clip_planes;
+        values.viewport = given(self.viewport).unwrap_or(values.viewport);
+        values.host_viewport = given(self.host_viewport).unwrap_or(values.viewport);
+        values
+    }
 }
 
 // SAFETY: it is integers, with no padding.
@@ -176,6 +203,8 @@ unsafe impl Growing for WaveliftMaxwellPools {}
 unsafe impl Growing for WaveliftMemory {}
 // SAFETY: as above.
 unsafe impl Growing for WaveliftDispatch {}
+// SAFETY: it is numbers, with no padding.
+unsafe impl Growing for WaveliftDrawValues {}
 
 /// Callbacks that the caller has promised are valid, and the blocks of an evaluation.
 pub struct Callbacks<'a>(pub WaveliftMemory, Option<&'a Blocks>);
@@ -268,27 +297,32 @@ pub struct LentDispatch<'a> {
     entry: u64,
     arguments: &'a [u32],
     callbacks: Callbacks<'a>,
+    values: Option<DrawValues>,
 }
 
 impl LentDispatch<'_> {
     pub unsafe fn new(dispatch: *const WaveliftDispatch) -> Result<Self> {
         // SAFETY: the caller keeps the header's rules.
         unsafe {
-            let WaveliftDispatch { argument_count, entry, arguments, memory, .. } = read(dispatch, "dispatch")?;
+            let WaveliftDispatch { argument_count, entry, arguments, memory, values, .. } = read(dispatch, "dispatch")?;
             let arguments = items(arguments, argument_count as usize, "arguments")?;
-            Ok(Self { entry, arguments, callbacks: Callbacks::new(memory)? })
+            let values = if values.is_null() { None } else { Some(read(values, "values")?.to_rust()) };
+            Ok(Self { entry, arguments, callbacks: Callbacks::new(memory)?, values })
         }
     }
 
     pub fn get(&self) -> Dispatch<'_> {
-        Dispatch::new(self.entry, self.arguments, &self.callbacks).with_images(&self.callbacks)
+        self.on(&self.callbacks)
+    }
+
+    fn on<'a>(&'a self, callbacks: &'a Callbacks<'a>) -> Dispatch<'a> {
+        let dispatch = Dispatch::new(self.entry, self.arguments, callbacks).with_images(callbacks);
+        self.values.as_ref().map_or(dispatch, |values| dispatch.with_values(values))
     }
 
     /// Lends it to a `body` that evaluates plans, with memory that is read in blocks.
     pub fn for_plans<T>(&self, body: impl FnOnce(&Dispatch<'_>) -> T) -> T {
-        let blocks = Blocks::default();
-        let callbacks = Callbacks(self.callbacks.0, Some(&blocks));
-        body(&LentDispatch { entry: self.entry, arguments: self.arguments, callbacks }.get())
+        body(&self.on(&Callbacks(self.callbacks.0, Some(&Blocks::default()))))
     }
 }
 

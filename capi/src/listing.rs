@@ -64,3 +64,20 @@ pub unsafe extern "C" fn wavelift_control_flow_graph(
         })
     })
 }
+
+/// How often that shader has each instruction: a line for each mnemonic in order, with a space and its count.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_instructions_used(
+    launch: *const WaveliftLaunch,
+    dispatch: *const WaveliftDispatch,
+    out: *mut WaveliftBytes,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        give(out, || {
+            let guest = borrow(launch, "launch")?.as_guest();
+            let counts = with_dispatch(dispatch, |dispatch| Ok(wavelift::instructions_used(guest, dispatch)?))?;
+            Ok(String::from_iter(counts.iter().map(|(mnemonic, count)| format!("{mnemonic} {count}\n"))).into())
+        })
+    })
+}

@@ -1,6 +1,6 @@
 //! Translation, and what a shader's pipeline needs.
 
-use wavelift::{AsGuest, BindingKind, Cache, HostProfile, Options, Shader};
+use wavelift::{AsGuest, BindingKind, Cache, Extent, HostProfile, Options, Shader};
 
 use crate::abi::{Growing, WaveliftBytes, borrow, create, fill, free, give, items, pick, put, read};
 use crate::cache::WaveliftCache;
@@ -118,6 +118,20 @@ pub struct WaveliftBinding {
     pub index: u32,
 }
 
+/// How far a shader reaches into one of the plan's buffers.
+#[repr(C)]
+pub struct WaveliftExtent {
+    pub struct_size: u32,
+    /// Whether translation proves that no access ends past `bytes` from the buffer's start.
+    pub is_bounded: u32,
+    pub bytes: u32,
+    /// The furthest that an access ends, counting only the constant in its offset. Where the rest is an index times a
+    /// stride, that is how much of a record the shader uses.
+    pub record_bytes: u32,
+}
+
+// SAFETY: it is words, with no padding.
+unsafe impl Growing for WaveliftExtent {}
 // SAFETY: it is integers and a pointer, with no padding.
 unsafe impl Growing for WaveliftShaderInfo {}
 // SAFETY: it is words, with no padding.
@@ -239,6 +253,22 @@ pub unsafe extern "C" fn wavelift_shader_binding(
         let ((kind, index), descriptor_type) = (classify(found.kind)?, found.kind.descriptor_type() as u32);
         let (set, binding) = (found.set, found.binding);
         fill(out, WaveliftBinding { struct_size: 0, set, binding, descriptor_type, kind: kind as u32, index })
+    })
+}
+
+/// The extent of the plan's buffer with this index. A shader that the first release stored has none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_shader_extent(
+    shader: *const WaveliftShader,
+    index: u32,
+    out: *mut WaveliftExtent,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        let Extent { bytes, record_bytes, .. } =
+            *pick(&borrow(shader, "shader")?.0.interface().extents, index, "extent")?;
+        let (is_bounded, bytes) = (bytes.is_some().into(), bytes.unwrap_or(0));
+        fill(out, WaveliftExtent { struct_size: 0, is_bounded, bytes, record_bytes })
     })
 }
 

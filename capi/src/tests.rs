@@ -579,10 +579,16 @@ fn gcn_has_launches_for_every_stage() {
     let (launches, dispatch) =
         ([&export, &geometry, &copy, &pixel].map(|launch| &raw const **launch), guest.dispatch());
     let dispatches = [&raw const dispatch; 4];
-    let draw = made(|out| unsafe {
-        wavelift_translate_draw(launches.as_ptr(), dispatches.as_ptr(), 4, &guest.host, null(), null(), out)
-    });
-    let count = filled(|out| unsafe { wavelift_draw_info(&*draw, out) }).module_count;
-    let sources = (0..count).map(|index| filled(|out| unsafe { wavelift_draw_module(&*draw, index, out) }).source);
-    assert_eq!(Vec::from_iter(sources), [0, 1, 2, 2, 3]);
+    // The copy shader is a mesh shader, or else fills buffers for a generated vertex shader.
+    for (max_mesh_invocations, expected) in
+        [(guest.host.max_mesh_invocations, &[0, 1, 2, 3][..]), (0, &[0, 1, 2, 2, 3])]
+    {
+        let host = WaveliftHost { max_mesh_invocations, ..filled(|out| unsafe { wavelift_host_default(out) }) };
+        let draw = made(|out| unsafe {
+            wavelift_translate_draw(launches.as_ptr(), dispatches.as_ptr(), 4, &host, null(), null(), out)
+        });
+        let count = filled(|out| unsafe { wavelift_draw_info(&*draw, out) }).module_count;
+        let sources = (0..count).map(|index| filled(|out| unsafe { wavelift_draw_module(&*draw, index, out) }).source);
+        assert_eq!(Vec::from_iter(sources), expected);
+    }
 }

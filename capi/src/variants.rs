@@ -163,7 +163,8 @@ pub unsafe extern "C" fn wavelift_variants_find_or_translate(
             let (dispatch, compile) = (lent.get(), |shader: &Shader| variants.compile(shader));
             let variant = variants.table.find_or_translate(launch, &options, &dispatch, own, compile)?;
             if variants.setup.keeps_recipes != 0 {
-                let recipe = Recipe::of_shader(launch.as_guest(), &dispatch, &variants.host, &options)?;
+                let recipe =
+                    Recipe::of_shader(launch.as_guest(), &dispatch, &variants.host, variant.translated_with())?;
                 variants.cache.keep(&recipe, [variant.shader()]);
             }
             fill(out, describe(rest.variant.insert(variant)))

@@ -61,7 +61,7 @@ int main(void) {
     WaveliftRdna2 state = {.struct_size = sizeof state, .wave_size = 64, .workgroup = {1, 1, 1}, .rsrc2 = 2 << 1};
     WaveliftMemory memory = {.struct_size = sizeof memory, .user = ram, .read = read_ram, .region = find_region};
     const uint32_t user_data[] = {BASE + sizeof ram - 4, 0};
-    WaveliftDispatch dispatch = {sizeof dispatch, 2, BASE, user_data, &memory};
+    WaveliftDispatch dispatch = {sizeof dispatch, 2, BASE, user_data, &memory, NULL};
     WaveliftHost host = {.struct_size = sizeof host};
     WaveliftLaunch *launch;
     WaveliftRecipe *recipe;

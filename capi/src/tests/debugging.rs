@@ -27,6 +27,11 @@ fn code_is_listed_with_its_offsets_and_as_a_graph() {
     assert_fails(list(&maxwell, &code[..3]).unwrap_err(), Status::InvalidArgument, "even number");
     let graph = given(|out| unsafe { wavelift_control_flow_graph(&*guest.launch, &guest.dispatch(), out) });
     assert!(String::from_utf8(graph.unwrap()).is_ok_and(|dot| dot.starts_with("digraph") && dot.contains("s_endpgm")));
+    let used = given(|out| unsafe { wavelift_instructions_used(&*guest.launch, &guest.dispatch(), out) });
+    assert!(used.unwrap().starts_with(b"buffer_store_dword 1\ns_endpgm 1\nv_lshlrev_b32"));
+    // 64 lanes store a word each.
+    let extent = filled(|out| unsafe { wavelift_shader_extent(&*made(|out| guest.translate(null(), out)), 0, out) });
+    assert_eq!([extent.is_bounded, extent.bytes, extent.record_bytes], [1, 256, 4]);
 }
 
 #[test]
@@ -69,10 +74,14 @@ fn a_captured_draw_takes_its_state_from_a_pipelines() {
         [vk::VertexInputBindingDescription { binding: 1, stride: 8, input_rate: vk::VertexInputRate::INSTANCE }];
     let attributes =
         [vk::VertexInputAttributeDescription { location: 2, binding: 1, format: vk::Format::R32_UINT, offset: 4 }];
+    let divisors = [vk::VertexInputBindingDivisorDescriptionEXT { binding: 1, divisor: 3 }];
+    let mut steps = vk::PipelineVertexInputDivisorStateCreateInfoEXT::default().vertex_binding_divisors(&divisors);
     let input = vk::PipelineVertexInputStateCreateInfo::default()
+        .push_next(&mut steps)
         .vertex_binding_descriptions(&bindings)
         .vertex_attribute_descriptions(&attributes);
-    let raster = vk::PipelineRasterizationStateCreateInfo::default().cull_mode(vk::CullModeFlags::BACK);
+    let raster =
+        vk::PipelineRasterizationStateCreateInfo::default().cull_mode(vk::CullModeFlags::BACK).depth_clamp_enable(true);
     let samples = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_4);
     let depth = vk::PipelineDepthStencilStateCreateInfo::default().depth_write_enable(true);
     let info = vk::GraphicsPipelineCreateInfo::default().vertex_input_state(&input).rasterization_state(&raster);
@@ -96,7 +105,8 @@ fn a_captured_draw_takes_its_state_from_a_pipelines() {
         "colours: [~, colour1]",
         "cull: back",
         "depth_write: false",
-        "location: 2, format: r32_uint, buffer: {address: 0x2004, size: 28}, stride: 8, per_instance: true",
+        "location: 2, format: r32_uint, buffer: {address: 0x2004, size: 28}, stride: 8, per_instance: true, step_rate: 3",
+        "depth_clamp: true",
     ] {
         assert!(job.contains(part), "{part} is not in {job}");
     }

@@ -155,3 +155,44 @@ fn recipes_translate_with_no_guest_memory_and_are_rebuilt_for_another_host() {
     let built = [r#"shader false, draw true, "blend""#, r#"shader true, draw false, """#];
     assert_eq!(seen, ["0 of 2", "1 of 2", "2 of 2", "`compile` failed", built[0], built[1]]);
 }
+
+#[test]
+fn a_draws_values_reach_its_plan() {
+    use crate::stage_options::WaveliftStageOptions;
+    // v_cvt_f32_u32 v4, v0; exp pos0 v4, v4, v4, v4 done; s_endpgm
+    let mut guest = Guest::new(&[0x7e08_0d00, 0xf800_08cf, 0x0404_0404, 0xbf81_0000], &[]);
+    let (state, options) =
+        (WaveliftRdna2Vertex { wave_size: 32, ..sized() }, WaveliftStageOptions { clip_planes: 4, ..sized() });
+    guest.launch = made(|out| unsafe { wavelift_rdna2_vertex_launch_with_options(&state, &options, out) });
+    let (shader, mut values) = (made(|out| guest.translate(null(), out)), sized::<WaveliftDrawValues>());
+    values.clip_planes[2] = [1.5, 2.5, 3.5, 4.5];
+    let (dispatch, mut bindings) =
+        (WaveliftDispatch { values: &values, ..guest.dispatch() }, WaveliftBindings::default());
+    assert_eq!(unsafe { wavelift_shader_evaluate(&*shader, &dispatch, &mut bindings) }, Status::Ok);
+    assert!(values.clip_planes[2].iter().all(|factor| bindings.0.push_constants.contains(&factor.to_bits())));
+}
+
+#[test]
+fn a_table_keeps_the_recipes_of_its_variants_so_that_a_later_run_translates_none() {
+    // buffer_store_dword v0, v0, s[0:3], 0 idxen; s_endpgm
+    let (mut guest, folder) =
+        (Guest::new(&[0xe070_2000, 0x8000_0000, 0xbf81_0000], &BUFFER), tempfile::tempdir().unwrap());
+    let path = CString::new(folder.path().to_str().unwrap()).unwrap();
+    let translated = [c"radv", c"anv"].map(|driver| {
+        let cache = made(|out| unsafe { wavelift_cache_new(path.as_ptr(), 1 << 20, out) });
+        let host = filled(|out| unsafe { wavelift_host_named(driver.as_ptr(), out) });
+        assert_eq!(unsafe { wavelift_cache_rebuild(&*cache, &host, &sized()) }, Status::Ok);
+        let setup = WaveliftVariantsSetup { host: &host, cache: &*cache, keeps_recipes: 1, ..sized() };
+        let (table, at_boot) = (made(|out| unsafe { wavelift_variants_new(&setup, out) }), cache.0.stats().misses);
+        let mut bindings = WaveliftBindings::default();
+        for stride in [4, 8, 12, 16, 20] {
+            guest.user_data = vec![DATA as u32, stride << 16, 2, 0x1101_6fac];
+            let (launch, dispatch) = (&*guest.launch, guest.dispatch());
+            filled(|out| unsafe {
+                wavelift_variants_find_or_translate(&*table, launch, &dispatch, null(), &mut bindings, out)
+            });
+        }
+        (at_boot, cache.0.stats().misses - at_boot)
+    });
+    assert_eq!(translated, [(0, 3), (3, 0)]);
+}

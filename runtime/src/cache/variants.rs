@@ -46,7 +46,9 @@ pub struct Variants<G, T> {
 #[derive(Debug)]
 pub struct Variant<G, T> {
     launch: G,
+    /// Those that a lookup compares.
     options: Options,
+    translated_with: Options,
     shader: Shader,
     compiled: T,
 }
@@ -55,6 +57,11 @@ impl<G, T> Variant<G, T> {
     /// The launch state that it was translated for.
     pub fn launch(&self) -> &G {
         &self.launch
+    }
+
+    /// The options that it was translated with: those of its lookup, or [more general ones](Mismatch::next_options).
+    pub fn translated_with(&self) -> &Options {
+        &self.translated_with
     }
 
     /// The shader.
@@ -191,13 +198,19 @@ impl<G: AsGuest + Clone + PartialEq, T> Variants<G, T> {
         let translate = |options| self.cache.translate(launch.as_guest(), dispatch, &self.host, options);
         let general = Mismatch::next_options(&mismatches, options);
         // A host may lack what only the more general module needs.
-        let shader = match (general != *options).then(|| translate(&general)) {
-            Some(Ok(shader)) => shader,
-            _ => translate(options)?,
+        let (shader, translated_with) = match (general != *options).then(|| translate(&general)) {
+            Some(Ok(shader)) => (shader, general.clone()),
+            _ => (translate(options)?, options.clone()),
         };
         let changed = |_| Error::from(Cause::Launch("guest memory changed while the shader was translated".into()));
         shader.plan.evaluate_into(dispatch, bindings).map_err(changed)?;
-        let variant = Variant { launch: launch.clone(), options: options.clone(), compiled: compile(&shader)?, shader };
+        let variant = Variant {
+            launch: launch.clone(),
+            options: options.clone(),
+            translated_with,
+            compiled: compile(&shader)?,
+            shader,
+        };
         let variant = Arc::new(variant);
 
         let mut table = self.write();
