@@ -348,7 +348,8 @@ public struct WaveliftRecipe;
 ///
 /// In each of its functions, `commands` is a `VkCommandBuffer` that is recording and will be submitted once at most.
 /// The bound pipeline, descriptor sets, push constants and vertex buffers are replaced. `number` may be null, and is
-/// given the number that the frame's faults name. After a failure, recording can go on.</summary>
+/// given the number that the frame's faults name. After a failure, recording can go on. Its callbacks must not call
+/// its own functions, so map a buffer that one of them creates once the call has returned.</summary>
 public struct WaveliftRecorder;
 
 /// <summary>What wavelift wants enabled on a physical device.</summary>

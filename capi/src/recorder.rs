@@ -24,7 +24,8 @@ use crate::textures::WaveliftTexture;
 ///
 /// In each of its functions, `commands` is a `VkCommandBuffer` that is recording and will be submitted once at most.
 /// The bound pipeline, descriptor sets, push constants and vertex buffers are replaced. `number` may be null, and is
-/// given the number that the frame's faults name. After a failure, recording can go on.
+/// given the number that the frame's faults name. After a failure, recording can go on. Its callbacks must not call
+/// its own functions, so map a buffer that one of them creates once the call has returned.
 pub struct WaveliftRecorder {
     pub recorder: Recorder,
     pub retired: Retired,
