@@ -33,15 +33,14 @@ functions: |
       let is_untyped = control_bits == BUFFER_CONTROL_BITS;
       let open = leaves_open(true, layout, if is_untyped { whole } else { 0 });
       let has_open_bounds = is_untyped && open == OPEN_NULLS;
-      let (stride, swizzled) = buffer_layout(layout, open);
+      let layout = buffer_layout(layout, open);
       let (control, checks) = buffer_control(whole, has_open_bounds);
-      let adds_lane = flag_of(control, V_SHARP.add_tid);
-      let has_stride = if open == 0 || has_open_bounds { stride != 0 } else { has_known_stride(stride, is_untyped) };
+      let (stride, adds_lane) = (field_of(layout, V_SHARP.stride), flag_of(control, V_SHARP.add_tid));
       let bounds = if masked_to(checks, field_union([disabled, V_SHARP.kind])) != 0 {
           BOUNDS_EMPTY
       } else if addr64 {
           BOUNDS_ANY_RECORD
-      } else if !has_stride {
+      } else if lacks_stride(stride, open != 0 && !has_open_bounds, is_untyped) {
           BOUNDS_RAW
       } else if idxen || adds_lane {
           BOUNDS_INDEX_AND_OFFSET
@@ -54,7 +53,7 @@ functions: |
       } else {
           BufferAccess {
               stride,
-              swizzled,
+              swizzled: flag_of(layout, V_SHARP.swizzle_enable),
               index: if adds_lane { address[0] + lane_index() } else { address[0] },
               within: address[1] + offset,
               ..access
@@ -62,11 +61,15 @@ functions: |
       }
   }
 
-  /// Whether an open stride is not 0. That decides the bounds, so it stays specialised for as long as they do.
-  const fn has_known_stride(stride: u32, is_untyped: bool) -> bool {
-      let has_stride = (stride != 0) as u32;
-      let _open = leaves_open(true, 0, if is_untyped { has_stride } else { 0 });
-      specialize(has_stride) != 0
+  /// A stride of 0 decides the bounds. So where those are specialised and the stride is open, that much of it is too.
+  const fn lacks_stride(stride: u32, settles: bool, is_untyped: bool) -> bool {
+      if settles {
+          let is_zero = (stride == 0) as u32;
+          let _open = leaves_open(true, 0, if is_untyped { is_zero } else { 0 });
+          specialize(is_zero) != 0
+      } else {
+          stride == 0
+      }
   }
 
   const fn with_records(descriptor: [u32; 4], records: u32) -> [u32; 4] {

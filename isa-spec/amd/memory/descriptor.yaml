@@ -66,14 +66,13 @@ functions: |
       has_open_bounds: bool,
   }
 
-  /// The stride, and whether swizzling is on. Of an open stride, the module knows only whether it is in whole words.
-  const fn buffer_layout(layout: u32, open: u32) -> (u32, bool) {
+  /// Specialises on the stride and on swizzling. Of an open stride, the module knows only whether it is in whole words.
+  const fn buffer_layout(layout: u32, open: u32) -> u32 {
       if open == 0 || specialize(flag_of(layout, V_SHARP.swizzle_enable)) {
-          let known = specialize(layout);
-          (field_of(known, V_SHARP.stride), flag_of(known, V_SHARP.swizzle_enable))
+          specialize(layout)
       } else {
-          let stride = field_of(layout, V_SHARP.stride);
-          (if specialize(stride & 3 == 0) { stride & !3 } else { stride }, false)
+          let (stride, bytes) = (masked_to(layout, V_SHARP.stride), field_part(V_SHARP.stride, 0, 2).mask);
+          if specialize(stride & bytes == 0) { stride & !bytes } else { stride }
       }
   }
 

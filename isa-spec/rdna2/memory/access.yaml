@@ -15,7 +15,7 @@ functions: |
       let is_untyped = control_bits == BUFFER_CONTROL_BITS;
       let open = leaves_open(true, layout, if is_untyped { whole } else { 0 });
       let has_open_bounds = is_untyped && open == OPEN_NULLS;
-      let (stride, swizzles) = buffer_layout(layout, open);
+      let layout = buffer_layout(layout, open);
       let (control, checks) = buffer_control(whole, has_open_bounds);
       if field_of(control, V_SHARP.kind) == 1 && active { refuse("the descriptor's TYPE is 1, on which the hardware faults"); }
       let is_empty = field_union([V_SHARP.resource_level, V_SHARP.kind]);
@@ -24,8 +24,8 @@ functions: |
           control,
           is_buffer: field_of(control, V_SHARP.kind) == 0,
           has_open_bounds,
-          stride,
-          swizzled: swizzles && (idxen || flag_of(control, V_SHARP.add_tid)),
+          stride: field_of(layout, V_SHARP.stride),
+          swizzled: flag_of(layout, V_SHARP.swizzle_enable) && (idxen || flag_of(control, V_SHARP.add_tid)),
           bounds: if masked_to(checks, is_empty) == 0 { field_of(checks, V_SHARP.oob_select) } else { BOUNDS_EMPTY },
           index: if !idxen && flag_of(control, V_SHARP.add_tid) { lane_index() } else { address[0] },
           within: address[1] + offset,

@@ -60,6 +60,18 @@ impl Cache {
         host: &HostProfile,
         options: &Options,
     ) -> Result<Vec<DrawShader>, DrawError> {
+        self.translate_stages(stages, host, options).or_else(|refusal| {
+            let may_carry = !host.clip_distances && matches!(refusal.error.cause(), Cause::Host(_));
+            may_carry.then(|| self.carrying_clips(stages, host, options)).flatten().ok_or(refusal)
+        })
+    }
+
+    pub(super) fn translate_stages(
+        &self,
+        stages: &[(&dyn Guest, Dispatch<'_>)],
+        host: &HostProfile,
+        options: &Options,
+    ) -> Result<Vec<DrawShader>, DrawError> {
         let (mut shaders, mut pending, mut latest) = (Vec::<DrawShader>::new(), None, Made::Whole);
         for (stage, &(guest, ref dispatch)) in stages.iter().enumerate() {
             let refusal = |error| DrawError { stage, error };
@@ -83,7 +95,7 @@ impl Cache {
                         |link| self.translate_again(&latest, &stages[last.stage], &shaders, host, options, link);
                     let linked = self.translate_linked(&shaders, write, (module, dispatch), host, options);
                     let Some(Linked { writer, relay, pixel }) = linked.map_err(refusal)? else {
-                        return self.translate_draw(stages, host, &options.clone().outlet(Outlet::Buffers));
+                        return self.translate_stages(stages, host, &options.clone().outlet(Outlet::Buffers));
                     };
                     shaders.last_mut().zip(writer).into_iter().for_each(|(last, writer)| last.shader = writer);
                     shaders.extend(relay.into_iter().chain([pixel]).map(|shader| DrawShader { stage, shader }));

@@ -9,6 +9,7 @@
 //! - where a jump may miss its targets, as one through a table may, control-flow recovery finds the same targets again.
 //!   A table may lie anywhere and hold addresses, so comparing its bytes in place would prove too little.
 
+mod clips;
 mod draw;
 mod folder;
 mod groups;

@@ -2,6 +2,7 @@
 
 use super::{HeapLayout, Layout, Pass};
 use crate::model::groups::{MAX_GROUP_LANES, Outlet};
+use crate::model::stage::CarriedClips;
 use crate::model::stage::link::Link;
 
 /// How floats are computed.
@@ -104,6 +105,9 @@ pub struct Options {
     /// Only the translation of a draw sets it.
     #[serde(skip)]
     pub(crate) link: Link,
+    /// The same.
+    #[serde(skip)]
+    pub(crate) carried_clips: Option<CarriedClips>,
 }
 
 impl Default for Options {
@@ -131,6 +135,7 @@ impl Default for Options {
             group_primitives: MAX_GROUP_LANES,
             per_primitive: 0,
             link: Link::Alone,
+            carried_clips: None,
         }
     }
 }

@@ -22,6 +22,7 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
     let (budget, packed) = (lowered.budget.as_ref(), cx.waves.is_packed());
     let placement = spirv::place(ir, (&program.live, cx.memory.usage), host, options, budget)?;
     let listing = options.debug_info.then(|| spirv::Listing::new(cx.guest.isa(), &cx.recovery.code));
+    let carrying = cx.guest.stage_options().zip(options.carried_clips).map(|(own, clips)| own.carrying(clips));
     let target = spirv::Target {
         listing: listing.as_ref(),
         host,
@@ -33,7 +34,7 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
         budget,
         layout: &options.layout,
         attributes: &lowered.attributes,
-        stage_options: cx.guest.stage_options(),
+        stage_options: carrying.as_ref().or(cx.guest.stage_options()),
         task: cx.guest.task(),
         per_primitive: options.per_primitive,
     };

@@ -76,6 +76,7 @@ fn lift_once(cx: &mut Context<'_>) -> Result<Lifted, Cause> {
         late_loads: strategy.late_loads,
         open: options.looseness(),
         scaling: options.scaling,
+        carried_clips: options.carried_clips,
     };
     if !strategy.reshapes_graph() {
         return lift::lift(ir, *guest, (&recovery.code, graph), preview, (settings, Recall::Nothing));

@@ -47,6 +47,8 @@ const FETCH: Source<'_> = ["image_load v[4:7], v[8:9], s[0:7] dmask:15 DIM", "re
 struct Scene {
     isa: Isa,
     folder: TempDir,
+    /// Further keys of the vertex shader.
+    vertex: &'static str,
 }
 
 /// What the image holds in memory.
@@ -58,7 +60,7 @@ fn texel(x: i32, y: i32) -> [f32; 4] {
 impl Scene {
     /// The pixel shaders are `ps0.bin` and on.
     fn new(isa: Isa, vertex: Source<'_>, pixels: &[Source<'_>]) -> Self {
-        let scene = Self { isa, folder: tempdir().unwrap() };
+        let scene = Self { isa, folder: tempdir().unwrap(), vertex: "" };
         let rows = (0..4).flat_map(|y| (0..16).flat_map(move |x| texel(x, y)));
         scene.put("image", floats(&Vec::from_iter(rows)));
         // A header of pitched rows, a sampler, and the words by which nouveau turns a pixel's y.
@@ -122,7 +124,7 @@ impl Scene {
             _ => format!("pixel: {{code: ps{pixel}.bin, user_data: {data:?}, inputs: [perspective_centre, x, y]}}"),
         };
         let count = if keys.contains("count") { "" } else { "count: 3, " };
-        format!("{{vertex: {{code: vs.bin}}, {stages}, {count}{keys}}}")
+        format!("{{vertex: {{code: vs.bin, {}}}, {stages}, {count}{keys}}}", self.vertex)
     }
 
     /// `image` has further keys of the image's region.
@@ -415,4 +417,38 @@ fn the_interface_gives_channels_and_interpolation() {
         pixel.readings[..4],
         [Some(Reading::Flat), interpolated(false, Centre), interpolated(true, Centroid), None]
     );
+}
+
+#[test]
+fn a_pixel_shader_clips_for_a_host_with_no_clip_distances() {
+    require!(Llvm, Nouveau, Vulkan);
+    let mut host = device().profile().clone();
+    (host.clip_distances, host.cull_distances) = (false, false);
+    let device = device().with_profile(host).unwrap();
+    let own = [
+        COVER[0].replace(" done", "\n exp pos1 v5, v7, v7, v7 done"),
+        format!("{} gl_ClipDistance[0] = gl_Position.y;", COVER[1]),
+    ];
+    for isa in GUESTS {
+        let mut scene = Scene::new(isa, own.each_ref().map(String::as_str), &[RED]);
+        scene.vertex = if isa == Isa::Maxwell { "" } else { "pa_cl_vs_out_cntl: 0x400001" };
+        let far = "[0, 0, 0, 1], ".repeat(4);
+        let both = format!("options: {{clip_distances: 1, clip_planes: [{far}[1, 0, 0, 0]]}}");
+        let job = scene.each("", FRAME, &[(0, "options: {clip_distances: 1}"), (0, &both)]);
+        for &outlet in outlets(isa) {
+            let outcome =
+                job.run(&device, &job.options().outlet(outlet)).unwrap_or_else(|error| panic!("{isa:?}: {error}"));
+            assert_validation_is_clean();
+            outcome.shaders().iter().for_each(|shader| validate(shader, device.profile()));
+            assert!(
+                outcome
+                    .shaders()
+                    .iter()
+                    .filter_map(|it| it.interface().stage.vertex_outputs())
+                    .all(|it| it.clip_distances == 0)
+            );
+            let expected = [".... .... rrrr rrrr", ".... .... ..rr ..rr"].map(drawn);
+            assert_eq!(pictures(&outcome), expected, "{isa:?} through {outlet:?}");
+        }
+    }
 }

@@ -29,7 +29,7 @@ use crate::host::{FloatMode, Looseness};
 use crate::ir::{Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, TRUE, ZERO64};
 use crate::isa::probe::{RegisterSet, written_registers};
 use crate::model::ids::{Id, Table};
-use crate::model::stage::StageOptions;
+use crate::model::stage::{CarriedClips, StageOptions};
 use crate::model::{ADDRESS_MASK, Cause, FaultKind, Input, Ops, Pc, Register, Value};
 use crate::planning::Preview;
 use crate::{Op, Type};
@@ -46,6 +46,7 @@ pub(crate) struct Settings {
     pub late_loads: LateLoads,
     pub open: Option<Looseness>,
     pub scaling: bool,
+    pub carried_clips: Option<CarriedClips>,
 }
 
 pub(crate) struct Lifted {

@@ -6,7 +6,9 @@ use crate::guest::{DrawValue, Guest};
 use crate::host::HostProfile;
 use crate::ir::{FALSE, Ir, Kind, MemoryOp, OutputOp, SubgroupOp, TRUE, ZERO};
 use crate::isa::Machine;
-use crate::model::stage::{Idiom, NO_PARAMETER, NO_SHARED_BYTES, Slot, Stage, StageOp};
+use crate::model::stage::{
+    CarriedClips, Idiom, Interpolation, NO_PARAMETER, NO_SHARED_BYTES, Slot, Spot, Stage, StageOp,
+};
 use crate::model::{Cause, Input, Ops, Space, Value};
 use crate::{Op, Type};
 
@@ -172,7 +174,19 @@ impl Lifter<'_, '_> {
     }
 
     fn output(&mut self, op: OutputOp, when: Value, word: Value) -> Value {
-        if let Some(feature) = op.slot().and_then(|slot| lacking(self.preview.host, slot, self.builder.ir.stage())) {
+        // Groups leave their distances in a buffer, for the module that draws it.
+        let carried = self.settings.carried_clips.filter(|_| self.builder.ir.stage().group_state().is_none());
+        let op = match (op, carried) {
+            (OutputOp::Store(Slot::Clip(index)), Some(clips)) => OutputOp::Store(Slot::Parameter(clips.word(index))),
+            (OutputOp::Load(Slot::Clip(index)), Some(clips)) => OutputOp::Load(Slot::Parameter(clips.word(index))),
+            _ => op,
+        };
+        let is_needed = |slot: &Slot| {
+            !(matches!((op, slot), (OutputOp::Store(_), Slot::Clip(_))) && self.settings.carried_clips.is_some())
+        };
+        if let Some(feature) =
+            op.slot().filter(is_needed).and_then(|slot| lacking(self.preview.host, slot, self.builder.ir.stage()))
+        {
             self.refusal.get_or_insert((self.site.pc, Cause::Host(format!("it has no {feature}"))));
         }
         let when = self.builder.resolve(when);
@@ -182,7 +196,21 @@ impl Lifter<'_, '_> {
     /// Starts the shader.
     pub(super) fn enter(&mut self, guest: &dyn Guest) {
         self.options.into_iter().for_each(|options| options.start(self));
+        if let Some(clips) = self.settings.carried_clips.filter(|_| self.builder.ir.stage().interpolates()) {
+            self.clip(clips);
+        }
         guest.enter(self);
+    }
+
+    /// Discards the pixel if one of its distances is negative. It goes on as a helper.
+    fn clip(&mut self, clips: CarriedClips) {
+        let how = Interpolation { linear: false, spot: Spot::Centre };
+        let is_clipped = (0..clips.count).fold(FALSE, |any, index| {
+            let distance = self.builder.input(Input::Interpolated(clips.word(index), how));
+            let is_outside = self.op(Op::FLt, &[distance, ZERO]);
+            self.builder.or(any, is_outside)
+        });
+        self.output(OutputOp::Demote, is_clipped, FALSE);
     }
 
     /// Ends the shader.

@@ -103,6 +103,26 @@ pub(crate) struct Capture {
     pub offset: u32,
 }
 
+/// The parameters that stand for a draw's clip distances, on a host that has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CarriedClips {
+    pub parameters: [u8; 2],
+    /// How many distances reach the pixel shader.
+    pub count: u8,
+}
+
+impl CarriedClips {
+    /// The word of the parameters that holds a distance.
+    pub fn word(self, index: u8) -> u8 {
+        4 * self.parameters[usize::from(index >= 4)] + index % 4
+    }
+
+    /// A bit for each parameter that reaches the pixel shader.
+    pub fn mask(self) -> u32 {
+        (0..self.count).fold(0, |mask, index| mask | 1 << (self.word(index) / 4))
+    }
+}
+
 impl StageOptions {
     /// Says what the host gives for the vertex attribute at a location below 32. The default is floats.
     pub fn attribute(mut self, location: usize, ty: AttributeType) -> Self {
@@ -187,6 +207,12 @@ impl StageOptions {
                 Self { attributes, distances, alpha_test: None, flipped_height: None, ..self.clone() }
             }
         }
+    }
+
+    /// The same options, with the distances' parameters among any that they list as exported to the rasteriser.
+    pub(crate) fn carrying(&self, clips: CarriedClips) -> Self {
+        let added = if self.distances.is_some() { clips.mask() } else { 0 };
+        Self { exports: self.exports.map(|[parameters, patch]| [parameters | added, patch]), ..self.clone() }
     }
 
     /// Whether an input of the stage is counted from the bottom.
