@@ -270,7 +270,7 @@ functions: |
       if shader_stage != ShaderStage::Ngg {
           refuse("only an NGG shader exports primitives");
       } else if may_break(active, word & (NULL_PRIMITIVE | 0x1ff7_fdff >> 10 * (3 - primitive_corners)) == given_primitive) {
-          refuse("the shader changes its primitives, as NGG culling and geometry shaders do");
+          refuse("the shader changes its primitives, as NGG culling and geometry shaders do, or its launch lacks `passthrough`");
       } else if lane_exists() && !active {
           refuse("the shader drops primitives, as NGG culling does");
       }

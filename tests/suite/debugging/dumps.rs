@@ -66,6 +66,14 @@ pub fn starters(folder: &Path) -> Vec<(String, PathBuf)> {
 }
 
 #[test]
+fn a_dump_that_exports_v0_as_its_primitive_is_taken_to_pass_it_through() {
+    let folder = tempdir().unwrap();
+    // `exp prim v0, off, off, off done`, and then a position from v5.
+    fs::write(folder.path().join("dump"), to_bytes([0xf800_0941, 0, 0xf800_08cf, 0x0505_0505, END])).unwrap();
+    assert_mentions(says(0, folder.path(), "translate dump --isa rdna2 -o m.spv"), &["passthrough: true"]);
+}
+
+#[test]
 fn every_stage_of_every_guest_translates_and_has_a_graph() {
     require!(SpirvTools);
     for (isa, stage, code) in dumps() {

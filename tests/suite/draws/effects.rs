@@ -6,7 +6,7 @@ use std::process::Command;
 use tempfile::{TempDir, tempdir};
 use wavelift::interpreter::Spot::{Centre, Centroid};
 use wavelift::job::{DrawCapture, Drawing, Outcome};
-use wavelift::{Cache, DrawValues, HostProfile, Options, Outlet, Reading, Role};
+use wavelift::{Cache, DrawValues, HostProfile, NamedHost, Options, Outlet, Reading, Role};
 
 use super::jobs::drawn;
 use super::*;
@@ -317,6 +317,10 @@ fn scaled_images_give_the_unscaled_picture() {
     ];
     for isa in GUESTS {
         let scene = Scene::new(isa, COVER, &sources.each_ref().map(|source| source.each_ref().map(String::as_str)));
+        let job = scene.each("scale: 2", &format!("{{{FLOATS}}}"), &[(0, ""), (2, "")]);
+        for host in NamedHost::ALL.iter().map(|host| host.profile()) {
+            job.translate(&host, &job.options()).unwrap().iter().flatten().for_each(|shader| validate(shader, &host));
+        }
         for (image, target) in [("", 1), ("scale: 3", 1), ("", 2), ("scale: 2", 2), ("scale: 2", 3)] {
             let scale = if target == 1 { String::new() } else { format!("scale: {target}") };
             let job = scene.each(image, &format!("{{{FLOATS}, {scale}}}"), &[0, 1, 2, 3].map(|pixel| (pixel, "")));
@@ -342,6 +346,23 @@ fn a_pixel_stores_its_part_of_a_texel() {
         let stored = |x, y| if has_pixel(x, y) { [y as f32, x as f32, 2.0, 4.0] } else { texel(x as i32, y as i32) };
         let found = Vec::from_iter(words.chunks(64).flat_map(|row| row[..16].to_vec()));
         assert_close(&found, &channels(4, stored), (image, target));
+    }
+}
+
+#[test]
+fn a_store_to_one_place_fills_all_of_its_texel() {
+    require!(Llvm, Vulkan);
+    let code = format!(
+        "v_mov_b32 v4, 4.0\n v_mov_b32 v5, 4.0\n v_mov_b32 v6, 4.0\n v_mov_b32 v7, 4.0\n v_mov_b32 v10, 1\n v_mov_b32 v11, 2
+        image_store v[4:7], v[10:11], s[0:7] dmask:15 DIM unorm glc\n {} glc",
+        FETCH[0]
+    );
+    for isa in [Isa::Rdna2, Isa::Gcn] {
+        let job =
+            Scene::new(isa, COVER, &[[&code, ""]]).each("scale: 3", &format!("{{{FLOATS}, scale: 3}}"), &[(0, "")]);
+        let expected =
+            channels(12, |x, y| if [x / 3, y / 3] == [1, 2] { [4.0; 4] } else { texel(x as i32 / 3, y as i32 / 3) });
+        assert_close(&pictures(&run(&job, Outlet::Auto))[0], &expected, isa);
     }
 }
 

@@ -47,6 +47,27 @@ fn a_fetch_shader_loads_through_buffers_or_vertex_attributes() {
     }
 }
 
+/// A console's compiler puts the fetch in the shader. It adds the base vertex by `v_sad_u32`, and a bit picks each index.
+#[test]
+fn a_fetch_that_picks_its_indices_gives_attributes() {
+    require!(Llvm, Vulkan);
+    let pick = |bit| format!("s_bitcmp1_b32 s5, {bit}; s_cselect_b64 vcc, -1, 0; v_cndmask_b32 v1, v0, v3");
+    let code = format!(
+        "s_load_dwordx8 s[24:31], s[2:3], 0; v_sad_u32 v0, s4, 0, v0; s_waitcnt lgkmcnt(0)
+        {}; buffer_load_format_xy v[10:11], v1, s[24:27], 0 idxen
+        {}; buffer_load_format_xyzw v[14:17], v1, s[28:31], 0 idxen; s_waitcnt vmcnt(0); {PLACE}",
+        pick(0),
+        pick(1)
+    );
+    let mut draw = fetching(Draw::new(Wave::Wave64), 1);
+    draw.arguments.push(0b10);
+    let drawn = draw.vertex(&code, |it| it.user_data(6).fetch_attributes(true)).run();
+    drawn.assert_shows(fetched);
+    let StageInterface::Vertex(interface) = &drawn.shaders[0].interface().stage else { unreachable!() };
+    let found = Vec::from_iter(interface.attributes.iter().map(|it| (it.stride, it.per_instance)));
+    assert_eq!(found, [(8, false), (4, true)], "{}", drawn.shaders[0].report());
+}
+
 #[test]
 fn the_report_says_why_a_load_is_no_attribute() {
     require!(Llvm, Vulkan);
@@ -154,6 +175,7 @@ fn ngg_that_culls_or_changes_its_primitives_is_refused() {
     for (code, cause) in [
         (format!("{ALLOCATE}{PACK} v_lshl_or_b32 v0, v5, 31, v0; {export}"), "changes its primitives"),
         (format!("{ALLOCATE}{PACK} v_xor_b32 v0, 1, v0; {export}"), "changes its primitives"),
+        (format!("{ALLOCATE}{export}"), "its launch lacks `passthrough`"),
         (format!("{ALLOCATE}{PACK} v_cmpx_eq_u32 1, v5; {export}"), "the shader drops primitives"),
         ("s_mov_b32 m0, 0x1003; s_sendmsg sendmsg(MSG_GS_ALLOC_REQ)".into(), "count of vertices or primitives"),
     ] {

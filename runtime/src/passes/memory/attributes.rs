@@ -39,13 +39,13 @@ struct Record {
     start: Value,
 }
 
-fn record(builder: &mut Builder<'_>, offset: Value) -> Option<Record> {
+fn record(builder: &mut Builder<'_>, lowering: &mut Lowering<'_, '_>, offset: Value) -> Option<Record> {
     let (mut index, mut stride, mut first, mut start) = (None, 0_u32, 0_u32, ZERO);
     let mut pending = vec![(offset, 1_u32)];
     for _ in 0..MAX_TERMS {
         let Some((value, factor)) = pending.pop() else { break };
         let inst = builder.ir[value];
-        let [a, b, _] = inst.operands;
+        let [a, b, c] = inst.operands;
         match (inst.kind, builder.as_constant(b)) {
             (Kind::Constant, _) => first = first.wrapping_add(factor.wrapping_mul(inst.max as u32)),
             _ if inst.is_planned() => {
@@ -56,6 +56,12 @@ fn record(builder: &mut Builder<'_>, offset: Value) -> Option<Record> {
                 if *index.get_or_insert(input) == input =>
             {
                 stride = stride.wrapping_add(factor);
+            }
+            // A word of a table may pick the vertex's index or the instance's.
+            (Kind::Op(Op::Select), _) if builder.ir[a].is_planned() => {
+                let choices = [(a, b), (builder.not(a), c)];
+                let (_, picked) = choices.into_iter().find(|&(holds, _)| demand(builder, lowering, holds))?;
+                pending.push((picked, factor));
             }
             (Kind::Op(Op::Add), _) => pending.extend([(a, factor), (b, factor)]),
             (Kind::Op(Op::Shl), Some(count)) => pending.push((a, factor << (count % 32))),
@@ -76,7 +82,7 @@ pub(super) fn lower(
     require(lowering.attributes.is_some(), FetchObstacle::Writes)?;
     let is_bound = op.window.is_some() && [op.base, op.extent].iter().all(|&value| builder.ir[value].is_planned());
     require(is_bound, FetchObstacle::Descriptor)?;
-    let Record { index, stride, first, start } = record(builder, op.offset).ok_or(FetchObstacle::Index)?;
+    let Record { index, stride, first, start } = record(builder, lowering, op.offset).ok_or(FetchObstacle::Index)?;
     require(op.access.size == 4, FetchObstacle::Narrow)?;
     require(!op.access.coherent, FetchObstacle::Coherent)?;
     require(stride <= MAX_STRIDE, FetchObstacle::Stride)?;
