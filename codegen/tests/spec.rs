@@ -119,6 +119,7 @@ fn bad_descriptors() {
     refuses("words: 2, fields: {a: §0..=39}", "a plain range of 1 to 32 bits", "split a wider one");
     refuses("words: 2, fields: {a: 0..=7, §b: 7}", "field `b` overlaps field `a` at bit 7", "a bit has one owner");
     refuses("words: 1, placement: §zero()", "only an image has a placement", "add the key `image`");
+    refuses("words: 1, size: §zero()", "only an image has a size", "add the key `image`");
     refuses("words: 1, image: §zero::<SamplerDescription>()", "expected `ImageDescription`", "convert");
     let misspelt =
         "words: 1, fields: {size: 0..=7}, image: 'ImageDescription { samples: field_of(words, D.§sise), .. }'";
@@ -126,6 +127,7 @@ fn bad_descriptors() {
     for code in [
         "image: '§ImageDescription { exists: flag, .. }'",
         "image: zero(), placement: '§ImagePlacement { levels: lane_index(), .. }'",
+        "image: zero(), size: '§[lane_index(), 1, 1]'",
     ] {
         refuses(&format!("words: 1, {code}"), "depends on more than the descriptor", "it can use integer arithmetic");
     }
