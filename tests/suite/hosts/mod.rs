@@ -1,5 +1,9 @@
 //! The faults of drivers.
 
+use rspirv::dr::Operand;
+use rspirv::spirv::{Op, StorageClass};
+use wavelift::{HostProfile, Layout};
+
 use crate::harness::{Case, Wave, at_subgroup_sizes, pointer};
 
 mod amd;
@@ -101,4 +105,31 @@ fn roots_and_reciprocals_of_special_doubles_are_right() {
         .expect("out", expected);
     case.check();
     case.key("float", "strict").check_vulkan();
+}
+
+#[test]
+fn a_host_that_loads_for_no_invocation_reads_parameters_before_any_loop() {
+    require!(Llvm, SpirvTools);
+    let text = "
+            v_lshlrev_b32 v1, 2, v0
+        top:
+            ds_read_b32 v2, v1
+            v_add_nc_u32 v2, s0, v2
+            ds_write_b32 v1, v2
+            v_cmpx_gt_u32 100, v2
+            s_cbranch_execnz top
+            s_endpgm";
+    let case = Case::assembly(Wave::Wave32, text).key("lds", 128).user_data([1]);
+    let case = case.options(|options| options.layout(Layout::default().push_constants(0..0)));
+    for speculates in [false, true] {
+        let mut host = HostProfile::default();
+        host.speculates_uniform_loads = speculates;
+        let module = rspirv::dr::load_words(case.translate(&host).unwrap().spirv()).unwrap();
+        let is_buffer = |inst: &&rspirv::dr::Instruction| {
+            inst.class.opcode == Op::Variable && inst.operands[0] == Operand::StorageClass(StorageClass::Uniform)
+        };
+        let buffer = Operand::IdRef(module.all_inst_iter().find(is_buffer).unwrap().result_id.unwrap());
+        let mut from_loop = module.all_inst_iter().skip_while(|inst| inst.class.opcode != Op::LoopMerge);
+        assert_eq!(from_loop.any(|inst| inst.operands.contains(&buffer)), !speculates);
+    }
 }
