@@ -66,9 +66,10 @@ pub use wavelift_runtime::interpreter::run as interpret;
 pub use wavelift_runtime::isa::Isa;
 pub use wavelift_runtime::model::groups::{Assembly, Outlet, Outline, Topology};
 pub use wavelift_runtime::model::stage::{
-    AttributeType, Comparison, ControlInterface, ControlState, DepthBound, Domain, EvaluationInterface,
-    EvaluationState, FeedbackBuffer, GeometryInterface, GeometryState, PixelInterface, PixelState, Primitive, Reading,
-    Role, Spacing, Stage, StageInterface, StageOptions, Tessellation, VertexAttribute, VertexInput, VertexInterface,
+    AttributeLayout, AttributeType, Comparison, ControlInterface, ControlState, DepthBound, Domain,
+    EvaluationInterface, EvaluationState, FeedbackBuffer, GeometryInterface, GeometryState, PixelInterface, PixelState,
+    Primitive, Reading, Role, Spacing, Stage, StageInterface, StageOptions, Tessellation, VertexAttribute, VertexInput,
+    VertexInterface, VertexSource,
 };
 pub use wavelift_runtime::model::{
     Binding, BindingKind, Cause, DescriptorType, Error, FaultKind, PERSISTENT_BYTES, Site, Usage, image,

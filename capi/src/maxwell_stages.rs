@@ -2,12 +2,14 @@
 
 use std::ptr;
 
-use wavelift::Primitive;
 use wavelift::image::TexelType;
 use wavelift::maxwell::{self, Header, PipelineState, ProgramA, Resources, StageLaunch, StreamOut};
+use wavelift::{AttributeLayout, Primitive, VertexSource};
 
-use crate::abi::{Growing, create, items, pick, put, read};
+use crate::abi::{Growing, borrow_mut, create, items, pick, put, read};
 use crate::error::{Failure, Result, WaveliftStatus, guard};
+use crate::groups::WaveliftAssembly;
+use crate::guest::{WAVELIFT_MAXWELL_POOL_ARGUMENTS, WaveliftRange};
 use crate::launch::WaveliftLaunch;
 use crate::stage_options::{WaveliftStageOptions, read_stage_options};
 
@@ -24,6 +26,19 @@ pub struct WaveliftMaxwellStreamOut {
     pub count: u32,
     /// For each word, the address over 4 of its attribute. One that the shader does not write, such as 0xff, is skipped.
     pub attributes: [u8; 128],
+}
+
+/// How a vertex attribute lies in guest memory.
+#[repr(C)]
+pub struct WaveliftAttributeLayout {
+    /// A `VkFormat`, or 0 for an attribute that the draw lacks.
+    pub format: u32,
+    /// The bytes from one element to the next.
+    pub stride: u32,
+    /// Whether there is an element for each instance, and not for each vertex.
+    pub per_instance: u32,
+    /// How many instances then share each element. With 0, all do.
+    pub step_rate: u32,
 }
 
 /// The state of the 3D engine that a draw's shaders depend on.
@@ -74,13 +89,19 @@ pub struct WaveliftMaxwellPipeline {
     pub per_sample: u32,
     /// The samples of a pixel. 0 stands for 1.
     pub samples: u32,
+    /// Whether the next two are given. With them, compute shaders stand in for vertex and geometry shaders that the host
+    /// cannot run. The vertex stage's arguments then come from `wavelift_maxwell_vertex_arguments`.
+    pub has_vertex_source: u32,
+    pub assembly: WaveliftAssembly,
+    /// By location.
+    pub attributes: [WaveliftAttributeLayout; 32],
 }
 
 // SAFETY: it is numbers, with no padding.
 unsafe impl Growing for WaveliftMaxwellPipeline {}
 
 impl WaveliftMaxwellPipeline {
-    fn to_rust(&self) -> Result<PipelineState> {
+    pub(crate) fn to_rust(&self) -> Result<PipelineState> {
         use Primitive::{Line, LineAdjacency, Point, Triangle, TriangleAdjacency};
         let (mut state, byte) = (PipelineState::default(), |count: u32| count.min(u8::MAX.into()) as u8);
         if self.program_distance != 0 {
@@ -104,6 +125,13 @@ impl WaveliftMaxwellPipeline {
         (state.flat_shading, state.two_sided) = (self.flat_shading != 0, self.two_sided != 0);
         (state.sprites_rise, state.dual_source) = (self.sprites_rise != 0, self.dual_source != 0);
         (state.early_tests, state.per_sample) = (self.early_tests != 0, self.per_sample != 0);
+        if self.has_vertex_source != 0 {
+            let attributes = self.attributes.iter().zip(0..).filter(|(it, _)| it.format != 0).map(|(it, location)| {
+                let layout = AttributeLayout::new(location, it.format, it.stride);
+                if it.per_instance != 0 { layout.per_instance(it.step_rate) } else { layout }
+            });
+            state.vertex_source = Some(VertexSource::new(self.assembly.to_rust()?, attributes));
+        }
         Ok(state)
     }
 
@@ -137,5 +165,28 @@ pub unsafe extern "C" fn wavelift_maxwell_pipeline_launches_new(
         let launches = launches.map(|(launch, header)| Ok(launch.with_resources(given.resources(header))?));
         let launches = launches.collect::<Result<Vec<_>>>()?.into_iter();
         launches.enumerate().try_for_each(|(index, launch)| create(out.add(index), || Ok(WaveliftLaunch::from(launch))))
+    })
+}
+
+/// The arguments of a Maxwell vertex shader that may fetch its own attributes.
+pub const WAVELIFT_MAXWELL_VERTEX_ARGUMENTS: usize = 158;
+
+/// Adds where the attributes lie, from location 0 on, to the arguments that `wavelift_maxwell_pool_arguments` has written.
+/// Each range starts at the attribute's first element, and there are at most 32. `arguments` has
+/// `WAVELIFT_MAXWELL_VERTEX_ARGUMENTS` words.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavelift_maxwell_vertex_arguments(
+    attributes: *const WaveliftRange,
+    attribute_count: usize,
+    arguments: *mut u32,
+) -> WaveliftStatus {
+    // SAFETY: the caller keeps the header's rules.
+    guard(|| unsafe {
+        let attributes = items(attributes, attribute_count, "attributes")?.iter().map(|&range| range.into());
+        let mut words = maxwell::Arguments::default().attributes(attributes.enumerate()).to_words()?;
+        words.resize(WAVELIFT_MAXWELL_VERTEX_ARGUMENTS, 0);
+        let own = borrow_mut(arguments.cast::<[u32; WAVELIFT_MAXWELL_VERTEX_ARGUMENTS]>(), "arguments")?;
+        own[WAVELIFT_MAXWELL_POOL_ARGUMENTS..].copy_from_slice(&words[WAVELIFT_MAXWELL_POOL_ARGUMENTS..]);
+        Ok(())
     })
 }

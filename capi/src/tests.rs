@@ -555,6 +555,27 @@ fn a_maxwell_pipeline_gives_a_launch_for_each_stage() {
 }
 
 #[test]
+fn a_maxwell_pipeline_takes_a_vertex_source() {
+    use wavelift::{Assembly, AttributeLayout, Topology, VertexSource};
+
+    use crate::maxwell_stages::*;
+
+    let mut state = WaveliftMaxwellPipeline { has_vertex_source: 1, ..sized() };
+    (state.assembly.topology, state.assembly.index_bytes) = (4, 2);
+    state.attributes[2] = WaveliftAttributeLayout { format: 37, stride: 8, per_instance: 1, step_rate: 3 };
+    let assembly = Assembly::new(Topology::TriangleStrip).indexed(2, false);
+    let expected = VertexSource::new(assembly, [AttributeLayout::new(2, 37, 8).per_instance(3)]);
+    assert!(state.to_rust().is_ok_and(|state| state.vertex_source == Some(expected)));
+
+    let (ranges, mut words) = ([(0x1_0000_3001..0x1_0000_3011).into(); 33], [7; WAVELIFT_MAXWELL_VERTEX_ARGUMENTS]);
+    let mut add = |count| unsafe { wavelift_maxwell_vertex_arguments(ranges.as_ptr(), count, words.as_mut_ptr()) };
+    assert_fails(add(33), Status::InvalidLaunch, "numbered 0 to 31");
+    assert_eq!(add(32), Status::Ok);
+    assert_eq!(words[..WAVELIFT_MAXWELL_POOL_ARGUMENTS], [7; WAVELIFT_MAXWELL_POOL_ARGUMENTS]);
+    assert_eq!(words[WAVELIFT_MAXWELL_POOL_ARGUMENTS..], [0x3001, 1, 16].repeat(32));
+}
+
+#[test]
 fn gcn_has_launches_for_every_stage() {
     // s_endpgm, and a record of 4 bytes of code.
     let mut guest = Guest::new(&[0xbf81_0000, 0x5362_724f, 0x0772_6468, 4 << 8, 0, 5, 6, 7], &[]);

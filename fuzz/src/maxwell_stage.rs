@@ -1,8 +1,12 @@
-//! Makes the launch of one Maxwell graphics stage from any words.
+//! Makes the launch of one Maxwell graphics stage, or those of a draw, from any words.
 
 use wavelift::maxwell::{self, Header, PipelineState, ProgramA, StageLaunch, StreamOut};
-use wavelift::{AttributeType, Comparison, Primitive, StageOptions};
+use wavelift::{
+    Assembly, AttributeLayout, AttributeType, Comparison, DrawCall, Indices, Options, Primitive, StageOptions,
+    Topology, VertexSource,
+};
 
+use crate::groups::Draw;
 use crate::shader::Choices;
 use crate::{check_error, to_bytes};
 
@@ -59,4 +63,39 @@ pub fn launch(mut choose: Choices, mut more: Choices, words: &[u32]) -> Option<S
         .distances((more.0 >> 8) as u8, (more.0 >> 16) as u8);
     let launches = StageLaunch::pipeline(&headers, &state).inspect_err(check_error).ok()?;
     launches.into_iter().nth(stages.iter().position(|&own| own == stage)?)
+}
+
+/// A vertex shader and perhaps a geometry shader, for which compute shaders can stand in. `words` has at least 32.
+/// `address` is mapped, and holds any indices and indirect command.
+pub fn draw(mut choose: Choices, words: &[u32], address: u64, options: &Options) -> Option<Draw> {
+    use Primitive::{Line, LineAdjacency, Point, Triangle, TriangleAdjacency};
+    let stages = choose.of([&[1, 4][..], &[1]]);
+    let headers = stages.iter().map(|&stage| header(words, stage, false)).collect::<Option<Vec<_>>>()?;
+    let (topology, primitive) = choose.of([
+        (Topology::Triangles, Triangle),
+        (Topology::Points, Point),
+        (Topology::LineStrip, Line),
+        (Topology::TriangleFan, Triangle),
+        (Topology::LinesAdjacency, LineAdjacency),
+        (Topology::TriangleStripAdjacency, TriangleAdjacency),
+        (Topology::Quads, Triangle),
+        (Topology::Lines, Point),
+    ]);
+    let (bytes, is_indirect) = (choose.of([0, 2, 4]), choose.flag());
+    let assembly = Assembly::new(topology).indexed(bytes, choose.flag() && bytes != 0).indirect(is_indirect);
+    let attributes = words.iter().zip(0..32).map(|(&word, location)| {
+        let layout = AttributeLayout::new(location, 9 + (word & 0xff) % 115, word >> 8 & 0x1_00ff);
+        if word >> 31 == 0 { layout } else { layout.per_instance(word >> 26 & 31) }
+    });
+    let mut state = PipelineState::default();
+    (state.primitive, state.vertex_source) = (primitive, Some(VertexSource::new(assembly, attributes)));
+    state.options = StageOptions::default().flip_y(choose.flag()).distances(choose.of([0, 3]), choose.of([0, 0xf0]));
+    let launches = StageLaunch::pipeline(&headers, &state).inspect_err(check_error).ok()?;
+
+    let mut call = DrawCall::new(words[30] >> choose.of([24, 12, 0]));
+    (call.instances, call.indirect) = (words[31] >> choose.of([30, 16, 0]), is_indirect.then_some(address));
+    call.indices = [None, Some(Indices::U16(address)), Some(Indices::U32(address))][usize::from(bytes / 2)];
+    let stages = launches.into_iter().map(|launch| Box::new(launch) as _).collect();
+    let options = options.clone().group_primitives(choose.of([256, 1, 7, 64]));
+    Some(Draw { stages, call, budget: choose.of([256 << 20, 1 << 20, 0, u64::MAX]), options })
 }

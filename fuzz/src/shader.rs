@@ -110,6 +110,7 @@ impl Input {
                 ),
             };
             let pools = maxwell::Arguments::default().textures(BANK..BANK + PAGE).samplers(BANK + 32..BANK + PAGE);
+            let pools = pools.attributes((0..32).map(|location| (location, BANK + location as u64..BANK + PAGE)));
             let arguments =
                 pools.banks((0..4).map(|bank| (bank, BANK..BANK + PAGE))).code_segment(ENTRY).to_words().ok()?;
             (guest, arguments, &[0x0007_0f00, 0x50b0_0000], &[0x0007_000f, 0xe300_0000].repeat(2))
@@ -155,7 +156,11 @@ impl Input {
         let policy = Always(conversion.with_filter(launch.flag()));
         let (options, host) =
             (self::options(Choices(options)), with_images(self::host(Choices(host)), Choices(images)));
-        let draw = groups::draw(data.first_chunk()?, BANK, &options).filter(|_| !is_maxwell && images >> 24 & 1 != 0);
+        let draw = match (images >> 24 & 1 != 0, is_maxwell) {
+            (false, _) => None,
+            (true, false) => groups::draw(data.first_chunk()?, BANK, &options),
+            (true, true) => crate::maxwell_stage::draw(Choices(data[0]), user_data, BANK, &options),
+        };
         Some(Self { guest, options, host, draw, arguments, memory, policy })
     }
 
@@ -265,6 +270,8 @@ fn with_images(mut host: HostProfile, mut choose: Choices) -> HostProfile {
         &mut host.stencil_export,
         &mut host.sample_shading,
         &mut host.demotes,
+        &mut host.geometry,
+        &mut host.vertex_stores,
     ] {
         *feature ^= choose.flag();
     }

@@ -3,7 +3,7 @@
 use wavelift_runtime::model::image::TexelType;
 use wavelift_runtime::model::stage::{
     Domain, FeedbackBuffer, MAX_FEEDBACK_BUFFERS, MAX_PATCH_VERTICES, MAX_TARGETS, Primitive, Role, Spacing,
-    StageOptions, Tessellation,
+    StageOptions, Tessellation, VertexSource,
 };
 use wavelift_runtime::model::{Cause, Error};
 
@@ -32,6 +32,9 @@ pub struct PipelineState {
     pub patch_vertices: u8,
     /// The four outer and two inner levels of such a patch. By default they are 1.
     pub default_levels: [f32; 6],
+    /// Where the draw's vertices come from. Only a host with no geometry shaders, or no stores in the vertex stage, needs
+    /// it, and the vertex shader's [attributes](super::Arguments::attributes) with it.
+    pub vertex_source: Option<VertexSource>,
     /// What a geometry shader is given.
     pub primitive: Primitive,
     /// A bit for each attribute, by its address over 4, that a passthrough geometry shader does not pass on.
@@ -72,6 +75,7 @@ impl Default for PipelineState {
             tessellation: Tessellation::default(),
             patch_vertices: 3,
             default_levels: [1.0; _],
+            vertex_source: None,
             primitive: Primitive::Triangle,
             passthrough_mask: [0; _],
             feedback: Default::default(),

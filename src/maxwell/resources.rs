@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use wavelift_runtime::guest::groups::ATTRIBUTE_ARGUMENTS;
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::model::image::{DescriptorFormat, Image, Sampler};
+use wavelift_runtime::model::stage::MAX_PARAMETERS;
 use wavelift_runtime::model::{ADDRESS_MASK, Cause, Error};
 
 use super::isa::{Driver, Maxwell, MaxwellState};
@@ -17,6 +19,9 @@ const ENTRY_BYTES: u64 = 32;
 const MAX_ENTRIES: u64 = 1 << 20;
 /// The bytes from one storage buffer's address and size to the next's.
 pub(crate) const STORAGE_ENTRY_BYTES: u32 = 16;
+
+/// The banks, the two pools and the code segment come before it.
+pub(super) const FIRST_ATTRIBUTE_ARGUMENT: usize = 3 * (BANKS + 2) + 2;
 
 fn refuse<T>(problem: String) -> Result<T, Error> {
     Err(Cause::Launch(problem).into())
@@ -91,6 +96,7 @@ pub struct Arguments {
     pub(crate) textures: Range<u64>,
     pub(crate) samplers: Range<u64>,
     pub(crate) code_segment: Option<u64>,
+    pub(crate) attributes: Vec<(usize, Range<u64>)>,
 }
 
 impl Arguments {
@@ -114,6 +120,14 @@ impl Arguments {
     /// Sets the address from which `JMP`, `JMX`, `JCAL` and `LEPC` count: `SET_PROGRAM_REGION`.
     pub fn code_segment(self, address: u64) -> Self {
         Self { code_segment: Some(address), ..self }
+    }
+
+    /// Adds the bytes of vertex attributes, each from its first element on, by their locations from 0 to 31. A vertex
+    /// shader needs them if its pipeline has a [vertex source](super::PipelineState::vertex_source). Past its end, an
+    /// attribute reads as zeros. Of two ranges for a location, the later holds.
+    pub fn attributes(mut self, attributes: impl IntoIterator<Item = (usize, Range<u64>)>) -> Self {
+        self.attributes.extend(attributes);
+        self
     }
 
     /// The [arguments](crate::Dispatch::arguments) of a dispatch.
@@ -144,10 +158,22 @@ impl Arguments {
         }
         // Bit 0 says that it is given.
         let segment = self.code_segment.map(|address| check(&|| "the code segment".into(), address)).transpose()?;
-        Ok([words.as_flattened(), &segment.map_or([0; 2], |[low, high]| [low | 1, high])].concat())
+        let mut attributes = Vec::new();
+        for &(location, Range { start, end }) in &self.attributes {
+            if location >= MAX_PARAMETERS {
+                return refuse(format!("the attributes are numbered 0 to {}, not {location}", MAX_PARAMETERS - 1));
+            } else if start > ADDRESS_MASK {
+                return refuse(format!("attribute {location} is at {start:#x}, which is not below 2^48"));
+            }
+            attributes.resize(attributes.len().max(location + 1), [0; ATTRIBUTE_ARGUMENTS]);
+            let size = end.saturating_sub(start).try_into().unwrap_or(u32::MAX);
+            attributes[location] = [start as u32, (start >> 32) as u32, size];
+        }
+        let segment = segment.map_or([0; 2], |[low, high]| [low | 1, high]);
+        Ok([words.as_flattened(), &segment, attributes.as_flattened()].concat())
     }
 
-    /// What [`Arguments::to_words`] made these words from.
+    /// What [`Arguments::to_words`] made the words of a compute shader from.
     #[cfg(feature = "jobs")]
     pub(crate) fn from_words(words: &[u32]) -> Self {
         let word = |index: usize| u64::from(words.get(index).copied().unwrap_or(0));
@@ -158,6 +184,7 @@ impl Arguments {
             textures: range(BANKS, ENTRY_BYTES),
             samplers: range(BANKS + 1, ENTRY_BYTES),
             code_segment: Some(address(BANKS + 2)).filter(|address| address & 1 != 0).map(|address| address & !1),
+            attributes: Vec::new(),
         }
     }
 }

@@ -9,7 +9,7 @@ use wavelift_runtime::isa::{Extended, Isa, Machine};
 use wavelift_runtime::model::image::TexelType;
 use wavelift_runtime::model::stage::{
     ControlState, EvaluationState, GeometryState, MAX_PARAMETERS, MAX_PATCH_VERTICES, MAX_TARGETS, PixelState,
-    Primitive, Role, Slot, Stage, StageInterface, StageOp, StageOptions,
+    Primitive, Role, Slot, Stage, StageInterface, StageOp, StageOptions, VertexSource,
 };
 use wavelift_runtime::model::{Error, Register};
 
@@ -17,6 +17,7 @@ use super::attributes::{self as attribute, AttributeSet};
 use super::isa::{Driver, Maxwell, MaxwellState, ProgramStage};
 use super::launch::{LOCAL_WINDOW, SHARED_WINDOW};
 use super::pipeline::Linked;
+use super::resources::FIRST_ATTRIBUTE_ARGUMENT;
 use super::{Header, PipelineState, Resources, StageSource};
 use crate::stored::{Source as _, StoredLaunch, Unkeyed};
 
@@ -38,6 +39,9 @@ pub struct StageLaunch {
     results: Vec<(Slot, Source)>,
     /// What stands in for the control shader that an evaluation shader lacks.
     relay: Option<PatchRelay>,
+    /// For a vertex shader, where its vertices come from, or why no compute shader can stand in for it. It changes no
+    /// module of this launch.
+    source: Option<Result<VertexSource, &'static str>>,
     given: Unkeyed<Arc<StageSource>>,
 }
 
@@ -128,9 +132,19 @@ impl StageLaunch {
             options,
             results: if role == Role::Pixel { pixel_results(header, state) } else { Vec::new() },
             relay: (role == Role::Evaluation && control.is_none()).then(|| PatchRelay::new(fed, state)),
+            source: (role == Role::Vertex).then(|| vertex_source(headers, state)),
             given: Unkeyed(Arc::new(StageSource { headers: headers.into(), state: state.clone(), place })),
         };
         launch.with_resources(state.resources)
+    }
+}
+
+fn vertex_source(headers: &[Header], state: &PipelineState) -> Result<VertexSource, &'static str> {
+    match headers {
+        [_, pixel] if pixel.role() == Role::Pixel && pixel.mode(attribute::PRIMITIVE_ID).is_some() => {
+            Err("the pixel shader reads the primitive's id")
+        }
+        _ => state.vertex_source.clone().ok_or("the pipeline's state has no vertex source"),
     }
 }
 
@@ -211,6 +225,10 @@ impl Guest for StageLaunch {
         Some(&self.options)
     }
 
+    fn vertex_source(&self) -> Option<Result<(&VertexSource, u16), &'static str>> {
+        Some(self.source.as_ref()?.as_ref().map(|source| (source, FIRST_ATTRIBUTE_ARGUMENT as u16)).map_err(|why| *why))
+    }
+
     fn stored(&self) -> Option<StoredLaunch> {
         StageSource::clone(&self.given.0).store()
     }
@@ -224,7 +242,7 @@ impl Guest for StageLaunch {
     }
 
     fn identify(&self, mut state: &mut dyn Hasher) {
-        let Self { isa, spec: _, shape, stage, options, results, relay, given: _ } = self;
+        let Self { isa, spec: _, shape, stage, options, results, relay, source: _, given: _ } = self;
         (env!("WAVELIFT_SOURCE_VERSION"), isa, shape, stage, options, results, relay).hash(&mut state);
     }
 

@@ -26,7 +26,8 @@ impl Source for StageSource {
         fields.field("place", place);
         visit!(fields, &mut *state => PipelineState {
             options tessellation patch_vertices default_levels primitive passthrough_mask quads_as_triangles y_negate
-            flat_shading two_sided sprites_rise targets target_count dual_source early_tests per_sample samples;
+            flat_shading two_sided sprites_rise targets target_count dual_source early_tests per_sample samples
+            vertex_source;
             resources extensions program_a feedback
         });
         state.resources.visit(fields);

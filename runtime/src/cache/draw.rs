@@ -53,6 +53,9 @@ impl Cache {
     /// A pixel shader may need more of the module before it than the guest exports. That is then translated again, or is
     /// followed by a generated geometry shader, which counts as part of the pixel stage.
     ///
+    /// If the launch has a [`VertexSource`](crate::model::stage::VertexSource), compute shaders stand in for vertex and
+    /// geometry shaders that the host cannot run.
+    ///
     /// Their layouts replace that of `options`: each has [`Layout::of`] its role.
     pub fn translate_draw(
         &self,
@@ -67,6 +70,16 @@ impl Cache {
     }
 
     pub(super) fn translate_stages(
+        &self,
+        stages: &[(&dyn Guest, Dispatch<'_>)],
+        host: &HostProfile,
+        options: &Options,
+    ) -> Result<Vec<DrawShader>, DrawError> {
+        self.translate_as_given(stages, host, options)
+            .or_else(|refusal| self.with_stand_ins(refusal, stages, host, options))
+    }
+
+    pub(super) fn translate_as_given(
         &self,
         stages: &[(&dyn Guest, Dispatch<'_>)],
         host: &HostProfile,
@@ -95,7 +108,7 @@ impl Cache {
                         |link| self.translate_again(&latest, &stages[last.stage], &shaders, host, options, link);
                     let linked = self.translate_linked(&shaders, write, (module, dispatch), host, options);
                     let Some(Linked { writer, relay, pixel }) = linked.map_err(refusal)? else {
-                        return self.translate_stages(stages, host, &options.clone().outlet(Outlet::Buffers));
+                        return self.translate_as_given(stages, host, &options.clone().outlet(Outlet::Buffers));
                     };
                     shaders.last_mut().zip(writer).into_iter().for_each(|(last, writer)| last.shader = writer);
                     shaders.extend(relay.into_iter().chain([pixel]).map(|shader| DrawShader { stage, shader }));

@@ -19,6 +19,7 @@ mod reads;
 mod rebuild;
 mod recipe;
 mod relay;
+mod stand_ins;
 mod variants;
 
 use std::cell::OnceCell;

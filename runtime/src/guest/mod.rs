@@ -15,14 +15,14 @@ use std::ops::Range;
 
 pub use self::address_space::*;
 pub use self::call::{DrawCall, Indices};
-use self::groups::Grouped;
+use self::groups::{Grouped, StandIn};
 use self::stored::StoredLaunch;
 pub(crate) use self::values::DrawValue;
 pub use self::values::DrawValues;
 use crate::isa::{DecodeError, Instruction, Isa, MAX_INSTRUCTION_WORDS, Machine};
 use crate::model::groups::Task;
 use crate::model::image::{Conversion, DescriptorFormat, ImagePolicy, ImageUse};
-use crate::model::stage::{Stage, StageInterface, StageOptions};
+use crate::model::stage::{Stage, StageInterface, StageOptions, VertexSource};
 use crate::model::{ADDRESS_MASK, Cause, Error, HeapKey, Pc, Register, Site};
 
 /// The most lanes in a workgroup.
@@ -142,6 +142,19 @@ pub trait Guest: Sealed {
     /// How it runs as groups, if it can.
     #[doc(hidden)]
     fn grouped(&self) -> Option<&dyn Grouped> {
+        None
+    }
+
+    /// For a vertex shader whose attributes are the host's: where its vertices come from, and the first of the arguments
+    /// that say where its attributes lie. Otherwise, why no compute shader can stand in for it.
+    #[doc(hidden)]
+    fn vertex_source(&self) -> Option<Result<(&VertexSource, u16), &'static str>> {
+        None
+    }
+
+    /// Itself, if it stands in for another.
+    #[doc(hidden)]
+    fn stand_in(&self) -> Option<&StandIn<'_>> {
         None
     }
 

@@ -47,6 +47,9 @@ pub(super) fn emit(cx: &mut Context<'_>) -> Step {
     if let StageInterface::Pixel(pixel) = &mut interface.stage {
         pixel.supplies.clone_from(&cx.supplies);
     }
+    if let Some((step, own)) = interface.step.as_mut().zip(cx.guest.stand_in()) {
+        step.outputs = own.outputs().cloned();
+    }
     let plan = plan.finish(disjoint, lowered.has_untraced_writes());
     match plan.run(cx.dispatch) {
         Ok(_) => {}

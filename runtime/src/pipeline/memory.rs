@@ -49,7 +49,7 @@ impl Lowered {
 
 /// Whether the proof that lanes may run alone has traced the accesses and compared them already.
 fn is_analysed(cx: &Context<'_>) -> bool {
-    cx.waves == Waves::LaneLocal && cx.ir.stage().picks_invocations()
+    cx.waves == Waves::LaneLocal && cx.ir.stage().fills_waves()
 }
 
 fn writes_guest_memory(ir: &Ir, program: &Program) -> bool {

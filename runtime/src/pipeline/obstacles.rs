@@ -50,7 +50,7 @@ fn find(cx: &mut Context<'_>) -> Vec<(Obstacle, Option<Pc>)> {
     let alone = passes::lane_local_regardless(ir, program, &Uniformity::of(ir, program), &mut found);
     let uniformity = Uniformity::of(ir, &alone);
     found.extend(uniformity.split_barriers(ir, &alone).map(|barrier| (Obstacle::Barrier, Some(ir.pc_of(barrier)))));
-    if !ir.stage().picks_invocations() {
+    if !ir.stage().fills_waves() {
         found.extend(parted_quads(ir, &alone).map(|value| (Obstacle::Quad, Some(ir.pc_of(value)))));
         return found;
     }

@@ -26,7 +26,7 @@ impl Waves {
     /// The general path of a stage. The first obstacle is the one that is reported.
     pub fn blocked(self, stage: Stage, obstacle: Obstacle) -> Self {
         match self {
-            Self::LaneLocal if stage.picks_invocations() => Self::Packed(obstacle),
+            Self::LaneLocal if stage.fills_waves() => Self::Packed(obstacle),
             Self::LaneLocal => Self::Partial(obstacle),
             general => general,
         }

@@ -140,7 +140,7 @@ pub(super) fn run_lanes_alone(cx: &mut Context<'_>) -> Step {
 
 /// The program comes back only if it had to change. Where we pick the invocations, the proof analyses memory too.
 fn prove_lane_local(cx: &mut Context<'_>) -> Result<Option<Program>, Obstacle> {
-    let (has_workgroup, shape) = (cx.ir.stage().picks_invocations(), cx.ir.shape());
+    let (has_workgroup, shape) = (cx.ir.stage().fills_waves(), cx.ir.shape());
     if has_workgroup && (shape.lanes() > cx.host.max_invocations || shape.workgroup[2] > MAX_WORKGROUP_DEPTH) {
         return Err(Obstacle::Shape);
     } else if has_fixed_poll(cx) {
@@ -220,9 +220,9 @@ fn check_general_path(cx: &Context<'_>, obstacle: Obstacle) -> Result<(), Cause>
     let HostProfile { subgroup_size, max_invocations, .. } = cx.host;
     if cx.options.waves == WaveLowering::LaneLocal {
         Err(Cause::Forced(format!("the shader cannot run lane-local, because {obstacle}")))
-    } else if cx.ir.stage().picks_invocations() && !cx.host.subgroup_operations {
+    } else if cx.ir.stage().fills_waves() && !cx.host.subgroup_operations {
         Err(Cause::Host(format!("it has no votes, ballots and shuffles in subgroups of 4 or more, and {obstacle}")))
-    } else if cx.ir.stage().picks_invocations() && subgroup_size > max_invocations {
+    } else if cx.ir.stage().fills_waves() && subgroup_size > max_invocations {
         Err(Cause::Host(format!("a subgroup of {subgroup_size} exceeds its {max_invocations} invocations")))
     } else {
         Ok(())

@@ -192,7 +192,7 @@ impl Emitter<'_, '_> {
                     self.stage_effect(op, a, block);
                     continue;
                 }
-                Kind::Input(Input::LaneIndex) if !ir.stage().picks_invocations() => self.lane_in_quad(),
+                Kind::Input(Input::LaneIndex) if !ir.stage().fills_waves() => self.lane_in_quad(),
                 Kind::Input(input) => self.input(input)?,
                 Kind::Subgroup(op) => self.subgroup_op(op, a, b),
                 Kind::Rendezvous => self.rendezvous(a, b),
@@ -304,8 +304,7 @@ impl Emitter<'_, '_> {
 
     /// The bit of a mask that was made as a number, for a lane that runs alone.
     fn lane_bit(&mut self, low: Value, high: Value) -> Result<Id, Cause> {
-        let lane =
-            if self.ir.stage().picks_invocations() { self.input(Input::LaneIndex)? } else { self.lane_in_quad() };
+        let lane = if self.ir.stage().fills_waves() { self.input(Input::LaneIndex)? } else { self.lane_in_quad() };
         let halves = [self.bits(low), self.bits(high)];
         let module = &mut self.module;
         let is_low = module.compare(Spv::ULessThan, Scalar::U32, lane, 32);

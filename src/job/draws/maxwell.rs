@@ -17,6 +17,7 @@ use crate::job::keys::{forbid, keys};
 use crate::job::maxwell::resources;
 use crate::job::{JobMemory, extensions};
 use crate::maxwell::{self, Arguments, Header, PipelineState, ProgramA, StageLaunch, StreamOut};
+use crate::vulkan::VertexStream;
 use crate::{AttributeType, Domain, FeedbackBuffer, GuestMemory, Role, Spacing, StageOptions, Tessellation};
 
 /// Code comes in groups of a scheduling word and three instructions, and starts at a multiple of their size.
@@ -70,7 +71,12 @@ struct TessellationEntry {
 }
 
 impl StateEntry {
-    fn arguments(&self, shader: &ShaderEntry, layout: &JobMemory) -> Result<Vec<u32>, String> {
+    fn arguments(
+        &self,
+        shader: &ShaderEntry,
+        streams: &[VertexStream],
+        layout: &JobMemory,
+    ) -> Result<Vec<u32>, String> {
         let pool = |place: &Option<Bank>, what| place.as_ref().map_or(Ok(0..0), |place| layout.range(place, what));
         let banks = shader
             .banks
@@ -80,6 +86,8 @@ impl StateEntry {
         let arguments = Arguments::default().banks(banks.collect::<Result<Vec<_>, String>>()?);
         let arguments =
             arguments.textures(pool(&self.textures, "`textures`")?).samplers(pool(&self.samplers, "`samplers`")?);
+        let attributes = streams.iter().map(|stream| (stream.location as usize, stream.bytes.clone()));
+        let arguments = arguments.attributes(attributes.filter(|&(location, _)| location < ATTRIBUTES));
         self.code_segment
             .into_iter()
             .fold(arguments, Arguments::code_segment)
@@ -162,6 +170,7 @@ fn pipeline_state(entry: &DrawEntry<Maxwell>, keys: &StateEntry, setup: &Setup) 
     let narrow = |number: usize| u8::try_from(number).unwrap_or(u8::MAX);
     (state.patch_vertices, state.samples) = (narrow(setup.state.patch as usize), narrow(setup.samples as usize));
     state.default_levels = keys.default_levels.unwrap_or(state.default_levels);
+    state.vertex_source = Some(setup.state.vertex_source(&setup.call));
     state.passthrough_mask = keys.passthrough_mask;
     for (texels, format) in state.targets.iter_mut().zip(&setup.formats) {
         *texels = format.map_or(TexelType::Float, Format::texels);
@@ -213,7 +222,8 @@ impl DrawKeys for Maxwell {
         let stage = |((&(role, shader), launch), entry): ((&(Role, &ShaderEntry), StageLaunch), u64)| {
             let resources = resources(keys.handle_bank, keys.linked_samplers, shader.storage_buffers);
             let launch = launch.with_resources(resources).map_err(|error| within(role, error.to_string()))?;
-            let arguments = keys.arguments(shader, &loader.layout).map_err(|problem| within(role, problem))?;
+            let streams = if role == Role::Vertex { &setup.state.attributes[..] } else { &[] };
+            let arguments = keys.arguments(shader, streams, &loader.layout).map_err(|problem| within(role, problem))?;
             Ok(Stage { values: Default::default(), launch: Box::new(launch), entry, arguments })
         };
         shaders.iter().zip(launches).zip(entries).map(stage).collect()

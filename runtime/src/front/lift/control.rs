@@ -36,7 +36,12 @@ impl AddedRegisters {
 
     /// How many there are.
     pub fn count(&self) -> usize {
-        self.stack().end - self.first
+        self.end() - self.first
+    }
+
+    /// The register after the last.
+    pub fn end(&self) -> usize {
+        self.stack().end
     }
 
     pub fn selector(&self, selector: Selector) -> usize {

@@ -15,6 +15,7 @@ mod registers;
 mod resume;
 mod scaling;
 mod stage;
+mod stand_in;
 mod units;
 
 use self::cases::Cases;
@@ -25,6 +26,7 @@ use self::planned::Planning;
 use self::registers::Registers;
 use super::cfg::{CallSite, Code, ContextId, Graph, Jump, MovingCall, Work};
 use crate::guest::Guest;
+use crate::guest::groups::{CHANGING_REGISTERS, StandIn};
 use crate::host::{FloatMode, Looseness};
 use crate::ir::{Block, Body, Builder, Exit, FALSE, Ir, Kind, MAX_VALUES, TRUE, ZERO64};
 use crate::isa::probe::{RegisterSet, written_registers};
@@ -99,6 +101,8 @@ struct Lifter<'a, 'p> {
     /// Whether the guest has been given an unknown primitive, which it may take apart and put together again.
     has_primitive: bool,
     options: Option<&'a StageOptions>,
+    /// It does the guest's stage operations, once its lane has started.
+    stand_in: Option<&'a StandIn<'a>>,
     /// See [`Guest::writers`].
     writers: Option<Register>,
     planning: Planning,
@@ -128,7 +132,8 @@ pub(crate) fn lift(
     }
     let isa = guest.isa();
     let added = AddedRegisters::new(isa.registers(), graph);
-    let mut registers = Registers::new(isa.registers(), added.count(), settings.assumes_modes);
+    let lane_registers = guest.stand_in().map_or(0, |_| CHANGING_REGISTERS.end);
+    let mut registers = Registers::new(isa.registers(), added.count() + lane_registers, settings.assumes_modes);
     let (target, register_of) = (added.target, |selector| added.selector(selector));
     registers.set(target, ZERO64);
     let loops = loop_effects(guest, code, graph, settings, &added);
@@ -148,7 +153,8 @@ pub(crate) fn lift(
         after_store: false,
         keeps: None,
         has_primitive: false,
-        options: guest.stage_options(),
+        options: guest.stand_in().map_or(guest, StandIn::guest).stage_options(),
+        stand_in: None,
         writers: guest.writers(),
         planning: Planning::default(),
         cases: Cases::default(),
@@ -168,7 +174,7 @@ pub(crate) fn lift(
         match node.work {
             Work::Enter => {
                 lifter.condition = FALSE;
-                lifter.enter(guest);
+                lifter.enter_any(guest);
                 is_skipped = lifter.condition;
             }
             Work::Run { ref instructions } => {
@@ -272,6 +278,9 @@ fn loop_effects(
         let effects = &mut loops[header];
         match node.work {
             Work::Run { ref instructions, .. } => {
+                if guest.stand_in().is_some() {
+                    CHANGING_REGISTERS.for_each(|register| effects.written.insert(added.end() + register));
+                }
                 for decoded in &code.instructions[instructions.clone()] {
                     let declared = guest.isa().effects(&decoded.instruction);
                     effects.stores |= declared.stores || declared.barrier;

@@ -18,7 +18,14 @@ impl BareStage for Lifter<'_, '_> {
     }
 
     fn bare_op(&mut self, when: Value, op: StageOp) -> Value {
-        if self.settings.scaling { self.scaled_op(when, op) } else { self.host_op(when, op) }
+        match self.stand_in {
+            Some(own) if !matches!(op, StageOp::Recognise(..) | StageOp::JoinQuad(_)) => {
+                let when = self.builder.resolve(when);
+                self.in_lane(own, |lane| lane.operate(lane.writer.wrap(when), op).value)
+            }
+            _ if self.settings.scaling => self.scaled_op(when, op),
+            _ => self.host_op(when, op),
+        }
     }
 }
 
@@ -103,16 +110,17 @@ impl Lifter<'_, '_> {
     /// Whether each lane votes as the only one of its wave. The guest's hardware may group these stages' lanes as it likes.
     pub(super) fn votes_alone(&self) -> bool {
         let stage = self.builder.ir.stage();
-        !stage.picks_invocations() && !stage.has_quads()
+        !stage.fills_waves() && !stage.has_quads()
     }
 
     pub(super) fn launch_value(&mut self, input: Input) -> Value {
         self.has_primitive |= input == Input::UNKNOWN_PRIMITIVE;
-        let ir = &*self.builder.ir;
+        let (ir, stage) = (&*self.builder.ir, self.guest_stage());
         match input {
             Input::LaneCount => self.builder.word(if ir.is_partial() { 1 } else { ir.shape().wave }),
-            Input::GroupId(_) if !ir.stage().picks_invocations() => ZERO,
-            Input::LocalId(0) if !ir.stage().picks_invocations() => self.builder.input(Input::LaneIndex),
+            Input::GroupId(_) if !stage.picks_invocations() => ZERO,
+            Input::LocalId(0) if !stage.picks_invocations() => self.builder.input(Input::LaneIndex),
+            Input::WaveIndex if self.stand_in.is_some() => ZERO,
             Input::Stage(slot, None)
                 if self.counts_pixels(slot) || self.options.is_some_and(|options| options.flips(ir.stage(), slot)) =>
             {
@@ -125,7 +133,7 @@ impl Lifter<'_, '_> {
     /// Lifts an operation, or refuses the lanes that reach one which the stage does not have.
     pub(super) fn operate(&mut self, when: Value, op: Result<StageOp, &'static str>) -> Value {
         let needs_groups = matches!(op, Ok(StageOp::HasLaunchTurn)) && !self.builder.ir.stage().interpolates();
-        match (op.and_then(|op| op.check(&self.builder.ir.stage())), self.options) {
+        match (op.and_then(|op| op.check(&self.guest_stage())), self.options) {
             (Ok(op), Some(options)) => options.operate(self, when, op),
             (Ok(op), None) => self.bare_op(when, op),
             (Err(reason), _) => {
@@ -217,8 +225,11 @@ impl Lifter<'_, '_> {
     pub(super) fn leave(&mut self, guest: &dyn Guest) {
         self.keeps = self.builder.ir.stage().discards().then_some(TRUE);
         guest.leave(self);
-        if let Some(options) = self.options.filter(|_| self.builder.ir.stage().ends_vertex()) {
+        if let Some(options) = self.options.filter(|_| self.guest_stage().ends_vertex()) {
             options.finish_vertex(self, TRUE, 0);
+        }
+        if let Some(own) = self.stand_in.filter(|_| self.guest_stage().ends_vertex()) {
+            self.in_lane(own, |lane| lane.finish_vertex());
         }
         if let Some(keeps) = self.keeps.take() {
             self.output(OutputOp::Keep, keeps, ZERO);
@@ -227,7 +238,7 @@ impl Lifter<'_, '_> {
 
     /// Those of `lanes` whose writes to a space take place.
     pub(super) fn writing(&mut self, lanes: Value, space: Space) -> Value {
-        match self.writers.filter(|_| space != Space::Private) {
+        match self.writers.filter(|_| !matches!(space, Space::Private | Space::Draw)) {
             Some(writers) => self.builder.and(lanes, self.registers.get(writers.0.into())),
             None => lanes,
         }

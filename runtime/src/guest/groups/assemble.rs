@@ -54,7 +54,7 @@ pub(super) struct Arguments<'w> {
     pub instances: Term<'w>,
     first: Term<'w>,
     vertex_offset: Term<'w>,
-    first_instance: Term<'w>,
+    pub first_instance: Term<'w>,
     assembly: Assembly,
     writer: Writer<'w>,
 }

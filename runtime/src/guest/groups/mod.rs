@@ -7,16 +7,22 @@
 
 mod assemble;
 mod counts;
+mod fetch;
 mod generated;
 mod outlet;
 mod patches;
 mod restart;
 mod sharing;
+mod stand_in;
+mod stand_in_lane;
 mod writer;
 
 pub use self::assemble::{Group, Vertex};
+pub use self::fetch::ATTRIBUTE_ARGUMENTS;
 pub(crate) use self::generated::Generated;
 pub use self::patches::{PatchPoint, Tessellator};
+pub use self::stand_in::StandIn;
+pub(crate) use self::stand_in_lane::{CHANGING_REGISTERS, Lane};
 pub use self::writer::{Operand, Term, Writer, write};
 use super::Guest;
 use crate::model::Error;

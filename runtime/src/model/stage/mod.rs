@@ -9,6 +9,7 @@ mod operation;
 mod options;
 mod primitives;
 mod slot;
+mod source;
 
 pub use self::interface::*;
 pub use self::operation::{Idiom, StageOp};
@@ -17,6 +18,7 @@ pub use self::options::{AttributeType, Comparison, FeedbackBuffer, MAX_FEEDBACK_
 pub(crate) use self::options::{Capture, CarriedClips};
 pub use self::primitives::*;
 pub use self::slot::{Interpolation, Slot, Spot};
+pub use self::source::{AttributeLayout, VertexSource};
 use super::Cause;
 use super::groups::GroupState;
 use super::image::TexelType;
@@ -50,6 +52,9 @@ pub enum Stage {
     Group(GroupState),
     /// A pixel shader.
     Pixel(PixelState),
+    /// A compute shader that stands in for a vertex or a geometry shader. Only translation makes one.
+    #[doc(hidden)]
+    StandIn,
 }
 
 /// What the translator needs to know of a pixel shader's pipeline.
@@ -106,7 +111,7 @@ impl Stage {
     /// Its name in messages.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Compute => "compute",
+            Self::Compute | Self::StandIn => "compute",
             Self::Vertex { .. } => "vertex",
             Self::Control(_) => "control",
             Self::Evaluation(_) => "evaluation",
@@ -120,7 +125,7 @@ impl Stage {
     /// What a host does with its module, if it can be translated.
     pub fn role(&self) -> Option<Role> {
         match self {
-            Self::Compute => Some(Role::Compute),
+            Self::Compute | Self::StandIn => Some(Role::Compute),
             Self::Vertex { .. } => Some(Role::Vertex),
             Self::Pixel(_) => Some(Role::Pixel),
             Self::Control(_) => Some(Role::Control),
@@ -176,12 +181,17 @@ impl Stage {
 
     /// Whether it is part of a draw. If not, it is dispatched over a grid of workgroups.
     pub fn is_drawn(&self) -> bool {
-        !matches!(self, Self::Compute)
+        !matches!(self, Self::Compute | Self::StandIn)
     }
 
     /// Whether the translator picks the invocations, as a workgroup with an id and a size. If not, the host makes one
     /// for each lane, and groups them as it likes.
     pub fn picks_invocations(&self) -> bool {
+        self.fills_waves() || matches!(self, Self::StandIn)
+    }
+
+    /// Whether its waves are the guest's own, with all their lanes. If not, the guest's hardware may group them as it likes.
+    pub fn fills_waves(&self) -> bool {
         matches!(self, Self::Compute | Self::Mesh | Self::Group(_))
     }
 
@@ -218,7 +228,7 @@ impl Stage {
 
     /// Whether it can read back what it stored to an output.
     pub fn loads_outputs(&self) -> bool {
-        !matches!(self, Self::Compute | Self::Group(_) | Self::Pixel(_))
+        !matches!(self, Self::Compute | Self::StandIn | Self::Group(_) | Self::Pixel(_))
     }
 
     /// Whether a lane hands on one vertex when it ends.
@@ -244,7 +254,7 @@ impl Stage {
     /// The most vertices whose outputs a lane can load.
     pub fn input_vertices(&self) -> u32 {
         match self {
-            Self::Compute | Self::Vertex { .. } | Self::Mesh | Self::Group(_) => 0,
+            Self::Compute | Self::StandIn | Self::Vertex { .. } | Self::Mesh | Self::Group(_) => 0,
             Self::Control(_) | Self::Evaluation(_) => MAX_PATCH_VERTICES.into(),
             Self::Geometry(state) => state.input.vertices(),
             Self::Pixel(_) => 3,
@@ -255,7 +265,7 @@ impl Stage {
     pub fn has_input(&self, slot: Slot, at_vertex: bool) -> bool {
         use Slot::*;
         match (self, at_vertex) {
-            (Self::Compute | Self::Mesh | Self::Group(_), _) | (Self::Vertex { .. }, true) => false,
+            (Self::Compute | Self::StandIn | Self::Mesh | Self::Group(_), _) | (Self::Vertex { .. }, true) => false,
             (Self::Vertex { .. }, false) => {
                 matches!(slot, VertexIndex | InstanceIndex | BaseInstance | PrimitiveIndex | Attribute(_))
             }
@@ -288,7 +298,7 @@ impl Stage {
     pub fn has_output(&self, slot: Slot, at_vertex: bool) -> bool {
         use Slot::*;
         match self {
-            Self::Compute => false,
+            Self::Compute | Self::StandIn => false,
             Self::Vertex { .. } | Self::Evaluation(_) | Self::Geometry(_) => !at_vertex && slot.is_of_vertex(),
             Self::Control(_) => !at_vertex && (matches!(slot, Position(_) | Parameter(_)) || slot.is_of_patch()),
             Self::Group(_) => !at_vertex && (slot.is_of_vertex() || matches!(slot, Index(_))),

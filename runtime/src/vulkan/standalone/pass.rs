@@ -101,6 +101,8 @@ impl Pass {
         let (device, mut state) = (self.device(), state.clone());
         if let Some(topology) = topology(stages) {
             (state.topology, state.primitive_restart, state.patch) = (topology, false, 1);
+            // Groups fetch their own.
+            state.attributes.clear();
         } else {
             state.check_suits(stages)?;
         }

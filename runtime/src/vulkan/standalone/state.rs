@@ -5,6 +5,7 @@ use ash::vk::{self, BlendFactor, PrimitiveTopology as Topology, ShaderStageFlags
 use super::pass::Pass;
 use super::vertices::{self, VertexStream};
 use crate::model::groups::{self, Assembly};
+use crate::model::stage::{AttributeLayout, VertexSource};
 use crate::vulkan::{DrawCall, Error};
 
 type Blend = vk::PipelineColorBlendAttachmentState;
@@ -97,6 +98,15 @@ impl DrawState {
         let bytes = call.indices.map_or(0, |indices| indices.layout().1);
         let assembly = Assembly::new(topology.unwrap_or_default()).indirect(call.indirect.is_some());
         assembly.indexed(bytes, self.primitive_restart && bytes != 0)
+    }
+
+    /// Where the vertices of a draw with this state come from.
+    pub fn vertex_source(&self, call: &DrawCall) -> VertexSource {
+        let attributes = self.attributes.iter().map(|stream| {
+            let layout = AttributeLayout::new(stream.location, stream.format.as_raw() as u32, stream.stride);
+            if stream.per_instance { layout.per_instance(stream.step_rate) } else { layout }
+        });
+        VertexSource::new(self.assembly(call), attributes)
     }
 
     /// A blend for each colour target of a pass, and any that have none.

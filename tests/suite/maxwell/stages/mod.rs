@@ -5,6 +5,7 @@ pub mod assembler;
 mod headers;
 mod pixels;
 mod primitives;
+mod stand_ins;
 mod vertices;
 
 use std::ops::Range;
@@ -141,7 +142,9 @@ impl Draw {
         memory.map(BANK, to_bytes(self.bank.iter().copied()))?;
         memory.map(DATA, to_bytes(self.data.iter().copied()))?;
         let headers = self.stages.iter().map(|stage| stage.0.parse()).collect::<Result<Vec<_>, _>>()?;
-        let arguments = maxwell::arguments([0, 1].map(|bank| (bank, BANK..BANK + 4 * self.bank.len() as u64)))?;
+        let banks = [0, 1].map(|bank| (bank, BANK..BANK + 4 * self.bank.len() as u64));
+        let attributes = self.state.attributes.iter().map(|it| (it.location as usize, it.bytes.clone()));
+        let arguments = maxwell::Arguments::default().banks(banks).attributes(attributes).to_words()?;
         Ok((StageLaunch::pipeline(&headers, &self.pipeline)?, arguments, memory))
     }
 

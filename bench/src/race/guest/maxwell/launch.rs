@@ -3,7 +3,7 @@
 use rspirv::spirv::ExecutionMode;
 use wavelift::image::TexelType;
 use wavelift::maxwell::{self, Header, Launch, PipelineState, StageLaunch};
-use wavelift::{AttributeType, Guest, Primitive};
+use wavelift::{AttributeType, Guest, Primitive, VertexSource};
 
 use super::compiled::Compiled;
 use crate::Result;
@@ -74,13 +74,15 @@ fn state(pipeline: &Pipeline, compiled: &[Compiled]) -> Result<PipelineState> {
     Ok(state)
 }
 
-pub fn all(pipeline: &Pipeline, compiled: &[Compiled]) -> Result<Vec<Described>> {
+pub fn all(pipeline: &Pipeline, compiled: &[Compiled], source: VertexSource) -> Result<Vec<Described>> {
     if pipeline.is_compute() {
         return Ok(vec![compute(pipeline, &compiled[0])?]);
     }
     let header =
         |compiled: &Compiled| Ok(Header::parse(compiled.binary.get(..Header::BYTES).ok_or("a stage has no header")?)?);
     let headers = compiled.iter().map(header).collect::<Result<Vec<_>>>()?;
-    let launches = StageLaunch::pipeline(&headers, &state(pipeline, compiled)?)?.into_iter().zip(compiled);
+    let mut state = state(pipeline, compiled)?;
+    state.vertex_source = Some(source);
+    let launches = StageLaunch::pipeline(&headers, &state)?.into_iter().zip(compiled);
     launches.map(|(launch, compiled)| Ok((Box::new(launch.with_resources(resources(compiled))?) as _, None))).collect()
 }

@@ -55,6 +55,15 @@ impl Maxwell {
     }
 }
 
+/// The attributes that the first stage reads.
+fn streams(pipeline: &Pipeline, first: &Compiled, resources: &Resources) -> Vec<VertexStream> {
+    let streams = first.attributes(pipeline).into_iter().map(|(number, attribute)| {
+        let bytes = resources.vertices.start + u64::from(attribute.offset)..resources.vertices.end;
+        VertexStream::new(number, attribute.format.host, bytes, pipeline.stride())
+    });
+    streams.collect()
+}
+
 impl Guest for Maxwell {
     fn compile(&self, pipeline: &Pipeline) -> Result {
         match self {
@@ -80,7 +89,10 @@ impl Guest for Maxwell {
     fn load(&self, pipeline: &Pipeline, resources: &mut Resources) -> Result<Vec<Stage>> {
         let (units, compiled) = self.read(pipeline)?;
         let (driver, mut stages) = (Driver::new(pipeline, &units, resources)?, Vec::new());
-        let launches = launch::all(pipeline, &compiled)?;
+        let mut state = DrawState::default();
+        (state.topology, state.patch) = (pipeline.description.topology.host(), pipeline.patch());
+        state.attributes = streams(pipeline, &compiled[0], resources);
+        let launches = launch::all(pipeline, &compiled, state.vertex_source(&resources.call))?;
         for (index, (compiled, (launch, job))) in compiled.iter().zip(launches).enumerate() {
             let (entry, header) = ((index as u64 + 1) << 28, if pipeline.is_compute() { 0 } else { Header::BYTES });
             let mut code = compiled.binary[header..].to_vec();
@@ -93,12 +105,9 @@ impl Guest for Maxwell {
             }
             let banks = driver.banks(pipeline.modules[index].stage, compiled, resources)?;
             let job = job.map(|job| format!("{job}{}code_segment: {segment:#x}\n", driver.job_keys(&banks)));
-            stages.push(Stage {
-                launch,
-                entry,
-                arguments: driver.arguments(banks).code_segment(segment).to_words()?,
-                job,
-            });
+            let attributes = state.attributes.drain(..).map(|stream| (stream.location as usize, stream.bytes));
+            let arguments = driver.arguments(banks).code_segment(segment).attributes(attributes).to_words()?;
+            stages.push(Stage { launch, entry, arguments, job });
         }
         Ok(stages)
     }
@@ -109,11 +118,7 @@ impl Guest for Maxwell {
 
     /// The hardware reads the attributes, and so does the host.
     fn state(&self, pipeline: &Pipeline, resources: &Resources, mut state: DrawState) -> Result<DrawState> {
-        let (vertices, stride) = (&resources.vertices, pipeline.stride());
-        for (number, attribute) in self.read(pipeline)?.1[0].attributes(pipeline) {
-            let bytes = vertices.start + u64::from(attribute.offset)..vertices.end;
-            state.attributes.push(VertexStream::new(number, attribute.format.host, bytes, stride));
-        }
+        state.attributes = streams(pipeline, &self.read(pipeline)?.1[0], resources);
         Ok(state)
     }
 }
