@@ -1317,6 +1317,19 @@ public unsafe struct WaveliftMaxwellStreamOut
     public fixed byte attributes[128];
 }
 
+/// <summary>How a vertex attribute lies in guest memory.</summary>
+public unsafe struct WaveliftAttributeLayout
+{
+    /// <summary>A `VkFormat`, or 0 for an attribute that the draw lacks.</summary>
+    public uint format;
+    /// <summary>The bytes from one element to the next.</summary>
+    public uint stride;
+    /// <summary>Whether there is an element for each instance, and not for each vertex.</summary>
+    public uint per_instance;
+    /// <summary>How many instances then share each element. With 0, all do.</summary>
+    public uint step_rate;
+}
+
 /// <summary>The state of the 3D engine that a draw's shaders depend on.</summary>
 public unsafe struct WaveliftMaxwellPipeline
 {
@@ -1366,6 +1379,13 @@ public unsafe struct WaveliftMaxwellPipeline
     public uint per_sample;
     /// <summary>The samples of a pixel. 0 stands for 1.</summary>
     public uint samples;
+    /// <summary>Whether the next two are given. With them, compute shaders stand in for vertex and geometry shaders that the host
+    /// cannot run. The vertex stage's arguments then come from `wavelift_maxwell_vertex_arguments`.</summary>
+    public uint has_vertex_source;
+    public WaveliftAssembly assembly;
+    /// <summary>By location.</summary>
+    public attributes_array attributes;
+    [InlineArray(32)] public struct attributes_array { WaveliftAttributeLayout element; }
 
     public WaveliftMaxwellPipeline() => struct_size = (uint)sizeof(WaveliftMaxwellPipeline);
 }
@@ -1752,6 +1772,9 @@ public static unsafe class Api
     /// <summary>The bytes in the program header that comes before a graphics stage's code.</summary>
     public const int WAVELIFT_MAXWELL_HEADER_BYTES = 80;
 
+    /// <summary>The arguments of a Maxwell vertex shader that may fetch its own attributes.</summary>
+    public const int WAVELIFT_MAXWELL_VERTEX_ARGUMENTS = 170;
+
     /// <summary>The bytes of GDS.</summary>
     public const int WAVELIFT_PERSISTENT_BYTES = 65536;
 
@@ -1976,6 +1999,12 @@ public static unsafe class Api
     /// A dispatch's entry is the code after the header.</summary>
     [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
     public static extern WaveliftStatus wavelift_maxwell_pipeline_launches_new(byte* headers, nuint count, WaveliftMaxwellPipeline* state, WaveliftStageOptions* options, WaveliftLaunch** @out);
+
+    /// <summary>Adds up to 32 attributes and 4 buffers of transform feedback, each from number 0 on, to the arguments that
+    /// `wavelift_maxwell_pool_arguments` has written. An attribute's range starts at its first element, and a buffer's where
+    /// the draw's first vertex goes. `arguments` has `WAVELIFT_MAXWELL_VERTEX_ARGUMENTS` words.</summary>
+    [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+    public static extern WaveliftStatus wavelift_maxwell_vertex_arguments(WaveliftRange* attributes, nuint attribute_count, WaveliftRange* feedback, nuint feedback_count, uint* arguments);
 
     [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
     public static extern WaveliftStatus wavelift_options_default(WaveliftOptions* @out);

@@ -37,6 +37,9 @@
 // The bytes in the program header that comes before a graphics stage's code.
 #define WAVELIFT_MAXWELL_HEADER_BYTES 80
 
+// The arguments of a Maxwell vertex shader that may fetch its own attributes.
+#define WAVELIFT_MAXWELL_VERTEX_ARGUMENTS 170
+
 // The bytes of GDS.
 #define WAVELIFT_PERSISTENT_BYTES 65536
 
@@ -1467,6 +1470,18 @@ typedef struct WaveliftMaxwellStreamOut {
     uint8_t attributes[128];
 } WaveliftMaxwellStreamOut;
 
+// How a vertex attribute lies in guest memory.
+typedef struct WaveliftAttributeLayout {
+    // A `VkFormat`, or 0 for an attribute that the draw lacks.
+    uint32_t format;
+    // The bytes from one element to the next.
+    uint32_t stride;
+    // Whether there is an element for each instance, and not for each vertex.
+    uint32_t per_instance;
+    // How many instances then share each element. With 0, all do.
+    uint32_t step_rate;
+} WaveliftAttributeLayout;
+
 // The state of the 3D engine that a draw's shaders depend on.
 typedef struct WaveliftMaxwellPipeline {
     uint32_t struct_size;
@@ -1514,6 +1529,12 @@ typedef struct WaveliftMaxwellPipeline {
     uint32_t per_sample;
     // The samples of a pixel. 0 stands for 1.
     uint32_t samples;
+    // Whether the next two are given. With them, compute shaders stand in for vertex and geometry shaders that the host
+    // cannot run. The vertex stage's arguments then come from `wavelift_maxwell_vertex_arguments`.
+    uint32_t has_vertex_source;
+    struct WaveliftAssembly assembly;
+    // By location.
+    struct WaveliftAttributeLayout attributes[32];
 } WaveliftMaxwellPipeline;
 
 // What an evaluated plan holds. The pointers last until its next evaluation.
@@ -2066,6 +2087,15 @@ WaveliftStatus wavelift_maxwell_pipeline_launches_new(const uint8_t *headers,
                                                       const struct WaveliftMaxwellPipeline *state,
                                                       const struct WaveliftStageOptions *options,
                                                       struct WaveliftLaunch **out);
+
+// Adds up to 32 attributes and 4 buffers of transform feedback, each from number 0 on, to the arguments that
+// `wavelift_maxwell_pool_arguments` has written. An attribute's range starts at its first element, and a buffer's where
+// the draw's first vertex goes. `arguments` has `WAVELIFT_MAXWELL_VERTEX_ARGUMENTS` words.
+WaveliftStatus wavelift_maxwell_vertex_arguments(const struct WaveliftRange *attributes,
+                                                 size_t attribute_count,
+                                                 const struct WaveliftRange *feedback,
+                                                 size_t feedback_count,
+                                                 uint32_t *arguments);
 
 WaveliftStatus wavelift_options_default(struct WaveliftOptions *out);
 

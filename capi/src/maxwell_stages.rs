@@ -169,21 +169,25 @@ pub unsafe extern "C" fn wavelift_maxwell_pipeline_launches_new(
 }
 
 /// The arguments of a Maxwell vertex shader that may fetch its own attributes.
-pub const WAVELIFT_MAXWELL_VERTEX_ARGUMENTS: usize = 158;
+pub const WAVELIFT_MAXWELL_VERTEX_ARGUMENTS: usize = 170;
 
-/// Adds where the attributes lie, from location 0 on, to the arguments that `wavelift_maxwell_pool_arguments` has written.
-/// Each range starts at the attribute's first element, and there are at most 32. `arguments` has
-/// `WAVELIFT_MAXWELL_VERTEX_ARGUMENTS` words.
+/// Adds up to 32 attributes and 4 buffers of transform feedback, each from number 0 on, to the arguments that
+/// `wavelift_maxwell_pool_arguments` has written. An attribute's range starts at its first element, and a buffer's where
+/// the draw's first vertex goes. `arguments` has `WAVELIFT_MAXWELL_VERTEX_ARGUMENTS` words.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavelift_maxwell_vertex_arguments(
     attributes: *const WaveliftRange,
     attribute_count: usize,
+    feedback: *const WaveliftRange,
+    feedback_count: usize,
     arguments: *mut u32,
 ) -> WaveliftStatus {
     // SAFETY: the caller keeps the header's rules.
     guard(|| unsafe {
         let attributes = items(attributes, attribute_count, "attributes")?.iter().map(|&range| range.into());
-        let mut words = maxwell::Arguments::default().attributes(attributes.enumerate()).to_words()?;
+        let feedback = items(feedback, feedback_count, "feedback")?.iter().map(|&range| range.into());
+        let given = maxwell::Arguments::default().attributes(attributes.enumerate()).feedback(feedback.enumerate());
+        let mut words = given.to_words()?;
         words.resize(WAVELIFT_MAXWELL_VERTEX_ARGUMENTS, 0);
         let own = borrow_mut(arguments.cast::<[u32; WAVELIFT_MAXWELL_VERTEX_ARGUMENTS]>(), "arguments")?;
         own[WAVELIFT_MAXWELL_POOL_ARGUMENTS..].copy_from_slice(&words[WAVELIFT_MAXWELL_POOL_ARGUMENTS..]);

@@ -568,11 +568,13 @@ fn a_maxwell_pipeline_takes_a_vertex_source() {
     assert!(state.to_rust().is_ok_and(|state| state.vertex_source == Some(expected)));
 
     let (ranges, mut words) = ([(0x1_0000_3001..0x1_0000_3011).into(); 33], [7; WAVELIFT_MAXWELL_VERTEX_ARGUMENTS]);
-    let mut add = |count| unsafe { wavelift_maxwell_vertex_arguments(ranges.as_ptr(), count, words.as_mut_ptr()) };
+    let mut add = |count| unsafe {
+        wavelift_maxwell_vertex_arguments(ranges.as_ptr(), count, ranges.as_ptr(), 4, words.as_mut_ptr())
+    };
     assert_fails(add(33), Status::InvalidLaunch, "numbered 0 to 31");
     assert_eq!(add(32), Status::Ok);
     assert_eq!(words[..WAVELIFT_MAXWELL_POOL_ARGUMENTS], [7; WAVELIFT_MAXWELL_POOL_ARGUMENTS]);
-    assert_eq!(words[WAVELIFT_MAXWELL_POOL_ARGUMENTS..], [0x3001, 1, 16].repeat(32));
+    assert_eq!(words[WAVELIFT_MAXWELL_POOL_ARGUMENTS..], [0x3001, 1, 16].repeat(36));
 }
 
 #[test]

@@ -90,6 +90,10 @@ pub fn draw(mut choose: Choices, words: &[u32], address: u64, options: &Options)
     let mut state = PipelineState::default();
     (state.primitive, state.vertex_source) = (primitive, Some(VertexSource::new(assembly, attributes)));
     state.options = StageOptions::default().flip_y(choose.flag()).distances(choose.of([0, 3]), choose.of([0, 0xf0]));
+    if choose.flag() {
+        let stride = choose.of([32, 8, u32::MAX - 3, 0]);
+        state.feedback[1] = Some(StreamOut { stream: 0, stride, attributes: to_bytes(&words[28..30]) });
+    }
     let launches = StageLaunch::pipeline(&headers, &state).inspect_err(check_error).ok()?;
 
     let mut call = DrawCall::new(words[30] >> choose.of([24, 12, 0]));

@@ -111,6 +111,7 @@ impl Input {
             };
             let pools = maxwell::Arguments::default().textures(BANK..BANK + PAGE).samplers(BANK + 32..BANK + PAGE);
             let pools = pools.attributes((0..32).map(|location| (location, BANK + location as u64..BANK + PAGE)));
+            let pools = pools.feedback([(1, BANK..BANK + PAGE)]);
             let arguments =
                 pools.banks((0..4).map(|bank| (bank, BANK..BANK + PAGE))).code_segment(ENTRY).to_words().ok()?;
             (guest, arguments, &[0x0007_0f00, 0x50b0_0000], &[0x0007_000f, 0xe300_0000].repeat(2))
@@ -272,6 +273,7 @@ fn with_images(mut host: HostProfile, mut choose: Choices) -> HostProfile {
         &mut host.demotes,
         &mut host.geometry,
         &mut host.vertex_stores,
+        &mut host.transform_feedback,
     ] {
         *feature ^= choose.flag();
     }

@@ -32,8 +32,8 @@ pub struct PipelineState {
     pub patch_vertices: u8,
     /// The four outer and two inner levels of such a patch. By default they are 1.
     pub default_levels: [f32; 6],
-    /// Where the draw's vertices come from. Only a host with no geometry shaders, or no stores in the vertex stage, needs
-    /// it, and the vertex shader's [attributes](super::Arguments::attributes) with it.
+    /// Where the draw's vertices come from. Only a host that lacks geometry shaders, stores in the vertex stage or
+    /// transform feedback needs it, and the vertex shader's [attributes](super::Arguments::attributes) with it.
     pub vertex_source: Option<VertexSource>,
     /// What a geometry shader is given.
     pub primitive: Primitive,

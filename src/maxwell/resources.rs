@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use wavelift_runtime::guest::groups::ATTRIBUTE_ARGUMENTS;
+use wavelift_runtime::guest::groups::RANGE_ARGUMENTS;
 use wavelift_runtime::isa::Isa;
 use wavelift_runtime::model::image::{DescriptorFormat, Image, Sampler};
-use wavelift_runtime::model::stage::MAX_PARAMETERS;
+use wavelift_runtime::model::stage::{MAX_FEEDBACK_BUFFERS, MAX_PARAMETERS};
 use wavelift_runtime::model::{ADDRESS_MASK, Cause, Error};
 
 use super::isa::{Driver, Maxwell, MaxwellState};
@@ -97,6 +97,7 @@ pub struct Arguments {
     pub(crate) samplers: Range<u64>,
     pub(crate) code_segment: Option<u64>,
     pub(crate) attributes: Vec<(usize, Range<u64>)>,
+    pub(crate) feedback: Vec<(usize, Range<u64>)>,
 }
 
 impl Arguments {
@@ -130,6 +131,13 @@ impl Arguments {
         self
     }
 
+    /// Adds buffers of transform feedback in the same way, numbered 0 to 3. Each range starts where the draw's first
+    /// vertex goes. A compute shader that stands in for the vertex shader fills them itself.
+    pub fn feedback(mut self, buffers: impl IntoIterator<Item = (usize, Range<u64>)>) -> Self {
+        self.feedback.extend(buffers);
+        self
+    }
+
     /// The [arguments](crate::Dispatch::arguments) of a dispatch.
     pub fn to_words(&self) -> Result<Vec<u32>, Error> {
         let check = |what: &dyn Fn() -> String, address: u64| match address.is_multiple_of(4) && address <= ADDRESS_MASK
@@ -158,19 +166,24 @@ impl Arguments {
         }
         // Bit 0 says that it is given.
         let segment = self.code_segment.map(|address| check(&|| "the code segment".into(), address)).transpose()?;
-        let mut attributes = Vec::new();
-        for &(location, Range { start, end }) in &self.attributes {
-            if location >= MAX_PARAMETERS {
-                return refuse(format!("the attributes are numbered 0 to {}, not {location}", MAX_PARAMETERS - 1));
-            } else if start > ADDRESS_MASK {
-                return refuse(format!("attribute {location} is at {start:#x}, which is not below 2^48"));
+        let mut ranges = Vec::new();
+        for (what, given, first, count) in [
+            ("attribute", &self.attributes, 0, MAX_PARAMETERS),
+            ("feedback buffer", &self.feedback, MAX_PARAMETERS, MAX_FEEDBACK_BUFFERS),
+        ] {
+            for &(number, Range { start, end }) in given {
+                if number >= count {
+                    return refuse(format!("the {what}s are numbered 0 to {}, not {number}", count - 1));
+                } else if start > ADDRESS_MASK {
+                    return refuse(format!("{what} {number} is at {start:#x}, which is not below 2^48"));
+                }
+                ranges.resize(ranges.len().max(first + number + 1), [0; RANGE_ARGUMENTS]);
+                let size = end.saturating_sub(start).try_into().unwrap_or(u32::MAX);
+                ranges[first + number] = [start as u32, (start >> 32) as u32, size];
             }
-            attributes.resize(attributes.len().max(location + 1), [0; ATTRIBUTE_ARGUMENTS]);
-            let size = end.saturating_sub(start).try_into().unwrap_or(u32::MAX);
-            attributes[location] = [start as u32, (start >> 32) as u32, size];
         }
         let segment = segment.map_or([0; 2], |[low, high]| [low | 1, high]);
-        Ok([words.as_flattened(), &segment, attributes.as_flattened()].concat())
+        Ok([words.as_flattened(), &segment, ranges.as_flattened()].concat())
     }
 
     /// What [`Arguments::to_words`] made the words of a compute shader from.
@@ -184,7 +197,7 @@ impl Arguments {
             textures: range(BANKS, ENTRY_BYTES),
             samplers: range(BANKS + 1, ENTRY_BYTES),
             code_segment: Some(address(BANKS + 2)).filter(|address| address & 1 != 0).map(|address| address & !1),
-            attributes: Vec::new(),
+            ..Self::default()
         }
     }
 }

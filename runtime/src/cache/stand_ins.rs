@@ -10,7 +10,7 @@ use crate::model::stage::Stage;
 
 impl Cache {
     /// Translates a draw that was refused as it stands. It gives `refusal` back unless that is for lack of geometry
-    /// shaders or of stores in the vertex stage.
+    /// shaders, of stores in the vertex stage or of transform feedback.
     pub(super) fn with_stand_ins(
         &self,
         refusal: DrawError,
@@ -20,9 +20,8 @@ impl Cache {
     ) -> Result<Vec<DrawShader>, DrawError> {
         let front = &stages[..stages.iter().take_while(|stage| !stage.0.stage().interpolates()).count()];
         let lacks_stage = !host.geometry && front.iter().any(|stage| stage.0.stage().emits_vertices());
-        let source = front.first().and_then(|first| first.0.vertex_source());
-        let Some(source) = source.filter(|_| refusal.stage < front.len() && (lacks_stage || !host.vertex_stores))
-        else {
+        let may_help = refusal.stage < front.len() && (lacks_stage || !host.vertex_stores || !host.transform_feedback);
+        let Some(source) = front.first().and_then(|first| first.0.vertex_source()).filter(|_| may_help) else {
             return Err(refusal);
         };
         // What each stage reads and writes is learnt from its module for a host that has everything.
@@ -37,12 +36,18 @@ impl Cache {
         };
         let plain = Options { carried_clips: None, ..options.clone() };
         let translate = |host| self.translate_as_given(front, host, &plain);
-        let storeless = HostProfile { vertex_stores: false, ..able.clone() };
-        if !lacks_stage && translate(&storeless).is_ok() {
+        let HostProfile { vertex_stores, transform_feedback, .. } = *host;
+        let limited = HostProfile { vertex_stores, transform_feedback, ..able.clone() };
+        if !lacks_stage && translate(&limited).is_ok() {
             return Err(refusal);
         }
         let modules = translate(&able)?;
-        let lacking = if lacks_stage { "geometry shaders" } else { "stores in the vertex stage" };
+        let interfaces = modules.iter().filter_map(|module| module.shader.interface().stage.vertex_outputs());
+        let lacking = match interfaces.clone().any(|outputs| outputs.feedback_buffers != 0) {
+            _ if lacks_stage => "geometry shaders",
+            true if !transform_feedback => "transform feedback",
+            _ => "stores in the vertex stage",
+        };
         let unable = |why: &str| {
             let cause = Cause::Host(format!("it has no {lacking}, and no compute shader can stand in: {why}"));
             DrawError { stage: refusal.stage, error: cause.into() }
@@ -51,7 +56,6 @@ impl Cache {
             return Err(unable("the draw tessellates"));
         }
         let source = source.map_err(unable)?;
-        let interfaces = modules.iter().filter_map(|module| module.shader.interface().stage.vertex_outputs());
         let known = Vec::from_iter(front.iter().map(|stage| stage.0).zip(interfaces));
         let sizes = (front[0].1.arguments.len(), options.group_primitives);
         let stand_ins = StandIn::of(&known, source, sizes, host.has_cull_distances());

@@ -1,6 +1,7 @@
 //! What an instruction set adds to a job of draws: the keys of its shaders, and the stages that they describe.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::de::{DeserializeOwned, Error as _};
@@ -53,6 +54,8 @@ pub(super) struct Setup {
     pub options: DrawOptions,
     pub state: DrawState,
     pub call: DrawCall,
+    /// The buffers of transform feedback.
+    pub feedback: Vec<Range<u64>>,
     /// Those of the colour targets.
     pub formats: Vec<Option<Format>>,
     pub samples: u32,

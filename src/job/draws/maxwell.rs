@@ -17,7 +17,6 @@ use crate::job::keys::{forbid, keys};
 use crate::job::maxwell::resources;
 use crate::job::{JobMemory, extensions};
 use crate::maxwell::{self, Arguments, Header, PipelineState, ProgramA, StageLaunch, StreamOut};
-use crate::vulkan::VertexStream;
 use crate::{AttributeType, Domain, FeedbackBuffer, GuestMemory, Role, Spacing, StageOptions, Tessellation};
 
 /// Code comes in groups of a scheduling word and three instructions, and starts at a multiple of their size.
@@ -71,23 +70,16 @@ struct TessellationEntry {
 }
 
 impl StateEntry {
-    fn arguments(
-        &self,
-        shader: &ShaderEntry,
-        streams: &[VertexStream],
-        layout: &JobMemory,
-    ) -> Result<Vec<u32>, String> {
+    fn arguments(&self, shader: &ShaderEntry, arguments: Arguments, layout: &JobMemory) -> Result<Vec<u32>, String> {
         let pool = |place: &Option<Bank>, what| place.as_ref().map_or(Ok(0..0), |place| layout.range(place, what));
         let banks = shader
             .banks
             .iter()
             .flatten()
             .map(|(&bank, place)| Ok((bank, layout.range(place, &format!("bank {bank}"))?)));
-        let arguments = Arguments::default().banks(banks.collect::<Result<Vec<_>, String>>()?);
+        let arguments = arguments.banks(banks.collect::<Result<Vec<_>, String>>()?);
         let arguments =
             arguments.textures(pool(&self.textures, "`textures`")?).samplers(pool(&self.samplers, "`samplers`")?);
-        let attributes = streams.iter().map(|stream| (stream.location as usize, stream.bytes.clone()));
-        let arguments = arguments.attributes(attributes.filter(|&(location, _)| location < ATTRIBUTES));
         self.code_segment
             .into_iter()
             .fold(arguments, Arguments::code_segment)
@@ -126,6 +118,13 @@ fn load(loader: &mut Loader<'_>, file: &Path, address: Option<u64>, role: Role) 
         header if header.role() == role => Ok((header, start + HEADER_BYTES)),
         header => Err(format!("the header of {name} is that of a {} shader", header.role().name())),
     }
+}
+
+/// What a compute shader needs to stand in for the vertex shader.
+fn vertex_arguments(setup: &Setup) -> Arguments {
+    let attributes = setup.state.attributes.iter().map(|stream| (stream.location as usize, stream.bytes.clone()));
+    let arguments = Arguments::default().attributes(attributes.filter(|&(location, _)| location < ATTRIBUTES));
+    arguments.feedback(setup.feedback.iter().cloned().enumerate())
 }
 
 /// An attribute that the draw does not give reads as zeros.
@@ -222,8 +221,8 @@ impl DrawKeys for Maxwell {
         let stage = |((&(role, shader), launch), entry): ((&(Role, &ShaderEntry), StageLaunch), u64)| {
             let resources = resources(keys.handle_bank, keys.linked_samplers, shader.storage_buffers);
             let launch = launch.with_resources(resources).map_err(|error| within(role, error.to_string()))?;
-            let streams = if role == Role::Vertex { &setup.state.attributes[..] } else { &[] };
-            let arguments = keys.arguments(shader, streams, &loader.layout).map_err(|problem| within(role, problem))?;
+            let own = if role == Role::Vertex { vertex_arguments(setup) } else { Arguments::default() };
+            let arguments = keys.arguments(shader, own, &loader.layout).map_err(|problem| within(role, problem))?;
             Ok(Stage { values: Default::default(), launch: Box::new(launch), entry, arguments })
         };
         shaders.iter().zip(launches).zip(entries).map(stage).collect()

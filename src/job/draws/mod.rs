@@ -255,6 +255,7 @@ impl Draw {
             options,
             state,
             call: entry.call()?,
+            feedback,
             formats: colours.iter().map(|index| index.map(|index| targets[index].format)).collect(),
             samples: targets[first].samples,
             layers: targets[first].size[2],
@@ -285,7 +286,7 @@ impl Draw {
             call: setup.call,
             has_own_topology,
             attributes,
-            feedback,
+            feedback: setup.feedback,
             warnings: std::mem::take(&mut loader.warnings),
         })
     }

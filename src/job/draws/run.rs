@@ -10,7 +10,8 @@ use crate::job::run::{or_without_assumptions, until_none_is_missed};
 use crate::job::{Error, Outcome, layout};
 use crate::vulkan::{self, Batch, Device, DrawPipeline, Memory, Pass, PipelineCache, Target};
 use crate::{
-    AddressSpace, BindingKind, Bindings, Cache, Cause, DrawShader, GuestMemory, HostProfile, Interface, Options, Shader,
+    AddressSpace, BindingKind, Bindings, Cache, Cause, DrawShader, GuestMemory, HostProfile, Interface, Options, Role,
+    Shader,
 };
 
 /// What went wrong in a draw, and in which of its stages.
@@ -167,7 +168,10 @@ impl Runner<'_> {
         };
         let (shaders, pipeline) = &compiled;
         let (bound, mut batch) = (draw.evaluate(shaders, memory)?, Batch::new(memory)?);
-        let recorded = match &draw.feedback[..] {
+        // A compute shader that stands in for a vertex shader fills the buffers itself.
+        let mut outputs = shaders.iter().filter_map(|module| module.shader.interface().stage.vertex_outputs());
+        let fills_itself = shaders[0].shader.role() == Role::Compute && outputs.all(|it| it.feedback_buffers == 0);
+        let recorded = match if fills_itself { &[] } else { &draw.feedback[..] } {
             [] => batch.draw_stages(pipeline, &Vec::from_iter(&bound), &draw.call),
             buffers => batch.draw_with_feedback(pipeline, &Vec::from_iter(&bound), &draw.call, buffers),
         };

@@ -283,3 +283,29 @@ fn a_wrong_job_is_refused_with_its_cause() {
     }
     assert_validation_is_clean();
 }
+
+#[test]
+fn a_job_draws_the_same_where_compute_shaders_stand_in() {
+    require!(Nouveau, Vulkan);
+    let places = rectangle([-1.0, -1.0, 0.0, -0.5], 0.5);
+    let folder = Folder::new(&[("vert", VERTEX), ("geom", GEOMETRY), ("frag", PIXEL)], &places);
+    // An indirect command for the second instance follows the colours.
+    fs::write(folder.file("tints.bin"), to_bytes(drawn("rg").into_iter().chain([4, 1, 0, 1]))).unwrap();
+    let draws = [
+        "geometry: {code: geom.bin}",
+        "geometry: {code: geom.bin}, indirect: 0x2008, instances: 2",
+        "feedback: [{buffer: out, outputs: [position]}]",
+    ];
+    let job = folder
+        .load(4, &draws.map(|keys| format!("{SHADERS}, {ATTRIBUTES}, count: 4, topology: triangle_strip, {keys}")));
+    let mut host = device().profile().clone();
+    (host.geometry, host.transform_feedback) = (false, false);
+    let outcome = job.run(&device().with_profile(host).unwrap(), &Options::default()).unwrap();
+    assert_validation_is_clean();
+    assert!(outcome.shaders().iter().all(|shader| shader.role() != wavelift::Role::Geometry));
+    assert_eq!(pictures(&outcome), ["rr.. .... ..gg ....", "gg.. .... ..rr ....", "rr.. .... .... ...."].map(drawn));
+    // There is room for one triangle.
+    let mut captured = Vec::from_iter(places[..3].iter().flat_map(|&[x, y, z]| [x, y, z, 1.0]));
+    captured.resize(16, 0.0);
+    assert_eq!(outcome.region("out").unwrap(), floats(&captured));
+}

@@ -5,8 +5,8 @@ use crate::Op;
 use crate::model::stage::AttributeLayout;
 use crate::model::{Access, Input, Location, Space, Window};
 
-/// The arguments that say where an attribute lies: the two words of its address, and its size.
-pub const ATTRIBUTE_ARGUMENTS: usize = 3;
+/// The arguments that say where an attribute or a feedback buffer lies: the two words of its address, and its size.
+pub const RANGE_ARGUMENTS: usize = 3;
 /// No element lies past this many bytes, so that no offset wraps around.
 const MAX_BYTES: u32 = 1 << 31;
 pub(super) const MAX_STRIDE: u32 = 1 << 16;
@@ -73,10 +73,18 @@ impl Format {
     }
 }
 
+/// A place in the range whose [arguments](RANGE_ARGUMENTS) start at `argument`.
+pub(super) fn locate<'w>(writer: Writer<'w>, argument: u16, when: Term<'w>, offset: Term<'w>) -> Location {
+    let [low, high, size] = [0, 1, 2].map(|word| writer.input(Input::Argument(argument + word)));
+    let (extent, descriptor) = (size.at_most(MAX_BYTES).value, [writer.word(0).value; 4]);
+    let window = Some(Window { extent, checked: true, formatted: false, constant: false, descriptor });
+    Location { when: when.value, base: low.op(Op::Pack, high).value, offset: offset.value, window }
+}
+
 /// The indices of a vertex, of its instance and of the draw's first instance.
 pub(super) type Indices<'w> = [Term<'w>; 3];
 
-/// One channel of a vertex's attribute, whose [arguments](ATTRIBUTE_ARGUMENTS) start at `argument`. Bytes past its end
+/// One channel of a vertex's attribute, whose [arguments](RANGE_ARGUMENTS) start at `argument`. Bytes past its end
 /// read as zeros.
 pub(super) fn fetch<'w>(
     writer: Writer<'w>,
@@ -98,11 +106,7 @@ pub(super) fn fetch<'w>(
     };
     let unit = if format.widths[0].is_multiple_of(8) { width } else { 32 };
     let offset = element.at_most(MAX_BYTES / layout.stride.max(1) + 1) * layout.stride + first_bit / unit * (unit / 8);
-    let [low, high, size] = [0, 1, 2].map(|word| writer.input(Input::Argument(argument + word)));
-    let (extent, descriptor) = (size.at_most(MAX_BYTES).value, [writer.word(0).value; 4]);
-    let window = Some(Window { extent, checked: true, formatted: false, constant: false, descriptor });
-    let at =
-        Location { when: writer.flag(true).value, base: low.op(Op::Pack, high).value, offset: offset.value, window };
+    let at = locate(writer, argument, writer.flag(true), offset);
     let access =
         Access { space: Space::Global, size: unit as u8 / 8, count: 1, scalar: false, coherent: false, aligns: false };
     let loaded = writer.wrap(writer.with(|machine| machine.load(access, at))[0]);

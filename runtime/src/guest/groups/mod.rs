@@ -7,6 +7,7 @@
 
 mod assemble;
 mod counts;
+mod feedback;
 mod fetch;
 mod generated;
 mod outlet;
@@ -18,7 +19,7 @@ mod stand_in_lane;
 mod writer;
 
 pub use self::assemble::{Group, Vertex};
-pub use self::fetch::ATTRIBUTE_ARGUMENTS;
+pub use self::fetch::RANGE_ARGUMENTS;
 pub(crate) use self::generated::Generated;
 pub use self::patches::{PatchPoint, Tessellator};
 pub use self::stand_in::StandIn;

@@ -6,7 +6,8 @@
 
 use std::hash::{Hash, Hasher};
 
-use super::fetch::{ATTRIBUTE_ARGUMENTS, Format, MAX_STRIDE};
+use super::feedback::buffer_argument;
+use super::fetch::{Format, MAX_STRIDE, RANGE_ARGUMENTS};
 use super::{Choices, Grouped};
 use crate::guest::{Guest, Sealed, Shape};
 use crate::isa::{Isa, Machine};
@@ -26,7 +27,7 @@ const USUAL_VERTICES: u32 = 4096;
 pub struct StandIn<'a> {
     pub(super) guest: &'a dyn Guest,
     pub(super) source: &'a VertexSource,
-    /// The first of the vertex shader's arguments that say where its attributes lie.
+    /// The first of the vertex shader's arguments that say where its attributes lie. Its feedback buffers follow.
     pub(super) first_argument: u16,
     pub(super) feed: Feed,
     /// The record of a vertex in the ring. It is empty if there is no geometry shader.
@@ -80,15 +81,20 @@ impl<'a> StandIn<'a> {
         has_cull_distances: bool,
     ) -> Result<Vec<Self>, Error> {
         let ((_, first), (last, written)) = (stages[0], stages[stages.len() - 1]);
-        check_attributes(first, source, arguments.saturating_sub(first_argument.into()) / ATTRIBUTE_ARGUMENTS)?;
+        let given = arguments.saturating_sub(first_argument.into());
+        check_attributes(first, source, given / RANGE_ARGUMENTS)?;
         let topology = source.assembly.topology;
         if matches!(topology, Topology::Patches(_) | Topology::Rectangles | Topology::Quads | Topology::QuadStrip) {
             return refusal(format!("it takes no {topology:?}"));
-        } else if written.feedback_buffers != 0 {
-            return refusal("that has no transform feedback".into());
+        } else if let Some(buffer) = written.feedback_buffers.checked_ilog2() {
+            if stages.len() > 1 {
+                return refusal("that has no transform feedback from a geometry shader".into());
+            } else if given < usize::from(buffer_argument(buffer + 1)) {
+                return refusal(format!("its arguments do not say where buffer {buffer} of transform feedback is"));
+            }
         }
         let mut feed = Feed::new(Source::Draw(source.assembly), MAX_PRIMITIVES.min(most));
-        let mut outputs = VertexInterface { inputs: Vec::new(), ..written.clone() };
+        let mut outputs = VertexInterface { inputs: Vec::new(), feedback_buffers: 0, ..written.clone() };
         let (mut state, mut ring_rows, mut culls) = (GroupState::default(), Vec::new(), 0);
         let each = if let Stage::Geometry(geometry) = last.stage() {
             (feed.with_neighbours, feed.copies) = (true, geometry.invocations.into());

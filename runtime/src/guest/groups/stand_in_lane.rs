@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::StandIn;
 use super::assemble::{Arguments, Vertex};
-use super::fetch::{ATTRIBUTE_ARGUMENTS, fetch};
+use super::feedback::Feedback;
+use super::fetch::{RANGE_ARGUMENTS, fetch};
 use super::stand_in::most_primitives;
 use super::writer::{Term, Writer};
 use crate::Op;
@@ -26,6 +27,9 @@ enum Kept {
     Ring,
     /// Its number among the lanes of all the batch's groups.
     Number,
+    /// The number in the draw of a vertex's primitive, and which of its corners the vertex is.
+    Primitive,
+    Corner,
     /// How many vertices it has emitted, and how many of those are in the present strip.
     Emitted,
     Strip,
@@ -121,6 +125,9 @@ impl<'w> Lane<'_, 'w> {
         self.set(always, Kept::Exists, exists.pick(1, 0));
         self.set(always, Kept::Ring, group.own_ring + record * self.record_bytes());
         self.set(always, Kept::Number, number);
+        let [primitive, corner] = group.lane.divide_small(feed.corners());
+        self.set(always, Kept::Primitive, group.earlier + primitive);
+        self.set(always, Kept::Corner, corner);
         let Some(outputs) = self.stage.outputs() else { return exists };
         if outputs.state.outline == Outline::Point {
             self.operate(always, StageOp::StoreOutput(Slot::PointSize, None, writer.word(1_f32.to_bits()).value));
@@ -153,6 +160,7 @@ impl<'w> Lane<'_, 'w> {
                 return word.unwrap_or(writer.word(0));
             }
             (StageOp::LoadOutput(slot, _), _) => return self.output(Some(slot)),
+            (StageOp::StoreOutput(Slot::Captured(number), _, word), _) => self.capture(when, number, writer.wrap(word)),
             (StageOp::StoreOutput(slot, _, word), _) => {
                 place_of(slot).into_iter().for_each(|place| self.write(when, place, writer.wrap(word)));
             }
@@ -164,6 +172,14 @@ impl<'w> Lane<'_, 'w> {
         writer.word(0)
     }
 
+    fn capture(&self, when: Term<'w>, number: u8, word: Term<'w>) {
+        let StandIn { guest, first_argument, feed, .. } = *self.stage;
+        let Some(options) = guest.stage_options() else { return };
+        let feedback = Feedback { writer: self.writer, options, first_argument, corners: feed.corners() };
+        let place = [Kept::Primitive, Kept::Corner].map(|kept| self.get(kept));
+        feedback.store(when & self.get(Kept::Exists).is(1), place, number, word);
+    }
+
     fn input(&self, slot: Slot) -> Option<Term<'w>> {
         Some(self.get(match slot {
             Slot::VertexIndex => Kept::VertexIndex,
@@ -173,7 +189,7 @@ impl<'w> Lane<'_, 'w> {
             Slot::InvocationIndex => Kept::InvocationIndex,
             Slot::Attribute(word) => {
                 let layout = self.stage.source.attribute((word / 4).into())?;
-                let argument = self.stage.first_argument + u16::from(word / 4) * ATTRIBUTE_ARGUMENTS as u16;
+                let argument = self.stage.first_argument + u16::from(word / 4) * RANGE_ARGUMENTS as u16;
                 let indices = [Kept::VertexIndex, Kept::InstanceIndex, Kept::BaseInstance].map(|kept| self.get(kept));
                 return fetch(self.writer, (layout, argument), indices, (word % 4).into());
             }

@@ -144,7 +144,8 @@ impl Draw {
         let headers = self.stages.iter().map(|stage| stage.0.parse()).collect::<Result<Vec<_>, _>>()?;
         let banks = [0, 1].map(|bank| (bank, BANK..BANK + 4 * self.bank.len() as u64));
         let attributes = self.state.attributes.iter().map(|it| (it.location as usize, it.bytes.clone()));
-        let arguments = maxwell::Arguments::default().banks(banks).attributes(attributes).to_words()?;
+        let arguments = maxwell::Arguments::default().banks(banks).attributes(attributes);
+        let arguments = arguments.feedback(self.feedback.iter().cloned().enumerate()).to_words()?;
         Ok((StageLaunch::pipeline(&headers, &self.pipeline)?, arguments, memory))
     }
 
@@ -181,6 +182,9 @@ impl Draw {
         batch.clear(&depth, Clear::Depth(1.0, 0))?;
         match self.feedback[..] {
             [] => batch.draw_stages(&pipeline, &Vec::from_iter(&bindings), &self.call)?,
+            _ if !self.host.transform_feedback => {
+                batch.draw_stages(&pipeline, &Vec::from_iter(&bindings), &self.call)?
+            }
             _ => batch.draw_with_feedback(&pipeline, &Vec::from_iter(&bindings), &self.call, &self.feedback)?,
         }
         let finished = batch.submit()?;

@@ -7,9 +7,9 @@ use wavelift::{NamedHost, Primitive, Recipe, StageOptions};
 use super::*;
 
 impl Draw {
-    /// For a host with no geometry shaders, and no stores in the vertex stage.
+    /// For a host with no geometry shaders, no stores in the vertex stage and no transform feedback.
     fn weakened(mut self) -> Self {
-        (self.host.geometry, self.host.vertex_stores) = (false, false);
+        (self.host.geometry, self.host.vertex_stores, self.host.transform_feedback) = (false, false, false);
         self.pipeline.vertex_source = Some(self.state.vertex_source(&self.call));
         self
     }
@@ -101,8 +101,30 @@ fn a_vertex_shader_that_writes_runs_as_compute() {
     let drawn = draw.clone().weakened().run();
     drawn.assert_shows(|x, y| [x, y, x + 3.0, 1.0]);
     assert_eq!(reals(&drawn.data[..4]), [0.0, 16.0, 0.0, 0.0]);
-    let pixel = pixel_header().interpolates(0x60..0x64, FLAT);
+    let pixel = pixel_header().reads(0x60..0x64);
     draw.stage(pixel, &show(0x80)).weakened().assert_fails(&["no stores in the vertex stage", "primitive's id"]);
+}
+
+#[test]
+fn feedback_takes_whole_primitives_in_order_while_all_buffers_have_room() {
+    require!(Vulkan);
+    let source = format!("{CORNERS}ALD R9, a[0x2f8]; I2F R6, R8; I2F R7, R9; {STORES}");
+    let mut draw = Draw::new().stage(vertex_header(), &source);
+    draw.pipeline.feedback[0] = Some(StreamOut { stream: 0, stride: 12, attributes: vec![34, 0xff, 29] });
+    draw.pipeline.feedback[1] = Some(StreamOut { stream: 0, stride: 4, attributes: vec![35] });
+    // The second buffer has room for 7 of the 8 triangles, and for part of the last.
+    (draw.data, draw.feedback) = (vec![99; DATA_WORDS], vec![DATA..DATA + 320, DATA + 320..DATA + 412]);
+    (draw.call.count, draw.call.instances, draw.state.topology) = (6, 2, vk::PrimitiveTopology::TRIANGLE_STRIP);
+    (draw.pipeline.options, draw.options) = (StageOptions::default().flip_y(true), draw.options.group_primitives(3));
+    let data = draw.clone().weakened().run().data;
+    // This is Vulkan's order, in which the first vertex provokes.
+    let vertices = [0, 1, 2, 1, 3, 2, 2, 3, 4, 3, 5, 4].repeat(2).into_iter().take(21);
+    let records = vertices.flat_map(|vertex| [vertex as f32, f32::from_bits(99), (vertex / 2 * 4 - 1) as f32]);
+    assert_eq!(reals(&data[..63]), Vec::from_iter(records));
+    assert_eq!(reals(&data[80..101]), [[0.0; 12].as_slice(), &[1.0; 9]].concat());
+    assert!(data[63..80].iter().chain(&data[101..]).all(|&word| word == 99));
+    draw.clone().with(|it| it.state.topology = vk::PrimitiveTopology::TRIANGLE_LIST).run_both_ways();
+    draw.weakened().with(|it| it.feedback.truncate(1)).assert_fails(&["arguments", "buffer 1"]);
 }
 
 #[test]
