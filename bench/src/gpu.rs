@@ -99,7 +99,7 @@ fn race(
             if !modules.iter().any(|module: &Vec<u32>| module == shader.spirv()) {
                 modules.push(shader.spirv().into());
                 runners.push(Runner::Translated(
-                    Pipeline::new(device, &shader)?,
+                    Pipeline::new(device, &shader)?.into(),
                     shader.plan().evaluate(&dispatch)?.into(),
                 ));
                 names.push(format!("wave{wave}{variant}"));

@@ -53,7 +53,8 @@ fn race((device, cuda): (&Device, &Cuda), folder: &Path, kernel: &Kernel, settin
     let mut memory = Memory::new(device, initial.clone())?;
     let dispatch = Dispatch::new(job.dispatch().entry, job.dispatch().arguments, &memory);
     let shader = wavelift::translate(job.guest(), &dispatch, device.profile(), &Options::default())?;
-    let runner = [Runner::Translated(Pipeline::new(device, &shader)?, shader.plan().evaluate(&dispatch)?.into())];
+    let runner =
+        [Runner::Translated(Pipeline::new(device, &shader)?.into(), shader.plan().evaluate(&dispatch)?.into())];
     let (fresh, guest) = (Memory::new(device, initial)?, (job.guest(), &job.dispatch()));
     if run_once(fresh, &runner[0], work.groups, guest, &work.output())? != work.expected {
         return Err("the results are wrong".into());

@@ -35,7 +35,7 @@ impl Settings {
 
 pub enum Runner {
     Native(NativePipeline),
-    Translated(Pipeline, Box<Bindings>),
+    Translated(Box<Pipeline>, Box<Bindings>),
 }
 
 impl Runner {

@@ -82,7 +82,7 @@ struct Emulator {
 /// A way to record the timed dispatch.
 enum Contender {
     Bare(Box<Bare>),
-    Recorder(Pipeline),
+    Recorder(Box<Pipeline>),
     Whole,
 }
 
@@ -147,7 +147,7 @@ impl Emulator {
         let contenders = [
             ("ash: bind a pipeline and a ready set, dispatch", Contender::Bare(bare(false)?)),
             ("ash: bind a pipeline, push four buffers and constants, dispatch", Contender::Bare(bare(true)?)),
-            ("wavelift: record an evaluated plan", Contender::Recorder(Pipeline::new(&self.device, &shader)?)),
+            ("wavelift: record an evaluated plan", Contender::Recorder(Pipeline::new(&self.device, &shader)?.into())),
             ("wavelift: find the variant, evaluate its plan, record", Contender::Whole),
         ];
         self.check_and_unmap(0, 0)?;
