@@ -7,7 +7,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::file::{Bank, BankRange, RegionEntry};
-use crate::{AddressSpace, MapError, vulkan};
+#[cfg(feature = "vulkan")]
+use crate::vulkan;
+use crate::{AddressSpace, MapError};
 
 /// The most bytes in all of a job's regions.
 pub(super) const MAX_MEMORY_BYTES: u64 = 8 << 30;
@@ -36,6 +38,7 @@ pub(super) fn check_scale(scale: Option<f32>) -> Result<Option<f32>, String> {
 }
 
 /// Has a device's memory scale the images of the regions that ask for it.
+#[cfg(feature = "vulkan")]
 pub(super) fn scale_images(named: &[Named], memory: &mut vulkan::Memory) -> Result<(), vulkan::Error> {
     let mut scaled = named.iter().filter_map(|it| Some((it.address..it.address + it.size as u64, it.scale?)));
     scaled.try_for_each(|(range, scale)| memory.scale_images(range, scale))
